@@ -1,0 +1,1 @@
+"""Storage, the ledger of work and the REST API."""

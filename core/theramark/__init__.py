@@ -1,0 +1,1 @@
+"""Theramark: which drugs a cell-line panel can predict, and by which markers."""

@@ -1,0 +1,1 @@
+"""The analysis kinds, and what they share."""

@@ -1,0 +1,73 @@
+"""The one definition of an analysis kind, which the library, the CLI and the workers all run."""
+
+import hashlib
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+from typing import Any, ClassVar, Generic, TypeVar
+
+import numpy as np
+import pandas as pd
+
+from theramark.analyses.page import Page, View
+from theramark.analyses.parameters import Parameters
+from theramark.analyses.tables import Tables, TableSpec
+from theramark.panel import Panel
+
+P = TypeVar("P", bound=Parameters)
+Frames = Mapping[str, pd.DataFrame]
+# Called with the share of a unit that is done, from 0 to 1. It raises when the run is cancelled.
+Progress = Callable[[float], None]
+
+
+@dataclass(frozen=True)
+class Unit:
+    """A piece of a run. `spec` is JSON; `label` names the piece if it fails."""
+
+    key: str
+    label: str
+    seconds: float
+    spec: Mapping[str, Any] = field(default_factory=dict)
+
+
+def seeded_rng(seed: int, *names: str) -> np.random.Generator:
+    """A stream that depends on the seed and the names alone, not on order, retries or workers."""
+    digest = hashlib.sha256(repr(names).encode()).digest()
+    return np.random.default_rng([seed, int.from_bytes(digest)])
+
+
+class Analysis(ABC, Generic[P]):
+    """`plan` and `page` also run in the web process, so they are quick and import no numba."""
+
+    kind: ClassVar[str]
+    title: ClassVar[str]
+    summary: ClassVar[str]
+    tables: ClassVar[Mapping[str, TableSpec]]
+    parameters: type[P]
+
+    @abstractmethod
+    def obstacle(self, panel: Panel) -> str | None:
+        """Why this kind cannot run on the panel whatever the parameters, if it cannot."""
+
+    @abstractmethod
+    def plan(self, panel: Panel, parameters: P) -> list[Unit]:
+        """The units of work, with their expected time on one core. Raises `InputError`."""
+
+    @abstractmethod
+    def compute(self, panel: Panel, parameters: P, unit: Unit, progress: Progress) -> Frames:
+        """One unit's rows of each table. Pure."""
+
+    def extend(self, panel: Panel, parameters: P, computed: Tables) -> list[Unit]:
+        """Further units that the rows so far call for. Keys planned before are ignored."""
+        return []
+
+    @abstractmethod
+    def combine(self, panel: Panel, parameters: P, computed: Tables) -> Frames:
+        """The tables that need every unit. The others are the units' rows, in the order planned.
+
+        Rows of failed units are absent from `computed`.
+        """
+
+    @abstractmethod
+    def page(self, parameters: P, tables: Tables, view: View) -> Page:
+        """The result. It reads no panel, so a share link cannot reach beyond the run's tables."""

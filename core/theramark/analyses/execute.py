@@ -1,0 +1,113 @@
+"""Runs an analysis in this process. Workers take the same steps through the ledger."""
+
+import os
+import threading
+from collections import defaultdict
+from collections.abc import Sequence
+from concurrent.futures import CancelledError, ThreadPoolExecutor
+from contextlib import AbstractContextManager
+from typing import NoReturn
+
+import pyarrow as pa
+from threadpoolctl import threadpool_limits
+from tqdm.auto import tqdm
+
+from theramark.analyses.base import Analysis, Frames, P, Unit
+from theramark.analyses.result import Result
+from theramark.analyses.tables import Tables
+from theramark.errors import InputError
+from theramark.panel import Panel
+
+_BAR = "{l_bar}{bar}| {elapsed} gone, {remaining} left"
+
+
+def one_blas_thread() -> AbstractContextManager[object]:
+    """Units run side by side, and BLAS's thread count would change the last digits of a sum."""
+    import scipy.linalg  # noqa: F401  # Its own BLAS must be loaded before it can be limited.
+
+    limits: AbstractContextManager[object] = threadpool_limits(limits=1)
+    return limits
+
+
+def plan_units(analysis: Analysis[P], panel: Panel, parameters: P) -> list[Unit]:
+    if obstacle := analysis.obstacle(panel):
+        raise InputError(obstacle)
+    return analysis.plan(panel, parameters)
+
+
+def execute(
+    analysis: Analysis[P],
+    panel: Panel,
+    parameters: P,
+    *,
+    jobs: int | None = None,
+    progress: bool = True,
+) -> Result:
+    """Compute every unit on `jobs` threads (by default one per core) and combine them."""
+    units = plan_units(analysis, panel, parameters)
+    planned: set[str] = set()
+    parts: dict[str, list[pa.Table]] = defaultdict(list)
+    failures: dict[str, str] = {}
+    tables = Tables(analysis.tables, parts)
+    bar = tqdm(total=0, desc=analysis.kind, bar_format=_BAR, disable=not progress, smoothing=0)
+    with one_blas_thread(), bar:
+        while units:
+            planned.update(unit.key for unit in units)
+            outcomes = _compute_all(analysis, panel, parameters, units, jobs, bar)
+            for unit, outcome in zip(units, outcomes, strict=True):
+                if isinstance(outcome, InputError):
+                    failures[unit.label] = str(outcome)
+                    continue
+                for name, table in outcome.items():
+                    parts[name].append(table)
+            if not parts:
+                raise InputError(next(iter(failures.values())))
+            further = analysis.extend(panel, parameters, tables)
+            units = [unit for unit in further if unit.key not in planned]
+        combined = _to_arrow(analysis, analysis.combine(panel, parameters, tables))
+    parts.update({name: [table] for name, table in combined.items()})
+    return Result(analysis, parameters, tables, failures)
+
+
+def _compute_all(
+    analysis: Analysis[P],
+    panel: Panel,
+    parameters: P,
+    units: Sequence[Unit],
+    jobs: int | None,
+    bar: "tqdm[NoReturn]",
+) -> list[dict[str, pa.Table] | InputError]:
+    interrupted = threading.Event()
+    bar_lock = threading.Lock()
+    # Whole ticks, since sums of fractions would overshoot the total.
+    ticks = {unit.key: 1 + round(1000 * unit.seconds) for unit in units}
+    bar.total += sum(ticks.values())
+
+    def compute(unit: Unit) -> dict[str, pa.Table] | InputError:
+        shown = 0
+
+        def report(share: float) -> None:
+            nonlocal shown
+            if interrupted.is_set():
+                raise CancelledError
+            reached = max(shown, int(min(share, 1) * ticks[unit.key]))
+            with bar_lock:
+                bar.update(reached - shown)
+            shown = reached
+
+        try:
+            return _to_arrow(analysis, analysis.compute(panel, parameters, unit, report))
+        except InputError as error:
+            return error
+        finally:
+            report(1)
+
+    with ThreadPoolExecutor(jobs or os.cpu_count()) as pool:
+        try:
+            return list(pool.map(compute, units))
+        finally:
+            interrupted.set()
+
+
+def _to_arrow(analysis: Analysis[P], frames: Frames) -> dict[str, pa.Table]:
+    return {name: analysis.tables[name].to_arrow(frame) for name, frame in frames.items()}

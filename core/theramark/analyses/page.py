@@ -1,0 +1,82 @@
+"""A result as a reader sees it. The web app and the HTML report both draw this description."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+
+import pandas as pd
+import plotly.graph_objects as go
+
+from theramark.analyses.tables import Column
+
+
+@dataclass(frozen=True)
+class View:
+    """The reader's choices, as the address holds them. Unknown values fall back to the default."""
+
+    query: Mapping[str, Sequence[str]] = field(default_factory=dict)
+
+    def one(self, name: str, options: Sequence[str]) -> str:
+        """The chosen option, or else the first."""
+        return next(iter(self.many(name, options) or options))
+
+    def many(self, name: str, options: Sequence[str]) -> list[str]:
+        known = set(options)
+        return [value for value in dict.fromkeys(self.query.get(name, ())) if value in known]
+
+
+@dataclass(frozen=True)
+class Control:
+    """A picker that sets one name of the view. `options` maps each value to its label."""
+
+    name: str
+    label: str
+    options: Mapping[str, str]
+    selected: Sequence[str]
+    multiple: bool = False
+
+
+@dataclass(frozen=True)
+class Chart:
+    """A figure with the data behind it. `name` is unique in the page and names the downloads."""
+
+    name: str
+    title: str
+    caption: str
+    figure: go.Figure
+    data: pd.DataFrame
+    half_width: bool = False
+
+
+@dataclass(frozen=True)
+class Listing:
+    """Rows that the page sorts and pages. `links` leads from each row's first cell."""
+
+    name: str
+    title: str
+    rows: pd.DataFrame
+    columns: Mapping[str, Column]
+    caption: str = ""
+    links: Sequence[str] | None = None
+
+
+@dataclass(frozen=True)
+class Section:
+    name: str
+    title: str
+    text: str = ""
+    controls: Sequence[Control] = ()
+    blocks: Sequence[Chart | Listing] = ()
+
+
+@dataclass(frozen=True)
+class Page:
+    """`verdict` is one plain sentence; `notes` qualify it; `controls` apply to every section."""
+
+    verdict: str
+    notes: Sequence[str] = ()
+    controls: Sequence[Control] = ()
+    sections: Sequence[Section] = ()
+
+    @property
+    def blocks(self) -> dict[str, Chart | Listing]:
+        return {block.name: block for section in self.sections for block in section.blocks}

@@ -1,0 +1,80 @@
+"""Result tables: their declared columns, and one way to read them from memory or from Parquet."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Literal
+
+import pandas as pd
+import pyarrow as pa
+import pyarrow.dataset as ds
+
+ColumnType = Literal["text", "integer", "number", "flag"]
+_ARROW_TYPES = {
+    "text": pa.string(),
+    "integer": pa.int64(),
+    "number": pa.float64(),
+    "flag": pa.bool_(),
+}
+
+
+@dataclass(frozen=True)
+class Column:
+    type: ColumnType
+    title: str
+    help: str = ""
+
+
+@dataclass(frozen=True)
+class TableSpec:
+    """A table that an analysis makes. One that is not `public` only feeds later steps and pages."""
+
+    title: str
+    columns: Mapping[str, Column]
+    public: bool = True
+
+    @property
+    def schema(self) -> pa.Schema:
+        return pa.schema({name: _ARROW_TYPES[column.type] for name, column in self.columns.items()})
+
+    def to_arrow(self, frame: pd.DataFrame) -> pa.Table:
+        """The declared columns of `frame`, in the declared order and types."""
+        if frame.empty:
+            return self.schema.empty_table()
+        declared = frame[list(self.columns)]
+        return pa.Table.from_pandas(declared, preserve_index=False).cast(self.schema)
+
+
+class Tables:
+    """A run's tables. Each is a sequence of parts, so a large one is never held whole."""
+
+    def __init__(
+        self,
+        specs: Mapping[str, TableSpec],
+        parts: Mapping[str, Sequence[pa.Table] | Sequence[Path]],
+    ) -> None:
+        self.specs = specs
+        self._parts = parts
+
+    def read(
+        self, table: str, /, *, columns: Sequence[str] | None = None, **wanted: str | Sequence[str]
+    ) -> pd.DataFrame:
+        """The rows whose text columns equal, or are among, the `wanted` values."""
+        condition = ds.scalar(True)
+        for column, values in wanted.items():
+            listed = [values] if isinstance(values, str) else list(values)
+            condition &= ds.field(column).isin(pa.array(listed, pa.string()))
+        rows = self._dataset(table).to_table(columns=columns and list(columns), filter=condition)
+        frame: pd.DataFrame = rows.to_pandas()
+        return frame
+
+    def chunks(self, table: str) -> Iterator[pd.DataFrame]:
+        """The whole table in order, a piece at a time. The first piece is empty."""
+        dataset = self._dataset(table)
+        yield dataset.schema.empty_table().to_pandas()
+        for batch in dataset.to_batches(batch_size=65_536, use_threads=False):
+            yield batch.to_pandas()
+
+    def _dataset(self, table: str) -> ds.Dataset:
+        schema = self.specs[table].schema
+        return ds.dataset(list(self._parts.get(table) or [schema.empty_table()]), schema=schema)

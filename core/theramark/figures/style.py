@@ -1,0 +1,61 @@
+"""The look that all figures share, and the two helpers that carry users' text safely."""
+
+import html
+from collections.abc import Sequence
+from typing import Any
+from urllib.parse import urlencode
+
+import plotly.graph_objects as go
+
+ACCENT = "#0d8577"
+MUTED = "#8a949e"
+SENSITIVE = "#d9661f"
+RESISTANT = "#2f7fc1"
+# For values centred on zero, positive being more sensitive.
+DIVERGING = [
+    [0.0, "#14538f"],
+    [0.25, "#7db2dc"],
+    [0.5, "#f1f0ee"],
+    [0.75, "#f2a96a"],
+    [1.0, "#b3450b"],
+]
+# Colour-blind-safe, and apart from the two hues that mean sensitive and resistant.
+CATEGORIES = [ACCENT, "#aa4499", "#b59a1e", "#6a5fc7", "#cc6677", "#55b7a5", "#7f8c2b", "#8c564b"]
+
+CONFIG = {
+    "showSendToCloud": False,
+    "displaylogo": False,
+    "responsive": True,
+    "modeBarButtons": [["zoom2d", "pan2d", "resetScale2d"]],
+}
+
+_GRID = "rgba(138,148,158,0.22)"
+_AXIS = {"gridcolor": _GRID, "zerolinecolor": MUTED, "linecolor": _GRID, "automargin": True}
+_TEMPLATE = {
+    "layout": {
+        "font": {"family": "Inter, system-ui, sans-serif", "size": 12, "color": "#39434d"},
+        "paper_bgcolor": "rgba(0,0,0,0)",
+        "plot_bgcolor": "rgba(0,0,0,0)",
+        "colorway": CATEGORIES,
+        "margin": {"l": 12, "r": 12, "t": 32, "b": 12},
+        "hovermode": "closest",
+        "legend": {"orientation": "h", "x": 0, "y": 1, "yanchor": "bottom"},
+        "xaxis": _AXIS,
+        "yaxis": _AXIS,
+    }
+}
+
+
+def new_figure(*, height: int = 400, **layout: Any) -> go.Figure:
+    """An empty figure. Pages set the font colour for dark mode, so traces should not set it."""
+    return go.Figure(layout={"template": _TEMPLATE, "height": height, **layout})
+
+
+def plain(text: object) -> str:
+    """Text that Plotly shows as typed: it would read tags, entities, `%{...}` and `$...$`."""
+    return html.escape(str(text), quote=False).replace("%", "&#37;").replace("$", "&#36;")
+
+
+def link(section: str, /, **changes: str | Sequence[str]) -> str:
+    """A change of view and the section to go to. A click on a point follows its `customdata`."""
+    return f"?{urlencode(changes, doseq=True)}#{section}"

@@ -1,0 +1,1 @@
+"""Array mathematics. Matrices are cell lines by features."""

@@ -1,0 +1,113 @@
+"""The panel: drug responses, layers of features, and what is known of the lines and drugs."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Literal
+
+import pandas as pd
+
+from theramark.errors import InputError
+
+Direction = Literal["sensitive", "resistant"]
+LayerKind = Literal["protein", "rna", "mutation", "copy-number", "other"]
+# "log" keeps the level of expression; "log-ratio" is centred or batch-corrected, so it does not.
+Scale = Literal["counts", "linear", "log", "log-ratio", "z-score", "binary"]
+Transform = Literal["none", "log2", "log2(1+x)", "log2(1+CPM)"]
+
+UNKNOWN_TISSUE = "unknown"
+
+
+@dataclass(frozen=True, eq=False)
+class Layer:
+    """One kind of measurement.
+
+    `values` is cell lines by features, float64 with NaN for missing, and is ready to analyse:
+    `scale` says what the file held and `transform` what has been applied since. It may lack some
+    of the panel's lines and hold others. `genes` maps a feature to its gene symbols.
+    """
+
+    values: pd.DataFrame
+    kind: LayerKind = "other"
+    scale: Scale = "log-ratio"
+    transform: Transform = "none"
+    genes: Mapping[str, tuple[str, ...]] = field(default_factory=dict)
+
+    def __post_init__(self) -> None:
+        _require_unique(self.values, "The layer", "feature")
+
+
+@dataclass(frozen=True, eq=False)
+class Panel:
+    """Everything that an analysis reads.
+
+    `response` is cell lines by drugs, in the user's units. `samples` is indexed by cell line and
+    may have `tissue`, `patient` and covariates; `drugs` is indexed by drug and may have `targets`,
+    separated by ";". `doses` holds the measurements behind the response, where there are any: one
+    row each, with cell_line, drug, replicate, dose (µM) and viability (1 is untreated).
+    """
+
+    response: pd.DataFrame
+    higher_is: Direction
+    layers: Mapping[str, Layer] = field(default_factory=dict)
+    samples: pd.DataFrame = field(default_factory=pd.DataFrame)
+    drugs: pd.DataFrame = field(default_factory=pd.DataFrame)
+    doses: pd.DataFrame | None = None
+    simulated: bool = False
+
+    def __post_init__(self) -> None:
+        if self.higher_is not in ("sensitive", "resistant"):
+            raise InputError(f'higher_is is "{self.higher_is}". Use "sensitive" or "resistant".')
+        _require_unique(self.response, "The response", "drug")
+        # One order, so that the order of a file's rows and columns never changes a result.
+        response = self.response.sort_index().sort_index(axis="columns")
+        response = response.rename_axis(index="cell_line", columns="drug")
+        object.__setattr__(self, "response", response)
+        object.__setattr__(self, "samples", self.samples.reindex(response.index))
+        object.__setattr__(self, "drugs", self.drugs.reindex(response.columns))
+
+    @property
+    def sign(self) -> int:
+        """The factor that makes a higher response mean more sensitive."""
+        return 1 if self.higher_is == "sensitive" else -1
+
+    @property
+    def tissues(self) -> "pd.Series[str]":
+        """Each line's tissue; lines without one form a tissue of their own."""
+        return _text_column(self.samples, "tissue").replace("", UNKNOWN_TISSUE)
+
+    @property
+    def patients(self) -> "pd.Series[int]":
+        """A number per line, shared by the lines of one patient and by no others."""
+        patient = _text_column(self.samples, "patient")
+        keys = [(name, "" if name else line) for line, name in patient.items()]
+        return pd.Series(pd.factorize(pd.Series(keys))[0], index=patient.index)
+
+    @property
+    def targets(self) -> dict[str, tuple[str, ...]]:
+        """Each drug's targets."""
+        return {
+            str(drug): tuple(filter(None, map(str.strip, listed.split(";"))))
+            for drug, listed in _text_column(self.drugs, "targets").items()
+        }
+
+    def lines_in(self, layer: str) -> "pd.Index[str]":
+        """The panel's lines that have at least one value in a layer."""
+        values = self.layers[layer].values
+        lines = self.response.index[self.response.index.isin(values.index)]
+        # Most lines have their first feature, which spares a pass over a large matrix.
+        doubtful = lines[values.iloc[:, 0].loc[lines].isna()]
+        empty = doubtful[values.loc[doubtful].isna().all(axis="columns")]
+        return lines.drop(empty)
+
+
+def _text_column(table: pd.DataFrame, column: str) -> "pd.Series[str]":
+    if column not in table:
+        return pd.Series("", index=table.index, name=column)
+    return table[column].astype("str").fillna("")
+
+
+def _require_unique(matrix: pd.DataFrame, what: str, column_noun: str) -> None:
+    for names, noun in ((matrix.index, "cell line"), (matrix.columns, column_noun)):
+        if names.has_duplicates:
+            twice = names[names.duplicated()][0]
+            raise InputError(f'{what} has the {noun} "{twice}" twice. Keep one, or rename one.')

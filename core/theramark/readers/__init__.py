@@ -1,0 +1,1 @@
+"""Files to tables, and the matching of cell-line names between them."""

@@ -1,0 +1,83 @@
+"""What goes into a reader and what comes out."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Literal
+
+import pandas as pd
+from pydantic import BaseModel, ConfigDict, Field
+
+from theramark.panel import Direction, LayerKind, Scale, Transform
+
+Role = Literal["response", "layer", "samples", "drugs", "features", "gene_sets"]
+Layout = Literal["wide", "long", "doses", "variants"]
+Orientation = Literal["lines-in-rows", "lines-in-columns"]
+
+
+class ReadOptions(BaseModel):
+    """How to read a file. `None` leaves the choice to the reader.
+
+    The preview and the CLI derive from these fields: the title is the label, the description the
+    help, and the choices come from the type or from `Reading.choices`.
+    """
+
+    model_config = ConfigDict(frozen=True, extra="forbid")
+
+    sheet: str | None = Field(default=None, title="Sheet")
+    layout: Layout | None = Field(default=None, title="Layout")
+    orientation: Orientation | None = Field(default=None, title="Orientation")
+    line_column: str | None = Field(default=None, title="Cell-line column")
+    name_column: str | None = Field(default=None, title="Drug or feature column")
+    value_column: str | None = Field(default=None, title="Value column")
+    kind: LayerKind | None = Field(default=None, title="Layer kind")
+    scale: Scale | None = Field(default=None, title="Scale")
+    transform: Transform | None = Field(default=None, title="Transform")
+
+
+@dataclass(frozen=True)
+class Source:
+    """A file and its role. `filename` is the user's name for it; `path` may be any name."""
+
+    role: Role
+    path: Path
+    filename: str
+    options: ReadOptions = field(default_factory=ReadOptions)
+
+
+class Understanding(BaseModel):
+    """What a reader made of a file, for the user to check."""
+
+    format: str
+    # Every option that applies to this file, as given or as inferred. The others are None.
+    options: ReadOptions
+    # The values that an option may take in this file, such as its sheets and columns.
+    choices: Mapping[str, Sequence[str]] = {}
+    # Nothing in the file itself says which side holds the cell lines.
+    orientation_guessed: bool = False
+    # Set where the format settles the response's direction.
+    higher_is: Direction | None = None
+    # What was dropped, merged or converted, and why.
+    notes: Sequence[str] = ()
+    # What the user should look at before going on.
+    warnings: Sequence[str] = ()
+
+
+@dataclass(frozen=True, eq=False)
+class Reading:
+    """A file as a table, with the names that the file gives. By role, `table` is:
+
+    - response: cell lines by drugs, or for the "doses" layout the rows of `Panel.doses`
+    - layer: cell lines by features, transformed
+    - samples: indexed by cell line; `tissue`, `patient`, `synonyms` (separated by "|"), covariates
+    - drugs: indexed by drug; `targets` and any other column
+    - features: indexed by feature; `genes` (separated by ";")
+    - gene_sets: one row per member; `gene_set` and `gene`
+
+    `genes` holds the symbols that a layer's file gives for its features.
+    """
+
+    role: Role
+    table: pd.DataFrame
+    understanding: Understanding
+    genes: Mapping[str, tuple[str, ...]] = field(default_factory=dict)

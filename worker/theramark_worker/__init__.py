@@ -1,0 +1,1 @@
+"""Two ways to run units: Celery workers and local processes."""
