@@ -81,7 +81,7 @@ def _compute_all(
     bar_lock = threading.Lock()
     # Whole ticks, since sums of fractions would overshoot the total.
     ticks = {unit.key: 1 + round(1000 * unit.seconds) for unit in units}
-    bar.total += sum(ticks.values())
+    bar.total = bar.n + sum(ticks.values())
 
     def compute(unit: Unit) -> dict[str, pa.Table] | InputError:
         shown = 0
