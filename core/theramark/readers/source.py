@@ -13,6 +13,17 @@ from theramark.panel import Direction, LayerKind, Scale, Transform
 Role = Literal["response", "layer", "samples", "drugs", "features", "gene_sets"]
 Layout = Literal["wide", "long", "doses", "variants"]
 Orientation = Literal["lines-in-rows", "lines-in-columns"]
+DoseUnit = Literal["M", "mM", "µM", "nM", "pM"]
+ViabilityScale = Literal[
+    "fraction",
+    "percent",
+    "percent-inhibition",
+    "negative-percent-inhibition",
+    "log2-fold-change",
+    "counts",
+]
+Summary = Literal["active_area", "mean_viability", "emax", "ic50", "ec50"]
+MutationLevel = Literal["gene", "protein-change", "base"]
 
 
 class ReadOptions(BaseModel):
@@ -24,15 +35,89 @@ class ReadOptions(BaseModel):
 
     model_config = ConfigDict(frozen=True, extra="forbid")
 
-    sheet: str | None = Field(default=None, title="Sheet")
-    layout: Layout | None = Field(default=None, title="Layout")
-    orientation: Orientation | None = Field(default=None, title="Orientation")
-    line_column: str | None = Field(default=None, title="Cell-line column")
-    name_column: str | None = Field(default=None, title="Drug or feature column")
-    value_column: str | None = Field(default=None, title="Value column")
-    kind: LayerKind | None = Field(default=None, title="Layer kind")
-    scale: Scale | None = Field(default=None, title="Scale")
-    transform: Transform | None = Field(default=None, title="Transform")
+    sheet: str | None = Field(
+        default=None, title="Sheet", description="The workbook's sheet to read."
+    )
+    layout: Layout | None = Field(
+        default=None,
+        title="Layout",
+        description="A matrix (wide), one value a row (long), raw doses, or a list of variants.",
+    )
+    orientation: Orientation | None = Field(
+        default=None,
+        title="Orientation",
+        description="Which side of a matrix holds the cell lines.",
+    )
+    line_column: str | None = Field(
+        default=None, title="Cell-line column", description="The column that names the cell lines."
+    )
+    name_column: str | None = Field(
+        default=None,
+        title="Drug or feature column",
+        description="The column that names the drugs or features.",
+    )
+    value_column: str | None = Field(
+        default=None, title="Value column", description="The column that holds the measurements."
+    )
+    kind: LayerKind | None = Field(
+        default=None, title="Layer kind", description="What the layer measures."
+    )
+    scale: Scale | None = Field(
+        default=None,
+        title="Scale",
+        description="The scale of the values as they stand in the file.",
+    )
+    transform: Transform | None = Field(
+        default=None,
+        title="Transform",
+        description="What is applied to the values before any analysis.",
+    )
+    dose_column: str | None = Field(
+        default=None, title="Dose column", description="The column that holds the doses."
+    )
+    dose_unit: DoseUnit | None = Field(
+        default=None, title="Dose unit", description="The unit of the doses in the file."
+    )
+    viability_scale: ViabilityScale | None = Field(
+        default=None,
+        title="Viability scale",
+        description="How the file expresses the effect of a dose.",
+    )
+    drug_name: str | None = Field(
+        default=None,
+        title="Drug name",
+        description="The name of the compound, for a file that has only one.",
+    )
+    summary: Summary | None = Field(
+        default=None,
+        title="Curve summary",
+        description="The summary of each curve that becomes the response.",
+    )
+    mutation_level: MutationLevel | None = Field(
+        default=None,
+        title="Mutation level",
+        description="Whether a feature is a gene, a protein change or a base.",
+    )
+    tissue_column: str | None = Field(
+        default=None,
+        title="Tissue column",
+        description="The column that gives each cell line's tissue.",
+    )
+    patient_column: str | None = Field(
+        default=None,
+        title="Patient column",
+        description="The column that gives the patient whom each cell line came from.",
+    )
+    targets_column: str | None = Field(
+        default=None,
+        title="Targets column",
+        description="The column that lists each drug's targets.",
+    )
+    gene_column: str | None = Field(
+        default=None,
+        title="Gene column",
+        description="The column that gives each feature's gene symbols.",
+    )
 
 
 @dataclass(frozen=True)
