@@ -1,0 +1,50 @@
+"""Turns doses and viabilities into a panel's response."""
+
+import numpy as np
+import pandas as pd
+
+from theramark.errors import InputError
+from theramark.methods.curve_summaries import curve_areas, has_other_range, summarise_curves
+
+_AREAS = ("active_area", "mean_viability", "emax")
+_POTENCIES = ("ic50", "ec50")
+
+
+def summarise(doses: pd.DataFrame, summary: str = "active_area") -> tuple[pd.DataFrame, list[str]]:
+    """One summary of each curve, as cell lines by drugs, with notes for the user."""
+    if summary in _AREAS:
+        curves = curve_areas(doses)
+        values, notes = curves[summary], _range_notes(curves)
+    elif summary in _POTENCIES:
+        values, notes = _log_potency(summarise_curves(doses), summary)
+    else:
+        known = ", ".join(_AREAS + _POTENCIES)
+        raise InputError(f'There is no curve summary "{summary}". Use one of {known}.')
+    return values.unstack("drug"), notes
+
+
+def _range_notes(curves: pd.DataFrame) -> list[str]:
+    if not (count := has_other_range(curves).sum()):
+        return []
+    return [
+        f"{count:,} of {len(curves):,} curves cover another range of doses than is usual for "
+        "their drug, so their summaries are less comparable."
+    ]
+
+
+def _log_potency(curves: pd.DataFrame, summary: str) -> tuple["pd.Series[float]", list[str]]:
+    name, side = summary.upper(), curves[f"{summary}_censored"]
+    above, below = side == "above", side == "below"
+    values = curves[summary].mask(above, curves["max_dose"]).mask(below, curves["min_dose"])
+    if values.isna().all():
+        raise InputError(f"No curve has enough doses for an {name}. Use the active area instead.")
+    notes = [f"The response is log10 of the {name} in µM."]
+    if censored := (above | below).sum():
+        notes.append(
+            f"{censored:,} of {len(curves):,} {name}s are censored: {above.sum():,} lie above the "
+            f"highest dose and {below.sum():,} below the lowest. They enter at that dose. The "
+            "active area has no such limit and is usually the better response."
+        )
+    if missing := values.isna().sum():
+        notes.append(f"Curves with too few doses for an {name} are left missing: {missing:,}.")
+    return values.apply(np.log10), notes

@@ -1,0 +1,111 @@
+"""What replicates tell: how well they agree, and whether two curves differ."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+from scipy.special import chdtrc, fdtrc
+
+from theramark.arrays import FloatArray
+from theramark.errors import InputError
+from theramark.methods.curve_summaries import CURVE, treated_wells
+
+_ROUNDING_ERROR = 1e-18
+
+
+@dataclass(frozen=True)
+class CurveDifference:
+    """`difference` is the first curve's viability less the second's, averaged over `doses`."""
+
+    doses: int
+    difference: float
+    p_level: float
+    p_shape: float
+    p_value: float
+
+
+def compare_curves(first: pd.DataFrame, second: pd.DataFrame) -> CurveDifference:
+    """A split-plot analysis of variance at the doses that two curves share.
+
+    The wells of a replicate share a plate and a control, so they err together. The curves' levels
+    are therefore judged against the spread between replicates, and their shapes against the spread
+    within them. The two p-values are independent, and Fisher's method joins them.
+    """
+    both = treated_wells(pd.concat([first.assign(curve=0), second.assign(curve=1)]))
+    both["dose"] = both["dose"].map(lambda dose: f"{dose:.3g}")
+    shared = both[both.groupby("dose")["curve"].transform("nunique") == 2]
+    if shared.empty:
+        raise InputError("The two curves have no dose in common, so they cannot be tested.")
+    wells = shared.groupby(["curve", "replicate", "dose"], as_index=False)[["viability"]].mean()
+    if wells.groupby(["curve", "dose"]).size().groupby("curve").max().min() < 2:
+        raise InputError(
+            "Without replicates of both curves, a difference cannot be told from noise, so there "
+            "is no test. Measure each curve at least twice."
+        )
+    p_level, p_shape = _level_p_value(wells), _shape_p_value(wells)
+    parts = np.array([p for p in (p_level, p_shape) if not np.isnan(p)])
+    if not parts.size:
+        raise InputError("The replicates are identical, so they show no noise to test against.")
+    means = wells.groupby(["curve", "dose"])["viability"].mean().groupby("curve").mean()
+    return CurveDifference(
+        doses=wells["dose"].nunique(),
+        difference=float(means[0] - means[1]),
+        p_level=p_level,
+        p_shape=p_shape,
+        p_value=float(chdtrc(2 * parts.size, -2 * np.log(np.maximum(parts, 1e-300)).sum())),
+    )
+
+
+def _level_p_value(wells: pd.DataFrame) -> float:
+    # Centring each dose keeps a missing well from shifting its replicate's level.
+    centred = wells["viability"] - wells.groupby("dose")["viability"].transform("mean")
+    levels = centred.groupby([wells["curve"], wells["replicate"]]).mean().reset_index()
+    return _f_test(levels, np.ones((len(levels), 1)), _indicators(levels, "curve"))
+
+
+def _shape_p_value(wells: pd.DataFrame) -> float:
+    parallel = np.hstack([_indicators(wells, "curve", "replicate"), _indicators(wells, "dose")])
+    return _f_test(wells, parallel, _indicators(wells, "curve", "dose"))
+
+
+def _indicators(table: pd.DataFrame, *factors: str) -> FloatArray:
+    codes = table.groupby(list(factors)).ngroup().to_numpy()
+    return np.asarray(codes[:, None] == np.arange(codes.max() + 1), dtype=float)
+
+
+def _f_test(table: pd.DataFrame, null: FloatArray, extra: FloatArray) -> float:
+    """Whether the `extra` columns improve a linear model; NaN where the data cannot say."""
+    y = table["viability"].to_numpy(float)
+
+    def fit(design: FloatArray) -> tuple[float, int]:
+        solution, _, rank, _ = np.linalg.lstsq(design, y, rcond=1e-10)
+        return float(((y - design @ solution) ** 2).sum()), int(rank)
+
+    (null_error, null_rank), (error, rank) = fit(null), fit(np.hstack([null, extra]))
+    gained, left = rank - null_rank, len(y) - rank
+    if not gained or not left or error < _ROUNDING_ERROR:
+        return np.nan
+    return float(fdtrc(gained, left, max(null_error - error, 0) / gained / (error / left)))
+
+
+def well_spread(doses: pd.DataFrame) -> "pd.Series[float]":
+    """Each curve's pooled SD between wells of one dose; NaN without replicates."""
+    wells = treated_wells(doses).groupby([*CURVE, "dose"])["viability"]
+    freedom = wells.size() - 1
+    squares = (wells.var() * freedom).groupby(level=CURVE).sum()
+    return (squares / freedom.groupby(level=CURVE).sum()) ** 0.5
+
+
+def intraclass_correlation(values: "pd.Series[float]") -> float:
+    """ICC(1): the share of variance that lies between cell lines, not between their replicates.
+
+    `values` has one entry for each replicate and is indexed by cell line.
+    """
+    lines = values.groupby(level=0)
+    sizes, total = lines.size(), len(values)
+    if len(sizes) < 3 or total == len(sizes) or values.nunique() == 1:
+        return np.nan
+    between = (sizes * (lines.mean() - values.mean()) ** 2).sum() / (len(sizes) - 1)
+    within = ((values - lines.transform("mean")) ** 2).sum() / (total - len(sizes))
+    typical_size = (total - (sizes**2).sum() / total) / (len(sizes) - 1)
+    return float((between - within) / (between + (typical_size - 1) * within))

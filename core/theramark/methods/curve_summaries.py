@@ -1,0 +1,151 @@
+"""One row of summaries for each dose-response curve: areas, potencies and quality flags.
+
+`doses` is always a table like `Panel.doses`, and a curve is one drug on one cell line.
+"""
+
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from theramark.arrays import BoolArray, FloatArray
+from theramark.errors import InputError
+from theramark.methods.curve_fit import MIN_DOSES, PARAMETERS, fit_log_logistic, log_logistic
+
+CURVE = ["cell_line", "drug"]
+FLAGS = {
+    "too few doses": f"Fewer than {MIN_DOSES} doses, so there is no fit.",
+    "flat": "The fit changes by less than 0.2 over the tested doses.",
+    "rising": "The fit rises by 0.2 or more.",
+    "step": "The fit makes 90% of its fall between two neighbouring doses; its slope is unknown.",
+    "poor fit": "The doses' means lie more than 0.15 from the fit (root mean square).",
+    "viability above 1": "Mean viability exceeds 1.2 at some dose.",
+    "other dose range": "The lowest or highest dose is not the drug's usual one.",
+}
+_LEAST_CHANGE = 0.2
+_STEP_SHARE = 0.9
+_POOR_FIT = 0.15
+_HIGH_VIABILITY = 1.2
+_SAME_DOSE = 0.1  # In log10 units: dispensers miss the nominal dose by a few percent.
+
+Columns = dict[str, NDArray[Any]]
+# Takes log10 doses, mean viabilities and numbers of wells, each curves by doses.
+Measure = Callable[[FloatArray, FloatArray, FloatArray], Columns]
+
+
+def curve_areas(doses: pd.DataFrame, by: Sequence[str] = tuple(CURVE)) -> pd.DataFrame:
+    """The summaries that need no fit, indexed by the columns `by`."""
+    return _measure_curves(doses, list(by), _areas)
+
+
+def summarise_curves(doses: pd.DataFrame) -> pd.DataFrame:
+    """Areas, fits, potencies and `flags` (separated by "; "), indexed by cell line and drug.
+
+    A potency outside the tested doses is NaN, and its `_censored` column says "above" or "below".
+    """
+    curves = _measure_curves(doses, CURVE, lambda x, y, w: _areas(x, y, w) | _fits(x, y, w))
+    curves["other dose range"] = has_other_range(curves)
+    flags = pd.Series("", index=curves.index)
+    for flag in FLAGS:
+        flags = flags.mask(curves.pop(flag), flags + "; " + flag)
+    return curves.assign(flags=flags.str.removeprefix("; "))
+
+
+def has_other_range(curves: pd.DataFrame) -> "pd.Series[bool]":
+    """Curves whose area covers other doses than most areas of the same drug."""
+    ends = curves[["min_dose", "max_dose"]].apply(np.log10)
+    usual = ends.groupby(level="drug").transform("quantile", 0.5, interpolation="lower")
+    return ((ends - usual).abs() > _SAME_DOSE).any(axis="columns")
+
+
+def treated_wells(doses: pd.DataFrame) -> pd.DataFrame:
+    """The rows that have a place on a log-dose axis."""
+    wells = doses[(doses["dose"] > 0) & np.isfinite(doses["dose"] + doses["viability"])]
+    if wells.empty:
+        raise InputError("No well has both a dose above zero and a viability. Check the columns.")
+    return wells
+
+
+def _measure_curves(doses: pd.DataFrame, by: list[str], measure: Measure) -> pd.DataFrame:
+    """Curves with the same number of doses form one rectangular batch."""
+    means = treated_wells(doses).groupby([*by, "dose"])["viability"].agg(["mean", "size"])
+    sizes = means.groupby(level=by).size()
+    counts = sizes.to_numpy()
+    first = np.cumsum(counts) - counts
+    dose = means.index.get_level_values("dose").to_numpy(float)
+    viability, wells = means["mean"].to_numpy(float), means["size"].to_numpy(float)
+    batches = []
+    for count in np.unique(counts):
+        rows = first[counts == count, None] + np.arange(count)
+        design = {"doses": count, "min_dose": dose[rows[:, 0]], "max_dose": dose[rows[:, -1]]}
+        measured = measure(np.log10(dose[rows]), viability[rows], wells[rows])
+        batches.append(pd.DataFrame(design | measured, index=sizes.index[counts == count]))
+    return pd.concat(batches).sort_index()
+
+
+def _areas(x: FloatArray, y: FloatArray, _: FloatArray) -> Columns:
+    return {
+        "mean_viability": _mean_over_log_dose(x, y),
+        "active_area": _mean_over_log_dose(x, np.clip(1 - y, 0, 1)),
+        "emax": 1 - y[:, -1],
+    }
+
+
+def _mean_over_log_dose(x: FloatArray, y: FloatArray) -> FloatArray:
+    if x.shape[1] == 1:
+        return y[:, 0]
+    # Dividing by the same sum of widths keeps a constant curve exact.
+    return np.asarray(np.trapezoid(y, x) / np.trapezoid(np.ones_like(x), x))
+
+
+def _fits(x: FloatArray, y: FloatArray, w: FloatArray) -> Columns:
+    too_few = x.shape[1] < MIN_DOSES
+    fits = np.full((len(x), 4), np.nan) if too_few else fit_log_logistic(x, y, w)
+    fitted = log_logistic(x, fits)
+    fall = fitted[:, 0] - fitted[:, -1]
+    falls = fall >= _LEAST_CHANGE
+    largest_step = np.max(-np.diff(fitted), axis=1, initial=0)
+    rmse = np.sqrt(np.average((fitted - y) ** 2, weights=w, axis=1))
+    # Without a fit, the measurements alone can still show that 0.5 was never crossed.
+    course = y if too_few else fitted
+    above = (course > 0.5).all(axis=1) | ((fall <= 0) & (course[:, 0] > 0.5))
+    below = (course < 0.5).all(axis=1) | ((fall <= 0) & (course[:, 0] <= 0.5))
+    midpoint = fits[:, 2]
+    inert = np.abs(fall) < _LEAST_CHANGE
+    rises = fall <= -_LEAST_CHANGE
+    spent = (inert | rises) & (fitted[:, 0] <= 0.5)
+    return {
+        **_potency("ic50", np.clip(_half_viability(fits), x[:, 0], x[:, -1]), above, below),
+        **_potency(
+            "ec50",
+            midpoint,
+            above=((inert | rises) & ~spent) | (falls & (midpoint > x[:, -1])),
+            below=spent | (falls & (midpoint < x[:, 0])),
+        ),
+        **dict(zip(PARAMETERS, fits.T, strict=True)),
+        "rmse": rmse,
+        "too few doses": np.full(len(x), too_few),
+        "flat": inert,
+        "rising": rises,
+        "step": falls & (largest_step >= _STEP_SHARE * fall),
+        "poor fit": rmse > _POOR_FIT,
+        "viability above 1": y.max(axis=1) > _HIGH_VIABILITY,
+    }
+
+
+def _half_viability(fits: FloatArray) -> FloatArray:
+    """The log10 dose at which each fit equals 0.5; NaN for one that never does."""
+    top, bottom, midpoint, slope = fits.T
+    with np.errstate(divide="ignore", invalid="ignore"):
+        return np.asarray(midpoint + np.log10((top - 0.5) / (0.5 - bottom)) / slope)
+
+
+def _potency(
+    name: str, log_dose: FloatArray, above: BoolArray, below: BoolArray
+) -> Mapping[str, NDArray[Any]]:
+    return {
+        name: np.where(above | below, np.nan, 10**log_dose),
+        f"{name}_censored": np.select([above, below], ["above", "below"], ""),
+    }
