@@ -1,0 +1,71 @@
+"""The choices of a `predict` run."""
+
+from typing import Annotated, Literal
+
+from pydantic import Field
+
+from theramark.analyses.parameters import Basic, NamesOf, Parameters
+
+
+class PredictParameters(Parameters):
+    layers: Annotated[tuple[str, ...], NamesOf("layer"), Basic()] = Field(
+        default=(),
+        title="Layers",
+        description="The measurements to predict from, each on its own. Leave empty for all.",
+    )
+    tissues: Annotated[tuple[str, ...], NamesOf("tissue"), Basic()] = Field(
+        default=(),
+        title="Tissues",
+        description="Use only the cell lines of these tissues. Leave empty for all.",
+    )
+    by_tissue: Annotated[bool, Basic()] = Field(
+        default=False,
+        title="Each tissue in turn",
+        description="Model each tissue on its own. Tissues with too few cell lines are left out.",
+    )
+    drugs: Annotated[tuple[str, ...], NamesOf("drug"), Basic()] = Field(
+        default=(),
+        title="Drugs",
+        description="The drugs to predict. Leave empty for all.",
+    )
+    most_variable: Annotated[int | None, Basic()] = Field(
+        default=None,
+        ge=1,
+        le=100_000,
+        title="Most variable drugs",
+        description="Keep only this many drugs: those whose response differs most between lines.",
+    )
+    model: Literal["pls"] = Field(
+        default="pls",
+        title="Model",
+        description="Partial least squares (PLS) suits many correlated features and few lines.",
+    )
+    folds: int = Field(
+        default=10,
+        ge=3,
+        le=20,
+        title="Folds",
+        description="The lines are split into this many parts, each predicted from the others.",
+    )
+    repeats: int = Field(
+        default=10,
+        ge=1,
+        le=100,
+        title="Repeats",
+        description="How often the split is redrawn. More repeats steady the score and take longer.",
+    )
+    permutations: int | None = Field(
+        default=None,
+        ge=1,
+        le=1_000_000,
+        title="Shuffles",
+        description=(
+            "The most times that a drug's responses are shuffled to see what chance alone scores. "
+            "Leave empty to give more shuffles to the drugs whose verdict needs them."
+        ),
+    )
+    early_stop: bool = Field(
+        default=True,
+        title="Stop early",
+        description="Stop shuffling a drug once it is clearly no better than chance.",
+    )

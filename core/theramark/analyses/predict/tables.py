@@ -1,0 +1,162 @@
+"""The tables of a `predict` run. A drug, a layer and a tissue together name one model."""
+
+from theramark.analyses.tables import Column, TableSpec
+
+# The `tissue` of every model unless the run is by tissue. No run has both, so a real tissue of
+# this name is told apart by the run's parameters.
+POOLED = "all"
+MODEL_KEY = ["drug", "layer", "tissue"]
+FREE, WITHIN_TISSUE = "free", "within_tissue"
+FALSE_DISCOVERY_RATE = 0.05
+
+_KEY = {
+    "drug": Column("text", "Drug"),
+    "layer": Column("text", "Layer"),
+    "tissue": Column("text", "Tissue", 'The tissue modelled, or "all" when lines are pooled.'),
+}
+_MODEL = {**_KEY, "model": Column("text", "Model")}
+_LINE = Column("text", "Cell line")
+_FEATURE = Column("text", "Feature")
+_NULL = Column("text", "Shuffles", '"free" across all lines, or "within_tissue".')
+_FAMILY = "Benjamini-Hochberg over the drugs modelled with the same layer and tissue."
+
+_FIT = {
+    **_MODEL,
+    "targets": Column("text", "Targets", 'The drug\'s targets, separated by ";".'),
+    "n": Column("integer", "Lines", "Cell lines with both a response and the layer."),
+    "spearman": Column(
+        "number", "Spearman", "Held-out predictions against measurements, averaged over repeats."
+    ),
+    "spearman_low": Column("number", "Spearman, low", "95% interval from resampling patients."),
+    "spearman_high": Column("number", "Spearman, high", "95% interval from resampling patients."),
+    "r2": Column("number", "R²", "The share of variance that held-out predictions explain."),
+    "tissue_spearman": Column(
+        "number", "Tissue only", "Spearman of tissue means on the same folds; empty for one tissue."
+    ),
+    "components": Column("integer", "Components", "PLS components of the final model."),
+    "features": Column("integer", "Features", "Features that the final model uses."),
+}
+_SIGNIFICANCE = {
+    "permutations": Column("integer", "Shuffles", "Free shuffles behind the p-value."),
+    "p_value": Column(
+        "number", "p", "How often shuffles score as well; at least 0.5 if the score is negative."
+    ),
+    "q_value": Column("number", "q", _FAMILY),
+    "permutations_within_tissue": Column("integer", "Shuffles within tissue", "0 for one tissue."),
+    "p_beyond_tissue": Column(
+        "number", "p beyond tissue", "As p, shuffling within each tissue; empty for one tissue."
+    ),
+    "q_beyond_tissue": Column("number", "q beyond tissue", _FAMILY),
+}
+_BINS = {
+    **_KEY,
+    "null": _NULL,
+    "low": Column("number", "From", "The bin's lower Spearman. Empty bins are left out."),
+    "high": Column("number", "To", "The bin's upper Spearman."),
+    "count": Column("integer", "Shuffles"),
+}
+
+TABLES = {
+    "scores": TableSpec("Scores", {**_FIT, **_SIGNIFICANCE}),
+    "predictions": TableSpec(
+        "Held-out predictions",
+        {
+            **_MODEL,
+            "cell_line": _LINE,
+            "repeat": Column("integer", "Repeat", "Counted from 1."),
+            "fold": Column("integer", "Fold", "Counted from 1."),
+            "observed": Column("number", "Measured", "In the response's own units."),
+            "predicted": Column("number", "Predicted", "By a model that never saw this line."),
+            "components": Column("integer", "Components", "Chosen within the training lines."),
+        },
+    ),
+    "coefficients": TableSpec(
+        "Coefficients of the final models",
+        {
+            **_KEY,
+            "feature": _FEATURE,
+            "coefficient": Column(
+                "number",
+                "Coefficient",
+                "SDs of response per SD of the feature. Positive means more sensitive.",
+            ),
+            "vip": Column("number", "VIP", "Importance in the projection; 1 is average."),
+            "centre": Column("number", "Centre", "The feature's mean, which also fills gaps."),
+            "scale": Column("number", "Scale", "The feature's SD."),
+        },
+    ),
+    "models": TableSpec(
+        "Final models",
+        {
+            **_MODEL,
+            "intercept": Column("number", "Intercept", "The mean response."),
+            "response_scale": Column(
+                "number",
+                "Response scale",
+                "The response's SD, negative if higher is more resistant. A prediction is "
+                "intercept + response_scale × Σ coefficient × (value − centre) / scale.",
+            ),
+        },
+    ),
+    "nulls": TableSpec("Scores of shuffled responses", _BINS),
+    "null_quantiles": TableSpec(
+        "Quantiles of shuffled scores, read from the bins",
+        {
+            **_KEY,
+            "null": _NULL,
+            "low": Column("number", "2.5%"),
+            "lower_quartile": Column("number", "25%"),
+            "median": Column("number", "Median"),
+            "upper_quartile": Column("number", "75%"),
+            "high": Column("number", "97.5%"),
+        },
+        public=False,
+    ),
+    "skipped": TableSpec("Left out", {**_KEY, "reason": Column("text", "Reason")}),
+    "lines": TableSpec(
+        "Cell lines",
+        {"cell_line": _LINE, "tissue": Column("text", "Tissue", "The line's own tissue.")},
+        public=False,
+    ),
+    "marker_values": TableSpec(
+        "Values of each model's top markers",
+        {
+            "layer": _KEY["layer"],
+            "feature": _FEATURE,
+            "cell_line": _LINE,
+            "value": Column("number", "Value"),
+        },
+        public=False,
+    ),
+    "facts": TableSpec(
+        "The panel, one row per layer",
+        {
+            "layer": _KEY["layer"],
+            "kind": Column("text", "Kind"),
+            "scale": Column("text", "Scale"),
+            "transform": Column("text", "Transform"),
+            "higher_is": Column("text", "A higher response is"),
+            "simulated": Column("flag", "Simulated"),
+        },
+        public=False,
+    ),
+    # What the units hand to `extend` and `combine`.
+    "fits": TableSpec("Scores before testing", _FIT, public=False),
+    "tallies": TableSpec(
+        "Each stretch of shuffles",
+        {
+            **_KEY,
+            "null": _NULL,
+            "shuffles": Column("integer", "Shuffles"),
+            "hits": Column("integer", "Shuffles that scored as well as the real data"),
+            "cap": Column("integer", "Shuffles granted so far"),
+        },
+        public=False,
+    ),
+    "null_parts": TableSpec("The bins of each stretch of shuffles", _BINS, public=False),
+    "top_markers": TableSpec(
+        "Each model's largest coefficients",
+        {**_KEY, "feature": _FEATURE, "rank": Column("integer", "Rank")},
+        public=False,
+    ),
+}
