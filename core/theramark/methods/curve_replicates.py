@@ -8,7 +8,7 @@ from scipy.special import chdtrc, fdtrc
 
 from theramark.arrays import FloatArray
 from theramark.errors import InputError
-from theramark.methods.curve_summaries import CURVE, treated_wells
+from theramark.methods.curve_summaries import CURVE, curve_areas, treated_wells
 
 _ROUNDING_ERROR = 1e-18
 
@@ -94,6 +94,17 @@ def well_spread(doses: pd.DataFrame) -> "pd.Series[float]":
     freedom = wells.size() - 1
     squares = (wells.var() * freedom).groupby(level=CURVE).sum()
     return (squares / freedom.groupby(level=CURVE).sum()) ** 0.5
+
+
+def replicate_areas(doses: pd.DataFrame) -> pd.DataFrame:
+    """The active area of each replicate that spans its curve's doses, where two or more do."""
+    areas = curve_areas(doses, by=[*CURVE, "replicate"]).reset_index()
+    curves = areas.groupby(CURVE)
+    whole = areas[
+        (areas["min_dose"] == curves["min_dose"].transform("min"))
+        & (areas["max_dose"] == curves["max_dose"].transform("max"))
+    ]
+    return whole.loc[whole.duplicated(CURVE, keep=False), [*CURVE, "replicate", "active_area"]]
 
 
 def intraclass_correlation(values: "pd.Series[float]") -> float:

@@ -1,0 +1,94 @@
+"""The curves analysis. A unit is a batch of drugs."""
+
+import numpy as np
+import pandas as pd
+
+from theramark.analyses.base import Analysis, Frames, Progress, Unit
+from theramark.analyses.curves.page import curves_page
+from theramark.analyses.curves.parameters import CurvesParameters
+from theramark.analyses.curves.tables import TABLES
+from theramark.analyses.page import Page, View
+from theramark.analyses.tables import Tables
+from theramark.errors import InputError
+from theramark.methods.curve_replicates import intraclass_correlation, replicate_areas, well_spread
+from theramark.methods.curve_summaries import CURVE, summarise_curves, treated_wells
+from theramark.panel import Panel
+
+_CURVES_PER_UNIT = 6_000
+_SECONDS_PER_CURVE = 2e-4
+
+
+class Curves(Analysis[CurvesParameters]):
+    kind = "curves"
+    title = "Dose-response curves"
+    summary = "Fit each curve, rank the lines, check the replicates and compare two curves."
+    tables = TABLES
+    parameters = CurvesParameters
+
+    def obstacle(self, panel: Panel) -> str | None:
+        if panel.doses is None:
+            return (
+                "This panel's response has one value for each line and drug. Curves need a "
+                "response file with doses and viabilities."
+            )
+        return None
+
+    def plan(self, panel: Panel, parameters: CurvesParameters) -> list[Unit]:
+        _require_known("drug", parameters.drugs, set(panel.response.columns))
+        _require_known("tissue", parameters.tissues, set(panel.tissues))
+        curves = _wells(panel, parameters, parameters.drugs).groupby("drug")["cell_line"].nunique()
+        units = []
+        for number, batch in curves.groupby((curves.cumsum() - curves) // _CURVES_PER_UNIT):
+            drugs = list(batch.index)
+            label = drugs[0] if len(drugs) == 1 else f"{drugs[0]} to {drugs[-1]}"
+            seconds = _SECONDS_PER_CURVE * float(batch.sum())
+            units.append(Unit(f"curves-{number}", label, seconds, {"drugs": drugs}))
+        return units
+
+    def compute(
+        self, panel: Panel, parameters: CurvesParameters, unit: Unit, progress: Progress
+    ) -> Frames:
+        wells = _wells(panel, parameters, tuple(unit.spec["drugs"]))
+        wells = wells.sort_values(["drug", "cell_line", "replicate", "dose", "viability"])
+        summaries = summarise_curves(wells).assign(
+            replicates=wells.groupby(CURVE)["replicate"].nunique(), well_sd=well_spread(wells)
+        )
+        progress(0.9)
+        areas = replicate_areas(wells)
+        return {
+            "summaries": summaries.reset_index().sort_values(["drug", "cell_line"]),
+            "points": wells,
+            "replicates": areas,
+            "agreement": _agreement(summaries, areas),
+        }
+
+    def combine(self, panel: Panel, parameters: CurvesParameters, computed: Tables) -> Frames:
+        return {}
+
+    def page(self, parameters: CurvesParameters, tables: Tables, view: View) -> Page:
+        return curves_page(tables, view)
+
+
+def _require_known(noun: str, chosen: tuple[str, ...], known: set[str]) -> None:
+    if unknown := sorted(set(chosen) - known):
+        examples = ", ".join(sorted(known)[:8])
+        raise InputError(f'The panel has no {noun} "{unknown[0]}". Use names such as {examples}.')
+
+
+def _wells(panel: Panel, parameters: CurvesParameters, drugs: tuple[str, ...]) -> pd.DataFrame:
+    assert panel.doses is not None  # `obstacle` has seen to it.
+    lines = panel.response.index
+    if parameters.tissues:
+        lines = lines[panel.tissues.isin(parameters.tissues)]
+    wells = panel.doses[panel.doses["drug"].isin(drugs or panel.response.columns)]
+    return treated_wells(wells[wells["cell_line"].isin(lines)])
+
+
+def _agreement(summaries: pd.DataFrame, areas: pd.DataFrame) -> pd.DataFrame:
+    spread = summaries["well_sd"].dropna().groupby(level="drug")
+    icc = {
+        drug: intraclass_correlation(rows.set_index("cell_line")["active_area"])
+        for drug, rows in areas.groupby("drug")
+    }
+    agreement = pd.DataFrame({"lines": spread.size(), "well_sd": spread.median()})
+    return agreement.assign(icc=[icc.get(drug, np.nan) for drug in agreement.index]).reset_index()

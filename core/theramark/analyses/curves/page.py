@@ -1,0 +1,187 @@
+"""The result page of a curves run."""
+
+from collections.abc import Sequence
+
+import pandas as pd
+
+from theramark.analyses.curves.tables import AGREEMENT, SUMMARIES
+from theramark.analyses.curves.viewer import (
+    comparison_section,
+    ranked_curves,
+    shown_lines,
+    viewer_section,
+)
+from theramark.analyses.page import Chart, Control, Listing, Page, Section, View
+from theramark.analyses.tables import Column, Tables
+from theramark.figures.curves import agreement_figure, ranking_figure
+from theramark.figures.style import link
+
+_OVERVIEW = ["cell_line", "drug", "active_area", "ic50", "ic50_censored", "flags"]
+_LISTED = [
+    "cell_line",
+    "active_area",
+    "mean_viability",
+    "emax",
+    "ic50",
+    "ic50_censored",
+    "ec50",
+    "slope",
+    "flags",
+]
+_DRUG_COLUMNS = {
+    "drug": SUMMARIES.columns["drug"],
+    "lines": Column("integer", "Lines"),
+    "halved": Column("integer", "Lines halved", "Lines that fall to half viability."),
+    "median_area": Column("number", "Median active area"),
+    "area_sd": Column("number", "SD of active area", "Markers need a drug that tells lines apart."),
+}
+_GOOD_ICC, _FAIR_ICC = 0.75, 0.5
+
+
+def curves_page(tables: Tables, view: View) -> Page:
+    curves = tables.read("summaries", columns=_OVERVIEW)
+    by_drug = _drug_overview(curves)
+    drugs = by_drug["drug"].tolist()
+    drug = view.one("drug", drugs)
+    ranked = ranked_curves(tables, drug)
+    shown = shown_lines(ranked, view)
+    links = _line_links(drug, ranked["cell_line"].tolist())
+    sections = [_ranking_section(ranked, shown, links), viewer_section(tables, ranked, shown)]
+    if len(curves) > 1:
+        sections.append(comparison_section(tables, ranked, shown, drugs, view))
+    sections += [_agreement_section(tables, drug), _summaries_section(ranked, links, by_drug)]
+    picker = Control("drug", "Drug", {name: name for name in sorted(drugs)}, [drug])
+    return Page(
+        _drug_verdict(ranked) if len(drugs) == 1 else _screen_verdict(by_drug),
+        _notes(curves),
+        [picker] if len(drugs) > 1 else [],
+        sections,
+    )
+
+
+def _halved(curves: pd.DataFrame) -> "pd.Series[bool]":
+    return curves["ic50"].notna() | (curves["ic50_censored"] == "below")
+
+
+def _drug_overview(curves: pd.DataFrame) -> pd.DataFrame:
+    """One row for each drug, the most active first."""
+    drugs = curves.assign(halved=_halved(curves)).groupby("drug", as_index=False)
+    overview = drugs.agg(
+        lines=("cell_line", "size"),
+        halved=("halved", "sum"),
+        median_area=("active_area", "median"),
+        area_sd=("active_area", "std"),
+    )
+    return overview.sort_values(["median_area", "drug"], ascending=[False, True], ignore_index=True)
+
+
+def _screen_verdict(by_drug: pd.DataFrame) -> str:
+    return (
+        f"{by_drug['halved'].sum():,} of {by_drug['lines'].sum():,} curves fall to half viability; "
+        f"at the doses tested, {by_drug['drug'].iloc[0]} is the most active of {len(by_drug):,} "
+        "drugs."
+    )
+
+
+def _drug_verdict(ranked: pd.DataFrame) -> str:
+    first, last = ranked.iloc[0], ranked.iloc[-1]
+    if len(ranked) == 1:
+        return (
+            f"{first['drug']} has an active area of {first['active_area']:.2f} in "
+            f"{first['cell_line']} (IC50 {first['ic50_text']})."
+        )
+    halved = (
+        f"{first['drug']} halves the viability of {_halved(ranked).sum():,} of {len(ranked):,} "
+        "cell lines at the doses tested"
+    )
+    if first["active_area"] == last["active_area"]:
+        return f"{halved}."
+    return f"{halved}; {first['cell_line']} responds most and {last['cell_line']} least."
+
+
+def _notes(curves: pd.DataFrame) -> list[str]:
+    flags = curves["flags"]
+    counts = {
+        "Curves whose IC50 lies outside the tested doses: {}. It is not extrapolated; compare "
+        "them by active area.": (curves["ic50_censored"] != "").sum(),
+        "Curves with too few doses to fit: {}. They have an area only.": flags.str.contains(
+            "too few doses"
+        ).sum(),
+        "Curves that rise, step or fit poorly: {}. Look at them before using their IC50.": (
+            flags.str.contains("rising|step|poor fit").sum()
+        ),
+        "Curves over another range of doses than is usual for their drug: {}. Their areas are "
+        "less comparable.": flags.str.contains("other dose range").sum(),
+    }
+    return [note.format(f"{n:,} of {len(curves):,}") for note, n in counts.items() if n]
+
+
+def _line_links(drug: str, lines: Sequence[str]) -> list[str]:
+    return [link("viewer", drug=drug, cell_line=line) for line in lines]
+
+
+def _ranking_section(ranked: pd.DataFrame, shown: Sequence[str], links: Sequence[str]) -> Section:
+    chart = Chart(
+        "ranking",
+        f"Sensitivity to {ranked['drug'].iloc[0]}",
+        "Active area is the mean inhibition over log dose: 0 is no effect, and 1 is no survivor "
+        "at any dose. Dots mark the lines drawn below.",
+        ranking_figure(ranked, shown, links),
+        ranked[_OVERVIEW],
+    )
+    return Section("overview", "Which lines respond?", blocks=[chart])
+
+
+def _agreement_section(tables: Tables, drug: str) -> Section:
+    title, agreement = "Do the replicates agree?", tables.read("agreement")
+    own = agreement[agreement["drug"] == drug]
+    if own.empty:
+        text = f"The data hold no replicates of {drug}, so its noise cannot be measured."
+        return Section("agreement", title, text)
+    blocks: list[Chart | Listing] = []
+    areas = tables.read("replicates", drug=drug)
+    if not areas.empty:
+        line = areas.groupby("cell_line")["active_area"]
+        areas["others"] = (line.transform("sum") - areas["active_area"]) / (
+            line.transform("size") - 1
+        )
+        figure = agreement_figure(areas, _line_links(drug, areas["cell_line"].tolist()))
+        caption = "One dot for each replicate. Those far from the diagonal deserve a look."
+        blocks.append(Chart("replicates", f"Replicates of {drug}", caption, figure, areas))
+    if len(agreement) > 1:
+        links = [link("agreement", drug=name) for name in agreement["drug"]]
+        blocks.append(
+            Listing("agreement-by-drug", "Every drug", agreement, AGREEMENT.columns, links=links)
+        )
+    text = _agreement_text(float(own["icc"].iloc[0]), float(own["well_sd"].iloc[0]))
+    return Section("agreement", title, text, blocks=blocks)
+
+
+def _agreement_text(icc: float, well_sd: float) -> str:
+    wells = f"Wells of one dose typically differ by {100 * well_sd:.1f} points of viability (SD)."
+    if pd.isna(icc):
+        return wells
+    grade = "well" if icc >= _GOOD_ICC else "moderately" if icc >= _FAIR_ICC else "poorly"
+    return (
+        f"The replicates agree {grade}: {max(icc, 0):.0%} of the variance in active area lies "
+        f"between cell lines, and the rest is noise. {wells}"
+    )
+
+
+def _summaries_section(
+    ranked: pd.DataFrame, links: Sequence[str], by_drug: pd.DataFrame
+) -> Section:
+    listings = [
+        Listing(
+            "summaries",
+            f"Every curve of {ranked['drug'].iloc[0]}",
+            ranked[_LISTED],
+            {name: SUMMARIES.columns[name] for name in _LISTED},
+            "An IC50 or EC50 outside the tested doses is left empty.",
+            links,
+        )
+    ]
+    if len(by_drug) > 1:
+        drug_links = [link("overview", drug=name) for name in by_drug["drug"]]
+        listings.append(Listing("drugs", "Every drug", by_drug, _DRUG_COLUMNS, links=drug_links))
+    return Section("summaries", "Summaries", blocks=listings)

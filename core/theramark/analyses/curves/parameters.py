@@ -1,0 +1,16 @@
+"""The settings of a curves run."""
+
+from typing import Annotated
+
+from pydantic import Field
+
+from theramark.analyses.parameters import Basic, NamesOf, Parameters
+
+
+class CurvesParameters(Parameters):
+    drugs: Annotated[tuple[str, ...], NamesOf("drug"), Basic()] = Field(
+        default=(), title="Drugs", description="The drugs to fit. Leave empty for all."
+    )
+    tissues: Annotated[tuple[str, ...], NamesOf("tissue"), Basic()] = Field(
+        default=(), title="Tissues", description="Use only lines of these. Leave empty for all."
+    )

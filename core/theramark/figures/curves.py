@@ -1,0 +1,132 @@
+"""Figures of dose-response curves. The tables are those of the curves analysis."""
+
+from collections.abc import Sequence
+
+import numpy as np
+import pandas as pd
+import plotly.graph_objects as go
+
+from theramark.figures.style import ACCENT, CATEGORIES, MUTED, SENSITIVE, new_figure, plain
+
+_MOST_NAMED_LINES = 70
+_GUIDE = {"color": MUTED, "width": 1, "dash": "dot"}
+_HOVER = "%{hovertext}<extra></extra>"
+
+
+def ranking_figure(ranked: pd.DataFrame, shown: Sequence[str], links: Sequence[str]) -> go.Figure:
+    """One bar for each line's active area, in the order given; the `shown` lines stand out."""
+    names = [plain(line) for line in ranked["cell_line"]]
+    named = len(names) <= _MOST_NAMED_LINES
+    figure = new_figure(
+        height=400 if named else 320,
+        bargap=0.2 if named else 0,
+        xaxis={
+            "type": "category",
+            "showticklabels": named,
+            "tickangle": -60,
+            "tickfont": {"size": 10},
+            "title": {"text": f"{len(names):,} cell lines, most sensitive first"},
+        },
+        yaxis={"title": {"text": "Active area"}, "rangemode": "nonnegative"},
+        showlegend=False,
+    )
+    hover = np.array(
+        [
+            f"{name}<br>Active area {area:.2f}<br>IC50 {plain(ic50)}<br>{flags}"
+            for name, area, ic50, flags in zip(
+                names, ranked["active_area"], ranked["ic50_text"], ranked["flags"], strict=True
+            )
+        ]
+    )
+    points = {
+        "x": np.array(names),
+        "y": ranked["active_area"].to_numpy(),
+        "hovertext": hover,
+        "customdata": np.array(links),
+    }
+    bars = {"color": SENSITIVE, "opacity": 0.75, "line": {"width": 0}}
+    figure.add_bar(**{k: v.tolist() for k, v in points.items()}, marker=bars, hovertemplate=_HOVER)
+    order = pd.Index(ranked["cell_line"]).get_indexer(pd.Index(shown))
+    figure.add_scatter(
+        **{key: values[order].tolist() for key, values in points.items()},
+        mode="markers",
+        marker={"color": [_colour(number) for number in range(len(order))], "size": 10},
+        cliponaxis=False,
+        hovertemplate=_HOVER,
+    )
+    return figure
+
+
+def curves_figure(curves: pd.DataFrame, points: pd.DataFrame, fits: pd.DataFrame) -> go.Figure:
+    """Wells, fitted lines and IC50s. The three tables share a `label` for each curve."""
+    figure = new_figure(
+        height=420,
+        xaxis={"type": "log", "title": {"text": "Dose (µM)"}, "dtick": 1, "tickformat": "~g"},
+        yaxis={"title": {"text": "Viability"}, "rangemode": "tozero"},
+        shapes=[
+            {"type": "line", "xref": "paper", "x0": 0, "x1": 1, "y0": y, "y1": y, "line": _GUIDE}
+            for y in (0.5, 1)
+        ],
+        showlegend=True,
+    )
+    for number, curve in enumerate(curves.to_dict("records")):
+        wells, fit = (table[table["label"] == curve["label"]] for table in (points, fits))
+        name, colour = plain(curve["label"]), _colour(number)
+        group = {"legendgroup": str(number), "showlegend": False}
+        figure.add_scatter(
+            x=fit["dose"].tolist(),
+            y=fit["viability"].tolist(),
+            mode="lines",
+            line={"color": colour, "width": 2, "dash": "dash" if curve["doubtful"] else "solid"},
+            hoverinfo="skip",
+            **group,
+        )
+        figure.add_scatter(
+            x=wells["dose"].tolist(),
+            y=wells["viability"].tolist(),
+            mode="markers",
+            marker={"color": colour, "size": 7, "opacity": 0.75},
+            name=f"{name} ({curve['flags']})" if curve["flags"] else name,
+            legendgroup=str(number),
+            hovertext=[f"{name}, replicate {replicate}" for replicate in wells["replicate"]],
+            hovertemplate="%{hovertext}<br>%{x:.3~g} µM, viability %{y:.2f}<extra></extra>",
+        )
+        if pd.notna(curve["ic50"]):
+            figure.add_scatter(
+                x=[curve["ic50"]],
+                y=[0.5],
+                mode="markers",
+                marker={"color": colour, "size": 12, "symbol": "diamond-open", "line_width": 2},
+                hovertext=[f"{name}<br>IC50 {plain(curve['ic50_text'])}"],
+                hovertemplate=_HOVER,
+                **group,
+            )
+    return figure
+
+
+def agreement_figure(areas: pd.DataFrame, links: Sequence[str]) -> go.Figure:
+    """Each replicate's active area against the mean of its line's other replicates (`others`)."""
+    ends = areas["active_area"].agg(["min", "max"]).tolist()
+    figure = new_figure(
+        xaxis={"title": {"text": "Mean active area of the other replicates"}},
+        yaxis={"title": {"text": "Active area of one replicate"}},
+        showlegend=False,
+    )
+    figure.add_scatter(x=ends, y=ends, mode="lines", line=_GUIDE, hoverinfo="skip")
+    figure.add_scatter(
+        x=areas["others"].tolist(),
+        y=areas["active_area"].tolist(),
+        mode="markers",
+        marker={"color": ACCENT, "size": 7, "opacity": 0.65},
+        customdata=list(links),
+        hovertext=[
+            f"{plain(line)}, replicate {replicate}"
+            for line, replicate in zip(areas["cell_line"], areas["replicate"], strict=True)
+        ],
+        hovertemplate="%{hovertext}<br>%{y:.2f} against %{x:.2f}<extra></extra>",
+    )
+    return figure
+
+
+def _colour(number: int) -> str:
+    return CATEGORIES[number % len(CATEGORIES)]
