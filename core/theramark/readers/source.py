@@ -13,6 +13,7 @@ from theramark.panel import Direction, LayerKind, Scale, Transform
 Role = Literal["response", "layer", "samples", "drugs", "features", "gene_sets"]
 Layout = Literal["wide", "long", "doses", "variants"]
 Orientation = Literal["lines-in-rows", "lines-in-columns"]
+DecimalMark = Literal["point", "comma"]
 DoseUnit = Literal["M", "mM", "µM", "nM", "pM"]
 ViabilityScale = Literal[
     "fraction",
@@ -58,6 +59,11 @@ class ReadOptions(BaseModel):
     )
     value_column: str | None = Field(
         default=None, title="Value column", description="The column that holds the measurements."
+    )
+    decimal_mark: DecimalMark | None = Field(
+        default=None,
+        title="Decimal mark",
+        description='Whether "1,234" is over a thousand (point) or just over one (comma).',
     )
     kind: LayerKind | None = Field(
         default=None, title="Layer kind", description="What the layer measures."

@@ -1,0 +1,128 @@
+"""Finding the header among a file's first rows."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+from itertools import takewhile
+from statistics import median_low
+
+from theramark.errors import InputError
+from theramark.readers.numbers import is_number
+from theramark.readers.rows import Row
+
+_NAME_HEADING = re.compile(r"(cell|ccle|model|sample|gene)[ _]?(line|id|name)?s?", re.I)
+_ROW_NUMBER_HEADING = re.compile(r"|#|no\.?|index|row|x|unnamed: 0|\.\.\.1", re.I)
+
+
+@dataclass(frozen=True)
+class GctSize:
+    """What a GCT file's size line promises."""
+
+    version: str
+    rows: int
+    columns: int
+    leading_columns: int
+
+
+@dataclass(frozen=True)
+class Header:
+    row: Row
+    names: list[str]
+    first_body_row: int
+    gct: GctSize | None = None
+
+
+def find_header(filename: str, rows: Sequence[Row]) -> Header:
+    if rows and rows[0].cells[0] in ("#1.2", "#1.3"):
+        return _gct_header(filename, rows)
+    # cBioPortal ends its comments with "#1", which would pass for a name in the body.
+    comments = list(takewhile(lambda row: row.is_comment or re.match(r"#\d", row.text), rows))
+    table = [row for row in rows[len(comments) :] if not row.is_comment]
+    if not table:
+        raise InputError(f"{filename} holds no table. Check that it is the file you meant.")
+    cells = [row.cells for row in table]
+    at = _header_position(table, cells)
+    row, names, below = table[at], cells[at], cells[at + 1 :]
+    if comments and at == 0 and _is_commented_header(comments[-1].cells, names, below):
+        row, names = comments[-1], comments[-1].cells
+        names[0] = names[0].lstrip("# ")
+    elif _lacks_corner(names, below):
+        names = ["", *names]
+    return Header(row, names, row.number + 1)
+
+
+def table_positions(names: Sequence[str], sample: Sequence[Sequence[str]]) -> list[int]:
+    """The columns that belong to the table: not its empty margins, nor row numbers."""
+    positions = [at for at, name in enumerate(names) if name or any(row[at] for row in sample)]
+    if len(positions) > 1 and sample and _ROW_NUMBER_HEADING.fullmatch(names[positions[0]]):
+        first, second = ([row[at] for row in sample] for at in positions[:2])
+        if all(map(str.isdigit, first)) and not all(is_number(c) for c in second if c):
+            return positions[1:]
+    return positions
+
+
+def _header_position(table: Sequence[Row], cells: Sequence[list[str]]) -> int:
+    filled = [sum(map(bool, row)) for row in cells]
+    most = max(filled)
+    at = next(
+        at
+        for at, count in enumerate(filled)
+        if count > most / 2 or (most == 2 and _extent(cells[at]) == max(map(_extent, cells)))
+    )
+    while at + 2 < len(cells) and _is_title(
+        cells[at], cells[at + 1 : at + 12], gap=table[at + 1].number > table[at].number + 1
+    ):
+        at += 1
+    return at
+
+
+def _is_title(row: list[str], below: Sequence[list[str]], *, gap: bool) -> bool:
+    """Whether a row with several cells, such as "Plate:, 3", still stands above the header."""
+    if row[0].endswith(":") and sum(map(bool, row)) == 2 and not is_number(below[0][-1]):
+        return True
+    if _extent(row) >= median_low(map(_extent, below)):
+        return False
+    numbers = [_count_numbers(other) for other in below]
+    if any(numbers):
+        return numbers[0] == 0 and sum(map(bool, below[0])) >= sum(map(bool, row))
+    return gap or len(row) != len(below[0]) - 1
+
+
+def _is_commented_header(comment: list[str], row: list[str], below: Sequence[list[str]]) -> bool:
+    if len(comment) != len(row) or len(row) < 2 or not all(comment[1:]) or _count_numbers(comment):
+        return False
+    if any(map(_NAME_HEADING.fullmatch, row)):
+        return False
+    if _count_numbers(row) and row[0]:
+        return True
+    # Text that comes again lower in its column is a value, not a heading.
+    return any(
+        cell and cell == other for cells in below for cell, other in zip(row, cells, strict=False)
+    )
+
+
+def _lacks_corner(names: list[str], below: Sequence[list[str]]) -> bool:
+    """R writes no heading over its row names."""
+    longer = [row for row in below if len(row) == len(names) + 1]
+    return len(longer) > len(below) / 2 and any(row[-1] for row in longer) and bool(names[0])
+
+
+def _extent(row: list[str]) -> int:
+    return next((len(row) - back for back, cell in enumerate(reversed(row)) if cell), 0)
+
+
+def _count_numbers(row: list[str]) -> int:
+    return sum(map(is_number, row[1:50]))
+
+
+def _gct_header(filename: str, rows: Sequence[Row]) -> Header:
+    version = rows[0].cells[0][1:]
+    sizes = rows[1].text.split() if len(rows) > 2 else []
+    if len(sizes) not in (2, 4) or not all(map(str.isdecimal, sizes)):
+        raise InputError(
+            f"{filename}, row 2: a GCT file gives its numbers of rows and columns here, and its "
+            "header in row 3. Restore them, or delete the first two rows."
+        )
+    height, width, row_fields, column_fields = [*map(int, sizes), 1, 0][:4]
+    size = GctSize(version, height, width, 1 + row_fields)
+    return Header(rows[2], rows[2].cells, rows[2].number + 1 + column_fields, size)

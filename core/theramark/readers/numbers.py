@@ -1,0 +1,122 @@
+"""Cells to numbers, as people and spreadsheets write them."""
+
+import math
+import re
+from collections.abc import Iterable
+from contextlib import suppress
+from dataclasses import dataclass
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from theramark.arrays import FloatArray, IntArray
+from theramark.readers.source import DecimalMark
+
+MISSING = frozenset(
+    ["", "na", "n/a", "n.a.", "<na>", "[not available]", "nan", "null", "none", "missing", "\\n"]
+    + ["-", "--", "---", "–", "—", ".", "?", "nd", "n.d.", "n/d", "nt", "not tested"]
+    + ["#n/a", "#na", "#nv", "#div/0!", "#value!", "#num!", "#ref!", "#null!"]
+)
+_USUAL_MISSING = pa.array(["", "NA"])
+_PLAIN = r"[+-]?(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:[eE][+-]?[0-9]{1,3})?"
+_PLAIN_NUMBER = re.compile(_PLAIN)
+_GROUPED = re.compile(
+    r"(?P<whole>[+-]?[1-9]\d{0,2}(?P<mark>[,.'’\s])\d{3}(?:(?P=mark)\d{3})*)"
+    r"(?:(?!(?P=mark))[.,](?P<fraction>\d+))?"
+)
+_EITHER_WAY = re.compile(r"[+-]?[1-9]\d{0,2}[.,]\d{3}")
+_DECIMAL = re.compile(r"[+-]?(?:\d*|\d{1,3}(?:[.,\s]\d{3})+)([.,])\d+(?:[eE][+-]?\d+)?")
+
+
+@dataclass(frozen=True)
+class NumberStyle:
+    """Settles "1,234" and "1.234". Every other number can be read from its own shape."""
+
+    decimal_mark: DecimalMark | None = None
+    # A workbook's numeric cells reach us with a point, whatever its text cells use.
+    point_is_decimal: bool = True
+
+
+def is_missing(text: str) -> bool:
+    return text.lower() in MISSING
+
+
+def reads_either_way(text: str) -> bool:
+    return bool(_EITHER_WAY.fullmatch(_bare(text)))
+
+
+def decimal_marks(texts: Iterable[str]) -> set[DecimalMark]:
+    """The marks that some cell can only be using for decimals."""
+    marks: set[DecimalMark] = set()
+    for text in map(_bare, texts):
+        if (grouped := _GROUPED.fullmatch(text)) and not grouped["fraction"]:
+            if text.count(",") > 1 or text.count(".") > 1:
+                marks.add("point" if "," in text else "comma")
+        elif match := _DECIMAL.fullmatch(text):
+            marks.add("point" if match[1] == "." else "comma")
+    return marks
+
+
+def parse_number(text: str, style: NumberStyle) -> float | None:
+    """A finite number, NaN for a missing marker, or None for anything else."""
+    if is_missing(text):
+        return math.nan
+    text = _bare(text)
+    if _EITHER_WAY.fullmatch(text):
+        if "," in text and style.decimal_mark is None:
+            return None
+        groups = style.decimal_mark == "point" if "," in text else not style.point_is_decimal
+        text = re.sub("[.,]", "" if groups else ".", text)
+    elif grouped := _GROUPED.fullmatch(text):
+        text = f"{grouped['whole'].replace(grouped['mark'], '')}.{grouped['fraction'] or 0}"
+    else:
+        text = text.replace(",", ".")
+    return float(text) if _PLAIN_NUMBER.fullmatch(text) and math.isfinite(float(text)) else None
+
+
+def is_number(text: str) -> bool:
+    value = parse_number(text, NumberStyle("point"))
+    return value is not None and not math.isnan(value)
+
+
+def parse_cells(cells: pa.Array, style: NumberStyle) -> tuple[FloatArray, IntArray]:
+    """`parse_number` over an array: the values, and the positions that hold something else."""
+    if pa.types.is_string(cells.type):
+        values, pending = _parse_plain(cells, style)
+    else:
+        values = _as_floats(cells)
+        pending = np.flatnonzero(np.isinf(values))
+    if pending.size == 0:
+        return values, pending
+    distinct = cells.take(pending).cast(pa.string()).dictionary_encode()
+    parsed = [parse_number(text.strip(), style) for text in distinct.dictionary.to_pylist()]
+    codes = distinct.indices.to_numpy()
+    values[pending] = np.array(parsed, dtype=float)[codes]
+    return values, pending[np.array([value is None for value in parsed])[codes]]
+
+
+def _parse_plain(cells: pa.Array, style: NumberStyle) -> tuple[FloatArray, IntArray]:
+    """The cells that need no thought, at Arrow's speed, and the positions of the rest."""
+    cells = pc.ascii_trim_whitespace(cells)
+    cells = pc.if_else(pc.is_in(cells, _USUAL_MISSING), None, cells)
+    if not style.point_is_decimal:
+        cells = pc.replace_substring(cells, ".", "..")  # Leaves these to `parse_number`.
+    if style.decimal_mark == "comma":
+        cells = pc.replace_substring(cells, ",", ".")
+    # A failing cast is slow, so a few cells are tried first.
+    with suppress(pa.ArrowInvalid):
+        cells[:256].cast(pa.float64())
+        values = _as_floats(cells)
+        return values, np.flatnonzero(np.isinf(values))
+    plain = pc.match_substring_regex(cells, f"^{_PLAIN}$").fill_null(True)
+    values = _as_floats(pc.if_else(plain, cells, None))
+    return values, np.flatnonzero(~plain.to_numpy(zero_copy_only=False) | np.isinf(values))
+
+
+def _as_floats(cells: pa.Array) -> FloatArray:
+    return np.array(cells.cast(pa.float64(), safe=False).to_numpy(zero_copy_only=False))
+
+
+def _bare(text: str) -> str:
+    return text.replace("−", "-").removesuffix("%").removeprefix("'").strip()

@@ -1,0 +1,204 @@
+"""A file's rows, whatever its format, and the body of the table among them."""
+
+import re
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import NamedTuple, Protocol
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from theramark.arrays import IntArray
+from theramark.errors import InputError
+from theramark.readers import limits
+
+# A row travels as one string, because a Python object per cell would cost more than its parsing.
+BOUNDARY = "\x1f"
+_BLOCK_CHARACTERS = 1 << 21
+_SAMPLE_ROWS = 200
+_SAMPLE_CELLS = 100_000
+# Not "#12", which names a compound; nor "#N/A"; nor the heading "#".
+_COMMENT = re.compile(rf"\s*#(?!\d|N/A|{BOUNDARY}+[^{BOUNDARY}])")
+_CONTENT = re.compile(r"\S")  # BOUNDARY counts as white space.
+
+
+class Row(NamedTuple):
+    number: int
+    text: str
+
+    @property
+    def cells(self) -> list[str]:
+        return [cell.strip() for cell in self.text.split(BOUNDARY)]
+
+    @property
+    def is_blank(self) -> bool:
+        return not _CONTENT.search(self.text)
+
+    @property
+    def is_comment(self) -> bool:
+        return bool(_COMMENT.match(self.text))
+
+
+@dataclass(frozen=True)
+class RowSource:
+    """`read` starts a pass over all rows. `separator` is None for a workbook."""
+
+    format: str
+    read: Callable[[], Iterator[Row]]
+    separator: str | None = None
+    sheet: str | None = None
+    sheets: Sequence[str] = ()
+    notes: Sequence[str] = ()
+
+
+class Block(NamedTuple):
+    """Cells in row order. `rows` counts within the body, `columns` within those asked for."""
+
+    rows: slice
+    columns: slice
+    cells: pa.Array
+
+
+class Body(Protocol):
+    """The cells under a header. Columns are given by their position in the file."""
+
+    @property
+    def row_numbers(self) -> IntArray: ...
+
+    @property
+    def notes(self) -> Sequence[str]: ...
+
+    def column(self, position: int) -> pa.Array: ...
+
+    def blocks(self, positions: Sequence[int]) -> Iterator[Block]: ...
+
+
+def first_rows(rows: Iterator[Row]) -> list[Row]:
+    """Enough rows to see a table's shape in, without the blank ones."""
+    sample: list[Row] = []
+    cells = count = 0
+    for row in rows:
+        if row.is_blank:
+            continue
+        sample.append(row)
+        if not row.is_comment or len(sample) > 10 * _SAMPLE_ROWS:
+            count += 1
+            cells += row.text.count(BOUNDARY)
+        if count >= _SAMPLE_ROWS or (cells > _SAMPLE_CELLS and count >= 5):
+            break
+    return sample
+
+
+@dataclass(eq=False)
+class TextBody:
+    """Rows of text, streamed so that a large matrix is never held as text."""
+
+    filename: str
+    source: RowSource
+    header: Row
+    first_row: int
+    width: int
+    # Some programs leave out a row's last cells when they are empty. From others, that is damage.
+    allows_short_rows: bool
+    _remarks: dict[str, list[int]] = field(default_factory=dict)
+    _numbers: IntArray | None = None
+
+    @property
+    def row_numbers(self) -> IntArray:
+        if self._numbers is None:
+            for _ in self._rows():
+                pass
+        assert self._numbers is not None
+        return self._numbers
+
+    @property
+    def notes(self) -> list[str]:
+        return [
+            f"{remark}: row {rows[0]}" + (f" and {len(rows) - 1:,} more." if rows[1:] else ".")
+            for remark, rows in self._remarks.items()
+        ]
+
+    def column(self, position: int) -> pa.Array:
+        if self.width > 500 and position < 50:
+            cells = (text.split(BOUNDARY, position + 1)[position] for text in self._rows())
+            return pa.array(cells, pa.string())
+        parts = [cells.take(np.arange(position, len(cells), self.width)) for cells in self._held]
+        return pa.chunked_array(parts, pa.string())
+
+    def blocks(self, positions: Sequence[int]) -> Iterator[Block]:
+        wanted = np.asarray(positions)
+        start = 0
+        for cells in self._split():
+            count = len(cells) // self.width
+            chosen = (np.arange(count)[:, None] * self.width + wanted).ravel()
+            yield Block(slice(start, start + count), slice(0, len(wanted)), cells.take(chosen))
+            start += count
+
+    @cached_property
+    def _held(self) -> list[pa.Array]:
+        return list(self._split())
+
+    def _split(self) -> Iterator[pa.Array]:
+        texts: list[str] = []
+        size = 0
+        for text in self._rows():
+            texts.append(text)
+            size += len(text)
+            if size > _BLOCK_CHARACTERS:
+                yield _cells_of(texts)
+                texts, size = [], 0
+        if texts:
+            yield _cells_of(texts)
+
+    def _rows(self) -> Iterator[str]:
+        """The rows of data, each exactly `width` cells wide."""
+        self._remarks = {}
+        numbers: list[int] = []
+        most_rows = limits.MAX_CELLS // max(self.width - 1, 1)
+        after_gap = False
+        for row in self.source.read():
+            if row.number < self.first_row:
+                continue
+            if row.is_blank:
+                after_gap = bool(numbers)
+            elif row.is_comment or (after_gap and self.width > 1 and _is_footnote(row)):
+                self._remark("Skipped as a comment", row)
+            elif row.text == self.header.text:
+                self._remark("Skipped as a repeat of the header", row)
+            else:
+                after_gap = False
+                numbers.append(row.number)
+                if len(numbers) > most_rows:
+                    limits.check_cells(self.filename, len(numbers) * self.width)
+                yield row.text if row.text.count(BOUNDARY) == self.width - 1 else self._fit(row)
+        self._numbers = np.array(numbers, dtype=np.int64)
+
+    def _fit(self, row: Row) -> str:
+        cells = row.text.split(BOUNDARY)
+        lacking = self.width - len(cells)
+        if "".join(cells[self.width :]).strip():
+            advice = "Give every column a name, and put quotes around a cell with a separator in it"
+        elif lacking > 0 and len(cells) > 1 and not self.allows_short_rows:
+            advice = "Complete the row, or download the file again if it was cut off"
+        else:
+            if lacking > 0:
+                self._remark("Shorter than the header, so the last cells count as empty", row)
+            return BOUNDARY.join(cells[: self.width] + [""] * lacking)
+        raise InputError(
+            f"{self.filename}, row {row.number}: there are {len(cells):,} cells, but the table "
+            f"has {self.width:,} columns. {advice}."
+        )
+
+    def _remark(self, remark: str, row: Row) -> None:
+        self._remarks.setdefault(remark, []).append(row.number)
+
+
+def _is_footnote(row: Row) -> bool:
+    filled = [cell for cell in row.cells if cell]
+    return len(filled) == 1 and " " in filled[0]
+
+
+def _cells_of(texts: list[str]) -> pa.Array:
+    return pc.split_pattern(pa.array(texts, pa.string()), BOUNDARY).flatten()
