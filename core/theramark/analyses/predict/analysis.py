@@ -1,0 +1,82 @@
+"""The `predict` analysis."""
+
+import numpy as np
+import pandas as pd
+
+from theramark.analyses.base import Analysis, Frames, Progress, Unit
+from theramark.analyses.page import Page, View
+from theramark.analyses.predict import nulls, verdicts
+from theramark.analyses.predict.context import context_tables
+from theramark.analyses.predict.modelling import compute_unit
+from theramark.analyses.predict.page import predict_page
+from theramark.analyses.predict.parameters import PredictParameters
+from theramark.analyses.predict.planning import first_units, further_units
+from theramark.analyses.predict.selection import FEWEST_PATIENTS, cohorts
+from theramark.analyses.predict.tables import MODEL_KEY, TABLES
+from theramark.analyses.tables import Tables
+from theramark.panel import Layer, Panel
+
+
+class Predict(Analysis[PredictParameters]):
+    kind = "predict"
+    title = "Predict drug response"
+    summary = "Find which drugs a layer predicts, by which markers, and if it is more than tissue."
+    tables = TABLES
+    parameters = PredictParameters
+
+    def obstacle(self, panel: Panel) -> str | None:
+        if not panel.layers:
+            return "The panel has no layer to predict from. Add one, such as protein or RNA levels."
+        if panel.response.empty:
+            return "The panel has no response to predict. Add one for at least one drug."
+        shared = max(len(panel.lines_in(layer)) for layer in panel.layers)
+        if shared < FEWEST_PATIENTS:
+            return (
+                f"Prediction needs {FEWEST_PATIENTS} cell lines with both a response and a layer, "
+                f"and the panel has {shared}. Add lines, or check that the files name them alike."
+            )
+        return None
+
+    def plan(self, panel: Panel, parameters: PredictParameters) -> list[Unit]:
+        return first_units(panel, parameters)
+
+    def compute(
+        self, panel: Panel, parameters: PredictParameters, unit: Unit, progress: Progress
+    ) -> Frames:
+        return compute_unit(panel, parameters, unit, progress)
+
+    def extend(self, panel: Panel, parameters: PredictParameters, computed: Tables) -> list[Unit]:
+        tests = verdicts.unfinished_tests(parameters, computed)
+        return [] if tests.empty else further_units(panel, parameters, tests)
+
+    def combine(self, panel: Panel, parameters: PredictParameters, computed: Tables) -> Frames:
+        scores = verdicts.scores(parameters, computed)
+        bins = nulls.add_bins(computed.read("null_parts"))
+        never_planned = [
+            (drug, cohort.layer, cohort.tissue, reason)
+            for cohort in cohorts(panel, parameters)
+            for drug, reason in cohort.reasons.items()
+        ]
+        skipped = [
+            computed.read("skipped"),
+            pd.DataFrame(never_planned, columns=[*MODEL_KEY, "reason"]),
+        ]
+        return {
+            "scores": scores,
+            "nulls": bins,
+            "null_quantiles": nulls.quantiles(bins),
+            "skipped": pd.concat(skipped).drop_duplicates().sort_values(MODEL_KEY),
+            **context_tables(panel, parameters, scores, computed.read("top_markers")),
+        }
+
+    def page(self, parameters: PredictParameters, tables: Tables, view: View) -> Page:
+        return predict_page(parameters, tables, view)
+
+    def warm_up(self) -> None:
+        """Compile or load the kernels, by modelling a tiny simulated panel."""
+        noise = np.random.default_rng(0).normal(size=(FEWEST_PATIENTS, 3))
+        values = pd.DataFrame(noise).rename(index=str, columns=str)
+        panel = Panel(values[["0"]], "sensitive", {"noise": Layer(values)})
+        parameters = PredictParameters(repeats=1, permutations=2)
+        for unit in self.plan(panel, parameters):
+            self.compute(panel, parameters, unit, lambda share: None)

@@ -1,0 +1,156 @@
+"""Cuts a run into units. How it is cut never changes a result."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from functools import cache
+from hashlib import sha256
+from itertools import groupby
+from typing import NamedTuple
+
+import pandas as pd
+
+from theramark.analyses.base import Unit
+from theramark.analyses.predict.costs import Costs
+from theramark.analyses.predict.parameters import PredictParameters
+from theramark.analyses.predict.selection import Cohort, cohorts
+from theramark.analyses.predict.tables import FREE, WITHIN_TISSUE
+from theramark.errors import InputError
+from theramark.methods.permutation import ENOUGH_HITS
+from theramark.panel import Panel
+
+_SHORTEST_UNIT, _LONGEST_UNIT = 1.0, 10.0
+_UNITS_WANTED = 24
+# A unit may run longer where it would otherwise spend over a third of its time on set-up.
+_WORK_PER_SET_UP = 2
+
+
+class Stretch(NamedTuple):
+    """Shuffles `start` up to `stop` of one null, of the `cap` granted, after `hits` so far."""
+
+    null: str
+    start: int
+    stop: int
+    cap: int
+    hits: int = 0
+
+
+@dataclass(frozen=True)
+class _Job:
+    """Work on one drug. Jobs with equal `lines` share their set-up."""
+
+    cohort: Cohort
+    drug: str
+    lines: bytes
+    stretches: Sequence[Stretch]
+    set_up: float
+    seconds: float
+
+
+def first_units(panel: Panel, parameters: PredictParameters) -> list[Unit]:
+    everything = list(cohorts(panel, parameters))
+    jobs = [job for cohort in everything for job in _first_jobs(panel, parameters, cohort)]
+    if not jobs:
+        drug, reason = next(iter(everything[0].reasons.items()))
+        raise InputError(
+            f'No drug can be modelled. For "{drug}" with the layer "{everything[0].layer}": '
+            f"{reason}. Choose more tissues or other drugs, or pool the tissues."
+        )
+    return _pack(jobs, parameters)
+
+
+def further_units(panel: Panel, parameters: PredictParameters, tests: pd.DataFrame) -> list[Unit]:
+    """Units that take each of `tests` from its `shuffles` towards its `cap`."""
+    cohort_of = {(cohort.layer, cohort.tissue): cohort for cohort in cohorts(panel, parameters)}
+    jobs = []
+    for test in tests.to_dict("records"):
+        cohort = cohort_of[test["layer"], test["tissue"]]
+        measured = cohort.measured[cohort.drugs.index(test["drug"])]
+        costs = Costs.of(int(measured.sum()), _features(panel, cohort), parameters)
+        for start, stop in _spans(test["shuffles"], test["cap"], costs, parameters, nulls=1):
+            stretch = Stretch(test["null"], start, stop, test["cap"], test["hits"])
+            count = stop - start
+            if parameters.early_stop and test["hits"]:
+                count = min(count, ENOUGH_HITS * start // test["hits"])
+            lines, seconds = measured.tobytes(), count * costs.shuffle
+            jobs.append(_Job(cohort, test["drug"], lines, [stretch], costs.set_up, seconds))
+    return _pack(jobs, parameters)
+
+
+def _first_cap(lines: int) -> int:
+    """Shuffles are cheap for few lines. With many, only the drugs that need more get them."""
+    return 999 if lines <= 50 else 499 if lines <= 100 else 199
+
+
+def _features(panel: Panel, cohort: Cohort) -> int:
+    return panel.layers[cohort.layer].values.shape[1]
+
+
+def _first_jobs(panel: Panel, parameters: PredictParameters, cohort: Cohort) -> Iterator[_Job]:
+    cap = parameters.permutations or _first_cap(cohort.lines)
+    nulls = [FREE, WITHIN_TISSUE] if cohort.several_tissues else [FREE]
+
+    @cache
+    def pieces(lines: int) -> list[tuple[list[Stretch], float, float]]:
+        costs = Costs.of(lines, _features(panel, cohort), parameters)
+        return [
+            (
+                [Stretch(null, start, stop, cap) for null in nulls],
+                costs.set_up,
+                costs.fit
+                + len(nulls) * costs.first_shuffles(stop - start, early_stop=parameters.early_stop),
+            )
+            for start, stop in _spans(0, cap, costs, parameters, len(nulls))
+        ]
+
+    counts = cohort.measured.sum(axis=1).tolist()
+    for drug, measured, count in zip(cohort.drugs, cohort.measured, counts, strict=True):
+        for piece in pieces(count):
+            yield _Job(cohort, drug, measured.tobytes(), *piece)
+
+
+def _spans(
+    done: int, cap: int, costs: Costs, parameters: PredictParameters, nulls: int
+) -> list[tuple[int, int]]:
+    """With early stopping only the next span is planned, as its hits decide on the rest."""
+    seconds = max(2 * _LONGEST_UNIT, 2 * _WORK_PER_SET_UP * costs.set_up)
+    length = max(int(seconds / (nulls * costs.shuffle)), 2 * ENOUGH_HITS)
+    starts = range(done, cap, length)
+    return [(s, min(s + length, cap)) for s in (starts[:1] if parameters.early_stop else starts)]
+
+
+def _pack(jobs: Sequence[_Job], parameters: PredictParameters) -> list[Unit]:
+    total = sum(job.seconds for job in jobs)
+    target = min(max(total / _UNITS_WANTED, _SHORTEST_UNIT), _LONGEST_UNIT)
+    ordered = sorted(jobs, key=lambda job: (job.cohort.layer, job.cohort.tissue, job.lines))
+    return [
+        _unit(batch, seconds, parameters)
+        for _, of_cohort in groupby(ordered, key=lambda job: job.cohort)
+        for batch, seconds in _batches(of_cohort, target)
+    ]
+
+
+def _batches(jobs: Iterable[_Job], target: float) -> Iterator[tuple[list[_Job], float]]:
+    batch: list[_Job] = []
+    seconds = 0.0
+    for job in jobs:
+        shares = bool(batch) and batch[-1].lines == job.lines
+        limit = max(target, (1 + _WORK_PER_SET_UP) * job.set_up) if shares else target
+        if batch and seconds >= limit:
+            yield batch, seconds
+            batch, seconds, shares = [], 0.0, False
+        batch.append(job)
+        seconds += job.seconds + (0 if shares else job.set_up)
+    yield batch, seconds
+
+
+def _unit(jobs: Sequence[_Job], seconds: float, parameters: PredictParameters) -> Unit:
+    cohort, first = jobs[0].cohort, jobs[0]
+    work = [[job.drug, [list(stretch) for stretch in job.stretches]] for job in jobs]
+    spec = {"layer": cohort.layer, "tissue": cohort.tissue, "work": work}
+    others = len({job.drug for job in jobs}) - 1
+    label = first.drug + (f" and {others} more" if others else "") + f" from {cohort.layer}"
+    if parameters.by_tissue:
+        label += f" in {cohort.tissue}"
+    if start := first.stretches[0].start:
+        label += f", shuffles after {start:,}"
+    return Unit(sha256(repr(spec).encode()).hexdigest()[:24], label, seconds, spec)

@@ -1,0 +1,129 @@
+"""Which lines and drugs a run models, and why it leaves some out."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from difflib import get_close_matches
+
+import numpy as np
+import pandas as pd
+
+from theramark.analyses.predict.parameters import PredictParameters
+from theramark.analyses.predict.tables import POOLED
+from theramark.arrays import BoolArray, FloatArray
+from theramark.errors import InputError
+from theramark.panel import UNKNOWN_TISSUE, Panel
+
+FEWEST_PATIENTS = 10
+# Viability is 1 when untreated, and noise or growth takes it somewhat higher.
+_HIGHEST_VIABILITY = 1.5
+
+
+@dataclass(frozen=True, eq=False)
+class Cohort:
+    """The models of one layer and tissue.
+
+    `measured` is drugs by the panel's lines; `reasons` maps each drug left out to why.
+    """
+
+    layer: str
+    tissue: str
+    lines: int
+    several_tissues: bool
+    drugs: list[str]
+    measured: BoolArray
+    reasons: dict[str, str]
+
+
+def chosen_layers(panel: Panel, parameters: PredictParameters) -> list[str]:
+    return _chosen(parameters.layers, panel.layers, "layer")
+
+
+def subsets(panel: Panel, parameters: PredictParameters) -> dict[str, BoolArray]:
+    """The panel's lines in each subset that is modelled on its own."""
+    tissues = panel.tissues
+    chosen = _chosen(parameters.tissues, tissues, "tissue")
+    if not parameters.by_tissue:
+        return {POOLED: tissues.isin(chosen).to_numpy()}
+    if (tissues == UNKNOWN_TISSUE).all():
+        raise InputError(
+            'No cell line has a tissue. Add a samples table with a "tissue" column, or turn off '
+            '"Each tissue in turn".'
+        )
+    return {tissue: (tissues == tissue).to_numpy() for tissue in chosen}
+
+
+def cohorts(panel: Panel, parameters: PredictParameters) -> Iterator[Cohort]:
+    drugs = np.array(_chosen(parameters.drugs, panel.response.columns, "drug"), dtype=object)
+    responses = panel.response[drugs].to_numpy(np.float64).T
+    finite = np.isfinite(responses)
+    viability = _viability(panel) if parameters.most_variable else None
+    in_layer = {
+        layer: panel.response.index.isin(panel.lines_in(layer))
+        for layer in chosen_layers(panel, parameters)
+    }
+    patients, tissues = panel.patients.to_numpy(), pd.factorize(panel.tissues)[0]
+    for tissue, in_subset in subsets(panel, parameters).items():
+        picked = np.arange(drugs.size)
+        if parameters.most_variable:
+            values = panel.response if viability is None else viability
+            spread = _spread(values.loc[in_subset, drugs], relative=viability is not None)
+            picked = np.sort(np.argsort(-spread, kind="stable")[: parameters.most_variable])
+        for layer, has_layer in in_layer.items():
+            lines = in_subset & has_layer
+            measured = finite[picked] & lines
+            reasons = _reasons(responses[picked][:, lines], patients[lines])
+            usable = reasons == ""
+            yield Cohort(
+                layer,
+                tissue,
+                lines=int(in_subset.sum()),
+                several_tissues=np.unique(tissues[in_subset]).size > 1,
+                drugs=drugs[picked][usable].tolist(),
+                measured=measured[usable],
+                reasons=dict(zip(drugs[picked][~usable], reasons[~usable], strict=True)),
+            )
+
+
+def _chosen(wanted: Sequence[str], present: Iterable[str], noun: str) -> list[str]:
+    known = set(present)
+    for name in wanted:
+        if name not in known:
+            folded = {other.casefold(): other for other in sorted(known)}
+            near = [folded[match] for match in get_close_matches(name.casefold(), folded)]
+            offer = ", ".join(f'"{other}"' for other in near or sorted(known)[:5])
+            advice = f"Did you mean {offer}?" if near else f"Use one that it has, such as {offer}."
+            raise InputError(f'The panel has no {noun} "{name}". {advice}')
+    return sorted(set(wanted) or known)
+
+
+def _viability(panel: Panel) -> pd.DataFrame | None:
+    """The response as viability, if it is that or one minus it."""
+    response = panel.response.where(np.isfinite(panel.response))
+    viability = response if panel.higher_is == "resistant" else 1 - response
+    low, high = viability.stack().quantile([0.01, 0.99]).round(9)
+    return viability if low >= 0 and high <= _HIGHEST_VIABILITY else None
+
+
+def _spread(values: pd.DataFrame, *, relative: bool) -> FloatArray:
+    """Each drug's SD, or SD/mean. Drugs with too few lines to be modelled come last."""
+    values = values.where(np.isfinite(values))
+    spread = values.std() / values.mean().abs() if relative else values.std()
+    spread = spread.where(values.count() >= FEWEST_PATIENTS).fillna(-1)
+    # In single precision, drugs that differ only by rounding tie, and their names decide.
+    return spread.to_numpy(np.float32).astype(np.float64)
+
+
+def _reasons(responses: FloatArray, patients: np.ndarray) -> np.ndarray:
+    """Why each drug (row) cannot be modelled, or "" if it can."""
+    measured = np.isfinite(responses)
+    seen = np.zeros((len(responses), patients.max(initial=0) + 1), bool)
+    drug, line = np.nonzero(measured)
+    seen[drug, patients[line]] = True
+    highest = responses.max(axis=1, where=measured, initial=-np.inf)
+    lowest = responses.min(axis=1, where=measured, initial=np.inf)
+    reasons = np.full(len(responses), "", dtype=object)
+    reasons[highest - lowest <= 1e-12 * np.abs(highest)] = "The response is the same in every line"
+    reasons[seen.sum(axis=1) < FEWEST_PATIENTS] = (
+        f"Too few lines: {FEWEST_PATIENTS} from different patients need both a response and the layer"
+    )
+    return reasons

@@ -1,0 +1,79 @@
+"""Repeated cross-validation of any model, for a block of responses on the same lines."""
+
+from collections.abc import Callable, Iterator, Sequence
+from typing import Protocol
+
+import numpy as np
+
+from theramark.arrays import FloatArray, IntArray
+from theramark.methods.folds import Fold
+from theramark.methods.scores import spearman
+
+# Prepared folds are kept up to this size. The rest are prepared again for each block.
+KEPT_BYTES = 400 * 2**20
+
+
+class PreparedFold(Protocol):
+    """A model with everything done that needs no response."""
+
+    @property
+    def nbytes(self) -> int: ...
+
+    def predict(self, responses: FloatArray) -> tuple[FloatArray, IntArray]:
+        """From responses by lines: responses by held-out lines, and each model's size."""
+
+
+class CrossValidation:
+    """Real and shuffled responses go through the same folds and repeats.
+
+    `pulse` is called before each fold, and may raise to stop the work.
+    """
+
+    def __init__(
+        self,
+        repeats: Sequence[Sequence[Fold]],
+        prepare: Callable[[Fold], PreparedFold],
+        pulse: Callable[[], None] = lambda: None,
+    ) -> None:
+        self.repeats = repeats
+        self._prepare = prepare
+        self._pulse = pulse
+        self._prepared: dict[Fold, PreparedFold] = {}
+        self._room = KEPT_BYTES
+
+    def predict(self, responses: FloatArray) -> Iterator[tuple[FloatArray, IntArray]]:
+        """For each repeat, the held-out predictions and model sizes, both responses by lines."""
+        responses = np.require(responses, np.float64, ["C", "W"])
+        for folds in self.repeats:
+            predicted, sizes = np.empty(responses.shape), np.empty(responses.shape, np.int64)
+            for fold in folds:
+                self._pulse()
+                predicted[:, fold.held_out], size = self._model(fold).predict(responses)
+                sizes[:, fold.held_out] = size[:, None]
+            yield predicted, sizes
+
+    def score(self, response: FloatArray, orders: IntArray) -> FloatArray:
+        """The mean Spearman over repeats, for each row of `orders` as a reordering of `response`."""
+        repeats = self.predict(response[orders])
+        return np.mean([spearman(predicted, response, orders) for predicted, _ in repeats], axis=0)  # type: ignore[no-any-return]
+
+    def _model(self, fold: Fold) -> PreparedFold:
+        if fold in self._prepared:
+            return self._prepared[fold]
+        model = self._prepare(fold)
+        if model.nbytes <= self._room:
+            self._room -= model.nbytes
+            self._prepared[fold] = model
+        return model
+
+
+def predict_by_tissue(response: FloatArray, tissues: IntArray, folds: Sequence[Fold]) -> FloatArray:
+    """Held-out predictions from the training lines' tissue means, or their mean for a new tissue."""
+    predicted = np.empty(response.size)
+    for fold in folds:
+        known, values = tissues[fold.training], response[fold.training]
+        counts = np.bincount(known, minlength=tissues.max() + 1)
+        totals = np.bincount(known, values, minlength=counts.size)
+        means = np.where(counts > 0, totals / np.maximum(counts, 1), values.mean())
+        predicted[fold.held_out] = means[tissues[fold.held_out]]
+    return predicted

@@ -1,0 +1,132 @@
+"""Partial least squares for one response at a time (PLS1), tuned by inner cross-validation."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from theramark.arrays import FloatArray, IntArray
+from theramark.methods.folds import Fold
+from theramark.methods.preprocessing import Features
+
+MOST_COMPONENTS = 10
+# Eigenvalues this far below the largest are rounding.
+_RANK_TOLERANCE = 1e-12
+# The kernel's loops are quickest over whole vector registers.
+_RANK_MULTIPLE = 8
+
+
+@dataclass(frozen=True, eq=False)
+class PlsFold:
+    """All of a fold's work that no response enters, shared by shuffles and by drugs.
+
+    `training` and `held_out` are lines by principal axes of the standardised training lines, and
+    `spectrum` is each axis's sum of squares, largest first. PLS is unchanged by that rotation.
+    """
+
+    fold: Fold
+    spectrum: FloatArray
+    training: FloatArray
+    held_out: FloatArray
+
+    @classmethod
+    def prepare(cls, features: Features, fold: Fold) -> "PlsFold":
+        size = fold.training.size
+        blocks = (block.values for block in features.standardise(fold))
+        if len(features.matrix) < size:
+            values = np.concatenate(list(blocks))
+            spectrum, axes = _principal_axes(values[:, :size] @ values[:, :size].T)
+            scores = values.T @ axes
+        else:
+            gram = np.zeros((features.lines.size, features.lines.size))
+            for values in blocks:
+                gram += values.T @ values
+            spectrum, axes = _principal_axes(gram[:size, :size])
+            root = np.sqrt(spectrum)
+            scores = np.concatenate([axes * root, gram[size:, :size] @ axes / root])
+        width = _RANK_MULTIPLE * max(1, -(-spectrum.size // _RANK_MULTIPLE))
+        padded = np.zeros((1 + len(scores), width))
+        padded[0, : spectrum.size], padded[1:, : spectrum.size] = spectrum, scores
+        return cls(fold, padded[0], padded[1 : 1 + size], padded[1 + size :])
+
+    @property
+    def nbytes(self) -> int:
+        return self.training.nbytes + self.held_out.nbytes
+
+    def predict(self, responses: FloatArray) -> tuple[FloatArray, IntArray]:
+        """Predictions (responses by held-out lines) and each response's number of components.
+
+        `responses` is responses by all lines; only the training lines are read.
+        """
+        from theramark.methods import pls_kernel
+
+        count, spectrum = len(responses), self.spectrum
+        centred, means = np.empty((count, self.fold.training.size)), np.empty(count)
+        pls_kernel.centre(responses, self.fold.training, centred, means)
+        covariances = centred @ self.training
+        ceilings = spectrum[0] * np.vecdot(centred, centred)
+        components = np.empty(count, np.int64)
+        inner = (self.training, spectrum, self.fold.bounds, centred)
+        pls_kernel.choose_components(*inner, covariances, ceilings, MOST_COMPONENTS, components)
+        scratch = np.empty((MOST_COMPONENTS + 1, spectrum.size)), np.zeros(spectrum.size)
+        coefficients = np.zeros_like(covariances)
+        pls_kernel.solve(spectrum, covariances, ceilings, components, *scratch, coefficients)
+        return coefficients @ self.held_out.T + means[:, None], components
+
+
+def _principal_axes(gram: FloatArray) -> tuple[FloatArray, FloatArray]:
+    spectrum, axes = np.linalg.eigh(gram)
+    real = np.flatnonzero(spectrum > _RANK_TOLERANCE * spectrum.max(initial=0))[::-1]
+    return spectrum[real], axes[:, real]
+
+
+@dataclass(frozen=True, eq=False)
+class PlsModel:
+    """A fit on all lines. Coefficients are in SDs of the response per SD of the feature."""
+
+    components: int
+    kept: IntArray
+    centre: FloatArray
+    scale: FloatArray
+    coefficients: FloatArray
+    vip: FloatArray
+
+
+def fit_pls(features: Features, everything: PlsFold, response: FloatArray) -> PlsModel:
+    """The final model. `everything` is prepared from a fold that holds nothing out."""
+    components = int(everything.predict(response[None])[1][0])
+    target = (response[everything.fold.training] - response.mean()) / response.std(ddof=1)
+    weights, coefficients, explained = _dual_fit(everything, target, components)
+    shares = explained / explained.sum()
+    parts = []
+    for block in features.standardise(everything.fold):
+        importance = (block.values @ weights) ** 2 @ shares
+        parts.append(
+            (block.kept, block.centre, block.scale, block.values @ coefficients, importance)
+        )
+    kept, centre, scale, slopes, importance = map(np.concatenate, zip(*parts, strict=True))
+    return PlsModel(components, kept, centre, scale, slopes, np.sqrt(kept.size * importance))
+
+
+def _dual_fit(
+    everything: PlsFold, target: FloatArray, components: int
+) -> tuple[FloatArray, FloatArray, FloatArray]:
+    """NIPALS on the rotated lines: weights, coefficients and each component's sum of squares.
+
+    Weights and coefficients come back per line, so that X' times them gives them per feature.
+    """
+    real = everything.spectrum > 0
+    z, spectrum = everything.training[:, real], everything.spectrum[real]
+    left = z.copy()
+    weights, scores = np.zeros((z.shape[1], components)), np.zeros((len(z), components))
+    for k in range(components):
+        weight = left.T @ target
+        if not weight.any():
+            break
+        weights[:, k] = weight / np.linalg.norm(weight)
+        score = left @ weights[:, k]
+        scores[:, k] = score / np.linalg.norm(score)
+        left -= np.outer(scores[:, k], scores[:, k] @ left)
+    coefficients = weights @ np.linalg.lstsq(z @ weights, target)[0]
+    to_lines = z / spectrum
+    explained = (target @ scores) ** 2 + np.finfo(np.float64).tiny
+    return to_lines @ weights, to_lines @ coefficients, explained

@@ -1,0 +1,54 @@
+"""The compiled part of `preprocessing`: one pass over memory, each feature finished in cache."""
+
+import math
+
+from numba import njit
+
+from theramark.arrays import FloatArray, IntArray
+
+# A spread this far below the mean is rounding, not variation.
+_CONSTANT = 1e-12
+
+
+@njit(cache=True, nogil=True, error_model="numpy", fastmath={"reassoc", "contract"})  # type: ignore[untyped-decorator]
+def standardise(
+    matrix: FloatArray,
+    lines: IntArray,
+    training: int,
+    least_mean: float,
+    least_sd: float,
+    kept: IntArray,
+    centre: FloatArray,
+    scale: FloatArray,
+    values: FloatArray,
+) -> int:
+    """Fill the last four arguments for the features that pass, and return their number.
+
+    The first `training` of `lines` decide. A feature must be measured in half of them.
+    """
+    count = 0
+    for feature in range(matrix.shape[0]):
+        for i in range(lines.size):
+            values[count, i] = matrix[feature, lines[i]]
+        total, measured = 0.0, 0.0
+        for i in range(training):
+            present = abs(values[count, i]) < math.inf
+            total += values[count, i] if present else 0.0
+            measured += 1.0 if present else 0.0
+        mean = total / measured
+        for i in range(lines.size):
+            value = values[count, i]
+            values[count, i] = value - mean if abs(value) < math.inf else 0.0
+        squares = 0.0
+        for i in range(training):
+            squares += values[count, i] * values[count, i]
+        sd = math.sqrt(squares / (measured - 1))
+        varies = sd >= least_sd and sd > _CONSTANT * abs(mean)
+        if varies and mean >= least_mean and 2 * measured >= training:
+            kept[count], centre[count] = feature, mean
+            scale[count] = math.sqrt(squares / (training - 1))
+            factor = 1 / scale[count]
+            for i in range(lines.size):
+                values[count, i] *= factor
+            count += 1
+    return count

@@ -1,0 +1,45 @@
+"""p-values from shuffles, q-values, and how many more shuffles a family of tests needs."""
+
+import numpy as np
+
+from theramark.arrays import BoolArray, FloatArray, IntArray
+
+# A test with at most this many hits may be held back by the floor on its p-value.
+_PROMISING_HITS = 1
+_GROWTH = 4
+
+
+def permutation_p_values(
+    observed: FloatArray, hits: IntArray, shuffles: IntArray, stopped: BoolArray
+) -> FloatArray:
+    """(1 + hits) / (1 + shuffles), or Besag and Clifford's hits / shuffles after an early stop.
+
+    Pooled cross-validation is biased below zero, so a score that is not positive can beat its null.
+    It predicts nothing, and gets at least 0.5.
+    """
+    p_values = (hits + ~stopped) / (shuffles + ~stopped)
+    return np.where(observed > 0, p_values, np.maximum(p_values, 0.5))
+
+
+def benjamini_hochberg(p_values: FloatArray) -> FloatArray:
+    """The q-values of one family."""
+    descending = np.argsort(p_values)[::-1]
+    scaled = p_values[descending] * p_values.size / np.arange(p_values.size, 0, -1)
+    q_values = np.empty(p_values.size)
+    q_values[descending] = np.minimum.accumulate(scaled)
+    return q_values
+
+
+def raised_caps(p_values: FloatArray, hits: IntArray, caps: IntArray, rate: float) -> IntArray:
+    """Each test's cap on shuffles, raised where the floor on p may be all that keeps q over `rate`.
+
+    Every promising test is treated as having the most hits that still count as promising. So of two
+    outcomes of one test, the better never stops while the worse goes on, and p stays valid. Going
+    on only until a test passes would give near misses a second chance.
+    """
+    promising = (hits <= _PROMISING_HITS) & (p_values < 0.5)
+    cautious = np.where(promising, (1 + _PROMISING_HITS) / (1 + caps), p_values)
+    held_back = promising & (benjamini_hochberg(cautious) > rate)
+    rank = np.searchsorted(np.sort(cautious), cautious, side="right")
+    enough = np.ceil((1 + _PROMISING_HITS) * p_values.size / (rate * rank)).astype(np.int64)
+    return np.where(held_back, np.minimum(enough, _GROWTH * (1 + caps) - 1), caps)
