@@ -104,6 +104,39 @@ class ReadOptions(BaseModel):
         title="Mutation level",
         description="Whether a feature is a gene, a protein change or a base.",
     )
+    min_depth: int | None = Field(
+        default=None,
+        ge=0,
+        title="Least read depth",
+        description="Variant calls covered by fewer reads are dropped.",
+    )
+    min_allele_fraction: float | None = Field(
+        default=None,
+        ge=0,
+        le=1,
+        title="Least allele fraction",
+        description="Variant calls supported by a smaller share of the reads are dropped.",
+    )
+    max_population_frequency: float | None = Field(
+        default=None,
+        ge=0,
+        le=1,
+        title="Highest population frequency",
+        description="Variants that are more frequent in any human population are dropped.",
+    )
+    min_mutated_lines: int | None = Field(
+        default=None,
+        ge=1,
+        title="Fewest mutated lines",
+        description="Mutations found in fewer of the file's cell lines are dropped.",
+    )
+    max_mutated_fraction: float | None = Field(
+        default=None,
+        gt=0,
+        le=1,
+        title="Largest mutated share",
+        description="Mutations found in a larger share of the file's cell lines are dropped.",
+    )
     tissue_column: str | None = Field(
         default=None,
         title="Tissue column",

@@ -1,0 +1,1 @@
+"""From files to a panel: matching names across readings and joining them."""

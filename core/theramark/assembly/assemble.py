@@ -1,0 +1,106 @@
+"""Readings to a panel."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+
+import pandas as pd
+
+from theramark.assembly.annotate import join_drugs, join_samples
+from theramark.assembly.dose_response import summarise
+from theramark.panel import Direction, Layer, Panel
+from theramark.readers.genes import genes_from_names
+from theramark.readers.matching import Choices, LineMatcher, Match, table_directory
+from theramark.readers.source import Reading
+
+
+@dataclass(frozen=True, eq=False)
+class Assembly:
+    """A panel, how its lines were found in each layer and samples table, and what to know of it."""
+
+    panel: Panel
+    matches: dict[str, list[Match]]
+    notes: list[str]
+
+
+def assemble(
+    *,
+    response: Reading,
+    higher_is: Direction,
+    layers: Mapping[str, Reading],
+    samples: Sequence[Reading] = (),
+    drugs: Sequence[Reading] = (),
+    features: Sequence[Reading] = (),
+    choices: Mapping[str, Choices] = {},
+) -> Assembly:
+    """Join readings under the response's names for the cell lines.
+
+    `choices`, like the matches, is keyed by layer name and by "samples:0", "samples:1" and so on.
+    Each maps a line of the response to its name in that file, or to None for no match.
+    """
+    matrix, doses, notes = _response_matrix(response)
+    lines = matrix.index.sort_values()
+    tables = {f"samples:{number}": reading.table for number, reading in enumerate(samples)}
+    matcher = LineMatcher(
+        lines,
+        [table_directory(table) for table in tables.values()],
+        [choices.get(key, {}) for key in tables],
+    )
+    matches = {
+        name: matcher.match(reading.table.index, choices.get(name, {}))
+        for name, reading in layers.items()
+    }
+    line_table, line_notes = join_samples(lines, list(tables.values()), matcher.table_matches)
+    drug_table, drug_notes = join_drugs(
+        matrix.columns.sort_values(), [reading.table for reading in drugs]
+    )
+    panel = Panel(
+        response=matrix,
+        higher_is=higher_is,
+        layers={name: _layer(layers[name], matches[name], features) for name in layers},
+        samples=line_table,
+        drugs=drug_table,
+        doses=doses,
+    )
+    matches.update(zip(tables, matcher.table_matches, strict=True))
+    return Assembly(panel, matches, [*notes, *line_notes, *drug_notes])
+
+
+def _response_matrix(response: Reading) -> tuple[pd.DataFrame, pd.DataFrame | None, list[str]]:
+    options = response.understanding.options
+    if options.layout != "doses":
+        return response.table, None, []
+    matrix, notes = summarise(response.table, options.summary or "active_area")
+    return matrix, response.table, notes
+
+
+def _layer(reading: Reading, matches: Sequence[Match], features: Sequence[Reading]) -> Layer:
+    options = reading.understanding.options
+    kind = options.kind or "other"
+    columns = reading.table.columns
+    genes = genes_from_names(columns, kind) | dict(reading.genes)
+    for described in reversed(features):
+        listed = described.table["genes"].dropna()
+        for feature, symbols in listed[listed.index.isin(columns) & (listed != "")].items():
+            genes[str(feature)] = tuple(symbols.split(";"))
+    return Layer(
+        # Only the index is new: the values may be memory-mapped and shared between panels.
+        values=reading.table.set_axis(_renamed(reading.table.index, matches)),
+        kind=kind,
+        scale=options.scale or "log-ratio",
+        transform=options.transform or "none",
+        genes=genes,
+    )
+
+
+def _renamed(rows: "pd.Index[str]", matches: Sequence[Match]) -> "pd.Index[str]":
+    """Matched rows take their line's name. No other row may be mistaken for a line."""
+    names = {found.match: found.line for found in matches if found.match is not None}
+    lines = {found.line for found in matches}
+    taken = lines.union(rows)
+    for row in sorted(lines.intersection(rows) - names.keys()):
+        name = row
+        while name in taken:
+            name += " (unmatched)"
+        names[row] = name
+        taken.add(name)
+    return pd.Index([names.get(row, row) for row in rows], dtype="str", name="cell_line")

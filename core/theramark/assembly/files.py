@@ -1,0 +1,223 @@
+"""From files or data frames to a panel: the way in for the library and the command line."""
+
+import logging
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from os import PathLike
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any
+
+import pandas as pd
+from pydantic import ValidationError
+
+from theramark.assembly.assemble import Assembly, assemble
+from theramark.assembly.sources import read_sources
+from theramark.errors import InputError
+from theramark.panel import Direction, Panel
+from theramark.readers.matching import Choices, Match
+from theramark.readers.source import Reading, ReadOptions, Role, Source
+from theramark.readers.wording import counted, listed, quoted
+
+logger = logging.getLogger(__name__)
+
+Table = str | PathLike[str] | pd.DataFrame
+Tables = Table | Sequence[Table]
+Options = ReadOptions | Mapping[str, Any]
+
+
+@dataclass(frozen=True, eq=False)
+class LoadedPanel:
+    """An assembly with the files behind it.
+
+    `filenames` and `readings` are keyed by "response", layer name, "samples:0", "drugs:0",
+    "features:0" and so on.
+    """
+
+    assembly: Assembly
+    filenames: dict[str, str]
+    readings: dict[str, Reading]
+
+    @property
+    def warnings(self) -> list[str]:
+        """What the readers want looked at, and the lines left out for being ambiguous."""
+        found = [
+            f"{self.filenames[key]}: {warning}"
+            for key, reading in self.readings.items()
+            for warning in reading.understanding.warnings
+        ]
+        for key, matches in self.assembly.matches.items():
+            if unsure := [match for match in matches if match.status == "ambiguous"]:
+                found.append(
+                    f"{self.filenames[key]}: left out {counted(len(unsure), 'ambiguous line')}. "
+                    f"{' '.join(map(_question, unsure[:10]))} "
+                    f'Settle them in the matches for "{key}".'
+                )
+        return found
+
+
+def read_panel(
+    response: Table,
+    *,
+    higher_is: Direction | None = None,
+    layers: Mapping[str, Table] = {},
+    samples: Tables = (),
+    drugs: Tables = (),
+    features: Tables = (),
+    options: Mapping[str, Options] = {},
+    matches: Mapping[str, Choices] = {},
+) -> Panel:
+    """Read a panel from paths or data frames, and log a warning for whatever needs a look.
+
+    `higher_is` says what a higher response means, unless the format does. `options` corrects how
+    a file is read, and `matches` says which of its rows a cell line is (None for none). Both are
+    keyed by "response", layer name, or "samples:0", "samples:1", "drugs:0" and so on, where
+    "samples" is short for "samples:0".
+    """
+    loaded = load_panel(
+        response,
+        higher_is=higher_is,
+        layers=layers,
+        samples=samples,
+        drugs=drugs,
+        features=features,
+        options=options,
+        matches=matches,
+    )
+    for warning in loaded.warnings:
+        logger.warning("%s", warning)
+    return loaded.assembly.panel
+
+
+def load_panel(
+    response: Table,
+    *,
+    higher_is: Direction | None = None,
+    layers: Mapping[str, Table] = {},
+    samples: Tables = (),
+    drugs: Tables = (),
+    features: Tables = (),
+    options: Mapping[str, Options] = {},
+    matches: Mapping[str, Choices] = {},
+) -> LoadedPanel:
+    """`read_panel`, with what was understood and matched. It logs nothing."""
+    tables = _by_key(response, layers, {"samples": samples, "drugs": drugs, "features": features})
+    given = _known_keys(options, list(tables), "options")
+    matched = [key for key, (role, _) in tables.items() if role in ("layer", "samples")]
+    choices = _known_keys(matches, matched, "matches")
+    with TemporaryDirectory() as folder:
+        sources = {
+            key: _source(key, role, table, given.get(key, {}), Path(folder) / str(number))
+            for number, (key, (role, table)) in enumerate(tables.items())
+        }
+        readings = {}
+        for key, result in zip(sources, read_sources(list(sources.values())), strict=True):
+            if isinstance(result, InputError):
+                raise result
+            readings[key] = result
+    filenames = {key: source.filename for key, source in sources.items()}
+    assembly = assemble(
+        response=readings["response"],
+        higher_is=_direction(readings["response"], higher_is, filenames["response"]),
+        layers={name: readings[name] for name in layers},
+        samples=[reading for reading in readings.values() if reading.role == "samples"],
+        drugs=[reading for reading in readings.values() if reading.role == "drugs"],
+        features=[reading for reading in readings.values() if reading.role == "features"],
+        choices=choices,
+    )
+    loaded = LoadedPanel(assembly, filenames, readings)
+    for key in matched:
+        _check_choices(loaded, key, choices.get(key, {}))
+    for name in layers:
+        _check_overlap(loaded, name)
+    return loaded
+
+
+def _by_key(
+    response: Table, layers: Mapping[str, Table], others: Mapping[Role, Tables]
+) -> dict[str, tuple[Role, Table]]:
+    tables: dict[str, tuple[Role, Table]] = {"response": ("response", response)}
+    for name, table in layers.items():
+        if name.partition(":")[0] in ("response", *others):
+            raise InputError(f"A layer cannot be named {quoted(name)}. Give it another name.")
+        tables[name] = ("layer", table)
+    for role, given in others.items():
+        several = [given] if isinstance(given, str | PathLike | pd.DataFrame) else given
+        tables |= {f"{role}:{number}": (role, table) for number, table in enumerate(several)}
+    return tables
+
+
+def _known_keys(given: Mapping[str, Any], keys: Sequence[str], what: str) -> dict[str, Any]:
+    full = {f"{key}:0" if f"{key}:0" in keys else key: value for key, value in given.items()}
+    if unknown := [key for key in full if key not in keys]:
+        raise InputError(
+            f"The {what} name {listed(unknown)}, which is not among the files that they can "
+            f"apply to: {listed(keys, 20) or 'none'}."
+        )
+    return full
+
+
+def _source(key: str, role: Role, table: Table, given: Options, scratch: Path) -> Source:
+    try:
+        options = ReadOptions.model_validate(given)
+    except ValidationError as error:
+        first = error.errors()[0]
+        option = ".".join(map(str, first["loc"]))
+        raise InputError(f'The read option "{option}" for {key}: {first["msg"]}.') from error
+    if not isinstance(table, pd.DataFrame):
+        return Source(role, Path(table).expanduser(), Path(table).name, options)
+    # As a file, a data frame gets the same checks and inference as any other input.
+    numbered = table.index.name is None and pd.api.types.is_integer_dtype(table.index)
+    table.to_csv(scratch, index=not numbered)
+    return Source(role, scratch, f"The {key.removesuffix(':0')} data frame", options)
+
+
+def _direction(response: Reading, given: Direction | None, filename: str) -> Direction:
+    understood = response.understanding
+    settled = understood.higher_is
+    if understood.options.layout == "doses" and given and settled and given != settled:
+        raise InputError(
+            f"{filename} holds doses, and a higher {understood.options.summary} means more "
+            f'{settled}, not "{given}". Leave higher_is (--higher-is) out, '
+            "or choose another summary."
+        )
+    if direction := given or settled:
+        return direction
+    raise InputError(
+        f"{filename} does not say what a higher value means. Set higher_is (--higher-is) to "
+        '"resistant" for IC50, viability or its AUC, or to "sensitive" for inhibition '
+        "or active area."
+    )
+
+
+def _check_choices(loaded: LoadedPanel, key: str, choices: Choices) -> None:
+    """Unlike a remembered choice, a typed one that names nothing is a mistake."""
+    for line, row in choices.items():
+        for name, where, names in (
+            (line, "response", loaded.assembly.panel.response.index),
+            (row, key, loaded.readings[key].table.index),
+        ):
+            if name is not None and name not in names:
+                raise InputError(
+                    f'The matches for "{key}" name {quoted(name)}, but {loaded.filenames[where]} '
+                    "has no such cell line. Spell it as that file does."
+                )
+
+
+def _check_overlap(loaded: LoadedPanel, layer: str) -> None:
+    matches = loaded.assembly.matches[layer]
+    if any(match.status == "matched" for match in matches):
+        return
+    questions = [_question(match) for match in matches if match.status == "ambiguous"]
+    raise InputError(
+        f"{loaded.filenames[layer]} shares no cell line with the response. Its lines are "
+        f"{listed(loaded.readings[layer].table.index, 3)}; the response's are "
+        f"{listed((match.line for match in matches), 3)}. Check the orientation of both, or add a "
+        "samples table that has both kinds of name, such as DepMap's Model.csv."
+        + "".join(f" {question}" for question in questions[:3])
+    )
+
+
+def _question(match: Match) -> str:
+    rows = (f"{quoted(c.name)} ({c.hint})" if c.hint else quoted(c.name) for c in match.candidates)
+    return f"Is {quoted(match.line)} {' or '.join(rows)}?"

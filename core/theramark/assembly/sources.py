@@ -1,0 +1,90 @@
+"""Reading a panel's files together, so that each helps to make sense of the others."""
+
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import replace
+
+from theramark.errors import InputError
+from theramark.readers.line_names import parse_name
+from theramark.readers.matching import table_directory
+from theramark.readers.read import read_source
+from theramark.readers.source import Orientation, Reading, Source
+
+
+def read_sources(
+    sources: Sequence[Source], *, read: Callable[[Source], Reading] = read_source
+) -> list[Reading | InputError]:
+    """Each source's reading, or why there is none.
+
+    Where a file does not say which side holds the cell lines, it is the side that shares more
+    names with the other files.
+    """
+    results = [_attempt(read, source) for source in sources]
+    readings = {at: result for at, result in enumerate(results) if isinstance(result, Reading)}
+    for at, turn in _settle_orientations(readings).items():
+        was = readings[at].understanding.options.orientation
+        other: Orientation = "lines-in-rows" if was == "lines-in-columns" else "lines-in-columns"
+        if turn:
+            options = sources[at].options.model_copy(update={"orientation": other})
+            results[at] = _attempt(read, replace(sources[at], options=options))
+        else:
+            confirmed = readings[at].understanding.model_copy(update={"orientation_guessed": False})
+            results[at] = replace(readings[at], understanding=confirmed)
+    return results
+
+
+def _attempt(read: Callable[[Source], Reading], source: Source) -> Reading | InputError:
+    try:
+        return read(source)
+    except InputError as error:
+        return error
+
+
+def _settle_orientations(readings: dict[int, Reading]) -> dict[int, bool]:
+    """Whether to turn each guessed file that the others say something about."""
+    guessed = [at for at, reading in readings.items() if reading.understanding.orientation_guessed]
+    if not guessed:
+        return {}
+    known = set().union(*(_line_keys(readings[at]) for at in readings if at not in guessed))
+    sides = {
+        at: (_keys(readings[at].table.index), _keys(readings[at].table.columns)) for at in guessed
+    }
+    turns = {}
+    while sides:
+        evidence = {at: _evidence(*sides[at], known) for at in sides}
+        if not any(evidence.values()):
+            evidence = _from_response(sides, readings)
+        if not any(evidence.values()):
+            break
+        at = max(evidence, key=lambda at: abs(evidence[at]))
+        turns[at] = evidence[at] < 0
+        known |= sides.pop(at)[turns[at]]
+    return turns
+
+
+def _from_response(
+    sides: dict[int, tuple[set[str], set[str]]], readings: dict[int, Reading]
+) -> dict[int, int]:
+    """Two layers may share their genes, but the response and a layer share only cell lines."""
+    in_layers = set().union(
+        *(side for at in sides if readings[at].role == "layer" for side in sides[at])
+    )
+    return {at: _evidence(*sides[at], in_layers) for at in sides if readings[at].role == "response"}
+
+
+def _evidence(rows: set[str], columns: set[str], known: set[str]) -> int:
+    """Positive if the rows are the cell lines. A gene may share a line's name, so one won't do."""
+    lead = len(rows & known) - len(columns & known)
+    return lead if abs(lead) >= max(2, min(len(rows), len(columns), len(known)) / 20) else 0
+
+
+def _line_keys(reading: Reading) -> set[str]:
+    if reading.role == "samples":
+        names = table_directory(reading.table).names.values()
+        return _keys(name for synonyms in names for name in synonyms)
+    if reading.understanding.options.layout == "doses":
+        return _keys(reading.table["cell_line"].unique())
+    return _keys(reading.table.index) if reading.role in ("response", "layer") else set()
+
+
+def _keys(names: Iterable[str]) -> set[str]:
+    return {parse_name(name).key for name in names}

@@ -1,0 +1,155 @@
+"""The ways in which one cell line's name is written, and looking a name up among others."""
+
+import re
+import unicodedata
+from collections import defaultdict
+from collections.abc import Iterable, Mapping, Sequence, Set
+from dataclasses import dataclass
+from itertools import accumulate
+
+EXACT = "same name"
+NORMALISED = "same name apart from case and punctuation"
+SYNONYM = "synonym in a samples table"
+
+# Each is two lines that differ by punctuation alone, whether or not a loaded table says so.
+KNOWN_HOMONYMS = frozenset({"TT", "KMH2", "MS1"})
+
+# A closed list, since any other suffix (MCF7_RESISTANT) may well mark a different line.
+_CCLE_FORM = re.compile(
+    r"(.+?)_(ADRENAL_CORTEX|AUTONOMIC_GANGLIA|BILIARY_TRACT|BONE|BREAST|CENTRAL_NERVOUS_SYSTEM"
+    r"|CERVIX|COLON|ENDOMETRIUM|EYE|FIBROBLAST|HAEMATOPOIETIC_AND_LYMPHOID_TISSUE|KIDNEY"
+    r"|LARGE_INTESTINE|LIVER|LUNG|OESOPHAGUS|OVARY|PANCREAS|PLACENTA|PLEURA|PROSTATE"
+    r"|SALIVARY_GLAND|SKIN|SMALL_INTESTINE|SOFT_TISSUE|STOMACH|TESTIS|THYROID"
+    r"|UPPER_AERODIGESTIVE_TRACT|URINARY_TRACT|UVEA|VULVA)"
+)
+_PREFIXES = {
+    # R turns the colon into a dot, but OV.90 is the line OV-90.
+    "CellMiner's tissue prefix": re.compile(r"(BR|CNS|CO|LC|LE|ME|OV|PR|RE)(:|\.(?=[A-Z]))"),
+    "R's X prefix": re.compile(r"X(?=\d)"),
+    "GDSC's DATA prefix": re.compile(r"DATA\.(?=\d)"),
+    "the NIH prefix": re.compile(r"NIH[-:_. ]?(?=OVCAR)"),
+    # With fewer digits there are namesakes: H157 is not NCI-H157.
+    "the NCI prefix": re.compile(r"NCI[-_. ]?(?=H-?\d{4})"),
+}
+# A plus, and a minus that joins nothing, are genotypes (p53+/+, p53-/-, ER-) and not punctuation.
+_WORD = re.compile(r"[^\W_]+|\+|-(?=/|$)")
+_REMARK = re.compile(r"\s*(\(.*\)|\[.*\]|/ATCC)$")
+
+
+@dataclass(frozen=True)
+class LineName:
+    """A name taken apart. `key` is its letters and digits, and `breaks` where punctuation was."""
+
+    key: str
+    breaks: frozenset[int]
+    tissue: str
+    affixes: frozenset[str]
+    # Shared by names that are alike enough to ask about, and never enough to match.
+    likeness: str
+
+
+def parse_name(name: str) -> LineName:
+    text = unicodedata.normalize("NFKC", name).strip().upper()
+    tissue, affixes = "", set()
+    if ccle := _CCLE_FORM.fullmatch(text):
+        text, tissue = ccle.groups()
+        affixes.add("CCLE's tissue suffix")
+    for affix, pattern in _PREFIXES.items():
+        if prefix := pattern.match(text):
+            text = text[prefix.end() :]
+            affixes.add(affix)
+    words = _WORD.findall(text) or [name]
+    core = "".join(_WORD.findall(_REMARK.sub("", text)) or words)
+    return LineName(
+        key="".join(words),
+        breaks=frozenset(accumulate(map(len, words[:-1]))),
+        tissue=tissue,
+        affixes=frozenset(affixes),
+        likeness=re.sub(r"^(NCI|NIH|X(?=\d))|(?<=\d)MG$", "", core).replace("O", "0"),
+    )
+
+
+@dataclass(frozen=True)
+class Found:
+    """The rows that a name may mean. If `certain` there is one; `rule` says why, or why not."""
+
+    rows: frozenset[str] = frozenset()
+    certain: bool = False
+    rule: str = "no such name"
+
+
+class Directory:
+    """The lines of one file, to be looked up by name or synonym."""
+
+    def __init__(
+        self,
+        rows: Iterable[str],
+        synonyms: Mapping[str, Sequence[str]] = {},
+        hints: Mapping[str, str] = {},
+    ) -> None:
+        self.names = {row: (row, *synonyms.get(row, ())) for row in rows}
+        self.hints = hints
+        self._by_key: dict[str, dict[str, list[LineName]]] = defaultdict(dict)
+        self._by_likeness: dict[str, set[str]] = defaultdict(set)
+        for row, names in self.names.items():
+            for parsed in map(parse_name, names):
+                self._by_key[parsed.key].setdefault(row, []).append(parsed)
+                self._by_likeness[parsed.likeness].add(row)
+
+    @property
+    def homonyms(self) -> set[str]:
+        """The keys that more than one row answers to."""
+        return {key for key, rows in self._by_key.items() if len(rows) > 1}
+
+    def find(self, name: str, homonyms: Set[str] = KNOWN_HOMONYMS) -> Found:
+        """Look a name up. One whose key is in `homonyms` needs its punctuation or tissue too."""
+        if name in self.names:
+            return Found(frozenset({name}), True, EXACT)
+        wanted = parse_name(name)
+        rows = self._by_key.get(wanted.key)
+        if not rows:
+            alike = self._by_likeness.get(wanted.likeness)
+            return Found(frozenset(alike), rule="a similar name") if alike else Found()
+        singled = [row for row, spellings in rows.items() if _singles_out(wanted, spellings)]
+        if len(singled) == 1:
+            return _certain(wanted, singled[0])
+        doubts = {row: _conflict(wanted, spellings) for row, spellings in rows.items()}
+        if wanted.key in homonyms or len(rows) > 1:
+            # Between known namesakes, another tissue or punctuation is what tells them apart.
+            possible = frozenset(row for row, doubt in doubts.items() if not doubt)
+            if not possible:
+                return Found(rule="only a different line of a similar name")
+            return Found(possible, rule="more than one line has this name")
+        ((row, doubt),) = doubts.items()
+        return Found(frozenset(rows), rule=doubt) if doubt else _certain(wanted, row)
+
+
+def _singles_out(wanted: LineName, spellings: Sequence[LineName]) -> bool:
+    if wanted.tissue and any(other.tissue for other in spellings):
+        return any(other.tissue == wanted.tissue for other in spellings) and not _conflict(
+            wanted, spellings
+        )
+    return bool(wanted.breaks) and any(other.breaks == wanted.breaks for other in spellings)
+
+
+def _conflict(wanted: LineName, spellings: Sequence[LineName]) -> str:
+    """What speaks against two names of one key being one line, if anything."""
+    tissues = {other.tissue for other in spellings if other.tissue}
+    if wanted.tissue and tissues and wanted.tissue not in tissues:
+        return "the same name in another tissue"
+    # Leaving punctuation out is common (SKBR-3). Moving it is not (KMH-2, KM-H2).
+    breaks = [other.breaks for other in spellings if other.breaks]
+    if breaks and not any(other <= wanted.breaks or wanted.breaks <= other for other in breaks):
+        return "the same letters, punctuated differently"
+    return ""
+
+
+def _certain(wanted: LineName, row: str) -> Found:
+    named = parse_name(row)
+    if named.key != wanted.key:
+        rule = SYNONYM
+    elif affixes := wanted.affixes ^ named.affixes:
+        rule = f"same name apart from {' and '.join(sorted(affixes))}"
+    else:
+        rule = NORMALISED
+    return Found(frozenset({row}), True, rule)
