@@ -16,7 +16,7 @@ import charset_normalizer
 
 from theramark.errors import InputError
 from theramark.readers import limits
-from theramark.readers.rows import BOUNDARY, Row, RowSource
+from theramark.readers.rows import BOUNDARY, Row, RowSource, visible
 from theramark.readers.source import Source
 
 # In order of preference: a file with semicolons often has a comma in every number.
@@ -48,7 +48,7 @@ def text_encoding(source: Source) -> str:
         threshold=100,
         preemptive_behaviour=False,
     ).best()
-    if match is None or "\0" in str(match):
+    if match is None or str(match).count("\0") > len(sample) / 4:
         raise _not_text(source)
     return match.encoding
 
@@ -61,7 +61,7 @@ def read_lines(source: Source, encoding: str) -> Iterator[str]:
                     f"{source.filename} has a row of over {limits.MAX_ROW_CHARACTERS:,} "
                     "characters. Save it as a table with one cell line or feature in each row."
                 )
-            yield line.lstrip("\ufeff")
+            yield visible(line)
 
 
 @contextmanager

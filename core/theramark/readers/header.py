@@ -80,9 +80,11 @@ def _is_title(row: list[str], below: Sequence[list[str]], *, gap: bool) -> bool:
     """Whether a row with several cells, such as "Plate:, 3", still stands above the header."""
     if row[0].endswith(":") and sum(map(bool, row)) == 2 and not is_number(below[0][-1]):
         return True
-    if _extent(row) >= median_low(map(_extent, below)):
-        return False
     numbers = [_count_numbers(other) for other in below]
+    if _extent(row) >= median_low(map(_extent, below)):
+        # Names of groups leave gaps, over a header that has none.
+        has_gaps = not all(row[1 : _extent(row)]) and all(below[0][1 : _extent(row)])
+        return has_gaps and numbers[0] == 0 and all(numbers[1:])
     if any(numbers):
         return numbers[0] == 0 and sum(map(bool, below[0])) >= sum(map(bool, row))
     return gap or len(row) != len(below[0]) - 1

@@ -1,19 +1,35 @@
 """One file to a table."""
 
-import pandas as pd
+from theramark.errors import InputError
+from theramark.readers.annotations import read_drugs, read_features, read_samples
+from theramark.readers.gene_sets import read_gene_sets
+from theramark.readers.h5ad import read_h5ad
+from theramark.readers.matrix import finish_matrix, read_matrix
+from theramark.readers.sheet import container_of, open_sheet
+from theramark.readers.source import Reading, Role, Source
+from theramark.readers.variants import looks_like_variants, read_variants
 
-from theramark.readers.sheet import open_sheet
-from theramark.readers.source import Reading, Source
+_ANNOTATIONS = {"samples": read_samples, "drugs": read_drugs, "features": read_features}
+_ROLE_OF_LAYOUT: dict[str | None, Role] = {"doses": "response", "variants": "layer"}
 
 
 def read_source(source: Source) -> Reading:
+    """Read a file in any supported format, inferring each option that is not set."""
+    layout = source.options.layout
+    if _ROLE_OF_LAYOUT.get(layout, source.role) != source.role:
+        raise InputError(
+            f'{source.filename}: the layout "{layout}" is for a {_ROLE_OF_LAYOUT[layout]}, not for '
+            f"a {source.role} file. Choose another layout, or leave it unset."
+        )
+    container = container_of(source)
+    if source.role == "gene_sets":
+        return read_gene_sets(source)
+    if source.role in _ANNOTATIONS:
+        return _ANNOTATIONS[source.role](open_sheet(source), source)
+    if container == "hdf5":
+        return finish_matrix(source, *read_h5ad(source))
     sheet = open_sheet(source)
-    table = pd.DataFrame({column: sheet.numbers(column) for column in sheet.columns[1:]})
-    table.index = pd.Index(sheet.text(sheet.columns[0]))
-    orientation = source.options.orientation or "lines-in-rows"
-    table = table if orientation == "lines-in-rows" else table.T
-    layer = {"kind": "other", "scale": "log-ratio", "transform": "none"}
-    understanding = sheet.understanding(
-        layout="wide", orientation=orientation, **(layer if source.role == "layer" else {})
-    )
-    return Reading(source.role, table.sort_index().sort_index(axis="columns"), understanding)
+    infer = layout is None and sheet.gct is None
+    if layout == "variants" or (infer and source.role == "layer" and looks_like_variants(sheet)):
+        return read_variants(sheet, source)
+    return read_matrix(sheet)

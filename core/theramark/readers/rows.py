@@ -1,6 +1,7 @@
 """A file's rows, whatever its format, and the body of the table among them."""
 
 import re
+import unicodedata
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -20,7 +21,9 @@ _BLOCK_CHARACTERS = 1 << 21
 _SAMPLE_ROWS = 200
 _SAMPLE_CELLS = 100_000
 # Not "#12", which names a compound; nor "#N/A"; nor the heading "#".
-_COMMENT = re.compile(rf"\s*#(?!\d|N/A|{BOUNDARY}+[^{BOUNDARY}])")
+_COMMENT = re.compile(rf"\s*(?:```|#(?!\d|N/A|{BOUNDARY}+[^{BOUNDARY}]))")
+_TOTAL = re.compile(rf"\s*(?:grand )?totals?:? *(?:{BOUNDARY}|$)", re.IGNORECASE)
+_INVISIBLE = re.compile("[\0\u00ad\u200b\u200e\u200f\u2060\ufeff]")
 _CONTENT = re.compile(r"\S")  # BOUNDARY counts as white space.
 
 
@@ -75,6 +78,13 @@ class Body(Protocol):
     def blocks(self, positions: Sequence[int]) -> Iterator[Block]: ...
 
 
+def visible(text: str) -> str:
+    """Text in one spelling, so that names which look the same are the same."""
+    if text.isascii():
+        return text.replace("\0", "")
+    return _INVISIBLE.sub("", unicodedata.normalize("NFC", text))
+
+
 def first_rows(rows: Iterator[Row]) -> list[Row]:
     """Enough rows to see a table's shape in, without the blank ones."""
     sample: list[Row] = []
@@ -103,6 +113,7 @@ class TextBody:
     # Some programs leave out a row's last cells when they are empty. From others, that is damage.
     allows_short_rows: bool
     _remarks: dict[str, list[int]] = field(default_factory=dict)
+    _streamed: dict[int, pa.Array] = field(default_factory=dict)
     _numbers: IntArray | None = None
 
     @property
@@ -121,9 +132,12 @@ class TextBody:
         ]
 
     def column(self, position: int) -> pa.Array:
-        if self.width > 500 and position < 50:
+        # A matrix is asked for its few columns of names only, and a pass for each costs no memory.
+        if self.width > 20 and len(self._streamed) < 4 and position not in self._streamed:
             cells = (text.split(BOUNDARY, position + 1)[position] for text in self._rows())
-            return pa.array(cells, pa.string())
+            self._streamed[position] = pa.array(cells, pa.string())
+        if position in self._streamed:
+            return self._streamed[position]
         parts = [cells.take(np.arange(position, len(cells), self.width)) for cells in self._held]
         return pa.chunked_array(parts, pa.string())
 
@@ -165,6 +179,8 @@ class TextBody:
                 after_gap = bool(numbers)
             elif row.is_comment or (after_gap and self.width > 1 and _is_footnote(row)):
                 self._remark("Skipped as a comment", row)
+            elif numbers and _TOTAL.match(row.text):
+                self._remark("Skipped as a total", row)
             elif row.text == self.header.text:
                 self._remark("Skipped as a repeat of the header", row)
             else:

@@ -19,7 +19,7 @@ from python_calamine import (
 from theramark.errors import AmbiguousFileError, InputError
 from theramark.readers import limits
 from theramark.readers.numbers import is_number
-from theramark.readers.rows import BOUNDARY, Row, RowSource, first_rows
+from theramark.readers.rows import BOUNDARY, Row, RowSource, first_rows, visible
 from theramark.readers.source import Source
 from theramark.readers.wording import listed
 
@@ -151,7 +151,7 @@ def _column_number(letters: bytes) -> int:
 def _rows(sheet: CalamineSheet) -> Iterator[Row]:
     if sheet.start is not None:
         for number, cells in enumerate(sheet.iter_rows(), start=1):
-            yield Row(number, BOUNDARY.join(map(_as_text, cells)))
+            yield Row(number, visible(BOUNDARY.join(map(_as_text, cells))))
 
 
 def _as_text(cell: object) -> str:
