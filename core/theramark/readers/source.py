@@ -18,6 +18,7 @@ DoseUnit = Literal["M", "mM", "µM", "nM", "pM"]
 ViabilityScale = Literal[
     "fraction",
     "percent",
+    "fraction-inhibition",
     "percent-inhibition",
     "negative-percent-inhibition",
     "log2-fold-change",
@@ -83,6 +84,14 @@ class ReadOptions(BaseModel):
     )
     dose_unit: DoseUnit | None = Field(
         default=None, title="Dose unit", description="The unit of the doses in the file."
+    )
+    dose_scale: Literal["linear", "log10"] | None = Field(
+        default=None, title="Dose scale", description="Whether the file gives doses or their logs."
+    )
+    conditions: Literal["separate", "average"] | None = Field(
+        default=None,
+        title="Conditions",
+        description="What to do with curves that differ in a further column, such as time.",
     )
     viability_scale: ViabilityScale | None = Field(
         default=None,
