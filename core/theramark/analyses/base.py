@@ -45,6 +45,14 @@ class Analysis(ABC, Generic[P]):
     tables: ClassVar[Mapping[str, TableSpec]]
     parameters: type[P]
 
+    @property
+    def public_tables(self) -> list[str]:
+        return [name for name, spec in self.tables.items() if spec.public]
+
+    def warm_up(self) -> None:
+        """Compile whatever `compute` needs. Workers call it as they start."""
+        return
+
     @abstractmethod
     def obstacle(self, panel: Panel) -> str | None:
         """Why this kind cannot run on the panel whatever the parameters, if it cannot."""

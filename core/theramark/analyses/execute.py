@@ -3,7 +3,7 @@
 import os
 import threading
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from concurrent.futures import CancelledError, ThreadPoolExecutor
 from contextlib import AbstractContextManager
 from typing import NoReturn
@@ -16,6 +16,7 @@ from theramark.analyses.base import Analysis, Frames, P, Unit
 from theramark.analyses.result import Result
 from theramark.analyses.tables import Tables
 from theramark.errors import InputError
+from theramark.fields import fields_of
 from theramark.panel import Panel
 
 _BAR = "{l_bar}{bar}| {elapsed} gone, {remaining} left"
@@ -67,6 +68,24 @@ def execute(
         combined = _to_arrow(analysis, analysis.combine(panel, parameters, tables))
     parts.update({name: [table] for name, table in combined.items()})
     return Result(analysis, parameters, tables, failures)
+
+
+def as_function(analysis: Analysis[P]) -> Callable[..., Result]:
+    """The kind as a plain function of a panel, with its parameters as keywords."""
+    fields = fields_of(analysis.parameters)
+    lists = {field.name for field in fields if field.multiple}
+
+    def function(
+        panel: Panel, *, jobs: int | None = None, progress: bool = True, **options: object
+    ) -> Result:
+        one_names = {k: [v] for k, v in options.items() if k in lists and isinstance(v, str)}
+        parameters = analysis.parameters.model_validate(options | one_names)
+        return execute(analysis, panel, parameters, jobs=jobs, progress=progress)
+
+    described = (f"{field.name} (default {field.default!r}): {field.help}" for field in fields)
+    function.__name__ = function.__qualname__ = analysis.kind
+    function.__doc__ = "\n".join([analysis.summary, "", *described])
+    return function
 
 
 def _compute_all(

@@ -19,6 +19,10 @@ class View:
         """The chosen option, or else the first."""
         return next(iter(self.many(name, options) or options))
 
+    def text(self, name: str) -> str:
+        """What the reader typed, or nothing."""
+        return next(iter(self.query.get(name, ())), "").strip()
+
     def many(self, name: str, options: Sequence[str]) -> list[str]:
         known = set(options)
         return [value for value in dict.fromkeys(self.query.get(name, ())) if value in known]

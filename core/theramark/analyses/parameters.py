@@ -30,3 +30,18 @@ class Parameters(BaseModel):
         title="Seed",
         description="The same seed, data and settings give the same result.",
     )
+
+
+def run_name(title: str, parameters: Parameters) -> str:
+    """The kind's title, and a few words for each basic choice that is not the default."""
+    words = [title]
+    for name, spec in type(parameters).model_fields.items():
+        value = getattr(parameters, name)
+        if Basic() not in spec.metadata or value == spec.default:
+            continue
+        label = (spec.title or name).lower()
+        if isinstance(value, tuple):
+            words.append(", ".join(value) if len(value) <= 3 else f"{len(value)} {label}")
+        else:
+            words.append(label if value is True else f"{label}: {value}")
+    return " · ".join(words)

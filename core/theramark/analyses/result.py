@@ -25,7 +25,7 @@ class Result:
 
     @property
     def table_names(self) -> list[str]:
-        return [name for name, spec in self.analysis.tables.items() if spec.public]
+        return self.analysis.public_tables
 
     def __getitem__(self, table: str) -> pd.DataFrame:
         if table not in self.analysis.tables:

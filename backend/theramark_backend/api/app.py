@@ -1,0 +1,81 @@
+"""The web application without its pages: the API, its guards and its errors."""
+
+from collections.abc import Callable
+from importlib.metadata import version
+
+from fastapi import FastAPI, Request, Response
+from fastapi.exceptions import RequestValidationError
+from fastapi.responses import JSONResponse
+from sqlalchemy import select
+from starlette.exceptions import HTTPException
+from starlette.middleware.body_limit import RequestBodyLimitMiddleware
+from starlette.middleware.trustedhost import TrustedHostMiddleware
+from starlette.requests import ClientDisconnect
+
+from theramark.errors import InputError
+from theramark.readers.limits import MAX_FILE_BYTES
+from theramark_backend.api import drafts, library, panels, runs, shares
+from theramark_backend.api.dependencies import Reader
+from theramark_backend.faults import explain_fault
+from theramark_backend.guards import LOOPBACK_HOSTS, SameOriginMiddleware
+from theramark_backend.models import Installation
+from theramark_backend.services import NotFoundError, Services
+
+ErrorPage = Callable[[Request, int, str], Response]
+ROUTERS = (panels.router, drafts.router, library.router, runs.router, shares.router)
+NOT_FOUND = "There is nothing at this address. It may have been deleted, or the link revoked."
+
+
+def create_api(services: Services, error_page: ErrorPage) -> FastAPI:
+    """`error_page` words an error for a browser; under /api errors are JSON."""
+    app = FastAPI(
+        title="Theramark",
+        version=version("theramark"),
+        openapi_url="/api/openapi.json",
+        # These pages would load their scripts from another host.
+        docs_url=None,
+        redoc_url=None,
+    )
+    app.state.services = services
+    app.add_middleware(RequestBodyLimitMiddleware, max_body_size=MAX_FILE_BYTES)
+    app.add_middleware(SameOriginMiddleware)
+    app.add_middleware(TrustedHostMiddleware, allowed_hosts=LOOPBACK_HOSTS)
+    for router in ROUTERS:
+        app.include_router(router, prefix="/api")
+    app.get("/health", tags=["Health"])(health)
+
+    def answer(request: Request, error: Exception) -> Response:
+        status, message = _explain(error)
+        if request.url.path.startswith(("/api/", "/health")):
+            return JSONResponse({"detail": message}, status)
+        return error_page(request, status, message)
+
+    expected = (InputError, NotFoundError, RequestValidationError, HTTPException, ClientDisconnect)
+    for kind in (*expected, Exception):
+        app.add_exception_handler(kind, answer)
+    return app
+
+
+def health(session: Reader) -> dict[str, str]:
+    """Answers once the database is migrated and reachable."""
+    session.scalars(select(Installation)).one()
+    return {"status": "ready"}
+
+
+def _explain(error: Exception) -> tuple[int, str]:
+    match error:
+        case InputError():
+            return 422, str(error)
+        case RequestValidationError():
+            return 422, " ".join(f"{_field(e['loc'])}: {e['msg']}." for e in error.errors())
+        case NotFoundError() | HTTPException(status_code=404):
+            return 404, NOT_FOUND
+        case HTTPException():
+            return error.status_code, error.detail
+        case ClientDisconnect():
+            return 400, "The upload was interrupted."
+    return 500, explain_fault(error)
+
+
+def _field(location: tuple[str | int, ...]) -> str:
+    return next(part for part in reversed(location) if isinstance(part, str))

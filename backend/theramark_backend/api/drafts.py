@@ -1,0 +1,164 @@
+"""/api/drafts"""
+
+from typing import Annotated
+
+import anyio
+from fastapi import APIRouter, Query, Request
+from fastapi.concurrency import run_in_threadpool
+from pydantic import BaseModel, Field
+from sqlalchemy.orm import Session
+
+from theramark.panel import Direction
+from theramark.readers.source import ReadOptions, Role
+from theramark_backend import drafts
+from theramark_backend.api.dependencies import App, Body, Reader
+from theramark_backend.api.panels import PanelOut
+from theramark_backend.models import Draft, Purpose
+from theramark_backend.progress import JobStatus, job_status
+from theramark_backend.recipes import InputFile, Name, Preview
+from theramark_backend.saving import obstacles, save_draft
+from theramark_backend.services import Services, find
+
+router = APIRouter(prefix="/drafts", tags=["Drafts"])
+
+
+class NewDraft(Body):
+    purpose: Purpose = "panel"
+    panel_id: str | None = None
+    fetch_ccle: bool = False
+
+
+class DraftChange(Body):
+    name: Name | None = None
+    higher_is: Direction | None = None
+
+
+class FileChange(Body):
+    name: Name | None = None
+    options: ReadOptions | None = None
+    matches: dict[Name, Name | None] = Field(default_factory=dict)
+
+
+class Attachment(Body):
+    entry_id: str
+
+
+class DraftOut(BaseModel):
+    id: str
+    purpose: Purpose
+    panel_id: str | None
+    name: str
+    higher_is: Direction | None
+    direction_settled: bool
+    files: list[InputFile]
+    status: JobStatus | None
+    preview: Preview | None
+    obstacles: list[str]
+
+    @classmethod
+    def of(cls, session: Session, draft: Draft) -> "DraftOut":
+        preview = drafts.preview_of(draft)
+        settled = drafts.settled_direction(preview)
+        return cls(
+            id=draft.id,
+            purpose=draft.purpose,
+            panel_id=draft.panel_id,
+            name=draft.name,
+            higher_is=settled or draft.higher_is,
+            direction_settled=settled is not None,
+            files=drafts.recipe_of(draft).files,
+            status=job_status(session, draft.job) if draft.job else None,
+            preview=preview,
+            obstacles=obstacles(draft),
+        )
+
+
+def _current(services: Services, draft_id: str) -> DraftOut:
+    with services.reading() as session:
+        return get_draft(session, draft_id)
+
+
+@router.post("", status_code=201)
+def create_draft(services: App, body: NewDraft) -> DraftOut:
+    """Start a panel, a new version of the panel `panel_id`, or an addition to the library."""
+    draft_id = drafts.create_draft(services, body.purpose, body.panel_id)
+    if body.fetch_ccle:
+        drafts.fetch_ccle(services, draft_id)
+    return _current(services, draft_id)
+
+
+@router.get("/{draft_id}")
+def get_draft(session: Reader, draft_id: str) -> DraftOut:
+    """A draft. Each change of its files is read by a worker; `preview` is null until then."""
+    return DraftOut.of(session, find(session, Draft, draft_id))
+
+
+@router.patch("/{draft_id}")
+def change_draft(services: App, draft_id: str, body: DraftChange) -> DraftOut:
+    """Set the panel's name or the direction of its response."""
+    with services.writing() as session:
+        draft = find(session, Draft, draft_id)
+        draft.name, draft.higher_is = body.name or draft.name, body.higher_is or draft.higher_is
+        return DraftOut.of(session, draft)
+
+
+@router.delete("/{draft_id}", status_code=204)
+def discard_draft(services: App, draft_id: str) -> None:
+    """Discard a draft. The panel that it started from is untouched."""
+    drafts.discard(services, _current(services, draft_id).id)
+
+
+@router.put("/{draft_id}/files")
+async def upload_file(
+    request: Request,
+    services: App,
+    draft_id: str,
+    role: Role,
+    filename: Annotated[Name, Query()],
+    name: Annotated[Name | None, Query()] = None,
+    replaces: str | None = None,
+) -> DraftOut:
+    """Add a file, sent as the raw body. `name` names a layer; `replaces` is a file's id."""
+    await run_in_threadpool(_current, services, draft_id)
+    with services.files.scratch() as path:
+        async with await anyio.open_file(path, "wb") as stream:
+            async for chunk in request.stream():
+                await stream.write(chunk)
+            size = await stream.tell()
+        original = await run_in_threadpool(services.files.adopt, path, ".original")
+    name = name or drafts.default_name(filename)
+    file = InputFile(role=role, name=name, filename=filename, original=original, size=size)
+    await run_in_threadpool(drafts.add_file, services, draft_id, file, replaces)
+    return await run_in_threadpool(_current, services, draft_id)
+
+
+@router.post("/{draft_id}/files")
+def attach_from_library(services: App, draft_id: str, body: Attachment) -> DraftOut:
+    """Add an entry of the library, without copying it."""
+    drafts.attach_entry(services, draft_id, body.entry_id)
+    return _current(services, draft_id)
+
+
+@router.patch("/{draft_id}/files/{file_id}")
+def correct_file(services: App, draft_id: str, file_id: str, body: FileChange) -> DraftOut:
+    """Rename a file, replace its read options, or settle cell lines (null means absent)."""
+    drafts.change_file(
+        services, draft_id, file_id, name=body.name, options=body.options, matches=body.matches
+    )
+    return _current(services, draft_id)
+
+
+@router.delete("/{draft_id}/files/{file_id}", status_code=204)
+def remove_file(services: App, draft_id: str, file_id: str) -> None:
+    """Take a file out of the draft."""
+    drafts.remove_file(services, draft_id, file_id)
+
+
+@router.post("/{draft_id}/save")
+def save(services: App, draft_id: str, body: DraftChange) -> PanelOut | None:
+    """Save a draft that has no obstacles. Gives the panel, or null for the library."""
+    with services.writing() as session:
+        draft = find(session, Draft, draft_id, lock=True)
+        draft.name, draft.higher_is = body.name or draft.name, body.higher_is or draft.higher_is
+        panel = save_draft(session, draft)
+        return PanelOut.of(panel.latest) if panel else None

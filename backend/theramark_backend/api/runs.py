@@ -1,0 +1,149 @@
+"""/api/runs"""
+
+import operator
+from datetime import datetime
+from functools import reduce
+from typing import TYPE_CHECKING, Annotated, Any, Literal, cast
+
+from fastapi import APIRouter
+from fastapi.responses import StreamingResponse
+from pydantic import BaseModel, Field, create_model
+from sqlalchemy import delete
+from sqlalchemy.orm import Session
+
+from theramark.analyses.kinds import KINDS
+from theramark.analyses.parameters import Parameters
+from theramark.analyses.provenance import Provenance
+from theramark_backend import ledger, runs
+from theramark_backend.api.dependencies import AddressedView, App, Body, Reader, Rename
+from theramark_backend.api.downloads import block_download, table_download
+from theramark_backend.models import PanelRecord, Run
+from theramark_backend.progress import JobStatus, job_status
+from theramark_backend.recipes import Name
+from theramark_backend.services import find
+
+router = APIRouter(prefix="/runs", tags=["Runs"])
+
+
+class RunRequest(Body):
+    panel_id: str
+    kind: str
+    name: Name | None = None
+    parameters: Parameters
+
+
+def _request_for(kind: str) -> type[RunRequest]:
+    parameters = KINDS[kind].parameters
+    return create_model(
+        f"{kind.title()}Run",
+        __base__=RunRequest,
+        kind=(cast(Any, Literal)[kind], ...),
+        parameters=(parameters, Field(default_factory=parameters)),
+    )
+
+
+if TYPE_CHECKING:
+    AnyRun = RunRequest
+else:
+    AnyRun = Annotated[reduce(operator.or_, map(_request_for, KINDS)), Field(discriminator="kind")]
+
+
+class RunOut(BaseModel):
+    id: str
+    name: str
+    kind: str
+    panel_id: str
+    panel_version: int
+    created_at: datetime
+    parameters: dict[str, Any]
+    status: JobStatus
+    tables: list[str] = []
+    failures: dict[str, str] = {}
+    provenance: Provenance | None = None
+
+    @classmethod
+    def of(cls, session: Session, run: Run) -> "RunOut":
+        out = cls(
+            id=run.id,
+            name=run.name,
+            kind=run.kind,
+            panel_id=run.version.panel_id,
+            panel_version=run.version.number,
+            created_at=run.created_at,
+            parameters=run.parameters,
+            status=job_status(session, run.job),
+        )
+        if run.job.state == "done":
+            outcome = runs.outcome_of(run)
+            out.tables = KINDS[run.kind].public_tables
+            out.failures, out.provenance = outcome.failures, outcome.provenance
+        return out
+
+
+@router.get("")
+def list_runs(session: Reader, panel_id: str | None = None) -> list[RunOut]:
+    """The runs of one panel or of all, newest first."""
+    of_panel = find(session, PanelRecord, panel_id).id if panel_id else None
+    return [RunOut.of(session, run) for run in runs.list_runs(session, of_panel)]
+
+
+@router.post("", status_code=201)
+def start_run(services: App, session: Reader, body: AnyRun) -> RunOut:
+    """Start an analysis on a panel's latest version."""
+    version = find(session, PanelRecord, body.panel_id).latest
+    run_id = runs.start_run(services, version, body.kind, body.parameters, body.name)
+    with services.reading() as later:
+        return get_run(later, run_id)
+
+
+@router.post("/estimate")
+def estimate_run(services: App, session: Reader, body: AnyRun) -> runs.Estimate:
+    """Check a request and say how long its run would take, without starting it."""
+    version = find(session, PanelRecord, body.panel_id).latest
+    return runs.estimate(services, version, body.kind, body.parameters)
+
+
+@router.get("/{run_id}")
+def get_run(session: Reader, run_id: str) -> RunOut:
+    """A run, with its progress and, once done, its tables and provenance."""
+    return RunOut.of(session, find(session, Run, run_id))
+
+
+@router.patch("/{run_id}")
+def rename_run(services: App, run_id: str, body: Rename) -> RunOut:
+    """Rename a run."""
+    with services.writing() as session:
+        run = find(session, Run, run_id)
+        run.name = body.name
+        return RunOut.of(session, run)
+
+
+@router.post("/{run_id}/cancel")
+def cancel_run(services: App, run_id: str) -> RunOut:
+    """Stop a run. One that has finished stays as it is."""
+    with services.writing() as session:
+        run = find(session, Run, run_id)
+        ledger.cancel(session, run.job.id)
+        return RunOut.of(session, run)
+
+
+@router.delete("/{run_id}", status_code=204)
+def delete_run(services: App, run_id: str) -> None:
+    """Delete a run and end its share links."""
+    with services.writing() as session:
+        session.execute(delete(Run).filter_by(id=find(session, Run, run_id).id))
+
+
+@router.get("/{run_id}/tables/{table}.csv", response_class=StreamingResponse)
+def download_table(services: App, session: Reader, run_id: str, table: str) -> StreamingResponse:
+    """One of a finished run's tables."""
+    return table_download(runs.open_result(services.files, find(session, Run, run_id)), table)
+
+
+@router.get("/{run_id}/data/{block}.csv", response_class=StreamingResponse)
+def download_block(
+    services: App, session: Reader, view: AddressedView, run_id: str, block: str
+) -> StreamingResponse:
+    """The data behind a figure or listing. Takes the query of the result page's address."""
+    result = runs.open_result(services.files, find(session, Run, run_id))
+    return block_download(result.page(view), block)

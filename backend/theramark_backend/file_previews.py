@@ -1,0 +1,58 @@
+"""A glimpse of a file as it was read."""
+
+import pandas as pd
+
+from theramark.errors import AmbiguousFileError, InputError
+from theramark.readers.source import Reading
+from theramark.readers.wording import counted
+from theramark_backend.recipes import FilePreview
+
+_ROWS, _COLUMNS = 4, 6
+_ROW_NOUNS = {"drugs": "drug", "features": "feature"}
+
+
+def preview_file(result: Reading | InputError) -> FilePreview:
+    if isinstance(result, InputError):
+        choices = result.choices if isinstance(result, AmbiguousFileError) else {}
+        return FilePreview(error=str(result), choices=choices)
+    return FilePreview(
+        understanding=result.understanding,
+        choices={option: list(values) for option, values in result.understanding.choices.items()},
+        size=_size(result),
+        corner=_corner(result),
+    )
+
+
+def _is_indexed(reading: Reading) -> bool:
+    return reading.role != "gene_sets" and reading.understanding.options.layout != "doses"
+
+
+def _row_noun(reading: Reading) -> str:
+    return _ROW_NOUNS.get(reading.role, "cell line")
+
+
+def _size(reading: Reading) -> str:
+    table = reading.table
+    if reading.role == "gene_sets":
+        return counted(table["gene_set"].nunique(), "gene set")
+    if not _is_indexed(reading):
+        lines, drugs = table["cell_line"].nunique(), table["drug"].nunique()
+        sizes = counted(lines, "cell line"), counted(drugs, "drug"), counted(len(table), "well")
+        return "{} × {}, {}".format(*sizes)
+    noun = {"response": "drug", "layer": "feature"}.get(reading.role, "column")
+    return f"{counted(len(table), _row_noun(reading))} × {counted(table.shape[1], noun)}"
+
+
+def _corner(reading: Reading) -> list[list[str]]:
+    corner = reading.table.iloc[:_ROWS, :_COLUMNS]
+    header = [str(name) for name in corner.columns]
+    if _is_indexed(reading):
+        header.insert(0, _row_noun(reading))
+    rows = corner.itertuples(index=_is_indexed(reading), name=None)
+    return [header, *([_text(value) for value in row] for row in rows)]
+
+
+def _text(value: float | str) -> str:
+    if pd.isna(value):
+        return ""
+    return f"{value:.4g}" if isinstance(value, float) else str(value)

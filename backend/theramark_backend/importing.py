@@ -1,0 +1,121 @@
+"""What a worker does for a draft: reads its files, joins them, and leaves a preview."""
+
+from collections.abc import Mapping
+
+from sqlalchemy import select
+
+from theramark.analyses.base import Progress
+from theramark.assembly import ccle
+from theramark.assembly.assemble import Assembly, assemble
+from theramark.assembly.sources import read_sources
+from theramark.errors import InputError
+from theramark.readers.matching import Choices
+from theramark.readers.source import Reading, Role, Source
+from theramark_backend.file_previews import preview_file
+from theramark_backend.ledger import Output
+from theramark_backend.models import Draft, UnitRecord
+from theramark_backend.readings import CachingReader
+from theramark_backend.recipes import InputFile, Overlap, Preview, Recipe
+from theramark_backend.remembered import recall
+from theramark_backend.services import Services
+from theramark_backend.stored import StoredPanel
+
+
+def read_draft(services: Services, claimed: UnitRecord, progress: Progress) -> Output:
+    with services.reading() as session:
+        draft = session.scalars(select(Draft).where(Draft.job.has(id=claimed.job_id))).one()
+    recipe = Recipe.model_validate(draft.recipe)
+    if recipe.fetch_ccle:
+        recipe = Recipe(files=_download_ccle(services, progress))
+    reader = CachingReader(services)
+
+    def read(source: Source) -> Reading:
+        # Lets a newer change of the draft end this reading between two files.
+        progress(0.0)
+        return reader.read(source)
+
+    sources = [
+        Source(file.role, services.files.path(file.original), file.filename, file.options)
+        for file in recipe.files
+    ]
+    results = dict(zip((f.id for f in recipe.files), read_sources(sources, read=read), strict=True))
+    preview = Preview(recipe=recipe, files={i: preview_file(r) for i, r in results.items()})
+    readings = {i: result for i, result in results.items() if isinstance(result, Reading)}
+    readable = Recipe(files=[file for file in recipe.files if file.id in readings])
+    if readable.with_role("response"):
+        try:
+            _join(services, reader, readable, readings, preview)
+        except InputError as error:
+            preview.error = str(error)
+    return Output(outcome=preview.model_dump(mode="json"))
+
+
+def _join(
+    services: Services,
+    reader: CachingReader,
+    recipe: Recipe,
+    readings: Mapping[str, Reading],
+    preview: Preview,
+) -> None:
+    """Add the panel and its overlaps to the preview, and remembered answers to its files."""
+    layers = recipe.with_role("layer")
+    matched = {file.name: file for file in layers} | {
+        f"samples:{number}": file for number, file in enumerate(recipe.with_role("samples"))
+    }
+
+    def of_role(role: Role) -> list[Reading]:
+        return [readings[file.id] for file in recipe.with_role(role)]
+
+    def assembled(choices: Mapping[str, Choices]) -> Assembly:
+        return assemble(
+            response=of_role("response")[0],
+            # Stored contents have no direction; it is set when the draft is saved.
+            higher_is="sensitive",
+            layers={file.name: readings[file.id] for file in layers},
+            samples=of_role("samples"),
+            drugs=of_role("drugs"),
+            features=of_role("features"),
+            choices=choices,
+        )
+
+    assembly = assembled({})
+    questions = {
+        key: [match for match in matches if match.status == "ambiguous"]
+        for key, matches in assembly.matches.items()
+    }
+    with services.reading() as session:
+        for key, file in matched.items():
+            file.matches = recall(session, questions[key]) | file.matches
+    if any(file.matches for file in matched.values()):
+        assembly = assembled({key: file.matches for key, file in matched.items()})
+
+    for key, file in matched.items():
+        matches = assembly.matches[key]
+        # An answer may settle a question in another file, or raise one.
+        asked = {q.line: q for q in questions[key] if q.line in file.matches}
+        asked |= {match.line: match for match in matches if match.status == "ambiguous"}
+        free = readings[file.id].table.index.difference([m.match for m in matches if m.match])
+        preview.overlaps[file.id] = Overlap(
+            matches=matches,
+            questions=[asked[line] for line in sorted(asked)],
+            free_names=list(free),
+        )
+    values = {file.name: reader.values_file(readings[file.id]) for file in layers}
+    preview.contents = StoredPanel.of(services.files, assembly.panel, values)
+    preview.notes = assembly.notes
+
+
+def _download_ccle(services: Services, progress: Progress) -> list[InputFile]:
+    with services.files.scratch() as folder:
+        fetched = ccle.download(folder, base_url=services.settings.ccle_url, progress=progress)
+        return [
+            InputFile(
+                role=file.source.role,
+                name=file.name.partition(":")[0],
+                filename=file.source.filename,
+                size=file.source.path.stat().st_size,
+                original=services.files.adopt(file.source.path, ".original"),
+                options=file.source.options,
+            )
+            for file in fetched
+        ]

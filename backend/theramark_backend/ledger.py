@@ -1,0 +1,170 @@
+"""The ledger of work: units are claimed with a token, kept alive, and committed once.
+
+Whoever finishes a unit first locks its job, so that exactly one of them sees it was the last.
+"""
+
+import secrets
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from datetime import timedelta
+
+from sqlalchemy import ColumnElement, Select, func, select, update
+from sqlalchemy.orm import Session
+
+from theramark.analyses.base import Unit
+from theramark_backend.database import now
+from theramark_backend.models import UNFINISHED, Document, Job, Stage, State, UnitRecord
+from theramark_backend.services import Services
+
+MAX_TRIES = 3
+WORKER_LOST = "Its worker stopped without finishing, perhaps for lack of memory."
+
+
+@dataclass(frozen=True)
+class Output:
+    """What a unit leaves: its tables' files, further units to compute, or the job's outcome."""
+
+    tables: Document | None = None
+    further: Sequence[Unit] = field(default_factory=tuple)
+    outcome: Document | None = None
+
+
+def add_units(session: Session, job: Job, stage: Stage, units: Sequence[Unit]) -> None:
+    session.flush()
+    count, planned = session.execute(
+        select(func.count(), func.coalesce(func.sum(UnitRecord.seconds), 0.0)).where(
+            UnitRecord.job_id == job.id
+        )
+    ).one()
+    for position, unit in enumerate(units, start=count):
+        session.add(
+            UnitRecord(
+                job_id=job.id,
+                key=unit.key,
+                position=position,
+                stage=stage,
+                label=unit.label,
+                spec=dict(unit.spec),
+                seconds=unit.seconds,
+                # A run that only needs combining should not wait behind another.
+                seconds_before=planned if stage == "compute" else 0.0,
+            )
+        )
+        planned += unit.seconds
+
+
+def queue() -> Select[UnitRecord]:
+    """Waiting units, the next first."""
+    waiting = select(UnitRecord).where(UnitRecord.state == "queued")
+    return waiting.order_by(UnitRecord.seconds_before)
+
+
+def claim(services: Services, job_id: str, key: str, worker: str) -> UnitRecord | None:
+    """The unit with a fresh token, unless it is taken, finished or gone."""
+    with services.writing() as session:
+        job, unit = _lock(session, job_id, key)
+        if job is None or unit is None or unit.state != "queued":
+            return None
+        unit.state, unit.token, unit.worker = "running", secrets.token_hex(16), worker
+        unit.heartbeat_at = now()
+        job.state, job.started_at = "running", job.started_at or now()
+        return unit
+
+
+def beat(services: Services, claimed: UnitRecord, progress: float) -> bool:
+    """Record that the unit is alive. False means that the claim has ended: stop."""
+    with services.writing() as session:
+        alive = session.scalar(
+            update(UnitRecord)
+            .filter_by(job_id=claimed.job_id, key=claimed.key, token=claimed.token)
+            .values(heartbeat_at=now(), progress=progress)
+            .returning(UnitRecord.key)
+        )
+        return alive is not None
+
+
+def commit(services: Services, claimed: UnitRecord, output: Output) -> None:
+    with services.writing() as session:
+        job, unit = _lock(session, claimed.job_id, claimed.key)
+        if job is None or unit is None or unit.token != claimed.token:
+            return
+        unit.state, unit.token, unit.progress = "done", None, 1.0
+        unit.tables, unit.error = output.tables, None
+        if output.outcome is not None:
+            job.outcome = output.outcome
+            _finish(job, "done")
+        elif output.further:
+            add_units(session, job, "compute", output.further)
+        else:
+            _combine_when_computed(session, job)
+
+
+def fail(services: Services, claimed: UnitRecord, reason: str, *, retry: bool) -> None:
+    with services.writing() as session:
+        job, unit = _lock(session, claimed.job_id, claimed.key)
+        if job is None or unit is None or unit.token != claimed.token:
+            return
+        unit.failed_tries += 1
+        unit.token, unit.sent_at, unit.error = None, None, reason
+        if retry and unit.failed_tries < MAX_TRIES:
+            unit.state, unit.progress = "queued", 0.0
+            return
+        unit.state, unit.progress = "failed", 1.0
+        if unit.stage == "compute":
+            _combine_when_computed(session, job)
+        else:
+            _finish(job, "failed", reason)
+
+
+def cancel(session: Session, job_id: str) -> None:
+    job = session.get_one(Job, job_id, with_for_update=True, populate_existing=True)
+    if job.state in UNFINISHED:
+        _finish(job, "cancelled")
+        session.execute(
+            update(UnitRecord)
+            .where(UnitRecord.job_id == job.id, UnitRecord.state.in_(UNFINISHED))
+            .values(state="cancelled", token=None)
+        )
+
+
+def retry_lapsed(services: Services) -> None:
+    silent_since = now() - timedelta(seconds=services.settings.lapse_seconds)
+    _retry(services, UnitRecord.heartbeat_at < silent_since)
+
+
+def retry_units_of(services: Services, worker: str) -> None:
+    _retry(services, UnitRecord.worker == worker)
+
+
+def requeue_running(services: Services) -> None:
+    """For when no worker can be alive. A restart is not the units' fault, so it costs no try."""
+    with services.writing() as session:
+        running = update(UnitRecord).filter_by(state="running")
+        session.execute(running.values(state="queued", token=None, progress=0.0, sent_at=None))
+
+
+def _retry(services: Services, lost: ColumnElement[bool]) -> None:
+    with services.reading() as session:
+        units = session.scalars(select(UnitRecord).where(UnitRecord.state == "running", lost)).all()
+    for unit in units:
+        fail(services, unit, WORKER_LOST, retry=True)
+
+
+def _lock(session: Session, job_id: str, key: str) -> tuple[Job | None, UnitRecord | None]:
+    job = session.get(Job, job_id, with_for_update=True)
+    return job, session.get(UnitRecord, (job_id, key))
+
+
+def _combine_when_computed(session: Session, job: Job) -> None:
+    of_job = select(UnitRecord).filter_by(job_id=job.id).order_by(UnitRecord.position).limit(1)
+    if session.scalar(of_job.where(UnitRecord.state.in_(UNFINISHED))):
+        return
+    if session.scalar(of_job.filter_by(state="done")):
+        combine = Unit(f"combine-{secrets.token_hex(4)}", "Combining the results", 0.2)
+        add_units(session, job, "combine", [combine])
+    else:
+        _finish(job, "failed", session.scalars(of_job).one().error)
+
+
+def _finish(job: Job, state: State, error: str | None = None) -> None:
+    job.state, job.error, job.finished_at = state, error, now()

@@ -1,0 +1,67 @@
+"""Panels and their versions."""
+
+from functools import lru_cache
+
+from sqlalchemy import select
+from sqlalchemy.orm import Session, selectinload
+
+from theramark.assembly.demo import simulated_panel
+from theramark.panel import Direction, Panel
+from theramark_backend.files import FileStore
+from theramark_backend.models import PanelRecord, PanelVersion
+from theramark_backend.recipes import Recipe
+from theramark_backend.services import Services
+from theramark_backend.stored import StoredPanel
+
+DEMO_NAME = "Simulated demo panel"
+
+
+def all_panels(session: Session) -> list[PanelRecord]:
+    newest_first = select(PanelRecord).order_by(PanelRecord.created_at.desc())
+    return list(session.scalars(newest_first.options(selectinload(PanelRecord.versions))))
+
+
+def add_version(
+    session: Session,
+    panel: PanelRecord,
+    contents: StoredPanel,
+    higher_is: Direction,
+    recipe: Recipe,
+) -> PanelVersion:
+    version = PanelVersion(
+        number=len(panel.versions) + 1,
+        higher_is=higher_is,
+        contents=contents.model_dump(mode="json"),
+        recipe=recipe.model_dump(mode="json"),
+    )
+    panel.versions.append(version)
+    session.add(panel)
+    session.flush()
+    return version
+
+
+def contents_of(version: PanelVersion) -> StoredPanel:
+    return StoredPanel.model_validate(version.contents)
+
+
+def open_panel(files: FileStore, version: PanelVersion) -> Panel:
+    """The version's panel, its matrices mapped rather than read. Callers share the object."""
+    return _open(files, contents_of(version).model_dump_json(), version.higher_is)
+
+
+@lru_cache(maxsize=8)
+def _open(files: FileStore, contents: str, higher_is: Direction) -> Panel:
+    return StoredPanel.model_validate_json(contents).load(files, higher_is)
+
+
+def demo_version(services: Services) -> PanelVersion:
+    """The simulated panel, stored on first use."""
+    with services.reading() as session:
+        for record in all_panels(session):
+            if contents_of(record.latest).simulated:
+                return record.latest
+    panel = simulated_panel()
+    contents = StoredPanel.of(services.files, panel)
+    with services.writing() as session:
+        record = PanelRecord(name=DEMO_NAME)
+        return add_version(session, record, contents, panel.higher_is, Recipe())

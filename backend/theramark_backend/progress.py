@@ -1,0 +1,42 @@
+"""How far a job has come."""
+
+from pydantic import BaseModel
+from sqlalchemy import func, select
+from sqlalchemy.orm import Session
+
+from theramark_backend.database import now
+from theramark_backend.models import UNFINISHED, Job, State, UnitRecord
+
+# Before this share is done, the pace so far says too little.
+_ENOUGH_TO_EXTRAPOLATE = 0.03
+
+
+class JobStatus(BaseModel):
+    state: State
+    progress: float
+    seconds_spent: float | None
+    seconds_left: float | None
+    error: str | None
+
+    @property
+    def unfinished(self) -> bool:
+        return self.state in UNFINISHED
+
+
+def job_status(session: Session, job: Job) -> JobStatus:
+    share = float(job.state == "done")
+    spent = left = None
+    if job.started_at:
+        spent = ((job.finished_at or now()) - job.started_at).total_seconds()
+    if job.state == "running":
+        done, planned = session.execute(
+            select(
+                func.sum(UnitRecord.seconds * UnitRecord.progress), func.sum(UnitRecord.seconds)
+            ).where(UnitRecord.job_id == job.id)
+        ).one()
+        share = done / planned if planned else 0.0
+        if spent and share >= _ENOUGH_TO_EXTRAPOLATE:
+            left = spent * (1 - share) / share
+    return JobStatus(
+        state=job.state, progress=share, seconds_spent=spent, seconds_left=left, error=job.error
+    )

@@ -1,0 +1,41 @@
+"""Reads stored files, each once for each set of options."""
+
+import hashlib
+from importlib.metadata import version
+
+from sqlalchemy.dialects import postgresql, sqlite
+
+from theramark.readers.read import read_source
+from theramark.readers.source import Reading, Source
+from theramark_backend.models import CachedReading
+from theramark_backend.services import Services
+from theramark_backend.stored import StoredMatrix, StoredReading
+
+
+class CachingReader:
+    def __init__(self, services: Services) -> None:
+        self._services = services
+        self._layers: list[tuple[Reading, StoredMatrix]] = []
+
+    def read(self, source: Source) -> Reading:
+        facts = (version("theramark"), source.role, source.path.name, source.filename)
+        key = hashlib.sha256(repr((facts, source.options.model_dump_json())).encode()).hexdigest()
+        with self._services.reading() as session:
+            cached = session.get(CachedReading, key)
+        stored = StoredReading.model_validate(cached.stored) if cached else self._parse(key, source)
+        reading = stored.load(self._services.files)
+        if isinstance(stored.table, StoredMatrix):
+            self._layers.append((reading, stored.table))
+        return reading
+
+    def values_file(self, layer: Reading) -> str:
+        """The file that holds the numbers of a layer that `read` returned."""
+        return next(matrix.values for read, matrix in self._layers if read.table is layer.table)
+
+    def _parse(self, key: str, source: Source) -> StoredReading:
+        stored = StoredReading.of(self._services.files, read_source(source))
+        row = {"key": key, "original": source.path.name, "stored": stored.model_dump(mode="json")}
+        dialect = sqlite if self._services.engine.name == "sqlite" else postgresql
+        with self._services.writing() as session:
+            session.execute(dialect.insert(CachedReading).values(row).on_conflict_do_nothing())
+        return stored

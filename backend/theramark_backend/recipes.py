@@ -1,0 +1,86 @@
+"""The files and choices that a panel is made from, and what reading them showed."""
+
+from typing import Annotated
+
+from pydantic import BaseModel, Field, StringConstraints
+
+from theramark.analyses.provenance import InputDigest
+from theramark.readers.matching import Match
+from theramark.readers.source import ReadOptions, Role, Understanding
+from theramark_backend.models import new_id
+from theramark_backend.stored import StoredPanel
+
+Name = Annotated[
+    str,
+    StringConstraints(strip_whitespace=True, min_length=1, max_length=200, pattern=r"^\P{Cc}*$"),
+]
+
+
+class InputFile(BaseModel):
+    """An uploaded file. `original` holds its bytes as they came."""
+
+    id: str = Field(default_factory=new_id)
+    role: Role
+    name: str
+    filename: str
+    original: str
+    size: int
+    options: ReadOptions = ReadOptions()
+    # The user's word on a response's line: the name that it has in this file, or None for absent.
+    matches: dict[str, str | None] = {}
+    from_library: bool = False
+
+    def digest(self) -> InputDigest:
+        return InputDigest(
+            role=self.role,
+            name=self.name,
+            filename=self.filename,
+            sha256=self.original.partition(".")[0],
+            options=self.options.model_dump(exclude_none=True),
+        )
+
+
+class Recipe(BaseModel):
+    files: list[InputFile] = []
+    # The CCLE files are still to be downloaded.
+    fetch_ccle: bool = False
+
+    def with_role(self, role: Role) -> list[InputFile]:
+        return [file for file in self.files if file.role == role]
+
+
+class FilePreview(BaseModel):
+    error: str | None = None
+    understanding: Understanding | None = None
+    choices: dict[str, list[str]] = {}
+    size: str = ""
+    # The table's top left corner as text, header first.
+    corner: list[list[str]] = []
+
+
+class Overlap(BaseModel):
+    """The response's lines against one other file."""
+
+    matches: list[Match]
+    # The lines that are ambiguous until the user settles them, settled or not.
+    questions: list[Match]
+    # The file's names that no line took.
+    free_names: list[str]
+
+    @property
+    def renamed(self) -> list[Match]:
+        return [match for match in self.having("matched") if match.match != match.line]
+
+    def having(self, status: str) -> list[Match]:
+        return [match for match in self.matches if match.status == status]
+
+
+class Preview(BaseModel):
+    """The outcome of reading a draft. `recipe` includes fetched files and remembered matches."""
+
+    recipe: Recipe
+    files: dict[str, FilePreview]
+    overlaps: dict[str, Overlap] = {}
+    notes: list[str] = []
+    contents: StoredPanel | None = None
+    error: str | None = None

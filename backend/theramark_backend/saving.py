@@ -1,0 +1,81 @@
+"""Turns a draft into a panel, a new version of one, or entries in the library."""
+
+from sqlalchemy import delete, select
+from sqlalchemy.orm import Session
+
+from theramark.errors import InputError
+from theramark_backend.drafts import preview_of, settled_direction
+from theramark_backend.models import Draft, LibraryEntry, PanelRecord
+from theramark_backend.panels import add_version
+from theramark_backend.recipes import Preview
+from theramark_backend.remembered import remember
+from theramark_backend.services import find
+
+
+def obstacles(draft: Draft) -> list[str]:
+    """What must be put right before the draft can be saved."""
+    preview = preview_of(draft)
+    if preview is None:
+        if draft.job is None:
+            return ["Add a file of drug responses." if draft.purpose == "panel" else "Add a file."]
+        return [draft.job.error or "The files are still being read."]
+    found = [
+        f"{file.filename} could not be read. Correct, replace or remove it."
+        for file in preview.recipe.files
+        if preview.files[file.id].error
+    ]
+    if draft.purpose == "panel":
+        return found + _panel_obstacles(draft, preview)
+    return found if preview.recipe.files else ["Add a file."]
+
+
+def save_draft(session: Session, draft: Draft) -> PanelRecord | None:
+    preview = preview_of(draft)
+    if (found := obstacles(draft)) or preview is None:
+        raise InputError(" ".join(found))
+    panel = _save_panel(session, draft, preview) if draft.purpose == "panel" else None
+    if panel is None:
+        _save_entries(session, preview)
+    session.execute(delete(Draft).filter_by(id=draft.id))
+    return panel
+
+
+def library_entries(session: Session) -> list[LibraryEntry]:
+    return list(session.scalars(select(LibraryEntry).order_by(LibraryEntry.created_at)))
+
+
+def _panel_obstacles(draft: Draft, preview: Preview) -> list[str]:
+    if not preview.recipe.with_role("response"):
+        return ["Add a file of drug responses."]
+    found = [preview.error] if preview.error else []
+    if not (settled_direction(preview) or draft.higher_is):
+        found.append("Say whether a higher response means more sensitive or more resistant.")
+    if preview.contents:
+        found += [
+            f'The layer "{layer.name}" shares no cell line with the response. Add a table of '
+            "synonyms such as DepMap's Model.csv, correct its orientation, or remove it."
+            for layer in preview.contents.layers
+            if not layer.lines
+        ]
+    return found
+
+
+def _save_panel(session: Session, draft: Draft, preview: Preview) -> PanelRecord:
+    higher_is = settled_direction(preview) or draft.higher_is
+    assert preview.contents is not None
+    assert higher_is is not None
+    panel = (
+        find(session, PanelRecord, draft.panel_id, lock=True) if draft.panel_id else PanelRecord()
+    )
+    panel.name = draft.name
+    add_version(session, panel, preview.contents, higher_is, preview.recipe)
+    for file in preview.recipe.files:
+        if overlap := preview.overlaps.get(file.id):
+            remember(session, overlap.questions, file.matches)
+    return panel
+
+
+def _save_entries(session: Session, preview: Preview) -> None:
+    for file in preview.recipe.files:
+        shown = preview.files[file.id].model_dump(mode="json")
+        session.add(LibraryEntry(name=file.name, file=file.model_dump(mode="json"), preview=shown))

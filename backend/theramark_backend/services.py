@@ -1,0 +1,49 @@
+"""What every process needs: the database, the files, and a way to wake the workers."""
+
+from collections.abc import Callable
+from contextlib import AbstractContextManager
+from typing import TypeVar
+
+from sqlalchemy.orm import Session, sessionmaker
+
+from theramark_backend.database import connect
+from theramark_backend.files import FileStore
+from theramark_backend.models import Record
+from theramark_backend.settings import Settings
+
+R = TypeVar("R", bound=Record)
+
+
+class NotFoundError(LookupError):
+    """The thing does not exist, or no longer does."""
+
+
+class Services:
+    def __init__(self, settings: Settings) -> None:
+        self.settings = settings
+        self.files = FileStore(settings.data_dir.resolve() / "files")
+        self.engine = connect(settings.database)
+        # Called once new units are committed. Local workers poll, and need no call.
+        self.wake_workers: Callable[[], None] = lambda: None
+        self._readers = sessionmaker(self.engine)
+        writing = self.engine.execution_options(writes=True)
+        self._writers = sessionmaker(writing, expire_on_commit=False)
+
+    def reading(self) -> Session:
+        return self._readers()
+
+    def writing(self) -> AbstractContextManager[Session]:
+        """A transaction. On SQLite it excludes all other writers, so keep slow work outside."""
+        return self._writers.begin()
+
+
+def find(session: Session, model: type[R], record_id: str, *, lock: bool = False) -> R:
+    # Ids are hexadecimal; Postgres would refuse some other text with an error of its own.
+    record = (
+        session.get(model, record_id, with_for_update={"of": model} if lock else None)
+        if record_id.isalnum()
+        else None
+    )
+    if record is None:
+        raise NotFoundError
+    return record

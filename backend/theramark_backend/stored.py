@@ -1,0 +1,140 @@
+"""Panels and readings as files, and the documents that describe those files."""
+
+from collections.abc import Mapping
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+from pydantic import BaseModel
+
+from theramark.panel import Direction, Layer, LayerKind, Panel, Scale, Transform
+from theramark.readers.source import Reading, Role, Understanding
+from theramark_backend.files import FileStore
+
+
+class StoredMatrix(BaseModel):
+    """`values` is a .npy file with a row per feature, so that one feature is one short read."""
+
+    values: str
+    labels: str
+
+    @classmethod
+    def of(
+        cls, files: FileStore, matrix: pd.DataFrame, values: str | None = None
+    ) -> "StoredMatrix":
+        """Store a matrix. `values` names a file that is known to hold its numbers already."""
+        if values is None:
+            by_feature = np.ascontiguousarray(matrix.to_numpy(dtype=np.float64).T)
+            values = files.put(lambda to: np.save(to, by_feature, allow_pickle=False), ".npy")
+        labels = {"lines": matrix.index.tolist(), "features": matrix.columns.tolist()}
+        return cls(values=values, labels=files.put_json(labels))
+
+    def load(self, files: FileStore) -> pd.DataFrame:
+        labels = files.read_json(self.labels)
+        by_feature = np.asarray(np.load(files.path(self.values), mmap_mode="r"))
+        lines = pd.Index(labels["lines"], name="cell_line")
+        return pd.DataFrame(by_feature.T, index=lines, columns=labels["features"], copy=False)
+
+
+class StoredReading(BaseModel):
+    role: Role
+    table: StoredMatrix | str
+    genes: str
+    understanding: Understanding
+
+    @classmethod
+    def of(cls, files: FileStore, reading: Reading) -> "StoredReading":
+        store = StoredMatrix.of if reading.role == "layer" else _put_frame
+        return cls(
+            role=reading.role,
+            table=store(files, reading.table),
+            genes=files.put_json(dict(reading.genes)),
+            understanding=reading.understanding,
+        )
+
+    def load(self, files: FileStore) -> Reading:
+        table = self.table
+        frame = _load_frame(files, table) if isinstance(table, str) else table.load(files)
+        return Reading(self.role, frame, self.understanding, _load_genes(files, self.genes))
+
+
+class StoredLayer(BaseModel):
+    name: str
+    matrix: StoredMatrix
+    genes: str
+    kind: LayerKind
+    scale: Scale
+    transform: Transform
+    features: int
+    lines: int  # Those that the response has too.
+
+    def load(self, files: FileStore) -> Layer:
+        genes = _load_genes(files, self.genes)
+        return Layer(self.matrix.load(files), self.kind, self.scale, self.transform, genes)
+
+
+class StoredPanel(BaseModel):
+    """All of a panel but its direction, which can be chosen without reading anything again."""
+
+    response: StoredMatrix
+    layers: list[StoredLayer]
+    samples: str
+    drug_table: str
+    doses: str | None
+    simulated: bool
+    lines: int
+    drugs: int
+    tissues: int
+
+    @classmethod
+    def of(
+        cls, files: FileStore, panel: Panel, values: Mapping[str, str] | None = None
+    ) -> "StoredPanel":
+        """Store a panel. `values` names the files that hold its layers' numbers already."""
+        layers = [
+            StoredLayer(
+                name=name,
+                matrix=StoredMatrix.of(files, layer.values, (values or {}).get(name)),
+                genes=files.put_json(dict(layer.genes)),
+                kind=layer.kind,
+                scale=layer.scale,
+                transform=layer.transform,
+                features=layer.values.shape[1],
+                lines=len(panel.lines_in(name)),
+            )
+            for name, layer in panel.layers.items()
+        ]
+        return cls(
+            response=StoredMatrix.of(files, panel.response),
+            layers=layers,
+            samples=_put_frame(files, panel.samples),
+            drug_table=_put_frame(files, panel.drugs),
+            doses=None if panel.doses is None else _put_frame(files, panel.doses),
+            simulated=panel.simulated,
+            lines=panel.response.shape[0],
+            drugs=panel.response.shape[1],
+            tissues=panel.tissues.nunique() if "tissue" in panel.samples else 0,
+        )
+
+    def load(self, files: FileStore, higher_is: Direction) -> Panel:
+        return Panel(
+            response=self.response.load(files),
+            higher_is=higher_is,
+            layers={layer.name: layer.load(files) for layer in self.layers},
+            samples=_load_frame(files, self.samples),
+            drugs=_load_frame(files, self.drug_table),
+            doses=None if self.doses is None else _load_frame(files, self.doses),
+            simulated=self.simulated,
+        )
+
+
+def _put_frame(files: FileStore, frame: pd.DataFrame) -> str:
+    return files.put_table(pa.Table.from_pandas(frame))
+
+
+def _load_frame(files: FileStore, name: str) -> pd.DataFrame:
+    return pd.read_parquet(files.path(name))
+
+
+def _load_genes(files: FileStore, name: str) -> dict[str, tuple[str, ...]]:
+    return {feature: tuple(genes) for feature, genes in files.read_json(name).items()}

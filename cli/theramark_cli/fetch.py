@@ -1,0 +1,51 @@
+"""`theramark fetch`"""
+
+import time
+from pathlib import Path
+
+import click
+
+from theramark.assembly.ccle import TERMS
+from theramark_backend import drafts, ledger
+from theramark_backend.models import Draft
+from theramark_backend.panels import contents_of
+from theramark_backend.saving import save_draft
+from theramark_backend.services import Services, find
+from theramark_backend.work import work_on
+from theramark_cli.services import data_dir_option, open_services, settings_for
+
+
+@click.command()
+@click.argument("dataset", type=click.Choice(["ccle"]))
+@data_dir_option
+def fetch(dataset: str, data_dir: Path | None) -> None:
+    """Download a public screen from its publisher, and add it to the app as a panel."""
+    click.echo(f"{TERMS}\n")
+    services = open_services(settings_for(data_dir))
+    draft_id = drafts.create_draft(services, "panel", None)
+    try:
+        drafts.fetch_ccle(services, draft_id)
+        _read(services, draft_id)
+        with services.writing() as session:
+            panel = save_draft(session, find(session, Draft, draft_id))
+            assert panel is not None
+            contents = contents_of(panel.latest)
+    finally:
+        drafts.discard(services, draft_id)
+    layers = ", ".join(layer.name for layer in contents.layers)
+    click.echo(
+        f'Added the panel "{panel.name}": {contents.lines} cell lines, {contents.drugs} drugs, '
+        f"layers {layers}. Open it with `theramark serve`."
+    )
+
+
+def _read(services: Services, draft_id: str) -> None:
+    """Do the draft's job here, or wait for it if a running server's worker was quicker."""
+    while True:
+        with services.reading() as session:
+            job = find(session, Draft, draft_id).job
+        if job is None or job.finished_at:
+            return
+        work_on(services, job.id, drafts.IMPORT.key, "fetch")
+        ledger.retry_lapsed(services)
+        time.sleep(0.2)

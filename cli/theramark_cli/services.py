@@ -1,0 +1,89 @@
+"""The commands of a lab server, and the start-up that they share with `serve`."""
+
+import logging
+from pathlib import Path
+
+import click
+from sqlalchemy.exc import OperationalError
+
+from theramark.errors import InputError
+from theramark_backend.housekeeping import owns_files
+from theramark_backend.services import Services
+from theramark_backend.settings import Settings
+from theramark_migrations.migrate import migrate as migrate_database
+from theramark_worker.celery_workers import CeleryWorkers
+
+data_dir_option = click.option(
+    "--data-dir",
+    type=click.Path(file_okay=False, path_type=Path),
+    help="Where panels and results are kept. [default: THERAMARK_DATA_DIR, or a user folder]",
+)
+
+
+def settings_for(data_dir: Path | None) -> Settings:
+    settings = Settings(data_dir=data_dir) if data_dir else Settings()
+    # Screens are confidential, and other accounts on the machine have no business here.
+    settings.data_dir.mkdir(mode=0o700, parents=True, exist_ok=True)
+    logging.basicConfig(level=logging.WARNING, format="%(asctime)s %(levelname)s %(message)s")
+    return settings
+
+
+def open_services(settings: Settings) -> Services:
+    """Services on a database that is up to date."""
+    try:
+        migrate_database(settings.database)
+    except OperationalError as error:
+        raise InputError(
+            f"The database at {settings.database} is out of reach: {error.orig}"
+        ) from error
+    services = Services(settings)
+    if not owns_files(services):
+        raise InputError(
+            f"The files in {services.files.folder} belong to another database. "
+            "Point Theramark at that database, or at a different data folder."
+        )
+    if settings.broker_url:
+        services.wake_workers = CeleryWorkers(services).dispatch
+    return services
+
+
+@click.command()
+@data_dir_option
+def migrate(data_dir: Path | None) -> None:
+    """Create or upgrade the database."""
+    open_services(settings_for(data_dir))
+    click.echo("The database is up to date.")
+
+
+@click.command()
+@data_dir_option
+def worker(data_dir: Path | None) -> None:
+    """Do runs and imports as a Celery worker."""
+    CeleryWorkers(open_services(_broker_settings(data_dir))).work()
+
+
+@click.command()
+@data_dir_option
+def scheduler(data_dir: Path | None) -> None:
+    """Re-send lost work to the Celery workers, and remove unused files."""
+    CeleryWorkers(open_services(_broker_settings(data_dir))).schedule()
+
+
+@click.command()
+@click.argument("service", type=click.Choice(["worker", "scheduler"]))
+@data_dir_option
+def health(service: str, data_dir: Path | None) -> None:
+    """Fail unless this host's worker, or the scheduler, is alive."""
+    celery = CeleryWorkers(Services(_broker_settings(data_dir)))
+    if not (celery.worker_answers() if service == "worker" else celery.scheduler_is_alive()):
+        raise InputError(f"The {service} does not answer.")
+
+
+def _broker_settings(data_dir: Path | None) -> Settings:
+    settings = settings_for(data_dir)
+    if not settings.broker_url:
+        raise InputError(
+            "Set THERAMARK_BROKER_URL to the address of Redis. "
+            "On a laptop there is no need: `theramark serve` starts its own workers."
+        )
+    return settings

@@ -1,0 +1,15 @@
+"""Every analysis kind. One that is listed here gets its form, REST resource and command."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from theramark.analyses.base import Analysis
+from theramark.analyses.curves.analysis import Curves
+from theramark.analyses.execute import as_function
+from theramark.analyses.predict.analysis import Predict
+
+_ALL: list[Analysis[Any]] = [Predict(), Curves()]
+KINDS: Mapping[str, Analysis[Any]] = {analysis.kind: analysis for analysis in _ALL}
+
+predict = as_function(KINDS["predict"])
+curves = as_function(KINDS["curves"])

@@ -1,0 +1,34 @@
+"""The whole web application: the API with its pages."""
+
+from importlib.resources import files
+from pathlib import Path
+
+from fastapi import FastAPI, Request, Response
+from fastapi.responses import FileResponse
+from fastapi.staticfiles import StaticFiles
+
+from theramark_backend.api.app import create_api
+from theramark_backend.services import Services
+from theramark_frontend.pages import drafts, home, panels, reference, runs, shared
+from theramark_frontend.templating import PLOTLY_ADDRESS, STATIC, render
+
+PAGES = (home, drafts, panels, runs, shared, reference)
+
+
+def create_app(services: Services) -> FastAPI:
+    app = create_api(services, _error_page)
+    for module in PAGES:
+        app.include_router(module.router, include_in_schema=False)
+    app.get(PLOTLY_ADDRESS, include_in_schema=False)(_plotly)
+    app.mount("/static", StaticFiles(directory=STATIC))
+    return app
+
+
+def _plotly() -> FileResponse:
+    script = Path(str(files("plotly") / "package_data" / "plotly.min.js"))
+    return FileResponse(script, headers={"Cache-Control": "max-age=31536000, immutable"})
+
+
+def _error_page(request: Request, status: int, message: str) -> Response:
+    outsider = request.url.path.startswith("/s/")
+    return render("error.html", status=status, message=message, outsider=outsider)

@@ -1,0 +1,46 @@
+"""Searches, sorts and pages a listing, as the address asks."""
+
+import math
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from theramark.analyses.page import Listing, View
+
+PAGE_SIZE = 25
+
+
+@dataclass(frozen=True)
+class Arranged:
+    rows: list[tuple[str | None, tuple[Any, ...]]]  # Each row's link and cells.
+    found: int
+    page: int
+    pages: int
+    sort: str
+    search: str
+
+
+def arrange(listing: Listing, view: View, page_size: int = PAGE_SIZE) -> Arranged:
+    table = listing.rows[list(listing.columns)].reset_index(drop=True)
+    search = view.text(f"{listing.name}.find")
+    if search:
+        hits = np.zeros(len(table), dtype=bool)
+        for name, column in listing.columns.items():
+            if column.type == "text":
+                hits |= table[name].astype("str").str.contains(search, case=False, regex=False)
+        table = table[hits]
+    orders = ["", *listing.columns, *(f"-{name}" for name in listing.columns)]
+    sort = view.one(f"{listing.name}.sort", orders)
+    if sort:
+        by, ascending = sort.removeprefix("-"), not sort.startswith("-")
+        fold = (lambda text: text.str.lower()) if listing.columns[by].type == "text" else None
+        table = table.sort_values(by, ascending=ascending, kind="stable", key=fold)
+    pages = max(1, math.ceil(len(table) / page_size))
+    page = int(view.one(f"{listing.name}.page", [str(number + 1) for number in range(pages)]))
+    shown = table.iloc[(page - 1) * page_size : page * page_size]
+    rows = [
+        (None if listing.links is None else listing.links[position], tuple(cells))
+        for position, *cells in shown.itertuples(name=None)
+    ]
+    return Arranged(rows, len(table), page, pages, sort, search)

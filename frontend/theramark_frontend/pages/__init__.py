@@ -1,0 +1,1 @@
+"""Routes that draw pages. Pages change things through the REST API."""

@@ -1,0 +1,34 @@
+// Forms as JSON, and JSON to the REST API.
+import { UNREACHABLE } from "./tray.js";
+
+/** A dotted name nests. Empty fields are left out, so that the server's default applies. */
+export function bodyOf(form) {
+  const body = {};
+  for (const field of form.querySelectorAll("[name]")) {
+    const path = field.name.split(".");
+    const key = field.dataset.key ?? form.querySelector(`[data-key-of="${field.name}"]`)?.value;
+    if (key !== undefined) path.push(key);
+    const last = path.pop();
+    let parent = body;
+    for (const step of path) parent = parent[step] ??= {};
+
+    const { type } = field.dataset;
+    if (type === "object") parent[last] ??= {};
+    else if (type === "boolean") parent[last] = field.checked;
+    else if (type === "list") (parent[last] ??= []).push(...(field.checked ? [field.value] : []));
+    else if (key !== undefined) parent[last] = field.value || null;
+    else if (field.value !== "" && (field.type !== "radio" || field.checked)) parent[last] = field.value;
+  }
+  return body;
+}
+
+/** Resolves to the answer; rejects with a message for the user. */
+export async function send(method, url, body) {
+  const request = { method, headers: { "Content-Type": "application/json" }, body: JSON.stringify(body) };
+  const response = await fetch(url, request).catch(() => {
+    throw new Error(UNREACHABLE);
+  });
+  const answer = await response.json().catch(() => null);
+  if (!response.ok) throw new Error(answer?.detail ?? response.statusText);
+  return answer;
+}

@@ -1,0 +1,6 @@
+import "./actions.js";
+import "./charts.js";
+import "./estimate.js";
+import "./picker.js";
+import "./uploads.js";
+import "./views.js";

@@ -1,0 +1,51 @@
+"""Numbers and option names as a reader would write them."""
+
+import pandas as pd
+
+from theramark.analyses.tables import ColumnType
+from theramark.readers.wording import counted
+
+_OPTION_LABELS = {
+    "rna": "RNA",
+    "ic50": "IC50",
+    "ec50": "EC50",
+    "emax": "Emax",
+    "z-score": "z-score",
+    "wide": "matrix",
+    "long": "one value per row",
+    "doses": "raw doses",
+    "variants": "list of variants",
+    "features": "antibody table",
+    "samples": "cell-line table",
+    "drugs": "drug table",
+}
+
+
+def cell(value: str | float | None, kind: ColumnType) -> str:
+    if value is None or pd.isna(value):
+        return "" if kind == "text" else "–"
+    if kind == "text":
+        return str(value)
+    if kind == "flag":
+        return "yes" if value else "no"
+    number = float(value)
+    if kind == "integer" or abs(number) >= 1000:
+        text = f"{number:,.0f}"
+    elif number and abs(number) < 0.0001:
+        text = f"{number:.1e}"
+    else:
+        text = f"{number:.{4 if 0 < abs(number) < 0.01 else 3 if abs(number) < 10 else 1}f}"
+    return text.replace("-", "−")
+
+
+def duration(seconds: float) -> str:
+    if seconds < 90:
+        return counted(max(1, round(seconds)), "second")
+    if seconds < 90 * 60:
+        return counted(round(seconds / 60), "minute")
+    return counted(round(seconds / 3600), "hour")
+
+
+def option_label(value: object) -> str:
+    """For values that the code defines, never for a user's text."""
+    return _OPTION_LABELS.get(str(value)) or str(value).replace("_", " ").replace("-", " ")

@@ -1,0 +1,72 @@
+"""Worker processes for a laptop. They poll the ledger, so there is no broker to install."""
+
+import multiprocessing
+import os
+import signal
+import threading
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from multiprocessing.process import BaseProcess
+
+from theramark_backend import ledger
+from theramark_backend.services import Services
+from theramark_backend.settings import Settings
+from theramark_backend.work import warm_up, work_on
+from theramark_worker.upkeep import keep_up
+
+_POLL_SECONDS = 0.1
+
+
+@contextmanager
+def local_workers(services: Services) -> Iterator[None]:
+    """Run workers, and replace any that dies. The caller is the database's only server."""
+    ledger.requeue_running(services)
+    workers = [_spawn(services.settings) for _ in range(services.settings.worker_count)]
+
+    def replace_dead() -> None:
+        for slot, worker in enumerate(workers):
+            if not worker.is_alive():
+                ledger.retry_units_of(services, str(worker.pid))
+                workers[slot] = _spawn(services.settings)
+
+    stopped = threading.Event()
+    upkeep = threading.Thread(target=keep_up, args=(services, replace_dead, stopped))
+    upkeep.start()
+    try:
+        yield
+    finally:
+        stopped.set()
+        upkeep.join()
+        for worker in workers:
+            worker.kill()
+            worker.join()
+
+
+def _spawn(settings: Settings) -> BaseProcess:
+    context = multiprocessing.get_context("spawn")
+    process = context.Process(target=_work, args=(settings.model_dump_json(),), daemon=True)
+    process.start()
+    return process
+
+
+def _work(settings: str) -> None:
+    # Ctrl-C reaches the whole process group; the server decides what follows.
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
+    threading.Thread(target=_exit_with_server, daemon=True).start()
+    services = Services(Settings.model_validate_json(settings))
+    warm_up()
+    while True:
+        with services.reading() as session:
+            unit = session.scalar(ledger.queue().limit(1))
+        if unit is None:
+            time.sleep(_POLL_SECONDS)
+        else:
+            work_on(services, unit.job_id, unit.key, str(os.getpid()))
+
+
+def _exit_with_server() -> None:
+    server = multiprocessing.parent_process()
+    assert server is not None
+    server.join()
+    os._exit(1)
