@@ -91,7 +91,7 @@ def simulated_panel(seed: int = 0) -> Panel:
 
 def _per_line(rng: np.random.Generator, columns: int) -> FloatArray:
     """Standard normal values, alike for the lines of one patient."""
-    values = rng.standard_normal((len(_LINES), columns))
+    values: FloatArray = rng.standard_normal((len(_LINES), columns))
     values[_SECOND_LINES] = 0.8 * values[_SECOND_LINES - 1] + 0.6 * values[_SECOND_LINES]
     return values
 
@@ -100,7 +100,7 @@ def _within_tissues(values: FloatArray) -> FloatArray:
     """Centred in each tissue, so that tissue explains none of it even by chance."""
     means = np.bincount(_TISSUE_OF, values) / np.bincount(_TISSUE_OF)
     centred: FloatArray = values - means[_TISSUE_OF]
-    return centred / centred.std()
+    return centred / float(centred.std())
 
 
 def _measurements(
@@ -131,4 +131,5 @@ def _active_area(
         score = activity[truth] + rng.uniform(0.4, 0.8) * score
     elif truth.tissue:
         score = 1.9 * (_TISSUES.index(truth.tissue) == _TISSUE_OF) + 0.6 * score - 0.6
-    return np.round(1 / (1 + np.exp(0.4 - 0.7 * score)), 3)
+    area: FloatArray = 1 / (1 + np.exp(0.4 - 0.7 * score))
+    return area.round(3)

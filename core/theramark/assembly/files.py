@@ -166,10 +166,20 @@ def _source(key: str, role: Role, table: Table, given: Options, scratch: Path) -
         raise InputError(f'The read option "{option}" for {key}: {first["msg"]}.') from error
     if not isinstance(table, pd.DataFrame):
         return Source(role, Path(table).expanduser(), Path(table).name, options)
-    # As a file, a data frame gets the same checks and inference as any other input.
-    numbered = table.index.name is None and pd.api.types.is_integer_dtype(table.index)
-    table.to_csv(scratch, index=not numbered)
+    _save(table, scratch)
     return Source(role, scratch, f"The {key.removesuffix(':0')} data frame", options)
+
+
+def _save(table: pd.DataFrame, path: Path) -> None:
+    """As a file, a data frame gets the same checks and inference as any other input."""
+    table = table.rename(columns=str)
+    numeric = all(map(pd.api.types.is_numeric_dtype, table.dtypes))
+    if numeric and table.columns.is_unique:
+        # Faster than text, which a large layer would notice.
+        table.set_axis(table.index.astype("str")).to_parquet(path)
+    else:
+        numbered = table.index.name is None and pd.api.types.is_integer_dtype(table.index)
+        table.to_csv(path, index=numeric or not numbered)
 
 
 def _direction(response: Reading, given: Direction | None, filename: str) -> Direction:

@@ -116,6 +116,9 @@ def _fields_run_down(sheet: Sheet) -> bool:
 def _naming_columns(cells: Cells, besides: Sequence[str | None]) -> list[str]:
     """The columns that hold a name or identifier of each line, the plainest name first."""
     headed = [c for c in cells.headed(_LINE_NAMES) if c not in besides and not cells.is_counter(c)]
+    # Beside the names, a column headed "sample" may only say "primary" or "metastasis".
+    most = max((_filled(cells, column) for column in headed), default=0)
+    headed = [c for c in headed if 2 * _filled(cells, c) > min(most, (cells.text[c] != "").sum())]
     first = cells.first_names(besides)
     leads = first == cells.columns[0] and cells.text[first].is_unique
     return headed if first in headed or (headed and not leads) else [*headed, first]

@@ -105,6 +105,10 @@ class Directory:
         """Look a name up. One whose key is in `homonyms` needs its punctuation or tissue too."""
         if name in self.names:
             return Found(frozenset({name}), True, EXACT)
+        return self.find_by_spelling(name, homonyms)
+
+    def find_by_spelling(self, name: str, homonyms: Set[str]) -> Found:
+        """`find`, with no credit for being a row's exact name."""
         wanted = parse_name(name)
         rows = self._by_key.get(wanted.key)
         if not rows:

@@ -130,7 +130,9 @@ class LineMatcher:
 
     def _find_any(self, names: Sequence[str], table: Directory) -> Found:
         """Look up a row that goes by several names."""
-        finds = [table.find(name, self._homonyms) for name in names]
+        # One line's synonym "TT" says nothing about which line another table calls "TT".
+        finds = [table.find(names[0], self._homonyms)]
+        finds += [table.find_by_spelling(synonym, self._homonyms) for synonym in names[1:]]
         certain = [found for found in finds if found.certain]
         rows = frozenset(row for found in certain or finds for row in found.rows)
         return Found(rows, certain=bool(certain) and len(rows) == 1)

@@ -7,6 +7,7 @@ import pandas as pd
 
 from theramark.errors import AmbiguousFileError, InputError
 from theramark.readers import limits
+from theramark.readers.grid import date_warnings
 from theramark.readers.sheet import Sheet
 from theramark.readers.source import MutationLevel, Reading, ReadOptions, Source
 from theramark.readers.variants_filters import CLASS_COLUMNS, call_filters
@@ -47,6 +48,7 @@ def read_variants(sheet: Sheet, source: Source) -> Reading:
     calls = _calls(sheet, line_column, gene_column, settings["mutation_level"])
     lines = pd.Index(sorted(set(calls["line"]) - {""}), dtype="str", name="cell_line")
     notes = [f"Read {counted(len(calls), 'call')} in {counted(len(lines), 'cell line')}."]
+    warnings = date_warnings(list(calls["gene"].unique()))
     calls = _filter_calls(sheet, calls, options, len(lines), notes)
     calls = _filter_features(calls, options, len(lines), notes)
     if calls.empty:
@@ -58,12 +60,13 @@ def read_variants(sheet: Sheet, source: Source) -> Reading:
     genes = calls.drop_duplicates("feature").set_index("feature")["gene"].sort_index()
     limits.check_shape(sheet.filename, len(lines), len(genes))
     values = np.zeros((len(genes), len(lines)))
-    values[genes.index.get_indexer(calls["feature"]), lines.get_indexer(calls["line"])] = 1
+    features, mutants = pd.Index(calls["feature"]), pd.Index(calls["line"])
+    values[genes.index.get_indexer(features), lines.get_indexer(mutants)] = 1
     understanding = sheet.understanding(
         format="MAF" if sheet.find("Tumor_Sample_Barcode") else None,
         choices={"line_column": sheet.columns, "gene_column": sheet.columns},
         notes=notes,
-        warnings=_date_warnings(calls["gene"]),
+        warnings=warnings,
         layout="variants",
         line_column=line_column,
         gene_column=gene_column,
@@ -73,7 +76,8 @@ def read_variants(sheet: Sheet, source: Source) -> Reading:
         **settings,
     )
     table = pd.DataFrame(values.T, index=lines, columns=genes.index, copy=False)
-    return Reading(source.role, table, understanding, {str(f): (g,) for f, g in genes.items()})
+    symbols = {str(feature): (gene,) for feature, gene in genes.items() if gene[0].isalpha()}
+    return Reading(source.role, table, understanding, symbols)
 
 
 def _column(sheet: Sheet, option: str, headings: tuple[str, ...], what: str) -> str:
@@ -151,12 +155,14 @@ def _filter_calls(
     # Counted before the other filters, which would thin an artefact out until it looked real.
     carriers = calls.groupby("call")["line"].transform("nunique")
     most = options.max_mutated_fraction or 0
+    everywhere = carriers > most * lines
+    examples = listed(sorted(set(calls["gene"][everywhere])), 5)
     keep = ~calls["wild_type"].to_numpy()
     skipped = []
     for reason, fails in (
         ("no cell line or no gene", unnamed.to_numpy()),
         *call_filters(sheet, calls["gene"], options),
-        (f"the same change in over {most:.0%} of lines", (carriers > most * lines).to_numpy()),
+        (f"the same change in over {most:.0%} of lines ({examples})", everywhere.to_numpy()),
     ):
         if fails is None:
             skipped.append(reason)
@@ -184,7 +190,3 @@ def _filter_features(
             f"{listed(carriers.index[common], 5)}."
         )
     return calls[calls["feature"].isin(carriers.index[~rare & ~common])]
-
-
-def _date_warnings(genes: "pd.Series[str]") -> list[str]:
-    return []

@@ -1,0 +1,170 @@
+import pandas as pd
+import pytest
+
+from tests.core.assembly.readings import matrix, read_file, read_text, reading
+from theramark.assembly.assemble import assemble
+from theramark.errors import InputError
+
+CALL = {
+    "Hugo_Symbol": "BRAF",
+    "Tumor_Sample_Barcode": "A",
+    "Variant_Classification": "Missense_Mutation",
+    "HGVSp_Short": "p.V600E",
+    "Chromosome": "7",
+    "Start_Position": 100,
+    "Reference_Allele": "A",
+    "Tumor_Seq_Allele2": "T",
+    "t_alt_count": 6,
+    "t_ref_count": 24,
+    "AFR_AF": 0.01,
+    "IMPACT": "",
+}
+OTHER = {"Hugo_Symbol": "KRAS", "Tumor_Sample_Barcode": "Z", "HGVSp_Short": "p.G12D"}
+
+
+def read_calls(folder, *calls, **options):
+    text = pd.DataFrame([CALL | call for call in calls]).to_csv(sep="\t", index=False)
+    options = {"min_mutated_lines": 1} | options
+    return read_text(folder, "layer", "#version 2.4\n" + text, name="calls.maf", **options)
+
+
+def in_line(line, **call):
+    return {"Tumor_Sample_Barcode": line, **call}
+
+
+@pytest.mark.parametrize(
+    ("call", "reason"),
+    [
+        ({"Variant_Classification": "Silent"}, "no effect on the protein"),
+        ({"Variant_Classification": "3'UTR"}, "no effect on the protein"),
+        ({"Variant_Classification": "Intron"}, "no effect on the protein"),
+        ({"Variant_Classification": "splice_region_variant&intron_variant"}, "no effect"),
+        ({"IMPACT": "LOW"}, "no effect on the protein"),
+        ({"t_ref_count": 23}, "fewer than 30 reads"),
+        ({"t_ref_count": 25}, "an allele fraction under 0.2"),
+        ({"AFR_AF": 0.011}, "a population frequency over 0.01"),
+        ({"AFR_AF": "T:0.2"}, "a population frequency over 0.01"),
+        ({"Hugo_Symbol": "HLA-A"}, "an HLA or MUC gene"),
+        ({"Hugo_Symbol": "MUC16"}, "an HLA or MUC gene"),
+    ],
+)
+def test_a_filtered_call_is_counted_and_its_line_is_wild_type(tmp_path, call, reason):
+    read = read_calls(tmp_path, {}, in_line("B", **call), OTHER)
+    assert read.table.to_dict("list") == {"BRAF": [1, 0, 0], "KRAS": [0, 0, 1]}
+    assert any(f"Dropped 1 call with {reason}" in note for note in read.understanding.notes)
+
+
+@pytest.mark.parametrize(
+    "call",
+    [
+        {"t_alt_count": "", "t_ref_count": "NA", "AFR_AF": "."},
+        {"Variant_Classification": "missense_variant&splice_region_variant"},
+        {"Variant_Classification": "nonsynonymous SNV"},
+        {"Variant_Classification": "Splice_Site", "HGVSp_Short": ""},
+        {"Variant_Classification": "Splice_Region", "IMPACT": "HIGH"},
+    ],
+)
+def test_a_call_that_no_filter_speaks_against_is_kept(tmp_path, call):
+    assert read_calls(tmp_path, call, OTHER).table.loc["A", "BRAF"] == 1
+
+
+def test_a_filter_can_be_loosened(tmp_path):
+    assert read_calls(tmp_path, {"t_ref_count": 1}, OTHER, min_depth=0).table.loc["A", "BRAF"] == 1
+
+
+@pytest.mark.parametrize(
+    ("level", "mutants"),
+    [
+        ("gene", {"BRAF": [1, 1, 1]}),
+        ("protein-change", {"BRAF_V600E": [1, 1, 0], "BRAF_V600K": [0, 0, 1]}),
+        ("base", {"BRAF_chr7:100A>T": [1, 0, 0], "BRAF_chr7:101A>T": [0, 1, 1]}),
+    ],
+)
+def test_each_level_has_its_own_features(tmp_path, level, mutants):
+    calls = [
+        in_line("B", Start_Position=101),
+        in_line("C", Start_Position=101, HGVSp_Short="V600K"),
+    ]
+    read = read_calls(tmp_path, {}, {}, *calls, OTHER, mutation_level=level)
+    assert read.table.filter(like="BRAF").drop("Z").to_dict("list") == mutants
+    assert {read.genes[feature] for feature in mutants} == {("BRAF",)}
+
+
+def test_a_call_in_nearly_every_line_does_not_hide_its_gene(tmp_path):
+    lines = [f"L{n:02}" for n in range(20)]
+    artefact = [in_line(line, Start_Position=5) for line in lines[:19]]
+    real = [in_line(line) for line in lines[17:]]
+    rare = [in_line(line, Hugo_Symbol="KRAS") for line in lines[:2]]
+    read = read_calls(tmp_path, *artefact, *real, *rare, min_mutated_lines=None)
+    assert read.table.to_dict("list") == {"BRAF": [0] * 17 + [1] * 3}
+    notes = " ".join(read.understanding.notes)
+    assert 'Dropped 19 calls with the same change in over 94% of lines ("BRAF")' in notes
+    assert "Dropped 1 gene found in fewer than 3 lines" in notes
+
+
+def test_a_gene_mutated_in_every_line_is_dropped_by_name(tmp_path):
+    read = read_calls(tmp_path, {}, in_line("Z", Start_Position=5), OTHER)
+    assert list(read.table) == ["KRAS"]
+    assert 'Dropped 1 gene found in over 94% of lines: "BRAF".' in read.understanding.notes
+
+
+def test_a_line_absent_from_a_maf_is_missing_and_not_wild_type(tmp_path):
+    layers = {"maf": read_calls(tmp_path, {}, OTHER)}
+    response = reading("response", matrix("AMZ"))
+    panel = assemble(response=response, higher_is="sensitive", layers=layers).panel
+    assert list(panel.lines_in("maf")) == ["A", "Z"]
+
+
+def test_a_plain_list_of_mutations_may_name_wild_type_lines(tmp_path):
+    text = "cell_line,gene,mutation\nA,BRAF,p.V600E\nB,BRAF,wt\n"
+    read = read_text(tmp_path, "layer", text, min_mutated_lines=1)
+    assert read.table["BRAF"].to_dict() == {"A": 1, "B": 0}
+    with pytest.raises(InputError, match="the base level needs the columns Chromosome"):
+        read_text(tmp_path, "layer", text, mutation_level="base")
+
+
+def test_depmap_columns_are_understood(tmp_path):
+    text = (
+        "ModelID,HugoSymbol,ProteinChange,VepImpact,AF,DP,GnomadeAF\n"
+        "A,BRAF,p.V600E,MODERATE,0.5,40,\nB,BRAF,p.V600K,MODERATE,0.1,40,\n"
+        "C,BRAF,p.A1V,MODERATE,0.5,40,0.3\n"
+    )
+    assert read_text(tmp_path, "layer", text, min_mutated_lines=1).table["BRAF"].tolist() == [
+        1,
+        0,
+        0,
+    ]
+
+
+def test_a_gene_that_excel_made_a_date_is_flagged_and_not_guessed(tmp_path):
+    read = read_calls(tmp_path, {"Hugo_Symbol": "2-Sep"}, OTHER)
+    assert "2-Sep" in read.understanding.warnings[0]
+    assert list(read.table) == ["2-Sep", "KRAS"]
+    assert "2-Sep" not in read.genes
+
+
+def test_nothing_left_says_which_filter_took_it(tmp_path):
+    with pytest.raises(InputError, match="Dropped 2 genes found in fewer than 3 lines"):
+        read_calls(tmp_path, {}, OTHER, min_mutated_lines=None)
+
+
+def test_a_bad_read_count_is_named_by_place(tmp_path):
+    with pytest.raises(InputError, match='row 4, column "t_alt_count": "many"'):
+        read_calls(tmp_path, OTHER, {"t_alt_count": "many"})
+
+
+def test_the_ccle_maf_equals_a_plain_calculation(data):
+    (path,) = (data / "formats").glob("*.maf")
+    maf = pd.read_csv(path, sep="\t")
+    lines, alt = maf["Tumor_Sample_Barcode"], maf["Alternative_allele_reads_count"]
+    depth = alt + maf["Reference_allele_reads_count"]
+    kept = maf[
+        maf["Variant_Classification"].str.contains("sense|Frame_|Splice_Site|Stop_Codon")
+        & (depth >= 30)
+        & (alt >= 0.2 * depth)
+        & ~maf["Hugo_Symbol"].str.match(r"HLA-|MUC\d")
+        & (lines.groupby(maf["Genome_Change"]).transform("nunique") <= 47)
+    ]
+    mutant = pd.crosstab(kept["Tumor_Sample_Barcode"], kept["Hugo_Symbol"]).clip(upper=1)
+    expected = mutant.loc[:, mutant.sum().between(3, 47)].astype(float)
+    pd.testing.assert_frame_equal(read_file(path, "layer").table, expected, check_names=False)
