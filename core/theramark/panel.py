@@ -1,7 +1,7 @@
 """The panel: drug responses, layers of features, and what is known of the lines and drugs."""
 
-from collections.abc import Mapping
-from dataclasses import dataclass, field
+from collections.abc import Collection, Mapping
+from dataclasses import dataclass, field, replace
 from typing import Literal
 
 import pandas as pd
@@ -89,6 +89,13 @@ class Panel:
             str(drug): tuple(filter(None, map(str.strip, listed.split(";"))))
             for drug, listed in _text_column(self.drugs, "targets").items()
         }
+
+    def only(self, lines: Collection[str]) -> "Panel":
+        """The panel of these cell lines. It shares its layers with this one."""
+        if unknown := sorted(set(lines).difference(self.response.index)):
+            raise InputError(f'The panel has no cell line "{unknown[0]}". Check its spelling.')
+        doses = None if self.doses is None else self.doses[self.doses["cell_line"].isin(lines)]
+        return replace(self, response=self.response[self.response.index.isin(lines)], doses=doses)
 
     def lines_in(self, layer: str) -> "pd.Index[str]":
         """The panel's lines that have at least one value in a layer."""

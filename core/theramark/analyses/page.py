@@ -40,8 +40,23 @@ class Control:
 
 
 @dataclass(frozen=True)
+class TextControl:
+    """A box that sets one name of the view. With `suggest_features`, it completes their names."""
+
+    name: str
+    label: str
+    value: str
+    multiline: bool = False
+    suggest_features: bool = False
+
+
+@dataclass(frozen=True)
 class Chart:
-    """A figure with the data behind it. `name` is unique in the page and names the downloads."""
+    """A figure with the data behind it. `name` is unique in the page and names the downloads.
+
+    Dragging a box sets the view name `brush` to "x0,x1,y0,y1". With `lasso`, the `ids` of the
+    points that the reader encircles are cell lines, which can be saved as a group.
+    """
 
     name: str
     title: str
@@ -49,6 +64,8 @@ class Chart:
     figure: go.Figure
     data: pd.DataFrame
     half_width: bool = False
+    brush: str | None = None
+    lasso: bool = False
 
 
 @dataclass(frozen=True)
@@ -65,11 +82,15 @@ class Listing:
 
 @dataclass(frozen=True)
 class Section:
+    """`links` maps a label to a link; `groups` names sets of cell lines that can be saved."""
+
     name: str
     title: str
     text: str = ""
-    controls: Sequence[Control] = ()
+    controls: Sequence[Control | TextControl] = ()
     blocks: Sequence[Chart | Listing] = ()
+    links: Mapping[str, str] = field(default_factory=dict)
+    groups: Mapping[str, Sequence[str]] = field(default_factory=dict)
 
 
 @dataclass(frozen=True)
@@ -78,8 +99,10 @@ class Page:
 
     verdict: str
     notes: Sequence[str] = ()
-    controls: Sequence[Control] = ()
+    controls: Sequence[Control | TextControl] = ()
     sections: Sequence[Section] = ()
+    # What the page is about, where no run names it.
+    subject: str = ""
 
     @property
     def blocks(self) -> dict[str, Chart | Listing]:

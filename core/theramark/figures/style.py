@@ -59,3 +59,8 @@ def plain(text: object) -> str:
 def link(section: str, /, **changes: str | Sequence[str]) -> str:
     """A change of view and the section to go to. A click on a point follows its `customdata`."""
     return f"?{urlencode(changes, doseq=True)}#{section}"
+
+
+def explore(page: str, /, **view: str | Sequence[str]) -> str:
+    """A link to a page of the panel's explorer. It leads nowhere in a share link or a report."""
+    return f"explore/{page}?{urlencode(view, doseq=True)}"
