@@ -66,7 +66,7 @@ _REPLICATE = _pattern(
     r"|[rn#]=?(\d))(?![^\s_):,])\)?"
 )
 _FILLER = _pattern(
-    r"(?<![^\W_])(cell|viability|inhibition|survival|percent|dose|conc|concentration|log(10)?"
+    r"(?<![^\W_])(cell|viability|inhibition|survival|percent|doses?|conc|concentrations?|log(10)?"
     r"|at|of|mean|average|avg)(?![^\W_])|%"
 )
 _PUNCTUATION = " _-,.:;()[]@"
@@ -148,7 +148,8 @@ def is_dose_series(labels: Iterable[Label]) -> bool:
         return False
     is_round = all(float(f"{dose:.2g}") == dose or dose % 25 == 0 for dose in doses)
     is_even = steps.max() < 1.15 * steps.min()
-    return bool((doses % 1).any() or is_even or (is_round and steps.min() >= math.log10(1.25)))
+    is_wide = steps.sum() >= 1 and steps.min() >= math.log10(1.25)
+    return bool((doses % 1).any() or is_even or (is_round and is_wide))
 
 
 def _plain_label(text: str, style: NumberStyle) -> Label | None:

@@ -75,7 +75,7 @@ def _infer_scale(
     size = float(treated["value"].abs().quantile(0.98))
     controls = wells["value"].where(wells["kind"] == "control", wells["control"])
     untreated = controls.groupby(wells["cell_line"]).mean().dropna()
-    if _needs_normalising(untreated, size, heading, said):
+    if _needs_normalising(untreated, treated, heading, said):
         return "counts"
     start = float(untreated.median() if len(untreated) else lowest.median())
     trend = float(highest.mean() - lowest.mean())
@@ -96,9 +96,12 @@ def _infer_scale(
     return scale
 
 
-def _needs_normalising(untreated: "pd.Series[float]", size: float, heading: str, said: str) -> bool:
+def _needs_normalising(
+    untreated: "pd.Series[float]", treated: pd.DataFrame, heading: str, said: str
+) -> bool:
     """Controls that are neither near 0 nor, for every line, at 1 or 100."""
-    if untreated.empty or untreated.median() <= 0.15 * size:
+    largest = treated["value"].abs().groupby(treated["cell_line"]).max()
+    if untreated.empty or not (untreated / largest).dropna().median() > 0.3:
         return False
     if labels.RAW.search(labels.words(heading)) and said != heading:
         return True

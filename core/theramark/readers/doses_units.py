@@ -30,7 +30,7 @@ def convert_doses(
     treated = wells["kind"] == "treated"
     doses = wells["dose"].where(treated)
     says_log = re.search(r"(?<![a-z])log", headings[0], re.I) is not None
-    logs = says_log or (doses < 0).any()
+    logs = says_log or (doses.dropna() < 0).mean() > 0.1
     scale = sheet.source.options.dose_scale or ("log10" if logs else "linear")
     if scale == "log10":
         doses = _from_logs(sheet, doses)

@@ -62,7 +62,11 @@ def _row_facts(sheet: Sheet, layout: Layout, remarks: Remarks) -> pd.DataFrame:
     lines = sheet.text(layout.line) if layout.line else pd.Series("-", index=range(len(sheet)))
 
     def filled(column: str) -> "pd.Series[str]":
-        return _filled_down(sheet.text(column), lines)
+        cells = sheet.text(column)
+        # One word among blanks, such as "KD", marks a condition; it is no merged cell.
+        if column in (layout.drug, layout.unit) or cells[cells != ""].nunique() > 1:
+            cells = _filled_down(cells)
+        return cells.mask(cells == "").groupby((lines != "").cumsum()).ffill().fillna("")
 
     rows = pd.DataFrame(
         {
@@ -81,27 +85,20 @@ def _row_facts(sheet: Sheet, layout: Layout, remarks: Remarks) -> pd.DataFrame:
     if layout.unit:
         rows["row_unit"] = _each(filled(layout.unit), lambda t: min(labels.units_in(t), default=""))
     if layout.line:
-        rows["cell_line"] = _line_names(lines)
+        rows["cell_line"] = _filled_down(lines, least_runs=2)
     _add_block_titles(sheet, rows, remarks)
     return rows[~summaries]
 
 
-def _filled_down(cells: "pd.Series[str]", lines: "pd.Series[str]") -> "pd.Series[str]":
-    """Merged cells arrive with their text in the first row only."""
-    given = cells.mask(cells == "")
-    if not given.isna().any():
-        return cells
-    if cells.iloc[0] and not (given == given.shift()).any():
-        return given.ffill()
-    return given.groupby((lines != "").cumsum()).ffill().fillna("")
+def _filled_down(cells: "pd.Series[str]", *, least_runs: float = np.inf) -> "pd.Series[str]":
+    """Merged cells arrive with their text in the first row only. A stray gap is left as it is.
 
-
-def _line_names(cells: "pd.Series[str]") -> "pd.Series[str]":
-    """A name holds for the nameless rows under it, unless they look like a lone row of totals."""
-    has_name = cells != ""
-    continued = (has_name & ~has_name.shift(-1, fill_value=True)).sum()
-    if continued > 1 or 2 * continued >= has_name.sum():
-        return cells.where(has_name).ffill().fillna("")
+    Gaps are filled where they follow half of the entries, or `least_runs` of them.
+    """
+    given = cells != ""
+    runs = (given & ~given.shift(-1, fill_value=True)).sum()
+    if runs and runs >= min(least_runs, given.sum() / 2):
+        return cells.where(given).ffill().fillna("")
     return cells
 
 
@@ -180,7 +177,7 @@ def _row_doses(sheet: Sheet, column: str, rows: pd.DataFrame) -> pd.DataFrame:
     for name in {"drug", "cell_line"} & set(rows):
         undosed |= _said(rows[name], labels.CONTROL) & (name == "drug")
         undosed |= _said(rows[name], labels.BLANK)
-    treated = _filled_down(cells[~undosed], pd.Series("-", index=cells.index[~undosed]))
+    treated = _filled_down(cells[~undosed])
     codes, distinct = pd.factorize(treated.reindex(cells.index, fill_value="0"))
     parsed = []
     for code, text in enumerate(distinct):
