@@ -53,9 +53,10 @@ class CrossValidation:
             yield predicted, sizes
 
     def score(self, response: FloatArray, orders: IntArray) -> FloatArray:
-        """The mean Spearman over repeats, for each row of `orders` as a reordering of `response`."""
+        """The mean Spearman over repeats, with `response` reordered by each row of `orders`."""
         repeats = self.predict(response[orders])
-        return np.mean([spearman(predicted, response, orders) for predicted, _ in repeats], axis=0)  # type: ignore[no-any-return]
+        scores = [spearman(predicted, response, orders) for predicted, _ in repeats]
+        return np.asarray(np.mean(scores, axis=0))
 
     def _model(self, fold: Fold) -> PreparedFold:
         if fold in self._prepared:
@@ -68,7 +69,7 @@ class CrossValidation:
 
 
 def predict_by_tissue(response: FloatArray, tissues: IntArray, folds: Sequence[Fold]) -> FloatArray:
-    """Held-out predictions from the training lines' tissue means, or their mean for a new tissue."""
+    """Held-out predictions: the tissue's mean in training, or the overall mean if it is new."""
     predicted = np.empty(response.size)
     for fold in folds:
         known, values = tissues[fold.training], response[fold.training]

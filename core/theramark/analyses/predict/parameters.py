@@ -52,7 +52,7 @@ class PredictParameters(Parameters):
         ge=1,
         le=100,
         title="Repeats",
-        description="How often the split is redrawn. More repeats steady the score and take longer.",
+        description="How often the split is redrawn. More repeats steady the score but take time.",
     )
     permutations: int | None = Field(
         default=None,

@@ -98,9 +98,12 @@ def _chosen(wanted: Sequence[str], present: Iterable[str], noun: str) -> list[st
 
 def _viability(panel: Panel) -> pd.DataFrame | None:
     """The response as viability, if it is that or one minus it."""
-    response = panel.response.where(np.isfinite(panel.response))
-    viability = response if panel.higher_is == "resistant" else 1 - response
-    low, high = viability.stack().quantile([0.01, 0.99]).round(9)
+    viability = panel.response if panel.higher_is == "resistant" else 1 - panel.response
+    values = viability.to_numpy(np.float64)
+    measured = values[np.isfinite(values)]
+    if measured.size == 0:
+        return None
+    low, high = np.quantile(measured, [0.01, 0.99]).round(9)
     return viability if low >= 0 and high <= _HIGHEST_VIABILITY else None
 
 
@@ -124,6 +127,6 @@ def _reasons(responses: FloatArray, patients: np.ndarray) -> np.ndarray:
     reasons = np.full(len(responses), "", dtype=object)
     reasons[highest - lowest <= 1e-12 * np.abs(highest)] = "The response is the same in every line"
     reasons[seen.sum(axis=1) < FEWEST_PATIENTS] = (
-        f"Too few lines: {FEWEST_PATIENTS} from different patients need both a response and the layer"
+        f"Too few lines: {FEWEST_PATIENTS} from different patients need a response and the layer"
     )
     return reasons

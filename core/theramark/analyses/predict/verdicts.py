@@ -28,8 +28,8 @@ def unfinished_tests(parameters: PredictParameters, computed: Tables) -> pd.Data
         return behind
     further = [behind]
     for _, family in tests.groupby(_FAMILY):
-        evidence = (family[name].to_numpy() for name in ("p", "hits", "cap"))
-        caps = raised_caps(*evidence, rate=FALSE_DISCOVERY_RATE)
+        p_values, hits, caps = (family[name].to_numpy() for name in ("p", "hits", "cap"))
+        caps = raised_caps(p_values, hits, caps, FALSE_DISCOVERY_RATE)
         raised = (caps > family["cap"]) & (family["shuffles"] == family["cap"])
         further.append(family.assign(cap=caps)[raised])
     return pd.concat(further)

@@ -1,0 +1,150 @@
+"""One nested cross-validation of PLS within a permutation test, beside R's pls and ikpls.
+
+All three run 10 outer and 10 inner folds with up to 10 components on one core, and score by
+Spearman. The data are simulated. Our time is a whole block of shuffles, set-up included, divided
+by its size; the peers share nothing between shuffles, so they are timed on a few.
+"""
+
+import contextlib
+import multiprocessing
+import os
+import resource
+import subprocess
+import tempfile
+import time
+from functools import partial
+from pathlib import Path
+
+import numpy as np
+from scipy.stats import spearmanr
+
+from theramark.analyses.execute import one_blas_thread
+from theramark.analyses.predict.analysis import Predict
+from theramark.methods.cross_validation import CrossValidation
+from theramark.methods.folds import nested_folds
+from theramark.methods.permutation import Shuffler, draw_null
+from theramark.methods.pls import MOST_COMPONENTS, PlsFold
+from theramark.methods.preprocessing import Features
+
+SIZES = [(49, 88, 8192), (46, 6286, 8192), (480, 10_000, 4096)]
+SECONDS = 4
+FACTORS = 8
+
+
+def simulate(lines, features):
+    """Features that share a few factors, as omics data do, and a response that follows one."""
+    rng = np.random.default_rng(0)
+    factors = rng.normal(size=(lines, FACTORS)) / np.sqrt(np.arange(1, FACTORS + 1))
+    x = 0.6 * factors @ rng.normal(size=(FACTORS, features)) + rng.normal(size=(lines, features))
+    return x, factors[:, 0] + rng.normal(size=lines)
+
+
+def mean_seconds(work, seconds=SECONDS):
+    start, runs = time.process_time(), 0
+    while time.process_time() - start < seconds:
+        work()
+        runs += 1
+    return (time.process_time() - start) / runs
+
+
+def time_ours(lines, features, shuffles):
+    """Seconds per shuffle, and the process's peak memory in MB."""
+    x, y = simulate(lines, features)
+    patients, rng = np.arange(lines), np.random.default_rng(0)
+    prepare = partial(PlsFold.prepare, Features(np.ascontiguousarray(x.T), patients))
+
+    def block():
+        validation = CrossValidation([nested_folds(patients, 10, rng)], prepare)
+        shuffler = Shuffler(patients, np.zeros(lines, int))
+        draw_null(lambda count: validation.score(y, shuffler.draw(count, rng)), 0, shuffles, None)
+
+    with one_blas_thread():
+        Predict().warm_up()
+        seconds = mean_seconds(block) / shuffles
+    return seconds, resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024
+
+
+def time_r(x, y):
+    with tempfile.TemporaryDirectory() as folder:
+        path = Path(folder, "data")
+        np.column_stack([y, x]).tofile(path)
+        script = Path(__file__).with_suffix(".R")
+        command = ["Rscript", script, path, *map(str, (*x.shape, SECONDS))]
+        one_thread = os.environ | {"OPENBLAS_NUM_THREADS": "1"}
+        return float(subprocess.check_output(command, env=one_thread))
+
+
+def ikpls_fit(x, y, algorithm):
+    from ikpls.numpy import PLS
+
+    return PLS(algorithm, scale_X=False, scale_Y=False, copy=False).fit(x, y, MOST_COMPONENTS)
+
+
+def inner_errors_by_refitting(x, y, inner, algorithm):
+    return sum(
+        squared_errors(y[out], ikpls_fit(x[~out], y[~out], algorithm).predict(x[out]))
+        for out in (inner == fold for fold in np.unique(inner))
+    )
+
+
+def inner_errors_by_fast_cv(x, y, inner, algorithm):
+    from ikpls.fast_cross_validation.numpy import PLS
+
+    model = PLS(algorithm, scale_X=False, scale_Y=False)
+    # It announces each cross-validation whatever `verbose` says.
+    with contextlib.redirect_stdout(None):
+        errors = model.cross_validate(
+            x, y, MOST_COMPONENTS, inner, squared_errors, n_jobs=1, verbose=0
+        )
+    return sum(errors.values())
+
+
+def squared_errors(y, predicted):
+    return ((predicted[..., 0] - y.ravel()) ** 2).sum(axis=1)
+
+
+def ikpls_nested(x, y, inner_errors, algorithm, rng):
+    y, predicted = rng.permutation(y), np.empty(y.size)
+    for fold in nested_folds(np.arange(y.size), 10, rng):
+        training = x[fold.training]
+        centre, scale = training.mean(axis=0), training.std(axis=0, ddof=1)
+        training, response = (training - centre) / scale, y[fold.training]
+        inner = np.repeat(np.arange(fold.bounds.size - 1), np.diff(fold.bounds))
+        errors = inner_errors(training, response, inner, algorithm)
+        components = 1 + int(np.argmax(np.append(np.diff(errors) > 0, True)))
+        model = ikpls_fit(training, response, algorithm)
+        held_out = (x[fold.held_out] - centre) / scale
+        predicted[fold.held_out] = model.predict(held_out, components).ravel()
+    return spearmanr(predicted, y).statistic
+
+
+def time_ikpls(x, y):
+    """The fastest of its NumPy configurations. Algorithm 2 forms X'X, so it is for few features."""
+    algorithms = (1, 2) if x.shape[1] < 1000 else (1,)
+    rng = np.random.default_rng(0)
+    with one_blas_thread():
+        return min(
+            mean_seconds(partial(ikpls_nested, x, y, inner_errors, algorithm, rng), SECONDS / 2)
+            for inner_errors in (inner_errors_by_refitting, inner_errors_by_fast_cv)
+            for algorithm in algorithms
+        )
+
+
+def main():
+    print("| Lines × features | Shuffles | R pls | ikpls | Theramark | × R | × ikpls | Memory |")
+    print("|---|--:|--:|--:|--:|--:|--:|--:|")
+    for lines, features, shuffles in SIZES:
+        # A fresh process, so that its peak memory is this size's alone.
+        with multiprocessing.get_context("forkserver").Pool(1) as pool:
+            ours, memory = pool.apply(time_ours, (lines, features, shuffles))
+        x, y = simulate(lines, features)
+        r, ikpls = time_r(x, y), time_ikpls(x, y)
+        print(
+            f"| {lines} × {features:,} | {shuffles:,} | {1e3 * r:,.0f} ms | {1e3 * ikpls:,.0f} ms "
+            f"| {1e3 * ours:.3f} ms | {r / ours:,.0f} | {ikpls / ours:,.0f} | {memory:.0f} MB |",
+            flush=True,
+        )
+
+
+if __name__ == "__main__":
+    main()
