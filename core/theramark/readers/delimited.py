@@ -21,7 +21,7 @@ from theramark.readers.source import Source
 
 # In order of preference: a file with semicolons often has a comma in every number.
 _FORMATS = {"\t": "TSV", ";": "CSV with semicolons", ",": "CSV", "|": "Text with bars", " ": "Text"}
-_SAMPLE_BYTES = 4 * 1024**2
+_SAMPLE_BYTES = 8 * 1024**2
 _SEPARATOR_HINT = re.compile(r'"?sep=(.)"?')
 _NON_ASCII = bytes(range(128, 256))
 
@@ -66,7 +66,7 @@ def read_lines(source: Source, encoding: str) -> Iterator[str]:
 
 @contextmanager
 def _open_bytes(source: Source) -> Iterator[IO[bytes]]:
-    with source.path.open("rb") as file:
+    with source.path.open("rb", buffering=1 << 20) as file:
         compressed = file.peek(2).startswith(b"\x1f\x8b")
         try:
             yield cast(IO[bytes], gzip.GzipFile(fileobj=file)) if compressed else file
@@ -116,10 +116,10 @@ def _rows(source: Source, encoding: str, separator: str) -> Iterator[Row]:
         if separator == " ":
             line = re.sub(" +", " ", line.strip())
         if '"' not in line or (line.startswith("#") and line.count('"') % 2):
-            yield Row(number, line.rstrip("\n").replace(separator, BOUNDARY))
+            yield Row(number, line.rstrip("\n"), separator)
             continue
         try:
-            yield Row(number, _unquoted(line, lines, separator))
+            yield Row(number, *_unquoted(line, lines, separator))
         except csv.Error as error:
             raise InputError(
                 f"{source.filename}, row {number}: a quotation mark opens a cell and is not "
@@ -127,12 +127,15 @@ def _rows(source: Source, encoding: str, separator: str) -> Iterator[Row]:
             ) from error
 
 
-def _unquoted(line: str, following: Iterator[str], separator: str) -> str:
+def _unquoted(line: str, following: Iterator[str], separator: str) -> tuple[str, str]:
+    """A row without its quotation marks, and what now separates its cells."""
     parse = partial(csv.reader, delimiter=separator, skipinitialspace=True)
     if line.count('"') % 2:
         cells = next(parse(chain([line], following), strict=True))
-        return BOUNDARY.join(cell.replace(BOUNDARY, " ") for cell in cells)
+        return BOUNDARY.join(cell.replace(BOUNDARY, " ") for cell in cells), BOUNDARY
     # R quotes the names only, and the numbers after them need no parser.
     end = line.rfind('"') + 1
-    rest = line[end:].rstrip("\n").replace(separator, BOUNDARY)
-    return BOUNDARY.join(next(parse([line[:end]]))) + rest
+    start, rest = BOUNDARY.join(next(parse([line[:end]]))), line[end:].rstrip("\n")
+    if separator in start:
+        return start + rest.replace(separator, BOUNDARY), BOUNDARY
+    return start.replace(BOUNDARY, separator) + rest, separator

@@ -119,7 +119,7 @@ def _count_numbers(row: list[str]) -> int:
 
 def _gct_header(filename: str, rows: Sequence[Row]) -> Header:
     version = rows[0].cells[0][1:]
-    sizes = rows[1].text.split() if len(rows) > 2 else []
+    sizes = " ".join(rows[1].cells).split() if len(rows) > 2 else []
     if len(sizes) not in (2, 4) or not all(map(str.isdecimal, sizes)):
         raise InputError(
             f"{filename}, row 2: a GCT file gives its numbers of rows and columns here, and its "

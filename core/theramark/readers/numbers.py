@@ -14,11 +14,11 @@ from theramark.arrays import FloatArray, IntArray
 from theramark.readers.source import DecimalMark
 
 MISSING = frozenset(
-    ["", "na", "n/a", "n.a.", "<na>", "[not available]", "nan", "null", "none", "missing", "\\n"]
-    + ["-", "--", "---", "–", "—", ".", "?", "nd", "n.d.", "n/d", "nt", "not tested"]
-    + ["#n/a", "#na", "#nv", "#div/0!", "#value!", "#num!", "#ref!", "#null!"]
+    {"", "na", "n/a", "n.a.", "<na>", "[not available]", "nan", "null", "none", "missing", "\\n"}
+    | {"-", "--", "---", "–", "—", ".", "?", "nd", "n.d.", "n/d", "nt", "not tested"}
+    | {"#n/a", "#na", "#nv", "#div/0!", "#value!", "#num!", "#ref!", "#null!"}
 )
-_USUAL_MISSING = pa.array(["", "NA"])
+_USUAL_MISSING = pa.array(["", "NA", None])
 _PLAIN = r"[+-]?(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:[eE][+-]?[0-9]{1,3})?"
 _PLAIN_NUMBER = re.compile(_PLAIN)
 _GROUPED = re.compile(
@@ -98,9 +98,10 @@ def parse_cells(cells: pa.Array, style: NumberStyle) -> tuple[FloatArray, IntArr
 
 def _parse_plain(cells: pa.Array, style: NumberStyle) -> tuple[FloatArray, IntArray]:
     """The cells that need no thought, at Arrow's speed, and the positions of the rest."""
-    cells = pc.ascii_trim_whitespace(cells)
-    cells = pc.if_else(pc.is_in(cells, _USUAL_MISSING), None, cells)
-    if not style.point_is_decimal:
+    if _may_contain(cells, b" "):
+        cells = pc.ascii_trim_whitespace(cells)
+    cells = _only_where(pc.invert(pc.is_in(cells, _USUAL_MISSING)), cells)
+    if not style.point_is_decimal and _may_contain(cells, b"."):
         cells = pc.replace_substring(cells, ".", "..")  # Leaves these to `parse_number`.
     if style.decimal_mark == "comma":
         cells = pc.replace_substring(cells, ",", ".")
@@ -112,6 +113,18 @@ def _parse_plain(cells: pa.Array, style: NumberStyle) -> tuple[FloatArray, IntAr
     plain = pc.match_substring_regex(cells, f"^{_PLAIN}$").fill_null(True)
     values = _as_floats(pc.if_else(plain, cells, None))
     return values, np.flatnonzero(~plain.to_numpy(zero_copy_only=False) | np.isinf(values))
+
+
+def _may_contain(cells: pa.Array, character: bytes) -> bool:
+    text = cells.buffers()[2]
+    return text is not None and character in text.to_pybytes()
+
+
+def _only_where(keep: pa.Array, cells: pa.Array) -> pa.Array:
+    """The cells with the others made null, without a copy of their text."""
+    if cells.offset:
+        return pc.if_else(keep, cells, None)
+    return pa.Array.from_buffers(cells.type, len(cells), [keep.buffers()[1], *cells.buffers()[1:]])
 
 
 def _as_floats(cells: pa.Array) -> FloatArray:

@@ -2,6 +2,7 @@
 
 from theramark.errors import InputError
 from theramark.readers.annotations import read_drugs, read_features, read_samples
+from theramark.readers.doses import looks_like_doses, read_doses
 from theramark.readers.gene_sets import read_gene_sets
 from theramark.readers.h5ad import read_h5ad
 from theramark.readers.matrix import finish_matrix, read_matrix
@@ -32,4 +33,6 @@ def read_source(source: Source) -> Reading:
     infer = layout is None and sheet.gct is None
     if layout == "variants" or (infer and source.role == "layer" and looks_like_variants(sheet)):
         return read_variants(sheet, source)
+    if layout == "doses" or (infer and source.role == "response" and looks_like_doses(sheet)):
+        return read_doses(sheet, source)
     return read_matrix(sheet)

@@ -15,33 +15,39 @@ from theramark.arrays import IntArray
 from theramark.errors import InputError
 from theramark.readers import limits
 
-# A row travels as one string, because a Python object per cell would cost more than its parsing.
+# Stands between cells that may contain the file's own separator.
 BOUNDARY = "\x1f"
-_BLOCK_CHARACTERS = 1 << 21
+_BLOCK_CHARACTERS = 1 << 20
 _SAMPLE_ROWS = 200
-_SAMPLE_CELLS = 100_000
+_SAMPLE_CELLS = 40_000
 # Not "#12", which names a compound; nor "#N/A"; nor the heading "#".
 _COMMENT = re.compile(rf"\s*(?:```|#(?!\d|N/A|{BOUNDARY}+[^{BOUNDARY}]))")
 _TOTAL = re.compile(rf"\s*(?:grand )?totals?:? *(?:{BOUNDARY}|$)", re.IGNORECASE)
 _INVISIBLE = re.compile("[\0\u00ad\u200b\u200e\u200f\u2060\ufeff]")
-_CONTENT = re.compile(r"\S")  # BOUNDARY counts as white space.
 
 
 class Row(NamedTuple):
+    """One string, because a Python object for each cell would cost more than its parsing."""
+
     number: int
     text: str
+    separator: str = BOUNDARY
+
+    @property
+    def start(self) -> str:
+        return self.text[:100].replace(self.separator, BOUNDARY)
 
     @property
     def cells(self) -> list[str]:
-        return [cell.strip() for cell in self.text.split(BOUNDARY)]
+        return [cell.strip() for cell in self.text.split(self.separator)]
 
     @property
     def is_blank(self) -> bool:
-        return not _CONTENT.search(self.text)
+        return not self.start.strip() and not any(self.cells)  # BOUNDARY is white space.
 
     @property
     def is_comment(self) -> bool:
-        return bool(_COMMENT.match(self.text))
+        return bool(_COMMENT.match(self.start))
 
 
 @dataclass(frozen=True)
@@ -95,7 +101,7 @@ def first_rows(rows: Iterator[Row]) -> list[Row]:
         sample.append(row)
         if not row.is_comment or len(sample) > 10 * _SAMPLE_ROWS:
             count += 1
-            cells += row.text.count(BOUNDARY)
+            cells += row.text.count(row.separator)
         if count >= _SAMPLE_ROWS or (cells > _SAMPLE_CELLS and count >= 5):
             break
     return sample
@@ -114,6 +120,7 @@ class TextBody:
     allows_short_rows: bool
     _remarks: dict[str, list[int]] = field(default_factory=dict)
     _streamed: dict[int, pa.Array] = field(default_factory=dict)
+    _ragged: set[int] = field(default_factory=set)
     _numbers: IntArray | None = None
 
     @property
@@ -134,7 +141,7 @@ class TextBody:
     def column(self, position: int) -> pa.Array:
         # A matrix is asked for its few columns of names only, and a pass for each costs no memory.
         if self.width > 20 and len(self._streamed) < 4 and position not in self._streamed:
-            cells = (text.split(BOUNDARY, position + 1)[position] for text in self._rows())
+            cells = (row.text.split(row.separator, position + 1)[position] for row in self._rows())
             self._streamed[position] = pa.array(cells, pa.string())
         if position in self._streamed:
             return self._streamed[position]
@@ -155,18 +162,18 @@ class TextBody:
         return list(self._split())
 
     def _split(self) -> Iterator[pa.Array]:
-        texts: list[str] = []
+        rows: list[Row] = []
         size = 0
-        for text in self._rows():
-            texts.append(text)
-            size += len(text)
+        for row in self._rows():
+            rows.append(row)
+            size += len(row.text)
             if size > _BLOCK_CHARACTERS:
-                yield _cells_of(texts)
-                texts, size = [], 0
-        if texts:
-            yield _cells_of(texts)
+                yield _cells_of(rows)
+                rows, size = [], 0
+        if rows:
+            yield _cells_of(rows)
 
-    def _rows(self) -> Iterator[str]:
+    def _rows(self) -> Iterator[Row]:
         """The rows of data, each exactly `width` cells wide."""
         self._remarks = {}
         numbers: list[int] = []
@@ -179,7 +186,7 @@ class TextBody:
                 after_gap = bool(numbers)
             elif row.is_comment or (after_gap and self.width > 1 and _is_footnote(row)):
                 self._remark("Skipped as a comment", row)
-            elif numbers and _TOTAL.match(row.text):
+            elif numbers and _TOTAL.match(row.start):
                 self._remark("Skipped as a total", row)
             elif row.text == self.header.text:
                 self._remark("Skipped as a repeat of the header", row)
@@ -188,11 +195,13 @@ class TextBody:
                 numbers.append(row.number)
                 if len(numbers) > most_rows:
                     limits.check_cells(self.filename, len(numbers) * self.width)
-                yield row.text if row.text.count(BOUNDARY) == self.width - 1 else self._fit(row)
+                if self._numbers is None and row.text.count(row.separator) != self.width - 1:
+                    self._ragged.add(row.number)
+                yield self._fit(row) if row.number in self._ragged else row
         self._numbers = np.array(numbers, dtype=np.int64)
 
-    def _fit(self, row: Row) -> str:
-        cells = row.text.split(BOUNDARY)
+    def _fit(self, row: Row) -> Row:
+        cells = row.text.split(row.separator)
         lacking = self.width - len(cells)
         if "".join(cells[self.width :]).strip():
             advice = "Give every column a name, and put quotes around a cell with a separator in it"
@@ -201,7 +210,7 @@ class TextBody:
         else:
             if lacking > 0:
                 self._remark("Shorter than the header, so the last cells count as empty", row)
-            return BOUNDARY.join(cells[: self.width] + [""] * lacking)
+            return row._replace(text=row.separator.join(cells[: self.width] + [""] * lacking))
         raise InputError(
             f"{self.filename}, row {row.number}: there are {len(cells):,} cells, but the table "
             f"has {self.width:,} columns. {advice}."
@@ -216,5 +225,8 @@ def _is_footnote(row: Row) -> bool:
     return len(filled) == 1 and " " in filled[0]
 
 
-def _cells_of(texts: list[str]) -> pa.Array:
-    return pc.split_pattern(pa.array(texts, pa.string()), BOUNDARY).flatten()
+def _cells_of(rows: list[Row]) -> pa.Array:
+    separator, texts = rows[0].separator, [row.text for row in rows]
+    if any(row.separator != separator for row in rows):
+        separator, texts = BOUNDARY, [row.text.replace(row.separator, BOUNDARY) for row in rows]
+    return pc.split_pattern(pa.array(texts, pa.string()), separator).flatten()

@@ -51,9 +51,7 @@ def prepare_layer(grid: Grid, source: Source, titles: Sequence[str] = ()) -> Rea
     if transform != "none":
         _apply(grid, transform, source.filename)
         if scale not in ("counts", "linear"):
-            grid.warnings.append(
-                f'The scale is "{scale}", which needs no logarithm, yet the transform is {transform}.'
-            )
+            grid.warnings.append(f'The scale is "{scale}", which needs no {transform}. Check both.')
     return ReadOptions(kind=kind, scale=scale, transform=transform)
 
 

@@ -250,7 +250,7 @@ def _sheet_of_rows(source: Source, rows: RowSource) -> Sheet:
         body,
         rows=rows,
         titles=[
-            " ".join(row.text.split())
+            " ".join(filter(None, row.cells))
             for row in first
             if row.number < header.row.number and not header.gct
         ],

@@ -44,9 +44,8 @@ def read_wide(sheet: Sheet, survey: Survey) -> tuple[Grid, Understanding]:
     values = np.empty((len(features), len(lines)))
     decoder = Decoder(sheet.style, calls=survey.allows_calls)
     as_in_file = values.T if lines_in_rows else values
-    for block in sheet.body.blocks([sheet.positions[position] for position in value_positions]):
-        cells = decoder.values(block.cells, partial(_refusal, sheet, value_positions, block))
-        _place(as_in_file, row_places[block.rows], column_places[block.columns], cells)
+    in_order = [value_positions[at] for at in np.argsort(column_places)]
+    _fill(as_in_file, sheet, row_places, in_order, decoder)
 
     grid = Grid(values, features, lines, decoder, notes=notes, whole=all_whole(values))
     _settle_unnamed(sheet, grid, as_in_file, down, row_places, lines_in_rows)
@@ -85,12 +84,14 @@ def genes_by_feature(features: Sequence[str], cells: Sequence[str]) -> dict[str,
     return {feature: tuple(sorted(symbols)) for feature, symbols in genes.items()}
 
 
-def _place(matrix: FloatArray, rows: IntArray, columns: IntArray, cells: FloatArray) -> None:
-    block = cells.reshape(len(rows), len(columns))
-    if matrix.flags.c_contiguous:
-        matrix[np.ix_(rows, columns)] = block
-    else:  # Writing in the order of memory is several times faster.
-        matrix.T[np.ix_(columns, rows)] = block.T
+def _fill(
+    matrix: FloatArray, sheet: Sheet, places: IntArray, positions: list[int], decoder: Decoder
+) -> None:
+    """Stream the columns at `positions` into `matrix`, each of the file's rows to its place."""
+    for block in sheet.body.blocks([sheet.positions[position] for position in positions]):
+        cells = decoder.values(block.cells, partial(_refusal, sheet, positions, block))
+        rows = places[block.rows]
+        matrix[rows, block.columns] = cells.reshape(len(rows), -1)
 
 
 def _refusal(sheet: Sheet, positions: list[int], block: Block, text: str, at: int) -> InputError:
