@@ -150,7 +150,7 @@ def _conflict(wanted: LineName, spellings: Sequence[LineName]) -> str:
 
 def _certain(wanted: LineName, row: str) -> Found:
     named = parse_name(row)
-    if named.key != wanted.key:
+    if named.key != wanted.key or len({named.tissue, wanted.tissue} - {""}) > 1:
         rule = SYNONYM
     elif affixes := wanted.affixes ^ named.affixes:
         rule = f"same name apart from {' and '.join(sorted(affixes))}"

@@ -8,7 +8,14 @@ from typing import Literal
 import pandas as pd
 from pydantic import BaseModel, ConfigDict
 
-from theramark.readers.line_names import EXACT, KNOWN_HOMONYMS, SYNONYM, Directory, Found
+from theramark.readers.line_names import (
+    EXACT,
+    KNOWN_HOMONYMS,
+    SYNONYM,
+    Directory,
+    Found,
+    parse_name,
+)
 
 CHOSEN = "your choice"
 Choices = Mapping[str, str | None]
@@ -51,6 +58,11 @@ def table_directory(samples: pd.DataFrame) -> Directory:
     for row, listed, tissue in known.itertuples():
         synonyms[row] = [name for name in listed.split("|") if name]
         hints[row] = ", ".join(filter(None, [*synonyms[row][:1], tissue]))
+        # CCLE has renamed lines (HS229T_LUNG is now HS229T_FIBROBLAST) and kept their tissue.
+        if (name := parse_name(row)).tissue:
+            former = f"{name.key}_{tissue}".replace(" ", "_")
+            if parse_name(former).tissue not in ("", name.tissue):
+                synonyms[row].append(former)
     return Directory(known.index, synonyms, hints)
 
 

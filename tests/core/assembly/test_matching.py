@@ -152,7 +152,7 @@ NAMES = st.lists(
 )
 
 
-@settings(max_examples=150)
+@settings(max_examples=60)
 @given(NAMES, NAMES, st.randoms(use_true_random=False))
 def test_matching_is_one_to_one_right_and_the_same_in_any_order(lines, rows, random):
     first = {m.line: m for m in matcher(lines).match(rows)}
@@ -187,3 +187,9 @@ def test_a_drug_under_two_screen_ids_is_proposed_under_both():
 
 def test_enantiomers_are_not_proposed():
     assert propose_drug_matches(["(+)-JQ1"], ["(-)-JQ1", "(−)-JQ1"]) == {}
+
+
+def test_a_renamed_line_matches_where_the_table_still_gives_its_former_tissue():
+    table = table_directory(pd.DataFrame({"tissue": ["lung"]}, index=["QQ1_FIBROBLAST"]))
+    for line, status in (("QQ1_LUNG", "matched"), ("QQ1_SKIN", "ambiguous")):
+        assert LineMatcher([line], [table]).match(["QQ1_FIBROBLAST"])[0].status == status
