@@ -1,0 +1,1 @@
+"""Tests of one feature against one drug, for many pairs at once. Positive means more sensitive."""

@@ -1,0 +1,178 @@
+"""Drugs against features, raw and adjusted side by side, on pairwise-complete lines."""
+
+from collections.abc import Collection, Sequence
+
+import numpy as np
+import pandas as pd
+
+from theramark.arrays import BoolArray, FloatArray, IntArray
+from theramark.methods.association.design import (
+    Design,
+    Features,
+    design_for,
+    features_of,
+    read_only,
+    sorting_orders,
+)
+from theramark.methods.association.general_sensitivity import general_sensitivity
+from theramark.methods.association.statistics import Method, Sums, Test, estimates, q_values
+from theramark.panel import Layer, Panel
+
+# Each adjustment includes tissue.
+RAW, TISSUE, GENERAL, COVARIATES = "", "tissue", "general", "covariates"
+Estimates = dict[str, FloatArray]
+# Ranks are safe from outliers until one value holds more than this share of a drug's responses.
+_MANY_TIES = 0.2
+
+
+def column(statistic: str, beyond: str) -> str:
+    """The name of an adjusted statistic: `p_value` beyond tissue is `p_beyond_tissue`."""
+    return f"{statistic.removesuffix('_value')}_beyond_{beyond}" if beyond else statistic
+
+
+def several_tissues(panel: Panel) -> bool:
+    return panel.tissues.nunique() > 1
+
+
+def scan(
+    panel: Panel,
+    layer: Layer,
+    drugs: Sequence[str],
+    features: Sequence[str] | None = None,
+    *,
+    method: Method = "pearson",
+    general: bool = False,
+    covariates: pd.DataFrame | None = None,
+) -> pd.DataFrame:
+    """One row per drug and feature, by default of the whole layer. `add_q_values` completes it.
+
+    Features of 0 and 1 take Welch's test. Each statistic of `estimates` is given raw, beyond tissue
+    if there are several, and on request beyond `general` sensitivity and beyond `covariates`
+    (cell lines by numbers). With one tissue, the columns beyond tissue are absent.
+    """
+    whole = features_of(layer)
+    chosen = whole if features is None else _some(whole, features)
+    design = design_for(panel, drugs, whole.lines, whole.measured)
+    levels = None
+    if general:
+        known = general_sensitivity(panel).levels[list(drugs)].reindex(whole.lines)
+        levels = known.to_numpy().T[:, None]
+    stages = _test_all(chosen, design, method, levels)
+    found = {RAW: stages[0]} | ({TISSUE: stages[1]} if several_tissues(panel) else {})
+    if levels is not None:
+        lacking = np.isnan(levels).all(axis=2)
+        found[GENERAL] = {k: np.where(lacking, np.nan, v) for k, v in stages[2].items()}
+    if covariates is not None:
+        numbers = covariates.reindex(whole.lines).to_numpy(np.float64).T
+        usable = whole.measured & ~np.isnan(numbers).any(axis=0)
+        design = design_for(panel, drugs, whole.lines, usable)
+        shared = np.broadcast_to(numbers, (len(drugs), *numbers.shape))
+        found[COVARIATES] = _test_all(chosen, design, method, shared)[2]
+    return _as_frame(found, drugs, chosen, method)
+
+
+def add_q_values(table: pd.DataFrame) -> pd.DataFrame:
+    """The table's rows are one family, for each adjustment."""
+    adjustments = [b for b in (RAW, TISSUE, GENERAL, COVARIATES) if column("p_value", b) in table]
+    q = {
+        column("q_value", b): q_values(table[column("p_value", b)].to_numpy()) for b in adjustments
+    }
+    return table.assign(**q)
+
+
+def compare_groups(
+    panel: Panel, group: Collection[str], others: Collection[str] | None = None
+) -> pd.DataFrame:
+    """Welch's test of a group of lines against the `others` (by default the rest), for every drug.
+
+    `difference` is in the response's units, positive if the group is more sensitive; `in_group`
+    counts its lines among the `n`. q is over the drugs. The other columns are those of `scan`.
+    """
+    lines = panel.response.index
+    inside = lines.isin(list(group))
+    compared = inside | (True if others is None else lines.isin(list(others)))
+    member = Layer(pd.DataFrame({"group": inside.astype(np.float64)}, index=lines)[compared])
+    table = scan(panel, member, list(panel.response.columns), general=True)
+    return add_q_values(table).drop(columns=["feature", "test"])
+
+
+def run_test(
+    features: Features,
+    rows: IntArray,
+    design: Design,
+    test: Test,
+    covariates: FloatArray | None = None,
+) -> list[Estimates]:
+    """Estimates (drugs by rows): raw, beyond tissue and, if there are any, beyond covariates."""
+    from theramark.methods.association.kernel import Model, pair_sums
+
+    responses, ranked = design.responses, test == "spearman"
+    drugs, lines = responses.shape
+    sums = np.empty((drugs, len(rows), 2 if covariates is None else 3, len(Sums._fields)))
+    extra = read_only(np.empty((drugs, 0, lines)) if covariates is None else covariates)
+    pair_sums(
+        features.values,
+        features.orders if ranked else np.empty((0, 0), np.uint32),
+        rows,
+        responses,
+        sorting_orders(responses if ranked else responses[:, :0]),
+        extra,
+        design.by_tissue,
+        design.tissues,
+        test == "welch",
+        Model.empty(lines, extra.shape[1]),
+        Model.empty(lines, extra.shape[1]),
+        np.empty((2, lines)),
+        sums,
+    )
+    checked = heavily_tied(responses) if ranked else np.ones(drugs, bool)
+    stages = np.ascontiguousarray(sums.transpose(2, 3, 0, 1))
+    return [estimates(Sums(*stage), test, checked[:, None]) for stage in stages]
+
+
+def heavily_tied(responses: FloatArray) -> BoolArray:
+    """Which drugs have many lines at one value, as when IC50s are capped."""
+    ordered = np.sort(responses, axis=1)
+    lines = np.count_nonzero(~np.isnan(ordered), axis=1)
+    span = np.maximum(_MANY_TIES * lines, 1).astype(np.int64)
+    return np.array([(row[s:] == row[:-s]).any() for row, s in zip(ordered, span, strict=True)])
+
+
+def _some(features: Features, names: Sequence[str]) -> Features:
+    values = features.values[[features.names.get_loc(name) for name in names]]
+    return Features(pd.DataFrame(values.T, index=features.lines, columns=list(names)))
+
+
+def _test_all(
+    features: Features, design: Design, method: Method, covariates: FloatArray | None
+) -> list[Estimates]:
+    shape = (len(design.responses), len(features.names))
+    merged: list[Estimates] = [{}, {}, {}]
+    tests: dict[Test, BoolArray] = {method: ~features.binary, "welch": features.binary}
+    for test, taken in tests.items():
+        if not taken.any():
+            continue
+        stages = run_test(features, np.flatnonzero(taken), design, test, covariates)
+        if taken.all():
+            return stages
+        for whole, part in zip(merged, stages, strict=False):
+            for name, values in part.items():
+                whole.setdefault(name, np.empty(shape))[:, taken] = values
+    return merged
+
+
+def _as_frame(
+    found: dict[str, Estimates], drugs: Sequence[str], features: Features, method: Method
+) -> pd.DataFrame:
+    drug, feature = np.divmod(np.arange(len(drugs) * len(features.names)), len(features.names))
+    names = {
+        "drug": pd.Index(drugs).take(drug),
+        "feature": features.names.take(feature),
+        "test": pd.Index([method, "welch"]).take(features.binary[feature].astype(np.int64)),
+    }
+    numbers = {
+        column(name, beyond): values.ravel()
+        for beyond, stage in found.items()
+        for name, values in stage.items()
+    }
+    return pd.DataFrame(names | numbers, copy=False).astype({"n": np.int64})
