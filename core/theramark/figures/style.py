@@ -2,6 +2,7 @@
 
 import html
 from collections.abc import Sequence
+from functools import lru_cache
 from typing import Any
 from urllib.parse import urlencode
 
@@ -58,7 +59,14 @@ def plain(text: object) -> str:
 
 def link(section: str, /, **changes: str | Sequence[str]) -> str:
     """A change of view and the section to go to. A click on a point follows its `customdata`."""
-    return f"?{urlencode(changes, doseq=True)}#{section}"
+    parts = [_query(name, v if isinstance(v, str) else tuple(v)) for name, v in changes.items()]
+    return f"?{'&'.join(filter(None, parts))}#{section}"
+
+
+# A page has thousands of links, made of far fewer names.
+@lru_cache(maxsize=4096)
+def _query(name: str, values: str | tuple[str, ...]) -> str:
+    return urlencode({name: values}, doseq=True)
 
 
 def explore(page: str, /, **view: str | Sequence[str]) -> str:

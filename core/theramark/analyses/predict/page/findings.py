@@ -1,0 +1,156 @@
+"""A run's scores with a judgement on each, and the part of them that the reader has chosen."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+import pandas as pd
+
+from theramark.analyses.page import View
+from theramark.analyses.predict.parameters import PredictParameters
+from theramark.analyses.predict.tables import FALSE_DISCOVERY_RATE, MODEL_KEY
+from theramark.analyses.tables import Column, Tables
+from theramark.figures.style import link
+from theramark.panel import UNKNOWN_TISSUE
+
+BEYOND_TISSUE = "Predictable beyond tissue"
+PREDICTABLE = "Predictable"
+TISSUE_UNKNOWN = "Predictable; tissue not ruled out"
+UNDECIDED = "Needs more shuffles"
+MAYBE_TISSUE = "May be tissue alone"
+NOT_PREDICTABLE = "Not predictable"
+
+_MEASUREMENTS = {
+    "protein": "protein levels",
+    "rna": "RNA levels",
+    "mutation": "mutations",
+    "copy-number": "copy numbers",
+}
+
+
+class Findings:
+    """`models` is the scores table, best first, with the test that decides each model's verdict.
+
+    That test shuffles within tissue where there are several. It is in `p`, `q` and `shuffles`.
+    """
+
+    def __init__(self, parameters: PredictParameters, tables: Tables) -> None:
+        self.tables = tables
+        self.by_tissue = parameters.by_tissue
+        self.facts = tables.read("facts")
+        self.line_tissues = tables.read("lines").set_index("cell_line")["tissue"]
+        self.skipped = tables.read("skipped")
+        self.no_tissues = bool((self.line_tissues == UNKNOWN_TISSUE).all())
+        scores = tables.read("scores")
+        self.beyond_tissue = bool(scores["p_beyond_tissue"].notna().any())
+        self.models = self._judged(scores)
+
+    def _judged(self, scores: pd.DataFrame) -> pd.DataFrame:
+        deciding = (
+            ["p_beyond_tissue", "q_beyond_tissue", "permutations_within_tissue"]
+            if self.beyond_tissue
+            else ["p_value", "q_value", "permutations"]
+        )
+        p, q, shuffles = (scores[name] for name in deciding)
+        positive = scores["spearman"] > 0
+        hit = positive & (q <= FALSE_DISCOVERY_RATE)
+        unknown = self.no_tissues | (self.by_tissue & (scores["tissue"] == UNKNOWN_TISSUE))
+        cases = {
+            BEYOND_TISSUE: hit & self.beyond_tissue,
+            TISSUE_UNKNOWN: hit & unknown,
+            PREDICTABLE: hit,
+            UNDECIDED: positive & np.isclose(p * (1 + shuffles), 1),
+            MAYBE_TISSUE: positive & (scores["q_value"] <= FALSE_DISCOVERY_RATE),
+        }
+        verdicts = np.select(list(cases.values()), list(cases), NOT_PREDICTABLE)
+        models = scores.assign(p=p, q=q, shuffles=shuffles, predictable=hit, verdict=verdicts)
+        # Rounded, so that the last digits of a sum never decide the order.
+        keys = scores[MODEL_KEY].assign(miss=~hit, score=-scores["spearman"].round(9))
+        order = keys.sort_values(["miss", "score", *MODEL_KEY]).index
+        return models.loc[order].reset_index(drop=True)
+
+    @cached_property
+    def families(self) -> pd.DataFrame:
+        """Each layer and tissue, those with the most predictable drugs first."""
+        families = self.models.groupby(["layer", "tissue"], sort=False, as_index=False).agg(
+            drugs=("drug", "size"),
+            hits=("predictable", "sum"),
+            n=("n", "max"),
+            best=("drug", "first"),
+        )
+        return families.sort_values("hits", ascending=False, kind="stable")
+
+    def measurements(self, layer: str) -> str:
+        """A layer as the plural subject of a sentence, such as "protein levels"."""
+        kinds = dict(zip(self.facts["layer"], self.facts["kind"], strict=True))
+        if kinds[layer] not in _MEASUREMENTS:
+            return f"the features of {layer}"
+        alike = list(kinds.values()).count(kinds[layer])
+        return _MEASUREMENTS[kinds[layer]] + (f" ({layer})" if alike > 1 else "")
+
+    def without_pooled_tissue(self, columns: Mapping[str, Column]) -> dict[str, Column]:
+        return {name: c for name, c in columns.items() if name != "tissue" or self.by_tissue}
+
+    def link(self, section: str, drug: str, layer: str, tissue: str, feature: str = "") -> str:
+        tissue = tissue if self.by_tissue else ""
+        return link(section, drug=drug, layer=layer, tissue=tissue, feature=feature)
+
+    def links(self, models: pd.DataFrame) -> list[str]:
+        return [self.link("drug", *key) for key in models[MODEL_KEY].to_numpy(object).tolist()]
+
+
+@dataclass(frozen=True, eq=False)
+class Focus:
+    """The chosen drug, and the `models` of the chosen layer and tissue by drug, best first."""
+
+    findings: Findings
+    drug: str
+    layer: str
+    tissue: str
+    models: pd.DataFrame
+
+    @classmethod
+    def of(cls, findings: Findings, view: View) -> "Focus":
+        """Each choice holds if a model fits it and those before it. The rest default to the best."""
+        fitting = findings.models
+        for name in ("tissue", "layer", "drug"):
+            if chosen := view.many(name, fitting[name].unique().tolist()):
+                fitting = fitting[fitting[name] == chosen[0]]
+        best = findings.families.merge(fitting[MODEL_KEY], on=["layer", "tissue"]).iloc[0]
+        layer, tissue, models = best["layer"], best["tissue"], findings.models
+        models = models[(models["layer"] == layer) & (models["tissue"] == tissue)]
+        return cls(findings, best["drug"], layer, tissue, models.set_index("drug", drop=False))
+
+    @property
+    def scope(self) -> str:
+        """Such as "protein levels in lung"."""
+        place = f" in {self.tissue}" if self.findings.by_tissue else ""
+        return self.findings.measurements(self.layer) + place
+
+    @property
+    def predictable(self) -> str:
+        """What a drug that passes is."""
+        return "predictable beyond tissue" if self.findings.beyond_tissue else "predictable"
+
+    def read(
+        self, table: str, columns: Sequence[str], **wanted: str | Sequence[str]
+    ) -> pd.DataFrame:
+        tables = self.findings.tables
+        return tables.read(table, columns=columns, layer=self.layer, tissue=self.tissue, **wanted)
+
+    def coefficients(self, **wanted: Sequence[str]) -> pd.DataFrame:
+        """Drugs by features, with NaN where a model does not use the feature."""
+        rows = self.read("coefficients", ["drug", "feature", "coefficient"], **wanted)
+        matrix = rows.pivot(index="drug", columns="feature", values="coefficient")
+        return matrix.reindex(wanted["drug"])
+
+    def marker_link(self, drug: str, feature: str) -> str:
+        return self.findings.link("markers", drug, self.layer, self.tissue, feature)
+
+
+def largest(values: "pd.Series[float]", count: int) -> "pd.Index[str]":
+    """The names of the values furthest from zero, from the most positive to the most negative."""
+    rounded = values.round(12).sort_index()
+    top = rounded.abs().sort_values(ascending=False, kind="stable").index[:count]
+    return rounded[top].sort_values(ascending=False, kind="stable").index

@@ -1,0 +1,73 @@
+"""The section that clusters drugs and features by their coefficients."""
+
+import numpy as np
+
+from theramark.analyses.page import Chart, Control, Section, View
+from theramark.analyses.predict.page.findings import Focus
+from theramark.figures.markers import heatmap_figure
+from theramark.figures.marks import short
+from theramark.figures.style import MUTED
+from theramark.methods.clustering import cluster_rows
+
+MOST_DRUGS, MOST_FEATURES = 50, 48
+
+
+def heatmap_section(focus: Focus, view: View) -> Section:
+    hits = focus.models[focus.models["predictable"]]
+    options = {"predictable": f"Predictable ({len(hits):,})", "all": f"All ({len(focus.models):,})"}
+    chosen = view.one("heatmap", list(options) if len(hits) else ["all"])
+    models = hits if chosen == "predictable" else focus.models
+    drugs = models["drug"].head(MOST_DRUGS).tolist()
+    text = "Drugs with similar markers sit together, as do markers of the same drugs."
+    if focus.findings.beyond_tissue:
+        text += " Markers that many unrelated drugs share may reflect tissue."
+    if hits.empty:
+        text = (
+            f"No drug was shown to be {focus.predictable} from {focus.scope}, "
+            "so do not read these coefficients as markers."
+        )
+    caption = (
+        "Coefficients of the features that rank highest for these drugs, clustered by complete "
+        "linkage on Euclidean distance. Targets follow each drug's name. Click a cell to see the "
+        "cell lines behind it."
+    )
+    if len(drugs) < len(models):
+        caption += f" The best {len(drugs)} of {len(models):,} drugs are drawn."
+    if len(drugs) > len(hits):
+        caption += f" † Not shown to be {focus.predictable}: its coefficients are not markers."
+    choice = 0 < len(hits) < len(focus.models)
+    controls = [Control("heatmap", "Drugs", options, [chosen])] if choice else []
+    return Section("heatmap", "Heatmap", text, controls, [_chart(focus, drugs, caption)])
+
+
+def _features(focus: Focus, drugs: list[str]) -> list[str]:
+    """Each drug's first marker, then each one's second, and so on, if its values were kept."""
+    top = focus.read("top_markers", ["drug", "feature", "rank"], drug=drugs)
+    top["place"] = top["drug"].map({drug: place for place, drug in enumerate(drugs)})
+    ranked: list[str] = top.sort_values(["rank", "place"])["feature"].unique().tolist()
+    tables = focus.findings.tables
+    values = tables.read("marker_values", columns=["feature"], layer=focus.layer, feature=ranked)
+    stored = set(values["feature"].unique())
+    return ([feature for feature in ranked if feature in stored] or ranked)[:MOST_FEATURES]
+
+
+def _chart(focus: Focus, drugs: list[str], caption: str) -> Chart:
+    matrix = focus.coefficients(drug=drugs, feature=_features(focus, drugs))
+    # A feature that a model does not use has no weight in it.
+    weights = np.nan_to_num(matrix.to_numpy()).round(12)
+    drug_tree, feature_tree = cluster_rows(weights), cluster_rows(weights.T)
+    matrix = matrix.iloc[drug_tree.order, feature_tree.order]
+    models = focus.models.loc[matrix.index, ["drug", "targets", "predictable"]]
+    labels = [
+        short(drug, 22)
+        + ("" if predictable else " †")
+        + f'  <span style="color:{MUTED}">{short(targets.replace(";", ", "), 20)}</span>'
+        for drug, targets, predictable in models.to_numpy(object)
+    ]
+    features = matrix.columns.tolist()
+    links = [[focus.marker_link(drug, feature) for feature in features] for drug in matrix.index]
+    figure = heatmap_figure(matrix, labels, links, drug_tree, feature_tree)
+    data = matrix.melt(var_name="feature", value_name="coefficient", ignore_index=False)
+    data = data.rename_axis("drug").reset_index()
+    data["verdict"] = data["drug"].map(focus.models["verdict"])
+    return Chart("coefficients", f"Coefficients of {focus.scope}", caption, figure, data)

@@ -1,0 +1,134 @@
+"""The section that compares all drugs."""
+
+import pandas as pd
+
+from theramark.analyses.page import Chart, Listing, Section
+from theramark.analyses.predict.page.findings import Findings, Focus
+from theramark.analyses.predict.tables import FREE, MODEL_KEY, TABLES, WITHIN_TISSUE
+from theramark.analyses.tables import Column
+from theramark.figures.marks import signed
+from theramark.figures.scores import nulls_figure, volcano_figure
+from theramark.figures.style import link, plain
+
+NULL_NAMES = {FREE: "Shuffled", WITHIN_TISSUE: "Within tissue"}
+MOST_POINTS, MOST_ROWS = 3000, 30
+_QUANTILES = ["low", "lower_quartile", "median", "upper_quartile", "high"]
+
+
+def overview_section(focus: Focus) -> Section:
+    findings = focus.findings
+    blocks: list[Chart | Listing] = []
+    rows = focus.models.head(MOST_ROWS)
+    if focus.drug not in rows.index:
+        rows = pd.concat([rows.iloc[:-1], focus.models.loc[[focus.drug]]])
+    height = max(440, 130 + 21 * len(rows))
+    if len(findings.models) > 1:
+        blocks.append(_volcano(focus, height))
+    if len(rows) > 1:
+        blocks.append(_nulls(focus, rows, height))
+    if findings.families["tissue"].nunique() > 1:
+        blocks.append(_families(findings))
+    text = (
+        "Each cell line is predicted by a model that never saw it. The score is the Spearman "
+        "correlation of those predictions with the measurements: 1 is perfect, 0 is useless."
+    )
+    return Section("scores", "Scores", text, blocks=[*blocks, _scores(findings)])
+
+
+def _pointed(findings: Findings, models: pd.DataFrame) -> pd.DataFrame:
+    columns = ["drug", "layer", "verdict", "spearman", "tissue_spearman", "p", "q"]
+    hover = [
+        f"<b>{plain(drug)}</b> · {plain(layer)}<br>{verdict}<br>Spearman {signed(score)}"
+        + ("" if pd.isna(tissue) else f", tissue only {signed(tissue)}")
+        + f"<br>p {p:.2g}, q {q:.2g}"
+        for drug, layer, verdict, score, tissue, p, q in models[columns].to_numpy(object)
+    ]
+    return models.assign(hover=hover, link=findings.links(models))
+
+
+def _volcano(focus: Focus, height: int) -> Chart:
+    findings = focus.findings
+    models = findings.models[findings.models["tissue"] == focus.tissue]
+    shown = models.head(MOST_POINTS)
+    p_title, p_column = ("p", "p_value")
+    if findings.beyond_tissue:
+        p_title, p_column = ("p beyond tissue", "p_beyond_tissue")
+    layers = findings.facts["layer"].tolist()
+    caption = (
+        f"One point for each drug and layer. Filled points are {focus.predictable}; open ones are "
+        "not. Points level at the top beat every shuffle. Click a point to see its cell lines."
+    )
+    if len(shown) < len(models):
+        caption += f" The best {len(shown):,} of {len(models):,} are drawn."
+    return Chart(
+        "volcano",
+        "Score and significance" + (f" in {focus.tissue}" if findings.by_tissue else ""),
+        caption,
+        volcano_figure(_pointed(findings, shown), layers, p_title, height),
+        shown[[*MODEL_KEY, "spearman", p_column, "verdict"]],
+        half_width=True,
+    )
+
+
+def _nulls(focus: Focus, rows: pd.DataFrame, height: int) -> Chart:
+    drugs = rows["drug"].tolist()
+    quantiles = focus.read("null_quantiles", ["drug", "null", *_QUANTILES], drug=drugs)
+    nulls = {
+        NULL_NAMES[str(null)]: part.set_index("drug").reindex(drugs)
+        for null, part in quantiles.groupby("null")
+    }
+    caption = (
+        "Bars hold the middle half and 95% of the scores of shuffled responses. "
+        "A real signal lies to their right."
+    )
+    if focus.findings.beyond_tissue:
+        caption += (
+            ' Shuffles within tissue keep what tissue explains. "Tissue only" predicts each line '
+            "by the mean of its tissue."
+        )
+    if len(rows) < len(focus.models):
+        caption += (
+            f" {len(rows)} of {len(focus.models):,} drugs are drawn: the best, and the chosen."
+        )
+    scores = rows[[*MODEL_KEY, "spearman", "tissue_spearman"]].reset_index(drop=True)
+    return Chart(
+        "nulls",
+        f"Scores against chance, from {focus.scope}",
+        caption,
+        nulls_figure(_pointed(focus.findings, rows), nulls, height),
+        scores.merge(quantiles, on="drug"),
+        half_width=True,
+    )
+
+
+def _families(findings: Findings) -> Listing:
+    columns = {
+        "tissue": Column("text", "Tissue"),
+        "layer": Column("text", "Layer"),
+        "n": Column("integer", "Lines", "The most that any drug has."),
+        "drugs": Column("integer", "Drugs"),
+        "hits": Column("integer", "Predictable"),
+        "best": Column("text", "Best drug"),
+    }
+    rows = findings.families[list(columns)]
+    links = [
+        link("scores", tissue=tissue, layer=layer, drug="", feature="")
+        for tissue, layer in zip(rows["tissue"], rows["layer"], strict=True)
+    ]
+    caption = "More lines make a signal easier to find, so counts do not rank the tissues' biology."
+    return Listing("tissues", "Predictable drugs in each tissue", rows, columns, caption, links)
+
+
+def _scores(findings: Findings) -> Listing:
+    tests = ["r2", "p_value", "q_value"]
+    if findings.beyond_tissue:
+        tests = ["tissue_spearman", "r2", "p_value", "p_beyond_tissue", "q_beyond_tissue"]
+    names = [*MODEL_KEY, "verdict", "n", "spearman", *tests, "targets"]
+    known = {**TABLES["scores"].columns, "verdict": Column("text", "Verdict")}
+    columns = findings.without_pooled_tissue({name: known[name] for name in names})
+    models = findings.models
+    if (models["targets"] == "").all():
+        del columns["targets"]
+    caption = "Click a heading to sort, or a drug to see its cell lines and markers."
+    rows = models[list(columns)]
+    return Listing("models", "Every drug", rows, columns, caption, findings.links(models))

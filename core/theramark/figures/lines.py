@@ -1,0 +1,83 @@
+"""Cell lines as points: their measured response against a prediction or a marker."""
+
+import numpy as np
+import pandas as pd
+import plotly.graph_objects as go
+
+from theramark.figures.marks import GUIDE, Spec, flags, padded, paths, points, short, signed, titled
+from theramark.figures.style import CATEGORIES, MUTED, new_figure, plain
+
+_HEIGHT, _LEAST_PLOT_HEIGHT = 460, 290
+_COLOURED_TISSUES = 5
+_SYMBOLS = ["circle", "square", "diamond", "triangle-up", "triangle-down"]
+_EXTREMES = 3
+
+
+def prediction_figure(lines: pd.DataFrame, higher_is: str) -> go.Figure:
+    """`lines` has cell_line, tissue, observed and predicted."""
+    hover = _hover(lines, "Predicted", lines["predicted"])
+    axis = titled("Predicted response")
+    figure = _scatter(lines.assign(x=lines["predicted"], hover=hover), axis, higher_is)
+    ends = np.array([figure.layout.xaxis.range])
+    return figure.add_traces([paths(ends, ends, line=GUIDE)])
+
+
+def marker_figure(lines: pd.DataFrame, feature: str, higher_is: str) -> go.Figure:
+    """`lines` has cell_line, tissue, observed and value."""
+    x, axis = lines["value"].to_numpy(), titled(short(feature, 40))
+    if np.isin(x, (0, 1)).all():
+        # Spread sideways, as the points would hide each other in two columns.
+        x = x + np.random.default_rng(0).uniform(-0.22, 0.22, x.size)
+        counts = [f"{value} (n = {(lines['value'] == value).sum():,})" for value in (0, 1)]
+        axis |= {"tickvals": [0, 1], "ticktext": counts, "range": (-0.5, 1.5)}
+    hover = _hover(lines, plain(feature), lines["value"])
+    return _scatter(lines.assign(x=x, hover=hover), axis, higher_is)
+
+
+def _hover(lines: pd.DataFrame, title: str, values: "pd.Series[float]") -> list[str]:
+    rows = zip(lines["cell_line"], lines["tissue"], lines["observed"], values, strict=True)
+    return [
+        f"<b>{plain(line)}</b><br>{plain(tissue)}<br>Measured: {signed(observed, '.3g')}"
+        f"<br>{title}: {signed(value, '.3g')}"
+        for line, tissue, observed, value in rows
+    ]
+
+
+def _scatter(lines: pd.DataFrame, x_axis: Spec, higher_is: str) -> go.Figure:
+    x_span = x_axis.get("range") or padded(lines["x"].to_numpy())
+    y_span = padded(lines["observed"].to_numpy(), 0.15, 0.15)
+    ordered = lines.sort_values("observed")[["cell_line", "tissue", "x", "observed"]]
+    # CCLE's names end in the tissue, which the colour already gives.
+    ranked = [
+        (line.removesuffix(f"_{tissue.upper()}"), x, y)
+        for line, tissue, x, y in ordered.to_numpy(object)
+    ]
+    count = min(_EXTREMES, len(ranked) // 2)
+    labels = flags(ranked[len(ranked) - count :], x_span, y_span, _LEAST_PLOT_HEIGHT)
+    labels += flags(ranked[:count], x_span, y_span, _LEAST_PLOT_HEIGHT, side=-1)
+    y_title = f"Measured response (higher is more {higher_is})"
+    figure = new_figure(
+        height=_HEIGHT,
+        xaxis={**x_axis, "range": x_span, "zeroline": False},
+        yaxis=titled(y_title, range=y_span, zeroline=False),
+        annotations=labels,
+        legend={"font": {"size": 11}, "traceorder": "reversed", "itemsizing": "constant"},
+        showlegend=lines["tissue"].nunique() > 1,
+    )
+    return figure.add_traces(_by_tissue(lines))
+
+
+def _by_tissue(lines: pd.DataFrame) -> list[Spec]:
+    """The largest tissues each get a colour and a shape; the others lie beneath them in grey."""
+    largest = lines["tissue"].value_counts().index[:_COLOURED_TISSUES]
+    look = {"size": 8 if len(lines) <= 100 else 6, "opacity": 0.8}
+    traces = []
+    for tissue, colour, symbol in zip(largest, CATEGORIES, _SYMBOLS, strict=False):
+        marker = {**look, "color": colour, "symbol": symbol}
+        rows = lines[lines["tissue"] == tissue]
+        traces.append(points(rows, "x", "observed", name=short(tissue, 18), marker=marker))
+    others = lines[~lines["tissue"].isin(largest)]
+    if len(others):
+        marker = {**look, "color": MUTED, "opacity": 0.45}
+        traces.append(points(others, "x", "observed", name="other tissues", marker=marker))
+    return traces[::-1]

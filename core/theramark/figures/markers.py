@@ -1,0 +1,150 @@
+"""Figures of model coefficients, in which positive means more sensitive."""
+
+from collections.abc import Mapping, Sequence
+from typing import Protocol
+
+import numpy as np
+import pandas as pd
+import plotly.graph_objects as go
+
+from theramark.arrays import FloatArray
+from theramark.figures.marks import HOVER, Spec, paths, points, row_axis, short, signed, titled
+from theramark.figures.style import (
+    CATEGORIES,
+    DIVERGING,
+    MUTED,
+    RESISTANT,
+    SENSITIVE,
+    new_figure,
+    plain,
+)
+
+_DIRECTION = "← resistant · coefficient · sensitive →"
+_CELL_PIXELS, _TREE_PIXELS, _SCALE_PIXELS = 20, 56, 64
+_BARS_HEIGHT = 460
+
+
+class Branches(Protocol):
+    """A dendrogram over leaves at 0, 1, 2, ...: the four corners of each merge."""
+
+    @property
+    def positions(self) -> FloatArray: ...
+
+    @property
+    def heights(self) -> FloatArray: ...
+
+
+def marker_bars(markers: pd.DataFrame) -> go.Figure:
+    """`markers` has feature, coefficient and link, and is drawn from the top."""
+    values = markers["coefficient"].to_numpy()
+    bars = {
+        "type": "bar",
+        "orientation": "h",
+        "x": values,
+        "y": np.arange(len(markers)),
+        "width": min(0.7, len(markers) / 10),
+        "marker": {"color": np.where(values > 0, SENSITIVE, RESISTANT), "line": {"width": 0}},
+        "hovertext": _hover(markers["feature"], values),
+        "customdata": markers["link"].to_numpy(object),
+        "hovertemplate": HOVER,
+    }
+    return _by_feature(markers["feature"]).add_traces([bars])
+
+
+def contrast_figure(markers: pd.DataFrame, groups: Mapping[str, str]) -> go.Figure:
+    """`groups` maps two columns of coefficients to their names. Each has a `<column>_link`."""
+    markers = markers.assign(row=np.arange(len(markers)))
+    rows = np.repeat(markers[["row"]].to_numpy(float), 2, axis=1)
+    traces = [paths(markers[list(groups)].to_numpy(), rows, line={"color": MUTED, "width": 1.5})]
+    looks = zip(groups.items(), CATEGORIES, ("circle", "diamond"), strict=False)
+    for (column, name), colour, symbol in looks:
+        hover = [f"{text}<br>{plain(name)}" for text in _hover(markers["feature"], markers[column])]
+        part = markers.assign(hover=hover, link=markers[f"{column}_link"])
+        marker = {"color": colour, "symbol": symbol, "size": 10}
+        traces.append(points(part, column, "row", name=short(name, 32), marker=marker))
+    return _by_feature(markers["feature"]).add_traces(traces)
+
+
+def _hover(features: "pd.Series[str]", values: "FloatArray | pd.Series[float]") -> list[str]:
+    pairs = zip(features, values, strict=True)
+    return [f"<b>{plain(name)}</b><br>Coefficient {signed(value, '.2g')}" for name, value in pairs]
+
+
+def _by_feature(features: "pd.Series[str]") -> go.Figure:
+    return new_figure(
+        height=_BARS_HEIGHT,
+        xaxis=titled(_DIRECTION, rangemode="tozero", nticks=6),
+        yaxis=row_axis(short(feature, 22) for feature in features),
+        legend={"font": {"size": 11}},
+    )
+
+
+def heatmap_figure(
+    matrix: pd.DataFrame,
+    labels: Sequence[str],
+    links: Sequence[Sequence[str]],
+    drug_tree: Branches,
+    feature_tree: Branches,
+) -> go.Figure:
+    """`matrix` is drugs by features, in the trees' order. `labels` are the drugs' safe labels."""
+    drugs, features = matrix.shape
+    names = [short(feature) for feature in matrix.columns]
+    below = 16 + 7 * min(24, max(len(feature) for feature in matrix.columns))
+    cells = _CELL_PIXELS * max(drugs, 3)
+    split = cells / (cells + _TREE_PIXELS)
+    columns = {"range": [-0.5, features - 0.5], "domain": [0.07, 1], "tickangle": -90}
+    figure = new_figure(
+        height=_SCALE_PIXELS + _TREE_PIXELS + cells + below,
+        margin={"t": _SCALE_PIXELS, "b": below, "l": 4},
+        xaxis=row_axis(names, **columns, ticks=""),
+        yaxis=row_axis(labels, domain=[0, split], side="right", ticks=""),
+        xaxis2=_tree_axis(drug_tree, [0, 0.067], step=-1),
+        yaxis2=_tree_axis(feature_tree, [split + 2 / (cells + _TREE_PIXELS), 1], step=1),
+        meta={"min_width": 300 + 14 * features},
+    )
+    line = {"color": MUTED, "width": 1}
+    trees = [
+        paths(drug_tree.heights, drug_tree.positions, xaxis="x2", line=line),
+        paths(feature_tree.positions, feature_tree.heights, yaxis="y2", line=line),
+    ]
+    return figure.add_traces([_cells(matrix, links), *trees])
+
+
+def _tree_axis(tree: Branches, domain: list[float], step: int) -> Spec:
+    span = [0, 1.04 * tree.heights.max(initial=0) or 1]
+    return {"domain": domain, "range": span[::step], "visible": False, "fixedrange": True}
+
+
+def _cells(matrix: pd.DataFrame, links: Sequence[Sequence[str]]) -> Spec:
+    values = matrix.to_numpy()
+    # A few large coefficients would otherwise leave every other cell pale.
+    limit = float(f"{np.nanquantile(np.abs(values), 0.98):.2g}") or 1
+    features = [plain(feature) for feature in matrix.columns]
+    hover = [
+        [
+            f"<b>{feature}</b><br>{drug}<br>Coefficient {signed(value, '.2g')}"
+            for feature, value in zip(features, row, strict=True)
+        ]
+        for drug, row in zip(map(plain, matrix.index), values, strict=True)
+    ]
+    scale = {
+        "orientation": "h",
+        "tickvals": [-limit, 0, limit],
+        "ticktext": [f"≤ −{limit:g}<br>resistant", "0", f"≥ {limit:g}<br>sensitive"],
+        "tickfont": {"size": 11},
+        **{"lenmode": "pixels", "len": 240, "thickness": 10, "outlinewidth": 0},
+        **{"x": 0.07, "xanchor": "left", "y": 1, "yanchor": "bottom", "ypad": 6},
+    }
+    return {
+        "type": "heatmap",
+        "z": values,
+        "zmin": -limit,
+        "zmax": limit,
+        "colorscale": DIVERGING,
+        "colorbar": scale,
+        "xgap": 1,
+        "ygap": 1,
+        "hovertext": np.array(hover, object),
+        "customdata": np.array(links, object),
+        "hovertemplate": HOVER,
+    }

@@ -1,0 +1,128 @@
+"""Figures of cross-validated scores, and of what shuffled responses score."""
+
+from collections.abc import Mapping, Sequence
+
+import numpy as np
+import pandas as pd
+import plotly.graph_objects as go
+
+from theramark.figures.marks import (
+    GUIDE,
+    LABEL_PIXELS,
+    Spec,
+    flags,
+    padded,
+    paths,
+    points,
+    row_axis,
+    short,
+    titled,
+)
+from theramark.figures.style import ACCENT, CATEGORIES, new_figure
+
+_SCORE = "Cross-validated Spearman"
+_SYMBOLS = ["circle", "square", "triangle-up", "diamond", "triangle-down"]
+_TISSUE = "#b59a1e"
+_NULL_COLOURS = ["rgba(138,148,158,0.55)", "rgba(181,154,30,0.5)"]
+_MOST_LABELS = 6
+_LEGEND = {"font": {"size": 11}, "traceorder": "normal"}
+
+
+def volcano_figure(
+    models: pd.DataFrame, layers: Sequence[str], p_title: str, height: int
+) -> go.Figure:
+    """`models`, best first, has drug, layer, spearman, p, predictable, hover and link."""
+    models = models.assign(y=-np.log10(models["p"]))
+    x_span = padded(np.append(models["spearman"], [-0.1, 0.1]))
+    pixels = height - 130
+    y_span = padded(
+        np.append(models["y"], [0, 1.5]), 0.04, LABEL_PIXELS * (_MOST_LABELS + 1) / pixels
+    )
+    best = models[models["predictable"]].drop_duplicates("drug").head(_MOST_LABELS)
+    named = zip(best["drug"], best["spearman"], best["y"], strict=True)
+    figure = new_figure(
+        height=height,
+        xaxis=titled(_SCORE, range=x_span),
+        yaxis=titled(f"−log<sub>10</sub> {p_title}", range=y_span, zeroline=False),
+        annotations=flags(named, x_span, y_span, pixels),
+        legend=_LEGEND,
+        showlegend=len(layers) > 1,
+    )
+    size = 9 if len(models) <= 200 else 6
+    traces = []
+    for number, layer in enumerate(layers):
+        rows = models[models["layer"] == layer]
+        colour, symbol = CATEGORIES[number % len(CATEGORIES)], _SYMBOLS[number % len(_SYMBOLS)]
+        for hit in (False, True):
+            marker = {"color": colour, "size": size, "symbol": symbol if hit else f"{symbol}-open"}
+            legend = {"name": short(layer), "legendgroup": str(number)}
+            listed = hit == rows["predictable"].any()
+            part = rows[rows["predictable"] == hit]
+            look = {"marker": {**marker, "opacity": 0.85}, "showlegend": bool(listed)}
+            traces.append(points(part, "spearman", "y", **legend, **look))
+    return figure.add_traces(traces)
+
+
+def nulls_figure(models: pd.DataFrame, nulls: Mapping[str, pd.DataFrame], height: int) -> go.Figure:
+    """A row for each of `models`. Each named null has the quantiles of those rows, in order."""
+    models = models.assign(row=np.arange(len(models)))
+    rows = np.repeat(models[["row"]].to_numpy(float), 2, axis=1)
+    traces = []
+    for number, (name, quantiles) in enumerate(nulls.items()):
+        y = rows + 0.36 * (number - (len(nulls) - 1) / 2)
+        line = {"color": _NULL_COLOURS[number]}
+        outer = quantiles[["low", "high"]].to_numpy()
+        inner = quantiles[["lower_quartile", "upper_quartile"]].to_numpy()
+        traces += [
+            paths(outer, y, line={**line, "width": 2}, legendgroup=name),
+            paths(inner, y, line={**line, "width": 6}, legendgroup=name, name=name),
+        ]
+    if models["tissue_spearman"].notna().any():
+        marker = {"symbol": "line-ns-open", "size": 11, "color": _TISSUE, "line": {"width": 2}}
+        traces.append(points(models, "tissue_spearman", "row", name="Tissue only", marker=marker))
+    for hit, name in ((True, "Predictable"), (False, "Other drugs")):
+        marker = {"symbol": "circle" if hit else "circle-open", "size": 9, "color": ACCENT}
+        part = models[models["predictable"] == hit]
+        traces.append(points(part, "spearman", "row", name=name, marker=marker))
+    figure = new_figure(
+        height=height,
+        xaxis=titled(_SCORE),
+        yaxis=row_axis((short(drug, 18) for drug in models["drug"]), showgrid=True),
+        legend=_LEGEND,
+    )
+    return figure.add_traces(traces)
+
+
+def null_histogram(nulls: Mapping[str, pd.DataFrame], score: float, tissue: float) -> go.Figure:
+    """Each named null has low, high and share. `tissue` is the tissue-only score, or NaN."""
+    traces: list[Spec] = [
+        {
+            "type": "bar",
+            "name": name,
+            "x": ((bins["low"] + bins["high"]) / 2).to_numpy(),
+            "y": bins["share"].to_numpy(),
+            "width": (bins["high"] - bins["low"]).to_numpy(),
+            "marker": {"color": colour, "line": {"width": 0}},
+            "hovertemplate": "%{y:.1%} score about %{x:.2f}<extra></extra>",
+        }
+        for colour, (name, bins) in zip(_NULL_COLOURS, nulls.items(), strict=False)
+    ]
+    top = 1.1 * max(bins["share"].max() for bins in nulls.values())
+    marks = [
+        ("Tissue only", tissue, {**GUIDE, "color": _TISSUE, "width": 2}),
+        ("Real responses", score, {"color": ACCENT, "width": 3}),
+    ]
+    traces += [
+        paths(np.full((1, 2), x), np.array([[0, top]]), name=name, line=line)
+        for name, x, line in marks
+        if np.isfinite(x)
+    ]
+    edges = [bins[edge] for bins in nulls.values() for edge in ("low", "high")]
+    figure = new_figure(
+        height=460,
+        barmode="overlay",
+        xaxis=titled(_SCORE, range=padded(np.concatenate([*edges, [score, tissue]]))),
+        yaxis=titled("Share of shuffles", tickformat="~%", range=[0, top]),
+        legend=_LEGEND,
+    )
+    return figure.add_traces(traces)
