@@ -84,7 +84,8 @@ def main():
             cpu, wall = time.process_time() - cpu, time.perf_counter() - wall
             print(
                 f"| {title} | {panel.response.shape[1]} | {len(result['scores']):,} "
-                f"| {parameters.repeats} | {jobs} | {estimate:.0f} s | {cpu:.0f} s | {wall:.0f} s |",
+                f"| {parameters.repeats} | {jobs} | {estimate:.0f} s "
+                f"| {cpu:.0f} s | {wall:.0f} s |",
                 flush=True,
             )
 

@@ -1,12 +1,12 @@
 """Cuts a run into units. How it is cut never changes a result."""
 
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
 from functools import cache
 from hashlib import sha256
 from itertools import groupby
 from typing import NamedTuple
 
+import numpy as np
 import pandas as pd
 
 from theramark.analyses.base import Unit
@@ -34,8 +34,7 @@ class Stretch(NamedTuple):
     hits: int = 0
 
 
-@dataclass(frozen=True)
-class _Job:
+class _Job(NamedTuple):
     """Work on one drug. Jobs with equal `lines` share their set-up."""
 
     cohort: Cohort
@@ -78,7 +77,7 @@ def further_units(panel: Panel, parameters: PredictParameters, tests: pd.DataFra
 
 def _first_cap(lines: int) -> int:
     """Shuffles are cheap for few lines. With many, only the drugs that need more get them."""
-    return 999 if lines <= 50 else 499 if lines <= 100 else 199
+    return 999 if lines <= 50 else 199
 
 
 def _features(panel: Panel, cohort: Cohort) -> int:
@@ -89,9 +88,11 @@ def _first_jobs(panel: Panel, parameters: PredictParameters, cohort: Cohort) -> 
     cap = parameters.permutations or _first_cap(cohort.lines)
     nulls = [FREE, WITHIN_TISSUE] if cohort.several_tissues else [FREE]
 
+    features = _features(panel, cohort)
+
     @cache
     def pieces(lines: int) -> list[tuple[list[Stretch], float, float]]:
-        costs = Costs.of(lines, _features(panel, cohort), parameters)
+        costs = Costs.of(lines, features, parameters)
         return [
             (
                 [Stretch(null, start, stop, cap) for null in nulls],
@@ -103,9 +104,10 @@ def _first_jobs(panel: Panel, parameters: PredictParameters, cohort: Cohort) -> 
         ]
 
     counts = cohort.measured.sum(axis=1).tolist()
-    for drug, measured, count in zip(cohort.drugs, cohort.measured, counts, strict=True):
+    patterns = map(bytes, np.packbits(cohort.measured, axis=1))
+    for drug, pattern, count in zip(cohort.drugs, patterns, counts, strict=True):
         for piece in pieces(count):
-            yield _Job(cohort, drug, measured.tobytes(), *piece)
+            yield _Job(cohort, drug, pattern, *piece)
 
 
 def _spans(

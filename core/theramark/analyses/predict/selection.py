@@ -9,13 +9,15 @@ import pandas as pd
 
 from theramark.analyses.predict.parameters import PredictParameters
 from theramark.analyses.predict.tables import POOLED
-from theramark.arrays import BoolArray, FloatArray
+from theramark.arrays import BoolArray, FloatArray, IntArray
 from theramark.errors import InputError
-from theramark.panel import UNKNOWN_TISSUE, Panel
+from theramark.panel import UNKNOWN_TISSUE, Direction, Panel
 
 FEWEST_PATIENTS = 10
 # Viability is 1 when untreated, and noise or growth takes it somewhat higher.
 _HIGHEST_VIABILITY = 1.5
+# Below this, a mean viability is noise around zero and must not inflate SD/mean.
+_LOWEST_VIABILITY = 0.01
 
 
 @dataclass(frozen=True, eq=False)
@@ -40,23 +42,25 @@ def chosen_layers(panel: Panel, parameters: PredictParameters) -> list[str]:
 
 def subsets(panel: Panel, parameters: PredictParameters) -> dict[str, BoolArray]:
     """The panel's lines in each subset that is modelled on its own."""
-    tissues = panel.tissues
+    tissues = panel.tissues.to_numpy(object)
     chosen = _chosen(parameters.tissues, tissues, "tissue")
     if not parameters.by_tissue:
-        return {POOLED: tissues.isin(chosen).to_numpy()}
+        return {POOLED: pd.Index(tissues).isin(chosen)}
     if (tissues == UNKNOWN_TISSUE).all():
         raise InputError(
             'No cell line has a tissue. Add a samples table with a "tissue" column, or turn off '
             '"Each tissue in turn".'
         )
-    return {tissue: (tissues == tissue).to_numpy() for tissue in chosen}
+    return {tissue: tissues == tissue for tissue in chosen}
 
 
 def cohorts(panel: Panel, parameters: PredictParameters) -> Iterator[Cohort]:
     drugs = np.array(_chosen(parameters.drugs, panel.response.columns, "drug"), dtype=object)
-    responses = panel.response[drugs].to_numpy(np.float64).T
+    every_drug = panel.response.to_numpy(np.float64).T
+    rows = panel.response.columns.get_indexer(pd.Index(drugs))
+    responses = every_drug[rows]
     finite = np.isfinite(responses)
-    viability = _viability(panel) if parameters.most_variable else None
+    viability = _viability(every_drug, panel.higher_is) if parameters.most_variable else None
     in_layer = {
         layer: panel.response.index.isin(panel.lines_in(layer))
         for layer in chosen_layers(panel, parameters)
@@ -65,13 +69,13 @@ def cohorts(panel: Panel, parameters: PredictParameters) -> Iterator[Cohort]:
     for tissue, in_subset in subsets(panel, parameters).items():
         picked = np.arange(drugs.size)
         if parameters.most_variable:
-            values = panel.response if viability is None else viability
-            spread = _spread(values.loc[in_subset, drugs], relative=viability is not None)
-            picked = np.sort(np.argsort(-spread, kind="stable")[: parameters.most_variable])
+            values = (every_drug if viability is None else viability)[np.ix_(rows, in_subset)]
+            relative = viability is not None
+            picked = _most_variable(values, parameters.most_variable, relative=relative)
         for layer, has_layer in in_layer.items():
             lines = in_subset & has_layer
             measured = finite[picked] & lines
-            reasons = _reasons(responses[picked][:, lines], patients[lines])
+            reasons = _reasons(responses[np.ix_(picked, lines)], patients[lines])
             usable = reasons == ""
             yield Cohort(
                 layer,
@@ -96,37 +100,40 @@ def _chosen(wanted: Sequence[str], present: Iterable[str], noun: str) -> list[st
     return sorted(set(wanted) or known)
 
 
-def _viability(panel: Panel) -> pd.DataFrame | None:
-    """The response as viability, if it is that or one minus it."""
-    viability = panel.response if panel.higher_is == "resistant" else 1 - panel.response
-    values = viability.to_numpy(np.float64)
-    measured = values[np.isfinite(values)]
+def _viability(responses: FloatArray, higher_is: Direction) -> FloatArray | None:
+    """The responses as viability, if they are that or one minus it."""
+    viability = responses if higher_is == "resistant" else 1 - responses
+    measured = viability[np.isfinite(viability)]
     if measured.size == 0:
         return None
     low, high = np.quantile(measured, [0.01, 0.99]).round(9)
     return viability if low >= 0 and high <= _HIGHEST_VIABILITY else None
 
 
-def _spread(values: pd.DataFrame, *, relative: bool) -> FloatArray:
-    """Each drug's SD, or SD/mean. Drugs with too few lines to be modelled come last."""
-    values = values.where(np.isfinite(values))
-    spread = values.std() / values.mean().abs() if relative else values.std()
-    spread = spread.where(values.count() >= FEWEST_PATIENTS).fillna(-1)
-    # In single precision, drugs that differ only by rounding tie, and their names decide.
-    return spread.to_numpy(np.float32).astype(np.float64)
+def _most_variable(values: FloatArray, count: int, *, relative: bool) -> IntArray:
+    """The rows with the largest SD, or SD/mean. Those too sparse to be modelled come last."""
+    measured = np.isfinite(values)
+    enough = measured.sum(axis=1) >= FEWEST_PATIENTS
+    spread = np.full(len(values), -1, np.float32)
+    if enough.any():
+        values = np.where(measured, values, np.nan)[enough]
+        level = np.maximum(np.nanmean(values, axis=1), _LOWEST_VIABILITY) if relative else 1
+        # In single precision, drugs that differ only by rounding tie, and their names decide.
+        spread[enough] = np.nanstd(values, axis=1, ddof=1) / level
+    return np.sort(np.argsort(-spread, kind="stable")[:count])
 
 
-def _reasons(responses: FloatArray, patients: np.ndarray) -> np.ndarray:
+def _reasons(responses: FloatArray, patients: IntArray) -> np.ndarray:
     """Why each drug (row) cannot be modelled, or "" if it can."""
     measured = np.isfinite(responses)
-    seen = np.zeros((len(responses), patients.max(initial=0) + 1), bool)
-    drug, line = np.nonzero(measured)
-    seen[drug, patients[line]] = True
+    by_patient = np.argsort(patients)
+    firsts = np.unique(patients[by_patient], return_index=True)[1]
+    patients_measured = np.logical_or.reduceat(measured[:, by_patient], firsts, axis=1).sum(axis=1)
     highest = responses.max(axis=1, where=measured, initial=-np.inf)
     lowest = responses.min(axis=1, where=measured, initial=np.inf)
     reasons = np.full(len(responses), "", dtype=object)
     reasons[highest - lowest <= 1e-12 * np.abs(highest)] = "The response is the same in every line"
-    reasons[seen.sum(axis=1) < FEWEST_PATIENTS] = (
+    reasons[patients_measured < FEWEST_PATIENTS] = (
         f"Too few lines: {FEWEST_PATIENTS} from different patients need a response and the layer"
     )
     return reasons
