@@ -51,9 +51,9 @@ def scipy_fit(x, y):
         return np.full(4, np.nan)
 
 
-def timed(work):
+def timed(work, *arguments):
     start = time.process_time()
-    return work(), time.process_time() - start
+    return work(*arguments), time.process_time() - start
 
 
 def fitting(every):
@@ -66,8 +66,9 @@ def fitting(every):
         (np.log10(rows["dose"].to_numpy()), rows["viability"].to_numpy())
         for _, rows in wells.groupby(CURVE)
     ]
-    ours, our_seconds = timed(lambda: summarise_curves(wells))
-    theirs, their_seconds = timed(lambda: np.array([scipy_fit(x, y) for x, y in curves]))
+    ours, our_seconds = timed(summarise_curves, wells)
+    theirs, seconds = map(np.array, zip(*(timed(scipy_fit, *c) for c in curves), strict=True))
+    their_seconds = seconds[np.isfinite(theirs[:, 0])].sum()
     our_error, their_error = (
         np.array([((model(x, *p) - y) ** 2).sum() for (x, y), p in zip(curves, fits, strict=True)])
         for fits in (ours[list(PARAMETERS)].to_numpy(), theirs)
@@ -81,7 +82,7 @@ def fitting(every):
     published = pd.read_csv(path, index_col=[0, 2])["ActArea"].reindex(ours.index)
     rows = {
         "Theramark: fits, areas and flags": f"{our_seconds:.2f} s",
-        "Loop over curve_fit": f"{their_seconds:.1f} s",
+        "Loop over curve_fit, without the time of its failures": f"{their_seconds:.1f} s",
         "Speed-up": f"{their_seconds / our_seconds:.0f}×",
         "Squared error over 1% lower than SciPy's": f"{(ratio < 0.99).sum():,}",
         "Squared error over 1% higher than SciPy's": f"{(ratio > 1.01).sum():,}",

@@ -23,6 +23,7 @@ def ranking_figure(ranked: pd.DataFrame, shown: Sequence[str], links: Sequence[s
         xaxis={
             "type": "category",
             "showticklabels": named,
+            "dtick": 1 if named else len(names),
             "tickangle": -60,
             "tickfont": {"size": 10},
             "title": {"text": f"{len(names):,} cell lines, most sensitive first"},

@@ -6,7 +6,6 @@ from theramark.arrays import FloatArray
 
 PARAMETERS = ("top", "bottom", "midpoint", "slope")
 MIN_DOSES = len(PARAMETERS)
-MAX_SLOPE = 8.0
 
 _LN10 = float(np.log(10))
 # The error surface has several basins, mostly told apart by steepness: each gets a start.
@@ -27,7 +26,7 @@ def log_logistic(log_dose: FloatArray, parameters: FloatArray) -> FloatArray:
 def parameter_bounds(log_dose: FloatArray) -> tuple[FloatArray, FloatArray]:
     """Lower and upper bounds, curves by 4. Untreated cells are at 1, so the top cannot be low."""
     lower = np.tile([0.8, 0.0, -2.0, 0.2], (len(log_dose), 1))
-    upper = np.tile([2.0, 2.0, 2.0, MAX_SLOPE], (len(log_dose), 1))
+    upper = np.tile([2.0, 2.0, 2.0, 8.0], (len(log_dose), 1))
     lower[:, 2] += log_dose.min(axis=1)
     upper[:, 2] += log_dose.max(axis=1)
     return lower, upper
@@ -54,7 +53,7 @@ def _fit_batch(x: FloatArray, y: FloatArray, w: FloatArray) -> FloatArray:
 
 def _remaining(x: FloatArray, midpoint: FloatArray, slope: FloatArray | float) -> FloatArray:
     """The share of the way from bottom to top. tanh cannot overflow, as a power would."""
-    return 0.5 - 0.5 * np.tanh(0.5 * _LN10 * slope * (x - midpoint))
+    return np.asarray(0.5 - 0.5 * np.tanh(0.5 * _LN10 * slope * (x - midpoint)))
 
 
 def _grid_start(x: FloatArray, y: FloatArray, w: FloatArray, slope: float) -> FloatArray:

@@ -1,10 +1,11 @@
 """What replicates tell: how well they agree, and whether two curves differ."""
 
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
-from scipy.special import chdtrc, fdtrc
+from scipy.special import fdtrc
 
 from theramark.arrays import FloatArray
 from theramark.errors import InputError
@@ -29,7 +30,7 @@ def compare_curves(first: pd.DataFrame, second: pd.DataFrame) -> CurveDifference
 
     The wells of a replicate share a plate and a control, so they err together. The curves' levels
     are therefore judged against the spread between replicates, and their shapes against the spread
-    within them. The two p-values are independent, and Fisher's method joins them.
+    within them. The smaller of the two p-values, with Šidák's correction, is the verdict.
     """
     both = treated_wells(pd.concat([first.assign(curve=0), second.assign(curve=1)]))
     both["dose"] = both["dose"].map(lambda dose: f"{dose:.3g}")
@@ -52,7 +53,7 @@ def compare_curves(first: pd.DataFrame, second: pd.DataFrame) -> CurveDifference
         difference=float(means[0] - means[1]),
         p_level=p_level,
         p_shape=p_shape,
-        p_value=float(chdtrc(2 * parts.size, -2 * np.log(np.maximum(parts, 1e-300)).sum())),
+        p_value=float(1 - (1 - parts.min()) ** parts.size),
     )
 
 
@@ -60,12 +61,30 @@ def _level_p_value(wells: pd.DataFrame) -> float:
     # Centring each dose keeps a missing well from shifting its replicate's level.
     centred = wells["viability"] - wells.groupby("dose")["viability"].transform("mean")
     levels = centred.groupby([wells["curve"], wells["replicate"]]).mean().reset_index()
-    return _f_test(levels, np.ones((len(levels), 1)), _indicators(levels, "curve"))
+    test = _f_test(levels, np.ones((len(levels), 1)), _indicators(levels, "curve"))
+    return float(fdtrc(test.gained, test.left, test.f)) if test else np.nan
 
 
 def _shape_p_value(wells: pd.DataFrame) -> float:
-    parallel = np.hstack([_indicators(wells, "curve", "replicate"), _indicators(wells, "dose")])
-    return _f_test(wells, parallel, _indicators(wells, "curve", "dose"))
+    replicates, doses = _indicators(wells, "curve", "replicate"), _indicators(wells, "dose")
+    test = _f_test(wells, np.hstack([replicates, doses]), _indicators(wells, "curve", "dose"))
+    if test is None:
+        return np.nan
+    epsilon = _huynh_feldt(replicates.T @ (test.residuals[:, None] * doses))
+    return float(fdtrc(epsilon * test.gained, epsilon * test.left, test.f))
+
+
+def _huynh_feldt(residuals: FloatArray) -> float:
+    """Shrinks the degrees of freedom, as live wells are noisier than dead ones.
+
+    `residuals` is replicates by doses.
+    """
+    freedom, contrasts = len(residuals) - 2, residuals.shape[1] - 1
+    scatter = residuals.T @ residuals
+    spread = np.trace(scatter) ** 2 / (scatter**2).sum()
+    if spread >= freedom:
+        return 1.0
+    return float(min(1, ((freedom + 1) * spread - 2) / (contrasts * (freedom - spread))))
 
 
 def _indicators(table: pd.DataFrame, *factors: str) -> FloatArray:
@@ -73,19 +92,28 @@ def _indicators(table: pd.DataFrame, *factors: str) -> FloatArray:
     return np.asarray(codes[:, None] == np.arange(codes.max() + 1), dtype=float)
 
 
-def _f_test(table: pd.DataFrame, null: FloatArray, extra: FloatArray) -> float:
-    """Whether the `extra` columns improve a linear model; NaN where the data cannot say."""
+class _FTest(NamedTuple):
+    f: float
+    gained: int
+    left: int
+    residuals: FloatArray
+
+
+def _f_test(table: pd.DataFrame, null: FloatArray, extra: FloatArray) -> _FTest | None:
+    """Whether the `extra` columns improve a linear model; None where the data cannot say."""
     y = table["viability"].to_numpy(float)
 
-    def fit(design: FloatArray) -> tuple[float, int]:
+    def fit(design: FloatArray) -> tuple[FloatArray, int]:
         solution, _, rank, _ = np.linalg.lstsq(design, y, rcond=1e-10)
-        return float(((y - design @ solution) ** 2).sum()), int(rank)
+        return y - design @ solution, int(rank)
 
-    (null_error, null_rank), (error, rank) = fit(null), fit(np.hstack([null, extra]))
-    gained, left = rank - null_rank, len(y) - rank
+    (before, null_rank), (after, rank) = fit(null), fit(np.hstack([null, extra]))
+    gained, left, error = rank - null_rank, len(y) - rank, float(after @ after)
     if not gained or not left or error < _ROUNDING_ERROR:
-        return np.nan
-    return float(fdtrc(gained, left, max(null_error - error, 0) / gained / (error / left)))
+        return None
+    return _FTest(
+        float(((before - after) ** 2).sum()) / gained / (error / left), gained, left, after
+    )
 
 
 def well_spread(doses: pd.DataFrame) -> "pd.Series[float]":

@@ -65,7 +65,7 @@ def treated_wells(doses: pd.DataFrame) -> pd.DataFrame:
     wells = doses[(doses["dose"] > 0) & np.isfinite(doses["dose"] + doses["viability"])]
     if wells.empty:
         raise InputError("No well has both a dose above zero and a viability. Check the columns.")
-    return wells
+    return pd.DataFrame(wells)
 
 
 def _measure_curves(doses: pd.DataFrame, by: list[str], measure: Measure) -> pd.DataFrame:

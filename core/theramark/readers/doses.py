@@ -134,7 +134,7 @@ def _add_conditions(wells: pd.DataFrame, separate: bool, remarks: Remarks) -> bo
     wells["condition"] = wells["suffix"] = ""
     treated = wells["kind"] == "treated"
     found = []
-    for column in sorted(name for name in wells if str(name).startswith(EXTRA)):
+    for column in sorted(name for name in wells.columns if name.startswith(EXTRA)):
         if wells[column].nunique() < 2:
             continue
         drugs = _drugs_split_by(wells[treated], column)
@@ -158,7 +158,7 @@ def _drugs_split_by(treated: pd.DataFrame, column: str) -> "pd.Index[str]":
     curve = [*_CURVE, "condition"]
     doses = treated.groupby([*curve, column])["dose"].nunique()
     # A readout's chance ties give a level two or three doses; a condition has about all of them.
-    all_doses = treated.groupby(curve)["dose"].nunique().reindex(doses.index.droplevel(column))
+    all_doses = doses.align(treated.groupby(curve)["dose"].nunique(), join="left")[1]
     is_series = (doses >= np.minimum(all_doses.to_numpy(), 3)) & (3 * doses >= all_doses.to_numpy())
     series = is_series.groupby(level=curve).sum()
     return series.index[series > 1].unique("drug")
@@ -218,10 +218,13 @@ def _column_choices(sheet: Sheet, layout: Layout) -> dict[str, list[str]]:
 
 
 def _overview(table: pd.DataFrame) -> str:
+    lines, drugs = table[_CURVE].nunique()
+    most = table["replicate"].max()
+    replicates = "no replicates" if most == 1 else f"up to {most} replicates"
     return (
-        f"Read {counted(len(table), 'well')} of {counted(table['cell_line'].nunique(), 'cell line')}"
-        f" and {counted(table['drug'].nunique(), 'drug')}, at {table['dose'].min():.3g} to "
-        f"{table['dose'].max():.3g} µM, with up to {counted(table['replicate'].max(), 'replicate')}."
+        f"Read {counted(len(table), 'well')} of {counted(lines, 'cell line')} and "
+        f"{counted(drugs, 'drug')}, at {table['dose'].min():.3g} to {table['dose'].max():.3g} µM, "
+        f"with {replicates}."
     )
 
 

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Sequence
 from dataclasses import replace
-from itertools import accumulate, groupby, pairwise
+from itertools import groupby, pairwise
 
 import numpy as np
 import pandas as pd
@@ -58,7 +58,7 @@ def _join(upper: list[str], lower: list[str], style: NumberStyle) -> tuple[list[
     below = [cell for cell in lower if cell]
     if any(map(labels.units_in, below)) and not any(map(labels.name_in, below)):
         return [f"{name} {unit}".strip() for name, unit in zip(upper, lower, strict=True)], 2
-    spread = list(accumulate(upper, lambda left, cell: cell or left))
+    spread = pd.Series([cell or None for cell in upper], dtype="str").ffill().fillna("").tolist()
     spans = [list(run) for name, run in groupby(range(len(upper)), spread.__getitem__) if name]
     merged = [at for span in spans if sum(bool(lower[at]) for at in span) > 1 for at in span]
     if len({spread[at] for at in merged}) < 2 or any(cell.endswith(":") for cell in upper):

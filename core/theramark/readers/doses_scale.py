@@ -26,7 +26,7 @@ _INHIBITION = re.compile(r"inhib|kill|death|cytotox", re.I)
 _VIABILITY = re.compile(r"viab|surviv|(of|to) (control|ctrl|dmso|vehicle)", re.I)
 _LOG = re.compile(r"log.?2|lfc|log.?f(old|c)", re.I)
 # The wells that a control should share with a treated well, the closest match first.
-_CLOSENESS = (
+_CLOSENESS: Sequence[list[str]] = (
     ["row", "run", "lane", "drug"],
     ["row", "run", "drug"],
     ["row", "run", "lane"],

@@ -43,7 +43,14 @@ def read_wells(sheet: Sheet, layout: Layout, remarks: Remarks) -> pd.DataFrame:
         wells = _grid_wells(sheet, layout, rows, remarks)
     if wells.empty:
         raise InputError(f"{sheet.filename} has doses but no values. Check the value column.")
-    defaults = {"cell_line": "", "drug": "", "name": "", "lane": "", "row": 0, "row_unit": ""}
+    defaults: dict[str, str | int] = {
+        "cell_line": "",
+        "drug": "",
+        "name": "",
+        "lane": "",
+        "row": 0,
+        "row_unit": "",
+    }
     absent = {name: default for name, default in defaults.items() if name not in wells}
     wells = _with_names(wells.assign(**absent).reset_index(drop=True))
     unit = wells["unit"].mask(wells["unit"] == "", wells.pop("row_unit"))
@@ -115,7 +122,7 @@ def _add_block_titles(sheet: Sheet, rows: pd.DataFrame, remarks: Remarks) -> Non
 def _grid_wells(sheet: Sheet, layout: Layout, rows: pd.DataFrame, remarks: Remarks) -> pd.DataFrame:
     values = _values(sheet, list(layout.values), remarks)[rows.index]
     filled = ~np.isnan(values).all(axis=1)
-    rows, values = rows[filled], values[filled]
+    rows, values = rows.loc[filled], values[filled]
     if layout.dose:
         rows = rows.join(_row_doses(sheet, layout.dose, rows))
         rows["run"] += rows.pop("replicate")
@@ -182,7 +189,7 @@ def _row_doses(sheet: Sheet, column: str, rows: pd.DataFrame) -> pd.DataFrame:
     parsed = []
     for code, text in enumerate(distinct):
         if (label := labels.parse_label(text, sheet.style)) is None:
-            place = sheet.place(cells.index[np.argmax(codes == code)], column)
+            place = sheet.place(cells.index[codes == code][0], column)
             problem = "The dose is missing" if is_missing(text) else f"{quoted(text)} is no dose"
             raise InputError(f'{place}: {problem}. Give a number, or "DMSO" for a control.')
         parsed.append(label)
@@ -191,8 +198,8 @@ def _row_doses(sheet: Sheet, column: str, rows: pd.DataFrame) -> pd.DataFrame:
 
 def _listed_wells(sheet: Sheet, dose: str, value: str, rows: pd.DataFrame) -> pd.DataFrame:
     doses, values = (sheet.text(c).loc[rows.index].str.split(r"[,;]") for c in (dose, value))
-    if (uneven := doses.str.len() != values.str.len()).any():
-        row = int(uneven.idxmax())
+    if (uneven := doses.map(len) != values.map(len)).any():
+        row = uneven.index[uneven][0]
         raise InputError(
             f"{sheet.place(row, value)}: there are {len(values[row])} values for "
             f"{len(doses[row])} doses. Give one for each, or NA."

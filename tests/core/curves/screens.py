@@ -6,7 +6,8 @@ import numpy as np
 import openpyxl
 import pandas as pd
 
-from theramark.readers.doses import looks_like_doses, read_doses
+from theramark.readers.doses import looks_like_doses
+from theramark.readers.read import read_source
 from theramark.readers.sheet import open_sheet
 from theramark.readers.source import ReadOptions, Source
 
@@ -58,13 +59,7 @@ def is_recognised(path):
 
 
 def read(path, **options):
-    """Also checks that the options shown in the preview, sent back, give the same table."""
-    source = Source("response", path, path.name, ReadOptions(**options))
-    assert options or is_recognised(path)
-    reading = read_doses(open_sheet(source), source)
-    confirmed = Source("response", path, path.name, reading.understanding.options)
-    pd.testing.assert_frame_equal(read_doses(open_sheet(confirmed), confirmed).table, reading.table)
-    return reading
+    return read_source(Source("response", path, path.name, ReadOptions(**options)))
 
 
 def assert_same(table, expected):

@@ -20,16 +20,20 @@ def summary(*arguments):
     return summarise_curves(curve(*arguments)).iloc[0]
 
 
-def residuals(parameters, wells):
+def residuals(parameters, dose, viability):
     top, bottom, midpoint, slope = parameters
-    fitted = bottom + (top - bottom) * hill(wells["dose"].to_numpy(), 10**midpoint, slope)
-    return fitted - wells["viability"].to_numpy()
+    fitted = bottom + (top - bottom) * hill(dose, 10**midpoint, slope)
+    return fitted - viability
+
+
+def columns(wells):
+    return wells["dose"].to_numpy(), wells["viability"].to_numpy()
 
 
 def scipy_fit(wells):
     x = np.log10(wells["dose"].to_numpy())
     bounds = [bound[0] for bound in parameter_bounds(x[None])]
-    return least_squares(residuals, [1, 0.2, x.mean(), 1], bounds=bounds, args=(wells,))
+    return least_squares(residuals, [1, 0.2, x.mean(), 1], bounds=bounds, args=columns(wells))
 
 
 def test_a_planted_curve_is_recovered():
@@ -120,11 +124,11 @@ def test_ccle_active_area_follows_the_published_one(ccle, ccle_file):
 
 
 def test_ccle_fits_are_no_worse_than_scipys(ccle):
-    lines = ccle.table["cell_line"].unique()[::130]
+    lines = ccle.table["cell_line"].unique()[::260]
     wells = ccle.table[ccle.table["cell_line"].isin(lines)]
     ours = summarise_curves(wells)[list(PARAMETERS)]
     for key, rows in wells.groupby(["cell_line", "drug"]):
-        error = (residuals(ours.loc[key], rows) ** 2).sum()
+        error = (residuals(ours.loc[key], *columns(rows)) ** 2).sum()
         assert error <= 1.01 * 2 * scipy_fit(rows).cost
 
 

@@ -134,6 +134,21 @@ def test_layouts_with_replicates(tmp_path, layout):
     assert_same(read(save(tmp_path, TRIPLICATE[layout])).table, screen(3))
 
 
+@pytest.mark.parametrize(
+    "layout",
+    [
+        "log doses in rows",
+        "unit column",
+        "long, replicates in columns",
+        "merged replicates over doses",
+    ],
+)
+def test_confirming_the_preview_changes_nothing(tmp_path, layout):
+    path = save(tmp_path, (SINGLE | TRIPLICATE)[layout])
+    reading = read(path)
+    assert_same(read(path, **reading.understanding.options.model_dump()).table, reading.table)
+
+
 def test_messy_workbook_of_one_compound(tmp_path):
     rows = [
         ["CellTiter-Glo, 72 h"],

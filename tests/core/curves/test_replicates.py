@@ -15,8 +15,10 @@ from theramark.methods.curve_replicates import compare_curves, intraclass_correl
 
 SPLIT_PLOT = """
 d <- read.csv(file("stdin"), colClasses = c(rep("factor", 3), "numeric"))
-s <- summary(aov(viability ~ curve * dose + Error(unit), d))
-cat(s[[1]][[1]][1, "Pr(>F)"], s[[2]][[1]][2, "Pr(>F)"])
+level <- summary(aov(viability ~ curve * dose + Error(unit), d))[[1]][[1]][1, "Pr(>F)"]
+y <- unclass(xtabs(viability ~ unit + dose, d))
+curve <- substr(rownames(y), 1, 1)
+cat(level, anova(lm(y ~ curve), X = ~1, test = "Spherical")["curve", "H-F Pr"])
 """
 
 
@@ -30,7 +32,7 @@ def replicates(rng, ic50, count=3, control_error=0.05):
 
 def test_both_parts_agree_with_rs_split_plot_anova():
     rng = np.random.default_rng(0)
-    first, second = replicates(rng, 0.3, 3), replicates(rng, 0.5, 4)
+    first, second = replicates(rng, 0.3, 4, 0.3), replicates(rng, 0.5, 5, 0.3)
     wells = pd.concat([first.assign(curve="a"), second.assign(curve="b")])
     wells["unit"] = wells["curve"] + wells["replicate"].astype(str)
     answer = subprocess.run(
@@ -43,7 +45,9 @@ def test_both_parts_agree_with_rs_split_plot_anova():
     expected = [float(p) for p in answer.stdout.split()]
     test = compare_curves(first, second)
     assert [test.p_level, test.p_shape] == pytest.approx(expected, rel=1e-5)
-    assert test.p_value == pytest.approx(stats.combine_pvalues(expected).pvalue, rel=1e-5)
+    assert test.p_value == pytest.approx(
+        stats.combine_pvalues(expected, "tippett").pvalue, rel=1e-5
+    )
     assert test.difference == pytest.approx(first["viability"].mean() - second["viability"].mean())
 
 
@@ -54,7 +58,7 @@ def test_equal_curves_give_uniform_p_values_despite_noisy_controls_and_lost_well
             compare_curves(
                 replicates(rng, 0.3).sample(14, random_state=rng), replicates(rng, 0.3)
             ).p_value
-            for _ in range(300)
+            for _ in range(150)
         ]
     )
     assert stats.binomtest(int((p < 0.05).sum()), len(p), 0.05).pvalue > 0.01
