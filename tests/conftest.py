@@ -4,7 +4,10 @@ from pathlib import Path
 import pytest
 from hypothesis import HealthCheck, settings
 
+from tests.deployments import Composed, Embedded
 from tests.needs import require
+from tests.programs import Postgres
+from tests.publisher import local_publisher
 
 settings.register_profile(
     "seeded",
@@ -23,3 +26,41 @@ def data():
     folder = os.environ.get("THERAMARK_TEST_DATA")
     require(folder and Path(folder).is_dir(), "THERAMARK_TEST_DATA does not name a folder")
     return Path(folder).resolve()
+
+
+@pytest.fixture
+def publisher():
+    with local_publisher() as stand_in:
+        yield stand_in
+
+
+@pytest.fixture(scope="session")
+def postgres():
+    server = Postgres()
+    yield server
+    server.remove()
+
+
+@pytest.fixture(scope="session")
+def embedded(tmp_path_factory):
+    with Embedded(tmp_path_factory.mktemp("embedded")) as deployment:
+        yield deployment
+
+
+@pytest.fixture(scope="session")
+def composed(tmp_path_factory, postgres):
+    with Composed(tmp_path_factory.mktemp("composed"), postgres) as deployment:
+        yield deployment
+
+
+@pytest.fixture(params=["embedded", "composed"])
+def deployment(request):
+    return request.getfixturevalue(request.param)
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    """Tests that share a running app go to one process, so that it is started once."""
+    for item in items:
+        if {"embedded", "composed", "deployment"} & set(item.fixturenames):
+            item.add_marker(pytest.mark.xdist_group("deployments"))

@@ -17,6 +17,7 @@ from theramark_backend.models import (
     Job,
     LibraryEntry,
     PanelVersion,
+    Share,
     UnitRecord,
 )
 from theramark_backend.services import Services
@@ -33,6 +34,7 @@ _DOCUMENTS = (
     PanelVersion.contents,
     PanelVersion.recipe,
     LibraryEntry.file,
+    Share.snapshot,
 )
 
 

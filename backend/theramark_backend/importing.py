@@ -34,10 +34,7 @@ def read_draft(services: Services, claimed: UnitRecord, progress: Progress) -> O
         progress(0.0)
         return reader.read(source)
 
-    sources = [
-        Source(file.role, services.files.path(file.original), file.filename, file.options)
-        for file in recipe.files
-    ]
+    sources = [file.source(services.files) for file in recipe.files]
     results = dict(zip((f.id for f in recipe.files), read_sources(sources, read=read), strict=True))
     preview = Preview(recipe=recipe, files={i: preview_file(r) for i, r in results.items()})
     readings = {i: result for i, result in results.items() if isinstance(result, Reading)}

@@ -36,6 +36,8 @@ def add_units(session: Session, job: Job, stage: Stage, units: Sequence[Unit]) -
             UnitRecord.job_id == job.id
         )
     ).one()
+    if stage == "compute":
+        job.seconds_unplanned = sum(unit.seconds_after for unit in units)
     for position, unit in enumerate(units, start=count):
         session.add(
             UnitRecord(

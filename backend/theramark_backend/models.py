@@ -86,6 +86,15 @@ class PanelVersion(Record):
     panel: Mapped[PanelRecord] = relationship(back_populates="versions", lazy="joined")
 
 
+class Group(Record):
+    __tablename__ = "line_groups"
+    __table_args__ = (UniqueConstraint("panel_id", "name"),)
+
+    panel_id: Mapped[str] = _owner("panels.id")
+    name: Mapped[str]
+    lines: Mapped[list[str]] = mapped_column(JSON)
+
+
 class Draft(Record):
     """Files on their way to a new panel, to a new version of one, or to the library."""
 
@@ -142,9 +151,11 @@ class Share(Record):
     __tablename__ = "shares"
 
     token: Mapped[str] = mapped_column(unique=True)
-    run_id: Mapped[str] = _owner("runs.id")
+    panel_id: Mapped[str] = _owner("panels.id")
+    run_id: Mapped[str | None] = _owner("runs.id")
+    snapshot: Mapped[Document | None]  # Snapshot, where there is no run.
     view: Mapped[Document]  # The query of the sender's address.
-    run: Mapped[Run] = relationship()
+    run: Mapped[Run | None] = relationship()
 
 
 class Job(Record):
@@ -155,6 +166,8 @@ class Job(Record):
     run_id: Mapped[str | None] = _owner("runs.id")
     draft_id: Mapped[str | None] = _owner("drafts.id")
     state: Mapped[State] = mapped_column(default="queued")
+    # The time of units that are sure to come but not planned yet.
+    seconds_unplanned: Mapped[float] = mapped_column(default=0.0)
     started_at: Mapped[datetime | None]
     finished_at: Mapped[datetime | None]
     error: Mapped[str | None]

@@ -34,7 +34,7 @@ def job_status(session: Session, job: Job) -> JobStatus:
                 func.sum(UnitRecord.seconds * UnitRecord.progress), func.sum(UnitRecord.seconds)
             ).where(UnitRecord.job_id == job.id)
         ).one()
-        share = done / planned if planned else 0.0
+        share = done / (planned + job.seconds_unplanned) if planned else 0.0
         if spent and share >= _ENOUGH_TO_EXTRAPOLATE:
             left = spent * (1 - share) / share
     return JobStatus(

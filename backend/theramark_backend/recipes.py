@@ -6,7 +6,8 @@ from pydantic import BaseModel, Field, StringConstraints
 
 from theramark.analyses.provenance import InputDigest
 from theramark.readers.matching import Match
-from theramark.readers.source import ReadOptions, Role, Understanding
+from theramark.readers.source import ReadOptions, Role, Source, Understanding
+from theramark_backend.files import FileStore
 from theramark_backend.models import new_id
 from theramark_backend.stored import StoredPanel
 
@@ -29,6 +30,9 @@ class InputFile(BaseModel):
     # The user's word on a response's line: the name that it has in this file, or None for absent.
     matches: dict[str, str | None] = {}
     from_library: bool = False
+
+    def source(self, files: FileStore) -> Source:
+        return Source(self.role, files.path(self.original), self.filename, self.options)
 
     def digest(self) -> InputDigest:
         return InputDigest(

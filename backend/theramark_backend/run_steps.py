@@ -10,16 +10,15 @@ from theramark.analyses.provenance import Provenance
 from theramark_backend.files import FileStore
 from theramark_backend.ledger import Output
 from theramark_backend.models import Run, UnitRecord
-from theramark_backend.panels import open_panel
 from theramark_backend.recipes import Recipe
-from theramark_backend.runs import RunOutcome, open_tables, parameters_of
+from theramark_backend.runs import RunOutcome, open_tables, panel_of, parameters_of
 from theramark_backend.services import Services
 
 
 def compute(services: Services, claimed: UnitRecord, progress: Progress) -> Output:
     run = _run_of(services, claimed)
     unit = Unit(claimed.key, claimed.label, claimed.seconds, claimed.spec)
-    panel = open_panel(services.files, run.version)
+    panel = panel_of(services.files, run)
     frames = KINDS[run.kind].compute(panel, parameters_of(run), unit, progress)
     return Output(tables=_store(services.files, run, frames))
 
@@ -34,7 +33,7 @@ def combine(services: Services, claimed: UnitRecord, progress: Progress) -> Outp
     for unit in units:
         for table, file in (unit.tables or {}).items():
             parts[table].append(file)
-    panel = open_panel(services.files, run.version)
+    panel = panel_of(services.files, run)
     computed = open_tables(services.files, analysis, parts)
 
     planned = {unit.key for unit in units}

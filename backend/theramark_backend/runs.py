@@ -15,10 +15,11 @@ from theramark.analyses.provenance import Provenance
 from theramark.analyses.result import Result
 from theramark.analyses.tables import Tables
 from theramark.errors import InputError
+from theramark.panel import Panel
 from theramark_backend import ledger
 from theramark_backend.files import FileStore
 from theramark_backend.models import Job, PanelVersion, Run
-from theramark_backend.panels import open_panel
+from theramark_backend.panels import contents_of, open_panel
 from theramark_backend.services import Services, find
 
 
@@ -37,7 +38,7 @@ class Estimate(BaseModel):
 def estimate(
     services: Services, version: PanelVersion, kind: str, parameters: Parameters
 ) -> Estimate:
-    seconds = [unit.seconds for unit in _plan(services, version, kind, parameters)]
+    seconds = [u.seconds + u.seconds_after for u in _plan(services, version, kind, parameters)]
     waited = max(sum(seconds) / services.settings.worker_count, *seconds)
     return Estimate(units=len(seconds), cpu_seconds=sum(seconds), seconds=waited)
 
@@ -66,6 +67,12 @@ def start_run(
     return run.id
 
 
+def fit_curves(services: Services, version: PanelVersion) -> None:
+    """Raw doses are fitted unasked, so that the explorer can lead to every curve."""
+    if contents_of(version).doses:
+        start_run(services, version, "curves", KINDS["curves"].parameters())
+
+
 def list_runs(session: Session, panel_id: str | None = None) -> list[Run]:
     runs = select(Run).order_by(Run.created_at.desc())
     if panel_id is not None:
@@ -76,6 +83,10 @@ def list_runs(session: Session, panel_id: str | None = None) -> list[Run]:
 def parameters_of(run: Run) -> Parameters:
     parameters: Parameters = KINDS[run.kind].parameters.model_validate(run.parameters)
     return parameters
+
+
+def panel_of(files: FileStore, run: Run) -> Panel:
+    return parameters_of(run).narrow(open_panel(files, run.version))
 
 
 def outcome_of(run: Run) -> RunOutcome:
@@ -100,4 +111,6 @@ def open_tables(
 def _plan(
     services: Services, version: PanelVersion, kind: str, parameters: Parameters
 ) -> list[Unit]:
-    return plan_units(KINDS[kind], open_panel(services.files, version), parameters)
+    return plan_units(
+        KINDS[kind], parameters.narrow(open_panel(services.files, version)), parameters
+    )

@@ -4,12 +4,14 @@ from sqlalchemy import delete, select
 from sqlalchemy.orm import Session
 
 from theramark.errors import InputError
+from theramark.panel import Direction
 from theramark_backend.drafts import preview_of, settled_direction
-from theramark_backend.models import Draft, LibraryEntry, PanelRecord
+from theramark_backend.models import Draft, LibraryEntry, PanelRecord, PanelVersion
 from theramark_backend.panels import add_version
 from theramark_backend.recipes import Preview
 from theramark_backend.remembered import remember
-from theramark_backend.services import find
+from theramark_backend.runs import fit_curves
+from theramark_backend.services import Services, find
 
 
 def obstacles(draft: Draft) -> list[str]:
@@ -29,15 +31,22 @@ def obstacles(draft: Draft) -> list[str]:
     return found if preview.recipe.files else ["Add a file."]
 
 
-def save_draft(session: Session, draft: Draft) -> PanelRecord | None:
-    preview = preview_of(draft)
-    if (found := obstacles(draft)) or preview is None:
-        raise InputError(" ".join(found))
-    panel = _save_panel(session, draft, preview) if draft.purpose == "panel" else None
-    if panel is None:
-        _save_entries(session, preview)
-    session.execute(delete(Draft).filter_by(id=draft.id))
-    return panel
+def save_draft(
+    services: Services, draft_id: str, name: str | None = None, higher_is: Direction | None = None
+) -> PanelVersion | None:
+    with services.writing() as session:
+        draft = find(session, Draft, draft_id, lock=True)
+        draft.name, draft.higher_is = name or draft.name, higher_is or draft.higher_is
+        preview = preview_of(draft)
+        if (found := obstacles(draft)) or preview is None:
+            raise InputError(" ".join(found))
+        session.execute(delete(Draft).filter_by(id=draft.id))
+        if draft.purpose == "library":
+            _save_entries(session, preview)
+            return None
+        version = _save_panel(session, draft, preview)
+    fit_curves(services, version)
+    return version
 
 
 def library_entries(session: Session) -> list[LibraryEntry]:
@@ -60,7 +69,7 @@ def _panel_obstacles(draft: Draft, preview: Preview) -> list[str]:
     return found
 
 
-def _save_panel(session: Session, draft: Draft, preview: Preview) -> PanelRecord:
+def _save_panel(session: Session, draft: Draft, preview: Preview) -> PanelVersion:
     higher_is = settled_direction(preview) or draft.higher_is
     assert preview.contents is not None
     assert higher_is is not None
@@ -68,11 +77,10 @@ def _save_panel(session: Session, draft: Draft, preview: Preview) -> PanelRecord
         find(session, PanelRecord, draft.panel_id, lock=True) if draft.panel_id else PanelRecord()
     )
     panel.name = draft.name
-    add_version(session, panel, preview.contents, higher_is, preview.recipe)
     for file in preview.recipe.files:
         if overlap := preview.overlaps.get(file.id):
             remember(session, overlap.questions, file.matches)
-    return panel
+    return add_version(session, panel, preview.contents, higher_is, preview.recipe)
 
 
 def _save_entries(session: Session, preview: Preview) -> None:

@@ -18,6 +18,7 @@ class Settings(BaseSettings):
     model_config = SettingsConfigDict(env_prefix="THERAMARK_", env_ignore_empty=True)
 
     data_dir: Path = Field(default_factory=lambda: user_data_path("theramark", appauthor=False))
+    port: int = Field(default=8000, ge=0, le=65535)
     database_url: str | None = None
     broker_url: str | None = None
     workers: int | None = Field(default=None, ge=1)

@@ -26,16 +26,15 @@ def fetch(dataset: str, data_dir: Path | None) -> None:
     try:
         drafts.fetch_ccle(services, draft_id)
         _read(services, draft_id)
-        with services.writing() as session:
-            panel = save_draft(session, find(session, Draft, draft_id))
-            assert panel is not None
-            contents = contents_of(panel.latest)
+        version = save_draft(services, draft_id)
     finally:
         drafts.discard(services, draft_id)
+    assert version is not None
+    contents = contents_of(version)
     layers = ", ".join(layer.name for layer in contents.layers)
     click.echo(
-        f'Added the panel "{panel.name}": {contents.lines} cell lines, {contents.drugs} drugs, '
-        f"layers {layers}. Open it with `theramark serve`."
+        f'Added the panel "{version.panel.name}": {contents.lines} cell lines, '
+        f"{contents.drugs} drugs, layers {layers}. Open it with `theramark serve`."
     )
 
 

@@ -16,7 +16,7 @@ _MODULES = {
     "migrate": "services",
     "worker": "services",
     "scheduler": "services",
-    "health": "services",
+    "health": "health",
 }
 
 

@@ -19,12 +19,13 @@ from theramark_worker.local import local_workers
 
 
 @click.command()
-@click.option("--port", type=click.IntRange(0, 65535), default=8000, show_default=True)
+@click.option("--port", type=click.IntRange(0, 65535), help="[default: THERAMARK_PORT, or 8000]")
 @data_dir_option
 @click.option("--no-browser", is_flag=True, help="Do not open the app in a browser.")
-def serve(port: int, data_dir: Path | None, no_browser: bool) -> None:
+def serve(port: int | None, data_dir: Path | None, no_browser: bool) -> None:
     """Start the web app, with its own workers unless THERAMARK_BROKER_URL is set."""
     settings = settings_for(data_dir)
+    port = settings.port if port is None else port
     # Uvicorn raises the signal again once it has stopped; exiting lets the workers be stopped too.
     signal.signal(signal.SIGTERM, lambda *_: sys.exit(0))
     with ExitStack() as stack:

@@ -69,16 +69,6 @@ def scheduler(data_dir: Path | None) -> None:
     CeleryWorkers(open_services(_broker_settings(data_dir))).schedule()
 
 
-@click.command()
-@click.argument("service", type=click.Choice(["worker", "scheduler"]))
-@data_dir_option
-def health(service: str, data_dir: Path | None) -> None:
-    """Fail unless this host's worker, or the scheduler, is alive."""
-    celery = CeleryWorkers(Services(_broker_settings(data_dir)))
-    if not (celery.worker_answers() if service == "worker" else celery.scheduler_is_alive()):
-        raise InputError(f"The {service} does not answer.")
-
-
 def _broker_settings(data_dir: Path | None) -> Settings:
     settings = settings_for(data_dir)
     if not settings.broker_url:

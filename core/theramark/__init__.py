@@ -1,1 +1,19 @@
 """Theramark: which drugs a cell-line panel can predict, and by which markers."""
+
+from theramark.analyses.kinds import curves, predict
+from theramark.analyses.result import Result
+from theramark.assembly.demo import simulated_panel
+from theramark.assembly.files import read_panel
+from theramark.errors import InputError
+from theramark.panel import Layer, Panel
+
+__all__ = [
+    "InputError",
+    "Layer",
+    "Panel",
+    "Result",
+    "curves",
+    "predict",
+    "read_panel",
+    "simulated_panel",
+]

@@ -9,10 +9,10 @@ from fastapi.staticfiles import StaticFiles
 
 from theramark_backend.api.app import create_api
 from theramark_backend.services import Services
-from theramark_frontend.pages import drafts, home, panels, reference, runs, shared
+from theramark_frontend.pages import drafts, explorer, home, panels, reference, runs, shared
 from theramark_frontend.templating import PLOTLY_ADDRESS, STATIC, render
 
-PAGES = (home, drafts, panels, runs, shared, reference)
+PAGES = (home, drafts, panels, runs, explorer, shared, reference)
 
 
 def create_app(services: Services) -> FastAPI:

@@ -8,7 +8,7 @@ from fastapi.responses import HTMLResponse
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 
-from theramark.analyses.page import Chart
+from theramark.analyses.page import Chart, TextControl
 from theramark.figures.style import CONFIG
 from theramark.readers.wording import counted
 from theramark_frontend import wording
@@ -31,7 +31,12 @@ environment = Environment(
     lstrip_blocks=True,
 )
 environment.globals.update(
-    plotly_address=PLOTLY_ADDRESS, plotly_config=CONFIG, arrange=arrange, address=address
+    outsider=False,
+    panel=None,
+    plotly_address=PLOTLY_ADDRESS,
+    plotly_config=CONFIG,
+    arrange=arrange,
+    address=address,
 )
 environment.filters.update(
     cell=wording.cell,
@@ -40,11 +45,10 @@ environment.filters.update(
     option_label=wording.option_label,
     figure_json=_figure_json,
 )
+environment.tests["text_control"] = lambda control: isinstance(control, TextControl)
 environment.tests["chart"] = lambda block: isinstance(block, Chart)
 
 
 def render(template: str, /, *, status: int = 200, **context: object) -> HTMLResponse:
-    page = environment.get_template(template).render(
-        {"outsider": False, "status": status, **context}
-    )
+    page = environment.get_template(template).render({"status": status, **context})
     return HTMLResponse(page, status)

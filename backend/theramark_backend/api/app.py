@@ -14,7 +14,7 @@ from starlette.requests import ClientDisconnect
 
 from theramark.errors import InputError
 from theramark.readers.limits import MAX_FILE_BYTES
-from theramark_backend.api import drafts, library, panels, runs, shares
+from theramark_backend.api import drafts, explorer, library, panels, runs, shares
 from theramark_backend.api.dependencies import Reader
 from theramark_backend.faults import explain_fault
 from theramark_backend.guards import LOOPBACK_HOSTS, SameOriginMiddleware
@@ -22,7 +22,7 @@ from theramark_backend.models import Installation
 from theramark_backend.services import NotFoundError, Services
 
 ErrorPage = Callable[[Request, int, str], Response]
-ROUTERS = (panels.router, drafts.router, library.router, runs.router, shares.router)
+RESOURCES = (panels, drafts, library, runs, explorer, shares)
 NOT_FOUND = "There is nothing at this address. It may have been deleted, or the link revoked."
 
 
@@ -40,8 +40,8 @@ def create_api(services: Services, error_page: ErrorPage) -> FastAPI:
     app.add_middleware(RequestBodyLimitMiddleware, max_body_size=MAX_FILE_BYTES)
     app.add_middleware(SameOriginMiddleware)
     app.add_middleware(TrustedHostMiddleware, allowed_hosts=LOOPBACK_HOSTS)
-    for router in ROUTERS:
-        app.include_router(router, prefix="/api")
+    for resource in RESOURCES:
+        app.include_router(resource.router, prefix="/api")
     app.get("/health", tags=["Health"])(health)
 
     def answer(request: Request, error: Exception) -> Response:

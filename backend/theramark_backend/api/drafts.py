@@ -157,8 +157,5 @@ def remove_file(services: App, draft_id: str, file_id: str) -> None:
 @router.post("/{draft_id}/save")
 def save(services: App, draft_id: str, body: DraftChange) -> PanelOut | None:
     """Save a draft that has no obstacles. Gives the panel, or null for the library."""
-    with services.writing() as session:
-        draft = find(session, Draft, draft_id, lock=True)
-        draft.name, draft.higher_is = body.name or draft.name, body.higher_is or draft.higher_is
-        panel = save_draft(session, draft)
-        return PanelOut.of(panel.latest) if panel else None
+    version = save_draft(services, draft_id, body.name, body.higher_is)
+    return PanelOut.of(version) if version else None

@@ -17,6 +17,7 @@ from theramark.analyses.provenance import Provenance
 from theramark_backend import ledger, runs
 from theramark_backend.api.dependencies import AddressedView, App, Body, Reader, Rename
 from theramark_backend.api.downloads import block_download, table_download
+from theramark_backend.api.page_json import PageOut, RowLimit
 from theramark_backend.models import PanelRecord, Run
 from theramark_backend.progress import JobStatus, job_status
 from theramark_backend.recipes import Name
@@ -132,6 +133,16 @@ def delete_run(services: App, run_id: str) -> None:
     """Delete a run and end its share links."""
     with services.writing() as session:
         session.execute(delete(Run).filter_by(id=find(session, Run, run_id).id))
+
+
+@router.get("/{run_id}/page")
+def get_page(
+    services: App, session: Reader, view: AddressedView, run_id: str, limit: RowLimit = 100
+) -> PageOut:
+    """A result page as JSON. It takes the query of the page's own address."""
+    return PageOut.of(
+        runs.open_result(services.files, find(session, Run, run_id)).page(view), limit
+    )
 
 
 @router.get("/{run_id}/tables/{table}.csv", response_class=StreamingResponse)

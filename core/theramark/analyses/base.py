@@ -22,12 +22,16 @@ Progress = Callable[[float], None]
 
 @dataclass(frozen=True)
 class Unit:
-    """A piece of a run. `spec` is JSON; `label` names the piece if it fails."""
+    """A piece of a run. `spec` is JSON; `label` names the piece if it fails.
+
+    `seconds_after` is the time of the units that `extend` is sure to plan as its sequel.
+    """
 
     key: str
     label: str
     seconds: float
     spec: Mapping[str, Any] = field(default_factory=dict)
+    seconds_after: float = 0.0
 
 
 def seeded_rng(seed: int, *names: str) -> np.random.Generator:

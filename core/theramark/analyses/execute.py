@@ -45,6 +45,7 @@ def execute(
     progress: bool = True,
 ) -> Result:
     """Compute every unit on `jobs` threads (by default one per core) and combine them."""
+    panel = parameters.narrow(panel)
     units = plan_units(analysis, panel, parameters)
     planned: set[str] = set()
     parts: dict[str, list[pa.Table]] = defaultdict(list)
@@ -100,7 +101,7 @@ def _compute_all(
     bar_lock = threading.Lock()
     # Whole ticks, since sums of fractions would overshoot the total.
     ticks = {unit.key: 1 + round(1000 * unit.seconds) for unit in units}
-    bar.total = bar.n + sum(ticks.values())
+    bar.total = bar.n + sum(ticks.values()) + round(1000 * sum(u.seconds_after for u in units))
 
     def compute(unit: Unit) -> dict[str, pa.Table] | InputError:
         shown = 0

@@ -1,9 +1,11 @@
 """What every kind's parameters share. Forms, CLI options and the API schema derive from them."""
 
 from dataclasses import dataclass
-from typing import Literal
+from typing import Annotated, Literal
 
 from pydantic import BaseModel, ConfigDict, Field
+
+from theramark.panel import Panel
 
 
 @dataclass(frozen=True)
@@ -23,6 +25,11 @@ class Parameters(BaseModel):
 
     model_config = ConfigDict(frozen=True, extra="forbid")
 
+    cell_lines: Annotated[tuple[str, ...], NamesOf("cell_line")] = Field(
+        default=(),
+        title="Cell lines",
+        description="Use only these cell lines, such as a saved group. Leave empty for all.",
+    )
     seed: int = Field(
         default=0,
         ge=0,
@@ -31,13 +38,17 @@ class Parameters(BaseModel):
         description="The same seed, data and settings give the same result.",
     )
 
+    def narrow(self, panel: Panel) -> Panel:
+        """The panel as the analysis gets it."""
+        return panel.only(self.cell_lines) if self.cell_lines else panel
+
 
 def run_name(title: str, parameters: Parameters) -> str:
     """The kind's title, and a few words for each basic choice that is not the default."""
     words = [title]
     for name, spec in type(parameters).model_fields.items():
         value = getattr(parameters, name)
-        if Basic() not in spec.metadata or value == spec.default:
+        if value == spec.default or not (Basic() in spec.metadata or name == "cell_lines"):
             continue
         label = (spec.title or name).lower()
         if isinstance(value, tuple):

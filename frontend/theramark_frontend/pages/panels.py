@@ -2,7 +2,7 @@
 
 from collections import Counter
 
-from fastapi import APIRouter, Response
+from fastapi import APIRouter, Request, Response
 
 from theramark.analyses.kinds import KINDS
 from theramark.analyses.parameters import Basic, NamesOf
@@ -12,6 +12,8 @@ from theramark.readers.wording import counted
 from theramark_backend.api.dependencies import App, Reader
 from theramark_backend.api.panels import PanelOut
 from theramark_backend.api.runs import list_runs
+from theramark_backend.api.shares import list_shares
+from theramark_backend.exploring import groups_of
 from theramark_backend.models import PanelRecord, Run
 from theramark_backend.panels import open_panel
 from theramark_backend.services import NotFoundError, find
@@ -21,7 +23,7 @@ router = APIRouter()
 
 
 @router.get("/panels/{panel_id}")
-def panel_page(services: App, session: Reader, panel_id: str) -> Response:
+def panel_page(request: Request, services: App, session: Reader, panel_id: str) -> Response:
     record = find(session, PanelRecord, panel_id)
     panel = open_panel(services.files, record.latest)
     return render(
@@ -29,6 +31,8 @@ def panel_page(services: App, session: Reader, panel_id: str) -> Response:
         panel=PanelOut.of(record.latest),
         versions=[PanelOut.of(version) for version in reversed(record.versions)],
         runs=list_runs(session, panel_id),
+        groups=groups_of(session, record),
+        shares=list_shares(request, session, panel_id),
         kinds=[(analysis, analysis.obstacle(panel)) for analysis in KINDS.values()],
     )
 
@@ -47,6 +51,7 @@ def run_form(
         "new_run.html",
         panel=PanelOut.of(version),
         analysis=KINDS[kind],
+        groups=groups_of(session, version.panel),
         basic=[field for field in fields if Basic() in field.marks],
         advanced=[field for field in fields if Basic() not in field.marks],
         names={field.name: _names_for(field, panel) for field in fields},

@@ -32,7 +32,7 @@ def run_page(
         result=result,
         page=result.page(view),
         view=view,
-        shares=list_shares(request, session, run_id),
+        shares=[link for link in list_shares(request, session, panel.id) if link.run_id == run.id],
     )
 
 

@@ -25,7 +25,7 @@ async function submit(form) {
   form.ariaBusy = "true";
   try {
     const answer = await send(method, url, body);
-    if (next) return location.assign(next.replace("{id}", answer?.id));
+    if (next) return location.assign(next.replace(/{(\w+)}/, (_, key) => encodeURIComponent(answer[key])));
     if (stay === undefined && form.parentElement.matches("dialog")) form.parentElement.close();
     await refresh({ settle: url.startsWith("/api/drafts/") });
   } catch (error) {

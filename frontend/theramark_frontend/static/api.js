@@ -14,6 +14,7 @@ export function bodyOf(form) {
 
     const { type } = field.dataset;
     if (type === "object") parent[last] ??= {};
+    else if (type === "json") parent[last] = JSON.parse(field.value);
     else if (type === "boolean") parent[last] = field.checked;
     else if (type === "list") (parent[last] ??= []).push(...(field.checked ? [field.value] : []));
     else if (key !== undefined) parent[last] = field.value || null;

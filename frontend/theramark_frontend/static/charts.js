@@ -32,13 +32,27 @@ class PlotFigure extends HTMLElement {
     const { data, layout } = this.figure;
     layout.font = { ...layout.font, color: getComputedStyle(this).color };
     this.plot.style.minWidth = `${layout.meta?.min_width ?? 0}px`;
-    await Plotly.newPlot(this.plot, data, layout, JSON.parse(this.dataset.config));
-    this.plot.on("plotly_click", ({ points }) => this.follow(points[0].customdata));
+    const config = JSON.parse(this.dataset.config);
+    const selecting = this.dataset.brush ? "select" : "lasso" in this.dataset && "lasso";
+    if (selecting) config.modeBarButtons[0].unshift(`${selecting}2d`);
+    // On a touch screen a drag has to scroll the page, until a tool is picked.
+    layout.dragmode = matchMedia("(pointer: coarse)").matches ? false : selecting || layout.dragmode;
+    await Plotly.newPlot(this.plot, data, layout, config);
+    this.plot.on("plotly_click", ({ points: [{ customdata: link }] }) => {
+      if (link && typeof link === "string") this.announce("follow", link);
+    });
+    this.plot.on("plotly_selected", (selection) => this.select(selection ?? {}));
   }
 
-  follow(link) {
-    if (typeof link !== "string" || !link) return;
-    this.dispatchEvent(new CustomEvent("follow", { detail: link, bubbles: true }));
+  select({ range, lassoPoints, points }) {
+    if (range) this.announce("follow", `?${this.dataset.brush}=${[...range.x, ...range.y]}`);
+    if (!lassoPoints) return;
+    const lines = new Set(points.map((point) => point.data.ids?.[point.pointNumber]).filter(Boolean));
+    this.announce("lasso", [...lines]);
+  }
+
+  announce(type, detail) {
+    this.dispatchEvent(new CustomEvent(type, { detail, bubbles: true }));
   }
 
   recolour() {

@@ -7,7 +7,12 @@ class NamePicker extends HTMLElement {
       if (target.type === "search") this.filter(target.value.trim().toLowerCase());
     };
     this.onclick = ({ target }) => {
-      if (target.dataset.pick) this.pick(target.dataset.pick === "shown");
+      const { pick, preset } = target.dataset;
+      if (pick) this.tick((box) => pick === "shown" && (box.checked || !box.parentElement.hidden));
+      if (!preset) return;
+      const names = new Set(JSON.parse(preset));
+      this.tick((box) => names.has(box.value));
+      this.close();
     };
     this.onkeydown = (event) => {
       if (event.key === "Enter" && event.target.type === "search") event.preventDefault();
@@ -28,8 +33,8 @@ class NamePicker extends HTMLElement {
     }
   }
 
-  pick(shown) {
-    for (const box of this.boxes) box.checked = shown && (box.checked || !box.parentElement.hidden);
+  tick(isWanted) {
+    for (const box of this.boxes) box.checked = isWanted(box);
     this.dispatchEvent(new Event("change", { bubbles: true }));
   }
 

@@ -39,15 +39,16 @@ document.addEventListener("change", ({ target }) => {
 document.addEventListener("submit", (event) => {
   if (!event.target.matches("[data-view]")) return;
   event.preventDefault();
-  const scope = document.activeElement.closest("name-picker") ?? event.target;
+  const scope = document.activeElement.closest(".field") ?? event.target;
   applyFields(scope.querySelectorAll("[name]"));
   scope.querySelector("details")?.removeAttribute("open");
 });
 
 document.addEventListener("follow", ({ detail: link }) => {
   const url = new URL(link, location.href);
-  if (url.pathname === location.pathname && link.startsWith("?")) go(changed(url.searchParams), url.hash);
-  else if (url.origin === location.origin) location.assign(url);
+  const { panel } = document.body.dataset;
+  if (link.startsWith("?")) go(changed(url.searchParams), url.hash);
+  else if (panel) location.assign(link.startsWith("/") ? link : `${panel}/${link}`);
 });
 
 document.addEventListener("click", (event) => {

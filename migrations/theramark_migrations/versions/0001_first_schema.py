@@ -44,6 +44,13 @@ def _create_panels() -> None:
         sa.UniqueConstraint("panel_id", "number"),
     )
     _create_records(
+        "line_groups",
+        _owner("panel_id", "panels", nullable=False, index=True),
+        _required("name"),
+        _required("lines", sa.JSON),
+        sa.UniqueConstraint("panel_id", "name"),
+    )
+    _create_records(
         "drafts",
         _required("purpose", sa.String(16)),
         _owner("panel_id", "panels", index=True),
@@ -82,7 +89,9 @@ def _create_runs() -> None:
     _create_records(
         "shares",
         _required("token", unique=True),
-        _owner("run_id", "runs", nullable=False, index=True),
+        _owner("panel_id", "panels", nullable=False, index=True),
+        _owner("run_id", "runs", index=True),
+        sa.Column("snapshot", sa.JSON),
         _required("view", sa.JSON),
     )
 
@@ -93,6 +102,7 @@ def _create_ledger() -> None:
         _owner("run_id", "runs", index=True),
         _owner("draft_id", "drafts", index=True),
         _required("state", sa.String(16)),
+        _required("seconds_unplanned", sa.Double),
         sa.Column("started_at", sa.DateTime),
         sa.Column("finished_at", sa.DateTime),
         sa.Column("error", sa.Text),

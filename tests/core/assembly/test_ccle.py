@@ -1,6 +1,4 @@
 import socket
-import threading
-from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import pandas as pd
 import pytest
@@ -10,29 +8,6 @@ from theramark.assembly.files import read_panel
 from theramark.errors import InputError
 
 LAST = "/" + ccle.FILES[-1].address
-
-
-@pytest.fixture
-def publisher():
-    """A local stand-in: its address, and each path's body with the length that it claims."""
-    pages = {f"/{file.address}": (file.heading.encode(), None) for file in ccle.FILES}
-
-    class Handler(BaseHTTPRequestHandler):
-        def do_GET(self):
-            body, length = pages.get(self.path, (b"", None))
-            self.send_response(200 if self.path in pages else 404)
-            if length != "unstated":
-                self.send_header("Content-Length", length or len(body))
-            self.end_headers()
-            self.wfile.write(body)
-
-        def log_message(self, *_):
-            pass
-
-    with ThreadingHTTPServer(("127.0.0.1", 0), Handler) as server:
-        threading.Thread(target=server.serve_forever, args=[0.01]).start()
-        yield f"http://127.0.0.1:{server.server_port}", pages
-        server.shutdown()
 
 
 def test_the_published_files_make_a_panel(publisher, data, tmp_path):

@@ -1,0 +1,95 @@
+"""The explorer's questions, its search box, and saved groups of cell lines."""
+
+from typing import Annotated
+
+from fastapi import APIRouter, Query
+from fastapi.responses import StreamingResponse
+from pydantic import BaseModel, Field
+
+from theramark.errors import InputError
+from theramark.explorer.search import Hit, Noun, search
+from theramark_backend.api.dependencies import AddressedView, App, Body, Reader
+from theramark_backend.api.downloads import block_download
+from theramark_backend.api.page_json import PageOut, RowLimit
+from theramark_backend.exploring import explorer_page, groups_of
+from theramark_backend.models import Group, PanelRecord
+from theramark_backend.panels import open_panel
+from theramark_backend.recipes import Name
+from theramark_backend.services import find
+
+router = APIRouter(tags=["Explorer"])
+
+
+class NewGroup(Body):
+    name: Name
+    lines: Annotated[list[str], Field(min_length=1)]
+
+
+class GroupOut(BaseModel, from_attributes=True):
+    id: str
+    name: str
+    lines: list[str]
+
+
+@router.get("/panels/{panel_id}/search")
+def search_panel(
+    services: App,
+    session: Reader,
+    panel_id: str,
+    q: Annotated[str, Query(max_length=200)] = "",
+    only: Noun | None = None,
+) -> list[Hit]:
+    """The drugs, genes, features and cell lines whose names best match `q`."""
+    panel = open_panel(services.files, find(session, PanelRecord, panel_id).latest)
+    return search(panel, q, only=only)
+
+
+@router.get("/panels/{panel_id}/explore/{page}")
+def ask(
+    services: App,
+    session: Reader,
+    view: AddressedView,
+    panel_id: str,
+    page: str,
+    limit: RowLimit = 100,
+) -> PageOut:
+    """An explorer page as JSON. It takes the query of the page's own address."""
+    panel = find(session, PanelRecord, panel_id)
+    return PageOut.of(explorer_page(services, session, panel, page, view), limit)
+
+
+@router.get("/panels/{panel_id}/explore/{page}/data/{block}.csv", response_class=StreamingResponse)
+def download_answer(
+    services: App, session: Reader, view: AddressedView, panel_id: str, page: str, block: str
+) -> StreamingResponse:
+    """All the rows behind one figure or listing of an explorer page."""
+    panel = find(session, PanelRecord, panel_id)
+    return block_download(explorer_page(services, session, panel, page, view), block)
+
+
+@router.get("/panels/{panel_id}/groups")
+def list_groups(session: Reader, panel_id: str) -> list[GroupOut]:
+    """A panel's saved groups of cell lines."""
+    groups = groups_of(session, find(session, PanelRecord, panel_id))
+    return [GroupOut.model_validate(group) for group in groups]
+
+
+@router.post("/panels/{panel_id}/groups", status_code=201)
+def save_group(services: App, panel_id: str, body: NewGroup) -> GroupOut:
+    """Save some of a panel's cell lines as a group."""
+    with services.writing() as session:
+        record = find(session, PanelRecord, panel_id, lock=True)
+        if body.name in [group.name for group in groups_of(session, record)]:
+            raise InputError(f'There is a group called "{body.name}". Choose a different name.')
+        lines = open_panel(services.files, record.latest).only(body.lines).response.index
+        group = Group(panel_id=record.id, name=body.name, lines=list(lines))
+        session.add(group)
+        session.flush()
+        return GroupOut.model_validate(group)
+
+
+@router.delete("/groups/{group_id}", status_code=204)
+def delete_group(services: App, group_id: str) -> None:
+    """Delete a group. Runs that used it keep their list of lines."""
+    with services.writing() as session:
+        session.delete(find(session, Group, group_id))

@@ -1,0 +1,83 @@
+// <panel-search>: a combobox over the panel's names. It leads to the chosen name's page or, with
+// data-only, fills its own form.
+class PanelSearch extends HTMLElement {
+  hits = [];
+  active = 0;
+  pending = Promise.resolve();
+
+  connectedCallback() {
+    this.input = this.querySelector("input");
+    this.list = this.querySelector("ul");
+    // An empty search builds the server's index while the first letter is typed.
+    this.input.onfocus = this.input.oninput = () => {
+      this.pending = this.ask();
+    };
+    this.input.onblur = () => this.show([]);
+    this.input.onkeydown = (event) => this.press(event);
+    // Before the input loses focus, which would close the list.
+    this.list.onmousedown = (event) => {
+      event.preventDefault();
+      this.choose(this.hits[[...this.list.children].indexOf(event.target.closest("li"))]);
+    };
+  }
+
+  async ask() {
+    const q = this.input.value;
+    const query = new URLSearchParams({ q, ...(this.dataset.only && { only: this.dataset.only }) });
+    const response = await fetch(`/api${this.dataset.panel}/search?${query}`).catch(() => null);
+    const hits = response?.ok ? await response.json() : [];
+    if (q === this.input.value && this.matches(":focus-within")) this.show(hits, q);
+  }
+
+  show(hits, typed = "") {
+    this.hits = hits;
+    const rows = hits.map(({ name, noun, detail }) => [name, [noun, detail].filter(Boolean).join(" · ")]);
+    if (typed.trim() && hits.length === 0) rows.push(["", "Nothing in this panel has that name"]);
+    this.list.replaceChildren(...rows.map((texts, index) => this.option(texts, index)));
+    this.list.hidden = rows.length === 0;
+    this.input.ariaExpanded = String(rows.length > 0);
+    this.activate(0);
+  }
+
+  option(texts, index) {
+    const item = Object.assign(document.createElement("li"), { id: `${this.list.id}-${index}`, role: "option" });
+    item.append(...texts.map((textContent) => Object.assign(document.createElement("span"), { textContent })));
+    return item;
+  }
+
+  activate(index) {
+    this.active = index;
+    for (const [at, item] of [...this.list.children].entries()) item.ariaSelected = String(at === index);
+    this.input.setAttribute("aria-activedescendant", this.list.children[index]?.id ?? "");
+  }
+
+  async press(event) {
+    const step = { ArrowDown: 1, ArrowUp: -1 }[event.key];
+    if (event.key === "Escape") this.show([]);
+    if (step && this.hits.length > 0) {
+      event.preventDefault();
+      this.activate((this.active + step + this.hits.length) % this.hits.length);
+    }
+    if (event.key === "Enter" && this.input.value) {
+      event.preventDefault();
+      await this.pending;
+      this.choose(this.hits[this.active]);
+    }
+  }
+
+  choose(hit) {
+    if (!hit) return;
+    if (!this.dataset.only) return location.assign(`${this.dataset.panel}/${hit.link}`);
+    this.input.value = hit.name;
+    this.show([]);
+    this.input.form.requestSubmit();
+  }
+}
+customElements.define("panel-search", PanelSearch);
+
+document.addEventListener("keydown", (event) => {
+  const box = document.getElementById("search");
+  if (event.key !== "/" || !box || event.target.matches("input, textarea, select")) return;
+  event.preventDefault();
+  box.focus();
+});

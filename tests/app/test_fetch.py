@@ -1,0 +1,42 @@
+"""Fetching CCLE from a local stand-in for its publisher."""
+
+import pytest
+from click.testing import CliRunner
+
+from theramark.assembly import ccle
+from theramark_cli.main import main
+
+pytestmark = pytest.mark.parametrize("database_url", [None], ids=["sqlite"])
+
+
+def fetch(services, address):
+    arguments = ["fetch", "ccle", f"--data-dir={services.settings.data_dir}"]
+    return CliRunner().invoke(main, arguments, env={"THERAMARK_CCLE_URL": address})
+
+
+def test_the_command_and_the_button_build_the_real_panel(client, services, publisher, data):
+    address, pages = publisher
+    for file in ccle.FILES:
+        pages[f"/{file.address}"] = (data / "ccle" / file.filename).read_bytes(), None
+    command = fetch(services, address)
+    assert command.exit_code == 0, command.output
+    assert ccle.TERMS in command.output
+    (panel,) = client.call("GET", "/panels")
+    assert (panel["lines"], panel["drugs"], panel["higher_is"]) == (504, 24, "sensitive")
+    assert [layer["name"] for layer in panel["layers"]] == ["rppa", "metabolomics"]
+
+    assert ccle.TERMS_URL in client.http.get("/").text
+    services.settings.ccle_url = address
+    by_button = client.save(client.draft(fetch_ccle=True))
+    assert by_button["layers"] == panel["layers"]
+    assert {run["kind"] for run in client.call("GET", "/runs")} == {"curves"}
+
+
+def test_a_failed_download_leaves_nothing(client, services, publisher):
+    address, pages = publisher
+    del pages[f"/{ccle.FILES[1].address}"]
+    command = fetch(services, address)
+    assert command.exit_code == 1
+    assert "answered 404" in command.output
+    assert client.call("GET", "/panels") == []
+    assert "Not saved yet" not in client.http.get("/").text

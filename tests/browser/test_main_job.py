@@ -1,0 +1,65 @@
+"""From the upload of a real panel to a share link, on both set-ups."""
+
+import pandas as pd
+from playwright.sync_api import expect
+
+from tests.browser.steps import (
+    add_file,
+    click_in_figure,
+    create_panel,
+    drawn,
+    press,
+    share,
+    start_run,
+    verdict,
+)
+
+
+def test_upload_run_heatmap_and_share(deployment, visit, data):
+    folder = data / "panels/ccle24"
+    page = visit(deployment.url)
+    press(page, "New panel")
+    expect(add_file(page, "response", folder / "response.csv")).to_contain_text("420 cell lines")
+    page.get_by_label("More sensitive").check()
+    expect(add_file(page, "layer", folder / "rppa.csv")).to_contain_text("420 matched")
+    add_file(page, "samples", folder / "samples.csv")
+    add_file(page, "drugs", folder / "drugs.csv")
+    create_panel(page, "CCLE, 24 drugs")
+
+    answer = start_run(page, "Predict drug response", Repeats=1, Shuffles=100)
+    assert answer.startswith("Protein levels predict sensitivity to")
+    assert "of 24 drugs beyond tissue" in answer
+    expect(drawn(page, "volcano").locator(".point")).to_have_count(24)
+    assert page.locator(".modebar-btn[data-title*='Share' i]").count() == 0
+
+    heatmap = drawn(page, "coefficients")
+    expect(heatmap).to_contain_text("MEK")
+    click_in_figure(page, heatmap.locator(".hm image").first, across=0.51, down=0.51)
+    expect(page.locator("#block-marker")).to_be_in_viewport()
+    assert "feature=" in page.url
+    marker = page.locator("#block-marker h3").inner_text()
+
+    for kind, start in (("SVG", b"<svg"), ("PNG", b"\x89PNG"), ("Data", b"cell_line")):
+        with page.expect_download() as saved:
+            page.locator("#block-marker").get_by_text(kind, exact=True).click()
+        assert saved.value.path().read_bytes().startswith(start)
+
+    page.locator("#sort-scores-spearman").click()
+    expect(page.locator("#block-scores [aria-sort]")).to_have_text("Spearman")
+    with page.expect_download() as saved:
+        page.get_by_role("link", name="scores.csv").click()
+    worst = pd.read_csv(saved.value.path()).sort_values("spearman")["drug"].iloc[0]
+    expect(page.locator("#block-scores td").first).to_have_text(worst)
+    page.go_back()
+    expect(page.locator("#block-scores [aria-sort]")).to_have_count(0)
+
+    link = share(page)
+    theirs = visit(link)
+    assert verdict(theirs) == answer
+    expect(theirs.locator("#block-marker h3")).to_have_text(marker)
+    expect(drawn(theirs, "coefficients").locator(".hm image").first).to_be_visible()
+    expect(theirs.get_by_role("link", name="Panels")).to_have_count(0)
+
+    press(page, "Revoke")
+    expect(page.get_by_label("Share link")).to_have_count(0)
+    assert deployment.http.get(link).status_code == 404

@@ -1,0 +1,89 @@
+"""The REST API as a script would use it."""
+
+import io
+
+import pandas as pd
+
+from theramark.assembly.demo import simulated_panel
+
+QUICK = {"repeats": 1, "permutations": 40, "folds": 5}
+
+
+def simulated_files():
+    """The simulated panel as CSV files: role, file name and contents."""
+    panel = simulated_panel()
+    tables = {
+        "response": ("response", panel.response),
+        "protein": ("layer", panel.layers["protein"].values),
+        "samples": ("samples", panel.samples),
+        "drugs": ("drugs", panel.drugs),
+    }
+    return [(role, f"{name}.csv", table.to_csv()) for name, (role, table) in tables.items()]
+
+
+class Client:
+    """`wait` is given a condition, and returns its answer once the workers have made it true."""
+
+    def __init__(self, http, wait):
+        self.http, self.wait = http, wait
+
+    def call(self, method, path, body=None, **options):
+        response = self.http.request(method, f"/api{path}", json=body, **options)
+        assert response.is_success, response.text
+        return response.json() if response.content else None
+
+    def refusal(self, method, path, body=None, status=422, **options):
+        response = self.http.request(method, f"/api{path}", json=body, **options)
+        assert response.status_code == status, response.text
+        return response.json()["detail"]
+
+    def upload(self, draft, role, filename, content, **query):
+        query = {"role": role, "filename": filename, **query}
+        return self.call("PUT", f"/drafts/{draft['id']}/files", params=query, content=content)
+
+    def draft(self, files=(), **body):
+        draft = self.call("POST", "/drafts", body)
+        for file in files:
+            self.upload(draft, *file)
+        return self.settled(draft)
+
+    def settled(self, draft):
+        return self._finished(f"/drafts/{draft['id']}")
+
+    def save(self, draft, **body):
+        return self.call("POST", f"/drafts/{self.settled(draft)['id']}/save", body)
+
+    def panel(self, files=None, higher_is=None, **body):
+        draft = self.draft(files or simulated_files())
+        return self.save(draft, higher_is=higher_is or simulated_panel().higher_is, **body)
+
+    def start(self, panel, kind="predict", **parameters):
+        body = {"panel_id": panel["id"], "kind": kind, "parameters": parameters}
+        return self.call("POST", "/runs", body)
+
+    def status(self, run):
+        return self.call("GET", f"/runs/{run['id']}")["status"]
+
+    def finished(self, run):
+        return self._finished(f"/runs/{run['id']}")
+
+    def result(self, panel, kind="predict", **parameters):
+        run = self.finished(self.start(panel, kind, **parameters))
+        assert run["status"]["state"] == "done", run
+        return run
+
+    def csv(self, run, table):
+        response = self.http.get(f"/api/runs/{run['id']}/tables/{table}.csv")
+        assert response.is_success, response.text
+        return response.content
+
+    def table(self, run, table):
+        return pd.read_csv(io.BytesIO(self.csv(run, table)), engine="pyarrow")
+
+    def _finished(self, path):
+        def finished():
+            thing = self.call("GET", path)
+            busy = thing["status"] and thing["status"]["state"] in ("queued", "running")
+            return None if busy else thing
+
+        return self.wait(finished)

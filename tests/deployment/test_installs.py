@@ -1,0 +1,54 @@
+"""The package as pip installs it, served from outside the checkout."""
+
+import re
+import subprocess
+import sys
+import sysconfig
+import venv
+
+import pytest
+
+from tests.client import QUICK
+from tests.deployments import ROOT, Embedded
+from tests.needs import require
+
+
+def run(*command):
+    done = subprocess.run(list(map(str, command)), capture_output=True, text=True)
+    assert done.returncode == 0, done.stderr
+    return done.stdout
+
+
+def wheel(folder):
+    run(sys.executable, "-m", "build", "--outdir", folder, ROOT)
+    return next(folder.glob("*.whl"))
+
+
+def repository(folder):
+    require((ROOT / ".git").exists(), "This is not a git checkout")
+    return f"git+{ROOT.as_uri()}"
+
+
+@pytest.mark.parametrize("source", [wheel, repository])
+def test_an_install_serves_the_full_app(source, tmp_path):
+    environment = tmp_path / "environment"
+    venv.create(environment)
+    python = environment / "bin" / "python"
+    run(sys.executable, "-m", "pip", "--python", python, "install", "--no-deps", source(tmp_path))
+    # The dependencies come from this environment. Its editable install is a .pth file, which
+    # Python does not follow from a folder that is added in this way.
+    (packages,) = environment.glob("lib/*/site-packages")
+    (packages / "dependencies.pth").write_text(sysconfig.get_path("purelib"))
+    assert str(ROOT / "core") not in run(python, "-c", "import sys; print(sys.path)")
+
+    with Embedded(tmp_path, bin_folder=python.parent, THERAMARK_WORKERS="1") as app:
+        result = app.client.result(app.client.call("POST", "/panels/demo"), **QUICK)
+        page = app.http.get(f"/runs/{result['id']}")
+        assert "<plot-figure" in page.text
+        for address in re.findall(r'"(/static/[^"]+)"', page.text):
+            assert app.http.get(address).is_success, address
+
+
+def test_the_web_process_loads_no_heavy_library():
+    code = "import sys, theramark_cli.serve; print({'numba', 'sklearn'} & set(sys.modules))"
+    assert run(sys.executable, "-c", code).strip() == "set()"

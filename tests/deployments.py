@@ -1,0 +1,93 @@
+"""The app as users run it: `theramark serve` alone, or the commands of docker-compose.yml."""
+
+import os
+import subprocess
+import sys
+from pathlib import Path
+
+import httpx
+import yaml
+
+from tests.client import Client
+from tests.programs import Program, Redis, free_port, wait_for
+
+ROOT = Path(__file__).parent.parent
+COMPOSE = yaml.safe_load((ROOT / "docker-compose.yml").read_text())
+
+
+class Deployment:
+    def __init__(self, folder, bin_folder=None, **settings):
+        self.folder, self.port, self.programs = folder, free_port(), {}
+        self.url = f"http://127.0.0.1:{self.port}"
+        self.environment = {
+            **{name: value for name, value in os.environ.items() if "THERAMARK" not in name},
+            "PATH": f"{bin_folder or Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}",
+            "THERAMARK_DATA_DIR": str(folder / "data"),
+            "THERAMARK_PORT": str(self.port),
+            "THERAMARK_WORKERS": "2",
+            "THERAMARK_LAPSE_SECONDS": "6",
+            **settings,
+        }
+        self.http = httpx.Client(base_url=self.url, timeout=60, trust_env=False)
+        self.client = Client(self.http, wait=wait_for)
+
+    def __enter__(self):
+        try:
+            self.start()
+            self.wait_until_ready()
+        except BaseException:
+            self.__exit__()
+            raise
+        return self
+
+    def __exit__(self, *_):
+        self.http.close()
+        for name, program in self.programs.items():
+            program.kill()
+            print(f"--- {name}\n{program.log.read_text()[-4000:]}")
+
+    def launch(self, name, command):
+        log = self.folder / f"{name}.log"
+        self.programs[name] = Program(command, log, env=self.environment, cwd=self.folder)
+
+    def run(self, command):
+        options = {"env": self.environment, "cwd": self.folder, "capture_output": True}
+        return subprocess.run(command, text=True, check=False, **options)
+
+    def wait_until_ready(self):
+        def ready():
+            try:
+                return self.http.get("/health").is_success
+            except httpx.TransportError:
+                return False
+
+        self.programs["web"].wait_until(ready)
+
+
+class Embedded(Deployment):
+    def start(self):
+        self.launch("web", ["theramark", "serve", "--no-browser"])
+
+
+class Composed(Deployment):
+    """The compose file's own commands and variables, its host names pointed at local servers."""
+
+    def __init__(self, folder, postgres, **settings):
+        super().__init__(folder, **settings)
+        self.postgres = postgres
+
+    def start(self):
+        redis = self.programs["redis"] = Redis(self.folder)
+        local = {
+            "postgresql+psycopg://theramark@postgres:5432/theramark": self.postgres.new_database(),
+            "redis://redis:6379/0": f"redis://127.0.0.1:{redis.port}/0",
+        }
+        for name, value in COMPOSE["services"]["web"]["environment"].items():
+            self.environment[name] = local[value] if "://" in value else value
+        migration = self.run(COMPOSE["services"]["migrate"]["command"])
+        assert migration.returncode == 0, migration.stderr
+        for name in ("worker", "scheduler", "web"):
+            self.launch(name, COMPOSE["services"][name]["command"])
+
+    def is_healthy(self, service):
+        return self.run(COMPOSE["services"][service]["healthcheck"]["test"][1:]).returncode == 0
