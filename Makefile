@@ -1,0 +1,34 @@
+PYTHON ?= python3
+BIN := .venv/bin
+INSTALL := $(BIN)/python -m pip install --quiet --constraint constraints.txt --editable
+
+.PHONY: serve test lint
+
+serve: .venv/app-installed
+	$(BIN)/theramark serve $(ARGS)
+
+test: .venv/dev-installed
+	$(BIN)/pytest --numprocesses 2 --dist loadgroup $(ARGS)
+
+lint: .venv/dev-installed node_modules
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+	npx eslint .
+
+$(BIN)/python:
+	$(PYTHON) -m venv .venv
+
+.venv/app-installed: pyproject.toml constraints.txt | $(BIN)/python
+	@echo "Installing Theramark. The first time takes a minute or two."
+	$(INSTALL) .
+	touch $@
+
+.venv/dev-installed: pyproject.toml constraints.txt | $(BIN)/python
+	$(INSTALL) ".[dev,h5ad]"
+	touch $@ .venv/app-installed
+
+node_modules: package.json package-lock.json
+	npm ci --no-audit --no-fund
+	touch $@
