@@ -22,6 +22,7 @@ from theramark.readers.source import Source
 # In order of preference: a file with semicolons often has a comma in every number.
 _FORMATS = {"\t": "TSV", ";": "CSV with semicolons", ",": "CSV", "|": "Text with bars", " ": "Text"}
 _SAMPLE_BYTES = 8 * 1024**2
+_CHUNK_CHARACTERS = 1 << 18
 _SEPARATOR_HINT = re.compile(r'"?sep=(.)"?')
 _NON_ASCII = bytes(range(128, 256))
 
@@ -35,38 +36,46 @@ def delimited_rows(source: Source) -> RowSource:
 def text_encoding(source: Source) -> str:
     """The encoding of a file, once it is known to be text of a permitted size."""
     with _open_bytes(source) as stream:
-        sample = stream.read(_SAMPLE_BYTES)
-        size = len(sample)
-        while isinstance(stream, gzip.GzipFile) and (chunk := stream.read(_SAMPLE_BYTES)):
-            size += len(chunk)
-            limits.check_bytes(source.filename, size, decompressed=True)
+        chunk = sample = stream.read(_SAMPLE_BYTES)
+        while chunk and isinstance(stream, gzip.GzipFile):
+            limits.check_bytes(source.filename, stream.tell(), decompressed=True)
+            chunk = stream.read(_SAMPLE_BYTES)
     if len(sample) == _SAMPLE_BYTES:
         sample = sample.rstrip(_NON_ASCII)  # The cut may have split a character.
-    match = charset_normalizer.from_bytes(
+    matches = charset_normalizer.from_bytes(
         sample,
         cp_isolation=["utf_8", "utf_16", "cp1252"],
         threshold=100,
         preemptive_behaviour=False,
-    ).best()
+    )
+    # UTF-8 also decodes as Windows text, which the library may rank higher in a table of numbers.
+    match = min(matches, key=lambda match: match.encoding == "cp1252", default=None)
     if match is None or str(match).count("\0") > len(sample) / 4:
         raise _not_text(source)
     return match.encoding
 
 
 def read_lines(source: Source, encoding: str) -> Iterator[str]:
+    """The lines without their ends. Cutting up large chunks is faster than `readline`."""
     with _open_bytes(source) as stream, io.TextIOWrapper(stream, encoding) as text:
-        while line := text.readline(limits.MAX_ROW_CHARACTERS):
-            if len(line) == limits.MAX_ROW_CHARACTERS:
+        while chunk := text.read(_CHUNK_CHARACTERS):
+            rest = text.readline(limits.MAX_ROW_CHARACTERS)
+            if len(rest) == limits.MAX_ROW_CHARACTERS:
                 raise InputError(
                     f"{source.filename} has a row of over {limits.MAX_ROW_CHARACTERS:,} "
                     "characters. Save it as a table with one cell line or feature in each row."
                 )
-            yield visible(line)
+            chunk, start = visible(chunk + rest).replace(BOUNDARY, " "), 0
+            while (end := chunk.find("\n", start)) >= 0:
+                yield chunk[start:end]
+                start = end + 1
+            if start < len(chunk):
+                yield chunk[start:]
 
 
 @contextmanager
 def _open_bytes(source: Source) -> Iterator[IO[bytes]]:
-    with source.path.open("rb", buffering=1 << 20) as file:
+    with source.path.open("rb") as file:
         compressed = file.peek(2).startswith(b"\x1f\x8b")
         try:
             yield cast(IO[bytes], gzip.GzipFile(fileobj=file)) if compressed else file
@@ -89,7 +98,7 @@ def _separator(lines: Iterator[str]) -> str:
     """The separator that cuts most of the first lines into the same number of cells."""
     sample: list[str] = []
     for line in lines:
-        if hint := _SEPARATOR_HINT.fullmatch(line.rstrip("\n")):
+        if hint := _SEPARATOR_HINT.fullmatch(line):
             return hint[1] if hint[1] in _FORMATS else ","
         if line.strip() and not line.startswith(("#", '"#')):
             sample.append(re.sub(r'"[^"]*"', "x", line[:1_000_000]))
@@ -110,13 +119,12 @@ def _separator(lines: Iterator[str]) -> str:
 def _rows(source: Source, encoding: str, separator: str) -> Iterator[Row]:
     lines = read_lines(source, encoding)
     for number, line in enumerate(lines, start=1):
-        if number == 1 and _SEPARATOR_HINT.fullmatch(line.rstrip("\n")):
+        if number == 1 and _SEPARATOR_HINT.fullmatch(line):
             continue
-        line = line.replace(BOUNDARY, " ")
         if separator == " ":
             line = re.sub(" +", " ", line.strip())
         if '"' not in line or (line.startswith("#") and line.count('"') % 2):
-            yield Row(number, line.rstrip("\n"), separator)
+            yield Row(number, line, separator)
             continue
         try:
             yield Row(number, *_unquoted(line, lines, separator))
@@ -131,11 +139,11 @@ def _unquoted(line: str, following: Iterator[str], separator: str) -> tuple[str,
     """A row without its quotation marks, and what now separates its cells."""
     parse = partial(csv.reader, delimiter=separator, skipinitialspace=True)
     if line.count('"') % 2:
-        cells = next(parse(chain([line], following), strict=True))
-        return BOUNDARY.join(cell.replace(BOUNDARY, " ") for cell in cells), BOUNDARY
+        lines = (f"{each}\n" for each in chain([line], following))
+        return BOUNDARY.join(next(parse(lines, strict=True))), BOUNDARY
     # R quotes the names only, and the numbers after them need no parser.
     end = line.rfind('"') + 1
-    start, rest = BOUNDARY.join(next(parse([line[:end]]))), line[end:].rstrip("\n")
+    start, rest = BOUNDARY.join(next(parse([line[:end]]))), line[end:]
     if separator in start:
         return start + rest.replace(separator, BOUNDARY), BOUNDARY
     return start.replace(BOUNDARY, separator) + rest, separator

@@ -7,10 +7,10 @@ from itertools import takewhile
 from statistics import median_low
 
 from theramark.errors import InputError
-from theramark.readers.numbers import is_number
+from theramark.readers.numbers import is_missing, is_number
 from theramark.readers.rows import Row
 
-_NAME_HEADING = re.compile(r"(cell|ccle|model|sample|gene)[ _]?(line|id|name)?s?", re.I)
+_NAME_HEADING = re.compile(r"(cell|ccle|model|sample|gene|drug)[ _]?(line)?[ _]?(id|name)?s?", re.I)
 _ROW_NUMBER_HEADING = re.compile(r"|#|no\.?|index|row|x|unnamed: 0|\.\.\.1", re.I)
 
 
@@ -56,7 +56,10 @@ def table_positions(names: Sequence[str], sample: Sequence[Sequence[str]]) -> li
     positions = [at for at, name in enumerate(names) if name or any(row[at] for row in sample)]
     if len(positions) > 1 and sample and _ROW_NUMBER_HEADING.fullmatch(names[positions[0]]):
         first, second = ([row[at] for row in sample] for at in positions[:2])
-        if all(map(str.isdigit, first)) and not all(is_number(c) for c in second if c):
+        counts_up = any(first == [str(n + at) for at in range(len(first))] for n in (0, 1))
+        words = sum(not is_number(cell) and not is_missing(cell) for cell in second)
+        named = _NAME_HEADING.fullmatch(names[positions[1]])
+        if all(map(str.isdigit, first)) and (named or (counts_up and words > len(second) / 2)):
             return positions[1:]
     return positions
 

@@ -120,7 +120,7 @@ def _headed_columns(sheet: Sheet, survey: Survey) -> tuple[str | None, str | Non
     order = [
         at for at in range(len(sheet.columns)) if survey.is_text[at] or not survey.has_fractions[at]
     ]
-    order.sort(key=lambda at: (not survey.is_text[at], headings.is_annotation(sheet.header[at])))
+    order.sort(key=lambda at: (headings.is_annotation(sheet.header[at]), not survey.is_text[at]))
     columns = [sheet.columns[at] for at in order]
     response = sheet.source.role == "response"
     names = headings.names_drugs if response else headings.names_drugs_or_features

@@ -2,9 +2,10 @@
 
 import math
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
+from itertools import islice
 
 import numpy as np
 import pyarrow as pa
@@ -34,7 +35,7 @@ class NumberStyle:
     """Settles "1,234" and "1.234". Every other number can be read from its own shape."""
 
     decimal_mark: DecimalMark | None = None
-    # A workbook's numeric cells reach us with a point, whatever its text cells use.
+    # With no mark settled, "1.234" is a decimal unless something speaks against it.
     point_is_decimal: bool = True
 
 
@@ -46,7 +47,24 @@ def reads_either_way(text: str) -> bool:
     return bool(_EITHER_WAY.fullmatch(_bare(text)))
 
 
-def decimal_marks(texts: Iterable[str]) -> set[DecimalMark]:
+def infer_style(sample: Sequence[Sequence[str]], separator: str | None) -> NumberStyle:
+    columns = [set(column) for column in islice(zip(*sample, strict=True), 200)]
+    marks = _decimal_marks(set().union(*columns))
+    if marks:
+        mark = marks.pop() if len(marks) == 1 else None
+        return NumberStyle(mark, point_is_decimal=mark != "comma")
+    # Only three-digit fractions, yet bare whole numbers beside them: counts such as 987 and 1.234.
+    doubtful = [column for column in columns if any(map(reads_either_way, column))]
+    beside_whole = any(cell.isdecimal() and cell != "0" for cells in doubtful for cell in cells)
+    if beside_whole:
+        many = sum(map(len, doubtful)) >= 20
+        return NumberStyle(point_is_decimal=separator != ";" and not many)
+    if separator == ";" and any("," in cell for column in doubtful for cell in column):
+        return NumberStyle("comma", point_is_decimal=False)
+    return NumberStyle()
+
+
+def _decimal_marks(texts: Iterable[str]) -> set[DecimalMark]:
     """The marks that some cell can only be using for decimals."""
     marks: set[DecimalMark] = set()
     for text in map(_bare, texts):
@@ -64,7 +82,7 @@ def parse_number(text: str, style: NumberStyle) -> float | None:
         return math.nan
     text = _bare(text)
     if _EITHER_WAY.fullmatch(text):
-        if "," in text and style.decimal_mark is None:
+        if style.decimal_mark is None and ("," in text or not style.point_is_decimal):
             return None
         groups = style.decimal_mark == "point" if "," in text else not style.point_is_decimal
         text = re.sub("[.,]", "" if groups else ".", text)

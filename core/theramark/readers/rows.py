@@ -9,7 +9,6 @@ from typing import NamedTuple, Protocol
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 
 from theramark.arrays import IntArray
 from theramark.errors import InputError
@@ -145,15 +144,17 @@ class TextBody:
             self._streamed[position] = pa.array(cells, pa.string())
         if position in self._streamed:
             return self._streamed[position]
-        parts = [cells.take(np.arange(position, len(cells), self.width)) for cells in self._held]
+        parts = [
+            cells.take(np.arange(2 * position, len(cells), 2 * self.width)) for cells in self._held
+        ]
         return pa.chunked_array(parts, pa.string())
 
     def blocks(self, positions: Sequence[int]) -> Iterator[Block]:
         wanted = np.asarray(positions)
         start = 0
         for cells in self._split():
-            count = len(cells) // self.width
-            chosen = (np.arange(count)[:, None] * self.width + wanted).ravel()
+            count = (len(cells) + 1) // (2 * self.width)
+            chosen = (np.arange(count)[:, None] * 2 * self.width + 2 * wanted).ravel()
             yield Block(slice(start, start + count), slice(0, len(wanted)), cells.take(chosen))
             start += count
 
@@ -226,7 +227,12 @@ def _is_footnote(row: Row) -> bool:
 
 
 def _cells_of(rows: list[Row]) -> pa.Array:
+    """Cells at the even positions and separators at the odd ones, so no text has to be moved."""
     separator, texts = rows[0].separator, [row.text for row in rows]
     if any(row.separator != separator for row in rows):
         separator, texts = BOUNDARY, [row.text.replace(row.separator, BOUNDARY) for row in rows]
-    return pc.split_pattern(pa.array(texts, pa.string()), separator).flatten()
+    data = separator.join(texts).encode()
+    ends = np.flatnonzero(np.frombuffer(data, np.uint8) == ord(separator))
+    offsets = np.empty(2 * len(ends) + 2, dtype=np.int32)
+    offsets[0], offsets[1:-1:2], offsets[2:-1:2], offsets[-1] = 0, ends, ends + 1, len(data)
+    return pa.StringArray.from_buffers(len(offsets) - 1, pa.py_buffer(offsets), pa.py_buffer(data))

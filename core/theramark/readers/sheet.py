@@ -18,10 +18,10 @@ from theramark.panel import Direction
 from theramark.readers import limits
 from theramark.readers.delimited import delimited_rows
 from theramark.readers.header import GctSize, find_header, table_positions
-from theramark.readers.numbers import NumberStyle, decimal_marks, parse_cells, reads_either_way
+from theramark.readers.numbers import NumberStyle, infer_style, parse_cells, reads_either_way
 from theramark.readers.parquet import ParquetBody
 from theramark.readers.rows import Body, RowSource, TextBody, first_rows
-from theramark.readers.source import DecimalMark, ReadOptions, Source, Understanding
+from theramark.readers.source import ReadOptions, Source, Understanding
 from theramark.readers.wording import counted, listed, quoted
 from theramark.readers.workbook import workbook_rows
 
@@ -134,7 +134,7 @@ class Sheet:
         start = f"{self.place(row, column)}: {quoted(text.strip())}"
         if reads_either_way(text):
             return AmbiguousFileError(
-                f"{start} may have a decimal comma or a comma between thousands. "
+                f"{start} may be a decimal, or may have a mark between thousands. "
                 "Choose the decimal mark.",
                 {"decimal_mark": ["point", "comma"]},
             )
@@ -175,17 +175,9 @@ class Sheet:
 
     @cached_property
     def style(self) -> NumberStyle:
-        separator = self.rows.separator if self.rows else None
-        mark = self.source.options.decimal_mark or self._decimal_mark(separator)
-        return NumberStyle(mark, point_is_decimal=mark != "comma" or separator is None)
-
-    def _decimal_mark(self, separator: str | None) -> DecimalMark | None:
-        cells = {cell for row in self.sample for cell in row[:200]}
-        marks = decimal_marks(cells)
-        if len(marks) == 1:
-            return marks.pop()
-        commas = not marks and any("," in cell and reads_either_way(cell) for cell in cells)
-        return "comma" if commas and separator == ";" else None
+        if mark := self.source.options.decimal_mark:
+            return NumberStyle(mark, point_is_decimal=mark == "point" or self.rows is None)
+        return infer_style(self.sample, self.rows.separator if self.rows else None)
 
     @cached_property
     def _indices(self) -> dict[str, int]:
@@ -238,7 +230,9 @@ def _sheet_of_rows(source: Source, rows: RowSource) -> Sheet:
     below = (row for row in rows.read() if row.number >= header.first_body_row)
     cells = [r.cells for r in first_rows(below) if not r.is_comment and r.text != header.row.text]
     width = len(header.names)
-    allows_short_rows = not header.names[-1] or all(row[-1] for row in cells)
+    # Among values, one short row has more likely lost a cell from its middle, or been cut off.
+    habit = sum(1 < len(row) < width for row in cells) > 1 and all(row[-1] for row in cells)
+    allows_short_rows = habit or not header.names[-1] or source.role not in ("response", "layer")
     body = TextBody(
         source.filename, rows, header.row, header.first_body_row, width, allows_short_rows
     )

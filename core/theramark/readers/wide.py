@@ -245,7 +245,8 @@ def _gene_column(sheet: Sheet, id_column: str, value_positions: list[int]) -> st
 
 def _require_header(sheet: Sheet) -> None:
     cells = [cell for cell in sheet.header[1:200] if not is_missing(cell)]
-    if sheet.gct or identifies(sheet.header[0]) or not cells or not all(map(is_number, cells)):
+    corner = sheet.header[0]
+    if sheet.gct or not corner or identifies(corner) or not all(map(is_number, cells)):
         return
     if not all(map(str.isdecimal, cells)) or len(set(cells)) < len(cells):
         raise InputError(

@@ -18,7 +18,7 @@ from python_calamine import (
 
 from theramark.errors import AmbiguousFileError, InputError
 from theramark.readers import limits
-from theramark.readers.numbers import is_number
+from theramark.readers.numbers import is_number, reads_either_way
 from theramark.readers.rows import BOUNDARY, Row, RowSource, first_rows, visible
 from theramark.readers.source import Source
 from theramark.readers.wording import listed
@@ -156,7 +156,9 @@ def _rows(sheet: CalamineSheet) -> Iterator[Row]:
 
 def _as_text(cell: object) -> str:
     if isinstance(cell, float):
-        return repr(cell).removesuffix(".0")
+        text = repr(cell).removesuffix(".0")
+        # Beside text cells with decimal commas, "1.234" would pass for over a thousand.
+        return f"{text}0" if text[-4:-3] == "." and reads_either_way(text) else text
     if isinstance(cell, datetime.date):
         return cell.isoformat()
     return str(cell).replace(BOUNDARY, " ")
