@@ -1,0 +1,202 @@
+"""A saved group of cell lines against the other lines, for every drug."""
+
+from collections.abc import Sequence
+
+import pandas as pd
+
+from theramark.analyses.page import Chart, Control, Listing, Page, Section, View
+from theramark.analyses.predict.page.verdict import joined
+from theramark.analyses.tables import Column
+from theramark.errors import InputError
+from theramark.explorer.context import Context
+from theramark.explorer.overview.clusters import response_clusters
+from theramark.explorer.summaries import line_link
+from theramark.figures.marks import signed
+from theramark.figures.profiles import group_boxes, group_volcano
+from theramark.figures.style import explore, link, plain
+from theramark.methods.association.design import counted_responses
+from theramark.methods.association.scan import GENERAL, RAW, TISSUE, column, compare_groups
+from theramark.methods.association.statistics import FALSE_DISCOVERY_RATE
+from theramark.panel import Panel
+from theramark.readers.wording import counted, listed, quoted
+
+_ADJUSTMENTS = {TISSUE: "beyond tissue", RAW: "raw", GENERAL: "beyond general sensitivity"}
+_CIRCULAR = (
+    "If this group was chosen from the drug responses themselves, by a response cluster or a "
+    "lasso around responses, the test is circular and its p-values mean nothing."
+)
+_MEMBERS = {"cell_line": Column("text", "Cell line"), "tissue": Column("text", "Tissue")}
+_TISSUES = {
+    "tissue": Column("text", "Tissue"),
+    "in_group": Column("integer", "In the group"),
+    "others": Column("integer", "Other lines"),
+}
+
+
+def group_page(context: Context, view: View) -> Page:
+    panel, name = context.panel, _chosen_group(context, view)
+    members = panel.response.index.intersection(list(context.groups[name])).tolist()
+    controls = [Control("group", "Group", {each: each for each in context.groups}, [name])]
+    notes = ["These data are simulated."] if panel.simulated else []
+    tests = compare_groups(panel, members)
+    possible = [b for b in _ADJUSTMENTS if column("p_value", b) in tests]
+    possible = [b for b in possible if tests[column("p_value", b)].notna().any()]
+    if RAW not in possible:
+        verdict = (
+            f"{name} has {len(members):,} of {counted(len(panel.response), 'cell line')}, which "
+            "leaves too few on one side to test. Save a group with several lines in and out of it."
+        )
+        return Page(verdict, notes, controls, [_members_section(panel, members)], subject=name)
+    options = {b or "raw": _ADJUSTMENTS[b].capitalize() for b in possible}
+    chosen = view.one("beyond", list(options))
+    beyond = RAW if chosen == "raw" else chosen
+    if len(options) > 1:
+        controls.append(Control("beyond", "Test", options, [chosen]))
+    tests = tests.sort_values([column("p_value", beyond), "drug"], ignore_index=True)
+    clusters = response_clusters(panel)
+    if clusters and clusters.includes(members):
+        verdict = (
+            f"{name} is a cluster of the drug responses, so testing it against those responses is "
+            "circular: the differences below describe it, but their p-values mean nothing."
+        )
+    else:
+        verdict = _verdict(name, tests, beyond, possible)
+        notes.append(_CIRCULAR)
+    notes += _tissue_notes(tests, possible)
+    drugs = _drugs_section(panel, name, members, tests, beyond, view)
+    return Page(verdict, notes, controls, [drugs, _members_section(panel, members)], subject=name)
+
+
+def _chosen_group(context: Context, view: View) -> str:
+    name = view.text("group")
+    if name in context.groups:
+        return name
+    cause = f"The panel has no group {quoted(name)}." if name else "No group is named."
+    saved = f", or open one of {listed(context.groups)}" if context.groups else ""
+    raise InputError(f"{cause} Save a cluster or a mutation as a group in the overview{saved}.")
+
+
+def _hits(tests: pd.DataFrame, beyond: str) -> pd.DataFrame:
+    return tests[tests[column("q_value", beyond)] < FALSE_DISCOVERY_RATE]
+
+
+def _verdict(name: str, tests: pd.DataFrame, beyond: str, possible: Sequence[str]) -> str:
+    hits = _hits(tests, beyond)
+    sensitive = hits[column("difference", beyond)] > 0
+    sides = {"sensitive": hits[sensitive], "resistant": hits[~sensitive]}
+    claims = [f"more {k} to {joined(v['drug'].tolist(), 3)}" for k, v in sides.items() if len(v)]
+    setting = f", {_ADJUSTMENTS[beyond]}" if beyond else ""
+    if not beyond and TISSUE in possible:
+        setting = ", before allowing for tissue"
+    if claims:
+        return f"Against the other lines{setting}, {name} is {', and '.join(claims)}."
+    tested = counted(tests[column("p_value", beyond)].count(), "drug")
+    return f"{name} was not shown to differ from the other lines{setting} ({tested} tested)."
+
+
+def _tissue_notes(tests: pd.DataFrame, possible: Sequence[str]) -> list[str]:
+    if TISSUE in possible:
+        raw, adjusted = len(_hits(tests, RAW)), len(_hits(tests, TISSUE))
+        return [f"Drugs at q < {FALSE_DISCOVERY_RATE}: {raw:,} raw, {adjusted:,} beyond tissue."]
+    if column("p_value", TISSUE) in tests:
+        return ["Too few of its lines share a tissue with other lines to tell group from tissue."]
+    return []
+
+
+def _drugs_section(
+    panel: Panel, name: str, members: Sequence[str], tests: pd.DataFrame, beyond: str, view: View
+) -> Section:
+    tested = tests.dropna(subset=column("p_value", beyond))
+    drugs = tests["drug"][tests["p_value"].notna() | tests.index.isin(tested.index)].tolist()
+    drug = view.one("drug", drugs)
+    text = (
+        "Welch's test of the group against all other lines, with one line per patient. A "
+        "difference is in the response's units, and positive where the group is more sensitive. "
+        f"q is Benjamini–Hochberg over {counted(len(tested), 'drug')}."
+    )
+    row = tests[tests["drug"] == drug].iloc[0]
+    blocks = [_volcano(tested, beyond), _boxes(panel, name, members, row, beyond)]
+    return Section(
+        "drugs",
+        "Against all drugs",
+        text,
+        [Control("drug", "Drug", {each: each for each in sorted(drugs)}, [drug])],
+        [*blocks, _tests_listing(panel, tests, beyond)],
+        links={f"Markers of {drug}": explore("drug", drug=drug)},
+    )
+
+
+def _volcano(tested: pd.DataFrame, beyond: str) -> Chart:
+    kept = [column(statistic, beyond) for statistic in ("difference", "p_value", "q_value")]
+    data = tested[["drug", *kept]]
+    rows = data.set_axis(["drug", "difference", "p", "q"], axis="columns")
+    rows = rows.assign(
+        significant=rows["q"] < FALSE_DISCOVERY_RATE,
+        hover=[
+            f"<b>{plain(drug)}</b><br>Difference {signed(difference, '.3g')}<br>q = {q:.2g}"
+            for drug, difference, _, q in rows.itertuples(index=False)
+        ],
+        link=[link("drugs", drug=drug) for drug in rows["drug"].tolist()],
+    )
+    caption = f"Filled points have q < {FALSE_DISCOVERY_RATE}. Click a drug to see its cell lines."
+    title = f"Every drug, {_ADJUSTMENTS[beyond]}"
+    return Chart("volcano", title, caption, group_volcano(rows), data, half_width=True)
+
+
+def _boxes(
+    panel: Panel, name: str, members: Sequence[str], test: "pd.Series[float]", beyond: str
+) -> Chart:
+    drug = str(test["drug"])
+    observed = counted_responses(panel, [drug], panel.response.index)[drug]
+    lines = pd.DataFrame({"tissue": panel.tissues, "observed": observed}).dropna().reset_index()
+    inside = lines["cell_line"].isin(members)
+    drawn = lines.assign(value=inside.astype(float), link=lines["cell_line"].map(line_link))
+    difference, low, high, q = (
+        signed(test[column(statistic, beyond)], ".2g")
+        for statistic in ("difference", "difference_low", "difference_high", "q_value")
+    )
+    caption = (
+        f"Difference, {_ADJUSTMENTS[beyond]}: {difference} (95% interval {low} to {high}), "
+        f"q = {q}. Boxes show the median and quartiles. Click a line to open it."
+    )
+    figure, data = group_boxes(drawn, name, panel.higher_is), lines.assign(in_group=inside)
+    return Chart("boxes", f"Response to {drug}", caption, figure, data, half_width=True)
+
+
+def _tests_listing(panel: Panel, tests: pd.DataFrame, beyond: str) -> Listing:
+    columns = {
+        "drug": Column("text", "Drug"),
+        "targets": Column("text", "Targets"),
+        "in_group": Column("integer", "In the group"),
+        "n": Column("integer", "All lines"),
+    }
+    for shown in dict.fromkeys([RAW, TISSUE, beyond]):
+        for statistic, title in {
+            "difference": "Difference",
+            "p_value": "p",
+            "q_value": "q",
+        }.items():
+            if column(statistic, shown) in tests:
+                columns[column(statistic, shown)] = Column(
+                    "number", f"{title}, {_ADJUSTMENTS[shown]}"
+                )
+    targets = {drug: ", ".join(names) for drug, names in panel.targets.items()}
+    rows = tests.assign(targets=tests["drug"].map(targets))
+    links = [link("drugs", drug=drug) for drug in rows["drug"].tolist()]
+    return Listing("tests", "All tests", rows, columns, links=links)
+
+
+def _members_section(panel: Panel, members: Sequence[str]) -> Section:
+    tissues = panel.tissues
+    inside = tissues[tissues.index.isin(members)]
+    counts = inside.value_counts().to_frame("in_group")
+    counts["others"] = tissues.value_counts().loc[counts.index] - counts["in_group"]
+    text = (
+        f"{counted(len(members), 'cell line')}. To analyse only these, choose the group under "
+        "the cell lines of a new run."
+    )
+    links = list(map(line_link, inside.index))
+    blocks = [Listing("members", "Members", inside.reset_index(), _MEMBERS, links=links)]
+    if tissues.nunique() > 1:
+        blocks.insert(0, Listing("tissues", "Tissues", counts.reset_index(), _TISSUES))
+    return Section("cell-lines", "Cell lines", text, blocks=blocks)

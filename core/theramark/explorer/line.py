@@ -1,0 +1,220 @@
+"""One cell line against the rest of the panel: its responses, extreme features and mutations."""
+
+from urllib.parse import urlencode
+
+import numpy as np
+import pandas as pd
+
+from theramark.analyses.page import Chart, Listing, Page, Section, View
+from theramark.analyses.predict.page.verdict import joined
+from theramark.analyses.tables import Column
+from theramark.errors import InputError
+from theramark.explorer.context import Context
+from theramark.explorer.summaries import feature_link, layer_summary, layer_values, standardised
+from theramark.figures.maps import label_with_targets
+from theramark.figures.marks import short, signed
+from theramark.figures.profiles import paired_dots
+from theramark.figures.style import explore, plain
+from theramark.panel import UNKNOWN_TISSUE, Panel
+from theramark.readers.wording import counted, quoted
+
+_FEWEST_PEERS = 5
+_DRAWN_EACH_END, _LISTED_FEATURES = 10, 100
+_UNUSUAL_SDS = 2
+_STANDING = {
+    "z_panel": Column("number", "Against the panel, SD", "SDs from the mean of the panel's lines"),
+    "z_tissue": Column("number", "Against its tissue, SD", "SDs from the mean of its tissue"),
+}
+_RESPONSES = {
+    "drug": Column("text", "Drug"),
+    "targets": Column("text", "Targets"),
+    "value": Column("number", "Response"),
+    "median": Column("number", "Panel median"),
+    "rank": Column("integer", "Rank", "1 is the most sensitive line"),
+    "lines": Column("integer", "Of lines"),
+    **_STANDING,
+}
+_FEATURES = {
+    "feature": Column("text", "Feature"),
+    "value": Column("number", "Value"),
+    "median": Column("number", "Panel median"),
+    **_STANDING,
+}
+_CARRIED = {
+    "feature": Column("text", "Feature"),
+    "percent": Column("number", "Lines that carry it, %"),
+}
+
+
+def line_page(context: Context, view: View) -> Page:
+    panel, line = context.panel, view.text("cell_line")
+    if line not in panel.response.index:
+        cause = f"The panel has no cell line {quoted(line)}." if line else "No cell line is named."
+        raise InputError(f"{cause} Type part of its name in the search box.")
+    responses = _responses(panel, line)
+    profiled = [name for name in panel.layers if line in layer_summary(panel, name).filled.index]
+    sections = [_response_section(context, line, responses)]
+    for number, layer in enumerate(profiled, start=1):
+        build = _carried_section if layer_summary(panel, layer).binary else _extremes_section
+        sections.append(build(panel, line, layer, f"layer-{number}"))
+    notes = ["These data are simulated."] if panel.simulated else []
+    if relatives := _relatives(panel, line):
+        notes.append(f"From the same patient as {joined(relatives)}, so not independent evidence.")
+    if groups := [name for name, lines in context.groups.items() if line in lines]:
+        notes.append(f"In the saved groups: {joined(groups)}.")
+    if lacking := [name for name in panel.layers if name not in profiled]:
+        notes.append(f"This line has no data on {joined(lacking)}.")
+    return Page(_verdict(panel, line, responses), notes, sections=sections, subject=line)
+
+
+def _relatives(panel: Panel, line: str) -> list[str]:
+    patients = panel.patients
+    return patients.index[patients == patients[line]].drop(line).tolist()
+
+
+def _standing(panel: Panel, line: str, values: pd.DataFrame) -> pd.DataFrame:
+    """Where the line stands in each column of `values`, among all lines and those of its tissue."""
+    tissues = panel.tissues
+    peers = (tissues == tissues[line]) & (tissues[line] != UNKNOWN_TISSUE) & (tissues.nunique() > 1)
+    columns = {
+        "value": values.loc[line],
+        "median": values.median(),
+        "z_panel": standardised(values).loc[line].where(values.count() >= _FEWEST_PEERS),
+        "z_tissue": np.nan,
+    }
+    if len(kin := values[peers.loc[values.index]]):
+        columns["z_tissue"] = standardised(kin).loc[line].where(kin.count() >= _FEWEST_PEERS)
+    return pd.DataFrame(columns)
+
+
+def _responses(panel: Panel, line: str) -> pd.DataFrame:
+    """Most sensitive first."""
+    whole = panel.response
+    # As one block: pandas takes a frame that was read from a file column by column.
+    response = pd.DataFrame(whole.to_numpy(np.float64), whole.index, whole.columns)
+    response = response.loc[:, response.loc[line].notna()]
+    table = _standing(panel, line, response)
+    table[list(_STANDING)] *= panel.sign
+    ahead = panel.sign * (response - response.loc[line]) > 0
+    targets = {drug: ", ".join(names) for drug, names in panel.targets.items()}
+    table = table.assign(rank=1 + ahead.sum(), lines=response.count())
+    table = table.assign(targets=table.index.map(targets)).rename_axis("drug").reset_index()
+    return table.sort_values("z_panel", ascending=False, ignore_index=True)
+
+
+def _verdict(panel: Panel, line: str, responses: pd.DataFrame) -> str:
+    tissue = panel.tissues[line]
+    name = line if tissue == UNKNOWN_TISSUE else f"{line} ({tissue})"
+    compared = responses.dropna(subset="z_panel")
+    if compared.empty:
+        return f"{name} has no response that can be compared with enough other lines."
+    ends = {
+        "sensitive": compared[compared["z_panel"] >= _UNUSUAL_SDS],
+        "resistant": compared[compared["z_panel"] <= -_UNUSUAL_SDS][::-1],
+    }
+    claims = [
+        f"unusually {side} to {joined(drugs['drug'].tolist(), 3)}"
+        for side, drugs in ends.items()
+        if len(drugs)
+    ]
+    if claims:
+        return f"{name} is {', and '.join(claims)}."
+    return f"{name} responds like other lines: no response is {_UNUSUAL_SDS} SDs from the mean."
+
+
+def _response_section(context: Context, line: str, responses: pd.DataFrame) -> Section:
+    panel = context.panel
+    links = {f"Same patient: {n}": explore("line", cell_line=n) for n in _relatives(panel, line)}
+    text = f"Measured for {len(responses):,} of {counted(panel.response.shape[1], 'drug')}."
+    pages = [explore("drug", drug=drug) for drug in responses["drug"].tolist()]
+    caption = "Positive is more sensitive than the other lines."
+    listing = Listing("responses", "All responses", responses, _RESPONSES, caption, pages)
+    leads = pages
+    if context.curves_address and len(responses):
+        queries = (urlencode({"drug": drug, "cell_line": line}) for drug in responses["drug"])
+        leads = [f"{context.curves_address}?{query}#viewer" for query in queries]
+        links["Dose–response curves"] = leads[0]
+    drawn = _ends(responses.assign(link=leads))
+    if drawn.empty:
+        return Section("drugs", "Responses", text, blocks=[listing], links=links)
+    text += (
+        f" Its median is {signed(responses['z_panel'].median(), '+.1f')} SD, where positive is "
+        "more sensitive. A line that is sensitive to most drugs says less about any one."
+    )
+    targets = panel.targets
+    drawn["label"] = [label_with_targets(drug, targets[drug]) for drug in drawn["drug"]]
+    caption = (
+        f"The drugs for which it stands out most, in each direction: {len(drawn)} of "
+        f"{len(responses):,}. Click one to open {'it' if leads is pages else 'the curve'}."
+    )
+    chart = _chart(
+        "standing", "drug", drawn, "← resistant · SDs from the mean · sensitive →", caption
+    )
+    return Section("drugs", "Responses", text, blocks=[chart, listing], links=links)
+
+
+def _ends(ranked: pd.DataFrame) -> pd.DataFrame:
+    ranked = ranked.dropna(subset="z_panel")
+    return ranked.drop(ranked.index[_DRAWN_EACH_END:-_DRAWN_EACH_END])
+
+
+def _chart(name: str, noun: str, drawn: pd.DataFrame, axis: str, caption: str) -> Chart:
+    facts = drawn[[noun, "value", "median"]].itertuples(index=False)
+    hover = [
+        f"<b>{plain(what)}</b><br>This line: {signed(value, '.3g')}"
+        f"<br>Panel median: {signed(median, '.3g')}"
+        for what, value, median in facts
+    ]
+    series = {"z_panel": "Against the panel"}
+    if drawn["z_tissue"].notna().any():
+        series["z_tissue"] = "Against its tissue"
+    figure = paired_dots(drawn.assign(hover=hover), series, axis)
+    figure.layout.meta = {"min_width": 560 if noun == "drug" else 0}
+    data = drawn.drop(columns=["label", "link"])
+    return Chart(name, f"Most unusual {noun}s", caption, figure, data)
+
+
+def _own_values(panel: Panel, line: str, layer: str) -> "pd.Series[float]":
+    values = panel.layers[layer].values
+    return pd.Series(values.to_numpy()[values.index.get_loc(line)], values.columns)
+
+
+def _extremes_section(panel: Panel, line: str, layer: str, name: str) -> Section:
+    summary = layer_summary(panel, layer)
+    features = summary.features
+    usable = (features["sd"] > 0) & (features["lines"] >= _FEWEST_PEERS)
+    gap = (_own_values(panel, line, layer) - features["mean"]).abs()
+    # Otherwise a trace of a gene that no line expresses would come first.
+    large = usable & (gap >= features["sd"][usable].median())
+    if not large.any():
+        return Section(name, layer, "No feature is far from its mean in this line.")
+    chosen = (gap[large] / features["sd"][large]).nlargest(_LISTED_FEATURES).index
+    table = _standing(panel, line, layer_values(panel.layers[layer], summary.filled.index, chosen))
+    table = table.rename_axis("feature").reset_index()
+    links = [feature_link(panel.layers[layer], feature) for feature in chosen]
+    drawn = table.assign(link=links, label=list(map(short, chosen))).head(_DRAWN_EACH_END * 2)
+    drawn = drawn.sort_values("z_panel", ascending=False)
+    sides = {"highest": drawn[drawn["z_panel"] > 0], "lowest": drawn[drawn["z_panel"] < 0][::-1]}
+    claims = [f"{k} in {joined(v['feature'].head(3).tolist())}" for k, v in sides.items() if len(v)]
+    caption = (
+        f"Of {counted(len(features), 'feature')}, against {counted(len(summary.filled), 'line')}. "
+        "Gaps smaller than the layer's typical SD are left out."
+    )
+    blocks: list[Chart | Listing] = [
+        _chart(f"{name}-extremes", "feature", drawn, "← low · SDs from the mean · high →", caption),
+        Listing(f"{name}-features", f"Top {len(table)} features", table, _FEATURES, links=links),
+    ]
+    return Section(name, layer, f"Against the panel, it is {', and '.join(claims)}.", blocks=blocks)
+
+
+def _carried_section(panel: Panel, line: str, layer: str, name: str) -> Section:
+    own = _own_values(panel, line, layer)
+    shares = 100 * layer_summary(panel, layer).features["mean"][own == 1]
+    rows = shares.sort_values(ascending=False, kind="stable").rename_axis("feature")
+    text = f"It carries {len(rows):,} of the {counted(own.count(), 'feature')} called in it."
+    links = [feature_link(panel.layers[layer], feature) for feature in rows.index]
+    title = "Its mutations" if panel.layers[layer].kind == "mutation" else "Its features"
+    listing = Listing(
+        f"{name}-features", title, rows.reset_index(name="percent"), _CARRIED, links=links
+    )
+    return Section(name, layer, text, blocks=[listing] if len(rows) else [])

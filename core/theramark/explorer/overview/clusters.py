@@ -1,0 +1,180 @@
+"""Cell lines clustered by their responses or by a layer, and the heatmap that shows it."""
+
+from collections.abc import Collection
+from dataclasses import dataclass, replace
+
+import numpy as np
+import pandas as pd
+
+from theramark.analyses.page import Chart, Control, Section, View
+from theramark.arrays import FloatArray, IntArray
+from theramark.explorer.summaries import (
+    drug_variability,
+    layer_summary,
+    layer_values,
+    line_link,
+    per_panel,
+    standardised,
+)
+from theramark.figures.maps import (
+    LEVELS,
+    RESPONSES,
+    clustered_map,
+    label_with_targets,
+    mark_clusters,
+)
+from theramark.figures.marks import short
+from theramark.figures.style import CATEGORIES
+from theramark.methods.clustering import Tree, cluster_rows
+from theramark.panel import Panel
+from theramark.readers.wording import counted
+
+MOST_ROWS, MOST_LINES = 30, 1000
+_FEWEST_LINES = 3
+_TIE_BREAK = 1e-9
+
+
+@dataclass(frozen=True)
+class Clusters:
+    """`matrix` is drugs or features by lines, standardised and in the order of its trees.
+
+    `numbers` maps a count of clusters to each line's cluster, numbered from 1 at the left.
+    """
+
+    matrix: pd.DataFrame
+    row_tree: Tree
+    line_tree: Tree
+    numbers: dict[int, IntArray]
+
+    def members(self, count: int) -> dict[int, list[str]]:
+        numbers = self.numbers[count]
+        return {int(n): sorted(self.matrix.columns[numbers == n]) for n in np.unique(numbers)}
+
+    def chosen_count(self, view: View) -> int:
+        return int(view.one("clusters", list(map(str, self.numbers))))
+
+    def includes(self, lines: Collection[str]) -> bool:
+        return any(sorted(lines) in self.members(count).values() for count in self.numbers)
+
+
+def most_variable(ranked: pd.DataFrame, most: int) -> "pd.Index[str]":
+    """The first drugs or features that vary and have half as many lines as the best covered."""
+    covered = ranked["lines"] >= ranked["lines"].max() / 2
+    return ranked.index[covered & (ranked["sd"] > 0)][:most]
+
+
+def variable_features(panel: Panel, layer: str, most: int) -> pd.DataFrame:
+    """Lines by features, without the lines that lack most of them."""
+    summary = layer_summary(panel, layer)
+    features = most_variable(
+        summary.features.sort_values("sd", ascending=False, kind="stable"), most
+    )
+    return _well_measured(layer_values(panel.layers[layer], summary.filled.index, features))
+
+
+def _well_measured(values: pd.DataFrame) -> pd.DataFrame:
+    kept = values[values.count(axis="columns") >= max(values.shape[1] / 2, 1)]
+    return kept.loc[:, kept.max() > kept.min()]
+
+
+@per_panel
+def response_clusters(panel: Panel) -> Clusters | None:
+    drugs = most_variable(drug_variability(panel).drugs, MOST_ROWS)
+    return _cluster(panel.sign * _well_measured(panel.response[drugs]))
+
+
+@per_panel
+def feature_clusters(panel: Panel, layer: str) -> Clusters | None:
+    return _cluster(variable_features(panel, layer, MOST_ROWS))
+
+
+def _cluster(values: pd.DataFrame) -> Clusters | None:
+    if len(values) < _FEWEST_LINES or values.empty:
+        return None
+    scores = standardised(values)
+    filled = np.nan_to_num(scores.to_numpy())
+    distinct = len(np.unique(filled, axis=0))
+    # Identical lines, as under capped IC50s, would chain into a tree too deep for SciPy to walk.
+    apart = filled + np.random.default_rng(0).normal(0, _TIE_BREAK, filled.shape)
+    line_tree, row_tree = cluster_rows(apart), cluster_rows(filled.T)
+    counts = range(2, min(distinct, len(CATEGORIES)) + 1)
+    numbers = _cut(apart, line_tree.order, counts)
+    return Clusters(scores.T.iloc[row_tree.order, line_tree.order], row_tree, line_tree, numbers)
+
+
+def _cut(points: FloatArray, order: IntArray, counts: range) -> dict[int, IntArray]:
+    from scipy.cluster.hierarchy import fcluster, linkage
+    from scipy.spatial.distance import pdist
+
+    merges = linkage(pdist(points), "complete")
+    return {n: 1 + pd.factorize(fcluster(merges, n, "maxclust")[order])[0] for n in counts}
+
+
+def drawn_lines(count: int) -> tuple[IntArray, str]:
+    """Which of so many ordered lines a map draws, and the caption's remark if that is not all."""
+    drawn = np.linspace(0, count - 1, min(count, MOST_LINES)).round().astype(np.int64)
+    remark = f" {MOST_LINES:,} evenly spaced lines of {count:,} are drawn."
+    return drawn, remark if count > MOST_LINES else ""
+
+
+def _clusters_of(panel: Panel, layer: str | None) -> Clusters:
+    clusters = response_clusters(panel) if layer is None else feature_clusters(panel, layer)
+    assert clusters is not None
+    return clusters
+
+
+def heatmap_section(panel: Panel, layer: str | None, view: View) -> Section:
+    """Of a layer or, without one, of the responses. They must have clusters."""
+    clusters = _clusters_of(panel, layer)
+    count = clusters.chosen_count(view)
+    source = "Response" if layer is None else layer
+    groups = {f"{source} cluster {n}": lines for n, lines in clusters.members(count).items()}
+    options = {str(number): str(number) for number in clusters.numbers}
+    control = Control("clusters", "Clusters of cell lines", options, [str(count)])
+    text = "Lines that respond alike sit together, as do drugs that act on the same lines."
+    if layer is not None:
+        text = (
+            f"Lines with similar {layer} sit together. Save a cluster to test it against all drugs."
+        )
+        if panel.layers[layer].scale == "z-score":
+            text += " This layer is z-scored, so which features vary most says little."
+    chart = _heatmap(panel, layer, count)
+    return Section("heatmap", "Clusters", text, [control], [chart], groups=groups)
+
+
+@per_panel
+def _heatmap(panel: Panel, layer: str | None, count: int) -> Chart:
+    clusters = _clusters_of(panel, layer)
+    rows, lines = clusters.matrix.shape
+    drawn, remark = drawn_lines(lines)
+    matrix, numbers = clusters.matrix.iloc[:, drawn], clusters.numbers[count][drawn]
+    narrowed = clusters.line_tree.positions * (len(drawn) - 1) / (lines - 1)
+    trees = clusters.row_tree, replace(clusters.line_tree, positions=narrowed)
+    if layer is None:
+        targets = panel.targets
+        labels = [label_with_targets(drug, targets[drug]) for drug in matrix.index]
+        noun, title, colours = "drug", "Clustered responses", RESPONSES
+        all_lines, all_rows = panel.response.shape
+    else:
+        summary = layer_summary(panel, layer)
+        labels = [short(feature, 30) for feature in matrix.index]
+        noun, title, colours = "feature", f"Most variable features of {layer}", LEVELS
+        all_lines, all_rows = len(summary.filled), len(summary.features)
+    links = [list(map(line_link, matrix.columns))] * rows
+    figure = mark_clusters(clustered_map(matrix, labels, links, trees, colours), numbers)
+    caption = (
+        f"{counted(lines, 'cell line')} by {counted(rows, noun)}, each in SDs from its mean; grey "
+        "is missing. Complete linkage on Euclidean distance, with a missing value at the mean. "
+        f"Click a cell to open its line.{remark}"
+    )
+    if rows < all_rows:
+        caption += f" These are the most variable of {all_rows:,} {noun}s, leaving out sparse ones."
+    if lines < all_lines:
+        caption += f" Left out for lacking most of them: {counted(all_lines - lines, 'line')}."
+    data = {
+        "cell_line": np.tile(matrix.columns, rows),
+        "cluster": np.tile(numbers, rows),
+        noun: np.repeat(matrix.index, len(drawn)),
+        "z_score": matrix.to_numpy().ravel(),
+    }
+    return Chart("clustered", title, caption, figure, pd.DataFrame(data))

@@ -1,0 +1,108 @@
+"""A layer's principal components, and the features that make them up."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from theramark.analyses.page import Chart, Control, Listing, Section, View
+from theramark.analyses.predict.page.verdict import joined
+from theramark.analyses.tables import Column
+from theramark.explorer.overview.clusters import feature_clusters, variable_features
+from theramark.explorer.overview.scatter import lines_chart, tissue_colours
+from theramark.explorer.summaries import feature_link, per_panel
+from theramark.figures.marks import short
+from theramark.figures.profiles import paired_dots
+from theramark.figures.style import explore, plain
+from theramark.methods.components import principal_components
+from theramark.panel import Panel
+from theramark.readers.wording import counted
+
+_MOST_FEATURES, _MOST_COMPONENTS = 2000, 5
+_DRAWN_LOADINGS, _MOST_ENRICHED = 19, 100
+
+
+@dataclass(frozen=True)
+class _Found:
+    scores: pd.DataFrame
+    loadings: pd.DataFrame
+    shares: dict[str, float]
+    listing: Listing
+
+
+@per_panel
+def _components(panel: Panel, layer: str) -> _Found:
+    values = variable_features(panel, layer, _MOST_FEATURES)
+    if values.empty:
+        values = variable_features(panel, layer, 1)
+    found = principal_components(values.to_numpy(), _MOST_COMPONENTS)
+    names = [f"PC{number + 1}" for number in range(len(found.variance_shares))]
+    loadings = pd.DataFrame(found.loadings, values.columns.rename("feature"), names)
+    loadings = loadings.sort_values("PC1", key=np.abs, ascending=False)
+    columns = {"feature": Column("text", "Feature")} | {n: Column("number", n) for n in names}
+    links = [feature_link(panel.layers[layer], feature) for feature in loadings.index]
+    return _Found(
+        pd.DataFrame(found.scores, values.index, names),
+        loadings,
+        dict(zip(names, found.variance_shares, strict=True)),
+        Listing("all-loadings", "All loadings", loadings.reset_index(), columns, links=links),
+    )
+
+
+def components_section(panel: Panel, layer: str, view: View) -> Section:
+    found = _components(panel, layer)
+    names = list(found.shares)
+    if len(names) < 2:
+        return Section("components", "Principal components", "This layer varies in one way only.")
+    x, y = view.one("across", names), view.one("up", names[1:] + names[:1])
+    colourings = {"tissue": "Tissue"} if panel.tissues.nunique() > 1 else {}
+    colourings["cluster"] = "Cluster"
+    colouring = view.one("colour", list(colourings))
+    titles = {name: f"{name} ({share:.0%} of variance)" for name, share in found.shares.items()}
+    controls = [
+        Control("across", "Across", titles, [x]),
+        Control("up", "Up", titles, [y]),
+        Control("colour", "Colour", colourings, [colouring]),
+    ]
+    colours = tissue_colours(panel) if colouring == "tissue" else _clusters(panel, layer, view)
+    lines = pd.DataFrame({"x": found.scores[x], "y": found.scores[y]})
+    caption = (
+        f"Of the {counted(len(found.loadings), 'most variable feature')}, centred and not scaled. "
+        "A missing value takes its feature's mean."
+    )
+    lines = lines.assign(tissue=panel.tissues, colour=colours)
+    scores = lines_chart("scores", "Cell lines", caption, lines, (titles[x], titles[y]))
+    leading = (
+        found.loadings[x].abs().nlargest(min(_MOST_ENRICHED, max(len(found.loadings) // 10, 3)))
+    )
+    text = (
+        f"{x} holds {found.shares[x]:.0%} of the variance, and is led by "
+        f"{joined(leading.index[:3].tolist())}."
+    )
+    enrichment = explore("enrichment", layer=layer, markers="\n".join(leading.index))
+    links = {f"Gene sets among the top {len(leading)} features of {x}": enrichment}
+    blocks = [scores, _loadings_chart(panel, layer, list(dict.fromkeys([x, y])))]
+    return Section(
+        "components", "Principal components", text, controls, [*blocks, found.listing], links
+    )
+
+
+def _clusters(panel: Panel, layer: str, view: View) -> "pd.Series[str]":
+    clusters = feature_clusters(panel, layer)
+    assert clusters is not None
+    names = [f"Cluster {number}" for number in clusters.numbers[clusters.chosen_count(view)]]
+    return pd.Series(names, clusters.matrix.columns, "category")
+
+
+def _loadings_chart(panel: Panel, layer: str, shown: list[str]) -> Chart:
+    loadings = _components(panel, layer).loadings[shown]
+    strongest = loadings.abs().max(axis="columns").nlargest(_DRAWN_LOADINGS).index
+    top = loadings.loc[strongest].sort_values(shown[0], ascending=False)
+    rows = top.assign(
+        label=list(map(short, top.index)),
+        hover=list(map(plain, top.index)),
+        link=[feature_link(panel.layers[layer], feature) for feature in top.index],
+    )
+    figure = paired_dots(rows, {name: name for name in shown}, "Loading")
+    caption = "The features that weigh most in these components. A component's sign is arbitrary."
+    return Chart("loadings", "Loadings", caption, figure, top.reset_index(), half_width=True)

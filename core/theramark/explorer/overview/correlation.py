@@ -1,0 +1,92 @@
+"""Which drugs act on the same cell lines, and whether they share a target."""
+
+import numpy as np
+import pandas as pd
+
+from theramark.analyses.page import Chart, Control, Section, View
+from theramark.explorer.overview.clusters import most_variable
+from theramark.explorer.overview.scatter import lines_chart, tissue_colours
+from theramark.explorer.summaries import drug_variability, per_panel
+from theramark.figures.maps import CORRELATIONS, clustered_map, label_with_targets, mark_cells
+from theramark.figures.marks import short, signed
+from theramark.figures.style import link
+from theramark.methods.association.design import counted_responses
+from theramark.methods.association.statistics import FEWEST_LINES
+from theramark.methods.clustering import cluster_rows
+from theramark.panel import Panel
+from theramark.readers.wording import counted
+
+_MOST_DRUGS = 40
+
+
+def correlation_section(panel: Panel, view: View) -> Section | None:
+    chart = _correlation_chart(panel)
+    if chart is None:
+        return None
+    pairs, drugs = chart.data, panel.response.columns.tolist()
+    closest = pairs.iloc[0]
+    first = view.one("first", [closest["drug"], *drugs])
+    second = view.one("second", [closest["other_drug"], *drugs])
+    options = {drug: drug for drug in drugs}
+    controls = [
+        Control("first", "Compare", options, [first]),
+        Control("second", "With", options, [second]),
+    ]
+    text = f"Of the drugs drawn, {closest['drug']} and {closest['other_drug']} are most alike."
+    medians = pairs.groupby("share_a_target")["pearson"].median()
+    if len(medians) == 2:
+        text += (
+            f" The median correlation is {signed(medians[True])} between drugs that share a "
+            f"target, and {signed(medians[False])} between others."
+        )
+    blocks = [chart, _two_drugs(panel, first, second)]
+    return Section("correlation", "Drug–drug correlation", text, controls, blocks)
+
+
+def _correlations(panel: Panel, drugs: list[str]) -> pd.DataFrame:
+    return counted_responses(panel, drugs, panel.response.index).corr(min_periods=FEWEST_LINES)
+
+
+@per_panel
+def _correlation_chart(panel: Panel) -> Chart | None:
+    matrix = _correlations(
+        panel, most_variable(drug_variability(panel).drugs, _MOST_DRUGS).tolist()
+    )
+    if matrix.count().sum() <= len(matrix):
+        return None
+    tree = cluster_rows(np.nan_to_num(matrix.to_numpy()))
+    matrix = matrix.iloc[tree.order, tree.order]
+    drugs, targets = matrix.columns, panel.targets
+    folded = [set(map(str.casefold, targets[drug])) for drug in drugs]
+    shared = np.array([[a is not b and bool(a & b) for b in folded] for a in folded])
+    labels = [label_with_targets(drug, targets[drug]) for drug in drugs]
+    links = [[link("block-two-drugs", first=a, second=b) for a in drugs] for b in drugs]
+    figure = mark_cells(clustered_map(matrix, labels, links, (tree, tree), CORRELATIONS), shared)
+    one, other = np.triu_indices(len(drugs), 1)
+    pairs = {
+        "drug": drugs[one],
+        "other_drug": drugs[other],
+        "pearson": matrix.to_numpy()[one, other],
+        "share_a_target": shared[one, other],
+    }
+    caption = (
+        "Pearson correlation over the lines that have both drugs, one line per patient. A dot "
+        "marks two drugs that share a target. Click a cell to see its cell lines below."
+    )
+    if len(drugs) < (total := panel.response.shape[1]):
+        caption += f" The {len(drugs)} most variable of {total:,} drugs are drawn."
+    data = pd.DataFrame(pairs).dropna().sort_values("pearson", ascending=False, ignore_index=True)
+    return Chart("correlations", "Correlation between drugs", caption, figure, data)
+
+
+def _two_drugs(panel: Panel, first: str, second: str) -> Chart:
+    lines = pd.DataFrame({"x": panel.response[first], "y": panel.response[second]}).dropna()
+    r = _correlations(panel, list(dict.fromkeys([first, second]))).to_numpy()[0, -1]
+    strength = "" if np.isnan(r) else f", r = {signed(r)}"
+    return lines_chart(
+        "two-drugs",
+        f"{first} and {second}",
+        f"{counted(len(lines), 'line')}{strength}. Higher is more {panel.higher_is}.",
+        lines.assign(tissue=panel.tissues, colour=tissue_colours(panel)),
+        (f"Response to {short(first, 40)}", f"Response to {short(second, 40)}"),
+    )

@@ -1,0 +1,127 @@
+"""What the panel holds, and what is missing from it."""
+
+from collections.abc import Mapping
+
+import numpy as np
+import pandas as pd
+
+from theramark.analyses.page import Chart, Listing, Section
+from theramark.analyses.predict.page.verdict import joined
+from theramark.analyses.tables import Column
+from theramark.explorer.overview.clusters import drawn_lines
+from theramark.explorer.summaries import layer_summary, line_link, per_panel
+from theramark.figures.maps import share_map
+from theramark.figures.marks import short
+from theramark.figures.profiles import ranked_bars
+from theramark.figures.style import link, plain
+from theramark.panel import UNKNOWN_TISSUE, Panel
+from theramark.readers.wording import counted
+
+_MOST_TISSUES = 30
+_CONTENTS = {
+    "data": Column("text", "Data"),
+    "lines": Column("integer", "Cell lines", "Lines of the panel with at least one value"),
+    "columns": Column("integer", "Drugs or features"),
+    "missing": Column("number", "Missing, %", "Of the values that those lines could have"),
+}
+
+
+def holdings(panel: Panel) -> str:
+    lines, drugs = panel.response.shape
+    tissues = panel.tissues[panel.tissues != UNKNOWN_TISSUE].nunique()
+    origin = f" from {counted(tissues, 'tissue')}" if tissues else ""
+    layers = f", with data on {joined(list(panel.layers))}" if panel.layers else ""
+    return (
+        f"This panel holds the responses of {counted(lines, 'cell line')}{origin} "
+        f"to {counted(drugs, 'drug')}{layers}."
+    )
+
+
+@per_panel
+def _filled(panel: Panel) -> pd.DataFrame:
+    """Each line's share of the responses and of each layer's features."""
+    shares = [layer_summary(panel, name).filled.rename(name) for name in panel.layers]
+    responses = panel.response.notna().mean(axis="columns").rename("Drug responses")
+    return pd.concat([responses, *shares], axis="columns", sort=False).fillna(0)
+
+
+def contents_section(panel: Panel, links: Mapping[str, str]) -> Section:
+    filled = _filled(panel)
+    widths = [panel.response.shape[1], *(layer.values.shape[1] for layer in panel.layers.values())]
+    contents = {
+        "data": filled.columns,
+        "lines": (filled > 0).sum().to_numpy(),
+        "columns": widths,
+        "missing": 100 * (1 - filled.where(filled > 0).mean().to_numpy()),
+    }
+    parts = ["lines", *(f"layer:{name}" for name in panel.layers)]
+    leads = [link("toolbar", show=part) for part in parts]
+    listing = Listing(
+        "contents", "What was measured", pd.DataFrame(contents), _CONTENTS, links=leads
+    )
+    text = f"A higher response means more {panel.higher_is}."
+    if panel.layers:
+        complete = int((filled > 0).all(axis="columns").sum())
+        text += f" Every layer was measured in {complete:,} of the {len(filled):,} lines."
+    return Section("coverage", "Coverage", text, blocks=[listing], links=links)
+
+
+@per_panel
+def lines_section(panel: Panel) -> Section:
+    related = int(panel.patients.duplicated(keep=False).sum())
+    text = "A cell line takes part in a test only where it has both the response and the feature."
+    if related:
+        text += f" {related:,} lines share their patient with another, and do not count twice."
+    tissues = [_tissue_chart(panel)] if panel.tissues.nunique() > 1 else []
+    blocks = [_coverage_chart(panel), *tissues]
+    return Section("cell-lines", "Cell lines", text, blocks=[*blocks, _lines_listing(panel)])
+
+
+def _coverage_chart(panel: Panel) -> Chart:
+    filled = _filled(panel)
+    shares = filled.to_numpy().T
+    ordered = filled.iloc[np.lexsort([-shares[0], *(shares[::-1] == 0)])]
+    drawn, remark = drawn_lines(len(ordered))
+    matrix = ordered.iloc[drawn].T
+    figure = share_map(matrix, list(map(short, matrix.index)), list(map(line_link, matrix.columns)))
+    caption = (
+        "Each column is a cell line. The darker the cell, the larger the share of the drugs or "
+        f"features that were measured in it. Click a line to open it.{remark}"
+    )
+    data = matrix.T.rename_axis("cell_line").melt(
+        var_name="data", value_name="share_measured", ignore_index=False
+    )
+    return Chart("coverage-map", "Coverage and missing values", caption, figure, data.reset_index())
+
+
+def _tissue_chart(panel: Panel) -> Chart:
+    counts = panel.tissues.value_counts()
+    top = counts.head(_MOST_TISSUES)
+    rows = {
+        "label": list(map(short, top.index)),
+        "value": top.to_numpy(),
+        "hover": [f"<b>{plain(name)}</b><br>{counted(n, 'line')}" for name, n in top.items()],
+        "link": [
+            link("block-lines", **{"lines.find": name, "lines.page": ""}) for name in top.index
+        ],
+    }
+    caption = "Click a tissue to list its lines."
+    if len(top) < len(counts):
+        caption += f" The largest {len(top)} of {len(counts):,} tissues are drawn."
+    figure = ranked_bars(pd.DataFrame(rows), "Cell lines")
+    return Chart("tissues", "Tissues", caption, figure, counts.rename("lines").reset_index())
+
+
+def _lines_listing(panel: Panel) -> Listing:
+    lines = panel.response.index
+    rows = pd.DataFrame({"tissue": panel.tissues, "drugs": panel.response.count(axis="columns")})
+    columns = {
+        "cell_line": Column("text", "Cell line"),
+        "tissue": Column("text", "Tissue"),
+        "drugs": Column("integer", "Drugs measured"),
+    }
+    for name in panel.layers:
+        rows[f"has_{name}"] = lines.isin(layer_summary(panel, name).filled.index)
+        columns[f"has_{name}"] = Column("flag", name)
+    links = list(map(line_link, lines))
+    return Listing("lines", "All cell lines", rows.reset_index(), columns, links=links)

@@ -1,0 +1,82 @@
+"""The map of a layer of 0 and 1, such as mutations."""
+
+import numpy as np
+import pandas as pd
+
+from theramark.analyses.page import Chart, Control, Listing, Section, View
+from theramark.analyses.tables import Column
+from theramark.explorer.overview.clusters import MOST_ROWS, drawn_lines
+from theramark.explorer.summaries import (
+    feature_link,
+    layer_summary,
+    layer_values,
+    line_link,
+    per_panel,
+)
+from theramark.figures.maps import share_map
+from theramark.figures.marks import short
+from theramark.figures.style import link
+from theramark.panel import Panel
+
+_MOST_OPTIONS = 200
+_COLUMNS = {
+    "feature": Column("text", "Feature"),
+    "carriers": Column("integer", "Lines that carry it"),
+    "lines": Column("integer", "Lines profiled"),
+    "percent": Column("number", "Share, %"),
+}
+
+
+def mutations_section(panel: Panel, layer: str, view: View) -> Section:
+    listing = _frequencies(panel, layer)
+    features = listing.rows["feature"].tolist()
+    chosen = view.one("mutation", features)
+    lines = layer_summary(panel, layer).filled.index
+    calls = layer_values(panel.layers[layer], lines, pd.Index([chosen]))[chosen]
+    groups = {f"With {chosen}": calls.index[calls == 1].tolist()}
+    text = (
+        f"{chosen} is found in {calls.sum():,.0f} of {calls.count():,} profiled lines. "
+        "Choose another here or in the table."
+    )
+    options = {name: name for name in sorted({chosen, *features[:_MOST_OPTIONS]})}
+    return Section(
+        "mutations",
+        "Mutation map" if panel.layers[layer].kind == "mutation" else f"Map of {layer}",
+        text,
+        [Control("mutation", "Feature", options, [chosen])],
+        [_map(panel, layer), listing],
+        links={f"{chosen} against all drugs": feature_link(panel.layers[layer], chosen)},
+        groups=groups,
+    )
+
+
+@per_panel
+def _frequencies(panel: Panel, layer: str) -> Listing:
+    features = layer_summary(panel, layer).features.rename_axis("feature").reset_index()
+    features["carriers"] = (features["mean"] * features["lines"]).round()
+    features["percent"] = 100 * features["mean"]
+    rows = features.loc[features["carriers"] > 0, list(_COLUMNS)]
+    rows = rows.astype({"carriers": int, "lines": int})
+    rows = rows.sort_values(["carriers", "feature"], ascending=[False, True], ignore_index=True)
+    links = [link("mutations", mutation=feature) for feature in rows["feature"].tolist()]
+    return Listing("frequencies", "Most frequent first", rows, _COLUMNS, links=links)
+
+
+@per_panel
+def _map(panel: Panel, layer: str) -> Chart:
+    features = _frequencies(panel, layer).rows
+    top = features.head(MOST_ROWS)
+    lines = layer_summary(panel, layer).filled.index
+    calls = layer_values(panel.layers[layer], lines, pd.Index(top["feature"]))
+    drawn, remark = drawn_lines(len(calls))
+    calls = calls.iloc[np.lexsort(calls.to_numpy().T[::-1] != 1)[drawn]]
+    labels = [f"{short(n)}  {p:.0f}%" for n, p in zip(top["feature"], top["percent"], strict=True)]
+    figure = share_map(calls.T, labels, list(map(line_link, calls.index)))
+    caption = (
+        f"The {len(top)} most frequent of {len(features):,} features. Each column is a cell line: "
+        f"green carries the feature, and grey was not called. Click a line to open it.{remark}"
+    )
+    if panel.layers[layer].kind == "mutation":
+        caption += " Long genes are often mutated by chance, so frequent does not mean driver."
+    data = calls.melt(value_name="carries", ignore_index=False).reset_index()
+    return Chart("mutation-map", f"Most frequent features of {layer}", caption, figure, data)

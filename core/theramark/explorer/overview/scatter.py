@@ -1,0 +1,35 @@
+"""A scatter plot of cell lines that can be lassoed into a group."""
+
+import pandas as pd
+
+from theramark.analyses.page import Chart
+from theramark.explorer.summaries import line_link
+from theramark.figures.profiles import lasso_scatter
+from theramark.figures.style import plain
+from theramark.panel import Panel
+
+_COLOURED_TISSUES = 6
+
+
+def tissue_colours(panel: Panel) -> "pd.Series[str]":
+    tissues = panel.tissues
+    largest = tissues.value_counts().index[:_COLOURED_TISSUES]
+    return tissues.where(tissues.isin(largest)).astype(pd.CategoricalDtype(largest))
+
+
+def lines_chart(
+    name: str, title: str, caption: str, lines: pd.DataFrame, axes: tuple[str, str]
+) -> Chart:
+    """`lines` is indexed by cell line, and has x, y, tissue and `colour`."""
+    # Assigning a column to an empty frame gives it that column's lines.
+    rows = lines.dropna(subset="x").rename_axis("cell_line").reset_index()
+    named = zip(rows["cell_line"].tolist(), rows["tissue"].tolist(), strict=True)
+    drawn = rows.assign(
+        hover=[f"<b>{plain(line)}</b><br>{plain(tissue)}" for line, tissue in named],
+        link=list(map(line_link, rows["cell_line"].tolist())),
+    )
+    caption += " Click a line to open it, or draw around several to save them as a group."
+    data = rows.drop(columns="colour")
+    return Chart(
+        name, title, caption, lasso_scatter(drawn, *axes), data, half_width=True, lasso=True
+    )
