@@ -75,7 +75,7 @@ def _by_tissue(lines: pd.DataFrame) -> list[Spec]:
     for tissue, colour, symbol in zip(largest, CATEGORIES, _SYMBOLS, strict=False):
         marker = {**look, "color": colour, "symbol": symbol}
         rows = lines[lines["tissue"] == tissue]
-        traces.append(points(rows, "x", "observed", name=short(tissue, 18), marker=marker))
+        traces.append(points(rows, "x", "observed", name=short(tissue, 14), marker=marker))
     others = lines[~lines["tissue"].isin(largest)]
     if len(others):
         marker = {**look, "color": MUTED, "opacity": 0.45}

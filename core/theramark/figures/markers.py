@@ -92,14 +92,14 @@ def heatmap_figure(
     below = 16 + 7 * min(24, max(len(feature) for feature in matrix.columns))
     cells = _CELL_PIXELS * max(drugs, 3)
     split = cells / (cells + _TREE_PIXELS)
-    columns = {"range": [-0.5, features - 0.5], "domain": [0.07, 1], "tickangle": -90}
+    columns = {"range": [-0.5, features - 0.5], "domain": [0, 0.92], "tickangle": -90}
     figure = new_figure(
         height=_SCALE_PIXELS + _TREE_PIXELS + cells + below,
-        margin={"t": _SCALE_PIXELS, "b": below, "l": 4},
+        margin={"t": _SCALE_PIXELS, "b": below, "r": 4},
         xaxis=row_axis(names, **columns, ticks=""),
-        yaxis=row_axis(labels, domain=[0, split], side="right", ticks=""),
-        xaxis2=_tree_axis(drug_tree, [0, 0.067], step=-1),
-        yaxis2=_tree_axis(feature_tree, [split + 2 / (cells + _TREE_PIXELS), 1], step=1),
+        yaxis=row_axis(labels, domain=[0, split], ticks=""),
+        xaxis2=_tree_axis(drug_tree, [0.923, 1]),
+        yaxis2=_tree_axis(feature_tree, [split + 2 / (cells + _TREE_PIXELS), 1]),
         meta={"min_width": 300 + 14 * features},
     )
     line = {"color": MUTED, "width": 1}
@@ -110,9 +110,9 @@ def heatmap_figure(
     return figure.add_traces([_cells(matrix, links), *trees])
 
 
-def _tree_axis(tree: Branches, domain: list[float], step: int) -> Spec:
+def _tree_axis(tree: Branches, domain: list[float]) -> Spec:
     span = [0, 1.04 * tree.heights.max(initial=0) or 1]
-    return {"domain": domain, "range": span[::step], "visible": False, "fixedrange": True}
+    return {"domain": domain, "range": span, "visible": False, "fixedrange": True}
 
 
 def _cells(matrix: pd.DataFrame, links: Sequence[Sequence[str]]) -> Spec:
@@ -133,7 +133,7 @@ def _cells(matrix: pd.DataFrame, links: Sequence[Sequence[str]]) -> Spec:
         "ticktext": [f"≤ −{limit:g}<br>resistant", "0", f"≥ {limit:g}<br>sensitive"],
         "tickfont": {"size": 11},
         **{"lenmode": "pixels", "len": 240, "thickness": 10, "outlinewidth": 0},
-        **{"x": 0.07, "xanchor": "left", "y": 1, "yanchor": "bottom", "ypad": 6},
+        **{"x": 0, "xanchor": "left", "y": 1, "yanchor": "bottom", "ypad": 6},
     }
     return {
         "type": "heatmap",

@@ -3,8 +3,8 @@
 from theramark.analyses.page import Control, Listing, Page, Section, View
 from theramark.analyses.predict.page.drug import drug_sections
 from theramark.analyses.predict.page.findings import Findings, Focus
-from theramark.analyses.predict.page.groups import groups_section
-from theramark.analyses.predict.page.heatmap import heatmap_section
+from theramark.analyses.predict.page.groups import Groups, groups_section
+from theramark.analyses.predict.page.heatmap import clustered_drugs, heatmap_section
 from theramark.analyses.predict.page.overview import overview_section
 from theramark.analyses.predict.page.verdict import notes, verdict
 from theramark.analyses.predict.parameters import PredictParameters
@@ -17,9 +17,13 @@ def predict_page(parameters: PredictParameters, tables: Tables, view: View) -> P
     if findings.models.empty:
         return Page(verdict(findings), sections=_left_out(findings))
     focus = Focus.of(findings, view)
-    sections = [overview_section(focus), *drug_sections(focus, view)]
+    clustered, groups = clustered_drugs(focus, view), Groups.of(focus, view)
+    # The largest table by far, so it is read once for all sections.
+    coefficients = focus.coefficients([focus.drug, *clustered, *groups.drugs])
+    sections = [overview_section(focus), *drug_sections(focus, view, coefficients)]
     if len(focus.models) > 1:
-        sections += [heatmap_section(focus, view), groups_section(focus, view)]
+        sections.append(heatmap_section(focus, view, coefficients))
+        sections.append(groups_section(focus, groups, coefficients))
     sections += _left_out(findings)
     return Page(verdict(findings), notes(findings), _controls(focus), sections)
 

@@ -4,7 +4,7 @@ import pandas as pd
 
 from theramark.analyses.page import Chart, Control, Listing, Section, View
 from theramark.analyses.predict.page import findings as judged
-from theramark.analyses.predict.page.findings import Focus, largest
+from theramark.analyses.predict.page.findings import TOP_MARKERS, Focus, largest
 from theramark.analyses.predict.page.overview import NULL_NAMES
 from theramark.analyses.predict.page.verdict import capitalised
 from theramark.analyses.tables import Column
@@ -13,18 +13,17 @@ from theramark.figures.markers import marker_bars
 from theramark.figures.marks import signed
 from theramark.figures.scores import null_histogram
 
-TOP_MARKERS = 10
 _CLAIMS = {
     judged.BEYOND_TISSUE: "{scope} predict sensitivity to {drug} beyond tissue",
     judged.PREDICTABLE: "{scope} predict sensitivity to {drug}",
     judged.TISSUE_UNKNOWN: "{scope} predict sensitivity to {drug}, though tissue may be the cause",
-    judged.UNDECIDED: "more shuffles are needed to tell whether {scope} predict sensitivity to {drug}",
+    judged.UNDECIDED: "it takes more shuffles to tell if {scope} predict sensitivity to {drug}",
     judged.MAYBE_TISSUE: "{scope} predict sensitivity to {drug}, but tissue alone may explain that",
     judged.NOT_PREDICTABLE: "there is no evidence that {scope} predict sensitivity to {drug}",
 }
 
 
-def drug_sections(focus: Focus, view: View) -> list[Section]:
+def drug_sections(focus: Focus, view: View, coefficients: pd.DataFrame) -> list[Section]:
     rows = focus.read("predictions", ["cell_line", "observed", "predicted"], drug=focus.drug)
     lines = rows.groupby("cell_line", as_index=False).agg(
         {"observed": "first", "predicted": "mean"}
@@ -34,7 +33,8 @@ def drug_sections(focus: Focus, view: View) -> list[Section]:
     controls = [Control("drug", "Drug", options, [focus.drug])] if len(options) > 1 else []
     blocks = [_predictions(focus, lines), _null(focus)]
     section = Section("drug", focus.drug, _sentence(focus, view), controls, blocks)
-    return [section, _markers_section(focus, view, lines)]
+    model = coefficients.loc[[focus.drug]].iloc[0].dropna().rename("coefficient")
+    return [section, _markers_section(focus, view, lines, model)]
 
 
 def _sentence(focus: Focus, view: View) -> str:
@@ -44,10 +44,12 @@ def _sentence(focus: Focus, view: View) -> str:
     test = " beyond tissue" if focus.findings.beyond_tissue else ""
     text = (
         f"{claim}: Spearman {signed(model['spearman'])} ({interval}) over {model['n']:,} cell "
-        f"lines, p{test} = {model['p']:.2g}, q = {model['q']:.2g}."
+        f"lines, p{test}\xa0=\xa0{model['p']:.2g}, q\xa0=\xa0{model['q']:.2g}."
     )
     if pd.notna(model["tissue_spearman"]):
         text += f" Tissue alone scores {signed(model['tissue_spearman'])}."
+    if model["predictable"] and model["tissue_spearman"] > model["spearman"]:
+        text += " So the model finds signal within tissues, but tissue is the better predictor."
     if model["spearman"] < 0:
         text += " A negative score is no inverse marker."
     asked = view.many("drug", focus.findings.models["drug"].unique().tolist())
@@ -84,10 +86,10 @@ def _null(focus: Focus) -> Chart:
     return Chart("null", "What chance would score", caption, figure, bins, half_width=True)
 
 
-def _markers_section(focus: Focus, view: View, lines: pd.DataFrame) -> Section:
-    model = focus.read("coefficients", ["feature", "coefficient", "vip"], drug=focus.drug)
-    model = model.set_index("feature")
-    top = model.loc[largest(model["coefficient"], TOP_MARKERS)].reset_index()
+def _markers_section(
+    focus: Focus, view: View, lines: pd.DataFrame, model: "pd.Series[float]"
+) -> Section:
+    top = model[largest(model, TOP_MARKERS)].reset_index()
     by_size = top.sort_values("coefficient", key=lambda c: -c.abs().round(12), kind="stable")
     wanted = [*view.query.get("feature", ())[:1], *by_size["feature"]]
     values = focus.findings.tables.read("marker_values", layer=focus.layer, feature=wanted)

@@ -14,6 +14,8 @@ from theramark.analyses.tables import Column, Tables
 from theramark.figures.style import link
 from theramark.panel import UNKNOWN_TISSUE
 
+TOP_MARKERS = 10
+
 BEYOND_TISSUE = "Predictable beyond tissue"
 PREDICTABLE = "Predictable"
 TISSUE_UNKNOWN = "Predictable; tissue not ruled out"
@@ -112,7 +114,7 @@ class Focus:
 
     @classmethod
     def of(cls, findings: Findings, view: View) -> "Focus":
-        """Each choice holds if a model fits it and those before it. The rest default to the best."""
+        """A choice holds if a model fits it and those before it. The rest default to the best."""
         fitting = findings.models
         for name in ("tissue", "layer", "drug"):
             if chosen := view.many(name, fitting[name].unique().tolist()):
@@ -139,11 +141,15 @@ class Focus:
         tables = self.findings.tables
         return tables.read(table, columns=columns, layer=self.layer, tissue=self.tissue, **wanted)
 
-    def coefficients(self, **wanted: Sequence[str]) -> pd.DataFrame:
-        """Drugs by features, with NaN where a model does not use the feature."""
-        rows = self.read("coefficients", ["drug", "feature", "coefficient"], **wanted)
-        matrix = rows.pivot(index="drug", columns="feature", values="coefficient")
-        return matrix.reindex(wanted["drug"])
+    def coefficients(self, drugs: Sequence[str]) -> pd.DataFrame:
+        """Drugs by features, both sorted, with NaN where a model does not use the feature."""
+        rows = self.read("coefficients", ["drug", "feature", "coefficient"], drug=drugs)
+        (row, names), (column, features) = (
+            pd.factorize(rows[name], sort=True) for name in ("drug", "feature")
+        )
+        matrix = np.full((len(names), len(features)), np.nan)
+        matrix[row, column] = rows["coefficient"]
+        return pd.DataFrame(matrix, names.rename("drug"), features.rename("feature"))
 
     def marker_link(self, drug: str, feature: str) -> str:
         return self.findings.link("markers", drug, self.layer, self.tissue, feature)
@@ -151,6 +157,6 @@ class Focus:
 
 def largest(values: "pd.Series[float]", count: int) -> "pd.Index[str]":
     """The names of the values furthest from zero, from the most positive to the most negative."""
-    rounded = values.round(12).sort_index()
-    top = rounded.abs().sort_values(ascending=False, kind="stable").index[:count]
-    return rounded[top].sort_values(ascending=False, kind="stable").index
+    rounded = values.dropna().round(12)
+    top = rounded.iloc[np.argsort(-rounded.abs().to_numpy(), kind="stable")[:count]]
+    return top.sort_values(ascending=False, kind="stable").index

@@ -21,16 +21,31 @@ class _Group:
     drugs: Sequence[str]
 
 
-def groups_section(focus: Focus, view: View) -> Section:
-    choices = _choices(focus)
-    picked = view.many("group", list(choices)) or [next(iter(choices))]
-    first = _merged(choices, picked)
-    apart = [key for key, group in choices.items() if not set(group.drugs) & set(first.drugs)]
-    against = view.many("versus", list(choices)) or apart[:1]
-    second = _merged(choices, against) if against else _Group("", [])
+@dataclass(frozen=True)
+class Groups:
+    """What the reader may pick, and the picks for the first and the second group."""
 
-    drugs = list(dict.fromkeys([*first.drugs, *second.drugs]))
-    matrix = focus.coefficients(drug=drugs).fillna(0)
+    choices: Mapping[str, _Group]
+    picked: Sequence[str]
+    against: Sequence[str]
+
+    @classmethod
+    def of(cls, focus: Focus, view: View) -> "Groups":
+        choices = _choices(focus)
+        picked = view.many("group", list(choices)) or [next(iter(choices))]
+        taken = set(_merged(choices, picked).drugs)
+        apart = [key for key, group in choices.items() if taken.isdisjoint(group.drugs)]
+        return cls(choices, picked, view.many("versus", list(choices)) or apart[:1])
+
+    @property
+    def drugs(self) -> Sequence[str]:
+        return _merged(self.choices, [*self.picked, *self.against]).drugs
+
+
+def groups_section(focus: Focus, groups: Groups, coefficients: pd.DataFrame) -> Section:
+    choices, picked, against, drugs = groups.choices, groups.picked, groups.against, groups.drugs
+    first, second = _merged(choices, picked), _merged(choices, against)
+    matrix = coefficients.loc[list(drugs)].dropna(axis="columns", how="all").fillna(0)
     doubtful = [drug for drug in drugs if not focus.models.loc[drug, "predictable"]]
     text = (
         "Choose each group by target, by drug or both. A target stands for its predictable drugs."
@@ -93,13 +108,13 @@ def _merged(choices: Mapping[str, _Group], keys: Sequence[str]) -> _Group:
 def _means(focus: Focus, group: _Group, matrix: pd.DataFrame) -> pd.DataFrame:
     """Each feature's mean coefficient, with a link to the drug in which it weighs most."""
     rows = matrix.loc[list(group.drugs)]
-    links = [focus.marker_link(drug, str(name)) for name, drug in rows.abs().idxmax().items()]
+    links = [focus.marker_link(str(drug), str(name)) for name, drug in rows.abs().idxmax().items()]
     return pd.DataFrame({"coefficient": rows.mean(), "link": links}).reset_index()
 
 
 def _members(focus: Focus, group: _Group) -> str:
     passed = focus.models["predictable"]
-    return joined([d if passed[d] else f"{d} (not {focus.predictable})" for d in group.drugs])
+    return joined([d if passed[d] else f"{d} (not {focus.predictable})" for d in group.drugs], 4)
 
 
 def _shared(focus: Focus, group: _Group, matrix: pd.DataFrame) -> Chart:

@@ -1,9 +1,10 @@
 """The section that clusters drugs and features by their coefficients."""
 
 import numpy as np
+import pandas as pd
 
 from theramark.analyses.page import Chart, Control, Section, View
-from theramark.analyses.predict.page.findings import Focus
+from theramark.analyses.predict.page.findings import TOP_MARKERS, Focus
 from theramark.figures.markers import heatmap_figure
 from theramark.figures.marks import short
 from theramark.figures.style import MUTED
@@ -12,12 +13,18 @@ from theramark.methods.clustering import cluster_rows
 MOST_DRUGS, MOST_FEATURES = 50, 48
 
 
-def heatmap_section(focus: Focus, view: View) -> Section:
+def clustered_drugs(focus: Focus, view: View) -> list[str]:
+    return _asked_for(focus, view)["drug"].head(MOST_DRUGS).tolist()
+
+
+def _asked_for(focus: Focus, view: View) -> pd.DataFrame:
     hits = focus.models[focus.models["predictable"]]
-    options = {"predictable": f"Predictable ({len(hits):,})", "all": f"All ({len(focus.models):,})"}
-    chosen = view.one("heatmap", list(options) if len(hits) else ["all"])
-    models = hits if chosen == "predictable" else focus.models
-    drugs = models["drug"].head(MOST_DRUGS).tolist()
+    return focus.models if hits.empty or view.text("heatmap") == "all" else hits
+
+
+def heatmap_section(focus: Focus, view: View, coefficients: pd.DataFrame) -> Section:
+    hits = focus.models[focus.models["predictable"]]
+    models, drugs = _asked_for(focus, view), clustered_drugs(focus, view)
     text = "Drugs with similar markers sit together, as do markers of the same drugs."
     if focus.findings.beyond_tissue:
         text += " Markers that many unrelated drugs share may reflect tissue."
@@ -35,24 +42,25 @@ def heatmap_section(focus: Focus, view: View) -> Section:
         caption += f" The best {len(drugs)} of {len(models):,} drugs are drawn."
     if len(drugs) > len(hits):
         caption += f" † Not shown to be {focus.predictable}: its coefficients are not markers."
-    choice = 0 < len(hits) < len(focus.models)
-    controls = [Control("heatmap", "Drugs", options, [chosen])] if choice else []
-    return Section("heatmap", "Heatmap", text, controls, [_chart(focus, drugs, caption)])
+    options = {"predictable": f"Predictable ({len(hits):,})", "all": f"All ({len(focus.models):,})"}
+    control = Control("heatmap", "Drugs", options, [view.one("heatmap", list(options))])
+    controls = [control] if 0 < len(hits) < len(focus.models) else []
+    matrix = coefficients.loc[drugs].dropna(axis="columns", how="all")
+    chart = _chart(focus, matrix[_features(focus, matrix)], caption)
+    return Section("heatmap", "Heatmap", text, controls, [chart])
 
 
-def _features(focus: Focus, drugs: list[str]) -> list[str]:
+def _features(focus: Focus, matrix: pd.DataFrame) -> list[str]:
     """Each drug's first marker, then each one's second, and so on, if its values were kept."""
-    top = focus.read("top_markers", ["drug", "feature", "rank"], drug=drugs)
-    top["place"] = top["drug"].map({drug: place for place, drug in enumerate(drugs)})
-    ranked: list[str] = top.sort_values(["rank", "place"])["feature"].unique().tolist()
+    order = np.argsort(-np.abs(matrix.to_numpy()).round(12), axis=1, kind="stable")
+    ranked: list[str] = matrix.columns[order[:, :TOP_MARKERS].T.ravel()].unique().tolist()
     tables = focus.findings.tables
     values = tables.read("marker_values", columns=["feature"], layer=focus.layer, feature=ranked)
     stored = set(values["feature"].unique())
     return ([feature for feature in ranked if feature in stored] or ranked)[:MOST_FEATURES]
 
 
-def _chart(focus: Focus, drugs: list[str], caption: str) -> Chart:
-    matrix = focus.coefficients(drug=drugs, feature=_features(focus, drugs))
+def _chart(focus: Focus, matrix: pd.DataFrame, caption: str) -> Chart:
     # A feature that a model does not use has no weight in it.
     weights = np.nan_to_num(matrix.to_numpy()).round(12)
     drug_tree, feature_tree = cluster_rows(weights), cluster_rows(weights.T)

@@ -16,7 +16,7 @@ def capitalised(text: str) -> str:
 
 def joined(names: Sequence[str], most: int = 6) -> str:
     parts = [*names[:most], f"{len(names) - most:,} more"] if len(names) > most else list(names)
-    return " and ".join(filter(None, [", ".join(parts[:-1]), parts[-1]]))
+    return " and ".join(filter(None, [", ".join(parts[:-1]), *parts[-1:]]))
 
 
 def verdict(findings: Findings) -> str:
@@ -59,8 +59,11 @@ def _success(findings: Findings) -> str:
         if tissues == 1 and len(families) > 1:
             claim += _other_layers(findings)
     if tissues > 1:
-        what = "it" if one_drug else "at least one drug"
-        claim += f"; {what} is predictable in {winners['tissue'].nunique()} of {tissues} tissues"
+        more = winners["tissue"].nunique() - 1
+        what = "it also passes" if one_drug else "drugs also pass"
+        claim += (
+            f"; {what} in {counted(more, 'other tissue')}" if more else "; no other tissue passes"
+        )
     return claim + (", but tissue could not be ruled out" if findings.no_tissues else "")
 
 
