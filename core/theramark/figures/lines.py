@@ -22,13 +22,16 @@ def prediction_figure(lines: pd.DataFrame, higher_is: str) -> go.Figure:
     return figure.add_traces([paths(ends, ends, line=GUIDE)])
 
 
-def marker_figure(lines: pd.DataFrame, feature: str, higher_is: str) -> go.Figure:
+def marker_figure(
+    lines: pd.DataFrame, feature: str, higher_is: str, *, mutation: bool
+) -> go.Figure:
     """`lines` has cell_line, tissue, observed and value."""
     x, axis = lines["value"].to_numpy(), titled(short(feature, 40))
     if np.isin(x, (0, 1)).all():
         # Spread sideways, as the points would hide each other in two columns.
         x = x + np.random.default_rng(0).uniform(-0.22, 0.22, x.size)
-        counts = [f"{value} (n = {(lines['value'] == value).sum():,})" for value in (0, 1)]
+        names = ("not mutated", "mutated") if mutation else ("0", "1")
+        counts = [f"{name} ({(lines['value'] == v).sum():,})" for v, name in enumerate(names)]
         axis |= {"tickvals": [0, 1], "ticktext": counts, "range": (-0.5, 1.5)}
     hover = _hover(lines, plain(feature), lines["value"])
     return _scatter(lines.assign(x=x, hover=hover), axis, higher_is)
@@ -64,7 +67,7 @@ def _scatter(lines: pd.DataFrame, x_axis: Spec, higher_is: str) -> go.Figure:
         legend={"font": {"size": 11}, "traceorder": "reversed", "itemsizing": "constant"},
         showlegend=lines["tissue"].nunique() > 1,
     )
-    return figure.add_traces(_by_tissue(lines))
+    return figure.add_traces(_by_tissue(lines[["tissue", "x", "observed", "hover"]]))
 
 
 def _by_tissue(lines: pd.DataFrame) -> list[Spec]:

@@ -19,7 +19,7 @@ from theramark.figures.style import (
     plain,
 )
 
-_DIRECTION = "← resistant · coefficient · sensitive →"
+_DIRECTION = "Coefficient (positive: sensitive)"
 _CELL_PIXELS, _TREE_PIXELS, _SCALE_PIXELS = 20, 56, 64
 _BARS_HEIGHT = 460
 

@@ -48,16 +48,17 @@ def volcano_figure(
         legend=_LEGEND,
         showlegend=len(layers) > 1,
     )
+    passed = models["predictable"].to_numpy()
     size = 9 if len(models) <= 200 else 6
     traces = []
     for number, layer in enumerate(layers):
-        rows = models[models["layer"] == layer]
+        in_layer = models["layer"].to_numpy() == layer
         colour, symbol = CATEGORIES[number % len(CATEGORIES)], _SYMBOLS[number % len(_SYMBOLS)]
         for hit in (False, True):
             marker = {"color": colour, "size": size, "symbol": symbol if hit else f"{symbol}-open"}
             legend = {"name": short(layer), "legendgroup": str(number)}
-            listed = hit == rows["predictable"].any()
-            part = rows[rows["predictable"] == hit]
+            listed = hit == passed[in_layer].any()
+            part = models[in_layer & (passed == hit)]
             look = {"marker": {**marker, "opacity": 0.85}, "showlegend": bool(listed)}
             traces.append(points(part, "spearman", "y", **legend, **look))
     return figure.add_traces(traces)

@@ -40,6 +40,7 @@ _TEMPLATE = {
         "colorway": CATEGORIES,
         "margin": {"l": 12, "r": 12, "t": 32, "b": 12},
         "hovermode": "closest",
+        "modebar": {"bgcolor": "rgba(0,0,0,0)", "color": MUTED, "activecolor": ACCENT},
         "legend": {"orientation": "h", "x": 0, "y": 1, "yanchor": "bottom"},
         "xaxis": _AXIS,
         "yaxis": _AXIS,

@@ -126,13 +126,13 @@ def _markers_section(
 
 def _marker(focus: Focus, feature: str, lines: pd.DataFrame) -> Chart:
     facts = focus.findings.facts
-    transform = facts.loc[facts["layer"] == focus.layer, "transform"].iloc[0]
+    kind, transform = facts.loc[facts["layer"] == focus.layer, ["kind", "transform"]].iloc[0]
     caption = "One point for each cell line. Hover for its name."
     if transform != "none":
         caption += f" Values are shown after {transform}."
     if focus.findings.beyond_tissue:
         caption += " The test is of the whole model: a single marker may still follow tissue."
-    figure = marker_figure(lines, feature, _higher_is(focus))
+    figure = marker_figure(lines, feature, _higher_is(focus), mutation=kind == "mutation")
     data = lines.drop(columns="predicted")
     return Chart("marker", f"{feature} and {focus.drug}", caption, figure, data, half_width=True)
 

@@ -43,7 +43,7 @@ def _pointed(findings: Findings, models: pd.DataFrame) -> pd.DataFrame:
         + f"<br>p {p:.2g}, q {q:.2g}"
         for drug, layer, verdict, score, tissue, p, q in models[columns].to_numpy(object)
     ]
-    return models.assign(hover=hover, link=findings.links(models))
+    return models[[*columns, "predictable"]].assign(hover=hover, link=findings.links(models))
 
 
 def _volcano(focus: Focus, height: int) -> Chart:
