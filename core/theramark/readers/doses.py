@@ -11,7 +11,14 @@ from theramark.panel import Direction
 from theramark.readers import doses_labels as labels
 from theramark.readers import limits
 from theramark.readers.doses_header import with_joined_header
-from theramark.readers.doses_layout import Layout, dose_column, dose_headings, find_layout, heading
+from theramark.readers.doses_layout import (
+    Layout,
+    dose_column,
+    dose_headings,
+    find_layout,
+    heading,
+    stray_columns,
+)
 from theramark.readers.doses_scale import to_viability
 from theramark.readers.doses_units import convert_doses
 from theramark.readers.doses_wells import EXTRA, Remarks, read_wells
@@ -51,6 +58,8 @@ def read_doses(sheet: Sheet, source: Source) -> Reading:
             {"dose_column": sheet.columns},
         )
     remarks = Remarks()
+    if layout.headings and (stray := stray_columns(sheet, layout.headings)):
+        remarks.warnings.append(f"No dose can be read in the heading of {listed(stray)}.")
     wells = _named_wells(sheet, read_wells(sheet, layout, remarks), remarks)
     corner = heading(sheet, layout.dose or sheet.columns[0])
     nearby = [corner, *sheet.titles[::-1], sheet.rows.sheet or "" if sheet.rows else ""]

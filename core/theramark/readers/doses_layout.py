@@ -59,10 +59,20 @@ def dose_headings(sheet: Sheet) -> dict[str, Label]:
         return found
     if not labels.is_dose_series(found.values()):
         return {}
-    others = [c for c in parsed if c not in found and _is_numeric(sheet, c)]
-    others = _without(others, named(sheet, labels.STATISTIC, others))
-    others = _without(others, named(sheet, labels.AVERAGE, others))
-    return found if len(found) >= len(others) else {}
+    return found if len(found) >= len(stray_columns(sheet, found)) else {}
+
+
+def stray_columns(sheet: Sheet, headings: Mapping[str, Label]) -> list[str]:
+    """Columns of numbers whose headings name no dose, nor anything else that is known."""
+    others = _without(sheet.columns[1:], list(headings))
+    others = _without(
+        others, [c for p in (labels.AVERAGE, labels.LINE) for c in named(sheet, p, others)]
+    )
+    return [
+        c
+        for c in others
+        if any(sheet.head(c)) and _is_numeric(sheet, c) and not _is_bookkeeping(sheet, c)
+    ]
 
 
 def dose_column(sheet: Sheet) -> str | None:
@@ -109,7 +119,8 @@ def _with_values(sheet: Sheet, layout: Layout, free: list[str]) -> Layout:
     measured = _measurements(sheet, numeric)
     in_columns = options.orientation == "lines-in-columns"
     line = layout.line or (_first(_text_columns(sheet, free)) if measured else None)
-    if in_columns or (line is None and options.orientation is None):
+    # A lone column called "viability" is no cell line.
+    if in_columns or (line is None and options.orientation is None and numeric != measured[:1]):
         values = _without(numeric, named(sheet, labels.AVERAGE, numeric)) or numeric
         return replace(layout, values=values, line=None, headings_name="line")
     plain = _without(numeric, named(sheet, labels.NORMALISED, numeric))

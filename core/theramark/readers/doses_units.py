@@ -46,6 +46,15 @@ def convert_doses(
     return Doses(doses.map({d: float(f"{d:.10g}") for d in doses.unique()}), unit, scale)
 
 
+def _nearby_unit(headings: Sequence[str], highest_dose: float) -> set[str]:
+    """Not a unit with a number of its own, as in "570 nm", nor an M that is someone's initial."""
+    for text in headings:
+        units = units_in(re.sub(r"(?<![\w.-])[\d.]+\s*[^\W\d]+", "", text))
+        if len(units) == 1 and (units != {"M"} or highest_dose < 1):
+            return units
+    return set()
+
+
 def _from_logs(sheet: Sheet, logs: "pd.Series[float]") -> "pd.Series[float]":
     # Among log molar doses a zero can only be the control: nobody doses at 1 M.
     if logs[logs != 0].max() <= -3:
@@ -69,7 +78,7 @@ def _units(
     """The unit to show, and the factor for each of the wells' own units, "" among them."""
     given = sheet.source.options.dose_unit
     stated = set(own.unique()) - {""}
-    nearby = next((units for units in map(units_in, headings) if len(units) == 1), set())
+    nearby = _nearby_unit(headings, doses.max())
     bare = ((own == "") & (doses > 0)).any()
     if by_mass := sorted((stated or nearby) & set(MICROGRAMS_PER_ML)):
         if given is None or stated & set(MICROMOLAR):

@@ -55,6 +55,7 @@ SINGLE = {
     "saved by R": wide([f"X{dose}" for dose in DOSES]),
     "unit in the corner": wide([1, 10, 100, 1000, 10000], "Line / dose (nM)"),
     "unit in a title": [["Concentration (nM)"], *wide([1, 10, 100, 1000, 10000])],
+    "other units in titles": [["Read at 570 nm"], ["Operator M"], *wide(DOSES)],
     "molar": wide(["1e-9", "1e-8", "1e-7", "1e-6", "1e-5"]),
     "log molar": wide([-9, -8, -7, -6, -5]),
     "log micromolar": wide([-3, -2, -1, 0, 1]),
@@ -243,6 +244,17 @@ def test_an_unstated_unit_is_warned_of_and_can_be_set(tmp_path):
     path = save(tmp_path, wide([1, 10, 100, 1000, 10000]))
     assert "no dose unit" in read(path).understanding.warnings[0]
     assert_same(read(path, dose_unit="nM").table, screen())
+
+
+def test_a_column_with_an_unreadable_dose_is_warned_of(tmp_path):
+    reading = read(save(tmp_path, wide(["about 1", *NAMED[1:]])))
+    assert_same(reading.table, screen().query("dose > 0.001"))
+    assert reading.understanding.warnings == ['No dose can be read in the heading of "about 1".']
+
+
+def test_a_file_without_cell_lines_is_asked_about(tmp_path):
+    with pytest.raises(AmbiguousFileError, match="names no cell lines"):
+        read(save(tmp_path, [row[1:] for row in LONG]))
 
 
 def test_doses_by_mass_are_asked_about(tmp_path):
