@@ -3,13 +3,15 @@
 from collections.abc import Mapping
 from typing import Any
 
+from theramark.analyses.associate.analysis import Associate
 from theramark.analyses.base import Analysis
 from theramark.analyses.curves.analysis import Curves
 from theramark.analyses.execute import as_function
 from theramark.analyses.predict.analysis import Predict
 
-_ALL: list[Analysis[Any]] = [Predict(), Curves()]
+_ALL: list[Analysis[Any]] = [Predict(), Associate(), Curves()]
 KINDS: Mapping[str, Analysis[Any]] = {analysis.kind: analysis for analysis in _ALL}
 
 predict = as_function(KINDS["predict"])
+associate = as_function(KINDS["associate"])
 curves = as_function(KINDS["curves"])

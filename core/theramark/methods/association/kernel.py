@@ -28,8 +28,7 @@ class Model(NamedTuple):
     """All that the features measured on one set of lines share. `sizes` says how much is in use."""
 
     sizes: IntArray
-    lines: Positions
-    slots: IntArray  # Each of the layer's lines' place in `lines`, or -1.
+    slots: Positions  # Where each of the layer's lines goes. Those left out share the last place.
     starts: Positions  # Of each tissue in `lines`.
     basis: FloatArray  # Orthonormal directions for what the covariates add to tissue.
     residuals: FloatArray
@@ -41,8 +40,7 @@ class Model(NamedTuple):
     def empty(cls, lines: int, covariates: int) -> "Model":
         return cls(
             sizes=np.zeros(3, np.int64),
-            lines=np.zeros(lines + 1, np.uint32),
-            slots=np.zeros(lines, np.int64),
+            slots=np.zeros(lines, np.uint32),
             starts=np.zeros(lines + 1, np.uint32),
             basis=np.zeros((covariates, lines)),
             residuals=np.zeros((3, lines)),
@@ -85,21 +83,23 @@ def pair_sums(
     Lines are the last axis of `values`, `responses` and `covariates` (drugs, covariates, lines).
     `by_tissue` lists them tissue by tissue. Given their sorting orders, values are ranked first.
     """
-    raw, x = scratch[0], scratch[1]
     for drug in range(len(responses)):
         response, order, extra = responses[drug], response_orders[drug], covariates[drug]
         _choose_lines(whole, by_tissue, tissues, response, response)
         _fit(whole, response, order, extra)
         for position in range(len(rows)):
             row, model = values[rows[position]], whole
-            if np.isnan(_gather(row, whole, raw)):
+            _gather(row, model, scratch[0])
+            x = scratch[0][: model.sizes[_LINES]]
+            if np.isnan(_dot(x, x)):
                 model = partial
                 _choose_lines(model, by_tissue, tissues, response, row)
                 _fit(model, response, order, extra)
-                _gather(row, model, raw)
+                _gather(row, model, scratch[0])
+                x = scratch[0][: model.sizes[_LINES]]
             if len(order):
-                _rank(row, orders[rows[position]], model, raw)
-            _stages(raw, x[: model.sizes[_LINES]], model, welch, out[drug, position])
+                _rank(row, orders[rows[position]], model, x)
+            _stages(x, scratch[1], model, welch, out[drug, position])
 
 
 @_helper
@@ -108,11 +108,11 @@ def _choose_lines(
 ) -> None:
     n, count, tissue = 0, 0, -1
     for line in by_tissue:
-        model.slots[line] = -1
+        model.slots[line] = len(by_tissue) - 1
         if not np.isnan(response[line] + row[line]):
             count += tissues[line] != tissue
             tissue = tissues[line]
-            model.lines[n], model.slots[line] = line, n
+            model.slots[line] = n
             n += 1
             model.starts[count] = n
     model.sizes[_LINES], model.sizes[_TISSUES], model.sizes[_DIRECTIONS] = n, count, 0
@@ -129,8 +129,8 @@ def _fit(model: Model, response: FloatArray, order: Positions, covariates: Float
             model.leverages[1, i] = model.leverages[2, i] = 1 / (stop - start)
     for covariate in range(len(covariates)):
         _add_direction(model, covariates[covariate])
+    _gather(response, model, model.residuals[2])
     y = model.residuals[2][:n]
-    _gather(response, model, y)
     if len(order):
         _rank(response, order, model, y)
     floor = _NOTHING_LEFT * _dot(y, y)
@@ -146,8 +146,8 @@ def _fit(model: Model, response: FloatArray, order: Positions, covariates: Float
 
 @_helper
 def _add_direction(model: Model, covariate: FloatArray) -> None:
+    _gather(covariate, model, model.basis[model.sizes[_DIRECTIONS]])
     direction = model.basis[model.sizes[_DIRECTIONS]][: model.sizes[_LINES]]
-    _gather(covariate, model, direction)
     floor = _NOTHING_LEFT * _dot(direction, direction)
     for stage in range(1, 3):
         _remove(direction, stage, model)
@@ -160,9 +160,10 @@ def _add_direction(model: Model, covariate: FloatArray) -> None:
 
 
 @_helper
-def _stages(raw: FloatArray, x: FloatArray, model: Model, welch: bool, out: FloatArray) -> None:
-    for i in range(len(x)):
-        x[i] = raw[i]
+def _stages(x: FloatArray, raw: FloatArray, model: Model, welch: bool, out: FloatArray) -> None:
+    if welch:
+        for i in range(len(x)):
+            raw[i] = x[i]
     floor = _NOTHING_LEFT * _dot(x, x)
     for stage in range(len(out)):
         sums, y = out[stage], model.residuals[stage]
@@ -223,22 +224,20 @@ def _remove(x: FloatArray, stage: int, model: Model) -> None:
 
 
 @_helper
-def _gather(values: FloatArray, model: Model, out: FloatArray) -> float:
-    """Copy the model's lines, and give their sum."""
-    total = 0.0
-    for i in range(model.sizes[_LINES]):
-        out[i] = values[model.lines[i]]
-        total += out[i]
-    return total
+def _gather(values: FloatArray, model: Model, out: FloatArray) -> None:
+    """Put the model's lines first. Reading in the layer's order lets memory be fetched ahead."""
+    slots = model.slots
+    for line in range(len(values)):
+        out[slots[line]] = values[line]
 
 
 @_helper
 def _rank(values: FloatArray, order: Positions, model: Model, out: FloatArray) -> None:
     """Rank the model's lines. Ties share their mean rank."""
-    kept, slots, n = model.spare, model.slots, 0
+    kept, slots, size, n = model.spare, model.slots, model.sizes[_LINES], 0
     for line in order:
         kept[n] = line
-        n += slots[line] >= 0
+        n += slots[line] < size
     start = 0
     for last in range(n):
         line = kept[last]

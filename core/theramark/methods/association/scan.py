@@ -164,15 +164,22 @@ def _test_all(
 def _as_frame(
     found: dict[str, Estimates], drugs: Sequence[str], features: Features, method: Method
 ) -> pd.DataFrame:
-    drug, feature = np.divmod(np.arange(len(drugs) * len(features.names)), len(features.names))
-    names = {
-        "drug": pd.Index(drugs).take(drug),
-        "feature": features.names.take(feature),
-        "test": pd.Index([method, "welch"]).take(features.binary[feature].astype(np.int64)),
-    }
     numbers = {
         column(name, beyond): values.ravel()
         for beyond, stage in found.items()
         for name, values in stage.items()
     }
-    return pd.DataFrame(names | numbers, copy=False).astype({"n": np.int64})
+    numbers["n"] = numbers["n"].astype(np.int64)
+    return pd.DataFrame({**pair_names(drugs, features, method), **numbers}, copy=False)
+
+
+def pair_names(
+    drugs: Sequence[str], features: Features, method: Method
+) -> dict[str, "pd.Index[str]"]:
+    """The drug, feature and test of each row, drug by drug."""
+    feature = np.tile(np.arange(len(features.names)), len(drugs))
+    return {
+        "drug": pd.Index(drugs).repeat(len(features.names)),
+        "feature": features.names.take(feature),
+        "test": pd.Index([method, "welch"]).take(features.binary.astype(np.int64)).take(feature),
+    }

@@ -118,9 +118,9 @@ def q_values(p_values: FloatArray) -> FloatArray:
     return q
 
 
-def detectable_correlation(lines: int, tests: int, adjusted_for: int = 0) -> float:
+def detectable_correlation(lines: int, tests: int, tissues: int = 1) -> float:
     """The correlation that a lone true marker among `tests` needs to be found four times in five."""
-    degrees = lines - 3 - adjusted_for
+    degrees = lines - 2 - tissues
     if degrees < 1:
         return 1.0
     threshold = -special.ndtri(FALSE_DISCOVERY_RATE / (2 * max(tests, 1)))

@@ -1,0 +1,1 @@
+"""The `associate` analysis: every feature against every drug."""

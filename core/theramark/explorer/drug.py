@@ -1,0 +1,126 @@
+"""One drug against every feature of every layer."""
+
+from dataclasses import replace
+
+import pandas as pd
+
+from theramark.analyses.associate.tables import COLUMNS, TABLES
+from theramark.analyses.associate.wording import sentence
+from theramark.analyses.page import Control, Listing, Page, Section, View
+from theramark.analyses.tables import Column
+from theramark.explorer.associations import drug_table, ranked, testable
+from theramark.explorer.context import Context
+from theramark.explorer.questions.choices import Choices
+from theramark.explorer.questions.lookup import known_drug
+from theramark.explorer.questions.ranking import general_note, in_words, ranking_section, results
+from theramark.figures.marks import signed
+from theramark.figures.style import explore, link
+from theramark.methods.association.scan import RAW
+from theramark.methods.association.statistics import FEWEST_LINES, detectable_correlation
+from theramark.panel import Panel
+from theramark.readers.wording import counted
+
+# Enough for a test of enrichment, and few enough for an address.
+_MOST_MARKERS = 100
+
+
+def drug_page(context: Context, view: View) -> Page:
+    panel = context.panel
+    drug = known_drug(panel, view.text("drug"))
+    if not panel.layers:
+        advice = "Add one, such as mutations or RNA levels, to look for its markers."
+        return Page(f"The panel has no layer to test {drug} against.", [advice], subject=drug)
+    choices = Choices.of(context, view)
+    table = drug_table(panel, drug, choices.method, choices.covariates)
+    if not testable(table, RAW):
+        advice = (
+            f"A test needs {FEWEST_LINES} cell lines of different patients in which both the "
+            f"response and a feature vary. {drug} has a response in "
+            f"{counted(panel.response[drug].count(), 'line')}."
+        )
+        return Page(f"No feature can be tested against {drug}.", [advice], subject=drug)
+    beyond = choices.ranking(table)
+    table = ranked(table, beyond)
+    everything = results(table, beyond)
+    layers = _by_layer(panel, drug, everything, adjusted=beyond != RAW)
+    options = {"": "All layers"} | {name: name for name in layers["layer"]}
+    layer = view.one("layer", list(options))
+    shown = table[table["layer"] == layer] if layer else table
+    pairs = results(shown, beyond) if layer else everything
+    names = {name: COLUMNS[name] for name in ("feature", "layer")}
+    ranking = ranking_section(shown, choices, names, "the features of each layer")
+    ranking = replace(
+        ranking,
+        controls=[Control("layer", "Layer", options, [layer])] if len(layers) > 1 else [],
+        links={**ranking.links, **_enrichment_links(panel, pairs)},
+    )
+    targets = ", ".join(panel.targets[drug])
+    notes = [*choices.caveats(table), _power(layers), general_note(panel, [drug])]
+    return Page(
+        _verdict(panel, drug, pairs, choices.setting(table)),
+        [f"{drug} targets {targets}.", *notes] if targets else notes,
+        choices.controls(table),
+        [ranking, _layers_section(layers)],
+        subject=drug,
+    )
+
+
+def _verdict(panel: Panel, drug: str, pairs: pd.DataFrame, setting: str) -> str:
+    tested, found, best = counted(len(pairs), "feature"), pairs["found"].sum(), pairs.iloc[0]
+    if not found:
+        return f"None of {tested} was shown to go with the response to {drug}{setting}."
+    lead = sentence(f"{in_words(panel, best)}{setting} (r\xa0=\xa0{signed(best['effect'])})")
+    among = f"the strongest of {found:,} markers" if found > 1 else "the only marker"
+    return f"{lead} It is {among} among {tested}."
+
+
+def _by_layer(panel: Panel, drug: str, pairs: pd.DataFrame, *, adjusted: bool) -> pd.DataFrame:
+    layers = pairs.groupby("layer", sort=False, as_index=False).agg(
+        lines=("n", "median"),
+        tested=("p", "size"),
+        found=("found", "sum"),
+        best=("feature", "first"),
+    )
+    tissues = panel.tissues[panel.response[drug].notna()]
+    layers["detectable"] = [
+        detectable_correlation(
+            int(lines),
+            tested,
+            tissues[tissues.index.isin(panel.layers[name].values.index)].nunique()
+            if adjusted
+            else 1,
+        )
+        for name, lines, tested in layers[["layer", "lines", "tested"]].itertuples(index=False)
+    ]
+    return layers.assign(best=layers["best"].where(layers["found"] > 0))
+
+
+def _power(layers: pd.DataFrame) -> str:
+    reach = ", ".join(
+        f"{r:.2f} in {name} ({int(lines):,} lines)"
+        for name, lines, r in layers[["layer", "lines", "detectable"]].itertuples(index=False)
+    )
+    return f"This panel finds a lone marker four times in five if its r reaches {reach}."
+
+
+def _layers_section(layers: pd.DataFrame) -> Section:
+    declared = TABLES["counts"].columns
+    columns = {name: declared[name] for name in ("layer", "lines", "tested")} | {
+        "found": Column("integer", "Markers", "Features with q at most 0.05."),
+        "best": Column("text", "Strongest"),
+        "detectable": declared["detectable"],
+    }
+    links = [link("ranking", layer=name, box="") for name in layers["layer"]]
+    caption = "Weaker markers than the detectable one are easily missed, as are rare mutations."
+    listing = Listing("layers", "Markers in each layer", layers, columns, caption, links)
+    return Section("layers", "Layers", blocks=[listing])
+
+
+def _enrichment_links(panel: Panel, pairs: pd.DataFrame) -> dict[str, str]:
+    return {
+        f"Gene sets among the top markers in {layer}": explore(
+            "enrichment", layer=str(layer), markers="\n".join(markers.head(_MOST_MARKERS))
+        )
+        for layer, markers in pairs[pairs["found"]].groupby("layer")["feature"]
+        if panel.layers[str(layer)].genes and len(markers) > 1
+    }

@@ -1,0 +1,133 @@
+"""Every drug against one gene's features, the models that use them, and the same pair elsewhere."""
+
+from collections.abc import Iterator, Sequence
+
+import pandas as pd
+
+from theramark.analyses.associate.tables import COLUMNS
+from theramark.analyses.associate.wording import sentence
+from theramark.analyses.page import Listing, Page, Section, View
+from theramark.analyses.result import Result
+from theramark.analyses.tables import Column
+from theramark.explorer.associations import pairs_table, ranked, testable
+from theramark.explorer.context import Context, Named
+from theramark.explorer.questions.choices import Choices
+from theramark.explorer.questions.elsewhere import other_panels_section
+from theramark.explorer.questions.lookup import Feature, features_of_gene
+from theramark.explorer.questions.ranking import general_note, in_words, ranking_section, results
+from theramark.figures.marks import signed
+from theramark.figures.style import link
+from theramark.methods.association.scan import RAW
+from theramark.methods.association.statistics import FEWEST_LINES, detectable_correlation
+from theramark.panel import Panel
+from theramark.readers.wording import counted
+
+_SIGN = "Positive means more sensitive."
+_RUN, _FEATURE = {"run": Column("text", "Run")}, {k: COLUMNS[k] for k in ("feature", "layer")}
+_MODELS = {
+    **_RUN,
+    "drug": COLUMNS["drug"],
+    **_FEATURE,
+    "tissue": Column("text", "Tissue"),
+    "coefficient": Column("number", "Coefficient", _SIGN),
+    "q": Column("number", "The model's q", "Whether the model predicts, beyond tissue if tested."),
+}
+_LCS = {
+    **_RUN,
+    "lc": Column("text", "LC"),
+    **_FEATURE,
+    "weight": Column("number", "Weight"),
+    "inclusion": Column("number", "Inclusion", "The probability that the LC uses the feature."),
+}
+
+
+def gene_page(context: Context, view: View) -> Page:
+    panel, gene = context.panel, view.text("gene")
+    features, drugs = features_of_gene(panel, gene), panel.response.columns.tolist()
+    choices = Choices.of(context, view)
+    table = pairs_table(panel, drugs, features, choices.method, choices.covariates)
+    stored = _stored_section(context, gene, features)
+    if not testable(table, RAW):
+        advice = (
+            f"A test needs {FEWEST_LINES} cell lines of different patients in which both the "
+            "response and the feature vary, and two on each side of a mutation."
+        )
+        return Page(f"{gene} cannot be tested against any drug.", [advice], [], [stored], gene)
+    beyond = choices.ranking(table)
+    table = ranked(table, beyond)
+    table["targets"] = table["drug"].map({d: ", ".join(t) for d, t in panel.targets.items()})
+    pairs = results(table, beyond)
+    names = {"drug": COLUMNS["drug"], **_FEATURE}
+    if any(panel.targets.values()):
+        names["targets"] = Column("text", "Targets")
+    family = f"all {counted(len(pairs), 'pair')} of a drug and a feature of {gene}"
+    lines = int(pairs["n"].median())
+    power = (
+        f"{gene} has {counted(len(features), 'feature')} here. With {lines:,} lines, a lone pair is "
+        f"found four times in five if its r reaches {detectable_correlation(lines, len(pairs)):.2f}."
+    )
+    return Page(
+        _verdict(panel, gene, pairs, choices.setting(table)),
+        [*choices.caveats(table), power, general_note(panel, drugs)],
+        choices.controls(table),
+        [
+            ranking_section(table, choices, names, family),
+            other_panels_section(context, choices, pairs, raw=beyond == RAW),
+            stored,
+        ],
+        subject=gene,
+    )
+
+
+def _verdict(panel: Panel, gene: str, pairs: pd.DataFrame, setting: str) -> str:
+    tested, best = counted(pairs["drug"].nunique(), "drug"), pairs.iloc[0]
+    found = pairs.loc[pairs["found"], "drug"].nunique()
+    if not found:
+        return f"{gene} was not shown to go with the response to any of {tested}{setting}."
+    lead = sentence(f"{in_words(panel, best)}{setting} (r\xa0=\xa0{signed(best['effect'])})")
+    return f"{lead} {gene} is a marker for {found:,} of {tested}."
+
+
+def _stored_section(context: Context, gene: str, features: Sequence[Feature]) -> Section:
+    runs = context.results()
+    kinds = (
+        ("models", "Prediction models", _MODELS, "coefficient", _model_rows),
+        ("lcs", "Latent characteristics (LCs)", _LCS, "inclusion", _lc_rows),
+    )
+    blocks = []
+    for name, title, columns, order, read in kinds:
+        parts = [part for run, result in runs for part in read(run, result, features) if len(part)]
+        if parts:
+            rows = pd.concat(parts).sort_values(order, key=abs, ascending=False, kind="stable")
+            shown = {key: value for key, value in columns.items() if key in rows}
+            blocks.append(Listing(name, title, rows, shown, links=rows["link"].tolist()))
+    text = (
+        "A weight is what the feature adds beside the others in its model. It is no test."
+        if blocks
+        else f"No stored model gives weight to {gene}. Run a prediction or Lacrosse on this panel."
+    )
+    return Section("models", "Stored models", text, blocks=blocks)
+
+
+def _model_rows(run: Named, result: Result, features: Sequence[Feature]) -> Iterator[pd.DataFrame]:
+    if "coefficients" not in result.table_names:
+        return
+    rows = _rows_of(result, "coefficients", "coefficient", features)
+    key = [name for name in ("drug", "layer", "tissue") if name in rows]
+    if "scores" in result.table_names and "q_beyond_tissue" in (scores := result["scores"]):
+        scores["q"] = scores["q_beyond_tissue"].fillna(scores["q_value"])
+        rows = rows.merge(scores[[*key, "q"]].drop_duplicates(key), how="left")
+    views = rows[[*key, "feature"]].to_dict("records")
+    links = [run.address + link("markers", **{str(k): v for k, v in at.items()}) for at in views]
+    yield rows.assign(run=run.name, link=links)
+
+
+def _lc_rows(run: Named, result: Result, features: Sequence[Feature]) -> Iterator[pd.DataFrame]:
+    if "weights" in result.table_names:
+        rows = _rows_of(result, "weights", "weight", features).astype({"lc": "str"})
+        yield rows.assign(run=run.name, link=[run.address + link("lc", lc=lc) for lc in rows["lc"]])
+
+
+def _rows_of(result: Result, table: str, weight: str, features: Sequence[Feature]) -> pd.DataFrame:
+    rows = result.tables.read(table, feature=[feature for _, feature in features])
+    return rows[rows[weight] != 0].merge(pd.DataFrame(features, columns=["layer", "feature"]))

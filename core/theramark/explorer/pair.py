@@ -1,0 +1,144 @@
+"""One drug and one feature: the cell lines behind their association."""
+
+import pandas as pd
+
+from theramark.analyses.associate.tables import COLUMNS
+from theramark.analyses.associate.wording import sentence
+from theramark.analyses.page import Chart, Listing, Page, Section, View
+from theramark.analyses.tables import Column
+from theramark.explorer.associations import pairs_table, testable
+from theramark.explorer.context import Context
+from theramark.explorer.pair_lines import bench_section, lines_section, scatter_chart
+from theramark.explorer.questions.choices import Choices
+from theramark.explorer.questions.lookup import known_drug, known_feature
+from theramark.explorer.questions.ranking import general_note, in_words, results
+from theramark.explorer.summaries import feature_link
+from theramark.figures.association import forest_figure
+from theramark.figures.marks import signed
+from theramark.figures.style import explore
+from theramark.methods.association.pair import Pair
+from theramark.methods.association.scan import RAW, TISSUE, column
+from theramark.methods.association.statistics import FEWEST_LINES, q_values
+from theramark.readers.wording import counted
+
+_LEVEL = 0.05
+_INTERVAL = "95% interval."
+_ESTIMATES = {
+    "n": COLUMNS["n"],
+    "effect": Column("number", "r", "Positive means more sensitive."),
+    "low": Column("number", "From", _INTERVAL),
+    "high": Column("number", "To", _INTERVAL),
+    "p_value": COLUMNS["p_value"],
+}
+_TWO_GROUPS = {
+    "in_group": Column("integer", "Mutant", "Lines with a 1."),
+    "difference": COLUMNS["difference"],
+    "difference_low": Column("number", "From", _INTERVAL),
+    "difference_high": Column("number", "To", _INTERVAL),
+}
+
+
+def pair_page(context: Context, view: View) -> Page:
+    panel = context.panel
+    drug = known_drug(panel, view.text("drug"))
+    layer, feature = known_feature(panel, view.text("layer"), view.text("feature"))
+    choices, name = Choices.of(context, view), f"{feature} and {drug}"
+    pair = Pair.of(panel, drug, layer, feature, choices.method)
+    table = pairs_table(panel, [drug], [(layer, feature)], choices.method, choices.covariates)
+    links = {
+        f"All markers of {drug}": explore("drug", drug=drug, **choices.carried),
+        f"All drugs against {feature}": feature_link(panel.layers[layer], feature),
+    }
+    if not testable(table, RAW):
+        advice = (
+            f"A test needs {FEWEST_LINES} cell lines of different patients in which both vary, and "
+            f"two on each side of a mutation. Lines that have both: {len(pair.lines):,}."
+        )
+        charts = [scatter_chart(context, pair, drug, feature)] if len(pair.lines) else []
+        sections = [Section("association", "Association", blocks=charts, links=links)]
+        sections.append(lines_section(context, pair, drug, feature))
+        return Page(f"{name} cannot be tested.", [*choices.notes, advice], [], sections, name)
+    beyond = choices.ranking(table)
+    result = results(table, beyond).iloc[0]
+    tissues = pair.by_tissue()
+    blocks = [scatter_chart(context, pair, drug, feature), _tests(table, choices, pair)]
+    sections = [Section("association", "Association", blocks=blocks, links=links)]
+    if column("p_value", TISSUE) in table:
+        sections.append(_tissue_section(pair, tissues))
+    if result["p"] < _LEVEL:
+        sections.append(bench_section(pair, tissues, result["effect"], drug, feature))
+    sections.append(lines_section(context, pair, drug, feature))
+    verdict = _verdict(context, result, choices.setting(table))
+    flag = _carried_by(pair, table, within_tissues=beyond != RAW and testable(table, TISSUE))
+    notes = [
+        *choices.caveats(table),
+        *_tissue_note(table),
+        "p is for this pair alone. The drug's page allows for the other features that were tried.",
+        general_note(panel, [drug]),
+    ]
+    return Page(f"{verdict} {flag}".strip(), notes, choices.controls(table), sections, name)
+
+
+def _verdict(context: Context, result: "pd.Series[str]", setting: str) -> str:
+    r, low, high = (signed(float(result[name])) for name in ("effect", "low", "high"))
+    figures = f"(r\xa0=\xa0{r}, 95% interval {low} to {high}, {int(result['n']):,} lines)"
+    if float(result["p"]) < _LEVEL:
+        return sentence(f"{in_words(context.panel, result)}{setting} {figures}")
+    claim = f"{result['feature']} was not shown to go with the response to {result['drug']}"
+    return f"{claim}{setting} {figures}."
+
+
+def _carried_by(pair: Pair, table: pd.DataFrame, *, within_tissues: bool) -> str:
+    """Lines can only be said to carry what looks like an association in the first place."""
+    beyond = TISSUE if within_tissues else RAW
+    low, high = (table[column(end, beyond)].iloc[0] for end in ("low", "high"))
+    if low <= 0 <= high:
+        return ""
+    lines, left = pair.carriers(within_tissues=within_tissues)
+    if not lines:
+        return ""
+    carry = "One line carries" if len(lines) == 1 else "Two lines carry"
+    return f"{carry} it: without {' and '.join(lines)}, r is {signed(left)}."
+
+
+def _tissue_note(table: pd.DataFrame) -> list[str]:
+    row = table.iloc[0]
+    if row["p_value"] < _LEVEL and not row.get("p_beyond_tissue", 0) < _LEVEL:
+        return ["The two go together across the panel, but tissue may account for it."]
+    return []
+
+
+def _columns(pair: Pair) -> dict[str, Column]:
+    return _ESTIMATES | (_TWO_GROUPS if pair.test == "welch" else {})
+
+
+def _tests(table: pd.DataFrame, choices: Choices, pair: Pair) -> Listing:
+    columns = _columns(pair) | {"p_textbook": COLUMNS["p_textbook"]}
+    rows = pd.DataFrame(
+        {"result": f"B{words[1:]}" if beyond else "Raw"}
+        | {name: table[column(name, beyond)].iloc[0] for name in columns}
+        for beyond, words in choices.adjustments(table).items()
+    )
+    title = "Welch's t-test" if pair.test == "welch" else f"{pair.test.title()}'s correlation"
+    caption = "p is larger than the textbook's where shuffling the lines would not bear that out."
+    return Listing("tests", title, rows, {"result": Column("text", "Result"), **columns}, caption)
+
+
+def _tissue_section(pair: Pair, tissues: pd.DataFrame) -> Section:
+    left_out = pair.counted["tissue"].nunique() - len(tissues)
+    if tissues.empty:
+        return Section("tissues", "By tissue", "No tissue has enough lines for a test of its own.")
+    rows = tissues.assign(q_value=q_values(tissues["p_value"].to_numpy()))
+    columns = {"tissue": Column("text", "Tissue"), **_columns(pair)}
+    columns["q_value"] = Column("number", "q", "Benjamini-Hochberg over these tissues.")
+    caption = "95% intervals, with the number of lines. Small tissues give extremes by chance."
+    if left_out:
+        caption += (
+            f" Left out for too few lines or too little variation: {counted(left_out, 'tissue')}."
+        )
+    figure = forest_figure(rows.assign(label=rows["tissue"]), "Correlation (r)")
+    chart = Chart(
+        "by-tissue", "The association in each tissue", caption, figure, rows[list(columns)]
+    )
+    listing = Listing("tissue-tests", "Tests in each tissue", rows, columns)
+    return Section("tissues", "By tissue", blocks=[chart, listing])

@@ -1,0 +1,95 @@
+"""The parts of the pair page that show single cell lines."""
+
+import numpy as np
+import pandas as pd
+
+from theramark.analyses.page import Chart, Listing, Section
+from theramark.analyses.tables import Column
+from theramark.explorer.context import Context
+from theramark.explorer.summaries import line_link
+from theramark.figures.association import pair_figure
+from theramark.figures.style import link
+from theramark.methods.association.pair import Pair
+
+_AT_EACH_END = 4
+# Fewer leave no choice of lines, and an interval that means little.
+_FEWEST_FOR_THE_BENCH = 10
+
+
+def scatter_chart(context: Context, pair: Pair, drug: str, feature: str) -> Chart:
+    lines = pair.lines.reset_index()
+    curves = _curve_links(context, drug, lines)
+    drawn = lines.assign(link=curves or lines["cell_line"].map(line_link))
+    figure = pair_figure(drawn, feature, context.panel.higher_is, mutation=pair.mutation)
+    caption = (
+        f"Each point is a cell line. Click one for its {'curve' if curves else 'page'}, or draw "
+        "around some to save them as a group."
+    )
+    data = lines.drop(columns="sensitivity")
+    return Chart("scatter", f"{drug} against {feature}", caption, figure, data, lasso=True)
+
+
+def bench_section(
+    pair: Pair, tissues: pd.DataFrame, effect: float, drug: str, feature: str
+) -> Section:
+    """As Knowles et al. chose: the tissue where it is clearest, then a line at its extreme."""
+    direction = float(np.sign(effect))
+    surest = (tissues["low"] if direction > 0 else -tissues["high"])[
+        (tissues["n"] >= _FEWEST_FOR_THE_BENCH) & (tissues["p_value"] < 0.05)
+    ]
+    clear = surest.max() > 0 and pair.counted["tissue"].nunique() > 1
+    tissue = str(tissues["tissue"][surest.idxmax()]) if clear else None
+    rows = pair.bench_lines(direction, tissue, _AT_EACH_END).reset_index()
+    lower, higher = (
+        ("Correct or silence it", "Introduce it")
+        if pair.test == "welch"
+        else (
+            "Knock it down",
+            "Overexpress it",
+        )
+    )
+    gain, loss = ("sensitive", "resistant") if direction > 0 else ("resistant", "sensitive")
+    rows["experiment"] = np.where(rows["high"], lower, higher)
+    rows["expected"] = np.where(rows["high"], f"more {loss}", f"more {gain}")
+    columns = _columns(drug, feature) | {
+        "experiment": Column("text", "Experiment"),
+        "expected": Column("text", "Should become", "If the feature causes the difference."),
+    }
+    text = (
+        f"These lines are at either end of {feature} and respond to {drug} as the association "
+        "says, so changing the feature has the most room to change the response."
+    )
+    if tissue:
+        text += f" They are from {tissue}, where the association is clearest."
+    links = rows["cell_line"].map(line_link).tolist()
+    listing = Listing("bench", "Lines to test it in", rows, columns, links=links)
+    return Section("bench", "At the bench", text, blocks=[listing])
+
+
+def lines_section(context: Context, pair: Pair, drug: str, feature: str) -> Section:
+    rows = pair.lines.sort_values("sensitivity", ascending=False, kind="stable").reset_index()
+    columns, caption = _columns(drug, feature), "The most sensitive come first."
+    if not rows["counted"].all():
+        columns["counted"] = Column("flag", "Counted", "Of a patient's lines, one is tested.")
+    links = rows["cell_line"].map(line_link).tolist()
+    blocks = [Listing("lines", "Cell lines with both values", rows, columns, caption, links)]
+    if curves := _curve_links(context, drug, rows):
+        shown = {"cell_line": Column("text", "Curve of"), "observed": columns["observed"]}
+        blocks.append(Listing("curves", "Dose-response curves", rows, shown, caption, curves))
+    return Section("cell-lines", "Cell lines", blocks=blocks)
+
+
+def _columns(drug: str, feature: str) -> dict[str, Column]:
+    return {
+        "cell_line": Column("text", "Cell line"),
+        "tissue": Column("text", "Tissue"),
+        "value": Column("number", feature),
+        "observed": Column("number", f"Response to {drug}", "In the response's own units."),
+    }
+
+
+def _curve_links(context: Context, drug: str, lines: pd.DataFrame) -> list[str]:
+    if context.curves_address is None:
+        return []
+    views = (link("viewer", drug=drug, cell_line=line) for line in lines["cell_line"])
+    return [context.curves_address + view for view in views]

@@ -1,0 +1,1 @@
+"""What the drug, gene and pair pages share."""

@@ -1,0 +1,140 @@
+"""The reader's choices of test and adjustment, and how their results are shown."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from theramark.analyses.associate.tables import COLUMNS
+from theramark.analyses.page import Control, TextControl, View
+from theramark.analyses.tables import Column
+from theramark.errors import InputError
+from theramark.explorer.associations import default_ranking, testable
+from theramark.explorer.context import Context
+from theramark.explorer.questions.covariates import (
+    column_covariates,
+    covariate_columns,
+    feature_covariates,
+)
+from theramark.methods.association.scan import COVARIATES, GENERAL, RAW, TISSUE, column
+from theramark.methods.association.statistics import Method
+
+_METHODS = {"pearson": "Pearson", "spearman": "Spearman (ranks)"}
+_CARRIED = ("method", "beyond", "covariate", "adjust")
+_SHORT = {RAW: "raw", TISSUE: "beyond tissue", GENERAL: "beyond GLDS", COVARIATES: "adjusted"}
+
+
+@dataclass(frozen=True, eq=False)
+class Choices:
+    """`named` are the covariates in words; `carried` goes into links, so that the choices follow."""
+
+    view: View
+    method: Method
+    covariates: pd.DataFrame | None
+    named: Sequence[str]
+    pickers: Sequence[Control | TextControl]
+    notes: Sequence[str]
+
+    @classmethod
+    def of(cls, context: Context, view: View) -> "Choices":
+        panel = context.panel
+        method: Method = "spearman" if view.text("method") == "spearman" else "pearson"
+        options = {f"column:{name}": name for name in covariate_columns(panel)}
+        options |= {f"group:{name}": f"group {name}" for name in context.groups}
+        picked, feature = view.many("covariate", list(options)), view.text("adjust")
+        parts, named = (
+            [_covariate(context, key) for key in picked],
+            [options[key] for key in picked],
+        )
+        notes = ["These data are simulated."] if panel.simulated else []
+        try:
+            if feature:
+                parts.append(feature_covariates(panel, feature))
+                named.extend(parts[-1].columns)
+        except InputError as error:
+            # An error page would take away the box in which to correct it.
+            notes.append(f"{error} It is left out below.")
+        pickers: list[Control | TextControl] = [
+            Control("method", "Correlation", _METHODS, [method])
+        ]
+        if options:
+            pickers.append(Control("covariate", "Adjust for", options, picked, multiple=True))
+        pickers.append(
+            TextControl("adjust", "Adjust for a feature", feature, suggest_features=True)
+        )
+        covariates = pd.concat(parts, axis="columns") if parts else None
+        return cls(view, method, covariates, named, pickers, notes)
+
+    @property
+    def carried(self) -> dict[str, Sequence[str]]:
+        return {name: self.view.query[name] for name in _CARRIED if name in self.view.query}
+
+    def adjustments(self, table: pd.DataFrame) -> dict[str, str]:
+        """Those that could be tested, each in words such as "beyond tissue"."""
+        tissue = ["tissue"] if column("p_value", TISSUE) in table else []
+        beyond = {RAW: [], TISSUE: tissue, GENERAL: [*tissue, "general sensitivity"]}
+        beyond[COVARIATES] = [*tissue, *self.named]
+        return {
+            key: f"beyond {_joined(names)}" if key else ""
+            for key, names in beyond.items()
+            if key == RAW or testable(table, key)
+        }
+
+    def ranking(self, table: pd.DataFrame) -> str:
+        options = [default_ranking(table), *self.adjustments(table)]
+        chosen = self.view.one("beyond", [key or "raw" for key in options])
+        return RAW if chosen == "raw" else chosen
+
+    def setting(self, table: pd.DataFrame) -> str:
+        """The end of a sentence about the ranked results."""
+        words = self.adjustments(table)
+        if self.ranking(table) == RAW:
+            return ", before allowing for tissue" if column("p_value", TISSUE) in table else ""
+        return f", {words[self.ranking(table)]}"
+
+    def controls(self, table: pd.DataFrame) -> list[Control | TextControl]:
+        labels = {
+            key or "raw": f"B{words[1:]}" if key else "Raw"
+            for key, words in self.adjustments(table).items()
+        }
+        ranking = Control("beyond", "Result", labels, [self.ranking(table) or "raw"])
+        return [ranking, *self.pickers] if len(labels) > 1 else list(self.pickers)
+
+    def columns(self, table: pd.DataFrame) -> Mapping[str, Column]:
+        """The ranked result with its interval, then the others beside it."""
+        lead, words = self.ranking(table), self.adjustments(table)
+        columns = {column("n", lead): COLUMNS["n"]}
+        for key in dict.fromkeys([lead, *words]):
+            about = f"Correlation {words[key] or 'with no adjustment'}. Positive is more sensitive."
+            title = f"r {_SHORT[key]}" if len(words) > 1 else "r"
+            columns[column("effect", key)] = Column("number", title, about)
+            if key == lead:
+                columns[column("low", key)] = Column("number", "From", "95% interval.")
+                columns[column("high", key)] = Column("number", "To", "95% interval.")
+                columns[column("p_value", key)] = COLUMNS["p_value"]
+            title = "q" if key == lead else f"q {_SHORT[key]}"
+            columns[column("q_value", key)] = Column("number", title, "False discovery rate.")
+        if table["in_group"].count():
+            mutant = Column("integer", "Mutant", "Lines with a 1, for features of 0 and 1.")
+            columns[column("in_group", lead)] = mutant
+            columns[column("difference", lead)] = COLUMNS["difference"]
+        return columns
+
+    def caveats(self, table: pd.DataFrame) -> list[str]:
+        notes = list(self.notes)
+        if self.named and not testable(table, COVARIATES):
+            notes.append(f"Nothing is left to test beyond {_joined(self.named)}.")
+        return notes
+
+
+def _joined(names: Sequence[str]) -> str:
+    return " and ".join(filter(None, [", ".join(names[:-1]), names[-1]]))
+
+
+def _covariate(context: Context, key: str) -> pd.DataFrame:
+    kind, _, name = key.partition(":")
+    if kind == "column":
+        return column_covariates(context.panel, name)
+    lines = context.panel.response.index
+    return pd.DataFrame({key: lines.isin(context.groups[name]).astype(np.float64)}, index=lines)

@@ -1,0 +1,118 @@
+"""The same drug and feature in the user's other panels."""
+
+import re
+from collections.abc import Iterator
+
+import pandas as pd
+
+from theramark.analyses.associate.tables import COLUMNS
+from theramark.analyses.page import Chart, Control, Listing, Section
+from theramark.analyses.tables import Column
+from theramark.explorer.associations import default_ranking, pairs_table
+from theramark.explorer.context import Context, Named
+from theramark.explorer.questions.choices import Choices
+from theramark.explorer.questions.lookup import Feature, features_by_name
+from theramark.explorer.questions.ranking import results
+from theramark.figures.association import forest_figure
+from theramark.figures.style import explore
+from theramark.methods.association.scan import RAW
+from theramark.methods.association.statistics import Method
+from theramark.panel import Panel
+from theramark.readers.drug_names import propose_drug_matches
+from theramark.readers.wording import counted
+
+_MOST_CHOICES = 100
+# A gene's id, a remark on an antibody, and punctuation.
+_IMMATERIAL = re.compile(r"\s*\((\d+|ENSG[\d.]+)\)$|\|\d+$|_Caution$|[\W_]")
+_MATCHES = {
+    "panel": Column("text", "Panel"),
+    **{name: COLUMNS[name] for name in ("drug", "feature", "layer", "n")},
+    "shared": Column("integer", "Also here", "Lines of the same name in this panel."),
+    "adjusted": Column("flag", "Beyond tissue"),
+    "effect": Column("number", "r", "Positive means more sensitive."),
+    "low": Column("number", "From", "95% interval."),
+    "high": Column("number", "To", "95% interval."),
+    "p": COLUMNS["p_value"],
+}
+
+
+def other_panels_section(
+    context: Context, choices: Choices, pairs: pd.DataFrame, *, raw: bool
+) -> Section:
+    """One of the ranked `pairs`, here and wherever else both of its names are matched."""
+    others = context.other_panels()
+    if not others:
+        return Section(
+            "elsewhere", "Other panels", "Add another panel to see if a pair holds there."
+        )
+    named = list(pairs[["drug", "layer", "feature"]].head(_MOST_CHOICES).itertuples(index=False))
+    by_label = {
+        f"{feature} ({layer}) · {drug}": (drug, layer, feature) for drug, layer, feature in named
+    }
+    label = choices.view.one("pair", list(by_label))
+    drug, layer, feature = by_label[label]
+    controls = [Control("pair", "Pair", {each: each for each in by_label}, [label])]
+    matches = [
+        (run, other, match, found)
+        for run, other in others
+        for match in propose_drug_matches([drug], other.response.columns).get(drug, [])
+        for found in _same_feature(context.panel, (layer, feature), other)
+    ]
+    here = (Named("This panel", ""), context.panel, drug, (layer, feature))
+    parts = [_test(context.panel, *match, choices.method, raw) for match in (here, *matches)]
+    rows = pd.concat(parts, ignore_index=True)
+    if len(rows) < 2:
+        text = (
+            f"{drug} and {feature} cannot be tested together in your {counted(len(others), 'other panel')}. "
+            "Names are matched whatever their case and punctuation, within layers of one kind."
+        )
+        return Section("elsewhere", "Other panels", text, controls)
+    elsewhere = rows.iloc[1:]
+    holds = (elsewhere["p"] < 0.05) & (elsewhere["effect"] * rows["effect"].iloc[0] > 0)
+    text = (
+        f"{feature} and {drug} go the same way, with p under 0.05, in {holds.sum()} of "
+        f"{counted(len(elsewhere), 'other test')}. Panels that share cell lines confirm the "
+        "measurements, but are not independent evidence."
+    )
+    figure = forest_figure(
+        rows.assign(label=rows["panel"] + ": " + rows["drug"]), "Correlation (r)"
+    )
+    caption = "95% intervals, with the number of lines. Tissue is the only adjustment here."
+    chart = Chart("forest", label, caption, figure, rows[list(_MATCHES)])
+    listing = Listing("matches", "What was matched", rows, _MATCHES, links=rows["link"].tolist())
+    return Section("elsewhere", "Other panels", text, controls, [chart, listing])
+
+
+def _same_feature(panel: Panel, own: Feature, other: Panel) -> Iterator[Feature]:
+    """Never by gene alone: a phospho-site is not the protein, nor one variant every mutation."""
+    layer, feature = panel.layers[own[0]], own[1]
+    index, names = features_by_name(other), (feature, *layer.genes.get(feature, ()))
+    for key, candidate in dict.fromkeys(
+        f for name in names for f in index.get(name.casefold(), [])
+    ):
+        if other.layers[key].kind == layer.kind and _essence(candidate) == _essence(feature):
+            yield key, candidate
+
+
+def _essence(feature: str) -> str:
+    return _IMMATERIAL.sub("", feature).casefold()
+
+
+def _test(
+    own: Panel, named: Named, panel: Panel, drug: str, feature: Feature, method: Method, raw: bool
+) -> pd.DataFrame:
+    table = pairs_table(panel, [drug], [feature], method, None)
+    beyond = RAW if raw else default_ranking(table)
+    lines = panel.response[drug].dropna().index
+    lines = lines.intersection(panel.layers[feature[0]].values[feature[1]].dropna().index)
+    link = explore("pair", drug=drug, layer=feature[0], feature=feature[1], method=method)
+    return (
+        results(table, beyond)
+        .astype({"n": int})
+        .assign(
+            panel=named.name,
+            shared=lines.isin(own.response.index).sum() if named.address else float("nan"),
+            adjusted=beyond != RAW,
+            link=f"{named.address}/{link}" if named.address else link,
+        )
+    )

@@ -1,0 +1,128 @@
+"""Figures of associations, in which positive means more sensitive."""
+
+from collections.abc import Sequence
+
+import numpy as np
+import pandas as pd
+import plotly.graph_objects as go
+
+from theramark.figures.lines import marker_figure
+from theramark.figures.marks import (
+    GUIDE,
+    Spec,
+    flags,
+    padded,
+    paths,
+    points,
+    row_axis,
+    short,
+    signed,
+    titled,
+)
+from theramark.figures.style import MUTED, RESISTANT, SENSITIVE, new_figure, plain
+
+Box = tuple[float, float, float, float]
+MOST_POINTS = 2000
+_NAMED = 6
+_BINS = (90, 40)
+_SIDES = "← resistant · sensitive →"
+
+
+def volcano_figure(
+    pairs: pd.DataFrame, links: Sequence[str], effect_title: str, box: Box | None = None
+) -> go.Figure:
+    """`pairs`, best first, has label, detail, effect, p, q and found. `box` is the brushed one.
+
+    The first `MOST_POINTS` are points, and the rest a density beneath them.
+    """
+    x, y = pairs["effect"].to_numpy(), -np.log10(pairs["p"].to_numpy())
+    top = pairs.head(MOST_POINTS)
+    top = top.assign(y=y[: len(top)], link=[links[row] for row in range(len(top))])
+    rows = zip(
+        *(top[name].tolist() for name in ("label", "detail", "effect", "p", "q")), strict=True
+    )
+    top["hover"] = [
+        f"<b>{plain(label)}</b><br>{plain(detail)}<br>r = {effect:.2f}, p = {p:.2g}, q = {q:.2g}"
+        for label, detail, effect, p, q in rows
+    ]
+    traces = [_density(x[MOST_POINTS:], y[MOST_POINTS:])] if len(pairs) > MOST_POINTS else []
+    for name, colour, chosen in (
+        ("q above 0.05", MUTED, ~top["found"]),
+        ("goes with resistance", RESISTANT, top["found"] & (top["effect"] < 0)),
+        ("goes with sensitivity", SENSITIVE, top["found"] & (top["effect"] >= 0)),
+    ):
+        marker = {"color": colour, "size": 6, "opacity": 0.45 if colour == MUTED else 0.8}
+        traces.append(points(top[chosen], "effect", "y", name=name, marker=marker))
+    reach = 1.1 * max(np.abs(x).max(), 0.1)
+    x_span, y_span = (-reach, reach), padded(np.array([0, max(y.max(), 2)]), 0.02, 0.15)
+    named = top[["label", "effect", "y"]].head(_NAMED).itertuples(index=False)
+    figure = new_figure(
+        height=440,
+        xaxis=titled(f"{effect_title}<br>{_SIDES}", range=x_span),
+        yaxis=titled("−log₁₀ p", range=y_span, zeroline=False),
+        annotations=flags(named, x_span, y_span, 320),
+        shapes=[_outline(box)] if box else [],
+        showlegend=True,
+    )
+    return figure.add_traces(traces)
+
+
+def forest_figure(rows: pd.DataFrame, effect_title: str) -> go.Figure:
+    """`rows` has label, n, effect, low and high, and may have link. It is drawn from the top."""
+    rows = rows.assign(row=np.arange(len(rows)))
+    named = rows[["label", "n", "effect", "low", "high"]].itertuples(index=False)
+    rows["hover"] = [
+        f"<b>{plain(label)}</b><br>{signed(effect)} ({signed(low)} to {signed(high)})<br>{n:,} lines"
+        for label, n, effect, low, high in named
+    ]
+    colours = np.select([rows["low"] > 0, rows["high"] < 0], [SENSITIVE, RESISTANT], MUTED)
+    marker = {"color": colours, "size": 6 + 7 * np.sqrt(rows["n"] / rows["n"].max()).to_numpy()}
+    levels = np.repeat(rows[["row"]].to_numpy(float), 2, axis=1)
+    whiskers = paths(rows[["low", "high"]].to_numpy(), levels, line={"color": MUTED, "width": 1.5})
+    labels = (
+        f"{short(label, 34)} ({n:,})" for label, n in zip(rows["label"], rows["n"], strict=True)
+    )
+    figure = new_figure(
+        height=110 + 26 * len(rows),
+        xaxis=titled(f"{effect_title}<br>{_SIDES}", rangemode="tozero"),
+        yaxis=row_axis(labels),
+        showlegend=False,
+        meta={"min_width": 460},
+    )
+    return figure.add_traces([whiskers, points(rows, "effect", "row", marker=marker)])
+
+
+def pair_figure(lines: pd.DataFrame, feature: str, higher_is: str, *, mutation: bool) -> go.Figure:
+    """`lines` has cell_line, tissue, value, observed and link. Points carry their line as an id."""
+    figure = marker_figure(lines, feature, higher_is, mutation=mutation)
+    line_of = dict(zip(lines["link"], lines["cell_line"], strict=True))
+    for trace in figure.data:
+        trace.ids = [line_of[link] for link in trace.customdata]
+    x, y = lines["value"].to_numpy(), lines["observed"].to_numpy()
+    if np.isin(x, (0, 1)).all():
+        look = {"line": {"color": MUTED, "width": 1.5}, "fillcolor": "rgba(0,0,0,0)", "width": 0.6}
+        quiet = {"boxpoints": False, "hoverinfo": "skip", "showlegend": False}
+        figure.add_traces([{"type": "box", "x": x, "y": y, **look, **quiet}])
+    elif np.ptp(x) > 0:
+        ends = np.array([[x.min(), x.max()]])
+        fitted = y.mean() + (ends - x.mean()) * np.cov(x, y)[0, 1] / x.var(ddof=1)
+        figure.add_traces([paths(ends, fitted, line=GUIDE)])
+    return figure
+
+
+def _density(x: np.ndarray, y: np.ndarray) -> Spec:
+    counts, x_edges, y_edges = np.histogram2d(x, y, bins=_BINS)
+    return {
+        "type": "heatmap",
+        "x": x_edges,
+        "y": y_edges,
+        "z": np.where(counts > 0, np.log1p(counts), np.nan).T.astype(np.float32),
+        "colorscale": [[0, "rgba(138,148,158,0.3)"], [1, "rgba(138,148,158,0.9)"]],
+        "showscale": False,
+        "hoverinfo": "skip",
+    }
+
+
+def _outline(box: Box) -> Spec:
+    corners = dict(zip(("x0", "x1", "y0", "y1"), box, strict=True))
+    return {"type": "rect", "line": {"color": MUTED, "width": 1.5, "dash": "dash"}, **corners}
