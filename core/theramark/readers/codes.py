@@ -20,7 +20,8 @@ _INFINITE = re.compile(r"[+−-]?(?:inf|infinity|∞)", re.IGNORECASE)
 _WILD_TYPE = re.compile(r"wt|wild[ _-]?type|false|no|neg|negative|ref", re.IGNORECASE)
 _UNPROFILED = re.compile(r"np|ns|not[ _](?:profiled|sequenced)|unknown", re.IGNORECASE)
 _SILENT = re.compile(
-    r"(?:(?:p\.)?([A-Z*])\d+(?:\1|=)(?:[ ,;/|]+|$))+|p\.=|(?i:silent|synonymous\w*|intron\w*|[35]'?utr)"
+    r"(?:(?:p\.)?([A-Z*])\d+(?:\1|=)(?:[ ,;/|]+|$))+|p\.="
+    r"|(?i:silent|synonymous\w*|intron\w*|[35]'?utr)"
 )
 _MUTANT = re.compile(
     r"[pcg]\.\S.*|[A-Z*]\d+(?:[A-Z*]|_\w+|(?:[A-Z]?fs|del|ins|dup)\S*)(?:[ ,;/|].*)?"

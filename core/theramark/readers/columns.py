@@ -2,12 +2,13 @@
 
 import re
 from dataclasses import dataclass
+from itertools import compress
 
 import numpy as np
 import pandas as pd
 import pyarrow as pa
 
-from theramark.arrays import BoolArray, FloatArray
+from theramark.arrays import BoolArray
 from theramark.readers.codes import decode
 from theramark.readers.headings import is_annotation, names_drugs_or_features, names_lines
 from theramark.readers.numbers import parse_cells, reads_either_way
@@ -37,8 +38,10 @@ def survey(sheet: Sheet) -> Survey:
     texts = [cell for row in sheet.sample for cell in row]
     numbers, others = parse_cells(pa.array(texts, pa.string()), sheet.style)
     shape = (len(sheet.sample), len(sheet.columns))
-    has_fractions = (numbers % 1 > 0).reshape(shape).any(axis=0)
-    calls = sheet.source.role == "layer" and not _has_measurements(sheet, numbers.reshape(shape))
+    has_fractions = np.asarray((numbers % 1 > 0).reshape(shape).any(axis=0))
+    calls = sheet.source.role == "layer" and all(
+        map(is_annotation, compress(sheet.header, has_fractions))
+    )
 
     meant = {
         text: reads_either_way(text)
@@ -50,11 +53,6 @@ def survey(sheet: Sheet) -> Survey:
     worded[others] = ~valued[others]
     values, words = valued.reshape(shape).sum(axis=0), worded.reshape(shape).sum(axis=0)
     return Survey(values > 0, words > values, has_fractions, calls)
-
-
-def _has_measurements(sheet: Sheet, numbers: FloatArray) -> bool:
-    headings = (sheet.header[at] for at in np.flatnonzero((numbers % 1 > 0).any(axis=0)))
-    return not all(map(is_annotation, headings))
 
 
 def identifies(heading: str) -> bool:

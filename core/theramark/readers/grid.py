@@ -148,6 +148,7 @@ def _average_into_first(values: FloatArray, names: list[str]) -> tuple[BoolArray
 def drop_empty(grid: Grid) -> None:
     if grid.values.size:
         empty = np.isnan(grid.values)
-        dropped = grid.keep_lines(~empty.all(axis=0)) + grid.keep_features(~empty.all(axis=1))
+        lines, features = (np.asarray(~empty.all(axis=axis)) for axis in (0, 1))
+        dropped = grid.keep_lines(lines) + grid.keep_features(features)
         if dropped:
             grid.notes.append(f"Left out for having no values: {listed(dropped)}.")

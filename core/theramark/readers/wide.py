@@ -143,7 +143,7 @@ def _value_positions(sheet: Sheet, survey: Survey, name_position: int) -> list[i
         heading = sheet.header[at]
         if at == name_position or headings.is_annotation(heading) or identifies(heading):
             return at == name_position or not survey.has_fractions[at] or not identifies(heading)
-        return bool(survey.is_text[at]) and not _has_fraction_or_bound(sheet, survey, at)
+        return bool(survey.is_text[at]) and not _is_measured(sheet, survey, at)
 
     count = len(sheet.columns)
     first = next((at for at in range(count) if not annotates(at)), count)
@@ -168,9 +168,10 @@ def _value_positions(sheet: Sheet, survey: Survey, name_position: int) -> list[i
     return positions
 
 
-def _has_fraction_or_bound(sheet: Sheet, survey: Survey, at: int) -> bool:
+def _is_measured(sheet: Sheet, survey: Survey, at: int) -> bool:
     """Tells a drug with many cells like "inactive" from a column of names, some of them numbers."""
-    return bool(survey.has_fractions[at]) or any(row[at].startswith(">") for row in sheet.sample)
+    words = {row[at] for row in sheet.sample if not is_number(row[at]) and not is_missing(row[at])}
+    return bool(survey.has_fractions[at] or (survey.has_values[at] and len(words) <= 2))
 
 
 def _is_afterthought(heading: str) -> bool:

@@ -1,5 +1,6 @@
 """Public files as they were downloaded, against what pandas reads when told their layout."""
 
+import numpy as np
 import pandas as pd
 import pytest
 from python_calamine import CalamineWorkbook
@@ -55,8 +56,9 @@ def test_responses(data, name):
 def test_ccle_protein_changes(data):
     path = data / "ccle/ccle2012_mutation_protein_change.csv.gz"
     cells = pd.read_csv(path, index_col=0, dtype=object)
-    silent = cells.isin([c for c in pd.unique(cells.to_numpy().ravel()) if _is_silent(str(c))])
-    mutant = pd.DataFrame(~silent & (cells != "wt"), dtype=float).mask(cells.isna())
+    codes, calls = pd.factorize(cells.to_numpy().ravel())
+    meanings = np.array([*(call != "wt" and not _is_silent(call) for call in calls), np.nan])
+    mutant = pd.DataFrame(meanings[codes].reshape(cells.shape), cells.index, cells.columns)
     reading = read_path(path, "layer")
     assert_table(reading, in_order(mutant.loc[:, mutant.mean() <= 0.9]))
     assert "Left out 5 features" in remarks(reading)

@@ -147,6 +147,7 @@ def test_rows_without_their_empty_last_cells(tmp_path):
         (CLEAN.replace("A549", '"A549'), "row 3: a quotation mark"),
         (CLEAN.replace("A549", ""), "row 3: the row has values and no name"),
         ("cell_line,,b\nA549,1.5,2\nHeLa,2,3\n", "column 2: the column has values and no heading"),
+        ("cell_line,a,b\nA549,weak,2\nHeLa,weak,4\nMCF7,3,1\n", 'row 2, column "a": "weak"'),
         (BODY, "starts with a row of values"),
         ("a,b\n1.5,2.5\n3.5,4.5\n", "no column of names"),
         ("cell_line,tissue\nA549,lung\nMCF7,breast\n", "no column of numbers"),
