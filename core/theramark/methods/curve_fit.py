@@ -48,7 +48,7 @@ def _fit_batch(x: FloatArray, y: FloatArray, w: FloatArray) -> FloatArray:
     fits, errors = _descend(np.tile(x, tiles), np.tile(y, tiles), np.tile(w, tiles), starts)
     # Rounding sends ties, as on a flat curve, to the gentlest slope.
     best = errors.reshape(-1, len(x)).round(12).argmin(axis=0)
-    return fits.reshape(-1, len(x), 4)[best, np.arange(len(x))]
+    return np.asarray(fits.reshape(-1, len(x), 4)[best, np.arange(len(x))])
 
 
 def _remaining(x: FloatArray, midpoint: FloatArray, slope: FloatArray | float) -> FloatArray:

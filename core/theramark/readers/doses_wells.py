@@ -121,8 +121,8 @@ def _add_block_titles(sheet: Sheet, rows: pd.DataFrame, remarks: Remarks) -> Non
 
 def _grid_wells(sheet: Sheet, layout: Layout, rows: pd.DataFrame, remarks: Remarks) -> pd.DataFrame:
     values = _values(sheet, list(layout.values), remarks)[rows.index]
-    filled = ~np.isnan(values).all(axis=1)
-    rows, values = rows.loc[filled], values[filled]
+    filled = np.flatnonzero(~np.isnan(values).all(axis=1))
+    rows, values = rows.iloc[filled], values[filled]
     if layout.dose:
         rows = rows.join(_row_doses(sheet, layout.dose, rows))
         rows["run"] += rows.pop("replicate")
