@@ -19,7 +19,6 @@ import numpy as np
 from scipy.stats import spearmanr
 
 from theramark.analyses.execute import one_blas_thread
-from theramark.analyses.predict.analysis import Predict
 from theramark.methods.cross_validation import CrossValidation
 from theramark.methods.folds import nested_folds
 from theramark.methods.permutation import Shuffler, draw_null
@@ -53,14 +52,14 @@ def time_ours(lines, features, shuffles):
     patients, rng = np.arange(lines), np.random.default_rng(0)
     prepare = partial(PlsFold.prepare, Features(np.ascontiguousarray(x.T), patients))
 
-    def block():
+    def block(shuffles):
         validation = CrossValidation([nested_folds(patients, 10, rng)], prepare)
         shuffler = Shuffler(patients, np.zeros(lines, int))
         draw_null(lambda count: validation.score(y, shuffler.draw(count, rng)), 0, shuffles, None)
 
     with one_blas_thread():
-        Predict().warm_up()
-        seconds = mean_seconds(block) / shuffles
+        block(1)  # Compiles the kernels.
+        seconds = mean_seconds(partial(block, shuffles)) / shuffles
     return seconds, resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024
 
 

@@ -72,7 +72,9 @@ def main():
     parser.add_argument("--layers", nargs="+", choices=LAYERS, default=["rppa"], help="for CTRP")
     parser.add_argument("--every", type=int, default=1, help="take every nth CTRP drug")
     options = parser.parse_args()
-    Predict().warm_up()
+    for lines in (20, 200):  # Few and many lines use different kernels.
+        quick = PredictParameters(repeats=1, permutations=1)
+        execute(Predict(), simulated_panel(lines, drugs=1), quick, progress=False)
     print("| Run | Drugs | Models | Repeats | Jobs | Estimate | CPU time | Elapsed |")
     print("|---|--:|--:|--:|--:|--:|--:|--:|")
     for name in options.runs:

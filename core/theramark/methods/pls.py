@@ -11,8 +11,10 @@ from theramark.methods.preprocessing import Features
 MOST_COMPONENTS = 10
 # Eigenvalues this far below the largest are rounding.
 _RANK_TOLERANCE = 1e-12
-# The kernel's loops are quickest over whole vector registers.
-_RANK_MULTIPLE = 8
+# The kernels take axes two at a time, so an odd rank is padded with an empty one.
+_RANK_MULTIPLE = 2
+# The most lines in an inner fold for which the kernel without BLAS is the faster.
+_NARROW = 10
 
 
 @dataclass(frozen=True, eq=False)
@@ -64,13 +66,30 @@ class PlsFold:
         pls_kernel.centre(responses, self.fold.training, centred, means)
         covariances = centred @ self.training
         ceilings = spectrum[0] * np.vecdot(centred, centred)
-        components = np.empty(count, np.int64)
-        inner = (self.training, spectrum, self.fold.bounds, centred)
-        pls_kernel.choose_components(*inner, covariances, ceilings, MOST_COMPONENTS, components)
+        components = self._choose_components(centred, covariances, ceilings)
         scratch = np.empty((MOST_COMPONENTS + 1, spectrum.size)), np.zeros(spectrum.size)
         coefficients = np.zeros_like(covariances)
         pls_kernel.solve(spectrum, covariances, ceilings, components, *scratch, coefficients)
         return coefficients @ self.held_out.T + means[:, None], components
+
+    def _choose_components(
+        self, centred: FloatArray, covariances: FloatArray, ceilings: FloatArray
+    ) -> IntArray:
+        from theramark.methods import pls_kernel, pls_narrow_kernel
+
+        components, bounds = np.empty(len(centred), np.int64), self.fold.bounds
+        axes = (self.training, self.spectrum)
+        responses = (centred, covariances, ceilings, MOST_COMPONENTS)
+        width = (bounds[1:] - bounds[:-1]).max()
+        if width > _NARROW:
+            pls_kernel.choose_components(*axes, bounds, *responses, components)
+            return components
+        lines = bounds[:-1] + np.arange(width)[:, None]
+        left_out = np.full((width, pls_narrow_kernel.LANES), -1)
+        np.copyto(left_out[:, : bounds.size - 1], lines, where=lines < bounds[1:])
+        limits = pls_kernel.LIMITS
+        pls_narrow_kernel.choose_components(*axes, left_out, *responses, limits, components)
+        return components
 
 
 def _principal_axes(gram: FloatArray) -> tuple[FloatArray, FloatArray]:

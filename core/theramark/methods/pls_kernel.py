@@ -23,6 +23,7 @@ _FLAT = 1e-13
 _FALLEN = 1 - 1e-9
 # The recurrence makes each residual orthogonal to the two before it. Later ones drift.
 _FIRST_DRIFTING = 3
+LIMITS = (_CONVERGED, _FLAT, _FALLEN, _FIRST_DRIFTING)
 
 _OPTIONS = {"nogil": True, "error_model": "numpy", "fastmath": {"reassoc", "contract"}}
 _helper = njit(no_cpython_wrapper=True, no_cfunc_wrapper=True, forceinline=True, **_OPTIONS)
@@ -82,7 +83,8 @@ def choose_components(  # noqa: C901  # Split into calls, it compiles and runs s
 ) -> None:
     """Fill `components` with the count after which each response's inner error stops falling.
 
-    `z` is lines by rank, `centred` responses by lines, and `covariances` their product.
+    `z` is lines by rank, `centred` responses by lines, and `covariances` their product. `ceilings`
+    is the largest squared size that each response's covariances could have.
     """
     lines, rank = z.shape
     folds = bounds.size - 1

@@ -1,4 +1,5 @@
 from functools import partial
+from unittest.mock import patch
 
 import numpy as np
 import pytest
@@ -7,7 +8,7 @@ from hypothesis import strategies as st
 from scipy.stats import spearmanr
 
 from tests.core.methods.plain_pls import predict_fold
-from theramark.methods import cross_validation
+from theramark.methods import cross_validation, pls
 from theramark.methods.cross_validation import CrossValidation
 from theramark.methods.folds import nested_folds
 from theramark.methods.pls import PlsFold
@@ -73,12 +74,14 @@ def test_ten_components_do_not_drift_under_a_dominant_eigenvalue(lines):
     assert components.max() == 10
 
 
+@pytest.mark.parametrize("narrow", [0, 99], ids=["BLAS kernel", "narrow kernel"])
 @given(st.integers(6, 40), st.integers(1, 50), st.integers(3, 10), st.integers(0, 99))
-def test_any_shape_matches_plain(lines, features, folds, seed):
+def test_any_shape_matches_plain(narrow, lines, features, folds, seed):
     rng = np.random.default_rng(seed)
     patients = np.r_[np.arange(lines), rng.integers(lines, size=seed % 7)]
     x, responses = rng.normal(size=(patients.size, features)), rng.normal(size=(2, patients.size))
-    assert_matches_plain(x, responses, nested_folds(patients, folds, rng)[0])
+    with patch.object(pls, "_NARROW", narrow):
+        assert_matches_plain(x, responses, nested_folds(patients, folds, rng)[0])
 
 
 @pytest.mark.parametrize("lines", [30, 130])

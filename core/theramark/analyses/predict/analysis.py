@@ -73,7 +73,10 @@ class Predict(Analysis[PredictParameters]):
         return predict_page(parameters, tables, view)
 
     def warm_up(self) -> None:
-        """Compile or load the kernels, by modelling a tiny simulated panel."""
+        """Compile or load the kernels that a small panel needs, by modelling a tiny one.
+
+        The one for many lines waits for its first use, so that a first small run does not.
+        """
         noise = np.random.default_rng(0).normal(size=(FEWEST_PATIENTS, 3))
         values = pd.DataFrame(noise).rename(index=str, columns=str)
         panel = Panel(values[["0"]], "sensitive", {"noise": Layer(values)})

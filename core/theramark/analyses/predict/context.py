@@ -15,8 +15,8 @@ MOST_MARKER_VALUES = 1_000_000
 def context_tables(
     panel: Panel, parameters: PredictParameters, scores: pd.DataFrame, top_markers: pd.DataFrame
 ) -> Frames:
-    in_run = np.stack(list(subsets(panel, parameters).values())).any(axis=0)
-    tissues = panel.tissues.loc[panel.response.index[in_run]]
+    in_run = np.flatnonzero(np.any(list(subsets(panel, parameters).values()), axis=0))
+    tissues = panel.tissues.take(in_run)
     facts = [
         {"layer": name, "kind": layer.kind, "scale": layer.scale, "transform": layer.transform}
         for name in chosen_layers(panel, parameters)

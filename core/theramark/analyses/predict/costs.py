@@ -22,11 +22,11 @@ class Costs:
         training = lines * (1 - 1 / folds)
         rank = min(training, features)
         fits = folds * parameters.repeats
-        factorise = 1.5e-4 + lines * features * (2e-9 + 3e-11 * rank) + rank**2 * 1.3e-7
+        factorise = 5e-4 + lines * features * (3e-9 + 3e-11 * rank) + rank**2 * 1.3e-7
         return cls(
             set_up=(fits + 1) * factorise,
-            fit=5e-3 + fits * (1e-4 + 2e-9 * training * rank) + 5e-6 * features,
-            shuffle=fits * (1.5e-6 + 3.5e-8 * training + 3.5e-10 * training * rank),
+            fit=5e-3 + fits * (2e-4 + 2e-9 * training * rank) + 5e-6 * features,
+            shuffle=fits * (1.2e-6 + 4e-8 * training + 5e-10 * training * rank),
             # More lines find more drugs predictable, and those never stop early.
             chance_of_signal=min(max(lines / 500, 0.1), 0.8),
         )

@@ -76,7 +76,8 @@ class _Lines:
 def compute_unit(
     panel: Panel, parameters: PredictParameters, unit: Unit, progress: Progress
 ) -> Frames:
-    layer, tissue, work = unit.spec["layer"], unit.spec["tissue"], unit.spec["work"]
+    layer, tissue = unit.spec["layer"], unit.spec["tissue"]
+    work = [(drug, part["stretches"]) for part in unit.spec["work"] for drug in part["drugs"]]
     features = Features.of(panel.layers[layer])
     in_layer = panel.response.index.isin(panel.lines_in(layer))
     eligible = subsets(panel, parameters)[tissue] & in_layer

@@ -147,7 +147,10 @@ def _batches(jobs: Iterable[_Job], target: float) -> Iterator[tuple[list[_Job], 
 
 def _unit(jobs: Sequence[_Job], seconds: float, parameters: PredictParameters) -> Unit:
     cohort, first = jobs[0].cohort, jobs[0]
-    work = [[job.drug, [list(stretch) for stretch in job.stretches]] for job in jobs]
+    work = [
+        {"stretches": list(map(list, stretches)), "drugs": [job.drug for job in alike]}
+        for stretches, alike in groupby(jobs, key=lambda job: job.stretches)
+    ]
     spec = {"layer": cohort.layer, "tissue": cohort.tissue, "work": work}
     others = len({job.drug for job in jobs}) - 1
     label = first.drug + (f" and {others} more" if others else "") + f" from {cohort.layer}"
