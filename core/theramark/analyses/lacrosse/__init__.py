@@ -1,0 +1,1 @@
+"""Latent characteristics (LCs): groups of drugs, and the features that drive each group."""

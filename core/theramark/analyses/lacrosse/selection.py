@@ -1,0 +1,93 @@
+"""Which lines, drugs and features a run models, and how they are laid out for the sampler."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from theramark.analyses.lacrosse.parameters import LacrosseParameters
+from theramark.analyses.names import chosen_names
+from theramark.arrays import FloatArray
+from theramark.errors import InputError
+from theramark.methods.lacrosse.design import Screen, varies
+from theramark.panel import Panel
+
+FEWEST_LINES = 10
+MOST_LINES = 5000
+
+
+@dataclass(frozen=True, eq=False)
+class Selection:
+    """`reasons` maps each drug that is left out to why."""
+
+    panel: Panel
+    lines: list[str]
+    drugs: list[str]
+    layers: list[str]
+    reasons: dict[str, str]
+
+    @classmethod
+    def of(
+        cls, panel: Panel, parameters: LacrosseParameters, lines: Sequence[str] | None = None
+    ) -> "Selection":
+        """A line needs a response and at least one of the layers. `lines` narrows them further."""
+        layers = chosen_names(parameters.layers, panel.layers, "layer")
+        drugs = chosen_names(parameters.drugs, panel.response.columns, "drug")
+        tissues = chosen_names(parameters.tissues, panel.tissues, "tissue")
+        index = panel.response.index
+        usable = np.any([index.isin(panel.lines_in(layer)) for layer in layers], axis=0)
+        usable &= panel.tissues.isin(tissues).to_numpy()
+        if lines is not None:
+            usable &= index.isin(panel.only(lines).response.index)
+        responses = panel.response.loc[usable, drugs].to_numpy(np.float64)
+        reasons = np.where(varies(responses), "", "The response is the same in every line")
+        few = f"Too few lines: {FEWEST_LINES} need both a response and a layer"
+        reasons = np.where(np.isfinite(responses).sum(axis=0) < FEWEST_LINES, few, reasons)
+        if reasons.astype(bool).all():
+            raise InputError(
+                f'No drug can be modelled. For "{drugs[0]}": {reasons[0]}. '
+                "Choose more tissues, other layers or other drugs."
+            )
+        kept = index[usable][np.isfinite(responses[:, reasons == ""]).any(axis=1)]
+        if len(kept) > MOST_LINES:
+            raise InputError(
+                f"Lacrosse takes up to {MOST_LINES:,} cell lines, and these are {len(kept):,}. "
+                "Choose fewer tissues."
+            )
+        left_out = {drug: str(why) for drug, why in zip(drugs, reasons, strict=True) if why}
+        return cls(panel, list(kept), [d for d in drugs if d not in left_out], layers, left_out)
+
+    def features(self) -> pd.DataFrame:
+        """The layer, name and genes (a tuple) of each column of the screen, in order of name."""
+        layers = self.panel.layers
+        rows = [
+            (layer, feature, layers[layer].genes.get(feature, ()))
+            for layer in self.layers
+            for feature in sorted(layers[layer].values.columns)
+        ]
+        return pd.DataFrame(rows, columns=["layer", "feature", "genes"])
+
+    def screen(self) -> Screen:
+        """The responses are turned so that higher is more sensitive."""
+        panel, features = self.panel, self.features()
+        responses = panel.response.loc[self.lines, self.drugs].to_numpy(np.float64)
+        targets = panel.targets
+        return Screen(
+            feature_values(panel, features, self.lines),
+            panel.sign * responses,
+            layers=features["layer"].tolist(),
+            tissues=panel.tissues[self.lines].tolist(),
+            genes=features["genes"].tolist(),
+            targets=[[target.casefold() for target in targets[drug]] for drug in self.drugs],
+        )
+
+
+def feature_values(panel: Panel, features: pd.DataFrame, lines: Sequence[str]) -> FloatArray:
+    """Lines by the rows (layer, feature) of `features`. What the panel lacks is NaN."""
+    values = np.full((len(features), len(lines)), np.nan)
+    for name, rows in features.groupby("layer").indices.items():
+        if layer := panel.layers.get(str(name)):
+            wanted = features["feature"].iloc[rows]
+            values[rows] = layer.values.reindex(index=lines, columns=wanted).to_numpy(np.float64).T
+    return values.T

@@ -1,0 +1,1 @@
+"""Lacrosse (Knowles, Bouchard and Plevritis 2019), with a background. See docs/lacrosse.md."""

@@ -1,0 +1,45 @@
+"""Which features are worth proposing to which LC. It steers the sampler, not the posterior."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from theramark.arrays import FloatArray
+from theramark.methods.lacrosse.design import Design, SingleArray
+
+_TYPICAL_BACKGROUND = 0.1
+_ROWS_AT_ONCE = 2048
+
+
+@dataclass(frozen=True, eq=False)
+class Guide:
+    """`scores` is drugs by features: rough z-scores beyond tissue and a typical background."""
+
+    scores: SingleArray
+    covariance: FloatArray
+
+    @classmethod
+    def of(cls, design: Design) -> "Guide":
+        blocks = design.blocks
+        *layers, (_, tissue) = blocks.spans()
+        responses = design.responses
+        responses = responses - 0.8 * responses @ blocks.axes[tissue].T @ blocks.axes[tissue]
+        scores = np.empty((len(responses), len(blocks.features)), np.float32)
+        for features, axes in layers:
+            turned, inverse = responses, np.ones(responses.shape[1])
+            if axes.stop > axes.start:
+                turned = responses @ blocks.axes[axes].T
+                inverse = 1 / (1 + _TYPICAL_BACKGROUND * blocks.spectrum[axes])
+            for start in range(features.start, features.stop, _ROWS_AT_ONCE):
+                rows = slice(start, min(start + _ROWS_AT_ONCE, features.stop))
+                values = blocks.features[rows, : inverse.size].T
+                scores[:, rows] = (turned * inverse) @ values / np.sqrt(inverse @ values**2)
+        return cls(scores, responses @ responses.T / responses.shape[1])
+
+    def for_lcs(self, loadings: FloatArray, noise_precision: FloatArray) -> SingleArray:
+        """LCs by features. It reads no weights, so proposals drawn from it can be reversed."""
+        weighted = loadings * noise_precision
+        readout = np.linalg.inv(weighted @ loadings.T + np.eye(len(loadings))) @ weighted
+        variance = np.vecdot(readout @ self.covariance, readout)
+        readout /= np.sqrt(np.maximum(variance, 1e-12))[:, None]
+        return readout.astype(np.float32) @ self.scores

@@ -1,0 +1,60 @@
+"""Where a chain starts: with too many LCs, since spare ones die faster than new ones grow."""
+
+import numpy as np
+
+from theramark.arrays import FloatArray
+from theramark.methods.lacrosse.design import Design
+from theramark.methods.lacrosse.guide import Guide
+from theramark.methods.lacrosse.hyperparameters import first_shared
+from theramark.methods.lacrosse.state import Lcs, State
+
+# Each chain finds its first LCs in its own part of the lines, so that chains start apart.
+_SHARE_OF_LINES = 0.7
+_MOST_SHARED = 0.8
+_PRIVATE_VARIANCE = 0.4
+
+
+def first_state(design: Design, guide: Guide, rng: np.random.Generator) -> State:
+    """Rotated principal components, and a private LC for each drug while there is room."""
+    responses, most = design.responses, design.prior.max_lcs
+    drugs, lines = responses.shape
+    part = responses[:, rng.permutation(lines)[: max(2, round(_SHARE_OF_LINES * lines))]]
+    loadings = _components(part, max(1, int(_MOST_SHARED * most)))
+    activity = np.linalg.solve(loadings @ loadings.T + np.eye(len(loadings)), loadings @ responses)
+    left = design.observed * (responses - loadings.T @ activity)
+    variance = np.maximum(np.vecdot(left, left) / design.observed.sum(axis=1), 0.1)
+    promise = np.abs(guide.scores).max(axis=1, initial=0) + rng.standard_normal(drugs)
+    chosen = np.argsort(-promise)[: most - len(loadings)]
+    private = np.zeros((chosen.size, drugs))
+    private[np.arange(chosen.size), chosen] = np.sqrt(_PRIVATE_VARIANCE * variance[chosen])
+    variance[chosen] *= 1 - _PRIVATE_VARIANCE
+    shared = first_shared(design, 1 / variance)
+    count = len(loadings) + chosen.size
+    lcs = Lcs(
+        loadings=np.concatenate([loadings, private]),
+        activity=np.concatenate([activity, np.zeros((chosen.size, lines))]),
+        weights=np.zeros((count, len(design.kept))),
+        background=np.zeros((count, design.blocks.spectrum.size)),
+        log_scales=np.tile(shared.level, (count, 1)),
+        precision=np.full(count, 1 / shared.precision_rate),
+    )
+    return State.of(lcs, shared)
+
+
+def _components(responses: FloatArray, most: int) -> FloatArray:
+    """Components by drugs. One that all drugs share is not rotated, as that would smear it."""
+    axes, values, _ = np.linalg.svd(responses / np.sqrt(responses.shape[1]), full_matrices=False)
+    count = min(int((values > 1).sum()), most, responses.shape[1] // 4)
+    loadings: FloatArray = (axes * values).T[:count]
+    general = int(count > 1 and values[0] ** 2 > 2.5 * values[1] ** 2)
+    loadings[general:] = _varimax(loadings[general:])
+    return loadings
+
+
+def _varimax(loadings: FloatArray) -> FloatArray:
+    turned = loadings
+    for _ in range(50 if len(loadings) > 1 else 0):
+        gradient = turned**3 - turned * (turned**2).mean(axis=1, keepdims=True)
+        left, _, right = np.linalg.svd(gradient @ loadings.T)
+        turned = left @ right @ loadings
+    return turned
