@@ -87,3 +87,14 @@ class Client:
             return None if busy else thing
 
         return self.wait(finished)
+
+
+def public_files(data, panel, *layers):
+    """One of the public panels, as `Client.panel` takes it."""
+    roles = {name: name for name in ("response", "samples", "drugs")} | dict.fromkeys(
+        layers, "layer"
+    )
+    folder = data / "panels" / panel
+    return [
+        (role, f"{name}.csv", (folder / f"{name}.csv").read_bytes()) for name, role in roles.items()
+    ]

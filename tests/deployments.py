@@ -42,9 +42,8 @@ class Deployment:
 
     def __exit__(self, *_):
         self.http.close()
-        for name, program in self.programs.items():
+        for program in self.programs.values():
             program.kill()
-            print(f"--- {name}\n{program.log.read_text()[-4000:]}")
 
     def launch(self, name, command):
         log = self.folder / f"{name}.log"

@@ -16,8 +16,6 @@ _HEADERS = {
     "Cross-Origin-Resource-Policy": "same-origin",
     "Referrer-Policy": "same-origin",
     "X-Content-Type-Options": "nosniff",
-    # Not from the cache: a revoked link or a deleted result must stop showing at once.
-    "Cache-Control": "no-store",
 }
 
 
@@ -31,6 +29,9 @@ class SameOriginMiddleware:
                 headers = MutableHeaders(scope=message)
                 for name, value in _HEADERS.items():
                     headers.setdefault(name, value)
+                # A revoked link or a deleted result must stop showing at once.
+                is_static = scope["path"].startswith("/static/")
+                headers.setdefault("Cache-Control", "no-cache" if is_static else "no-store")
             await send(message)
 
         app = self._app

@@ -40,6 +40,6 @@ def test_a_link_ends_when_it_is_revoked_or_its_result_deleted(client, run, ended
     link, other = share(client, run), share(client, run)
     ids = {"shares": link["id"], "runs": run["id"], "panels": run["panel_id"]}
     client.call("DELETE", f"/{ended}/{ids[ended]}")
-    for path in ("", "/tables/scores.csv", "/data/scores.csv"):
+    for path in ("", "/tables/scores.csv", "/data/models.csv"):
         assert client.http.get(link["url"] + path).status_code == 404
     assert client.http.get(other["url"]).is_success == (ended == "shares")

@@ -5,7 +5,7 @@ from playwright.sync_api import expect, sync_playwright
 
 from tests.needs import require
 
-expect.set_options(timeout=90_000)
+expect.set_options(timeout=40_000)
 
 
 @pytest.fixture(scope="session")
@@ -25,7 +25,7 @@ def visit(chromium):
     def visit(address, **options):
         origin = "/".join(address.split("/")[:3])
         context = chromium.new_context(**options)
-        context.set_default_timeout(90_000)
+        context.set_default_timeout(40_000)
         contexts.append(context)
 
         def check_request(request):

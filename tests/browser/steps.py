@@ -3,12 +3,19 @@
 from playwright.sync_api import expect
 
 
+def ready(element):
+    """The element, once its page's scripts have run."""
+    element.wait_for(state="attached")
+    element.page.wait_for_load_state()
+    return element
+
+
 def press(page, name):
-    page.get_by_role("button", name=name, exact=True).click()
+    ready(page.get_by_role("button", name=name, exact=True)).click()
 
 
 def add_file(page, role, path):
-    page.locator(f"#add-{role}").set_input_files(path)
+    ready(page.locator(f"#add-{role}")).set_input_files(path)
     card = page.get_by_role("article", name=path.name)
     expect(card.locator(".corner, .error")).to_be_visible()
     expect(page.locator("#tray")).to_be_empty()
@@ -23,7 +30,7 @@ def create_panel(page, name):
 
 def start_run(page, title, **advanced):
     page.get_by_role("link", name=f"Set up: {title}").click()
-    page.get_by_text("Advanced").click()
+    ready(page.get_by_text("Advanced")).click()
     for label, value in advanced.items():
         page.get_by_label(label, exact=True).fill(str(value))
     page.get_by_text("Advanced").focus()

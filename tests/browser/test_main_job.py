@@ -44,14 +44,14 @@ def test_upload_run_heatmap_and_share(deployment, visit, data):
             page.locator("#block-marker").get_by_text(kind, exact=True).click()
         assert saved.value.path().read_bytes().startswith(start)
 
-    page.locator("#sort-scores-spearman").click()
-    expect(page.locator("#block-scores [aria-sort]")).to_have_text("Spearman")
+    page.locator("#sort-models-spearman").click()
+    expect(page.locator("#block-models [aria-sort]")).to_have_text("Spearman")
     with page.expect_download() as saved:
         page.get_by_role("link", name="scores.csv").click()
     worst = pd.read_csv(saved.value.path()).sort_values("spearman")["drug"].iloc[0]
-    expect(page.locator("#block-scores td").first).to_have_text(worst)
+    expect(page.locator("#block-models td").first).to_have_text(worst)
     page.go_back()
-    expect(page.locator("#block-scores [aria-sort]")).to_have_count(0)
+    expect(page.locator("#block-models [aria-sort]")).to_have_count(0)
 
     link = share(page)
     theirs = visit(link)

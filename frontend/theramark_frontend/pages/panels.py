@@ -72,6 +72,8 @@ def _names_for(field: FieldSpec, panel: Panel) -> dict[str, str] | None:
         case "drug":
             by_name = sorted(panel.targets.items(), key=lambda item: item[0].casefold())
             return {d: f"{d} ({', '.join(aims[:3])})" if aims else d for d, aims in by_name}
+        case "column":
+            return {name: name for name in panel.samples.columns}
         case "cell_line":
             return {name: name for name in panel.response.index}
     return {choice: choice for choice in field.choices} or None

@@ -1,16 +1,18 @@
 // Forms as JSON, and JSON to the REST API.
 import { UNREACHABLE } from "./tray.js";
 
-/** A dotted name nests. Empty fields are left out, so that the server's default applies. */
+/**
+ * A dotted name nests, and its last part "*" stands for a key that is the user's text.
+ * Empty fields are left out, so that the server's default applies.
+ */
 export function bodyOf(form) {
   const body = {};
   for (const field of form.querySelectorAll("[name]")) {
     const path = field.name.split(".");
     const key = field.dataset.key ?? form.querySelector(`[data-key-of="${field.name}"]`)?.value;
-    if (key !== undefined) path.push(key);
-    const last = path.pop();
+    const last = key ?? path.at(-1);
     let parent = body;
-    for (const step of path) parent = parent[step] ??= {};
+    for (const step of path.slice(0, -1)) parent = parent[step] ??= {};
 
     const { type } = field.dataset;
     if (type === "object") parent[last] ??= {};

@@ -1,0 +1,74 @@
+import re
+
+import pytest
+from playwright.sync_api import expect
+
+from tests.browser.steps import click_in_figure, drawn, point_at, press, share, verdict
+from tests.client import public_files
+
+
+@pytest.fixture(scope="module")
+def panel(embedded, data):
+    files = public_files(data, "ccle24", "rppa")
+    return f"{embedded.url}/panels/{embedded.client.panel(files, 'sensitive')['id']}"
+
+
+def drag(page, plot, *corners):
+    area = plot.locator(".nsewdrag").first
+    point_at(page, area, *corners[0])
+    page.mouse.down()
+    for corner in corners[1:]:
+        point_at(page, area, *corner)
+    page.mouse.up()
+
+
+def test_search_brush_drill_down_back_and_share(panel, visit):
+    page = visit(panel)
+    page.keyboard.press("/")
+    page.keyboard.type("lapat")
+    expect(page.get_by_role("option").first).to_contain_text("Lapatinib")
+    page.keyboard.press("Enter")
+    answer = verdict(page)
+    assert re.search(r"Higher HER2.* sensitivity to Lapatinib", answer)
+
+    rows = page.locator("#block-pairs tbody tr")
+    expect(rows).to_have_count(25)
+    drag(page, drawn(page, "volcano"), (0.6, 0.01), (0.99, 0.45))
+    expect(rows).not_to_have_count(25)
+    brushed = rows.count()
+    expect(rows.first).to_contain_text("HER2")
+
+    points = drawn(page, "volcano").locator(".scatterlayer .point")
+    tops = points.evaluate_all("all => all.map(point => point.getBoundingClientRect().top)")
+    click_in_figure(page, points.nth(tops.index(min(tops))))
+    expect(page).to_have_url(re.compile("/explore/pair.*HER2"))
+    assert drawn(page, "scatter").locator(".point").count() >= 420
+
+    page.go_back()
+    expect(rows).to_have_count(brushed)
+    theirs = visit(share(page))
+    assert verdict(theirs) == answer
+    expect(theirs.locator("#block-pairs tbody tr")).to_have_count(brushed)
+    expect(drawn(theirs, "volcano").locator(".point").first).to_be_attached()
+    expect(theirs.locator("#block-pairs tbody a, select, panel-search")).to_have_count(0)
+
+
+def test_lassoed_lines_become_a_group_and_a_subset(panel, visit):
+    page = visit(f"{panel}/explore/pair?drug=Lapatinib&layer=rppa&feature=HER2_pY1248_Caution")
+    drag(page, drawn(page, "scatter"), (0.5, 0.01), (0.99, 0.01), (0.99, 0.99), (0.5, 0.99))
+    page.get_by_label("Name", exact=True).fill("High HER2")
+    press(page, "Save and test against all drugs")
+    expect(page).to_have_url(re.compile("/explore/group"))
+    assert "Lapatinib" in verdict(page)
+
+    page.goto(f"{panel}/new/predict")
+    page.locator("#field-cell_lines").click()
+    press(page, "High HER2")
+    expect(page.locator("#field-cell_lines")).to_contain_text("more")
+
+
+def test_a_feature_is_picked_as_a_covariate(panel, visit):
+    page = visit(f"{panel}/explore/drug?drug=Lapatinib")
+    page.get_by_role("combobox", name="Type a feature").fill("her2 py")
+    page.get_by_role("option", name="HER2_pY1248").click()
+    expect(page.locator("#verdict h1")).to_contain_text("beyond tissue and HER2_pY1248")
