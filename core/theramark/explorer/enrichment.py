@@ -10,6 +10,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
+from theramark.analyses.names import chosen_names
 from theramark.analyses.page import Chart, Control, Listing, Page, Section, TextControl, View
 from theramark.analyses.tables import Column
 from theramark.errors import InputError
@@ -23,7 +24,7 @@ from theramark.methods.enrichment import SMALLEST_SET, fisher_enrichment, gene_u
 from theramark.panel import Panel
 from theramark.readers.read import read_source
 from theramark.readers.source import Source
-from theramark.readers.wording import counted, listed, quoted
+from theramark.readers.wording import counted, listed
 
 logger = logging.getLogger(__name__)
 
@@ -82,12 +83,6 @@ def _measured(panel: Panel, name: str) -> _Measured:
     return _Measured(genes, genes | named)
 
 
-def _require_layer(panel: Panel, layer: str) -> None:
-    if layer not in panel.layers:
-        advice = f"Use one of {listed(panel.layers)}." if panel.layers else "Add one to it first."
-        raise InputError(f"The panel has no layer {quoted(layer)}. {advice}")
-
-
 def enrich(
     panel: Panel,
     layer: str,
@@ -99,7 +94,7 @@ def enrich(
     `gene_sets` is a GMT file, or a frame with `gene_set` and `gene`. The table has a row for each
     set tested: gene_set, overlap, measured, expected, fold, p_value, q_value and genes.
     """
-    _require_layer(panel, layer)
+    chosen_names([layer], panel.layers, "layer")
     if not isinstance(gene_sets, pd.DataFrame):
         path = Path(gene_sets)
         gene_sets = read_source(Source("gene_sets", path, path.name)).table
@@ -129,7 +124,7 @@ def enrichment_page(context: Context, view: View) -> Page:
         verdict = "There are no gene sets yet. Add a GMT file in the Library."
         return Page(verdict, sections=[section], subject=_SUBJECT)
     layer = view.text("layer") or _likeliest_layer(panel, text)
-    _require_layer(panel, layer)
+    chosen_names([layer], panel.layers, "layer")
     collection = view.one("collection", list(context.gene_sets))
     controls: list[Control | TextControl] = [
         TextControl("markers", "Features or genes", text, multiline=True),

@@ -11,9 +11,9 @@ from theramark.errors import InputError
 from theramark.explorer.context import Context
 from theramark.explorer.overview.clusters import response_clusters
 from theramark.explorer.summaries import line_link
-from theramark.figures.marks import signed
-from theramark.figures.profiles import group_boxes, group_volcano
-from theramark.figures.style import explore, link, plain
+from theramark.figures.association import pair_figure, volcano_figure
+from theramark.figures.marks import short, signed
+from theramark.figures.style import explore, link
 from theramark.methods.association.design import counted_responses
 from theramark.methods.association.scan import GENERAL, RAW, TISSUE, column, compare_groups
 from theramark.methods.association.statistics import FALSE_DISCOVERY_RATE
@@ -127,20 +127,18 @@ def _drugs_section(
 
 
 def _volcano(tested: pd.DataFrame, beyond: str) -> Chart:
-    kept = [column(statistic, beyond) for statistic in ("difference", "p_value", "q_value")]
-    data = tested[["drug", *kept]]
-    rows = data.set_axis(["drug", "difference", "p", "q"], axis="columns")
+    statistics = ("effect", "difference", "p_value", "q_value")
+    data = tested[["drug", *(column(statistic, beyond) for statistic in statistics)]]
+    rows = data.set_axis(["label", "effect", "difference", "p", "q"], axis="columns")
     rows = rows.assign(
-        significant=rows["q"] < FALSE_DISCOVERY_RATE,
-        hover=[
-            f"<b>{plain(drug)}</b><br>Difference {signed(difference, '.3g')}<br>q = {q:.2g}"
-            for drug, difference, _, q in rows.itertuples(index=False)
-        ],
-        link=[link("drugs", drug=drug) for drug in rows["drug"].tolist()],
+        p=rows["p"].clip(lower=1e-300),
+        found=rows["q"] < FALSE_DISCOVERY_RATE,
+        detail=[f"Difference {signed(value, '.3g')}" for value in rows["difference"]],
     )
-    caption = f"Filled points have q < {FALSE_DISCOVERY_RATE}. Click a drug to see its cell lines."
-    title = f"Every drug, {_ADJUSTMENTS[beyond]}"
-    return Chart("volcano", title, caption, group_volcano(rows), data, half_width=True)
+    links = [link("drugs", drug=drug) for drug in rows["label"].tolist()]
+    figure = volcano_figure(rows, links, "Correlation with being in the group")
+    title, caption = f"Every drug, {_ADJUSTMENTS[beyond]}", "Click a drug to see its cell lines."
+    return Chart("volcano", title, caption, figure, data, half_width=True)
 
 
 def _boxes(
@@ -159,7 +157,10 @@ def _boxes(
         f"Difference, {_ADJUSTMENTS[beyond]}: {difference} (95% interval {low} to {high}), "
         f"q = {q}. Boxes show the median and quartiles. Click a line to open it."
     )
-    figure, data = group_boxes(drawn, name, panel.higher_is), lines.assign(in_group=inside)
+    figure = pair_figure(drawn, "In the group", panel.higher_is, mutation=False)
+    sides = [f"Other lines ({(~inside).sum():,})", f"{short(name)} ({inside.sum():,})"]
+    figure.layout.xaxis.update(ticktext=sides, title=None)
+    data = lines.assign(in_group=inside)
     return Chart("boxes", f"Response to {drug}", caption, figure, data, half_width=True)
 
 
@@ -167,23 +168,19 @@ def _tests_listing(panel: Panel, tests: pd.DataFrame, beyond: str) -> Listing:
     columns = {
         "drug": Column("text", "Drug"),
         "targets": Column("text", "Targets"),
-        "in_group": Column("integer", "In the group"),
-        "n": Column("integer", "All lines"),
+        "in_group": Column("integer", "In group"),
+        "n": Column("integer", "n", "Lines in the test, on both sides"),
     }
-    for shown in dict.fromkeys([RAW, TISSUE, beyond]):
-        for statistic, title in {
-            "difference": "Difference",
-            "p_value": "p",
-            "q_value": "q",
-        }.items():
-            if column(statistic, shown) in tests:
-                columns[column(statistic, shown)] = Column(
-                    "number", f"{title}, {_ADJUSTMENTS[shown]}"
-                )
+    for statistic, title in {"difference": "Difference", "p_value": "p", "q_value": "q"}.items():
+        columns[column(statistic, beyond)] = Column("number", title)
+    other = RAW if beyond else TISSUE
+    for statistic, title in {"difference": "Difference", "q_value": "q"}.items():
+        if (name := column(statistic, other)) in tests:
+            columns[name] = Column("number", f"{title}, {_ADJUSTMENTS[other]}")
     targets = {drug: ", ".join(names) for drug, names in panel.targets.items()}
     rows = tests.assign(targets=tests["drug"].map(targets))
     links = [link("drugs", drug=drug) for drug in rows["drug"].tolist()]
-    return Listing("tests", "All tests", rows, columns, links=links)
+    return Listing("tests", f"All tests, {_ADJUSTMENTS[beyond]}", rows, columns, links=links)
 
 
 def _members_section(panel: Panel, members: Sequence[str]) -> Section:

@@ -1,7 +1,5 @@
 """One cell line against the rest of the panel: its responses, extreme features and mutations."""
 
-from urllib.parse import urlencode
-
 import numpy as np
 import pandas as pd
 
@@ -14,7 +12,7 @@ from theramark.explorer.summaries import feature_link, layer_summary, layer_valu
 from theramark.figures.maps import label_with_targets
 from theramark.figures.marks import short, signed
 from theramark.figures.profiles import paired_dots
-from theramark.figures.style import explore, plain
+from theramark.figures.style import explore, link, plain
 from theramark.panel import UNKNOWN_TISSUE, Panel
 from theramark.readers.wording import counted, quoted
 
@@ -92,7 +90,7 @@ def _responses(panel: Panel, line: str) -> pd.DataFrame:
     whole = panel.response
     # As one block: pandas takes a frame that was read from a file column by column.
     response = pd.DataFrame(whole.to_numpy(np.float64), whole.index, whole.columns)
-    response = response.loc[:, response.loc[line].notna()]
+    response = response[whole.columns[np.asarray(response.loc[line].notna())]]
     table = _standing(panel, line, response)
     table[list(_STANDING)] *= panel.sign
     ahead = panel.sign * (response - response.loc[line]) > 0
@@ -131,15 +129,15 @@ def _response_section(context: Context, line: str, responses: pd.DataFrame) -> S
     listing = Listing("responses", "All responses", responses, _RESPONSES, caption, pages)
     leads = pages
     if context.curves_address and len(responses):
-        queries = (urlencode({"drug": drug, "cell_line": line}) for drug in responses["drug"])
-        leads = [f"{context.curves_address}?{query}#viewer" for query in queries]
+        views = (link("viewer", drug=drug, cell_line=line) for drug in responses["drug"])
+        leads = [context.curves_address + view for view in views]
         links["Dose–response curves"] = leads[0]
     drawn = _ends(responses.assign(link=leads))
     if drawn.empty:
         return Section("drugs", "Responses", text, blocks=[listing], links=links)
     text += (
-        f" Its median is {signed(responses['z_panel'].median(), '+.1f')} SD, where positive is "
-        "more sensitive. A line that is sensitive to most drugs says less about any one."
+        f" For the median drug it is {signed(responses['z_panel'].median(), '+.1f')} SD from the "
+        "mean, where positive is more sensitive. Among many drugs, a few stand out by noise alone."
     )
     targets = panel.targets
     drawn["label"] = [label_with_targets(drug, targets[drug]) for drug in drawn["drug"]]

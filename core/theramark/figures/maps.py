@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -10,7 +9,7 @@ import plotly.graph_objects as go
 
 from theramark.arrays import BoolArray, IntArray
 from theramark.figures.markers import Branches, heatmap_figure
-from theramark.figures.marks import Spec, row_axis, short
+from theramark.figures.marks import row_axis, short
 from theramark.figures.style import ACCENT, CATEGORIES, DIVERGING, MUTED, new_figure, plain
 
 _MISSING = "#a9b0b8"
@@ -23,7 +22,7 @@ _NEUTRAL = [[0.0, "#762a83"], [0.5, "#f1f0ee"], [1.0, "#07665b"]]
 class Colours:
     """A scale from -`limit` to `limit`, with the words for its ends and for a cell's value."""
 
-    scale: Sequence[Sequence[float | str]]
+    scale: Sequence[Sequence[object]]
     limit: float
     low: str
     high: str
@@ -107,8 +106,8 @@ def share_map(matrix: pd.DataFrame, labels: Sequence[str], links: Sequence[str])
     figure = new_figure(
         height=below + 12 + max(20 * len(matrix), min(36 * len(matrix), 160)),
         margin={"t": 12, "b": below},
-        xaxis=row_axis([], range=[-0.5, matrix.shape[1] - 0.5], tickangle=-90, showline=False),
-        yaxis=row_axis(labels, showline=False),
+        xaxis=row_axis([], range=[-0.5, matrix.shape[1] - 0.5], tickangle=-90, ticks=""),
+        yaxis=row_axis(labels, ticks=""),
     )
     return _finish(figure.add_traces([cells]), matrix)
 
@@ -121,11 +120,11 @@ def _finish(figure: go.Figure, matrix: pd.DataFrame) -> go.Figure:
     """Names the columns where there is room, and lays the grey of missing values underneath."""
     rows, columns = matrix.shape
     named = columns <= _MOST_NAMED_COLUMNS
-    names: Any = [short(name, 20) if named else plain(name) for name in matrix.columns]
+    names = [short(name, 20) if named else plain(name) for name in matrix.columns]
     figure.layout.xaxis.update(
         tickvals=np.arange(columns), ticktext=np.array(names, object), showticklabels=named
     )
-    extent: Spec = {"x0": -0.5, "x1": columns - 0.5, "y0": -0.5, "y1": rows - 0.5}
+    extent = {"x0": -0.5, "x1": columns - 0.5, "y0": -0.5, "y1": rows - 0.5}
     look = {"fillcolor": _MISSING, "line": {"width": 0}, "layer": "below"}
     figure.layout.shapes = [{"type": "rect", **extent, **look}]
     figure.layout.meta = {"min_width": 300 + 12 * columns if named else 720}

@@ -1,4 +1,4 @@
-"""Bars, dots and scatter plots that describe a panel, a line or a group of lines."""
+"""Bars, dots and scatter plots that describe a panel or a cell line."""
 
 from collections.abc import Mapping
 
@@ -6,14 +6,12 @@ import numpy as np
 import pandas as pd
 import plotly.graph_objects as go
 
-from theramark.figures.lines import marker_figure
-from theramark.figures.marks import HOVER, flags, padded, points, row_axis, short, titled
-from theramark.figures.style import ACCENT, CATEGORIES, MUTED, RESISTANT, SENSITIVE, new_figure
+from theramark.figures.marks import HOVER, points, row_axis, short, titled
+from theramark.figures.style import ACCENT, CATEGORIES, MUTED, new_figure
 
 _ROW_PIXELS = 20
 _SCATTER_HEIGHT = 480
 _SYMBOLS = ["circle", "square", "diamond", "triangle-up", "triangle-down", "cross", "x", "star"]
-_NAMED_EACH_SIDE = 3
 
 
 def ranked_bars(rows: pd.DataFrame, title: str) -> go.Figure:
@@ -51,7 +49,7 @@ def _by_row(rows: pd.DataFrame, title: str, top: int) -> go.Figure:
         margin={"t": top},
         xaxis=titled(title, rangemode="tozero"),
         yaxis=row_axis(rows["label"]),
-        legend={"font": {"size": 11}, "xref": "container"},
+        legend={"font": {"size": 11}},
     )
 
 
@@ -78,58 +76,3 @@ def lasso_scatter(lines: pd.DataFrame, x_title: str, y_title: str) -> go.Figure:
         legend={"font": {"size": 11}, "itemsizing": "constant"},
     )
     return figure.add_traces(traces)
-
-
-def group_volcano(drugs: pd.DataFrame) -> go.Figure:
-    """`drugs`, best first, has drug, difference, p, significant, hover and link."""
-    drugs = drugs.assign(y=-np.log10(drugs["p"].clip(lower=1e-300)))
-    reach = drugs["difference"].abs().max() or 1
-    x_span, y_span = (
-        padded(np.array([-reach, reach])),
-        padded(np.append(drugs["y"], [0, 2]), 0.04, 0.2),
-    )
-    hit, sensitive = drugs["significant"], drugs["difference"] > 0
-    best = drugs[hit].groupby(sensitive[hit]).head(_NAMED_EACH_SIDE)
-    named = zip(best["drug"], best["difference"], best["y"], strict=True)
-    figure = new_figure(
-        height=460,
-        xaxis=titled("← resistant · difference in response · sensitive →", range=x_span),
-        yaxis=titled("−log<sub>10</sub> p", range=y_span, zeroline=False),
-        annotations=flags(named, x_span, y_span, 330),
-        legend={"font": {"size": 11}},
-    )
-    parts = [
-        ("No difference shown", drugs[~hit], {"color": MUTED, "symbol": "circle-open"}),
-        ("More sensitive", drugs[hit & sensitive], {"color": SENSITIVE}),
-        ("More resistant", drugs[hit & ~sensitive], {"color": RESISTANT}),
-    ]
-    size = 9 if len(drugs) <= 100 else 6
-    traces = [
-        points(part, "difference", "y", name=name, marker={**look, "size": size})
-        for name, part, look in parts
-    ]
-    return figure.add_traces(traces)
-
-
-def group_boxes(lines: pd.DataFrame, group: str, higher_is: str) -> go.Figure:
-    """`lines` has cell_line, tissue, observed, link and value, which is 1 in the group."""
-    figure = marker_figure(lines, "In the group", higher_is)
-    counts = [(lines["value"] == value).sum() for value in (0, 1)]
-    names = [
-        f"{name}<br>n = {n:,}"
-        for name, n in zip(("Other lines", short(group)), counts, strict=True)
-    ]
-    figure.layout.xaxis.update(ticktext=names, title=None)
-    boxes = {
-        "type": "box",
-        "x": lines["value"].to_numpy(),
-        "y": lines["observed"].to_numpy(),
-        "width": 0.6,
-        "boxpoints": "outliers",
-        "marker": {"opacity": 0},
-        "line": {"color": MUTED, "width": 1.5},
-        "fillcolor": "rgba(0,0,0,0)",
-        "hoverinfo": "skip",
-        "showlegend": False,
-    }
-    return figure.add_traces([boxes])

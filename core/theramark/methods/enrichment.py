@@ -2,6 +2,7 @@
 
 from collections.abc import Collection, Iterable, Mapping
 
+import numpy as np
 import pandas as pd
 
 from theramark.methods.significance import benjamini_hochberg
@@ -32,7 +33,7 @@ def fisher_enrichment(
     # Slow to import, and no other page needs it.
     from scipy.stats import hypergeom
 
-    unit = [units.get(gene.casefold()) for gene in gene_sets["gene"].tolist()]
+    unit = pd.array([units.get(gene.casefold()) for gene in gene_sets["gene"].tolist()], "string")
     members = gene_sets[["gene_set"]].assign(unit=unit).dropna().drop_duplicates()
     sizes = members.groupby("gene_set").size()
     sizes = sizes[sizes >= SMALLEST_SET]
@@ -50,7 +51,7 @@ def fisher_enrichment(
         "expected": expected,
         "fold": overlap / expected,
         "p_value": p_values,
-        "q_value": benjamini_hochberg(p_values),
+        "q_value": benjamini_hochberg(np.asarray(p_values)),
         "genes": [", ".join(sorted(hits)) for hits in found.values()],
     }
     table = pd.DataFrame(columns).reset_index()

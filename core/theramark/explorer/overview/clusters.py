@@ -60,7 +60,8 @@ class Clusters:
 def most_variable(ranked: pd.DataFrame, most: int) -> "pd.Index[str]":
     """The first drugs or features that vary and have half as many lines as the best covered."""
     covered = ranked["lines"] >= ranked["lines"].max() / 2
-    return ranked.index[covered & (ranked["sd"] > 0)][:most]
+    names: pd.Index[str] = ranked.index[covered & (ranked["sd"] > 0)]
+    return names[:most]
 
 
 def variable_features(panel: Panel, layer: str, most: int) -> pd.DataFrame:

@@ -67,8 +67,8 @@ def components_section(panel: Panel, layer: str, view: View) -> Section:
     colours = tissue_colours(panel) if colouring == "tissue" else _clusters(panel, layer, view)
     lines = pd.DataFrame({"x": found.scores[x], "y": found.scores[y]})
     caption = (
-        f"Of the {counted(len(found.loadings), 'most variable feature')}, centred and not scaled. "
-        "A missing value takes its feature's mean."
+        f"From {counted(len(found.loadings), 'feature')} (at most the {_MOST_FEATURES:,} most "
+        "variable), centred and not scaled. A missing value takes its feature's mean."
     )
     lines = lines.assign(tissue=panel.tissues, colour=colours)
     scores = lines_chart("scores", "Cell lines", caption, lines, (titles[x], titles[y]))

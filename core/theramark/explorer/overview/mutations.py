@@ -18,7 +18,7 @@ from theramark.figures.marks import short
 from theramark.figures.style import link
 from theramark.panel import Panel
 
-_MOST_OPTIONS = 200
+_MOST_OPTIONS = 2000
 _COLUMNS = {
     "feature": Column("text", "Feature"),
     "carriers": Column("integer", "Lines that carry it"),
@@ -34,17 +34,19 @@ def mutations_section(panel: Panel, layer: str, view: View) -> Section:
     lines = layer_summary(panel, layer).filled.index
     calls = layer_values(panel.layers[layer], lines, pd.Index([chosen]))[chosen]
     groups = {f"With {chosen}": calls.index[calls == 1].tolist()}
-    text = (
-        f"{chosen} is found in {calls.sum():,.0f} of {calls.count():,} profiled lines. "
-        "Choose another here or in the table."
-    )
+    text = f"{chosen} is found in {calls.sum():,.0f} of {calls.count():,} profiled lines."
+    if unknown := len(panel.response) - calls.count():
+        text += (
+            f" A saved group is tested against all other lines, {unknown:,} of which were not "
+            "profiled; the gene's own page leaves those out."
+        )
     options = {name: name for name in sorted({chosen, *features[:_MOST_OPTIONS]})}
     return Section(
         "mutations",
         "Mutation map" if panel.layers[layer].kind == "mutation" else f"Map of {layer}",
         text,
         [Control("mutation", "Feature", options, [chosen])],
-        [_map(panel, layer), listing],
+        [_map(panel, layer, chosen), listing],
         links={f"{chosen} against all drugs": feature_link(panel.layers[layer], chosen)},
         groups=groups,
     )
@@ -62,10 +64,9 @@ def _frequencies(panel: Panel, layer: str) -> Listing:
     return Listing("frequencies", "Most frequent first", rows, _COLUMNS, links=links)
 
 
-@per_panel
-def _map(panel: Panel, layer: str) -> Chart:
+def _map(panel: Panel, layer: str, chosen: str) -> Chart:
     features = _frequencies(panel, layer).rows
-    top = features.head(MOST_ROWS)
+    top = features.iloc[np.argsort(features["feature"] != chosen, kind="stable")[:MOST_ROWS]]
     lines = layer_summary(panel, layer).filled.index
     calls = layer_values(panel.layers[layer], lines, pd.Index(top["feature"]))
     drawn, remark = drawn_lines(len(calls))
@@ -73,10 +74,11 @@ def _map(panel: Panel, layer: str) -> Chart:
     labels = [f"{short(n)}  {p:.0f}%" for n, p in zip(top["feature"], top["percent"], strict=True)]
     figure = share_map(calls.T, labels, list(map(line_link, calls.index)))
     caption = (
-        f"The {len(top)} most frequent of {len(features):,} features. Each column is a cell line: "
-        f"green carries the feature, and grey was not called. Click a line to open it.{remark}"
+        f"The chosen feature and then the most frequent: {len(top)} of {len(features):,}. Each "
+        "column is a cell line; green carries the feature, and dark grey was not called. "
+        f"Click a line to open it.{remark}"
     )
     if panel.layers[layer].kind == "mutation":
         caption += " Long genes are often mutated by chance, so frequent does not mean driver."
     data = calls.melt(value_name="carries", ignore_index=False).reset_index()
-    return Chart("mutation-map", f"Most frequent features of {layer}", caption, figure, data)
+    return Chart("mutation-map", f"Lines that carry each feature of {layer}", caption, figure, data)

@@ -1,5 +1,7 @@
 """A scatter plot of cell lines that can be lassoed into a group."""
 
+from typing import Any
+
 import pandas as pd
 
 from theramark.analyses.page import Chart
@@ -11,7 +13,7 @@ from theramark.panel import Panel
 _COLOURED_TISSUES = 6
 
 
-def tissue_colours(panel: Panel) -> "pd.Series[str]":
+def tissue_colours(panel: Panel) -> "pd.Series[Any]":
     tissues = panel.tissues
     largest = tissues.value_counts().index[:_COLOURED_TISSUES]
     return tissues.where(tissues.isin(largest)).astype(pd.CategoricalDtype(largest))
