@@ -1,6 +1,6 @@
 """Theramark: which drugs a cell-line panel can predict, and by which markers."""
 
-from theramark.analyses.kinds import curves, predict
+from theramark.analyses.kinds import compare, curves, lacrosse, predict
 from theramark.analyses.result import Result
 from theramark.assembly.demo import simulated_panel
 from theramark.assembly.files import read_panel
@@ -12,7 +12,9 @@ __all__ = [
     "Layer",
     "Panel",
     "Result",
+    "compare",
     "curves",
+    "lacrosse",
     "predict",
     "read_panel",
     "simulated_panel",

@@ -1,0 +1,1 @@
+"""The `compare` analysis: which model best predicts cell lines that it has not seen."""

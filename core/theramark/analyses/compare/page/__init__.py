@@ -1,0 +1,28 @@
+"""The result page of a `compare` run."""
+
+from theramark.analyses.compare.page.drug import drug_section
+from theramark.analyses.compare.page.scores import drugs_section, models_section
+from theramark.analyses.compare.page.verdict import notes, verdict
+from theramark.analyses.compare.parameters import CompareParameters
+from theramark.analyses.compare.tables import TABLES
+from theramark.analyses.page import Listing, Page, Section, View
+from theramark.analyses.tables import Tables
+
+
+def compare_page(parameters: CompareParameters, tables: Tables, view: View) -> Page:
+    ranked = tables.read("summary")["model"].tolist()
+    if not ranked:
+        return Page(verdict(tables), ["Run again without the model that failed."])
+    first = view.one("model", ranked)
+    others = [model for model in ranked if model != first]
+    shown = [first, view.one("against", others)] if others else [first]
+    by_drug = tables.read("by_drug")
+    sections = [models_section(tables)]
+    if by_drug["drug"].nunique() > 1:
+        sections.append(drugs_section(by_drug, ranked, shown))
+    sections.append(drug_section(tables, by_drug, shown, view))
+    if len(skipped := tables.read("skipped")):
+        spec = TABLES["skipped"]
+        listing = Listing("skipped", spec.title, skipped, spec.columns)
+        sections.append(Section("left-out", "Left out", blocks=[listing]))
+    return Page(verdict(tables), notes(parameters, tables), sections=sections)

@@ -1,0 +1,105 @@
+"""The sentence that opens the page, and the notes that qualify it."""
+
+from collections.abc import Iterator
+
+import pandas as pd
+
+from theramark.analyses.compare.models import MODELS
+from theramark.analyses.compare.parameters import CompareParameters
+from theramark.analyses.predict.page.verdict import capitalised, joined
+from theramark.analyses.tables import Tables
+from theramark.figures.marks import signed
+from theramark.readers.wording import counted, quoted
+
+# A drug weighs too much in the PVE if it has this many times an even share.
+_OUTSIZE = 3
+
+
+def verdict(tables: Tables) -> str:
+    claim = _claim(tables.read("summary"), tables.read("differences"))
+    simulated = tables.read("facts")["simulated"].any()
+    return f"In simulated data, {claim}" if simulated else capitalised(claim)
+
+
+def _claim(summary: pd.DataFrame, differences: pd.DataFrame) -> str:
+    if summary.empty:
+        return "no response was predicted by every model, so they cannot be compared"
+    best, pve = summary.iloc[0], summary.set_index("model")["pve"]
+    name = MODELS[best["model"]].phrase
+    if not best["pve_low"] > 0:
+        subject = "no model was" if len(summary) > 1 else f"{name} was not"
+        return f"{subject} shown to predict new cell lines better than each drug's average"
+    if differences.empty:
+        return f"{name} explains {_percent(best['pve'])} of the variance in new cell lines"
+    level = differences.loc[~(differences["low"] > 0), "other"].tolist()
+    rivals = level or differences["other"].tolist()
+    others = joined([MODELS[rival].phrase for rival in rivals], most=3)
+    figures = f"{_percent(best['pve'])} of variance explained, against "
+    figures += ("at most " if len(rivals) > 1 else "") + _percent(pve[rivals[0]])
+    if level:
+        return f"{name} and {others} differ by no more than the noise between folds: {figures}"
+    return f"{name} predicts new cell lines better than {others}: {figures}"
+
+
+def _percent(share: float) -> str:
+    return signed(share, ".1%")
+
+
+def notes(parameters: CompareParameters, tables: Tables) -> list[str]:
+    lines, by_drug = tables.read("lines"), tables.read("by_drug")
+    layers = tables.read("layers")["layer"].tolist()
+    column = parameters.fold_column
+    source = f"from the column {quoted(column)}" if column else "drawn at random by patient"
+    design = (
+        f"{counted(len(lines), 'cell line')} and {counted(by_drug['drug'].nunique(), 'drug')}, in "
+        f"{lines['fold'].nunique()} folds {source}. Each line is predicted from the other folds."
+    )
+    if layers and parameters.chosen_models != ["tissue"]:
+        design += f" Layers: {joined(layers)}."
+    if "lacrosse" in parameters.chosen_models and not parameters.background:
+        design += " Lacrosse ran as published, without its background."
+    return [
+        *_leaks(tables),
+        design,
+        *_gaps(parameters, tables, lines),
+        *_weights(by_drug.drop_duplicates("drug")),
+    ]
+
+
+def _leaks(tables: Tables) -> Iterator[str]:
+    if patients := tables.read("facts")["split_patients"].sum():
+        yield (
+            f"These folds split the lines of {counted(patients, 'patient')}, which can flatter a "
+            "model that recognises the patient. Leave the fold column empty to keep them together."
+        )
+
+
+def _gaps(parameters: CompareParameters, tables: Tables, lines: pd.DataFrame) -> Iterator[str]:
+    facts, scored = tables.read("facts").iloc[0], tables.read("by_fold")
+    if facts["without_layer"]:
+        yield f"Left out: {counted(facts['without_layer'], 'line')} with none of the layers."
+    if facts["without_fold"]:
+        yield f"Left out: {counted(facts['without_fold'], 'line')} with no fold."
+    if failed := [
+        MODELS[m].phrase for m in parameters.chosen_models if m not in set(scored["model"])
+    ]:
+        yield f"There is no score for {joined(failed)}, which predicted no fold."
+    if lost := sorted(set(lines["fold"]).difference(scored["fold"])):
+        yield (
+            f"Not every model predicted fold {joined(lost)}. So that all are scored on the same "
+            "responses, no model's score includes those lines."
+        )
+    if "tissue" in parameters.chosen_models:
+        if lines["tissue"].nunique() == 1:
+            yield "The lines do not differ in tissue, so the tissue model is each drug's average."
+        elif (lines.groupby("tissue")["fold"].nunique() == 1).all():
+            yield "Whole tissues are held out, so the tissue model is each drug's average."
+
+
+def _weights(drugs: pd.DataFrame) -> Iterator[str]:
+    heaviest = drugs.nlargest(1, "variance_share").iloc[0]
+    if heaviest["variance_share"] > max(_OUTSIZE / len(drugs), 0.1):
+        yield (
+            f"{heaviest['drug']} holds {heaviest['variance_share']:.0%} of the variance, as a few "
+            "of its responses lie far from the rest. Go by concordance, or leave that drug out."
+        )

@@ -1,0 +1,65 @@
+"""The choices of a `compare` run."""
+
+from typing import Annotated, Any, Literal, get_args
+
+from pydantic import Field
+
+from theramark.analyses.lacrosse.parameters import LacrosseParameters
+from theramark.analyses.parameters import Basic, NamesOf, Parameters
+
+ModelName = Literal["lacrosse", "tissue"]
+MOST_FOLDS = 50
+# Lacrosse's settings keep their defaults, bounds and help, so the model scored is the one fitted.
+_LACROSSE: dict[str, Any] = LacrosseParameters.model_fields
+_CHOICES = {"cell_lines", "drugs", "layers"}
+
+
+class CompareParameters(Parameters):
+    models: Annotated[tuple[ModelName, ...], Basic()] = Field(
+        default=("lacrosse", "tissue"),
+        title="Models",
+        description=(
+            "Lacrosse learns all drugs together from the layers. Tissue predicts the mean of a "
+            "line's tissue, the score to beat. Leave empty for all."
+        ),
+    )
+    layers: Annotated[tuple[str, ...], NamesOf("layer"), Basic()] = Field(
+        default=(),
+        title="Layers",
+        description="The measurements to predict from, together. Leave empty for all.",
+    )
+    drugs: Annotated[tuple[str, ...], NamesOf("drug"), Basic()] = Field(
+        default=(),
+        title="Drugs",
+        description="The drugs to predict. Leave empty for all.",
+    )
+    fold_column: Annotated[str | None, NamesOf("column"), Basic()] = Field(
+        default=None,
+        title="Fold column",
+        description=(
+            "A column of the samples table that gives each line's fold. Without one, folds are "
+            "drawn at random, and the lines of one patient stay together."
+        ),
+    )
+    folds: int = Field(
+        default=10,
+        ge=3,
+        le=MOST_FOLDS,
+        title="Folds",
+        description="How many folds to draw. Each is predicted from the others.",
+    )
+    background: bool = _LACROSSE["background"]
+    sweeps: int = _LACROSSE["sweeps"]
+    chains: int = _LACROSSE["chains"]
+    max_lcs: int = _LACROSSE["max_lcs"]
+    target_strength: float = _LACROSSE["target_strength"]
+    gene_strength: float = _LACROSSE["gene_strength"]
+
+    @property
+    def chosen_models(self) -> list[str]:
+        return sorted(set(self.models or get_args(ModelName)))
+
+    @property
+    def lacrosse(self) -> LacrosseParameters:
+        """Without the choice of lines, drugs and layers, to which a fold's panel is already cut."""
+        return LacrosseParameters(**self.model_dump(include=set(_LACROSSE) - _CHOICES))

@@ -1,0 +1,89 @@
+"""The tables of a `compare` run."""
+
+from theramark.analyses.tables import Column, TableSpec
+
+_MODEL, _DRUG = Column("text", "Model"), Column("text", "Drug")
+_LINE, _FOLD = Column("text", "Cell line"), Column("text", "Fold")
+_INTERVAL = "95% interval, from the spread between folds."
+_SCORES = {
+    "pve": Column(
+        "number", "PVE", "The proportion of held-out variance explained. 0 is the training mean's."
+    ),
+    "c_index": Column(
+        "number",
+        "Concordance",
+        "The share of pairs of lines in a fold that are ranked rightly, averaged over drugs. "
+        "Chance gives 0.5.",
+    ),
+}
+_N = Column("integer", "Responses", "The held-out responses scored, which all models share.")
+
+TABLES = {
+    "summary": TableSpec(
+        "Accuracy of each model",
+        {
+            "model": _MODEL,
+            **_SCORES,
+            "pve_low": Column("number", "PVE, low", _INTERVAL),
+            "pve_high": Column("number", "PVE, high", _INTERVAL),
+            "n": _N,
+        },
+    ),
+    "differences": TableSpec(
+        "The best model against each other",
+        {
+            "model": Column("text", "Best model"),
+            "other": Column("text", "Against"),
+            "difference": Column("number", "Gain in PVE"),
+            "low": Column("number", "Gain, low", _INTERVAL),
+            "high": Column("number", "Gain, high", _INTERVAL),
+            "folds_ahead": Column("integer", "Folds ahead"),
+            "drugs_ahead": Column("integer", "Drugs ahead"),
+        },
+    ),
+    "by_fold": TableSpec(
+        "Accuracy in each fold", {"model": _MODEL, "fold": _FOLD, **_SCORES, "n": _N}
+    ),
+    "by_drug": TableSpec(
+        "Accuracy for each drug",
+        {
+            "model": _MODEL,
+            "drug": _DRUG,
+            **_SCORES,
+            "n": _N,
+            "variance_share": Column(
+                "number", "Share of variance", "The drug's weight in the overall PVE."
+            ),
+        },
+    ),
+    "predictions": TableSpec(
+        "Held-out predictions",
+        {
+            "model": _MODEL,
+            "drug": _DRUG,
+            "cell_line": _LINE,
+            "fold": _FOLD,
+            "observed": Column("number", "Measured", "In the response's own units."),
+            "predicted": Column("number", "Predicted", "From the lines of the other folds."),
+        },
+    ),
+    "lines": TableSpec(
+        "Cell lines and their folds",
+        {"cell_line": _LINE, "tissue": Column("text", "Tissue"), "fold": _FOLD},
+    ),
+    "skipped": TableSpec(
+        "Drugs that were not scored", {"drug": _DRUG, "reason": Column("text", "Reason")}
+    ),
+    "facts": TableSpec(
+        "Facts of the run",
+        {
+            "higher_is": Column("text", "Higher is"),
+            "simulated": Column("flag", "Simulated"),
+            "without_layer": Column("integer", "Lines without a layer"),
+            "without_fold": Column("integer", "Lines without a fold"),
+            "split_patients": Column("integer", "Patients in several folds"),
+        },
+        public=False,
+    ),
+    "layers": TableSpec("Layers", {"layer": Column("text", "Layer")}, public=False),
+}

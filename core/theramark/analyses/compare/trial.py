@@ -1,0 +1,122 @@
+"""The lines, drugs and folds on which every model of a run is tried."""
+
+from dataclasses import dataclass, replace
+from difflib import get_close_matches
+
+import numpy as np
+import pandas as pd
+
+from theramark.analyses.base import seeded_rng
+from theramark.analyses.compare.parameters import MOST_FOLDS, CompareParameters
+from theramark.analyses.names import chosen_names
+from theramark.errors import InputError
+from theramark.methods.folds import assign_folds
+from theramark.panel import Panel
+from theramark.readers.wording import counted, listed, quoted
+
+FEWEST_PATIENTS = 12
+FEWEST_TRAINING_LINES = 10
+
+
+@dataclass(frozen=True, eq=False)
+class Split:
+    """All that a model gets of one fold. The responses of `held_out` are erased from `panel`.
+
+    `panel` has the chosen layers, and the drugs that vary among enough `training` lines.
+    """
+
+    panel: Panel
+    training: list[str]
+    held_out: list[str]
+
+
+@dataclass(frozen=True, eq=False)
+class Trial:
+    """`panel` is cut to the run's lines, drugs and layers. `folds` is each line's, a category."""
+
+    panel: Panel
+    folds: "pd.Series[str]"
+    without_layer: int
+    without_fold: int
+
+    @classmethod
+    def of(cls, panel: Panel, parameters: CompareParameters) -> "Trial":
+        layers = {
+            n: panel.layers[n] for n in chosen_names(parameters.layers, panel.layers, "layer")
+        }
+        response = panel.response[chosen_names(parameters.drugs, panel.response.columns, "drug")]
+        response = response.where(np.isfinite(response)).dropna(how="all")
+        described = np.full(len(response), not layers)
+        for layer in layers:
+            described |= response.index.isin(panel.lines_in(layer))
+        panel = replace(panel, response=response[described], layers=layers, doses=None)
+        _require_patients(panel)
+        if parameters.fold_column:
+            folds = _given_folds(panel, parameters.fold_column)
+        else:
+            folds = _drawn_folds(panel, parameters)
+        without_fold = len(panel.response) - len(folds)
+        return cls(panel.only(folds.index), folds, int((~described).sum()), without_fold)
+
+    @property
+    def fold_names(self) -> list[str]:
+        return list(self.folds.cat.categories)
+
+    @property
+    def split_patients(self) -> int:
+        return int((self.folds.groupby(self.panel.patients).nunique() > 1).sum())
+
+    def split(self, fold: str) -> Split:
+        held_out = (self.folds == fold).to_numpy()
+        response = self.panel.response
+        training = response[~held_out]
+        highest = training.max()
+        varies = highest - training.min() > 1e-12 * highest.abs()
+        usable = varies & (training.count() >= FEWEST_TRAINING_LINES)
+        blinded = replace(self.panel, response=training.loc[:, usable].reindex(response.index))
+        return Split(blinded, list(training.index), list(response.index[held_out]))
+
+
+def _require_patients(panel: Panel) -> None:
+    if (patients := panel.patients.nunique()) < FEWEST_PATIENTS:
+        raise InputError(
+            f"A comparison needs {FEWEST_PATIENTS} cell lines of different patients with both a "
+            f"response and a layer, and this choice has {patients}. Choose more lines, drugs or "
+            "layers, or check that the files name the lines alike."
+        )
+
+
+def _drawn_folds(panel: Panel, parameters: CompareParameters) -> "pd.Series[str]":
+    # Concordance needs pairs of lines within a fold.
+    count = min(parameters.folds, panel.patients.nunique() // 2)
+    rng = seeded_rng(parameters.seed, "folds")
+    numbers = 1 + assign_folds(panel.patients.to_numpy(), count, rng)
+    return _named(pd.Series(numbers, panel.response.index))
+
+
+def _given_folds(panel: Panel, column: str) -> "pd.Series[str]":
+    columns = [str(name) for name in panel.samples.columns]
+    if column not in columns:
+        near = get_close_matches(column.casefold(), columns)
+        offer = f"Use one of {listed(near or columns)}" if columns else "Add a table that has it"
+        raise InputError(
+            f"The samples table has no column {quoted(column)}. {offer}, or leave the fold column "
+            "empty to have folds drawn."
+        )
+    values = panel.samples[column].astype("str").str.strip()
+    folds = _named(values[values.notna() & (values != "")])
+    if not 2 <= (count := folds.nunique()) <= MOST_FOLDS:
+        raise InputError(
+            f"The column {quoted(column)} has {counted(count, 'distinct value')} among these cell "
+            f"lines, and folds need 2 to {MOST_FOLDS}. Choose another column, or none to have "
+            "folds drawn."
+        )
+    return folds
+
+
+def _named(values: pd.Series) -> "pd.Series[str]":
+    """Folds as ordered names. Numbers sort as numbers, and 1.0 is the fold 1."""
+    numbers = pd.to_numeric(values, errors="coerce")
+    if numbers.isna().any():
+        return values.astype("category")
+    return numbers.astype("category").cat.rename_categories(lambda number: f"{number:.15g}")

@@ -1,0 +1,37 @@
+"""The section on the chosen LC's activity across cell lines and tissues."""
+
+from theramark.analyses.lacrosse.page.findings import LC, Findings
+from theramark.analyses.lacrosse.tables import TABLES
+from theramark.analyses.page import Chart, Listing, Section
+from theramark.figures.lcs import activity_figure
+from theramark.figures.marks import signed
+from theramark.figures.style import explore, plain
+
+# The groups on offer are the lines at least this many SDs from the mean.
+_EXTREME = 1
+
+
+def activity_section(findings: Findings, lc: LC) -> Section:
+    data = findings.read("activities", lc).sort_values("activity", ascending=False, kind="stable")
+    links = [explore("line", cell_line=line) for line in data["cell_line"]]
+    hover = [
+        f"<b>{plain(line)}</b><br>{plain(tissue)}<br>Activity {signed(activity)}"
+        for line, tissue, activity in data[["cell_line", "tissue", "activity"]].to_numpy(object)
+    ]
+    figure = activity_figure(data.assign(hover=hover, link=links))
+    caption = (
+        "One point for each cell line, and a bar at each tissue's median. Click to open a line."
+    )
+    chart = Chart("activity", f"Activity of {lc.name} by tissue", caption, figure, data, lasso=True)
+    columns = {name: c for name, c in TABLES["activities"].columns.items() if name != "lc"}
+    listing = Listing("lines", "Cell lines, most active first", data, columns, links=links)
+    groups = {
+        f"{lc.name} {word}": lines
+        for word, sign in (("high", 1), ("low", -1))
+        if (lines := data.loc[sign * data["activity"] >= _EXTREME, "cell_line"].tolist())
+    }
+    text = (
+        f"How strongly each line shows {lc.name}. Activity is inferred from the responses as well "
+        "as the features, so lines picked by it are bound to differ in response."
+    )
+    return Section("activity", "Activity", text, blocks=[chart, listing], groups=groups)

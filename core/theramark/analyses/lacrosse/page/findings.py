@@ -1,0 +1,133 @@
+"""A run's LCs, each with its drugs and features."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import zip_longest
+
+import numpy as np
+import pandas as pd
+
+from theramark.analyses.lacrosse.parameters import LacrosseParameters
+from theramark.analyses.lacrosse.tables import CONFIDENT
+from theramark.analyses.tables import Tables
+from theramark.figures.style import explore, link
+
+GENERAL = "general drug sensitivity"
+# With many drugs an LC can have them all, most with a loading too small to matter.
+LEAST_LOADING = 0.1
+
+
+@dataclass(frozen=True, eq=False)
+class LC:
+    """`loadings` is largest first and `weights` likeliest first. A weight's `name` is unique."""
+
+    number: int
+    recurrence: float
+    chains: int
+    variance_explained: float
+    general: bool
+    general_correlation: float
+    loadings: pd.DataFrame
+    weights: pd.DataFrame
+
+    @cached_property
+    def drugs(self) -> pd.DataFrame:
+        return self.loadings[self.loadings["member"]]
+
+    @cached_property
+    def markers(self) -> pd.DataFrame:
+        return self.weights[self.weights["inclusion"] >= CONFIDENT]
+
+    @cached_property
+    def leading_drugs(self) -> list[str]:
+        """Its drugs, or else the one with the largest loading."""
+        drugs = self.drugs if len(self.drugs) else self.loadings.head(1)
+        return drugs["drug"].tolist()
+
+    @property
+    def recurs(self) -> bool:
+        """Exactly half is not enough: that is an LC which one of two chains found."""
+        return self.recurrence > CONFIDENT
+
+    @property
+    def name(self) -> str:
+        return f"LC\xa0{self.number}"
+
+    @property
+    def label(self) -> str:
+        subject = GENERAL if self.general else ", ".join(self.leading_drugs[:2])
+        return f"{self.name}{'' if self.recurs else ' †'}: {subject}"
+
+    @property
+    def link(self) -> str:
+        return link("lc", lc=str(self.number), feature="")
+
+    def pair_links(self, features: pd.DataFrame) -> list[str]:
+        """The explorer's page of each feature with this LC's first drug."""
+        return [
+            explore("pair", drug=self.leading_drugs[0], layer=layer, feature=feature)
+            for layer, feature in features[["layer", "feature"]].to_numpy(object)
+        ]
+
+
+class Findings:
+    def __init__(self, parameters: LacrosseParameters, tables: Tables) -> None:
+        self.parameters, self.tables = parameters, tables
+        self.facts, self.trace = tables.read("facts"), tables.read("trace")
+        self.diagnostics = tables.read("diagnostics")
+        self.chains = self.trace["chain"].nunique()
+        drugs = tables.read("drugs")
+        self.targets = dict(
+            zip(drugs["drug"], drugs["targets"].str.replace(";", ", "), strict=True)
+        )
+        self.loadings = tables.read("loadings")
+        self.loadings["targets"] = self.loadings["drug"].map(self.targets)
+        matters = self.loadings["loading"].abs() >= LEAST_LOADING
+        self.loadings["member"] = matters & (self.loadings["inclusion"] >= CONFIDENT)
+        self.summary = tables.read("lcs")
+        self.lcs = self._lcs(tables.read("weights"))
+
+    def _lcs(self, weights: pd.DataFrame) -> dict[int, LC]:
+        loadings = self.loadings.sort_values("loading", key=np.abs, ascending=False, kind="stable")
+        weights["name"] = distinct_names(weights)
+        facts = ["recurrence", "chains", "variance_explained", "general", "general_correlation"]
+        return {
+            row["lc"]: LC(
+                row["lc"],
+                *(row[fact] for fact in facts),
+                loadings=loadings[loadings["lc"] == row["lc"]],
+                weights=weights[weights["lc"] == row["lc"]],
+            )
+            for row in self.summary.to_dict("records")
+        }
+
+    def read(self, table: str, lc: LC) -> pd.DataFrame:
+        rows = self.tables.read(table)
+        return rows[rows["lc"] == lc.number].drop(columns="lc").reset_index(drop=True)
+
+    @property
+    def recurring(self) -> list[LC]:
+        return [lc for lc in self.lcs.values() if lc.recurs]
+
+    @cached_property
+    def clearest(self) -> LC:
+        """The LC with the strongest confident tie of a drug to a marker, or else the first."""
+
+        def tie(lc: LC) -> float:
+            sizes = np.outer(lc.drugs["loading"], lc.markers["weight"])
+            return lc.recurrence * float(np.abs(sizes).max(initial=0))
+
+        return max(self.recurring or self.lcs.values(), key=tie)
+
+
+def distinct_names(features: pd.DataFrame) -> "pd.Series[str]":
+    """Each feature's name, with its layer where another layer has a feature of that name."""
+    shared = features.groupby("feature")["layer"].transform("nunique") > 1
+    return features["feature"].mask(shared, features["feature"] + " (" + features["layer"] + ")")
+
+
+def dealt(lists: Sequence[Sequence[str]], most: int) -> list[str]:
+    """The first name of each list, then the second of each, and so on, without repeats."""
+    names = (name for turn in zip_longest(*lists) for name in turn if name is not None)
+    return list(dict.fromkeys(names))[:most]

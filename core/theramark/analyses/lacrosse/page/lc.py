@@ -1,0 +1,136 @@
+"""The section on the chosen LC: its drugs, its markers and the map of one against the other."""
+
+import numpy as np
+import pandas as pd
+
+from theramark.analyses.lacrosse.page.findings import GENERAL, LC, Findings
+from theramark.analyses.lacrosse.page.loadings import drug_axis
+from theramark.analyses.lacrosse.tables import CONFIDENT, TABLES
+from theramark.analyses.page import Chart, Listing, Section
+from theramark.analyses.predict.page.verdict import joined
+from theramark.analyses.tables import Column
+from theramark.figures.lcs import signed_map
+from theramark.figures.marks import short, signed
+from theramark.figures.style import MUTED, explore, plain
+from theramark.readers.wording import counted
+
+_LEAST_LISTED = 0.1
+_LOG_P_RANGE = (3, 10)
+
+
+def lc_section(findings: Findings, lc: LC) -> Section:
+    pairs = findings.read("maps", lc)
+    blocks: list[Chart | Listing] = [_map(findings, lc, pairs)] if len(pairs) else []
+    if len(lc.weights):
+        blocks.append(_features(lc))
+    blocks.append(_drugs(findings, lc))
+    links = {
+        f"Gene sets of its {counted(len(features), 'marker')} in {layer}": explore(
+            "enrichment", layer=str(layer), markers="\n".join(features)
+        )
+        for layer, features in lc.markers.groupby("layer")["feature"]
+    }
+    text = " ".join([_effects(lc), _markers(lc), _sources(findings, lc), _support(findings, lc)])
+    title = f"{lc.name}: {GENERAL}" if lc.general else lc.name
+    return Section("lc", title, text, blocks=blocks, links=links)
+
+
+def _effects(lc: LC) -> str:
+    if lc.drugs.empty:
+        return f"No drug is confidently in {lc.name}; the nearest is {lc.leading_drugs[0]}."
+    effects = [
+        f"more {word} to {joined(drugs, most=4)}"
+        for word, sign in (("sensitive", 1), ("resistant", -1))
+        if (drugs := lc.drugs.loc[sign * lc.drugs["loading"] > 0, "drug"].tolist())
+    ]
+    return f"Lines in which {lc.name} is active are {', and '.join(effects)}."
+
+
+def _markers(lc: LC) -> str:
+    if lc.markers.empty:
+        return "No single feature is a confident marker of it; see what follows it under Stand-ins."
+    moves = [
+        f"{verb} with {joined(names, most=4)}"
+        for verb, sign in (("rises", 1), ("falls", -1))
+        if (names := lc.markers.loc[sign * lc.markers["weight"] > 0, "name"].tolist())
+    ]
+    return f"Its activity {', and '.join(moves)}."
+
+
+def _sources(findings: Findings, lc: LC) -> str:
+    shares = findings.read("shares", lc).groupby("source")["share"].sum()
+    words = {"markers": "markers", "background": "many weak features", "tissue": "tissue"}
+    parts = [f"{words[source]} {shares[source]:.0%}" for source in words if source in shares]
+    return f"Of its variance, {shares['unexplained']:.0%} is unexplained ({', '.join(parts)})."
+
+
+def _support(findings: Findings, lc: LC) -> str:
+    chains = f" and in {lc.chains} of {findings.chains} chains" if findings.chains > 1 else ""
+    return f"It was found in {lc.recurrence:.0%} of the draws{chains}."
+
+
+def _map(findings: Findings, lc: LC, pairs: pd.DataFrame) -> Chart:
+    """Features by drugs, each from the most positive to the most negative."""
+    features = lc.weights.merge(pairs[["layer", "feature"]].drop_duplicates())
+    features = features.sort_values("weight", ascending=False, kind="stable")
+    drugs = lc.loadings[lc.loadings["drug"].isin(pairs["drug"])]
+    drugs = drugs.sort_values("loading", ascending=False, kind="stable")
+    grid = features[["layer", "feature"]].merge(drugs[["drug"]], how="cross")
+    data = grid.merge(pairs, how="left")
+    facts = data[["drug", "layer", "feature", "effect", "p_value", "n"]].to_numpy(object)
+    cells = pd.DataFrame(
+        {
+            "value": data["signed_log_p"],
+            "hover": [_hover(*row) for row in facts],
+            "link": [explore("pair", drug=d, layer=at, feature=f) for d, at, f, *_ in facts],
+        }
+    )
+    labels = [
+        f"{'' if inclusion >= CONFIDENT else '† '}{short(feature)}"
+        f'  <span style="color:{MUTED}">{short(layer, 14)}</span>'
+        for feature, layer, inclusion in features[["feature", "layer", "inclusion"]].to_numpy(
+            object
+        )
+    ]
+    columns, below = drug_axis(findings, drugs["drug"].tolist())
+    limit = float(np.clip(np.ceil(data["signed_log_p"].abs().fillna(0).max()), *_LOG_P_RANGE))
+    caption = (
+        "Signed −log10 p of each feature against each drug, one pair at a time (Spearman, or "
+        "Welch's test for a mutation). Descriptive only: the model chose these pairs on the same "
+        "lines, and tissue is not allowed for. Click a cell to see the cell lines."
+    )
+    if (features["inclusion"] < CONFIDENT).any():
+        caption += " † In under half the draws, so not a confident marker."
+    if len(drugs) < len(lc.drugs):
+        caption += f" The strongest {len(drugs)} of its {len(lc.drugs):,} drugs are drawn."
+    figure = signed_map(cells, (labels, columns), limit, below)
+    return Chart("map", f"Drug-gene map of {lc.name} (descriptive)", caption, figure, data)
+
+
+def _hover(drug: str, layer: str, feature: str, r: float, p: float, lines: float) -> str:
+    test = "Not tested" if np.isnan(p) else f"r = {signed(r)}, p = {p:.2g}, {lines:,.0f} lines"
+    return f"<b>{plain(feature)}</b> {plain(layer)}<br>{plain(drug)}<br>{test}"
+
+
+def _features(lc: LC) -> Listing:
+    declared = TABLES["weights"].columns
+    columns = {
+        name: declared[name] for name in ("feature", "layer", "genes", "weight", "inclusion")
+    }
+    caption = (
+        f"A marker is a feature with an inclusion of at least {CONFIDENT}. Correlated features "
+        f"share theirs. Each leads to its plot with {lc.leading_drugs[0]}."
+    )
+    title = f"Features of {lc.name}"
+    return Listing("weights", title, lc.weights, columns, caption, lc.pair_links(lc.weights))
+
+
+def _drugs(findings: Findings, lc: LC) -> Listing:
+    declared = TABLES["loadings"].columns
+    columns = {name: declared[name] for name in ("drug", "loading", "inclusion")}
+    if any(findings.targets.values()):
+        columns = {"drug": declared["drug"], "targets": Column("text", "Targets"), **columns}
+    rows = lc.loadings[lc.loadings["inclusion"] >= _LEAST_LISTED]
+    links = [explore("drug", drug=drug) for drug in rows["drug"]]
+    caption = f"Those with an inclusion of at least {_LEAST_LISTED}."
+    return Listing("drugs", f"Drugs of {lc.name}", rows, columns, caption, links)

@@ -1,0 +1,124 @@
+"""The section that shows every LC: its drugs, and its markers beside them."""
+
+import numpy as np
+import pandas as pd
+
+from theramark.analyses.lacrosse.page.findings import GENERAL, LC, LEAST_LOADING, Findings, dealt
+from theramark.analyses.lacrosse.tables import TABLES
+from theramark.analyses.page import Chart, Control, Listing, Section, View
+from theramark.analyses.predict.page.verdict import joined
+from theramark.analyses.tables import Column
+from theramark.figures.lcs import MOST_NAMED_COLUMNS, signed_map
+from theramark.figures.maps import label_with_targets, mark_cells
+from theramark.figures.marks import short, signed
+from theramark.figures.style import MUTED, plain
+from theramark.readers.wording import counted
+
+_NAMED_MARKERS = 3
+_MEMBERS = f"Those are in it in half the draws or more, with a loading beyond ±{LEAST_LOADING}."
+
+
+def loadings_section(findings: Findings, view: View) -> Section:
+    lcs, drugs = findings.recurring or list(findings.lcs.values()), list(findings.targets)
+    if len(drugs) > MOST_NAMED_COLUMNS:
+        drugs = dealt([lc.leading_drugs for lc in lcs], MOST_NAMED_COLUMNS)
+    options = {
+        "leading": _extent(len(lcs), len(drugs)),
+        "all": f"All: {_extent(len(findings.lcs), len(findings.targets))}",
+    }
+    shown = view.one("loadings", list(options))
+    cut = len(lcs) < len(findings.lcs) or len(drugs) < len(findings.targets)
+    controls = [Control("loadings", "Show", options, [shown])] if cut else []
+    if shown == "all":
+        lcs, drugs = list(findings.lcs.values()), list(findings.targets)
+    text = (
+        "Each row is an LC: the drugs that it moves, and on the right the markers that predict it."
+    )
+    blocks = [_heatmap(findings, {lc.number: lc for lc in lcs}, drugs), _listing(findings)]
+    return Section("loadings", "All LCs", text, controls, blocks)
+
+
+def _extent(lcs: int, drugs: int) -> str:
+    return f"{counted(lcs, 'LC')}, {counted(drugs, 'drug')}"
+
+
+def drug_axis(findings: Findings, drugs: list[str]) -> tuple[list[str], int]:
+    """Labels with targets, and the pixels that they need when upright."""
+    targets = findings.targets
+    letters = max(min(len(drug), 26) + min(len(targets[drug]), 22) for drug in drugs)
+    return [label_with_targets(drug, [targets[drug]]) for drug in drugs], 24 + 6 * letters
+
+
+def _grouped(findings: Findings, lcs: dict[int, LC], drugs: list[str]) -> list[str]:
+    """Drugs by the LC that moves them most. General sensitivity counts for less, as it moves them all."""
+    rows = pd.concat(lc.loadings for lc in lcs.values())
+    rows = rows[rows["drug"].isin(drugs)]
+    general = rows["lc"].isin([number for number, lc in lcs.items() if lc.general])
+    rows = rows.assign(size=rows["loading"].abs() * np.where(general, 0.3, 1))
+    strongest = rows.sort_values("size", ascending=False, kind="stable").drop_duplicates("drug")
+    return strongest.sort_values("lc", kind="stable")["drug"].tolist()
+
+
+def _heatmap(findings: Findings, lcs: dict[int, LC], drugs: list[str]) -> Chart:
+    drugs = _grouped(findings, lcs, drugs)
+    grid = pd.MultiIndex.from_product([list(lcs), drugs], names=["lc", "drug"])
+    data = findings.loadings.set_index(["lc", "drug"]).reindex(grid).reset_index()
+    names = {drug: f"<b>{plain(drug)}</b> {plain(findings.targets[drug])}" for drug in drugs}
+    hover = [
+        f"{names[drug]}<br>LC {lc}: loading {signed(loading)}<br>Inclusion {inclusion:.2f}"
+        for lc, drug, loading, inclusion in data[list(TABLES["loadings"].columns)].to_numpy(object)
+    ]
+    links = data["lc"].map({number: lc.link for number, lc in lcs.items()})
+    cells = pd.DataFrame({"value": data["loading"], "hover": hover, "link": links})
+    columns, below = drug_axis(findings, drugs)
+    rows = [_row_label(lc) for lc in lcs.values()]
+    asides = [_aside(lc) for lc in lcs.values()]
+    figure = signed_map(cells, (rows, columns), 0.8, below, asides)
+    caption = (
+        "SDs of response per SD of the LC's activity. A marker raises (+) or lowers (−) that "
+        "activity. Click a cell to open its LC."
+    )
+    if len(drugs) <= MOST_NAMED_COLUMNS:
+        mark_cells(figure, data["member"].to_numpy(bool).reshape(len(lcs), -1))
+        figure.data[-1].marker.update(size=4, line_width=0.5)
+        caption += f" Dots mark the LC's drugs. {_MEMBERS}"
+    else:
+        caption += " Hover for a drug's name and targets."
+    if len(drugs) < len(findings.targets):
+        caption += f" Of {len(findings.targets):,} drugs, each LC's strongest are drawn."
+    return Chart("loadings", "Loadings of the drugs on each LC", caption, figure, data)
+
+
+def _row_label(lc: LC) -> str:
+    label = f"General sensitivity · {lc.name}" if lc.general else lc.name
+    return label if lc.recurs else f"† {label}"
+
+
+def _signed_markers(lc: LC) -> list[str]:
+    markers = lc.markers[["name", "weight"]].to_numpy(object)
+    return [f"{'+' if weight > 0 else '−'}{name}" for name, weight in markers]
+
+
+def _aside(lc: LC) -> str:
+    names = [short(name, 18) for name in _signed_markers(lc)]
+    if not names:
+        return f'<span style="color:{MUTED}">no confident marker</span>'
+    more = len(names) - _NAMED_MARKERS
+    rest = f'  <span style="color:{MUTED}">and {more} more</span>' if more > 0 else ""
+    return "  ".join(names[:_NAMED_MARKERS]) + rest
+
+
+def _listing(findings: Findings) -> Listing:
+    lcs, declared = findings.lcs.values(), TABLES["lcs"].columns
+    rows = findings.summary.assign(
+        leading=[GENERAL if lc.general else joined(lc.drugs["drug"].tolist(), 3) for lc in lcs],
+        named=[joined(_signed_markers(lc), _NAMED_MARKERS) for lc in lcs],
+    )
+    columns = {
+        "lc": declared["lc"],
+        "leading": Column("text", "Drugs", _MEMBERS),
+        "named": Column("text", "Markers", declared["markers"].help),
+        **{name: declared[name] for name in ("variance_explained", "recurrence", "chains")},
+    }
+    caption = "Numbers follow the variance explained, and may differ from one run to another."
+    return Listing("lcs", TABLES["lcs"].title, rows, columns, caption, [lc.link for lc in lcs])

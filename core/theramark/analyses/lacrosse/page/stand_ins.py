@@ -1,0 +1,85 @@
+"""The section on features that the model did not pick, but that follow a marker or the LC."""
+
+import pandas as pd
+
+from theramark.analyses.lacrosse.page.findings import LC, Findings, distinct_names
+from theramark.analyses.lacrosse.tables import TABLES
+from theramark.analyses.page import Chart, Control, Listing, Section, View
+from theramark.figures.marks import short, signed
+from theramark.figures.profiles import ranked_bars
+from theramark.figures.style import explore, plain
+from theramark.readers.wording import counted
+
+_OFFERED, _LEAST_INCLUSION = 15, 0.1
+_MOST_ENRICHED = 50
+# A feature follows an LC if r is at least this, and this many standard errors from zero.
+_LEAST_R, _LEAST_ERRORS = 0.2, 3.5
+
+
+def stand_ins_section(findings: Findings, lc: LC, view: View) -> Section:
+    offered = lc.weights[lc.weights["inclusion"] >= _LEAST_INCLUSION].head(_OFFERED)
+    text = "The model keeps one of a set of correlated features, so another may be the real cause."
+    controls, blocks = [], list[Chart | Listing]()
+    if len(offered):
+        names = offered["name"].tolist()
+        name = view.one("feature", names)
+        controls.append(Control("feature", "Feature", dict(zip(names, names, strict=True)), [name]))
+        rows = _stand_ins(findings, offered[offered["name"] == name].iloc[0])
+        if rows.empty:
+            text += f" No other feature is close enough to {name} to stand in for it."
+        else:
+            blocks.append(_bars(lc, name, rows))
+    else:
+        text = f"{lc.name} has no likely feature, but some may follow its activity."
+    correlates = findings.read("correlates", lc)
+    declared = TABLES["correlates"].columns
+    listing = Listing(
+        "correlates",
+        f"Features that follow the activity of {lc.name}",
+        correlates,
+        {name: declared[name] for name in ("feature", "layer", "genes", "correlation")},
+        "Descriptive: activity is inferred in part from these features, and both may follow tissue.",
+        lc.pair_links(correlates),
+    )
+    links = _enrichment_links(findings, correlates)
+    return Section("stand-ins", "Stand-ins", text, controls, [*blocks, listing], links)
+
+
+def _stand_ins(findings: Findings, marker: pd.Series) -> pd.DataFrame:
+    rows = findings.tables.read(
+        "stand_ins",
+        columns=["stand_in_layer", "stand_in", "correlation"],
+        layer=marker["layer"],
+        feature=marker["feature"],
+    )
+    return rows.rename(columns={"stand_in_layer": "layer", "stand_in": "feature"})
+
+
+def _bars(lc: LC, name: str, rows: pd.DataFrame) -> Chart:
+    hover = [
+        f"<b>{plain(feature)}</b> {plain(layer)}<br>r = {signed(r)}"
+        for layer, feature, r in rows.to_numpy(object)
+    ]
+    bars = rows.assign(
+        label=distinct_names(rows).map(short),
+        value=rows["correlation"],
+        hover=hover,
+        link=lc.pair_links(rows),
+    )
+    figure = ranked_bars(bars, f"Pearson's r with {short(name)}")
+    caption = f"Click a bar to see that feature against {lc.leading_drugs[0]}."
+    return Chart("stand-ins", f"Features that could stand in for {name}", caption, figure, rows)
+
+
+def _enrichment_links(findings: Findings, correlates: pd.DataFrame) -> dict[str, str]:
+    """A few markers seldom fill a gene set, while the features that follow the LC can."""
+    errors = correlates["layer"].map(findings.facts.set_index("layer")["lines"]) ** -0.5
+    close = correlates[correlates["correlation"].abs() >= (_LEAST_ERRORS * errors).clip(_LEAST_R)]
+    return {
+        f"Gene sets of the {counted(len(features), 'closest feature')} in {layer}": explore(
+            "enrichment", layer=str(layer), markers="\n".join(features)
+        )
+        for layer, features in close.groupby("layer")
+        .head(_MOST_ENRICHED)
+        .groupby("layer")["feature"]
+    }

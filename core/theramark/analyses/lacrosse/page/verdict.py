@@ -1,0 +1,89 @@
+"""The sentence that opens the page, and the notes that qualify it."""
+
+from collections.abc import Iterator
+
+from theramark.analyses.lacrosse.page.chains import agreement, disagree
+from theramark.analyses.lacrosse.page.findings import GENERAL, LC, Findings
+from theramark.analyses.predict.page.verdict import capitalised, joined
+from theramark.readers.wording import counted
+
+
+def verdict(findings: Findings) -> str:
+    claim = _claim(findings)
+    if disagree(findings):
+        claim += " (provisional: the chains disagree)"
+    return (
+        f"In simulated data, {claim}" if findings.facts["simulated"].any() else capitalised(claim)
+    )
+
+
+def _claim(findings: Findings) -> str:
+    drugs = list(findings.targets)
+    scope = drugs[0] if len(drugs) == 1 else counted(len(drugs), "drug")
+    count = len(findings.recurring)
+    if not count:
+        return f"no latent characteristic was found behind the response to {scope}"
+    verb = "shapes" if count == 1 else "shape"
+    found = f"{counted(count, 'latent characteristic')} {verb} the response to {scope}"
+    lc = findings.clearest
+    if lc.markers.empty or lc.drugs.empty:
+        return f"{found}, but no feature is a confident marker"
+    subject = "it" if count == 1 else "the clearest"
+    return f"{found}; {subject} ties {_tie(findings, lc)}"
+
+
+def _tie(findings: Findings, lc: LC) -> str:
+    marker = lc.markers.loc[[lc.markers["weight"].abs().idxmax()]].iloc[0]
+    sign = lc.drugs["loading"].iloc[0]
+    alike = lc.drugs.loc[lc.drugs["loading"] * sign > 0, "drug"].tolist()
+    layer = findings.facts.set_index("layer").loc[marker["layer"]]
+    feature = marker["name"]
+    if layer["scale"] != "binary":
+        feature = f"higher {feature}"
+    elif layer["kind"] == "mutation":
+        feature = f"mutant {feature}"
+    effect = "sensitivity" if sign * marker["weight"] > 0 else "resistance"
+    return f"{feature} to {effect} to {'most drugs' if lc.general else joined(alike, most=3)}"
+
+
+def notes(findings: Findings) -> list[str]:
+    first = [agreement(findings)] if disagree(findings) else []
+    if not findings.lcs:
+        advice = (
+            "No pattern of response recurred in the draws. Add cell lines, related drugs or "
+            "another layer, or test single features in the explorer."
+        )
+        return [*first, advice]
+    return [*first, _definition(findings), *_caveats(findings)]
+
+
+def _definition(findings: Findings) -> str:
+    sources = f"features of {joined(findings.facts['layer'].tolist())}"
+    meaning = (
+        " beyond what tissue and the many weak features give"
+        if findings.parameters.background
+        else ". Without the background, a marker may only stand for a tissue"
+    )
+    return (
+        "A latent characteristic (LC) is a hidden trait of cell lines that moves the response to "
+        f"some drugs. Its markers are the {sources} that predict it{meaning}."
+    )
+
+
+def _caveats(findings: Findings) -> Iterator[str]:
+    lcs = list(findings.lcs.values())
+    for lc in lcs:
+        if lc.general:
+            yield (
+                f"{lc.name} tracks {GENERAL} (r\xa0=\xa0{lc.general_correlation:.2f}): some lines "
+                "respond more to most drugs. Its markers are not specific to a drug."
+            )
+    if doubtful := len(lcs) - len(findings.recurring):
+        yield f"Not counted, and marked †: {counted(doubtful, 'LC')} found in at most half the draws."
+    kept = findings.trace[findings.trace["sweep"] > findings.parameters.sweeps // 2]
+    if (kept["lcs"] >= findings.parameters.max_lcs).mean() > 0.5:
+        yield (
+            f"The fit reached its limit of {counted(findings.parameters.max_lcs, 'LC')}, so there "
+            'may be more. Raise "Most LCs", or choose fewer drugs.'
+        )
+    yield 'These figures describe the lines that were fitted. "Compare models" scores new lines.'
