@@ -5,12 +5,16 @@ from typing import NamedTuple
 
 import numpy as np
 from numba import njit
+from numpy.typing import NDArray
 
-from theramark.arrays import FloatArray
+from theramark.arrays import FloatArray, IntArray
 from theramark.methods.lacrosse.design import Blocks, Graph, SingleArray
 from theramark.methods.lacrosse.prior import SCALE_SD
 
-_compiled = njit(cache=True, nogil=True, error_model="numpy", fastmath={"reassoc", "contract"})
+_OPTIONS = {"nogil": True, "error_model": "numpy", "fastmath": {"reassoc", "contract"}}
+# Nothing here allocates, and counting references would cost more than many of these functions do.
+_kernel = njit(cache=True, _nrt=False, no_cfunc_wrapper=True, **_OPTIONS)
+_helper = njit(_nrt=False, no_cfunc_wrapper=True, no_cpython_wrapper=True, **_OPTIONS)
 # The most additions that a scan of one layer proposes, on average.
 _PROPOSALS = 100.0
 _SWAPS_PER_MARKER = 3
@@ -29,55 +33,69 @@ class Regressions(NamedTuple):
     squares: FloatArray
 
 
-@_compiled  # type: ignore[untyped-decorator]
+class Work(NamedTuple):
+    """Working space."""
+
+    doubles: FloatArray
+    singles: SingleArray
+    reach: FloatArray
+    markers: IntArray
+
+    @classmethod
+    def of(cls, features: int, lines: int) -> "Work":
+        by_line = np.empty((5, lines)), np.empty((2, lines), np.float32)
+        return cls(*by_line, np.zeros(features + 1), np.empty(features + 1, np.int64))
+
+
+@_kernel  # type: ignore[untyped-decorator]
 def update_activities(
     rng: np.random.Generator,
     blocks: Blocks,
     graph: Graph,
     observed: SingleArray,
-    residual: FloatArray,
+    residual: SingleArray,
     noise_precision: FloatArray,
     loadings: FloatArray,
     activity: FloatArray,
     marker_chance: FloatArray,
     level: FloatArray,
+    known: SingleArray,
     rows: Regressions,
+    work: Work,
 ) -> None:
-    """For each LC in turn: its regression with its activity summed out, and then its activity."""
+    """For each LC in turn: its regression with its activity summed out, and then its activity.
+
+    `known` is LCs by lines: the precision with which a line's responses tell of an activity.
+    """
     drugs, lines = residual.shape
-    work, reach = np.empty((7, lines)), np.zeros(rows.weights.shape[1] + 1)
-    known, pull, left, change = work[0], work[1], work[2], work[3]
+    left, start, pull, change = work.doubles[0], work.doubles[1], work.singles[0], work.singles[1]
     for k in range(len(loadings)):
-        for n in range(lines):
-            known[n], pull[n] = 0.0, 0.0
-        for d in range(drugs):
-            if loadings[k, d] != 0:
-                factor = loadings[k, d] * noise_precision[d]
-                _add(known, factor * loadings[k, d], observed[d])
-                _add(pull, factor, residual[d])
         most = 0.0
         for n in range(lines):
-            most = max(most, known[n])
+            most, pull[n] = max(most, known[k, n]), 0.0
+        for d in range(drugs):
+            if loadings[k, d] != 0:
+                _add(pull, np.float32(loadings[k, d] * noise_precision[d]), residual[d])
         # Lines with missing responses are topped up with imagined ones, so that all weigh alike.
         for n in range(lines):
-            imagined = math.sqrt(most - known[n]) * rng.standard_normal() if known[n] < most else 0
-            left[n] = activity[k, n] - rows.expected[k, n] + (pull[n] + imagined) / most
-            change[n] = left[n]
+            gap = most - known[k, n]
+            imagined = math.sqrt(gap) * rng.standard_normal() if gap > 0 else 0.0
+            left[n] = start[n] = activity[k, n] - rows.expected[k, n] + (pull[n] + imagined) / most
         for v in range(level.size):
             prior = (1 + 1 / most, marker_chance[v], level[v])
-            _update_block(rng, blocks, graph, rows, k, v, prior, left, work, reach)
+            _update_block(rng, blocks, graph, rows, k, v, prior, left, work)
         for n in range(lines):
-            rows.expected[k, n] += change[n] - left[n]
-            spread = 1 / (1 + known[n])
-            change[n] = spread * (rows.expected[k, n] - activity[k, n] + pull[n])
-            change[n] += math.sqrt(spread) * rng.standard_normal()
+            rows.expected[k, n] += start[n] - left[n]
+            spread = 1 / (1 + known[k, n])
+            mean = spread * (rows.expected[k, n] - activity[k, n] + pull[n])
+            change[n] = mean + math.sqrt(spread) * rng.standard_normal()
             activity[k, n] += change[n]
         for d in range(drugs):
             if loadings[k, d] != 0:
-                _subtract_observed(residual[d], loadings[k, d], change, observed[d])
+                _subtract_observed(residual[d], np.float32(loadings[k, d]), change, observed[d])
 
 
-@_compiled  # type: ignore[untyped-decorator]
+@_helper  # type: ignore[untyped-decorator]
 def _update_block(
     rng: np.random.Generator,
     blocks: Blocks,
@@ -87,8 +105,7 @@ def _update_block(
     v: int,
     prior: tuple[float, float, float],
     left: FloatArray,
-    work: FloatArray,
-    reach: FloatArray,
+    work: Work,
 ) -> None:
     """The block's scale and markers with its background summed out, and then its background.
 
@@ -98,12 +115,14 @@ def _update_block(
     first = blocks.axis_starts[v]
     rank = blocks.axis_starts[v + 1] - first
     spectrum, background = blocks.spectrum[first:], rows.background[k, first:]
-    before, inverse = work[4], work[5]
-    turned = work[6, :rank] if rank else left
+    before, inverse, single = work.doubles[2], work.doubles[3], work.singles[1]
+    turned = work.doubles[4, :rank] if rank else left
+    for n in range(left.size):
+        single[n] = left[n]
     for i in range(rank):
-        total = 0.0
+        total = np.float32(0)
         for n in range(left.size):
-            total += blocks.axes[first + i, n] * left[n]
+            total += blocks.axes[first + i, n] * single[n]
         before[i], turned[i] = total, total + background[i]
     rows.log_scales[k, v] = _log_scale(
         rng, rows.log_scales[k, v], level, variance, spectrum[:rank], turned
@@ -111,14 +130,18 @@ def _update_block(
     scale = math.exp(rows.log_scales[k, v])
     for i in range(turned.size):
         inverse[i] = 1 / (variance + (scale * spectrum[i] if rank else 0.0))
-    _update_markers(rng, blocks, graph, rows, k, v, chance, turned, inverse, reach)
-    for i in range(rank):
+    _update_markers(rng, blocks, graph, rows, k, v, chance, turned, inverse, work)
+    for n in range(left.size):
+        single[n] = 0.0
+    # Backwards, since the last axes are still in the processor's cache.
+    for i in range(rank - 1, -1, -1):
         share = scale * spectrum[i] * inverse[i]
         background[i] = share * turned[i] + math.sqrt(share * variance) * rng.standard_normal()
-        _add(left, turned[i] - background[i] - before[i], blocks.axes[first + i])
+        _add(single, np.float32(turned[i] - background[i] - before[i]), blocks.axes[first + i])
+    _add(left, 1.0, single)
 
 
-@_compiled  # type: ignore[untyped-decorator]
+@_helper  # type: ignore[untyped-decorator]
 def _log_scale(
     rng: np.random.Generator,
     old: float,
@@ -139,7 +162,7 @@ def _log_scale(
     return new if 2 * math.log(rng.random()) < gain + math.log(determinant) else old
 
 
-@_compiled  # type: ignore[untyped-decorator]
+@_helper  # type: ignore[untyped-decorator]
 def _update_markers(
     rng: np.random.Generator,
     blocks: Blocks,
@@ -150,7 +173,7 @@ def _update_markers(
     chance: float,
     left: FloatArray,
     inverse: FloatArray,
-    reach: FloatArray,
+    work: Work,
 ) -> None:
     """A Metropolis-Hastings step for every feature of the block, and then swaps.
 
@@ -161,10 +184,11 @@ def _update_markers(
     if size == 0:
         return
     features, weights, slab = blocks.features, rows.weights[k], rows.slabs[k, v]
+    reach, markers = work.reach, work.markers
     own, prior_odds = weights[first : first + size], math.log(chance / (1 - chance))
     total = _fill_reach(rows.scores[k, first : first + size], 4 * chance + 5 / size, reach)
     rate = min(1.0, _PROPOSALS / total)
-    markers, count = np.empty(size, np.int64), 0
+    count = 0
     event = -math.log(rng.random()) / rate
     for j in range(size):
         if reach[j + 1] < event and own[j] == 0:
@@ -198,7 +222,7 @@ def _update_markers(
         rows.squares[k, v] += own[markers[slot]] ** 2
 
 
-@_compiled  # type: ignore[untyped-decorator]
+@_helper  # type: ignore[untyped-decorator]
 def _fill_reach(scores: SingleArray, least: float, reach: FloatArray) -> float:
     """The running sum, from 0, of a cheap likeness of each feature's odds, capped at 2."""
     for j in range(scores.size):
@@ -214,7 +238,7 @@ def _fill_reach(scores: SingleArray, least: float, reach: FloatArray) -> float:
     return total
 
 
-@_compiled  # type: ignore[untyped-decorator]
+@_helper  # type: ignore[untyped-decorator]
 def _find(reach: FloatArray, size: int, point: float) -> int:
     """The feature whose stretch holds `point`. np.searchsorted takes seconds to compile."""
     low, high = 0, size
@@ -224,7 +248,7 @@ def _find(reach: FloatArray, size: int, point: float) -> int:
     return low
 
 
-@_compiled  # type: ignore[untyped-decorator]
+@_helper  # type: ignore[untyped-decorator]
 def _evidence(
     graph: Graph,
     features: SingleArray,
@@ -248,7 +272,7 @@ def _evidence(
     return odds, mean, math.sqrt(spread)
 
 
-@_compiled  # type: ignore[untyped-decorator]
+@_helper  # type: ignore[untyped-decorator]
 def _set_weight(
     weights: FloatArray, j: int, weight: float, feature: SingleArray, left: FloatArray
 ) -> None:
@@ -257,15 +281,15 @@ def _set_weight(
         weights[j] = weight
 
 
-@_compiled  # type: ignore[untyped-decorator]
-def _add(total: FloatArray, factor: float, values: FloatArray | SingleArray) -> None:
+@_helper  # type: ignore[untyped-decorator]
+def _add(total: NDArray[np.floating], factor: float, values: SingleArray) -> None:
     for i in range(total.size):
         total[i] += factor * values[i]
 
 
-@_compiled  # type: ignore[untyped-decorator]
+@_helper  # type: ignore[untyped-decorator]
 def _subtract_observed(
-    total: FloatArray, factor: float, values: FloatArray, observed: SingleArray
+    total: SingleArray, factor: float, values: SingleArray, observed: SingleArray
 ) -> None:
     for i in range(total.size):
         total[i] -= factor * values[i] * observed[i]

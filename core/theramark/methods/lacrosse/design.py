@@ -95,7 +95,7 @@ class Blocks(NamedTuple):
     feature_starts: IntArray
     axis_starts: IntArray
     features: SingleArray
-    axes: FloatArray
+    axes: SingleArray
     spectrum: FloatArray
 
     @property
@@ -122,7 +122,7 @@ class Blocks(NamedTuple):
                 coordinates[:, axes] += part[:, :rank]
             else:
                 total += part
-        return total + coordinates @ self.axes
+        return total + coordinates.astype(np.float32) @ self.axes
 
     def correlations(self, vectors: FloatArray) -> SingleArray:
         """Pearson's r of each row of `vectors`, which are by lines, with each feature."""
@@ -146,7 +146,7 @@ class Design:
     """
 
     prior: Prior
-    responses: FloatArray
+    responses: SingleArray
     observed: SingleArray
     response_centre: FloatArray
     response_scale: FloatArray
@@ -178,7 +178,7 @@ class Design:
             np.array([*starts, starts[-1]]),
             np.cumsum([0, *(spectrum.size for _, spectrum in kernels)]),
             features[: starts[-1]],
-            np.ascontiguousarray(np.concatenate([axes for axes, _ in kernels])),
+            np.ascontiguousarray(np.concatenate([axes for axes, _ in kernels]), np.float32),
             np.concatenate([spectrum for _, spectrum in kernels]),
         )
         kept = np.concatenate([layer.kept for layer in layers])
@@ -233,8 +233,9 @@ def _rotate(features: SingleArray) -> tuple[FloatArray, FloatArray]:
         kernel += double.T @ double
     spectrum, vectors = np.linalg.eigh(kernel / len(features))
     real = spectrum > _RANK_TOLERANCE * spectrum[-1]
+    turn = (vectors * real)[:, ::-1].astype(np.float32)
     for piece in pieces:
-        piece[:] = piece @ (vectors * real)[:, ::-1]
+        piece[:] = piece @ turn
     return vectors[:, real].T[::-1], spectrum[real][::-1]
 
 
@@ -247,9 +248,9 @@ def _tissue_members(tissues: Sequence[str] | None, lines: int) -> tuple[list[str
 
 def _standardise_responses(
     responses: FloatArray,
-) -> tuple[FloatArray, SingleArray, FloatArray, FloatArray]:
+) -> tuple[SingleArray, SingleArray, FloatArray, FloatArray]:
     values = np.ascontiguousarray(responses.T)
     observed = np.isfinite(values)
     centre, scale = values.mean(axis=1, where=observed), values.std(axis=1, ddof=1, where=observed)
     standard = np.where(observed, (values - centre[:, None]) / scale[:, None], 0.0)
-    return standard, observed.astype(np.float32), centre, scale
+    return standard.astype(np.float32), observed.astype(np.float32), centre, scale

@@ -16,7 +16,7 @@ class Guide:
     """`scores` is drugs by features: rough z-scores beyond tissue and a typical background."""
 
     scores: SingleArray
-    covariance: FloatArray
+    covariance: SingleArray
 
     @classmethod
     def of(cls, design: Design) -> "Guide":
@@ -26,10 +26,10 @@ class Guide:
         responses = responses - 0.8 * responses @ blocks.axes[tissue].T @ blocks.axes[tissue]
         scores = np.empty((len(responses), len(blocks.features)), np.float32)
         for features, axes in layers:
-            turned, inverse = responses, np.ones(responses.shape[1])
+            turned, inverse = responses, np.ones(responses.shape[1], np.float32)
             if axes.stop > axes.start:
                 turned = responses @ blocks.axes[axes].T
-                inverse = 1 / (1 + _TYPICAL_BACKGROUND * blocks.spectrum[axes])
+                inverse = 1 / (1 + _TYPICAL_BACKGROUND * blocks.spectrum[axes].astype(np.float32))
             for start in range(features.start, features.stop, _ROWS_AT_ONCE):
                 rows = slice(start, min(start + _ROWS_AT_ONCE, features.stop))
                 values = blocks.features[rows, : inverse.size].T
@@ -39,7 +39,8 @@ class Guide:
     def for_lcs(self, loadings: FloatArray, noise_precision: FloatArray) -> SingleArray:
         """LCs by features. It reads no weights, so proposals drawn from it can be reversed."""
         weighted = loadings * noise_precision
-        readout = np.linalg.inv(weighted @ loadings.T + np.eye(len(loadings))) @ weighted
+        spread = np.linalg.inv(weighted @ loadings.T + np.eye(len(loadings)))
+        readout = (spread @ weighted).astype(np.float32)
         variance = np.vecdot(readout @ self.covariance, readout)
         readout /= np.sqrt(np.maximum(variance, 1e-12))[:, None]
-        return readout.astype(np.float32) @ self.scores
+        return readout @ self.scores

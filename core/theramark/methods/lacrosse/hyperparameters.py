@@ -4,7 +4,7 @@ import numpy as np
 
 from theramark.arrays import FloatArray
 from theramark.methods.lacrosse import prior
-from theramark.methods.lacrosse.design import Design
+from theramark.methods.lacrosse.design import Design, SingleArray
 from theramark.methods.lacrosse.state import Lcs, Shared
 
 
@@ -29,7 +29,7 @@ def slabs(design: Design, shared: Shared, precision: FloatArray) -> FloatArray:
 
 
 def update_noise(
-    rng: np.random.Generator, shared: Shared, measured: FloatArray, residual: FloatArray
+    rng: np.random.Generator, shared: Shared, measured: FloatArray, residual: SingleArray
 ) -> None:
     rates = shared.noise_rate + np.vecdot(residual, residual) / 2
     shared.noise_precision = rng.standard_gamma(1 + measured / 2) / rates

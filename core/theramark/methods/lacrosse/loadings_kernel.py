@@ -5,7 +5,7 @@ import math
 import numpy as np
 from numba import njit
 
-from theramark.arrays import FloatArray
+from theramark.arrays import FloatArray, IntArray
 from theramark.methods.lacrosse.design import Graph, SingleArray
 
 _compiled = njit(cache=True, nogil=True, error_model="numpy", fastmath={"reassoc", "contract"})
@@ -16,26 +16,28 @@ def update_loadings(
     rng: np.random.Generator,
     graph: Graph,
     observed: SingleArray,
-    residual: FloatArray,
+    residual: SingleArray,
     noise_precision: FloatArray,
     loadings: FloatArray,
     activity: FloatArray,
     expected: FloatArray,
     precision: FloatArray,
+    members: IntArray,
+    single: SingleArray,
+    power: SingleArray,
 ) -> None:
-    """One Gibbs step for every loading. An LC keeps its last drug: only a death removes that."""
+    """One Gibbs step for every loading. `members` counts each LC's drugs, and is kept up.
+
+    `single` is the activity in single precision, and `power` (drugs by LCs) its sum of squares
+    over each drug's lines. An LC keeps its last drug: only a death removes that.
+    """
     lcs, drugs = loadings.shape
-    members = np.zeros(lcs)
-    for k in range(lcs):
-        for d in range(drugs):
-            members[k] += loadings[k, d] != 0
     for d in range(drugs):
         for k in range(lcs):
             old = loadings[k, d]
-            squares, cross = 0.0, 0.0
-            for n in range(activity.shape[1]):
-                squares += observed[d, n] * activity[k, n] * activity[k, n]
-                cross += residual[d, n] * activity[k, n]
+            squares, cross = power[d, k], np.float32(0.0)
+            for n in range(single.shape[1]):
+                cross += residual[d, n] * single[k, n]
             spread = 1 / (precision[k] + noise_precision[d] * squares)
             mean = spread * noise_precision[d] * (cross + old * squares)
             others = members[k] - (old != 0)
@@ -47,8 +49,9 @@ def update_loadings(
             if others == 0 or rng.random() * (odds + math.exp(-evidence)) < odds:
                 new = mean + math.sqrt(spread) * rng.standard_normal()
             if new != old:
-                for n in range(activity.shape[1]):
-                    residual[d, n] -= (new - old) * observed[d, n] * activity[k, n]
+                change = np.float32(new - old)
+                for n in range(single.shape[1]):
+                    residual[d, n] -= change * observed[d, n] * single[k, n]
             loadings[k, d], members[k] = new, others + (new != 0)
     for k in range(lcs):
         _rescale(rng, loadings[k], activity[k], expected[k], precision[k], members[k])
@@ -61,7 +64,7 @@ def _rescale(
     activity: FloatArray,
     expected: FloatArray,
     precision: float,
-    members: float,
+    members: int,
 ) -> None:
     """Trade size between loadings and activity, which each pin the other in Gibbs steps."""
     step = 1.5 * rng.standard_normal() / math.sqrt(activity.size)

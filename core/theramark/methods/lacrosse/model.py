@@ -75,7 +75,7 @@ def _drug_directions(design: Design, draws: Sequence[State]) -> FloatArray:
     """Orthonormal rows that span the fitted responses, or nearly so."""
     if len(design.responses) <= _MOST_COMPONENTS:
         return np.eye(len(design.responses))
-    fitted = np.zeros_like(design.responses)
+    fitted = np.zeros(design.responses.shape)
     for draw in draws:
         fitted += draw.lcs.loadings.T @ expected_activity(design, draw)
     return np.linalg.svd(fitted, full_matrices=False)[0].T[:_MOST_COMPONENTS]

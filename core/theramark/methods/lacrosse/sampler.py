@@ -6,7 +6,7 @@ import numpy as np
 
 from theramark.arrays import FloatArray
 from theramark.methods.lacrosse import hyperparameters
-from theramark.methods.lacrosse.design import Design
+from theramark.methods.lacrosse.design import Design, SingleArray
 from theramark.methods.lacrosse.guide import Guide
 from theramark.methods.lacrosse.prior import ALPHA, SCALE_SD
 from theramark.methods.lacrosse.state import Lcs, State
@@ -22,7 +22,7 @@ class Sampler:
         self.lcs, self.shared = state.working_copy(len(design.kept))
         self.expected = design.blocks.by_line(self.lcs.weights, self.lcs.background)
         fitted = self.lcs.loadings.T @ self.lcs.activity
-        self.residual = design.responses - design.observed * fitted
+        self.residual = (design.responses - design.observed * fitted).astype(np.float32)
         self._measured = design.observed.sum(axis=1, dtype=float)
         self._markers = 0.0
 
@@ -37,15 +37,15 @@ class Sampler:
 
     def traced(self) -> list[float]:
         """The quantities of `TRACED`. None depends on the order or the signs of the LCs."""
-        left = self.lcs.loadings.T @ self.expected
+        left = self.lcs.loadings.T.astype(np.float32) @ self.expected.astype(np.float32)
         left *= self.design.observed
         left -= self.design.responses
         return [
             len(self.lcs),
             float(np.count_nonzero(self.lcs.loadings)),
             self._markers,
-            1 - np.vdot(left, left) / (self._measured - 1).sum(),
-            np.vdot(self.residual, self.residual) / self._measured.sum(),
+            1 - np.vecdot(left, left).sum(dtype=float) / (self._measured - 1).sum(),
+            np.vecdot(self.residual, self.residual).sum(dtype=float) / self._measured.sum(),
         ]
 
     def update_loadings(self) -> None:
@@ -54,11 +54,13 @@ class Sampler:
         design, lcs = self.design, self.lcs
         data = design.observed, self.residual, self.shared.noise_precision
         own = lcs.loadings, lcs.activity, self.expected, lcs.precision
-        update_loadings(self.rng, design.drug_graph, *data, *own)
+        members, single = (lcs.loadings != 0).sum(axis=1), lcs.activity.astype(np.float32)
+        power = design.observed @ (single * single).T
+        update_loadings(self.rng, design.drug_graph, *data, *own, members, single, power)
 
     def update_activities(self) -> tuple[FloatArray, FloatArray]:
         """Returns the number and the sum of squares of the weights, LCs by blocks."""
-        from theramark.methods.lacrosse.activity_kernel import Regressions, update_activities
+        from theramark.methods.lacrosse.activity_kernel import Regressions, Work, update_activities
 
         design, lcs, shared = self.design, self.lcs, self.shared
         rows = Regressions(
@@ -73,7 +75,9 @@ class Sampler:
         )
         data = design.observed, self.residual, shared.noise_precision
         given = lcs.loadings, lcs.activity, shared.marker_chance, shared.level
-        update_activities(self.rng, design.blocks, design.feature_graph, *data, *given, rows)
+        known = (lcs.loadings**2 * shared.noise_precision).astype(np.float32) @ design.observed
+        fixed, work = (design.blocks, design.feature_graph), Work.of(*design.blocks.features.shape)
+        update_activities(self.rng, *fixed, *data, *given, known, rows, work)
         return rows.counts, rows.squares
 
     def birth_or_death(self) -> None:
@@ -127,7 +131,7 @@ class Sampler:
 
     def _gain(
         self,
-        left: FloatArray,
+        left: SingleArray,
         loading: float,
         expected: FloatArray,
         variance: float,

@@ -16,7 +16,7 @@ _PRIVATE_VARIANCE = 0.4
 
 def first_state(design: Design, guide: Guide, rng: np.random.Generator) -> State:
     """Rotated principal components, and a private LC for each drug while there is room."""
-    responses, most = design.responses, design.prior.max_lcs
+    responses, most = design.responses.astype(float), design.prior.max_lcs
     drugs, lines = responses.shape
     part = responses[:, rng.permutation(lines)[: max(2, round(_SHARE_OF_LINES * lines))]]
     loadings = _components(part, max(1, int(_MOST_SHARED * most)))

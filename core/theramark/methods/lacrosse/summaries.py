@@ -71,7 +71,7 @@ def _describe(design: Design, draw: State, markers: IntArray) -> dict[str, Float
     lcs, _ = draw.working_copy(len(design.kept))
     blocks, lines = design.blocks, design.responses.shape[1]
     of_markers = blocks.by_line(lcs.weights, np.zeros_like(lcs.background))
-    expected = of_markers + lcs.background @ blocks.axes
+    expected = blocks.by_line(lcs.weights, lcs.background)
     backgrounds = [(lcs.background[:, axes] ** 2).sum(axis=1) / lines for _, axes in blocks.spans()]
     noise = (lcs.activity - expected).var(axis=1)
     parts = np.column_stack([of_markers.var(axis=1), *backgrounds, noise])
