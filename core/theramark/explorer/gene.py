@@ -62,9 +62,10 @@ def gene_page(context: Context, view: View) -> Page:
         names["targets"] = Column("text", "Targets")
     family = f"all {counted(len(pairs), 'pair')} of a drug and a feature of {gene}"
     lines = int(pairs["n"].median())
+    reach = detectable_correlation(lines, len(pairs))
     power = (
-        f"{gene} has {counted(len(features), 'feature')} here. With {lines:,} lines, a lone pair is "
-        f"found four times in five if its r reaches {detectable_correlation(lines, len(pairs)):.2f}."
+        f"{gene} has {counted(len(features), 'feature')} here. With {lines:,} lines, a pair is "
+        f"found four times in five if its r reaches {reach:.2f}."
     )
     return Page(
         _verdict(panel, gene, pairs, choices.setting(table)),

@@ -61,7 +61,7 @@ def pair_page(context: Context, view: View) -> Page:
     beyond = choices.ranking(table)
     result = results(table, beyond).iloc[0]
     tissues = pair.by_tissue()
-    blocks = [scatter_chart(context, pair, drug, feature), _tests(table, choices, pair)]
+    blocks = (scatter_chart(context, pair, drug, feature), _tests(table, choices, pair))
     sections = [Section("association", "Association", blocks=blocks, links=links)]
     if column("p_value", TISSUE) in table:
         sections.append(_tissue_section(pair, tissues))
@@ -73,6 +73,7 @@ def pair_page(context: Context, view: View) -> Page:
     notes = [
         *choices.caveats(table),
         *_tissue_note(table),
+        *_interval_note(result),
         "p is for this pair alone. The drug's page allows for the other features that were tried.",
         general_note(panel, [drug]),
     ]
@@ -108,6 +109,12 @@ def _tissue_note(table: pd.DataFrame) -> list[str]:
     return []
 
 
+def _interval_note(result: "pd.Series[float]") -> list[str]:
+    if result["p"] >= _LEVEL and result["low"] * result["high"] > 0:
+        return ["The interval is too narrow here: shuffled lines often give as large an effect."]
+    return []
+
+
 def _columns(pair: Pair) -> dict[str, Column]:
     return _ESTIMATES | (_TWO_GROUPS if pair.test == "welch" else {})
 
@@ -136,7 +143,7 @@ def _tissue_section(pair: Pair, tissues: pd.DataFrame) -> Section:
         caption += (
             f" Left out for too few lines or too little variation: {counted(left_out, 'tissue')}."
         )
-    figure = forest_figure(rows.assign(label=rows["tissue"]), "Correlation (r)")
+    figure = forest_figure(rows.assign(label=rows["tissue"], p=rows["p_value"]), "Correlation (r)")
     chart = Chart(
         "by-tissue", "The association in each tissue", caption, figure, rows[list(columns)]
     )

@@ -38,7 +38,7 @@ def bench_section(
         (tissues["n"] >= _FEWEST_FOR_THE_BENCH) & (tissues["p_value"] < 0.05)
     ]
     clear = surest.max() > 0 and pair.counted["tissue"].nunique() > 1
-    tissue = str(tissues["tissue"][surest.idxmax()]) if clear else None
+    tissue = str(tissues["tissue"][surest.nlargest(1).index].item()) if clear else None
     rows = pair.bench_lines(direction, tissue, _AT_EACH_END).reset_index()
     lower, higher = (
         ("Correct or silence it", "Introduce it")

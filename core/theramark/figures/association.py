@@ -23,7 +23,7 @@ from theramark.figures.style import MUTED, RESISTANT, SENSITIVE, new_figure, pla
 
 Box = tuple[float, float, float, float]
 MOST_POINTS = 2000
-_NAMED = 6
+_NAMED = 5
 _BINS = (90, 40)
 _SIDES = "← resistant · sensitive →"
 
@@ -54,7 +54,7 @@ def volcano_figure(
         marker = {"color": colour, "size": 6, "opacity": 0.45 if colour == MUTED else 0.8}
         traces.append(points(top[chosen], "effect", "y", name=name, marker=marker))
     reach = 1.1 * max(np.abs(x).max(), 0.1)
-    x_span, y_span = (-reach, reach), padded(np.array([0, max(y.max(), 2)]), 0.02, 0.15)
+    x_span, y_span = (-reach, reach), padded(np.array([0, max(y.max(), 2)]), 0.02, 0.27)
     named = top[["label", "effect", "y"]].head(_NAMED).itertuples(index=False)
     figure = new_figure(
         height=440,
@@ -68,20 +68,18 @@ def volcano_figure(
 
 
 def forest_figure(rows: pd.DataFrame, effect_title: str) -> go.Figure:
-    """`rows` has label, n, effect, low and high, and may have link. It is drawn from the top."""
+    """`rows` has label, n, effect, low, high and p, and may have link. It is drawn from the top."""
     rows = rows.assign(row=np.arange(len(rows)))
     named = rows[["label", "n", "effect", "low", "high"]].itertuples(index=False)
     rows["hover"] = [
-        f"<b>{plain(label)}</b><br>{signed(effect)} ({signed(low)} to {signed(high)})<br>{n:,} lines"
+        f"<b>{plain(label)}</b><br>{signed(effect)} ({signed(low)} to {signed(high)}), n = {n:,}"
         for label, n, effect, low, high in named
     ]
-    colours = np.select([rows["low"] > 0, rows["high"] < 0], [SENSITIVE, RESISTANT], MUTED)
+    colours = np.select([rows["p"] >= 0.05, rows["effect"] < 0], [MUTED, RESISTANT], SENSITIVE)
     marker = {"color": colours, "size": 6 + 7 * np.sqrt(rows["n"] / rows["n"].max()).to_numpy()}
     levels = np.repeat(rows[["row"]].to_numpy(float), 2, axis=1)
     whiskers = paths(rows[["low", "high"]].to_numpy(), levels, line={"color": MUTED, "width": 1.5})
-    labels = (
-        f"{short(label, 34)} ({n:,})" for label, n in zip(rows["label"], rows["n"], strict=True)
-    )
+    labels = (f"{short(label, 34)} ({n:,})" for label, n in rows[["label", "n"]].to_numpy())
     figure = new_figure(
         height=110 + 26 * len(rows),
         xaxis=titled(f"{effect_title}<br>{_SIDES}", rangemode="tozero"),
@@ -95,9 +93,11 @@ def forest_figure(rows: pd.DataFrame, effect_title: str) -> go.Figure:
 def pair_figure(lines: pd.DataFrame, feature: str, higher_is: str, *, mutation: bool) -> go.Figure:
     """`lines` has cell_line, tissue, value, observed and link. Points carry their line as an id."""
     figure = marker_figure(lines, feature, higher_is, mutation=mutation)
-    line_of = dict(zip(lines["link"], lines["cell_line"], strict=True))
+    # That figure's points know their line only by the heading of their hover text.
+    by_heading = lines.set_index(lines["cell_line"].map(lambda line: f"<b>{plain(line)}</b>"))
     for trace in figure.data:
-        trace.ids = [line_of[link] for link in trace.customdata]
+        own = by_heading.loc[[text.partition("<br>")[0] for text in trace.hovertext]]
+        trace.update(ids=own["cell_line"].tolist(), customdata=own["link"].tolist())
     x, y = lines["value"].to_numpy(), lines["observed"].to_numpy()
     if np.isin(x, (0, 1)).all():
         look = {"line": {"color": MUTED, "width": 1.5}, "fillcolor": "rgba(0,0,0,0)", "width": 0.6}

@@ -20,9 +20,7 @@ def associate_page(parameters: AssociateParameters, tables: Tables, view: View) 
     if top.empty:
         return Page(
             "No feature could be tested against any drug.",
-            [
-                "Both must vary among the lines that have them. Check that the files name lines alike."
-            ],
+            ["Both must vary in the lines that have them. Check that files name lines alike."],
         )
     adjusted = bool(facts["several_tissues"])
     deciding = "beyond_tissue" if adjusted else "value"
@@ -73,7 +71,7 @@ def _leading_pairs(top: pd.DataFrame, adjusted: bool, beyond: str) -> Section:
     chart = Chart(
         "volcano",
         f"Strength and significance{beyond}",
-        f"The {LEADING} smallest p-values of each drug and layer. Coloured pairs have q at most 0.05.",
+        f"The {LEADING} smallest p-values of each drug and layer. Click one for its cell lines.",
         volcano_figure(points, links, f"Pearson correlation{beyond}"),
         top[list(columns)],
     )

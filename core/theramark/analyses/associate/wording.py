@@ -6,7 +6,7 @@ _MEASURED = {"rna": " RNA", "protein": " protein", "copy-number": " copy number"
 
 
 def goes_with(pair: "pd.Series[str]", kind: str) -> str:
-    """Such as "mutant TP53 goes with resistance to nutlin-3", for a feature of this kind of layer."""
+    """Such as "mutant TP53 goes with resistance to nutlin-3", in this kind of layer."""
     if pair["test"] == "welch":
         subject = f"{'mutant' if kind == 'mutation' else 'having'} {pair['feature']}"
     else:

@@ -27,7 +27,7 @@ _SHORT = {RAW: "raw", TISSUE: "beyond tissue", GENERAL: "beyond GLDS", COVARIATE
 
 @dataclass(frozen=True, eq=False)
 class Choices:
-    """`named` are the covariates in words; `carried` goes into links, so that the choices follow."""
+    """`named` are the covariates in words. Links take what is `carried` to the next page."""
 
     view: View
     method: Method

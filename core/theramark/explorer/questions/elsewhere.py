@@ -63,7 +63,7 @@ def other_panels_section(
     rows = pd.concat(parts, ignore_index=True)
     if len(rows) < 2:
         text = (
-            f"{drug} and {feature} cannot be tested together in your {counted(len(others), 'other panel')}. "
+            f"{drug} and {feature} cannot be tested together in any other panel. "
             "Names are matched whatever their case and punctuation, within layers of one kind."
         )
         return Section("elsewhere", "Other panels", text, controls)

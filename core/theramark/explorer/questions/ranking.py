@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Mapping, Sequence
+from functools import reduce
 from typing import overload
 
 import numpy as np
@@ -78,7 +79,7 @@ def ranking_section(
     beyond, setting = choices.ranking(table), choices.setting(table)
     label, *details = names
     pairs = results(table, beyond)
-    detail = table[details[0]].str.cat([table[name] for name in details[1:]], sep=" · ")
+    detail = reduce(lambda text, more: text + " · " + more, (table[name] for name in details))
     points = pairs.assign(label=pairs[label], detail=detail)
     box = _brushed(choices.view)
     figure = volcano_figure(points, PairLinks(pairs, choices.carried), "Correlation (r)", box)

@@ -26,7 +26,7 @@ class Features:
         self.names, self.lines = values.columns, values.index
         self.values = read_only(values.to_numpy(np.float64).T)
         # Which lines have any value. Most have their first, which spares a pass over the rest.
-        self.measured: BoolArray = ~np.isnan(self.values[:1]).all(axis=0)
+        self.measured: BoolArray = ~np.isnan(self.values[0])
         for line in np.flatnonzero(~self.measured):
             self.measured[line] = not np.isnan(self.values[:, line]).all()
         self.binary, self.complete = np.empty((2, len(self.values)), np.bool_)
@@ -108,5 +108,5 @@ _patient_numbers: WeakKeyDictionary[Panel, IntArray] = WeakKeyDictionary()
 
 def _patients(panel: Panel) -> IntArray:
     if panel not in _patient_numbers:
-        _patient_numbers[panel] = panel.patients.to_numpy(np.int64)
+        _patient_numbers[panel] = np.asarray(panel.patients, np.int64)
     return _patient_numbers[panel]

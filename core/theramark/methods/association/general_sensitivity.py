@@ -63,7 +63,9 @@ def _correlations(values: FloatArray, seen: FloatArray) -> FloatArray:
 
 def _share_a_target(panel: Panel) -> BoolArray:
     targets = [{target.casefold() for target in listed} for listed in panel.targets.values()]
-    shared = np.array([[not one.isdisjoint(other) for other in targets] for one in targets])
+    shared: BoolArray = np.array(
+        [[not one.isdisjoint(other) for other in targets] for one in targets]
+    )
     return shared | np.eye(len(targets), dtype=bool)
 
 

@@ -36,6 +36,7 @@ def rank_sums(
     features first, start at zero. `ties` gets t³ - t for each run of t equal values.
     """
     lines, drugs = seen.shape
+    narrow = products.dtype.type  # Numba would widen each step to 64 bits.
     for feature in range(len(values)):
         row, order, product = values[feature], orders[feature], products[feature]
         start = 0
@@ -55,6 +56,6 @@ def rank_sums(
             before, after = below[runs[line, 0]], below[runs[line, 1]]
             counted, other, total = seen[line], ranks[line], totals[feature, tissues[line]]
             for drug in range(drugs):
-                rank = before[drug] + after[drug]
-                product[drug] += rank * other[drug]
-                total[drug] += rank * counted[drug]
+                rank = narrow(before[drug] + after[drug])
+                product[drug] += narrow(rank * other[drug])
+                total[drug] += narrow(rank * counted[drug])

@@ -119,7 +119,7 @@ def q_values(p_values: FloatArray) -> FloatArray:
 
 
 def detectable_correlation(lines: int, tests: int, tissues: int = 1) -> float:
-    """The correlation that a lone true marker among `tests` needs to be found four times in five."""
+    """The correlation at which a lone true marker among `tests` is found four times in five."""
     degrees = lines - 2 - tissues
     if degrees < 1:
         return 1.0

@@ -63,7 +63,9 @@ def layer_statistics(
 
 def _reported(stages: list[Estimates], test: Test, method: Method) -> Estimates:
     raw, adjusted = stages
-    effect = {"difference": raw["difference"]} if test == "welch" else {test: raw["effect"]}
+    effect: Estimates = (
+        {"difference": raw["difference"]} if test == "welch" else {test: raw["effect"]}
+    )
     if test not in (method, "welch"):
         return {"n": raw["n"], **effect}
     return {
@@ -88,7 +90,7 @@ class _Responses:
 
         ranks = (2 * table.rank() - self.n - 1).fillna(0).to_numpy()
         narrow = self.n.max() <= _MOST_LINES_IN_32_BITS
-        whole, self.sum_type = (np.int16, np.int32) if narrow else (np.int64, np.int64)
+        whole, self.sum_type = ("int16", "int32") if narrow else ("int64", "int64")
         self.whole = [np.ascontiguousarray(values, whole) for values in (seen, ranks)]
         member = np.equal.outer(np.arange(design.tissues.max() + 1), design.tissues)
         sizes = member @ seen

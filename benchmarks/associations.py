@@ -1,0 +1,159 @@
+"""Associations on a simulated panel with missing responses, beside SciPy and bare matrix products.
+
+    python benchmarks/associations.py [--lines N] [--features N] [--drugs N] [--part NAME]
+
+Times are CPU seconds on one thread. The layer is memory-mapped, as in the app, and its pages count
+towards peak memory. The SciPy loop is timed on 1,000 features and scaled.
+"""
+
+import argparse
+import resource
+import sys
+import tempfile
+import time
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pyarrow.parquet as pq
+from scipy import stats
+from threadpoolctl import threadpool_limits
+
+from theramark.analyses.associate.analysis import Associate
+from theramark.analyses.page import View
+from theramark.explorer.associations import drug_associations, gene_associations
+from theramark.explorer.context import Context
+from theramark.explorer.drug import drug_page
+from theramark.explorer.gene import gene_page
+from theramark.methods.association.scan import add_q_values, scan
+from theramark.panel import Layer, Panel
+
+LOOPED = 1000
+
+
+def named(values, prefix):
+    lines = [f"L{i:05}" for i in range(len(values))]
+    return pd.DataFrame(values, lines, [f"{prefix}{i}" for i in range(values.shape[1])], copy=False)
+
+
+def panel_of(response, layers, tissues):
+    response = named(response, "D")
+    tissue = [f"T{i % tissues}" for i in np.random.default_rng(1).permutation(len(response))]
+    return Panel(response, "sensitive", layers, pd.DataFrame({"tissue": tissue}, response.index))
+
+
+def simulate(folder, lines, features, drugs):
+    rng = np.random.default_rng(0)
+    matrix = np.lib.format.open_memmap(folder / "layer.npy", "w+", shape=(features, lines))
+    rng.standard_normal(out=matrix)
+    response = rng.normal(size=(lines, drugs)) + 0.6 * rng.normal(size=(lines, 1))
+    response[rng.random(response.shape) < 0.15] = np.nan
+    values = named(np.load(folder / "layer.npy", mmap_mode="r").T, "G")
+    genes = {name: (f"GENE{i // 3}",) for i, name in enumerate(values.columns)}
+    return panel_of(response, {"rna": Layer(values, "rna", genes=genes)}, tissues=25)
+
+
+def seconds(work, repeats=1):
+    times = []
+    for _ in range(repeats):
+        start = time.process_time()
+        work()
+        times.append(time.process_time() - start)
+    return min(times)
+
+
+def scipy_loop(panel, method):
+    """Raw and beyond tissue, with the projection worked out once."""
+    seen = panel.response["D0"].notna().to_numpy()
+    tissues = pd.get_dummies(panel.tissues[seen]).to_numpy(float)
+    means, test = np.linalg.pinv(tissues), getattr(stats, f"{method}r")
+    scale = stats.rankdata if method == "spearman" else np.asarray
+    y = scale(panel.response["D0"].to_numpy()[seen])
+    y_left = y - tissues @ (means @ y)
+    for row in panel.layers["rna"].values.to_numpy().T[:LOOPED]:
+        x = scale(row[seen])
+        test(x, y)
+        stats.pearsonr(x - tissues @ (means @ x), y_left)
+
+
+def questions(panel, folder):
+    layer, context = panel.layers["rna"], Context(panel)
+    print("| Question | Warm (ms) | Times a SciPy loop |\n|---|---|---|")
+    for method in ("pearson", "spearman"):
+        loop = seconds(lambda m=method: scipy_loop(panel, m), 2)
+        loop *= max(layer.values.shape[1] / LOOPED, 1)
+        own = seconds(lambda m=method: add_q_values(scan(panel, layer, ["D0"], method=m)), 5)
+        print(f"| One drug, {method}, raw and beyond tissue | {own * 1e3:.0f} | {loop / own:.0f} |")
+    for name, work in {
+        "One drug, also beyond GLDS, ranked": lambda: drug_associations(panel, "D0"),
+        "The whole drug page": lambda: drug_page(context, View({"drug": ["D0"]})),
+        "One gene (3 features), all adjustments": lambda: gene_associations(panel, "GENE1"),
+        "The whole gene page": lambda: gene_page(context, View({"gene": ["GENE1"]})),
+    }.items():
+        print(f"| {name} | {seconds(work, 5) * 1e3:.0f} | |")
+
+
+def bare_products(panel):
+    """The three that one pairwise-complete correlation needs, with no squaring and no output."""
+    x, y = panel.layers["rna"].values.to_numpy().T, panel.response.fillna(0).to_numpy()
+    for start in range(0, len(x), 4096):
+        for _ in range(3):
+            x[start : start + 4096] @ y
+
+
+def whole_table(panel, folder):
+    analysis = Associate()
+    parameters, computing, writing = analysis.parameters(), 0, 0
+    for unit in analysis.plan(panel, parameters):
+        start = time.process_time()
+        rows = analysis.compute(panel, parameters, unit, lambda share: None)["associations"]
+        computed = time.process_time()
+        rows = analysis.tables["associations"].to_arrow(rows)
+        texts = [field.name for field in rows.schema if field.type == "string"]
+        pq.write_table(rows, folder / "part.parquet", row_group_size=65_536, use_dictionary=texts)
+        del rows
+        computing, writing = computing + computed - start, writing + time.process_time() - computed
+    peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
+    peak /= 1e9 if sys.platform == "darwin" else 1e9 / 1024
+    bare = seconds(lambda: bare_products(panel))
+    print("| The whole table | Seconds | Times the products |\n|---|---|---|")
+    print(f"| Three bare matrix products | {bare:.1f} | 1 |")
+    print(f"| Computing | {computing:.1f} | {computing / bare:.1f} |")
+    print(
+        f"| Writing Parquet | {writing:.1f} | {writing / bare:.1f} |\n\nPeak memory: {peak:.2f} GB"
+    )
+
+
+def calibration(panel, folder):
+    """How many times too often p is small when nothing is true: 200,000 pairs of 300 lines."""
+    rng = np.random.default_rng(0)
+    y, x = rng.normal(size=(300, 20)), rng.normal(size=(300, 10_000))
+    features = {f"{k} mutants": 1.0 * (x.argsort(axis=0) < k) for k in (2, 3, 10)}
+    print("| Response | Feature | Textbook, 1e-4 | Raw, 1e-2 | Raw, 1e-4 | Beyond tissue, 1e-4 |")
+    print("|---|---|---|---|---|---|")
+    for shape, response in {"normal": y, "skewed": np.exp(y), "capped": y.clip(max=-0.2)}.items():
+        null = panel_of(response, {}, tissues=10)
+        for name, values in {**features, "skewed": np.exp(1.5 * x)}.items():
+            table = scan(null, Layer(named(values, "G")), list(null.response))
+            levels = [("p_textbook", 4), ("p_value", 2), ("p_value", 4), ("p_beyond_tissue", 4)]
+            excess = (f"{(table[p] < 10.0**-k).mean() * 10**k:.1f}" for p, k in levels)
+            print(f"| {shape} | {name} | {' | '.join(excess)} |")
+
+
+def main():
+    parts = {"table": whole_table, "questions": questions, "calibration": calibration}
+    parser = argparse.ArgumentParser(description=__doc__)
+    for name, default in {"lines": 1000, "features": 60_000, "drugs": 500}.items():
+        parser.add_argument(f"--{name}", type=int, default=default)
+    parser.add_argument("--part", choices=parts, action="append")
+    options = parser.parse_args()
+    with tempfile.TemporaryDirectory() as folder, threadpool_limits(1):
+        Associate().warm_up()
+        panel = simulate(Path(folder), options.lines, options.features, options.drugs)
+        for part in options.part or parts:
+            parts[part](panel, Path(folder))
+            print(flush=True)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,68 @@
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+import pytest
+from numpy.testing import assert_allclose
+from scipy import stats
+
+from tests.core.associate.panels import messy_panel, view
+from theramark.analyses.associate import analysis
+from theramark.analyses.kinds import associate
+from theramark.errors import InputError
+from theramark.methods.association.scan import scan
+from theramark.panel import Layer
+
+
+@pytest.mark.parametrize(
+    ("method", "lines"), [("spearman", 90), ("pearson", 90), ("spearman", 2400)]
+)
+def test_the_table_equals_the_pair_by_pair_path(method, lines):
+    panel = messy_panel(lines=lines)
+    values = panel.layers["rna"].values
+    values = values.assign(flat=0.1, offset=1e6 + values["G0"], tissue=panel.tissues.eq("T1") * 2.0)
+    values.loc[["L0005", "elsewhere"]] = np.nan
+    response = panel.response.assign(capped=panel.response["D0"].clip(upper=0), flat=0.3, no=np.nan)
+    panel = replace(panel, response=response, layers={"rna": Layer(values)})
+    table = associate(panel, method=method, progress=False)["associations"]
+    plain = scan(panel, panel.layers["rna"], list(panel.response), method=method)
+    for name in (
+        "n",
+        "difference",
+        "p_value",
+        "p_textbook",
+        "effect_beyond_tissue",
+        "p_beyond_tissue",
+    ):
+        assert_allclose(table[name], plain[name], rtol=1e-6, err_msg=name)
+    for row in table.dropna(subset="p_value").itertuples():
+        pairs = pd.concat([values[row.feature], response[row.drug]], axis=1).dropna()
+        assert_allclose(row.spearman, pairs.corr("spearman").iloc[0, 1], atol=1e-9)
+        assert_allclose(row.pearson, pairs.corr().iloc[0, 1], atol=1e-9)
+    for _, family in table.dropna(subset="p_value").groupby("drug"):
+        assert_allclose(family.q_value, stats.false_discovery_control(family.p_value))
+
+
+def test_the_size_of_units_does_not_change_the_table(monkeypatch):
+    whole = associate(messy_panel(), progress=False)["associations"]
+    monkeypatch.setattr(analysis, "_PAIRS_IN_A_UNIT", 1)
+    pd.testing.assert_frame_equal(associate(messy_panel(), progress=False)["associations"], whole)
+
+
+def test_the_page_names_the_planted_marker():
+    result = associate(messy_panel(), progress=False)
+    assert "3 of 3 drugs beyond tissue. The strongest: higher G0 RNA" in result.verdict
+    assert set(result.page(view(drug="D2")).blocks["leading"].rows["drug"]) == {"D2"}
+
+
+def test_one_tissue_is_not_adjusted_for():
+    result = associate(messy_panel(), tissues="T0", drugs="D0", progress=False)
+    assert result["associations"]["p_beyond_tissue"].isna().all()
+    assert "beyond tissue" not in result.verdict
+
+
+def test_too_few_lines_and_unknown_names_are_refused():
+    with pytest.raises(InputError, match="needs 5 cell lines"):
+        associate(messy_panel(lines=4), progress=False)
+    with pytest.raises(InputError, match='Did you mean "rna"'):
+        associate(messy_panel(), layers="RNA", progress=False)
