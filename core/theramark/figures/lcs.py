@@ -10,7 +10,7 @@ from theramark.figures.marks import HOVER, Spec, paths, points, row_axis, short,
 from theramark.figures.style import ACCENT, CATEGORIES, DIVERGING, MUTED, new_figure
 
 MOST_NAMED_COLUMNS = 60
-_CELL_PIXELS, _SCALE_PIXELS, _WIDEST_CELL = 24, 64, 56
+_CELL_PIXELS, _SCALE_PIXELS, _WIDEST_CELL = 24, 72, 72
 
 
 def signed_map(
@@ -49,11 +49,11 @@ def signed_map(
     domain = [0, min(1, len(columns) * _WIDEST_CELL / 800)]
     across = {"range": [-0.5, len(columns) - 0.5], "domain": domain, "tickangle": -90}
     figure = new_figure(
-        height=_SCALE_PIXELS + _CELL_PIXELS * max(len(rows), 2) + below,
+        height=_SCALE_PIXELS + max(_CELL_PIXELS * len(rows), min(40 * len(rows), 240)) + below,
         margin={"t": _SCALE_PIXELS, "b": below},
-        xaxis=row_axis(columns if named else [], **across, showline=False),
+        xaxis=row_axis(columns if named else [], **across, ticks="", showline=False),
         yaxis=row_axis(rows, showline=False),
-        meta={"min_width": (400 if asides else 300) + 12 * min(len(columns), MOST_NAMED_COLUMNS)},
+        meta={"min_width": (420 if asides else 300) + 11 * min(len(columns), MOST_NAMED_COLUMNS)},
     )
     traces: list[Spec] = [heatmap]
     if asides:

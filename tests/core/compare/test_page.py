@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 
 from tests.core.compare.runs import run, screen, stand_in
+from theramark.analyses.compare.page.verdict import verdict
 from theramark.analyses.page import View
 
 
@@ -12,13 +13,13 @@ from theramark.analyses.page import View
     [
         (1, 0, "A line predicts new cell lines better than tissue alone"),
         (0, 1, "Tissue alone predicts new cell lines better than a line"),
-        (0.9, 1, "differ by no more than the noise between folds"),
+        (0.9, 1, "but within the noise between folds"),
         (0, 0, "No model was shown to predict"),
     ],
 )
 def test_only_a_gain_beyond_noise_is_a_win(monkeypatch, marker, tissue, words):
     stand_in(monkeypatch)
-    assert words in run(screen(200, marker=marker, tissue=tissue)).verdict
+    assert words in verdict(run(screen(200, marker=marker, tissue=tissue)).tables)
 
 
 def test_a_drug_leads_to_its_cell_lines(monkeypatch):

@@ -35,7 +35,7 @@ class Trial:
     """`panel` is cut to the run's lines, drugs and layers. `folds` is each line's, a category."""
 
     panel: Panel
-    folds: "pd.Series[str]"
+    folds: pd.Series
     without_layer: int
     without_fold: int
 
@@ -86,15 +86,15 @@ def _require_patients(panel: Panel) -> None:
         )
 
 
-def _drawn_folds(panel: Panel, parameters: CompareParameters) -> "pd.Series[str]":
+def _drawn_folds(panel: Panel, parameters: CompareParameters) -> pd.Series:
     # Concordance needs pairs of lines within a fold.
     count = min(parameters.folds, panel.patients.nunique() // 2)
     rng = seeded_rng(parameters.seed, "folds")
-    numbers = 1 + assign_folds(panel.patients.to_numpy(), count, rng)
+    numbers = 1 + assign_folds(panel.patients.to_numpy(np.int64), count, rng)
     return _named(pd.Series(numbers, panel.response.index))
 
 
-def _given_folds(panel: Panel, column: str) -> "pd.Series[str]":
+def _given_folds(panel: Panel, column: str) -> pd.Series:
     columns = [str(name) for name in panel.samples.columns]
     if column not in columns:
         near = get_close_matches(column.casefold(), columns)
@@ -114,7 +114,7 @@ def _given_folds(panel: Panel, column: str) -> "pd.Series[str]":
     return folds
 
 
-def _named(values: pd.Series) -> "pd.Series[str]":
+def _named(values: pd.Series) -> pd.Series:
     """Folds as ordered names. Numbers sort as numbers, and 1.0 is the fold 1."""
     numbers = pd.to_numeric(values, errors="coerce")
     if numbers.isna().any():

@@ -1,6 +1,7 @@
 """The section on whether the chains agree."""
 
 import math
+from dataclasses import replace
 
 from theramark.analyses.lacrosse.page.findings import Findings
 from theramark.analyses.lacrosse.tables import HIGHEST_R_HAT, TABLES
@@ -42,8 +43,8 @@ def agreement(findings: Findings) -> str:
     if chains > 1 and findings.lcs:
         everywhere = sum(lc.chains == chains for lc in findings.lcs.values())
         text += (
-            f" Until then, rely only on the LCs that every chain found: {everywhere} of "
-            f"{len(findings.lcs)}."
+            f" Until then, rely only on the LCs that every chain found ({everywhere} of "
+            f'{len(findings.lcs)}; see "Chains" in the table of LCs).'
         )
     return text
 
@@ -62,12 +63,14 @@ def chains_section(findings: Findings) -> Section:
         )
         for column, title in _TRACES.items()
     ]
-    rows = findings.diagnostics.assign(
-        quantity=findings.diagnostics["quantity"].map(_QUANTITIES).map(capitalised),
-        ess=findings.diagnostics["ess"].round(),
+    measured = findings.diagnostics.dropna()
+    rows = measured.assign(
+        quantity=measured["quantity"].map(_QUANTITIES).map(capitalised),
+        ess=measured["ess"].round().astype(int),
     )
     spec = TABLES["diagnostics"]
     caption = "With under about 100 effective samples, inclusions and recurrences are rough."
-    listing = Listing("diagnostics", spec.title, rows, spec.columns, caption)
+    columns = {**spec.columns, "ess": replace(spec.columns["ess"], type="integer")}
+    listing = Listing("diagnostics", spec.title, rows, columns, caption)
     text = f"A chain is one fit from its own starting point. {agreement(findings)}"
     return Section("chains", "Chains", text, blocks=[*charts, listing])

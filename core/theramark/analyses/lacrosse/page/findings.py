@@ -90,17 +90,25 @@ class Findings:
 
     def _lcs(self, weights: pd.DataFrame) -> dict[int, LC]:
         loadings = self.loadings.sort_values("loading", key=np.abs, ascending=False, kind="stable")
-        weights["name"] = distinct_names(weights)
+        weights["name"] = self.names(weights)
         facts = ["recurrence", "chains", "variance_explained", "general", "general_correlation"]
         return {
             row["lc"]: LC(
                 row["lc"],
-                *(row[fact] for fact in facts),
+                **{fact: row[fact] for fact in facts},
                 loadings=loadings[loadings["lc"] == row["lc"]],
                 weights=weights[weights["lc"] == row["lc"]],
             )
             for row in self.summary.to_dict("records")
         }
+
+    def names(self, features: pd.DataFrame) -> "pd.Series[str]":
+        """Each feature's name, marked if a mutation, and with its layer if another has it too."""
+        mutations = self.facts.loc[self.facts["kind"] == "mutation", "layer"]
+        names, layers = features["feature"], features["layer"]
+        names = names.mask(layers.isin(mutations), names + " (mut)")
+        shared = layers.groupby(names).transform("nunique") > 1
+        return names.mask(shared, names + " (" + layers + ")")
 
     def read(self, table: str, lc: LC) -> pd.DataFrame:
         rows = self.tables.read(table)
@@ -119,12 +127,6 @@ class Findings:
             return lc.recurrence * float(np.abs(sizes).max(initial=0))
 
         return max(self.recurring or self.lcs.values(), key=tie)
-
-
-def distinct_names(features: pd.DataFrame) -> "pd.Series[str]":
-    """Each feature's name, with its layer where another layer has a feature of that name."""
-    shared = features.groupby("feature")["layer"].transform("nunique") > 1
-    return features["feature"].mask(shared, features["feature"] + " (" + features["layer"] + ")")
 
 
 def dealt(lists: Sequence[Sequence[str]], most: int) -> list[str]:

@@ -59,9 +59,14 @@ def _markers(lc: LC) -> str:
 
 def _sources(findings: Findings, lc: LC) -> str:
     shares = findings.read("shares", lc).groupby("source")["share"].sum()
-    words = {"markers": "markers", "background": "many weak features", "tissue": "tissue"}
+    words = {"markers": "markers give", "background": "many weak features", "tissue": "tissue"}
     parts = [f"{words[source]} {shares[source]:.0%}" for source in words if source in shares]
-    return f"Of its variance, {shares['unexplained']:.0%} is unexplained ({', '.join(parts)})."
+    text = (
+        f"Of its variance, {joined(parts)}; the other {shares['unexplained']:.0%} is unexplained."
+    )
+    if len(lc.drugs) <= 1 and lc.markers.empty:
+        text += " An LC of one drug and no marker may be no more than that drug's noise."
+    return text
 
 
 def _support(findings: Findings, lc: LC) -> str:
@@ -93,14 +98,18 @@ def _map(findings: Findings, lc: LC, pairs: pd.DataFrame) -> Chart:
         )
     ]
     columns, below = drug_axis(findings, drugs["drug"].tolist())
+    members = drugs["inclusion"] >= CONFIDENT
+    columns = [
+        label if sure else f"† {label}" for label, sure in zip(columns, members, strict=True)
+    ]
     limit = float(np.clip(np.ceil(data["signed_log_p"].abs().fillna(0).max()), *_LOG_P_RANGE))
     caption = (
         "Signed −log10 p of each feature against each drug, one pair at a time (Spearman, or "
         "Welch's test for a mutation). Descriptive only: the model chose these pairs on the same "
         "lines, and tissue is not allowed for. Click a cell to see the cell lines."
     )
-    if (features["inclusion"] < CONFIDENT).any():
-        caption += " † In under half the draws, so not a confident marker."
+    if (features["inclusion"] < CONFIDENT).any() or not members.all():
+        caption += " † In this LC in under half the draws."
     if len(drugs) < len(lc.drugs):
         caption += f" The strongest {len(drugs)} of its {len(lc.drugs):,} drugs are drawn."
     figure = signed_map(cells, (labels, columns), limit, below)

@@ -14,8 +14,8 @@ from theramark.figures.marks import short, signed
 from theramark.figures.style import MUTED, plain
 from theramark.readers.wording import counted
 
-_NAMED_MARKERS = 3
-_MEMBERS = f"Those are in it in half the draws or more, with a loading beyond ±{LEAST_LOADING}."
+_NAMED_MARKERS, _ASIDE_LETTERS = 3, 46
+_MEMBERS = f"that it has in half the draws or more, with a loading beyond ±{LEAST_LOADING}"
 
 
 def loadings_section(findings: Findings, view: View) -> Section:
@@ -34,8 +34,8 @@ def loadings_section(findings: Findings, view: View) -> Section:
     text = (
         "Each row is an LC: the drugs that it moves, and on the right the markers that predict it."
     )
-    blocks = [_heatmap(findings, {lc.number: lc for lc in lcs}, drugs), _listing(findings)]
-    return Section("loadings", "All LCs", text, controls, blocks)
+    heatmap = _heatmap(findings, {lc.number: lc for lc in lcs}, drugs)
+    return Section("loadings", "All LCs", text, controls, [heatmap, _listing(findings)])
 
 
 def _extent(lcs: int, drugs: int) -> str:
@@ -50,7 +50,7 @@ def drug_axis(findings: Findings, drugs: list[str]) -> tuple[list[str], int]:
 
 
 def _grouped(findings: Findings, lcs: dict[int, LC], drugs: list[str]) -> list[str]:
-    """Drugs by the LC that moves them most. General sensitivity counts for less, as it moves them all."""
+    """Drugs by the LC that moves them most. General sensitivity, which moves all, counts less."""
     rows = pd.concat(lc.loadings for lc in lcs.values())
     rows = rows[rows["drug"].isin(drugs)]
     general = rows["lc"].isin([number for number, lc in lcs.items() if lc.general])
@@ -78,11 +78,13 @@ def _heatmap(findings: Findings, lcs: dict[int, LC], drugs: list[str]) -> Chart:
         "SDs of response per SD of the LC's activity. A marker raises (+) or lowers (−) that "
         "activity. Click a cell to open its LC."
     )
-    if len(drugs) <= MOST_NAMED_COLUMNS:
+    if any(lc.general for lc in lcs.values()):
+        caption += f' "General" is {GENERAL}.'
+    if len(findings.targets) <= MOST_NAMED_COLUMNS:
         mark_cells(figure, data["member"].to_numpy(bool).reshape(len(lcs), -1))
         figure.data[-1].marker.update(size=4, line_width=0.5)
-        caption += f" Dots mark the LC's drugs. {_MEMBERS}"
-    else:
+        caption += f" Dots mark an LC's drugs: those {_MEMBERS}."
+    if len(drugs) > MOST_NAMED_COLUMNS:
         caption += " Hover for a drug's name and targets."
     if len(drugs) < len(findings.targets):
         caption += f" Of {len(findings.targets):,} drugs, each LC's strongest are drawn."
@@ -90,7 +92,7 @@ def _heatmap(findings: Findings, lcs: dict[int, LC], drugs: list[str]) -> Chart:
 
 
 def _row_label(lc: LC) -> str:
-    label = f"General sensitivity · {lc.name}" if lc.general else lc.name
+    label = f"General · {lc.name}" if lc.general else lc.name
     return label if lc.recurs else f"† {label}"
 
 
@@ -99,24 +101,29 @@ def _signed_markers(lc: LC) -> list[str]:
     return [f"{'+' if weight > 0 else '−'}{name}" for name, weight in markers]
 
 
+def _signed_drugs(lc: LC) -> list[str]:
+    drugs = lc.drugs[["drug", "loading"]].to_numpy(object)
+    return [drug if loading > 0 else f"{drug} (−)" for drug, loading in drugs]
+
+
 def _aside(lc: LC) -> str:
-    names = [short(name, 18) for name in _signed_markers(lc)]
+    names = [short(name, 20) for name in _signed_markers(lc)]
     if not names:
         return f'<span style="color:{MUTED}">no confident marker</span>'
-    more = len(names) - _NAMED_MARKERS
-    rest = f'  <span style="color:{MUTED}">and {more} more</span>' if more > 0 else ""
-    return "  ".join(names[:_NAMED_MARKERS]) + rest
+    count = max(1, int((np.cumsum([len(name) + 1 for name in names]) <= _ASIDE_LETTERS).sum()))
+    rest = f'  <span style="color:{MUTED}">and {len(names) - count} more</span>'
+    return "  ".join(names[:count]) + (rest if count < len(names) else "")
 
 
 def _listing(findings: Findings) -> Listing:
     lcs, declared = findings.lcs.values(), TABLES["lcs"].columns
     rows = findings.summary.assign(
-        leading=[GENERAL if lc.general else joined(lc.drugs["drug"].tolist(), 3) for lc in lcs],
+        leading=[GENERAL if lc.general else joined(_signed_drugs(lc), 3) for lc in lcs],
         named=[joined(_signed_markers(lc), _NAMED_MARKERS) for lc in lcs],
     )
     columns = {
         "lc": declared["lc"],
-        "leading": Column("text", "Drugs", _MEMBERS),
+        "leading": Column("text", "Drugs", f"Those {_MEMBERS}. (−) means more resistant."),
         "named": Column("text", "Markers", declared["markers"].help),
         **{name: declared[name] for name in ("variance_explained", "recurrence", "chains")},
     }

@@ -80,7 +80,7 @@ def _chart(lcs: Sequence[LC], caption: str) -> Chart:
     ]
     for (kind, node), rows in edges.groupby(["kind", "node"]):
         hover = "<br>".join([f"<b>{plain(node)}</b>", *map(plain, rows["detail"].unique())])
-        nodes.append((str(kind), places[kind, node], short(node), hover, rows["link"].iloc[0]))
+        nodes.append((str(kind), rows["y"].iloc[0], short(node), hover, rows["link"].iloc[0]))
     table = pd.DataFrame(nodes, columns=["kind", "y", "label", "hover", "link"])
     data = edges[["lc", "kind", "node", "strength", "detail"]]
     return Chart("network", "Drugs, LCs and genes", caption, network_figure(table, edges), data)

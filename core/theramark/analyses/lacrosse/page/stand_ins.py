@@ -2,7 +2,7 @@
 
 import pandas as pd
 
-from theramark.analyses.lacrosse.page.findings import LC, Findings, distinct_names
+from theramark.analyses.lacrosse.page.findings import LC, Findings
 from theramark.analyses.lacrosse.tables import TABLES
 from theramark.analyses.page import Chart, Control, Listing, Section, View
 from theramark.figures.marks import short, signed
@@ -28,7 +28,7 @@ def stand_ins_section(findings: Findings, lc: LC, view: View) -> Section:
         if rows.empty:
             text += f" No other feature is close enough to {name} to stand in for it."
         else:
-            blocks.append(_bars(lc, name, rows))
+            blocks.append(_bars(findings, lc, name, rows))
     else:
         text = f"{lc.name} has no likely feature, but some may follow its activity."
     correlates = findings.read("correlates", lc)
@@ -38,7 +38,7 @@ def stand_ins_section(findings: Findings, lc: LC, view: View) -> Section:
         f"Features that follow the activity of {lc.name}",
         correlates,
         {name: declared[name] for name in ("feature", "layer", "genes", "correlation")},
-        "Descriptive: activity is inferred in part from these features, and both may follow tissue.",
+        "Descriptive: activity is inferred in part from these features; both may follow tissue.",
         lc.pair_links(correlates),
     )
     links = _enrichment_links(findings, correlates)
@@ -55,13 +55,13 @@ def _stand_ins(findings: Findings, marker: pd.Series) -> pd.DataFrame:
     return rows.rename(columns={"stand_in_layer": "layer", "stand_in": "feature"})
 
 
-def _bars(lc: LC, name: str, rows: pd.DataFrame) -> Chart:
+def _bars(findings: Findings, lc: LC, name: str, rows: pd.DataFrame) -> Chart:
     hover = [
         f"<b>{plain(feature)}</b> {plain(layer)}<br>r = {signed(r)}"
         for layer, feature, r in rows.to_numpy(object)
     ]
     bars = rows.assign(
-        label=distinct_names(rows).map(short),
+        label=findings.names(rows).map(short),
         value=rows["correlation"],
         hover=hover,
         link=lc.pair_links(rows),

@@ -2,6 +2,8 @@
 
 from collections.abc import Iterator
 
+import pandas as pd
+
 from theramark.analyses.lacrosse.page.chains import agreement, disagree
 from theramark.analyses.lacrosse.page.findings import GENERAL, LC, Findings
 from theramark.analyses.predict.page.verdict import capitalised, joined
@@ -11,10 +13,31 @@ from theramark.readers.wording import counted
 def verdict(findings: Findings) -> str:
     claim = _claim(findings)
     if disagree(findings):
-        claim += " (provisional: the chains disagree)"
+        claim += (
+            " (the chains agree on this, but disagree elsewhere)"
+            if _shared_by_all(findings)
+            else " (provisional: the chains disagree)"
+        )
     return (
         f"In simulated data, {claim}" if findings.facts["simulated"].any() else capitalised(claim)
     )
+
+
+def _shared_by_all(findings: Findings) -> bool:
+    """Whether the marker that the verdict names is in nearly every draw of several chains."""
+    if findings.chains == 1 or not _has_tie(findings):
+        return False
+    return bool(_strongest(findings.clearest)["inclusion"] > 1 - 0.25 / findings.chains)
+
+
+def _has_tie(findings: Findings) -> bool:
+    return bool(
+        findings.recurring and len(findings.clearest.markers) and len(findings.clearest.drugs)
+    )
+
+
+def _strongest(lc: LC) -> pd.Series:
+    return lc.markers.iloc[lc.markers["weight"].abs().argmax()]
 
 
 def _claim(findings: Findings) -> str:
@@ -25,25 +48,24 @@ def _claim(findings: Findings) -> str:
         return f"no latent characteristic was found behind the response to {scope}"
     verb = "shapes" if count == 1 else "shape"
     found = f"{counted(count, 'latent characteristic')} {verb} the response to {scope}"
-    lc = findings.clearest
-    if lc.markers.empty or lc.drugs.empty:
+    if not _has_tie(findings):
         return f"{found}, but no feature is a confident marker"
     subject = "it" if count == 1 else "the clearest"
-    return f"{found}; {subject} ties {_tie(findings, lc)}"
+    return f"{found}; {subject} ties {_tie(findings, findings.clearest)}"
 
 
 def _tie(findings: Findings, lc: LC) -> str:
-    marker = lc.markers.loc[[lc.markers["weight"].abs().idxmax()]].iloc[0]
+    marker = _strongest(lc)
     sign = lc.drugs["loading"].iloc[0]
     alike = lc.drugs.loc[lc.drugs["loading"] * sign > 0, "drug"].tolist()
     layer = findings.facts.set_index("layer").loc[marker["layer"]]
-    feature = marker["name"]
+    feature = marker["feature"]
     if layer["scale"] != "binary":
         feature = f"higher {feature}"
     elif layer["kind"] == "mutation":
         feature = f"mutant {feature}"
     effect = "sensitivity" if sign * marker["weight"] > 0 else "resistance"
-    return f"{feature} to {effect} to {'most drugs' if lc.general else joined(alike, most=3)}"
+    return f"{feature} to {effect} to {'most drugs' if lc.general else joined(alike, most=2)}"
 
 
 def notes(findings: Findings) -> list[str]:
@@ -79,7 +101,7 @@ def _caveats(findings: Findings) -> Iterator[str]:
                 "respond more to most drugs. Its markers are not specific to a drug."
             )
     if doubtful := len(lcs) - len(findings.recurring):
-        yield f"Not counted, and marked †: {counted(doubtful, 'LC')} found in at most half the draws."
+        yield f"Marked † and not counted: {counted(doubtful, 'LC')} in at most half the draws."
     kept = findings.trace[findings.trace["sweep"] > findings.parameters.sweeps // 2]
     if (kept["lcs"] >= findings.parameters.max_lcs).mean() > 0.5:
         yield (
