@@ -44,8 +44,8 @@ def bench_section(
         ("Correct or silence it", "Introduce it")
         if pair.test == "welch"
         else (
-            "Knock it down",
-            "Overexpress it",
+            "Lower it (knock-down)",
+            "Raise it (overexpression)",
         )
     )
     gain, loss = ("sensitive", "resistant") if direction > 0 else ("resistant", "sensitive")

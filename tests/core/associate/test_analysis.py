@@ -6,12 +6,12 @@ import pytest
 from numpy.testing import assert_allclose
 from scipy import stats
 
-from tests.core.associate.panels import messy_panel, view
+from tests.core.associate.panels import frame, messy_panel, view
 from theramark.analyses.associate import analysis
 from theramark.analyses.kinds import associate
 from theramark.errors import InputError
 from theramark.methods.association.scan import scan
-from theramark.panel import Layer
+from theramark.panel import Layer, Panel
 
 
 @pytest.mark.parametrize(
@@ -53,6 +53,13 @@ def test_the_page_names_the_planted_marker():
     result = associate(messy_panel(), progress=False)
     assert "3 of 3 drugs beyond tissue. The strongest: higher G0 RNA" in result.verdict
     assert set(result.page(view(drug="D2")).blocks["leading"].rows["drug"]) == {"D2"}
+
+
+def test_markers_from_noise_are_put_down_to_chance():
+    y, x = np.random.default_rng(0).normal(size=(2, 40, 100))
+    panel = Panel(frame(y, "D"), "sensitive", {"rna": Layer(frame(x, "G"))})
+    assert associate(panel, progress=False).verdict.endswith("chance alone could give that.")
+    assert "chance" not in associate(messy_panel(), progress=False).verdict
 
 
 def test_one_tissue_is_not_adjusted_for():

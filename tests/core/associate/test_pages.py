@@ -117,7 +117,7 @@ def test_the_pair_page_leads_to_lines_curves_and_experiments():
         assert row.effect == pytest.approx(own["value"].corr(own["observed"]))
     first = blocks["bench"].rows.iloc[0]
     own = lines[lines["tissue"] == first["tissue"]]
-    assert (first["experiment"], first["expected"]) == ("Knock it down", "more resistant")
+    assert (first["experiment"], first["expected"]) == ("Lower it (knock-down)", "more resistant")
     assert (first[["value", "observed"]] > own[["value", "observed"]].quantile(0.8)).all()
 
 

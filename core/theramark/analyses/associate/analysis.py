@@ -18,7 +18,7 @@ from theramark.panel import Layer, Panel
 
 # A unit holds whole families of tests, so it can give q. Drugs share work in multiples of 16.
 _PAIRS_IN_A_UNIT, _DRUGS_TOGETHER = 4_000_000, 16
-_SECONDS_PER_PAIR, _SECONDS_PER_PAIR_AND_LINE = 0.6e-6, 0.6e-9
+_SECONDS_PER_PAIR, _SECONDS_PER_PAIR_AND_LINE = 0.6e-6, 1e-9
 
 
 class Associate(Analysis[AssociateParameters]):

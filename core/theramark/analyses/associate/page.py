@@ -10,6 +10,7 @@ from theramark.analyses.page import Chart, Control, Listing, Page, Section, View
 from theramark.analyses.tables import Column, Tables
 from theramark.figures.association import volcano_figure
 from theramark.figures.style import explore, link
+from theramark.methods.association.statistics import FALSE_DISCOVERY_RATE
 from theramark.readers.wording import counted
 
 _ORDER = "Those with q at most 0.05 come first, strongest at the top."
@@ -34,7 +35,7 @@ def associate_page(parameters: AssociateParameters, tables: Tables, view: View) 
     notes = [
         f"{counted(counts['tested'].sum(), 'pair')} tested, by {parameters.method.title()}'s "
         "correlation, or by Welch's t-test for mutations. q is Benjamini-Hochberg over the "
-        "features of one layer for one drug, so among many drugs a few have a marker by chance.",
+        "features of one layer for one drug, so one such family in twenty may give a marker by chance.",
         f"A lone marker needs a correlation of about {counts['detectable'].median():.2f} to be "
         "found four times in five. Of several lines from one patient, one counts.",
     ]
@@ -42,7 +43,7 @@ def associate_page(parameters: AssociateParameters, tables: Tables, view: View) 
         notes.insert(0, "This panel is simulated.")
     picker = Control("drug", "Drug", {name: name or "All drugs" for name in drugs}, [drug])
     return Page(
-        _verdict(counts, shown.iloc[0], drug, beyond),
+        _verdict(counts, shown.iloc[0], drug, beyond) + _chance(counts, shown),
         notes,
         [picker],
         [_leading_pairs(shown, adjusted, beyond), _by_drug(counts, top, adjusted)],
@@ -59,6 +60,14 @@ def _verdict(counts: pd.DataFrame, best: "pd.Series[str]", drug: str, beyond: st
         else f"Markers were found for {(found > 0).sum():,} of {counted(len(found), 'drug')}"
     )
     return f"{lead}{beyond}. The strongest: {goes_with(best, best['kind'])}."
+
+
+def _chance(counts: pd.DataFrame, top: pd.DataFrame) -> str:
+    """Hundreds of families yield markers from noise, so all their pairs are also judged as one."""
+    tested = counts.loc[counts["drug"].isin(top["drug"]), "tested"].sum()
+    smallest_q = (top["p"] * tested / top["p"].rank(method="max")).min()
+    doubtful = top["found"].any() and smallest_q > FALSE_DISCOVERY_RATE
+    return " With this many pairs tested, chance alone could give that." if doubtful else ""
 
 
 def _leading_pairs(top: pd.DataFrame, adjusted: bool, beyond: str) -> Section:

@@ -50,7 +50,7 @@ class Model(NamedTuple):
         )
 
 
-@_kernel
+@_kernel  # type: ignore[untyped-decorator]
 def describe(values: FloatArray, binary: BoolArray, complete: BoolArray, used: BoolArray) -> None:
     """Say of each row whether it holds only 0 and 1, and whether it has all the `used` lines."""
     for feature in range(len(values)):
@@ -62,7 +62,7 @@ def describe(values: FloatArray, binary: BoolArray, complete: BoolArray, used: B
         binary[feature], complete[feature] = not other, not gap
 
 
-@_kernel
+@_kernel  # type: ignore[untyped-decorator]
 def pair_sums(
     values: FloatArray,
     orders: Positions,
@@ -102,7 +102,7 @@ def pair_sums(
             _stages(x, scratch[1], model, welch, out[drug, position])
 
 
-@_helper
+@_helper  # type: ignore[untyped-decorator]
 def _choose_lines(
     model: Model, by_tissue: Positions, tissues: IntArray, response: FloatArray, row: FloatArray
 ) -> None:
@@ -118,7 +118,7 @@ def _choose_lines(
     model.sizes[_LINES], model.sizes[_TISSUES], model.sizes[_DIRECTIONS] = n, count, 0
 
 
-@_helper
+@_helper  # type: ignore[untyped-decorator]
 def _fit(model: Model, response: FloatArray, order: Positions, covariates: FloatArray) -> None:
     """Find the residuals of the response and the leverage of each line, at each stage."""
     n, count = model.sizes[_LINES], model.sizes[_TISSUES]
@@ -144,7 +144,7 @@ def _fit(model: Model, response: FloatArray, order: Positions, covariates: Float
         sums[_RANK] = (count if stage else 1) + (stage == 2) * model.sizes[_DIRECTIONS]
 
 
-@_helper
+@_helper  # type: ignore[untyped-decorator]
 def _add_direction(model: Model, covariate: FloatArray) -> None:
     _gather(covariate, model, model.basis[model.sizes[_DIRECTIONS]])
     direction = model.basis[model.sizes[_DIRECTIONS]][: model.sizes[_LINES]]
@@ -159,7 +159,7 @@ def _add_direction(model: Model, covariate: FloatArray) -> None:
             model.leverages[2, i] += direction[i] ** 2
 
 
-@_helper
+@_helper  # type: ignore[untyped-decorator]
 def _stages(x: FloatArray, raw: FloatArray, model: Model, welch: bool, out: FloatArray) -> None:
     if welch:
         for i in range(len(x)):
@@ -176,7 +176,7 @@ def _stages(x: FloatArray, raw: FloatArray, model: Model, welch: bool, out: Floa
             _welch(raw, x, y, model.leverages[stage], sums)
 
 
-@_helper
+@_helper  # type: ignore[untyped-decorator]
 def _welch(
     member: FloatArray, x: FloatArray, y: FloatArray, leverage: FloatArray, sums: FloatArray
 ) -> None:
@@ -204,7 +204,7 @@ def _welch(
     sums[_VARIANCE], sums[_DEGREES] = variance, variance * variance / spread
 
 
-@_helper
+@_helper  # type: ignore[untyped-decorator]
 def _remove(x: FloatArray, stage: int, model: Model) -> None:
     if stage == 2:
         for index in range(model.sizes[_DIRECTIONS]):
@@ -223,7 +223,7 @@ def _remove(x: FloatArray, stage: int, model: Model) -> None:
             part[i] -= mean
 
 
-@_helper
+@_helper  # type: ignore[untyped-decorator]
 def _gather(values: FloatArray, model: Model, out: FloatArray) -> None:
     """Put the model's lines first. Reading in the layer's order lets memory be fetched ahead."""
     slots = model.slots
@@ -231,7 +231,7 @@ def _gather(values: FloatArray, model: Model, out: FloatArray) -> None:
         out[slots[line]] = values[line]
 
 
-@_helper
+@_helper  # type: ignore[untyped-decorator]
 def _rank(values: FloatArray, order: Positions, model: Model, out: FloatArray) -> None:
     """Rank the model's lines. Ties share their mean rank."""
     kept, slots, size, n = model.spare, model.slots, model.sizes[_LINES], 0
@@ -248,7 +248,7 @@ def _rank(values: FloatArray, order: Positions, model: Model, out: FloatArray) -
             start = last + 1
 
 
-@_helper
+@_helper  # type: ignore[untyped-decorator]
 def _moments(x: FloatArray, y: FloatArray) -> tuple[float, float, float, float]:
     xy = xx = x3 = x4 = 0.0
     for i in range(len(x)):
@@ -260,7 +260,7 @@ def _moments(x: FloatArray, y: FloatArray) -> tuple[float, float, float, float]:
     return xy, xx, x3, x4
 
 
-@_helper
+@_helper  # type: ignore[untyped-decorator]
 def _dot(x: FloatArray, y: FloatArray) -> float:
     total = 0.0
     for i in range(len(x)):

@@ -17,7 +17,7 @@ Whole = NDArray[np.signedinteger[Any]]
 
 
 # It allocates nothing, and counting references to each row would cost more than the sums.
-@njit(cache=True, nogil=True, _nrt=False)
+@njit(cache=True, nogil=True, _nrt=False)  # type: ignore[untyped-decorator]
 def rank_sums(
     values: FloatArray,
     orders: Positions,

@@ -139,7 +139,7 @@ def heavily_tied(responses: FloatArray) -> BoolArray:
 
 
 def _some(features: Features, names: Sequence[str]) -> Features:
-    values = features.values[features.names.get_indexer(pd.Index(names))]
+    values = features.values[np.array([features.names.get_loc(name) for name in names])]
     return Features(pd.DataFrame(values.T, index=features.lines, columns=list(names)))
 
 
