@@ -53,7 +53,7 @@ def signed_map(
         margin={"t": _SCALE_PIXELS, "b": below},
         xaxis=row_axis(columns if named else [], **across, ticks="", showline=False),
         yaxis=row_axis(rows, showline=False),
-        meta={"min_width": (420 if asides else 300) + 11 * min(len(columns), MOST_NAMED_COLUMNS)},
+        meta={"min_width": 420 + 11 * int(np.clip(len(columns), 8, MOST_NAMED_COLUMNS))},
     )
     traces: list[Spec] = [heatmap]
     if asides:

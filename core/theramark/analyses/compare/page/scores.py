@@ -42,7 +42,7 @@ def models_section(tables: Tables) -> Section:
 def _lead(closest: pd.Series, tables: Tables) -> str:
     folds = tables.read("by_fold")["fold"].nunique()
     drugs = tables.read("by_drug", columns=["drug"])["drug"].nunique()
-    interval = f"95% interval {signed(closest['low'], '.3f')} to {signed(closest['high'], '.3f')}"
+    interval = f"95% interval {signed(closest['low'], 'z.3f')} to {signed(closest['high'], '.3f')}"
     return (
         f"{capitalised(MODELS[closest['model']].phrase)} scores {closest['difference']:.3f} more "
         f"PVE than {MODELS[closest['other']].phrase} ({interval if folds > 1 else 'no interval'}), "

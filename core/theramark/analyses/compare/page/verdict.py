@@ -42,14 +42,14 @@ def _claim(summary: pd.DataFrame, differences: pd.DataFrame) -> str:
 
 
 def _percent(share: float) -> str:
-    return signed(share, ".1%")
+    return signed(share, "z.1%")
 
 
 def notes(parameters: CompareParameters, tables: Tables) -> list[str]:
     lines, by_drug = tables.read("lines"), tables.read("by_drug")
     layers = tables.read("layers")["layer"].tolist()
     column = parameters.fold_column
-    source = f"from the column {quoted(column)}" if column else "drawn at random by patient"
+    source = f"from the column {quoted(column)}" if column else "drawn at random"
     design = (
         f"{counted(len(lines), 'cell line')} and {counted(by_drug['drug'].nunique(), 'drug')}, in "
         f"{lines['fold'].nunique()} folds {source}. Each line is predicted from the other folds."
