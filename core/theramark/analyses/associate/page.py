@@ -35,7 +35,7 @@ def associate_page(parameters: AssociateParameters, tables: Tables, view: View) 
     notes = [
         f"{counted(counts['tested'].sum(), 'pair')} tested, by {parameters.method.title()}'s "
         "correlation, or by Welch's t-test for mutations. q is Benjamini-Hochberg over the "
-        "features of one layer for one drug, so one such family in twenty may give a marker by chance.",
+        "features of one layer for one drug, so one such family in 20 may give a false marker.",
         f"A lone marker needs a correlation of about {counts['detectable'].median():.2f} to be "
         "found four times in five. Of several lines from one patient, one counts.",
     ]
