@@ -9,7 +9,7 @@ from weakref import WeakKeyDictionary
 import numpy as np
 import pandas as pd
 
-from theramark.analyses.predict.selection import _LOWEST_VIABILITY, FEWEST_PATIENTS, _viability
+from theramark.analyses.predict.selection import FEWEST_PATIENTS, LOWEST_VIABILITY, as_viability
 from theramark.figures.style import explore
 from theramark.panel import Layer, Panel
 
@@ -94,10 +94,10 @@ def drug_variability(panel: Panel) -> Variability:
     response = panel.response
     sd = response.std().where(response.max() > response.min(), 0)
     drugs = pd.DataFrame({"lines": response.count(), "mean": response.mean(), "sd": sd})
-    viability = _viability(response.to_numpy(np.float64), panel.higher_is)
+    viability = as_viability(response.to_numpy(np.float64), panel.higher_is)
     spread = sd
     if viability is not None:
-        spread = sd / pd.DataFrame(viability).mean().clip(lower=_LOWEST_VIABILITY).to_numpy()
+        spread = sd / pd.DataFrame(viability).mean().clip(lower=LOWEST_VIABILITY).to_numpy()
     enough = drugs["lines"] >= min(FEWEST_PATIENTS, len(response))
     drugs["variability"] = spread.where(enough)
     order = np.argsort(-drugs["variability"].to_numpy(np.float32), kind="stable")

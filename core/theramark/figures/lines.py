@@ -67,7 +67,7 @@ def _scatter(lines: pd.DataFrame, x_axis: Spec, higher_is: str) -> go.Figure:
         legend={"font": {"size": 11}, "traceorder": "reversed", "itemsizing": "constant"},
         showlegend=lines["tissue"].nunique() > 1,
     )
-    return figure.add_traces(_by_tissue(lines[["tissue", "x", "observed", "hover"]]))
+    return figure.add_traces(_by_tissue(lines.filter(["tissue", "x", "observed", "hover", "link"])))
 
 
 def _by_tissue(lines: pd.DataFrame) -> list[Spec]:

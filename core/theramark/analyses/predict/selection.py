@@ -17,7 +17,7 @@ FEWEST_PATIENTS = 10
 # Viability is 1 when untreated, and noise or growth takes it somewhat higher.
 _HIGHEST_VIABILITY = 1.5
 # Below this, a mean viability is noise around zero and must not inflate SD/mean.
-_LOWEST_VIABILITY = 0.01
+LOWEST_VIABILITY = 0.01
 
 
 @dataclass(frozen=True, eq=False)
@@ -60,7 +60,7 @@ def cohorts(panel: Panel, parameters: PredictParameters) -> Iterator[Cohort]:
     rows = panel.response.columns.get_indexer(pd.Index(drugs))
     responses = every_drug[rows]
     finite = np.isfinite(responses)
-    viability = _viability(every_drug, panel.higher_is) if parameters.most_variable else None
+    viability = as_viability(every_drug, panel.higher_is) if parameters.most_variable else None
     in_layer = {
         layer: panel.response.index.isin(panel.lines_in(layer))
         for layer in chosen_layers(panel, parameters)
@@ -100,7 +100,7 @@ def _chosen(wanted: Sequence[str], present: Iterable[str], noun: str) -> list[st
     return sorted(set(wanted) or known)
 
 
-def _viability(responses: FloatArray, higher_is: Direction) -> FloatArray | None:
+def as_viability(responses: FloatArray, higher_is: Direction) -> FloatArray | None:
     """The responses as viability, if they are that or one minus it."""
     viability = responses if higher_is == "resistant" else 1 - responses
     measured = viability[np.isfinite(viability)]
@@ -117,7 +117,7 @@ def _most_variable(values: FloatArray, count: int, *, relative: bool) -> IntArra
     spread = np.full(len(values), -1, np.float32)
     if enough.any():
         values = np.where(measured, values, np.nan)[enough]
-        level = np.maximum(np.nanmean(values, axis=1), _LOWEST_VIABILITY) if relative else 1
+        level = np.maximum(np.nanmean(values, axis=1), LOWEST_VIABILITY) if relative else 1
         # In single precision, drugs that differ only by rounding tie, and their names decide.
         spread[enough] = np.nanstd(values, axis=1, ddof=1) / level
     return np.sort(np.argsort(-spread, kind="stable")[:count])
