@@ -103,10 +103,7 @@ def _patients(columns: Sequence[pd.Series]) -> pd.Series:
 
 def _tissue_notes(samples: pd.DataFrame, parts: Sequence[pd.DataFrame]) -> list[str]:
     if "tissue" not in samples:
-        return [
-            "No line has a tissue, so markers cannot be told from tissue effects. "
-            "Add a samples table with a tissue column, such as DepMap's Model.csv."
-        ]
+        return []
     notes = []
     tissues = samples["tissue"]
     if unknown := list(tissues.index[tissues.isna()]):

@@ -50,6 +50,11 @@ def assemble(
         for name, reading in layers.items()
     }
     line_table, line_notes = join_samples(lines, list(tables.values()), matcher.table_matches)
+    if layers and "tissue" not in line_table:
+        line_notes.append(
+            "No line has a tissue, so markers cannot be told from tissue effects. "
+            "Add a samples table with a tissue column, such as DepMap's Model.csv."
+        )
     drug_table, drug_notes = join_drugs(
         matrix.columns.sort_values(), [reading.table for reading in drugs]
     )

@@ -21,7 +21,7 @@ from theramark.readers.wording import counted, listed, quoted
 
 logger = logging.getLogger(__name__)
 
-Table = str | PathLike[str] | pd.DataFrame
+Table = str | PathLike[str] | pd.DataFrame | pd.Series
 Tables = Table | Sequence[Table]
 Options = ReadOptions | Mapping[str, Any]
 
@@ -46,7 +46,19 @@ class LoadedPanel:
             for key, reading in self.readings.items()
             for warning in reading.understanding.warnings
         ]
+        found += [
+            f"{self.filenames[key]}: nothing shows which side holds the cell lines, so they are "
+            f"taken to be {listed(reading.table.index, 3)}. "
+            f'If they are not, set the orientation for "{key}".'
+            for key, reading in self.readings.items()
+            if reading.understanding.orientation_guessed
+        ]
         for key, matches in self.assembly.matches.items():
+            if all(match.status == "absent" for match in matches):
+                found.append(
+                    f"{self.filenames[key]}: it names none of the response's cell lines. "
+                    f"Its own are {listed(self.readings[key].table.index, 3)}."
+                )
             if unsure := [match for match in matches if match.status == "ambiguous"]:
                 found.append(
                     f"{self.filenames[key]}: left out {counted(len(unsure), 'ambiguous line')}. "
@@ -142,7 +154,7 @@ def _by_key(
             raise InputError(f"A layer cannot be named {quoted(name)}. Give it another name.")
         tables[name] = ("layer", table)
     for role, given in others.items():
-        several = [given] if isinstance(given, str | PathLike | pd.DataFrame) else given
+        several = [given] if isinstance(given, str | PathLike | pd.DataFrame | pd.Series) else given
         tables |= {f"{role}:{number}": (role, table) for number, table in enumerate(several)}
     return tables
 
@@ -164,14 +176,19 @@ def _source(key: str, role: Role, table: Table, given: Options, scratch: Path) -
         first = error.errors()[0]
         option = ".".join(map(str, first["loc"]))
         raise InputError(f'The read option "{option}" for {key}: {first["msg"]}.') from error
-    if not isinstance(table, pd.DataFrame):
-        return Source(role, Path(table).expanduser(), Path(table).name, options)
-    _save(table, scratch)
-    return Source(role, scratch, f"The {key.removesuffix(':0')} data frame", options)
+    if isinstance(table, pd.DataFrame | pd.Series):
+        name = f"The {key.removesuffix(':0')} data frame"
+        _save(pd.DataFrame(table), name, role, scratch)
+        return Source(role, scratch, name, options)
+    return Source(role, Path(table).expanduser(), Path(table).name, options, key)
 
 
-def _save(table: pd.DataFrame, path: Path) -> None:
+def _save(table: pd.DataFrame, name: str, role: Role, path: Path) -> None:
     """As a file, a data frame gets the same checks and inference as any other input."""
+    if table.columns.nlevels > 1:
+        raise InputError(f"{name} has several levels of columns. Join them into one, or melt it.")
+    if table.index.nlevels > 1:
+        table = table.reset_index(allow_duplicates=True)
     table = table.rename(columns=str)
     numeric = all(map(pd.api.types.is_numeric_dtype, table.dtypes))
     if numeric and table.columns.is_unique:
@@ -179,7 +196,9 @@ def _save(table: pd.DataFrame, path: Path) -> None:
         table.set_axis(table.index.astype("str")).to_parquet(path)
     else:
         numbered = table.index.name is None and pd.api.types.is_integer_dtype(table.index)
-        table.to_csv(path, index=numeric or not numbered)
+        # Lines may be named 1, 2, 3. The samples reader prefers any column of names to these.
+        named = role == "samples" and not table.index.equals(pd.RangeIndex(len(table)))
+        table.to_csv(path, index=numeric or named or not numbered)
 
 
 def _direction(response: Reading, given: Direction | None, filename: str) -> Direction:

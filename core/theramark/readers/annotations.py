@@ -5,12 +5,13 @@ from collections.abc import Sequence
 
 import pandas as pd
 
-from theramark.errors import AmbiguousFileError
+from theramark.errors import AmbiguousFileError, InputError
 from theramark.readers.annotations_cells import NO_COLUMN, Cells
+from theramark.readers.headings import TISSUES, is_line_name, name_key
 from theramark.readers.numbers import is_missing
-from theramark.readers.sheet import Sheet, name_key
+from theramark.readers.sheet import Sheet
 from theramark.readers.source import Reading, Source
-from theramark.readers.wording import listed
+from theramark.readers.wording import listed, quoted
 
 
 def _headings(text: str) -> list[str]:
@@ -25,11 +26,6 @@ _LINE_NAMES = _headings(
 )
 _OTHER_IDS = _headings("RRID, Cellosaurus id, Sanger model id, COSMIC id, COSMIC identifier")
 _ALIASES = _headings("synonyms, synonym, alias, aliases, cell line aliases, model id alias")
-_TISSUES = _headings(
-    "tissue, tissues, tissue type, tissue of origin, Oncotree lineage, lineage, primary site, "
-    "site primary, CCLE primary site, primary tissue, primary tumor site, organ, "
-    "GDSC tissue descriptor 1, tissue origin, cancer type, tumor type, tumour type, TCGA desc"
-)
 _PATIENTS = _headings("patient, patient id, patient identifier, donor, donor id, individual")
 _DRUG_NAMES = _headings(
     "drug, drug name, cpd name, compound, compound name, compound (code or generic name), name, "
@@ -52,10 +48,17 @@ def read_samples(sheet: Sheet, source: Source) -> Reading:
         "lines-in-columns" if _fields_run_down(sheet) else "lines-in-rows"
     )
     cells = Cells(sheet, turned=orientation == "lines-in-columns")
-    tissue = cells.pick(options.tissue_column, _TISSUES)
+    tissue = cells.pick(options.tissue_column, TISSUES)
     patient = cells.pick(options.patient_column, _PATIENTS)
     naming = _naming_columns(cells, besides=[tissue, patient])
     line = cells.pick(options.line_column, ()) or _best_names(cells, naming)
+    if is_line_name(line):
+        raise InputError(
+            f"{sheet.place()} starts with the cell line {quoted(line)}, not with a header. "
+            'Add a first row that names the columns, such as "cell line, tissue".'
+        )
+    if tissue is not None:
+        cells.fill_merged(tissue, before=line)
     others = [c for c in [*naming, *cells.headed(_OTHER_IDS)] if c != line]
     aliases = cells.headed(_ALIASES)
     lists = {"synonyms": _synonyms(cells, others, aliases)} if others or aliases else {}
@@ -78,7 +81,7 @@ def read_samples(sheet: Sheet, source: Source) -> Reading:
 def read_drugs(sheet: Sheet, source: Source) -> Reading:
     cells = Cells(sheet)
     targets = cells.pick(source.options.targets_column, _TARGETS)
-    name = cells.pick(source.options.name_column, _DRUG_NAMES) or cells.first_names([targets])
+    name = cells.pick(source.options.name_column, _DRUG_NAMES) or _names_beside(cells, targets)
     lists = {} if targets is None else {"targets": _split(cells, targets, r"[;,|]")}
     table = cells.table(name, "drug", {}, lists, used=[targets])
     if lists:
@@ -99,7 +102,7 @@ def read_features(sheet: Sheet, source: Source) -> Reading:
             "Choose the column that holds the gene symbols.",
             {"gene_column": cells.columns},
         )
-    name = cells.pick(source.options.name_column, _FEATURE_NAMES) or cells.first_names([genes])
+    name = cells.pick(source.options.name_column, _FEATURE_NAMES) or _names_beside(cells, genes)
     lists = {"genes": _split(cells, genes, r"[;,|/ ]")}
     table = cells.table(name, "feature", {}, lists, used=[genes])
     table["genes"] = _joined(table["genes"], ";")
@@ -108,7 +111,7 @@ def read_features(sheet: Sheet, source: Source) -> Reading:
 
 def _fields_run_down(sheet: Sheet) -> bool:
     """Whether "tissue" heads a row, with a cell line in each column."""
-    fields = {name_key(heading) for heading in (*_TISSUES, *_PATIENTS)}
+    fields = {name_key(heading) for heading in (*TISSUES, *_PATIENTS)}
     across = fields.intersection(map(name_key, sheet.columns[1:]))
     return not across and not fields.isdisjoint(map(name_key, sheet.head(sheet.columns[0])))
 
@@ -119,15 +122,33 @@ def _naming_columns(cells: Cells, besides: Sequence[str | None]) -> list[str]:
     # Beside the names, a column headed "sample" may only say "primary" or "metastasis".
     most = max((_filled(cells, column) for column in headed), default=0)
     headed = [c for c in headed if 2 * _filled(cells, c) > min(most, (cells.text[c] != "").sum())]
-    first = cells.first_names(besides)
+    headed = [c for c in headed if _filled(cells, c)]
+    if (first := cells.first_names(besides)) is None:
+        return headed
     leads = first == cells.columns[0] and cells.text[first].is_unique
     return headed if first in headed or (headed and not leads) else [*headed, first]
 
 
 def _best_names(cells: Cells, naming: Sequence[str]) -> str:
     """The first column that names every row; the one headed "cell line" if there is one."""
+    if not naming:
+        raise _no_names(cells, "line_column")
     plain = cells.headed(_LINE_NAMES[:1])
     return max(naming, key=lambda c: (c in plain, _filled(cells, c), -cells.columns.index(c)))
+
+
+def _names_beside(cells: Cells, column: str | None) -> str:
+    if (names := cells.first_names([column])) is None:
+        raise _no_names(cells, "name_column")
+    return names
+
+
+def _no_names(cells: Cells, option: str) -> InputError:
+    return AmbiguousFileError(
+        f"{cells.sheet.place()} has no column with a name for each row; its columns are "
+        f"{listed(cells.columns)}. Add the names, or choose the column that holds them.",
+        {option: cells.columns},
+    )
 
 
 def _filled(cells: Cells, column: str) -> int:

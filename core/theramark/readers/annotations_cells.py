@@ -7,8 +7,9 @@ import numpy as np
 import pandas as pd
 
 from theramark.errors import InputError
+from theramark.readers.headings import identifies, name_key
 from theramark.readers.numbers import is_missing, is_number
-from theramark.readers.sheet import Sheet, name_key
+from theramark.readers.sheet import Sheet
 from theramark.readers.wording import counted, listed, quoted
 
 NO_COLUMN = "(none)"
@@ -65,16 +66,27 @@ class Cells:
             f"Choose one of {listed(self.columns, 20)}."
         )
 
-    def first_names(self, besides: Sequence[str | None] = ()) -> str:
-        """The first column that could name the rows."""
-        usable = [c for c in self.columns if c not in besides and not self.is_counter(c)]
-        varied = (
-            column
-            for column in usable
-            if 2 * self.text[column].nunique() > len(self.text)
-            and not all(map(is_number, self.text[column]))
-        )
-        return next(varied, next(iter(usable), self.columns[0]))
+    def first_names(self, besides: Sequence[str | None]) -> str | None:
+        """The first column that could name the rows. Numbers can, in a first column only."""
+        if any((self.text[c] == "").all() and identifies(c) for c in self.columns[:1]):
+            return None
+        for column in self.columns:
+            cells = self.text[column][self.text[column] != ""]
+            varied = 2 * cells.nunique() > len(self.text) and not all(map(is_number, cells))
+            if varied and column not in besides:
+                return column
+        first = self.columns[0]
+        numbered = self.text[first].is_unique and self.text[first].str.isdecimal().all()
+        return first if numbered and first not in besides else None
+
+    def fill_merged(self, column: str, *, before: str) -> None:
+        """Groups that stand left of the names, each given once, were merged cells."""
+        cells = self.text[column]
+        given = cells[cells != ""]
+        leads = self.columns.index(column) < self.columns.index(before)
+        if leads and cells.iloc[0] and given.is_unique and 1 < len(given) <= len(cells) / 2:
+            self.text[column] = cells.mask(cells == "").ffill()
+            self.notes.append(f"Each {quoted(column)} also stands for the empty cells under it.")
 
     def is_counter(self, column: str) -> bool:
         """Whether a column only numbers the rows, as R's and pandas' exports do."""
@@ -109,6 +121,10 @@ class Cells:
                 reserved = column in labels or column in ("synonyms", "targets", "genes")
                 columns[f"{column} (file)" if reserved else column] = self._typed(column)
         keys = self.text[names].mask(self.text[names] == "")
+        if keys.isna().all():
+            raise InputError(
+                f"{self.sheet.place(column=names)} is empty. Fill in the names, or choose another."
+            )
         if unnamed := int(keys.isna().sum()):
             self.notes.append(f"Dropped {counted(unnamed, 'row')} without a name.")
         table = self._merged(pd.DataFrame(columns, index=keys.index), keys, list(labels))

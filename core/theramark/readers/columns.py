@@ -10,9 +10,9 @@ import pyarrow as pa
 
 from theramark.arrays import BoolArray
 from theramark.readers.codes import decode
-from theramark.readers.headings import is_annotation, names_drugs_or_features, names_lines
+from theramark.readers.headings import is_annotation, name_key, summaries_among
 from theramark.readers.numbers import parse_cells, reads_either_way
-from theramark.readers.sheet import Sheet, name_key
+from theramark.readers.sheet import Sheet
 from theramark.readers.wording import listed
 
 # Meant as a value, so it deserves an error and not to be passed over as text.
@@ -55,8 +55,11 @@ def survey(sheet: Sheet) -> Survey:
     return Survey(values > 0, words > values, has_fractions, calls)
 
 
-def identifies(heading: str) -> bool:
-    return names_lines(heading) or names_drugs_or_features(heading)
+def summary_rows(names: "pd.Series[str]") -> BoolArray:
+    """Which rows are named Mean, SD and the like, in a column whose other names may repeat."""
+    distinct = names.unique().tolist()
+    summaries = list(compress(distinct, summaries_among(distinct)))
+    return names.isin(summaries if len(summaries) < len(distinct) else []).to_numpy()
 
 
 def distinct_names(sheet: Sheet, column: str, *, lines: bool) -> tuple["pd.Series[str]", list[str]]:

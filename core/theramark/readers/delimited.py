@@ -12,7 +12,7 @@ from functools import partial
 from itertools import chain
 from typing import IO, cast
 
-import charset_normalizer
+import ftfy
 
 from theramark.errors import InputError
 from theramark.readers import limits
@@ -25,6 +25,7 @@ _SAMPLE_BYTES = 8 * 1024**2
 _CHUNK_CHARACTERS = 1 << 18
 _SEPARATOR_HINT = re.compile(r'"?sep=(.)"?')
 _NON_ASCII = bytes(range(128, 256))
+_CONTROL_CHARACTER = re.compile(r"[\0-\x08\x0e-\x1a]")
 
 
 def delimited_rows(source: Source) -> RowSource:
@@ -40,19 +41,13 @@ def text_encoding(source: Source) -> str:
         while chunk and isinstance(stream, gzip.GzipFile):
             limits.check_bytes(source.filename, stream.tell(), decompressed=True)
             chunk = stream.read(_SAMPLE_BYTES)
-    if len(sample) == _SAMPLE_BYTES:
-        sample = sample.rstrip(_NON_ASCII)  # The cut may have split a character.
-    matches = charset_normalizer.from_bytes(
-        sample,
-        cp_isolation=["utf_8", "utf_16", "cp1252"],
-        threshold=100,
-        preemptive_behaviour=False,
-    )
-    # UTF-8 also decodes as Windows text, which the library may rank higher in a table of numbers.
-    match = min(matches, key=lambda match: match.encoding == "cp1252", default=None)
-    if match is None or str(match).count("\0") > len(sample) / 4:
+        if len(sample) == _SAMPLE_BYTES:
+            sample = sample.rstrip(_NON_ASCII)  # The cut may have split a character.
+        text, encoding = ftfy.guess_bytes(sample)
+    start = text[:2000].rstrip("\0") or text[:1]
+    if start.startswith("%PDF") or len(_CONTROL_CHARACTER.findall(start)) > len(start) / 20:
         raise _not_text(source)
-    return match.encoding
+    return encoding
 
 
 def read_lines(source: Source, encoding: str) -> Iterator[str]:
@@ -111,7 +106,7 @@ def _separator(lines: Iterator[str]) -> str:
         return max((rows + min(counts[count - 1], 1) for count, rows in counts.items()), default=0)
 
     best = max("\t;,|", key=agreement)
-    if agreement(best) < 2 and agreement(" ") > max(1, 0.8 * len(sample)):
+    if agreement(best) < 2 and agreement(" ") > max(1, 0.8 * (len(sample) - 1)):
         return " "
     return best
 

@@ -1,7 +1,6 @@
 """Raw dose-response files to the rows of `Panel.doses`."""
 
 import re
-from pathlib import PurePath
 
 import numpy as np
 import pandas as pd
@@ -40,7 +39,7 @@ _TITLED_DRUG = re.compile(
 )
 _PLAIN_SHEET = re.compile(
     r"(sheet|tabelle|feuil|hoja|table|plate|data|raw|results?|summary|final|all|response|doses?"
-    r"|cell|viability|normali[sz]ed|ctg|mtt|screen|[\W\d_])*",
+    r"|cell|viability|normali[sz]ed|ctg|mtt|screen|rep(licate|eat)?|run|exp(eriment)?|[\W\d_])*",
     re.I,
 )
 
@@ -132,7 +131,7 @@ def _drug_name(sheet: Sheet, layout: Layout) -> str:
         names += [name for name in [labels.name_in(corner)] if not labels.DRUG.search(name)]
     if sheet.rows and not _PLAIN_SHEET.fullmatch(sheet.rows.sheet or ""):
         names.append(sheet.rows.sheet or "")
-    return next(filter(None, names), PurePath(sheet.filename.removesuffix(".gz")).stem)
+    return next(filter(None, names), sheet.stem)
 
 
 def _add_conditions(wells: pd.DataFrame, separate: bool, remarks: Remarks) -> bool:

@@ -41,8 +41,7 @@ def block_titles(sheet: Sheet) -> "pd.Series[str] | None":
     titles = {}
     for above, row in pairwise([Row(0, ""), *rows]):
         if row.text == body.header.text:
-            filled = [cell for cell in above.cells if cell]
-            titles[row.number] = " ".join(filled) if len(filled) == 1 else ""
+            titles[row.number] = above.title if sum(map(bool, above.cells)) == 1 else ""
     if len(set(titles.values()) - {""}) < 2:
         return None
     block = np.searchsorted(list(titles), body.row_numbers) - 1
@@ -110,7 +109,11 @@ def _with_dose(banner: str, cell: str) -> str:
 def _rebuilt(
     sheet: Sheet, body: TextBody, rows: Sequence[Row], top: int, names: list[str], depth: int
 ) -> Sheet:
-    sample = [_cells(row, body.width) for row in rows[top + depth :] if not row.is_comment]
+    sample = [
+        _cells(row, body.width)
+        for row in rows[top + depth :]
+        if not (row.is_comment or row.is_note)
+    ]
     positions = [at for at, name in enumerate(names) if name or any(row[at] for row in sample)]
     first_row = rows[top + depth].number
     return replace(
@@ -119,5 +122,6 @@ def _rebuilt(
         sample=[[row[at] for at in positions] for row in sample],
         body=TextBody(sheet.filename, body.source, rows[top], first_row, body.width, True),
         positions=positions,
-        titles=[" ".join(row.text.split()) for row in rows[:top]],
+        annotation_rows=(),
+        titles=[row.title for row in rows[:top]],
     )

@@ -7,6 +7,7 @@ from typing import Literal, NamedTuple
 
 import numpy as np
 
+from theramark.readers.headings import is_line_name
 from theramark.readers.numbers import NumberStyle, parse_number
 
 Kind = Literal["treated", "control", "blank"]
@@ -54,7 +55,10 @@ CONTROL = _pattern(
 )
 BLANK = _pattern(r"(blanks?|background|no cells|(media|medium)( only| blank)?)( ?\d)?")
 
-_UNIT = r"(?:[mµμunp]g ?/ ?ml|(?:milli|micro|nano|pico)molar|[mµμunp]?mol ?/ ?l|[mµμunp]m|(?-i:M))"
+_UNIT = (
+    r"(?:[mµμunp]g ?/ ?ml|(?:milli|micro|nano|pico)molar|[mµμunp]?mol ?/ ?l|[mµμunp]m"
+    r"|(?-i:(?:[mµμunp][ _])?M))"
+)
 _UNIT_WORD = _pattern(rf"(?<![^\W\d_]){_UNIT}(?![^\W_])")
 _NUMBER = r"[-−]?(?:\d{1,3}(?:,\d{3})+|\d*[.,]?\d+)(?:e[-+]?\d+)?"
 _DOSE_WITH_UNIT = _pattern(rf"(?<![^\s_(@:])({_NUMBER})[\s_]*\(?({_UNIT})\)?(?![^\W_])")
@@ -109,12 +113,16 @@ def split_replicate(text: str) -> tuple[str, str]:
 def split_replicates(headings: Sequence[str]) -> list[tuple[str, str]]:
     """Also reads "A549_1, A549_2", but only where no two lines could be taken for one."""
     split = [split_replicate(heading) for heading in headings]
-    numbered = [re.fullmatch(r"(.+?)(?:[_.]| ?\()(\d)\)?", name) for name, _ in split]
+    if any(name for name, _ in split):  # Beside other names, "R1" is one too.
+        split = [pair if pair[0] else (h, "") for h, pair in zip(headings, split, strict=True)]
+    numbered = [re.fullmatch(r"(.+?)(?:[_.]| ?\(|:Y)(\d)\)?", name) for name, _ in split]
     pairs = [(m[1], m[2]) if m else pair for m, pair in zip(numbered, split, strict=True)]
     numbers: dict[str, set[str]] = {}
     for name, number in pairs:
         numbers.setdefault(name, set()).add(number)
-    return pairs if all(len(own) > 1 and "1" in own for own in numbers.values()) else split
+    repeated = all(len(own) > 1 and "1" in own for own in numbers.values())
+    # Alone, "PDX_1, PDX_2" are sooner several lines than the replicates of one.
+    return pairs if repeated and (len(numbers) > 1 or all(map(is_line_name, numbers))) else split
 
 
 def parse_label(text: str, style: NumberStyle) -> Label | None:

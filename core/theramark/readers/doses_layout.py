@@ -10,6 +10,7 @@ import pandas as pd
 from theramark.errors import AmbiguousFileError
 from theramark.readers import doses_labels as labels
 from theramark.readers.doses_labels import Label
+from theramark.readers.headings import is_annotation
 from theramark.readers.numbers import is_missing, is_number
 from theramark.readers.sheet import Sheet
 from theramark.readers.wording import listed
@@ -108,7 +109,7 @@ def find_layout(sheet: Sheet) -> Layout | None:
         return _with_values(sheet, Layout([], dose, line=line, drug=drug, unit=unit), free)
     line = line or _first(_text_columns(sheet, free))
     if line is None and not any(label.name for label in headings.values()):
-        line = _first(free)
+        line = _first([column for column in free if _may_name_lines(column)])
     return Layout(list(headings), None, headings, line, drug, unit)
 
 
@@ -218,7 +219,17 @@ def _drug_columns(sheet: Sheet, among: Sequence[str]) -> list[str]:
 
 def _text_columns(sheet: Sheet, among: Sequence[str]) -> list[str]:
     aside = [c for p in (labels.RUN, labels.PLATE, labels.REMARK) for c in named(sheet, p, among)]
-    return [c for c in _without(among, aside) if any(sheet.head(c)) and not _is_numeric(sheet, c)]
+    usable = filter(_may_name_lines, _without(among, aside))
+    # An empty first column has lost the names, and the next one is no stand-in.
+    return [
+        c
+        for c in usable
+        if (not _is_numeric(sheet, c) if any(sheet.head(c)) else c == sheet.columns[0])
+    ]
+
+
+def _may_name_lines(column: str) -> bool:
+    return not is_annotation(column) or bool(re.search(r"id$|patient", column, re.I))
 
 
 def _is_numeric(sheet: Sheet, column: str) -> bool:
@@ -232,7 +243,7 @@ def _has_units(sheet: Sheet, column: str) -> bool:
 
 
 def _given(sheet: Sheet, column: str | None) -> str | None:
-    return None if column is None else sheet.columns[sheet.index(column)]
+    return None if column is None else sheet.label(column)
 
 
 def _first(columns: Sequence[str]) -> str | None:

@@ -17,6 +17,7 @@ import pandas as pd
 from theramark.arrays import FloatArray
 from theramark.errors import InputError
 from theramark.readers import doses_labels as labels
+from theramark.readers.columns import summary_rows
 from theramark.readers.doses_header import block_titles
 from theramark.readers.doses_labels import Label
 from theramark.readers.doses_layout import NUMBER_LIST, Layout, heading, named
@@ -26,7 +27,6 @@ from theramark.readers.wording import counted, listed, quoted
 
 EXTRA = "extra:"
 _TIME = re.compile(r"\d+ ?(h|hrs?|hours?|d|days?)|day ?\d+", re.I)
-_SUMMARY_ROW = re.compile(r"mean|average|avg|median|sd|st ?dev|std|sem|cv|total", re.I)
 
 
 @dataclass
@@ -84,7 +84,7 @@ def _row_facts(sheet: Sheet, layout: Layout, remarks: Remarks) -> pd.DataFrame:
             **{EXTRA + column: filled(column) for column in rest if column not in aside},
         }
     )
-    summaries = _said(rows["run"], _SUMMARY_ROW) | _said(lines, _SUMMARY_ROW)
+    summaries = summary_rows(rows["run"]) | summary_rows(lines)
     if summaries.any():
         remarks.notes.append(f"Skipped {counted(summaries.sum(), 'row')} of means or spreads.")
     if layout.drug:
@@ -136,7 +136,10 @@ def _grid_wells(sheet: Sheet, layout: Layout, rows: pd.DataFrame, remarks: Remar
 
 
 def _values(sheet: Sheet, columns: list[str], remarks: Remarks) -> FloatArray:
-    """A word such as "contaminated" stands for a missing well; a broken number is an error."""
+    """A word such as "contaminated" stands for a missing well, as does Prism's excluded "40*".
+
+    A broken number is an error.
+    """
     values = np.empty((len(sheet), len(columns)))
     words: dict[str, None] = {}
     for block in sheet.body.blocks([sheet.positions[sheet.index(c)] for c in columns]):
@@ -145,12 +148,12 @@ def _values(sheet: Sheet, columns: list[str], remarks: Remarks) -> FloatArray:
         values[block.rows, block.columns] = numbers.reshape(-1, len(within))
         for at in others.tolist():
             text = str(block.cells[at].as_py()).strip()
-            if re.search(r"\d", text):
+            if re.search(r"\d", text) and not text.endswith("*"):
                 row, column = divmod(at, len(within))
                 raise sheet.not_a_number(text, block.rows.start + row, within[column])
             words[text] = None
     if words:
-        remarks.warnings.append(f"Wells with words for a number are missing: {listed(words)}.")
+        remarks.warnings.append(f"Wells with words or a star are missing: {listed(words)}.")
     return values
 
 

@@ -9,6 +9,16 @@ from collections.abc import Iterable
 _MEANINGFUL = re.compile(r"[^\W_]|\+|(?<=\()-(?=\))|(?<=\d):(?=\d)")
 # Readers keep one drug under two screen ids apart as "name (id)".
 _SCREEN_ID = re.compile(r"\s+\((\d+|BRD-[^()]+|(HTS|MTS)\d+)\)$")
+# CCLE's screen goes by these codes, and its table of targets and later screens partly by the names.
+_GENERIC_NAMES = {
+    "17aag": "tanespimycin",
+    "azd0530": "saracatinib",
+    "azd6244": "selumetinib",
+    "pd0332991": "palbociclib",
+    "pf2341066": "crizotinib",
+    "tki258": "dovitinib",
+    "zd6474": "vandetanib",
+}
 
 
 def drug_key(name: str) -> str:
@@ -21,7 +31,7 @@ def propose_drug_matches(names: Iterable[str], others: Iterable[str]) -> dict[st
     """For each name that has any, the `others` that may be the same drug.
 
     The same name is proposed alone. Failing that come names that differ in case and punctuation,
-    and failing those, names that differ in a screen id as well.
+    and failing those, names that differ in a screen id as well, or are a code and its drug.
     """
     exact = set(others)
     by_key, by_compound = defaultdict(list), defaultdict(list)
@@ -36,4 +46,5 @@ def propose_drug_matches(names: Iterable[str], others: Iterable[str]) -> dict[st
 
 
 def _compound(name: str) -> str:
-    return drug_key(_SCREEN_ID.sub("", name))
+    key = drug_key(_SCREEN_ID.sub("", name))
+    return _GENERIC_NAMES.get(key, key)

@@ -128,6 +128,14 @@ def repeats_note(what: str) -> str:
     )
 
 
+def mean_of_present(repeats: FloatArray) -> FloatArray:
+    """Down the rows, which are sorted so that not even the rounding depends on their order."""
+    with np.errstate(invalid="ignore"):
+        return np.asarray(
+            np.nansum(np.sort(repeats, axis=0), axis=0) / (~np.isnan(repeats)).sum(axis=0)
+        )
+
+
 def _average_into_first(values: FloatArray, names: list[str]) -> tuple[BoolArray, list[str]]:
     keep = np.zeros(len(names), dtype=bool)
     repeated = []
@@ -136,10 +144,7 @@ def _average_into_first(values: FloatArray, names: list[str]) -> tuple[BoolArray
         count = len(list(group))
         keep[start] = True
         if count > 1:
-            # Sorted, so that not even the rounding depends on the order in the file.
-            repeats = np.sort(values[start : start + count], axis=0)
-            with np.errstate(invalid="ignore"):
-                values[start] = np.nansum(repeats, axis=0) / (~np.isnan(repeats)).sum(axis=0)
+            values[start] = mean_of_present(values[start : start + count])
             repeated.append(name)
         start += count
     return keep, repeated

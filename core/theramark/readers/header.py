@@ -7,10 +7,11 @@ from itertools import takewhile
 from statistics import median_low
 
 from theramark.errors import InputError
+from theramark.readers.doses_labels import name_in, units_in
+from theramark.readers.headings import identifies, is_annotation, is_line_name
 from theramark.readers.numbers import is_missing, is_number
 from theramark.readers.rows import Row
 
-_NAME_HEADING = re.compile(r"(cell|ccle|model|sample|gene|drug)[ _]?(line)?[ _]?(id|name)?s?", re.I)
 _ROW_NUMBER_HEADING = re.compile(r"|#|no\.?|index|row|x|unnamed: 0|\.\.\.1", re.I)
 
 
@@ -30,9 +31,11 @@ class Header:
     names: list[str]
     first_body_row: int
     gct: GctSize | None = None
+    annotation_rows: Sequence[str] = ()
 
 
-def find_header(filename: str, rows: Sequence[Row]) -> Header:
+def find_header(filename: str, rows: Sequence[Row], *, measured: bool) -> Header:
+    """`measured` says that the body holds numbers or calls, and not annotations."""
     if rows and rows[0].cells[0] in ("#1.2", "#1.3"):
         return _gct_header(filename, rows)
     # cBioPortal ends its comments with "#1", which would pass for a name in the body.
@@ -48,7 +51,21 @@ def find_header(filename: str, rows: Sequence[Row]) -> Header:
         names[0] = names[0].lstrip("# ")
     elif _lacks_corner(names, below):
         names = ["", *names]
-    return Header(row, names, row.number + 1)
+    extra = list(takewhile(_annotates_columns, table[at + 1 : -1])) if measured else []
+    last = extra[-1] if extra else row
+    return Header(row, names, last.number + 1, None, [each.title for each in extra])
+
+
+def _annotates_columns(row: Row) -> bool:
+    """Whether a row under the header gives each column's tissue or unit, and no values."""
+    name, *rest = row.cells
+    filled = [cell for cell in rest if not is_missing(cell)]
+    if not filled or any(map(is_number, filled)):
+        return False
+    if not name:
+        return all(units_in(cell) and not name_in(cell) for cell in filled)
+    # In capitals, AGE or TYPE may as well be a gene with its mutation calls.
+    return is_annotation(name) and not name.isupper()
 
 
 def table_positions(names: Sequence[str], sample: Sequence[Sequence[str]]) -> list[int]:
@@ -58,8 +75,10 @@ def table_positions(names: Sequence[str], sample: Sequence[Sequence[str]]) -> li
         first, second = ([row[at] for row in sample] for at in positions[:2])
         counts_up = any(first == [str(n + at) for at in range(len(first))] for n in (0, 1))
         words = sum(not is_number(cell) and not is_missing(cell) for cell in second)
-        named = _NAME_HEADING.fullmatch(names[positions[1]])
-        if all(map(str.isdigit, first)) and (named or (counts_up and words > len(second) / 2)):
+        # Beside a tissue, numbers can only be the names. R keeps a subset's old row numbers.
+        has_names = words > len(second) / 2 and not is_annotation(names[positions[1]])
+        unnamed = has_names and (counts_up or all(map(is_line_name, second[:3])))
+        if all(map(str.isdigit, first)) and (identifies(names[positions[1]]) or unnamed):
             return positions[1:]
     return positions
 
@@ -67,6 +86,8 @@ def table_positions(names: Sequence[str], sample: Sequence[Sequence[str]]) -> li
 def _header_position(table: Sequence[Row], cells: Sequence[list[str]]) -> int:
     filled = [sum(map(bool, row)) for row in cells]
     most = max(filled)
+    if most == 2 and len(cells[0]) == 1 and len(cells) > 2 and _is_data(cells[1], cells[2:]):
+        return 0  # One heading over R's row names and one column.
     at = next(
         at
         for at, count in enumerate(filled)
@@ -96,7 +117,11 @@ def _is_title(row: list[str], below: Sequence[list[str]], *, gap: bool) -> bool:
 def _is_commented_header(comment: list[str], row: list[str], below: Sequence[list[str]]) -> bool:
     if len(comment) != len(row) or len(row) < 2 or not all(comment[1:]) or _count_numbers(comment):
         return False
-    if any(map(_NAME_HEADING.fullmatch, row)):
+    return _is_data(row, below)
+
+
+def _is_data(row: list[str], below: Sequence[list[str]]) -> bool:
+    if any(map(identifies, row)):
         return False
     if _count_numbers(row) and row[0]:
         return True

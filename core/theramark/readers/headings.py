@@ -2,9 +2,9 @@
 
 import re
 from collections.abc import Sequence
+from itertools import groupby
 
 from theramark.panel import Direction
-from theramark.readers.sheet import name_key
 
 _SUFFIX = "(?:name|id|identifier|symbol|barcode)?s?"
 _LINE = re.compile(
@@ -19,21 +19,43 @@ _FEATURE = re.compile(
     f"|feature|marker|analyte|metabolite|mirna){_SUFFIX}|symbol|compositeelementref"
 )
 _GENE = re.compile(r"(?:pr|target)?gene(?:name|symbol)?s?|(?:hugo|hgnc)?symbols?")
+# The best first.
+TISSUES = (
+    *("tissue", "tissues", "tissue type", "tissue of origin", "Oncotree lineage", "lineage"),
+    *("primary site", "site primary", "CCLE primary site", "primary tissue", "primary tumor site"),
+    *("organ", "GDSC tissue descriptor 1", "tissue origin", "cancer type", "tumor type"),
+    *("tumour type", "TCGA desc", "origin", "cancer", "indication", "disease"),
+)
 _ANNOTATION = re.compile(
     r".*[ _.]id|id|entrez.*|chr|chrom|chromosome|start|end|stop|strand|(gene.?)?length|cytoband"
-    r"|position|description|url|notes?|comments?|remarks?|tissue|lineage|patient|age|passage"
-    r"|batch|plate|fold|rep|replicate|nsc.?#?|pubchem.*|cosmic.*",
+    r"|position|description|url|notes?|comments?|remarks?|patient|age|passage|units?|doubling.time.*"
+    r"|(sub)?type|histology|sex|medi(a|um)|batch|plate|fold|rep|replicate|nsc.?#?|pubchem.*|cosmic.*",
     re.IGNORECASE,
 )
-_SUMMARY = re.compile(r"(grand )?total|sum|mean|average|median|sd|st\.? ?dev|std", re.IGNORECASE)
-_REPLICATE = re.compile(r"(?:rep|replicate|repeat|exp|experiment|run|trial)\d{1,2}")
+_SUMMARY = re.compile(
+    "(?:grand|overall|geo|geometric)?(?:total|mean|average|avg|median)(?:sd|sem?)?"
+    "|sum|sd|(?:std?|standard)(?:dev|deviation|err|error|errorofmean)|std"
+)
+# Summaries only in company: SEM is also a cell line, and MAX a gene.
+_MINOR_SUMMARY = re.compile("sem?|cv|n|count|min|minimum|max|maximum|range|var|variance")
+_SPREAD = re.compile(
+    r"(.*[ _.(])?(s\.?d|s\.?e\.?m|se|std?[ _.]*(dev|err)\w*|std|%? ?cv|ci)[.)]*( ?\(.*\))?|n"
+    r"|.*95 ?%.*",
+    re.IGNORECASE,
+)
+_FIT_PARAMETER = re.compile("top|bottom|span|hill(?:slope|coefficient)?|slope|r[2²]|rsquared?|rmse")
+_REPLICATE = re.compile(
+    r"(?:(.+?)[ _.,(-]+)?(?:rep|replicate|repeat|exp|experiment|run|trial)[ _.#-]*\d{1,2}\)?"
+    r"|(.*(?:50|auc|aac|viability)\)?)[ _.]\d",
+    re.IGNORECASE,
+)
 
 # Measures of response, best first: an area needs no curve fit and is never censored.
 _MEASURES: dict[str, Direction | None] = {
     "actarea|activ(?:e|ity)area": "sensitive",
     "auc|aac|areaundercurve|areaunderthecurve": None,
     "value|response|sensitivity|score|dss|(?:mean)?viability|mean|average": None,
-    "(?:ln|log|log2|log10)?(?:ic|gi)50(?:[nuμ]?m)?": "resistant",
+    "(?:mean|average)?(?:ln|log|log2|log10)?(?:ic|gi)50(?:[nuμ]?m)?": "resistant",
     "(?:ln|log|log2|log10)?ec50(?:[nuμ]?m)?": "resistant",
     "p(?:ic|gi|ec)50": "sensitive",
     "amax|emax|zscore|expression|abundance|intensity|level|tpm|fpkm|rpkm|counts?": None,
@@ -58,6 +80,23 @@ _FEATURE_NAME = re.compile(
 )
 
 
+def name_key(name: str) -> str:
+    """A heading without its case and punctuation."""
+    return re.sub(r"[\W_]+", "", name.casefold())
+
+
+_TISSUE_KEYS = frozenset(map(name_key, TISSUES))
+
+
+def identifies(heading: str) -> bool:
+    return names_lines(heading) or names_drugs_or_features(heading)
+
+
+def is_line_name(name: str) -> bool:
+    """Whether a name is a well-known cell line's, or has the form of one."""
+    return bool(_LINE_NAME.fullmatch(name))
+
+
 def names_lines(heading: str) -> bool:
     return bool(_LINE.fullmatch(_key(heading)))
 
@@ -75,15 +114,34 @@ def names_genes(heading: str) -> bool:
 
 
 def is_annotation(heading: str) -> bool:
-    return bool(_ANNOTATION.fullmatch(_without_footnote(heading)))
+    return bool(_ANNOTATION.fullmatch(_without_footnote(heading))) or _key(heading) in _TISSUE_KEYS
 
 
-def is_summary(heading: str) -> bool:
-    return bool(_SUMMARY.fullmatch(heading))
+def summaries_among(names: Sequence[str]) -> list[bool]:
+    """Which rows or columns, given in the file's order, sum up others: Mean, SD, n and the like."""
+    keys = [name_key(name) if len(name) < 30 else "" for name in names]
+    found: list[bool] = []
+    for is_statistic, group in groupby(keys, _is_summary_word):
+        run = list(group)
+        lead = int(names[len(found)] in ("SEM", "MAX"))
+        sure = is_statistic and (any(map(_SUMMARY.fullmatch, run)) or len(set(run[lead:])) > 1)
+        found += [False] * lead + [sure] * (len(run) - lead)
+    return found
 
 
-def is_replicate(heading: str) -> bool:
-    return bool(_REPLICATE.fullmatch(name_key(heading)))
+def _is_summary_word(key: str) -> bool:
+    return bool(_SUMMARY.fullmatch(key) or _MINOR_SUMMARY.fullmatch(key))
+
+
+def is_statistic(heading: str) -> bool:
+    """Whether a heading describes a response without being one: "JQ1 SD", "Hill slope"."""
+    return bool(_SPREAD.fullmatch(heading) or _FIT_PARAMETER.fullmatch(name_key(heading)))
+
+
+def replicate_of(heading: str) -> str | None:
+    """What a heading is a replicate of: "JQ1" for "JQ1 rep 2", and "" for "Rep 2"."""
+    match = _REPLICATE.fullmatch(heading)
+    return match and (match[1] or match[2] or "")
 
 
 def measure_rank(heading: str) -> int | None:
@@ -107,7 +165,7 @@ def which_are_lines(first: Sequence[str], second: Sequence[str]) -> int | None:
 def _line_likeness(names: Sequence[str]) -> float:
     some = sorted(set(names))
     some = some[:: 1 + len(some) // 500]
-    lines = sum(bool(_LINE_NAME.fullmatch(name)) for name in some)
+    lines = sum(map(is_line_name, some))
     features = sum(bool(_FEATURE_NAME.fullmatch(name)) for name in some)
     return (lines - features) / max(len(some), 1)
 

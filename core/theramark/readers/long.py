@@ -11,11 +11,13 @@ from theramark.errors import AmbiguousFileError, InputError
 from theramark.panel import Direction
 from theramark.readers import headings, limits
 from theramark.readers.codes import Decoder
-from theramark.readers.columns import Survey, distinct_names, identifies
-from theramark.readers.grid import Grid, all_whole, repeats_note
+from theramark.readers.columns import Survey, distinct_names, summary_rows
+from theramark.readers.grid import Grid, all_whole, mean_of_present, repeats_note
+from theramark.readers.headings import identifies
+from theramark.readers.response_names import shared_direction
 from theramark.readers.sheet import Sheet
 from theramark.readers.source import Understanding
-from theramark.readers.wide import default_drug_name, genes_by_feature
+from theramark.readers.wide import genes_by_feature
 from theramark.readers.wording import counted, listed, quoted
 
 _MOST_COLUMNS = 60
@@ -30,34 +32,42 @@ def looks_long(sheet: Sheet, survey: Survey) -> bool:
     values = _value_columns(sheet, survey)
     measures = [column for column in values if headings.measure_rank(column) is not None]
     line, name = _headed_columns(sheet, survey)
+    response = sheet.source.role == "response"
     if line and name:
-        return bool(measures) or len(values) <= 3
-    if sheet.source.role == "response" and not name and len(values) > 1 and measures:
+        return response or bool(measures) or len(values) <= 3
+    if (
+        response
+        and not name
+        and len(values) > 1
+        and measures
+        and not any(map(_is_replicate, values))
+    ):
         # IC50, AUC and the like are measures of one compound, not several drugs.
-        return len(measures) >= len(values) / 2
+        others = [c for c in values if c not in measures and not headings.is_statistic(c)]
+        if any(headings.summaries_among(measures)) and others:
+            return False
+        return len(measures) >= len(others)
     return 0 < len(values) <= 3 and _crossed_columns(sheet, survey) is not None
 
 
 def read_long(sheet: Sheet, survey: Survey) -> tuple[Grid, Understanding]:
     line_column, name_column = _key_columns(sheet, survey)
     candidates = [c for c in _value_columns(sheet, survey) if c not in (line_column, name_column)]
-    value_column = _value_column(sheet, candidates)
+    value_columns = _replicate_columns(sheet, candidates) or [_value_column(sheet, candidates)]
+    value_column = value_columns[0]
     if len({line_column, name_column, value_column}) < 3:
         raise InputError(
             f"{sheet.filename}: the cell lines, the drugs or features, and the values need a "
             "column each. Choose three different columns."
         )
-    drug_name = None if name_column else default_drug_name(sheet)
+    drug_name = None if name_column else sheet.source.options.drug_name or sheet.stem
     lines, notes = distinct_names(sheet, line_column, lines=True)
     names = pd.Series(drug_name, index=lines.index, dtype="str")
     if name_column:
         names, name_notes = distinct_names(sheet, name_column, lines=False)
         notes += name_notes
     decoder = Decoder(sheet.style, calls=survey.allows_calls)
-    values = decoder.values(
-        pa.chunked_array([pa.array(sheet.text(value_column))]).combine_chunks().cast(pa.string()),
-        lambda text, row: sheet.not_a_number(text, row, value_column),
-    )
+    values = _means(sheet, value_columns, decoder)
     for column, cells in ((line_column, lines), (name_column, names)):
         if (unnamed := np.flatnonzero((cells == "") & ~np.isnan(values))).size:
             raise InputError(
@@ -65,10 +75,15 @@ def read_long(sheet: Sheet, survey: Survey) -> tuple[Grid, Understanding]:
                 "Fill in the name, or delete the row."
             )
 
-    grid = _spread(sheet, lines, names, values)
+    kept = ~(summary_rows(lines) | summary_rows(names))
+    if not kept.all():
+        notes.append(f"Skipped {counted(np.count_nonzero(~kept), 'row')} of means or spreads.")
+    grid = _spread(sheet, lines[kept], names[kept], values[kept])
     grid.decoder = decoder
     grid.notes += notes
-    if len(candidates) > 1 and not sheet.source.options.value_column:
+    if len(value_columns) > 1:
+        grid.notes.append(f"Averaged the replicates {listed(value_columns)}.")
+    elif len(candidates) > 1 and not sheet.source.options.value_column:
         others = listed(column for column in candidates if column != value_column)
         grid.notes.append(f"Read the values of {quoted(value_column)}. There are also {others}.")
     grid.warnings += _extrapolated(sheet, value_column, values)
@@ -88,10 +103,29 @@ def read_long(sheet: Sheet, survey: Survey) -> tuple[Grid, Understanding]:
         layout="long",
         line_column=line_column,
         name_column=name_column,
-        value_column=value_column,
+        value_column=value_column if len(value_columns) == 1 else None,
         gene_column=gene_column,
         drug_name=drug_name,
     )
+
+
+def _is_replicate(column: str) -> bool:
+    return headings.replicate_of(column) is not None
+
+
+def _replicate_columns(sheet: Sheet, candidates: list[str]) -> list[str]:
+    """Columns such as "Rep 1, Rep 2", if they repeat one measurement and the user chose none."""
+    columns = list(filter(_is_replicate, candidates))
+    alike = len(columns) > 1 and len(set(map(headings.replicate_of, columns))) == 1
+    return columns if alike and not sheet.source.options.value_column else []
+
+
+def _means(sheet: Sheet, columns: list[str], decoder: Decoder) -> FloatArray:
+    def decoded(column: str) -> FloatArray:
+        cells = pa.chunked_array([pa.array(sheet.text(column))]).combine_chunks().cast(pa.string())
+        return decoder.values(cells, lambda text, row: sheet.not_a_number(text, row, column))
+
+    return mean_of_present(np.array([decoded(column) for column in columns]))
 
 
 def _spread(
@@ -140,8 +174,8 @@ def _crossed_columns(sheet: Sheet, survey: Survey) -> tuple[str, str] | None:
 def _key_columns(sheet: Sheet, survey: Survey) -> tuple[str, str | None]:
     options = sheet.source.options
     line, name = _headed_columns(sheet, survey)
-    line = sheet.columns[sheet.index(options.line_column)] if options.line_column else line
-    name = sheet.columns[sheet.index(options.name_column)] if options.name_column else name
+    line = sheet.label(options.line_column) if options.line_column else line
+    name = sheet.label(options.name_column) if options.name_column else name
     if not (line and name) and (crossed := _crossed_columns(sheet, survey)):
         side = headings.which_are_lines(*(sheet.text(c).unique().tolist() for c in crossed))
         if line in crossed or name in crossed:
@@ -169,7 +203,7 @@ def _value_columns(sheet: Sheet, survey: Survey) -> list[str]:
 
 def _value_column(sheet: Sheet, candidates: list[str]) -> str:
     if given := sheet.source.options.value_column:
-        return sheet.columns[sheet.index(given)]
+        return sheet.label(given)
     ranks = {c: rank for c in candidates if (rank := headings.measure_rank(c)) is not None}
     best = [column for column in ranks if ranks[column] == min(ranks.values())] or candidates
     if len(best) != 1:
@@ -189,7 +223,7 @@ def _gene_column(sheet: Sheet, name_column: str | None) -> str | None:
     if sheet.source.role != "layer":
         return None
     if given := sheet.source.options.gene_column:
-        return sheet.columns[sheet.index(given)]
+        return sheet.label(given)
     return next((c for c in sheet.columns if c != name_column and headings.names_genes(c)), None)
 
 
@@ -202,7 +236,7 @@ def _direction(sheet: Sheet, value_column: str) -> Direction | None:
         return None
     if _is_gdsc(sheet) and value_column in (sheet.find("AUC"), sheet.find("Z_SCORE")):
         return "resistant"
-    return headings.measure_direction(value_column)
+    return shared_direction([value_column])
 
 
 def _extrapolated(sheet: Sheet, value_column: str, values: FloatArray) -> list[str]:

@@ -10,10 +10,11 @@ from theramark.readers.censoring import bound_infinities, flag_censoring
 from theramark.readers.columns import survey
 from theramark.readers.grid import Grid, drop_empty, flag_dates, merge_repeats
 from theramark.readers.long import looks_long, read_long
-from theramark.readers.scales import prepare_layer
+from theramark.readers.scales import prepare_layer, prepare_response
 from theramark.readers.sheet import Sheet
 from theramark.readers.source import Reading, Source, Understanding
 from theramark.readers.wide import read_wide
+from theramark.readers.wording import listed
 
 
 def read_matrix(sheet: Sheet) -> Reading:
@@ -21,6 +22,8 @@ def read_matrix(sheet: Sheet) -> Reading:
     layout = sheet.source.options.layout
     is_long = layout == "long" or (layout is None and looks_long(sheet, columns))
     grid, understanding = (read_long if is_long else read_wide)(sheet, columns)
+    if sheet.source.role == "response":
+        _require_one_unit(sheet, understanding.options.name_column)
     return finish_matrix(sheet.source, grid, understanding, sheet.titles)
 
 
@@ -42,6 +45,8 @@ def finish_matrix(
         settled = prepare_layer(grid, source, titles)
         options = options.model_copy(update=settled.model_dump(exclude_none=True))
         _require_values(source, grid)
+    else:
+        options = options.model_copy(update={"transform": prepare_response(grid, source)})
     changes = {
         "options": options,
         "notes": [*understanding.notes, *grid.notes],
@@ -53,6 +58,19 @@ def finish_matrix(
         understanding.model_copy(update=changes),
         {feature: grid.genes[feature] for feature in grid.features if feature in grid.genes},
     )
+
+
+def _require_one_unit(sheet: Sheet, drug_column: str | None) -> None:
+    if (column := sheet.find("unit", "units")) is None:
+        return
+    units = sheet.text(column).str.replace("[uμ]", "µ", regex=True)
+    drugs = sheet.text(drug_column) if drug_column else np.zeros(len(units))
+    for _, own in units[units != ""].groupby(drugs[(units != "").to_numpy()]):
+        if own.nunique() > 1:
+            raise InputError(
+                f"{sheet.place(column=column)}: one drug has values in "
+                f"{listed(sorted(set(own)))}. Convert them to one unit."
+            )
 
 
 def _require_values(source: Source, grid: Grid) -> None:

@@ -150,4 +150,6 @@ def _as_floats(cells: pa.Array) -> FloatArray:
 
 
 def _bare(text: str) -> str:
-    return text.replace("−", "-").removesuffix("%").removeprefix("'").strip()
+    return (
+        text.partition("±")[0].strip().replace("−", "-").removesuffix("%").removeprefix("'").strip()
+    )

@@ -22,6 +22,11 @@ _SAMPLE_CELLS = 40_000
 # Not "#12", which names a compound; nor "#N/A"; nor the heading "#".
 _COMMENT = re.compile(rf"\s*(?:```|#(?!\d|N/A|{BOUNDARY}+[^{BOUNDARY}]))")
 _TOTAL = re.compile(rf"\s*(?:grand )?totals?:? *(?:{BOUNDARY}|$)", re.IGNORECASE)
+_NOTE = re.compile(
+    rf"[\s*†‡]*(?:(?:foot)?notes?|source|legend|abbreviations?|comments?)\s*:|notes?{BOUNDARY}"
+    rf"|\s*[*†‡]+ ?[^{BOUNDARY}\s]+ [^{BOUNDARY}\s]+ ",
+    re.IGNORECASE,
+)
 _INVISIBLE = re.compile("[\0\u00ad\u200b\u200e\u200f\u2060\ufeff]")
 
 
@@ -39,6 +44,15 @@ class Row(NamedTuple):
     @property
     def cells(self) -> list[str]:
         return [cell.strip() for cell in self.text.split(self.separator)]
+
+    @property
+    def title(self) -> str:
+        return " ".join(filter(None, self.cells))
+
+    @property
+    def is_note(self) -> bool:
+        """Such as "Note: 72 h, n = 3", which its commas may have cut into cells."""
+        return bool(_NOTE.match(self.start))
 
     @property
     def is_blank(self) -> bool:
@@ -59,6 +73,7 @@ class RowSource:
     sheet: str | None = None
     sheets: Sequence[str] = ()
     notes: Sequence[str] = ()
+    warnings: Sequence[str] = ()
 
 
 class Block(NamedTuple):
@@ -185,7 +200,11 @@ class TextBody:
                 continue
             if row.is_blank:
                 after_gap = bool(numbers)
-            elif row.is_comment or (after_gap and self.width > 1 and _is_footnote(row)):
+            elif (
+                row.is_comment
+                or row.is_note
+                or (after_gap and self.width > 1 and _is_footnote(row))
+            ):
                 self._remark("Skipped as a comment", row)
             elif numbers and _TOTAL.match(row.start):
                 self._remark("Skipped as a total", row)

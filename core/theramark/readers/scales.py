@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Sequence
+from itertools import product
 
 import numpy as np
 
@@ -17,6 +18,8 @@ from theramark.readers.wording import quoted
 _HIGHEST_LOG = 40
 # With fewer features, their total says little about the depth of sequencing.
 _FEWEST_FOR_CPM = 20
+# Mass spectrometers report whole numbers too, but far above the usual gene's reads.
+_USUAL_INTENSITY = 100_000
 _KIND_WORDS: dict[LayerKind, str] = {
     "mutation": r"mutat|\bmuts?\b|variant",
     "copy-number": r"copy ?number|\bcn[av]?\b|gistic",
@@ -37,7 +40,7 @@ def prepare_layer(grid: Grid, source: Source, titles: Sequence[str] = ()) -> Rea
     words = _words(" ".join([source.filename, *titles[:10]]))
     # Evenly spaced among sorted names, so the order of the file plays no part.
     sample = grid.values[:: 1 + grid.values.size // 500_000]
-    hinted = options.kind or _hinted_kind(words, grid.features)
+    hinted = options.kind or _hinted_kind([words, _words(source.label)], grid.features)
     scale = options.scale or _scale(grid, sample, hinted, words, options)
     kind = options.kind or _kind(hinted, scale, grid.features, sample)
     transform = options.transform or _transform(grid, sample, kind, scale)
@@ -55,12 +58,29 @@ def prepare_layer(grid: Grid, source: Source, titles: Sequence[str] = ()) -> Rea
     return ReadOptions(kind=kind, scale=scale, transform=transform)
 
 
+def prepare_response(grid: Grid, source: Source) -> Transform | None:
+    """A response is kept as it is, unless a transform is set. Returns one where it is a choice."""
+    transform = source.options.transform
+    if transform not in (None, "none"):
+        _apply(grid, transform, source.filename)
+        grid.notes.append(f"The response is {transform} of the file's values.")
+    elif np.nanmin(grid.values) > 0:
+        low, high = np.nanquantile(grid.values, [0.1, 0.9], axis=1)
+        if np.median(high / low) > 30 and np.nanmean(grid.values) > 2 * np.nanmedian(grid.values):
+            grid.warnings.append(
+                "The values span orders of magnitude, as IC50s do, so the few highest would "
+                'dominate every analysis. Choose the transform "log2".'
+            )
+            return "none"
+    return transform
+
+
 def _words(text: str) -> str:
     return re.sub(r"[\W_]+|(?<=[a-z])(?=[A-Z])|(?<=[A-Z]{2})(?=[A-Z][a-z]{2})", " ", text).lower()
 
 
-def _hinted_kind(words: str, features: Sequence[str]) -> LayerKind | None:
-    for kind, pattern in _KIND_WORDS.items():
+def _hinted_kind(texts: Sequence[str], features: Sequence[str]) -> LayerKind | None:
+    for words, (kind, pattern) in product(texts, _KIND_WORDS.items()):
         if re.search(pattern, words):
             return kind
     return next((kind for kind, name in _KIND_NAMES.items() if _share(name, features) > 0.1), None)
@@ -88,7 +108,8 @@ def _scale(
         return (
             "z-score" if _is_standardised(sample, words) else "linear" if is_large else "log-ratio"
         )
-    if kind in ("rna", None) and grid.whole and (is_large or "count" in words):
+    counts_reads = kind == "rna" or (kind is None and np.median(values) < _USUAL_INTENSITY)
+    if counts_reads and grid.whole and (is_large or "count" in words):
         return "counts"
     if is_large:
         return "counts" if kind == "rna" and re.search(r"\bcounts?\b", words) else "linear"
@@ -98,14 +119,27 @@ def _scale(
 def _scale_of_small_values(values: FloatArray, kind: LayerKind | None, words: str) -> Scale:
     if re.search(r"\b(r?log(2|10|p1|1p|cpm|tpm)?|vst|rma)\b", words):
         return "log"
-    median, high = np.quantile(values, [0.5, 0.99])
+    quartile, median, high = np.quantile(values, [0.25, 0.5, 0.99])
     if kind == "copy-number":
         return "linear" if median > 1.5 else "log"
     proportions = high <= 1
     # Ratios to a control, as arrays of antibodies report them. Their logs would go below zero.
-    ratios = kind == "protein" and values.min() > 0 and median < 2
+    ratios = kind == "protein" and values.min() > 0 and quartile < 1 and median < 2
     skewed_abundances = re.search(r"\b(tpm|[fr]pkm|cpm)\b", words) and high > 20
-    return "linear" if proportions or ratios or skewed_abundances else "log"
+    lognormal = kind != "rna" and _is_lognormal(values)
+    return "linear" if proportions or ratios or skewed_abundances or lognormal else "log"
+
+
+def _is_lognormal(values: FloatArray) -> bool:
+    """Positive over a wide range, with a long upper tail that a logarithm evens out."""
+    low, high = np.quantile(values, [0.01, 0.99])
+    if values.size < 100 or values.min() <= 0 or high < 10 * low:
+        return False
+    return _skewness(values) > 1.5 and abs(_skewness(np.log(values))) < 0.4
+
+
+def _skewness(values: FloatArray) -> float:
+    return float(np.mean(((values - values.mean()) / values.std()) ** 3))
 
 
 def _is_standardised(sample: FloatArray, words: str) -> bool:

@@ -1,11 +1,11 @@
 """A file's table, under its header: the piece that every reader builds on."""
 
-import re
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import islice
+from pathlib import PurePath
 from typing import Any, Literal
 
 import pandas as pd
@@ -18,6 +18,7 @@ from theramark.panel import Direction
 from theramark.readers import limits
 from theramark.readers.delimited import delimited_rows
 from theramark.readers.header import GctSize, find_header, table_positions
+from theramark.readers.headings import name_key
 from theramark.readers.numbers import NumberStyle, infer_style, parse_cells, reads_either_way
 from theramark.readers.parquet import ParquetBody
 from theramark.readers.rows import Body, RowSource, TextBody, first_rows
@@ -51,6 +52,7 @@ class Sheet:
     positions: list[int]
     rows: RowSource | None = None
     titles: Sequence[str] = ()
+    annotation_rows: Sequence[str] = ()
     gct: GctSize | None = None
 
     def __len__(self) -> int:
@@ -59,6 +61,10 @@ class Sheet:
     @property
     def filename(self) -> str:
         return self.source.filename
+
+    @property
+    def stem(self) -> str:
+        return PurePath(self.filename.removesuffix(".gz")).stem
 
     @cached_property
     def columns(self) -> list[str]:
@@ -77,6 +83,10 @@ class Sheet:
         return next(
             (self._by_key[key] for key in map(name_key, names) if key in self._by_key), None
         )
+
+    def label(self, column: str) -> str:
+        """A column that a user named, as `columns` has it."""
+        return self.columns[self.index(column)]
 
     def index(self, column: str) -> int:
         """Where a column stands in `columns`. A name that a user gave may be in any case."""
@@ -158,6 +168,7 @@ class Sheet:
         if self.source.options.decimal_mark or self.style.decimal_mark == "comma":
             options["decimal_mark"] = self.style.decimal_mark
         skipped = [f"Skipped {counted(len(self.titles), 'row')} above the header."]
+        under = [f"Not read as values, under the header: {listed(self.annotation_rows)}."]
         return Understanding(
             format=format or self.format,
             options=ReadOptions(**options),
@@ -167,10 +178,11 @@ class Sheet:
             notes=[
                 *(self.rows.notes if self.rows else ()),
                 *(skipped if self.titles else ()),
+                *(under if self.annotation_rows else ()),
                 *self.body.notes,
                 *notes,
             ],
-            warnings=list(warnings),
+            warnings=[*(self.rows.warnings if self.rows else ()), *warnings],
         )
 
     @cached_property
@@ -186,11 +198,6 @@ class Sheet:
     @cached_property
     def _by_key(self) -> dict[str, str]:
         return {name_key(label): label for label in reversed(self.columns)}
-
-
-def name_key(name: str) -> str:
-    """A heading without its case and punctuation."""
-    return re.sub(r"[\W_]+", "", name.casefold())
 
 
 def container_of(source: Source) -> Container:
@@ -210,6 +217,8 @@ def open_sheet(source: Source) -> Sheet:
         sheet = _sheet_of_rows(source, workbook_rows(source, zipped=container == "xlsx"))
     elif source.options.sheet is not None:
         raise InputError(f"{source.filename} is not a workbook. Leave the sheet unset.")
+    elif container == "hdf5":
+        raise InputError(f"{source.filename} can only be a response or a layer. Save it as CSV.")
     elif container == "parquet":
         body = ParquetBody(source)
         sample = body.sample(min(200, 5 + 100_000 // max(len(body.header), 1)))
@@ -226,9 +235,13 @@ def open_sheet(source: Source) -> Sheet:
 
 def _sheet_of_rows(source: Source, rows: RowSource) -> Sheet:
     first = first_rows(rows.read())
-    header = find_header(source.filename, first)
+    header = find_header(source.filename, first, measured=source.role in ("response", "layer"))
     below = (row for row in rows.read() if row.number >= header.first_body_row)
-    cells = [r.cells for r in first_rows(below) if not r.is_comment and r.text != header.row.text]
+    cells = [
+        row.cells
+        for row in first_rows(below)
+        if not (row.is_comment or row.is_note or row.text == header.row.text)
+    ]
     width = len(header.names)
     # Among values, one short row has more likely lost a cell from its middle, or been cut off.
     habit = sum(1 < len(row) < width for row in cells) > 1 and all(row[-1] for row in cells)
@@ -243,11 +256,8 @@ def _sheet_of_rows(source: Source, rows: RowSource) -> Sheet:
         [(row + [""] * width)[:width] for row in cells],
         body,
         rows=rows,
-        titles=[
-            " ".join(filter(None, row.cells))
-            for row in first
-            if row.number < header.row.number and not header.gct
-        ],
+        titles=[row.title for row in first if row.number < header.row.number and not header.gct],
+        annotation_rows=header.annotation_rows,
         gct=header.gct,
     )
 

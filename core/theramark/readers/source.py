@@ -170,12 +170,16 @@ class ReadOptions(BaseModel):
 
 @dataclass(frozen=True)
 class Source:
-    """A file and its role. `filename` is the user's name for it; `path` may be any name."""
+    """A file and its role. `filename` is the user's name for it; `path` may be any name.
+
+    `label` is the user's name for a layer, which may tell its kind where the file does not.
+    """
 
     role: Role
     path: Path
     filename: str
     options: ReadOptions = field(default_factory=ReadOptions)
+    label: str = ""
 
 
 class Understanding(BaseModel):

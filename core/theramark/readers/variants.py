@@ -82,7 +82,7 @@ def read_variants(sheet: Sheet, source: Source) -> Reading:
 
 def _column(sheet: Sheet, option: str, headings: tuple[str, ...], what: str) -> str:
     given = getattr(sheet.source.options, option)
-    if column := sheet.columns[sheet.index(given)] if given else sheet.find(*headings):
+    if column := sheet.label(given) if given else sheet.find(*headings):
         return column
     raise AmbiguousFileError(
         f"{sheet.place()} has no column headed {listed(headings, 3)}. "

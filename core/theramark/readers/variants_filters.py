@@ -7,7 +7,8 @@ import numpy as np
 import pandas as pd
 
 from theramark.arrays import BoolArray, FloatArray
-from theramark.readers.sheet import Sheet, name_key
+from theramark.readers.headings import name_key
+from theramark.readers.sheet import Sheet
 from theramark.readers.source import ReadOptions
 
 CLASS_COLUMNS = ("Variant_Classification", "VariantInfo", "Consequence", "Mutation_Type", "effect")

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Sequence
 from functools import partial
-from pathlib import PurePath
+from itertools import compress
 
 import numpy as np
 
@@ -11,9 +11,11 @@ from theramark.arrays import FloatArray, IntArray
 from theramark.errors import InputError
 from theramark.readers import headings, limits
 from theramark.readers.codes import Decoder
-from theramark.readers.columns import Survey, distinct_names, identifies
+from theramark.readers.columns import Survey, distinct_names
 from theramark.readers.grid import Grid, all_whole, sorted_places
+from theramark.readers.headings import identifies
 from theramark.readers.numbers import is_missing, is_number
+from theramark.readers.response_names import drug_names, shared_direction
 from theramark.readers.rows import Block
 from theramark.readers.sheet import Sheet
 from theramark.readers.source import Orientation, Understanding
@@ -35,8 +37,18 @@ def read_wide(sheet: Sheet, survey: Survey) -> tuple[Grid, Understanding]:
     lines_in_rows = orientation == "lines-in-rows"
     row_names, notes = distinct_names(sheet, id_column, lines=lines_in_rows)
     down = row_names.tolist()
-    drug_name = _single_drug(sheet, across) if lines_in_rows else None
-    across = [drug_name or name for name in across]
+    if not lines_in_rows:
+        across = _without_summaries(across)
+    drugs, drug_name = across if lines_in_rows else down, None
+    if sheet.source.role == "response":
+        names, drug_name = drug_names(sheet, drugs)
+        drugs = [drug for drug, name in zip(drugs, names, strict=True) if name]
+    else:
+        names = _without_summaries(drugs)
+    row_labels = down
+    down, across = (_without_summaries(down), names) if lines_in_rows else (names, across)
+    value_positions = list(compress(value_positions, across))
+    across = list(filter(None, across))
     limits.check_shape(sheet.filename, *map(len, (down, across)[:: 1 if lines_in_rows else -1]))
 
     (rows, row_places), (columns, column_places) = sorted_places(down), sorted_places(across)
@@ -48,7 +60,11 @@ def read_wide(sheet: Sheet, survey: Survey) -> tuple[Grid, Understanding]:
     _fill(as_in_file, sheet, row_places, in_order, decoder)
 
     grid = Grid(values, features, lines, decoder, notes=notes, whole=all_whole(values))
-    _settle_unnamed(sheet, grid, as_in_file, down, row_places, lines_in_rows)
+    _settle_unnamed(sheet, grid, as_in_file, row_labels, row_places, lines_in_rows)
+    if summaries := [
+        label for label, name in zip(row_labels, down, strict=True) if label and not name
+    ]:
+        grid.notes.append(f"Left out as a summary or statistic: {listed(summaries)}.")
     gene_column = None if lines_in_rows else _gene_column(sheet, id_column, value_positions)
     if gene_column:
         grid.genes = genes_by_feature(down, sheet.text(gene_column).tolist())
@@ -59,9 +75,7 @@ def read_wide(sheet: Sheet, survey: Survey) -> tuple[Grid, Understanding]:
         choices={"line_column" if lines_in_rows else "name_column": names}
         | ({"gene_column": names} if gene_column else {}),
         orientation_guessed=guessed,
-        higher_is=headings.measure_direction(sheet.header[value_positions[0]])
-        if sheet.source.role == "response" and len(across) == 1
-        else None,
+        higher_is=shared_direction(drugs) if sheet.source.role == "response" else None,
         layout="wide",
         orientation=orientation,
         line_column=id_column if lines_in_rows else None,
@@ -71,9 +85,12 @@ def read_wide(sheet: Sheet, survey: Survey) -> tuple[Grid, Understanding]:
     )
 
 
-def default_drug_name(sheet: Sheet) -> str:
-    stem = PurePath(sheet.filename.removesuffix(".gz")).stem
-    return sheet.source.options.drug_name or stem
+def _without_summaries(names: list[str]) -> list[str]:
+    """The names, with "" in place of Mean, SD and the like, unless there is nothing else."""
+    summaries = headings.summaries_among(names)
+    return (
+        names if all(summaries) else ["" if s else n for n, s in zip(names, summaries, strict=True)]
+    )
 
 
 def genes_by_feature(features: Sequence[str], cells: Sequence[str]) -> dict[str, tuple[str, ...]]:
@@ -152,8 +169,12 @@ def _value_positions(sheet: Sheet, survey: Survey, name_position: int) -> list[i
         for at in range(sheet.gct.leading_columns if sheet.gct else first, count)
         if at != name_position and (survey.has_values[at] or not survey.is_text[at])
     ]
-    while len(positions) > 1 and not sheet.gct and _is_afterthought(sheet.header[positions[-1]]):
+    while (
+        len(positions) > 1 and not sheet.gct and headings.is_annotation(sheet.header[positions[-1]])
+    ):
         positions.pop()
+    if sheet.source.role == "response":  # Among genes, only the ends can be told for annotations.
+        positions = [at for at in positions if not headings.is_annotation(sheet.header[at])]
     if not positions:
         raise InputError(
             f"{sheet.place()} has no column of numbers; its columns are {listed(sheet.columns)}. "
@@ -174,10 +195,6 @@ def _is_measured(sheet: Sheet, survey: Survey, at: int) -> bool:
     return bool(survey.has_fractions[at] or (survey.has_values[at] and len(words) <= 2))
 
 
-def _is_afterthought(heading: str) -> bool:
-    return headings.is_summary(heading) or headings.is_annotation(heading)
-
-
 def _orientation(sheet: Sheet, id_column: str, across: list[str]) -> tuple[Orientation, bool]:
     options = sheet.source.options
     if options.orientation:
@@ -193,15 +210,6 @@ def _orientation(sheet: Sheet, id_column: str, across: list[str]) -> tuple[Orien
     if headings.names_lines(id_column):
         return "lines-in-rows", False
     return "lines-in-columns" if len(sheet) > _MANY_LINES else "lines-in-rows", True
-
-
-def _single_drug(sheet: Sheet, across: list[str]) -> str | None:
-    """The name of the one compound that all columns measure, if they do."""
-    if sheet.source.role != "response":
-        return None
-    if all(map(headings.is_replicate, across)):
-        return default_drug_name(sheet)
-    return sheet.source.options.drug_name if len(set(across)) == 1 else None
 
 
 def _settle_unnamed(
@@ -220,21 +228,17 @@ def _settle_unnamed(
         raise InputError(
             f"{sheet.place(filled[0])}: the row has values and no name. Name it or delete it."
         )
-    summaries = [row for row in range(len(down))[-5:] if headings.is_summary(down[row])]
-    keep = np.ones(len(down), dtype=bool)
-    keep[places[unnamed + summaries]] = False
+    keep = np.array(grid.lines if lines_in_rows else grid.features, dtype=object) != ""
     (grid.keep_lines if lines_in_rows else grid.keep_features)(keep)
     if filled:
         grid.notes.append(f"Left out {counted(len(filled), 'row')} without a name.")
-    if summaries:
-        grid.notes.append(f"Left out as a summary: {listed(down[row] for row in summaries)}.")
 
 
 def _gene_column(sheet: Sheet, id_column: str, value_positions: list[int]) -> str | None:
     if sheet.source.role != "layer":
         return None
     if given := sheet.source.options.gene_column:
-        return sheet.columns[sheet.index(given)]
+        return sheet.label(given)
     leading = [column for column in sheet.columns[: value_positions[0]] if column != id_column]
     for column in leading:
         cells = [cell for cell in sheet.head(column) if not is_missing(cell)]
@@ -249,7 +253,8 @@ def _require_header(sheet: Sheet) -> None:
     corner = sheet.header[0]
     if sheet.gct or not corner or identifies(corner) or not all(map(is_number, cells)):
         return
-    if not all(map(str.isdecimal, cells)) or len(set(cells)) < len(cells):
+    whole = all(map(str.isdecimal, cells))
+    if not whole or len(set(cells)) < len(cells) or headings.is_line_name(corner):
         raise InputError(
             f"{sheet.place()} starts with a row of values, not a header. "
             "Add a first row that names the columns."

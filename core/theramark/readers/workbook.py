@@ -5,6 +5,7 @@ import re
 import zipfile
 import zlib
 from collections.abc import Iterator
+from contextlib import suppress
 from functools import partial
 from xml.etree import ElementTree
 
@@ -25,7 +26,9 @@ from theramark.readers.wording import listed
 
 _FILLED_CELL = re.compile(rb"""<(?:\w+:)?c\s[^<>]*?\br=["']([A-Za-z]+)(\d+)["'][^<>]*(?<!/)>""")
 _SPARSE_CELLS = 2_000_000
-_ASIDE = re.compile(r"note|read.?me|legend|about|\binfo$|instruction|cover|content|protocol", re.I)
+_ASIDE = re.compile(
+    r"note|read.?me|legend|about|\binfo$|instruction|\bcover|content|protocol", re.I
+)
 _NAMED_FOR_ROLE = {
     "response": "response|viabilit|sensitivit",
     "samples": "sample|line|model",
@@ -48,6 +51,7 @@ def workbook_rows(source: Source, *, zipped: bool) -> RowSource:
                 {"sheet": names},
             )
         sheet = _load(source, workbook, name, zipped)
+        twins = _sheets_like(source, workbook, sheet, names, zipped)
     except (CalamineError, zipfile.BadZipFile, zlib.error, ElementTree.ParseError) as error:
         raise InputError(
             f"{source.filename} is a damaged or password-protected workbook. "
@@ -55,7 +59,36 @@ def workbook_rows(source: Source, *, zipped: bool) -> RowSource:
         ) from error
     chosen = len(names) > 1 and source.options.sheet is None
     notes = [f'Read the sheet "{name}", of {len(names)} sheets.'] if chosen else []
-    return RowSource("Excel workbook", partial(_rows, sheet), sheet=name, sheets=names, notes=notes)
+    warning = (
+        f'Only the sheet "{name}" is read, but {listed(twins)} has the same header. '
+        "If it holds further replicates or cell lines, copy its rows into one sheet."
+    )
+    warnings = [warning] if twins else []
+    return RowSource("Excel workbook", partial(_rows, sheet), None, name, names, notes, warnings)
+
+
+def _sheets_like(
+    source: Source, workbook: CalamineWorkbook, sheet: CalamineSheet, names: list[str], zipped: bool
+) -> list[str]:
+    """The other sheets whose first full row is the same as this one's."""
+
+    def header(of: CalamineSheet) -> set[str]:
+        rows = [list(filter(None, row.cells)) for row in first_rows(_rows(of))[:20]]
+        # A header may lack its corner.
+        full = max(map(len, rows), default=0) - 1
+        return next((set(cells) for cells in rows if len(cells) >= max(full, 2)), set())
+
+    wanted, twins = header(sheet), []
+    for name in names:
+        # A sheet that is too large to load is no reason to refuse the one that is wanted.
+        with suppress(InputError):
+            if (
+                wanted
+                and name != sheet.name
+                and header(_load(source, workbook, name, zipped)) == wanted
+            ):
+                twins.append(name)
+    return twins
 
 
 def _choose_sheet(
