@@ -117,7 +117,7 @@ def test_given_folds_are_named_as_typed_and_gaps_are_reported():
     result = run(replace(panel, layers={"omics": layer}), models=["tissue"])
     assert result["by_fold"]["fold"].tolist() == ["1", "2", "3"]
     notes = " ".join(result.page().notes)
-    for words in ("lines of 1 patient", "1 line with no fold", "2 lines with none of the layers"):
+    for words in ("of 1 patient", "1 line with no fold", "2 lines with none", "With 3 folds"):
         assert words in notes
 
 

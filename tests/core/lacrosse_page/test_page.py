@@ -141,3 +141,9 @@ def test_one_drug(panel):
     page = theramark.lacrosse(panel, drugs="d0", **SHORT | {"chains": 1}).page()
     assert "ties mutant A to sensitivity to d0" in page.verdict
     assert page.blocks["map"].data["drug"].unique().tolist() == ["d0"]
+
+
+def test_an_lc_of_one_chain_in_two_is_not_counted(result):
+    page = with_tables(result, lcs=result["lcs"].assign(recurrence=0.5, chains=1)).page()
+    assert "no latent characteristic was found" in page.verdict
+    assert "do not rely on them" in page.notes[-1]

@@ -90,7 +90,7 @@ def _drawn_folds(panel: Panel, parameters: CompareParameters) -> pd.Series:
     # Concordance needs pairs of lines within a fold.
     count = min(parameters.folds, panel.patients.nunique() // 2)
     rng = seeded_rng(parameters.seed, "folds")
-    numbers = 1 + assign_folds(panel.patients.to_numpy(np.int64), count, rng)
+    numbers = 1 + assign_folds(np.asarray(panel.patients, np.int64), count, rng)
     return _named(pd.Series(numbers, panel.response.index))
 
 

@@ -13,6 +13,7 @@ from theramark.readers.wording import counted, quoted
 
 # A drug weighs too much in the PVE if it has this many times an even share.
 _OUTSIZE = 3
+_ENOUGH_FOLDS = 5
 
 
 def verdict(tables: Tables) -> str:
@@ -26,9 +27,11 @@ def _claim(summary: pd.DataFrame, differences: pd.DataFrame) -> str:
         return "no response was predicted by every model, so they cannot be compared"
     best, pve = summary.iloc[0], summary.set_index("model")["pve"]
     name = MODELS[best["model"]].phrase
-    if not best["pve_low"] > 0:
+    if not (summary["pve_low"] > 0).any():
         subject = "no model was" if len(summary) > 1 else f"{name} was not"
-        return f"{subject} shown to predict new cell lines better than each drug's average"
+        claim = f"{subject} shown to predict new cell lines better than each drug's average"
+        noise = f": {_percent(best['pve'])} of variance explained is within the noise between folds"
+        return claim + (noise if best["pve"] >= 0.01 else "")
     if differences.empty:
         return f"{name} explains {_percent(best['pve'])} of the variance in new cell lines"
     level = differences.loc[~(differences["low"] > 0), "other"].tolist()
@@ -89,6 +92,8 @@ def _gaps(parameters: CompareParameters, tables: Tables, lines: pd.DataFrame) ->
             f"Not every model predicted fold {joined(lost)}. So that all are scored on the same "
             "responses, no model's score includes those lines."
         )
+    if (folds := scored["fold"].nunique()) < _ENOUGH_FOLDS:
+        yield f"With {counted(folds, 'fold')}, only a large gain stands out from noise. Try 10."
     if "tissue" in parameters.chosen_models:
         if lines["tissue"].nunique() == 1:
             yield "The lines do not differ in tissue, so the tissue model is each drug's average."

@@ -40,8 +40,8 @@ def agreement(findings: Findings) -> str:
         f"limit is {HIGHEST_R_HAT}). Run again with more sweeps, such as "
         f"{min(4 * findings.parameters.sweeps, 100_000):,}, or with fewer drugs."
     )
-    if chains > 1 and findings.lcs:
-        everywhere = sum(lc.chains == chains for lc in findings.lcs.values())
+    everywhere = sum(lc.chains == chains for lc in findings.lcs.values())
+    if chains > 1 and everywhere:
         text += (
             f" Until then, rely only on the LCs that every chain found ({everywhere} of "
             f'{len(findings.lcs)}; see "Chains" in the table of LCs).'

@@ -70,12 +70,13 @@ def _tie(findings: Findings, lc: LC) -> str:
 
 def notes(findings: Findings) -> list[str]:
     first = [agreement(findings)] if disagree(findings) else []
-    if not findings.lcs:
+    if not findings.recurring:
         advice = (
             "No pattern of response recurred in the draws. Add cell lines, related drugs or "
             "another layer, or test single features in the explorer."
         )
-        return [*first, advice]
+        doubt = " The LCs below (†) are in at most half the draws: do not rely on them."
+        return [*first, advice + (doubt if findings.lcs else "")]
     return [*first, _definition(findings), *_caveats(findings)]
 
 
