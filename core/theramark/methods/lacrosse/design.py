@@ -11,7 +11,12 @@ from scipy import sparse
 from theramark.arrays import BoolArray, FloatArray, IntArray
 from theramark.errors import InputError
 from theramark.methods.folds import Fold
-from theramark.methods.lacrosse.prior import Prior
+from theramark.methods.lacrosse.prior import (
+    FARTHEST_RESPONSE,
+    FEWEST_CARRIERS,
+    LEAST_BINARY_SD,
+    Prior,
+)
 from theramark.methods.preprocessing import Features
 
 SingleArray = NDArray[np.float32]
@@ -142,7 +147,8 @@ class Design:
     """`responses` is drugs by lines, standardised, and 0 where `observed` is 0.
 
     `kept` is the screen's column of each row of `blocks.features`; constant features and those that
-    most of their layer's lines lack are left out. `layers` names the blocks before tissue's.
+    most of their layer's lines lack are left out. The rows are less `centre`, over `scale`.
+    `layers` names the blocks before tissue's.
     """
 
     prior: Prior
@@ -155,6 +161,7 @@ class Design:
     tissues: list[str]
     kept: IntArray
     centre: FloatArray
+    sd: FloatArray
     scale: FloatArray
     drug_graph: Graph
     feature_graph: Graph
@@ -186,12 +193,13 @@ class Design:
         targets = [()] * screen.responses.shape[1] if screen.targets is None else screen.targets
         return cls(
             prior,
-            *_standardise_responses(screen.responses),
+            *_standardise_responses(screen.responses, prior),
             blocks,
             names,
             tissues,
             kept,
             np.concatenate([layer.centre for layer in layers]),
+            np.concatenate([layer.sd for layer in layers]),
             np.concatenate([layer.scale for layer in layers]),
             Graph.of(targets, prior.target_strength, shared=prior.background),
             Graph.of(genes, prior.gene_strength, shared=prior.background),
@@ -201,6 +209,7 @@ class Design:
 class _Layer(NamedTuple):
     kept: IntArray
     centre: FloatArray
+    sd: FloatArray
     scale: FloatArray
     axes: FloatArray
     spectrum: FloatArray
@@ -212,16 +221,23 @@ def _fill_layer(raw: FloatArray, columns: IntArray, out: SingleArray, prior: Pri
     measured = np.isfinite(matrix)
     lines = np.flatnonzero(measured.any(axis=0))
     binary = ((matrix == 0) | (matrix == 1) | ~measured).all()
+    usable, least_sd = np.ones(len(matrix), bool), 0.0
+    if binary and prior.background:
+        usable = np.minimum((matrix == 0).sum(axis=1), (matrix == 1).sum(axis=1)) >= FEWEST_CARRIERS
+        least_sd = LEAST_BINARY_SD
     nothing = np.empty(0, np.int64)
     parts, count = [], 0
     for part in Features(matrix, lines).standardise(Fold(np.arange(lines.size), nothing, nothing)):
-        out[count : count + part.kept.size, lines] = part.values
-        parts.append((columns[part.kept], part.centre, part.scale))
-        count += part.kept.size
-    kept, centre, scale = map(np.concatenate, zip(*parts, strict=True))
+        good = usable[part.kept]
+        sd = part.scale[good]
+        scale = np.maximum(sd, least_sd)
+        out[count : count + sd.size, lines] = part.values[good] * (sd / scale)[:, None]
+        parts.append((columns[part.kept[good]], part.centre[good], sd, scale))
+        count += sd.size
+    kept, centre, sd, scale = map(np.concatenate, zip(*parts, strict=True))
     if prior.background and count and not binary:
-        return _Layer(kept, centre, scale, *_rotate(out[:count]))
-    return _Layer(kept, centre, scale, np.empty((0, len(raw))), np.empty(0))
+        return _Layer(kept, centre, sd, scale, *_rotate(out[:count]))
+    return _Layer(kept, centre, sd, scale, np.empty((0, len(raw))), np.empty(0))
 
 
 def _rotate(features: SingleArray) -> tuple[FloatArray, FloatArray]:
@@ -247,10 +263,13 @@ def _tissue_members(tissues: Sequence[str] | None, lines: int) -> tuple[list[str
 
 
 def _standardise_responses(
-    responses: FloatArray,
+    responses: FloatArray, prior: Prior
 ) -> tuple[SingleArray, SingleArray, FloatArray, FloatArray]:
     values = np.ascontiguousarray(responses.T)
     observed = np.isfinite(values)
     centre, scale = values.mean(axis=1, where=observed), values.std(axis=1, ddof=1, where=observed)
     standard = np.where(observed, (values - centre[:, None]) / scale[:, None], 0.0)
+    if prior.background:
+        standard = standard.clip(-FARTHEST_RESPONSE, FARTHEST_RESPONSE)
+        standard -= observed * standard.mean(axis=1, where=observed, keepdims=True)
     return standard.astype(np.float32), observed.astype(np.float32), centre, scale

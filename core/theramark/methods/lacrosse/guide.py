@@ -8,6 +8,8 @@ from theramark.arrays import FloatArray
 from theramark.methods.lacrosse.design import Design, SingleArray
 
 _TYPICAL_BACKGROUND = 0.1
+# The share of a tissue's mean response that its background usually takes.
+_TYPICAL_TISSUE = 0.8
 _ROWS_AT_ONCE = 2048
 
 
@@ -22,14 +24,14 @@ class Guide:
     def of(cls, design: Design) -> "Guide":
         blocks = design.blocks
         *layers, (_, tissue) = blocks.spans()
-        responses = design.responses
-        responses = responses - 0.8 * responses @ blocks.axes[tissue].T @ blocks.axes[tissue]
+        by_tissue = _TYPICAL_TISSUE * design.responses @ blocks.axes[tissue].T @ blocks.axes[tissue]
+        responses = (design.responses - by_tissue).astype(np.float32)
         scores = np.empty((len(responses), len(blocks.features)), np.float32)
         for features, axes in layers:
             turned, inverse = responses, np.ones(responses.shape[1], np.float32)
             if axes.stop > axes.start:
                 turned = responses @ blocks.axes[axes].T
-                inverse = 1 / (1 + _TYPICAL_BACKGROUND * blocks.spectrum[axes].astype(np.float32))
+                inverse = (1 / (1 + _TYPICAL_BACKGROUND * blocks.spectrum[axes])).astype(np.float32)
             for start in range(features.start, features.stop, _ROWS_AT_ONCE):
                 rows = slice(start, min(start + _ROWS_AT_ONCE, features.stop))
                 values = blocks.features[rows, : inverse.size].T

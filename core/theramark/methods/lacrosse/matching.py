@@ -58,4 +58,5 @@ def _assign(shapes: FloatArray, common: FloatArray, drugs: int) -> Match:
 
 
 def _unit(rows: FloatArray) -> FloatArray:
-    return rows / np.maximum(np.linalg.norm(rows, axis=1, keepdims=True), 1e-30)
+    lengths: FloatArray = np.linalg.norm(rows, axis=1, keepdims=True)
+    return rows / np.maximum(lengths, 1e-30)

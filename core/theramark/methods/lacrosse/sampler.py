@@ -24,6 +24,7 @@ class Sampler:
         fitted = self.lcs.loadings.T @ self.lcs.activity
         self.residual = (design.responses - design.observed * fitted).astype(np.float32)
         self._measured = design.observed.sum(axis=1, dtype=float)
+        self._total = np.vecdot(design.responses, design.responses).sum(dtype=float)
         self._markers = 0.0
 
     def sweep(self) -> None:
@@ -44,8 +45,8 @@ class Sampler:
             len(self.lcs),
             float(np.count_nonzero(self.lcs.loadings)),
             self._markers,
-            1 - np.vecdot(left, left).sum(dtype=float) / (self._measured - 1).sum(),
-            np.vecdot(self.residual, self.residual).sum(dtype=float) / self._measured.sum(),
+            1 - np.vecdot(left, left).sum(dtype=float) / self._total,
+            np.vecdot(self.residual, self.residual).sum(dtype=float) / self._total,
         ]
 
     def update_loadings(self) -> None:

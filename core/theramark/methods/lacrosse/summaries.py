@@ -76,7 +76,8 @@ def _describe(design: Design, draw: State, markers: IntArray) -> dict[str, Float
     noise = (lcs.activity - expected).var(axis=1)
     parts = np.column_stack([of_markers.var(axis=1), *backgrounds, noise])
     sd = lcs.activity.std(axis=1, keepdims=True)
-    loadings, weights = lcs.loadings * sd, lcs.weights[:, markers] / sd
+    loadings = lcs.loadings * sd
+    weights = lcs.weights[:, markers] * (design.sd / design.scale)[markers] / sd
     return {
         "variance_explained": (loadings**2).mean(axis=1),
         "loadings": loadings,
