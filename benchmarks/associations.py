@@ -15,12 +15,12 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
-import pyarrow.parquet as pq
 from scipy import stats
 from threadpoolctl import threadpool_limits
 
 from theramark.analyses.associate.analysis import Associate
 from theramark.analyses.page import View
+from theramark.analyses.tables import write_parquet
 from theramark.explorer.associations import drug_associations, gene_associations
 from theramark.explorer.context import Context
 from theramark.explorer.drug import drug_page
@@ -109,8 +109,7 @@ def whole_table(panel, folder):
         rows = analysis.compute(panel, parameters, unit, lambda share: None)["associations"]
         computed = time.process_time()
         rows = analysis.tables["associations"].to_arrow(rows)
-        texts = [field.name for field in rows.schema if field.type == "string"]
-        pq.write_table(rows, folder / "part.parquet", row_group_size=65_536, use_dictionary=texts)
+        write_parquet(rows, folder / "part.parquet")
         del rows
         computing, writing = computing + computed - start, writing + time.process_time() - computed
     peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss

@@ -1,12 +1,13 @@
 """Gathers what the explorer's pages can see of the user's data."""
 
 from collections.abc import Callable
-from functools import partial
+from functools import cache, partial
 
 import pandas as pd
 from sqlalchemy import select
 from sqlalchemy.orm import Session
 
+from theramark.analyses.kinds import KINDS
 from theramark.analyses.page import Page, View
 from theramark.explorer.context import Context, Named
 from theramark.explorer.pages import PAGES
@@ -25,6 +26,12 @@ def explorer_page(
     if name not in PAGES:
         raise NotFoundError
     return PAGES[name](_context(services, session, panel), view)
+
+
+@cache
+def warm_up() -> None:
+    """Load the kernels that the pages use. A worker has usually compiled them by now."""
+    KINDS["associate"].warm_up()
 
 
 def groups_of(session: Session, panel: PanelRecord) -> list[Group]:

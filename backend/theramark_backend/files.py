@@ -10,7 +10,8 @@ from tempfile import TemporaryDirectory
 from typing import Any, BinaryIO
 
 import pyarrow as pa
-import pyarrow.parquet as pq
+
+from theramark.analyses.tables import write_parquet
 
 
 class FileStore:
@@ -49,7 +50,7 @@ class FileStore:
             return self.adopt(path, suffix)
 
     def put_table(self, table: pa.Table) -> str:
-        return self.put(lambda to: pq.write_table(table, to, row_group_size=65_536), ".parquet")
+        return self.put(lambda to: write_parquet(table, to), ".parquet")
 
     def put_json(self, value: object) -> str:
         return self.put(lambda to: to.write(json.dumps(value).encode()), ".json")

@@ -9,7 +9,6 @@ from sqlalchemy.exc import SQLAlchemyError
 
 from theramark.analyses.base import Progress
 from theramark.analyses.execute import one_blas_thread
-from theramark.analyses.kinds import KINDS
 from theramark.errors import InputError
 from theramark_backend import importing, ledger, run_steps
 from theramark_backend.faults import explain_fault
@@ -75,9 +74,3 @@ def work_on(services: Services, job_id: str, key: str, worker: str) -> None:
         ledger.fail(services, unit, str(error), retry=False)
     except Exception as error:
         ledger.fail(services, unit, explain_fault(error), retry=True)
-
-
-def warm_up() -> None:
-    """Compile the kernels before the first run asks for them."""
-    for analysis in KINDS.values():
-        analysis.warm_up()

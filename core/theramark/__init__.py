@@ -1,10 +1,12 @@
 """Theramark: which drugs a cell-line panel can predict, and by which markers."""
 
-from theramark.analyses.kinds import compare, curves, lacrosse, predict
+from theramark.analyses.kinds import associate, compare, curves, lacrosse, predict
 from theramark.analyses.result import Result
 from theramark.assembly.demo import simulated_panel
 from theramark.assembly.files import read_panel
 from theramark.errors import InputError
+from theramark.explorer.associations import drug_associations, gene_associations
+from theramark.explorer.enrichment import enrich
 from theramark.panel import Layer, Panel
 
 __all__ = [
@@ -12,8 +14,12 @@ __all__ = [
     "Layer",
     "Panel",
     "Result",
+    "associate",
     "compare",
     "curves",
+    "drug_associations",
+    "enrich",
+    "gene_associations",
     "lacrosse",
     "predict",
     "read_panel",

@@ -8,7 +8,9 @@ import numpy as np
 
 from theramark.analyses.page import Listing, View
 
-PAGE_SIZE = 25
+PAGE_SIZE = 15
+# A table this short is not worth a second page.
+_SHOWN_WHOLE = 30
 
 
 @dataclass(frozen=True)
@@ -36,6 +38,7 @@ def arrange(listing: Listing, view: View, page_size: int = PAGE_SIZE) -> Arrange
         by, ascending = sort.removeprefix("-"), not sort.startswith("-")
         fold = (lambda text: text.str.lower()) if listing.columns[by].type == "text" else None
         table = table.sort_values(by, ascending=ascending, kind="stable", key=fold)
+    page_size = max(page_size, len(table)) if len(table) <= _SHOWN_WHOLE else page_size
     pages = max(1, math.ceil(len(table) / page_size))
     page = int(view.one(f"{listing.name}.page", [str(number + 1) for number in range(pages)]))
     shown = table.iloc[(page - 1) * page_size : page * page_size]

@@ -5,6 +5,7 @@ import pytest
 from sqlalchemy import select, update
 
 from tests.client import QUICK
+from tests.programs import wait_for
 from theramark.analyses.base import Unit
 from theramark.analyses.predict.analysis import Predict
 from theramark_backend import ledger
@@ -120,6 +121,19 @@ def test_progress_counts_time_and_the_work_still_to_be_planned(services, add_job
     ledger.commit(services, ledger.claim(services, job, "0", "w"), ledger.Output())
     ledger.beat(services, ledger.claim(services, job, "1", "w"), 0.4)
     assert status_of(services, job).progress == pytest.approx(14 / 40)
+
+
+def test_cancelling_stops_a_unit_in_its_midst(client, monkeypatch):
+    run = client.start(client.call("POST", "/panels/demo"), **QUICK)
+    reports = []
+
+    def endless(self, panel, parameters, unit, progress):
+        client.call("POST", f"/runs/{run['id']}/cancel")
+        wait_for(lambda: reports.append(progress(0.5)), seconds=20)
+
+    monkeypatch.setattr(Predict, "compute", endless)
+    assert client.finished(run)["status"]["state"] == "cancelled"
+    assert 0 < len(reports) < 100
 
 
 def test_one_faulty_unit_leaves_the_other_results(client, monkeypatch, caplog):

@@ -49,6 +49,6 @@ def test_an_install_serves_the_full_app(source, tmp_path):
             assert app.http.get(address).is_success, address
 
 
-def test_the_web_process_loads_no_heavy_library():
+def test_the_web_process_starts_without_the_heavy_libraries():
     code = "import sys, theramark_cli.serve; print({'numba', 'sklearn'} & set(sys.modules))"
     assert run(sys.executable, "-c", code).strip() == "set()"

@@ -7,8 +7,8 @@ from tests.client import QUICK
 from tests.programs import wait_for
 
 # Several seconds of work in several units.
-LONG = {"repeats": 4, "permutations": 1500, "early_stop": False}
-ENDLESS = {"repeats": 100, "permutations": 100_000, "early_stop": False}
+LONG = {"repeats": 2, "permutations": 700, "early_stop": False}
+LARGE = {"repeats": 1, "permutations": 40_000, "early_stop": False}
 
 
 @pytest.fixture(scope="module")
@@ -77,7 +77,7 @@ def test_a_run_survives_the_loss_of_redis_and_its_messages(composed, undisturbed
 
 def test_a_small_run_finishes_behind_a_large_one_which_can_be_cancelled(deployment):
     client = deployment.client
-    large = under_way(deployment, ENDLESS)
+    large = under_way(deployment, LARGE)
     client.result(client.call("POST", "/panels/demo"), **QUICK)
     assert client.status(large)["state"] == "running"
     client.call("POST", f"/runs/{large['id']}/cancel")

@@ -13,11 +13,12 @@ from celery import Celery, signals
 from kombu.exceptions import OperationalError
 from sqlalchemy import update
 
+from theramark.analyses.kinds import KINDS
 from theramark_backend import ledger
 from theramark_backend.database import now
 from theramark_backend.models import UnitRecord
 from theramark_backend.services import Services
-from theramark_backend.work import warm_up, work_on
+from theramark_backend.work import work_on
 from theramark_worker.upkeep import keep_up
 
 logger = logging.getLogger(__name__)
@@ -77,7 +78,9 @@ class CeleryWorkers:
 
         self._app.task(name=_TASK)(task)
         signals.worker_process_init.connect(forget_connections, weak=False)
-        warm_up()
+        # Before the fork, so that the processes share the compiled kernels.
+        for analysis in KINDS.values():
+            analysis.warm_up()
         concurrency = f"--concurrency={self._services.settings.worker_count}"
         self._app.worker_main(["worker", concurrency, "--without-gossip", "--without-mingle"])
 

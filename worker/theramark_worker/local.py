@@ -9,10 +9,11 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from multiprocessing.process import BaseProcess
 
+from theramark.analyses.kinds import KINDS
 from theramark_backend import ledger
 from theramark_backend.services import Services
 from theramark_backend.settings import Settings
-from theramark_backend.work import warm_up, work_on
+from theramark_backend.work import work_on
 from theramark_worker.upkeep import keep_up
 
 _POLL_SECONDS = 0.1
@@ -22,13 +23,13 @@ _POLL_SECONDS = 0.1
 def local_workers(services: Services) -> Iterator[None]:
     """Run workers, and replace any that dies. The caller is the database's only server."""
     ledger.requeue_running(services)
-    workers = [_spawn(services.settings) for _ in range(services.settings.worker_count)]
+    workers = [_spawn(services.settings, slot) for slot in range(services.settings.worker_count)]
 
     def replace_dead() -> None:
         for slot, worker in enumerate(workers):
             if not worker.is_alive():
                 ledger.retry_units_of(services, str(worker.pid))
-                workers[slot] = _spawn(services.settings)
+                workers[slot] = _spawn(services.settings, slot)
 
     stopped = threading.Event()
     upkeep = threading.Thread(target=keep_up, args=(services, replace_dead, stopped))
@@ -43,26 +44,29 @@ def local_workers(services: Services) -> Iterator[None]:
             worker.join()
 
 
-def _spawn(settings: Settings) -> BaseProcess:
+def _spawn(settings: Settings, slot: int) -> BaseProcess:
     context = multiprocessing.get_context("spawn")
-    process = context.Process(target=_work, args=(settings.model_dump_json(),), daemon=True)
+    process = context.Process(target=_work, args=(settings.model_dump_json(), slot), daemon=True)
     process.start()
     return process
 
 
-def _work(settings: str) -> None:
+def _work(settings: str, slot: int) -> None:
     # Ctrl-C reaches the whole process group; the server decides what follows.
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     threading.Thread(target=_exit_with_server, daemon=True).start()
     services = Services(Settings.model_validate_json(settings))
-    warm_up()
+    # One worker compiles the kernels to disk while it is idle; the others stay free for the user.
+    cold = list(KINDS.values()) if slot == 0 else []
     while True:
         with services.reading() as session:
             unit = session.scalar(ledger.queue().limit(1))
-        if unit is None:
-            time.sleep(_POLL_SECONDS)
-        else:
+        if unit:
             work_on(services, unit.job_id, unit.key, str(os.getpid()))
+        elif cold:
+            cold.pop(0).warm_up()
+        else:
+            time.sleep(_POLL_SECONDS)
 
 
 def _exit_with_server() -> None:

@@ -2,7 +2,7 @@
 
 from typing import Annotated
 
-from fastapi import APIRouter, Query
+from fastapi import APIRouter, BackgroundTasks, Query
 from fastapi.responses import StreamingResponse
 from pydantic import BaseModel, Field
 
@@ -11,7 +11,7 @@ from theramark.explorer.search import Hit, Noun, search
 from theramark_backend.api.dependencies import AddressedView, App, Body, Reader
 from theramark_backend.api.downloads import block_download
 from theramark_backend.api.page_json import PageOut, RowLimit
-from theramark_backend.exploring import explorer_page, groups_of
+from theramark_backend.exploring import explorer_page, groups_of, warm_up
 from theramark_backend.models import Group, PanelRecord
 from theramark_backend.panels import open_panel
 from theramark_backend.recipes import Name
@@ -35,12 +35,15 @@ class GroupOut(BaseModel, from_attributes=True):
 def search_panel(
     services: App,
     session: Reader,
+    afterwards: BackgroundTasks,
     panel_id: str,
     q: Annotated[str, Query(max_length=200)] = "",
     only: Noun | None = None,
 ) -> list[Hit]:
     """The drugs, genes, features and cell lines whose names best match `q`."""
     panel = open_panel(services.files, find(session, PanelRecord, panel_id).latest)
+    # A question is about to follow.
+    afterwards.add_task(warm_up)
     return search(panel, q, only=only)
 
 

@@ -1,24 +1,29 @@
 """Runs an analysis in this process. Workers take the same steps through the ledger."""
 
 import os
+import shutil
 import threading
+import weakref
 from collections import defaultdict
 from collections.abc import Callable, Sequence
 from concurrent.futures import CancelledError, ThreadPoolExecutor
 from contextlib import AbstractContextManager
+from pathlib import Path
+from tempfile import mkdtemp
 from typing import NoReturn
+from uuid import uuid4
 
-import pyarrow as pa
 from threadpoolctl import threadpool_limits
 from tqdm.auto import tqdm
 
-from theramark.analyses.base import Analysis, Frames, P, Unit
+from theramark.analyses.base import Analysis, Frames, P, Progress, Unit
 from theramark.analyses.result import Result
-from theramark.analyses.tables import Tables
+from theramark.analyses.tables import Tables, write_parquet
 from theramark.errors import InputError
 from theramark.fields import fields_of
 from theramark.panel import Panel
 
+_Parts = dict[str, Path]
 _BAR = "{l_bar}{bar}| {elapsed} gone, {remaining} left"
 
 
@@ -48,26 +53,33 @@ def execute(
     panel = parameters.narrow(panel)
     units = plan_units(analysis, panel, parameters)
     planned: set[str] = set()
-    parts: dict[str, list[pa.Table]] = defaultdict(list)
+    parts: dict[str, list[Path]] = defaultdict(list)
     failures: dict[str, str] = {}
     tables = Tables(analysis.tables, parts)
+    # Rows wait on disk, so that a table may be larger than memory.
+    folder = Path(mkdtemp(prefix="theramark-"))
+    weakref.finalize(tables, shutil.rmtree, folder, ignore_errors=True)
+
+    def compute(unit: Unit, report: Progress) -> _Parts:
+        return _store(analysis, analysis.compute(panel, parameters, unit, report), folder)
+
     bar = tqdm(total=0, desc=analysis.kind, bar_format=_BAR, disable=not progress, smoothing=0)
     with one_blas_thread(), bar:
         while units:
             planned.update(unit.key for unit in units)
-            outcomes = _compute_all(analysis, panel, parameters, units, jobs, bar)
+            outcomes = _compute_all(compute, units, jobs, bar)
             for unit, outcome in zip(units, outcomes, strict=True):
                 if isinstance(outcome, InputError):
                     failures[unit.label] = str(outcome)
                     continue
-                for name, table in outcome.items():
-                    parts[name].append(table)
+                for name, part in outcome.items():
+                    parts[name].append(part)
             if not parts:
                 raise InputError(next(iter(failures.values())))
             further = analysis.extend(panel, parameters, tables)
             units = [unit for unit in further if unit.key not in planned]
-        combined = _to_arrow(analysis, analysis.combine(panel, parameters, tables))
-    parts.update({name: [table] for name, table in combined.items()})
+        combined = _store(analysis, analysis.combine(panel, parameters, tables), folder)
+    parts.update({name: [part] for name, part in combined.items()})
     return Result(analysis, parameters, tables, failures)
 
 
@@ -90,20 +102,18 @@ def as_function(analysis: Analysis[P]) -> Callable[..., Result]:
 
 
 def _compute_all(
-    analysis: Analysis[P],
-    panel: Panel,
-    parameters: P,
+    compute: Callable[[Unit, Progress], _Parts],
     units: Sequence[Unit],
     jobs: int | None,
     bar: "tqdm[NoReturn]",
-) -> list[dict[str, pa.Table] | InputError]:
+) -> list[_Parts | InputError]:
     interrupted = threading.Event()
     bar_lock = threading.Lock()
     # Whole ticks, since sums of fractions would overshoot the total.
     ticks = {unit.key: 1 + round(1000 * unit.seconds) for unit in units}
     bar.total = bar.n + sum(ticks.values()) + round(1000 * sum(u.seconds_after for u in units))
 
-    def compute(unit: Unit) -> dict[str, pa.Table] | InputError:
+    def attempt(unit: Unit) -> _Parts | InputError:
         shown = 0
 
         def report(share: float) -> None:
@@ -116,7 +126,7 @@ def _compute_all(
             shown = reached
 
         try:
-            return _to_arrow(analysis, analysis.compute(panel, parameters, unit, report))
+            return compute(unit, report)
         except InputError as error:
             return error
         finally:
@@ -124,10 +134,13 @@ def _compute_all(
 
     with ThreadPoolExecutor(jobs or os.cpu_count()) as pool:
         try:
-            return list(pool.map(compute, units))
+            return list(pool.map(attempt, units))
         finally:
             interrupted.set()
 
 
-def _to_arrow(analysis: Analysis[P], frames: Frames) -> dict[str, pa.Table]:
-    return {name: analysis.tables[name].to_arrow(frame) for name, frame in frames.items()}
+def _store(analysis: Analysis[P], frames: Frames, folder: Path) -> _Parts:
+    parts = {name: folder / f"{uuid4()}.parquet" for name in frames}
+    for name, frame in frames.items():
+        write_parquet(analysis.tables[name].to_arrow(frame), parts[name])
+    return parts

@@ -3,11 +3,12 @@
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Literal
+from typing import BinaryIO, Literal
 
 import pandas as pd
 import pyarrow as pa
 import pyarrow.dataset as ds
+import pyarrow.parquet as pq
 
 ColumnType = Literal["text", "integer", "number", "flag"]
 _ARROW_TYPES = {
@@ -43,6 +44,12 @@ class TableSpec:
             return self.schema.empty_table()
         declared = frame[list(self.columns)]
         return pa.Table.from_pandas(declared, preserve_index=False).cast(self.schema)
+
+
+def write_parquet(table: pa.Table, to: Path | BinaryIO) -> None:
+    # Trying a dictionary on columns of measurements would double the time.
+    texts = [field.name for field in table.schema if not pa.types.is_floating(field.type)]
+    pq.write_table(table, to, row_group_size=65_536, use_dictionary=texts)
 
 
 class Tables:

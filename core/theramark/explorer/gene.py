@@ -24,6 +24,8 @@ from theramark.readers.wording import counted
 
 _SIGN = "Positive means more sensitive."
 _RUN, _FEATURE = {"run": Column("text", "Run")}, {k: COLUMNS[k] for k in ("feature", "layer")}
+# Below this, a feature has only passed through an LC in a few draws.
+_LEAST_INCLUSION = 0.1
 _MODELS = {
     **_RUN,
     "drug": COLUMNS["drug"],
@@ -126,6 +128,7 @@ def _model_rows(run: Named, result: Result, features: Sequence[Feature]) -> Iter
 def _lc_rows(run: Named, result: Result, features: Sequence[Feature]) -> Iterator[pd.DataFrame]:
     if "weights" in result.table_names:
         rows = _rows_of(result, "weights", "weight", features).astype({"lc": "str"})
+        rows = rows[rows["inclusion"] >= _LEAST_INCLUSION]
         yield rows.assign(run=run.name, link=[run.address + link("lc", lc=lc) for lc in rows["lc"]])
 
 

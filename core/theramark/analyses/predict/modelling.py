@@ -15,7 +15,7 @@ from theramark.analyses.predict.nulls import bin_scores
 from theramark.analyses.predict.parameters import PredictParameters
 from theramark.analyses.predict.planning import Stretch
 from theramark.analyses.predict.selection import subsets
-from theramark.analyses.predict.tables import WITHIN_TISSUE
+from theramark.analyses.predict.tables import TOP_MARKERS, WITHIN_TISSUE
 from theramark.arrays import BoolArray, FloatArray, IntArray
 from theramark.methods.cross_validation import CrossValidation, predict_by_tissue
 from theramark.methods.folds import hold_out, nested_folds
@@ -25,7 +25,6 @@ from theramark.methods.preprocessing import Features
 from theramark.methods.scores import mean_r2, mean_spearman, spearman_interval
 from theramark.panel import Panel
 
-TOP_MARKERS = 10
 _PULSE_SECONDS = 0.2
 
 # A table's name and some of its rows, as columns. A scalar stands for a whole column.

@@ -1,12 +1,12 @@
 """Which lines and drugs a run models, and why it leaves some out."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator
 from dataclasses import dataclass
-from difflib import get_close_matches
 
 import numpy as np
 import pandas as pd
 
+from theramark.analyses.names import chosen_names
 from theramark.analyses.predict.parameters import PredictParameters
 from theramark.analyses.predict.tables import POOLED
 from theramark.arrays import BoolArray, FloatArray, IntArray
@@ -37,13 +37,13 @@ class Cohort:
 
 
 def chosen_layers(panel: Panel, parameters: PredictParameters) -> list[str]:
-    return _chosen(parameters.layers, panel.layers, "layer")
+    return chosen_names(parameters.layers, panel.layers, "layer")
 
 
 def subsets(panel: Panel, parameters: PredictParameters) -> dict[str, BoolArray]:
     """The panel's lines in each subset that is modelled on its own."""
     tissues = panel.tissues.to_numpy(object)
-    chosen = _chosen(parameters.tissues, tissues, "tissue")
+    chosen = chosen_names(parameters.tissues, tissues, "tissue")
     if not parameters.by_tissue:
         return {POOLED: pd.Index(tissues).isin(chosen)}
     if (tissues == UNKNOWN_TISSUE).all():
@@ -55,7 +55,7 @@ def subsets(panel: Panel, parameters: PredictParameters) -> dict[str, BoolArray]
 
 
 def cohorts(panel: Panel, parameters: PredictParameters) -> Iterator[Cohort]:
-    drugs = np.array(_chosen(parameters.drugs, panel.response.columns, "drug"), dtype=object)
+    drugs = np.array(chosen_names(parameters.drugs, panel.response.columns, "drug"), dtype=object)
     every_drug = panel.response.to_numpy(np.float64).T
     rows = panel.response.columns.get_indexer(pd.Index(drugs))
     responses = every_drug[rows]
@@ -86,18 +86,6 @@ def cohorts(panel: Panel, parameters: PredictParameters) -> Iterator[Cohort]:
                 measured=measured[usable],
                 reasons=dict(zip(drugs[picked][~usable], reasons[~usable], strict=True)),
             )
-
-
-def _chosen(wanted: Sequence[str], present: Iterable[str], noun: str) -> list[str]:
-    known = set(present)
-    for name in wanted:
-        if name not in known:
-            folded = {other.casefold(): other for other in sorted(known)}
-            near = [folded[match] for match in get_close_matches(name.casefold(), folded)]
-            offer = ", ".join(f'"{other}"' for other in near or sorted(known)[:5])
-            advice = f"Did you mean {offer}?" if near else f"Use one that it has, such as {offer}."
-            raise InputError(f'The panel has no {noun} "{name}". {advice}')
-    return sorted(set(wanted) or known)
 
 
 def as_viability(responses: FloatArray, higher_is: Direction) -> FloatArray | None:

@@ -8,6 +8,8 @@ POOLED = "all"
 MODEL_KEY = ["drug", "layer", "tissue"]
 FREE, WITHIN_TISSUE = "free", "within_tissue"
 FALSE_DISCOVERY_RATE = 0.05
+# The markers of each model whose values are kept, and so can be drawn.
+TOP_MARKERS = 10
 
 _KEY = {
     "drug": Column("text", "Drug"),

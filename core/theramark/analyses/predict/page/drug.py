@@ -4,9 +4,10 @@ import pandas as pd
 
 from theramark.analyses.page import Chart, Control, Listing, Section, View
 from theramark.analyses.predict.page import findings as judged
-from theramark.analyses.predict.page.findings import TOP_MARKERS, Focus, largest
+from theramark.analyses.predict.page.findings import Focus, largest
 from theramark.analyses.predict.page.overview import NULL_NAMES
 from theramark.analyses.predict.page.verdict import capitalised
+from theramark.analyses.predict.tables import TOP_MARKERS
 from theramark.analyses.tables import Column
 from theramark.figures.lines import marker_figure, prediction_figure
 from theramark.figures.markers import marker_bars

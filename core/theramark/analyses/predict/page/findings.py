@@ -14,8 +14,6 @@ from theramark.analyses.tables import Column, Tables
 from theramark.figures.style import link
 from theramark.panel import UNKNOWN_TISSUE
 
-TOP_MARKERS = 10
-
 BEYOND_TISSUE = "Predictable beyond tissue"
 PREDICTABLE = "Predictable"
 TISSUE_UNKNOWN = "Predictable; tissue not ruled out"
