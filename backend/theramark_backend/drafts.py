@@ -59,12 +59,20 @@ def recipe_of(draft: Draft) -> Recipe:
     return preview.recipe if preview else Recipe.model_validate(draft.recipe)
 
 
-def settled_direction(preview: Preview | None) -> Direction | None:
-    """The response's direction, where its format or a curve summary leaves no choice."""
-    for file in preview.recipe.with_role("response") if preview else ():
-        if preview and (understanding := preview.files[file.id].understanding):
-            return understanding.higher_is
-    return None
+def direction_of(draft: Draft, preview: Preview | None) -> tuple[Direction | None, bool]:
+    """The response's direction, and whether it is beyond the user's choice.
+
+    A curve summary fixes it. A file's format only suggests it, since "AUC" is used both ways.
+    """
+    responses = (
+        [preview.files[f.id] for f in preview.recipe.with_role("response")] if preview else []
+    )
+    understood = responses[0].understanding if responses else None
+    if understood is None:
+        return draft.higher_is, False
+    if understood.options.layout == "doses":
+        return understood.higher_is, True
+    return draft.higher_is or understood.higher_is, False
 
 
 def file_in(recipe: Recipe, file_id: str) -> InputFile:

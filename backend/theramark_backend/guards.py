@@ -1,11 +1,15 @@
-"""Keeps other web sites from reading or writing through the user's browser."""
+"""Refuses requests that are too large, or that another site sends through the user's browser."""
 
 from starlette.datastructures import Headers, MutableHeaders
+from starlette.middleware.body_limit import RequestBodyLimitMiddleware
 from starlette.responses import JSONResponse
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
+from theramark.readers.limits import MAX_FILE_BYTES
+
 LOOPBACK_HOSTS = ["localhost", "127.0.0.1", "[::1]"]
 
+_MAX_JSON_BYTES = 4 * 1024**2
 _SAFE_METHODS = {"GET", "HEAD", "OPTIONS"}
 _HEADERS = {
     # Plotly writes style attributes, and draws heatmaps and downloads through data and blob URLs.
@@ -17,6 +21,19 @@ _HEADERS = {
     "Referrer-Policy": "same-origin",
     "X-Content-Type-Options": "nosniff",
 }
+
+
+class BodyLimitMiddleware:
+    """An upload is streamed to disk, but any other body is held in memory."""
+
+    def __init__(self, app: ASGIApp) -> None:
+        self._uploads = RequestBodyLimitMiddleware(app, MAX_FILE_BYTES)
+        self._others = RequestBodyLimitMiddleware(app, _MAX_JSON_BYTES)
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        await (self._uploads if scope.get("method") == "PUT" else self._others)(
+            scope, receive, send
+        )
 
 
 class SameOriginMiddleware:

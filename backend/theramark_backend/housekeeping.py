@@ -39,11 +39,11 @@ _DOCUMENTS = (
 
 
 def owns_files(services: Services) -> bool:
-    """Whether the folder of files belongs to this database. A new folder is marked as its own."""
+    """Whether the folder of files is this database's. An empty one is marked as its own."""
     with services.reading() as session:
         installation = session.scalars(select(Installation.id)).one()
     marker = services.files.folder / "installation"
-    if not marker.parent.exists():
+    if not marker.exists() and not any(marker.parent.glob("*/*")):
         marker.parent.mkdir(parents=True, exist_ok=True)
         marker.write_text(installation)
     return marker.exists() and marker.read_text() == installation

@@ -5,7 +5,7 @@ from sqlalchemy.orm import Session
 
 from theramark.errors import InputError
 from theramark.panel import Direction
-from theramark_backend.drafts import preview_of, settled_direction
+from theramark_backend.drafts import direction_of, preview_of
 from theramark_backend.models import Draft, LibraryEntry, PanelRecord, PanelVersion
 from theramark_backend.panels import add_version
 from theramark_backend.recipes import Preview
@@ -57,7 +57,7 @@ def _panel_obstacles(draft: Draft, preview: Preview) -> list[str]:
     if not preview.recipe.with_role("response"):
         return ["Add a file of drug responses."]
     found = [preview.error] if preview.error else []
-    if not (settled_direction(preview) or draft.higher_is):
+    if direction_of(draft, preview)[0] is None:
         found.append("Say whether a higher response means more sensitive or more resistant.")
     if preview.contents:
         found += [
@@ -70,7 +70,7 @@ def _panel_obstacles(draft: Draft, preview: Preview) -> list[str]:
 
 
 def _save_panel(session: Session, draft: Draft, preview: Preview) -> PanelVersion:
-    higher_is = settled_direction(preview) or draft.higher_is
+    higher_is, _ = direction_of(draft, preview)
     assert preview.contents is not None
     assert higher_is is not None
     panel = (

@@ -61,6 +61,14 @@ def test_the_direction_must_be_given(client):
     assert client.call("GET", "/panels") == []
 
 
+def test_a_curve_summary_fixes_the_direction(client):
+    doses = "cell_line,0.1 uM,1 uM,10 uM,100 uM\nMCF7,99,80,30,5\nHELA,100,97,85,60\n"
+    draft = client.draft([("response", "TM-1.csv", doses)])
+    assert (draft["higher_is"], draft["direction_settled"]) == ("sensitive", True)
+    draft = correct(client, draft, draft["files"][0], options={"summary": "mean_viability"})
+    assert client.save(draft, higher_is="sensitive")["higher_is"] == "resistant"
+
+
 def test_a_bad_file_is_named_by_row_and_column_and_changes_nothing(client):
     panel = client.panel([RESPONSE, LAYER])
     draft = client.draft(panel_id=panel["id"])

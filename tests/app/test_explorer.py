@@ -22,7 +22,7 @@ def test_the_api_gives_a_pages_numbers(client, panel):
     query = {"drug": DRUG, "layer": "protein", "feature": FEATURE}
     answer = client.call("GET", path, params=query)
     lines = pd.DataFrame(answer["blocks"]["lines"]["rows"]).set_index("cell_line")
-    assert lines["response"].to_dict() == SIMULATED.response.loc[lines.index, DRUG].to_dict()
+    assert lines["observed"].to_dict() == SIMULATED.response.loc[lines.index, DRUG].to_dict()
     assert answer["verdict"] in client.http.get(path, params=query).text
     assert "aspirin" in client.refusal("GET", path, params=query | {"drug": "aspirin"})
 

@@ -8,16 +8,14 @@ from fastapi.exceptions import RequestValidationError
 from fastapi.responses import JSONResponse
 from sqlalchemy import select
 from starlette.exceptions import HTTPException
-from starlette.middleware.body_limit import RequestBodyLimitMiddleware
 from starlette.middleware.trustedhost import TrustedHostMiddleware
 from starlette.requests import ClientDisconnect
 
 from theramark.errors import InputError
-from theramark.readers.limits import MAX_FILE_BYTES
 from theramark_backend.api import drafts, explorer, library, panels, runs, shares
 from theramark_backend.api.dependencies import Reader
 from theramark_backend.faults import explain_fault
-from theramark_backend.guards import LOOPBACK_HOSTS, SameOriginMiddleware
+from theramark_backend.guards import LOOPBACK_HOSTS, BodyLimitMiddleware, SameOriginMiddleware
 from theramark_backend.models import Installation
 from theramark_backend.services import NotFoundError, Services
 
@@ -37,7 +35,7 @@ def create_api(services: Services, error_page: ErrorPage) -> FastAPI:
         redoc_url=None,
     )
     app.state.services = services
-    app.add_middleware(RequestBodyLimitMiddleware, max_body_size=MAX_FILE_BYTES)
+    app.add_middleware(BodyLimitMiddleware)
     app.add_middleware(SameOriginMiddleware)
     app.add_middleware(TrustedHostMiddleware, allowed_hosts=LOOPBACK_HOSTS)
     for resource in RESOURCES:

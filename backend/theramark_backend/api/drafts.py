@@ -58,14 +58,14 @@ class DraftOut(BaseModel):
     @classmethod
     def of(cls, session: Session, draft: Draft) -> "DraftOut":
         preview = drafts.preview_of(draft)
-        settled = drafts.settled_direction(preview)
+        higher_is, settled = drafts.direction_of(draft, preview)
         return cls(
             id=draft.id,
             purpose=draft.purpose,
             panel_id=draft.panel_id,
             name=draft.name,
-            higher_is=settled or draft.higher_is,
-            direction_settled=settled is not None,
+            higher_is=higher_is,
+            direction_settled=settled,
             files=drafts.recipe_of(draft).files,
             status=job_status(session, draft.job) if draft.job else None,
             preview=preview,
