@@ -17,16 +17,15 @@ from pathlib import Path
 
 import numpy as np
 
-# Cell lines, features, orientation, decimals.
+# Cell lines, features, orientation, decimals. The first two show how the time grows.
 CASES = [
-    (1_000, 2_000, "lines-in-rows", 4),
-    (1_000, 20_000, "lines-in-rows", 4),
     (1_000, 2_000, "lines-in-columns", 4),
     (1_000, 20_000, "lines-in-columns", 4),
     (1_000, 20_000, "lines-in-rows", 15),
     (1_000, 20_000, "lines-in-columns", 15),
 ]
 LARGE_CASE = (2_000, 100_000, "lines-in-rows", 3)
+RUN = 100
 
 
 def write_matrix(path, n_lines, n_features, orientation, decimals):
@@ -34,12 +33,16 @@ def write_matrix(path, n_lines, n_features, orientation, decimals):
     lines = [f"ACH-{number:06}" for number in rng.permutation(n_lines)]
     features = [f"G{number} ({number})" for number in rng.permutation(n_features)]
     down, across = (lines, features) if orientation == "lines-in-rows" else (features, lines)
-    pool = np.array([f"{value:.{decimals}f}" for value in rng.gamma(2, 1.5, 100_000)], dtype=object)
-    pool[:1_000] = ""
+    values = np.array(
+        [f"{value:.{decimals}f}" for value in rng.gamma(2, 1.5, 100_000)], dtype=object
+    )
+    values[rng.random(len(values)) < 0.01] = ""
+    # Rows are put together from runs of cells, or writing would take longer than reading.
+    runs = np.array([",".join(run) for run in values.reshape(-1, RUN)], dtype=object)
     with path.open("w") as file:
         print("", *across, sep=",", file=file)
         for name in down:
-            print(name, ",".join(rng.choice(pool, len(across))), sep=",", file=file)
+            print(name, ",".join(rng.choice(runs, len(across) // RUN)), sep=",", file=file)
 
 
 def measure(reader, path):

@@ -21,7 +21,7 @@ from theramark.readers.source import Source
 
 # In order of preference: a file with semicolons often has a comma in every number.
 _FORMATS = {"\t": "TSV", ";": "CSV with semicolons", ",": "CSV", "|": "Text with bars", " ": "Text"}
-_SAMPLE_BYTES = 8 * 1024**2
+_SAMPLE_BYTES = 4 * 1024**2
 _CHUNK_CHARACTERS = 1 << 18
 _SEPARATOR_HINT = re.compile(r'"?sep=(.)"?')
 _NON_ASCII = bytes(range(128, 256))

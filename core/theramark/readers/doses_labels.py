@@ -57,7 +57,7 @@ BLANK = _pattern(r"(blanks?|background|no cells|(media|medium)( only| blank)?)( 
 
 _UNIT = (
     r"(?:[mµμunp]g ?/ ?ml|(?:milli|micro|nano|pico)molar|[mµμunp]?mol ?/ ?l|[mµμunp]m"
-    r"|(?-i:(?:[mµμunp][ _])?M))"
+    r"|(?:[mµμunp][ _])?(?-i:M))"
 )
 _UNIT_WORD = _pattern(rf"(?<![^\W\d_]){_UNIT}(?![^\W_])")
 _NUMBER = r"[-−]?(?:\d{1,3}(?:,\d{3})+|\d*[.,]?\d+)(?:e[-+]?\d+)?"

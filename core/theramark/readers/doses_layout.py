@@ -123,6 +123,10 @@ def _with_values(sheet: Sheet, layout: Layout, free: list[str]) -> Layout:
     # A lone column called "viability" is no cell line.
     if in_columns or (line is None and options.orientation is None and numeric != measured[:1]):
         values = _without(numeric, named(sheet, labels.AVERAGE, numeric)) or numeric
+        # One error column cannot serve several lines, so this is the leukaemia line.
+        lines = {name for name, _ in labels.split_replicates([heading(sheet, c) for c in values])}
+        if len(lines) > 1 and sheet.header.count("SEM") == 1 and values == numeric:
+            values = [*values, "SEM"]
         return replace(layout, values=values, line=None, headings_name="line")
     plain = _without(numeric, named(sheet, labels.NORMALISED, numeric))
     control = _first(named(sheet, labels.CONTROL_HEADING, plain))

@@ -19,7 +19,6 @@ MISSING = frozenset(
     | {"-", "--", "---", "–", "—", ".", "?", "nd", "n.d.", "n/d", "nt", "not tested"}
     | {"#n/a", "#na", "#nv", "#div/0!", "#value!", "#num!", "#ref!", "#null!"}
 )
-_USUAL_MISSING = pa.array(["", "NA", None])
 _PLAIN = r"[+-]?(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:[eE][+-]?[0-9]{1,3})?"
 _PLAIN_NUMBER = re.compile(_PLAIN)
 _GROUPED = re.compile(
@@ -118,7 +117,9 @@ def _parse_plain(cells: pa.Array, style: NumberStyle) -> tuple[FloatArray, IntAr
     """The cells that need no thought, at Arrow's speed, and the positions of the rest."""
     if _may_contain(cells, b" "):
         cells = pc.ascii_trim_whitespace(cells)
-    cells = _only_where(pc.invert(pc.is_in(cells, _USUAL_MISSING)), cells)
+    # Two comparisons cost a fraction of hashing every cell for `is_in`.
+    present = pc.and_(pc.not_equal(cells, ""), pc.not_equal(cells, "NA"))
+    cells = _only_where(present.fill_null(False), cells)
     if not style.point_is_decimal and _may_contain(cells, b"."):
         cells = pc.replace_substring(cells, ".", "..")  # Leaves these to `parse_number`.
     if style.decimal_mark == "comma":

@@ -16,7 +16,7 @@ from theramark.readers import limits
 
 # Stands between cells that may contain the file's own separator.
 BOUNDARY = "\x1f"
-_BLOCK_CHARACTERS = 1 << 20
+_BLOCK_CHARACTERS = 1 << 19
 _SAMPLE_ROWS = 200
 _SAMPLE_CELLS = 40_000
 # Not "#12", which names a compound; nor "#N/A"; nor the heading "#".
@@ -24,7 +24,7 @@ _COMMENT = re.compile(rf"\s*(?:```|#(?!\d|N/A|{BOUNDARY}+[^{BOUNDARY}]))")
 _TOTAL = re.compile(rf"\s*(?:grand )?totals?:? *(?:{BOUNDARY}|$)", re.IGNORECASE)
 _NOTE = re.compile(
     rf"[\s*†‡]*(?:(?:foot)?notes?|source|legend|abbreviations?|comments?)\s*:|notes?{BOUNDARY}"
-    rf"|\s*[*†‡]+ ?[^{BOUNDARY}\s]+ [^{BOUNDARY}\s]+ ",
+    r"|\s*[*†‡]+ ?[a-z]{2,} [a-z]{2}",
     re.IGNORECASE,
 )
 _INVISIBLE = re.compile("[\0\u00ad\u200b\u200e\u200f\u2060\ufeff]")
@@ -44,6 +44,14 @@ class Row(NamedTuple):
     @property
     def cells(self) -> list[str]:
         return [cell.strip() for cell in self.text.split(self.separator)]
+
+    @property
+    def width(self) -> int:
+        if len(self.text) < 4000:
+            return self.text.count(self.separator) + 1
+        # Several times as fast as `count`, in the long rows of a matrix.
+        data = np.frombuffer(self.text.encode(), np.uint8)
+        return int(np.count_nonzero(data == ord(self.separator))) + 1
 
     @property
     def title(self) -> str:
@@ -100,8 +108,8 @@ class Body(Protocol):
 
 def visible(text: str) -> str:
     """Text in one spelling, so that names which look the same are the same."""
-    if text.isascii():
-        return text.replace("\0", "")
+    if text.isascii() and "\0" not in text:
+        return text
     return _INVISIBLE.sub("", unicodedata.normalize("NFC", text))
 
 
@@ -190,7 +198,14 @@ class TextBody:
             yield _cells_of(rows)
 
     def _rows(self) -> Iterator[Row]:
-        """The rows of data, each exactly `width` cells wide."""
+        """The rows of data, each exactly `width` cells wide. The first pass finds them."""
+        if self._numbers is None:
+            return self._sift()
+        wanted = set(self._numbers.tolist())
+        rows = (row for row in self.source.read() if row.number in wanted)
+        return (self._fit(row) if row.number in self._ragged else row for row in rows)
+
+    def _sift(self) -> Iterator[Row]:
         self._remarks = {}
         numbers: list[int] = []
         most_rows = limits.MAX_CELLS // max(self.width - 1, 1)
@@ -215,7 +230,7 @@ class TextBody:
                 numbers.append(row.number)
                 if len(numbers) > most_rows:
                     limits.check_cells(self.filename, len(numbers) * self.width)
-                if self._numbers is None and row.text.count(row.separator) != self.width - 1:
+                if row.width != self.width:
                     self._ragged.add(row.number)
                 yield self._fit(row) if row.number in self._ragged else row
         self._numbers = np.array(numbers, dtype=np.int64)
@@ -228,7 +243,7 @@ class TextBody:
         elif lacking > 0 and len(cells) > 1 and not self.allows_short_rows:
             advice = "Complete the row, or download the file again if it was cut off"
         else:
-            if lacking > 0:
+            if lacking > 0 and self._numbers is None:
                 self._remark("Shorter than the header, so the last cells count as empty", row)
             return row._replace(text=row.separator.join(cells[: self.width] + [""] * lacking))
         raise InputError(

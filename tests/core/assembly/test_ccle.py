@@ -36,6 +36,7 @@ def test_the_published_files_make_a_panel(publisher, data, tmp_path):
     assert rppa.genes["Tuberin"] == ("TSC2",)
     assert panel.layers["metabolomics"].values.shape[1] == 225
     assert panel.targets["PF2341066"] == ("c-MET", "ALK")
+    assert "RET" in panel.targets["ZD-6474"]
     assert panel.tissues["A375_SKIN"] == "skin"
 
 

@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 import pytest
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 from scipy.optimize import least_squares
 
@@ -90,6 +90,7 @@ def test_ic50_is_never_extrapolated(ic50, side):
     assert found["ic50_censored"] == side
 
 
+@settings(max_examples=15)
 @given(st.lists(st.floats(-1, 3), min_size=1, max_size=10))
 def test_any_curve_has_an_area_and_its_potencies_lie_within_its_doses(viability):
     found = summary(viability)

@@ -20,13 +20,20 @@ SCALES = {
 SEEDED = dict(zip(IC50, [900, 52_000, 3_100, 18_000], strict=True))
 
 
+@pytest.fixture(scope="module")
+def summaries():
+    return summarise_curves(screen())
+
+
 @pytest.mark.parametrize("doses", [DOSES, [0, *DOSES]], ids=["no control", "control"])
 @pytest.mark.parametrize("scale", SCALES)
-def test_every_viability_scale_gives_the_same_summaries_and_is_shown(tmp_path, scale, doses):
+def test_every_viability_scale_gives_the_same_summaries_and_is_shown(
+    tmp_path, summaries, scale, doses
+):
     rows = [["Line", *doses]] + [[n, *(SCALES[scale](well(n, d)) for d in doses)] for n in IC50]
     reading = read(save(tmp_path, [["Growth inhibition assay"], *rows][scale.startswith("log") :]))
     assert reading.understanding.options.viability_scale == scale
-    pd.testing.assert_frame_equal(summarise_curves(reading.table), summarise_curves(screen()))
+    pd.testing.assert_frame_equal(summarise_curves(reading.table), summaries)
 
 
 def test_an_inactive_drug_near_zero_is_asked_about(tmp_path):

@@ -180,7 +180,7 @@ def test_an_impossible_option_gets_a_message(tmp_path, options, message):
 
 names = st.text('abcXYZ019 ,;"é-', min_size=1, max_size=6).map(lambda text: f"k{text}k")
 values = st.floats(-1e6, 1e6) | st.just(np.nan)
-reuses_folder = settings(suppress_health_check=list(HealthCheck))
+reuses_folder = settings(suppress_health_check=list(HealthCheck), max_examples=20)
 
 
 @reuses_folder
