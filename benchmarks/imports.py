@@ -2,8 +2,9 @@
 
     python benchmarks/imports.py [--large]
 
-Each read runs in a process of its own, so that its peak memory is its own. `--large` adds a matrix
-at the limit of 200 million cells, which needs 1.4 GB of disk.
+Each read runs in a process of its own, so that its peak memory is its own. The time is the best
+of up to three reads. `--large` adds a matrix at the limit of 200 million cells, which needs
+1.4 GB of disk.
 """
 
 import argparse
@@ -51,15 +52,19 @@ def measure(reader, path):
     from theramark.readers.read import read_source
     from theramark.readers.source import Source
 
-    start = time.process_time()
-    if reader == "pandas":
-        table = pd.read_csv(path, index_col=0)
-    else:
-        table = read_source(Source("layer", path, "expression.csv")).table
-    seconds = time.process_time() - start
+    def read():
+        if reader == "pandas":
+            return pd.read_csv(path, index_col=0)
+        return read_source(Source("layer", path, "expression.csv")).table
+
+    times = []
+    while len(times) < 3 and sum(times) < 7:
+        start = time.process_time()
+        size = read().size
+        times.append(time.process_time() - start)
     peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
     megabytes = peak * (1 if sys.platform == "darwin" else 1024) / 1e6
-    print(json.dumps([seconds, megabytes, table.size]))
+    print(json.dumps([min(times), megabytes, size]))
 
 
 def run(reader, path, cells):

@@ -77,7 +77,7 @@ def read_long(sheet: Sheet, survey: Survey) -> tuple[Grid, Understanding]:
 
     kept = ~(summary_rows(lines) | summary_rows(names))
     if not kept.all():
-        notes.append(f"Skipped {counted(np.count_nonzero(~kept), 'row')} of means or spreads.")
+        notes.append(f"Skipped {counted(int((~kept).sum()), 'row')} of means or spreads.")
     grid = _spread(sheet, lines[kept], names[kept], values[kept])
     grid.decoder = decoder
     grid.notes += notes

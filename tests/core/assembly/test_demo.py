@@ -29,15 +29,16 @@ def test_pls_finds_what_was_planted_and_no_more(drug, layer):
     truth = PLANTED[drug]
     response = PANEL.response.loc[PANEL.lines_in(layer), drug].dropna()
     values = PANEL.layers[layer].values.loc[response.index]
-    values = values.fillna(values.mean())
+    values = values.mask(values.isna().to_numpy(), np.broadcast_to(values.mean(), values.shape))
     folds = KFold(5, shuffle=True, random_state=0)
     predicted = pd.Series(
-        cross_val_predict(PLSRegression(2), values, response, cv=folds), values.index
+        cross_val_predict(PLSRegression(2), values.to_numpy(), response.to_numpy(), cv=folds),
+        values.index,
     )
     beyond_tissue = spearmanr(within_tissues(predicted), within_tissues(response)).statistic
     if truth.layer == layer:
         assert beyond_tissue > 0.55
-        markers = values.corrwith(response)[[name for name, _ in truth.markers]]
+        markers = values[[name for name, _ in truth.markers]].corrwith(response)
         assert list(np.sign(markers)) == [sign for _, sign in truth.markers]
     else:
         assert beyond_tissue < 0.25

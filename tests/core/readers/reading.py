@@ -18,7 +18,7 @@ def read_path(path, role="response", name=None, **options):
     name = name or path.name
     reading = read_source(Source(role, path, name, ReadOptions(**options)))
     again = read_source(Source(role, path, name, reading.understanding.options))
-    pd.testing.assert_frame_equal(again.table, reading.table, check_exact=True)
+    assert again.table.equals(reading.table)
     if role != "gene_sets":
         assert reading.table.to_numpy().T.flags.c_contiguous
         assert reading.table.index.is_monotonic_increasing

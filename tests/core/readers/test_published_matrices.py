@@ -25,6 +25,8 @@ LAYERS = {
 
 
 def in_order(table):
+    # One block of numbers, since pandas works through a column at a time on what it has parsed.
+    table = pd.DataFrame(table.to_numpy(float), table.index, table.columns)
     return table.rename(index=str).sort_index().sort_index(axis="columns")
 
 
@@ -33,8 +35,8 @@ def test_layers(data, name):
     reading = read_path(data / name, "layer")
     options = reading.understanding.options
     assert (options.kind, options.scale, options.transform) == (*LAYERS[name], "none")
-    expected = pd.read_csv(data / name, index_col=0).select_dtypes("number")
-    assert_table(reading, in_order(expected > 0 if options.scale == "binary" else expected))
+    expected = in_order(pd.read_csv(data / name, index_col=0).select_dtypes("number"))
+    assert_table(reading, expected > 0 if options.scale == "binary" else expected)
     assert not reading.understanding.orientation_guessed
 
 
