@@ -114,7 +114,7 @@ def whole_table(panel, folder):
         computing, writing = computing + computed - start, writing + time.process_time() - computed
     peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
     peak /= 1e9 if sys.platform == "darwin" else 1e9 / 1024
-    bare = seconds(lambda: bare_products(panel))
+    bare = seconds(lambda: bare_products(panel), 2)
     print("| The whole table | Seconds | Times the products |\n|---|---|---|")
     print(f"| Three bare matrix products | {bare:.1f} | 1 |")
     print(f"| Computing | {computing:.1f} | {computing / bare:.1f} |")

@@ -7,20 +7,18 @@ from pathlib import Path
 from typing import Any
 
 import click
+from pydantic import ValidationError
 
 from theramark.analyses.base import Analysis
 from theramark.analyses.execute import execute
-from theramark.analyses.export import csv_bytes
 from theramark.analyses.kinds import KINDS
-from theramark.analyses.page import View
-from theramark.analyses.parameters import NamesOf, run_name
+from theramark.analyses.parameters import NamesOf
 from theramark.analyses.provenance import InputDigest, Provenance
-from theramark.analyses.result import Result
 from theramark.assembly.files import LoadedPanel, load_panel
 from theramark.fields import FieldSpec, fields_of
 from theramark.readers.matching import describe_matches
 from theramark.readers.source import ReadOptions
-from theramark_frontend.report import report_html
+from theramark_cli.output import claim_folder, write_run
 
 _FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
 _TYPES = {"string": click.STRING, "integer": click.INT, "number": click.FLOAT}
@@ -74,7 +72,8 @@ def _shared_options() -> list[click.Parameter]:
             ["--out"],
             type=click.Path(file_okay=False, path_type=Path),
             required=True,
-            help="The folder for the tables, report.html and run.json.",
+            help="The folder for the tables, report.html and run.json. "
+            "An earlier run of the same kind in it is replaced.",
         ),
     ]
 
@@ -101,12 +100,12 @@ def _command_for(analysis: Analysis[Any]) -> click.Command:
     fields = [f for f in fields_of(analysis.parameters) if NamesOf("layer") not in f.marks]
 
     def callback(out: Path, jobs: int | None, **given: Any) -> None:
-        parameters = analysis.parameters(**{field.name: given.pop(field.name) for field in fields})
+        parameters = _checked(analysis, {field.name: given.pop(field.name) for field in fields})
         loaded, inputs = _load(**given)
         panel = loaded.assembly.panel
-        out.mkdir(parents=True, exist_ok=True)
+        claim_folder(out, analysis)
         result = execute(analysis, panel, parameters, jobs=jobs)
-        _write(out, result, Provenance.of(analysis.kind, parameters, panel, inputs))
+        write_run(out, result, Provenance.of(analysis.kind, parameters, panel, inputs))
         click.echo(f"{result.verdict}\nThe tables and report.html are in {out}.")
         if result.failures:
             failed = "; ".join(f"{unit}: {why}" for unit, why in result.failures.items())
@@ -114,6 +113,16 @@ def _command_for(analysis: Analysis[Any]) -> click.Command:
 
     options = [*_shared_options(), *map(_option_for, fields)]
     return click.Command(analysis.kind, callback=callback, params=options, help=analysis.summary)
+
+
+def _checked(analysis: Analysis[Any], values: dict[str, Any]) -> Any:
+    """The parameters, or an error that names the option as it was typed."""
+    try:
+        return analysis.parameters(**values)
+    except ValidationError as error:
+        fault, options = error.errors()[0], click.get_current_context().command.params
+        option = next((o for o in options if (o.name,) == fault["loc"][:1]), None)
+        raise click.BadParameter(f"{fault['msg']}.", param=option) from error
 
 
 def _load(
@@ -132,6 +141,8 @@ def _load(
     options: dict[str, dict[str, str]] = defaultdict(dict)
     for target, value in read_options:
         key, _, option = target.rpartition(".")
+        if not key:
+            raise click.UsageError(f'--read "{target}={value}" needs the form FILE.OPTION=VALUE.')
         options[key][option.replace("-", "_")] = value
     matches: dict[str, dict[str, str | None]] = defaultdict(dict)
     for target, value in line_matches:
@@ -172,17 +183,6 @@ def _digest(loaded: LoadedPanel, key: str, path: Path) -> InputDigest:
     options = reading.understanding.options.model_dump(exclude_none=True)
     return InputDigest(
         role=reading.role, name=key, filename=path.name, sha256=sha256, options=options
-    )
-
-
-def _write(out: Path, result: Result, provenance: Provenance) -> None:
-    for table in result.table_names:
-        with (out / f"{table}.csv").open("wb") as stream:
-            stream.writelines(csv_bytes(result.tables.chunks(table)))
-    (out / "run.json").write_text(provenance.model_dump_json(indent=2), encoding="utf-8")
-    name = run_name(result.analysis.title, result.parameters)
-    (out / "report.html").write_text(
-        report_html(name, result, provenance, View()), encoding="utf-8"
     )
 
 

@@ -4,9 +4,11 @@ import numpy as np
 
 from theramark.arrays import FloatArray, IntArray
 
-# Values closer than this share of the response's range are tied. Lines with the same features get
-# predictions that differ only by rounding, which must not rank them.
+# Predictions closer than this share of the response's range are tied. Lines with the same features
+# get predictions that differ only by rounding, which must not rank them.
 _TIED = 1e-10
+# Responses tie by a share of their own size, since unlogged IC50s can span ten orders of magnitude.
+_SAME_RESPONSE = 1e-12
 _RESAMPLES = 400
 
 
@@ -18,7 +20,7 @@ def spearman(predicted: FloatArray, response: FloatArray, orders: IntArray) -> F
     from theramark.methods.scores_kernel import rank_correlations
 
     tolerance = _TIED * np.ptp(response)
-    ranks = _centred_ranks(response, np.ones((1, response.size)), tolerance)[0]
+    ranks = _response_ranks(response, np.ones((1, response.size)))[0]
     ranks /= np.linalg.norm(ranks)
     scores = np.empty(len(predicted))
     rank_correlations(predicted, np.argsort(predicted), ranks, orders, tolerance, scores)
@@ -49,7 +51,7 @@ def spearman_interval(
     counts = np.bincount(draws.ravel(), minlength=draws.size).reshape(draws.shape)
     weights = counts[:, patient_of_line].astype(np.float64)
     tolerance = _TIED * np.ptp(response)
-    measured = _centred_ranks(response, weights, tolerance)
+    measured = _response_ranks(response, weights)
     weighted = weights * measured
     total = np.zeros(_RESAMPLES)
     for repeat in predicted:
@@ -60,7 +62,13 @@ def spearman_interval(
     return float(low), float(high)
 
 
-def _centred_ranks(values: FloatArray, weights: FloatArray, tolerance: float) -> FloatArray:
+def _response_ranks(response: FloatArray, weights: FloatArray) -> FloatArray:
+    return _centred_ranks(response, weights, _SAME_RESPONSE * np.abs(np.sort(response)[1:]))
+
+
+def _centred_ranks(
+    values: FloatArray, weights: FloatArray, tolerance: FloatArray | float
+) -> FloatArray:
     """Mid-ranks less their mean, when each row of `weights` says how often each value occurs."""
     order = np.argsort(values)
     rises = np.diff(values[order]) > tolerance

@@ -121,6 +121,13 @@ def test_spearman_matches_scipy_with_ties_blurred_by_rounding(lines, levels):
     np.testing.assert_allclose(spearman(blurred, response[0], orders), expected, atol=1e-12)
 
 
+def test_responses_that_span_many_orders_of_magnitude_keep_their_ranks():
+    logs = np.linspace(-20, 15, 40)
+    predicted = logs + np.random.default_rng(0).normal(size=40)
+    score = spearman(predicted[None], np.exp(logs), np.arange(40)[None])
+    assert score == pytest.approx(spearmanr(predicted, logs).statistic)
+
+
 def test_constant_predictions_score_zero():
     assert spearman(np.ones((1, 5)), np.arange(5.0), np.arange(5)[None]) == 0
 

@@ -13,14 +13,14 @@ ALONE = np.arange(LINES)
 RELATED = np.repeat(np.arange(24), [3, 3, 2, 2, 2, 2, 1, 1] * 3)
 
 
-def null_scores(patients, tissue_effect, **samples):
+def null_scores(patients, tissue_effect, drugs=DRUGS, **samples):
     rng = np.random.default_rng(0)
 
     def matrix(columns):
         by_patient, by_line, by_tissue = rng.normal(size=(3, LINES, columns))
         return by_patient[patients] + 0.3 * by_line + tissue_effect * by_tissue[TISSUES]
 
-    panel = panel_of(matrix(60), matrix(DRUGS), **samples)
+    panel = panel_of(matrix(60), matrix(drugs), **samples)
     return run(panel, permutations=99)["scores"]
 
 
@@ -50,7 +50,7 @@ def test_a_response_that_tissue_alone_explains(patients):
 
 
 def test_ignoring_patients_would_find_signal_in_noise():
-    assert (null_scores(RELATED, 0)["p_value"] <= 0.05).mean() > 0.5
+    assert (null_scores(RELATED, 0, drugs=30)["p_value"] <= 0.05).mean() > 0.5
 
 
 def test_a_response_fixed_by_tissue_ties_with_every_shuffle():

@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 
-from theramark.analyses.associate.computing import layer_tables
+from theramark.analyses.associate.computing import layer_tables, tissue_can_be_removed
 from theramark.analyses.associate.page import associate_page
 from theramark.analyses.associate.parameters import AssociateParameters
 from theramark.analyses.associate.tables import TABLES
@@ -12,12 +12,11 @@ from theramark.analyses.names import chosen_names
 from theramark.analyses.page import Page, View
 from theramark.analyses.tables import Tables
 from theramark.errors import InputError
-from theramark.methods.association.scan import several_tissues
 from theramark.methods.association.statistics import FEWEST_LINES
 from theramark.panel import Layer, Panel
 
-# A unit holds whole families of tests, so it can give q. Drugs share work in multiples of 16.
-_PAIRS_IN_A_UNIT, _DRUGS_TOGETHER = 4_000_000, 16
+# A unit holds whole families of tests, so it can give q. Drugs share work in multiples of 32.
+_PAIRS_IN_A_UNIT, _DRUGS_TOGETHER = 4_000_000, 32
 _SECONDS_PER_PAIR, _SECONDS_PER_PAIR_AND_LINE = 0.6e-6, 1e-9
 
 
@@ -56,7 +55,7 @@ class Associate(Analysis[AssociateParameters]):
         return layer_tables(panel, layer, drugs, parameters.method, progress)
 
     def combine(self, panel: Panel, parameters: AssociateParameters, computed: Tables) -> Frames:
-        several = several_tissues(_within_tissues(panel, parameters))
+        several = tissue_can_be_removed(_within_tissues(panel, parameters))
         return {"facts": pd.DataFrame([{"several_tissues": several, "simulated": panel.simulated}])}
 
     def page(self, parameters: AssociateParameters, tables: Tables, view: View) -> Page:

@@ -8,7 +8,7 @@ import pandas as pd
 from theramark.analyses.base import Frames, Progress
 from theramark.arrays import FloatArray, IntArray
 from theramark.methods.association.design import Design, Features, design_for, features_of
-from theramark.methods.association.scan import pair_names, run_test, several_tissues
+from theramark.methods.association.scan import pair_names, run_test, tiled
 from theramark.methods.association.statistics import (
     FALSE_DISCOVERY_RATE,
     Method,
@@ -19,6 +19,13 @@ from theramark.methods.association.table import layer_statistics
 from theramark.panel import Panel
 
 LEADING = 25
+# One for the feature, and two degrees of freedom.
+_SPARE_LINES = 3
+
+
+def tissue_can_be_removed(panel: Panel) -> bool:
+    """There are several tissues, and a test is left after fitting their means."""
+    return 1 < panel.tissues.nunique() <= panel.patients.nunique() - _SPARE_LINES
 
 
 def layer_tables(
@@ -27,14 +34,16 @@ def layer_tables(
     features = features_of(panel.layers[layer])
     design = design_for(panel, drugs, features.lines, features.measured)
     found = layer_statistics(features, design, method, progress)
-    adjusted = several_tissues(panel)
+    adjusted = tissue_can_be_removed(panel)
     if not adjusted:
         found["effect_beyond_tissue"][:] = found["p_beyond_tissue"][:] = np.nan
     for p, q in (("p_value", "q_value"), ("p_beyond_tissue", "q_beyond_tissue")):
-        found[q] = np.stack([q_values(family) for family in found[p]])
+        found[q] = np.empty_like(found[p])
+        for drug, family in enumerate(found[p]):
+            found[q][drug] = q_values(family)
     columns = {name: values.ravel() for name, values in found.items()}
     names = pair_names(drugs, features, method)
-    names["layer"] = pd.Index([layer]).take(np.zeros(len(columns["n"]), np.int8))
+    names["layer"] = tiled(pd.Index([layer]).repeat(len(features.names)), len(drugs))
     table = pd.DataFrame({**names, **columns, "n": columns["n"].astype(np.int64)}, copy=False)
 
     deciding = "beyond_tissue" if adjusted else "value"
@@ -46,9 +55,11 @@ def layer_tables(
         found_raw=(found["q_value"] <= FALSE_DISCOVERY_RATE).sum(axis=1),
         found=passed.sum(axis=1),
     )
-    top = table.iloc[rows].assign(
-        kind=panel.layers[layer].kind, strength=strengths, found=passed.ravel()[rows]
-    )
+    top = table.iloc[rows].assign(kind=panel.layers[layer].kind, found=passed.ravel()[rows])
+    # One outlier can turn Pearson's r against the ranks that were tested, and the sign is read out.
+    tested = top["effect_beyond_tissue" if adjusted else method].to_numpy()
+    misleads = (top["test"] == "spearman") & ~(strengths * tested > 0)
+    top["strength"] = np.where(misleads, tested, strengths)
     return {"associations": table, "top": top, "counts": counts}
 
 

@@ -31,7 +31,10 @@ COLUMNS = {
     ),
 }
 STRENGTH = Column(
-    "number", "Strength", f"Pearson's r, within tissues if there are several. {_SIGN}"
+    "number",
+    "Strength",
+    "Pearson's r, within tissues if there are several; the tested Spearman's where their signs "
+    f"differ. {_SIGN}",
 )
 _KEY = {"drug": COLUMNS["drug"], "layer": COLUMNS["layer"]}
 

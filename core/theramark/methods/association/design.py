@@ -24,7 +24,7 @@ class Features:
         from theramark.methods.association.kernel import describe
 
         self.names, self.lines = values.columns, values.index
-        self.values = read_only(values.to_numpy(np.float64).T)
+        self.values = read_only(finite(values.to_numpy(np.float64).T))
         # Which lines have any value. Most have their first, which spares a pass over the rest.
         self.measured: BoolArray = ~np.isnan(self.values[0])
         for line in np.flatnonzero(~self.measured):
@@ -45,6 +45,12 @@ def features_of(layer: Layer) -> Features:
     if layer not in _prepared:
         _prepared[layer] = Features(layer.values)
     return _prepared[layer]
+
+
+def finite(values: FloatArray) -> FloatArray:
+    """An infinite value, such as the log of zero, counts as missing."""
+    infinite = np.isinf(values)
+    return np.where(infinite, np.nan, values) if infinite.any() else values
 
 
 def read_only(values: FloatArray) -> FloatArray:
@@ -95,11 +101,10 @@ def counted_responses(panel: Panel, drugs: Sequence[str], lines: "pd.Index[str]"
     response = panel.response.loc[kept, list(drugs)]
     patients = _patients(panel)[kept]
     related = np.flatnonzero(np.bincount(patients)[patients] > 1)
-    if not related.size:
-        return response
-    values = response.to_numpy(np.float64, copy=True)
-    so_far = pd.DataFrame(~np.isnan(values[related])).groupby(patients[related]).cumsum()
-    values[related] = np.where(so_far == 1, values[related], np.nan)
+    values = finite(response.to_numpy(np.float64, copy=True))
+    if related.size:
+        so_far = pd.DataFrame(~np.isnan(values[related])).groupby(patients[related]).cumsum()
+        values[related] = np.where(so_far == 1, values[related], np.nan)
     return pd.DataFrame(values, index=response.index, columns=response.columns)
 
 

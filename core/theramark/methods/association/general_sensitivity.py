@@ -34,7 +34,7 @@ def general_sensitivity(panel: Panel) -> GeneralSensitivity:
 
 
 def _estimate(panel: Panel) -> GeneralSensitivity:
-    response = panel.sign * panel.response
+    response = panel.sign * panel.response.where(np.isfinite)
     varies = (response.max() > response.min()).to_numpy()
     standard = ((response - response.mean()) / response.std()).to_numpy()
     seen = (~np.isnan(standard) & varies).astype(np.float64)

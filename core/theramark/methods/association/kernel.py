@@ -98,7 +98,7 @@ def pair_sums(
                 _gather(row, model, scratch[0])
                 x = scratch[0][: model.sizes[_LINES]]
             if len(order):
-                _rank(row, orders[rows[position]], model, x)
+                _rank(row, orders[rows[position]], model, scratch[0])
             _stages(x, scratch[1], model, welch, out[drug, position])
 
 
@@ -132,7 +132,7 @@ def _fit(model: Model, response: FloatArray, order: Positions, covariates: Float
     _gather(response, model, model.residuals[2])
     y = model.residuals[2][:n]
     if len(order):
-        _rank(response, order, model, y)
+        _rank(response, order, model, model.residuals[2])
     floor = _NOTHING_LEFT * _dot(y, y)
     for stage in range(3):
         _remove(y, stage, model)
@@ -233,19 +233,24 @@ def _gather(values: FloatArray, model: Model, out: FloatArray) -> None:
 
 @_helper  # type: ignore[untyped-decorator]
 def _rank(values: FloatArray, order: Positions, model: Model, out: FloatArray) -> None:
-    """Rank the model's lines. Ties share their mean rank."""
-    kept, slots, size, n = model.spare, model.slots, model.sizes[_LINES], 0
+    """Rank the model's lines, which come first in `out`. Ties share their mean rank."""
+    kept, slots, size = model.spare, model.slots, model.sizes[_LINES]
+    n, start, previous = 0, 0, np.nan
     for line in order:
-        kept[n] = line
-        n += slots[line] < size
-    start = 0
-    for last in range(n):
-        line = kept[last]
-        if last + 1 == n or values[kept[last + 1]] != values[line]:
-            out[slots[line]] = middle = 0.5 * (start + last)
-            for tied in range(start, last):
-                out[slots[kept[tied]]] = middle
-            start = last + 1
+        if values[line] != previous:
+            if n > start + 1:
+                _share_rank(kept, start, n, out)
+            start, previous = n, values[line]
+        slot = slots[line]
+        out[slot], kept[np.uint64(n)] = n, slot
+        n += slot < size
+    _share_rank(kept, start, n, out)
+
+
+@_helper  # type: ignore[untyped-decorator]
+def _share_rank(kept: Positions, start: int, stop: int, out: FloatArray) -> None:
+    for tied in range(start, stop):
+        out[kept[tied]] = 0.5 * (start + stop - 1)
 
 
 @_helper  # type: ignore[untyped-decorator]

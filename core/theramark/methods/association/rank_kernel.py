@@ -1,19 +1,75 @@
 """Ranks of a feature among the lines of many drugs at once.
 
 Each drug has its own lines, so a feature has other ranks for each. One walk up the feature's sorted
-order counts them for all drugs side by side. Ranks are 1, 3, 5, ..., which keeps ties whole.
+order counts them for `LANES` drugs side by side in vector registers. numba has no such type, so the
+first part of this file gives it one. Ranks are doubled and centred, which keeps ties whole.
 """
 
+import operator
 from typing import Any
 
 import numpy as np
-from numba import njit
+from llvmlite import ir  # type: ignore[import-untyped]
+from numba import njit, types
+from numba.extending import intrinsic, lower_builtin, models, register_model, type_callable
 from numpy.typing import NDArray
 
 from theramark.arrays import FloatArray, IntArray
 from theramark.methods.association.design import Positions
 
-Whole = NDArray[np.signedinteger[Any]]
+LANES = 32
+_VECTOR = ir.VectorType(ir.IntType(32), LANES)
+
+
+class _CountsType(types.Type):  # type: ignore[misc]
+    """One 32-bit integer for each drug."""
+
+
+_counts = _CountsType("Counts")
+register_model(_CountsType)(lambda manager, kind: models.PrimitiveModel(manager, kind, _VECTOR))
+
+
+def _row(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+    """The address of a row, given a C-ordered array with `LANES` columns and the row's number."""
+    data = context.make_array(signature.args[0])(context, builder, values[0]).data
+    return builder.gep(builder.bitcast(data, _VECTOR.as_pointer()), [values[1]])
+
+
+@intrinsic  # type: ignore[untyped-decorator]
+def _load(typing: Any, array: Any, row: Any) -> Any:
+    def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        return builder.load(_row(context, builder, signature, values), align=4)
+
+    return _counts(array, types.intp), generate
+
+
+@intrinsic  # type: ignore[untyped-decorator]
+def _store(typing: Any, array: Any, row: Any, counts: Any) -> Any:
+    def generate(context: Any, builder: Any, signature: Any, values: Any) -> None:
+        builder.store(values[2], _row(context, builder, signature, values), align=4)
+
+    return types.void(array, types.intp, counts), generate
+
+
+@intrinsic  # type: ignore[untyped-decorator]
+def _positive(typing: Any, counts: Any) -> Any:
+    """-1, which has all bits set, where a count is positive, and 0 elsewhere."""
+
+    def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        return builder.sext(builder.icmp_signed(">", values[0], _VECTOR(None)), _VECTOR)
+
+    return _counts(counts), generate
+
+
+def _define(function: Any, instruction: str) -> None:
+    type_callable(function)(lambda typing: lambda a, b: _counts if a == b == _counts else None)
+    lower_builtin(function, _counts, _counts)(
+        lambda context, builder, signature, values: getattr(builder, instruction)(*values)
+    )
+
+
+for _name in ("add", "sub", "mul", "and_"):
+    _define(getattr(operator, _name), _name)
 
 
 # It allocates nothing, and counting references to each row would cost more than the sums.
@@ -21,41 +77,58 @@ Whole = NDArray[np.signedinteger[Any]]
 def rank_sums(
     values: FloatArray,
     orders: Positions,
-    seen: Whole,
-    ranks: Whole,
+    ranks: NDArray[np.int32],
     tissues: IntArray,
-    below: Whole,
-    runs: Positions,
-    products: Whole,
-    totals: Whole,
-    ties: FloatArray,
+    tissue_means: FloatArray,
+    inverse_sizes: FloatArray,
+    totals: NDArray[np.int32],
+    out: FloatArray,
 ) -> None:
-    """Add up each feature's ranks: times the drug's `ranks` in `products`, by tissue in `totals`.
+    """Fill `out` (features, 4, drugs), which starts at zero, with sums of each feature's ranks.
 
-    `seen` (0 or 1) and `ranks` are lines by drugs; `below` and `runs` are working space. The sums,
-    features first, start at zero. `ties` gets t³ - t for each run of t equal values.
+    They are the products with the drug's `ranks`, what ties take off the sum of squares, and the
+    parts of the products and of the squares that lie between tissues. `ranks` is lines by drugs,
+    and 0 for a line with no response. `totals` is working space: a row per tissue, and two more.
     """
-    lines, drugs = seen.shape
-    narrow = products.dtype.type  # Numba would widen each step to 64 bits.
+    lines, count = len(ranks), len(tissue_means)
+    zero = lowest = _load(ranks, 0) - _load(ranks, 0)
+    for line in range(lines):
+        lowest = lowest + _positive(_load(ranks, line))
     for feature in range(len(values)):
-        row, order, product = values[feature], orders[feature], products[feature]
-        start = 0
-        for last in range(lines):
-            counted, before, after = seen[order[last]], below[last], below[last + 1]
-            for drug in range(drugs):
-                after[drug] = before[drug] + counted[drug]
-            if last + 1 < lines and row[order[last + 1]] == row[order[last]]:
-                continue
-            for tied in range(start, last + 1):
-                runs[order[tied], 0], runs[order[tied], 1] = start, last + 1
-            for drug in range(drugs if last > start else 0):
-                size = float(after[drug] - below[start, drug])
-                ties[feature, drug] += size * size * size - size
-            start = last + 1
-        for line in range(lines):
-            before, after = below[runs[line, 0]], below[runs[line, 1]]
-            counted, other, total = seen[line], ranks[line], totals[feature, tissues[line]]
-            for drug in range(drugs):
-                rank = narrow(before[drug] + after[drug])
-                product[drug] += narrow(rank * other[drug])
-                total[drug] += narrow(rank * counted[drug])
+        row, order = values[feature], orders[feature]
+        for tissue in range(count + 2):
+            _store(totals, tissue, zero)
+        below, products, start = lowest, zero, 0
+        while start < lines:
+            # Values that tie with none have a loop of their own, small enough for the registers.
+            line = order[start]
+            for following in order[start + 1 :]:
+                if row[following] == row[line]:
+                    break
+                other, tissue = _load(ranks, line), tissues[line]
+                seen = _positive(other)
+                rank = below - seen
+                below, products = rank - seen, products + rank * other
+                _store(totals, tissue, _load(totals, tissue) + (rank & seen))
+                line, start = following, start + 1
+            stop, size = start, zero
+            while stop < lines and (stop == start or row[order[stop]] == row[line]):
+                seen = _positive(_load(ranks, order[stop]))
+                # Over a run of t equal values, this adds up to (t³ - t) / 3.
+                _store(totals, count + 1, _load(totals, count + 1) + (size * (size - seen) & seen))
+                size, stop = size - seen, stop + 1
+            rank = below + size
+            for line in order[start:stop]:
+                other, tissue = _load(ranks, line), tissues[line]
+                products = products + rank * other
+                _store(totals, tissue, _load(totals, tissue) + (rank & _positive(other)))
+            below, start = rank + size, stop
+        _store(totals, count, products)
+        sums = out[feature]
+        for drug in range(LANES):
+            sums[0, drug], sums[1, drug] = totals[count, drug], totals[count + 1, drug]
+        for tissue in range(count):
+            for drug in range(LANES):
+                between = float(totals[tissue, drug])
+                sums[2, drug] += between * tissue_means[tissue, drug]
+                sums[3, drug] += between * between * inverse_sizes[tissue, drug]

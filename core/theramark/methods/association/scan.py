@@ -177,9 +177,14 @@ def pair_names(
     drugs: Sequence[str], features: Features, method: Method
 ) -> dict[str, "pd.Index[str]"]:
     """The drug, feature and test of each row, drug by drug."""
-    feature = np.tile(np.arange(len(features.names)), len(drugs))
+    tests = pd.Index([method, "welch"]).take(features.binary.astype(np.int64))
     return {
         "drug": pd.Index(drugs).repeat(len(features.names)),
-        "feature": features.names.take(feature),
-        "test": pd.Index([method, "welch"]).take(features.binary.astype(np.int64)).take(feature),
+        "feature": tiled(features.names, len(drugs)),
+        "test": tiled(tests, len(drugs)),
     }
+
+
+def tiled(names: "pd.Index[str]", times: int) -> "pd.Index[str]":
+    """Appending shares the text, where taking would copy each name."""
+    return names.append([names] * (times - 1))

@@ -13,6 +13,8 @@ Method = Literal["pearson", "spearman"]
 Test = Literal["pearson", "spearman", "welch"]
 FEWEST_LINES = 5
 FALSE_DISCOVERY_RATE = 0.05
+# With fewer lines, Student's t makes a Spearman p of 1e-6 over twice too small.
+MANY_RANKS = 50
 # A textbook p under the first is replaced if shuffling gives more than the second times as much.
 _CHECKED_BELOW, _TOLERATED = 0.05, 2
 _Z_95 = special.ndtri(0.975)
@@ -44,7 +46,7 @@ def estimates(sums: Sums, test: Test, checked: BoolArray) -> dict[str, FloatArra
     """Each pair's effect, 95% interval and p; NaN where it cannot be tested.
 
     The effect is a correlation for every test, so that all features share an axis. Only `checked`
-    pairs have their p compared with what shuffling would give.
+    pairs, and those of few lines, have their p compared with what shuffling would give.
     """
     degrees = sums.n - sums.rank - 1
     r = correlation(sums.xy, sums.xx, sums.yy, sums.n, degrees)
@@ -90,7 +92,7 @@ def correlation_p(r: FloatArray, degrees: FloatArray) -> FloatArray:
     p = t_tail(degrees * r * r / (1 - r * r), degrees)
     # Ranks can agree perfectly by chance, in 2 of the n! orders.
     perfect = np.abs(r) > 1 - 1e-12
-    p[perfect] = 2 / special.gamma(degrees[perfect] + 3)
+    p[perfect] = 2 / special.gamma(np.broadcast_to(degrees, r.shape)[perfect] + 3)
     return np.maximum(p, _SMALLEST_P)
 
 
@@ -101,7 +103,7 @@ def _guarded(
 
     `pooled` is the p of Student's test, which does not trust a small group's own variance.
     """
-    small = checked & (textbook < _CHECKED_BELOW)
+    small = (checked | (sums.n < MANY_RANKS)) & (textbook < _CHECKED_BELOW)
     s = Sums(*(column[small] for column in sums))
     shape = shuffle_shape(s.n, s.x3 / s.xx**1.5, s.x4 / s.xx**2, s.y3 / s.yy**1.5, s.y4 / s.yy**2)
     second = np.fmax(shuffle_tail(r[small] * np.sqrt(s.n - s.rank), *shape), pooled[small])
@@ -113,6 +115,8 @@ def _guarded(
 def q_values(p_values: FloatArray) -> FloatArray:
     """Benjamini-Hochberg over the pairs that could be tested."""
     tested = ~np.isnan(p_values)
+    if tested.all():
+        return benjamini_hochberg(p_values)
     q = np.full(p_values.size, np.nan)
     q[tested] = benjamini_hochberg(p_values[tested])
     return q

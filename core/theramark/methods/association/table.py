@@ -8,7 +8,13 @@ import pandas as pd
 from theramark.arrays import BoolArray, FloatArray
 from theramark.methods.association.design import Design, Features
 from theramark.methods.association.scan import Estimates, heavily_tied, run_test
-from theramark.methods.association.statistics import Method, Test, correlation, correlation_p
+from theramark.methods.association.statistics import (
+    MANY_RANKS,
+    Method,
+    Test,
+    correlation,
+    correlation_p,
+)
 
 STATISTICS = (
     "n",
@@ -22,7 +28,7 @@ STATISTICS = (
 )
 # Few enough that a block's sums stay in the processor's cache.
 _FEATURES_AT_ONCE = 256
-# A sum of products of doubled ranks reaches n³/3, and 32-bit arithmetic is twice as quick.
+# A sum of products of doubled ranks reaches n³/3. Drugs with more lines go pair by pair.
 _MOST_LINES_IN_32_BITS = 1800
 # Sums of squares are differences here, so this share of the whole is rounding error.
 _NOTHING_LEFT = 1e-11
@@ -35,9 +41,10 @@ def layer_statistics(
     shape = (len(design.responses), len(features.names))
     found = {name: np.full(shape, np.nan) for name in STATISTICS}
     responses = _Responses(design)
-    # The shared path cannot check p against shuffling, which heavily tied responses call for.
-    tied = heavily_tied(design.responses)
-    everyone = np.ones(len(tied), bool)
+    # The shared path cannot check p against shuffling, which ties or few lines call for.
+    apart = heavily_tied(design.responses) | (responses.n < MANY_RANKS)
+    apart |= responses.n > _MOST_LINES_IN_32_BITS
+    everyone = np.ones(len(apart), bool)
     for start in range(0, shape[1], _FEATURES_AT_ONCE):
         progress(start / shape[1])
         block = slice(start, start + _FEATURES_AT_ONCE)
@@ -48,7 +55,7 @@ def layer_statistics(
                 part[name][:] = values.T
         pair_by_pair: list[tuple[Test, BoolArray, BoolArray]] = [
             ("spearman", everyone, gaps),
-            ("spearman", tied, ~gaps & ~binary),
+            ("spearman", apart, ~gaps & ~binary),
             ("pearson", everyone, gaps | (~binary & (method == "pearson"))),
             ("welch", everyone, binary),
         ]
@@ -89,37 +96,37 @@ class _Responses:
         self.squares = np.where(varies, (centred**2).sum(axis=0), np.nan)
 
         ranks = (2 * table.rank() - self.n - 1).fillna(0).to_numpy()
-        narrow = self.n.max() <= _MOST_LINES_IN_32_BITS
-        whole, self.sum_type = ("int16", "int32") if narrow else ("int64", "int64")
-        self.whole = [np.ascontiguousarray(values, whole) for values in (seen, ranks)]
         member = np.equal.outer(np.arange(design.tissues.max() + 1), design.tissues)
         sizes = member @ seen
-        self.inverse_sizes = 1 / np.maximum(sizes, 1)
-        self.tissue_means = member @ ranks * self.inverse_sizes
+        inverse_sizes = 1 / np.maximum(sizes, 1)
+        tissue_means = member @ ranks * inverse_sizes
+        # The features' ranks are centred, so these need not be, and 0 can stand for a gap.
+        whole = (ranks + seen * (self.n + 1)).astype(np.int32)
+        self.groups = list(zip(*map(_in_lanes, (whole, tissue_means, inverse_sizes)), strict=True))
         self.degrees_within = self.n - np.count_nonzero(sizes, axis=0) - 1
         squares = (ranks**2).sum(axis=0)
         self.rank_squares = _left(squares, 0)
-        self.squares_within = _left(squares, (self.tissue_means**2 * sizes).sum(axis=0))
+        self.squares_within = _left(squares, (tissue_means**2 * sizes).sum(axis=0))
 
     def against(self, features: Features, block: slice) -> Estimates:
         """Features by drugs. The values of features that have gaps mean nothing."""
         raw, within = self._spearman(features, block)
-        n = np.broadcast_to(self.n, raw.shape)
-        p = correlation_p(raw, n - 2)
+        p = correlation_p(raw, self.n - 2)
         return {
-            "n": n,
+            "n": np.broadcast_to(self.n, raw.shape),
             "spearman": raw,
             "pearson": np.where(np.isnan(raw), np.nan, self._pearson(features, block)),
             "p_value": p,
             "p_textbook": p,
             "effect_beyond_tissue": within,
-            "p_beyond_tissue": correlation_p(within, np.broadcast_to(self.degrees_within, n.shape)),
+            "p_beyond_tissue": correlation_p(within, self.degrees_within),
         }
 
     def _pearson(self, features: Features, block: slice) -> FloatArray:
         values = features.values[block]
-        # Taking off one line's value spares the sums of squares from cancelling.
-        x = values - values[:, self.seen.sum(axis=1).argmax(), None]
+        # Taking off the median spares the sums of squares from cancelling.
+        middle = features.orders[block, features.measured.sum() // 2, None]
+        x = values - np.take_along_axis(values, middle, axis=1)
         x[:, ~features.measured] = 0
         xy, totals = np.hsplit(x @ self.centred_and_seen, 2)
         x *= x
@@ -127,27 +134,29 @@ class _Responses:
         return correlation(xy, xx, self.squares, self.n, self.n - 2)
 
     def _spearman(self, features: Features, block: slice) -> tuple[FloatArray, FloatArray]:
-        from theramark.methods.association.rank_kernel import rank_sums
+        from theramark.methods.association.rank_kernel import LANES, rank_sums
 
-        values, (seen, ranks), n = features.values[block], self.whole, self.n
-        xy = np.zeros((len(values), len(n)), self.sum_type)
-        totals = np.zeros((len(values), *self.inverse_sizes.shape), self.sum_type)
-        ties = np.zeros(xy.shape)
-        below = np.zeros((len(seen) + 1, len(n)), seen.dtype)
-        runs = np.empty((len(seen), 2), np.uint32)
-        orders = features.orders[block]
-        rank_sums(values, orders, seen, ranks, self.tissues, below, runs, xy, totals, ties)
-        by_tissue = totals.astype(np.float64)
-        xy_between = np.einsum("ftd,td->fd", by_tissue, self.tissue_means)
-        by_tissue *= by_tissue
-        # The kernel's ranks are 1, 3, 5, ..., whose mean is n.
-        xx_between = np.einsum("ftd,td->fd", by_tissue, self.inverse_sizes) - n**3
-        xx = (n**3 - n - ties) / 3
+        values, orders, n = features.values[block], features.orders[block], self.n
+        sums = np.zeros((len(self.groups), len(values), 4, LANES))
+        for (ranks, *by_tissue), out in zip(self.groups, sums, strict=True):
+            totals = np.empty((len(by_tissue[0]) + 2, LANES), np.int32)
+            rank_sums(values, orders, ranks, self.tissues, *by_tissue, totals, out)
+        by_drug = sums.transpose(2, 1, 0, 3).reshape(4, len(values), -1)[:, :, : len(n)]
+        xy, ties, xy_between, xx_between = by_drug
+        xx = (n**3 - n) / 3 - ties
         within = (xy - xy_between, _left(xx, xx_between), self.squares_within)
         return (
-            correlation(xy.astype(np.float64), _left(xx, 0), self.rank_squares, n, n - 2),
+            correlation(xy, _left(xx, 0), self.rank_squares, n, n - 2),
             correlation(*within, n, self.degrees_within),
         )
+
+
+def _in_lanes(values: np.ndarray) -> list[np.ndarray]:
+    """The columns in groups as wide as the kernel's, the last filled up with zeros."""
+    from theramark.methods.association.rank_kernel import LANES
+
+    padded = np.pad(values, [(0, 0), (0, -values.shape[1] % LANES)])
+    return [np.ascontiguousarray(group) for group in np.hsplit(padded, padded.shape[1] // LANES)]
 
 
 def _left(squares: FloatArray, explained: FloatArray | float) -> FloatArray:

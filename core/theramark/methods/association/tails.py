@@ -17,6 +17,7 @@ def t_tail(t_squared: FloatArray, degrees: FloatArray) -> FloatArray:
     y = half * ratio
     series = (((-0.4 * y - 3.3) * y - 24) * y - 85.5) / (0.8 * y * y + 100 + b)
     p: FloatArray = special.erfc(((series + y + 3) / b + 1) * np.sqrt(0.5 * y))
+    degrees = np.broadcast_to(degrees, p.shape)
     exact = (degrees < _MANY_DEGREES) | (ratio > _MODERATE)
     p[exact] = 2 * special.stdtr(degrees[exact], -np.sqrt(t_squared[exact]))
     return p

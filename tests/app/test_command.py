@@ -1,0 +1,116 @@
+"""`theramark run` as people type it, mistakes included."""
+
+import json
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+from click.testing import CliRunner
+
+from theramark_cli.main import main
+
+PANEL = "--response response.csv --higher-is sensitive --layer rna=rna.csv --samples samples.csv"
+PREDICT = f"predict {PANEL} --model pls --folds 3 --repeats 1 --permutations 9 --no-early-stop"
+
+
+@pytest.fixture(autouse=True)
+def simulated_files(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    x, noise = np.random.default_rng(0).normal(size=(2, 24, 3))
+    lines = pd.Index([f"LINE{i}" for i in range(24)], name="cell_line")
+    pd.DataFrame(x, lines, ["EGFR", "BRAF", "KRAS"]).to_csv("rna.csv")
+    pd.DataFrame(x + 0.3 * noise, lines, ["drugA", "drugB", "drugC"]).to_csv("response.csv")
+    pd.DataFrame({"tissue": ["lung", "skin"] * 12}, lines).to_csv("samples.csv")
+    doses = [(line, "drugA", d, 1 / (1 + d)) for line in lines[:2] for d in (0.01, 0.1, 1, 10, 100)]
+    columns = ["cell_line", "drug", "dose_uM", "viability"]
+    pd.DataFrame(doses, columns=columns).to_csv("doses.csv", index=False)
+
+
+def run(command, out="out"):
+    return CliRunner().invoke(main, ["run", *command.split(), "--out", out], catch_exceptions=False)
+
+
+def contents(folder):
+    return {path.name: path.read_bytes() for path in Path(folder).iterdir()}
+
+
+@pytest.mark.parametrize(
+    ("command", "tables"),
+    [
+        (
+            PREDICT,
+            {
+                "scores": "drug layer model n spearman r2 permutations p_value q_value "
+                "p_beyond_tissue",
+                "predictions": "drug layer model cell_line repeat fold observed predicted "
+                "components",
+                "coefficients": "drug layer feature coefficient",
+            },
+        ),
+        (
+            f"associate {PANEL}",
+            {"associations": "drug layer feature n spearman p_value q_value p_beyond_tissue"},
+        ),
+        (
+            "curves --response doses.csv",
+            {"summaries": "cell_line drug mean_viability active_area ic50 emax"},
+        ),
+    ],
+    ids=["predict", "associate", "curves"],
+)
+def test_a_run_writes_its_tables_report_and_record(command, tables):
+    assert run(f"{command} --drug drugA --seed 3").exit_code == 0
+    for name, columns in tables.items():
+        table = pd.read_csv(f"out/{name}.csv")
+        assert set(columns.split()) <= set(table)
+        assert set(table["drug"]) == {"drugA"}
+    files = contents("out")
+    assert json.loads(files["run.json"])["seed"] == 3
+    assert b"drugA" in files["report.html"]
+
+
+@pytest.mark.parametrize(
+    ("command", "message"),
+    [
+        ("predict --response response.csv --layer rna=rna.csv", "--higher-is"),
+        ("predict --response response.csv --higher-is sensitive", "no layer"),
+        ("associate --response response.csv --higher-is sensitive", "no layer"),
+        (f"predict {PANEL} --drug druga", 'Did you mean "drugA"'),
+        (f"associate {PANEL} --tissue Lung", 'Did you mean "lung"'),
+        (f"predict {PANEL} --most-variable 0", "'--most-variable': Input should be greater"),
+        (f"lacrosse {PANEL} --max-lcs 0", "'--max-lcs': Input should be greater"),
+        (f"compare {PANEL} --fold-column part", 'no column "part"'),
+        (f"curves {PANEL}", "doses and viabilities"),
+        (f"predict {PANEL} --layer rna.csv", "NAME=FILE"),
+        (f"predict {PANEL} --layer rna=rna.csv", "Two layers have one name"),
+        (f"predict {PANEL} --read transform=none", "FILE.OPTION=VALUE"),
+    ],
+)
+def test_a_mistake_gets_a_message(command, message):
+    result = run(command)
+    assert result.exit_code != 0
+    assert message in result.stderr
+
+
+@pytest.mark.parametrize(
+    ("out", "message"), [("rna.csv", "is a file"), ("rna.csv/a", "Cannot write")]
+)
+def test_out_must_be_a_folder(out, message):
+    assert message in run(PREDICT, out).stderr
+
+
+def test_a_folder_holds_one_run():
+    run(f"associate {PANEL}")
+    before = contents("out")
+    assert "Choose another folder" in run(PREDICT).stderr
+    assert contents("out") == before
+    assert run(f"associate {PANEL} --drug drugB").exit_code == 0
+    assert contents("out").keys() == before.keys()
+    assert set(pd.read_csv("out/associations.csv")["drug"]) == {"drugB"}
+
+
+def test_a_file_of_the_users_own_is_not_written_over():
+    Path("scores.csv").write_text("mine")
+    assert "already holds scores.csv" in run(PREDICT, ".").stderr
+    assert Path("scores.csv").read_text() == "mine"
