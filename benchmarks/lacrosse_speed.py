@@ -54,7 +54,7 @@ def yardstick(features):
 def measure(screen, markers, background):
     ticks = []
     start = time.process_time()
-    fit = LacrosseRegressor(background=background)
+    fit = LacrosseRegressor(chains=2, background=background)
     fit.fit_screen(screen, lambda share: ticks.append(time.process_time()))
     seconds = time.process_time() - start
     sweep = np.diff(np.reshape(ticks, (fit.chains, -1))[:, fit.sweeps // 2 :]).mean()
@@ -66,7 +66,7 @@ def measure(screen, markers, background):
         "LCs": f"{fit.trace_[:, fit.sweeps // 2 :, 0].mean():.1f}",
         "One sweep, ms": f"{1000 * sweep:.1f}",
         "One sweep, yardsticks": f"{sweep / yardstick(screen.features):.2f}",
-        "Whole default fit, s": f"{seconds:.0f}",
+        f"{fit.chains} chains of {fit.sweeps:,} sweeps, s": f"{seconds:.0f}",
         "Peak memory so far, MB": resource.getrusage(resource.RUSAGE_SELF).ru_maxrss // 1024,
         f"Confident markers: true (of {markers.size}), false": f"{true}, {confident.size - true}",
         **{

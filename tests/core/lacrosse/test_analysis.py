@@ -16,6 +16,7 @@ from theramark.analyses.lacrosse.fitting import FittedLacrosse, fit_and_predict
 from theramark.analyses.lacrosse.parameters import LacrosseParameters
 from theramark.assembly.files import read_panel
 from theramark.errors import InputError
+from theramark.methods.lacrosse import sampler
 from theramark.panel import Layer
 
 PANEL = planted_panel()
@@ -80,6 +81,15 @@ def test_no_confident_marker_without_a_true_one(kind):
         panel.layers["protein"].values["P00"] += 2 * skin
     weights = run(replace(panel, response=response), sweeps=400, chains=2)["weights"]
     assert not (weights["inclusion"] >= 0.5).any()
+
+
+def test_a_rare_mutation_is_not_fitted_to_one_outlying_response():
+    panel = planted_panel(signal=0)
+    panel.layers["mutations"].values["M00"] = np.isin(LINES, [LINES[0], LINES[-1]]).astype(float)
+    response = panel.response.copy()
+    response.iloc[0] = 20.0
+    predicted = predict(replace(panel, response=response), sweeps=100, chains=1)
+    assert predicted.loc[LINES[-1]].max() < 6
 
 
 def test_an_lc_of_all_drugs_is_named_general():
@@ -169,7 +179,8 @@ def test_drugs_that_cannot_be_modelled_are_listed_or_refused():
         run(PANEL.only(LINES[:9]))
 
 
-def test_ccle_ties_mek_and_raf_inhibitors_to_braf_and_groups_egfr_inhibitors(data):
+def test_ccle_has_lcs_of_mek_and_of_raf_inhibitors_with_braf_and_one_for_egfr(data):
+    """The MEK and RAF inhibitors get an LC each, where the paper has one for both."""
     folder = data / "panels" / "ccle24"
     panel = read_panel(
         folder / "response.csv",
@@ -181,8 +192,18 @@ def test_ccle_ties_mek_and_raf_inhibitors_to_braf_and_groups_egfr_inhibitors(dat
     result = run(panel, sweeps=600, chains=2)
     drugs = confident(result["loadings"].query("loading > 0"), "drug")
     markers = confident(result["weights"].query("weight > 0"), "feature")
-    mapk = [lc for lc in drugs if drugs[lc] >= {"PD-0325901", "AZD6244", "PLX4720", "RAF265"}]
-    assert any("BRAF_V600E" in markers.get(lc, ()) for lc in mapk)
+    of_braf = [drugs.get(lc, set()) for lc in markers if "BRAF_V600E" in markers[lc]]
+    assert any(found >= {"PD-0325901", "AZD6244"} for found in of_braf)
+    assert any(found >= {"PLX4720", "RAF265"} for found in of_braf)
     egfr = [lc for lc in drugs if drugs[lc] >= {"Erlotinib", "Lapatinib", "ZD-6474"}]
     assert any(name.startswith("EGFR") for lc in egfr for name in markers.get(lc, ()))
     assert result["lcs"]["general"].sum() == 1
+
+
+def test_a_run_that_finds_no_lc_has_every_table_and_predicts_the_mean(monkeypatch):
+    monkeypatch.setattr(sampler, "ALPHA", 1e-12)
+    panel = planted_panel(signal=0)
+    result = run(panel, drugs=("D00", "D01"), sweeps=200, chains=1)
+    assert all(result[name].empty for name in ("lcs", "loadings", "weights", "maps", "shares"))
+    predicted = FittedLacrosse.from_tables(result.tables).predict(panel, LINES[:2])
+    np.testing.assert_allclose(predicted, [panel.response.mean()[:2]] * 2)

@@ -22,11 +22,11 @@ class Costs:
         dense = dense if parameters.background else []
         axes = sum(min(lines, size) for size in dense)
         # The number of LCs is not known yet. More drugs and more lines reveal more of them.
-        lcs = min(parameters.max_lcs, 2 + (drugs * lines) ** 0.5 / 8)
-        per_lc = 1e-5 * len(layers) + lines * (6e-8 + 4e-10 * axes + 7e-10 * drugs)
+        lcs = min(parameters.max_lcs, 3 + (drugs * lines) ** 0.5 / 5)
+        per_lc = 3e-5 * len(layers) + lines * (1e-7 + 2e-10 * axes + 5e-10 * drugs)
         return cls(
             set_up=0.05
             + features * (5e-6 + lines * (2e-8 + 1e-10 * drugs))
             + sum(lines**2 * (1e-10 * size + 3e-10 * lines) for size in dense),
-            sweep=3e-4 + lcs * (per_lc + features * (3e-9 + 6e-11 * drugs)),
+            sweep=5e-4 + lcs * (per_lc + features * (8e-9 + 4e-11 * drugs)),
         )
