@@ -18,7 +18,7 @@ class CachingReader:
         self._layers: list[tuple[Reading, StoredMatrix]] = []
 
     def read(self, source: Source) -> Reading:
-        facts = (version("theramark"), source.role, source.path.name, source.filename)
+        facts = (version("theramark"), source.role, source.path.name, source.filename, source.label)
         key = hashlib.sha256(repr((facts, source.options.model_dump_json())).encode()).hexdigest()
         with self._services.reading() as session:
             cached = session.get(CachedReading, key)

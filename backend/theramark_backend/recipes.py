@@ -32,7 +32,7 @@ class InputFile(BaseModel):
     from_library: bool = False
 
     def source(self, files: FileStore) -> Source:
-        return Source(self.role, files.path(self.original), self.filename, self.options)
+        return Source(self.role, files.path(self.original), self.filename, self.options, self.name)
 
     def digest(self) -> InputDigest:
         return InputDigest(
