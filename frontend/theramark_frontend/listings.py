@@ -5,8 +5,10 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
 from theramark.analyses.page import Listing, View
+from theramark.analyses.tables import ColumnType
 
 PAGE_SIZE = 15
 # A table this short is not worth a second page.
@@ -16,6 +18,7 @@ _SHOWN_WHOLE = 30
 @dataclass(frozen=True)
 class Arranged:
     rows: list[tuple[str | None, tuple[Any, ...]]]  # Each row's link and cells.
+    kinds: list[ColumnType]
     found: int
     page: int
     pages: int
@@ -25,6 +28,7 @@ class Arranged:
 
 def arrange(listing: Listing, view: View, page_size: int = PAGE_SIZE) -> Arranged:
     table = listing.rows[list(listing.columns)].reset_index(drop=True)
+    kinds = [_kind(table[name], column.type) for name, column in listing.columns.items()]
     search = view.text(f"{listing.name}.find")
     if search:
         hits = np.zeros(len(table), dtype=bool)
@@ -46,4 +50,9 @@ def arrange(listing: Listing, view: View, page_size: int = PAGE_SIZE) -> Arrange
         (None if listing.links is None else listing.links[position], tuple(cells))
         for position, *cells in shown.itertuples(name=None)
     ]
-    return Arranged(rows, len(table), page, pages, sort, search)
+    return Arranged(rows, kinds, len(table), page, pages, sort, search)
+
+
+def _kind(values: "pd.Series[float]", declared: ColumnType) -> ColumnType:
+    """A column of 0 and 1, such as a mutation's, needs no decimals."""
+    return "integer" if declared == "number" and values.dropna().isin((0, 1)).all() else declared

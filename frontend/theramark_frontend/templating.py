@@ -13,7 +13,7 @@ from theramark.figures.style import CONFIG
 from theramark.readers.wording import counted
 from theramark_frontend import wording
 from theramark_frontend.listings import arrange
-from theramark_frontend.views import address
+from theramark_frontend.views import address, stays_on_page, uninviting
 
 STATIC = Path(__file__).with_name("static")
 PLOTLY_ADDRESS = f"/static/plotly-{version('plotly')}.js"
@@ -37,6 +37,7 @@ environment.globals.update(
     plotly_config=CONFIG,
     arrange=arrange,
     address=address,
+    stays_on_page=stays_on_page,
 )
 environment.filters.update(
     cell=wording.cell,
@@ -44,6 +45,7 @@ environment.filters.update(
     duration=wording.duration,
     option_label=wording.option_label,
     figure_json=_figure_json,
+    uninviting=uninviting,
 )
 environment.tests["text_control"] = lambda control: isinstance(control, TextControl)
 environment.tests["chart"] = lambda block: isinstance(block, Chart)

@@ -1,8 +1,14 @@
-"""Addresses of views."""
+"""Addresses of views, and what is left of a page's links outside the app."""
 
+import re
 from urllib.parse import parse_qs, urlencode, urljoin, urlsplit
 
-from theramark.analyses.page import View
+import numpy as np
+
+from theramark.analyses.page import Chart, Listing, View
+
+# A caption invites a click in a sentence of its own, which holds no name.
+_INVITATION = re.compile(r"(?:^|(?<=\.) )Click [^.]*\.")
 
 
 def address(view: View, link: str = "", panel_id: str | None = None) -> str | None:
@@ -16,3 +22,18 @@ def address(view: View, link: str = "", panel_id: str | None = None) -> str | No
     merged = {**view.query, **parse_qs(parts.query, keep_blank_values=True)}
     query = urlencode([(name, v) for name, values in merged.items() for v in values if v])
     return f"?{query}" + (f"#{parts.fragment}" if parts.fragment else "")
+
+
+def stays_on_page(block: Chart | Listing) -> bool:
+    """Whether its links only change the view, so that they work in a share link too."""
+    if isinstance(block, Listing):
+        links = [block.links]
+    else:
+        links = [trace.customdata for trace in block.figure.data]
+    listed = (np.ravel(np.asarray(some, dtype=object)) for some in links if some is not None)
+    return {link[0] for some in listed for link in some if link and isinstance(link, str)} == {"?"}
+
+
+def uninviting(caption: str) -> str:
+    """The caption for a place where a click would do nothing."""
+    return _INVITATION.sub("", caption).strip()

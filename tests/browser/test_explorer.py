@@ -51,6 +51,8 @@ def test_search_brush_drill_down_back_and_share(panel, visit):
     expect(theirs.locator("#block-pairs tbody tr")).to_have_count(brushed)
     expect(drawn(theirs, "volcano").locator(".point").first).to_be_attached()
     expect(theirs.locator("#block-pairs tbody a, select, panel-search")).to_have_count(0)
+    expect(page.locator("#block-volcano figcaption")).to_contain_text("Click")
+    expect(theirs.locator("main")).not_to_contain_text("Click")
 
 
 def test_lassoed_lines_become_a_group_and_a_subset(panel, visit):
@@ -72,3 +74,8 @@ def test_a_feature_is_picked_as_a_covariate(panel, visit):
     page.get_by_role("combobox", name="Type a feature").fill("her2 py")
     page.get_by_role("option", name="HER2_pY1248").click()
     expect(page.locator("#verdict h1")).to_contain_text("beyond tissue and HER2_pY1248")
+
+    page.locator("#page-covariate").click()
+    page.get_by_label("fold", exact=True).check()
+    page.keyboard.press("Escape")
+    expect(page.locator("#verdict h1")).to_contain_text("fold")

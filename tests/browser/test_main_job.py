@@ -38,6 +38,7 @@ def test_upload_run_heatmap_and_share(deployment, visit, data):
     expect(page.locator("#block-marker")).to_be_in_viewport()
     assert "feature=" in page.url
     marker = page.locator("#block-marker h3").inner_text()
+    expect(page.locator("#markers a.button[href*='/explore/pair?']")).to_be_visible()
 
     for kind, start in (("SVG", b"<svg"), ("PNG", b"\x89PNG"), ("Data", b"cell_line")):
         with page.expect_download() as saved:
@@ -58,7 +59,7 @@ def test_upload_run_heatmap_and_share(deployment, visit, data):
     assert verdict(theirs) == answer
     expect(theirs.locator("#block-marker h3")).to_have_text(marker)
     expect(drawn(theirs, "coefficients").locator(".hm image").first).to_be_visible()
-    expect(theirs.get_by_role("link", name="Panels")).to_have_count(0)
+    expect(theirs.locator("a[href^='/']:not([href^='/s/'])")).to_have_count(0)
 
     press(page, "Revoke")
     expect(page.get_by_label("Share link")).to_have_count(0)

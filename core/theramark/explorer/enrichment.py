@@ -127,12 +127,11 @@ def enrichment_page(context: Context, view: View) -> Page:
     chosen_names([layer], panel.layers, "layer")
     collection = view.one("collection", list(context.gene_sets))
     controls: list[Control | TextControl] = [
-        TextControl("markers", "Features or genes", text, multiline=True),
+        TextControl("markers", "Features or genes, by line or with commas", text, multiline=True),
         Control("layer", "Chosen from the layer", {n: n for n in panel.layers}, [layer]),
         Control("collection", "Gene sets", {n: n for n in context.gene_sets}, [collection]),
     ]
-    advice = "Separate names by lines, commas or semicolons. Several features of a gene count once."
-    form = Section("markers", "Markers", advice, controls)
+    form = Section("markers", "Markers", "Several features of a gene count once.", controls)
     measured = _measured(panel, layer)
     found = measured.read(text)
     markers = set(filter(None, found.values()))

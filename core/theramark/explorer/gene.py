@@ -83,12 +83,14 @@ def gene_page(context: Context, view: View) -> Page:
 
 
 def _verdict(panel: Panel, gene: str, pairs: pd.DataFrame, setting: str) -> str:
-    tested, best = counted(pairs["drug"].nunique(), "drug"), pairs.iloc[0]
+    drugs, best = pairs["drug"].nunique(), pairs.iloc[0]
+    tested = counted(drugs, "drug")
     found = pairs.loc[pairs["found"], "drug"].nunique()
     if not found:
-        return f"{gene} was not shown to go with the response to any of {tested}{setting}."
+        named = f"any of {tested}" if drugs > 1 else best["drug"]
+        return f"{gene} was not shown to go with the response to {named}{setting}."
     lead = sentence(f"{in_words(panel, best)}{setting} (r\xa0=\xa0{signed(best['effect'])})")
-    return f"{lead} {gene} is a marker for {found:,} of {tested}."
+    return f"{lead} {gene} is a marker for {found:,} of {tested}." if drugs > 1 else lead
 
 
 def _stored_section(context: Context, gene: str, features: Sequence[Feature]) -> Section:

@@ -91,7 +91,7 @@ def _verdict(name: str, tests: pd.DataFrame, beyond: str, possible: Sequence[str
     if claims:
         return f"Against the other lines{setting}, {name} is {', and '.join(claims)}."
     tested = counted(tests[column("p_value", beyond)].count(), "drug")
-    return f"{name} was not shown to differ from the other lines{setting} ({tested} tested)."
+    return f"The group {name} was not shown to differ from the rest{setting} ({tested} tested)."
 
 
 def _tissue_notes(tests: pd.DataFrame, possible: Sequence[str]) -> list[str]:

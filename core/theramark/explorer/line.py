@@ -167,7 +167,6 @@ def _chart(name: str, noun: str, drawn: pd.DataFrame, axis: str, caption: str) -
     if drawn["z_tissue"].notna().any():
         series["z_tissue"] = "Against its tissue"
     figure = paired_dots(drawn.assign(hover=hover), series, axis)
-    figure.layout.meta = {"min_width": 560 if noun == "drug" else 0}
     data = drawn.drop(columns=["label", "link"])
     return Chart(name, f"Most unusual {noun}s", caption, figure, data)
 

@@ -85,7 +85,6 @@ def forest_figure(rows: pd.DataFrame, effect_title: str) -> go.Figure:
         xaxis=titled(f"{effect_title}<br>{_SIDES}", rangemode="tozero"),
         yaxis=row_axis(labels),
         showlegend=False,
-        meta={"min_width": 460},
     )
     return figure.add_traces([whiskers, points(rows, "effect", "row", marker=marker)])
 

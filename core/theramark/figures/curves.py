@@ -26,10 +26,11 @@ def ranking_figure(ranked: pd.DataFrame, shown: Sequence[str], links: Sequence[s
             "dtick": 1 if named else len(names),
             "tickangle": -60,
             "tickfont": {"size": 10},
-            "title": {"text": f"{len(names):,} cell lines, most sensitive first"},
+            "title": {"text": f"{len(names):,} cell lines, most sensitive first", "standoff": 8},
         },
         yaxis={"title": {"text": "Active area"}, "rangemode": "nonnegative"},
         showlegend=False,
+        meta={"min_width": 100 + 13 * len(names) if named else 0},
     )
     hover = np.array(
         [

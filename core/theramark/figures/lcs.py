@@ -79,7 +79,6 @@ def activity_figure(lines: pd.DataFrame) -> go.Figure:
         margin={"t": 12},
         xaxis=titled("Activity (SDs)"),
         yaxis=row_axis(labels, showgrid=True),
-        meta={"min_width": 480},
         showlegend=False,
     )
     marker = {"size": 6, "color": ACCENT, "opacity": 0.6}

@@ -3,6 +3,7 @@
 from collections import Counter
 
 from fastapi import APIRouter, Request, Response
+from pydantic_core import to_json
 
 from theramark.analyses.kinds import KINDS
 from theramark.analyses.parameters import Basic, NamesOf
@@ -47,16 +48,19 @@ def run_form(
     version = find(session, PanelRecord, panel_id).latest
     panel = open_panel(services.files, version)
     fields = fields_of(KINDS[kind].parameters)
+    advanced = [field for field in fields if Basic() not in field.marks]
+    values = {field.name: field.default for field in fields}
+    values |= find(session, Run, like).parameters if like else {}
     return render(
         "new_run.html",
         panel=PanelOut.of(version),
         analysis=KINDS[kind],
         groups=groups_of(session, version.panel),
         basic=[field for field in fields if Basic() in field.marks],
-        advanced=[field for field in fields if Basic() not in field.marks],
+        advanced=advanced,
+        customised=any(to_json(values[field.name]) != to_json(field.default) for field in advanced),
         names={field.name: _names_for(field, panel) for field in fields},
-        values={field.name: field.default for field in fields}
-        | (find(session, Run, like).parameters if like else {}),
+        values=values,
     )
 
 

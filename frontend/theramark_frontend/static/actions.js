@@ -8,38 +8,61 @@ function currentView() {
   return Object.fromEntries([...query.keys()].map((name) => [name, query.getAll(name)]));
 }
 
+// The last refusal, which another try of the same form takes away.
+let complaint;
+
 function complain(form, text) {
   if (!form.closest("dialog")) return notify(text);
   // A modal dialog covers the tray.
-  form.querySelector(".error")?.remove();
   const message = { className: "message error", role: "alert", textContent: text };
-  form.prepend(Object.assign(document.createElement("p"), message));
+  return form.insertAdjacentElement("afterbegin", Object.assign(document.createElement("p"), message));
+}
+
+// One request at a time, so that quick changes arrive in the order in which they were made.
+let sending = Promise.resolve();
+
+function sendInTurn(...request) {
+  const answer = sending.then(() => send(...request));
+  sending = answer.catch(() => {});
+  return answer;
 }
 
 async function submit(form) {
   const { api, next, confirm: question, withView, stay } = form.dataset;
-  if (form.ariaBusy || (question && !confirm(question))) return;
+  if (question && !confirm(question)) return;
   const [method, url] = api.split(" ");
   const body = bodyOf(form);
   if (withView !== undefined) body.view = currentView();
   form.ariaBusy = "true";
+  if (complaint?.form === form) complaint.message.remove();
   try {
-    const answer = await send(method, url, body);
+    const answer = await sendInTurn(method, url, body);
+    // The form stays busy while the next page loads, or a second click would start a second run.
     if (next) return location.assign(next.replace(/{(\w+)}/, (_, key) => encodeURIComponent(answer[key])));
     if (stay === undefined && form.parentElement.matches("dialog")) form.parentElement.close();
     await refresh({ settle: url.startsWith("/api/drafts/") });
   } catch (error) {
-    complain(form, error.message);
-  } finally {
-    form.ariaBusy = null;
+    complaint = { form, message: complain(form, error.message) };
   }
+  form.ariaBusy = null;
 }
+
+// Back can bring a page out of the browser's memory, as it was left.
+addEventListener("pageshow", ({ persisted }) => {
+  if (!persisted) return;
+  for (const form of document.forms) form.ariaBusy = null;
+  for (const dialog of document.querySelectorAll("dialog")) dialog.close();
+  refresh();
+});
 
 document.addEventListener("submit", (event) => {
   if (!event.target.dataset.api) return;
   event.preventDefault();
-  submit(event.target);
+  if (!event.target.ariaBusy) submit(event.target);
 });
+
+// The browser cannot point at a wrong value in a closed part of a form.
+document.addEventListener("invalid", ({ target }) => target.closest("details")?.setAttribute("open", ""), true);
 
 document.addEventListener("change", ({ target }) => {
   if (target.form?.matches("[data-auto]")) submit(target.form);

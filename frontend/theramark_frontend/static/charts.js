@@ -9,6 +9,11 @@ const nearScreen = new IntersectionObserver(
   { rootMargin: "600px" },
 );
 
+/** Where a point leads, if anywhere: only those who may see the panel can leave the page. */
+function linkOf({ points: [{ customdata: link }] }) {
+  return typeof link === "string" && (link.startsWith("?") || document.body.dataset.panel) ? link : "";
+}
+
 class PlotFigure extends HTMLElement {
   connectedCallback() {
     this.plot = this.querySelector(".plot");
@@ -38,14 +43,16 @@ class PlotFigure extends HTMLElement {
     // On a touch screen a drag has to scroll the page, until a tool is picked.
     layout.dragmode = matchMedia("(pointer: coarse)").matches ? false : selecting || layout.dragmode;
     await Plotly.newPlot(this.plot, data, layout, config);
-    this.plot.on("plotly_click", ({ points: [{ customdata: link }] }) => {
-      if (link && typeof link === "string") this.announce("follow", link);
-    });
+    if (!("leads" in this.dataset)) return;
+    this.plot.on("plotly_click", (event) => linkOf(event) && this.announce("follow", linkOf(event)));
+    this.plot.on("plotly_hover", (event) => this.classList.toggle("pointing", linkOf(event) !== ""));
+    this.plot.on("plotly_unhover", () => this.classList.remove("pointing"));
     this.plot.on("plotly_selected", (selection) => this.select(selection ?? {}));
   }
 
   select({ range, lassoPoints, points }) {
-    if (range) this.announce("follow", `?${this.dataset.brush}=${[...range.x, ...range.y]}`);
+    const corners = range && [...range.x, ...range.y].map((value) => Number(value.toPrecision(4)));
+    if (corners) this.announce("follow", `?${this.dataset.brush}=${corners}`);
     if (!lassoPoints) return;
     const lines = new Set(points.map((point) => point.data.ids?.[point.pointNumber]).filter(Boolean));
     this.announce("lasso", [...lines]);

@@ -8,6 +8,13 @@ function roughly(seconds) {
   return `about ${Math.round(seconds / 3600)} hours`;
 }
 
+async function estimate(form) {
+  // The server would name the parameter, which is not what the form calls it.
+  const wrong = form.querySelector("input:invalid");
+  if (wrong) throw new Error(`${wrong.labels[0].textContent}: ${wrong.validationMessage}`);
+  return send("POST", "/api/runs/estimate", bodyOf(form));
+}
+
 class RunEstimate extends HTMLElement {
   turn = 0;
 
@@ -18,7 +25,7 @@ class RunEstimate extends HTMLElement {
 
   async update() {
     const turn = ++this.turn;
-    const [text, style] = await send("POST", "/api/runs/estimate", bodyOf(this.closest("form"))).then(
+    const [text, style] = await estimate(this.closest("form")).then(
       ({ seconds }) => [`Takes ${roughly(seconds)}.`, "muted"],
       (error) => [error.message, "message error"],
     );

@@ -17,4 +17,5 @@ export function notify(text) {
   const item = addToTray(text);
   item.classList.add("error");
   addButton(item, "Dismiss", () => item.remove());
+  return item;
 }

@@ -1,5 +1,7 @@
 """The result of an `associate` run. It reads the leading pairs, never the whole table."""
 
+from dataclasses import replace
+
 import pandas as pd
 
 from theramark.analyses.associate.computing import LEADING
@@ -42,11 +44,15 @@ def associate_page(parameters: AssociateParameters, tables: Tables, view: View) 
     if facts["simulated"]:
         notes.insert(0, "This panel is simulated.")
     picker = Control("drug", "Drug", {name: name or "All drugs" for name in drugs}, [drug])
+    leads = (
+        {f"Explore {drug}": explore("drug", drug=drug, method=parameters.method)} if drug else {}
+    )
+    pairs = replace(_leading_pairs(shown, parameters.method, adjusted, beyond), links=leads)
     return Page(
         _verdict(counts, shown.iloc[0], drug, beyond) + _chance(counts, shown),
         notes,
         [picker],
-        [_leading_pairs(shown, adjusted, beyond), _by_drug(counts, top, adjusted)],
+        [pairs, _by_drug(counts, top, adjusted)],
     )
 
 
@@ -70,9 +76,9 @@ def _chance(counts: pd.DataFrame, top: pd.DataFrame) -> str:
     return " With this many pairs tested, chance alone could give that." if doubtful else ""
 
 
-def _leading_pairs(top: pd.DataFrame, adjusted: bool, beyond: str) -> Section:
+def _leading_pairs(top: pd.DataFrame, method: str, adjusted: bool, beyond: str) -> Section:
     names = top[["drug", "layer", "feature"]].itertuples(index=False)
-    links = [explore("pair", drug=drug, layer=layer, feature=f) for drug, layer, f in names]
+    links = [explore("pair", drug=d, layer=at, feature=f, method=method) for d, at, f in names]
     points = top.assign(label=top["feature"] + " · " + top["drug"], detail=top["layer"])
     shown = ["feature", "drug", "layer", "n", "spearman", "pearson", "p_value", "q_value"]
     shown += ["p_beyond_tissue", "q_beyond_tissue"] if adjusted else []

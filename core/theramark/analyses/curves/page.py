@@ -14,7 +14,7 @@ from theramark.analyses.curves.viewer import (
 from theramark.analyses.page import Chart, Control, Listing, Page, Section, View
 from theramark.analyses.tables import Column, Tables
 from theramark.figures.curves import agreement_figure, ranking_figure
-from theramark.figures.style import link
+from theramark.figures.style import explore, link
 
 _OVERVIEW = ["cell_line", "drug", "active_area", "ic50", "ic50_censored", "flags"]
 _LISTED = [
@@ -121,15 +121,17 @@ def _line_links(drug: str, lines: Sequence[str]) -> list[str]:
 
 
 def _ranking_section(ranked: pd.DataFrame, shown: Sequence[str], links: Sequence[str]) -> Section:
+    drug = ranked["drug"].iloc[0]
     chart = Chart(
         "ranking",
-        f"Sensitivity to {ranked['drug'].iloc[0]}",
+        f"Sensitivity to {drug}",
         "Active area is the mean inhibition over log dose: 0 is no effect, and 1 is no survivor "
-        "at any dose. Dots mark the lines drawn below.",
+        "at any dose. Dots mark the lines drawn below. Click a bar to see its curve.",
         ranking_figure(ranked, shown, links),
         ranked[_OVERVIEW],
     )
-    return Section("overview", "Which lines respond?", blocks=[chart])
+    leads = {f"Explore {drug}": explore("drug", drug=drug)}
+    return Section("overview", "Which lines respond?", blocks=[chart], links=leads)
 
 
 def _agreement_section(tables: Tables, drug: str) -> Section:

@@ -45,7 +45,7 @@ def viewer_section(tables: Tables, ranked: pd.DataFrame, shown: Sequence[str]) -
     return Section(
         "viewer",
         "Curves",
-        f"Pick up to {_MOST_CURVES} cell lines, or click a bar above.",
+        f"Pick up to {_MOST_CURVES} cell lines.",
         [_picker("cell_line", "Cell lines", ranked["cell_line"].tolist(), shown, multiple=True)],
         [_chart("curves", title, curves, _points(tables, curves))],
     )

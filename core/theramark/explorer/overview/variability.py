@@ -43,9 +43,7 @@ def variability_section(panel: Panel) -> Section | None:
         f"The top {len(top)} of {len(drugs):,} drugs, with their targets. SD / mean is used only "
         "where the response is a viability, since it depends on where zero lies."
     )
-    figure = ranked_bars(rows, f"{measure} across cell lines").update_layout(
-        meta={"min_width": 520}
-    )
+    figure = ranked_bars(rows, f"{measure} across cell lines")
     chart = Chart("most-variable", "Most variable drugs", caption, figure, top)
     return Section("variability", "Variability", text, blocks=[chart])
 

@@ -108,7 +108,9 @@ def drugs_section(by_drug: pd.DataFrame, ranked: Sequence[str], shown: Sequence[
         Control("against", "Against", rivals, shown[1:]),
     ]
     text = "One drug's score rests on few responses, so small differences between drugs are noise."
-    listing = Listing("drugs", "Each drug", rows, columns, links=rows["link"].tolist())
+    listing = Listing(
+        "drugs", "Each drug", rows[list(columns)], columns, links=rows["link"].tolist()
+    )
     return Section("drugs", "Drugs", text, controls if len(ranked) > 2 else [], [*charts, listing])
 
 

@@ -128,7 +128,7 @@ def _features(lc: LC) -> Listing:
     }
     caption = (
         f"A marker is a feature with an inclusion of at least {CONFIDENT}. Correlated features "
-        f"share theirs. Each leads to its plot with {lc.leading_drugs[0]}."
+        "share theirs. Click one to see it against the LC's leading drug."
     )
     title = f"Features of {lc.name}"
     return Listing("weights", title, lc.weights, columns, caption, lc.pair_links(lc.weights))

@@ -67,7 +67,7 @@ def _bars(findings: Findings, lc: LC, name: str, rows: pd.DataFrame) -> Chart:
         link=lc.pair_links(rows),
     )
     figure = ranked_bars(bars, f"Pearson's r with {short(name)}")
-    caption = f"Click a bar to see that feature against {lc.leading_drugs[0]}."
+    caption = "Click a bar to see that feature against the LC's leading drug."
     return Chart("stand-ins", f"Features that could stand in for {name}", caption, figure, rows)
 
 

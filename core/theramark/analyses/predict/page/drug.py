@@ -13,6 +13,7 @@ from theramark.figures.lines import marker_figure, prediction_figure
 from theramark.figures.markers import marker_bars
 from theramark.figures.marks import signed
 from theramark.figures.scores import null_histogram
+from theramark.figures.style import explore
 
 _CLAIMS = {
     judged.BEYOND_TISSUE: "{scope} predict sensitivity to {drug} beyond tissue",
@@ -33,7 +34,8 @@ def drug_sections(focus: Focus, view: View, coefficients: pd.DataFrame) -> list[
     options = {drug: drug for drug in sorted(focus.models.index, key=str.casefold)}
     controls = [Control("drug", "Drug", options, [focus.drug])] if len(options) > 1 else []
     blocks = [_predictions(focus, lines), _null(focus)]
-    section = Section("drug", focus.drug, _sentence(focus, view), controls, blocks)
+    links = {f"Explore {focus.drug}": explore("drug", drug=focus.drug)}
+    section = Section("drug", focus.drug, _sentence(focus, view), controls, blocks, links)
     model = coefficients.loc[[focus.drug]].iloc[0].dropna().rename("coefficient")
     return [section, _markers_section(focus, view, lines, model)]
 
@@ -122,7 +124,10 @@ def _markers_section(
     else:
         text += f" The run holds no values of {feature} for these lines: it keeps only top markers."
     control = Control("feature", "Feature", {name: name for name in features}, [feature])
-    return Section("markers", "Markers", text, [control], [*blocks, _lines(focus, feature, lines)])
+    blocks.append(_lines(focus, feature, lines))
+    pair = explore("pair", drug=focus.drug, layer=focus.layer, feature=feature)
+    links = {f"Explore {feature} against {focus.drug}": pair}
+    return Section("markers", "Markers", text, [control], blocks, links)
 
 
 def _marker(focus: Focus, feature: str, lines: pd.DataFrame) -> Chart:
@@ -150,4 +155,5 @@ def _lines(focus: Focus, feature: str, lines: pd.DataFrame) -> Listing:
         del columns["tissue"]
     rows = lines.sort_values("observed", ascending=_higher_is(focus) == "resistant", kind="stable")
     title = f"Cell lines, most sensitive to {focus.drug} first"
-    return Listing("lines", title, rows[list(columns)], columns)
+    links = [explore("line", cell_line=line) for line in rows["cell_line"]]
+    return Listing("lines", title, rows[list(columns)], columns, links=links)
