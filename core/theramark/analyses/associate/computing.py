@@ -55,7 +55,17 @@ def layer_tables(
         found_raw=(found["q_value"] <= FALSE_DISCOVERY_RATE).sum(axis=1),
         found=passed.sum(axis=1),
     )
-    top = table.iloc[rows].assign(kind=panel.layers[layer].kind, found=passed.ravel()[rows])
+    # Named afresh, since taking rows of tiled names would first copy them all.
+    of_drug, of_feature = np.divmod(rows, len(features.names))
+    top = table.drop(columns=list(names)).iloc[rows]
+    top = top.assign(
+        drug=pd.Index(drugs).take(of_drug),
+        layer=layer,
+        feature=features.names.take(of_feature),
+        test=np.where(features.binary[of_feature], "welch", method),
+        kind=panel.layers[layer].kind,
+        found=passed.ravel()[rows],
+    )
     # One outlier can turn Pearson's r against the ranks that were tested, and the sign is read out.
     tested = top["effect_beyond_tissue" if adjusted else method].to_numpy()
     misleads = (top["test"] == "spearman") & ~(strengths * tested > 0)

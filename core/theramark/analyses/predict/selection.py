@@ -65,7 +65,7 @@ def cohorts(panel: Panel, parameters: PredictParameters) -> Iterator[Cohort]:
         layer: panel.response.index.isin(panel.lines_in(layer))
         for layer in chosen_layers(panel, parameters)
     }
-    patients, tissues = panel.patients.to_numpy(np.int64), pd.factorize(panel.tissues)[0]
+    patients, tissues = np.asarray(panel.patients, np.int64), pd.factorize(panel.tissues)[0]
     for tissue, in_subset in subsets(panel, parameters).items():
         picked = np.arange(drugs.size)
         if parameters.most_variable:

@@ -36,6 +36,16 @@ class Features:
     def orders(self) -> Positions:
         return sorting_orders(self.values)
 
+    @cached_property
+    def distinct(self) -> BoolArray:
+        """Which features have no gap and no two equal values."""
+        distinct = self.complete.copy()
+        for start in range(0, len(distinct), _SORTED_AT_ONCE):
+            block = slice(start, start + _SORTED_AT_ONCE)
+            ordered = np.sort(self.values[block], axis=1)
+            distinct[block] &= ~(ordered[:, 1:] == ordered[:, :-1]).any(axis=1)
+        return distinct
+
 
 # An entry goes with its layer, and is at most half the layer's size.
 _prepared: WeakKeyDictionary[Layer, Features] = WeakKeyDictionary()

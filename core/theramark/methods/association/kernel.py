@@ -66,6 +66,7 @@ def describe(values: FloatArray, binary: BoolArray, complete: BoolArray, used: B
 def pair_sums(
     values: FloatArray,
     orders: Positions,
+    distinct: BoolArray,
     rows: IntArray,
     responses: FloatArray,
     response_orders: Positions,
@@ -81,7 +82,8 @@ def pair_sums(
     """Fill `out` (drugs, rows, stages, sums). The two models and `scratch` are working space.
 
     Lines are the last axis of `values`, `responses` and `covariates` (drugs, covariates, lines).
-    `by_tissue` lists them tissue by tissue. Given their sorting orders, values are ranked first.
+    `by_tissue` lists them tissue by tissue. Given their sorting orders, values are ranked first;
+    for the `distinct` features, which have no tie and no gap, the order alone gives the ranks.
     """
     for drug in range(len(responses)):
         response, order, extra = responses[drug], response_orders[drug], covariates[drug]
@@ -89,8 +91,12 @@ def pair_sums(
         _fit(whole, response, order, extra)
         for position in range(len(rows)):
             row, model = values[rows[position]], whole
-            _gather(row, model, scratch[0])
             x = scratch[0][: model.sizes[_LINES]]
+            if len(order) and distinct[rows[position]]:
+                _count(orders[rows[position]], model, scratch[0])
+                _stages(x, scratch[1], model, welch, out[drug, position])
+                continue
+            _gather(row, model, scratch[0])
             if np.isnan(_dot(x, x)):
                 model = partial
                 _choose_lines(model, by_tissue, tissues, response, row)
@@ -98,7 +104,7 @@ def pair_sums(
                 _gather(row, model, scratch[0])
                 x = scratch[0][: model.sizes[_LINES]]
             if len(order):
-                _rank(row, orders[rows[position]], model, scratch[0])
+                _rank(row, orders[rows[position]], model, x)
             _stages(x, scratch[1], model, welch, out[drug, position])
 
 
@@ -132,7 +138,7 @@ def _fit(model: Model, response: FloatArray, order: Positions, covariates: Float
     _gather(response, model, model.residuals[2])
     y = model.residuals[2][:n]
     if len(order):
-        _rank(response, order, model, model.residuals[2])
+        _rank(response, order, model, y)
     floor = _NOTHING_LEFT * _dot(y, y)
     for stage in range(3):
         _remove(y, stage, model)
@@ -232,25 +238,30 @@ def _gather(values: FloatArray, model: Model, out: FloatArray) -> None:
 
 
 @_helper  # type: ignore[untyped-decorator]
-def _rank(values: FloatArray, order: Positions, model: Model, out: FloatArray) -> None:
-    """Rank the model's lines, which come first in `out`. Ties share their mean rank."""
-    kept, slots, size = model.spare, model.slots, model.sizes[_LINES]
-    n, start, previous = 0, 0, np.nan
+def _count(order: Positions, model: Model, out: FloatArray) -> None:
+    """Rank the model's lines where none ties."""
+    slots, size, n = model.slots, model.sizes[_LINES], 0
     for line in order:
-        if values[line] != previous:
-            if n > start + 1:
-                _share_rank(kept, start, n, out)
-            start, previous = n, values[line]
         slot = slots[line]
-        out[slot], kept[np.uint64(n)] = n, slot
+        out[slot] = n
         n += slot < size
-    _share_rank(kept, start, n, out)
 
 
 @_helper  # type: ignore[untyped-decorator]
-def _share_rank(kept: Positions, start: int, stop: int, out: FloatArray) -> None:
-    for tied in range(start, stop):
-        out[kept[tied]] = 0.5 * (start + stop - 1)
+def _rank(values: FloatArray, order: Positions, model: Model, out: FloatArray) -> None:
+    """Rank the model's lines. Ties share their mean rank."""
+    kept, slots, size, n = model.spare, model.slots, model.sizes[_LINES], 0
+    for line in order:
+        kept[n] = line
+        n += slots[line] < size
+    start = 0
+    for last in range(n):
+        line = kept[last]
+        if last + 1 == n or values[kept[last + 1]] != values[line]:
+            out[slots[line]] = middle = 0.5 * (start + last)
+            for tied in range(start, last):
+                out[slots[kept[tied]]] = middle
+            start = last + 1
 
 
 @_helper  # type: ignore[untyped-decorator]

@@ -113,6 +113,7 @@ def run_test(
     pair_sums(
         features.values,
         features.orders if ranked else np.empty((0, 0), np.uint32),
+        features.distinct if ranked else np.empty(0, bool),
         rows,
         responses,
         sorting_orders(responses if ranked else responses[:, :0]),
