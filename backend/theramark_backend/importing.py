@@ -1,6 +1,7 @@
 """What a worker does for a draft: reads its files, joins them, and leaves a preview."""
 
 from collections.abc import Mapping
+from dataclasses import replace
 
 from sqlalchemy import select
 
@@ -10,7 +11,7 @@ from theramark.assembly.assemble import Assembly, assemble
 from theramark.assembly.sources import read_sources
 from theramark.errors import InputError
 from theramark.readers.matching import Choices
-from theramark.readers.source import Reading, Role, Source
+from theramark.readers.source import Reading, ReadOptions, Role, Source
 from theramark_backend.file_previews import preview_file
 from theramark_backend.ledger import Output
 from theramark_backend.models import Draft, UnitRecord
@@ -37,6 +38,11 @@ def read_draft(services: Services, claimed: UnitRecord, progress: Progress) -> O
     sources = [file.source(services.files) for file in recipe.files]
     results = dict(zip((f.id for f in recipe.files), read_sources(sources, read=read), strict=True))
     preview = Preview(recipe=recipe, files={i: preview_file(r) for i, r in results.items()})
+    for source, shown in zip(sources, preview.files.values(), strict=True):
+        if shown.error and source.options != ReadOptions():
+            # A wrong correction must not take away the sheets and columns to choose from.
+            (uncorrected,) = read_sources([replace(source, options=ReadOptions())], read=read)
+            shown.choices = preview_file(uncorrected).choices | shown.choices
     readings = {i: result for i, result in results.items() if isinstance(result, Reading)}
     readable = Recipe(files=[file for file in recipe.files if file.id in readings])
     if readable.with_role("response"):

@@ -8,7 +8,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from datetime import timedelta
 
-from sqlalchemy import ColumnElement, Select, func, select, update
+from sqlalchemy import ColumnElement, Select, delete, func, select, update
 from sqlalchemy.orm import Session
 
 from theramark.analyses.base import Unit
@@ -94,7 +94,7 @@ def commit(services: Services, claimed: UnitRecord, output: Output) -> None:
         unit.tables, unit.error = output.tables, None
         if output.outcome is not None:
             job.outcome = output.outcome
-            _finish(job, "done")
+            _finish(session, job, "done")
         elif output.further:
             add_units(session, job, "compute", output.further)
         else:
@@ -115,18 +115,13 @@ def fail(services: Services, claimed: UnitRecord, reason: str, *, retry: bool) -
         if unit.stage == "compute":
             _combine_when_computed(session, job)
         else:
-            _finish(job, "failed", reason)
+            _finish(session, job, "failed", reason)
 
 
 def cancel(session: Session, job_id: str) -> None:
     job = session.get_one(Job, job_id, with_for_update=True, populate_existing=True)
     if job.state in UNFINISHED:
-        _finish(job, "cancelled")
-        session.execute(
-            update(UnitRecord)
-            .where(UnitRecord.job_id == job.id, UnitRecord.state.in_(UNFINISHED))
-            .values(state="cancelled", token=None)
-        )
+        _finish(session, job, "cancelled")
 
 
 def retry_lapsed(services: Services) -> None:
@@ -165,8 +160,10 @@ def _combine_when_computed(session: Session, job: Job) -> None:
         combine = Unit(f"combine-{secrets.token_hex(4)}", "Combining the results", 0.2)
         add_units(session, job, "combine", [combine])
     else:
-        _finish(job, "failed", session.scalars(of_job).one().error)
+        _finish(session, job, "failed", session.scalars(of_job).one().error)
 
 
-def _finish(job: Job, state: State, error: str | None = None) -> None:
+def _finish(session: Session, job: Job, state: State, error: str | None = None) -> None:
+    """Ends every claim, and frees the checkpoints and whatever files the outcome does not name."""
     job.state, job.error, job.finished_at = state, error, now()
+    session.execute(delete(UnitRecord).filter_by(job_id=job.id))

@@ -7,7 +7,7 @@ import pandas as pd
 import pyarrow as pa
 from pydantic import BaseModel
 
-from theramark.panel import Direction, Layer, LayerKind, Panel, Scale, Transform
+from theramark.panel import UNKNOWN_TISSUE, Direction, Layer, LayerKind, Panel, Scale, Transform
 from theramark.readers.source import Reading, Role, Understanding
 from theramark_backend.files import FileStore
 
@@ -113,7 +113,7 @@ class StoredPanel(BaseModel):
             simulated=panel.simulated,
             lines=panel.response.shape[0],
             drugs=panel.response.shape[1],
-            tissues=panel.tissues.nunique() if "tissue" in panel.samples else 0,
+            tissues=len(set(panel.tissues) - {UNKNOWN_TISSUE}),
         )
 
     def load(self, files: FileStore, higher_is: Direction) -> Panel:

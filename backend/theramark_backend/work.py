@@ -5,7 +5,7 @@ import threading
 from collections.abc import Callable, Mapping
 from types import TracebackType
 
-from sqlalchemy.exc import SQLAlchemyError
+from sqlalchemy.exc import NoResultFound, SQLAlchemyError
 
 from theramark.analyses.base import Progress
 from theramark.analyses.execute import one_blas_thread
@@ -68,7 +68,8 @@ def work_on(services: Services, job_id: str, key: str, worker: str) -> None:
         with Heartbeat(services, unit) as progress, one_blas_thread():
             output = _STEPS[unit.stage](services, unit, progress)
         ledger.commit(services, unit, output)
-    except ClaimEndedError:
+    except (ClaimEndedError, NoResultFound):
+        # The second is a run or a draft that was deleted just after the claim.
         return
     except InputError as error:
         ledger.fail(services, unit, str(error), retry=False)

@@ -114,6 +114,15 @@ def test_a_correction_changes_the_reading(client, stored):
     assert values["TP53"].to_dict() == {"MCF7": 2, "HELA": 3}
 
 
+def test_a_wrong_correction_keeps_the_choices(client):
+    long = "cell_line,drug,AUC,IC50\nMCF7,A,0.5,1\nHELA,A,0.7,3\nMCF7,B,0.1,2\nHELA,B,0.2,4\n"
+    draft = client.draft([("response", "long.csv", long)])
+    (file,) = draft["files"]
+    shown = correct(client, draft, file, options={"value_column": "drug"})["preview"]["files"]
+    assert shown[file["id"]]["error"]
+    assert "IC50" in shown[file["id"]]["choices"]["value_column"]
+
+
 def test_original_files_are_kept(client):
     content = RESPONSE[2].replace(",", ";").encode("utf-16")
     panel = client.panel([("response", "écran.csv", content)])

@@ -5,6 +5,7 @@ from typing import Annotated, Literal
 
 from pydantic import BaseModel, ConfigDict, Field
 
+from theramark.analyses.names import chosen_names
 from theramark.panel import Panel
 
 
@@ -25,6 +26,11 @@ class Parameters(BaseModel):
 
     model_config = ConfigDict(frozen=True, extra="forbid")
 
+    tissues: Annotated[tuple[str, ...], NamesOf("tissue"), Basic()] = Field(
+        default=(),
+        title="Tissues",
+        description="Use only the cell lines of these tissues. Leave empty for all.",
+    )
     cell_lines: Annotated[tuple[str, ...], NamesOf("cell_line")] = Field(
         default=(),
         title="Cell lines",
@@ -40,7 +46,13 @@ class Parameters(BaseModel):
 
     def narrow(self, panel: Panel) -> Panel:
         """The panel as the analysis gets it."""
-        return panel.only(self.cell_lines) if self.cell_lines else panel
+        if self.cell_lines:
+            panel = panel.only(self.cell_lines)
+        if self.tissues:
+            tissues = panel.tissues
+            kept = tissues.isin(chosen_names(self.tissues, tissues, "tissue"))
+            panel = panel.only(list(tissues.index[kept]))
+        return panel
 
 
 def run_name(title: str, parameters: Parameters) -> str:

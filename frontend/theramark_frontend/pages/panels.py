@@ -56,7 +56,7 @@ def run_form(
         panel=PanelOut.of(version),
         analysis=KINDS[kind],
         groups=groups_of(session, version.panel),
-        basic=[field for field in fields if Basic() in field.marks],
+        basic=sorted((f for f in fields if Basic() in f.marks), key=lambda f: not f.multiple),
         advanced=advanced,
         customised=any(to_json(values[field.name]) != to_json(field.default) for field in advanced),
         names={field.name: _names_for(field, panel) for field in fields},

@@ -179,8 +179,7 @@ def test_drugs_that_cannot_be_modelled_are_listed_or_refused():
         run(PANEL.only(LINES[:9]))
 
 
-def test_ccle_has_lcs_of_mek_and_of_raf_inhibitors_with_braf_and_one_for_egfr(data):
-    """The MEK and RAF inhibitors get an LC each, where the paper has one for both."""
+def test_ccle_has_an_lc_of_mek_and_raf_inhibitors_with_braf_and_one_for_egfr(data):
     folder = data / "panels" / "ccle24"
     panel = read_panel(
         folder / "response.csv",
@@ -193,8 +192,7 @@ def test_ccle_has_lcs_of_mek_and_of_raf_inhibitors_with_braf_and_one_for_egfr(da
     drugs = confident(result["loadings"].query("loading > 0"), "drug")
     markers = confident(result["weights"].query("weight > 0"), "feature")
     of_braf = [drugs.get(lc, set()) for lc in markers if "BRAF_V600E" in markers[lc]]
-    assert any(found >= {"PD-0325901", "AZD6244"} for found in of_braf)
-    assert any(found >= {"PLX4720", "RAF265"} for found in of_braf)
+    assert any(found >= {"PD-0325901", "AZD6244", "PLX4720", "RAF265"} for found in of_braf)
     egfr = [lc for lc in drugs if drugs[lc] >= {"Erlotinib", "Lapatinib", "ZD-6474"}]
     assert any(name.startswith("EGFR") for lc in egfr for name in markers.get(lc, ()))
     assert result["lcs"]["general"].sum() == 1

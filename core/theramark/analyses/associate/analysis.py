@@ -35,7 +35,6 @@ class Associate(Analysis[AssociateParameters]):
         return None
 
     def plan(self, panel: Panel, parameters: AssociateParameters) -> list[Unit]:
-        panel = _within_tissues(panel, parameters)
         drugs = chosen_names(parameters.drugs, panel.response.columns, "drug")
         layers = chosen_names(parameters.layers, panel.layers, "layer")
         shared = max(panel.patients[panel.lines_in(layer)].nunique() for layer in layers)
@@ -50,12 +49,11 @@ class Associate(Analysis[AssociateParameters]):
     def compute(
         self, panel: Panel, parameters: AssociateParameters, unit: Unit, progress: Progress
     ) -> Frames:
-        panel = _within_tissues(panel, parameters)
         layer, drugs = unit.spec["layer"], unit.spec["drugs"]
         return layer_tables(panel, layer, drugs, parameters.method, progress)
 
     def combine(self, panel: Panel, parameters: AssociateParameters, computed: Tables) -> Frames:
-        several = tissue_can_be_removed(_within_tissues(panel, parameters))
+        several = tissue_can_be_removed(panel)
         return {"facts": pd.DataFrame([{"several_tissues": several, "simulated": panel.simulated}])}
 
     def page(self, parameters: AssociateParameters, tables: Tables, view: View) -> Page:
@@ -67,14 +65,6 @@ class Associate(Analysis[AssociateParameters]):
         values = pd.DataFrame(noise).rename(index=str, columns=str)
         panel = Panel(values[["0"]], "sensitive", {"noise": Layer(values)})
         layer_tables(panel, "noise", ["0"], "spearman", lambda share: None)
-
-
-def _within_tissues(panel: Panel, parameters: AssociateParameters) -> Panel:
-    if not parameters.tissues:
-        return panel
-    tissues = panel.tissues
-    kept = tissues.isin(chosen_names(parameters.tissues, tissues, "tissue"))
-    return panel.only(list(tissues.index[kept]))
 
 
 def _units(panel: Panel, layer: str, drugs: list[str]) -> list[Unit]:

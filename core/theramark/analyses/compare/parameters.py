@@ -11,7 +11,7 @@ ModelName = Literal["lacrosse", "tissue"]
 MOST_FOLDS = 50
 # Lacrosse's settings keep their defaults, bounds and help, so the model scored is the one fitted.
 _LACROSSE: dict[str, Any] = LacrosseParameters.model_fields
-_CHOICES = {"cell_lines", "drugs", "layers"}
+_CHOICES = {"cell_lines", "tissues", "drugs", "layers"}
 
 
 class CompareParameters(Parameters):

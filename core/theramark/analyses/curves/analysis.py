@@ -7,9 +7,9 @@ from theramark.analyses.base import Analysis, Frames, Progress, Unit
 from theramark.analyses.curves.page import curves_page
 from theramark.analyses.curves.parameters import CurvesParameters
 from theramark.analyses.curves.tables import TABLES
+from theramark.analyses.names import chosen_names
 from theramark.analyses.page import Page, View
 from theramark.analyses.tables import Tables
-from theramark.errors import InputError
 from theramark.methods.curve_replicates import intraclass_correlation, replicate_areas, well_spread
 from theramark.methods.curve_summaries import CURVE, summarise_curves, treated_wells
 from theramark.panel import Panel
@@ -34,9 +34,8 @@ class Curves(Analysis[CurvesParameters]):
         return None
 
     def plan(self, panel: Panel, parameters: CurvesParameters) -> list[Unit]:
-        _require_known("drug", parameters.drugs, set(panel.response.columns))
-        _require_known("tissue", parameters.tissues, set(panel.tissues))
-        curves = _wells(panel, parameters, parameters.drugs).groupby("drug")["cell_line"].nunique()
+        chosen = chosen_names(parameters.drugs, panel.response.columns, "drug")
+        curves = _wells(panel, chosen).groupby("drug")["cell_line"].nunique()
         units = []
         for number, batch in curves.groupby((curves.cumsum() - curves) // _CURVES_PER_UNIT):
             drugs = list(batch.index)
@@ -48,7 +47,7 @@ class Curves(Analysis[CurvesParameters]):
     def compute(
         self, panel: Panel, parameters: CurvesParameters, unit: Unit, progress: Progress
     ) -> Frames:
-        wells = _wells(panel, parameters, tuple(unit.spec["drugs"]))
+        wells = _wells(panel, unit.spec["drugs"])
         wells = wells.sort_values(["drug", "cell_line", "replicate", "dose", "viability"])
         summaries = summarise_curves(wells).assign(
             replicates=wells.groupby(CURVE)["replicate"].nunique(), well_sd=well_spread(wells)
@@ -69,19 +68,9 @@ class Curves(Analysis[CurvesParameters]):
         return curves_page(tables, view)
 
 
-def _require_known(noun: str, chosen: tuple[str, ...], known: set[str]) -> None:
-    if unknown := sorted(set(chosen) - known):
-        examples = ", ".join(sorted(known)[:8])
-        raise InputError(f'The panel has no {noun} "{unknown[0]}". Use names such as {examples}.')
-
-
-def _wells(panel: Panel, parameters: CurvesParameters, drugs: tuple[str, ...]) -> pd.DataFrame:
+def _wells(panel: Panel, drugs: list[str]) -> pd.DataFrame:
     assert panel.doses is not None  # `obstacle` has seen to it.
-    lines = panel.response.index
-    if parameters.tissues:
-        lines = lines[panel.tissues.isin(parameters.tissues)]
-    wells = panel.doses[panel.doses["drug"].isin(drugs or panel.response.columns)]
-    return treated_wells(wells[wells["cell_line"].isin(lines)])
+    return treated_wells(panel.doses[panel.doses["drug"].isin(drugs)])
 
 
 def _agreement(summaries: pd.DataFrame, areas: pd.DataFrame) -> pd.DataFrame:

@@ -11,6 +11,3 @@ class CurvesParameters(Parameters):
     drugs: Annotated[tuple[str, ...], NamesOf("drug"), Basic()] = Field(
         default=(), title="Drugs", description="The drugs to fit. Leave empty for all."
     )
-    tissues: Annotated[tuple[str, ...], NamesOf("tissue"), Basic()] = Field(
-        default=(), title="Tissues", description="Use only lines of these. Leave empty for all."
-    )

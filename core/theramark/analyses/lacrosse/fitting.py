@@ -39,7 +39,7 @@ class FittedLacrosse:
     def predict(self, panel: Panel, lines: Sequence[str]) -> pd.DataFrame:
         """Lines by drugs, in the units of the responses that it was fitted to."""
         values = feature_values(panel, self.features, lines)
-        predicted = self.model.predict(values, panel.tissues.reindex(lines).tolist())
+        predicted = self.model.predict(values, panel.tissues.reindex(list(lines)).tolist())
         index, columns = pd.Index(lines, name="cell_line"), pd.Index(self.drugs, name="drug")
         return pd.DataFrame(predicted, index=index, columns=columns)
 

@@ -13,11 +13,6 @@ class LacrosseParameters(Parameters):
         title="Layers",
         description="The measurements to find markers in, all together. Leave empty for all.",
     )
-    tissues: Annotated[tuple[str, ...], NamesOf("tissue"), Basic()] = Field(
-        default=(),
-        title="Tissues",
-        description="Use only the cell lines of these tissues. Leave empty for all.",
-    )
     drugs: Annotated[tuple[str, ...], NamesOf("drug"), Basic()] = Field(
         default=(),
         title="Drugs",

@@ -34,10 +34,8 @@ class Selection:
         """A line needs a response and at least one of the layers. `lines` narrows them further."""
         layers = chosen_names(parameters.layers, panel.layers, "layer")
         drugs = chosen_names(parameters.drugs, panel.response.columns, "drug")
-        tissues = chosen_names(parameters.tissues, panel.tissues, "tissue")
         index = panel.response.index
         usable = np.any([index.isin(panel.lines_in(layer)) for layer in layers], axis=0)
-        usable &= panel.tissues.isin(tissues).to_numpy()
         if lines is not None:
             usable &= index.isin(panel.only(lines).response.index)
         responses = panel.response.loc[usable, drugs].to_numpy(np.float64)
@@ -89,5 +87,7 @@ def feature_values(panel: Panel, features: pd.DataFrame, lines: Sequence[str]) -
     for name, rows in features.groupby("layer").indices.items():
         if layer := panel.layers.get(str(name)):
             wanted = features["feature"].iloc[rows]
-            values[rows] = layer.values.reindex(index=lines, columns=wanted).to_numpy(np.float64).T
+            values[rows] = (
+                layer.values.reindex(index=list(lines), columns=wanted).to_numpy(np.float64).T
+            )
     return values.T

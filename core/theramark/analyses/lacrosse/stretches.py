@@ -29,7 +29,7 @@ def first_units(panel: Panel, parameters: LacrosseParameters) -> list[Unit]:
 def further_units(panel: Panel, parameters: LacrosseParameters, computed: Tables) -> list[Unit]:
     """The next stretch of each chain that has not ended."""
     costs = Costs.of(Selection.of(panel, parameters), parameters)
-    latest = {}
+    latest: dict[int, tuple[int, str]] = {}
     for chunk in computed.chunks("checkpoints"):
         for chain, done, state in chunk.itertuples(index=False):
             latest[chain] = max(latest.get(chain, (0, "")), (done, state))

@@ -13,11 +13,6 @@ class PredictParameters(Parameters):
         title="Layers",
         description="The measurements to predict from, each on its own. Leave empty for all.",
     )
-    tissues: Annotated[tuple[str, ...], NamesOf("tissue"), Basic()] = Field(
-        default=(),
-        title="Tissues",
-        description="Use only the cell lines of these tissues. Leave empty for all.",
-    )
     by_tissue: Annotated[bool, Basic()] = Field(
         default=False,
         title="Each tissue in turn",

@@ -43,15 +43,14 @@ def chosen_layers(panel: Panel, parameters: PredictParameters) -> list[str]:
 def subsets(panel: Panel, parameters: PredictParameters) -> dict[str, BoolArray]:
     """The panel's lines in each subset that is modelled on its own."""
     tissues = panel.tissues.to_numpy(object)
-    chosen = chosen_names(parameters.tissues, tissues, "tissue")
     if not parameters.by_tissue:
-        return {POOLED: pd.Index(tissues).isin(chosen)}
+        return {POOLED: np.ones(tissues.size, bool)}
     if (tissues == UNKNOWN_TISSUE).all():
         raise InputError(
             'No cell line has a tissue. Add a samples table with a "tissue" column, or turn off '
             '"Each tissue in turn".'
         )
-    return {tissue: tissues == tissue for tissue in chosen}
+    return {tissue: tissues == tissue for tissue in sorted(set(tissues))}
 
 
 def cohorts(panel: Panel, parameters: PredictParameters) -> Iterator[Cohort]:

@@ -10,7 +10,7 @@ from theramark.arrays import FloatArray
 from theramark.methods.lacrosse.design import Design
 from theramark.methods.lacrosse.guide import Guide
 from theramark.methods.lacrosse.sampler import Sampler
-from theramark.methods.lacrosse.start import first_state
+from theramark.methods.lacrosse.start import first_state, gather_markers
 from theramark.methods.lacrosse.state import State
 
 _MOST_ROUNDS = 100
@@ -49,6 +49,8 @@ def run_stretch(
     total = sum(len(every[index]) for index in rounds)
     trace, draws = [], []
     for index in rounds:
+        if index < len(every) // 4:
+            state = gather_markers(design, state)
         sampler = Sampler(design, guide, state, np.random.default_rng([seed, chain, 1 + index]))
         for _ in every[index]:
             sampler.sweep()

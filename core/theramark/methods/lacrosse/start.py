@@ -12,6 +12,9 @@ from theramark.methods.lacrosse.state import Lcs, State
 _SHARE_OF_LINES = 0.7
 _MOST_SHARED = 0.8
 _PRIVATE_VARIANCE = 0.4
+# The least shares of an LC's activity and of its loadings' squares for one marker and one drug to
+# dominate it.
+_MARKER_SHARE, _DRUG_SHARE = 0.25, 2 / 3
 
 
 def first_state(design: Design, guide: Guide, rng: np.random.Generator) -> State:
@@ -38,6 +41,31 @@ def first_state(design: Design, guide: Guide, rng: np.random.Generator) -> State
         log_scales=np.tile(shared.level, (count, 1)),
         precision=np.full(count, 1 / shared.precision_rate),
     )
+    return State.of(lcs, shared)
+
+
+def gather_markers(design: Design, state: State) -> State:
+    """Let an LC of mainly one marker and one drug take that marker over from the other LCs.
+
+    It loads on their drugs instead, and the fitted responses stay the same. Such an LC's own noise
+    cannot be told from its drug's, so the data barely choose between the two accounts, and a chain
+    seldom crosses over. This is no step of the sampler: it picks one of them early in warm-up.
+    """
+    lcs, shared = state.working_copy(len(design.kept))
+    for marker in np.flatnonzero(np.count_nonzero(lcs.weights, axis=0) > 1):
+        alone = np.zeros_like(lcs.weights)
+        alone[:, marker] = lcs.weights[:, marker]
+        effects = design.blocks.by_line(alone, np.zeros_like(lcs.background))
+        shares = effects.var(axis=1) / lcs.activity.var(axis=1)
+        keeper = shares.argmax()
+        squares = lcs.loadings[keeper] ** 2
+        if shares[keeper] < _MARKER_SHARE or squares.max() < _DRUG_SHARE * squares.sum():
+            continue
+        parts = alone[:, marker] / alone[keeper, marker]
+        parts[keeper] = 0
+        lcs.activity -= np.outer(parts, lcs.activity[keeper])
+        lcs.loadings[keeper] += parts @ lcs.loadings
+        lcs.weights[parts != 0, marker] = 0
     return State.of(lcs, shared)
 
 
