@@ -59,7 +59,11 @@ def ctrp(options):
     panel = public_panel("ctrp", "resistant", options.layers)
     panel = replace(panel, response=panel.response.iloc[:, :: options.every])
     title = f"CTRP by tissue, {' + '.join(options.layers)}, 1,024 shuffles, early stop"
-    return title, panel, PredictParameters(by_tissue=True, permutations=1024)
+    return (
+        title,
+        panel,
+        PredictParameters(by_tissue=True, permutations=1024, repeats=options.repeats),
+    )
 
 
 RUNS = {"paper": paper, "ccle": ccle, "ctrp": ctrp}
@@ -71,6 +75,7 @@ def main():
     parser.add_argument("--jobs", nargs="+", type=int, default=[1], help="thread counts to time")
     parser.add_argument("--layers", nargs="+", choices=LAYERS, default=["rppa"], help="for CTRP")
     parser.add_argument("--every", type=int, default=1, help="take every nth CTRP drug")
+    parser.add_argument("--repeats", type=int, default=10, help="for CTRP")
     options = parser.parse_args()
     for lines in (20, 200):  # Few and many lines use different kernels.
         quick = PredictParameters(repeats=1, permutations=1)

@@ -4,7 +4,7 @@ import pandas as pd
 
 from theramark.errors import AmbiguousFileError, InputError
 from theramark.readers.source import Reading
-from theramark.readers.wording import counted
+from theramark.wording import counted
 from theramark_backend.recipes import FilePreview
 
 _ROWS, _COLUMNS = 4, 6

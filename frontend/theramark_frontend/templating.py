@@ -10,7 +10,7 @@ from markupsafe import Markup
 
 from theramark.analyses.page import Chart, TextControl
 from theramark.figures.style import CONFIG
-from theramark.readers.wording import counted
+from theramark.wording import counted
 from theramark_frontend import wording
 from theramark_frontend.listings import arrange
 from theramark_frontend.views import address, stays_on_page, uninviting

@@ -3,7 +3,7 @@
 import pandas as pd
 
 from theramark.analyses.tables import ColumnType
-from theramark.readers.wording import counted
+from theramark.wording import counted
 
 _OPTION_LABELS = {
     "rna": "RNA",

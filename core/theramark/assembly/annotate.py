@@ -8,7 +8,7 @@ import pandas as pd
 
 from theramark.readers.drug_names import propose_drug_matches
 from theramark.readers.matching import Match
-from theramark.readers.wording import listed
+from theramark.wording import listed
 
 # A table with synonyms and this many lines is a public catalogue, not one lab's sample sheet.
 _CATALOGUE_LINES = 500

@@ -17,7 +17,7 @@ from theramark.errors import InputError
 from theramark.panel import Direction, Panel
 from theramark.readers.matching import Choices, Match
 from theramark.readers.source import Reading, ReadOptions, Role, Source
-from theramark.readers.wording import counted, listed, quoted
+from theramark.wording import counted, listed, quoted
 
 logger = logging.getLogger(__name__)
 

@@ -18,7 +18,7 @@ from theramark.figures.style import explore, link
 from theramark.methods.association.scan import RAW
 from theramark.methods.association.statistics import FEWEST_LINES, detectable_correlation
 from theramark.panel import Panel
-from theramark.readers.wording import counted
+from theramark.wording import counted
 
 # Enough for a test of enrichment, and few enough for an address.
 _MOST_MARKERS = 100

@@ -24,7 +24,7 @@ from theramark.methods.enrichment import SMALLEST_SET, fisher_enrichment, gene_u
 from theramark.panel import Panel
 from theramark.readers.read import read_source
 from theramark.readers.source import Source
-from theramark.readers.wording import counted, listed
+from theramark.wording import counted, listed
 
 logger = logging.getLogger(__name__)
 

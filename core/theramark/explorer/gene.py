@@ -20,7 +20,7 @@ from theramark.figures.style import link
 from theramark.methods.association.scan import RAW
 from theramark.methods.association.statistics import FEWEST_LINES, detectable_correlation
 from theramark.panel import Panel
-from theramark.readers.wording import counted
+from theramark.wording import counted
 
 _SIGN = "Positive means more sensitive."
 _RUN, _FEATURE = {"run": Column("text", "Run")}, {k: COLUMNS[k] for k in ("feature", "layer")}

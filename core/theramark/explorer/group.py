@@ -5,7 +5,6 @@ from collections.abc import Sequence
 import pandas as pd
 
 from theramark.analyses.page import Chart, Control, Listing, Page, Section, View
-from theramark.analyses.predict.page.verdict import joined
 from theramark.analyses.tables import Column
 from theramark.errors import InputError
 from theramark.explorer.context import Context
@@ -18,7 +17,7 @@ from theramark.methods.association.design import counted_responses
 from theramark.methods.association.scan import GENERAL, RAW, TISSUE, column, compare_groups
 from theramark.methods.association.statistics import FALSE_DISCOVERY_RATE
 from theramark.panel import Panel
-from theramark.readers.wording import counted, listed, quoted
+from theramark.wording import counted, joined, listed, quoted
 
 _ADJUSTMENTS = {TISSUE: "beyond tissue", RAW: "raw", GENERAL: "beyond general sensitivity"}
 _CIRCULAR = (

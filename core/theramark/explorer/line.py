@@ -4,7 +4,6 @@ import numpy as np
 import pandas as pd
 
 from theramark.analyses.page import Chart, Listing, Page, Section, View
-from theramark.analyses.predict.page.verdict import joined
 from theramark.analyses.tables import Column
 from theramark.errors import InputError
 from theramark.explorer.context import Context
@@ -14,7 +13,7 @@ from theramark.figures.marks import short, signed
 from theramark.figures.profiles import paired_dots
 from theramark.figures.style import explore, link, plain
 from theramark.panel import UNKNOWN_TISSUE, Panel
-from theramark.readers.wording import counted, quoted
+from theramark.wording import counted, joined, quoted
 
 _FEWEST_PEERS = 5
 _DRAWN_EACH_END, _LISTED_FEATURES = 10, 100

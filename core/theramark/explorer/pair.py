@@ -19,7 +19,7 @@ from theramark.figures.style import explore
 from theramark.methods.association.pair import Pair
 from theramark.methods.association.scan import RAW, TISSUE, column
 from theramark.methods.association.statistics import FEWEST_LINES, q_values
-from theramark.readers.wording import counted
+from theramark.wording import counted
 
 _LEVEL = 0.05
 _INTERVAL = "95% interval."

@@ -11,7 +11,7 @@ from theramark.readers.headings import TISSUES, is_line_name, name_key
 from theramark.readers.numbers import is_missing
 from theramark.readers.sheet import Sheet
 from theramark.readers.source import Reading, Source
-from theramark.readers.wording import listed, quoted
+from theramark.wording import listed, quoted
 
 
 def _headings(text: str) -> list[str]:

@@ -10,7 +10,7 @@ from theramark.errors import InputError
 from theramark.readers.headings import identifies, name_key
 from theramark.readers.numbers import is_missing, is_number
 from theramark.readers.sheet import Sheet
-from theramark.readers.wording import counted, listed, quoted
+from theramark.wording import counted, listed, quoted
 
 NO_COLUMN = "(none)"
 _MOST_COLUMNS = 5_000

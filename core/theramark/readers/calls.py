@@ -5,7 +5,7 @@ import numpy as np
 from theramark.errors import InputError
 from theramark.readers.codes import UNPROFILED
 from theramark.readers.grid import Grid
-from theramark.readers.wording import counted, listed, quoted
+from theramark.wording import counted, listed, quoted
 
 # A call in nearly every line is a fault of the reference or the assay, not a mutation.
 _COMMONEST_SHARE = 0.9

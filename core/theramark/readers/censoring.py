@@ -3,7 +3,7 @@
 import numpy as np
 
 from theramark.readers.grid import Grid
-from theramark.readers.wording import counted, listed
+from theramark.wording import counted, listed
 
 _USE_AREA = (
     "A censored value hides how resistant a line is. The area under the curve has no such gap: "

@@ -13,7 +13,7 @@ from theramark.readers.codes import decode
 from theramark.readers.headings import is_annotation, name_key, summaries_among
 from theramark.readers.numbers import parse_cells, reads_either_way
 from theramark.readers.sheet import Sheet
-from theramark.readers.wording import listed
+from theramark.wording import listed
 
 # Meant as a value, so it deserves an error and not to be passed over as text.
 _NUMBER_WITH_EXTRAS = re.compile(

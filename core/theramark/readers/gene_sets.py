@@ -5,7 +5,7 @@ import pandas as pd
 from theramark.errors import InputError
 from theramark.readers.delimited import read_lines, text_encoding
 from theramark.readers.source import Reading, ReadOptions, Source, Understanding
-from theramark.readers.wording import listed
+from theramark.wording import listed
 
 
 def read_gene_sets(source: Source) -> Reading:

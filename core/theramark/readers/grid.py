@@ -11,7 +11,7 @@ import pandas as pd
 
 from theramark.arrays import BoolArray, FloatArray, IntArray
 from theramark.readers.codes import Decoder
-from theramark.readers.wording import listed
+from theramark.wording import listed
 
 _PART_CELLS = 1_000_000
 _MONTH = "(?:jan|feb|mar|apr|may|jun|jul|aug|sep|sept|oct|nov|dec)"

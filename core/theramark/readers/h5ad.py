@@ -11,7 +11,7 @@ from theramark.readers.grid import Grid, all_whole, sorted_places
 from theramark.readers.headings import names_genes
 from theramark.readers.source import ReadOptions, Source, Understanding
 from theramark.readers.wide import genes_by_feature
-from theramark.readers.wording import listed, quoted
+from theramark.wording import listed, quoted
 
 
 def read_h5ad(source: Source) -> tuple[Grid, Understanding]:
@@ -61,7 +61,7 @@ def _load(source: Source) -> tuple[Any, Any, Any]:
     except ImportError as error:
         raise InputError(
             f"{source.filename} is an AnnData file, which needs an extra: "
-            "pip install 'theramark[h5ad]'. Or save the matrix as CSV."
+            "pip install anndata. Or save the matrix as CSV."
         ) from error
     try:
         with h5py.File(source.path, "r") as file:

@@ -7,7 +7,7 @@ from itertools import takewhile
 from statistics import median_low
 
 from theramark.errors import InputError
-from theramark.readers.doses_labels import name_in, units_in
+from theramark.readers.doses.labels import name_in, units_in
 from theramark.readers.headings import identifies, is_annotation, is_line_name
 from theramark.readers.numbers import is_missing, is_number
 from theramark.readers.rows import Row

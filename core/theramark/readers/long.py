@@ -18,7 +18,7 @@ from theramark.readers.response_names import shared_direction
 from theramark.readers.sheet import Sheet
 from theramark.readers.source import Understanding
 from theramark.readers.wide import genes_by_feature
-from theramark.readers.wording import counted, listed, quoted
+from theramark.wording import counted, listed, quoted
 
 _MOST_COLUMNS = 60
 

@@ -14,7 +14,7 @@ from theramark.readers.scales import prepare_layer, prepare_response
 from theramark.readers.sheet import Sheet
 from theramark.readers.source import Reading, Source, Understanding
 from theramark.readers.wide import read_wide
-from theramark.readers.wording import listed
+from theramark.wording import listed
 
 
 def read_matrix(sheet: Sheet) -> Reading:

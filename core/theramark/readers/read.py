@@ -2,7 +2,7 @@
 
 from theramark.errors import InputError
 from theramark.readers.annotations import read_drugs, read_features, read_samples
-from theramark.readers.doses import looks_like_doses, read_doses
+from theramark.readers.doses.read import looks_like_doses, read_doses
 from theramark.readers.gene_sets import read_gene_sets
 from theramark.readers.h5ad import read_h5ad
 from theramark.readers.matrix import finish_matrix, read_matrix

@@ -12,7 +12,7 @@ from theramark.panel import LayerKind, Scale, Transform
 from theramark.readers.calls import has_call_words, to_mutation_calls
 from theramark.readers.grid import Grid
 from theramark.readers.source import ReadOptions, Source
-from theramark.readers.wording import quoted
+from theramark.wording import quoted
 
 # No logarithm of a measurement gets this far: mass spectrometry reaches about 2**36.
 _HIGHEST_LOG = 40

@@ -23,8 +23,8 @@ from theramark.readers.numbers import NumberStyle, infer_style, parse_cells, rea
 from theramark.readers.parquet import ParquetBody
 from theramark.readers.rows import Body, RowSource, TextBody, first_rows
 from theramark.readers.source import ReadOptions, Source, Understanding
-from theramark.readers.wording import counted, listed, quoted
 from theramark.readers.workbook import workbook_rows
+from theramark.wording import counted, listed, quoted
 
 Container = Literal["xlsx", "xls", "parquet", "hdf5", "text"]
 _SIGNATURES: dict[bytes, Container] = {

@@ -11,7 +11,7 @@ from theramark.readers.grid import date_warnings
 from theramark.readers.sheet import Sheet
 from theramark.readers.source import MutationLevel, Reading, ReadOptions, Source
 from theramark.readers.variants_filters import CLASS_COLUMNS, call_filters
-from theramark.readers.wording import counted, listed
+from theramark.wording import counted, listed
 
 # The paper kept mutations of 3 to 42 of its 45 lines.
 _DEFAULTS = ReadOptions(

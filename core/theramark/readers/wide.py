@@ -19,7 +19,7 @@ from theramark.readers.response_names import drug_names, shared_direction
 from theramark.readers.rows import Block
 from theramark.readers.sheet import Sheet
 from theramark.readers.source import Orientation, Understanding
-from theramark.readers.wording import counted, listed, quoted
+from theramark.wording import counted, listed, quoted
 
 # More rows than this are sooner genes than cell lines.
 _MANY_LINES = 2500

@@ -22,7 +22,7 @@ from theramark.readers import limits
 from theramark.readers.numbers import is_number, reads_either_way
 from theramark.readers.rows import BOUNDARY, Row, RowSource, first_rows, visible
 from theramark.readers.source import Source
-from theramark.readers.wording import listed
+from theramark.wording import listed
 
 _FILLED_CELL = re.compile(rb"""<(?:\w+:)?c\s[^<>]*?\br=["']([A-Za-z]+)(\d+)["'][^<>]*(?<!/)>""")
 _SPARSE_CELLS = 2_000_000

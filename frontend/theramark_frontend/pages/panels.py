@@ -9,7 +9,7 @@ from theramark.analyses.kinds import KINDS
 from theramark.analyses.parameters import Basic, NamesOf
 from theramark.fields import FieldSpec, fields_of
 from theramark.panel import Panel
-from theramark.readers.wording import counted
+from theramark.wording import counted
 from theramark_backend.api.dependencies import App, Reader
 from theramark_backend.api.panels import PanelOut
 from theramark_backend.api.runs import list_runs

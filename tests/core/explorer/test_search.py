@@ -48,7 +48,10 @@ def test_case_and_punctuation_do_not_matter(typed, link):
 
 
 def test_features_alone_can_be_asked_for():
-    assert [hit.name for hit in search(PANEL, "egfr", only="feature", limit=2)] == ["EGFR", "EGFR_pY1068"]
+    assert [hit.name for hit in search(PANEL, "egfr", only="feature", limit=2)] == [
+        "EGFR",
+        "EGFR_pY1068",
+    ]
 
 
 @given(st.text(alphabet=".*([\\^$%_ "))

@@ -13,7 +13,7 @@ from theramark.analyses.tables import Column, Tables
 from theramark.figures.association import volcano_figure
 from theramark.figures.style import explore, link
 from theramark.methods.association.statistics import FALSE_DISCOVERY_RATE
-from theramark.readers.wording import counted
+from theramark.wording import counted
 
 _ORDER = "Those with q at most 0.05 come first, strongest at the top."
 

@@ -2,6 +2,8 @@
 
 import pandas as pd
 
+from theramark.wording import capitalised
+
 _MEASURED = {"rna": " RNA", "protein": " protein", "copy-number": " copy number"}
 
 
@@ -16,4 +18,4 @@ def goes_with(pair: "pd.Series[str]", kind: str) -> str:
 
 
 def sentence(words: str) -> str:
-    return f"{words[:1].upper()}{words[1:]}."
+    return f"{capitalised(words)}."

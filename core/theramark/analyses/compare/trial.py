@@ -12,7 +12,7 @@ from theramark.analyses.names import chosen_names
 from theramark.errors import InputError
 from theramark.methods.folds import assign_folds
 from theramark.panel import Panel
-from theramark.readers.wording import counted, listed, quoted
+from theramark.wording import counted, listed, quoted
 
 FEWEST_PATIENTS = 12
 FEWEST_TRAINING_LINES = 10

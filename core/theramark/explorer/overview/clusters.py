@@ -27,7 +27,7 @@ from theramark.figures.marks import short
 from theramark.figures.style import CATEGORIES
 from theramark.methods.clustering import Tree, cluster_rows
 from theramark.panel import Panel
-from theramark.readers.wording import counted
+from theramark.wording import counted
 
 MOST_ROWS, MOST_LINES = 30, 1000
 _FEWEST_LINES = 3

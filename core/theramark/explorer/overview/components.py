@@ -6,7 +6,6 @@ import numpy as np
 import pandas as pd
 
 from theramark.analyses.page import Chart, Control, Listing, Section, View
-from theramark.analyses.predict.page.verdict import joined
 from theramark.analyses.tables import Column
 from theramark.explorer.overview.clusters import feature_clusters, variable_features
 from theramark.explorer.overview.scatter import lines_chart, tissue_colours
@@ -16,7 +15,7 @@ from theramark.figures.profiles import paired_dots
 from theramark.figures.style import explore, plain
 from theramark.methods.components import principal_components
 from theramark.panel import Panel
-from theramark.readers.wording import counted
+from theramark.wording import counted, joined
 
 _MOST_FEATURES, _MOST_COMPONENTS = 2000, 5
 _DRAWN_LOADINGS, _MOST_ENRICHED = 19, 100

@@ -14,7 +14,7 @@ from theramark.methods.association.design import counted_responses
 from theramark.methods.association.statistics import FEWEST_LINES
 from theramark.methods.clustering import cluster_rows
 from theramark.panel import Panel
-from theramark.readers.wording import counted
+from theramark.wording import counted
 
 _MOST_DRUGS = 40
 

@@ -6,7 +6,6 @@ import numpy as np
 import pandas as pd
 
 from theramark.analyses.page import Chart, Listing, Section
-from theramark.analyses.predict.page.verdict import joined
 from theramark.analyses.tables import Column
 from theramark.explorer.overview.clusters import drawn_lines
 from theramark.explorer.summaries import layer_summary, line_link, per_panel
@@ -15,7 +14,7 @@ from theramark.figures.marks import short
 from theramark.figures.profiles import ranked_bars
 from theramark.figures.style import link, plain
 from theramark.panel import UNKNOWN_TISSUE, Panel
-from theramark.readers.wording import counted
+from theramark.wording import counted, joined
 
 _MOST_TISSUES = 30
 _CONTENTS = {

@@ -8,7 +8,7 @@ import pandas as pd
 from theramark.errors import InputError
 from theramark.explorer.questions.lookup import features_named
 from theramark.panel import Panel
-from theramark.readers.wording import quoted
+from theramark.wording import quoted
 
 _MOST_LEVELS = 50
 

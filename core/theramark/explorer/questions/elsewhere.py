@@ -19,7 +19,7 @@ from theramark.methods.association.scan import RAW
 from theramark.methods.association.statistics import Method
 from theramark.panel import Panel
 from theramark.readers.drug_names import propose_drug_matches
-from theramark.readers.wording import counted
+from theramark.wording import counted
 
 _MOST_CHOICES = 100
 # A gene's id, a remark on an antibody, and punctuation.

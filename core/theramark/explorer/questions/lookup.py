@@ -6,7 +6,7 @@ from theramark.analyses.names import chosen_names
 from theramark.errors import InputError
 from theramark.explorer.summaries import per_panel
 from theramark.panel import Panel
-from theramark.readers.wording import quoted
+from theramark.wording import quoted
 
 # A layer's name, and a feature of it.
 Feature = tuple[str, str]

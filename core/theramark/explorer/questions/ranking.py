@@ -21,7 +21,7 @@ from theramark.methods.association.general_sensitivity import (
 from theramark.methods.association.scan import column
 from theramark.methods.association.statistics import FALSE_DISCOVERY_RATE
 from theramark.panel import Panel
-from theramark.readers.wording import counted
+from theramark.wording import counted
 
 STATISTICS = ("n", "effect", "low", "high", "p_value", "q_value")
 

@@ -49,7 +49,7 @@ def run_stretch(
     total = sum(len(every[index]) for index in rounds)
     trace, draws = [], []
     for index in rounds:
-        if index < len(every) // 4:
+        if design.prior.background and index < len(every) // 4:
             state = gather_markers(design, state)
         sampler = Sampler(design, guide, state, np.random.default_rng([seed, chain, 1 + index]))
         for _ in every[index]:

@@ -62,7 +62,8 @@ def gather_markers(design: Design, state: State) -> State:
         if shares[keeper] < _MARKER_SHARE or squares.max() < _DRUG_SHARE * squares.sum():
             continue
         parts = alone[:, marker] / alone[keeper, marker]
-        parts[keeper] = 0
+        # An LC that has the drug as well is no second group of drugs.
+        parts[lcs.loadings[:, squares.argmax()] != 0] = 0
         lcs.activity -= np.outer(parts, lcs.activity[keeper])
         lcs.loadings[keeper] += parts @ lcs.loadings
         lcs.weights[parts != 0, marker] = 0

@@ -7,13 +7,12 @@ import pandas as pd
 from theramark.analyses.compare.models import MODELS
 from theramark.analyses.compare.tables import TABLES
 from theramark.analyses.page import Chart, Control, Listing, Section
-from theramark.analyses.predict.page.verdict import capitalised
 from theramark.analyses.tables import Column, Tables
 from theramark.figures.comparison import folds_figure, versus_figure
 from theramark.figures.marks import short, signed
 from theramark.figures.profiles import ranked_bars
 from theramark.figures.style import link, plain
-from theramark.readers.wording import counted
+from theramark.wording import capitalised, counted
 
 # Each score's name, its title and what chance scores.
 _SCORES = {"pve": ("Variance explained (PVE)", 0.0), "c_index": ("Concordance index", 0.5)}

@@ -6,10 +6,9 @@ import pandas as pd
 
 from theramark.analyses.compare.models import MODELS
 from theramark.analyses.compare.parameters import CompareParameters
-from theramark.analyses.predict.page.verdict import capitalised, joined
 from theramark.analyses.tables import Tables
 from theramark.figures.marks import signed
-from theramark.readers.wording import counted, quoted
+from theramark.wording import capitalised, counted, joined, quoted
 
 # A drug weighs too much in the PVE if it has this many times an even share.
 _OUTSIZE = 3

@@ -6,8 +6,8 @@ from dataclasses import replace
 from theramark.analyses.lacrosse.page.findings import Findings
 from theramark.analyses.lacrosse.tables import HIGHEST_R_HAT, TABLES
 from theramark.analyses.page import Chart, Listing, Section
-from theramark.analyses.predict.page.verdict import capitalised, joined
 from theramark.figures.lcs import trace_figure
+from theramark.wording import capitalised, joined
 
 _QUANTITIES = {
     "lcs": "the number of LCs",

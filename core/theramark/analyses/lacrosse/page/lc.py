@@ -7,12 +7,11 @@ from theramark.analyses.lacrosse.page.findings import GENERAL, LC, Findings
 from theramark.analyses.lacrosse.page.loadings import drug_axis
 from theramark.analyses.lacrosse.tables import CONFIDENT, TABLES
 from theramark.analyses.page import Chart, Listing, Section
-from theramark.analyses.predict.page.verdict import joined
 from theramark.analyses.tables import Column
 from theramark.figures.lcs import signed_map
 from theramark.figures.marks import short, signed
 from theramark.figures.style import MUTED, explore, plain
-from theramark.readers.wording import counted
+from theramark.wording import counted, joined
 
 _LEAST_LISTED = 0.1
 _LOG_P_RANGE = (3, 10)

@@ -8,7 +8,7 @@ from theramark.analyses.page import Chart, Control, Listing, Section, View
 from theramark.figures.marks import short, signed
 from theramark.figures.profiles import ranked_bars
 from theramark.figures.style import explore, plain
-from theramark.readers.wording import counted
+from theramark.wording import counted
 
 _OFFERED, _LEAST_INCLUSION = 15, 0.1
 _MOST_ENRICHED = 50

@@ -6,8 +6,7 @@ import pandas as pd
 
 from theramark.analyses.lacrosse.page.chains import agreement, disagree
 from theramark.analyses.lacrosse.page.findings import GENERAL, LC, Findings
-from theramark.analyses.predict.page.verdict import capitalised, joined
-from theramark.readers.wording import counted
+from theramark.wording import capitalised, counted, joined
 
 
 def verdict(findings: Findings) -> str:

@@ -6,7 +6,6 @@ from theramark.analyses.page import Chart, Control, Listing, Section, View
 from theramark.analyses.predict.page import findings as judged
 from theramark.analyses.predict.page.findings import Focus, largest
 from theramark.analyses.predict.page.overview import NULL_NAMES
-from theramark.analyses.predict.page.verdict import capitalised
 from theramark.analyses.predict.tables import TOP_MARKERS
 from theramark.analyses.tables import Column
 from theramark.figures.lines import marker_figure, prediction_figure
@@ -14,6 +13,7 @@ from theramark.figures.markers import marker_bars
 from theramark.figures.marks import signed
 from theramark.figures.scores import null_histogram
 from theramark.figures.style import explore
+from theramark.wording import capitalised
 
 _CLAIMS = {
     judged.BEYOND_TISSUE: "{scope} predict sensitivity to {drug} beyond tissue",

@@ -8,9 +8,8 @@ import pandas as pd
 
 from theramark.analyses.page import Chart, Control, Section, View
 from theramark.analyses.predict.page.findings import Focus, largest
-from theramark.analyses.predict.page.verdict import joined
 from theramark.figures.markers import contrast_figure, marker_bars
-from theramark.readers.wording import counted
+from theramark.wording import counted, joined
 
 MOST_MARKERS = 15
 

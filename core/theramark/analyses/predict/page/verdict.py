@@ -1,22 +1,11 @@
 """The sentence that opens the page, and the notes that qualify it."""
 
-from collections.abc import Sequence
-
 from theramark.analyses.predict.page.findings import MAYBE_TISSUE, UNDECIDED, Findings
 from theramark.analyses.predict.tables import FALSE_DISCOVERY_RATE
 from theramark.panel import UNKNOWN_TISSUE
-from theramark.readers.wording import counted
+from theramark.wording import capitalised, counted, joined
 
 _MOST_NAMED_LAYERS = 3
-
-
-def capitalised(text: str) -> str:
-    return text[:1].upper() + text[1:]
-
-
-def joined(names: Sequence[str], most: int = 6) -> str:
-    parts = [*names[:most], f"{len(names) - most:,} more"] if len(names) > most else list(names)
-    return " and ".join(filter(None, [", ".join(parts[:-1]), *parts[-1:]]))
 
 
 def verdict(findings: Findings) -> str:

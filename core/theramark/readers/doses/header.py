@@ -8,7 +8,7 @@ from itertools import groupby, pairwise
 import numpy as np
 import pandas as pd
 
-from theramark.readers import doses_labels as labels
+from theramark.readers.doses import labels
 from theramark.readers.numbers import NumberStyle, is_number
 from theramark.readers.rows import Row, TextBody, first_rows
 from theramark.readers.sheet import Sheet

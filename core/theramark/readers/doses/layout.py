@@ -8,12 +8,12 @@ from typing import Literal
 import pandas as pd
 
 from theramark.errors import AmbiguousFileError
-from theramark.readers import doses_labels as labels
-from theramark.readers.doses_labels import Label
+from theramark.readers.doses import labels
+from theramark.readers.doses.labels import Label
 from theramark.readers.headings import is_annotation
 from theramark.readers.numbers import is_missing, is_number
 from theramark.readers.sheet import Sheet
-from theramark.readers.wording import listed
+from theramark.wording import listed
 
 # Several numbers in one cell, as CCLE gives them.
 NUMBER_LIST = re.compile(r"(?:[-+.\deE]+\s*[,;]\s*){2,}[-+.\deE]+")

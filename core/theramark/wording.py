@@ -1,6 +1,6 @@
-"""Counts and lists, as the readers' messages write them."""
+"""Counts and lists, as messages and pages write them."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
 
 def counted(count: int, noun: str) -> str:
@@ -15,3 +15,12 @@ def listed(names: Iterable[str], most: int = 8) -> str:
     names = list(names)
     more = f" and {len(names) - most:,} more" if len(names) > most else ""
     return ", ".join(map(quoted, names[:most])) + more
+
+
+def capitalised(text: str) -> str:
+    return text[:1].upper() + text[1:]
+
+
+def joined(names: Sequence[str], most: int = 6) -> str:
+    parts = [*names[:most], f"{len(names) - most:,} more"] if len(names) > most else list(names)
+    return " and ".join(filter(None, [", ".join(parts[:-1]), *parts[-1:]]))

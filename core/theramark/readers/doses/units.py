@@ -7,10 +7,10 @@ from typing import Literal, NamedTuple
 import pandas as pd
 
 from theramark.errors import AmbiguousFileError, InputError
-from theramark.readers.doses_labels import MICROGRAMS_PER_ML, MICROMOLAR, units_in
-from theramark.readers.doses_wells import Remarks
+from theramark.readers.doses.labels import MICROGRAMS_PER_ML, MICROMOLAR, units_in
+from theramark.readers.doses.wells import Remarks
 from theramark.readers.sheet import Sheet
-from theramark.readers.wording import listed
+from theramark.wording import listed
 
 _HIGHEST_MOLAR = 1e-3
 

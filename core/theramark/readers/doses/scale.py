@@ -8,11 +8,11 @@ import numpy as np
 import pandas as pd
 
 from theramark.errors import AmbiguousFileError, InputError
-from theramark.readers import doses_labels as labels
-from theramark.readers.doses_wells import Remarks
+from theramark.readers.doses import labels
+from theramark.readers.doses.wells import Remarks
 from theramark.readers.sheet import Sheet
 from theramark.readers.source import ViabilityScale
-from theramark.readers.wording import counted, listed
+from theramark.wording import counted, listed
 
 _SCALES: dict[ViabilityScale, tuple[str, Callable[[Any], Any]]] = {
     "fraction": ("viability from 0 to 1", lambda value: value),

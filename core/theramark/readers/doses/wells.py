@@ -16,14 +16,14 @@ import pandas as pd
 
 from theramark.arrays import FloatArray
 from theramark.errors import InputError
-from theramark.readers import doses_labels as labels
 from theramark.readers.columns import summary_rows
-from theramark.readers.doses_header import block_titles
-from theramark.readers.doses_labels import Label
-from theramark.readers.doses_layout import NUMBER_LIST, Layout, heading, named
+from theramark.readers.doses import labels
+from theramark.readers.doses.header import block_titles
+from theramark.readers.doses.labels import Label
+from theramark.readers.doses.layout import NUMBER_LIST, Layout, heading, named
 from theramark.readers.numbers import is_missing, parse_cells
 from theramark.readers.sheet import Sheet
-from theramark.readers.wording import counted, listed, quoted
+from theramark.wording import counted, listed, quoted
 
 EXTRA = "extra:"
 _TIME = re.compile(r"\d+ ?(h|hrs?|hours?|d|days?)|day ?\d+", re.I)

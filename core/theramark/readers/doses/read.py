@@ -7,10 +7,10 @@ import pandas as pd
 
 from theramark.errors import AmbiguousFileError, InputError
 from theramark.panel import Direction
-from theramark.readers import doses_labels as labels
 from theramark.readers import limits
-from theramark.readers.doses_header import with_joined_header
-from theramark.readers.doses_layout import (
+from theramark.readers.doses import labels
+from theramark.readers.doses.header import with_joined_header
+from theramark.readers.doses.layout import (
     Layout,
     dose_column,
     dose_headings,
@@ -18,12 +18,12 @@ from theramark.readers.doses_layout import (
     heading,
     stray_columns,
 )
-from theramark.readers.doses_scale import to_viability
-from theramark.readers.doses_units import convert_doses
-from theramark.readers.doses_wells import EXTRA, Remarks, read_wells
+from theramark.readers.doses.scale import to_viability
+from theramark.readers.doses.units import convert_doses
+from theramark.readers.doses.wells import EXTRA, Remarks, read_wells
 from theramark.readers.sheet import Sheet
 from theramark.readers.source import Reading, Source, Summary
-from theramark.readers.wording import counted, listed
+from theramark.wording import counted, listed
 
 _CURVE = ["cell_line", "drug"]
 _COLUMNS = [*_CURVE, "replicate", "dose", "viability"]
