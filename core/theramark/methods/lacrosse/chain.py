@@ -49,7 +49,8 @@ def run_stretch(
     total = sum(len(every[index]) for index in rounds)
     trace, draws = [], []
     for index in rounds:
-        if design.prior.background and index < len(every) // 4:
+        # Not sooner, while the spare LCs of the start still compete for markers.
+        if design.prior.background and 0.25 <= index / len(every) < 0.35:
             state = gather_markers(design, state)
         sampler = Sampler(design, guide, state, np.random.default_rng([seed, chain, 1 + index]))
         for _ in every[index]:

@@ -49,7 +49,7 @@ def gather_markers(design: Design, state: State) -> State:
 
     It loads on their drugs instead, and the fitted responses stay the same. Such an LC's own noise
     cannot be told from its drug's, so the data barely choose between the two accounts, and a chain
-    seldom crosses over. This is no step of the sampler: it picks one of them early in warm-up.
+    seldom crosses over. This is no step of the sampler: it picks one of them during warm-up.
     """
     lcs, shared = state.working_copy(len(design.kept))
     for marker in np.flatnonzero(np.count_nonzero(lcs.weights, axis=0) > 1):
@@ -59,7 +59,8 @@ def gather_markers(design: Design, state: State) -> State:
         shares = effects.var(axis=1) / lcs.activity.var(axis=1)
         keeper = shares.argmax()
         squares = lcs.loadings[keeper] ** 2
-        if shares[keeper] < _MARKER_SHARE or squares.max() < _DRUG_SHARE * squares.sum():
+        # A drug's private LC, whose share is 1, is often only passing through.
+        if shares[keeper] < _MARKER_SHARE or not _DRUG_SHARE <= squares.max() / squares.sum() < 1:
             continue
         parts = alone[:, marker] / alone[keeper, marker]
         # An LC that has the drug as well is no second group of drugs.
