@@ -22,5 +22,7 @@ def capitalised(text: str) -> str:
 
 
 def joined(names: Sequence[str], most: int = 6) -> str:
-    parts = [*names[:most], f"{len(names) - most:,} more"] if len(names) > most else list(names)
+    """The names, or the first `most` where that leaves out at least two."""
+    left = len(names) - most
+    parts = [*names[:most], f"{left:,} more"] if left > 1 else list(names)
     return " and ".join(filter(None, [", ".join(parts[:-1]), *parts[-1:]]))

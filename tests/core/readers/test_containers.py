@@ -127,7 +127,7 @@ def test_anndata(tmp_path, sparse):
 
 def test_anndata_without_the_extra_says_how_to_get_it(tmp_path, monkeypatch):
     monkeypatch.setitem(sys.modules, "anndata.io", None)
-    with pytest.raises(InputError, match=r"theramark\[h5ad\]"):
+    with pytest.raises(InputError, match="pip install anndata"):
         read(tmp_path, b"\x89HDF\r\n\x1a\n", "layer")
 
 

@@ -117,7 +117,10 @@ def _aside(lc: LC) -> str:
 def _listing(findings: Findings) -> Listing:
     lcs, declared = findings.lcs.values(), TABLES["lcs"].columns
     rows = findings.summary.assign(
-        leading=[GENERAL if lc.general else joined(_signed_drugs(lc), 3) for lc in lcs],
+        leading=[
+            GENERAL if lc.general else joined(_signed_drugs(lc), 3) or "none is confident"
+            for lc in lcs
+        ],
         named=[joined(_signed_markers(lc), _NAMED_MARKERS) for lc in lcs],
     )
     columns = {
