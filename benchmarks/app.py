@@ -14,7 +14,7 @@ import pandas as pd
 from tests.deployments import Embedded
 
 RNG = np.random.default_rng(0)
-PAPER = {"permutations": 8192, "early_stop": False, "repeats": 3}
+PAPER = {"permutations": 8192, "early_stop": False}
 
 
 def simulated(lines, columns, prefix):
@@ -36,9 +36,13 @@ def seconds_with(workers, files):
     ):
         panel = app.client.panel(files, "sensitive")
         # Lets every worker load its kernels.
-        app.client.result(panel, **PAPER | {"permutations": 1024})
+        app.client.result(panel, permutations=512, early_stop=False)
         time.sleep(5)
-        return app.client.result(panel, **PAPER)["status"]["seconds_spent"]
+        run = app.client.start(panel, **PAPER)
+        # Seldom, since asking takes a core from the workers. The server times the run.
+        while (status := app.client.status(run))["state"] in ("queued", "running"):
+            time.sleep(5)
+        return status["seconds_spent"]
 
 
 def scaling():

@@ -59,8 +59,11 @@ def _sole_use_of(data_dir: Path) -> ExitStack:
 
 def _listen(port: int, *, everywhere: bool) -> socket.socket:
     try:
-        return socket.create_server(("0.0.0.0" if everywhere else "127.0.0.1", port))
+        listener = socket.create_server(("0.0.0.0" if everywhere else "127.0.0.1", port))
     except OSError as error:
         raise InputError(
             f"Port {port} cannot be used: {error.strerror}. Give another --port."
         ) from error
+    # asyncio sets this only on sockets of its own making. Without it, each answer waits 40 ms.
+    listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+    return listener
