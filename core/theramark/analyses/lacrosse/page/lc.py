@@ -28,7 +28,6 @@ def lc_section(findings: Findings, lc: LC) -> Section:
             "enrichment", layer=str(layer), markers="\n".join(features)
         )
         for layer, features in lc.markers.groupby("layer")["feature"]
-        if len(features) > 1
     }
     text = " ".join([_effects(lc), _markers(lc), _sources(findings, lc), _support(findings, lc)])
     title = f"{lc.name}: {GENERAL}" if lc.general else lc.name
