@@ -60,7 +60,10 @@ def point_at(page, element, across=0.5, down=0.5):
 
 
 def click_in_figure(page, element, **where):
-    point_at(page, element, **where)
+    # Plotly clicks what it last hovered over, and throttles hovering: rest, aim again, rest.
+    for _ in range(2):
+        point_at(page, element, **where)
+        page.wait_for_timeout(400)
     expect(page.locator(".hovertext")).to_be_visible()
     page.mouse.down()
     page.mouse.up()
