@@ -28,7 +28,8 @@ def benjamini_hochberg(p_values: FloatArray) -> FloatArray:
     scaled = p_values[descending] * p_values.size / np.arange(p_values.size, 0, -1)
     q_values = np.empty(p_values.size)
     q_values[descending] = np.minimum.accumulate(scaled)
-    return q_values
+    # 0.05 × 3 / 3 is a hair over 0.05 in floating point, and would miss the limit that it meets.
+    return np.where(q_values > 0.001, q_values.round(15), q_values)
 
 
 def raised_caps(p_values: FloatArray, hits: IntArray, caps: IntArray, rate: float) -> IntArray:

@@ -144,3 +144,9 @@ def test_interval_matches_a_plain_resampling_of_patients():
     expected = np.quantile(np.reshape(scores, (400, 2)).mean(axis=1), [0.025, 0.975])
     interval = spearman_interval(predicted, response, patients, np.random.default_rng(1))
     np.testing.assert_allclose(interval, expected)
+
+
+@pytest.mark.parametrize("limit", [0.01, 0.05, 0.1])
+def test_a_q_value_that_is_exactly_at_a_limit_meets_it(limit):
+    for tests in range(1, 200):
+        assert (benjamini_hochberg(np.full(tests, limit)) == limit).all()
