@@ -189,6 +189,7 @@ class Group(Personal):
     panel_id: Mapped[str] = _owner("panels.id")
     name: Mapped[str]
     lines: Mapped[list[str]] = mapped_column(JSON)
+    origin: Mapped[Document | None]  # What its lines were chosen by, where that is known.
 
 
 class Draft(Personal):
@@ -201,6 +202,8 @@ class Draft(Personal):
     name: Mapped[str]
     higher_is: Mapped[Direction | None]
     recipe: Mapped[Document]  # Recipe
+    base: Mapped[Document | None]  # The state of its panel when it was started.
+    history: Mapped[Document | None]  # Its earlier states, for undoing.
     job: Mapped["Job | None"] = relationship(viewonly=True)
 
 
@@ -274,6 +277,14 @@ class Share(Personal):
     run: Mapped[Run | None] = relationship()
 
 
+class Notice(Personal):
+    """Tells a user what someone else's action has ended, until they dismiss it."""
+
+    __tablename__ = "notices"
+
+    text: Mapped[str]
+
+
 class Job(Personal):
     """The work behind a run or a draft. Workers write to jobs and units, and to nothing above."""
 
@@ -289,6 +300,8 @@ class Job(Personal):
     started_at: Mapped[datetime | None]
     finished_at: Mapped[datetime | None]
     error: Mapped[str | None]
+    # The code that planned its units, which no other code may compute.
+    planned_with: Mapped[str | None]
     outcome: Mapped[Document | None]  # RunOutcome or Preview
 
 
