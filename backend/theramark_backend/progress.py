@@ -1,5 +1,7 @@
 """How far a job has come."""
 
+from typing import Literal
+
 from pydantic import BaseModel
 from sqlalchemy import func, select
 from sqlalchemy.orm import Session
@@ -13,7 +15,8 @@ _ENOUGH_TO_EXTRAPOLATE = 0.03
 
 
 class JobStatus(BaseModel):
-    state: State
+    # A run is "partial" if it has a result, but a part of it failed.
+    state: State | Literal["partial"]
     progress: float
     seconds_spent: float | None
     seconds_left: float | None
@@ -24,6 +27,10 @@ class JobStatus(BaseModel):
     @property
     def unfinished(self) -> bool:
         return self.state in UNFINISHED
+
+    @property
+    def has_result(self) -> bool:
+        return self.state in ("done", "partial")
 
 
 def job_status(session: Session, job: Job) -> JobStatus:
@@ -40,8 +47,9 @@ def job_status(session: Session, job: Job) -> JobStatus:
         share = done / (planned + job.seconds_unplanned) if planned else 0.0
         if spent and share >= _ENOUGH_TO_EXTRAPOLATE:
             left = spent * (1 - share) / share
+    is_partial = job.state == "done" and (job.outcome or {}).get("failures")
     return JobStatus(
-        state=job.state,
+        state="partial" if is_partial else job.state,
         progress=share,
         seconds_spent=spent,
         seconds_left=left,

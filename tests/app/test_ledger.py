@@ -147,7 +147,7 @@ def test_one_faulty_unit_leaves_the_other_results(client, monkeypatch, caplog):
         return compute(self, panel, parameters, unit, progress)
 
     monkeypatch.setattr(Predict, "compute", faulty)
-    run = client.result(panel, **QUICK)
+    run = client.finished(client.start(panel, **QUICK))
     (reason,) = run["failures"].values()
     assert len(tried) == 3
     assert "internal detail" not in reason

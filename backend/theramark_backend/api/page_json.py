@@ -1,10 +1,12 @@
 """A page as JSON: its words, and the rows behind each figure and listing."""
 
+from collections.abc import Sequence
 from typing import Annotated, Any
 
 from fastapi import Query
 from pydantic import BaseModel
 
+from theramark.analyses.marks import Mark
 from theramark.analyses.page import Chart, Listing, Page
 
 RowLimit = Annotated[int, Query(ge=0, le=100_000, description="Rows per figure or listing.")]
@@ -25,14 +27,16 @@ class BlockOut(BaseModel):
 
 
 class PageOut(BaseModel):
+    marks: list[Mark]
     verdict: str
     notes: list[str]
     sections: dict[str, str]
     blocks: dict[str, BlockOut]
 
     @classmethod
-    def of(cls, page: Page, limit: int) -> "PageOut":
+    def of(cls, page: Page, limit: int, marks: Sequence[Mark] = ()) -> "PageOut":
         return cls(
+            marks=list(marks),
             verdict=page.verdict,
             notes=list(page.notes),
             sections={section.title: section.text for section in page.sections},

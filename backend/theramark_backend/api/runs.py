@@ -12,6 +12,7 @@ from sqlalchemy import delete
 from sqlalchemy.orm import Session
 
 from theramark.analyses.kinds import KINDS
+from theramark.analyses.marks import Mark
 from theramark.analyses.parameters import Parameters
 from theramark.analyses.provenance import Provenance
 from theramark_backend import estimates, ledger, runs
@@ -31,6 +32,7 @@ from theramark_backend.panels import demo_version
 from theramark_backend.progress import JobStatus, job_status
 from theramark_backend.recipes import Name
 from theramark_backend.run_inputs import Opened, attached_to, open_if_read
+from theramark_backend.run_marks import marks_of, provenance_of
 from theramark_backend.services import Services, find
 from theramark_backend.subjects import subject_for
 
@@ -75,6 +77,7 @@ class RunOut(BaseModel):
     other_panel_id: str | None = None
     other_panel_name: str | None = None
     status: JobStatus
+    marks: list[Mark]
     tables: list[str] = []
     failures: dict[str, str] = {}
     provenance: Provenance | None = None
@@ -92,13 +95,13 @@ class RunOut(BaseModel):
             parameters=run.parameters,
             attachments=attached_to(run).requested,
             status=job_status(session, run.job),
+            marks=marks_of(run),
         )
         if (other := run.other_version) and other.panel_id != out.panel_id:
             out.other_panel_id, out.other_panel_name = other.panel_id, other.panel.name
         if run.job.state == "done":
-            outcome = runs.outcome_of(run)
             out.tables = KINDS[run.kind].public_tables
-            out.failures, out.provenance = outcome.failures, outcome.provenance
+            out.failures, out.provenance = runs.outcome_of(run).failures, provenance_of(run)
         return out
 
 

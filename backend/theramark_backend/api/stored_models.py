@@ -5,11 +5,13 @@ from datetime import datetime
 
 from fastapi import APIRouter, Response
 
+from theramark.analyses.marks import Mark
 from theramark.analyses.stored.file import model_filename, save_model
 from theramark_backend.access import obtain
 from theramark_backend.api.dependencies import App, Me, Reader, SeenRun
 from theramark_backend.api.downloads import attachment
 from theramark_backend.models import PanelRecord
+from theramark_backend.run_marks import marks_of
 from theramark_backend.runs import list_runs
 from theramark_backend.stored_models import ModelFacts, models_of, open_model
 from theramark_backend.subjects import model_name_in
@@ -22,6 +24,8 @@ class ModelOut(ModelFacts):
     run_name: str
     panel_id: str
     panel_name: str
+    panel_version: int
+    marks: list[Mark]
     created_at: datetime
 
 
@@ -38,6 +42,8 @@ def list_models(
             run_name=run.name,
             panel_id=run.version.panel_id,
             panel_name=run.version.panel.name,
+            panel_version=run.version.number,
+            marks=marks_of(run),
             created_at=run.created_at,
         )
         for run in list_runs(session, me, of_panel)

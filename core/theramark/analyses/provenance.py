@@ -3,11 +3,12 @@
 import platform
 from collections.abc import Sequence
 from importlib.metadata import version
-from typing import Any
+from typing import Any, Literal
 
 from pathvalidate import sanitize_filename
-from pydantic import BaseModel
+from pydantic import BaseModel, computed_field
 
+from theramark.analyses.marks import Mark
 from theramark.analyses.parameters import Parameters
 from theramark.panel import Direction, Panel
 
@@ -39,6 +40,13 @@ class Provenance(BaseModel):
     simulated: bool
     inputs: list[InputDigest]
     versions: dict[str, str]
+    # As they stood when the record was written.
+    marks: list[Mark] = []
+
+    @computed_field  # type: ignore[prop-decorator]
+    @property
+    def state(self) -> Literal["done", "partial"]:
+        return "partial" if any(mark.name == "partial" for mark in self.marks) else "done"
 
     @classmethod
     def of(
