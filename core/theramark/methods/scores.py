@@ -1,8 +1,9 @@
 """How well held-out predictions agree with measurements."""
 
 import numpy as np
+from numpy.typing import ArrayLike
 
-from theramark.arrays import FloatArray, IntArray
+from theramark.arrays import BoolArray, FloatArray, IntArray
 
 # Predictions closer than this share of the response's range are tied. Lines with the same features
 # get predictions that differ only by rounding, which must not rank them.
@@ -105,6 +106,11 @@ def mean_spearman(predicted: FloatArray, response: FloatArray) -> float:
 def mean_r2(predicted: FloatArray, response: FloatArray) -> float:
     """1 - SSE/SST, averaged over repeats."""
     return float(1 - np.mean((predicted - response) ** 2) / response.var())
+
+
+def hopeless(r2: ArrayLike) -> BoolArray:
+    """Whether predictions miss by more than the response of a line picked at random would."""
+    return np.asarray(r2, np.float64) < -1
 
 
 def spearman_interval(

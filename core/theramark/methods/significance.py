@@ -1,10 +1,13 @@
-"""p-values from shuffles, q-values, and how many more shuffles a family of tests needs."""
+"""p-values from shuffles, q-values, what passes, and whether there were enough shuffles to tell."""
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from theramark.arrays import BoolArray, FloatArray, IntArray
 
 FALSE_DISCOVERY_RATE = 0.05
+# What floating point may add to a value that is exactly at a limit.
+_ROUNDING = 1 + 1e-12
 # A test with at most this many hits may be held back by the floor on its p-value.
 _PROMISING_HITS = 1
 _GROWTH = 4
@@ -22,12 +25,36 @@ def permutation_p_values(
     return np.where(observed > 0, p_values, np.maximum(p_values, 0.5))
 
 
-def benjamini_hochberg(p_values: FloatArray) -> FloatArray:
-    """The q-values of one family."""
-    descending = np.argsort(p_values)[::-1]
-    scaled = p_values[descending] * p_values.size / np.arange(p_values.size, 0, -1)
+def passes(q_values: ArrayLike) -> BoolArray:
+    """Whether each is at most the false discovery rate. A missing one does not pass."""
+    return np.asarray(q_values, np.float64) <= FALSE_DISCOVERY_RATE * _ROUNDING
+
+
+def too_few_shuffles(
+    scores: ArrayLike, p_values: ArrayLike, q_values: ArrayLike, most: ArrayLike
+) -> BoolArray:
+    """The tests that failed for want of shuffles, of which each was allowed the `most`.
+
+    Such a test beat every shuffle, or had so few that no outcome could have passed. A score that is
+    not positive fails however many there are.
+    """
+    floor = 1 / (1 + np.asarray(most, np.float64))
+    held_back = (np.asarray(p_values, np.float64) <= floor * _ROUNDING) | ~passes(floor)
+    return np.asarray(held_back & ~passes(q_values) & (np.asarray(scores, np.float64) > 0))
+
+
+def p_text(value: float, digits: int = 2) -> str:
+    """A p- or q-value in print. One that misses the limit is never rounded onto it."""
+    texts = (f"{value:.{shown}g}" for shown in range(digits, 18))
+    return next(text for text in texts if passes(float(text)) == passes(value))
+
+
+def benjamini_hochberg(p_values: FloatArray, planned: int = 0) -> FloatArray:
+    """The q-values of one family. Tests that were `planned` and are missing count as p = 1."""
+    descending, tests = np.argsort(p_values)[::-1], max(p_values.size, planned)
+    scaled = p_values[descending] * tests / np.arange(p_values.size, 0, -1)
     q_values = np.empty(p_values.size)
-    q_values[descending] = np.minimum.accumulate(scaled)
+    q_values[descending] = np.minimum.accumulate(scaled.clip(max=1))
     # 0.05 × 3 / 3 is a hair over 0.05 in floating point, and would miss the limit that it meets.
     return np.where(q_values > 0.001, q_values.round(15), q_values)
 

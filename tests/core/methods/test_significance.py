@@ -1,0 +1,44 @@
+"""What passes, how it is printed, and when there were too few shuffles to tell."""
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from scipy.stats import false_discovery_control
+
+from theramark.methods.significance import benjamini_hochberg, p_text, passes, too_few_shuffles
+
+
+def test_the_limit_passes_whatever_rounding_added():
+    q_values = [0.05, 0.05000000000000001, 0.0500001, np.nan]
+    assert passes(q_values).tolist() == [True, True, False, False]
+
+
+@pytest.mark.parametrize(
+    ("value", "text"),
+    [(0.05000000000000001, "0.05"), (0.0504, "0.0504"), (0.050004, "0.050004"), (0.0612, "0.061")],
+)
+def test_a_value_that_missed_the_limit_is_not_printed_as_the_limit(value, text):
+    assert p_text(value) == text
+
+
+@given(st.lists(st.floats(0, 1), min_size=1, max_size=20), st.integers(0, 20))
+def test_missing_tests_count_as_if_they_had_found_nothing(p_values, missing):
+    expected = false_discovery_control(p_values + [1.0] * missing)[: len(p_values)]
+    found = benjamini_hochberg(np.array(p_values), planned=len(p_values) + missing)
+    np.testing.assert_allclose(found, expected, atol=1e-14)
+
+
+@pytest.mark.parametrize(
+    ("score", "p", "q", "most", "expected"),
+    [
+        (0.4, 1 / 40, 0.2, 39, True),
+        (0.4, 1 / 40, 0.05, 39, False),
+        (0.4, 3 / 40, 0.2, 39, False),
+        (0.4, 3 / 10, 0.3, 9, True),
+        (-0.1, 5 / 10, 0.5, 9, False),
+        (0.4, 2 / 20, 0.1, 19, False),
+    ],
+)
+def test_too_few_shuffles(score, p, q, most, expected):
+    assert too_few_shuffles(score, p, q, most) == expected
