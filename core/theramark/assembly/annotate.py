@@ -6,8 +6,9 @@ from collections.abc import Sequence
 
 import pandas as pd
 
-from theramark.readers.drug_names import drug_key, similar_drug_names
-from theramark.readers.matching import Match
+from theramark.readers.drug_names import drug_key, find_drugs, listed_drugs
+from theramark.readers.line_names import tissue_key
+from theramark.readers.matching import Match, listed_synonyms
 from theramark.wording import listed
 
 # A table with synonyms and this many lines is a public catalogue, not one lab's sample sheet.
@@ -33,7 +34,23 @@ def join_samples(
         samples["tissue"] = _one_spelling(samples["tissue"])
     if "patient" in samples:
         samples["patient"] = _patients([part["patient"] for part in parts if "patient" in part])
+    if (synonyms := line_synonyms(lines, tables, matches)).notna().any():
+        samples["synonyms"] = synonyms
     return samples, _tissue_notes(samples, parts) + _patient_notes(samples)
+
+
+def line_synonyms(
+    lines: "pd.Index[str]", tables: Sequence[pd.DataFrame], matches: Sequence[Sequence[Match]]
+) -> "pd.Series[str]":
+    """All other names that the tables have for each line, by which another panel may know it."""
+    names: dict[str, list[str]] = {line: [] for line in lines}
+    for table, found in zip(tables, matches, strict=True):
+        synonyms = listed_synonyms(table)
+        for match in found:
+            if match.match is not None:
+                names[match.line] += [match.match, *synonyms[match.match]]
+    others = (dict.fromkeys(name for name in names[line] if name != line) for line in lines)
+    return pd.Series(["|".join(each) or None for each in others], lines, dtype="str")
 
 
 def join_drugs(
@@ -42,7 +59,7 @@ def join_drugs(
     """One row per drug, and notes. Where several tables fill a cell, the earliest wins."""
     parts, renamed = [], set[str]()
     for table in tables:
-        proposed = similar_drug_names(drugs, table.index)
+        proposed = find_drugs(dict.fromkeys(drugs, ()), listed_drugs(table))
         rows = {drug: names[0] for drug, names in proposed.items() if len(names) == 1}
         parts.append(_rows_for(table, rows, drugs))
         renamed |= {f"{d} = {row}" for d, row in rows.items() if drug_key(d) != drug_key(row)}
@@ -92,8 +109,8 @@ def _one_spelling(tissues: pd.Series) -> pd.Series:
     tidy = tissues.astype("str").str.replace(r"[\s\xa0]+", " ", regex=True).str.strip()
     spelling: dict[str, str] = {}
     for name, _ in Counter(sorted(filter(None, tidy.dropna()))).most_common():
-        spelling.setdefault(name.casefold().replace("_", " "), name)
-    return tidy.str.casefold().str.replace("_", " ").map(spelling).astype("str")
+        spelling.setdefault(tissue_key(name), name)
+    return tidy.map(tissue_key, na_action="ignore").map(spelling).astype("str")
 
 
 def _patients(columns: Sequence[pd.Series]) -> pd.Series:

@@ -1,8 +1,7 @@
 """Well-known code names of cancer drugs, by generic name.
 
 The table is model-compiled: a language model wrote it from memory, and it was not checked against
-a registry. So a match between screens that rests on it waits for the user to confirm it. A
-drugs table is joined by it unasked, but only for a drug that has no row under its own name.
+a registry. So it is the last rule that is tried, and whatever it pairs is listed for the user.
 """
 
 OTHER_NAMES = {

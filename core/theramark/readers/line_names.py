@@ -69,6 +69,11 @@ def parse_name(name: str) -> LineName:
     )
 
 
+def tissue_key(tissue: str) -> str:
+    """Shared by the spellings of one tissue, which differ in case, spacing and underscores."""
+    return " ".join(tissue.casefold().replace("_", " ").split())
+
+
 @dataclass(frozen=True)
 class Found:
     """The rows that a name may mean. If `certain` there is one; `rule` says why, or why not."""

@@ -51,19 +51,24 @@ def describe_matches(matches: Iterable[Match]) -> str:
     )
 
 
+def listed_synonyms(samples: pd.DataFrame) -> dict[str, list[str]]:
+    """The synonyms of each line of a samples table, such as `Panel.samples`."""
+    cells = samples.reindex(columns=["synonyms"])["synonyms"].astype("str").fillna("")
+    return {str(row): [name for name in cell.split("|") if name] for row, cell in cells.items()}
+
+
 def table_directory(samples: pd.DataFrame) -> Directory:
     """The lines of a samples table, with their synonyms."""
-    known = samples.reindex(columns=["synonyms", "tissue"]).astype("str").fillna("")
-    synonyms, hints = {}, {}
-    for row, listed, tissue in known.itertuples():
-        synonyms[row] = [name for name in listed.split("|") if name]
+    tissues = samples.reindex(columns=["tissue"])["tissue"].astype("str").fillna("")
+    synonyms, hints = listed_synonyms(samples), {}
+    for row, tissue in zip(samples.index, tissues, strict=True):
         hints[row] = ", ".join(filter(None, [*synonyms[row][:1], tissue]))
         # CCLE has renamed lines (HS229T_LUNG is now HS229T_FIBROBLAST) and kept their tissue.
         if (name := parse_name(row)).tissue:
             former = f"{name.key}_{tissue}".replace(" ", "_")
             if parse_name(former).tissue not in ("", name.tissue):
                 synonyms[row].append(former)
-    return Directory(known.index, synonyms, hints)
+    return Directory(samples.index, synonyms, hints)
 
 
 @dataclass(frozen=True)
@@ -124,6 +129,14 @@ class LineMatcher:
             if found.certain
         }
         return _matches(self._locate(other, choices, bridges), hints)
+
+    def possible(self, names: Iterable[str]) -> dict[str, Found]:
+        """What each line may be among `names`, even if another line has a better claim to it."""
+        other = Directory(names)
+        bridges = self._bridges(other, self._tables)
+        return {
+            line: _weigh(line, other.find(line, self._homonyms), bridges) for line in self._lines
+        }
 
     def _bridges(
         self, other: Directory, tables: Sequence[tuple[Directory, Mapping[str, Found]]]

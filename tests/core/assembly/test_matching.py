@@ -3,7 +3,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from theramark.readers.drug_names import similar_drug_names
+from theramark.readers.drug_names import find_drugs
 from theramark.readers.matching import LineMatcher, Match, describe_matches, table_directory
 
 LYMPHOID = "KMH2_HAEMATOPOIETIC_AND_LYMPHOID_TISSUE"
@@ -174,19 +174,23 @@ def test_five_thousand_lines_match_five_thousand():
     assert [m.match for m in matches] == [f"AB{n}_LUNG" for n in range(5000)]
 
 
+def closest(names, others):
+    return find_drugs(dict.fromkeys(names, ()), dict.fromkeys(others, ()))
+
+
 def test_drug_spellings_are_proposed_between_panels():
-    assert similar_drug_names(["MLN-4924", "other"], ["MLN4924"]) == {"MLN-4924": ["MLN4924"]}
+    assert closest(["MLN-4924", "other"], ["MLN4924"]) == {"MLN-4924": ["MLN4924"], "other": []}
     both = ["MLN-4924", "MLN4924"]
-    assert similar_drug_names(both, both) == {name: [name] for name in both}
+    assert closest(both, both) == {name: [name] for name in both}
 
 
 def test_a_drug_under_two_screen_ids_is_proposed_under_both():
     screened = ["Afatinib (1032)", "Afatinib (1377)"]
-    assert similar_drug_names(["afatinib"], screened) == {"afatinib": screened}
+    assert closest(["afatinib"], screened) == {"afatinib": screened}
 
 
 def test_enantiomers_are_not_proposed():
-    assert similar_drug_names(["(+)-JQ1"], ["(-)-JQ1", "(−)-JQ1"]) == {}
+    assert closest(["(+)-JQ1"], ["(-)-JQ1", "(−)-JQ1"]) == {"(+)-JQ1": []}
 
 
 def test_a_renamed_line_matches_where_the_table_still_gives_its_former_tissue():

@@ -164,12 +164,22 @@ def screens(data):
 
 
 def test_ctrp_predicts_ccle_although_their_directions_are_opposite(screens):
-    result = run(*screens, leave_out=True, drug_matches=["selumetinib=AZD6244"])
+    result = run(*screens, leave_out=True)
     for lines in ("unseen", "all"):
         assert (scores(result, lines)[["spearman", "screen_agreement"]] > 0).all(axis=None)
-    assert len(scores(result)) == 11
+    renamed = scores(result).query("drug.str.lower() != target_drug.str.lower()")["target_drug"]
+    assert len(scores(result)) == 17
+    assert renamed.to_dict() == {
+        "LBH-589": "Panobinostat",
+        "NVP-TAE684": "TAE684",
+        "PLX-4720": "PLX4720",
+        "crizotinib": "PF2341066",
+        "saracatinib": "AZD0530",
+        "selumetinib": "AZD6244",
+        "tanespimycin": "17-AAG",
+        "vandetanib": "ZD-6474",
+    }
     assert scores(result).loc["lapatinib", "q_beyond_tissue"] < 0.01
-    assert "tanespimycin=17-AAG" in result.page().blocks["proposals"].rows["confirm"].tolist()
 
 
 def test_a_shuffled_target_is_not_significant(screens):

@@ -32,7 +32,7 @@ def screen(*drugs, synonyms=None):
 )
 def test_how_a_pair_matches(drug, other, how):
     found = propose_drug_matches(screen(drug), screen(other)).to_numpy().tolist()
-    assert found == [[drug, other, how, how in (SAME, SPELLING)]]
+    assert found == [[drug, other, how, True]]
 
 
 @pytest.mark.parametrize(
@@ -49,6 +49,9 @@ def test_how_a_pair_matches(drug, other, how):
         ("a:b (1:12)", "a:b (11:2)"),
         ("taxol 1.0 uM", "taxol 10 uM"),
         ("Compound (1)", "Compound (2)"),
+        ("Compound (1001)", "Compound (1002)"),
+        ("JW-7-24", "JW-72-4"),
+        ("NVP-231", "231"),
         ("zinc citrate", "zinc malate"),
     ],
 )
@@ -62,7 +65,17 @@ def test_listed_synonyms_count_unless_they_are_classes_components_or_blanks():
         synonyms=["Foo-1, MEKi", "MEKi; none", None, "aaa|bbb", "ccc, ddd"],
     )
     theirs = screen("foo1", "MEKi", "aaa", "ccc", "Y", synonyms=[None, None, None, None, "none"])
-    assert propose_drug_matches(ours, theirs).to_numpy().tolist() == [["X1", "foo1", LISTED, False]]
+    assert propose_drug_matches(ours, theirs).to_numpy().tolist() == [["X1", "foo1", LISTED, True]]
+
+
+def test_the_closest_name_wins_and_a_tie_waits_for_the_user():
+    ours = screen("selumetinib", "AZD-6244", "afatinib", "BIBW2992")
+    theirs = screen("AZD6244", "Afatinib (1032)", "Afatinib (1377)")
+    found = propose_drug_matches(ours, theirs)
+    assert found.query("certain")[["drug", "target_drug"]].values.tolist() == [
+        ["AZD-6244", "AZD6244"]
+    ]
+    assert set(found.query("not certain")["drug"]) == {"afatinib", "BIBW2992"}
 
 
 def test_no_code_stands_for_two_drugs():
@@ -83,7 +96,8 @@ def test_certain_matches_are_one_to_one_and_the_same_both_ways(ours, theirs):
 
 
 def used(*confirmed):
-    ours, theirs = screen("a", "b", "c=d", "selumetinib"), screen("A", "B", "E", "AZD6244")
+    ours = screen("a", "b", "c=d", "selumetinib")
+    theirs = screen("A", "B", "E", "AZD6244", "ARRY-142886")
     table = settle_matches(ours, ours.response.columns, theirs, confirmed)
     return dict(table[table["used"]][["drug", "target_drug"]].values)
 
@@ -98,7 +112,7 @@ def test_the_users_word_adds_replaces_and_undoes_matches():
     ("confirmed", "message"),
     [
         (["a"], "TRAINING=TARGET"),
-        (["AZD6244=selumetinib"], 'training screen has no drug "AZD6244"'),
+        (["E=selumetinib"], 'training screen has no drug "E"'),
         (["a=AZD624"], 'Did you mean "AZD6244"'),
         (["a=E", "b=E"], "share a drug"),
         (["a=E", "a=B"], "share a drug"),

@@ -5,16 +5,13 @@ from collections.abc import Collection, Sequence
 
 import pandas as pd
 
-from theramark.analyses.names import chosen_names
+from theramark.analyses.names import chosen_drugs
 from theramark.analyses.stored.model import StoredModel
 from theramark.errors import InputError
 from theramark.panel import Panel
-from theramark.readers.drug_names import match_drugs
+from theramark.readers.drug_names import listed_drugs, match_drugs
 from theramark.wording import listed, quoted
 
-_SYNONYM_HEADING = re.compile(r"synonym|alias|(other|generic|brand|code).?name", re.IGNORECASE)
-# A bare comma before a digit belongs to a name, as in 1S,3R-RSL-3.
-_SEPARATOR = re.compile(r"[;|]|,(?!\d)")
 _BY_HAND = "named by you"
 
 
@@ -24,17 +21,9 @@ def propose_drug_matches(training: Panel | StoredModel, target: Panel) -> pd.Dat
     A transfer uses the certain ones. Confirm another with `drug_matches=["drug=target_drug"]`.
     """
     screen = training.screen() if isinstance(training, StoredModel) else training
-    rows = match_drugs(_synonyms(screen), _synonyms(target))
+    rows = match_drugs(listed_drugs(screen.drugs), listed_drugs(target.drugs))
     table = pd.DataFrame(rows, columns=["drug", "target_drug", "how", "certain"])
     return table.astype({"certain": bool})
-
-
-def _synonyms(panel: Panel) -> dict[str, list[str]]:
-    cells = panel.drugs.filter(regex=_SYNONYM_HEADING).astype("str").fillna("")  # type: ignore[arg-type]
-    return {
-        drug: [name.strip() for cell in row for name in _SEPARATOR.split(cell)]
-        for drug, row in zip(panel.response.columns, cells.to_numpy(object), strict=True)
-    }
 
 
 def settle_matches(
@@ -42,7 +31,7 @@ def settle_matches(
 ) -> pd.DataFrame:
     """The proposals for `drugs` and the confirmed pairs, and whether each is `used`."""
     table = propose_drug_matches(screen, target)
-    chosen = _read_pairs(confirmed, screen.response.columns, target.response.columns)
+    chosen = _read_pairs(confirmed, screen, target)
     proposed = {*zip(table["drug"], table["target_drug"], strict=True)}
     own = [(*p, _BY_HAND, False) for p in chosen.items() if p[1] and p not in proposed]
     table = pd.DataFrame([*table.to_numpy().tolist(), *own], columns=table.columns)
@@ -55,9 +44,7 @@ def settle_matches(
     return table
 
 
-def _read_pairs(
-    confirmed: Sequence[str], drugs: "pd.Index[str]", others: "pd.Index[str]"
-) -> dict[str, str]:
+def _read_pairs(confirmed: Sequence[str], screen: Panel, target: Panel) -> dict[str, str]:
     pairs: dict[str, str] = {}
     for text in confirmed:
         # A name may hold "=" itself.
@@ -67,9 +54,9 @@ def _read_pairs(
         ]
         if not cuts:
             raise InputError(f'The drug match {quoted(text)} has no "=". Write "TRAINING=TARGET".')
-        drug, other = next((cut for cut in cuts if cut[0] in drugs), cuts[0])
-        chosen_names([drug], drugs, "drug", owner="training screen")
-        chosen_names([other] if other else [], others, "drug", owner="target")
+        drug, other = next((cut for cut in cuts if cut[0] in screen.response), cuts[0])
+        [drug] = chosen_drugs([drug], screen, owner="training screen")
+        other = other and chosen_drugs([other], target, owner="target")[0]
         rivals = [d for d, o in pairs.items() if (d == drug) != (o == other) and (o or d == drug)]
         if rivals:
             earlier = quoted(f"{rivals[0]}={pairs[rivals[0]]}")

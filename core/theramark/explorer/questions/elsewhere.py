@@ -1,33 +1,32 @@
 """The same drug and feature in the user's other panels."""
 
-import re
 from collections.abc import Iterator
 
 import pandas as pd
 
 from theramark.analyses.associate.tables import COLUMNS
 from theramark.analyses.page import Chart, Control, Listing, Section
+from theramark.analyses.stored.kinship import same_lines
 from theramark.analyses.tables import Column
 from theramark.explorer.associations import default_ranking, pairs_table
 from theramark.explorer.context import Context, Named
 from theramark.explorer.questions.choices import Choices
-from theramark.explorer.questions.lookup import Feature, features_by_name
+from theramark.explorer.questions.lookup import Feature
 from theramark.explorer.questions.ranking import results
 from theramark.figures.association import forest_figure
 from theramark.figures.style import explore
 from theramark.methods.association.scan import RAW
 from theramark.methods.association.statistics import Method
 from theramark.panel import Panel
-from theramark.readers.drug_names import similar_drug_names
+from theramark.readers.drug_names import find_drugs, listed_drugs
+from theramark.readers.feature_names import genes_by_name, match_features
 from theramark.wording import counted
 
 _MOST_CHOICES = 100
-# A gene's id, a remark on an antibody, and punctuation.
-_IMMATERIAL = re.compile(r"\s*\((\d+|ENSG[\d.]+)\)$|\|\d+$|_Caution$|[\W_]")
 _MATCHES = {
     "panel": Column("text", "Panel"),
     **{name: COLUMNS[name] for name in ("drug", "feature", "layer", "n")},
-    "shared": Column("integer", "Also here", "Lines of the same name in this panel."),
+    "shared": Column("integer", "Also here", "Lines that this panel has too, by any name."),
     "adjusted": Column("flag", "Beyond tissue"),
     "effect": Column("number", "r", "Positive means more sensitive."),
     "low": Column("number", "95% from", "95% interval."),
@@ -52,10 +51,11 @@ def other_panels_section(
     label = choices.view.one("pair", list(by_label))
     drug, layer, feature = by_label[label]
     controls = [Control("pair", "Pair", {each: each for each in by_label}, [label])]
+    wanted = listed_drugs(context.panel.drugs)
     matches = [
         (run, other, match, found)
         for run, other in others
-        for match in similar_drug_names([drug], other.response.columns).get(drug, [])
+        for match in find_drugs(wanted, listed_drugs(other.drugs))[drug]
         for found in _same_feature(context.panel, (layer, feature), other)
     ]
     here = (Named("This panel", ""), context.panel, drug, (layer, feature))
@@ -84,18 +84,12 @@ def other_panels_section(
 
 
 def _same_feature(panel: Panel, own: Feature, other: Panel) -> Iterator[Feature]:
-    """Never by gene alone: a phospho-site is not the protein, nor one variant every mutation."""
     layer, feature = panel.layers[own[0]], own[1]
-    index, names = features_by_name(other), (feature, *layer.genes.get(feature, ()))
-    for key, candidate in dict.fromkeys(
-        f for name in names for f in index.get(name.casefold(), [])
-    ):
-        if other.layers[key].kind == layer.kind and _essence(candidate) == _essence(feature):
-            yield key, candidate
-
-
-def _essence(feature: str) -> str:
-    return _IMMATERIAL.sub("", feature).casefold()
+    for name, candidate in other.layers.items():
+        if candidate.kind == layer.kind:
+            shared = match_features(genes_by_name(layer), candidate, layer.kind)
+            if feature in shared:
+                yield name, shared[feature]
 
 
 def _test(
@@ -105,13 +99,14 @@ def _test(
     beyond = RAW if raw else default_ranking(table)
     lines = panel.response[drug].dropna().index
     lines = lines.intersection(panel.layers[feature[0]].values[feature[1]].dropna().index)
+    shared = lines.isin(same_lines(own, panel).index).sum() if named.address else float("nan")
     link = explore("pair", drug=drug, layer=feature[0], feature=feature[1], method=method)
     return (
         results(table, beyond)
         .astype({"n": int})
         .assign(
             panel=named.name,
-            shared=lines.isin(own.response.index).sum() if named.address else float("nan"),
+            shared=shared,
             adjusted=beyond != RAW,
             link=f"{named.address}/{link}" if named.address else link,
         )

@@ -1,0 +1,29 @@
+"""What is measured already for a stored model's drugs, however lines and drugs are named."""
+
+import pandas as pd
+
+from theramark.analyses.stored.kinship import Kinship
+from theramark.analyses.stored.model import StoredModel
+from theramark.panel import Panel
+from theramark.readers.drug_names import listed_drugs, match_drugs, possible_drugs
+
+
+def measured_responses(model: StoredModel, panel: Panel) -> pd.DataFrame:
+    """The panel's lines by the model's drugs: its response wherever it surely has that drug."""
+    matches = match_drugs(listed_drugs(model.screen().drugs), listed_drugs(panel.drugs))
+    pairs = {match.other: match.name for match in matches if match.certain}
+    return panel.response[list(pairs)].rename(columns=pairs).reindex(columns=list(model.drugs))
+
+
+def already_tested(model: StoredModel, panel: Panel) -> pd.DataFrame:
+    """The panel's lines by the model's drugs: whether the panel or the training screen has a value.
+
+    A doubtful match of a line or drug counts, since a plate is wasted on a line that was measured.
+    """
+    screen, measured = model.screen(), panel.response.notna()
+    columns = possible_drugs(listed_drugs(screen.drugs), listed_drugs(panel.drugs))
+    here = {drug: measured[list(columns[drug])].any(axis="columns") for drug in model.drugs}
+    maybe = Kinship.of(screen, panel).maybe
+    trained = model.trained.loc[maybe.tolist(), list(model.drugs)].set_axis(maybe.index)
+    there = trained.groupby(level=0).any().reindex(measured.index, fill_value=False)
+    return pd.DataFrame(here, measured.index) | there
