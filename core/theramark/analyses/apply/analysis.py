@@ -5,10 +5,9 @@ from theramark.analyses.apply.paragraph import apply_methods
 from theramark.analyses.apply.parameters import ApplyParameters
 from theramark.analyses.apply.predicting import apply_model
 from theramark.analyses.apply.tables import TABLES
+from theramark.analyses.apply.untested import Untested, find_untested
 from theramark.analyses.base import Analysis, Frames, Progress, Unit
-from theramark.analyses.names import chosen_names
 from theramark.analyses.page import Page, View
-from theramark.analyses.stored.model import StoredModel
 from theramark.analyses.tables import Tables
 from theramark.errors import InputError
 from theramark.panel import Panel
@@ -27,14 +26,14 @@ class Apply(Analysis[ApplyParameters]):
         return None
 
     def plan(self, panel: Panel, parameters: ApplyParameters) -> list[Unit]:
-        model = self._model(parameters)
+        model = self.untested(panel, parameters).aligned.model
         per_line = 1e-4 + 5e-7 * len(model.drugs) + 2e-8 * len(model.features)
         return [Unit("all", "Predicting", 0.1 + len(panel.response) * per_line)]
 
     def compute(
         self, panel: Panel, parameters: ApplyParameters, unit: Unit, progress: Progress
     ) -> Frames:
-        return apply_model(self._model(parameters), panel, parameters)
+        return apply_model(self.untested(panel, parameters), panel, parameters)
 
     def combine(self, panel: Panel, parameters: ApplyParameters, computed: Tables) -> Frames:
         return {}
@@ -45,7 +44,7 @@ class Apply(Analysis[ApplyParameters]):
     def methods(self, parameters: ApplyParameters, tables: Tables) -> str:
         return apply_methods(parameters, tables)
 
-    def _model(self, parameters: ApplyParameters) -> StoredModel:
+    def untested(self, panel: Panel, parameters: ApplyParameters) -> Untested:
         if (model := self.attached.stored_model) is None:
             raise InputError("There is no model to apply. Give a stored model.")
-        return model.only(chosen_names(parameters.drugs, model.drugs, "drug", owner="model"))
+        return find_untested(model, panel, parameters)

@@ -5,11 +5,11 @@ import pandas as pd
 
 from theramark.analyses.apply.parameters import ApplyParameters
 from theramark.analyses.apply.plate import next_plate
+from theramark.analyses.apply.untested import Untested
 from theramark.analyses.base import Frames
-from theramark.analyses.stored.aligning import Aligned, align
+from theramark.analyses.stored.aligning import Aligned
 from theramark.analyses.stored.model import StoredModel, tissue_spelling
 from theramark.arrays import BoolArray
-from theramark.errors import InputError
 from theramark.methods.intervals import distances
 from theramark.methods.significance import FALSE_DISCOVERY_RATE
 from theramark.panel import UNKNOWN_TISSUE, Panel
@@ -22,17 +22,9 @@ _LEAST_Z = 3
 _FEW_TISSUES = 3
 
 
-def apply_model(model: StoredModel, panel: Panel, parameters: ApplyParameters) -> Frames:
-    aligned = align(model, panel, parameters.scaling)
-    predicted, lines = aligned.predictions(), _lines(aligned)
-    measured = panel.response.reindex_like(predicted)
-    trained = model.trained.reindex(aligned.known["match"].to_numpy(), fill_value=False)
-    untested = measured.isna() & ~trained[predicted.columns].to_numpy(bool)
-    if not untested.any(axis=None):
-        raise InputError(
-            "Every cell line with the model's layer was tested with these drugs, so there is "
-            "nothing to predict. Give a layer that has other lines, or choose other drugs."
-        )
+def apply_model(found: Untested, panel: Panel, parameters: ApplyParameters) -> Frames:
+    aligned, untested, measured = found.aligned, found.wanted, found.measured
+    model, predicted, lines = aligned.model, aligned.predictions(), _lines(aligned)
     drugs = model.accuracy.loc[list(model.drugs)].assign(
         untested=untested.sum(), missing_weight=aligned.missing_weight()
     )
