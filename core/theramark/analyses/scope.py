@@ -1,0 +1,20 @@
+"""What a run would work on, told before it starts."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+
+@dataclass(frozen=True)
+class Scope:
+    """The lines and drugs of a run, or of the part that reads `layer` on its own.
+
+    `lines` counts the cell lines that enter the result for any of `drugs`. `notes` are sentences.
+    """
+
+    lines: int
+    drugs: Sequence[str]
+    layer: str = ""
+    notes: Sequence[str] = ()
+    # What one of the `lines`, and one of the `drugs`, is called.
+    line_noun: str = "cell line"
+    drug_noun: str = "drug"
