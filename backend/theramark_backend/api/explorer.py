@@ -7,6 +7,7 @@ from fastapi.responses import StreamingResponse
 from pydantic import BaseModel, Field
 
 from theramark.errors import InputError
+from theramark.explorer.origin import Origin
 from theramark.explorer.search import Hit, Noun, search
 from theramark_backend.api.dependencies import (
     AddressedView,
@@ -32,12 +33,16 @@ router = APIRouter(tags=["Explorer"])
 class NewGroup(Body):
     name: Name
     lines: Annotated[list[str], Field(min_length=1)]
+    origin: Origin | None = Field(
+        default=None, description="If left out, it is worked out from the panel's data."
+    )
 
 
 class GroupOut(BaseModel, from_attributes=True):
     id: str
     name: str
     lines: list[str]
+    origin: Origin | None
 
 
 @router.get("/panels/{panel_id}/search")
@@ -114,7 +119,10 @@ def save_group(services: App, me: Me, panel: UsablePanel, body: NewGroup) -> Gro
         if body.name in [group.name for group in groups_of(session, me, record)]:
             raise InputError(f'There is a group called "{body.name}". Choose a different name.')
         lines = open_panel(services.files, record.latest).only(body.lines).response.index
-        group = Group(user_id=me.id, panel_id=record.id, name=body.name, lines=list(lines))
+        origin = body.origin.model_dump(mode="json") if body.origin else None
+        group = Group(
+            user_id=me.id, panel_id=record.id, name=body.name, lines=list(lines), origin=origin
+        )
         session.add(group)
         session.flush()
         return GroupOut.model_validate(group)

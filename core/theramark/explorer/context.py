@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 import pandas as pd
 
 from theramark.analyses.result import Result
+from theramark.explorer.origin import Origin
 from theramark.panel import Panel
 
 
@@ -24,6 +25,8 @@ class Context:
     panel: Panel
     # Saved groups of cell lines, by name.
     groups: Mapping[str, Sequence[str]] = field(default_factory=dict)
+    # What each was chosen by, where that was recorded.
+    origins: Mapping[str, Origin] = field(default_factory=dict)
     # The library's collections, by name: one row per member, with `gene_set` and `gene`.
     gene_sets: Mapping[str, Callable[[], pd.DataFrame]] = field(default_factory=dict)
     other_panels: Callable[[], Sequence[tuple[Named, Panel]]] = tuple
