@@ -2,7 +2,7 @@
 
 import heapq
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property, lru_cache
 from itertools import count, islice
 from urllib.parse import parse_qs, urlsplit
@@ -93,7 +93,7 @@ def views_of(page_of: Callable[[View], Page], opening: View, budget: Budget) -> 
         if is_detail and not details:
             continue
         details -= is_detail
-        drawn.append(Drawn(query, page_of(View(query))))
+        drawn.append(Drawn(query, page_of(replace(opening, query=query))))
         yield drawn[-1]
         if any(drawn[-1].choices.get(name) != origin.choices[name] for name in origin.top):
             offer(drawn[-1], rank)

@@ -14,6 +14,12 @@ class View:
     """The reader's choices, as the address holds them. Unknown values fall back to the default."""
 
     query: Mapping[str, Sequence[str]] = field(default_factory=dict)
+    # A value of the query may stand for a list that is too long for an address.
+    kept: Mapping[str, Sequence[str]] = field(default_factory=dict)
+
+    def values(self, name: str) -> list[str]:
+        given = self.query.get(name, ())
+        return [each for value in given for each in self.kept.get(value, [value])]
 
     def one(self, name: str, options: Sequence[str]) -> str:
         """The chosen option, or else the first."""
@@ -21,11 +27,11 @@ class View:
 
     def text(self, name: str) -> str:
         """What the reader typed, or nothing."""
-        return next(iter(self.query.get(name, ())), "").strip()
+        return next(iter(self.values(name)), "").strip()
 
     def many(self, name: str, options: Sequence[str]) -> list[str]:
         known = set(options)
-        return [value for value in dict.fromkeys(self.query.get(name, ())) if value in known]
+        return [value for value in dict.fromkeys(self.values(name)) if value in known]
 
 
 @dataclass(frozen=True)
