@@ -74,6 +74,8 @@ class Installation(Record):
 
     # Each worker, and the scheduler, to the Unix time at which it last said that it is alive.
     heard_at: Mapped[Document | None]
+    # A fingerprint of the server's code. No worker with other code takes a unit.
+    code: Mapped[str | None]
 
 
 class User(Record):

@@ -12,6 +12,7 @@ def upgrade() -> None:
     op.add_column("drafts", sa.Column("base", sa.JSON))
     op.add_column("drafts", sa.Column("history", sa.JSON))
     op.add_column("jobs", sa.Column("planned_with", sa.Text))
+    op.add_column("installation", sa.Column("code", sa.Text))
     op.create_table(
         "notices",
         sa.Column("id", sa.Text, primary_key=True),
