@@ -194,6 +194,15 @@ class Group(Personal):
     origin: Mapped[Document | None]  # What its lines were chosen by, where that is known.
 
 
+class KeptList(Record):
+    """Values that are too long for an address. Its id is their digest, which the address holds."""
+
+    __tablename__ = "kept_lists"
+
+    panel_id: Mapped[str] = _owner("panels.id")
+    text: Mapped[str]  # The values, as JSON. Upkeep would search a JSON column for files.
+
+
 class Draft(Personal):
     """Files on their way to a new panel, to a new version of one, or to the library."""
 
@@ -272,6 +281,7 @@ class Share(Personal):
     panel_id: Mapped[str] = _owner("panels.id")
     run_id: Mapped[str | None] = _owner("runs.id")
     snapshot: Mapped[Document | None]  # Snapshot, where there is no run.
+    label: Mapped[Document | None]  # LinkLabel, where it was recorded.
     view: Mapped[Document]  # The query of the sender's address.
     expires_at: Mapped[datetime | None]
     downloads: Mapped[bool] = mapped_column(default=False)

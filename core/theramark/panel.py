@@ -1,10 +1,12 @@
 """The panel: drug responses, layers of features, and what is known of the lines and drugs."""
 
+import math
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field, replace
 from typing import Literal
 
 import pandas as pd
+from pydantic import BaseModel
 
 from theramark.errors import InputError
 
@@ -15,6 +17,56 @@ Scale = Literal["counts", "linear", "log", "log-ratio", "z-score", "binary"]
 Transform = Literal["none", "log2", "log2(1+x)", "log2(1+CPM)"]
 
 UNKNOWN_TISSUE = "unknown"
+
+
+class WildValue(BaseModel, frozen=True):
+    """`name` is a feature of `layer` or, without a layer, a drug."""
+
+    layer: str | None
+    name: str
+    cell_line: str
+    value: float
+    clipped_to: float
+
+
+class NearCopy(BaseModel, frozen=True):
+    cell_line: str
+    other_line: str
+
+
+class Screening(BaseModel, frozen=True):
+    """What `methods.screening` found in a whole panel, which holds for any part of it."""
+
+    wild: list[WildValue] = []
+    copies: list[NearCopy] = []
+    # Of each layer's median feature.
+    typical_sd: dict[str, float] = {}
+
+    def about(
+        self, lines: Collection[str], drugs: Collection[str], layers: Collection[str]
+    ) -> "Screening":
+        """The findings that name no other line or drug, and no value of another layer."""
+        lines = set(lines)
+        return Screening(
+            wild=[
+                value
+                for value in self.wild
+                if value.cell_line in lines
+                and (value.name in drugs if value.layer is None else value.layer in layers)
+            ],
+            copies=[pair for pair in self.copies if {pair.cell_line, pair.other_line} <= lines],
+            typical_sd={name: sd for name, sd in self.typical_sd.items() if name in layers},
+        )
+
+
+@dataclass(frozen=True)
+class FeatureLimits:
+    """What a feature must reach on a model's training lines."""
+
+    least_mean: float = -math.inf
+    least_sd: float = 0.0
+    # For a feature that most lines have at its lowest value, as an undetected one is.
+    least_sd_if_undetected: float = 0.0
 
 
 @dataclass(frozen=True, eq=False)
@@ -31,6 +83,7 @@ class Layer:
     scale: Scale = "log-ratio"
     transform: Transform = "none"
     genes: Mapping[str, tuple[str, ...]] = field(default_factory=dict)
+    limits: FeatureLimits = field(default_factory=FeatureLimits)
 
     def __post_init__(self) -> None:
         _require_unique(self.values, "The layer", "feature")
@@ -53,6 +106,7 @@ class Panel:
     drugs: pd.DataFrame = field(default_factory=pd.DataFrame)
     doses: pd.DataFrame | None = None
     simulated: bool = False
+    screening: Screening | None = None
 
     def __post_init__(self) -> None:
         if self.higher_is not in ("sensitive", "resistant"):
@@ -77,10 +131,20 @@ class Panel:
 
     @property
     def patients(self) -> "pd.Series[int]":
-        """A number per line, shared by the lines of one patient and by no others."""
+        """A number per line, shared only by the lines of one patient and by near-copies."""
         patient = _text_column(self.samples, "patient")
-        keys = [(name, "" if name else line) for line, name in patient.items()]
-        return pd.Series(pd.factorize(pd.Series(keys))[0], index=patient.index)
+        keys = {line: (name, "" if name else line) for line, name in patient.items()}
+        if self.screening and self.screening.copies:
+            from scipy.cluster.hierarchy import DisjointSet  # Slow to load, and seldom needed.
+
+            families = DisjointSet(keys.values())
+            for pair in self.screening.copies:
+                ends = [keys.get(line, ("", line)) for line in (pair.cell_line, pair.other_line)]
+                for end in ends:
+                    families.add(end)
+                families.merge(*ends)
+            keys = {line: families[key] for line, key in keys.items()}
+        return pd.Series(pd.factorize(pd.Series(list(keys.values())))[0], index=patient.index)
 
     @property
     def targets(self) -> dict[str, tuple[str, ...]]:

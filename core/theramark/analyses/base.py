@@ -12,6 +12,7 @@ import pandas as pd
 from theramark.analyses.attachments import Attachment, Attachments
 from theramark.analyses.page import Page, View
 from theramark.analyses.parameters import Parameters
+from theramark.analyses.scope import Scope
 from theramark.analyses.stored.fits import Fits
 from theramark.analyses.tables import Tables, TableSpec
 from theramark.panel import Panel
@@ -80,6 +81,10 @@ class Analysis(ABC, Generic[P]):
     @abstractmethod
     def plan(self, panel: Panel, parameters: P) -> list[Unit]:
         """The units of work, with their expected time on one core. Raises `InputError`."""
+
+    def scope(self, panel: Panel, parameters: P) -> list[Scope]:
+        """The lines and drugs that `plan` has accepted, from the same code, for a form to show."""
+        return []
 
     @abstractmethod
     def compute(self, panel: Panel, parameters: P, unit: Unit, progress: Progress) -> Frames:
