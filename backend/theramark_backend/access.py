@@ -14,6 +14,7 @@ from theramark_backend.models import (
     Grant,
     Group,
     LibraryEntry,
+    Notice,
     PanelRecord,
     PanelVersion,
     Record,
@@ -174,4 +175,5 @@ _RULES: Mapping[type[Any], Callable[[Actor, Right], Condition]] = {
     Draft: _drafts,
     LibraryEntry: lambda actor, _: LibraryEntry.user_id == actor.id,
     ApiToken: lambda actor, _: ApiToken.user_id == actor.id,
+    Notice: lambda actor, _: Notice.user_id == actor.id,
 }

@@ -2,11 +2,15 @@
 
 from typing import Literal
 
-from sqlalchemy import Text, cast, delete, select
+from sqlalchemy import delete, select
 from sqlalchemy.orm import Session
 
 from theramark.errors import InputError
+from theramark.wording import counted, quoted
 from theramark_backend.access import Actor, Right, allowed
+from theramark_backend.consent import Action, Consent, asking_first
+from theramark_backend.consequences import Scope
+from theramark_backend.ending import end_links_quoting
 from theramark_backend.models import Draft, Grant, Granted, PanelRecord, Share, User
 from theramark_backend.services import NotFoundError
 
@@ -26,42 +30,46 @@ def grants_of(session: Session, panel: PanelRecord) -> list[Grant]:
     return sorted(grants, key=lambda grant: grant.user.name)
 
 
-def grant(session: Session, panel: PanelRecord, user: User, role: Granted) -> Grant:
+def grant(
+    session: Session, consent: Consent, panel: PanelRecord, user: User, role: Granted
+) -> Grant:
     if panel.public:
         raise InputError("Everyone can use this public panel already.")
     if user.id == panel.user_id:
         raise InputError("You own this panel. Name a colleague.")
-    granted = session.merge(Grant(panel_id=panel.id, user_id=user.id, role=role))
-    _end_what_was_lost(session, user)
+    what = f"{'an' if role == 'editor' else 'a'} {role} of {quoted(panel.name)}"
+    action = Action(f"Make {user.name} {what}?", f"made you {what}", Scope([panel.id]))
+    with asking_first(session, consent, action):
+        granted = session.merge(Grant(panel_id=panel.id, user_id=user.id, role=role))
+        _end_what_was_lost(session, user)
     return granted
 
 
-def withdraw(session: Session, panel: PanelRecord, user: User) -> None:
+def withdraw(session: Session, consent: Consent, panel: PanelRecord, user: User) -> None:
     granted = session.get(Grant, (panel.id, user.id))
     if granted is None:
         raise NotFoundError
-    session.delete(granted)
-    _end_what_was_lost(session, user)
+    name, scope = quoted(panel.name), Scope([panel.id])
+    action = Action(f"Remove {user.name} from {name}?", f"removed you from {name}", scope)
+    with asking_first(session, consent, action):
+        session.delete(granted)
+        _end_what_was_lost(session, user)
 
 
-def hand_over(session: Session, leaver: User, heir: User) -> int:
+def hand_over(session: Session, leaver: User, heir: User, consent: Consent | None = None) -> int:
     """Make `heir` the owner of all the leaver's panels, and say how many those are."""
     if heir.id == leaver.id or heir.disabled:
         raise InputError(f'"{heir.name}" cannot take these panels. Name another, enabled user.')
     panels = session.scalars(select(PanelRecord).filter_by(user_id=leaver.id)).all()
-    for panel in panels:
-        panel.user_id = heir.id
-        end_links_quoting(session, panel)
-        session.execute(delete(Grant).filter_by(panel_id=panel.id, user_id=heir.id))
-    _end_what_was_lost(session, leaver)
+    what = f"{counted(len(panels), 'panel')} from {leaver.name} to {heir.name}"
+    action = Action(f"Hand {what}?", f"handed {what}", Scope([panel.id for panel in panels]))
+    with asking_first(session, consent or Consent(), action):
+        for panel in panels:
+            panel.user_id = heir.id
+            end_links_quoting(session, panel)
+            session.execute(delete(Grant).filter_by(panel_id=panel.id, user_id=heir.id))
+        _end_what_was_lost(session, leaver)
     return len(panels)
-
-
-def end_links_quoting(session: Session, panel: PanelRecord) -> None:
-    """End other panels' snapshots that hold this one's numbers, unless those are published."""
-    if not panel.public:
-        quotes = cast(Share.snapshot, Text).contains(f'"{panel.id}"')
-        session.execute(delete(Share).where(quotes))
 
 
 def _end_what_was_lost(session: Session, user: User) -> None:

@@ -5,6 +5,7 @@ from pydantic import BaseModel
 
 from theramark_backend import grants
 from theramark_backend.accounts.people import UserName, user_named
+from theramark_backend.api.consent import Consenting
 from theramark_backend.api.dependencies import WITH_ACCOUNTS, App, Body, OwnPanel, Reader, SeenPanel
 from theramark_backend.models import Grant, Granted, PanelRecord, User
 from theramark_backend.services import find
@@ -34,16 +35,17 @@ def list_grants(session: Reader, panel: SeenPanel) -> list[GrantOut]:
 
 
 @router.post("")
-def grant_right(services: App, panel: OwnPanel, body: NewGrant) -> GrantOut:
+def grant_right(services: App, panel: OwnPanel, consent: Consenting, body: NewGrant) -> GrantOut:
     """Make a colleague a viewer or an editor, whichever they were before."""
     with services.writing() as session:
         panel = find(session, PanelRecord, panel.id, lock=True)
-        return GrantOut.of(grants.grant(session, panel, user_named(session, body.name), body.role))
+        user = user_named(session, body.name)
+        return GrantOut.of(grants.grant(session, consent, panel, user, body.role))
 
 
 @router.delete("/{user_id}", status_code=204)
-def withdraw_right(services: App, panel: OwnPanel, user_id: str) -> None:
+def withdraw_right(services: App, panel: OwnPanel, consent: Consenting, user_id: str) -> None:
     """Take a colleague's right away, which ends the links that they made to the panel."""
     with services.writing() as session:
         panel = find(session, PanelRecord, panel.id, lock=True)
-        grants.withdraw(session, panel, find(session, User, user_id))
+        grants.withdraw(session, consent, panel, find(session, User, user_id))

@@ -5,6 +5,8 @@ from datetime import datetime
 from fastapi import APIRouter
 from pydantic import BaseModel
 
+from theramark_backend import ending
+from theramark_backend.api.consent import Consenting
 from theramark_backend.api.dependencies import App, Me, OwnEntry, Reader, Rename
 from theramark_backend.models import LibraryEntry
 from theramark_backend.recipes import FilePreview, InputFile
@@ -38,7 +40,7 @@ def rename_entry(services: App, entry: OwnEntry, body: Rename) -> EntryOut:
 
 
 @router.delete("/{entry_id}", status_code=204)
-def delete_entry(services: App, entry: OwnEntry) -> None:
+def delete_entry(services: App, entry: OwnEntry, consent: Consenting) -> None:
     """Take an entry out of the library. Panels that use it keep it."""
     with services.writing() as session:
-        session.delete(find(session, LibraryEntry, entry.id))
+        ending.remove_entry(session, consent, entry.id)

@@ -5,11 +5,12 @@ from datetime import datetime
 from fastapi import APIRouter
 from fastapi.responses import FileResponse
 from pydantic import BaseModel
-from sqlalchemy import delete
 from sqlalchemy.orm import Session
 
 from theramark.panel import Direction, LayerKind
+from theramark_backend import ending
 from theramark_backend.access import Actor
+from theramark_backend.api.consent import Consenting
 from theramark_backend.api.dependencies import (
     App,
     EditablePanel,
@@ -20,7 +21,7 @@ from theramark_backend.api.dependencies import (
     SeenPanel,
 )
 from theramark_backend.drafts import file_in
-from theramark_backend.grants import Role, end_links_quoting, role_of
+from theramark_backend.grants import Role, role_of
 from theramark_backend.models import PanelRecord, PanelVersion
 from theramark_backend.panels import contents_of, demo_version, panels_of
 from theramark_backend.recipes import InputFile, Recipe
@@ -113,11 +114,10 @@ def rename_panel(services: App, me: Me, panel: EditablePanel, body: Rename) -> P
 
 
 @router.delete("/{panel_id}", status_code=204)
-def delete_panel(services: App, panel: OwnPanel) -> None:
+def delete_panel(services: App, panel: OwnPanel, consent: Consenting) -> None:
     """Delete a panel with its versions, runs and share links."""
     with services.writing() as session:
-        end_links_quoting(session, panel)
-        session.execute(delete(PanelRecord).filter_by(id=panel.id))
+        ending.delete_panel(session, consent, panel.id)
 
 
 @router.get("/{panel_id}/files/{file_id}", response_class=FileResponse)

@@ -6,8 +6,10 @@ from fastapi import APIRouter
 from pydantic import BaseModel
 
 from theramark.errors import InputError
+from theramark_backend import ending
 from theramark_backend.accounts import people
 from theramark_backend.accounts.links import issue_link
+from theramark_backend.api.consent import Consenting
 from theramark_backend.api.dependencies import FOR_ADMINISTRATORS, App, Body, Me, Origin, Reader
 from theramark_backend.models import User
 from theramark_backend.services import find
@@ -65,13 +67,15 @@ def invite(services: App, origin: Origin, me: Me, body: Invitation) -> LinkOut:
 
 
 @router.patch("/{user_id}")
-def change_user(services: App, me: Me, user_id: str, body: UserChange) -> UserOut:
+def change_user(
+    services: App, me: Me, consent: Consenting, user_id: str, body: UserChange
+) -> UserOut:
     """Disable or enable a user, or change whether they are an administrator."""
     if user_id == me.id:
         raise InputError("Ask another administrator to change your own account.")
     with services.writing() as session:
         user = find(session, User, user_id, lock=True)
-        people.change_user(session, user, is_admin=body.is_admin, disabled=body.disabled)
+        ending.change_user(session, consent, user, is_admin=body.is_admin, disabled=body.disabled)
         return UserOut.of(user)
 
 
