@@ -1,5 +1,7 @@
 // Forms with data-api="METHOD /url", dialogs, and copy buttons.
 import { bodyOf, send } from "./api.js";
+import { revert } from "./choices.js";
+import { describe } from "./failures.js";
 import { refresh } from "./regions.js";
 import { notify } from "./tray.js";
 
@@ -11,14 +13,16 @@ function currentView() {
 // The last message, which another try of the same form takes away.
 let said;
 
-function say(form, textContent, className) {
-  const message = Object.assign(document.createElement("p"), { className, role: "alert", textContent });
+function say(form, content, className) {
+  const message = Object.assign(document.createElement("p"), { className, role: "alert" });
+  message.append(...content);
   return form.insertAdjacentElement("afterbegin", message);
 }
 
-function complain(form, text) {
+function complain(form, failure) {
+  const content = ["auto" in form.dataset ? "That change was not saved. " : "", ...describe(failure)];
   // A modal dialog covers the tray, and a wrong password is best named where it was typed.
-  return form.matches("dialog form, :has([type=password])") ? say(form, text, "message error") : notify(text);
+  return form.matches("dialog form, :has([type=password])") ? say(form, content, "message error") : notify(...content);
 }
 
 /** Shows a secret that the server gives only once. */
@@ -33,15 +37,19 @@ function reveal(secret) {
 // One request at a time, so that quick changes arrive in the order in which they were made.
 let sending = Promise.resolve();
 
+/** Those that wait behind a failed request fail with it, as they were made in the belief that it held. */
 function sendInTurn(...request) {
-  const answer = sending.then(() => send(...request));
-  sending = answer.catch(() => {});
+  const answer = (sending = sending.then(() => send(...request)));
+  answer.catch(() => {
+    if (sending === answer) sending = Promise.resolve();
+  });
   return answer;
 }
 
-async function submit(form) {
+/** `saved` are controls that save themselves. They end up showing what the server holds. */
+async function submit(form, saved = []) {
   const { api, next, confirm: question, withView, stay, reveals, says } = form.dataset;
-  if (question && !confirm(question)) return;
+  if (question && !confirm(question)) return revert(saved);
   const [method, url] = api.split(" ");
   const body = bodyOf(form);
   if (withView !== undefined) body.view = currentView();
@@ -54,10 +62,13 @@ async function submit(form) {
     if (stay === undefined && form.parentElement.matches("dialog")) form.parentElement.close();
     if (reveals || says) form.reset();
     if (reveals) reveal(answer[reveals]);
-    if (says) said = { form, message: say(form, says, "message") };
-    await refresh({ settle: url.startsWith("/api/drafts/") });
-  } catch (error) {
-    said = { form, message: complain(form, error.message) };
+    if (says) said = { form, message: say(form, [says], "message") };
+    if (await refresh({ settle: url.startsWith("/api/drafts/") })) revert(saved);
+  } catch (failure) {
+    said = { form, message: complain(form, failure) };
+    revert(saved);
+    // The change may have arrived though its answer did not.
+    if (saved.length) refresh({ quiet: true });
   }
   form.ariaBusy = null;
 }
@@ -68,6 +79,8 @@ addEventListener("pageshow", ({ persisted }) => {
   for (const form of document.forms) form.ariaBusy = null;
   for (const dialog of document.querySelectorAll("dialog")) dialog.close();
   refresh();
+  // After a log-out it must not show again.
+  if ("account" in document.body.dataset) send("GET", "/api/account").catch(({ needsLogIn }) => needsLogIn && location.reload());
 });
 
 document.addEventListener("submit", (event) => {
@@ -80,7 +93,8 @@ document.addEventListener("submit", (event) => {
 document.addEventListener("invalid", ({ target }) => target.closest("details")?.setAttribute("open", ""), true);
 
 document.addEventListener("change", ({ target }) => {
-  if (target.form?.matches("[data-auto]")) submit(target.form);
+  if (!target.form?.matches("[data-auto]")) return;
+  submit(target.form, [...target.form.elements].filter((field) => field.name === target.name));
 });
 
 document.addEventListener("click", async ({ target }) => {

@@ -1,5 +1,5 @@
-// Forms as JSON, and JSON to the REST API.
-import { UNREACHABLE } from "./tray.js";
+// Forms as JSON, and the one way to the server. Whatever is not its answer rejects with a Failure.
+import { failureOf, loggedOut, parsePage } from "./failures.js";
 
 /**
  * A dotted name nests, and its last part "*" stands for a key that is the user's text.
@@ -31,27 +31,47 @@ export function csrfHeaders() {
   return token ? { "X-CSRFToken": token } : {};
 }
 
-async function ask(method, url, body, signal) {
-  const headers = { "Content-Type": "application/json", ...csrfHeaders() };
-  const response = await fetch(url, { method, headers, body: JSON.stringify(body), signal }).catch(() => {
-    throw new Error(UNREACHABLE);
-  });
-  if (response.ok) return response;
-  throw new Error((await response.json().catch(() => null))?.detail ?? response.statusText);
+function lost() {
+  throw failureOf(0);
 }
 
-/** Resolves to the answer; rejects with a message for the user. */
-export async function send(method, url, body) {
-  return (await ask(method, url, body)).json().catch(() => null);
+function ask(method, url, body, signal) {
+  const headers = body === undefined ? {} : { "Content-Type": "application/json", ...csrfHeaders() };
+  return fetch(url, { method, headers, body: JSON.stringify(body), signal }).catch(lost);
+}
+
+const isJson = (response) => response.headers.get("Content-Type")?.startsWith("application/json");
+
+async function askApi(...request) {
+  const response = await ask(...request);
+  if (response.status === 204 || (response.ok && isJson(response))) return response;
+  throw failureOf(response.status, await response.text().catch(lost));
+}
+
+export async function send(method, url, body, signal) {
+  const response = await askApi(method, url, body, signal);
+  return response.status === 204 ? null : response.json().catch(lost);
 }
 
 /** Yields each line of an answer in JSON Lines as it arrives. */
 export async function* sendForLines(method, url, body, signal) {
-  const reader = (await ask(method, url, body, signal)).body.pipeThrough(new TextDecoderStream()).getReader();
+  const reader = (await askApi(method, url, body, signal)).body.pipeThrough(new TextDecoderStream()).getReader();
+  const read = () => reader.read().catch(lost);
   let rest = "";
-  for (let piece = await reader.read(); !piece.done; piece = await reader.read()) {
+  for (let piece = await read(); !piece.done; piece = await read()) {
     const lines = (rest + piece.value).split("\n");
     rest = lines.pop();
     yield* lines.map((line) => JSON.parse(line));
   }
+}
+
+/** A page of the app. One that says that a thing is gone, or no longer yours to see, counts. */
+export async function fetchPage(address) {
+  const response = await ask("GET", address);
+  if (response.redirected && new URL(response.url).pathname === "/login") throw loggedOut();
+  const text = await response.text().catch(lost);
+  const page = parsePage(text);
+  const isAnswer = [403, 404].includes(response.status) || !page.querySelector("[data-error]");
+  if (isAnswer && page.getElementById("tray")) return page;
+  throw failureOf(response.status, text);
 }

@@ -1,5 +1,6 @@
 import "./actions.js";
 import "./charts.js";
+import "./choices.js";
 import "./estimate.js";
 import "./groups.js";
 import "./matches.js";

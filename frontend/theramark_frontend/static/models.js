@@ -1,14 +1,16 @@
 // <model-choice>: the chosen models on one line. Opened, it times each for the form as it stands.
 import { bodyOf, sendForLines } from "./api.js";
 import { roughly } from "./estimate.js";
+import { describe } from "./failures.js";
 
 class ModelChoice extends HTMLElement {
   connectedCallback() {
     this.list = this.querySelector("details");
     this.list.ontoggle = () => this.time();
-    this.onchange = () => this.summarise();
     this.listening = new AbortController();
-    this.closest("form").addEventListener("change", () => this.time(), { signal: this.listening.signal });
+    const { signal } = this.listening;
+    for (const type of ["change", "set"]) this.addEventListener(type, () => this.summarise(), { signal });
+    for (const type of ["change", "redrawn"]) document.addEventListener(type, () => this.time(), { signal });
     this.summarise();
   }
 
@@ -31,12 +33,14 @@ class ModelChoice extends HTMLElement {
     this.question = question;
     this.asking?.abort();
     const { signal } = (this.asking = new AbortController());
-    for (const text of this.querySelectorAll(".time, .obstacle")) text.textContent = "";
+    for (const text of this.querySelectorAll(".time, .obstacle, .error")) text.textContent = "";
     this.ariaBusy = "true";
     try {
       for await (const answer of sendForLines("POST", "/api/runs/estimate/models", body, signal)) this.show(answer);
-    } catch {
-      // A wrong value in the form is reported beside its Start button.
+    } catch (failure) {
+      if (signal.aborted) return;
+      this.querySelector(".error").replaceChildren("The models could not be timed. ", ...describe(failure));
+      this.question = undefined;
     }
     if (!signal.aborted) this.ariaBusy = null;
   }

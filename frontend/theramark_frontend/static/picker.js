@@ -3,7 +3,7 @@
 class NamePicker extends HTMLElement {
   connectedCallback() {
     this.boxes = [...this.querySelectorAll("[type=checkbox]")];
-    this.onchange = () => this.summarise();
+    for (const type of ["change", "set"]) this.addEventListener(type, () => this.summarise());
     this.oninput = ({ target }) => {
       if (target.type === "search") this.filter(target.value.trim().toLowerCase());
     };
@@ -35,10 +35,6 @@ class NamePicker extends HTMLElement {
   finish() {
     this.close();
     this.querySelector("summary").focus();
-  }
-
-  restore() {
-    this.tick((box) => box.defaultChecked);
   }
 
   filter(text) {

@@ -1,9 +1,14 @@
 // Redraws a page from the server, replacing only the [data-region] elements that changed,
 // so that figures, typed text and the scroll position elsewhere stay as they are.
-import { notify, UNREACHABLE } from "./tray.js";
+import { fetchPage } from "./api.js";
+import { describe, Failure } from "./failures.js";
+import { notify } from "./tray.js";
 
 const POLL_MS = 500;
 const SETTLE_MS = 1500;
+const RETRY_MS = 2000;
+const SLOW_MS = 15_000;
+const SLOW = new Failure("Theramark is slow to answer.", { passes: true });
 
 const regionsOf = (root) =>
   new Map([...root.querySelectorAll("[data-region]")].map((region) => [region.id, region.outerHTML]));
@@ -12,14 +17,11 @@ const pause = (milliseconds) => new Promise((resolve) => setTimeout(resolve, mil
 const openDetails = new Set();
 let drawn = regionsOf(document);
 let latest = 0;
-let poll;
-
-async function load() {
-  const response = await fetch(location.href);
-  // The session has ended. The log-in page leads back here.
-  if (response.redirected && new URL(response.url).pathname === "/login") location.replace(response.url);
-  return new DOMParser().parseFromString(await response.text(), "text/html");
-}
+let nextLook;
+// The change of address that has yet to be drawn; see moveTo.
+let move;
+// The notice that the page is out of date.
+let outdated;
 
 function swap(page) {
   const regions = regionsOf(page);
@@ -37,6 +39,7 @@ function swap(page) {
   for (const id of openDetails) document.getElementById(id)?.setAttribute("open", "");
   if (focused) document.getElementById(focused)?.focus({ preventScroll: true });
   arrived();
+  document.dispatchEvent(new Event("redrawn"));
 }
 
 function arrived() {
@@ -44,26 +47,71 @@ function arrived() {
     const style = { dateStyle: "medium", timeStyle: "short" };
     time.textContent = new Date(time.dateTime).toLocaleString(undefined, style);
   }
-  clearTimeout(poll);
-  if (document.querySelector("[data-poll]")) poll = setTimeout(refresh, POLL_MS);
+  if (document.querySelector("[data-poll]")) nextLook = setTimeout(refresh, POLL_MS);
 }
 
-/** With `settle`, waits a moment for work in hand to end, rather than flash its progress. */
-export async function refresh({ settle = false } = {}) {
+function sayOutdated(failure) {
+  if (outdated?.message === failure.message) return;
+  outdated?.notice.remove();
+  const waits = failure.passes && !failure.needsLogIn ? " The page waits, and will go on by itself." : "";
+  outdated = { message: failure.message, notice: notify("This page is not up to date. ", ...describe(failure), waits) };
+}
+
+function fail(failure, quiet) {
+  const failed = move;
+  if (failed && !failed.retreated) {
+    failed.retreated = true;
+    failed.retreat();
+  }
+  if (failed && !(failed.waits && failure.passes)) {
+    move = undefined;
+    notify("That choice was not applied. ", ...describe(failure));
+    return;
+  }
+  if (!quiet) sayOutdated(failure);
+  if (failure.passes || document.querySelector("[data-poll]")) nextLook = setTimeout(refresh, RETRY_MS, { quiet });
+}
+
+/**
+ * Resolves to whether the page was drawn. After a failure that may pass, it tries again later.
+ * With `settle`, it waits a moment for work in hand to end, rather than flash its progress.
+ * With `quiet`, it does not report a failure that its caller has reported.
+ */
+export async function refresh({ settle = false, quiet = false } = {}) {
   const turn = ++latest;
   const patience = Date.now() + (settle ? SETTLE_MS : 0);
+  clearTimeout(nextLook);
+  const slow = setTimeout(() => turn === latest && sayOutdated(SLOW), SLOW_MS);
+  let address, page;
   try {
-    let page = await load();
+    address = move ? await move.address() : location.href;
+    page = await fetchPage(address);
     while (page.querySelector("[data-poll]") && Date.now() < patience && turn === latest) {
       await pause(150);
-      page = await load();
+      page = await fetchPage(address);
     }
-    if (turn === latest) swap(page);
-  } catch {
-    // While polling, the server may just be restarting.
-    if (document.querySelector("[data-poll]")) arrived();
-    else notify(UNREACHABLE);
+  } catch (failure) {
+    if (turn === latest) fail(failure, quiet && !document.querySelector("[data-poll]"));
+    return false;
+  } finally {
+    clearTimeout(slow);
   }
+  if (turn !== latest) return false;
+  const made = move;
+  outdated?.notice.remove();
+  move = outdated = undefined;
+  swap(page);
+  made?.arrive(address);
+  return true;
+}
+
+/**
+ * Draws the page of another `address()`, and then calls `arrive` with it. If that fails it calls
+ * `retreat`, to put the controls back. A move that `waits` is still made once the server answers.
+ */
+export function moveTo({ address, arrive, retreat, waits = false }) {
+  move = { address, arrive, retreat, waits };
+  return refresh();
 }
 
 document.addEventListener(

@@ -1,5 +1,8 @@
 // <panel-search>: a combobox over the panel's names. It leads to the chosen name's page or, with
 // data-only, fills its own form.
+import { send } from "./api.js";
+import { describe, logInAddress } from "./failures.js";
+
 class PanelSearch extends HTMLElement {
   hits = [];
   active = 0;
@@ -24,24 +27,28 @@ class PanelSearch extends HTMLElement {
   async ask() {
     const q = this.input.value;
     const query = new URLSearchParams({ q, ...(this.dataset.only && { only: this.dataset.only }) });
-    const response = await fetch(`/api${this.dataset.panel}/search?${query}`).catch(() => null);
-    const hits = response?.ok ? await response.json() : [];
-    if (q === this.input.value && this.matches(":focus-within")) this.show(hits, q);
+    const answer = await send("GET", `/api${this.dataset.panel}/search?${query}`).catch((failure) => failure);
+    if (q !== this.input.value || !this.matches(":focus-within")) return;
+    const failure = Array.isArray(answer) ? undefined : answer;
+    const instead = failure ? ["The search failed. ", ...describe(failure)] : ["Nothing in this panel has that name"];
+    this.show(failure ? [] : answer, q.trim() ? instead : undefined);
+    this.failure = failure;
   }
 
-  show(hits, typed = "") {
+  /** `instead` is what the list says if there are no hits. */
+  show(hits, instead) {
     this.hits = hits;
-    const rows = hits.map(({ name, noun, detail }) => [name, [noun, detail].filter(Boolean).join(" · ")]);
-    if (typed.trim() && hits.length === 0) rows.push(["", "Nothing in this panel has that name"]);
-    this.list.replaceChildren(...rows.map((texts, index) => this.option(texts, index)));
+    const rows = hits.map(({ name, noun, detail }) => [[name], [[noun, detail].filter(Boolean).join(" · ")]]);
+    if (instead && hits.length === 0) rows.push([[], instead]);
+    this.list.replaceChildren(...rows.map((parts, index) => this.option(parts, index)));
     this.list.hidden = rows.length === 0;
     this.input.ariaExpanded = String(rows.length > 0);
     this.activate(0);
   }
 
-  option(texts, index) {
+  option(parts, index) {
     const item = Object.assign(document.createElement("li"), { id: `${this.list.id}-${index}`, role: "option" });
-    item.append(...texts.map((textContent) => Object.assign(document.createElement("span"), { textContent })));
+    for (const part of parts) item.appendChild(document.createElement("span")).append(...part);
     return item;
   }
 
@@ -60,7 +67,8 @@ class PanelSearch extends HTMLElement {
     }
     if (event.key === "Enter" && this.input.value) {
       event.preventDefault();
-      await this.pending;
+      if (this.failure?.needsLogIn) return location.assign(logInAddress());
+      await (this.failure ? this.ask() : this.pending);
       this.choose(this.hits[this.active]);
     }
   }

@@ -1,54 +1,75 @@
 // What a run is attached to. The form's address holds it, and the server redraws what depends on it.
+// The address also holds the key under which choices.js keeps the rest.
 import { send } from "./api.js";
-import { refresh } from "./regions.js";
+import { isChanged, revert } from "./choices.js";
+import { describe } from "./failures.js";
+import { moveTo, refresh } from "./regions.js";
 import { notify } from "./tray.js";
 
 const UPLOADING = "uploading for";
 
-function addressOf(form) {
-  const query = new URLSearchParams({ like: new URLSearchParams(location.search).get("like") ?? "", entry: "" });
-  for (const control of form.querySelectorAll("select[data-source], [data-source]:checked")) {
-    query.append(control.dataset.source, control.value);
+const form = document.querySelector(".run-form");
+const controls = () => [...form.querySelectorAll("[data-source]")];
+const replaceAddress = (address) => history.replaceState(null, "", address);
+
+function addressOfForm() {
+  const like = new URLSearchParams(location.search).get("like");
+  const query = new URLSearchParams({ ...(like && { like }), form: form.dataset.keeps, entry: "" });
+  for (const control of controls()) {
+    if (control.options || control.checked) query.append(control.dataset.source, control.value);
   }
   return `${location.pathname}?${query}`;
 }
 
-async function redraw(form) {
-  const address = addressOf(form);
-  history.replaceState(null, "", address);
+function redraw() {
+  const address = addressOfForm();
+  const settle = () => {
+    revert(controls());
+    form.ariaBusy = null;
+  };
   // Until it is redrawn, the form would start a run on the earlier choice.
   form.ariaBusy = "true";
-  await refresh();
-  if (address !== location.pathname + location.search) return;
-  form.ariaBusy = null;
-  form.dispatchEvent(new Event("change"));
+  moveTo({
+    address: () => address,
+    arrive() {
+      replaceAddress(address);
+      settle();
+    },
+    retreat: settle,
+  });
 }
-
-document.addEventListener("change", ({ target }) => target.matches("[data-source]") && redraw(target.form));
-
-// A choice may have been made before this script had loaded.
-const isChanged = (control) =>
-  control.options ? control.selectedIndex > 0 && !control.selectedOptions[0].defaultSelected : control.checked !== control.defaultChecked;
-const early = [...document.querySelectorAll("[data-source]")].find(isChanged);
-if (early) redraw(early.form);
 
 // An upload goes through a draft for the library, whose page then leads back to the form.
-document.addEventListener("click", async ({ target }) => {
-  if (!target.dataset?.uploads) return;
+async function upload(known) {
   try {
-    const { id } = await send("POST", "/api/drafts", { purpose: "library" });
-    const errand = { form: addressOf(target.form), known: JSON.parse(target.dataset.uploads) };
-    sessionStorage.setItem(UPLOADING, JSON.stringify(errand));
-    location.assign(`/drafts/${id}`);
-  } catch (error) {
-    notify(error.message);
+    const draft = `/drafts/${(await send("POST", "/api/drafts", { purpose: "library" })).id}`;
+    sessionStorage.setItem(UPLOADING, JSON.stringify({ form: addressOfForm(), draft, known }));
+    location.assign(draft);
+  } catch (failure) {
+    notify(...describe(failure));
   }
-});
+}
 
-const library = document.querySelector("[data-library]");
-const errand = library && JSON.parse(sessionStorage.getItem(UPLOADING));
-if (errand) {
+function returnFromUpload(library) {
+  const errand = JSON.parse(sessionStorage.getItem(UPLOADING));
+  const hasEnded = errand && document.referrer.endsWith(errand.draft) && !document.querySelector(`a[href="${errand.draft}"]`);
+  if (!hasEnded) return;
   sessionStorage.removeItem(UPLOADING);
   const added = JSON.parse(library.dataset.library).filter((id) => !errand.known.includes(id));
-  if (added.length) location.replace(errand.form + added.map((id) => `&entry=${id}`).join(""));
+  location.replace(errand.form + added.map((id) => `&entry=${id}`).join(""));
 }
+
+if (form) {
+  const address = new URL(location.href);
+  address.searchParams.set("form", form.dataset.keeps);
+  replaceAddress(address);
+  form.addEventListener("change", ({ target }) => target.matches("[data-source]") && redraw());
+  form.addEventListener("click", ({ target }) => target.dataset.uploads && upload(JSON.parse(target.dataset.uploads)));
+  // The panel or the library may have changed in another tab.
+  document.addEventListener("visibilitychange", () => document.hidden || refresh());
+  // A choice may have been made before this script had loaded.
+  if (controls().some(isChanged)) redraw();
+}
+
+const library = document.querySelector("[data-library]");
+if (library) returnFromUpload(library);

@@ -1,10 +1,9 @@
 // Messages and upload progress, in a corner that redrawing leaves alone.
-export const UNREACHABLE = "Theramark does not answer. Check that it is still running, then try again.";
 
-export function addToTray(text) {
+export function addToTray(...content) {
   const item = document.createElement("div");
   item.className = "card";
-  item.append(Object.assign(document.createElement("p"), { textContent: text }));
+  item.appendChild(document.createElement("p")).append(...content);
   document.getElementById("tray").append(item);
   return item;
 }
@@ -13,8 +12,8 @@ export function addButton(item, label, onclick) {
   item.append(Object.assign(document.createElement("button"), { textContent: label, onclick }));
 }
 
-export function notify(text) {
-  const item = addToTray(text);
+export function notify(...content) {
+  const item = addToTray(...content);
   item.classList.add("error");
   addButton(item, "Dismiss", () => item.remove());
   return item;

@@ -1,27 +1,33 @@
 // <file-drop>: sends each chosen or dropped file as a raw PUT, with its progress in the tray.
-import { csrfHeaders } from "./api.js";
+import { csrfHeaders, fetchPage } from "./api.js";
+import { describe, Failure, failureOf } from "./failures.js";
 import { refresh } from "./regions.js";
-import { addButton, addToTray, notify, UNREACHABLE } from "./tray.js";
+import { addButton, addToTray, notify } from "./tray.js";
+
+/** A server that refuses a large file may hang up before the browser has read why. */
+async function whyBrokenOff() {
+  await fetchPage(location.href);
+  throw new Failure("The connection broke off. Try again.");
+}
 
 // XMLHttpRequest, since fetch does not report the progress of an upload.
-function upload(url, file) {
-  const item = addToTray(`Uploading ${file.name}`);
+function upload(url, file, item) {
   const bar = Object.assign(document.createElement("progress"), { ariaLabel: "Upload", value: 0 });
   const request = new XMLHttpRequest();
   item.append(bar);
   addButton(item, "Cancel", () => request.abort());
   request.open("PUT", `${url}&filename=${encodeURIComponent(file.name)}`);
   for (const header of Object.entries(csrfHeaders())) request.setRequestHeader(...header);
-  request.responseType = "json";
   request.upload.onprogress = ({ loaded, total }) => {
     bar.value = total && loaded / total;
   };
-  request.onerror = () => notify(`${file.name} was not uploaded. ${UNREACHABLE}`);
-  request.onload = () => {
-    if (request.status >= 400) notify(`${file.name}: ${request.response?.detail ?? request.statusText}`);
-  };
-  return new Promise((resolve) => {
-    request.onloadend = () => resolve(item);
+  return new Promise((resolve, reject) => {
+    request.onabort = resolve;
+    request.onerror = () => whyBrokenOff().catch(reject);
+    request.onload = () => {
+      const isAnswer = request.status < 300 && request.getResponseHeader("Content-Type") === "application/json";
+      return isAnswer ? resolve() : reject(failureOf(request.status, request.responseText));
+    };
     request.send(file);
   });
 }
@@ -52,8 +58,14 @@ class FileDrop extends HTMLElement {
         notify(`${file.name} is over the limit of ${Math.floor(maxBytes / 1e9)} GB. Compress or split it.`);
         continue;
       }
-      const item = await upload(url, file);
-      await refresh({ settle: true });
+      const item = addToTray(`Uploading ${file.name}`);
+      try {
+        await upload(url, file, item);
+        await refresh({ settle: true });
+      } catch (failure) {
+        notify(`${file.name} was not uploaded. `, ...describe(failure));
+        refresh({ quiet: true });
+      }
       item.remove();
     }
   }

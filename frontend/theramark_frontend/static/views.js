@@ -1,27 +1,70 @@
 // The address holds the whole view. Pickers, links and clicks on figures change it in place.
-import { refresh } from "./regions.js";
+import { send } from "./api.js";
+import { revert } from "./choices.js";
+import { moveTo } from "./regions.js";
+
+// Of one name's part of a query. Proxies refuse a request line over 8 KB.
+const MOST_CHARACTERS = 1500;
 
 let shownQuery = location.search;
+// The query that is being drawn, which a further choice builds on.
+let comingQuery;
+// The controls whose choices it holds.
+const chosen = new Set();
 
-async function show() {
-  shownQuery = location.search;
-  document.body.ariaBusy = "true";
-  await refresh();
+/** The server keeps a list that is too long for an address, and the address names it. */
+async function shortened(query) {
+  const short = new URLSearchParams(query);
+  const { panel } = document.body.dataset;
+  for (const name of new Set(query.keys())) {
+    const values = query.getAll(name);
+    const { length } = String(new URLSearchParams(values.map((value) => [name, value])));
+    if (panel && length > MOST_CHARACTERS) short.set(name, (await send("POST", `/api${panel}/lists`, { values })).value);
+  }
+  return short;
+}
+
+/** From here on, the controls say what the server drew, and no more. */
+function settle() {
+  revert(chosen);
+  chosen.clear();
+  comingQuery = undefined;
   document.body.ariaBusy = null;
 }
 
-async function go(query, hash = "") {
-  history.pushState(null, "", `?${query}${hash}`);
-  await show();
-  const section = document.getElementById(hash.slice(1));
-  section?.scrollIntoView();
-  // The keyboard goes on from where the eye is.
-  if (!section?.contains(document.activeElement)) section?.focus({ preventScroll: true });
+/** The address changes only with the figures. `record` puts it into the browser's history. */
+function show(query, hash, record) {
+  comingQuery = query;
+  document.body.ariaBusy = "true";
+  moveTo({
+    waits: true,
+    address: async () => `?${await shortened(query)}${hash}`,
+    arrive(address) {
+      record(address);
+      shownQuery = location.search;
+      settle();
+    },
+    retreat() {
+      // Back and Forward change the address first.
+      if (location.search !== shownQuery) history.replaceState(null, "", location.pathname + shownQuery);
+      settle();
+    },
+  });
+}
+
+function go(query, hash = "") {
+  show(query, hash, (address) => {
+    history.pushState(null, "", address);
+    const section = document.getElementById(hash.slice(1));
+    section?.scrollIntoView();
+    // The keyboard goes on from where the eye is.
+    if (!section?.contains(document.activeElement)) section?.focus({ preventScroll: true });
+  });
 }
 
 /** The current query with the names in `changes` replaced. An empty value removes its name. */
 function changed(changes) {
-  const query = new URLSearchParams(location.search);
+  const query = new URLSearchParams(comingQuery ?? location.search);
   // Tables go back to their first page, since their rows may be others now.
   const pages = [...query.keys()].filter((name) => name.endsWith(".page"));
   for (const name of [...changes.keys(), ...pages]) query.delete(name);
@@ -32,9 +75,10 @@ function changed(changes) {
 function applyFields(fields) {
   const changes = new URLSearchParams();
   for (const field of fields) {
+    chosen.add(field);
     changes.append(field.name, field.type !== "checkbox" || field.checked ? field.value : "");
   }
-  return go(changed(changes));
+  go(changed(changes));
 }
 
 document.addEventListener("change", ({ target }) => {
@@ -42,11 +86,8 @@ document.addEventListener("change", ({ target }) => {
   if (target.matches("[data-view] select")) applyFields([target, ...target.form.querySelectorAll("textarea")]);
 });
 
-document.addEventListener("picked", async ({ target }) => {
-  if (!target.closest("[data-view]")) return;
-  await applyFields(target.querySelectorAll("[name]"));
-  // It was not redrawn if the page kept its choice, as it does for an empty one.
-  if (target.isConnected) target.restore();
+document.addEventListener("picked", ({ target }) => {
+  if (target.closest("[data-view]")) applyFields(target.querySelectorAll("[name]"));
 });
 
 // The cross in a search box empties it without submitting.
@@ -82,5 +123,6 @@ document.addEventListener("click", (event) => {
 });
 
 addEventListener("popstate", () => {
-  if (location.search !== shownQuery) show();
+  if (location.search === shownQuery && !comingQuery) return;
+  show(new URLSearchParams(location.search), location.hash, (address) => history.replaceState(null, "", address));
 });
