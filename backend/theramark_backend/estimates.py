@@ -1,19 +1,45 @@
-"""How long a run would take, as it is asked for and with each model in turn."""
+"""What a run would work on, and how long it would take as asked and with each model in turn."""
 
 from collections.abc import Iterator
 
 from pydantic import BaseModel
 
 from theramark.analyses.parameters import ModelChoice, Parameters
+from theramark.analyses.scope import Scope
 from theramark.errors import InputError
 from theramark.fields import fields_of
+from theramark.wording import counted
 from theramark_backend.run_inputs import Opened
+
+
+class ScopeOut(BaseModel):
+    """The lines and drugs of a run, or of the part that reads `layer` on its own."""
+
+    layer: str
+    lines: int
+    drugs: list[str]
+    summary: str
+    notes: list[str]
+
+    @classmethod
+    def of(cls, scope: Scope) -> "ScopeOut":
+        lines = counted(scope.lines, scope.line_noun)
+        drugs = counted(len(scope.drugs), scope.drug_noun)
+        counts = f"{drugs} in {lines}."
+        return cls(
+            layer=scope.layer,
+            lines=scope.lines,
+            drugs=list(scope.drugs),
+            summary=f"{scope.layer}: {counts}" if scope.layer else counts,
+            notes=list(scope.notes),
+        )
 
 
 class Estimate(BaseModel):
     units: int
     cpu_seconds: float
     seconds: float
+    scope: list[ScopeOut] = []
 
 
 class ModelEstimate(BaseModel):
@@ -25,6 +51,12 @@ class ModelEstimate(BaseModel):
 
 
 def estimate(opened: Opened, parameters: Parameters, workers: int) -> Estimate:
+    timed = _timed(opened, parameters, workers)
+    scopes = opened.analysis.scope(parameters.narrow(opened.panel), parameters)
+    return timed.model_copy(update={"scope": list(map(ScopeOut.of, scopes))})
+
+
+def _timed(opened: Opened, parameters: Parameters, workers: int) -> Estimate:
     seconds = [unit.seconds + unit.seconds_after for unit in opened.plan(parameters)]
     waited = max(sum(seconds) / workers, *seconds)
     return Estimate(units=len(seconds), cpu_seconds=sum(seconds), seconds=waited)
@@ -39,6 +71,6 @@ def estimate_models(
                 update={field.name: (name,) if field.multiple else name}
             )
             try:
-                yield ModelEstimate(model=name, seconds=estimate(opened, changed, workers).seconds)
+                yield ModelEstimate(model=name, seconds=_timed(opened, changed, workers).seconds)
             except InputError as error:
                 yield ModelEstimate(model=name, obstacle=str(error))

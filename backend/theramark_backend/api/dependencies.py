@@ -11,6 +11,7 @@ from sqlalchemy.orm import Session
 from theramark.analyses.page import View
 from theramark_backend.access import LOCAL, Actor, ForbiddenError, Right, obtain
 from theramark_backend.accounts.gate import CHALLENGE, NOT_LOGGED_IN
+from theramark_backend.kept_lists import view_of
 from theramark_backend.models import (
     ApiToken,
     Draft,
@@ -41,8 +42,10 @@ def _reading(services: App) -> Iterator[Session]:
         yield session
 
 
-async def _view(request: Request) -> View:
-    return View({name: request.query_params.getlist(name) for name in request.query_params})
+def _view(request: Request, services: App) -> View:
+    query = {name: request.query_params.getlist(name) for name in request.query_params}
+    with services.reading() as session:
+        return view_of(session, query)
 
 
 async def _origin(request: Request, services: App) -> str:

@@ -14,7 +14,7 @@ from theramark_backend.api.panels import PanelOut
 from theramark_backend.api.stored_models import list_models
 from theramark_backend.attachments import MOST_ENTRIES, ModelId, Requested
 from theramark_backend.exploring import groups_of
-from theramark_backend.models import Run
+from theramark_backend.models import Run, new_id
 from theramark_backend.panels import panels_of
 from theramark_backend.run_inputs import Opened, attached_to, open_if_read
 from theramark_backend.services import NotFoundError
@@ -30,9 +30,13 @@ LIBRARY = "library"
 
 
 class Sources(BaseModel):
-    """`like` is a run whose settings the form starts from, and `model` is "RUN:NAME"."""
+    """`like` is a run whose settings the form starts from, and `model` is "RUN:NAME".
+
+    `form` is the key under which the browser keeps the other choices.
+    """
 
     like: str = ""
+    form: str = ""
     model: str = ""
     target: str = ""
     lines: str = ""
@@ -63,11 +67,11 @@ def run_form(
 ) -> Response:
     if kind not in KINDS:
         raise NotFoundError
-    analysis, earlier = KINDS[kind], {}
+    analysis, earlier, form_key = KINDS[kind], {}, sources.form or new_id()
     if sources.like:
         run = obtain(session, me, Run, sources.like)
         earlier = run.parameters
-        if set(request.query_params) == {"like"}:
+        if set(request.query_params) <= {"like", "form"}:
             sources = Sources.of(attached_to(run).requested)
     held = list_models(services, session, me, record.id) if "stored_model" in analysis.takes else []
     models = {f"{model.run_id}:{model.name}": model for model in held}
@@ -77,7 +81,8 @@ def run_form(
     offered = {"", LIBRARY, record.id, *models, *panels, *roles}
     is_gone = not offered.issuperset([sources.model, sources.target, sources.lines, *sources.entry])
     if sources.model not in models:
-        sources.model = next(iter(models), "") if analysis.reads_untested else ""
+        current = min(models, key=lambda key: bool(models[key].marks), default="")
+        sources.model = current if analysis.reads_untested else ""
     asked = _requested(kind, sources, panels, roles)
 
     context: dict[str, Any] = {"matches": None, "shared": [], "problem": None}
@@ -98,6 +103,7 @@ def run_form(
         analysis=analysis,
         groups=groups_of(session, me, record),
         sources=sources,
+        form_key=form_key,
         asked=asked,
         models=models,
         panels=panels,

@@ -46,9 +46,22 @@ function sendInTurn(...request) {
   return answer;
 }
 
+/** Asks the server what the request would end, and the user whether it may. Gives its address if so. */
+async function agreedTo(method, url, body) {
+  const { question, confirm: code } = await sendInTurn(method, `${url}?dry_run=true`, body);
+  return !question || confirm(question) ? `${url}?${new URLSearchParams({ confirm: code })}` : null;
+}
+
+/** The server may hold something else by now: a change whose answer was lost, or a colleague's. */
+function takeBack(form, saved) {
+  revert(saved);
+  form.ariaBusy = null;
+  if (saved.length || "asks" in form.dataset) refresh({ quiet: true });
+}
+
 /** `saved` are controls that save themselves. They end up showing what the server holds. */
 async function submit(form, saved = []) {
-  const { api, next, confirm: question, withView, stay, reveals, says } = form.dataset;
+  const { api, next, confirm: question, asks, withView, stay, reveals, says } = form.dataset;
   if (question && !confirm(question)) return revert(saved);
   const [method, url] = api.split(" ");
   const body = bodyOf(form);
@@ -56,7 +69,9 @@ async function submit(form, saved = []) {
   form.ariaBusy = "true";
   if (said?.form === form) said.message.remove();
   try {
-    const answer = await sendInTurn(method, url, body);
+    const address = asks === undefined ? url : await agreedTo(method, url, body);
+    if (!address) return takeBack(form, saved);
+    const answer = await sendInTurn(method, address, body);
     // The form stays busy while the next page loads, or a second click would start a second run.
     if (next) return location.assign(next.replace(/{(\w+)}/, (_, key) => encodeURIComponent(answer[key])));
     if (stay === undefined && form.parentElement.matches("dialog")) form.parentElement.close();
@@ -64,13 +79,11 @@ async function submit(form, saved = []) {
     if (reveals) reveal(answer[reveals]);
     if (says) said = { form, message: say(form, [says], "message") };
     if (await refresh({ settle: url.startsWith("/api/drafts/") })) revert(saved);
+    form.ariaBusy = null;
   } catch (failure) {
     said = { form, message: complain(form, failure) };
-    revert(saved);
-    // The change may have arrived though its answer did not.
-    if (saved.length) refresh({ quiet: true });
+    takeBack(form, saved);
   }
-  form.ariaBusy = null;
 }
 
 // Back can bring a page out of the browser's memory, as it was left.

@@ -3,11 +3,12 @@ import { failureOf, loggedOut, parsePage } from "./failures.js";
 
 /**
  * A dotted name nests, and its last part "*" stands for a key that is the user's text.
- * Empty fields are left out, so that the server's default applies.
+ * Empty fields are left out, so that the server's default applies, as are untouched ones with data-if-changed.
  */
 export function bodyOf(form) {
   const body = {};
   for (const field of form.querySelectorAll("[name]")) {
+    if ("ifChanged" in field.dataset && field.value === field.defaultValue) continue;
     const path = field.name.split(".");
     const key = field.dataset.key ?? form.querySelector(`[data-key-of="${field.name}"]`)?.value;
     const last = key ?? path.at(-1);

@@ -111,7 +111,12 @@ document.addEventListener("follow", ({ detail: link }) => {
 // Not only on a click: "Save link as" and a middle click must give this view's data too.
 for (const type of ["pointerdown", "focusin", "click"]) {
   document.addEventListener(type, ({ target }) => {
-    if (target.matches?.("a[data-with-view]")) target.search = location.search;
+    if (!target.matches?.("a[data-with-view]")) return;
+    const query = new URLSearchParams(location.search);
+    // Only a tick may add to what leaves the app.
+    query.delete("include");
+    for (const box of target.closest("form")?.querySelectorAll("[name=include]:checked") ?? []) query.append("include", box.value);
+    target.search = query;
   });
 }
 
