@@ -8,14 +8,17 @@ from sqlalchemy import select
 from sqlalchemy.orm import Session
 
 from theramark.analyses.kinds import KINDS
+from theramark.analyses.marks import marked
 from theramark.analyses.page import Page, View
 from theramark.explorer.context import Context, Named
+from theramark.explorer.origin import Origin
 from theramark.explorer.pages import PAGES
 from theramark_backend.access import Actor, allowed
 from theramark_backend.models import Group, PanelRecord, PanelVersion
 from theramark_backend.panels import contents_of, open_panel, panels_of
 from theramark_backend.readings import CachingReader
 from theramark_backend.recipes import InputFile
+from theramark_backend.run_marks import marks_of
 from theramark_backend.runs import list_runs, open_result
 from theramark_backend.saving import library_entries
 from theramark_backend.services import NotFoundError, Services
@@ -43,29 +46,24 @@ def context_of(
     session: Session,
     actor: Actor,
     version: PanelVersion,
-    *,
-    for_outsiders: bool = False,
+    included: Callable[[PanelRecord], bool] = lambda _: True,
 ) -> Context:
-    """With `for_outsiders`, colleagues' other panels are left out: a link to this panel is not
-    theirs to see or revoke, and would outlast the right that they gave."""
+    """Other panels that are not `included` are left out, with the runs that they are part of."""
     files = services.files
-    panel = open_panel(files, version)
-
-    def included(other: PanelRecord) -> bool:
-        return not for_outsiders or other.public or other.user_id == actor.id
-
+    panel, groups = open_panel(files, version), groups_of(session, actor, version.panel)
     finished = [
         run
         for run in list_runs(session, actor, version.panel_id)
-        if run.job.state == "done" and (not run.other_version or included(run.other_version.panel))
+        if run.job.outcome and (not run.other_version or included(run.other_version.panel))
     ]
     curves = [r for r in finished if r.kind == "curves" and r.version_id == version.id]
     return Context(
         panel=panel,
         groups={
             group.name: [line for line in group.lines if line in panel.response.index]
-            for group in groups_of(session, actor, version.panel)
+            for group in groups
         },
+        origins={g.name: Origin.model_validate(g.origin) for g in groups if g.origin is not None},
         gene_sets=_gene_sets(services, session, actor),
         other_panels=lambda: [
             (Named(other.name, f"/panels/{other.id}"), open_panel(files, other.latest))
@@ -73,7 +71,10 @@ def context_of(
             if other.id != version.panel_id
             and contents_of(other.latest).simulated == panel.simulated
         ],
-        results=lambda: [(Named(r.name, f"/runs/{r.id}"), open_result(files, r)) for r in finished],
+        results=lambda: [
+            (Named(marked(run.name, marks_of(run)), f"/runs/{run.id}"), open_result(files, run))
+            for run in finished
+        ],
         # The run that was started with the panel has every drug; a later one may not.
         curves_address=f"/runs/{curves[-1].id}" if curves else None,
     )

@@ -1,18 +1,23 @@
 """Share links, to a run's result or to a snapshot of an explorer page."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import datetime
 
+from pydantic import BaseModel
 from sqlalchemy import ColumnElement, select
 from sqlalchemy.orm import Session
 
+from theramark.analyses.marks import Mark
 from theramark.analyses.page import Page, View
 from theramark_backend.access import LOCAL, Actor, Right, allowed, may
 from theramark_backend.accounts.tokens import digest, new_token
 from theramark_backend.database import now
 from theramark_backend.files import FileStore
+from theramark_backend.labels import Extra, Label, label_of_run
 from theramark_backend.models import PanelRecord, Run, Share
-from theramark_backend.runs import outcome_of, result_page
+from theramark_backend.run_marks import marks_of
+from theramark_backend.runs import result_page
 from theramark_backend.services import NotFoundError
 from theramark_backend.snapshots import Snapshot
 
@@ -25,15 +30,28 @@ class Terms:
     view: View
     expires_at: datetime | None
     downloads: bool
+    included: Sequence[Extra]
 
 
-def share_run(session: Session, run: Run, terms: Terms) -> Share:
-    outcome_of(run)
-    return _add(session, Share(panel_id=run.version.panel_id, run=run), terms)
+class LinkLabel(BaseModel):
+    """Frozen with the link, so that a later name does not go out unseen."""
+
+    label: Label
+    included: list[Extra] = []
+    # The `Outgoing.key` of a snapshot.
+    key: str | None = None
 
 
-def share_snapshot(session: Session, panel: PanelRecord, snapshot: Snapshot, terms: Terms) -> Share:
-    return _add(session, Share(panel_id=panel.id, snapshot=snapshot.model_dump(mode="json")), terms)
+def share_run(session: Session, run: Run, page: Page, terms: Terms) -> Share:
+    label = label_of_run(run, terms.included).showing(page, terms.view)
+    return _add(session, Share(panel_id=run.version.panel_id, run=run), terms, label)
+
+
+def share_snapshot(
+    session: Session, panel: PanelRecord, snapshot: Snapshot, terms: Terms, label: Label, key: str
+) -> Share:
+    share = Share(panel_id=panel.id, snapshot=snapshot.model_dump(mode="json"))
+    return _add(session, share, terms, label, key)
 
 
 def shares_where(session: Session, actor: Actor, *conditions: ColumnElement[bool]) -> list[Share]:
@@ -59,16 +77,40 @@ def subject_of(share: Share) -> str:
     return share.run.name if share.run else Snapshot.model_validate(share.snapshot).subject
 
 
+def link_label(share: Share) -> LinkLabel:
+    """With its marks as of now. A link from before labels names no panel, as it did not then."""
+    if share.label is not None:
+        stored = LinkLabel.model_validate(share.label)
+    else:
+        subject = label_of_run(share.run).subject if share.run else subject_of(share)
+        stored = LinkLabel(label=Label(subject=subject))
+    stored.label.marks = marks_of(share.run) if share.run else _marks(share, stored.label.version)
+    return stored
+
+
 def shared_page(files: FileStore, share: Share, view: View) -> Page:
     if share.run:
         return result_page(files, share.run, view)
     return Snapshot.model_validate(share.snapshot).load(files)
 
 
-def _add(session: Session, share: Share, terms: Terms) -> Share:
+def _marks(snapshot: Share, version: int | None) -> list[Mark]:
+    latest = snapshot.panel.latest
+    if version == latest.number or (version is None and latest.created_at <= snapshot.created_at):
+        return []
+    then = f"version {version}" if version else "an earlier version"
+    text = f"This view was made from {then} of its panel, which is now at version {latest.number}."
+    return [Mark(name="superseded", text=text)]
+
+
+def _add(
+    session: Session, share: Share, terms: Terms, label: Label, key: str | None = None
+) -> Share:
     share.token = new_token()
     share.token_hash, share.user_id = digest(share.token), terms.sender.id
-    share.view = dict(terms.view.query)
+    share.view = terms.view.chosen
+    stored = LinkLabel(label=label, included=sorted(set(terms.included)), key=key)
+    share.label = stored.model_dump(mode="json", exclude={"label": {"marks"}})
     share.expires_at, share.downloads = terms.expires_at, terms.downloads
     session.add(share)
     session.flush()

@@ -9,6 +9,7 @@ from zipfile import ZIP_DEFLATED, ZipFile
 from theramark.analyses.export import csv_bytes
 from theramark.analyses.provenance import InputDigest, Provenance
 from theramark.analyses.result import Result
+from theramark_backend.labels import Label
 from theramark_frontend.report import report_html
 from theramark_frontend.templating import environment
 
@@ -31,7 +32,7 @@ class _Outbox(io.RawIOBase):
 
 
 def bundle_bytes(
-    name: str, result: Result, provenance: Provenance, inputs: Sequence[tuple[InputDigest, Path]]
+    label: Label, result: Result, provenance: Provenance, inputs: Sequence[tuple[InputDigest, Path]]
 ) -> Iterator[bytes]:
     """The ZIP in pieces. The report is made at once, so that a fault comes before the first."""
     files = {
@@ -40,7 +41,7 @@ def bundle_bytes(
     }
     present = {digest.sha256 for digest, _ in inputs}
     readme = environment.get_template("bundle_readme.txt").render(
-        name=name,
+        name=label.subject,
         result=result,
         provenance=provenance,
         files=files,
@@ -49,7 +50,7 @@ def bundle_bytes(
     members: dict[str, Iterable[bytes]] = {
         "README.txt": [readme.encode()],
         "run.json": [provenance.model_dump_json(indent=2).encode()],
-        "report.html": [report_html(name, result, provenance).encode()],
+        "report.html": [report_html(label, result, provenance).encode()],
         **{f"{table}.csv": csv_bytes(result.tables.chunks(table)) for table in result.table_names},
         **{member: _contents(path) for member, path in files.items()},
     }

@@ -4,13 +4,16 @@ import gzip
 import json
 from base64 import b64encode
 from collections.abc import Callable
+from dataclasses import replace
 
 from markupsafe import Markup
 from plotly.offline import get_plotlyjs
 
+from theramark.analyses.marks import failure_marks
 from theramark.analyses.page import Page, View
 from theramark.analyses.provenance import Provenance
 from theramark.analyses.result import Result
+from theramark_backend.labels import Label
 from theramark_frontend.report_views import Budget, views_of
 from theramark_frontend.templating import STATIC, environment
 
@@ -21,15 +24,21 @@ _CUT = "<!--cut-->"
 
 
 def report_html(
-    name: str, result: Result, provenance: Provenance | None = None, view: View | None = None
+    label: Label | str,
+    result: Result,
+    provenance: Provenance | None = None,
+    view: View | None = None,
 ) -> str:
-    """The report of a run, opening on `view`."""
+    """The report of a run, opening on `view`. A run on files has no panel, and only a name."""
+    if isinstance(label, str):
+        marks = provenance.marks if provenance else failure_marks(result.failures)
+        label = Label(subject=label, marks=marks)
     budget = Budget.for_run(sum(map(result.tables.rows, result.table_names)))
-    return pages_html(name, result.page, view or View(), budget, result, provenance)
+    return pages_html(label, result.page, view or View(), budget, result, provenance)
 
 
 def pages_html(
-    name: str,
+    label: Label,
     page_of: Callable[[View], Page],
     view: View,
     budget: Budget,
@@ -41,7 +50,8 @@ def pages_html(
     pieces: dict[str, int] = {}
     views, opening = [], ""
     for drawn in views_of(page_of, view, budget):
-        html = template.render(page=drawn.page, view=view, result=result)
+        stem = label.showing(drawn.page, replace(view, query=drawn.query)).stem
+        html = template.render(page=drawn.page, view=view, result=result, file_stem=stem)
         opening = opening or html
         numbers = [pieces.setdefault(piece, len(pieces)) for piece in html.split(_CUT)]
         names = {"top": drawn.top, "main": drawn.main}
@@ -53,7 +63,7 @@ def pages_html(
     )
     styles = "".join(path.read_text(encoding="utf-8") for path in sorted(STATIC.glob("*.css")))
     return environment.get_template("report.html").render(
-        name=name,
+        label=label,
         opening=Markup(opening),
         views=len(views),
         packed=b64encode(packed).decode(),
@@ -66,8 +76,3 @@ def pages_html(
             for script in ("charts.js", "report-tables.js", "report.js")
         ],
     )
-
-
-def page_html(name: str, page: Page) -> str:
-    """One view alone."""
-    return pages_html(name, lambda _: page, View(), Budget(views=1, details=0))

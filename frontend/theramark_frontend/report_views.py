@@ -24,6 +24,8 @@ class Budget:
 
     views: int
     details: int
+    # Names that would change what the report is about.
+    fixed: frozenset[str] = frozenset()
 
     @classmethod
     def for_run(cls, rows: int) -> "Budget":
@@ -32,7 +34,7 @@ class Budget:
 
 
 # The explorer computes each view anew, and most of its choices are details.
-EXPLORER_BUDGET = Budget(views=12, details=11)
+EXPLORER_BUDGET = Budget(views=12, details=11, fixed=frozenset({"show"}))
 
 
 @dataclass(frozen=True)
@@ -78,7 +80,7 @@ def views_of(page_of: Callable[[View], Page], opening: View, budget: Budget) -> 
     def offer(origin: Drawn, start: float) -> None:
         is_opening = origin is drawn[0]
         for rank, is_detail, change in _changes(origin):
-            if is_opening or not is_detail:
+            if (is_opening or not is_detail) and budget.fixed.isdisjoint(change):
                 later = rank * (4 if is_detail else 1 if is_opening else 2)
                 heapq.heappush(waiting, (start + later, next(turn), is_detail, origin, change))
 

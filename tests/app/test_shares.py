@@ -13,7 +13,7 @@ from theramark_backend.database import now
 
 @pytest.fixture
 def run(client):
-    return client.result(client.panel(name="Secret screen"), **QUICK)
+    return client.result(client.panel(name="Own screen"), **QUICK)
 
 
 def share(client, run, **view):
@@ -32,9 +32,10 @@ def test_a_link_leads_nowhere_else(client, run):
     page = client.http.get(link).text
     token = link.rpartition("/")[2]
     addresses = set(re.findall(r'(?:href|src|action)="([^"]*)"', page))
+    assert "Own screen, version 1" in page
     assert len(token) >= 48
     assert [a for a in addresses if not a.startswith(("#", "?", "/static/", f"/s/{token}/"))] == []
-    for private in (run["id"], run["panel_id"], "Secret screen", "response.csv", "data-api"):
+    for private in (run["id"], run["panel_id"], "response.csv", "data-api"):
         assert private not in page
     assert client.http.get(f"{link}/tables/scores.csv").content == client.csv(run, "scores")
     assert client.http.get(f"{link}/tables/marker_values.csv").status_code == 404

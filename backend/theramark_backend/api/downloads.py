@@ -3,11 +3,12 @@
 from collections.abc import Callable, Iterable
 from functools import partial
 from pathlib import Path
+from typing import Annotated
 from urllib.parse import quote
 
 import pandas as pd
 from anyio import to_process, to_thread
-from fastapi import Response
+from fastapi import Query, Response
 from fastapi.responses import FileResponse, StreamingResponse
 from starlette.types import Receive, Scope, Send
 
@@ -15,10 +16,16 @@ from theramark.analyses.export import check_fits_sheet, csv_bytes, save_workbook
 from theramark.analyses.page import Chart, Page
 from theramark.analyses.result import Result
 from theramark_backend.files import FileStore
+from theramark_backend.labels import Extra, Label
 from theramark_backend.services import NotFoundError
 
 # Writing more cells would keep other requests waiting for the interpreter.
 MOST_CELLS_IN_PROCESS = 100_000
+_UNLABELLED = Label(subject="")
+
+Included = Annotated[
+    tuple[Extra, ...], Query(alias="include", description="What else may go out with the file.")
+]
 
 
 def attachment(filename: str) -> dict[str, str]:
@@ -33,6 +40,7 @@ class WorkbookResponse(Response):
     def __init__(
         self,
         files: FileStore,
+        label: Label,
         name: str,
         chunks: Callable[[], Iterable[pd.DataFrame]],
         shape: tuple[int, int],
@@ -40,41 +48,45 @@ class WorkbookResponse(Response):
     ) -> None:
         check_fits_sheet(*shape)
         super().__init__(status_code=status_code)
-        self._files, self._name, self._chunks = files, name, chunks
+        self._files, self._chunks = files, chunks
+        self._filename, self._about = label.filename(name, "xlsx"), label.facts | {"Table": name}
         self._is_large = shape[0] * shape[1] > MOST_CELLS_IN_PROCESS
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         with self._files.scratch() as path:
             await self._write(path)
-            headers = attachment(f"{self._name}.xlsx")
+            headers = attachment(self._filename)
             await FileResponse(path, self.status_code, headers, self.media_type)(
                 scope, receive, send
             )
 
     async def _write(self, path: Path) -> None:
+        save = partial(save_workbook, self._chunks, path, self._about)
         if self._is_large:
-            await to_process.run_sync(save_workbook, self._chunks, path, cancellable=True)
+            await to_process.run_sync(save, cancellable=True)
         else:
-            await to_thread.run_sync(save_workbook, self._chunks, path)
+            await to_thread.run_sync(save)
 
 
-def table_download(result: Result, table: str) -> StreamingResponse:
-    return _csv(table, result.tables.chunks(_public(result, table)))
+def table_download(result: Result, table: str, label: Label) -> StreamingResponse:
+    return _csv(label, table, result.tables.chunks(_public(result, table)))
 
 
-def table_workbook(files: FileStore, result: Result, table: str) -> WorkbookResponse:
+def table_workbook(files: FileStore, result: Result, table: str, label: Label) -> WorkbookResponse:
     shape = result.tables.rows(_public(result, table)), len(result.analysis.tables[table].columns)
-    return WorkbookResponse(files, table, partial(result.tables.chunks, table), shape)
+    return WorkbookResponse(files, label, table, partial(result.tables.chunks, table), shape)
 
 
-def block_download(page: Page, name: str) -> StreamingResponse:
+def block_download(page: Page, name: str, label: Label = _UNLABELLED) -> StreamingResponse:
     """The data behind one figure or listing."""
-    return _csv(name, [_rows_of(page, name)])
+    return _csv(label, name, [_rows_of(page, name)])
 
 
-def block_workbook(files: FileStore, page: Page, name: str) -> WorkbookResponse:
+def block_workbook(
+    files: FileStore, page: Page, name: str, label: Label = _UNLABELLED
+) -> WorkbookResponse:
     rows = _rows_of(page, name)
-    return WorkbookResponse(files, name, [rows].copy, rows.shape)
+    return WorkbookResponse(files, label, name, [rows].copy, rows.shape)
 
 
 def _public(result: Result, table: str) -> str:
@@ -90,6 +102,6 @@ def _rows_of(page: Page, name: str) -> pd.DataFrame:
     return block.data if isinstance(block, Chart) else block.rows
 
 
-def _csv(name: str, chunks: Iterable[pd.DataFrame]) -> StreamingResponse:
-    headers = attachment(f"{name}.csv")
+def _csv(label: Label, name: str, chunks: Iterable[pd.DataFrame]) -> StreamingResponse:
+    headers = attachment(label.filename(name, "csv"))
     return StreamingResponse(csv_bytes(chunks), media_type="text/csv", headers=headers)

@@ -5,8 +5,11 @@ from datetime import datetime, timedelta
 from fastapi import APIRouter
 from pydantic import BaseModel, Field
 from sqlalchemy import delete
+from sqlalchemy.orm import Session
 
+from theramark.analyses.marks import Mark
 from theramark.analyses.page import View
+from theramark.wording import listed
 from theramark_backend import shares
 from theramark_backend.access import Actor, Right, links_to, may
 from theramark_backend.api.dependencies import (
@@ -22,8 +25,10 @@ from theramark_backend.api.dependencies import (
 )
 from theramark_backend.api.panels import numbered_version
 from theramark_backend.database import now
-from theramark_backend.exploring import context_of, explorer_page
+from theramark_backend.labels import Extra, label_of_page
 from theramark_backend.models import PanelRecord, Run, Share
+from theramark_backend.outsiders import Outgoing
+from theramark_backend.runs import result_page
 from theramark_backend.services import find
 from theramark_backend.snapshots import Snapshot
 
@@ -36,10 +41,11 @@ class NewShare(Body):
     view: dict[str, list[str]] = Field(default_factory=dict)
     expires_in_days: float | None = Field(default=None, gt=0, le=3650)
     downloads: bool = False
+    include: list[Extra] = Field(default=[], description="What else may go out with the view.")
 
-    def terms(self, sender: Actor) -> shares.Terms:
+    def terms(self, session: Session, sender: Actor) -> shares.Terms:
         ends = now() + timedelta(days=self.expires_in_days) if self.expires_in_days else None
-        return shares.Terms(sender, View(self.view), ends, self.downloads)
+        return shares.Terms(sender, View(self.view), ends, self.downloads, self.include)
 
 
 class NewViewShare(NewShare):
@@ -51,8 +57,12 @@ class ShareOut(BaseModel):
     # Only its maker gets the address.
     url: str | None
     subject: str
+    view: str = Field(description="The choices that it opens on, in words.")
+    include: list[Extra]
+    marks: list[Mark]
     panel_id: str
     panel_name: str
+    panel_version: int | None
     run_id: str | None
     made_by: str | None
     created_at: datetime
@@ -62,12 +72,17 @@ class ShareOut(BaseModel):
 
     @classmethod
     def of(cls, origin: str, actor: Actor, share: Share) -> "ShareOut":
+        stored = shares.link_label(share)
         return cls(
             id=share.id,
             url=f"{origin}/s/{share.token}" if share.user_id == actor.id else None,
             subject=shares.subject_of(share),
+            view=stored.label.view if share.label else _in_words(View(share.view)),
+            include=stored.included,
+            marks=stored.label.marks,
             panel_id=share.panel_id,
             panel_name=share.panel.name,
+            panel_version=share.run.version.number if share.run else stored.label.version,
             run_id=share.run_id,
             made_by=share.user.name if share.user else None,
             created_at=share.created_at,
@@ -77,11 +92,19 @@ class ShareOut(BaseModel):
         )
 
 
+def _in_words(view: View) -> str:
+    return " · ".join(f"{name}: {listed(values)}" for name, values in view.chosen.items())
+
+
 @router.post("/runs/{run_id}/shares", status_code=201)
-def share_run(services: App, origin: Origin, me: Me, run: UsableRun, body: NewShare) -> ShareOut:
+def share_run(
+    services: App, reader: Reader, origin: Origin, me: Me, run: UsableRun, body: NewShare
+) -> ShareOut:
     """Make a read-only link to a result. `view` is the query of the page that it opens."""
+    terms = body.terms(reader, me)
+    page = result_page(services.files, run, terms.view)
     with services.writing() as session:
-        share = shares.share_run(session, find(session, Run, run.id), body.terms(me))
+        share = shares.share_run(session, find(session, Run, run.id), page, terms)
         return ShareOut.of(origin, me, share)
 
 
@@ -96,12 +119,16 @@ def share_view(
     body: NewViewShare,
 ) -> ShareOut:
     """Make a link to a snapshot of one explorer view, of the latest or the given `version`."""
-    terms, version = body.terms(me), numbered_version(panel, body.version)
-    context = context_of(services, reader, me, version, for_outsiders=True)
-    snapshot = Snapshot.of(services.files, explorer_page(context, page, terms.view))
+    terms, version = body.terms(reader, me), numbered_version(panel, body.version)
+    outgoing = Outgoing(page, terms.view, terms.included)
+    context = outgoing.context(services, reader, me, version)
+    drawn = outgoing.page(context, terms.view)
+    snapshot = Snapshot.of(services.files, drawn)
+    label, key = label_of_page(version, drawn, terms.view), outgoing.key(version, context)
     with services.writing() as session:
         panel = find(session, PanelRecord, panel.id)
-        return ShareOut.of(origin, me, shares.share_snapshot(session, panel, snapshot, terms))
+        share = shares.share_snapshot(session, panel, snapshot, terms, label, key)
+        return ShareOut.of(origin, me, share)
 
 
 @router.get("/panels/{panel_id}/shares")
@@ -112,7 +139,8 @@ def list_shares(session: Reader, origin: Origin, me: Me, panel: SeenPanel) -> li
         link = ShareOut.of(origin, me, share)
         if share.run and not may(session, me, Right.SEE, share.run):
             link.subject, link.run_id = _UNSEEN_RUN, None
-            link.panel_id, link.panel_name = panel.id, panel.name
+            link.panel_id, link.panel_name, link.panel_version = panel.id, panel.name, None
+            link.view, link.marks = "", []
         links.append(link)
     return links
 

@@ -1,12 +1,13 @@
 """Tables as CSV, for programs, and as Excel workbooks, in which text stays text."""
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from pathlib import Path
 from typing import BinaryIO
 
 import numpy as np
 import pandas as pd
 import xlsxwriter
+from xlsxwriter.worksheet import Worksheet
 
 from theramark.errors import InputError
 
@@ -40,27 +41,27 @@ def excel_misreads(chunks: Iterable[pd.DataFrame]) -> bool:
     )
 
 
-def write_workbook(chunks: Iterable[pd.DataFrame], to: BinaryIO, spool: Path | None = None) -> None:
-    """One sheet from a table's pieces. Names are cells of text, and stay so if they are edited."""
+def write_workbook(
+    chunks: Iterable[pd.DataFrame],
+    to: BinaryIO,
+    spool: Path | None = None,
+    about: Mapping[str, str] | None = None,
+) -> None:
+    """A sheet from a table's pieces, and a second that says what it is `about`.
+
+    Names are cells of text, and stay so if they are edited.
+    """
     options = {"constant_memory": True, "use_zip64": True, "tmpdir": spool}
     with xlsxwriter.Workbook(to, options) as workbook:
         sheet = workbook.add_worksheet("Table")
         sheet.freeze_panes(1, 0)
         text = workbook.add_format({"num_format": "@"})
         heading = workbook.add_format({"num_format": "@", "bold": True})
-
-        def write_text(row: int, at: int, value: str, style: object) -> None:
-            if value.startswith("<r>"):
-                # XlsxWriter would take it for its own markup, and write it unescaped.
-                sheet.write_rich_string(row, at, "<", "r", value[2:], style)
-            else:
-                sheet.write_string(row, at, value, style)
-
         done = 0
         for number, chunk in enumerate(chunks):
             check_fits_sheet(done + len(chunk), chunk.shape[1])
             for at, name in enumerate(chunk.columns if number == 0 else ()):
-                write_text(0, at, str(name), heading)
+                _write_text(sheet, 0, at, str(name), heading)
                 sheet.set_column(at, at, max(14, len(str(name)) + 2))
             for row, cells in enumerate(chunk.to_numpy(object).tolist(), start=done + 1):
                 for at, value in enumerate(cells):
@@ -69,14 +70,22 @@ def write_workbook(chunks: Iterable[pd.DataFrame], to: BinaryIO, spool: Path | N
                     elif isinstance(value, int | float) and -np.inf < value < np.inf:
                         sheet.write_number(row, at, value)
                     elif isinstance(value, str) or pd.notna(value):
-                        write_text(row, at, str(value), text)
+                        _write_text(sheet, row, at, str(value), text)
             done += len(chunk)
+        if about:
+            sheet = workbook.add_worksheet("About")
+            sheet.set_column(0, 0, 14)
+            for row, (name, value) in enumerate(about.items()):
+                _write_text(sheet, row, 0, name, heading)
+                _write_text(sheet, row, 1, value, text)
 
 
-def save_workbook(chunks: Callable[[], Iterable[pd.DataFrame]], path: Path) -> None:
+def save_workbook(
+    chunks: Callable[[], Iterable[pd.DataFrame]], path: Path, about: Mapping[str, str]
+) -> None:
     """For another process, to which a function can be sent but not its stream of pieces."""
     with path.open("wb") as stream:
-        write_workbook(chunks(), stream, spool=path.parent)
+        write_workbook(chunks(), stream, path.parent, about)
 
 
 def fits_sheet(rows: int, columns: int) -> bool:
@@ -89,6 +98,14 @@ def check_fits_sheet(rows: int, columns: int) -> None:
             f"This table is larger than the {MOST_SHEET_ROWS:,} rows and {_MOST_SHEET_COLUMNS:,} "
             "columns of an Excel sheet. Take it as CSV, or run again on fewer drugs."
         )
+
+
+def _write_text(sheet: Worksheet, row: int, at: int, value: str, style: object) -> None:
+    if value.startswith("<r>"):
+        # XlsxWriter would take it for its own markup, and write it unescaped.
+        sheet.write_rich_string(row, at, "<", "r", value[2:], style)
+    else:
+        sheet.write_string(row, at, value, style)
 
 
 def _text_columns(chunk: pd.DataFrame) -> pd.Index:

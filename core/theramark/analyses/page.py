@@ -17,6 +17,12 @@ class View:
     # A value of the query may stand for a list that is too long for an address.
     kept: Mapping[str, Sequence[str]] = field(default_factory=dict)
 
+    @property
+    def chosen(self) -> dict[str, list[str]]:
+        """The query without its empty values, which stand for the default."""
+        given = {name: list(filter(None, values)) for name, values in self.query.items()}
+        return {name: values for name, values in given.items() if values}
+
     def values(self, name: str) -> list[str]:
         given = self.query.get(name, ())
         return [each for value in given for each in self.kept.get(value, [value])]

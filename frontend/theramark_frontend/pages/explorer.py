@@ -9,11 +9,13 @@ from theramark.analyses.page import Page
 from theramark.errors import InputError
 from theramark_backend.access import Right, may
 from theramark_backend.api.dependencies import AddressedView, App, Me, Origin, Reader, SeenPanel
-from theramark_backend.api.downloads import attachment
-from theramark_backend.api.shares import list_shares
+from theramark_backend.api.downloads import Included, attachment
 from theramark_backend.exploring import context_of, explorer_page
+from theramark_backend.labels import label_of_page
+from theramark_backend.outsiders import Outgoing
 from theramark_frontend.report import pages_html
 from theramark_frontend.report_views import EXPLORER_BUDGET
+from theramark_frontend.share_dialog import explorer_dialog
 from theramark_frontend.templating import render
 
 router = APIRouter()
@@ -36,7 +38,6 @@ def explore(
     except InputError as error:
         # Keeps the search box at hand, which the error page has not.
         page, status = Page(verdict=str(error)), 404
-    links = list_shares(session, origin, me, panel)
     return render(
         request,
         "explore.html",
@@ -46,17 +47,23 @@ def explore(
         name=name,
         page=page,
         view=view,
-        shares=[link for link in links if link.run_id is None and link.subject == page.subject],
+        file_stem=label_of_page(panel.latest, page, view).stem,
+        shares=explorer_dialog(session, origin, me, panel.latest, context, Outgoing(name, view)),
     )
 
 
 @router.get("/panels/{panel_id}/explore/{name}/report.html")
 def explorer_report(
-    services: App, session: Reader, view: AddressedView, me: Me, panel: SeenPanel, name: str
+    services: App,
+    session: Reader,
+    view: AddressedView,
+    me: Me,
+    panel: SeenPanel,
+    name: str,
+    included: Included = (),
 ) -> Response:
-    # A file is made to be sent, and cannot be revoked.
-    context = context_of(services, session, me, panel.latest, for_outsiders=True)
-    page_of = partial(explorer_page, context, name)
-    title = f"{page_of(view).subject} · {panel.name}, version {panel.latest.number}"
-    html = pages_html(title, page_of, view, EXPLORER_BUDGET)
-    return HTMLResponse(html, headers=attachment("report.html"))
+    outgoing = Outgoing(name, view, included)
+    page_of = partial(outgoing.page, outgoing.context(services, session, me, panel.latest))
+    label = label_of_page(panel.latest, page_of(view), view)
+    html = pages_html(label, page_of, view, EXPLORER_BUDGET)
+    return HTMLResponse(html, headers=attachment(label.filename("report", "html")))

@@ -5,7 +5,7 @@ from typing import Annotated
 from fastapi import APIRouter, Depends, Request, Response
 from fastapi.responses import RedirectResponse
 
-from theramark.analyses.page import View
+from theramark.analyses.page import Page, View
 from theramark_backend.access import ForbiddenError
 from theramark_backend.api.dependencies import AddressedView, App, Reader
 from theramark_backend.api.downloads import (
@@ -14,10 +14,12 @@ from theramark_backend.api.downloads import (
     table_download,
     table_workbook,
 )
+from theramark_backend.labels import Label
 from theramark_backend.models import Share
-from theramark_backend.runs import open_result, outcome_of
+from theramark_backend.run_marks import provenance_of
+from theramark_backend.runs import open_result
 from theramark_backend.services import NotFoundError
-from theramark_backend.shares import find_share, shared_page, subject_of
+from theramark_backend.shares import find_share, link_label, shared_page
 from theramark_frontend.templating import render
 from theramark_frontend.views import address
 
@@ -40,22 +42,37 @@ def _link_with_downloads(share: Link) -> Share:
 LinkWithDownloads = Annotated[Share, Depends(_link_with_downloads)]
 
 
+def _label(share: Share, page: Page, view: View) -> Label:
+    """A result's reader can change the view. A snapshot stays what its sender saw."""
+    label = link_label(share).label
+    return label.showing(page, view) if share.run else label
+
+
+def _label_of_tables(share: Share) -> Label:
+    return link_label(share).label.model_copy(update={"choices": []})
+
+
 @router.get("")
 def shared(request: Request, services: App, view: AddressedView, share: Link) -> Response:
-    senders_view = address(View(share.view))
+    # Of a snapshot's view, only the sorting and paging of its tables is still to be applied.
+    opening = {name: values for name, values in share.view.items() if share.run or "." in name}
+    senders_view = address(View(opening))
     if not view.query and senders_view and senders_view != "?":
         return RedirectResponse(senders_view)
+    page = shared_page(services.files, share, view)
+    label = _label(share, page, view)
     return render(
         request,
         "shared.html",
-        name=subject_of(share),
+        label=label,
+        file_stem=label.stem,
         token=share.token,
         downloads=share.downloads,
         expires_at=share.expires_at,
-        page=shared_page(services.files, share, view),
+        page=page,
         view=view,
         result=share.run and open_result(services.files, share.run),
-        provenance=share.run and outcome_of(share.run).provenance,
+        provenance=share.run and provenance_of(share.run),
     )
 
 
@@ -63,25 +80,28 @@ def shared(request: Request, services: App, view: AddressedView, share: Link) ->
 def shared_table(services: App, share: LinkWithDownloads, table: str) -> Response:
     if share.run is None:
         raise NotFoundError
-    return table_download(open_result(services.files, share.run), table)
+    return table_download(open_result(services.files, share.run), table, _label_of_tables(share))
 
 
 @router.get("/data/{block}.csv")
 def shared_block(
     services: App, view: AddressedView, share: LinkWithDownloads, block: str
 ) -> Response:
-    return block_download(shared_page(services.files, share, view), block)
+    page = shared_page(services.files, share, view)
+    return block_download(page, block, _label(share, page, view))
 
 
 @router.get("/tables/{table}.xlsx")
 def shared_table_workbook(services: App, share: LinkWithDownloads, table: str) -> Response:
     if share.run is None:
         raise NotFoundError
-    return table_workbook(services.files, open_result(services.files, share.run), table)
+    result = open_result(services.files, share.run)
+    return table_workbook(services.files, result, table, _label_of_tables(share))
 
 
 @router.get("/data/{block}.xlsx")
 def shared_block_workbook(
     services: App, view: AddressedView, share: LinkWithDownloads, block: str
 ) -> Response:
-    return block_workbook(services.files, shared_page(services.files, share, view), block)
+    page = shared_page(services.files, share, view)
+    return block_workbook(services.files, page, block, _label(share, page, view))

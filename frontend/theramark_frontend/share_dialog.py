@@ -1,0 +1,67 @@
+"""What the Share dialog offers on a page."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+
+from sqlalchemy.orm import Session
+
+from theramark.analyses.page import View
+from theramark.explorer.context import Context
+from theramark_backend.access import Actor
+from theramark_backend.api.shares import ShareOut
+from theramark_backend.labels import Extra, label_of_run
+from theramark_backend.models import PanelVersion, Run, Share
+from theramark_backend.outsiders import Outgoing
+from theramark_backend.shares import has_expired, link_label, shares_where
+
+_EXTRAS: Mapping[str, Mapping[Extra, str]] = {
+    "gene": {
+        "other_panels": "Your other panels and public ones, by name, with their correlations",
+        "run_names": "This panel’s runs, by name, with their models’ weights",
+    },
+    "line": {"groups": "The names of the saved groups that hold this line"},
+    "group": {"groups": "In a report, the panel’s other groups, with their members and results"},
+}
+
+
+@dataclass(frozen=True)
+class ShareDialog:
+    """`links` are the user's own to this very view. `version` is that of a snapshot's panel."""
+
+    address: str
+    links: Sequence[ShareOut]
+    extras: Mapping[Extra, str]
+    version: int | None = None
+
+
+def run_dialog(session: Session, origin: str, me: Actor, run: Run, view: View) -> ShareDialog:
+    own = shares_where(session, me, Share.run_id == run.id, Share.user_id == me.id)
+    links = [share for share in own if View(share.view).chosen == view.chosen]
+    extras: dict[Extra, str] = {}
+    if run.name != label_of_run(run).subject:
+        extras["run_names"] = f"The run’s name, “{run.name}”"
+    if run.other_version:
+        extras["other_panels"] = f"The name of the second panel, “{run.other_version.panel.name}”"
+    return ShareDialog(f"/runs/{run.id}", _open(origin, me, links), extras)
+
+
+def explorer_dialog(
+    session: Session,
+    origin: str,
+    me: Actor,
+    version: PanelVersion,
+    context: Context,
+    shown: Outgoing,
+) -> ShareDialog:
+    snapshots = (Share.panel_id == version.panel_id) & Share.run_id.is_(None)
+    own = shares_where(session, me, snapshots, Share.user_id == me.id)
+    key = shown.key(version, context)
+    links = [share for share in own if link_label(share).key == key]
+    address = f"/panels/{version.panel_id}/explore/{shown.name}"
+    return ShareDialog(
+        address, _open(origin, me, links), _EXTRAS.get(shown.name, {}), version.number
+    )
+
+
+def _open(origin: str, me: Actor, links: Sequence[Share]) -> list[ShareOut]:
+    return [ShareOut.of(origin, me, share) for share in links if not has_expired(share)]
