@@ -9,6 +9,7 @@ import pyarrow as pa
 from pydantic import BaseModel
 
 from theramark.panel import UNKNOWN_TISSUE, Direction, Layer, LayerKind, Panel, Scale, Transform
+from theramark.readers.genes import with_known_proteins
 from theramark.readers.source import Reading, Role, Understanding
 from theramark_backend.files import FileStore
 
@@ -82,7 +83,8 @@ class StoredLayer(BaseModel):
 
     def load(self, files: FileStore) -> Layer:
         genes = _load_genes(files, self.genes)
-        return Layer(self.matrix.load(files), self.kind, self.scale, self.transform, genes)
+        layer = Layer(self.matrix.load(files), self.kind, self.scale, self.transform, genes)
+        return with_known_proteins(layer)
 
 
 class StoredPanel(BaseModel):

@@ -1,9 +1,9 @@
 """Which gene sets hold more of a list of markers than chance would put there."""
 
 import logging
-import re
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
+from functools import lru_cache
 from os import PathLike
 from pathlib import Path
 
@@ -19,9 +19,13 @@ from theramark.explorer.summaries import layer_summary, per_panel
 from theramark.figures.marks import short
 from theramark.figures.profiles import ranked_bars
 from theramark.figures.style import explore, link, plain
-from theramark.methods.enrichment import SMALLEST_SET, fisher_enrichment, gene_units
-from theramark.methods.significance import FALSE_DISCOVERY_RATE
+from theramark.methods.enrichment import SMALLEST_SET, gene_units, set_enrichment
+from theramark.methods.enrichment_null import ChanceLists, chance_lists
+from theramark.methods.significance import FALSE_DISCOVERY_RATE, p_text, passes
 from theramark.panel import Panel
+from theramark.readers.feature_names import feature_key
+from theramark.readers.genes import guessed_genes, known_protein
+from theramark.readers.marker_lists import split_names
 from theramark.readers.read import read_source
 from theramark.readers.source import Source
 from theramark.wording import counted, listed
@@ -35,52 +39,66 @@ _SETS = {
     "overlap": Column("integer", "Markers in it"),
     "measured": Column("integer", "Measured genes in it"),
     "fold": Column("number", "Fold", "Markers found, over the number that chance would give"),
-    "p_value": Column("number", "p"),
+    "p_value": Column("number", "p", "It allows for genes that vary together in this layer."),
     "q_value": Column("number", "q"),
+    "p_if_independent": Column(
+        "number", "Fisher's p", "As most tools give it. Too small for genes that vary together."
+    ),
     "genes": Column("text", "Markers"),
 }
 _NAMES = {"name": Column("text", "Name"), "gene": Column("text", "Counted as")}
+_NO_GENE = ""
+_ADD_TABLE = "Add a features table that gives each one's genes, such as the antibody list."
 
 
 @dataclass(frozen=True)
 class _Measured:
-    """The unit under which a gene, or any name, counts. Keys are case-folded."""
+    """The unit under which each case-folded gene counts, each feature, and any name's key."""
 
     genes: dict[str, str]
-    names: dict[str, str]
+    features: dict[str, str]
+    keys: dict[str, str]
 
     def read(self, text: str) -> dict[str, str | None]:
-        """Each name in the text with its unit, or None if it is not recognised."""
-        names = (name for row in text.splitlines() for name in self._split(row))
-        return {name: self.names.get(name.casefold()) for name in names if name}
+        """Each name in the text with its unit: None if it is not recognised, or `_NO_GENE`."""
+        names = split_names(text, lambda name: self._unit(name) is not None)
+        return {name: self._unit(name) for name in names}
 
-    def _split(self, text: str) -> Iterator[str]:
-        # A feature's own name may hold a comma or a space, so the whole is tried first.
-        name = text.strip().strip("\"'")
-        parts, words = re.split(r"[,;\t]", name), name.split()
-        if name.casefold() in self.names:
-            yield name
-        elif len(parts) > 1:
-            for part in parts:
-                yield from self._split(part)
-        elif 2 * sum(word.casefold() in self.names for word in words) > len(words):
-            yield from words
-        else:
-            yield name
+    def _unit(self, name: str) -> str | None:
+        if unit := self.features.get(name) or self.genes.get(name.casefold()):
+            return unit
+        if (key := feature_key(name)) in self.keys:
+            return self.keys[key]
+        units = {self.genes.get(gene.casefold()) for gene in known_protein(name)}
+        return units.pop() if len(units) == 1 else None
 
 
 @per_panel
 def _measured(panel: Panel, name: str) -> _Measured:
-    layer, features = panel.layers[name], layer_summary(panel, name).features
+    layer, summary = panel.layers[name], layer_summary(panel, name).features
     # In a layer without genes, such as metabolites, sets can name the features themselves.
     genes_of = {
         feature: layer.genes.get(feature, ()) if layer.genes else (feature,)
-        for feature in features.index[features["lines"] > 0].tolist()
+        for feature in summary.index[summary["lines"] > 0].tolist()
     }
     units = gene_units(genes_of.values())
-    genes = {gene.casefold(): unit for gene, unit in units.items()}
-    named = {f.casefold(): genes[listed[0].casefold()] for f, listed in genes_of.items() if listed}
-    return _Measured(genes, genes | named)
+    features = {feature: units[genes[0]] for feature, genes in genes_of.items() if genes}
+    keys = {feature_key(f): features.get(f, _NO_GENE) for f in genes_of}
+    return _Measured({gene.casefold(): unit for gene, unit in units.items()}, features, keys)
+
+
+# Sorting or paging the results asks for the same lists again.
+@lru_cache(maxsize=2)
+def _chance(panel: Panel, layer: str, length: int) -> ChanceLists:
+    tissues = panel.tissues[panel.lines_in(layer)]
+    return chance_lists(
+        panel.layers[layer].values, tissues, _measured(panel, layer).features, length
+    )
+
+
+def _test(panel: Panel, layer: str, markers: set[str], gene_sets: pd.DataFrame) -> pd.DataFrame:
+    chance = _chance(panel, layer, len(markers))
+    return set_enrichment(markers, _measured(panel, layer).genes, gene_sets, chance)
 
 
 def enrich(
@@ -92,25 +110,20 @@ def enrich(
     """Test features or genes for enrichment in gene sets, against the genes that a layer measures.
 
     `gene_sets` is a GMT file, or a frame with `gene_set` and `gene`. The table has a row for each
-    set tested: gene_set, overlap, measured, expected, fold, p_value, q_value and genes.
+    set tested: gene_set, overlap, measured, expected, fold, p_value, q_value, p_if_independent
+    (Fisher's, which is too small for genes that vary together) and genes.
     """
-    chosen_names([layer], panel.layers, "layer")
+    [layer] = chosen_names([layer], panel.layers, "layer")
     if not isinstance(gene_sets, pd.DataFrame):
         path = Path(gene_sets)
         gene_sets = read_source(Source("gene_sets", path, path.name)).table
-    measured = _measured(panel, layer)
-    found = measured.read(markers if isinstance(markers, str) else "\n".join(markers))
+    text = markers if isinstance(markers, str) else "\n".join(markers)
+    found = _measured(panel, layer).read(text)
     if not any(found.values()):
-        raise InputError(_none_known(layer))
-    if unknown := [name for name, unit in found.items() if not unit]:
-        logger.warning("Not a measured gene of %s, so left out: %s.", layer, listed(unknown))
-    return fisher_enrichment(set(filter(None, found.values())), measured.genes, gene_sets)
-
-
-def _none_known(layer: str) -> str:
-    return (
-        f"None of these names is a gene measured in {layer}. Check them, or choose another layer."
-    )
+        raise InputError(_none_known(layer, found))
+    for warning in _left_out(layer, found):
+        logger.warning("%s", warning)
+    return _test(panel, layer, set(filter(None, found.values())), gene_sets)
 
 
 def enrichment_page(context: Context, view: View) -> Page:
@@ -123,39 +136,70 @@ def enrichment_page(context: Context, view: View) -> Page:
         section = Section("library", "Gene sets", advice, links={"Open the Library": "/library"})
         verdict = "There are no gene sets yet. Add a GMT file in the Library."
         return Page(verdict, sections=[section], subject=_SUBJECT)
-    layer = view.text("layer") or _likeliest_layer(panel, text)
-    chosen_names([layer], panel.layers, "layer")
+    # The default must not depend on the names, as the form shows it before any are pasted.
+    [layer] = chosen_names([view.text("layer") or next(iter(panel.layers))], panel.layers, "layer")
     collection = view.one("collection", list(context.gene_sets))
     controls: list[Control | TextControl] = [
-        TextControl("markers", "Features or genes, by line or with commas", text, multiline=True),
+        TextControl("markers", "Features or genes", text, multiline=True),
         Control("layer", "Chosen from the layer", {n: n for n in panel.layers}, [layer]),
         Control("collection", "Gene sets", {n: n for n in context.gene_sets}, [collection]),
     ]
-    form = Section("markers", "Markers", "Several features of a gene count once.", controls)
+    advice = "Set names apart by lines, commas or spaces. Several features of a gene count once."
+    form = Section("markers", "Markers", advice, controls)
     measured = _measured(panel, layer)
     found = measured.read(text)
     markers = set(filter(None, found.values()))
+    if not found:
+        return Page("Paste a list of markers to test for enrichment.", [], [], [form], _SUBJECT)
     if not markers:
-        verdict = _none_known(layer) if found else "Paste a list of markers to test for enrichment."
-        return Page(verdict, sections=[form], subject=_SUBJECT)
-    table = fisher_enrichment(markers, measured.genes, context.gene_sets[collection]())
+        return Page(_none_known(layer, found), [], [], [form], _SUBJECT)
+    gene_sets = context.gene_sets[collection]()
+    table = _test(panel, layer, markers, gene_sets)
+    doubted = _doubted_genes(panel, layer, gene_sets) & markers
     notes = [
+        *_left_out(layer, found),
+        *_on_doubted(doubted, collection),
         f"{counted(len(markers), 'gene')} against the {len(set(measured.genes.values())):,} "
-        f"measured in {layer}, by a one-sided Fisher's exact test. q is Benjamini–Hochberg over "
-        f"the {counted(len(table), 'set')} with at least {SMALLEST_SET} measured genes.",
-        "The test treats genes as independent. Genes that rise and fall together make p too small.",
+        f"measured in {layer}. p allows for genes that vary together there. q is over the "
+        f"{counted(len(table), 'set')} with at least {SMALLEST_SET} measured genes.",
     ]
-    if unknown := [name for name, unit in found.items() if not unit]:
-        notes.insert(0, f"Not recognised in {layer}, so left out: {listed(unknown, 20)}.")
-    sections = [form, *_results(table), _names_section(found)]
+    sections = [form, *_results(table), _names_section(found, doubted)]
     return Page(_verdict(table, collection), notes, sections=sections, subject=_SUBJECT)
 
 
-def _likeliest_layer(panel: Panel, text: str) -> str:
-    def recognised(layer: str) -> int:
-        return sum(map(bool, _measured(panel, layer).read(text).values())) if text else 0
+def _none_known(layer: str, found: dict[str, str | None]) -> str:
+    if _NO_GENE in found.values():
+        return f"No gene is known for these features of {layer}. {_ADD_TABLE}"
+    return (
+        f"None of these names is a gene measured in {layer}. Check them, or choose another layer."
+    )
 
-    return max(panel.layers, key=recognised)
+
+def _left_out(layer: str, found: dict[str, str | None]) -> Iterator[str]:
+    if unknown := [name for name, unit in found.items() if unit is None]:
+        yield f"Not measured in {layer}, so left out: {listed(unknown)}."
+    if geneless := [name for name, unit in found.items() if unit == _NO_GENE]:
+        yield f"No gene is known for {listed(geneless)}, so left out. {_ADD_TABLE}"
+
+
+def _doubted_genes(panel: Panel, layer: str, gene_sets: pd.DataFrame) -> set[str]:
+    """The names of antibodies that stand in for a gene, which no set or other layer bears out."""
+    own = panel.layers[layer]
+    guessed = {gene for feature, gene in guessed_genes(own).items() if feature != gene}
+    if not guessed:
+        return set()
+    others = (other for other in panel.layers.values() if other.kind != "protein")
+    known = {gene for other in others for genes in other.genes.values() for gene in genes}
+    return guessed - known - set(gene_sets["gene"].str.upper())
+
+
+def _on_doubted(doubted: set[str], collection: str) -> Iterator[str]:
+    if doubted:
+        yield (
+            f"Taken from antibodies' names, and in no set of {collection}: "
+            f"{listed(sorted(doubted))}. If these are not gene symbols, add the antibody list as "
+            "a features table."
+        )
 
 
 def _verdict(table: pd.DataFrame, collection: str) -> str:
@@ -164,10 +208,7 @@ def _verdict(table: pd.DataFrame, collection: str) -> str:
             f"No set of {collection} has {SMALLEST_SET} genes that this layer measures. "
             "Check that both use gene symbols, or choose another collection."
         )
-    hits, tested = (
-        int((table["q_value"] < FALSE_DISCOVERY_RATE).sum()),
-        counted(len(table), "gene set"),
-    )
+    hits, tested = int(passes(table["q_value"]).sum()), counted(len(table), "gene set")
     if not hits:
         return f"These markers were not shown to be enriched in any of {tested}."
     return (
@@ -182,13 +223,13 @@ def _results(table: pd.DataFrame) -> list[Section]:
     facts = top[["gene_set", "overlap", "measured", "q_value"]].itertuples(index=False)
     rows = top.assign(
         label=[short(name, 48) for name in top["gene_set"]],
-        value=-np.log10(top["p_value"].clip(lower=1e-300)),
-        faint=top["q_value"] >= FALSE_DISCOVERY_RATE,
-        hover=[f"<b>{plain(s)}</b><br>{k} of {n} genes<br>q = {q:.2g}" for s, k, n, q in facts],
+        value=-np.log10(top["p_value"]),
+        faint=~passes(top["q_value"]),
+        hover=[f"<b>{plain(s)}</b><br>{k} of {n} genes<br>q = {p_text(q)}" for s, k, n, q in facts],
         link=[link("block-sets", **{"sets.find": s, "sets.page": ""}) for s in top["gene_set"]],
     )
     figure = ranked_bars(rows, "−log<sub>10</sub> p").update_layout(meta={"min_width": 600})
-    caption = f"Green bars have q < {FALSE_DISCOVERY_RATE}. Click one to see its markers."
+    caption = f"Green bars have q at most {FALSE_DISCOVERY_RATE}. Click one to see its markers."
     blocks: list[Chart | Listing] = [
         Chart("top-sets", "Most enriched sets", caption, figure, top),
         Listing("sets", "All sets tested", table, _SETS),
@@ -196,11 +237,11 @@ def _results(table: pd.DataFrame) -> list[Section]:
     return [Section("gene-sets", "Gene sets", blocks=blocks)]
 
 
-def _names_section(found: dict[str, str | None]) -> Section:
-    ordered = sorted(found.items(), key=lambda item: item[1] is not None)
-    rows = pd.DataFrame(
-        [(n, unit or "not recognised") for n, unit in ordered], columns=list(_NAMES)
-    )
+def _names_section(found: dict[str, str | None], doubted: set[str]) -> Section:
+    ordered = sorted(found.items(), key=lambda item: bool(item[1]))
+    words = {None: "not measured", _NO_GENE: "no gene known"}
+    words |= {gene: f"{gene}, if that is a gene" for gene in doubted}
+    rows = pd.DataFrame([(n, words.get(unit, unit)) for n, unit in ordered], columns=list(_NAMES))
     links = [explore("gene", gene=unit.split("/")[0]) if unit else "" for _, unit in ordered]
     caption = "Genes that one feature measures together, as an antibody may, count as one."
     listing = Listing("names", "How each name was read", rows, _NAMES, caption, links)

@@ -1,13 +1,17 @@
-"""Over-representation of markers in gene sets, by Fisher's exact test."""
+"""Over-representation of markers in gene sets: Fisher's exact test, held against chance lists."""
 
-from collections.abc import Collection, Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping, Sequence
 
 import numpy as np
 import pandas as pd
+from scipy import sparse
 
+from theramark.arrays import FloatArray, IntArray
+from theramark.methods.enrichment_null import ChanceLists
 from theramark.methods.significance import benjamini_hochberg
 
 SMALLEST_SET = 3
+_LISTS_AT_ONCE = 250
 
 
 def gene_units(measured_together: Iterable[Collection[str]]) -> dict[str, str]:
@@ -23,36 +27,113 @@ def gene_units(measured_together: Iterable[Collection[str]]) -> dict[str, str]:
     return {gene: "/".join(sorted(family)) for gene, family in families.items()}
 
 
-def fisher_enrichment(
-    markers: Collection[str], units: Mapping[str, str], gene_sets: pd.DataFrame
+def set_enrichment(
+    markers: Collection[str],
+    units: Mapping[str, str],
+    gene_sets: pd.DataFrame,
+    chance: ChanceLists,
 ) -> pd.DataFrame:
     """One row per set with enough measured genes, smallest p first. q is over those sets.
 
-    `units` maps each measured gene, case-folded, to its unit; `markers` are distinct units.
+    `units` maps each measured gene, case-folded, to its unit; `markers` are distinct units, and
+    `chance` has lists of as many. p is the largest that any way of choosing markers gives.
     """
-    # Slow to import, and no other page needs it.
-    from scipy.stats import hypergeom
-
     unit = pd.array([units.get(gene.casefold()) for gene in gene_sets["gene"].tolist()], "string")
     members = gene_sets[["gene_set"]].assign(unit=unit).dropna().drop_duplicates()
-    sizes = members.groupby("gene_set").size()
-    sizes = sizes[sizes >= SMALLEST_SET]
-    found: dict[str, list[str]] = {name: [] for name in sizes.index}
+    members = members[members.groupby("gene_set")["unit"].transform("size") >= SMALLEST_SET]
+    columns, names = pd.factorize(members["gene_set"], sort=True)
+    rows = chance.units.get_indexer(pd.Index(members["unit"]))
+    shape = (len(chance.units), len(names))
+    membership = sparse.csr_array((np.ones(len(rows), np.int32), (rows, columns)), shape)
+    found: dict[str, list[str]] = {name: [] for name in names}
     for name, hit in members[members["unit"].isin(markers)].itertuples(index=False):
-        if name in found:
-            found[name].append(hit)
-    overlap = pd.Series([len(hits) for hits in found.values()], sizes.index, "int64")
-    measured = len(set(units.values()))
-    expected = sizes * len(markers) / measured
-    p_values = hypergeom.sf(overlap.to_numpy() - 1, measured, sizes.to_numpy(), len(markers))
-    columns = {
+        found[name].append(hit)
+    overlap = np.array([len(hits) for hits in found.values()], np.int64)
+    test = OverlapTest(membership, len(markers), chance.lists)
+    expected = test.sizes * len(markers) / len(chance.units)
+    p_values = test.p_values(overlap)
+    table = {
+        "gene_set": names,
         "overlap": overlap,
-        "measured": sizes,
+        "measured": test.sizes,
         "expected": expected,
         "fold": overlap / expected,
         "p_value": p_values,
-        "q_value": benjamini_hochberg(np.asarray(p_values)),
+        "q_value": benjamini_hochberg(p_values),
+        "p_if_independent": test.fisher(overlap),
         "genes": [", ".join(sorted(hits)) for hits in found.values()],
     }
-    table = pd.DataFrame(columns).reset_index()
-    return table.sort_values(["p_value", "gene_set"], ignore_index=True)
+    order = ["p_value", "p_if_independent", "gene_set"]
+    return pd.DataFrame(table).sort_values(order, ignore_index=True)
+
+
+class OverlapTest:
+    """How rare an overlap is between each set (a column of `membership`) and a list of `length`.
+
+    Each of `chance` is lists by their units. Every possible overlap of every set has one cell in
+    the flat arrays here, and a set's cells begin at its `_start`.
+    """
+
+    def __init__(
+        self, membership: sparse.csr_array, length: int, chance: Sequence[IntArray]
+    ) -> None:
+        self._membership, self._length = membership, length
+        self.sizes = np.asarray(membership.sum(axis=0), np.int64)
+        widths = np.minimum(self.sizes, length) + 1
+        self._start = np.cumsum(widths) - widths
+        self._set = np.repeat(np.arange(widths.size), widths)
+        self._fisher = np.full(self._set.size, np.nan)
+        self._counts = [(self._count(lists), len(lists)) for lists in chance]
+
+    def fisher(self, overlap: IntArray) -> FloatArray:
+        """One-sided p-values, if every gene is as likely to be listed whatever others are."""
+        return self._fisher_at(self._start + overlap)
+
+    def p_values(self, overlap: IntArray) -> FloatArray:
+        cells = self._start + overlap
+        return np.max([self._against(cells, *counted) for counted in self._counts], axis=0)
+
+    def _against(self, cells: IntArray, counts: IntArray, lists: int) -> FloatArray:
+        """Fisher's p, or the share of chance lists that overlap the set as much, if that is more.
+
+        Past the largest overlap that chance gave, only Fisher's p is left, and it may be far too
+        small. So each chance list is judged the same way against the others, and p is at least
+        the share of their results, over all sets, that are as good. That keeps q true.
+        """
+        beyond = np.cumsum(counts[::-1])[::-1]
+        as_much = beyond - lists * (self.sizes.size - 1 - self._set)
+        own = np.maximum(self._fisher_at(cells), as_much[cells] / lists)
+        reached = np.flatnonzero(counts)
+        theirs = np.maximum(self._fisher_at(reached), (as_much[reached] - 1) / lists)
+        order = np.argsort(theirs)
+        running = np.append(0, np.cumsum(counts[reached][order]))
+        as_good = running[np.searchsorted(theirs[order], own, side="right")]
+        return np.asarray(np.maximum(own, (1 + as_good) / (1 + running[-1])))
+
+    def _count(self, lists: IntArray) -> IntArray:
+        """How many of the lists fall in each cell."""
+        counts = np.zeros(self._set.size, np.int64)
+        for start in range(0, len(lists), _LISTS_AT_ONCE):
+            some = lists[start : start + _LISTS_AT_ONCE]
+            ends = np.arange(len(some) + 1) * self._length
+            shape = (len(some), self._membership.shape[0])
+            listed = sparse.csr_array((np.ones(some.size, np.int32), some.ravel(), ends), shape)
+            cells = self._start + (listed @ self._membership).toarray()
+            counts += np.bincount(cells.ravel(), minlength=counts.size)
+        return counts
+
+    def _fisher_at(self, cells: IntArray) -> FloatArray:
+        # Slow to import, and no other page needs it.
+        from scipy.stats import hypergeom
+
+        new = cells[np.isnan(self._fisher[cells])]
+        if new.size:
+            # Sets of one size share their tail, which is slow to work out.
+            sets = self._set[new]
+            cases = np.column_stack([new - self._start[sets], self.sizes[sets]])
+            (overlap, size), back = (
+                part.T for part in np.unique(cases, axis=0, return_inverse=True)
+            )
+            genes = self._membership.shape[0]
+            self._fisher[new] = hypergeom.sf(overlap - 1, genes, size, self._length)[back]
+        return self._fisher[cells]

@@ -2,56 +2,19 @@
 
 import re
 from collections.abc import Iterable
+from dataclasses import replace
 
-from theramark.panel import LayerKind
+from theramark.panel import Layer, LayerKind
+from theramark.readers.protein_names import PROTEIN_GENES
 
 _WITH_ID = re.compile(r"(\S+?)\s*(?:\((?:\d+|ENSG[\d.]+)\)|\|\d+)|(\S+?)\.\.\d+\.")
 _SYMBOL = re.compile(r"[A-Z][A-Z0-9]*(orf\d+)?(-[A-Z0-9]+)*")
 _ACCESSION = re.compile(r"ENS[A-Z]*\d{6,}|ILMN|AFFX.*|cg\d{6,}", re.IGNORECASE)
 _SITE = re.compile(r"[_ .-]\(?p[STY]\d+")
 _ANTIBODY_REMARK = re.compile(r"\s*(_Caution|_cleaved|\(|-[RMG]-[VCEQ]$).*", re.IGNORECASE)
-_PROTEIN_NAME = re.compile(r"[A-Z][A-Z0-9]+")
-
-# Proteins whose everyday name is not their gene's symbol. An antibody table covers the rest.
-_PROTEIN_GENES = {
-    "4EBP1": ("EIF4EBP1",),
-    "AKT": ("AKT1", "AKT2", "AKT3"),
-    "BCLXL": ("BCL2L1",),
-    "BETACATENIN": ("CTNNB1",),
-    "BIM": ("BCL2L11",),
-    "CHK1": ("CHEK1",),
-    "CHK2": ("CHEK2",),
-    "CJUN": ("JUN",),
-    "CKIT": ("KIT",),
-    "CMET": ("MET",),
-    "CMYC": ("MYC",),
-    "CRAF": ("RAF1",),
-    "CYCLINB1": ("CCNB1",),
-    "CYCLIND1": ("CCND1",),
-    "CYCLINE1": ("CCNE1",),
-    "ECADHERIN": ("CDH1",),
-    "ERALPHA": ("ESR1",),
-    "ERK": ("MAPK1", "MAPK3"),
-    "ERK1": ("MAPK3",),
-    "ERK2": ("MAPK1",),
-    "HER2": ("ERBB2",),
-    "HER3": ("ERBB3",),
-    "MAPK": ("MAPK1", "MAPK3"),
-    "MEK1": ("MAP2K1",),
-    "MEK2": ("MAP2K2",),
-    "NCADHERIN": ("CDH2",),
-    "P16": ("CDKN2A",),
-    "P21": ("CDKN1A",),
-    "P27": ("CDKN1B",),
-    "P38": ("MAPK14",),
-    "P53": ("TP53",),
-    "P70S6K": ("RPS6KB1",),
-    "PR": ("PGR",),
-    "RB": ("RB1",),
-    "S6": ("RPS6",),
-    "VEGFR2": ("KDR",),
-    "YAP": ("YAP1",),
-}
+# Bax, Rab25 and Rictor are symbols in another case; Fibronectin is a word.
+_SHORT_NAME = re.compile(r"[A-Z][A-Z0-9]{1,5}")
+_WITH_CLONE = re.compile(r"([A-Za-z]{2,}\d+) ")
 
 
 def genes_from_names(features: Iterable[str], kind: LayerKind) -> dict[str, tuple[str, ...]]:
@@ -75,13 +38,47 @@ def _genes(feature: str, kind: LayerKind) -> tuple[str, ...]:
 
 
 def _protein_genes(feature: str, stem: str) -> tuple[str, ...]:
-    protein = _ANTIBODY_REMARK.sub("", _SITE.split(feature)[0])
-    name = re.sub(r"[-_. ]", "", protein).upper()
-    if name in _PROTEIN_GENES:
-        return _PROTEIN_GENES[name]
+    if known := known_protein(feature):
+        return known
+    protein, name = _protein(feature), _capitals(feature)
     if _SYMBOL.fullmatch(protein) and not re.fullmatch(r"[A-Z]+-\d", protein):
         return (protein,)
-    # Symbols are short; Fibronectin and Annexin_VII are words.
-    if len(name) <= 6 and _PROTEIN_NAME.fullmatch(name):
+    if with_clone := _WITH_CLONE.match(protein):
+        name = with_clone[1].upper()
+    if _SHORT_NAME.fullmatch(name):
         return (name,)
-    return (stem,) if _SYMBOL.fullmatch(stem) else ()
+    return PROTEIN_GENES.get(stem) or ((stem,) if _SYMBOL.fullmatch(stem) else ())
+
+
+def known_protein(feature: str) -> tuple[str, ...]:
+    """The genes of a protein with a well-known name, such as HER2_pY1248; otherwise none."""
+    return PROTEIN_GENES.get(_capitals(feature), ())
+
+
+def guessed_genes(layer: Layer) -> dict[str, str]:
+    """The antibodies whose gene is no more than their name in capitals, with that gene."""
+    if layer.kind != "protein":
+        return {}
+    return {
+        feature: genes[0]
+        for feature, genes in layer.genes.items()
+        if len(genes) == 1 and _capitals(feature).startswith(genes[0])
+    }
+
+
+def with_known_proteins(layer: Layer) -> Layer:
+    """A stored layer with the genes of the proteins that were not known when it was read."""
+    if layer.kind != "protein":
+        return layer
+    open_features = layer.values.columns.difference(list(layer.genes)).tolist()
+    open_features += [f for f, gene in guessed_genes(layer).items() if gene in PROTEIN_GENES]
+    known = {f: genes for f in open_features if (genes := known_protein(f))}
+    return replace(layer, genes={**layer.genes, **known})
+
+
+def _protein(feature: str) -> str:
+    return _ANTIBODY_REMARK.sub("", _SITE.split(feature)[0])
+
+
+def _capitals(feature: str) -> str:
+    return re.sub(r"[-_./ ]", "", _protein(feature)).upper()
