@@ -4,14 +4,14 @@ from datetime import datetime, timedelta
 
 from fastapi import APIRouter
 from pydantic import BaseModel, Field
-from sqlalchemy import delete
 from sqlalchemy.orm import Session
 
 from theramark.analyses.marks import Mark
 from theramark.analyses.page import View
 from theramark.wording import listed
-from theramark_backend import shares
+from theramark_backend import ending, shares
 from theramark_backend.access import Actor, Right, links_to, may
+from theramark_backend.api.consent import Consenting
 from theramark_backend.api.dependencies import (
     App,
     Body,
@@ -25,6 +25,7 @@ from theramark_backend.api.dependencies import (
 )
 from theramark_backend.api.panels import numbered_version
 from theramark_backend.database import now
+from theramark_backend.kept_lists import view_of
 from theramark_backend.labels import Extra, label_of_page
 from theramark_backend.models import PanelRecord, Run, Share
 from theramark_backend.outsiders import Outgoing
@@ -45,7 +46,7 @@ class NewShare(Body):
 
     def terms(self, session: Session, sender: Actor) -> shares.Terms:
         ends = now() + timedelta(days=self.expires_in_days) if self.expires_in_days else None
-        return shares.Terms(sender, View(self.view), ends, self.downloads, self.include)
+        return shares.Terms(sender, view_of(session, self.view), ends, self.downloads, self.include)
 
 
 class NewViewShare(NewShare):
@@ -153,7 +154,7 @@ def list_own_shares(session: Reader, origin: Origin, me: Me) -> list[ShareOut]:
 
 
 @router.delete("/shares/{share_id}", status_code=204)
-def revoke_share(services: App, share: OwnShare) -> None:
+def revoke_share(services: App, share: OwnShare, consent: Consenting) -> None:
     """Revoke a share link."""
     with services.writing() as session:
-        session.execute(delete(Share).filter_by(id=share.id))
+        ending.revoke_link(session, consent, share.id)
