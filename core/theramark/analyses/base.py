@@ -3,7 +3,7 @@
 import hashlib
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any, ClassVar, Generic, Self, TypeVar
 
 import numpy as np
@@ -13,9 +13,11 @@ from theramark.analyses.attachments import Attachment, Attachments
 from theramark.analyses.page import Page, View
 from theramark.analyses.parameters import Parameters
 from theramark.analyses.scope import Scope
+from theramark.analyses.screening import TABLES, screening_tables
 from theramark.analyses.stored.fits import Fits
 from theramark.analyses.tables import Tables, TableSpec
-from theramark.panel import Panel
+from theramark.methods.screening import screened
+from theramark.panel import Panel, Screening
 
 P = TypeVar("P", bound=Parameters)
 Frames = Mapping[str, pd.DataFrame]
@@ -55,8 +57,13 @@ class Analysis(ABC, Generic[P]):
     reads_untested: ClassVar[bool] = False
     parameters: type[P]
 
+    def __init_subclass__(cls) -> None:
+        super().__init_subclass__()
+        cls.tables = {**cls.tables, **TABLES}
+
     def __init__(self, attached: Attachments | None = None) -> None:
-        self.attached = attached or Attachments()
+        attached = attached or Attachments()
+        self.attached = replace(attached, target=attached.target and screened(attached.target))
 
     def given(self, attached: Attachments) -> Self:
         """The analysis with what it `takes`, which every step but `page` may read."""
@@ -100,6 +107,17 @@ class Analysis(ABC, Generic[P]):
 
         Rows of failed units are absent from `computed`.
         """
+
+    def finish(self, panel: Panel, parameters: P, computed: Tables) -> Frames:
+        """The tables of `combine`, and those that every kind has."""
+        found = self.screening(panel, parameters)
+        shared = screening_tables(panel, parameters, found)
+        return {**self.combine(panel, parameters, computed), **shared}
+
+    def screening(self, panel: Panel, parameters: P) -> Screening:
+        """What was found in the data that the run reads. A link shows it, so it holds no more."""
+        read = parameters.drugs_read(panel), parameters.layers_read(panel)
+        return (panel.screening or Screening()).about(panel.response.index, *read)
 
     @abstractmethod
     def page(self, parameters: P, tables: Tables, view: View) -> Page:

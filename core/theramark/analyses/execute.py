@@ -8,6 +8,7 @@ from collections import defaultdict
 from collections.abc import Callable, Sequence
 from concurrent.futures import CancelledError, ThreadPoolExecutor
 from contextlib import AbstractContextManager
+from dataclasses import replace
 from pathlib import Path
 from tempfile import mkdtemp
 from typing import NoReturn
@@ -49,7 +50,8 @@ def execute(
     progress: bool = True,
 ) -> Result:
     """Compute every unit on `jobs` threads (by default one per core) and combine them."""
-    panel = parameters.narrow(panel)
+    # A copy is screened afresh, in case its frames were changed in place since an earlier run.
+    panel = parameters.narrow(replace(panel))
     units = plan_units(analysis, panel, parameters)
     planned: set[str] = set()
     parts: dict[str, list[Path]] = defaultdict(list)
@@ -77,7 +79,7 @@ def execute(
                 raise InputError(next(iter(failures.values())))
             further = analysis.extend(panel, parameters, tables)
             units = [unit for unit in further if unit.key not in planned]
-        combined = _store(analysis, analysis.combine(panel, parameters, tables), folder)
+        combined = _store(analysis, analysis.finish(panel, parameters, tables), folder)
     parts.update({name: [part] for name, part in combined.items()})
     return Result(analysis, parameters, tables, failures, panel)
 

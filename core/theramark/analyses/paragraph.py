@@ -2,14 +2,11 @@
 
 from collections.abc import Iterable
 
-import numpy as np
 import pandas as pd
 
 from theramark.analyses.parameters import Parameters
 from theramark.methods.models.catalogue import MODELS
 from theramark.methods.permutation import ENOUGH_HITS
-from theramark.methods.preprocessing import Features
-from theramark.panel import Layer
 from theramark.wording import counted, joined
 
 RYDENFELT = "Rydenfelt et al. (2019, Life Science Alliance)"
@@ -85,16 +82,7 @@ def transforms(facts: pd.DataFrame) -> str:
 
 
 def filters(facts: pd.DataFrame) -> str:
-    """`facts` has each layer's kind, scale and transform, which decide its limits."""
-    limits = []
-    for row in facts.to_dict("records"):
-        traits = {name: row[name] for name in ("kind", "scale", "transform")}
-        features = Features.of(Layer(pd.DataFrame(), **traits))
-        mean = f"a mean of {features.least_mean:g} and " * bool(np.isfinite(features.least_mean))
-        if features.least_sd:
-            limits.append(f"{mean}an SD of {features.least_sd:g} in {row['layer']}")
-    reach = f", and to reach {', and '.join(limits)}" if limits else ""
-    return f"A feature had to vary and be measured in half of those lines{reach}."
+    return ""
 
 
 def early_stop(hits: int = ENOUGH_HITS, draws: str = "shuffles") -> str:

@@ -1,12 +1,15 @@
 """What every kind's parameters share. Forms, CLI options and the API schema derive from them."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Annotated, Literal
 
 from pydantic import BaseModel, ConfigDict, Field
 
-from theramark.analyses.names import chosen_names
-from theramark.panel import Panel
+from theramark.analyses.names import chosen_drugs, chosen_lines, chosen_names
+from theramark.arrays import BoolArray
+from theramark.methods.preprocessing import paper_limits, recommended_limits
+from theramark.methods.screening import screened
+from theramark.panel import FeatureLimits, Layer, Panel
 
 
 @dataclass(frozen=True)
@@ -51,13 +54,56 @@ class Parameters(BaseModel):
 
     def narrow(self, panel: Panel) -> Panel:
         """The panel as the analysis gets it."""
+        return self.restrict(screened(panel))
+
+    def restrict(self, panel: Panel) -> Panel:
+        """The panel of the chosen lines."""
         if self.cell_lines:
-            panel = panel.only(self.cell_lines)
+            panel = panel.only(chosen_lines(self.cell_lines, panel))
         if self.tissues:
             tissues = panel.tissues
             kept = tissues.isin(chosen_names(self.tissues, tissues, "tissue"))
             panel = panel.only(list(tissues.index[kept]))
         return panel
+
+    def drugs_read(self, panel: Panel) -> list[str]:
+        """A kind without the parameter `drugs` reads none of the panel's."""
+        return chosen_drugs(self.drugs, panel) if hasattr(self, "drugs") else []
+
+    def layers_read(self, panel: Panel) -> list[str]:
+        return chosen_names(self.layers, panel.layers, "layer") if hasattr(self, "layers") else []
+
+
+class Modelling(Parameters):
+    """The parameters of a kind whose models filter their features."""
+
+    feature_filter: Literal["recommended", "paper"] = Field(
+        default="recommended",
+        title="Feature filter",
+        description=(
+            '"recommended" drops no feature for its level or its units. "paper" applies the limits '
+            "of Rydenfelt et al. (2019), which were made for log2 RPKM: a mean of 2 and an SD of "
+            "0.5 for RNA, and an SD of 0.1 for protein."
+        ),
+    )
+
+    def narrow(self, panel: Panel) -> Panel:
+        panel = super().narrow(panel)
+        typical_sd = panel.screening.typical_sd if panel.screening else {}
+        layers = {
+            name: replace(layer, limits=self._limits(layer, typical_sd.get(name, 0)))
+            for name, layer in panel.layers.items()
+        }
+        return replace(panel, layers=layers)
+
+    def line_sets(self, panel: Panel, layer: str) -> dict[str, BoolArray]:
+        """The lines among which a layer's features are filtered, by tissue or under ""."""
+        return {"": panel.response.index.isin(panel.lines_in(layer))}
+
+    def _limits(self, layer: Layer, typical_sd: float) -> FeatureLimits:
+        if self.feature_filter == "paper":
+            return paper_limits(layer)
+        return recommended_limits(layer, typical_sd)
 
 
 def run_name(title: str, parameters: Parameters) -> str:

@@ -7,6 +7,7 @@ from typing import Any
 import pandas as pd
 import plotly.graph_objects as go
 
+from theramark.analyses import screening
 from theramark.analyses.base import Analysis
 from theramark.analyses.page import Chart, Page, View
 from theramark.analyses.paragraph import paragraph
@@ -39,7 +40,9 @@ class Result:
         return self.tables.read(table)
 
     def page(self, view: View | None = None) -> Page:
-        return self.analysis.page(self.parameters, self.tables, view or View())
+        page = self.analysis.page(self.parameters, self.tables, view or View())
+        found = screening.stored_screening(self.tables)
+        return screening.with_screening(page, found, self["left_out_features"])
 
     @property
     def verdict(self) -> str:
@@ -51,6 +54,7 @@ class Result:
         return paragraph(
             "The data were simulated." * self._simulated,
             self.analysis.methods(self.parameters, self.tables),
+            *screening.methods(screening.stored_screening(self.tables), self.parameters),
             "Part of the run failed, and is missing from its results." * bool(self.failures),
             f"The analysis was run in Theramark with random seed {self.parameters.seed}.",
         )

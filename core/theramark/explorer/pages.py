@@ -1,9 +1,12 @@
-"""The explorer's pages, by the name that their address has."""
+"""The explorer's pages, by the name that their address has. Each is drawn from screened panels."""
 
 from collections.abc import Callable, Mapping
+from dataclasses import replace
+from functools import partial
 
 from theramark.analyses.page import Page, View
-from theramark.explorer.context import Context
+from theramark.analyses.screening import with_screening
+from theramark.explorer.context import Context, Named
 from theramark.explorer.drug import drug_page
 from theramark.explorer.enrichment import enrichment_page
 from theramark.explorer.gene import gene_page
@@ -11,8 +14,12 @@ from theramark.explorer.group import group_page
 from theramark.explorer.line import line_page
 from theramark.explorer.overview import overview_page
 from theramark.explorer.pair import pair_page
+from theramark.explorer.questions.lookup import features_of_gene, known_drug, known_feature
+from theramark.methods.screening import screened
+from theramark.panel import Panel, Screening
 
-PAGES: Mapping[str, Callable[[Context, View], Page]] = {
+_Draw = Callable[[Context, View], Page]
+_DRAW: Mapping[str, _Draw] = {
     "overview": overview_page,
     "drug": drug_page,
     "gene": gene_page,
@@ -21,3 +28,37 @@ PAGES: Mapping[str, Callable[[Context, View], Page]] = {
     "group": group_page,
     "enrichment": enrichment_page,
 }
+
+
+def _page(name: str, context: Context, view: View) -> Page:
+    panel = screened(context.panel)
+
+    def other_panels() -> list[tuple[Named, Panel]]:
+        return [(named, screened(other)) for named, other in context.other_panels()]
+
+    page = _DRAW[name](replace(context, panel=panel, other_panels=other_panels), view)
+    return with_screening(page, _findings_behind(name, page, panel, view))
+
+
+def _findings_behind(name: str, page: Page, panel: Panel, view: View) -> Screening:
+    """Those that the page's numbers rest on. A shared page must name no other drug or feature."""
+    found = panel.screening or Screening()
+    responses = [value for value in found.wild if value.layer is None]
+    features = [value for value in found.wild if value.layer is not None]
+    if name in ("drug", "pair"):
+        responses = [v for v in responses if v.name == known_drug(panel, view.text("drug"))]
+    match name:
+        case "pair":
+            shown = known_feature(panel, view.text("layer"), view.text("feature"))
+            features = [value for value in features if (value.layer, value.name) == shown]
+        case "gene":
+            of_gene = features_of_gene(panel, view.text("gene"))
+            features = [value for value in features if (value.layer, value.name) in of_gene]
+        case "line":
+            return Screening(wild=[v for v in found.wild if v.cell_line == page.subject])
+        case "enrichment":
+            return Screening()
+    return Screening(wild=responses + features, copies=found.copies)
+
+
+PAGES: Mapping[str, _Draw] = {name: partial(_page, name) for name in _DRAW}

@@ -1,16 +1,18 @@
 """Filtering, imputing, centring and scaling of features, learned from training lines alone."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import astuple, dataclass, field
 from typing import Protocol
 
 import numpy as np
+import pandas as pd
 
 from theramark.arrays import FloatArray, IntArray
 from theramark.methods.folds import Fold
-from theramark.panel import Layer
+from theramark.panel import FeatureLimits, Layer
 
 _BLOCK_FEATURES = 1024
+_UNDETECTED_SD_SHARE = 0.1
 
 
 @dataclass(frozen=True, eq=False)
@@ -33,7 +35,7 @@ class Standardisable(Protocol):
 
 @dataclass(frozen=True, eq=False)
 class Features:
-    """A layer's values for the lines of one model, with the filter that suits the layer.
+    """A layer's values for the lines of one model, with the limits of its filter.
 
     `matrix` is features by all of the layer's lines, as it is stored, so that nothing large is
     copied. A fold's positions refer to `lines`, which are columns of it.
@@ -41,13 +43,20 @@ class Features:
 
     matrix: FloatArray
     lines: IntArray
-    least_mean: float = -np.inf
-    least_sd: float = 0.0
+    limits: FeatureLimits = field(default_factory=FeatureLimits)
+
+    @property
+    def least_mean(self) -> float:
+        return self.limits.least_mean
+
+    @property
+    def least_sd(self) -> float:
+        return self.limits.least_sd
 
     @classmethod
     def of(cls, layer: Layer) -> "Features":
         matrix = np.ascontiguousarray(layer.values.to_numpy(np.float64).T)
-        return cls(matrix, np.arange(matrix.shape[1]), *thresholds(layer))
+        return cls(matrix, np.arange(matrix.shape[1]), layer.limits)
 
     @property
     def shape(self) -> tuple[int, int]:
@@ -65,17 +74,49 @@ class Features:
             size = len(block)
             kept, centre, scale = np.empty(size, np.int64), np.empty(size), np.empty(size)
             values = np.empty((size, lines.size))
-            limits = (fold.training.size, self.least_mean, self.least_sd)
+            limits = (fold.training.size, *astuple(self.limits))
             count = standardise(block, lines, *limits, kept, centre, scale, values)
             yield Standardised(start + kept[:count], centre[:count], scale[:count], values[:count])
 
+    def left_out(self) -> pd.DataFrame:
+        """Each `feature` (its position) that fails on all of the lines, and the `reason`."""
+        nothing = np.empty(0, np.int64)
+        blocks = self.standardise(Fold(np.arange(self.lines.size), nothing, nothing))
+        kept = np.concatenate([block.kept for block in blocks])
+        failed = np.delete(np.arange(len(self.matrix)), kept)
+        values = np.ma.masked_invalid(self.matrix[np.ix_(failed, self.lines)])
+        least_mean, least_sd = self.limits.least_mean, self.limits.least_sd
+        tests = {
+            "Measured in under half of the lines": 2 * values.count(axis=1) < self.lines.size,
+            "The same in every line": values.max(axis=1) == values.min(axis=1),
+            f"Its mean is under the paper's limit of {least_mean:g}": values.mean(1) < least_mean,
+            f"Its SD is under the paper's limit of {least_sd:g}": values.std(1, ddof=1) < least_sd,
+        }
+        otherwise = "The same in most lines, and barely different in the rest"
+        reasons = np.select(
+            [np.ma.filled(test, False) for test in tests.values()], [*tests], otherwise
+        )
+        return pd.DataFrame({"feature": failed, "reason": reasons})
 
-def thresholds(layer: Layer) -> tuple[float, float]:
-    """The least mean and SD of Rydenfelt et al. (2019), which are meant for log2 values."""
+
+def recommended_limits(layer: Layer, typical_sd: float) -> FeatureLimits:
+    """No limit on a level or in a unit. But scaling would blow up an undetected gene's noise, and
+    one new line that expresses it would then lie thousands of SDs out."""
+    if layer.transform == "none" and layer.scale not in ("log", "log-ratio"):
+        return FeatureLimits()
+    return FeatureLimits(least_sd_if_undetected=_UNDETECTED_SD_SHARE * typical_sd)
+
+
+def paper_limits(layer: Layer) -> FeatureLimits:
+    """Those of Rydenfelt et al. (2019), which are meant for log2 values, and for RNA in RPKM."""
     keeps_level = layer.scale == "log" or layer.transform != "none"
     if keeps_level or layer.scale == "log-ratio":
         if layer.kind == "rna":
-            return 2.0 if keeps_level else -np.inf, 0.5
+            return FeatureLimits(2.0 if keeps_level else -np.inf, 0.5)
         if layer.kind == "protein":
-            return -np.inf, 0.1
-    return -np.inf, 0.0
+            return FeatureLimits(least_sd=0.1)
+    return FeatureLimits()
+
+
+def thresholds(layer: Layer) -> tuple[float, float]:
+    return layer.limits.least_mean, layer.limits.least_sd

@@ -10,6 +10,17 @@ from theramark.arrays import FloatArray, IntArray
 _CONSTANT = 1e-12
 
 
+@njit(cache=True, nogil=True)  # type: ignore[untyped-decorator]
+def _is_undetected(feature: FloatArray, lines: IntArray, measured: float) -> bool:
+    """Whether at least half of the measured lines have the lowest value."""
+    lowest, count = math.inf, 0
+    for line in lines:
+        if -math.inf < feature[line] < lowest:
+            lowest, count = feature[line], 0
+        count += feature[line] == lowest
+    return 2 * count >= measured
+
+
 @njit(cache=True, nogil=True, error_model="numpy", fastmath={"reassoc", "contract"})  # type: ignore[untyped-decorator]
 def standardise(
     matrix: FloatArray,
@@ -17,6 +28,7 @@ def standardise(
     training: int,
     least_mean: float,
     least_sd: float,
+    least_sd_if_undetected: float,
     kept: IntArray,
     centre: FloatArray,
     scale: FloatArray,
@@ -44,6 +56,8 @@ def standardise(
             squares += values[count, i] * values[count, i]
         sd = math.sqrt(squares / (measured - 1))
         varies = sd >= least_sd and sd > _CONSTANT * abs(mean)
+        if varies and sd < least_sd_if_undetected:
+            varies = not _is_undetected(matrix[feature], lines[:training], measured)
         if varies and mean >= least_mean and 2 * measured >= training:
             kept[count], centre[count] = feature, mean
             scale[count] = math.sqrt(squares / (training - 1))

@@ -1,9 +1,11 @@
+from dataclasses import replace
+
 import numpy as np
 import pandas as pd
 import pytest
 
 from theramark.methods.folds import hold_out
-from theramark.methods.preprocessing import Features
+from theramark.methods.preprocessing import Features, paper_limits
 from theramark.panel import Layer
 
 WAVE = np.array([-1.0, 1.0] * 6)
@@ -33,7 +35,8 @@ VALUES = pd.DataFrame(
         ("other", "log", "none", ["strong", "low", "quiet", "flat"]),
     ],
 )
-def test_the_filter_suits_the_layer_and_reads_training_lines_only(kind, scale, transform, kept):
+def test_the_papers_filter_suits_the_layer_and_reads_training_lines(kind, scale, transform, kept):
     fold = hold_out(np.arange(12), np.array([10, 11]), np.random.default_rng(0))
-    (block,) = Features.of(Layer(VALUES, kind, scale, transform)).standardise(fold)
+    layer = Layer(VALUES, kind, scale, transform)
+    (block,) = Features.of(replace(layer, limits=paper_limits(layer))).standardise(fold)
     assert VALUES.columns[block.kept].tolist() == kept

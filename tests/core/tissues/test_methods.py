@@ -10,6 +10,7 @@ from theramark.methods.pls import PlsFold
 from theramark.methods.pls_direct import DirectPls
 from theramark.methods.preprocessing import Features
 from theramark.methods.rank_test import rank_test, unit_ranks
+from theramark.panel import FeatureLimits
 
 
 @given(st.lists(st.tuples(st.integers(-3, 3), st.integers(0, 9)), min_size=2, max_size=30))
@@ -51,7 +52,7 @@ def test_direct_pls_predicts_as_the_rotated_one(seed, width, size, dominant):
     matrix = rng.normal(size=(width, 80)) * rng.uniform(0.3, 2, (width, 1)) + 3
     matrix += dominant * 20 * rng.normal(size=80)
     matrix[1::7] = 2.5
-    features = Features(matrix, np.arange(80), least_mean=2.0, least_sd=0.5)
+    features = Features(matrix, np.arange(80), FeatureLimits(least_mean=2.0, least_sd=0.5))
     response = 100 + matrix[:3].sum(axis=0) + 0.3 * rng.normal(size=80)
     draws = Draws(np.arange(80) // 2, np.arange(10, 80), 5, rng)
     folds = draws.folds(np.ones(80, bool), size, np.arange(10))

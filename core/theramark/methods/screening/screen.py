@@ -18,24 +18,22 @@ _FEATURES_TO_SETTLE = 20
 _screened: WeakKeyDictionary[Panel, Panel] = WeakKeyDictionary()
 
 
-def screened(panel: Panel, *, clip: bool = True) -> Panel:
+def screened(panel: Panel) -> Panel:
     """The panel with its `screening`: wild values are clipped, and near-copies share a patient."""
     if panel.screening is not None:
         return panel
-    if not clip:
-        return _screen(panel, clip=False)
     if panel not in _screened:
-        _screened[panel] = _screen(panel, clip=True)
+        _screened[panel] = _screen(panel)
     return _screened[panel]
 
 
-def _screen(panel: Panel, *, clip: bool) -> Panel:
+def _screen(panel: Panel) -> Panel:
     spreads = {
         name: Spread.of(_by_column(layer.values))
         for name, layer in sorted(panel.layers.items())
         if layer.scale != "binary" and layer.values.size
     }
-    wild = list(_wild_in(panel, spreads)) if clip else []
+    wild = list(_wild_in(panel, spreads))
     layers = {
         name: replace(layer, values=_clipped(layer.values, own))
         if (own := [value for value in wild if value.layer == name])

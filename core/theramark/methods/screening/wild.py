@@ -28,14 +28,13 @@ def wild_values(
     core_range = np.maximum(spread.core_range, least_range)
     lone_gap = np.interp(spread.measured, [*_LONE_GAP_BY_LINES], [*_LONE_GAP_BY_LINES.values()])
     can_judge = (spread.measured >= FEWEST_VALUES) & (core_range > 0)
-    lone_gap = lone_gap.clip(
-        _usual_reach(spread.reach[can_judge] / core_range[can_judge]), _SHARED_GAP
-    )
-    for row in np.flatnonzero(can_judge & (spread.reach > lone_gap * core_range)):
+    least_gap = _usual_reach(spread.reach[can_judge] / core_range[can_judge]) * core_range
+    is_suspect = spread.reach > np.maximum(lone_gap * core_range, least_gap)
+    for row in np.flatnonzero(can_judge & is_suspect):
         columns = np.flatnonzero(np.isfinite(matrix[row]))
         columns = columns[np.argsort(matrix[row, columns])]
         values = matrix[row, columns]
-        clipped = _clipped(values, core_range[row], lone_gap[row])
+        clipped = _clipped(values, core_range[row], lone_gap[row], least_gap[row])
         for at in np.flatnonzero(clipped != values):
             yield int(row), int(columns[at]), float(clipped[at])
 
@@ -43,15 +42,19 @@ def wild_values(
 def _usual_reach(reaches: FloatArray) -> float:
     """Where many rows have a long tail, one more is biology. The farthest few may be wild."""
     farthest_first = np.sort(reaches)[::-1]
-    return _BEYOND_USUAL * float(farthest_first[max(3, reaches.size // 100) :].max(initial=0))
+    usual = farthest_first[max(3, reaches.size // 100) :].max(initial=0)
+    return min(_BEYOND_USUAL * float(usual), _SHARED_GAP)
 
 
-def _clipped(ordered: FloatArray, core_range: float, lone_gap: float) -> FloatArray:
+def _clipped(
+    ordered: FloatArray, core_range: float, lone_gap: float, least_gap: float
+) -> FloatArray:
     most = int(outermost(np.array(ordered.size)))
     wide = np.flatnonzero(np.diff(ordered) > _SHARED_GAP * core_range)
     first = 1 + wide[wide < most].max(initial=-1)
     last = wide[wide >= ordered.size - 1 - most].min(initial=ordered.size - 1)
-    allowed = lone_gap * max(ordered[last - 1] - ordered[first + 1], core_range)
+    others_range = max(ordered[last - 1] - ordered[first + 1], core_range)
+    allowed = max(lone_gap * others_range, least_gap)
     first += ordered[first + 1] - ordered[first] > allowed
     last -= ordered[last] - ordered[last - 1] > allowed
     ranks = np.unique(ordered, return_inverse=True)[1]
