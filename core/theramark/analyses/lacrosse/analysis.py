@@ -9,10 +9,11 @@ from theramark.analyses.lacrosse.page import lacrosse_page
 from theramark.analyses.lacrosse.paragraph import lacrosse_methods
 from theramark.analyses.lacrosse.parameters import LacrosseParameters
 from theramark.analyses.lacrosse.posterior import posterior_tables
-from theramark.analyses.lacrosse.selection import FEWEST_LINES
+from theramark.analyses.lacrosse.selection import FEWEST_LINES, Selection
 from theramark.analyses.lacrosse.stretches import compute_stretch, first_units, further_units
 from theramark.analyses.lacrosse.tables import TABLES
 from theramark.analyses.page import Page, View
+from theramark.analyses.scope import Scope
 from theramark.analyses.stored.fits import Fits
 from theramark.analyses.tables import Tables
 from theramark.methods.lacrosse.estimator import LacrosseRegressor
@@ -39,6 +40,10 @@ class Lacrosse(Analysis[LacrosseParameters]):
 
     def plan(self, panel: Panel, parameters: LacrosseParameters) -> list[Unit]:
         return first_units(panel, parameters) + refit_units(panel, parameters)
+
+    def scope(self, panel: Panel, parameters: LacrosseParameters) -> list[Scope]:
+        selection = Selection.of(panel, parameters)
+        return [Scope(len(selection.lines), selection.drugs)]
 
     def compute(
         self, panel: Panel, parameters: LacrosseParameters, unit: Unit, progress: Progress
