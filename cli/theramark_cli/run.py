@@ -9,12 +9,14 @@ from pydantic import ValidationError
 from theramark.analyses.base import Analysis
 from theramark.analyses.execute import execute
 from theramark.analyses.kinds import KINDS
+from theramark.analyses.marks import failure_marks
 from theramark.analyses.parameters import NamesOf, Parameters
 from theramark.analyses.provenance import Provenance
 from theramark.fields import FieldSpec, fields_of
 from theramark_cli.file_options import file_options, take_files
 from theramark_cli.inputs import RunFiles
-from theramark_cli.output import claim_folder, write_run
+from theramark_cli.output import write_run
+from theramark_cli.output_folder import OutputFolder
 
 _TYPES = {"string": click.STRING, "integer": click.INT, "number": click.FLOAT}
 OUTPUT_OPTIONS = [
@@ -24,7 +26,7 @@ OUTPUT_OPTIONS = [
         type=click.Path(file_okay=False, path_type=Path),
         required=True,
         help="The folder for the tables, report.html and run.json. "
-        "An earlier run of the same kind in it is replaced.",
+        "One that holds a run with other settings or inputs is refused.",
     ),
 ]
 _SAVE_MODELS = click.Option(
@@ -41,10 +43,14 @@ def run_on_files(
     save_models: bool = False,
 ) -> None:
     panel, attached, inputs = files.read(untested=analysis.reads_untested)
-    claim_folder(out, analysis)
-    result = execute(analysis.given(attached), panel, parameters, jobs=jobs)
     provenance = Provenance.of(analysis.kind, parameters, panel, inputs, attached.target)
-    write_run(out, result, provenance, save_models=save_models)
+    folder = OutputFolder(out)
+    with folder.claimed(analysis, provenance):
+        result = execute(analysis.given(attached), panel, parameters, jobs=jobs)
+        provenance.marks = failure_marks(result.failures)
+        write_run(folder, result, provenance, save_models=save_models)
+    for mark in provenance.marks:
+        click.echo(f"{mark.name.capitalize()}. {mark.text}")
     click.echo(f"{result.verdict}\nThe tables and report.html are in {out}.")
     if result.failures:
         failed = "; ".join(f"{unit}: {why}" for unit, why in result.failures.items())

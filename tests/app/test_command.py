@@ -76,8 +76,8 @@ def test_a_run_writes_its_tables_report_and_record(command, tables):
         ("predict --response response.csv --layer rna=rna.csv", "--higher-is"),
         ("predict --response response.csv --higher-is sensitive", "no layer"),
         ("associate --response response.csv --higher-is sensitive", "no layer"),
-        (f"predict {PANEL} --drug druga", 'Did you mean "drugA"'),
-        (f"associate {PANEL} --tissue Lung", 'Did you mean "lung"'),
+        (f"predict {PANEL} --drug drugAA", 'Did you mean "drugA"'),
+        (f"associate {PANEL} --tissue lungs", 'Did you mean "lung"'),
         (f"predict {PANEL} --most-variable 0", "'--most-variable': Input should be greater"),
         (f"lacrosse {PANEL} --max-lcs 0", "'--max-lcs': Input should be greater"),
         (f"compare {PANEL} --fold-column part", 'no column "part"'),
@@ -98,16 +98,6 @@ def test_a_mistake_gets_a_message(command, message):
 )
 def test_out_must_be_a_folder(out, message):
     assert message in run(PREDICT, out).stderr
-
-
-def test_a_folder_holds_one_run():
-    run(f"associate {PANEL}")
-    before = contents("out")
-    assert "Choose another folder" in run(PREDICT).stderr
-    assert contents("out") == before
-    assert run(f"associate {PANEL} --drug drugB").exit_code == 0
-    assert contents("out").keys() == before.keys()
-    assert set(pd.read_csv("out/associations.csv")["drug"]) == {"drugB"}
 
 
 def test_a_file_of_the_users_own_is_not_written_over():
@@ -149,8 +139,8 @@ def test_a_gene_that_excel_takes_for_a_date_brings_a_workbook_for_that_run_alone
     assert "open associations.xlsx" in run(f"associate {PANEL}").output
     assert "SEPT2" in set(pd.read_excel("out/associations.xlsx", engine="openpyxl")["feature"])
     Path("rna.csv").write_text(clean)
-    run(f"associate {PANEL}")
-    assert not list(Path("out").glob("*.xlsx"))
+    assert run(f"associate {PANEL}", "clean").exit_code == 0
+    assert not list(Path("clean").glob("*.xlsx"))
 
 
 def test_a_rerun_drops_its_stale_model_but_not_a_copy_that_the_user_kept():

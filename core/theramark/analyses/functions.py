@@ -1,5 +1,6 @@
 """Each analysis kind as a plain Python function."""
 
+import logging
 from collections.abc import Callable, Collection, Mapping
 from os import PathLike
 from pathlib import Path
@@ -8,12 +9,15 @@ from typing import Any
 from theramark.analyses.attachments import Attachments, gene_sets_of
 from theramark.analyses.base import Analysis, P
 from theramark.analyses.execute import execute
+from theramark.analyses.marks import failure_marks
 from theramark.analyses.result import Result
 from theramark.errors import InputError
 from theramark.fields import fields_of
 from theramark.panel import Panel
 from theramark.readers.read import read_source
 from theramark.readers.source import ReadOptions, Source
+
+logger = logging.getLogger(__name__)
 
 GeneSets = Mapping[str, Collection[str]]
 _ATTACHED = {
@@ -45,7 +49,10 @@ def as_function(analysis: Analysis[P]) -> Callable[..., Result]:
             panel = attached.stored_model.screen()
         if panel is None:
             raise InputError(f"{analysis.kind} needs a panel. Give one, as from read_panel.")
-        return execute(analysis.given(attached), panel, parameters, jobs=jobs, progress=progress)
+        result = execute(analysis.given(attached), panel, parameters, jobs=jobs, progress=progress)
+        for mark in failure_marks(result.failures):
+            logger.warning("%s %s", mark.text, " ".join(mark.details))
+        return result
 
     described = [f"{name}: {_ATTACHED[name]}" for name in analysis.takes]
     described += [f"{field.name} (default {field.default!r}): {field.help}" for field in fields]
