@@ -14,6 +14,7 @@ from theramark_backend import ledger
 from theramark_backend.database import now
 from theramark_backend.models import Base, CachedReading, Draft, FileSize, Installation, Job
 from theramark_backend.references import forbid_removal, may_remove, names_in, names_in_tables
+from theramark_backend.restarts import is_outdated
 from theramark_backend.services import Services
 
 # A request stores a file before the row that refers to it. One that takes longer is refused.
@@ -52,6 +53,9 @@ def tidy(services: Services) -> bool:
     # To any other database, every file would look unused.
     if not owns_files(services):
         return True
+    # Other code may refer to files in columns that this code does not know.
+    if is_outdated(services):
+        return False
     with services.writing() as session:
         untouched = ~Draft.job.has() & (Draft.created_at < now() - timedelta(days=1))
         session.execute(delete(Draft).where(untouched))

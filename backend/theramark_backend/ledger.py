@@ -6,7 +6,7 @@ Whoever finishes a unit first locks its job, so that exactly one of them sees it
 import logging
 import secrets
 import time
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import datetime, timedelta
 
@@ -14,7 +14,7 @@ from sqlalchemy import ColumnElement, Update, delete, func, select, update
 from sqlalchemy.orm import Session
 
 from theramark.analyses.base import Unit
-from theramark_backend import limits, turns
+from theramark_backend import installed, limits, turns
 from theramark_backend.database import now
 from theramark_backend.models import UNFINISHED, Document, Job, Stage, State, UnitRecord
 from theramark_backend.services import Services
@@ -24,6 +24,10 @@ logger = logging.getLogger(__name__)
 
 MAX_TRIES = 3
 WORKER_LOST = "Its worker stopped without finishing, perhaps for lack of memory."
+# The first unit of a run that a worker has to plan: its files are not parsed yet, or it is retried.
+PLANNING = Unit("planning", "Reading the files", seconds=1.0)
+# The same for a run that other code had planned. It was admitted then, so no limit refuses it.
+REPLANNING = Unit("replanning", "Planning the run again", seconds=1.0)
 
 
 @dataclass(frozen=True)
@@ -32,6 +36,8 @@ class Output:
 
     tables: Document | None = None
     further: Sequence[Unit] = field(default_factory=tuple)
+    # The tables of those further units that need no computing, by their keys.
+    finished: Mapping[str, Document] = field(default_factory=dict)
     outcome: Document | None = None
 
 
@@ -45,7 +51,9 @@ def add_units(session: Session, job: Job, stage: Stage, units: Sequence[Unit]) -
     if job.user_id is not None:
         # Its lock also keeps two of a user's requests from both taking the last place.
         turns.join_queue(session, job.user_id)
-    if stage == "compute" and not count:
+    if not count:
+        job.planned_with = installed.CODE
+    if stage == "compute" and not count and REPLANNING not in units:
         limits.admit_run(session, job, units)
     if stage == "compute":
         job.seconds_unplanned = sum(unit.seconds_after for unit in units)
@@ -66,11 +74,23 @@ def add_units(session: Session, job: Job, stage: Stage, units: Sequence[Unit]) -
         planned += unit.seconds
 
 
+def start_over(session: Session, job: Job, first: Unit) -> None:
+    """Queue a run's locked job anew. Any result that it has stays until the next is complete."""
+    session.execute(delete(UnitRecord).filter_by(job_id=job.id))
+    job.state, job.error, job.started_at, job.finished_at = "queued", None, None, None
+    add_units(session, job, "compute", [first])
+
+
 def claim(services: Services, job_id: str, key: str, worker: str) -> UnitRecord | None:
-    """The unit with a fresh token, unless it is taken, finished or gone."""
+    """The unit with a fresh token, unless it is taken, finished, gone or planned by other code."""
     with services.writing() as session:
         job, unit = _lock(session, job_id, key)
         if job is None or unit is None or unit.state != "queued":
+            return None
+        if job.run_id is not None and job.planned_with != installed.CODE:
+            # Other code's units and rows may mean something else, so none of them is kept.
+            start_over(session, job, REPLANNING)
+            logger.info("Run planned again after an upgrade", extra={"run": job.run_id})
             return None
         unit.state, unit.token, unit.worker = "running", secrets.token_hex(16), worker
         unit.heartbeat_at = unit.sent_at = now()
@@ -114,9 +134,8 @@ def commit(services: Services, claimed: UnitRecord, output: Output) -> None:
         if output.outcome is not None:
             job.outcome = output.outcome
             _finish(session, job, "done")
-        elif output.further:
-            add_units(session, job, "compute", output.further)
         else:
+            _add_further(session, job, output)
             _combine_when_computed(session, job)
     _log(logging.INFO, "Unit finished", job, claimed)
 
@@ -140,6 +159,14 @@ def fail(
     # A refusal of the input may quote the data, which stay out of the log.
     logged = reason if retry else "The input was refused."
     _log(logging.WARNING, "Unit retried" if again else "Unit failed", job, claimed, reason=logged)
+
+
+def give_back(services: Services, claimed: UnitRecord) -> None:
+    """End a claim at no cost to the unit."""
+    with services.writing() as session:
+        _lock(session, claimed.job_id, claimed.key)
+        own = {"job_id": claimed.job_id, "key": claimed.key, "token": claimed.token}
+        session.execute(requeueing().filter_by(**own))
 
 
 def cancel(session: Session, job_id: str) -> None:
@@ -180,6 +207,14 @@ def _lock(session: Session, job_id: str, key: str) -> tuple[Job | None, UnitReco
     return job, session.get(UnitRecord, (job_id, key))
 
 
+def _add_further(session: Session, job: Job, output: Output) -> None:
+    if output.further:
+        add_units(session, job, "compute", output.further)
+    for key, tables in output.finished.items():
+        unit = session.get_one(UnitRecord, (job.id, key))
+        unit.state, unit.progress, unit.seconds, unit.tables = "done", 1.0, 0.0, tables
+
+
 def _combine_when_computed(session: Session, job: Job) -> None:
     of_job = select(UnitRecord).filter_by(job_id=job.id).order_by(UnitRecord.position).limit(1)
     if session.scalar(of_job.where(UnitRecord.state.in_(UNFINISHED))):
@@ -193,7 +228,9 @@ def _combine_when_computed(session: Session, job: Job) -> None:
 
 def _finish(session: Session, job: Job, state: State, error: str | None = None) -> None:
     """Ends every claim, and frees the checkpoints and whatever files the outcome does not name."""
-    job.state, job.error, job.finished_at = state, error, now()
+    # A partial run keeps its result if the try to complete it fails or is cancelled.
+    job.state = "done" if job.outcome is not None else state
+    job.error, job.finished_at = error, now()
     session.execute(delete(UnitRecord).filter_by(job_id=job.id))
 
 

@@ -130,7 +130,7 @@ def _files_of(session: Session, user_id: str) -> set[str]:
     own_runs = (Run.user_id == user_id) & allowed(Run, Actor(user_id), Right.OWN)
     queries = (
         select(PanelVersion.contents, PanelVersion.recipe).join(PanelRecord).where(private),
-        select(Draft.recipe).filter_by(user_id=user_id),
+        select(Draft.recipe, Draft.history).filter_by(user_id=user_id),
         select(LibraryEntry.file).filter_by(user_id=user_id),
         select(Job.outcome).filter_by(user_id=user_id, run_id=None),
         select(Job.outcome, Run.attachments).join(Run, Run.id == Job.run_id).where(own_runs),

@@ -13,6 +13,8 @@ from theramark_backend.models import Document, Installation
 from theramark_backend.services import Services
 
 SCHEDULER = "scheduler"
+# Stands in for the name of any worker or scheduler that has to be restarted.
+OUTDATED = "outdated"
 REPORT_SECONDS = 3
 SILENCE_SECONDS = 15
 
@@ -40,11 +42,15 @@ def paced(chore: Callable[[], None]) -> Callable[[], None]:
 
 
 def workers_alive(session: Session) -> set[str]:
-    return _alive(session) - {SCHEDULER}
+    return _alive(session) - {SCHEDULER, OUTDATED}
 
 
 def scheduler_is_alive(session: Session) -> bool:
     return SCHEDULER in _alive(session)
+
+
+def some_are_outdated(session: Session) -> bool:
+    return OUTDATED in _alive(session)
 
 
 def _alive(session: Session) -> set[str]:

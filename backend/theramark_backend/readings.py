@@ -1,12 +1,12 @@
 """Reads stored files, each once for each set of options."""
 
 import hashlib
-from importlib.metadata import version
 
 from sqlalchemy.dialects import postgresql, sqlite
 
 from theramark.readers.read import read_source
 from theramark.readers.source import Reading, Source
+from theramark_backend import installed
 from theramark_backend.models import CachedReading
 from theramark_backend.references import confirm_files
 from theramark_backend.services import Services
@@ -19,7 +19,7 @@ class CachingReader:
         self._layers: list[tuple[Reading, StoredMatrix]] = []
 
     def read(self, source: Source) -> Reading:
-        facts = (version("theramark"), source.role, source.path.name, source.filename, source.label)
+        facts = (installed.CODE, source.role, source.path.name, source.filename, source.label)
         key = hashlib.sha256(repr((facts, source.options.model_dump_json())).encode()).hexdigest()
         with self._services.reading() as session:
             cached = session.get(CachedReading, key)

@@ -1,5 +1,7 @@
 """What a worker does for a run."""
 
+import hashlib
+import json
 from collections import defaultdict
 
 from sqlalchemy import select
@@ -9,13 +11,14 @@ from theramark.analyses.base import Frames, Progress, Unit
 from theramark.analyses.kinds import KINDS
 from theramark.analyses.provenance import Provenance
 from theramark.errors import InputError
+from theramark_backend import installed
 from theramark_backend.files import FileStore
-from theramark_backend.ledger import Output
+from theramark_backend.ledger import PLANNING, REPLANNING, Output
 from theramark_backend.limits import use_of
 from theramark_backend.models import Run, UnitRecord
 from theramark_backend.readings import CachingReader
 from theramark_backend.run_inputs import digests_of, open_subject, subject_of
-from theramark_backend.runs import PLANNING, RunOutcome, open_tables, parameters_of
+from theramark_backend.runs import RunOutcome, open_tables, outcome_of, parameters_of
 from theramark_backend.services import Services
 
 
@@ -23,10 +26,11 @@ def compute(services: Services, claimed: UnitRecord, progress: Progress) -> Outp
     run = _run_of(services, claimed)
     parameters = parameters_of(run)
     opened = open_subject(services, run.kind, subject_of(services.files, run), CachingReader)
-    if claimed.key == PLANNING.key:
-        units = opened.plan(parameters)
-        _require_place(services, run, units)
-        return Output(further=units)
+    if claimed.key in (PLANNING.key, REPLANNING.key):
+        plan = _planned(run, opened.plan(parameters))
+        if claimed.key == PLANNING.key:
+            _require_place(services, run, [u for u in plan.further if u.key not in plan.finished])
+        return plan
     unit = Unit(claimed.key, claimed.label, claimed.seconds, claimed.spec)
     frames = opened.analysis.compute(parameters.narrow(opened.panel), parameters, unit, progress)
     return Output(tables=_store(services.files, run, frames))
@@ -53,16 +57,35 @@ def combine(services: Services, claimed: UnitRecord, progress: Progress) -> Outp
     planned = {unit.key for unit in units}
     further = [u for u in analysis.extend(panel, parameters, computed) if u.key not in planned]
     if further:
-        return Output(further=further)
+        return _planned(run, further)
 
-    combined = _store(services.files, run, analysis.combine(panel, parameters, computed))
+    combined = _store(services.files, run, analysis.finish(panel, parameters, computed))
     inputs = digests_of(services, run.kind, subject)
     outcome = RunOutcome(
         tables=parts | {table: [file] for table, file in combined.items()},
         failures=failures,
         provenance=Provenance.of(run.kind, parameters, panel, inputs, analysis.attached.target),
+        computed_with=installed.CODE,
+        finished_units={_digest(u): u.tables for u in units if failures and u.tables is not None},
     )
     return Output(outcome=outcome.model_dump(mode="json"))
+
+
+def _planned(run: Run, units: list[Unit]) -> Output:
+    """The units, with the tables of those that an earlier try of the run has finished.
+
+    A partial run is completed by going through its whole plan again, since the missing rows may
+    change which further units are called for. Units are pure, so none is computed twice.
+    """
+    earlier = None if run.job.outcome is None else outcome_of(run)
+    if earlier is None or earlier.computed_with != installed.CODE:
+        return Output(further=units)
+    known, digests = earlier.finished_units, {unit.key: _digest(unit) for unit in units}
+    return Output(further=units, finished={k: known[d] for k, d in digests.items() if d in known})
+
+
+def _digest(unit: Unit | UnitRecord) -> str:
+    return hashlib.sha256(json.dumps([unit.key, dict(unit.spec)]).encode()).hexdigest()
 
 
 def _require_place(services: Services, run: Run, units: list[Unit]) -> None:

@@ -1,5 +1,7 @@
 """Starting runs and opening their results."""
 
+import hashlib
+import json
 import threading
 from collections.abc import Mapping
 from functools import partial
@@ -10,7 +12,7 @@ from pydantic import BaseModel
 from sqlalchemy import select
 from sqlalchemy.orm import Session
 
-from theramark.analyses.base import Analysis, Unit
+from theramark.analyses.base import Analysis
 from theramark.analyses.kinds import KINDS
 from theramark.analyses.page import Page, View
 from theramark.analyses.parameters import Parameters, run_name
@@ -28,14 +30,14 @@ from theramark_backend.panels import contents_of
 from theramark_backend.run_inputs import open_if_read
 from theramark_backend.services import Services, find
 
-# The first unit of a run whose files must be parsed before it can be planned.
-PLANNING = Unit("planning", "Reading the files", seconds=1.0)
-
 
 class RunOutcome(BaseModel):
     tables: dict[str, list[str]]
     failures: dict[str, str]
     provenance: Provenance
+    computed_with: str | None = None  # installed.CODE
+    # In a partial run, each finished unit's tables by the unit's digest, for completing the run.
+    finished_units: dict[str, dict[str, str]] = {}
 
 
 def start_run(
@@ -49,7 +51,7 @@ def start_run(
     public: bool = False,
 ) -> str:
     opened = open_if_read(services, kind, subject)
-    units = opened.plan(parameters) if opened else [PLANNING]
+    units = opened.plan(parameters) if opened else [ledger.PLANNING]
     attached = subject.attached.model_copy()
     if subject.model:
         attached.model_file = services.files.put(partial(save_model, subject.model), ".zip")
@@ -71,6 +73,16 @@ def start_run(
         ledger.add_units(session, job, "compute", units)
     services.wake_workers()
     return run.id
+
+
+def retry_run(services: Services, run_id: str) -> None:
+    """Complete a partial run. Any other is left as it is."""
+    with services.writing() as session:
+        job_id = find(session, Run, run_id).job.id
+        job = session.get_one(Job, job_id, with_for_update=True, populate_existing=True)
+        if job.state == "done" and RunOutcome.model_validate(job.outcome).failures:
+            ledger.start_over(session, job, ledger.PLANNING)
+    services.wake_workers()
 
 
 def fit_curves(services: Services, user_id: str | None, version: PanelVersion) -> None:
@@ -105,13 +117,18 @@ def open_result(files: FileStore, run: Run) -> Result:
     return Result(analysis, parameters_of(run), tables, outcome.failures)
 
 
+def result_key(run: Run) -> tuple[str, bytes]:
+    """For caches. A result changes only when a partial run is completed, and then so does this."""
+    return run.id, hashlib.sha256(json.dumps(run.job.outcome).encode()).digest()
+
+
 @cached(
     LRUCache(maxsize=16),
-    key=lambda files, run, view: (run.id, repr(view.query)),
+    key=lambda files, run, view: (result_key(run), repr(view.query)),
     lock=threading.Lock(),
 )
 def result_page(files: FileStore, run: Run, view: View) -> Page:
-    """A finished run never changes, so the latest views are kept. Callers share the object."""
+    """The latest views are kept. Callers share the object."""
     return open_result(files, run).page(view)
 
 

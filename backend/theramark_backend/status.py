@@ -15,6 +15,10 @@ from theramark_backend.models import UNFINISHED, Job, Run, Stage, UnitRecord
 from theramark_backend.services import Services
 
 _LOW_DISK_BYTES = 2e9
+_OUTDATED = (
+    "A worker or the scheduler runs another version of Theramark than this server, and stands "
+    "still. Install the same version on every host, and restart it."
+)
 
 
 class Activity(BaseModel):
@@ -82,6 +86,7 @@ def status_for(services: Services, session: Session, actor: Actor) -> Status:
         use=use_of(services, session, actor.id) if actor.id else None,
     )
     checks = {
+        _OUTDATED: not presence.some_are_outdated(session),
         "No worker is alive, so runs and uploads wait.": bool(status.workers),
         "The broker does not answer, so no new work starts.": status.broker_answers,
         "The scheduler is silent, so lost work is not taken up again.": status.scheduler_alive,

@@ -12,7 +12,7 @@ from theramark.analyses.stored.model import StoredModel
 from theramark_backend.files import FileStore
 from theramark_backend.models import Run
 from theramark_backend.panels import open_panel
-from theramark_backend.runs import open_result, open_tables, outcome_of, parameters_of
+from theramark_backend.runs import open_result, open_tables, outcome_of, parameters_of, result_key
 
 
 class ModelFacts(BaseModel):
@@ -24,21 +24,21 @@ class ModelFacts(BaseModel):
 
 @dataclass(frozen=True)
 class _Finished:
-    """A run as a cache's key. Its result never changes."""
+    """A run as a cache's key."""
 
-    id: str
+    result_key: tuple[str, bytes]
     run: Run = field(compare=False)
 
 
 def models_of(files: FileStore, run: Run) -> list[ModelFacts]:
-    if run.job.state != "done" or not KINDS[run.kind].keeps_models:
+    if run.job.outcome is None or not KINDS[run.kind].keeps_models:
         return []
-    return _facts(files, _Finished(run.id, run))
+    return _facts(files, _Finished(result_key(run), run))
 
 
 def open_model(files: FileStore, run: Run, name: str) -> StoredModel:
     """Callers share the object."""
-    return _model(files, _Finished(run.id, run), name)
+    return _model(files, _Finished(result_key(run), run), name)
 
 
 @lru_cache(maxsize=512)

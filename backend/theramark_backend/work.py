@@ -14,10 +14,11 @@ from sqlalchemy.exc import NoResultFound, SQLAlchemyError
 from theramark.analyses.base import Progress
 from theramark.analyses.execute import one_blas_thread
 from theramark.errors import InputError
-from theramark_backend import importing, ledger, run_steps
+from theramark_backend import importing, installed, ledger, run_steps
 from theramark_backend.database import is_full, is_outage
 from theramark_backend.faults import explain_fault
 from theramark_backend.models import Stage, UnitRecord
+from theramark_backend.restarts import is_outdated
 from theramark_backend.services import Services
 
 logger = logging.getLogger(__name__)
@@ -34,6 +35,10 @@ _STEPS: Mapping[Stage, Callable[[Services, UnitRecord, Progress], ledger.Output]
 
 class ClaimEndedError(Exception):
     """The job was cancelled or deleted, or the unit was given to another worker."""
+
+
+class SourceChangedError(Exception):
+    """Theramark was upgraded during the unit, which may thus have run parts of two versions."""
 
 
 class Heartbeat:
@@ -69,11 +74,12 @@ class Heartbeat:
 
 
 def work_on_next(services: Services, worker: str) -> bool:
-    """Do the unit whose turn it is. False means that none is waiting."""
+    """Do the unit whose turn it is. False means that none is waiting for this worker."""
 
     def next_unit() -> UnitRecord | None:
         with services.reading() as session:
-            return session.scalar(ledger.queue().limit(1))
+            unit = session.scalar(ledger.queue().limit(1))
+        return None if unit is None or is_outdated(services) else unit
 
     while unit := patiently(next_unit):
         if work_on(services, unit.job_id, unit.key, worker):
@@ -93,10 +99,8 @@ def work_on(services: Services, job_id: str, key: str, worker: str) -> bool:
         except (ClaimEndedError, NoResultFound):
             # The second is a run or a draft that was deleted just after the claim.
             pass
-        except InputError as error:
-            patiently(partial(ledger.fail, services, unit, str(error), retry=False))
         except Exception as error:
-            _record_fault(services, unit, error)
+            _record_failure(services, unit, error)
     return True
 
 
@@ -117,7 +121,18 @@ def patiently(action: Callable[[], T], *, unless: Callable[[Exception], bool] | 
 
 def _do(services: Services, unit: UnitRecord, progress: Progress) -> None:
     output = patiently(lambda: _STEPS[unit.stage](services, unit, progress), unless=is_full)
+    if installed.SOURCE.has_changed():
+        raise SourceChangedError
     patiently(lambda: ledger.commit(services, unit, output), unless=is_full)
+
+
+def _record_failure(services: Services, unit: UnitRecord, error: Exception) -> None:
+    if installed.SOURCE.has_changed():
+        patiently(partial(ledger.give_back, services, unit))
+    elif isinstance(error, InputError):
+        patiently(partial(ledger.fail, services, unit, str(error), retry=False))
+    else:
+        _record_fault(services, unit, error)
 
 
 def _record_fault(services: Services, unit: UnitRecord, error: Exception) -> None:

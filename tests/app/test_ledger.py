@@ -134,23 +134,3 @@ def test_cancelling_stops_a_unit_in_its_midst(client, monkeypatch):
     monkeypatch.setattr(Predict, "compute", endless)
     assert client.finished(run)["status"]["state"] == "cancelled"
     assert 0 < len(reports) < 100
-
-
-def test_one_faulty_unit_leaves_the_other_results(client, monkeypatch, caplog):
-    panel = client.call("POST", "/panels/demo")
-    compute, tried = Predict.compute, []
-
-    def faulty(self, panel, parameters, unit, progress):
-        if not tried or unit.key == tried[0]:
-            tried.append(unit.key)
-            raise ZeroDivisionError("internal detail")
-        return compute(self, panel, parameters, unit, progress)
-
-    monkeypatch.setattr(Predict, "compute", faulty)
-    run = client.finished(client.start(panel, **QUICK))
-    (reason,) = run["failures"].values()
-    assert len(tried) == 3
-    assert "internal detail" not in reason
-    assert reason.split()[-1].rstrip(".") in caplog.text
-    assert 0 < len(client.table(run, "scores")) < 24
-    assert "Part of this run failed" in client.http.get(f"/runs/{run['id']}").text

@@ -19,6 +19,7 @@ from sqlalchemy.exc import SQLAlchemyError
 from theramark.analyses.kinds import KINDS
 from theramark_backend import presence
 from theramark_backend.models import UnitRecord
+from theramark_backend.restarts import is_outdated
 from theramark_backend.services import Services
 from theramark_backend.work import work_on_next
 from theramark_worker import upkeep
@@ -74,8 +75,9 @@ class CeleryWorkers:
 
     def work(self) -> None:
         def task() -> None:
-            work_on_next(self._services, _process_name())
-            self.dispatch()
+            # Otherwise a worker that may take no unit would send itself messages without end.
+            if work_on_next(self._services, _process_name()):
+                self.dispatch()
 
         def after_fork(**_: object) -> None:
             self._services.engine.dispose(close=False)
@@ -114,7 +116,11 @@ class CeleryWorkers:
         return self._services.settings.data_dir / "scheduler.alive"
 
     def _reporting(self, name: str) -> upkeep.Chore:
-        return presence.paced(lambda: presence.report(self._services, [name]))
+        def report() -> None:
+            outdated = is_outdated(self._services)
+            presence.report(self._services, [presence.OUTDATED if outdated else name])
+
+        return presence.paced(report)
 
 
 def _process_name() -> str:

@@ -11,7 +11,7 @@ from contextlib import contextmanager
 from multiprocessing.process import BaseProcess
 
 from theramark.analyses.kinds import KINDS
-from theramark_backend import ledger, presence
+from theramark_backend import installed, ledger, presence
 from theramark_backend.logs import start_logging
 from theramark_backend.services import Services
 from theramark_backend.settings import Settings
@@ -29,7 +29,8 @@ def local_workers(services: Services) -> Iterator[None]:
 
     def replace_dead() -> None:
         for slot, worker in enumerate(workers):
-            if not worker.is_alive():
+            # After an upgrade a new process would load the other code, or half of it.
+            if not worker.is_alive() and not installed.SOURCE.has_changed():
                 ledger.retry_units_of(services, str(worker.pid))
                 workers[slot] = _spawn(services.settings, slot)
 
@@ -72,7 +73,7 @@ def _work(settings: str, slot: int) -> None:
     while True:
         if work_on_next(services, str(os.getpid())):
             continue
-        if cold:
+        if cold and not installed.SOURCE.has_changed():
             cold.pop(0).warm_up()
         else:
             time.sleep(_POLL_SECONDS)

@@ -13,6 +13,7 @@ from starlette.middleware.trustedhost import TrustedHostMiddleware
 from starlette.requests import ClientDisconnect
 
 from theramark.errors import InputError
+from theramark_backend import installed
 from theramark_backend.access import ForbiddenError
 from theramark_backend.accounts.gate import CHALLENGE, Gate
 from theramark_backend.accounts.throttle import ThrottledError, WrongPasswordError
@@ -21,7 +22,9 @@ from theramark_backend.api import (
     drafts,
     explorer,
     grants,
+    kept_lists,
     library,
+    notices,
     panels,
     results,
     runs,
@@ -30,7 +33,9 @@ from theramark_backend.api import (
     stored_models,
     users,
 )
+from theramark_backend.api.consent import answer_question
 from theramark_backend.api.dependencies import Reader
+from theramark_backend.consent import QuestionError
 from theramark_backend.faults import explain_fault
 from theramark_backend.guards import (
     BodyLimitMiddleware,
@@ -42,6 +47,7 @@ from theramark_backend.guards import (
 from theramark_backend.limits import limit_runs
 from theramark_backend.logs import RequestLogMiddleware
 from theramark_backend.models import Installation
+from theramark_backend.restarts import RestartMiddleware, declare_code, restart_response
 from theramark_backend.services import NotFoundError, Services
 
 ErrorPage = Callable[[Request, int, str], Response]
@@ -54,7 +60,9 @@ RESOURCES = (
     results,
     stored_models,
     explorer,
+    kept_lists,
     shares,
+    notices,
     account,
     users,
     status,
@@ -87,10 +95,12 @@ def create_api(services: Services, error_page: ErrorPage) -> FastAPI:
     )
     app.state.services = services
     limit_runs(services)
+    declare_code(services)
     # A request meets the last of these first.
     app.add_middleware(BodyLimitMiddleware)
     app.add_middleware(Gate, services=services)
     app.add_middleware(SameOriginMiddleware, public_origin=services.settings.public_origin)
+    app.add_middleware(RestartMiddleware)
     app.add_middleware(TrustedHostMiddleware, allowed_hosts=allowed_hosts(services.settings))
     app.add_middleware(RequestLogMiddleware)
     for resource in RESOURCES:
@@ -100,8 +110,10 @@ def create_api(services: Services, error_page: ErrorPage) -> FastAPI:
     app.get("/health", tags=["Health"])(health)
 
     def answer(request: Request, error: Exception) -> Response:
-        code, message = _explain(error)
         path = request.scope["path"]
+        if installed.SOURCE.has_changed():
+            return restart_response(path)
+        code, message = _explain(error)
         if path.startswith(("/api/", "/health")):
             response: Response = JSONResponse({"detail": message}, code)
         else:
@@ -116,6 +128,7 @@ def create_api(services: Services, error_page: ErrorPage) -> FastAPI:
 
     for kind in (*_EXPECTED, Exception):
         app.add_exception_handler(kind, answer)
+    app.add_exception_handler(QuestionError, answer_question)
     return app
 
 

@@ -8,15 +8,15 @@ from typing import TYPE_CHECKING, Annotated, Any, Literal, cast
 from fastapi import APIRouter
 from fastapi.responses import StreamingResponse
 from pydantic import BaseModel, Field, create_model
-from sqlalchemy import delete
 from sqlalchemy.orm import Session
 
 from theramark.analyses.kinds import KINDS
 from theramark.analyses.marks import Mark
 from theramark.analyses.parameters import Parameters
 from theramark.analyses.provenance import Provenance
-from theramark_backend import estimates, ledger, runs
+from theramark_backend import ending, estimates, installed, runs
 from theramark_backend.access import Actor, obtain
+from theramark_backend.api.consent import Consenting
 from theramark_backend.api.dependencies import (
     App,
     Body,
@@ -81,6 +81,8 @@ class RunOut(BaseModel):
     tables: list[str] = []
     failures: dict[str, str] = {}
     provenance: Provenance | None = None
+    # Theramark has been upgraded since the result was computed, so a retry computes all of it.
+    from_other_code: bool = False
 
     @classmethod
     def of(cls, session: Session, run: Run) -> "RunOut":
@@ -99,9 +101,11 @@ class RunOut(BaseModel):
         )
         if (other := run.other_version) and other.panel_id != out.panel_id:
             out.other_panel_id, out.other_panel_name = other.panel_id, other.panel.name
-        if run.job.state == "done":
+        if run.job.outcome is not None:
+            outcome = runs.outcome_of(run)
             out.tables = KINDS[run.kind].public_tables
-            out.failures, out.provenance = runs.outcome_of(run).failures, provenance_of(run)
+            out.failures, out.provenance = outcome.failures, provenance_of(run)
+            out.from_other_code = outcome.computed_with != installed.CODE
         return out
 
 
@@ -181,16 +185,23 @@ def rename_run(services: App, run: OwnRun, body: Rename) -> RunOut:
 
 
 @router.post("/{run_id}/cancel")
-def cancel_run(services: App, run: OwnRun) -> RunOut:
+def cancel_run(services: App, consent: Consenting, run: OwnRun) -> RunOut:
     """Stop a run. One that has finished stays as it is."""
     with services.writing() as session:
         run = find(session, Run, run.id)
-        ledger.cancel(session, run.job.id)
+        ending.cancel_run(session, consent, run)
         return RunOut.of(session, run)
 
 
+@router.post("/{run_id}/retry")
+def retry_run(services: App, run: OwnRun) -> RunOut:
+    """Complete a partial run by trying its failed parts again. Any other run stays as it is."""
+    runs.retry_run(services, run.id)
+    return _started(services, run.id)
+
+
 @router.delete("/{run_id}", status_code=204)
-def delete_run(services: App, run: OwnRun) -> None:
+def delete_run(services: App, consent: Consenting, run: OwnRun) -> None:
     """Delete a run and end its share links."""
     with services.writing() as session:
-        session.execute(delete(Run).filter_by(id=run.id))
+        ending.delete_run(session, consent, run.id)

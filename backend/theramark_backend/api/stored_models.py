@@ -6,10 +6,11 @@ from datetime import datetime
 from fastapi import APIRouter, Response
 
 from theramark.analyses.marks import Mark
-from theramark.analyses.stored.file import model_filename, save_model
+from theramark.analyses.stored.file import save_model
 from theramark_backend.access import obtain
 from theramark_backend.api.dependencies import App, Me, Reader, SeenRun
 from theramark_backend.api.downloads import attachment
+from theramark_backend.labels import label_of_run
 from theramark_backend.models import PanelRecord
 from theramark_backend.run_marks import marks_of
 from theramark_backend.runs import list_runs
@@ -56,5 +57,5 @@ def download_model(services: App, run: SeenRun, name: str | None = None) -> Resp
     """The run's model called `name`, as the file that `load_model` and `--stored-model` read."""
     name, stream = model_name_in(services.files, run, name), io.BytesIO()
     save_model(open_model(services.files, run, name), stream)
-    headers = attachment(model_filename(name))
+    headers = attachment(label_of_run(run).filename(f"model-{name}", "zip"))
     return Response(stream.getvalue(), media_type="application/zip", headers=headers)

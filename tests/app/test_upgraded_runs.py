@@ -1,0 +1,138 @@
+"""Work that an upgrade interrupts, and processes whose code changes under them."""
+
+import os
+from pathlib import Path
+
+import pytest
+from sqlalchemy import select, update
+
+from tests.client import QUICK, small_files
+from tests.in_process import age_and_tidy
+from theramark.analyses.associate.analysis import Associate
+from theramark_backend import installed, presence, readings, restarts, status
+from theramark_backend.models import Installation, Job, UnitRecord
+from theramark_backend.work import work_on_next
+
+CHAINS = {"sweeps": 20, "chains": 2, "max_lcs": 2}
+PARAMETERS = {"predict": QUICK, "compare": {"folds": 3, **CHAINS}, "lacrosse": CHAINS}
+
+
+@pytest.fixture
+def module(tmp_path, monkeypatch):
+    """A file that stands for the package's source."""
+    module = tmp_path / "package" / "module.py"
+    module.parent.mkdir()
+    module.write_text("LIMIT = 1")
+    monkeypatch.setattr(installed, "SOURCE", installed.SourceWatch([module.parent]))
+    return module
+
+
+def restart(module, monkeypatch):
+    monkeypatch.setattr(installed, "SOURCE", installed.SourceWatch([module.parent]))
+
+
+def tables(client, run):
+    return {name: client.csv(run, name) for name in run["tables"] if name != "cpu_time"}
+
+
+@pytest.mark.parametrize("settings", [{"user_runs": 1}])
+@pytest.mark.parametrize("kind", PARAMETERS)
+def test_a_run_that_other_code_planned_is_planned_again(kind, lab, services):
+    client = lab.user()
+    panel = client.panel(small_files())
+    fresh = tables(client, client.result(panel, kind, **PARAMETERS[kind]))
+    run = client.start(panel, kind, **PARAMETERS[kind])
+    work_on_next(services, "before the upgrade")
+    draft = client.call("POST", "/drafts", {})
+    client.upload(draft, *small_files()[0])
+    with services.writing() as session:
+        session.execute(update(Job).values(planned_with=None))
+        computing = update(UnitRecord).filter_by(stage="compute")
+        session.execute(computing.values(spec={"of": "another shape"}, tables=None))
+    # The run was admitted before.
+    services.settings.user_queue_hours = 0
+
+    run = client.finished(run)
+    assert (run["status"]["state"], tables(client, run)) == ("done", fresh)
+    assert client.settled(draft)["preview"]["contents"]["lines"] == 24
+
+
+def test_other_code_of_the_same_version_parses_a_file_anew(client, services, monkeypatch):
+    client.draft(small_files()[:1])
+    parsed, read_source = [], readings.read_source
+    monkeypatch.setattr(readings, "read_source", lambda s: parsed.append(s) or read_source(s))
+    client.draft(small_files()[:1])
+    assert not parsed
+    monkeypatch.setattr(installed, "CODE", "upgraded")
+    restarts.declare_code(services)
+    client.draft(small_files()[:1])
+    assert len(parsed) == 1
+
+
+def test_a_watch_sees_a_change_of_source_and_nothing_else(module):
+    before = installed.fingerprint([module.parent])
+    module.write_text("LIMIT = 1")
+    (module.parent / "__pycache__").mkdir()
+    (module.parent / ".module.py").write_text("An editor's copy")
+    assert not installed.SOURCE.has_changed()
+    moved = module.parent.rename(module.parent.with_name("aside"))
+    assert installed.SOURCE.has_changed()
+    (module.parents[1] / "elsewhere").mkdir()
+    assert installed.fingerprint([moved.rename(module.parents[1] / "elsewhere/package")]) == before
+
+    module = module.parents[1] / "elsewhere/package/module.py"
+    watch, stat = installed.SourceWatch([module.parent]), module.stat()
+    module.write_text("LIMIT = 2")
+    os.utime(module, ns=(stat.st_atime_ns, stat.st_mtime_ns))
+    assert watch.has_changed()
+    assert installed.fingerprint([module.parent]) != before
+
+
+def test_a_server_whose_package_changed_asks_for_a_restart(new_client, module, monkeypatch):
+    def half_upgraded(*_):
+        module.write_text("LIMIT = 2")
+        raise ImportError
+
+    client = new_client(raise_server_exceptions=False)
+    monkeypatch.setattr(status, "_queue", half_upgraded)
+    for address in ("/status", "/", "/s/link", "/api/runs", "/health"):
+        response = client.http.get(address)
+        assert (response.status_code, "start it again" in response.text) == (503, True), address
+    assert client.refusal("POST", "/runs/demo", status=503) == restarts.ADVICE
+
+
+@pytest.mark.parametrize("fails", [False, True])
+def test_a_unit_in_hand_at_an_upgrade_leaves_nothing(fails, client, services, module, monkeypatch):
+    panel = client.panel(small_files())
+    fresh = tables(client, client.result(panel, "associate"))
+    run = client.start(panel, "associate")
+
+    def half_upgraded(*_):
+        module.write_text("LIMIT = 2")
+        return 1 / 0 if fails else {}
+
+    with monkeypatch.context() as patched:
+        patched.setattr(Associate, "compute", half_upgraded)
+        assert work_on_next(services, "upgraded")
+        assert not work_on_next(services, "upgraded")
+    with services.reading() as session:
+        unit = session.scalars(select(UnitRecord)).one()
+    assert (unit.state, unit.failed_tries) == ("queued", 0)
+    restart(module, monkeypatch)
+    assert tables(client, client.finished(run)) == fresh
+
+
+def test_a_worker_of_other_code_than_the_servers_touches_nothing(client, services):
+    run = client.start(client.panel(small_files()), "associate")
+    unused = services.files.path(services.files.put_json("Only the other code knows its use."))
+    with services.writing() as session:
+        session.execute(update(Installation).values(code="another"))
+    assert not work_on_next(services, "outdated")
+    age_and_tidy(services)
+    assert Path(unused).exists()
+    presence.report(services, [presence.OUTDATED])
+    assert client.status(run)["no_worker"]
+    assert "restart it" in client.http.get("/status").text
+
+    restarts.declare_code(services)
+    assert client.finished(run)["status"]["state"] == "done"
