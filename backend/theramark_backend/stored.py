@@ -99,6 +99,8 @@ class StoredPanel(BaseModel):
     lines: int
     drugs: int
     tissues: int
+    # Version 0.2.0 and earlier dropped them from `samples`.
+    keeps_synonyms: bool = False
 
     @classmethod
     def of(
@@ -128,6 +130,7 @@ class StoredPanel(BaseModel):
             lines=panel.response.shape[0],
             drugs=panel.response.shape[1],
             tissues=len(set(panel.tissues) - {UNKNOWN_TISSUE}),
+            keeps_synonyms=True,
         )
 
     def load(self, files: FileStore, higher_is: Direction) -> Panel:

@@ -5,6 +5,7 @@ import unicodedata
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence, Set
 from dataclasses import dataclass
+from functools import lru_cache
 from itertools import accumulate
 
 EXACT = "same name"
@@ -34,6 +35,9 @@ _PREFIXES = {
 # A plus, and a minus that joins nothing, are genotypes (p53+/+, p53-/-, ER-) and not punctuation.
 _WORD = re.compile(r"[^\W_]+|\+|-(?=/|$)")
 _REMARK = re.compile(r"\s*(\(.*\)|\[.*\]|/ATCC)$")
+# Ids that say nothing of a line's name: DepMap's, Cellosaurus's, Sanger's and COSMIC's.
+_CATALOGUE_ID = re.compile(r"(ACH)\d{6}|(?:RRID)?(CVCL)\w{4}|(SIDM)\d{5}|()\d{6,7}")
+PLAIN_NAME = "name"
 
 
 @dataclass(frozen=True)
@@ -48,6 +52,7 @@ class LineName:
     likeness: str
 
 
+@lru_cache(maxsize=2**15)
 def parse_name(name: str) -> LineName:
     text = unicodedata.normalize("NFKC", name).strip().upper()
     tissue, affixes = "", set()
@@ -67,6 +72,12 @@ def parse_name(name: str) -> LineName:
         affixes=frozenset(affixes),
         likeness=re.sub(r"^(NCI|NIH|X(?=\d))|(?<=\d)MG$", "", core).replace("O", "0"),
     )
+
+
+def kind_of_id(name: str) -> str:
+    """`PLAIN_NAME`, or what the ids of one catalogue have in common."""
+    found = _CATALOGUE_ID.fullmatch(parse_name(name).key)
+    return "".join(found.groups("")) if found else PLAIN_NAME
 
 
 def tissue_key(tissue: str) -> str:

@@ -11,6 +11,7 @@ from theramark.analyses.attachments import Attachments
 from theramark.analyses.execute import execute
 from theramark.analyses.transfer.analysis import Transfer
 from theramark.analyses.transfer.parameters import TransferParameters
+from theramark.panel import Screening
 
 
 def run(panel, target, stored=None, **choices):
@@ -101,8 +102,10 @@ def test_shuffles_move_whole_patients():
     target = replace(target, response=WHOLE.response.fillna(0).loc[copies].set_axis(names))
     weak = replace(TRAINING, response=tissue_panel(strength=0.1).response.iloc[:80])
     related = replace(target, samples=pd.DataFrame({"patient": copies}, names))
-    apart, together = (scores(run(weak, t))["p_value"].min() for t in (target, related))
+    unscreened = (replace(panel, screening=Screening()) for panel in (target, related))
+    apart, together = (scores(run(weak, t))["p_value"].min() for t in unscreened)
     assert together > 5 * apart
+    assert scores(run(weak, target))["p_value"].min() == together
 
 
 def test_with_no_unseen_lines_the_page_says_so_and_leaving_out_gives_some():

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from theramark.analyses.lacrosse.parameters import LacrosseParameters
-from theramark.analyses.names import chosen_names
+from theramark.analyses.names import chosen_drugs, chosen_names
 from theramark.analyses.stored.model import feature_values
 from theramark.errors import InputError
 from theramark.methods.lacrosse.costs import Costs
@@ -34,7 +34,7 @@ class Selection:
     ) -> "Selection":
         """A line needs a response and at least one of the layers. `lines` narrows them further."""
         layers = chosen_names(parameters.layers, panel.layers, "layer")
-        drugs = chosen_names(parameters.drugs, panel.response.columns, "drug")
+        drugs = chosen_drugs(parameters.drugs, panel)
         index = panel.response.index
         usable = np.any([index.isin(panel.lines_in(layer)) for layer in layers], axis=0)
         if lines is not None:

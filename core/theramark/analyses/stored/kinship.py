@@ -1,6 +1,7 @@
 """Which cell lines of the two screens are the same, or of the same patient."""
 
-from collections.abc import Collection
+from collections import Counter
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -8,7 +9,10 @@ import pandas as pd
 from scipy import sparse
 
 from theramark.panel import UNKNOWN_TISSUE, Panel
-from theramark.readers.matching import LineMatcher, table_directory
+from theramark.readers.line_names import kind_of_id
+from theramark.readers.matching import LineMatcher, listed_synonyms, table_directory
+
+ADD_A_CATALOGUE = "Add a samples table that has both, such as DepMap's Model.csv, to either."
 
 
 @dataclass(frozen=True, eq=False)
@@ -28,28 +32,24 @@ class Kinship:
 
     @classmethod
     def of(cls, screen: Panel, target: Panel) -> "Kinship":
-        ours, theirs = screen.response.index, target.response.index
-        matcher = _matcher(screen, target)
-        pairs = [
-            (line, row) for line, found in matcher.possible(ours).items() for row in found.rows
-        ]
-        # Each line is tied to its patients, and to the training lines that it may be.
-        ties = [(f"training {line}", f"line {line}") for line in ours]
-        ties += [(f"target {line}", f"line {line}") for line in theirs]
-        for side, panel in (("training", screen), ("target", target)):
-            patients = panel.samples.reindex(columns=["patient"])["patient"].astype("str").dropna()
-            ties += [(f"{side} {line}", f"patient {who}") for line, who in patients.items() if who]
-        ties += [(f"target {line}", f"training {row}") for line, row in pairs]
-        nodes, names = pd.factorize(np.array(ties, object).ravel())
-        edges = (np.ones(len(ties)), (nodes[::2], nodes[1::2]))
-        graph = sparse.coo_array(edges, shape=(len(names), len(names)))
-        family = sparse.csgraph.connected_components(graph, directed=False)[1][nodes[::2]]
+        possible = _matcher(screen, target).possible(screen.response.index)
+        pairs = [(row, line) for line, found in possible.items() for row in sorted(found.rows)]
+        ids = [_patient_ids(screen), _patient_ids(target)]
+        ours = {patient: line for line, patient in ids[0].items()}
+        relatives = [(ours[patient], line) for line, patient in ids[1].items() if patient in ours]
         return cls(
             same_lines(screen, target),
-            pd.Series([row for _, row in pairs], [line for line, _ in pairs], dtype="str"),
-            pd.Series(family[: len(ours)], ours),
-            pd.Series(family[len(ours) : len(ours) + len(theirs)], theirs),
+            pd.Series([row for row, _ in pairs], [line for _, line in pairs], dtype="str"),
+            *_joined(screen.patients, target.patients + len(screen.response), pairs + relatives),
         )
+
+    def with_copies(self, copies: Sequence[tuple[str, str]]) -> "Kinship":
+        """With pairs of a training line and a target's line that are near-copies in their data."""
+        pairs = pd.DataFrame(list(dict.fromkeys(copies)), columns=["ours", "theirs"], dtype="str")
+        free = pairs[~pairs["theirs"].isin(self.match.index) & ~pairs["ours"].isin(self.match)]
+        alone = free[~free["ours"].duplicated(keep=False) & ~free["theirs"].duplicated(keep=False)]
+        match = pd.concat([self.match, alone.set_index("theirs")["ours"]])
+        return Kinship(match, self.maybe, *_joined(self.training, self.target, copies))
 
     def seen(self, trained_on: Collection[str]) -> "pd.Series[bool]":
         """By the target's line."""
@@ -79,6 +79,37 @@ def same_lines(screen: Panel, target: Panel) -> "pd.Series[str]":
     """From each line of the target that its names show to be one of the screen's, to that line."""
     matches = _matcher(screen, target).match(screen.response.index)
     return pd.Series({found.line: found.match for found in matches if found.match}, dtype="str")
+
+
+def differently_keyed(screen: Panel, target: Panel) -> "pd.Index[str]":
+    """The target's lines whose kind of id says nothing of whether the screen has them.
+
+    ACH-000017 may be any line that is known by name alone, until a table has shown both kinds.
+    """
+    ours, theirs = (
+        [{kind_of_id(name) for name in (line, *names)} for line, names in synonyms.items()]
+        for synonyms in (listed_synonyms(panel.samples) for panel in (screen, target))
+    )
+    counts = Counter(kind for kinds in ours for kind in kinds)
+    usual = {kind for kind, count in counts.items() if 2 * count >= len(ours)}
+    telling = usual.union(*(kinds for kinds in [*ours, *theirs] if kinds & usual))
+    return target.response.index[[bool(ours) and not kinds & telling for kinds in theirs]]
+
+
+def _patient_ids(panel: Panel) -> dict[str, str]:
+    ids = panel.samples.reindex(columns=["patient"])["patient"].astype("str").dropna()
+    return {str(line): patient for line, patient in ids.items() if patient}
+
+
+def _joined(
+    training: "pd.Series[int]", target: "pd.Series[int]", pairs: Sequence[tuple[str, str]]
+) -> "tuple[pd.Series[int], pd.Series[int]]":
+    """The families' numbers, once each pair's training line and target's line are of one family."""
+    ends = training[[ours for ours, _ in pairs]], target[[theirs for _, theirs in pairs]]
+    size = len(training) + len(target)
+    graph = sparse.coo_array((np.ones(len(pairs)), tuple(map(np.asarray, ends))), (size, size))
+    family = sparse.csgraph.connected_components(graph, directed=False)[1]
+    return pd.Series(family[training], training.index), pd.Series(family[target], target.index)
 
 
 def _matcher(screen: Panel, target: Panel) -> LineMatcher:

@@ -3,13 +3,14 @@
 from theramark.analyses.base import Analysis, Frames, Progress, Unit
 from theramark.analyses.page import Page, View
 from theramark.analyses.predict.analysis import NO_LAYER_TO_READ
+from theramark.analyses.scope import Scope
 from theramark.analyses.tables import Tables
 from theramark.analyses.transfer.page import transfer_page
 from theramark.analyses.transfer.paragraph import transfer_methods
 from theramark.analyses.transfer.parameters import TransferParameters
 from theramark.analyses.transfer.study import Study
 from theramark.analyses.transfer.tables import TABLES
-from theramark.panel import Panel
+from theramark.panel import Panel, Screening
 
 
 class Transfer(Analysis[TransferParameters]):
@@ -31,6 +32,12 @@ class Transfer(Analysis[TransferParameters]):
 
     def plan(self, panel: Panel, parameters: TransferParameters) -> list[Unit]:
         return Study(panel, parameters, self.attached).units()
+
+    def scope(self, panel: Panel, parameters: TransferParameters) -> list[Scope]:
+        return Study(panel, parameters, self.attached).scope()
+
+    def screening(self, panel: Panel, parameters: TransferParameters) -> Screening:
+        return Study(panel, parameters, self.attached).screening()
 
     def compute(
         self, panel: Panel, parameters: TransferParameters, unit: Unit, progress: Progress

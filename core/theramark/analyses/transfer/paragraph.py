@@ -27,6 +27,8 @@ def transfer_methods(parameters: TransferParameters, tables: Tables) -> str:
         * parameters.refit,
         "Patients of the second screen were left out of training in random order, for as long as "
         "half of the training lines remained." * parameters.leave_out,
+        "A line counted as trained on if its name, a synonym, its patient or a near-copy of its "
+        "data was among the training lines.",
         say.alignment(tables.read("features")),
         "Predictions were scored by Spearman's correlation, with a 95% interval from resampling "
         f"patients, on all of the second screen's lines ({say.span(models['target_lines'], 'line')}"

@@ -4,13 +4,13 @@ from typing import Annotated, Literal
 
 from pydantic import Field
 
-from theramark.analyses.parameters import Basic, ModelChoice, NamesOf, Parameters
+from theramark.analyses.parameters import Basic, ModelChoice, Modelling, NamesOf
 from theramark.analyses.stored.aligning import SCALING_HELP, Scaling
 from theramark.methods.models.catalogue import ModelName, Recommended
 from theramark.panel import Panel
 
 
-class TransferParameters(Parameters):
+class TransferParameters(Modelling):
     layers: Annotated[tuple[str, ...], NamesOf("layer"), Basic()] = Field(
         default=(),
         title="Layers",
@@ -39,9 +39,9 @@ class TransferParameters(Parameters):
     )
     drug_matches: tuple[str, ...] = Field(
         default=(),
-        title="Confirmed drug matches",
-        description='Each is "TRAINING=TARGET", such as "selumetinib=AZD6244". Names that differ '
-        'only in case and punctuation need none, and "TRAINING=" undoes such a match.',
+        title="Drug matches",
+        description='Each is "TRAINING=TARGET", such as "our compound=AZD6244". Other spellings '
+        'and known code names of a drug need none, and "TRAINING=" undoes such a match.',
     )
     together: bool = Field(
         default=False,
@@ -62,10 +62,14 @@ class TransferParameters(Parameters):
         description="The most times that the target's responses to a drug are shuffled.",
     )
 
-    def narrow(self, panel: Panel) -> Panel:
+    def restrict(self, panel: Panel) -> Panel:
         """Lines that are not trained on stay, as they may tie a target's line to a patient."""
         return panel
 
     def trainable(self, panel: Panel) -> Panel:
         """The panel of the chosen tissues and cell lines."""
-        return super().narrow(panel)
+        return super().restrict(panel)
+
+    def layers_read(self, panel: Panel) -> list[str]:
+        """A stored model's layers may be named without its panel."""
+        return super().layers_read(panel) if panel.layers else []

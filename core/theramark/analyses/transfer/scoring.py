@@ -28,17 +28,14 @@ def layer_label(layers: Iterable[str]) -> str:
 def score_model(
     aligned: Aligned,
     target: Panel,
-    kinship: Kinship,
+    lines: pd.DataFrame,
     pairs: Mapping[str, str],
     parameters: TransferParameters,
     progress: Progress,
 ) -> Frames:
-    """`pairs` maps the drugs to score to their names in the target."""
+    """`lines` has tissue, patient and seen. `pairs` maps each drug to its name in the target."""
     model, layer = aligned.model, layer_label(aligned.model.about.layers)
-    # The training panel and the model may each know of a relative that the other does not.
-    seen = kinship.seen(model.lines.index)[aligned.lines] | aligned.known["seen"]
-    facts = {"tissue": target.tissues, "patient": kinship.target, "seen": seen}
-    lines = pd.DataFrame(facts, aligned.lines).rename_axis("cell_line")
+    lines = lines.loc[aligned.lines].rename_axis("cell_line")
     by_tissue = lines["tissue"].nunique() > 1
     predicted, missing = aligned.predictions(), aligned.missing_weight()
     sign = 1 if model.about.higher_is == "sensitive" else -1
@@ -57,17 +54,10 @@ def score_model(
         stretch = rows["observed"].std(ddof=0) / (abs(model.drugs[drug].response_scale) or 1)
         departure = target.sign * stretch * (rows["guess"] - rows["guess"].mean())
         predictions.append(rows.assign(**key, predicted=rows["observed"].mean() + departure))
-    tested = lines[target.response.loc[lines.index].notna().any(axis="columns")]
-    counts = {
-        "training_lines": len(model.lines),
-        "target_lines": len(tested),
-        "unseen_lines": (~tested["seen"]).sum(),
-    }
     return {
         "tests": pd.DataFrame(tests, columns=list(TABLES["tests"].columns)),
         "predictions": pd.concat(predictions).reset_index(),
         "features": aligned.layers,
-        "models": pd.DataFrame([{"layer": layer, **counts}]),
     }
 
 
@@ -111,12 +101,22 @@ def shared_responses(
     return pd.DataFrame({**names, "tissue": target.tissues[lines[line]].to_numpy(), **values})
 
 
-def scores_table(tests: pd.DataFrame, shared: pd.DataFrame, direction: int) -> pd.DataFrame:
-    """`direction` is 1 if the two screens' responses run the same way, and otherwise -1."""
-    scores = tests.sort_values(["layer", "lines", "drug"], ascending=[True, False, True])
+def scores_table(
+    tests: pd.DataFrame, shared: pd.DataFrame, direction: int, planned: Mapping[str, int]
+) -> pd.DataFrame:
+    """`direction` is 1 if the two screens' responses run the same way, and otherwise -1.
+
+    `planned` counts each layer's drugs, so that those whose unit failed still count towards q.
+    """
+    failed = pd.Series(planned).sub(tests.groupby("layer")["drug"].nunique(), fill_value=0)
+    scores = tests.sort_values(
+        ["layer", "lines", "drug"], ascending=[True, False, True], ignore_index=True
+    )
     for p, q in (("p_value", "q_value"), ("p_beyond_tissue", "q_beyond_tissue")):
-        families = scores.dropna(subset=p).groupby(["layer", "lines"])[p]
-        scores[q] = families.transform(lambda values: benjamini_hochberg(values.to_numpy()))
+        scores[q] = np.nan
+        for _, family in scores.dropna(subset=p).groupby(["layer", "lines"]):
+            size = len(family) + int(failed[family["layer"].iloc[0]])
+            scores.loc[family.index, q] = benjamini_hochberg(family[p].to_numpy(), size)
     agreement = {
         drug: direction * _spearman(rows[["training", "target"]].to_numpy().T)
         for drug, rows in shared.groupby("drug")

@@ -8,19 +8,21 @@ import pandas as pd
 
 from theramark.analyses.attachments import Attachments
 from theramark.analyses.base import Frames, Progress, Unit
-from theramark.analyses.names import chosen_names
+from theramark.analyses.names import chosen_drugs, chosen_names
 from theramark.analyses.predict.pieces import unit_key
+from theramark.analyses.scope import Scope
 from theramark.analyses.stored.aligning import align
-from theramark.analyses.stored.kinship import Kinship
 from theramark.analyses.tables import Tables
 from theramark.analyses.transfer import scoring
 from theramark.analyses.transfer.drugs import settle_matches
+from theramark.analyses.transfer.novelty import Novelty
+from theramark.analyses.transfer.overlap import Overlap
 from theramark.analyses.transfer.parameters import TransferParameters
 from theramark.analyses.transfer.training import TOO_FEW, Training, layer_groups
 from theramark.errors import InputError
 from theramark.methods.models.base import DrugModel
 from theramark.methods.models.catalogue import MODELS
-from theramark.panel import UNKNOWN_TISSUE, Panel
+from theramark.panel import UNKNOWN_TISSUE, Panel, Screening
 from theramark.wording import quoted
 
 _UNIT_SECONDS = 10.0
@@ -36,12 +38,15 @@ class Study:
             raise InputError("There is no screen to test on. Give a target, with its responses.")
         self.panel, self.parameters, self.stored = panel, parameters, attached.stored_model
         self.trainable = True
-        known, owner = list(panel.response.columns), "panel"
-        if self.stored is not None:
-            known, owner = list(self.stored.drugs), "model"
+        if self.stored is None:
+            self.drugs = chosen_drugs(parameters.drugs, panel)
+        else:
+            self.drugs = chosen_drugs(parameters.drugs, self.stored.screen(), owner="model")
+            self.stored = self.stored.only(self.drugs)
             self._adopt_stored()
-        self.drugs = chosen_names(parameters.drugs, known, "drug", owner=owner)
-        self.kinship = Kinship.of(self.panel, attached.target)
+        layers = self.stored.about.layers if self.stored else parameters.layers_read(panel)
+        self.novelty = Novelty.of(self.panel, attached.target, list(layers), self.stored)
+        self.kinship = self.novelty.kinship
         tissues = self.kinship.tissues(self.panel, attached.target)
         samples = attached.target.samples.assign(tissue=tissues)
         self.target = replace(attached.target, samples=samples)
@@ -57,7 +62,8 @@ class Study:
         stored, response = self.stored, self.panel.response
         assert stored is not None
         asked = self.parameters
-        other_layers = asked.layers and set(asked.layers) != set(stored.about.layers)
+        layers = stored.about.layers
+        other_layers = len(chosen_names(asked.layers, layers, "layer", "model")) < len(layers)
         other_model = asked.model not in ("recommended", stored.about.model)
         if asked.tissues or asked.cell_lines or other_layers or other_model:
             raise InputError(
@@ -67,7 +73,6 @@ class Study:
         lines = stored.trained.index[stored.trained.any(axis="columns")]
         if not (lines.isin(response.index).all() and set(stored.drugs) <= set(response.columns)):
             self.panel = stored.screen()
-        layers = stored.about.layers
         measured = bool(self.panel.response.notna().any(axis=None))
         in_catalogue = stored.about.model in MODELS
         self.trainable = in_catalogue and measured and set(layers) <= set(self.panel.layers)
@@ -91,6 +96,38 @@ class Study:
     def _training(self, layers: list[str]) -> Training:
         return Training.of(self.panel, self.target, self.parameters, layers, self.kinship)
 
+    @cached_property
+    def _overlaps(self) -> dict[str, Overlap]:
+        """Of each model that has a drug to be scored on, by its label."""
+        if self.trains:
+            trainings = map(self._training, self._groups)
+            found = [
+                Overlap.in_training(t, self.target, self.novelty, self.pairs) for t in trainings
+            ]
+        else:
+            assert self.stored is not None
+            aligned = align(self.stored, self.target, self.parameters.scaling)
+            found = [Overlap.as_stored(aligned, self.target, self.novelty, self.pairs)]
+        return {overlap.label: overlap for overlap in found if overlap.drugs}
+
+    def scope(self) -> list[Scope]:
+        return [overlap.scope() for overlap in self._overlaps.values()]
+
+    def screening(self) -> Screening:
+        """What was found in the data that are read, of both screens."""
+        features = pd.concat(overlap.features for overlap in self._overlaps.values())
+        ours = (self.panel.screening or Screening()).about(
+            self.panel.response.index, self.drugs, set(features["layer"])
+        )
+        theirs = (self.target.screening or Screening()).about(
+            self.target.response.index, set(self.pairs.values()), set(features["target_layer"])
+        )
+        return Screening(
+            wild=list(dict.fromkeys([*ours.wild, *theirs.wild])),
+            copies=list(dict.fromkeys([*ours.copies, *theirs.copies])),
+            typical_sd=ours.typical_sd,
+        )
+
     def units(self) -> list[Unit]:
         lines = len(self.target.response)
         each = 0.03 + lines * self.parameters.permutations * _SHUFFLE_SECONDS
@@ -99,9 +136,8 @@ class Study:
             if not units:
                 raise InputError(f"{TOO_FEW}, and no matched drug has that. Choose more lines.")
             return units
-        assert self.stored is not None
-        align(self.stored, self.target, self.parameters.scaling)
-        return list(_cut(list(self.stored.about.layers), list(self.pairs), each))
+        (overlap,) = self._overlaps.values()
+        return list(_cut(overlap.features["layer"].tolist(), overlap.drugs, each))
 
     def _training_units(self, layers: list[str], scoring_seconds: float) -> Iterator[Unit]:
         training = self._training(layers)
@@ -132,7 +168,8 @@ class Study:
             progress(fitting + (1 - fitting) * done)
 
         pairs = {drug: self.pairs[drug] for drug in drugs if drug in self.pairs}
-        return scoring.score_model(aligned, target, self.kinship, pairs, parameters, report)
+        lines = self._overlaps[scoring.layer_label(unit.spec["layers"])].lines
+        return scoring.score_model(aligned, target, lines, pairs, parameters, report)
 
     def combine(self, computed: Tables) -> Frames:
         panel, target = self.panel, self.target
@@ -145,14 +182,14 @@ class Study:
             "tissues_known": (target.tissues != UNKNOWN_TISSUE).any(),
             "simulated": panel.simulated or target.simulated,
         }
+        tests, overlaps = computed.read("tests"), self._overlaps
+        planned = {label: len(overlap.drugs) for label, overlap in overlaps.items()}
         return {
-            "scores": scoring.scores_table(
-                computed.read("tests"), shared, panel.sign * target.sign
-            ),
+            "scores": scoring.scores_table(tests, shared, panel.sign * target.sign, planned),
             "shared_responses": shared,
             "drug_matches": self.matches,
             "features": computed.read("features").drop_duplicates("layer"),
-            "models": computed.read("models").drop_duplicates("layer"),
+            "models": pd.DataFrame([overlaps[label].counts() for label in tests["layer"].unique()]),
             "skipped": pd.DataFrame(list(self._skipped()), columns=["drug", "layer", "reason"]),
             "facts": pd.DataFrame([facts]),
         }

@@ -50,7 +50,9 @@ TABLES = {
             "layer": _LAYER,
             "cell_line": _LINE,
             "tissue": _TISSUE,
-            "seen": Column("flag", "Seen", "The line, or one of its patient, was trained on."),
+            "seen": Column(
+                "flag", "Seen", "The line, or one of its patient, may have been trained on."
+            ),
             "observed": Column("number", "Measured", "In the target."),
             "predicted": Column(
                 "number", "Predicted", "Moved to the direction, mean and scale of the target."
@@ -95,6 +97,7 @@ TABLES = {
             "training_lines": Column("integer", "Training lines"),
             "target_lines": Column("integer", "Target lines"),
             "unseen_lines": Column("integer", "Unseen lines"),
+            "unsure": Column("text", "Why no line is known to be unseen"),
         },
         public=False,
     ),

@@ -22,6 +22,7 @@ from theramark.methods.models.catalogue import MODELS, model_name
 from theramark.methods.models.fitted import Fitted
 from theramark.methods.models.inputs import Inputs
 from theramark.panel import Layer, Panel
+from theramark.readers.feature_names import genes_by_name
 from theramark.wording import listed, quoted
 
 TOO_FEW = (
@@ -31,8 +32,7 @@ TOO_FEW = (
 
 def shared_features(name: str, layer: Layer, target: Panel) -> tuple[str, list[str]] | None:
     """The target's layer that measures the same, and the features of `layer` that it has."""
-    genes = {feature: layer.genes.get(feature, ()) for feature in layer.values.columns.tolist()}
-    if partner := partner_layer(name, layer, genes, target):
+    if partner := partner_layer(name, layer, genes_by_name(layer), target):
         values = target.layers[partner[0]].values
         measured = values.notna()[values.index.isin(target.response.index)].any().to_dict()
         if shared := [ours for ours, theirs in partner[1].items() if measured[theirs]]:

@@ -17,6 +17,7 @@ from theramark.figures.association import forest_figure
 from theramark.figures.style import explore
 from theramark.methods.association.scan import RAW
 from theramark.methods.association.statistics import Method
+from theramark.methods.significance import passes
 from theramark.panel import Panel
 from theramark.readers.drug_names import find_drugs, listed_drugs
 from theramark.readers.feature_names import genes_by_name, match_features
@@ -64,13 +65,13 @@ def other_panels_section(
     if len(rows) < 2:
         text = (
             f"{drug} and {feature} cannot be tested together in any other panel. "
-            "Names are matched whatever their case and punctuation, within layers of one kind."
+            "Drugs are also found by their code names, and features within layers of one kind."
         )
         return Section("elsewhere", "Other panels", text, controls)
     elsewhere = rows.iloc[1:]
-    holds = (elsewhere["p"] < 0.05) & (elsewhere["effect"] * rows["effect"].iloc[0] > 0)
+    holds = passes(elsewhere["p"]) & (elsewhere["effect"] * rows["effect"].iloc[0] > 0)
     text = (
-        f"{feature} and {drug} go the same way, with p under 0.05, in {holds.sum()} of "
+        f"{feature} and {drug} go the same way, with p at most 0.05, in {holds.sum()} of "
         f"{counted(len(elsewhere), 'other test')}. Panels that share cell lines confirm the "
         "measurements, but are not independent evidence."
     )

@@ -1,11 +1,14 @@
 """From the names that a reader gives to a panel's drugs and features."""
 
 from collections import defaultdict
+from collections.abc import Collection
 
-from theramark.analyses.names import chosen_names
+from theramark.analyses.names import chosen_drugs, chosen_names
 from theramark.errors import InputError
 from theramark.explorer.summaries import per_panel
 from theramark.panel import Panel
+from theramark.readers.feature_names import feature_key
+from theramark.readers.genes import known_protein
 from theramark.wording import quoted
 
 # A layer's name, and a feature of it.
@@ -16,47 +19,57 @@ _WAY_OUT = "Type part of its name in the search box."
 def known_drug(panel: Panel, name: str) -> str:
     if not name:
         raise InputError(f"No drug is named. {_WAY_OUT}")
-    if name not in panel.response.columns:
-        chosen_names([name], panel.response.columns, "drug")
-    return name
+    return chosen_drugs([name], panel)[0]
 
 
 def known_feature(panel: Panel, layer: str, feature: str) -> Feature:
     if not (layer and feature):
         raise InputError("A pair needs a drug, a layer and a feature. Open one from a drug's page.")
-    chosen_names([layer], panel.layers, "layer")
-    if feature not in panel.layers[layer].values.columns:
+    [layer] = chosen_names([layer], panel.layers, "layer")
+    found = _spelt_as(panel, feature, [layer])
+    if len(found) != 1:
         raise InputError(f"The layer {quoted(layer)} has no feature {quoted(feature)}. {_WAY_OUT}")
-    return layer, feature
+    return found[0]
 
 
 def features_named(panel: Panel, name: str) -> list[Feature]:
     """Those of this name in any layer, or the one that "layer: feature" names."""
-    layers = panel.layers.items()
-    return [(key, name) for key, layer in layers if name in layer.values.columns] or [
-        (key, feature)
-        for key, layer in layers
-        if (feature := name.removeprefix(f"{key}:").strip()) in layer.values.columns
+    return _spelt_as(panel, name, panel.layers) or [
+        feature
+        for layer in panel.layers
+        if name.startswith(f"{layer}:")
+        for feature in _spelt_as(panel, name.removeprefix(f"{layer}:").strip(), [layer])
     ]
 
 
 def features_of_gene(panel: Panel, gene: str) -> list[Feature]:
-    """A gene's features, and any feature of that name. Case counts only if it has to."""
+    """A gene's features, and any feature of that name. Spelling counts only if it has to."""
     if not gene:
         raise InputError(f"No gene is named. {_WAY_OUT}")
-    alike = features_by_name(panel).get(gene.casefold())
+    index = _features_by_key(panel)
+    alike = index.get(feature_key(gene)) or [
+        feature for symbol in known_protein(gene) for feature in index.get(feature_key(symbol), [])
+    ]
     if not alike:
         raise InputError(f"The panel has no gene or feature {quoted(gene)}. {_WAY_OUT}")
     exact = [(k, f) for k, f in alike if gene in (f, *panel.layers[k].genes.get(f, ()))]
-    return exact or alike
+    return exact or list(dict.fromkeys(alike))
+
+
+def _spelt_as(panel: Panel, name: str, layers: Collection[str]) -> list[Feature]:
+    if exact := [(layer, name) for layer in layers if name in panel.layers[layer].values.columns]:
+        return exact
+    key = feature_key(name)
+    alike = _features_by_key(panel).get(key, [])
+    return [(layer, f) for layer, f in alike if layer in layers and feature_key(f) == key]
 
 
 @per_panel
-def features_by_name(panel: Panel) -> dict[str, list[Feature]]:
-    """Each feature under its own name and under its genes', in lower case."""
+def _features_by_key(panel: Panel) -> dict[str, list[Feature]]:
+    """Each feature under the key of its own name, and under its genes'."""
     index = defaultdict(list)
-    for key, layer in panel.layers.items():
+    for name, layer in panel.layers.items():
         for feature in layer.values.columns.tolist():
-            for name in {name.casefold() for name in (feature, *layer.genes.get(feature, ()))}:
-                index[name].append((key, feature))
+            for key in set(map(feature_key, {feature, *layer.genes.get(feature, ())})):
+                index[key].append((name, feature))
     return dict(index)

@@ -13,7 +13,7 @@ def matching_section(tables: Tables) -> Section:
     blocks = []
     if len(waiting := matches[~matches["used"]]):
         rows = waiting[list(columns)].assign(confirm=waiting["drug"] + "=" + waiting["target_drug"])
-        caption = 'Check each pair. To use one, choose "Run again" and tick it.'
+        caption = 'Each was unticked, or has a rival. To use one, choose "Run again" and tick it.'
         with_text = {
             **columns,
             "confirm": Column("text", "In a script", "A value of drug_matches."),

@@ -10,6 +10,7 @@ from theramark.figures.lines import largest_tissues, prediction_figure
 from theramark.figures.marks import signed
 from theramark.figures.style import link, plain
 from theramark.figures.transfer import screens_figure, transfer_figure
+from theramark.methods.significance import p_text
 from theramark.wording import counted
 
 _MOST_ROWS = 40
@@ -60,8 +61,8 @@ def drugs_section(scores: pd.DataFrame) -> Section:
             links = [link("drug", drug=drug) for drug in rows["drug"]]
             blocks.append(Listing(name, title, rows[list(columns)], columns, links=links))
     text = (
-        "A line is unseen if neither it nor another line of its patient was trained on. A score "
-        f"needs lines from {FEWEST_PATIENTS} patients."
+        "A line is unseen if neither it, a near-copy of it, nor another line of its patient was "
+        f"trained on. A score needs lines from {FEWEST_PATIENTS} patients."
     )
     return Section("drugs", "Drugs", text, blocks=blocks)
 
@@ -109,5 +110,5 @@ def _caption(score: pd.Series) -> str:
         return f"{lines}: too few, or too alike in response, for a score."
     return (
         f"Spearman {signed(score['spearman'])} and concordance {score['concordance']:.2f} over "
-        f"{lines}; p = {score['p_value']:.2g}, q = {score['q_value']:.2g}."
+        f"{lines}; p = {p_text(score['p_value'])}, q = {p_text(score['q_value'])}."
     )

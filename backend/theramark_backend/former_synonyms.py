@@ -1,0 +1,35 @@
+"""The synonyms of the cell lines of a panel that was stored without them."""
+
+from dataclasses import replace
+
+from theramark.assembly.annotate import line_synonyms
+from theramark.errors import InputError
+from theramark.panel import Panel
+from theramark.readers.matching import LineMatcher, table_directory
+from theramark.readers.read import read_source
+from theramark_backend.files import FileStore
+from theramark_backend.models import PanelVersion
+from theramark_backend.recipes import Recipe
+
+
+def tables_to_reread(version: PanelVersion) -> str:
+    """A recipe of the samples tables whose synonyms the version lacks, as JSON; mostly none."""
+    recipe = Recipe() if version.contents.get("keeps_synonyms") else Recipe(**version.recipe)
+    return Recipe(files=recipe.with_role("samples")).model_dump_json()
+
+
+def with_synonyms(files: FileStore, panel: Panel, to_reread: str) -> Panel:
+    """Without them, a panel that is keyed otherwise could not tell which lines it shares."""
+    if not (named := Recipe.model_validate_json(to_reread).files):
+        return panel
+    try:
+        tables = [read_source(file.source(files)).table for file in named]
+    except (InputError, FileNotFoundError):
+        # A table may have been purged.
+        return panel
+    lines = panel.response.index
+    matcher = LineMatcher(lines, list(map(table_directory, tables)), [f.matches for f in named])
+    synonyms = line_synonyms(lines, tables, matcher.table_matches)
+    if synonyms.isna().all():
+        return panel
+    return replace(panel, samples=panel.samples.assign(synonyms=synonyms))
