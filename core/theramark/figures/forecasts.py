@@ -1,5 +1,8 @@
 """Predicted responses of untested cell lines, with their intervals."""
 
+from collections.abc import Mapping
+from typing import Any
+
 import numpy as np
 import pandas as pd
 import plotly.graph_objects as go
@@ -11,7 +14,10 @@ _ROW_PIXELS = 22
 
 
 def plate_figure(plate: pd.DataFrame, higher_is: str) -> go.Figure:
-    """`plate` has cell_line, tissue, expected, predicted, low and high, a pair's rows together."""
+    """`plate` has a pair's rows together. Where its `predicted` is empty, `rank` is drawn."""
+    along, axis = "predicted", f"Predicted response<br>(higher is more {higher_is})"
+    if plate["predicted"].isna().all():
+        along, axis = "rank", "Rank among the untested lines<br>(1 is the most sensitive)"
     rows = plate.assign(row=np.arange(len(plate)), hover=_hover(plate))
     names = zip(rows["cell_line"], rows["tissue"], strict=True)
     labels = [f"{short(_bare(line, tissue), 16)} · {short(tissue, 14)}" for line, tissue in names]
@@ -22,7 +28,7 @@ def plate_figure(plate: pd.DataFrame, higher_is: str) -> go.Figure:
     ]
     figure = new_figure(
         height=130 + _ROW_PIXELS * len(rows),
-        xaxis=titled(f"Predicted response<br>(higher is more {higher_is})", zeroline=False),
+        xaxis=titled(axis, zeroline=False),
         yaxis=row_axis(labels),
         shapes=bands,
     )
@@ -31,7 +37,7 @@ def plate_figure(plate: pd.DataFrame, higher_is: str) -> go.Figure:
         ends, level = side[["low", "high"]].to_numpy(float), side[["row", "row"]].to_numpy(float)
         marker, name = {"color": colour, "size": 9}, f"Predicted {expected}"
         figure.add_traces([paths(ends, level, line={"color": colour, "width": 1.5})])
-        figure.add_traces([points(side, "predicted", "row", name=name, marker=marker)])
+        figure.add_traces([points(side, along, "row", name=name, marker=marker)])
     return figure
 
 
@@ -64,9 +70,14 @@ def _bare(line: str, tissue: str) -> str:
 
 
 def _hover(rows: pd.DataFrame) -> list[str]:
-    columns = rows[["cell_line", "tissue", "predicted", "low", "high"]].to_numpy(object)
     return [
-        f"<b>{plain(line)}</b><br>{plain(tissue)}<br>Predicted: {signed(value, '.3g')}"
-        + ("" if np.isnan(low) else f" ({signed(low, '.3g')} to {signed(high, '.3g')})")
-        for line, tissue, value, low, high in columns
+        f"<b>{plain(row['cell_line'])}</b><br>{plain(row['tissue'])}<br>{_prediction(row)}"
+        for row in rows.to_dict("records")
     ]
+
+
+def _prediction(row: Mapping[Any, Any]) -> str:
+    if np.isnan(row["predicted"]):
+        return f"Rank: {row['rank']:,.0f}"
+    value, low, high = (signed(row[name], ".3g") for name in ("predicted", "low", "high"))
+    return f"Predicted: {value}" + ("" if np.isnan(row["low"]) else f" ({low} to {high})")

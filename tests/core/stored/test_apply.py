@@ -12,7 +12,8 @@ import theramark
 from tests.core.models.planted import planted_panel
 from tests.core.stored.models import without_responses
 from theramark.analyses.apply.plate import next_plate
-from theramark.methods.intervals import distances, margin, usual_distance
+from theramark.methods.distances import distances, usual_distance
+from theramark.methods.intervals import margin
 
 TRUTH = replace(planted_panel(lines=700, features=10, drugs=2), higher_is="resistant")
 TRUTH.response["noise"] = np.random.default_rng(1).normal(size=700)

@@ -48,7 +48,7 @@ def test_a_damaged_file_is_refused(tmp_path):
     save_model(replace(model, drugs={**model.drugs, "D0": looped}), tmp_path / "loop.zip")
     (tmp_path / "text.zip").write_text("cell_line,drug")
     with zipfile.ZipFile(tmp_path / "later.zip", "w") as archive:
-        archive.writestr("model.json", '{"format": 2}')
+        archive.writestr("model.json", '{"format": 3}')
     for name in ("loop.zip", "text.zip", "later.zip"):
         with pytest.raises(InputError, match=f"{name} is not a model that this version"):
             load_model(tmp_path / name)

@@ -8,6 +8,7 @@ from theramark.analyses.apply.tables import TABLES
 from theramark.analyses.apply.untested import Untested, find_untested
 from theramark.analyses.base import Analysis, Frames, Progress, Unit
 from theramark.analyses.page import Page, View
+from theramark.analyses.scope import Scope
 from theramark.analyses.tables import Tables
 from theramark.errors import InputError
 from theramark.panel import Panel
@@ -26,14 +27,17 @@ class Apply(Analysis[ApplyParameters]):
         return None
 
     def plan(self, panel: Panel, parameters: ApplyParameters) -> list[Unit]:
-        model = self.untested(panel, parameters).aligned.model
+        model = self._untested(panel, parameters).aligned.model
         per_line = 1e-4 + 5e-7 * len(model.drugs) + 2e-8 * len(model.features)
         return [Unit("all", "Predicting", 0.1 + len(panel.response) * per_line)]
+
+    def scope(self, panel: Panel, parameters: ApplyParameters) -> list[Scope]:
+        return [self._untested(panel, parameters).scope()]
 
     def compute(
         self, panel: Panel, parameters: ApplyParameters, unit: Unit, progress: Progress
     ) -> Frames:
-        return apply_model(self.untested(panel, parameters), panel, parameters)
+        return apply_model(self._untested(panel, parameters), panel, parameters)
 
     def combine(self, panel: Panel, parameters: ApplyParameters, computed: Tables) -> Frames:
         return {}
@@ -44,7 +48,7 @@ class Apply(Analysis[ApplyParameters]):
     def methods(self, parameters: ApplyParameters, tables: Tables) -> str:
         return apply_methods(parameters, tables)
 
-    def untested(self, panel: Panel, parameters: ApplyParameters) -> Untested:
+    def _untested(self, panel: Panel, parameters: ApplyParameters) -> Untested:
         if (model := self.attached.stored_model) is None:
             raise InputError("There is no model to apply. Give a stored model.")
         return find_untested(model, panel, parameters)

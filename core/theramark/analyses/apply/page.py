@@ -4,9 +4,10 @@ import pandas as pd
 
 from theramark.analyses.apply.predicting import MOST_MISSING
 from theramark.analyses.apply.tables import TABLES
+from theramark.analyses.apply.untested import RANKS_ONLY
 from theramark.analyses.page import Chart, Control, Listing, Page, Section, View
-from theramark.analyses.stored.aligning import SCALED
-from theramark.analyses.tables import Tables
+from theramark.analyses.stored.scaling import how_scaled
+from theramark.analyses.tables import Column, Tables
 from theramark.figures.forecasts import forecast_figure, plate_figure
 from theramark.figures.marks import signed
 from theramark.figures.style import link
@@ -25,12 +26,14 @@ def apply_page(tables: Tables, view: View) -> Page:
     scores = drugs[drugs["drug"] == drug].iloc[0]
     higher_is = str(facts["higher_is"])
     rows = tables.read("predictions", drug=drug)
-    rows = rows.sort_values("predicted", ascending=higher_is == "resistant", kind="stable")
+    # Runs of Theramark 0.2 have no ranks.
+    ranks = rows["predicted"].rank(method="min", ascending=higher_is == "resistant")
+    rows = rows.assign(rank=rows["rank"].fillna(ranks)).sort_values("rank", kind="stable")
     plate = tables.read("plate", drug=drug)
     options = {name: name for name in sorted(drugs["drug"], key=str.casefold)}
     return Page(
-        _verdict(drug, scores, rows, plate),
-        _notes(tables, facts, drugs, lines),
+        _verdict(drug, scores, rows),
+        _notes(tables, facts, drugs, lines, rows),
         [Control("drug", "Drug", options, [drug])] if len(options) > 1 else [],
         [
             _plate_section(drug, scores, plate, higher_is),
@@ -40,7 +43,7 @@ def apply_page(tables: Tables, view: View) -> Page:
     )
 
 
-def _verdict(drug: str, scores: pd.Series, rows: pd.DataFrame, plate: pd.DataFrame) -> str:
+def _verdict(drug: str, scores: pd.Series, rows: pd.DataFrame) -> str:
     among = counted(len(rows), "untested line")
     if not scores["predictive"]:
         return f"The model cannot rank {among} for {drug}: {_why_not(scores)}."
@@ -48,7 +51,9 @@ def _verdict(drug: str, scores: pd.Series, rows: pd.DataFrame, plate: pd.DataFra
     if usual.empty:
         return f"All {among} are unlike the training lines, so the predictions for {drug} are weak."
     first, last = usual.iloc[0], usual.iloc[-1]
-    if len(usual) == 1 or first["predicted"] == last["predicted"]:
+    if first["rank"] == last["rank"]:
+        if _ranks_only(rows):
+            return f"The model can only rank these lines, and has no order for {among} and {drug}."
         return f"The model predicts {signed(first['predicted'], '.3g')} for {drug} in {among}."
     return (
         f"Of {among}, the model expects {_alike(usual, first)} to be most sensitive to {drug}, "
@@ -58,7 +63,18 @@ def _verdict(drug: str, scores: pd.Series, rows: pd.DataFrame, plate: pd.DataFra
 
 def _alike(rows: pd.DataFrame, row: pd.Series) -> str:
     """A tree gives many lines the same prediction."""
-    return joined(rows.loc[rows["predicted"] == row["predicted"], "cell_line"].tolist(), most=2)
+    return joined(rows.loc[rows["rank"] == row["rank"], "cell_line"].tolist(), most=2)
+
+
+def _ranks_only(rows: pd.DataFrame) -> bool:
+    return bool(rows["predicted"].isna().all())
+
+
+def _filled(table: str, rows: pd.DataFrame, first: str) -> dict[str, Column]:
+    """The columns that say something for one drug. `first` stays in view as the table scrolls."""
+    columns = TABLES[table].columns
+    names = [name for name in (first, *columns) if name != "drug" and rows[name].notna().any()]
+    return {name: columns[name] for name in names}
 
 
 def _why_not(scores: pd.Series) -> str:
@@ -67,8 +83,17 @@ def _why_not(scores: pd.Series) -> str:
     return "it did not clearly beat chance and tissue on held-out lines"
 
 
-def _notes(tables: Tables, facts: pd.Series, drugs: pd.DataFrame, lines: pd.DataFrame) -> list[str]:
+def _notes(
+    tables: Tables, facts: pd.Series, drugs: pd.DataFrame, lines: pd.DataFrame, rows: pd.DataFrame
+) -> list[str]:
     notes = ["These data are simulated."] if facts["simulated"] else []
+    if _ranks_only(rows):
+        notes.append(RANKS_ONLY)
+    elif (pd.isna(facts["one_width"]) or facts["one_width"]) and rows["low"].notna().any():
+        notes.append(
+            "The intervals have one width for all lines, which can be too narrow for a marker's "
+            "carriers. Apply the model again from its run, or from a newly exported file."
+        )
     if len(drugs) > 1:
         good = drugs["predictive"].sum()
         notes.append(f"{good:,} of {len(drugs):,} drugs are predicted well enough for a plate.")
@@ -77,7 +102,7 @@ def _notes(tables: Tables, facts: pd.Series, drugs: pd.DataFrame, lines: pd.Data
             f"Of the model's {counted(layer['features'], 'feature')} of {quoted(layer['layer'])}"
         )
         where = f"{layer['shared']:,} were found in {quoted(layer['target_layer'])}"
-        how = f"{where}, {SCALED[layer['scaling']]}" if layer["shared"] else "none was found"
+        how = f"{where}, {how_scaled(layer)}" if layer["shared"] else "none was found"
         notes.append(f"{found}, {how}.")
     if unusual := (lines["unusual"] != "").sum():
         verb = "is" if unusual == 1 else "are"
@@ -95,18 +120,12 @@ def _plate_section(drug: str, scores: pd.Series, plate: pd.DataFrame, higher_is:
     if plate.empty:
         text = "No tissue has two untested lines that are like the training lines and differ."
         return Section("plate", title, f"{text} Choose from the list below.")
-    caption = (
-        "Each pair is from one tissue, so tissue cannot explain a difference between the two. "
-        "Where their intervals overlap, one pair may well come out the other way round."
-    )
+    caption = "Each pair is from one tissue, so tissue cannot explain a difference between the two."
+    if plate["low"].notna().any():
+        caption += " Where their intervals overlap, one pair may well come out the other way round."
     if (plate["tissue"] == UNKNOWN_TISSUE).all():
         caption = "These lines have no tissue, so the pairs are not matched. Add a cell-line table."
-    # The line's name comes first, where it stays in view as the table scrolls.
-    columns = {
-        name: TABLES["plate"].columns[name]
-        for name in ("cell_line", *TABLES["plate"].columns)
-        if name != "drug"
-    }
+    columns = _filled("plate", plate, "cell_line")
     figure = plate_figure(plate, higher_is)
     chart = Chart("plate", "Pairs predicted to differ most", caption, figure, plate)
     listing = Listing("plate-lines", "Lines to test", plate[list(columns)], columns)
@@ -114,22 +133,19 @@ def _plate_section(drug: str, scores: pd.Series, plate: pd.DataFrame, higher_is:
 
 
 def _lines_section(drug: str, scores: pd.Series, rows: pd.DataFrame, higher_is: str) -> Section:
-    columns = {name: c for name, c in TABLES["predictions"].columns.items() if name != "drug"}
+    columns = _filled("predictions", rows, "cell_line")
+    listing = Listing("predictions", "Predictions", rows[list(columns)], columns)
+    title = f"Every untested line for {drug}"
+    if _ranks_only(rows):
+        return Section("lines", title, _trust(scores, ranks_only=True), blocks=[listing])
     caption = "Crosses are lines that are unlike the training lines."
     figure = forecast_figure(rows, higher_is)
-    return Section(
-        "lines",
-        f"Every untested line for {drug}",
-        _trust(scores),
-        blocks=[
-            Chart("forecasts", "From most to least sensitive", caption, figure, rows),
-            Listing("predictions", "Predictions", rows[list(columns)], columns),
-        ],
-    )
+    chart = Chart("forecasts", "From most to least sensitive", caption, figure, rows)
+    return Section("lines", title, _trust(scores, ranks_only=False), blocks=[chart, listing])
 
 
-def _trust(scores: pd.Series) -> str:
-    if pd.isna(scores["margin"]):
+def _trust(scores: pd.Series, *, ranks_only: bool) -> str:
+    if pd.isna(scores["spearman" if ranks_only else "margin"]):
         return "The training run held out too few lines to give intervals or to check the model."
     text = f"On lines held out of the training screen, Spearman was {signed(scores['spearman'])}"
     if pd.notna(scores["coverage"]):
@@ -143,7 +159,8 @@ def _trust(scores: pd.Series) -> str:
 
 
 def _drugs_section(drugs: pd.DataFrame) -> Section:
-    hidden = () if drugs["checked"].any() else ("checked", "checked_coverage")
+    hidden: tuple[str, ...] = () if drugs["checked"].any() else ("checked", "checked_coverage")
+    hidden += () if drugs["margin"].notna().any() else ("margin", "coverage")
     columns = {name: c for name, c in TABLES["drugs"].columns.items() if name not in hidden}
     links = [link("plate", drug=drug) for drug in drugs["drug"]]
     listing = Listing("drugs", TABLES["drugs"].title, drugs[list(columns)], columns, links=links)

@@ -20,11 +20,25 @@ def apply_methods(parameters: ApplyParameters, tables: Tables) -> str:
         say.chosen_lines(parameters),
         say.direction(facts),
         say.alignment(layers) if len(layers) else "",
-        f"Prediction intervals were the {LEVEL:.0%} conformal quantile of the model's absolute "
-        "errors on held-out lines." * bool(drugs["margin"].notna().any()),
+        _intervals(facts["one_width"].fillna(True).iloc[0])
+        if drugs["margin"].notna().any()
+        else "",
         "A line was marked as unlike the training lines if its root mean square z-score exceeded "
         "that of 99% of them, if it lacked most features, or if its tissue was new.",
         f"For each drug whose model was predictive, up to {counted(parameters.pairs, 'pair')} of "
         "the other lines were proposed for testing: those of one tissue whose predictions "
         "differed most." * (tables.rows("plate") > 0),
+    )
+
+
+def _intervals(one_width: bool) -> str:
+    text = (
+        f"Prediction intervals were the {LEVEL:.0%} conformal quantile of the model's absolute "
+        "errors on held-out lines"
+    )
+    if one_width:
+        return f"{text}."
+    return (
+        f"{text}, taken separately for the carriers of its strongest markers and for extreme "
+        "predictions wherever their errors were larger."
     )

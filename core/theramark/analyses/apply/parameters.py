@@ -5,7 +5,7 @@ from typing import Annotated
 from pydantic import Field
 
 from theramark.analyses.parameters import Basic, NamesOf, Parameters
-from theramark.analyses.stored.aligning import SCALING_HELP, Scaling
+from theramark.analyses.stored.scaling import SCALING_HELP, Scaling
 
 
 class ApplyParameters(Parameters):

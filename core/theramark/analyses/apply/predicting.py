@@ -8,11 +8,13 @@ from theramark.analyses.apply.plate import next_plate
 from theramark.analyses.apply.untested import Untested
 from theramark.analyses.base import Frames
 from theramark.analyses.stored.aligning import Aligned
-from theramark.analyses.stored.model import StoredModel, tissue_spelling
+from theramark.analyses.stored.model import StoredModel
 from theramark.arrays import BoolArray
-from theramark.methods.intervals import distances
-from theramark.methods.significance import FALSE_DISCOVERY_RATE
+from theramark.methods.distances import distances
+from theramark.methods.scores import hopeless
+from theramark.methods.significance import passes
 from theramark.panel import UNKNOWN_TISSUE, Panel
+from theramark.readers.line_names import tissue_key
 
 # Beyond this, too much of a model or of a line is filled in with training means.
 MOST_MISSING = 0.5
@@ -28,39 +30,50 @@ def apply_model(found: Untested, panel: Panel, parameters: ApplyParameters) -> F
     drugs = model.accuracy.loc[list(model.drugs)].assign(
         untested=untested.sum(), missing_weight=aligned.missing_weight()
     )
-    by_chance = _LEAST_Z / np.sqrt(model.trained.sum() - 1)
-    refuted = (drugs["q_value"] > FALSE_DISCOVERY_RATE) | (drugs["missing_weight"] > MOST_MISSING)
-    weak = (
-        drugs[["spearman", "spearman_within_tissue"]].min(axis="columns") < by_chance[drugs.index]
-    )
-    refuted |= drugs["q_value"].isna() & weak
-    drugs["predictive"] = ~refuted
-    new = ~aligned.known["seen"] & (panel.higher_is == model.about.higher_is)
-    errors = (measured - predicted)[new].abs()
+    drugs["predictive"] = _predictive(drugs, model.trained.sum())
+    margins = model.half_widths(aligned.values, predicted.to_numpy())
+    comparable = aligned.absolute and panel.higher_is == model.about.higher_is
+    errors = (measured - predicted).abs().mask(aligned.known["seen"] | (not comparable), axis=0)
     drugs["checked"] = errors.count().where(drugs["margin"].notna(), 0)
-    covered = errors.le(drugs["margin"]).sum()
-    drugs["checked_coverage"] = covered / drugs["checked"].replace(0, np.nan)
+    drugs["checked_coverage"] = (errors <= margins).sum() / drugs["checked"].replace(0, np.nan)
 
+    sign = 1 if model.about.higher_is == "sensitive" else -1
+    ranks = (sign * predicted).where(untested).rank(method="min", ascending=False).to_numpy()
     drug, line = np.nonzero(untested.to_numpy().T)
-    value, margin = predicted.to_numpy()[line, drug], drugs["margin"].to_numpy()[drug]
+    value, margin = predicted.to_numpy()[line, drug], margins[line, drug]
     rows = lines.take(line).assign(
-        drug=drugs.index.take(drug), predicted=value, low=value - margin, high=value + margin
+        drug=drugs.index.take(drug),
+        rank=ranks[line, drug],
+        predicted=value,
+        low=value - margin,
+        high=value + margin,
     )
     trusted = rows[drugs["predictive"].to_numpy()[drug] & (rows["unusual"] == "")]
-    sign = 1 if model.about.higher_is == "sensitive" else -1
+    plate = next_plate(trusted, sign, parameters.pairs)
+    if not aligned.absolute:
+        rows, plate = (t.assign(predicted=np.nan, low=np.nan, high=np.nan) for t in (rows, plate))
+        drugs[["margin", "coverage"]] = np.nan
     facts = {
         **model.about.model_dump(include={"model", "higher_is"}),
         "simulated": model.about.simulated or panel.simulated,
         "training_lines": model.trained.any(axis="columns").sum(),
+        "one_width": not model.margins,
     }
     return {
         "predictions": rows,
-        "plate": next_plate(trusted, sign, parameters.pairs),
+        "plate": plate,
         "drugs": drugs.rename_axis("drug").reset_index(),
         "lines": lines[untested.any(axis="columns").to_numpy()],
         "layers": aligned.layers,
         "facts": pd.DataFrame([facts]),
     }
+
+
+def _predictive(drugs: pd.DataFrame, training_lines: "pd.Series[int]") -> "pd.Series[bool]":
+    score = drugs[["spearman", "spearman_within_tissue"]].min(axis="columns")
+    weak = score < _LEAST_Z / np.sqrt(training_lines - 1)
+    holds = (~weak).where(drugs["q_value"].isna(), passes(drugs["q_value"]))
+    return holds & ~hopeless(drugs["r2"]) & (drugs["missing_weight"] <= MOST_MISSING)
 
 
 def _lines(aligned: Aligned) -> pd.DataFrame:
@@ -73,7 +86,7 @@ def _lines(aligned: Aligned) -> pd.DataFrame:
     reasons = {
         "Most of its features are missing": lacking > MOST_MISSING * aligned.found.sum(),
         "Its values lie far from theirs": distance > 1,
-        "None has its tissue": _of_new_tissue(model, tissues.map(tissue_spelling), shared),
+        "None has its tissue": _of_new_tissue(model, tissues.map(tissue_key), shared),
     }
     unusual = np.select(list(reasons.values()), list(reasons), "")
     return pd.DataFrame(
@@ -83,7 +96,7 @@ def _lines(aligned: Aligned) -> pd.DataFrame:
 
 def _of_new_tissue(model: StoredModel, tissues: "pd.Series[str]", shared: BoolArray) -> BoolArray:
     """One catalogue's "bowel" is another's "large intestine", as the `shared` lines may show."""
-    trained_on = set(model.lines["tissue"].map(tissue_spelling)) - {UNKNOWN_TISSUE}
+    trained_on = set(model.lines["tissue"].map(tissue_key)) - {UNKNOWN_TISSUE}
     new = ~tissues.isin({*trained_on, *tissues[shared], UNKNOWN_TISSUE}).to_numpy()
     named_otherwise = len(trained_on) > _FEW_TISSUES and new.mean() > 0.5 and not shared.any()
     return new & bool(trained_on and not named_otherwise)

@@ -1,5 +1,6 @@
 """The tables of an `apply` run."""
 
+from theramark.analyses.stored.scaling import ANCHOR
 from theramark.analyses.tables import Column, TableSpec
 from theramark.methods.intervals import LEVEL
 
@@ -10,16 +11,26 @@ _DRUG, _LINE, _TISSUE = (
 )
 _INTERVAL = f"The {LEVEL:.0%} interval, from the model's errors on held-out lines."
 _PREDICTION = {
-    "predicted": Column("number", "Predicted", "In the units of the training screen."),
+    "predicted": Column(
+        "number", "Predicted", "In the units of the training screen. Empty if only ranks are given."
+    ),
     "low": Column("number", "Low", _INTERVAL),
     "high": Column("number", "High", _INTERVAL),
 }
+_RANK = Column("integer", "Rank", "Among the drug's untested lines; 1 is the most sensitive.")
 _UNUSUAL = Column("text", "Unlike the training lines", "Why, if it is. Trust such a line less.")
 
 TABLES = {
     "predictions": TableSpec(
         "Predictions for untested lines",
-        {"drug": _DRUG, "cell_line": _LINE, "tissue": _TISSUE, **_PREDICTION, "unusual": _UNUSUAL},
+        {
+            "drug": _DRUG,
+            "cell_line": _LINE,
+            "tissue": _TISSUE,
+            **_PREDICTION,
+            "unusual": _UNUSUAL,
+            "rank": _RANK,
+        },
     ),
     "plate": TableSpec(
         "The next plate",
@@ -30,6 +41,7 @@ TABLES = {
             "expected": Column("text", "Expected", '"sensitive" or "resistant".'),
             "cell_line": _LINE,
             **_PREDICTION,
+            "rank": _RANK,
         },
     ),
     "drugs": TableSpec(
@@ -40,9 +52,11 @@ TABLES = {
             "predictive": Column("flag", "Predictive", "Whether it gets a plate."),
             "spearman": Column("number", "Spearman", "On lines held out of the training screen."),
             "q_value": Column("number", "q", "From the training run's shuffles, if it had any."),
-            "margin": Column("number", "Margin", f"Half the width of the {LEVEL:.0%} interval."),
+            "margin": Column(
+                "number", "Margin", f"Half the width of one {LEVEL:.0%} interval for all lines."
+            ),
             "coverage": Column(
-                "number", "Coverage", "The share of held-out lines within the other folds' margin."
+                "number", "Coverage", "The share of held-out lines within the other folds' margins."
             ),
             "checked": Column("integer", "New lines measured", "Those the model never saw."),
             "checked_coverage": Column("number", "Their coverage"),
@@ -70,6 +84,7 @@ TABLES = {
             "features": Column("integer", "Features of the model"),
             "shared": Column("integer", "Found"),
             "scaling": Column("text", "Scaling"),
+            "anchor": ANCHOR,
         },
     ),
     "facts": TableSpec(
@@ -79,6 +94,7 @@ TABLES = {
             "higher_is": Column("text", "Higher is"),
             "simulated": Column("flag", "Simulated"),
             "training_lines": Column("integer", "Training lines"),
+            "one_width": Column("flag", "One interval width for all lines"),
         },
         public=False,
     ),

@@ -5,11 +5,20 @@ from dataclasses import dataclass
 import pandas as pd
 
 from theramark.analyses.apply.parameters import ApplyParameters
-from theramark.analyses.names import chosen_names
+from theramark.analyses.measured import already_tested, measured_responses
+from theramark.analyses.names import chosen_drugs
+from theramark.analyses.scope import Scope
 from theramark.analyses.stored.aligning import Aligned, align
 from theramark.analyses.stored.model import StoredModel
 from theramark.errors import InputError
 from theramark.panel import Panel
+from theramark.wording import counted, quoted
+
+RANKS_ONLY = (
+    "Only ranks are given: these values seem to be on another scale, and cannot be tied to the "
+    "model's. For predicted responses, include 10 or more lines of the training screen, or give "
+    "the lines' tissues. A model file from Theramark 0.2 must be exported again for that."
+)
 
 
 @dataclass(frozen=True, eq=False)
@@ -31,17 +40,28 @@ class Untested:
     def drugs(self) -> list[str]:
         return self.wanted.columns[self.wanted.any()].tolist()
 
+    def scope(self) -> Scope:
+        new = int((~self.aligned.known["seen"][self.lines]).sum())
+        notes = [f"{new:,} {'is' if new == 1 else 'are'} new to the model."]
+        for row in self.aligned.layers.to_dict("records"):
+            found = f"{row['shared']:,} of {counted(row['features'], 'feature')} found"
+            elsewhere = row["target_layer"] not in ("", row["layer"])
+            where = f", in {quoted(row['target_layer'])}" if elsewhere else ""
+            notes.append(f"{row['layer']}: {found}{where}.")
+        if not self.aligned.absolute:
+            notes.append(RANKS_ONLY)
+        return Scope(len(self.lines), self.drugs, notes=notes, line_noun="untested line")
+
 
 def find_untested(model: StoredModel, panel: Panel, parameters: ApplyParameters) -> Untested:
     """`panel` is as `parameters.narrow` leaves it. Raises `InputError` if there are none."""
-    model = model.only(chosen_names(parameters.drugs, model.drugs, "drug", owner="model"))
+    model = model.only(chosen_drugs(parameters.drugs, model.screen(), owner="model"))
     aligned = align(model, panel, parameters.scaling)
-    measured = panel.response.reindex(aligned.lines, columns=list(model.drugs))
-    trained = model.trained.reindex(aligned.known["match"].to_numpy(), fill_value=False)
-    wanted = measured.isna() & ~trained.to_numpy(bool)
+    wanted = ~already_tested(model, panel).loc[aligned.lines]
     if not wanted.any(axis=None):
         raise InputError(
-            "Every cell line with the model's layer was tested with these drugs, so there is "
-            "nothing to predict. Give a layer that has other lines, or choose other drugs."
+            "There are no untested lines: every cell line with the model's layer was tested with "
+            "these drugs, so there is nothing to predict. Give a layer that has other lines, or "
+            "choose other drugs."
         )
-    return Untested(aligned, wanted, measured)
+    return Untested(aligned, wanted, measured_responses(model, panel).loc[aligned.lines])

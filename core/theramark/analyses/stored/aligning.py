@@ -1,42 +1,37 @@
 """Another panel's layers, features and cell lines, found among those of a stored model."""
 
-import re
-from collections import Counter
-from collections.abc import Callable, Hashable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from typing import Literal
 
 import numpy as np
 import pandas as pd
 
 from theramark.analyses.stored.kinship import Kinship
 from theramark.analyses.stored.model import LayerFacts, StoredModel, feature_values
+from theramark.analyses.stored.scaling import (
+    NO_ANCHOR,
+    SCALING_HELP,
+    Cohort,
+    Scaling,
+    find_correction,
+)
+from theramark.analyses.stored.tissue_levels import NO_LEVELS, OTHER_TISSUES
 from theramark.arrays import BoolArray, FloatArray
 from theramark.errors import InputError
-from theramark.panel import Layer, LayerKind, Panel
+from theramark.panel import Layer, Panel
+from theramark.readers.feature_names import match_features
+from theramark.readers.line_names import tissue_key
 from theramark.wording import listed, quoted
 
-Scaling = Literal["auto", "as-trained", "within-target"]
-SCALING_HELP = (
-    '"as-trained" takes the values as they are, which suits the same platform. "within-target" '
-    "gives each feature the mean and SD that it had in training, which suits another platform. "
-    '"auto" does that only where the typical feature has clearly shifted or changed its spread.'
-)
-SCALED: Mapping[str, str] = {
-    "as-trained": "taken as they are, on the scale of the training lines",
-    "within-target": "each rescaled to the mean and SD that it had in the training lines",
-}
-FEWEST_TO_RESCALE = 10
-# A tissue apart from the rest shifts its typical feature by less; another platform, by more.
-_MOST_SHIFT, _MOST_STRETCH = 1.0, 2.0
-_GENE_ID = re.compile(r"\s*(\((\d+|ENSG[\d.]+)\)|\|\d+|\.\.\d+\.)$")
+__all__ = ["SCALED", "SCALING_HELP", "Aligned", "Scaling", "align", "known_lines", "partner_layer"]
+SCALED = {"as-trained": "taken as they are", "within-target": "brought onto the training scale"}
 
 
 @dataclass(frozen=True, eq=False)
 class Aligned:
     """`values` is `lines` by the model's features, on its scale; `found` says which there are.
 
-    `layers` has layer, target_layer, features, shared and scaling (a key of `SCALED`), and
+    `layers` has layer, target_layer, features, shared, scaling and anchor (see `how_scaled`), and
     `known` is `known_lines` for these lines.
     """
 
@@ -48,8 +43,13 @@ class Aligned:
     layers: pd.DataFrame
     known: pd.DataFrame
 
+    @property
+    def absolute(self) -> bool:
+        """Whether the predictions' values mean something. If not, only their order does."""
+        return not (self.layers["anchor"] == NO_ANCHOR).any()
+
     def predictions(self) -> pd.DataFrame:
-        """Lines by drugs, in the units and direction of the training screen."""
+        """Lines by drugs, in the units and direction of the training screen. See `absolute`."""
         predicted = self.model.predict(self.values, self.tissues)
         return pd.DataFrame(predicted, self.lines, pd.Index(list(self.model.drugs), name="drug"))
 
@@ -78,25 +78,20 @@ def align(model: StoredModel, target: Panel, scaling: Scaling = "auto") -> Align
     values = feature_values(target, wanted, list(lines))
     found = np.asarray(np.isfinite(values).any(axis=0))
     known = known_lines(model, target).loc[lines]
-    # If most training lines are here, they show the scale; other lines may truly differ.
-    anchors = (known["match"] != "").to_numpy()
-    anchors = anchors | (2 * anchors.sum() <= len(model.lines))
     layers = []
     for name, facts in model.about.layers.items():
         own = (model.features["layer"] == name).to_numpy()
-        columns, how = np.flatnonzero(own & found), "as-trained"
+        columns, anchor = np.flatnonzero(own & found), ""
         if facts.scale != "binary" and columns.size and scaling != "as-trained":
-            usual = model.features.iloc[columns]
-            # A few hundred features tell a platform as well as all do.
-            some = slice(None, None, 1 + columns.size // 500)
-            own_z = _z_scores(values[:, columns[some]][anchors], usual[some])
-            other_z = _landmark_z_scores(facts, target, partners[name], lines[anchors])
-            if _needs_rescaling(np.hstack([own_z, other_z]), scaling):
-                how = "within-target"
-                values[:, columns] = _rescaled(values[:, columns], anchors, usual)
-        layers.append((name, partners.get(name, ""), own.sum(), columns.size, how))
+            used = model.features.iloc[columns].assign(theirs=wanted["feature"])
+            cohort = _cohort(model, name, used, target, partners[name], known)
+            correction, anchor = find_correction(cohort, scaling)
+            if anchor:
+                values[:, columns] = correction.of_first(columns.size)(values[:, columns])
+        how = "within-target" if anchor else "as-trained"
+        layers.append((name, partners.get(name, ""), own.sum(), columns.size, how, anchor))
     facts_table = pd.DataFrame(
-        layers, columns=["layer", "target_layer", "features", "shared", "scaling"]
+        layers, columns=["layer", "target_layer", "features", "shared", "scaling", "anchor"]
     )
     return Aligned(model, lines, target.tissues[lines].tolist(), values, found, facts_table, known)
 
@@ -113,7 +108,7 @@ def partner_layer(
         namesake = other.casefold() == name.casefold()
         same_kind = layer.kind == facts.kind
         if (layer.scale == "binary") == (facts.scale == "binary") and (namesake or same_kind):
-            shared = _shared_features(genes, layer, facts.kind)
+            shared = match_features(genes, layer, facts.kind)
             if shared or not genes:
                 candidates.append(((namesake, len(shared), other), shared))
     if not candidates:
@@ -126,33 +121,8 @@ def known_lines(model: StoredModel, target: Panel) -> pd.DataFrame:
     """By the target's line: its `match` among the model's lines or "", and whether it is `seen`."""
     kinship = Kinship.of(model.screen(), target)
     match = kinship.match.reindex(target.response.index, fill_value="")
-    return pd.DataFrame({"match": match, "seen": kinship.seen(model.lines.index)})
-
-
-def _shared_features(
-    genes: Mapping[str, tuple[str, ...]], layer: Layer, kind: LayerKind
-) -> dict[str, str]:
-    theirs = {feature: layer.genes.get(feature, ()) for feature in layer.values.columns.tolist()}
-    keys: list[Callable[[str, tuple[str, ...]], Hashable]] = [
-        lambda name, _: name,
-        # KRTAP1-1 is KRTAP1.1, but not KRTAP11.
-        lambda name, _: re.sub(r"[^\w+]+|_+", "_", _GENE_ID.sub("", name).strip().casefold()),
-    ]
-    if kind in ("rna", "copy-number"):
-        keys.append(lambda _, symbols: symbols or None)
-    shared: dict[str, str] = {}
-    for key in keys:
-        taken = set(shared.values())
-        ours = _by_unique_key({f: key(f, g) for f, g in genes.items() if f not in shared})
-        if ours:
-            others = _by_unique_key({f: key(f, g) for f, g in theirs.items() if f not in taken})
-            shared |= {ours[k]: others[k] for k in ours if k in others}
-    return shared
-
-
-def _by_unique_key(keys: Mapping[str, Hashable]) -> dict[Hashable, str]:
-    counts = Counter(keys.values())
-    return {key: name for name, key in keys.items() if key is not None and counts[key] == 1}
+    relatives = kinship.target.isin(kinship.target[model.patients.include(target.samples)])
+    return pd.DataFrame({"match": match, "seen": kinship.seen(model.lines.index) | relatives})
 
 
 def _described_lines(
@@ -172,40 +142,35 @@ def _described_lines(
     )
 
 
-def _z_scores(values: FloatArray, usual: pd.DataFrame) -> FloatArray:
-    scale = usual["scale"].where(usual["scale"] > 0).to_numpy(np.float64)
-    return (values - usual["centre"].to_numpy(np.float64)) / scale
-
-
-def _landmark_z_scores(
-    facts: LayerFacts, target: Panel, layer: str, lines: "pd.Index[str]"
-) -> FloatArray:
+def _cohort(
+    model: StoredModel,
+    name: str,
+    used: pd.DataFrame,
+    target: Panel,
+    layer: str,
+    known: pd.DataFrame,
+) -> Cohort:
+    """The `used` features of the layer `name`, then its landmarks, in the target's `layer`."""
+    facts, levels = model.about.layers[name], model.levels.get(name, NO_LEVELS)
     genes = {landmark.feature: landmark.genes for landmark in facts.landmarks}
-    shared = _shared_features(genes, target.layers[layer], facts.kind)
-    found = [landmark for landmark in facts.landmarks if landmark.feature in shared]
-    rows = [(layer, shared[one.feature], one.centre, one.scale) for one in found]
-    usual = pd.DataFrame(rows, columns=["layer", "feature", "centre", "scale"])
-    return _z_scores(feature_values(target, usual, list(lines)), usual)
-
-
-def _needs_rescaling(z_scores: FloatArray, scaling: Scaling) -> bool:
-    """`z_scores` is lines by features, in SDs from the training mean."""
-    sample = pd.DataFrame(z_scores).dropna(how="all")
-    if len(sample) < FEWEST_TO_RESCALE:
-        if scaling == "auto":
-            return False
-        raise InputError(
-            f"Rescaling within the target needs {FEWEST_TO_RESCALE} cell lines with the layer. "
-            'Add lines, or choose the scaling "as-trained".'
-        )
-    shift, stretch = sample.mean().abs().median(), sample.std().median()
-    alike = shift <= _MOST_SHIFT and 1 / _MOST_STRETCH <= stretch <= _MOST_STRETCH
-    return scaling != "auto" or not alike
-
-
-def _rescaled(values: FloatArray, anchors: BoolArray, usual: pd.DataFrame) -> FloatArray:
-    """So that the `anchors` have the `usual` centre and scale."""
-    own = pd.DataFrame(values, copy=False)
-    mean, spread = own[anchors].mean(), own[anchors].std()
-    z_scores = ((own - mean) / spread.where(spread > 0, np.inf)).to_numpy()
-    return np.asarray(usual["centre"].to_numpy() + usual["scale"].to_numpy() * z_scores)
+    theirs = match_features(genes, target.layers[layer], facts.kind)
+    landmarks = [
+        {**one.model_dump(), "theirs": theirs[one.feature]}
+        for one in facts.landmarks
+        if one.feature in theirs
+    ]
+    features = pd.concat([used, pd.DataFrame(landmarks)], ignore_index=True)
+    groups = model.lines["group"].dropna()
+    # Training lines show the scale even where the run's choice of lines leaves them out.
+    left_out = groups.index.intersection(target.layers[layer].values.index).difference(known.index)
+    left_out = left_out.difference(pd.Index(known["match"]))
+    shared = pd.concat([known["match"].map(groups), groups[left_out]])
+    tissues = target.tissues.map(tissue_key)
+    by_tissue = tissues[tissues.isin(levels.mean.index.difference(pd.Index([OTHER_TISSUES])))]
+    lines = pd.DataFrame({"shared": shared.notna(), "group": shared.fillna(by_tissue)})
+    lines["patient"] = target.patients.reindex(lines.index).fillna(-1 - lines["shared"].cumsum())
+    rows = pd.DataFrame({"layer": layer, "feature": features["theirs"]})
+    values = feature_values(target, rows, list(lines.index))
+    if not (measured := np.isfinite(values).any(axis=1)).all():
+        values, lines = values[measured], lines[measured]
+    return Cohort(values, lines, features, levels, groups.value_counts())

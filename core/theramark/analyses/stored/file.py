@@ -14,9 +14,13 @@ import pyarrow.parquet as pq
 from pathvalidate import sanitize_filename
 from scipy import sparse
 
-from theramark.analyses.stored.model import ACCURACY, About, StoredModel
+from theramark.analyses.stored.accuracy import ACCURACY
+from theramark.analyses.stored.model import About, StoredModel
+from theramark.analyses.stored.patients import HiddenPatients, hide_patients
+from theramark.analyses.stored.tissue_levels import OTHER_TISSUES, TissueLevels
 from theramark.analyses.tables import Column, ColumnType, TableSpec, write_parquet
 from theramark.errors import InputError
+from theramark.methods.intervals import PREDICTION, Group, Margins
 from theramark.methods.models.fitted import LEAF, Fitted, Trees
 from theramark.readers.limits import check_bytes
 
@@ -33,7 +37,9 @@ def _spec(**columns: str) -> TableSpec:
 
 _TABLES = {
     "drugs": _spec(
-        text="drug", integer="size", number=f"intercept response_scale {' '.join(ACCURACY)}"
+        text="drug synonyms",
+        integer="size",
+        number=f"intercept response_scale {' '.join(ACCURACY)}",
     ),
     "features": _spec(text="layer feature genes", number="centre scale"),
     "weights": _spec(text="drug", integer="feature", number="centre scale weight"),
@@ -41,14 +47,23 @@ _TABLES = {
     "nodes": _spec(
         text="drug", flag="root", integer="feature below above lines", number="threshold value"
     ),
-    "lines": _spec(text="cell_line tissue patient synonyms"),
+    "lines": _spec(text="cell_line tissue patient synonyms group"),
     "trained": _spec(text="drug cell_line"),
+    "patients": _spec(text="digest"),
+    "levels": _spec(text="layer group feature", number="mean sd"),
+    "margins": _spec(text="drug", integer="feature", number="low high margin"),
+}
+_NEW_IN_FORMAT_2 = {
+    "drugs": ["synonyms", "r2"],
+    "lines": ["group"],
+    **{name: list(_TABLES[name].columns) for name in ("patients", "levels", "margins")},
 }
 
 
 class _Header(About):
-    format: Literal[1]
+    format: Literal[1, 2]
     tissues: list[str]
+    patient_salt: str = ""
 
 
 def model_filename(name: str) -> str:
@@ -57,7 +72,9 @@ def model_filename(name: str) -> str:
 
 def save_model(model: StoredModel, to: str | PathLike[str] | BinaryIO) -> None:
     """Write the model. The same model gives the same bytes."""
-    header = _Header(format=1, tissues=list(model.tissues), **dict(model.about))
+    header = _Header(
+        format=2, tissues=list(model.tissues), patient_salt=model.patients.salt, **dict(model.about)
+    )
     with zipfile.ZipFile(to, "w") as archive:
         archive.writestr(zipfile.ZipInfo(_ABOUT), header.model_dump_json(indent=2))
         for name, frame in _frames(model).items():
@@ -73,12 +90,7 @@ def load_model(path: str | PathLike[str]) -> StoredModel:
         with zipfile.ZipFile(path) as archive:
             check_bytes(path.name, sum(i.file_size for i in archive.infolist()), decompressed=True)
             header = _Header.model_validate_json(archive.read(_ABOUT))
-            tables = {
-                name: pq.read_table(pa.BufferReader(archive.read(f"{name}.parquet")))
-                .cast(spec.schema)
-                .to_pandas()
-                for name, spec in _TABLES.items()
-            }
+            tables = {name: _read(archive, name, header.format) for name in _TABLES}
         return _model(header, tables)
     except InputError:
         raise
@@ -91,15 +103,29 @@ def load_model(path: str | PathLike[str]) -> StoredModel:
         ) from error
 
 
+def _read(archive: zipfile.ZipFile, name: str, version: int) -> pd.DataFrame:
+    schema, absent = _TABLES[name].schema, _NEW_IN_FORMAT_2.get(name, []) if version == 1 else []
+    if absent == schema.names:
+        table = schema.empty_table()
+    else:
+        table = pq.read_table(pa.BufferReader(archive.read(f"{name}.parquet")))
+        for column in absent:
+            table = table.append_column(column, pa.nulls(len(table)))
+    frame: pd.DataFrame = table.select(schema.names).cast(schema).to_pandas()
+    return frame
+
+
 def _frames(model: StoredModel) -> dict[str, pd.DataFrame]:
     fits = model.drugs.items()
-    drugs = [(drug, fit.size, fit.intercept, fit.response_scale) for drug, fit in fits]
+    drugs = pd.DataFrame(
+        [(drug, fit.size, fit.intercept, fit.response_scale) for drug, fit in fits],
+        columns=["drug", "size", "intercept", "response_scale"],
+    )
+    drugs["synonyms"] = [model.drug_synonyms.get(drug) for drug in model.drugs]
     line, drug = np.nonzero(model.trained.to_numpy())
     trained = {"drug": model.trained.columns[drug], "cell_line": model.trained.index[line]}
     return {
-        "drugs": pd.DataFrame(drugs, columns=["drug", "size", "intercept", "response_scale"]).join(
-            model.accuracy, on="drug"
-        ),
+        "drugs": drugs.join(model.accuracy, on="drug"),
         "features": model.features,
         "weights": _stacked(
             {"drug": drug, **{column: getattr(fit, name) for column, name in _WEIGHTS.items()}}
@@ -118,6 +144,18 @@ def _frames(model: StoredModel) -> dict[str, pd.DataFrame]:
         ),
         "lines": model.lines.rename_axis("cell_line").reset_index(),
         "trained": pd.DataFrame(trained),
+        "patients": pd.DataFrame({"digest": sorted(model.patients.digests)}),
+        "levels": _stacked(
+            {"layer": layer, "group": group, "feature": levels.mean.columns}
+            | {"mean": levels.mean.loc[group].to_numpy(), "sd": levels.sd.loc[group].to_numpy()}
+            for layer, levels in model.levels.items()
+            for group in levels.mean.index
+        ),
+        "margins": pd.DataFrame(
+            {"drug": drug, **group._asdict(), "margin": width}
+            for drug, margins in model.margins.items()
+            for group, width in margins.items()
+        ),
     }
 
 
@@ -132,6 +170,7 @@ def _model(header: _Header, tables: Mapping[str, pd.DataFrame]) -> StoredModel:
         for name in ("weights", "tissue_effects", "nodes", "trained")
     )
     _require(tables["weights"]["feature"].between(0, len(tables["features"]) - 1).all())
+    _require(tables["margins"]["feature"].between(PREDICTION, len(tables["features"]) - 1).all())
     _require(len(tables["drugs"]) and tables["features"]["layer"].isin(header.layers).all())
     drugs = {}
     for row in tables["drugs"].to_dict("records"):
@@ -151,15 +190,37 @@ def _model(header: _Header, tables: Mapping[str, pd.DataFrame]) -> StoredModel:
         drug: lines.index.isin(trained[drug]["cell_line"] if drug in trained else [])
         for drug in drugs
     }
+    patients = HiddenPatients(header.patient_salt, frozenset(tables["patients"]["digest"]))
+    if header.format == 1:
+        lines, patients = hide_patients(lines)
+        lines.loc[lines.index.isin(tables["trained"]["cell_line"]), "group"] = OTHER_TISSUES
+    by_drug = tables["drugs"].set_index("drug")
     return StoredModel(
-        About(**header.model_dump(exclude={"format", "tissues"})),
+        About(**header.model_dump(include=set(About.model_fields))),
         tables["features"],
         header.tissues,
         drugs,
         lines,
         pd.DataFrame(fitted_to, lines.index),
-        tables["drugs"].set_index("drug")[ACCURACY],
+        by_drug[ACCURACY],
+        patients,
+        {
+            str(layer): _levels(rows)
+            for layer, rows in tables["levels"].groupby("layer", sort=False)
+        },
+        {str(drug): _margins(rows) for drug, rows in tables["margins"].groupby("drug", sort=False)},
+        dict(by_drug["synonyms"].dropna()),
     )
+
+
+def _levels(rows: pd.DataFrame) -> TissueLevels:
+    wide = rows.pivot(index="group", columns="feature", values=["mean", "sd"])
+    return TissueLevels(*(wide[name].loc[:, rows["feature"].unique()] for name in ("mean", "sd")))
+
+
+def _margins(rows: pd.DataFrame) -> Margins:
+    groups = map(Group, rows["feature"], rows["low"], rows["high"])
+    return dict(zip(groups, rows["margin"], strict=True))
 
 
 def _trees(nodes: pd.DataFrame, features: int) -> Trees:

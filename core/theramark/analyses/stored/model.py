@@ -7,14 +7,19 @@ import numpy as np
 import pandas as pd
 from pydantic import BaseModel
 
+from theramark.analyses.stored.accuracy import held_out_accuracy
 from theramark.analyses.stored.fits import Fits
+from theramark.analyses.stored.patients import HiddenPatients, hide_patients
+from theramark.analyses.stored.pooling import on_common_scale, with_pooled_tissues
+from theramark.analyses.stored.tissue_levels import FEWEST_IN_A_MEAN, TissueLevels, pooled_tissues
 from theramark.arrays import FloatArray, IntArray
-from theramark.methods import intervals
+from theramark.methods.distances import usual_distance
+from theramark.methods.intervals import Margins, line_margins
 from theramark.methods.models.fitted import Fitted
-from theramark.methods.preprocessing import thresholds
 from theramark.panel import Direction, LayerKind, Panel, Scale, Transform
+from theramark.readers.drug_names import listed_drugs
+from theramark.readers.line_names import tissue_key
 
-ACCURACY = ["spearman", "spearman_within_tissue", "q_value", "margin", "coverage"]
 _FEATURES_FOR_SCALE = 100
 
 
@@ -51,9 +56,10 @@ class About(BaseModel):
 class StoredModel:
     """Each drug's `kept` indexes `features`: layer, feature, genes (joined by ";"), centre, scale.
 
-    `lines` (tissue, patient, synonyms) are the training lines and the other lines of their
-    patients, and `trained` says which of those each drug was fitted to. `accuracy` has `ACCURACY`
-    by drug.
+    `lines` (tissue, patient, synonyms, group) are the training lines and the other lines of their
+    patients. `patient` is a label and no id, and only training lines have a `group`: theirs
+    in `levels`. `trained` says which lines each drug was fitted to. `accuracy` has `ACCURACY` by
+    drug. A model from a file of format 1 has no `levels`, `margins` or `drug_synonyms`.
     """
 
     about: About
@@ -63,30 +69,38 @@ class StoredModel:
     lines: pd.DataFrame
     trained: pd.DataFrame
     accuracy: pd.DataFrame
+    patients: HiddenPatients
+    levels: Mapping[str, TissueLevels]
+    margins: Mapping[str, Margins]
+    drug_synonyms: Mapping[str, str]
 
     @classmethod
     def of(cls, panel: Panel, fits: Fits) -> "StoredModel":
         """`panel` is the one that the models were fitted to."""
         used = np.unique(np.concatenate([model.kept for model in fits.drugs.values()]))
-        drugs = {d: replace(m, kept=np.searchsorted(used, m.kept)) for d, m in fits.drugs.items()}
         features = fits.features.iloc[used][["layer", "feature"]].reset_index(drop=True)
-        training = pd.DataFrame(feature_values(panel, features, fits.lines))
+        training = pd.DataFrame(feature_values(panel, features, fits.lines), list(fits.lines))
         pairs = zip(features["layer"], features["feature"], strict=True)
         features["genes"] = [";".join(panel.layers[la].genes.get(f, ())) for la, f in pairs]
         features["centre"], features["scale"] = training.mean(), training.std()
-        patients = panel.patients
-        related = patients.index[patients.isin(patients.loc[list(fits.lines)])]
-        lines = panel.samples.reindex(related, columns=["patient", "synonyms"]).astype("str")
-        lines.insert(0, "tissue", panel.tissues)
-        trained = panel.response.loc[related, list(drugs)].notna()
-        trained.loc[~related.isin(fits.lines)] = False
+        lines, patients = hide_patients(_related_lines(panel, training.index))
+        trained = panel.response.loc[lines.index, list(fits.drugs)].notna()
+        trained.loc[lines["group"].isna()] = False
+        drugs = {
+            drug: on_common_scale(replace(model, kept=np.searchsorted(used, model.kept)), features)
+            for drug, model in _without_single_lines(panel, fits, trained).items()
+        }
         about = About(
             model=fits.model,
             higher_is=panel.higher_is,
             simulated=panel.simulated,
             layers={name: _layer_facts(panel, name, features, fits.lines) for name in fits.layers},
-            usual_distance=intervals.usual_distance(training.to_numpy()) if used.size else None,
+            usual_distance=usual_distance(training.to_numpy()) if used.size else None,
         )
+        accuracy, margins = held_out_accuracy(
+            replace(fits, drugs=drugs), training, features, panel.tissues
+        )
+        synonyms = listed_drugs(panel.drugs.loc[list(drugs)])
         return cls(
             about,
             features,
@@ -94,7 +108,11 @@ class StoredModel:
             drugs,
             lines,
             trained,
-            _accuracy(fits, panel.tissues),
+            accuracy,
+            patients,
+            _tissue_levels(panel, about, features, fits.lines),
+            margins,
+            {drug: "|".join(names) for drug, names in synonyms.items() if names},
         )
 
     def only(self, drugs: Sequence[str]) -> "StoredModel":
@@ -104,21 +122,41 @@ class StoredModel:
             drugs={drug: self.drugs[drug] for drug in chosen},
             trained=self.trained[chosen],
             accuracy=self.accuracy.loc[chosen],
+            margins={drug: self.margins[drug] for drug in chosen if drug in self.margins},
+            drug_synonyms={d: self.drug_synonyms[d] for d in chosen if d in self.drug_synonyms},
         )
+
+    def with_patients_renamed(self, names: Mapping[str, str]) -> "StoredModel":
+        """It then recognises each of its patients in `names` by the new id, and not by the old."""
+        return replace(self, patients=self.patients.renamed(names))
 
     def screen(self) -> Panel:
         """What is known of the training screen: its lines and drugs, with no response or layer."""
         response = pd.DataFrame(np.nan, self.lines.index, list(self.drugs))
-        return Panel(response, self.about.higher_is, {}, self.lines, simulated=self.about.simulated)
+        drugs = pd.Series(dict(self.drug_synonyms), dtype="str", name="synonyms").to_frame()
+        samples = self.lines.drop(columns="group")
+        return Panel(
+            response, self.about.higher_is, {}, samples, drugs, simulated=self.about.simulated
+        )
 
     def predict(self, values: FloatArray, tissues: Sequence[str]) -> FloatArray:
         """Lines by drugs, from lines by `features` on the training scale. See `aligning`."""
-        spelled = {tissue_spelling(name): code for code, name in enumerate(self.tissues)}
-        codes = np.array([spelled.get(tissue_spelling(name), -1) for name in tissues], np.int64)
+        spelled = {tissue_key(name): code for code, name in enumerate(self.tissues)}
+        codes = np.array([spelled.get(tissue_key(name), -1) for name in tissues], np.int64)
         models = list(self.drugs.values())
         if all(model.trees is None for model in models):
             return _predict_linear(models, values, codes)
         return np.column_stack([model.predict(values[:, model.kept], codes) for model in models])
+
+    def half_widths(self, values: FloatArray, predicted: FloatArray) -> FloatArray:
+        """Of the intervals around the result of `predict`."""
+        overall = self.accuracy["margin"]
+        return np.column_stack(
+            [
+                line_margins(self.margins.get(drug, {}), overall[drug], values, own)
+                for drug, own in zip(self.drugs, predicted.T, strict=True)
+            ]
+        )
 
 
 def feature_values(panel: Panel, features: pd.DataFrame, lines: Sequence[str]) -> FloatArray:
@@ -137,6 +175,40 @@ def feature_values(panel: Panel, features: pd.DataFrame, lines: Sequence[str]) -
     return values.T
 
 
+def _related_lines(panel: Panel, training: "pd.Index[str]") -> pd.DataFrame:
+    patients = panel.patients
+    related = patients.index[patients.isin(patients[training])]
+    lines = panel.samples.reindex(related, columns=["patient", "synonyms"]).astype("str")
+    lines.insert(0, "tissue", panel.tissues)
+    groups = pooled_tissues(panel.tissues[training], patients[training])
+    return lines.assign(group=groups.astype("str"))
+
+
+def _without_single_lines(panel: Panel, fits: Fits, trained: pd.DataFrame) -> Mapping[str, Fitted]:
+    if fits.model != "tissue":
+        return fits.drugs
+    names, tissues, patients = pd.Index(fits.tissues), panel.tissues, panel.patients
+    return {
+        drug: with_pooled_tissues(model, names, tissues[lines], patients[lines])
+        for drug, model in fits.drugs.items()
+        for lines in [trained.index[trained[drug]]]
+    }
+
+
+def _tissue_levels(
+    panel: Panel, about: About, features: pd.DataFrame, lines: Sequence[str]
+) -> dict[str, TissueLevels]:
+    levels = {}
+    for name, facts in about.layers.items():
+        own = features.loc[features["layer"] == name, "feature"].tolist()
+        if own and facts.scale != "binary":
+            names = own + [landmark.feature for landmark in facts.landmarks]
+            values = feature_values(panel, pd.DataFrame({"layer": name, "feature": names}), lines)
+            frame = pd.DataFrame(values, list(lines), names)
+            levels[name] = TissueLevels.of(frame, panel.tissues, panel.patients)
+    return levels
+
+
 def _layer_facts(panel: Panel, name: str, used: pd.DataFrame, lines: Sequence[str]) -> LayerFacts:
     layer, own = panel.layers[name], used.loc[used["layer"] == name, "feature"]
     facts = LayerFacts(kind=layer.kind, scale=layer.scale, transform=layer.transform)
@@ -146,17 +218,13 @@ def _layer_facts(panel: Panel, name: str, used: pd.DataFrame, lines: Sequence[st
     names = names[:: 1 + len(names) // (10 * _FEATURES_FOR_SCALE)]
     candidates = pd.DataFrame({"layer": name, "feature": names})
     values = pd.DataFrame(feature_values(panel, candidates, lines), columns=names)
-    (least_mean, least_sd), centre, scale = thresholds(layer), values.mean(), values.std()
-    names = names[(centre >= least_mean) & (scale > least_sd) & (values.count() > len(lines) / 2)]
+    centre, scale = values.mean(), values.std()
+    names = names[(scale > 0) & (values.count() >= max(len(lines) / 2, FEWEST_IN_A_MEAN))]
     facts.landmarks = [
         Landmark(feature=f, genes=layer.genes.get(f, ()), centre=centre[f], scale=scale[f])
         for f in names[:: 1 + len(names) // _FEATURES_FOR_SCALE]
     ]
     return facts
-
-
-def tissue_spelling(tissue: str) -> str:
-    return tissue.casefold().replace("_", " ")
 
 
 def _predict_linear(models: Sequence[Fitted], values: FloatArray, tissues: IntArray) -> FloatArray:
@@ -174,23 +242,3 @@ def _predict_linear(models: Sequence[Fitted], values: FloatArray, tissues: IntAr
     filled = np.where(gaps, 0, values) if gappy.any() else values
     restored = gaps[:, gappy].astype(np.float64) @ shifts[:, gappy].T
     return np.asarray(base + filled @ slopes.T - shifts.sum(axis=1) + restored)
-
-
-def _accuracy(fits: Fits, tissues: "pd.Series[str]") -> pd.DataFrame:
-    table = pd.DataFrame(np.nan, pd.Index(list(fits.drugs), name="drug"), ACCURACY)
-    table["q_value"] = pd.Series(dict(fits.q_values), dtype=np.float64)
-    if fits.held_out.empty:
-        return table
-    for drug, rows in fits.held_out[fits.held_out["drug"].isin(table.index)].groupby("drug"):
-        errors = (rows["observed"] - rows["predicted"]).to_numpy()
-        first = (rows["repeat"] == rows["repeat"].min()).to_numpy()
-        folds = pd.factorize(rows["fold"][first])[0]
-        pairs = rows[first].set_index("cell_line")[["observed", "predicted"]]
-        within = pairs - pairs.groupby(tissues).transform("mean")
-        table.loc[str(drug), ["spearman", "spearman_within_tissue", "margin", "coverage"]] = [
-            *(both.corr(method="spearman").iloc[0, 1] for both in (pairs, within)),
-            intervals.margin(errors, int(first.sum())),
-            intervals.coverage(errors[first], folds),
-        ]
-    table.update(pd.Series(dict(fits.spearman), dtype=np.float64, name="spearman"))
-    return table
