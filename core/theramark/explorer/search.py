@@ -1,17 +1,21 @@
 """Finds drugs, genes, features and cell lines from a few typed letters."""
 
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
-from typing import Literal
+from typing import Literal, NamedTuple
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from theramark.explorer.questions.lookup import features_named
 from theramark.figures.style import explore
 from theramark.panel import Panel
+from theramark.readers.drug_names import code_names, find_drugs, listed_drugs
+from theramark.readers.genes import known_protein
+from theramark.readers.matching import listed_synonyms, table_directory
 
 Noun = Literal["drug", "gene", "feature", "cell line"]
 # The order among names that match equally well.
@@ -26,39 +30,58 @@ class Hit:
     link: str
 
 
+class _Entry(NamedTuple):
+    noun: Noun
+    name: str
+    detail: str
+    # Synonyms and targets, by which it is found too.
+    also: Sequence[str] = ()
+
+
 @dataclass(frozen=True)
 class _Index:
-    # Each entry's noun, name, detail, and the name whose page it leads to.
-    entries: list[tuple[Noun, str, str, str]]
+    entries: list[_Entry]
     names: pa.Array
-    details: pa.Array
+    also: pa.Array
     nouns: np.ndarray[tuple[int], np.dtype[np.int64]]
 
 
 def search(panel: Panel, text: str, *, only: Noun | None = None, limit: int = 10) -> list[Hit]:
-    """Whole names first, then beginnings, then any part, then drugs by their targets.
+    """Whole names first, then beginnings, then any part, then synonyms and drugs' targets.
 
     Case and punctuation are ignored, so "skbr" finds SK-BR-3.
     """
     index = _index(panel)
-    typed = _keys([text])[0].as_py()
+    typed = _keys([text.replace("\n", "")])[0].as_py()
     if not typed:
         return []
     start = pc.find_substring(index.names, typed).to_numpy()
     extra = pc.binary_length(index.names).to_numpy() - len(typed.encode())
-    by_target = pc.match_substring(index.details, typed).to_numpy(zero_copy_only=False)
+    otherwise = pc.match_substring(index.also, typed).to_numpy(zero_copy_only=False)
     closeness = np.select([start < 0, start > 0, extra > 0], [3, 2, 1], 0)
-    wanted = (start >= 0) | by_target
+    wanted = (start >= 0) | otherwise
     if only:
         wanted &= index.nouns == _NOUNS.index(only)
     found = np.flatnonzero(wanted)
     ranked = found[np.lexsort((extra[found], index.nouns[found], closeness[found]))]
+    entries = [index.entries[at] for at in ranked[: 2 * limit]]
+    if not entries:
+        meant = set(_spelt_otherwise(panel, text.strip()))
+        entries = [e for e in index.entries if e[:2] in meant and only in (None, e.noun)]
     hits: dict[str, Hit] = {}
-    for noun, name, detail, leads_to in (index.entries[at] for at in ranked[: 2 * limit]):
-        link = _link(noun, leads_to)
+    for noun, name, detail, _ in entries:
+        link = _link(noun, name)
         # A feature that bears its gene's name would only repeat the gene.
         hits.setdefault(name + link, Hit(noun, name, detail, link))
     return list(hits.values())[:limit]
+
+
+def _spelt_otherwise(panel: Panel, name: str) -> Iterator[tuple[Noun, str]]:
+    """What the name would be matched to in another file, as NCI-H1975 is to H1975."""
+    yield from (("drug", d) for d in find_drugs({name: ()}, listed_drugs(panel.drugs))[name])
+    yield from (("cell line", line) for line in table_directory(panel.samples).find(name).rows)
+    yield from (("feature", feature) for _, feature in features_named(panel, name))
+    yield from (("gene", gene) for gene in known_protein(name))
 
 
 def _link(noun: Noun, name: str) -> str:
@@ -72,28 +95,28 @@ def _index(panel: Panel) -> _Index:
     entries = list(_entries(panel))
     return _Index(
         entries,
-        names=_keys([name for _, name, _, _ in entries]),
-        details=_keys([detail if noun == "drug" else "" for noun, _, detail, _ in entries]),
-        nouns=np.array([_NOUNS.index(noun) for noun, _, _, _ in entries]),
+        names=_keys([entry.name for entry in entries]),
+        also=_keys(["\n".join(entry.also) for entry in entries]),
+        nouns=np.array([_NOUNS.index(entry.noun) for entry in entries]),
     )
 
 
-def _entries(panel: Panel) -> Iterator[tuple[Noun, str, str, str]]:
+def _entries(panel: Panel) -> Iterator[_Entry]:
+    drugs, lines = listed_drugs(panel.drugs), listed_synonyms(panel.samples)
     for drug, targets in panel.targets.items():
-        yield "drug", drug, ", ".join(targets), drug
+        yield _Entry("drug", drug, ", ".join(targets), [*targets, *drugs[drug], *code_names(drug)])
     for line, tissue in zip(panel.response.index, panel.tissues, strict=True):
-        yield "cell line", line, tissue if "tissue" in panel.samples else "", line
+        yield _Entry("cell line", line, tissue if "tissue" in panel.samples else "", lines[line])
     layers_of: dict[str, dict[str, None]] = defaultdict(dict)
     for name, layer in panel.layers.items():
         for feature in layer.values.columns.tolist():
-            genes = layer.genes.get(feature, ())
-            yield "feature", feature, name, genes[0] if genes else feature
-            for gene in genes:
+            yield _Entry("feature", feature, name)
+            for gene in layer.genes.get(feature, ()):
                 layers_of[gene][name] = None
     for gene, layers in layers_of.items():
-        yield "gene", gene, ", ".join(layers), gene
+        yield _Entry("gene", gene, ", ".join(layers))
 
 
 def _keys(names: list[str]) -> pa.Array:
     lowered = pc.utf8_lower(pa.array(names, pa.string()))
-    return pc.replace_substring_regex(lowered, r"[^\pL\pN]+", "")
+    return pc.replace_substring_regex(lowered, r"[^\pL\pN\n]+", "")

@@ -57,6 +57,12 @@ _GENERIC_NAMES = {
 }
 
 
+def code_names(name: str) -> tuple[str, ...]:
+    """The generic and code names of a well-known drug, whichever of them is given."""
+    generic = _stem(name)
+    return (generic, *OTHER_NAMES[generic]) if generic in OTHER_NAMES else ()
+
+
 def listed_drugs(table: pd.DataFrame) -> dict[str, list[str]]:
     """The drugs of a drugs table, such as `Panel.drugs`, with their synonyms."""
     columns = [column for column in table.columns if _SYNONYM_HEADING.search(str(column))]

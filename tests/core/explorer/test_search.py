@@ -19,8 +19,11 @@ PANEL = Panel(
     "sensitive",
     {
         "rna": Layer(matrix(["EGFR", "VEGFR"]), genes={"EGFR": ("EGFR",), "VEGFR": ("VEGFR",)}),
-        "rppa": Layer(matrix(["EGFR_pY1068", "HER2"]), genes={"HER2": ("ERBB2",)}),
+        "rppa": Layer(
+            matrix(["EGFR_pY1068", "HER2"]), genes={"HER2": ("ERBB2",), "EGFR_pY1068": ("EGFR",)}
+        ),
     },
+    samples=pd.DataFrame({"synonyms": ["ACH-000219"]}, index=["A375"]),
     drugs=pd.DataFrame({"targets": ["EGFR"]}, index=["Erlotinib"]),
 )
 
@@ -40,10 +43,16 @@ def test_whole_names_come_first_then_beginnings_parts_and_targets():
         ("skbr", "explore/line?cell_line=SK-BR-3"),
         ("697", "explore/line?cell_line=697"),
         ("pd 0325", "explore/drug?drug=PD-0325901"),
-        ("her2", "explore/gene?gene=ERBB2"),
+        ("erbb2", "explore/gene?gene=ERBB2"),
+        ("egfr_py", "explore/gene?gene=EGFR_pY1068"),
+        ("EGFR_pY1068_Caution", "explore/gene?gene=EGFR_pY1068"),
+        ("mirdamet", "explore/drug?drug=PD-0325901"),
+        ("erlotinib hydrochloride", "explore/drug?drug=Erlotinib"),
+        ("SKBR3_BREAST", "explore/line?cell_line=SK-BR-3"),
+        ("ach-000219", "explore/line?cell_line=A375"),
     ],
 )
-def test_case_and_punctuation_do_not_matter(typed, link):
+def test_a_name_is_found_however_it_is_spelt(typed, link):
     assert search(PANEL, typed)[0].link == link
 
 

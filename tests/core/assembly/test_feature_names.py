@@ -1,0 +1,47 @@
+import pandas as pd
+import pytest
+
+from theramark.panel import Layer
+from theramark.readers.feature_names import match_features
+
+
+def matched(ours, theirs):
+    return match_features(dict.fromkeys(ours, ()), Layer(pd.DataFrame(columns=theirs)), "protein")
+
+
+@pytest.mark.parametrize(
+    ("name", "other"),
+    [
+        ("HER2_pY1248_Caution", "her2-py1248"),
+        ("CD20 _Caution", "CD20"),
+        ("Akt_pS473-R-V", "AKT_pS473"),
+        ("14-3-3_beta", "X14.3.3_beta"),
+        ("BRAF (673)", "BRAF"),
+        ("BRAF..673.", "BRAF (ENSG00000157764)"),
+        ("B-Raf", "BRAF"),
+        ("KRTAP1-1", "KRTAP1.1"),
+    ],
+)
+def test_spellings_of_one_feature_match_both_ways(name, other):
+    assert matched([name], [other]) == {name: other}
+    assert matched([other], [name]) == {other: name}
+
+
+@pytest.mark.parametrize(
+    ("name", "other"),
+    [
+        ("KRTAP1-1", "KRTAP11"),
+        ("Akt_pS473", "Akt"),
+        ("Bim(CST2933)", "Bim(EP1036)"),
+        ("PC (36)", "PC (38)"),
+        ("CD4+", "CD4-"),
+        ("TP53_R213*", "TP53_R213"),
+    ],
+)
+def test_different_features_never_match(name, other):
+    assert matched([name], [other]) == {}
+
+
+def test_the_closest_spelling_wins_and_a_tie_matches_neither():
+    assert matched(["gsk-3", "gsk3"], ["GSK3", "GSK_3"]) == {"gsk-3": "GSK_3", "gsk3": "GSK3"}
+    assert matched(["Bak"], ["BAK", "Bak_Caution"]) == {}
