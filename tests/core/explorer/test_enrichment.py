@@ -157,16 +157,19 @@ def test_lapatinibs_top_antibodies_all_lead_to_real_genes(data, ccle, hallmark):
     names = page(hallmark, ccle, markers=query["markers"][0], layer="rppa").blocks["names"].rows
     approved = set(pd.read_csv(data / "names/hgnc_aliases.csv.gz")["Approved.Symbol"])
     assert len(names) > 20
-    assert set(names["gene"].str.split("/").explode()) <= approved
+    assert (
+        set(names["gene"].str.removesuffix(", if that is a gene").str.split("/").explode())
+        <= approved
+    )
 
 
 def test_markers_of_noise_are_enriched_at_no_more_than_the_stated_rate(ccle, hallmark):
     values = ccle.layers["expression"].values
-    noise = np.random.default_rng(1).exponential(size=(len(values), 100))
+    noise = np.random.default_rng(1).exponential(size=(len(values), 30))
     scores = ((values - values.mean()) / values.std()).fillna(0).T @ noise
     sets = hallmark[hallmark["gene"].isin(values.columns)]
     tables = [enrich(ccle, "expression", scores[i].nlargest(100).index, sets) for i in scores]
-    assert sum(table["q_value"].min() <= 0.05 for table in tables) <= 5
+    assert sum(table["q_value"].min() <= 0.05 for table in tables) <= 1
 
 
 def test_a_set_that_only_varies_together_is_not_enriched_and_a_loose_one_is():
@@ -176,6 +179,7 @@ def test_a_set_that_only_varies_together_is_not_enriched_and_a_loose_one_is():
     panel = Panel(values.iloc[:, :1], "sensitive", {"rna": Layer(values)})
     sets = pd.DataFrame({"gene_set": np.arange(400) // 10, "gene": values.columns}).astype(str)
     table = enrich(panel, "rna", values.columns[:20], sets).set_index("gene_set")
-    # The first ten lead a list of 20 for about one response in twenty.
-    assert table.loc["0", "p_value"] == pytest.approx(0.045, abs=0.02)
+    scores = rng.normal(size=(5000, 60)) @ stats.zscore(values)
+    all_listed = (stats.rankdata(-scores, axis=1)[:, :10] <= 20).all(axis=1)
+    assert table.loc["0", "p_value"] == pytest.approx(all_listed.mean(), rel=0.5)
     assert table.loc["1", "q_value"] < 0.001

@@ -74,7 +74,7 @@ def test_ids_that_nothing_joins_are_not_taken_for_new_lines():
         assert unseen(result) == []
         assert result.verdict == reason(result)
         assert "Model.csv" in result.verdict
-    with pytest.raises(InputError, match="Model.csv"):
+    with pytest.raises(InputError, match="different kinds of id"):
         theramark.apply(replace(target, response=target.response * np.nan), stored_model=model)
 
 

@@ -5,7 +5,7 @@ from typing import Annotated, Literal
 from pydantic import Field
 
 from theramark.analyses.parameters import Basic, ModelChoice, Modelling, NamesOf
-from theramark.analyses.stored.aligning import SCALING_HELP, Scaling
+from theramark.analyses.stored.scaling import SCALING_HELP, Scaling
 from theramark.methods.models.catalogue import ModelName, Recommended
 from theramark.panel import Panel
 

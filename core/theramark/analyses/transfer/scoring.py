@@ -46,6 +46,8 @@ def score_model(
         rows = rows[np.isfinite(rows["observed"])]
         rows["truth"] = target.sign * rows["observed"]
         rows["guess"] = sign * rows["predicted_as_trained"]
+        if not aligned.absolute:
+            rows["predicted_as_trained"] = np.nan
         key = {"drug": drug, "target_drug": other, "layer": layer, "model": model.about.model}
         for name, tested in ((UNSEEN, rows[~rows["seen"]]), (ALL, rows)):
             scores = _scores(tested, drug, parameters, by_tissue=by_tissue)

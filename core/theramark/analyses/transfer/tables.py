@@ -1,5 +1,6 @@
 """The tables of a `transfer` run."""
 
+from theramark.analyses.stored.scaling import ANCHOR
 from theramark.analyses.tables import Column, TableSpec
 
 UNSEEN, ALL = "unseen", "all"
@@ -58,7 +59,9 @@ TABLES = {
                 "number", "Predicted", "Moved to the direction, mean and scale of the target."
             ),
             "predicted_as_trained": Column(
-                "number", "In training units", "The prediction as the model gives it."
+                "number",
+                "In training units",
+                "As the model gives it. Empty if the target's scale cannot be tied to the model's.",
             ),
         },
     ),
@@ -84,6 +87,7 @@ TABLES = {
             "features": Column("integer", "Features", "Those that the model could use."),
             "shared": Column("integer", "Found in the target"),
             "scaling": Column("text", "Scaling"),
+            "anchor": ANCHOR,
         },
     ),
     "skipped": TableSpec(
