@@ -23,7 +23,7 @@ _PAGE = f"""<!doctype html>
 <title>Restart Theramark</title>
 <main style="font: 1rem/1.5 system-ui; max-width: 36rem; margin: 4rem auto; padding: 0 1rem">
 <h1>Theramark needs a restart</h1>
-<p class="lead">{ADVICE}</p>
+<p class="lead" data-error>{ADVICE}</p>
 </main>
 </html>"""
 # A look at the disk takes about as long as a quick request.

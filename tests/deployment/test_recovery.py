@@ -2,6 +2,7 @@
 
 import json
 import os
+import shutil
 import socket
 import threading
 import time
@@ -11,12 +12,15 @@ from contextlib import contextmanager
 import httpx
 import psutil
 import pytest
+from sqlalchemy import NullPool, create_engine, update
 
 from tests.client import QUICK, simulated_files
-from tests.deployments import Embedded
+from tests.deployments import ROOT, Composed, Embedded
 from tests.programs import small_disk, wait_for
-from theramark_backend.ledger import WORKER_LOST
+from theramark_backend.ledger import MAX_TRIES, WORKER_LOST
+from theramark_backend.models import UnitRecord
 
+SERVICES = ("worker", "scheduler", "web")
 RESPONSE = simulated_files()[0]
 # Several seconds of work in several units.
 LONG = {"repeats": 2, "permutations": 700, "early_stop": False}
@@ -121,7 +125,7 @@ def test_a_laptop_survives_killed_workers_and_then_a_killed_server(embedded, und
 
 
 def test_a_server_survives_a_killed_worker_scheduler_and_web_process(composed, undisturbed):
-    programs = [composed.programs[name] for name in ("worker", "scheduler", "web")]
+    programs = [composed.programs[name] for name in SERVICES]
     with half_an_upload(composed) as (draft, answer):
         run = under_way(composed)
         assert is_mid_run(composed, run)
@@ -166,6 +170,52 @@ def test_a_server_survives_the_loss_of_redis_and_postgres(composed, undisturbed)
     assert "Unit retried" not in {event["message"] for event in events(composed, run)}
     assert client.settled(taken_without_redis)["preview"]["contents"]["lines"] == 90
     assert_only_a_whole_upload_counts(composed, draft)
+
+
+def test_a_unit_that_kills_celery_workers_leaves_a_run_that_is_completed(composed, undisturbed):
+    client = composed.client
+    engine = create_engine(composed.environment["THERAMARK_DATABASE_URL"], poolclass=NullPool)
+    last_try = update(UnitRecord).filter_by(state="running", position=0)
+
+    def kill_on_the_last_try():
+        with engine.begin() as connection:
+            changed = last_try.values(failed_tries=MAX_TRIES - 1).returning(UnitRecord.worker)
+            if worker := connection.scalar(changed):
+                psutil.Process(int(worker.rpartition(":")[2])).kill()
+        return worker
+
+    run = client.start(client.call("POST", "/panels/demo"), **LONG)
+    wait_for(kill_on_the_last_try)
+    run = client.finished(run)
+    assert (run["status"]["state"], list(run["failures"].values())) == ("partial", [WORKER_LOST])
+    client.call("POST", f"/runs/{run['id']}/retry")
+    assert_unharmed(composed, run, undisturbed)
+
+
+def test_a_server_is_upgraded_under_its_runs_and_restarted(tmp_path, postgres, undisturbed):
+    package = shutil.copytree(ROOT / "backend", tmp_path / "installed") / "theramark_backend"
+    with Composed(tmp_path, postgres, PYTHONPATH=str(package.parent)) as server:
+        client, programs = server.client, [server.programs[name] for name in SERVICES]
+        run = under_way(server)
+        cancelled = client.start(client.call("POST", "/panels/demo"), **LARGE)
+        client.call("POST", f"/runs/{cancelled['id']}/cancel")
+        assert is_mid_run(server, run)
+        (package / "new_module.py").write_text("NEW = True")
+        wait_for(lambda: server.http.get("/").status_code == 503)
+        assert "start it again" in client.refusal("GET", "/runs", status=503)
+        wait_for(lambda: "Restart this process" in programs[0].log.read_text())
+
+        for program in programs:
+            program.process.terminate()
+        programs[0].process.wait()
+        for program in programs:
+            program.kill()
+            program.start()
+        server.wait_until_ready()
+        assert_unharmed(server, run, undisturbed)
+        assert client.status(cancelled)["state"] == "cancelled"
+        story = {event["message"] for event in events(server, run)}
+        assert story == {"Unit started", "Unit finished", "Run planned again after an upgrade"}
 
 
 def test_a_full_disk_fails_a_run_with_its_reason_and_harms_nothing(tmp_path):
