@@ -76,6 +76,8 @@ class Installation(Record):
     heard_at: Mapped[Document | None]
     # A fingerprint of the server's code. No worker with other code takes a unit.
     code: Mapped[str | None]
+    # It was restored from a backup, whose access nobody has reviewed yet.
+    awaits_review: Mapped[bool] = mapped_column(default=False, server_default=false())
 
 
 class User(Record):
