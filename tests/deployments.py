@@ -11,9 +11,13 @@ import yaml
 
 from tests.client import ADMIN, PASSWORD, Client
 from tests.programs import Program, Redis, free_port, wait_for
+from theramark_backend.accounts.local_token import LocalToken
 
 ROOT = Path(__file__).parent.parent
 COMPOSE = yaml.safe_load((ROOT / "docker-compose.yml").read_text())
+
+# The cookie of whoever started it, for each running app that has no accounts.
+OWNERS_COOKIES = {}
 
 
 class Deployment:
@@ -43,6 +47,7 @@ class Deployment:
         return self
 
     def __exit__(self, *_):
+        OWNERS_COOKIES.pop(self.url, None)
         self.http.close()
         for program in self.programs.values():
             program.kill()
@@ -68,8 +73,14 @@ class Deployment:
         return re.findall(r"http\S+/join/\w+", self.programs["web"].log.read_text())[-1]
 
     def log_in(self):
-        """Where accounts are on, send ADMIN's API token from now on. ADMIN is made if need be."""
-        if self.http.get("/api/panels").status_code != 401:
+        """From now on send the server's token or, with accounts, that of ADMIN, made if need be."""
+        answer = self.http.get("/api/panels")
+        if answer.status_code != 401:
+            return
+        if "person who started it" in answer.text:
+            token = LocalToken(Path(self.environment["THERAMARK_DATA_DIR"]))
+            OWNERS_COOKIES[self.url] = token.cookie
+            self.http.headers["Authorization"] = f"Bearer {token.path.read_text()}"
             return
         credentials = {"name": ADMIN, "password": PASSWORD}
         with httpx.Client(base_url=self.url, timeout=60, trust_env=False) as browser:
@@ -78,6 +89,12 @@ class Deployment:
                 browser.post("/api/join", json=credentials | {"token": token}).raise_for_status()
             token = Client(browser, wait_for).log_in(**credentials).new_token()
         self.http.headers["Authorization"] = f"Bearer {token}"
+
+
+def admit_owner(context):
+    """Let a browser into the apps that have no accounts, as their printed addresses would."""
+    for url, (name, value) in OWNERS_COOKIES.items():
+        context.add_cookies([{"name": name, "value": value, "url": url, "httpOnly": True}])
 
 
 class Embedded(Deployment):

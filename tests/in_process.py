@@ -30,17 +30,19 @@ def opened(settings):
     settings.data_dir.mkdir(exist_ok=True)
     services = open_services(settings)
     try:
-        with TestClient(create_app(services), base_url="http://localhost") as http:
+        cookies = dict([services.local_token.cookie])
+        with TestClient(create_app(services), base_url="http://localhost", cookies=cookies) as http:
             yield services, Client(http, partial(work_until, services))
     finally:
         services.engine.dispose()
 
 
-def theramark(settings, *words, status=0):
+def theramark(settings, *words, status=0, typed=None):
     """Run a command, and give what it printed."""
     given = settings.model_dump(exclude_unset=True, exclude_none=True)
     variables = {f"THERAMARK_{name.upper()}": str(value) for name, value in given.items()}
-    done = CliRunner().invoke(main, list(map(str, words)), env=variables, catch_exceptions=False)
+    words = list(map(str, words))
+    done = CliRunner().invoke(main, words, typed, variables, catch_exceptions=False)
     assert done.exit_code == status, done.output
     return done.output
 

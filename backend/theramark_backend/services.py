@@ -7,6 +7,7 @@ from typing import TypeVar
 from sqlalchemy import event
 from sqlalchemy.orm import Session, sessionmaker
 
+from theramark_backend.accounts.local_token import LocalToken
 from theramark_backend.database import connect
 from theramark_backend.files import FileStore
 from theramark_backend.models import Record
@@ -24,6 +25,7 @@ class Services:
     def __init__(self, settings: Settings) -> None:
         self.settings = settings
         self.files = _file_store(settings)
+        self.local_token = LocalToken(settings.data_dir)
         self.engine = connect(settings.database)
         # Called once new units are committed. Local workers poll, and need no call.
         self.wake_workers: Callable[[], None] = lambda: None

@@ -10,14 +10,16 @@ from zipfile import BadZipFile, ZipFile
 
 import click
 from filelock import FileLock, Timeout
+from sqlalchemy import select
 
 from theramark.errors import InputError
 from theramark.wording import counted
+from theramark_backend.models import Installation
 from theramark_backend.services import Services
 from theramark_backend.settings import Settings
 from theramark_cli.backing_up import back_up
 from theramark_cli.restoring import restore_from
-from theramark_cli.services import data_dir_option, explaining_outages, settings_for
+from theramark_cli.services import data_dir_option, explaining_outages, keep_private, settings_for
 
 
 @click.command()
@@ -50,7 +52,10 @@ def restore(file: Path, data_dir: Path | None) -> None:
             _opened(settings, "Nothing was restored") as services,
             ZipFile(file) as archive,
         ):
+            keep_private(settings.data_dir)
             manifest = restore_from(archive, services)
+            with services.reading() as session:
+                awaits_review = session.scalar(select(Installation.awaits_review))
     except Timeout:
         raise InputError(f"Theramark is running on {settings.data_dir}. Stop it first.") from None
     except (BadZipFile, zlib.error, EOFError) as error:
@@ -63,6 +68,11 @@ def restore(file: Path, data_dir: Path | None) -> None:
     )
     if manifest.lost:
         click.echo(f"The backup was made without {counted(len(manifest.lost), 'lost file')}.")
+    if awaits_review:
+        click.echo(
+            "Access may have been withdrawn since then, so accounts and share links stay closed "
+            "until you have run `theramark review`."
+        )
 
 
 @contextmanager

@@ -17,6 +17,7 @@ _MODULES = {
     "user": "user",
     "backup": "backup",
     "restore": "backup",
+    "review": "review",
     "migrate": "services",
     "worker": "services",
     "scheduler": "services",

@@ -7,13 +7,13 @@ from contextlib import contextmanager
 from zipfile import ZipFile
 
 from pydantic import ValidationError
-from sqlalchemy import Connection, Table, delete, func, insert, select, text, update
+from sqlalchemy import Connection, Table, delete, exists, func, insert, select, text, update
 
 from theramark.errors import InputError
 from theramark_backend import ledger
 from theramark_backend.files import FileStore, hash_of
 from theramark_backend.housekeeping import keeping_all_files
-from theramark_backend.models import Installation, new_id
+from theramark_backend.models import Installation, LoginSession, PasswordLink, Share, User, new_id
 from theramark_backend.services import Services
 from theramark_cli.archive import MANIFEST, Manifest, decode_row, tables_of
 from theramark_migrations.migrate import changing_schema, require_known, revision_of, upgrade
@@ -36,10 +36,19 @@ def restore_from(archive: ZipFile, services: Services) -> Manifest:
             with changing_schema(database) as connection:
                 _require_no_rows(connection)
                 _restore_tables(archive, manifest, connection)
-                connection.execute(update(Installation).values(id=installation))
+                connection.execute(update(Installation).values(id=installation, code=None))
+                _close_access(connection)
                 connection.execute(ledger.requeueing())
                 files.set_owner(installation)
     return manifest
+
+
+def _close_access(connection: Connection) -> None:
+    """The backup cannot know what was withdrawn after it was made. See `accounts.review`."""
+    for model in (LoginSession, PasswordLink):
+        connection.execute(delete(model))
+    gives_access = exists(User.id) | exists(Share.id)
+    connection.execute(update(Installation).values(awaits_review=gives_access))
 
 
 def _manifest(archive: ZipFile) -> Manifest:

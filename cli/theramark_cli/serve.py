@@ -13,10 +13,12 @@ from pathlib import Path
 import click
 import uvicorn
 from filelock import FileLock, Timeout
+from sqlalchemy import select
 
 from theramark.errors import InputError
 from theramark_backend.accounts.links import issue_link
 from theramark_backend.accounts.people import adopt_unowned, has_users
+from theramark_backend.models import Installation
 from theramark_backend.services import Services
 from theramark_backend.settings import Settings
 from theramark_cli.services import data_dir_option, open_services, settings_for
@@ -64,11 +66,7 @@ def serve(
             access_log=False,
             timeout_graceful_shutdown=3,
         )
-        address = settings.public_origin or f"http://{_LOOPBACK}:{port}"
-        click.echo(f"Theramark is at {address} (data in {settings.data_dir}). Ctrl-C stops it.")
-        if set_up_path := _prepare_accounts(services):
-            address += set_up_path
-            click.echo(f"Make the first administrator at this one-time link: {address}")
+        address = _announce(services, settings.public_origin or f"http://{_LOOPBACK}:{port}")
         if not settings.listens_on.is_loopback and not settings.public_url:
             click.echo(
                 f"It listens on {settings.listens_on} without encryption. Before others use it, "
@@ -81,12 +79,28 @@ def serve(
         uvicorn.Server(config).run(listeners)
 
 
-def _prepare_accounts(services: Services) -> str | None:
-    """The path of a set-up link, if accounts are on and there is nobody to log in."""
+def _announce(services: Services, origin: str) -> str:
+    """Print the way in, and give the address for the browser."""
     with services.reading() as session:
-        is_set_up = has_users(session)
-    if not is_set_up and not services.settings.demands_accounts:
-        return None
+        has_accounts = services.settings.demands_accounts or has_users(session)
+        awaits_review = session.scalar(select(Installation.awaits_review))
+    printed = opened = origin
+    if not has_accounts:
+        printed = f"{origin}/?token={services.local_token.secret}"
+        opened = f"{origin}/?token={services.local_token.for_one_use()}"
+    click.echo(
+        f"Theramark is at {printed} (data in {services.settings.data_dir}). Ctrl-C stops it."
+    )
+    if has_accounts and (set_up_path := _prepare_accounts(services)):
+        opened += set_up_path
+        click.echo(f"Make the first administrator at this one-time link: {opened}")
+    if awaits_review:
+        click.echo("Accounts and share links stay closed until you have run `theramark review`.")
+    return opened
+
+
+def _prepare_accounts(services: Services) -> str | None:
+    """The path of a set-up link, if there is nobody to log in."""
     with services.writing() as session:
         adopt_unowned(session)
         return None if has_users(session) else issue_link(session, None)

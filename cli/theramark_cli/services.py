@@ -1,11 +1,12 @@
 """The commands of a lab server, and the start-up that they share with `serve`."""
 
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 import click
 from sqlalchemy.exc import OperationalError
+from sqlalchemy.orm import Session
 
 from theramark.errors import InputError
 from theramark_backend.housekeeping import owns_files, refers_to_files
@@ -25,9 +26,17 @@ data_dir_option = click.option(
 
 def settings_for(data_dir: Path | None) -> Settings:
     settings = Settings(data_dir=data_dir) if data_dir else Settings()
-    # Screens are confidential, and other accounts on the machine have no business here.
     settings.data_dir.mkdir(mode=0o700, parents=True, exist_ok=True)
     return settings
+
+
+def keep_private(data_dir: Path) -> None:
+    """Screens are confidential, and other accounts on the machine have no business here."""
+    own = [data_dir / "files", data_dir / "cache", *data_dir.glob("theramark.sqlite*")]
+    for path in (data_dir, *own):
+        # A mounted folder can belong to someone else. What is inside is still closed.
+        with suppress(FileNotFoundError, PermissionError):
+            path.chmod(path.stat().st_mode & 0o700)
 
 
 @contextmanager
@@ -52,10 +61,21 @@ def open_services(settings: Settings) -> Services:
         migrate_database(settings.database)
         services = Services(settings)
         _require_own_files(services)
+    keep_private(settings.data_dir)
     if settings.broker_url:
         services.wake_workers = CeleryWorkers(services).dispatch
         upkeep.repeat(upkeep.host_chores(services))
     return services
+
+
+@contextmanager
+def transaction(data_dir: Path | None) -> Iterator[Session]:
+    services = open_services(settings_for(data_dir))
+    try:
+        with services.writing() as session:
+            yield session
+    finally:
+        services.engine.dispose()
 
 
 def _require_own_files(services: Services) -> None:

@@ -1,21 +1,20 @@
 """`theramark user`"""
 
-from collections.abc import Iterator
-from contextlib import contextmanager
 from pathlib import Path
 
 import click
 from pydantic import TypeAdapter, ValidationError
-from sqlalchemy.orm import Session
 
 from theramark.errors import InputError
 from theramark.wording import counted
-from theramark_backend import grants
+from theramark_backend import ending, grants
 from theramark_backend.accounts import people
 from theramark_backend.accounts.links import issue_link
 from theramark_backend.accounts.passwords import MAX_LENGTH, MIN_LENGTH, hash_password
 from theramark_backend.accounts.tokens import issue_api_token
-from theramark_cli.services import data_dir_option, open_services, settings_for
+from theramark_backend.consent import Consent
+from theramark_cli.asking import with_consent, yes_option
+from theramark_cli.services import data_dir_option, settings_for, transaction
 
 
 def _user_name(text: str) -> str:
@@ -44,7 +43,7 @@ def add(name: str, admin: bool, data_dir: Path | None) -> None:
     if not MIN_LENGTH <= len(password) <= MAX_LENGTH:
         raise InputError(f"A password has {MIN_LENGTH} to {MAX_LENGTH} characters. Choose another.")
     hashed = hash_password(password)
-    with _transaction(data_dir) as session:
+    with transaction(data_dir) as session:
         people.add_user(session, name, is_admin=admin).password_hash = hashed
     click.echo(f'Added the {"administrator" if admin else "user"} "{name}".')
 
@@ -55,7 +54,7 @@ def add(name: str, admin: bool, data_dir: Path | None) -> None:
 @data_dir_option
 def invite(name: str, admin: bool, data_dir: Path | None) -> None:
     """Add a user, and print the link at which they choose a password."""
-    with _transaction(data_dir) as session:
+    with transaction(data_dir) as session:
         path = issue_link(session, people.add_user(session, name, is_admin=admin))
     _print_link(data_dir, path)
 
@@ -65,18 +64,23 @@ def invite(name: str, admin: bool, data_dir: Path | None) -> None:
 @data_dir_option
 def reset(name: str, data_dir: Path | None) -> None:
     """Print a link at which a user chooses a new password."""
-    with _transaction(data_dir) as session:
+    with transaction(data_dir) as session:
         path = issue_link(session, people.user_named(session, name))
     _print_link(data_dir, path)
 
 
 @user.command()
 @name_argument
+@yes_option
 @data_dir_option
-def disable(name: str, data_dir: Path | None) -> None:
+def disable(name: str, yes: bool, data_dir: Path | None) -> None:
     """End a user's sessions, API tokens and share links, and refuse their log-in."""
-    with _transaction(data_dir) as session:
-        people.change_user(session, people.user_named(session, name), disabled=True)
+
+    def act(consent: Consent) -> None:
+        with transaction(data_dir) as session:
+            ending.change_user(session, consent, people.user_named(session, name), disabled=True)
+
+    with_consent(act, yes=yes)
     click.echo(f'Disabled "{name}".')
 
 
@@ -85,7 +89,7 @@ def disable(name: str, data_dir: Path | None) -> None:
 @data_dir_option
 def enable(name: str, data_dir: Path | None) -> None:
     """Let a disabled user log in again."""
-    with _transaction(data_dir) as session:
+    with transaction(data_dir) as session:
         people.change_user(session, people.user_named(session, name), disabled=False)
     click.echo(f'Enabled "{name}".')
 
@@ -93,12 +97,17 @@ def enable(name: str, data_dir: Path | None) -> None:
 @user.command("hand-over")
 @name_argument
 @click.argument("heir", type=_user_name)
+@yes_option
 @data_dir_option
-def hand_over(name: str, heir: str, data_dir: Path | None) -> None:
+def hand_over(name: str, heir: str, yes: bool, data_dir: Path | None) -> None:
     """Make HEIR the owner of all the panels of NAME, who keeps no right to them."""
-    with _transaction(data_dir) as session:
-        leaver = people.user_named(session, name)
-        count = grants.hand_over(session, leaver, people.user_named(session, heir))
+
+    def act(consent: Consent) -> int:
+        with transaction(data_dir) as session:
+            leaver = people.user_named(session, name)
+            return grants.hand_over(session, leaver, people.user_named(session, heir), consent)
+
+    count = with_consent(act, yes=yes)
     click.echo(f'Handed {counted(count, "panel")} from "{name}" to "{heir}".')
 
 
@@ -107,7 +116,7 @@ def hand_over(name: str, heir: str, data_dir: Path | None) -> None:
 @data_dir_option
 def token(name: str, data_dir: Path | None) -> None:
     """Print a new API token for a user."""
-    with _transaction(data_dir) as session:
+    with transaction(data_dir) as session:
         _, secret = issue_api_token(session, people.user_named(session, name).id, "Command line")
     click.echo(secret)
 
@@ -116,7 +125,7 @@ def token(name: str, data_dir: Path | None) -> None:
 @data_dir_option
 def list_users(data_dir: Path | None) -> None:
     """List the users."""
-    with _transaction(data_dir) as session:
+    with transaction(data_dir) as session:
         for person in people.all_users(session):
             marks = {
                 "administrator": person.is_admin,
@@ -124,16 +133,6 @@ def list_users(data_dir: Path | None) -> None:
                 "disabled": person.disabled,
             }
             click.echo("\t".join([person.name, *(mark for mark, has in marks.items() if has)]))
-
-
-@contextmanager
-def _transaction(data_dir: Path | None) -> Iterator[Session]:
-    services = open_services(settings_for(data_dir))
-    try:
-        with services.writing() as session:
-            yield session
-    finally:
-        services.engine.dispose()
 
 
 def _print_link(data_dir: Path | None, path: str) -> None:

@@ -70,6 +70,8 @@ def new_client(services):
 
         def new_client(**options):
             options.setdefault("base_url", services.settings.public_origin or "http://localhost")
+            # It opens the app only for as long as there are no accounts.
+            options.setdefault("cookies", dict([services.local_token.cookie]))
             http = stack.enter_context(TestClient(app, **options))
             return Client(http, partial(work_until, services))
 

@@ -60,7 +60,7 @@ def test_these_settings_turn_accounts_on(client):
 
 def test_a_laptop_has_no_accounts_until_it_has_a_user(client, services):
     panel = client.call("POST", "/panels/demo")
-    assert not client.http.cookies
+    assert "theramark_session" not in client.http.cookies
     for path in (
         "/login",
         "/account",
@@ -84,7 +84,7 @@ def test_the_commands_manage_a_user(lab, services, client, new_client):
     token = command(services, "token", "second").output.strip()
     script = new_client(headers={"Authorization": f"Bearer {token}"})
     assert is_in(script)
-    command(services, "disable", "second")
+    command(services, "disable", "--yes", "second")
     assert (is_in(client), is_in(script)) == (False, False)
     assert command(services, "list").output == f"{ADMIN}\tadministrator\nsecond\tdisabled\n"
     command(services, "enable", "second")

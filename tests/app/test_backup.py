@@ -7,7 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from sqlalchemy import JSON, Column, DateTime, LargeBinary, MetaData, Table, Text, inspect
 
-from tests.client import ADMIN, small_files
+from tests.client import ADMIN, PASSWORD, small_files
 from tests.in_process import age_and_tidy, everything, opened, theramark
 from theramark_backend import ledger
 from theramark_backend.accounts.links import issue_link
@@ -66,6 +66,8 @@ def test_everything_arrives_and_unfinished_runs_go_on(client, services, elsewher
     theramark(elsewhere, "migrate")
     theramark(elsewhere, "restore", backup)
     with opened(elsewhere) as (_, restored):
+        assert restored.http.get(link).status_code == 503
+        theramark(elsewhere, "review", "--keep-all")
         assert restored.http.get(link).status_code == 200
         restored.finished(unfinished)
         assert restored.csv(unfinished, "associations") == before[run["id"], "associations"]
@@ -101,12 +103,71 @@ def test_accounts_and_rights_arrive_on_a_server_that_awaits_its_set_up(lab, serv
     with opened(elsewhere) as (new, _), new.writing() as session:
         issue_link(session, None)
     theramark(elsewhere, "restore", services.settings.data_dir / "backup.zip")
+    theramark(elsewhere, "review", "--keep-all")
     with opened(elsewhere) as (_, restored):
         assert restored.http.get("/api/panels").status_code == 401
         for user in (viewer, stranger):
             seen = restored.call("GET", "/panels", headers=user.http.headers)
             assert seen == user.call("GET", "/panels")
         assert restored.log_in(ADMIN).call("GET", "/panels") == [panel]
+
+
+def test_access_that_was_withdrawn_is_not_revived(lab, new_client, services, elsewhere):
+    owner = lab.user()
+    panel = owner.panel(small_files(), name="Screen")
+    viewer, editor = (lab.colleague(owner, panel, role) for role in ("viewer", "editor"))
+    leaver, _ = lab.user("leaver"), lab.user("careless")
+    shares = f"/runs/{owner.result(panel, 'associate')['id']}/shares"
+    revoked, kept = (owner.call("POST", shares, {})["url"] for _ in range(2))
+    script = owner.call("POST", "/account/tokens", {"name": "Script"})["token"]
+    invitation = owner.call("POST", "/users", {"name": "newcomer"})["url"]
+    session = new_client().log_in(ADMIN).http.cookies["theramark_session"]
+    backup = services.settings.data_dir / "backup.zip"
+    theramark(services.settings, "backup", backup)
+    assert "theramark review" in theramark(elsewhere, "restore", backup)
+
+    with opened(elsewhere) as (_, restored):
+
+        def statuses():
+            get, address = restored.http.get, f"/api/panels/{panel['id']}"
+
+            def log_in(name):
+                answer = restored.http.post("/api/login", json={"name": name, "password": PASSWORD})
+                restored.http.cookies.clear()
+                return answer
+
+            answers = {
+                "revoked link": get(revoked),
+                "token": get(address, headers={"Authorization": f"Bearer {script}"}),
+                "viewer": get(address, headers=viewer.http.headers),
+                "editing": restored.http.patch(
+                    address, json={"name": "Screen"}, headers=editor.http.headers
+                ),
+                "leaver": get("/api/panels", headers=leaver.http.headers),
+                "old password": log_in("careless"),
+                "old log-in": get(address, headers={"Cookie": f"theramark_session={session}"}),
+                "invitation": get(invitation),
+                "kept link": get(kept),
+                "editor as viewer": get(address, headers=editor.http.headers),
+                "owner": log_in(ADMIN),
+            }
+            return [answer.status_code for answer in answers.values()]
+
+        assert set(statuses()) == {503}
+        listed = theramark(elsewhere, "review", status=1, typed="")
+        assert set(statuses()) == {503}
+        withdrawn = [
+            revoked.rpartition("/")[2][:6],
+            '"Script"',
+            "viewer sees",
+            "editor edits",
+            "account of leaver",
+            "password of careless",
+        ]
+        lines = [line for line in listed.splitlines() if any(w in line for w in withdrawn)]
+        numbers = " ".join(line.split()[0] for line in lines)
+        assert "Ended 6 items" in theramark(elsewhere, "review", typed=f"999\n{numbers}\n")
+        assert statuses() == [404, 401, 404, 403, 401, 401, 401, 404, 200, 200, 200]
 
 
 def test_nothing_is_overwritten(backup, client, services, tmp_path):

@@ -95,5 +95,6 @@ def test_a_backup_at_the_old_revision_is_restored(copy, recorded, tmp_path, post
     assert (copy.data_dir / "theramark.sqlite").read_bytes() == database
     server = Settings(data_dir=tmp_path / "server", database_url=postgres.new_database())
     theramark(server, "restore", tmp_path / "old.zip")
+    theramark(server, "review", "--keep-all")
     with opened(server) as (_, client):
         assert_as_recorded(client, recorded)

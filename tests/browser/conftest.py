@@ -3,6 +3,7 @@ import shutil
 import pytest
 from playwright.sync_api import expect, sync_playwright
 
+from tests.deployments import admit_owner
 from tests.needs import require
 
 expect.set_options(timeout=40_000)
@@ -27,6 +28,9 @@ def visit(chromium):
         context = chromium.new_context(**options)
         context.set_default_timeout(40_000)
         contexts.append(context)
+        # The holder of a share link has nothing but its address.
+        if not address.startswith(f"{origin}/s/"):
+            admit_owner(context)
 
         def check_request(request):
             if not request.url.startswith((f"{origin}/", "data:", "blob:")):

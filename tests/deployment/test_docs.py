@@ -24,6 +24,7 @@ def test_the_scripting_examples_run(embedded):
         r"```\w*\n(.*?)```", (ROOT / "docs/scripting.md").read_text(), re.S
     )
     scripts = library + rest.replace("http://127.0.0.1:8000", embedded.url)
+    scripts = scripts.replace("DATA_FOLDER", str(embedded.folder / "data"))
     with chdir(embedded.folder):
         for line in commands.replace("\\\n", "").splitlines():
             said = CliRunner().invoke(main, shlex.split(line)[1:], catch_exceptions=False)

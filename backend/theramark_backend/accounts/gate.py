@@ -1,10 +1,13 @@
 """Finds out who is asking, and turns everyone else away before a route or a body is looked at."""
 
+from datetime import timedelta
 from urllib.parse import urlencode
 
 from fastapi import Request, Response
 from fastapi.concurrency import run_in_threadpool
 from fastapi.responses import JSONResponse, RedirectResponse
+from sqlalchemy import select
+from starlette.exceptions import HTTPException
 from starlette.types import ASGIApp, Receive, Scope, Send
 from starlette_csrf.middleware import CSRFMiddleware
 from starsessions import SessionMiddleware
@@ -13,14 +16,26 @@ from theramark_backend.access import LOCAL, Actor
 from theramark_backend.accounts import sessions
 from theramark_backend.accounts.people import has_users
 from theramark_backend.accounts.tokens import user_of_api_token
+from theramark_backend.models import Installation
 from theramark_backend.services import Services
 
 NOT_LOGGED_IN = "You are not logged in. Log in, or send an API token as “Authorization: Bearer”."
 CHALLENGE = {"WWW-Authenticate": "Bearer"}
+NO_TOKEN = (
+    "This server is open only to the person who started it. Open the address that `theramark "
+    "serve` printed, or send the contents of the file “token” in its data folder as "
+    "“Authorization: Bearer”."
+)
+AWAITS_REVIEW = (
+    "This server was restored from a backup. It opens once whoever runs it has checked who may "
+    "still have access, with `theramark review`."
+)
 
-# Each also covers the paths below it. These are the same for everyone, and set no cookie.
-_IMPERSONAL = ("/health/", "/static/", "/s/")
+# Each also covers the paths below it. The first two are the same for everyone, and set no cookie.
+_HOLD_NO_DATA = ("/health/", "/static/")
+_SHARE_LINKS = "/s/"
 _WAYS_IN = ("/login/", "/join/", "/api/login/", "/api/join/")
+_OWNER_LIFETIME = timedelta(days=365)
 
 
 class Gate:
@@ -40,7 +55,7 @@ class Gate:
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         app = self._app
-        if scope["type"] != "lifespan" and not f"{scope['path']}/".startswith(_IMPERSONAL):
+        if scope["type"] != "lifespan" and not f"{scope['path']}/".startswith(_HOLD_NO_DATA):
             app = await run_in_threadpool(self._admit, Request(scope))
         await app(scope, receive, send)
 
@@ -52,8 +67,12 @@ class Gate:
         with self._services.reading() as session:
             # Asked each time, as a command can add the first user while the app is running.
             self._has_accounts = self._has_accounts or has_users(session)
-            if not self._has_accounts:
-                request.state.actor = LOCAL
+            is_link = f"{request.scope['path']}/".startswith(_SHARE_LINKS)
+            if not self._has_accounts and not is_link:
+                return self._admit_owner(request, token.strip() if is_script else "")
+            if session.scalar(select(Installation.awaits_review)):
+                return _refusal(request, AWAITS_REVIEW, 503)
+            if is_link:
                 return self._app
             if is_script:
                 user = user_of_api_token(session, token.strip())
@@ -73,6 +92,21 @@ class Gate:
             cookie_secure=self._secure,
         )
 
+    def _admit_owner(self, request: Request, bearer: str) -> ASGIApp:
+        """Without accounts, the token of the data folder is the only way in."""
+        local = self._services.local_token
+        if request.method == "GET" and local.accepts(request.query_params.get("token", "")):
+            # The token leaves the address, so that it is not copied with it.
+            rest = request.url.remove_query_params("token")
+            response = RedirectResponse(str(rest), 303)
+            lifetime = int(_OWNER_LIFETIME.total_seconds())
+            response.set_cookie(*local.cookie, max_age=lifetime, httponly=True, samesite="lax")
+            return response
+        if not local.accepts(bearer) and not local.accepts_cookies(request.cookies):
+            return _refusal(request, NO_TOKEN, 401)
+        request.state.actor = LOCAL
+        return self._app
+
 
 class _Csrf(CSRFMiddleware):
     def _get_error_response(self, request: Request) -> Response:
@@ -80,6 +114,13 @@ class _Csrf(CSRFMiddleware):
         response = JSONResponse({"detail": detail}, 403)
         response.delete_cookie(sessions.CSRF_COOKIE)
         return response
+
+
+def _refusal(request: Request, message: str, code: int) -> Response:
+    """As any other error: JSON under /api, and else a page."""
+    answer = request.app.exception_handlers[HTTPException]
+    response: Response = answer(request, HTTPException(code, message))
+    return response
 
 
 def _turn_away(request: Request) -> Response:

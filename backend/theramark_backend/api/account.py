@@ -5,14 +5,16 @@ from datetime import datetime
 from fastapi import APIRouter, Request, Response
 from fastapi.concurrency import run_in_threadpool
 from pydantic import BaseModel
-from sqlalchemy import delete, select
+from sqlalchemy import select
 
 from theramark.errors import InputError
+from theramark_backend import ending
 from theramark_backend.access import allowed
 from theramark_backend.accounts import links, passwords, sessions
 from theramark_backend.accounts.people import UserName
 from theramark_backend.accounts.throttle import WrongPasswordError
 from theramark_backend.accounts.tokens import issue_api_token
+from theramark_backend.api.consent import Consenting
 from theramark_backend.api.dependencies import (
     WITH_ACCOUNTS,
     App,
@@ -121,7 +123,7 @@ def create_token(services: App, me: Me, body: Rename) -> NewTokenOut:
 
 
 @router.delete("/account/tokens/{token_id}", status_code=204)
-def revoke_token(services: App, token: OwnToken) -> None:
+def revoke_token(services: App, consent: Consenting, token: OwnToken) -> None:
     """Revoke an API token."""
     with services.writing() as session:
-        session.execute(delete(ApiToken).filter_by(id=token.id))
+        ending.revoke_token(session, consent, token.id)
