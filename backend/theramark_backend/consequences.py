@@ -11,10 +11,12 @@ from sqlalchemy.orm import Session
 from theramark.wording import counted, joined, listed
 from theramark_backend.access import LOCAL, Actor, Condition, Right, allowed, links_to
 from theramark_backend.database import now
+from theramark_backend.draft_states import State
 from theramark_backend.models import (
     UNFINISHED,
     ApiToken,
     Draft,
+    Grant,
     Group,
     LibraryEntry,
     PanelRecord,
@@ -50,6 +52,7 @@ WORK = Kind("unfinished run", "the work of {}")
 BUNDLE = Kind("run", "an input file in the bundle of {}")
 LINK = Kind("share link")
 DRAFT = Kind("unsaved draft")
+DRAFT_FILES = Kind("unsaved draft", "a file of {}")
 GROUP = Kind("group")
 OPEN_GROUP = Kind("group", "access to {}")
 TOKEN = Kind("API token")
@@ -59,7 +62,7 @@ EDITING = Kind("panel", "the right to edit {}")
 # Of several losses of one record, only the first is told.
 _KINDS = (
     *(ACCESS, EDITING, RUN, OPEN_RUN, WORK, BUNDLE),
-    *(LINK, DRAFT, GROUP, OPEN_GROUP, TOKEN, INVITATION),
+    *(LINK, DRAFT, DRAFT_FILES, GROUP, OPEN_GROUP, TOKEN, INVITATION),
 )
 _PANEL_RIGHTS = {ACCESS: Right.SEE, EDITING: Right.EDIT}
 
@@ -72,14 +75,15 @@ class Holding:
     kind: Kind
     record_id: str
     name: str = field(default="", compare=False)
-    # How many library files it rests on. With one fewer, it is no longer the same.
-    library_files: int = 0
+    # How many files it rests on. With one fewer, it is no longer the same.
+    files: int = 0
 
 
 def holdings(session: Session, scope: Scope) -> set[Holding]:
     session.flush()
-    actors = [Actor(*user) for user in session.execute(select(User.id, User.name))] or [LOCAL]
-    return {held for actor in actors for held in _held_by(session, actor, scope)}
+    return {
+        held for actor in _people_in(session, scope) for held in _held_by(session, actor, scope)
+    }
 
 
 def lost(before: set[Holding], after: set[Holding]) -> list[Holding]:
@@ -126,6 +130,15 @@ def quoting(panel_id: str) -> Condition:
     return cast(Share.snapshot, Text).contains(f'"{panel_id}"') & (Share.panel_id != panel_id)
 
 
+def _people_in(session: Session, scope: Scope) -> list[Actor]:
+    """Those who have anything in the scope. A public panel that they only see does not count."""
+    ids = {scope.user_id} - {None}
+    for model in (PanelRecord, Grant, Run, Share, Draft, Group):
+        ids.update(session.scalars(select(model.user_id).where(_in_scope(model, scope)).distinct()))
+    users = session.execute(select(User.id, User.name).where(User.id.in_(ids - {None})))
+    return [Actor(*user) for user in users] + ([LOCAL] if None in ids else [])
+
+
 def _in_scope(model: Any, scope: Scope) -> Condition:
     panels = PanelRecord.id.in_(scope.panel_ids)
     if model is PanelRecord:
@@ -136,7 +149,7 @@ def _in_scope(model: Any, scope: Scope) -> Condition:
         ways += [Run.version_id.in_(versions), Run.other_version_id.in_(versions)]
     elif model is Share:
         ways += [links_to(panels), *map(quoting, scope.panel_ids)]
-    elif model in (Draft, Group):
+    elif model in (Draft, Group, Grant):
         ways.append(model.panel_id.in_(scope.panel_ids))
     return or_(*ways)
 
@@ -158,10 +171,12 @@ def _held_by(session: Session, actor: Actor, scope: Scope) -> Iterator[Holding]:
         OPEN_RUN: own(Run, Right.SEE),
         GROUP: own(Group),
         OPEN_GROUP: own(Group, Right.SEE),
-        DRAFT: own(Draft, Right.SEE),
         TOKEN: own(ApiToken),
     }.items():
         yield from (Holding(actor, kind, record.id, record.name) for record in records)
+    for draft in own(Draft, Right.SEE):
+        yield Holding(actor, DRAFT, draft.id, draft.name)
+        yield Holding(actor, DRAFT_FILES, draft.id, draft.name, len(State.of(draft).recipe.files))
     for run in own(Run):
         yield from _holdings_in(session, actor, run)
     for share in own(Share, Right.USE):

@@ -18,6 +18,7 @@ from theramark_backend.models import Draft, UnitRecord
 from theramark_backend.readings import CachingReader
 from theramark_backend.recipes import InputFile, Overlap, Preview, Recipe
 from theramark_backend.remembered import recall
+from theramark_backend.replacing import carry_over
 from theramark_backend.services import Services
 from theramark_backend.stored import StoredPanel
 
@@ -35,6 +36,9 @@ def read_draft(services: Services, claimed: UnitRecord, progress: Progress) -> O
         progress(0.0)
         return reader.read(source)
 
+    for file_id, replacement in recipe.replacements.items():
+        if replacement.earlier:
+            carry_over(recipe.file(file_id), replacement, services.files, read)
     sources = [file.source(services.files) for file in recipe.files]
     results = dict(zip((f.id for f in recipe.files), read_sources(sources, read=read), strict=True))
     preview = Preview(recipe=recipe, files={i: preview_file(r) for i, r in results.items()})

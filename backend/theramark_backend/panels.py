@@ -9,9 +9,10 @@ from theramark.assembly.demo import simulated_panel
 from theramark.panel import Direction, Panel
 from theramark_backend.access import Actor, Right, allowed
 from theramark_backend.files import FileStore
+from theramark_backend.former_synonyms import tables_to_reread, with_synonyms
 from theramark_backend.models import PanelRecord, PanelVersion
 from theramark_backend.recipes import Recipe
-from theramark_backend.services import Services
+from theramark_backend.services import NotFoundError, Services
 from theramark_backend.stored import StoredPanel
 
 DEMO_NAME = "Simulated demo panel"
@@ -42,18 +43,29 @@ def add_version(
     return version
 
 
+def version_numbered(panel: PanelRecord, number: int | None) -> PanelVersion:
+    """The latest, unless a number is given."""
+    if number is None:
+        return panel.latest
+    if not 1 <= number <= len(panel.versions):
+        raise NotFoundError
+    return panel.versions[number - 1]
+
+
 def contents_of(version: PanelVersion) -> StoredPanel:
     return StoredPanel.model_validate(version.contents)
 
 
 def open_panel(files: FileStore, version: PanelVersion) -> Panel:
     """The version's panel, its matrices mapped rather than read. Callers share the object."""
-    return _open(files, contents_of(version).model_dump_json(), version.higher_is)
+    contents = contents_of(version).model_dump_json()
+    return _open(files, contents, version.higher_is, tables_to_reread(version))
 
 
 @lru_cache(maxsize=8)
-def _open(files: FileStore, contents: str, higher_is: Direction) -> Panel:
-    return StoredPanel.model_validate_json(contents).load(files, higher_is)
+def _open(files: FileStore, contents: str, higher_is: Direction, to_reread: str) -> Panel:
+    panel = StoredPanel.model_validate_json(contents).load(files, higher_is)
+    return with_synonyms(files, panel, to_reread)
 
 
 def demo_version(services: Services, actor: Actor) -> PanelVersion:

@@ -12,7 +12,10 @@ from theramark.readers.matching import Choices, Match
 from theramark.readers.source import Reading, ReadOptions, Role, Source, Understanding
 from theramark_backend.files import FileStore
 from theramark_backend.models import new_id
+from theramark_backend.services import NotFoundError
 from theramark_backend.stored import StoredPanel
+
+MAX_FILES = 40
 
 Name = Annotated[
     str,
@@ -48,10 +51,43 @@ class InputFile(BaseModel):
         )
 
 
+class Replacement(BaseModel):
+    """What a draft's file took over from the one that it replaced."""
+
+    # That file, until its corrections have been checked against the new one.
+    earlier: InputFile | None = None
+    higher_is: Direction | None = None
+    kept: list[str] = []
+    # Each correction that the new file contradicts, and how.
+    dropped: list[str] = []
+
+
 class Recipe(BaseModel):
     files: list[InputFile] = []
     # The CCLE files are still to be downloaded.
     fetch_ccle: bool = False
+    # By the new file's id. Only a draft has any.
+    replacements: dict[str, Replacement] = {}
+    # A file was purged from this version, which now holds nothing but its other uploads.
+    purged: bool = False
+
+    def file(self, file_id: str) -> InputFile:
+        for file in self.files:
+            if file.id == file_id:
+                return file
+        raise NotFoundError
+
+    def remove(self, file: InputFile) -> None:
+        self.files.remove(file)
+        self.replacements.pop(file.id, None)
+
+    def unused_name(self, file: InputFile, wanted: str) -> str:
+        """`wanted`, with a number if another file of that role has the name."""
+        # Layers and cell-line tables share one set of keys when their lines are matched.
+        taken = {f"samples:{number}" for number in range(MAX_FILES)}
+        taken |= {other.name for other in self.with_role(file.role) if other is not file}
+        numbered = (wanted, *(f"{wanted} {number}" for number in range(2, len(taken) + 2)))
+        return next(name for name in numbered if name not in taken)
 
     def with_role(self, role: Role) -> list[InputFile]:
         return [file for file in self.files if file.role == role]

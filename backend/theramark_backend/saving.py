@@ -7,12 +7,16 @@ from sqlalchemy.orm import Session
 
 from theramark.errors import InputError
 from theramark.panel import Direction
+from theramark.wording import quoted
 from theramark_backend.access import Actor, allowed
-from theramark_backend.drafts import direction_of, preview_of
+from theramark_backend.consent import Action, Consent, asking_first
+from theramark_backend.consequences import Scope
+from theramark_backend.draft_states import direction_of, name_of, preview_of
+from theramark_backend.later_changes import catch_up, catch_up_all, later_changes
 from theramark_backend.limits import LimitError, use_of
 from theramark_backend.models import Draft, LibraryEntry, PanelRecord, PanelVersion
 from theramark_backend.panels import add_version
-from theramark_backend.recipes import Preview
+from theramark_backend.recipes import Preview, Recipe
 from theramark_backend.remembered import remember
 from theramark_backend.runs import fit_curves
 from theramark_backend.services import Services, find
@@ -42,21 +46,32 @@ def save_draft(
     higher_is: Direction | None = None,
     *,
     public: bool = False,
+    consent: Consent | None = None,
 ) -> PanelVersion | None:
+    with services.reading() as session:
+        panel_id = find(session, Draft, draft_id).panel_id
+    if panel_id is not None:
+        # Apart, so that a merge stands even if the draft then has to be read again.
+        catch_up_all(services, panel_id)
     with services.writing() as session:
+        panel = find(session, PanelRecord, panel_id, lock=True) if panel_id else None
         draft = find(session, Draft, draft_id, lock=True)
-        draft.name, draft.higher_is = name or draft.name, higher_is or draft.higher_is
+        catch_up(session, draft)
+        draft.name, draft.higher_is = name or name_of(draft), higher_is or draft.higher_is
         preview = preview_of(draft)
         if (found := obstacles(draft)) or preview is None:
             raise InputError(" ".join(found))
-        session.execute(delete(Draft).filter_by(id=draft.id))
+        as_copy = panel is not None and panel.public and draft.user_id is not None
+        with asking_first(session, consent or Consent(), _saving(session, draft, as_copy)):
+            session.execute(delete(Draft).filter_by(id=draft.id))
         if draft.purpose == "library":
             _save_entries(session, draft, preview)
             return None
-        version = _save_panel(session, draft, preview)
-        # A new version may hold unpublished files, so it makes a public panel private.
+        version = _save_panel(session, draft, preview, None if as_copy else panel)
+        # A new version may hold unpublished files, so it makes a laptop's public panel private.
         version.panel.public = public
         _require_room_of_owner(services, session, draft, version.panel)
+    catch_up_all(services, version.panel_id)
     # The panel is saved, and its curves can be fitted once the user's queue has room.
     with suppress(LimitError):
         fit_curves(services, draft.user_id, version)
@@ -66,6 +81,16 @@ def save_draft(
 def library_entries(session: Session, actor: Actor) -> list[LibraryEntry]:
     own = select(LibraryEntry).where(allowed(LibraryEntry, actor))
     return list(session.scalars(own.order_by(LibraryEntry.created_at)))
+
+
+def _saving(session: Session, draft: Draft, as_copy: bool) -> Action:
+    if as_copy:
+        # The draft is from before there were accounts. Others' runs and links must not end by it.
+        notes = [f"Everyone here uses {quoted(draft.name)} now, so it stays as it is."]
+        return Action("Save your changes as a private copy?", "", Scope(), notes)
+    overwritten = [f"{change}." for change in later_changes(session, draft).conflicts]
+    question = "Overwrite these changes, which were saved after this draft was started?"
+    return Action(question, "", Scope(), overwritten, needs_confirming=True)
 
 
 def _require_room_of_owner(
@@ -97,20 +122,20 @@ def _panel_obstacles(draft: Draft, preview: Preview) -> list[str]:
     return found
 
 
-def _save_panel(session: Session, draft: Draft, preview: Preview) -> PanelVersion:
+def _save_panel(
+    session: Session, draft: Draft, preview: Preview, panel: PanelRecord | None
+) -> PanelVersion:
     higher_is, _ = direction_of(draft, preview)
     assert preview.contents is not None
     assert higher_is is not None
-    panel = (
-        find(session, PanelRecord, draft.panel_id, lock=True)
-        if draft.panel_id
-        else PanelRecord(user_id=draft.user_id)
-    )
+    panel = panel or PanelRecord(user_id=draft.user_id)
     panel.name = draft.name
     for file in preview.recipe.files:
         if overlap := preview.overlaps.get(file.id):
             remember(session, draft.user_id, overlap.questions, file.matches)
-    return add_version(session, panel, preview.contents, higher_is, preview.recipe)
+    return add_version(
+        session, panel, preview.contents, higher_is, Recipe(files=preview.recipe.files)
+    )
 
 
 def _save_entries(session: Session, draft: Draft, preview: Preview) -> None:

@@ -9,6 +9,7 @@ from theramark.assembly.ccle import TERMS
 from theramark_backend import drafts, ledger
 from theramark_backend.access import LOCAL
 from theramark_backend.accounts.people import adopt_unowned
+from theramark_backend.draft_states import IMPORT
 from theramark_backend.models import Draft
 from theramark_backend.panels import contents_of
 from theramark_backend.saving import save_draft
@@ -49,6 +50,6 @@ def _read(services: Services, draft_id: str) -> None:
             job = find(session, Draft, draft_id).job
         if job is None or job.finished_at:
             return
-        work_on(services, job.id, drafts.IMPORT.key, "fetch")
+        work_on(services, job.id, IMPORT.key, "fetch")
         ledger.retry_lapsed(services)
         time.sleep(0.2)

@@ -8,6 +8,8 @@ from fastapi.responses import FileResponse
 from fastapi.staticfiles import StaticFiles
 
 from theramark_backend.api.app import create_api
+from theramark_backend.api.dependencies import actor_of
+from theramark_backend.api.notices import list_notices
 from theramark_backend.guards import SECRET_PATHS
 from theramark_backend.services import Services
 from theramark_frontend.pages import (
@@ -25,6 +27,7 @@ from theramark_frontend.pages import (
 from theramark_frontend.templating import PLOTLY_ADDRESS, STATIC, render
 
 PAGES = (home, drafts, panels, runs, explorer, shared, reference, accounts, stored_models, status)
+_MAY_HAVE_ENDED = ("/panels/", "/runs/", "/drafts/")
 
 
 def create_app(services: Services) -> FastAPI:
@@ -43,5 +46,12 @@ def _plotly() -> FileResponse:
 
 
 def _error_page(request: Request, code: int, message: str) -> Response:
-    by_link = request.scope["path"].startswith(SECRET_PATHS)
+    path = request.scope["path"]
+    if code == 404 and (me := actor_of(request)) and path.startswith(_MAY_HAVE_ENDED):
+        with request.app.state.services.reading() as session:
+            notices = list_notices(session, me)[:3]
+        if path.startswith("/drafts/"):
+            message = "This draft is no longer open. It may have been saved or discarded."
+        return render(request, "gone.html", status=code, message=message, notices=notices)
+    by_link = path.startswith(SECRET_PATHS)
     return render(request, "error.html", status=code, message=message, by_link=by_link)

@@ -134,16 +134,20 @@ def test_a_new_version_leaves_earlier_runs_and_links_their_numbers(client):
     panel = client.panel()
     run = client.result(panel, **QUICK)
     link = client.call("POST", f"/runs/{run['id']}/shares", {})["url"]
-    before = client.csv(run, "scores"), client.http.get(link).text
+
+    def numbers():
+        # Above the verdict, the page will say that it is superseded.
+        return client.csv(run, "scores"), client.http.get(link).text.split('id="verdict"')[1]
+
+    before = numbers()
 
     draft = client.draft(panel_id=panel["id"])
     response = simulated_panel().response
     client.upload(draft, "response", "new.csv", response.iloc[:60, :3].to_csv())
-    assert client.settled(draft)["higher_is"] is None
-    newer = client.save(draft, higher_is="sensitive")
+    newer = client.save(draft)
 
     assert (newer["id"], newer["version"], newer["lines"]) == (panel["id"], 2, 60)
-    assert (client.csv(run, "scores"), client.http.get(link).text) == before
+    assert numbers() == before
     assert client.call("GET", f"/panels/{panel['id']}?version=1") == panel
     assert len(client.table(client.result(newer, **QUICK), "scores")) == 3
 

@@ -13,8 +13,18 @@ from theramark.panel import Direction
 from theramark.readers.source import ReadOptions, Role
 from theramark_backend import drafts
 from theramark_backend.access import Actor, Right, obtain
+from theramark_backend.api.consent import Consenting
 from theramark_backend.api.dependencies import App, Body, Me, OwnDraftId, Reader
 from theramark_backend.api.panels import PanelOut, stored_panel
+from theramark_backend.draft_states import (
+    History,
+    State,
+    default_name,
+    direction_of,
+    name_of,
+    preview_of,
+)
+from theramark_backend.later_changes import LaterChanges, later_changes
 from theramark_backend.limits import use_of
 from theramark_backend.models import Draft, LibraryEntry, PanelRecord, Purpose
 from theramark_backend.progress import JobStatus, job_status
@@ -29,6 +39,9 @@ class NewDraft(Body):
     purpose: Purpose = "panel"
     panel_id: str | None = None
     fetch_ccle: bool = False
+    resume: bool = Field(
+        False, description="Take up your last draft of `panel_id`, if you have one."
+    )
 
 
 class DraftChange(Body):
@@ -57,22 +70,27 @@ class DraftOut(BaseModel):
     status: JobStatus | None
     preview: Preview | None
     obstacles: list[str]
+    # The edit that can be undone.
+    last_step: str | None
+    later_changes: LaterChanges
 
     @classmethod
     def of(cls, session: Session, draft: Draft) -> "DraftOut":
-        preview = drafts.preview_of(draft)
-        higher_is, settled = drafts.direction_of(draft, preview)
+        preview, steps = preview_of(draft), History.of(draft).steps
+        higher_is, settled = direction_of(draft, preview)
         return cls(
             id=draft.id,
             purpose=draft.purpose,
             panel_id=draft.panel_id,
-            name=draft.name,
+            name=name_of(draft),
             higher_is=higher_is,
             direction_settled=settled,
-            files=drafts.recipe_of(draft).files,
+            files=State.of(draft).recipe.files,
             status=job_status(session, draft.job) if draft.job else None,
             preview=preview,
             obstacles=obstacles(draft),
+            last_step=steps[-1].did if steps else None,
+            later_changes=later_changes(session, draft),
         )
 
 
@@ -97,7 +115,7 @@ def create_draft(services: App, session: Reader, me: Me, body: NewDraft) -> Draf
         obtain(session, me, PanelRecord, body.panel_id, Right.USE)
     if body.fetch_ccle:
         _room_check(services, me)(0)
-    draft_id = drafts.create_draft(services, me, body.purpose, body.panel_id)
+    draft_id = drafts.create_draft(services, me, body.purpose, body.panel_id, resume=body.resume)
     if body.fetch_ccle:
         drafts.fetch_ccle(services, draft_id)
     return _current(services, draft_id)
@@ -112,10 +130,8 @@ def get_draft(session: Reader, draft_id: OwnDraftId) -> DraftOut:
 @router.patch("/{draft_id}")
 def change_draft(services: App, draft_id: OwnDraftId, body: DraftChange) -> DraftOut:
     """Set the panel's name or the direction of its response."""
-    with services.writing() as session:
-        draft = find(session, Draft, draft_id)
-        draft.name, draft.higher_is = body.name or draft.name, body.higher_is or draft.higher_is
-        return DraftOut.of(session, draft)
+    drafts.change_draft(services, draft_id, body.name, body.higher_is)
+    return _current(services, draft_id)
 
 
 @router.delete("/{draft_id}", status_code=204)
@@ -135,7 +151,10 @@ async def upload_file(
     name: Annotated[Name | None, Query()] = None,
     replaces: str | None = None,
 ) -> DraftOut:
-    """Add a file, sent as the raw body. `name` names a layer; `replaces` is a file's id."""
+    """Add a file, sent as the raw body. `name` names a layer; `replaces` is a file's id.
+
+    A replacement keeps that id, and the corrections that it does not contradict.
+    """
     require_room = await run_in_threadpool(_room_check, services, me)
     require_room(int(request.headers.get("content-length", 0)))
     size = 0
@@ -148,7 +167,7 @@ async def upload_file(
         # Other uploads may have ended meanwhile.
         (await run_in_threadpool(_room_check, services, me))(size)
         original = await run_in_threadpool(services.files.adopt, path, ".original")
-    name = name or drafts.default_name(filename)
+    name = name or default_name(filename)
     file = InputFile(role=role, name=name, filename=filename, original=original, size=size)
     await run_in_threadpool(drafts.add_file, services, draft_id, file, replaces)
     return await run_in_threadpool(_current, services, draft_id)
@@ -178,8 +197,27 @@ def remove_file(services: App, draft_id: OwnDraftId, file_id: str) -> None:
     drafts.remove_file(services, draft_id, file_id)
 
 
+@router.post("/{draft_id}/undo")
+def undo(services: App, draft_id: OwnDraftId) -> DraftOut:
+    """Undo the draft's `last_step`."""
+    drafts.undo(services, draft_id)
+    return _current(services, draft_id)
+
+
+@router.post("/{draft_id}/take-saved")
+def take_saved(services: App, draft_id: OwnDraftId) -> DraftOut:
+    """Settle each of `later_changes.conflicts` in favour of the saved panel."""
+    drafts.give_way(services, draft_id)
+    return _current(services, draft_id)
+
+
 @router.post("/{draft_id}/save")
-def save(services: App, me: Me, draft_id: OwnDraftId, body: DraftChange) -> PanelOut | None:
-    """Save a draft that has no obstacles. Gives the panel, or null for the library."""
-    version = save_draft(services, draft_id, body.name, body.higher_is)
+def save(
+    services: App, me: Me, consent: Consenting, draft_id: OwnDraftId, body: DraftChange
+) -> PanelOut | None:
+    """Save a draft that has no obstacles. Gives the panel, or null for the library.
+
+    Overwriting what was saved after the draft was started needs `confirm`.
+    """
+    version = save_draft(services, draft_id, body.name, body.higher_is, consent=consent)
     return stored_panel(services, me, version) if version else None

@@ -2,17 +2,19 @@
 
 from datetime import datetime
 
-from fastapi import APIRouter
+from fastapi import APIRouter, BackgroundTasks
 from fastapi.responses import FileResponse
 from pydantic import BaseModel
 from sqlalchemy.orm import Session
 
+from theramark.errors import InputError
 from theramark.panel import Direction, LayerKind
-from theramark_backend import ending
+from theramark_backend import ending, purging
 from theramark_backend.access import Actor
 from theramark_backend.api.consent import Consenting
 from theramark_backend.api.dependencies import (
     App,
+    Body,
     EditablePanel,
     Me,
     OwnPanel,
@@ -20,14 +22,19 @@ from theramark_backend.api.dependencies import (
     Rename,
     SeenPanel,
 )
-from theramark_backend.drafts import file_in
 from theramark_backend.grants import Role, role_of
+from theramark_backend.later_changes import catch_up_all
 from theramark_backend.models import PanelRecord, PanelVersion
-from theramark_backend.panels import contents_of, demo_version, panels_of
+from theramark_backend.panels import contents_of, demo_version, panels_of, version_numbered
 from theramark_backend.recipes import InputFile, Recipe
-from theramark_backend.services import NotFoundError, Services, find
+from theramark_backend.services import Services, find
 
 router = APIRouter(prefix="/panels", tags=["Panels"])
+
+
+class Purge(Body):
+    version: int
+    file_id: str
 
 
 class LayerOut(BaseModel):
@@ -54,10 +61,12 @@ class PanelOut(BaseModel):
     tissues: int
     layers: list[LayerOut]
     files: list[InputFile]
+    # A file was purged from this version, which now holds nothing but its other uploads.
+    purged: bool
 
     @classmethod
     def of(cls, session: Session, actor: Actor, version: PanelVersion) -> "PanelOut":
-        panel = version.panel
+        panel, recipe = version.panel, Recipe.model_validate(version.recipe)
         return cls(
             id=panel.id,
             name=panel.name,
@@ -67,7 +76,8 @@ class PanelOut(BaseModel):
             version=version.number,
             created_at=version.created_at,
             higher_is=version.higher_is,
-            files=Recipe.model_validate(version.recipe).files,
+            files=recipe.files,
+            purged=recipe.purged,
             **contents_of(version).model_dump(),
         )
 
@@ -79,11 +89,11 @@ def stored_panel(services: Services, actor: Actor, version: PanelVersion) -> Pan
 
 
 def numbered_version(panel: PanelRecord, number: int | None) -> PanelVersion:
-    if number is None:
-        return panel.latest
-    if not 1 <= number <= len(panel.versions):
-        raise NotFoundError
-    return panel.versions[number - 1]
+    """A version to compute on."""
+    version = version_numbered(panel, number)
+    if Recipe.model_validate(version.recipe).purged:
+        raise InputError(f"A file was purged from version {number}. Reload to see the current one.")
+    return version
 
 
 @router.get("")
@@ -101,7 +111,7 @@ def make_demo_panel(services: App, me: Me) -> PanelOut:
 @router.get("/{panel_id}")
 def get_panel(session: Reader, me: Me, panel: SeenPanel, version: int | None = None) -> PanelOut:
     """A panel, at its latest version unless another is asked for."""
-    return PanelOut.of(session, me, numbered_version(panel, version))
+    return PanelOut.of(session, me, version_numbered(panel, version))
 
 
 @router.patch("/{panel_id}")
@@ -110,7 +120,9 @@ def rename_panel(services: App, me: Me, panel: EditablePanel, body: Rename) -> P
     with services.writing() as session:
         panel = find(session, PanelRecord, panel.id)
         panel.name = body.name
-        return PanelOut.of(session, me, panel.latest)
+        renamed = PanelOut.of(session, me, panel.latest)
+    catch_up_all(services, panel.id)
+    return renamed
 
 
 @router.delete("/{panel_id}", status_code=204)
@@ -120,12 +132,24 @@ def delete_panel(services: App, panel: OwnPanel, consent: Consenting) -> None:
         ending.delete_panel(session, consent, panel.id)
 
 
+@router.post("/{panel_id}/purge", status_code=204)
+def purge_file(
+    services: App, panel: OwnPanel, consent: Consenting, body: Purge, afterwards: BackgroundTasks
+) -> None:
+    """Delete a file of an earlier version from all that hold it, with their runs and links.
+
+    It needs `confirm`.
+    """
+    purging.purge(services, consent, panel.id, body.version, body.file_id)
+    afterwards.add_task(purging.scrub_database, services)
+
+
 @router.get("/{panel_id}/files/{file_id}", response_class=FileResponse)
 def download_original(
     services: App, panel: SeenPanel, file_id: str, version: int | None = None
 ) -> FileResponse:
     """One of the panel's files, exactly as it was uploaded."""
-    recipe = numbered_version(panel, version).recipe
-    file = file_in(Recipe.model_validate(recipe), file_id)
+    recipe = version_numbered(panel, version).recipe
+    file = Recipe.model_validate(recipe).file(file_id)
     path = services.files.path(file.original)
     return FileResponse(path, filename=file.filename, media_type="application/octet-stream")

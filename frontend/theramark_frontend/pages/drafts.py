@@ -1,13 +1,17 @@
 """The page on which files are uploaded, checked and corrected."""
 
 from fastapi import APIRouter, Request, Response
+from sqlalchemy.orm import Session
 
 from theramark.fields import fields_of
 from theramark.readers.limits import MAX_FILE_BYTES
 from theramark.readers.source import ReadOptions
 from theramark_backend.api.dependencies import Me, OwnDraftId, Reader
-from theramark_backend.api.drafts import get_draft
+from theramark_backend.api.drafts import DraftOut, get_draft
 from theramark_backend.api.library import list_entries
+from theramark_backend.draft_states import State
+from theramark_backend.models import PanelRecord
+from theramark_backend.services import find
 from theramark_frontend.templating import render
 
 router = APIRouter()
@@ -17,11 +21,22 @@ _READ_OPTIONS = fields_of(ReadOptions)
 
 @router.get("/drafts/{draft_id}")
 def draft(request: Request, session: Reader, me: Me, draft_id: OwnDraftId) -> Response:
+    shown = get_draft(session, draft_id)
     return render(
         request,
         "draft.html",
-        draft=get_draft(session, draft_id),
+        draft=shown,
+        leaving=_files_left_behind(session, shown),
         library=list_entries(session, me),
         read_options=_READ_OPTIONS,
         max_bytes=MAX_FILE_BYTES,
     )
+
+
+def _files_left_behind(session: Session, draft: DraftOut) -> list[str]:
+    """The names of the panel's files that the draft has removed or replaced."""
+    if draft.panel_id is None:
+        return []
+    saved = State.of(find(session, PanelRecord, draft.panel_id).latest).recipe.files
+    kept = {file.original for file in draft.files}
+    return [file.filename for file in saved if file.original not in kept]

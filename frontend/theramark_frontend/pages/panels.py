@@ -13,12 +13,16 @@ from theramark_backend.access import Right, allowed, may
 from theramark_backend.accounts.people import all_users
 from theramark_backend.api.dependencies import App, Me, Origin, Reader, SeenPanel
 from theramark_backend.api.grants import list_grants
+from theramark_backend.api.notices import list_notices
 from theramark_backend.api.panels import PanelOut
 from theramark_backend.api.runs import RunOut, list_runs
 from theramark_backend.api.shares import list_shares
+from theramark_backend.draft_states import History
+from theramark_backend.drafts import draft_of
 from theramark_backend.exploring import groups_of
 from theramark_backend.models import Run
 from theramark_backend.panels import open_panel
+from theramark_backend.purging import former_files
 from theramark_frontend.pages import new_run
 from theramark_frontend.templating import render
 
@@ -46,12 +50,16 @@ def panel_page(
         RunOut.of(session, r) for r in session.scalars(as_second) if r.version.panel_id != record.id
     ]
     runs = [*list_runs(session, me, record.id), *from_others]
+    draft = draft_of(session, me, record.id)
     return render(
         request,
         "panel.html",
         panel=versions[0],
         may_use=may(session, me, Right.USE, record),
         versions=versions,
+        former_files=list(former_files(record).values()) if versions[0].role == "owner" else [],
+        draft=draft if draft and History.of(draft).steps else None,
+        notices=list_notices(session, me),
         runs=sorted(runs, key=lambda run: run.created_at, reverse=True),
         groups=[(group, may(session, me, Right.OWN, group)) for group in groups],
         shares=list_shares(session, origin, me, record),

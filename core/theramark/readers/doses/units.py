@@ -12,6 +12,8 @@ from theramark.readers.doses.wells import Remarks
 from theramark.readers.sheet import Sheet
 from theramark.wording import listed
 
+# How the warning starts that a unit was assumed.
+NO_UNIT = "The file names no dose unit"
 _HIGHEST_MOLAR = 1e-3
 
 
@@ -102,7 +104,7 @@ def _units(
     if unit is None:
         unit = "M" if doses.max() <= _HIGHEST_MOLAR else "µM"
         remarks.warnings.append(
-            f"The file names no dose unit, so the doses are taken as {unit}. Correct that if it "
-            "is wrong: IC50s depend on it, though areas do not."
+            f"{NO_UNIT}, so the doses are taken as {unit}. Correct that if it is wrong: "
+            "IC50s depend on it, though areas do not."
         )
     return unit, dict.fromkeys(["", *stated], MICROMOLAR[unit])
