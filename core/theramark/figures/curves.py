@@ -34,7 +34,8 @@ def ranking_figure(ranked: pd.DataFrame, shown: Sequence[str], links: Sequence[s
     )
     hover = np.array(
         [
-            f"{name}<br>Active area {area:.2f}<br>IC50 {plain(ic50)}<br>{flags}"
+            f"{name}<br>Active area {'unknown' if np.isnan(area) else f'{area:.2f}'}<br>"
+            f"IC50 {plain(ic50)}<br>{flags}"
             for name, area, ic50, flags in zip(
                 names, ranked["active_area"], ranked["ic50_text"], ranked["flags"], strict=True
             )

@@ -126,7 +126,7 @@ def well_spread(doses: pd.DataFrame) -> "pd.Series[float]":
 
 def replicate_areas(doses: pd.DataFrame) -> pd.DataFrame:
     """The active area of each replicate that spans its curve's doses, where two or more do."""
-    areas = curve_areas(doses, by=[*CURVE, "replicate"]).reset_index()
+    areas = curve_areas(doses, by=[*CURVE, "replicate"]).dropna(subset="active_area").reset_index()
     curves = areas.groupby(CURVE)
     whole = areas[
         (areas["min_dose"] == curves["min_dose"].transform("min"))

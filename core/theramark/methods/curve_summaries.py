@@ -3,7 +3,7 @@
 `doses` is always a table like `Panel.doses`, and a curve is one drug on one cell line.
 """
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -13,6 +13,7 @@ from numpy.typing import NDArray
 from theramark.arrays import BoolArray, FloatArray
 from theramark.errors import InputError
 from theramark.methods.curve_fit import MIN_DOSES, PARAMETERS, fit_log_logistic, log_logistic
+from theramark.methods.dose_ranges import compared_ranges, cut_to_range, untested_area
 
 CURVE = ["cell_line", "drug"]
 FLAGS = {
@@ -22,22 +23,25 @@ FLAGS = {
     "step": "The fit makes 90% of its fall between two neighbouring doses; its slope is unknown.",
     "poor fit": "The doses' means lie more than 0.15 from the fit (root mean square).",
     "viability above 1": "Mean viability exceeds 1.2 at some dose.",
-    "other dose range": "The lowest or highest dose is not the drug's usual one.",
+    "other dose range": "Its doses are not those over which the drug's lines are compared.",
 }
 _LEAST_CHANGE = 0.2
 _STEP_SHARE = 0.9
 _POOR_FIT = 0.15
 _HIGH_VIABILITY = 1.2
-_SAME_DOSE = 0.1  # In log10 units: dispensers miss the nominal dose by a few percent.
+# A curve that lacks some of its drug's doses keeps its summaries if they can be off by no more.
+_MOST_UNTESTED = 0.05
 
 Columns = dict[str, NDArray[Any]]
-# Takes log10 doses, mean viabilities and numbers of wells, each curves by doses.
-Measure = Callable[[FloatArray, FloatArray, FloatArray], Columns]
 
 
 def curve_areas(doses: pd.DataFrame, by: Sequence[str] = tuple(CURVE)) -> pd.DataFrame:
-    """The summaries that need no fit, indexed by the columns `by`."""
-    return _measure_curves(doses, list(by), _areas)
+    """The summaries that need no fit, indexed by the columns `by`.
+
+    They cover `area_from` to `area_to`, which all curves of a drug share, and are NaN for a curve
+    that lacks too much of that range.
+    """
+    return _measure_curves(doses, list(by), fit=False)
 
 
 def summarise_curves(doses: pd.DataFrame) -> pd.DataFrame:
@@ -45,7 +49,7 @@ def summarise_curves(doses: pd.DataFrame) -> pd.DataFrame:
 
     A potency outside the tested doses is NaN, and its `_censored` column says "above" or "below".
     """
-    curves = _measure_curves(doses, CURVE, lambda x, y, w: _areas(x, y, w) | _fits(x, y, w))
+    curves = _measure_curves(doses, CURVE, fit=True)
     curves["other dose range"] = has_other_range(curves)
     flags = pd.Series("", index=curves.index)
     for flag in FLAGS:
@@ -54,10 +58,9 @@ def summarise_curves(doses: pd.DataFrame) -> pd.DataFrame:
 
 
 def has_other_range(curves: pd.DataFrame) -> "pd.Series[bool]":
-    """Curves whose area covers other doses than most areas of the same drug."""
-    ends = curves[["min_dose", "max_dose"]].apply(np.log10)
-    usual = ends.groupby(level="drug").transform("quantile", 0.5, interpolation="lower")
-    return ((ends - usual).abs() > _SAME_DOSE).any(axis="columns")
+    """Curves whose own doses are not the range over which their drug's lines are compared."""
+    own, compared = curves[["min_dose", "max_dose"]], curves[["area_from", "area_to"]]
+    return pd.Series(~np.isclose(own, compared, atol=0).all(axis=1), curves.index)
 
 
 def treated_wells(doses: pd.DataFrame) -> pd.DataFrame:
@@ -68,7 +71,7 @@ def treated_wells(doses: pd.DataFrame) -> pd.DataFrame:
     return pd.DataFrame(wells)
 
 
-def _measure_curves(doses: pd.DataFrame, by: list[str], measure: Measure) -> pd.DataFrame:
+def _measure_curves(doses: pd.DataFrame, by: list[str], *, fit: bool) -> pd.DataFrame:
     """Curves with the same number of doses form one rectangular batch."""
     means = treated_wells(doses).groupby([*by, "dose"])["viability"].agg(["mean", "size"])
     sizes = means.groupby(level=by).size()
@@ -76,28 +79,38 @@ def _measure_curves(doses: pd.DataFrame, by: list[str], measure: Measure) -> pd.
     first = np.cumsum(counts) - counts
     dose = means.index.get_level_values("dose").to_numpy(float)
     viability, wells = means["mean"].to_numpy(float), means["size"].to_numpy(float)
+    ends = {"low": np.log10(dose[first]), "high": np.log10(dose[first + counts - 1])}
+    ranges = compared_ranges(pd.DataFrame(ends, sizes.index)).to_numpy()
     batches = []
     for count in np.unique(counts):
-        rows = first[counts == count, None] + np.arange(count)
+        batch = counts == count
+        rows = first[batch, None] + np.arange(count)
         design = {"doses": count, "min_dose": dose[rows[:, 0]], "max_dose": dose[rows[:, -1]]}
-        measured = measure(np.log10(dose[rows]), viability[rows], wells[rows])
-        batches.append(pd.DataFrame(design | measured, index=sizes.index[counts == count]))
+        x, y = np.log10(dose[rows]), viability[rows]
+        measured = _areas(x, y, ranges[batch]) | (_fits(x, y, wells[rows]) if fit else {})
+        batches.append(pd.DataFrame(design | measured, index=sizes.index[batch]))
     return pd.concat(batches).sort_index()
 
 
-def _areas(x: FloatArray, y: FloatArray, _: FloatArray) -> Columns:
+def _areas(x: FloatArray, y: FloatArray, ranges: FloatArray) -> Columns:
+    known = untested_area(x, y, ranges) <= _MOST_UNTESTED
+    top_known = (x[:, -1] >= ranges[:, 1]) | (y[:, -1] <= _MOST_UNTESTED)
+    top_known &= (x[:, 0] <= ranges[:, 1]) | known
+    doses, viability = cut_to_range(x, y, ranges)
+    inhibition = cut_to_range(x, np.clip(1 - y, 0, 1), ranges)[1]
     return {
-        "mean_viability": _mean_over_log_dose(x, y),
-        "active_area": _mean_over_log_dose(x, np.clip(1 - y, 0, 1)),
-        "emax": 1 - y[:, -1],
+        "mean_viability": np.where(known, _mean_over_log_dose(doses, viability), np.nan),
+        "active_area": np.where(known, _mean_over_log_dose(doses, inhibition), np.nan),
+        "emax": np.where(top_known, 1 - viability[:, -1], np.nan),
+        "area_from": 10 ** ranges[:, 0],
+        "area_to": 10 ** ranges[:, 1],
     }
 
 
 def _mean_over_log_dose(x: FloatArray, y: FloatArray) -> FloatArray:
-    if x.shape[1] == 1:
-        return y[:, 0]
     # Dividing by the same sum of widths keeps a constant curve exact.
-    return np.asarray(np.trapezoid(y, x) / np.trapezoid(np.ones_like(x), x))
+    width = np.trapezoid(np.ones_like(x), x)
+    return np.asarray(np.divide(np.trapezoid(y, x), width, out=y[:, 0].copy(), where=width > 0))
 
 
 def _fits(x: FloatArray, y: FloatArray, w: FloatArray) -> Columns:

@@ -18,7 +18,7 @@ LEVEL = 0.9
 PREDICTION = -1
 # The p-values of a group's misses below which it gets a wider margin, and below which the other
 # lines get a narrower one. The markers were chosen on these lines, so that takes strong evidence.
-_WIDEN_BELOW, _SET_APART_BELOW = 0.3, 1e-4
+_WIDEN_BELOW, _SET_APART_BELOW = 0.1, 1e-4
 _FEWEST_IN_GROUP = 3
 
 

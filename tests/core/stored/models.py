@@ -1,12 +1,15 @@
 """Stored models of simulated panels, fitted without a run."""
 
+import io
+import json
+import zipfile
 from dataclasses import replace
 
 import numpy as np
 import pandas as pd
 
 from tests.core.models.planted import quietly
-from theramark import StoredModel
+from theramark import StoredModel, save_model
 from theramark.analyses.stored.fits import Fits
 from theramark.methods.folds import hold_out
 from theramark.methods.models.catalogue import MODELS
@@ -26,3 +29,21 @@ def stored(panel, name="pls", layers=("protein",)):
 def without_responses(panel, lines):
     blank = pd.DataFrame(np.nan, pd.Index(lines), panel.response.columns)
     return replace(panel, response=panel.response.drop(lines).combine_first(blank))
+
+
+def save_as_format_1(model, path, patients=None):
+    """As Theramark 0.2 wrote it: with the patients' ids, and no tissue levels or margins."""
+    save_model(model, stream := io.BytesIO())
+    with zipfile.ZipFile(stream) as new, zipfile.ZipFile(path, "w") as old:
+        header = json.loads(new.read("model.json")) | {"format": 1}
+        del header["patient_salt"]
+        old.writestr("model.json", json.dumps(header))
+        for name in ("drugs", "features", "weights", "tissue_effects", "nodes", "lines", "trained"):
+            table = pd.read_parquet(io.BytesIO(new.read(f"{name}.parquet")))
+            if name == "drugs":
+                table = table.drop(columns=["synonyms", "r2"])
+            if name == "lines":
+                ids = table["cell_line"].map(patients or {}).astype("str")
+                table = table.drop(columns="group").assign(patient=ids)
+            old.writestr(f"{name}.parquet", table.to_parquet())
+    return path

@@ -11,7 +11,10 @@ from hypothesis import strategies as st
 import theramark
 from tests.core.models.planted import planted_panel
 from tests.core.stored.models import without_responses
+from theramark.analyses.apply.analysis import Apply
+from theramark.analyses.apply.parameters import ApplyParameters
 from theramark.analyses.apply.plate import next_plate
+from theramark.analyses.attachments import Attachments
 from theramark.methods.distances import distances, usual_distance
 from theramark.methods.intervals import margin
 
@@ -150,3 +153,25 @@ def test_a_stored_tree_has_the_score_of_its_run():
     scores = run["scores"].iloc[0]
     assert run.stored_model().accuracy["spearman"]["D0"] == scores["spearman"]
     assert scores["spearman"] > scores["plain_spearman"] + 0.05
+
+
+def test_a_measured_line_is_not_untested_however_its_drug_is_spelt(ccle24):
+    screen = ccle24.only(ccle24.response.index[::2])
+    response = screen.response[["Lapatinib", "AZD6244"]]
+    screen = replace(screen, response=response.set_axis(["lapatinib", "selumetinib"], axis=1))
+    quick = {"layers": "rppa", "repeats": 1, "folds": 3, "permutations": 1}
+    model = theramark.predict(screen, **quick, **QUIET).stored_model()
+    rows = theramark.apply(ccle24, stored_model=model, **QUIET)["predictions"]
+    lacking = ccle24.response.loc[ccle24.lines_in("rppa"), "AZD6244"].isna()
+    assert rows[["drug", "cell_line"]].values.tolist() == [
+        ["selumetinib", line] for line in lacking.index[lacking]
+    ]
+    with pytest.raises(theramark.InputError, match="There are no untested lines"):
+        Apply(Attachments(stored_model=model)).plan(ccle24, ApplyParameters(drugs=["Lapatinib"]))
+
+
+def test_a_training_line_is_not_untested_under_another_spelling(model):
+    protein = TRUTH.layers["protein"].values[190:210].rename(index=lambda name: f"l-{name[1:]}")
+    lines = theramark.read_panel(layers={"protein": protein})
+    rows = theramark.apply(lines, stored_model=model, drugs="d0", **QUIET)["predictions"]
+    assert rows["cell_line"].tolist() == list(protein.index[10:])

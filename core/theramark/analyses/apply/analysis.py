@@ -5,13 +5,15 @@ from theramark.analyses.apply.paragraph import apply_methods
 from theramark.analyses.apply.parameters import ApplyParameters
 from theramark.analyses.apply.predicting import apply_model
 from theramark.analyses.apply.tables import TABLES
-from theramark.analyses.apply.untested import Untested, find_untested
+from theramark.analyses.apply.untested import find_untested
 from theramark.analyses.base import Analysis, Frames, Progress, Unit
 from theramark.analyses.page import Page, View
 from theramark.analyses.scope import Scope
+from theramark.analyses.stored.aligning import partner_layers
+from theramark.analyses.stored.model import StoredModel
 from theramark.analyses.tables import Tables
 from theramark.errors import InputError
-from theramark.panel import Panel
+from theramark.panel import Panel, Screening
 
 
 class Apply(Analysis[ApplyParameters]):
@@ -27,20 +29,24 @@ class Apply(Analysis[ApplyParameters]):
         return None
 
     def plan(self, panel: Panel, parameters: ApplyParameters) -> list[Unit]:
-        model = self._untested(panel, parameters).aligned.model
+        model = find_untested(self._model(), panel, parameters).aligned.model
         per_line = 1e-4 + 5e-7 * len(model.drugs) + 2e-8 * len(model.features)
         return [Unit("all", "Predicting", 0.1 + len(panel.response) * per_line)]
 
     def scope(self, panel: Panel, parameters: ApplyParameters) -> list[Scope]:
-        return [self._untested(panel, parameters).scope()]
+        return [find_untested(self._model(), panel, parameters).scope()]
 
     def compute(
         self, panel: Panel, parameters: ApplyParameters, unit: Unit, progress: Progress
     ) -> Frames:
-        return apply_model(self._untested(panel, parameters), panel, parameters)
+        return apply_model(find_untested(self._model(), panel, parameters), panel, parameters)
 
     def combine(self, panel: Panel, parameters: ApplyParameters, computed: Tables) -> Frames:
         return {}
+
+    def screening(self, panel: Panel, parameters: ApplyParameters) -> Screening:
+        layers = [layer for layer, _ in partner_layers(self._model(), panel).values()]
+        return (panel.screening or Screening()).about(panel.response.index, [], layers)
 
     def page(self, parameters: ApplyParameters, tables: Tables, view: View) -> Page:
         return apply_page(tables, view)
@@ -48,7 +54,7 @@ class Apply(Analysis[ApplyParameters]):
     def methods(self, parameters: ApplyParameters, tables: Tables) -> str:
         return apply_methods(parameters, tables)
 
-    def _untested(self, panel: Panel, parameters: ApplyParameters) -> Untested:
+    def _model(self) -> StoredModel:
         if (model := self.attached.stored_model) is None:
             raise InputError("There is no model to apply. Give a stored model.")
-        return find_untested(model, panel, parameters)
+        return model

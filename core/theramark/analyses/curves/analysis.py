@@ -8,8 +8,9 @@ from theramark.analyses.curves.page import curves_page
 from theramark.analyses.curves.paragraph import curves_methods
 from theramark.analyses.curves.parameters import CurvesParameters
 from theramark.analyses.curves.tables import TABLES
-from theramark.analyses.names import chosen_names
+from theramark.analyses.names import chosen_drugs
 from theramark.analyses.page import Page, View
+from theramark.analyses.scope import Scope
 from theramark.analyses.tables import Tables
 from theramark.methods.curve_replicates import intraclass_correlation, replicate_areas, well_spread
 from theramark.methods.curve_summaries import CURVE, summarise_curves, treated_wells
@@ -35,7 +36,7 @@ class Curves(Analysis[CurvesParameters]):
         return None
 
     def plan(self, panel: Panel, parameters: CurvesParameters) -> list[Unit]:
-        chosen = chosen_names(parameters.drugs, panel.response.columns, "drug")
+        chosen = chosen_drugs(parameters.drugs, panel)
         curves = _wells(panel, chosen).groupby("drug")["cell_line"].nunique()
         units = []
         for number, batch in curves.groupby((curves.cumsum() - curves) // _CURVES_PER_UNIT):
@@ -44,6 +45,10 @@ class Curves(Analysis[CurvesParameters]):
             seconds = _SECONDS_PER_CURVE * float(batch.sum())
             units.append(Unit(f"curves-{number}", label, seconds, {"drugs": drugs}))
         return units
+
+    def scope(self, panel: Panel, parameters: CurvesParameters) -> list[Scope]:
+        wells = _wells(panel, chosen_drugs(parameters.drugs, panel))
+        return [Scope(wells["cell_line"].nunique(), sorted(wells["drug"].unique()))]
 
     def compute(
         self, panel: Panel, parameters: CurvesParameters, unit: Unit, progress: Progress

@@ -35,11 +35,12 @@ _DRUG_COLUMNS = {
     "median_area": Column("number", "Median active area"),
     "area_sd": Column("number", "SD of active area", "Markers need a drug that tells lines apart."),
 }
+_CUT = "taken over the doses that the others share, or left empty if they lack too many of those"
 _GOOD_ICC, _FAIR_ICC = 0.75, 0.5
 
 
 def curves_page(tables: Tables, view: View) -> Page:
-    curves = tables.read("summaries", columns=_OVERVIEW)
+    curves = tables.read("summaries", columns=[*_OVERVIEW, "area_to"])
     by_drug = _drug_overview(curves)
     drugs = by_drug["drug"].tolist()
     drug = view.one("drug", drugs)
@@ -84,7 +85,7 @@ def _screen_verdict(by_drug: pd.DataFrame) -> str:
 
 
 def _drug_verdict(ranked: pd.DataFrame) -> str:
-    first, last = ranked.iloc[0], ranked.iloc[-1]
+    first, last = ranked.iloc[0], ranked.iloc[max(ranked["active_area"].count() - 1, 0)]
     if len(ranked) == 1:
         return (
             f"{first['drug']} has an active area of {first['active_area']:.2f} in "
@@ -94,13 +95,15 @@ def _drug_verdict(ranked: pd.DataFrame) -> str:
         f"{first['drug']} halves the viability of {_halved(ranked).sum():,} of {len(ranked):,} "
         "cell lines at the doses tested"
     )
-    if first["active_area"] == last["active_area"]:
+    if not first["active_area"] > last["active_area"]:
         return f"{halved}."
     return f"{halved}; {first['cell_line']} responds most and {last['cell_line']} least."
 
 
 def _notes(curves: pd.DataFrame) -> list[str]:
     flags = curves["flags"]
+    # Runs of Theramark 0.2 took each area over the curve's own doses.
+    areas = "less comparable" if curves["area_to"].isna().all() else _CUT
     counts = {
         "Curves whose IC50 lies outside the tested doses: {}. It is not extrapolated; compare "
         "them by active area.": (curves["ic50_censored"] != "").sum(),
@@ -111,7 +114,7 @@ def _notes(curves: pd.DataFrame) -> list[str]:
             flags.str.contains("rising|step|poor fit").sum()
         ),
         "Curves over another range of doses than is usual for their drug: {}. Their areas are "
-        "less comparable.": flags.str.contains("other dose range").sum(),
+        f"{areas}.": flags.str.contains("other dose range").sum(),
     }
     return [note.format(f"{n:,} of {len(curves):,}") for note, n in counts.items() if n]
 

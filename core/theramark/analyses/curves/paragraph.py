@@ -6,9 +6,15 @@ from theramark.analyses.tables import Tables
 from theramark.methods.curve_fit import MIN_DOSES
 from theramark.wording import counted
 
+_SAME_DOSES = (
+    "All lines of a drug were compared over the range of doses that nearly all of them shared."
+)
+
 
 def curves_methods(parameters: CurvesParameters, tables: Tables) -> str:
-    curves = tables.read("summaries", columns=["drug", "cell_line", "doses", "replicates"])
+    curves = tables.read(
+        "summaries", columns=["drug", "cell_line", "doses", "replicates", "area_to"]
+    )
     if curves.empty:
         return "No curve could be summarised."
     return say.paragraph(
@@ -19,7 +25,9 @@ def curves_methods(parameters: CurvesParameters, tables: Tables) -> str:
         f"{say.span(curves['replicates'].unique(), 'replicate')}.",
         say.chosen_lines(parameters),
         "The active area was the mean over log dose of 1 − viability, kept between 0 and 1 at each "
-        "dose, by the trapezoid rule. A four-parameter logistic curve was fitted by least squares "
+        "dose, by the trapezoid rule.",
+        _SAME_DOSES if curves["area_to"].notna().any() else "",
+        "A four-parameter logistic curve was fitted by least squares "
         f"wherever there were at least {MIN_DOSES} doses, with its top between 0.8 and 2, its "
         "bottom between 0 and 2 and its slope between 0.2 and 8. The IC50 was the dose at which "
         "the fit reached a viability of 0.5, and the EC50 that at which it had made half its fall; "

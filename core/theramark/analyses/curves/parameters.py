@@ -5,9 +5,14 @@ from typing import Annotated
 from pydantic import Field
 
 from theramark.analyses.parameters import Basic, NamesOf, Parameters
+from theramark.panel import Panel
 
 
 class CurvesParameters(Parameters):
     drugs: Annotated[tuple[str, ...], NamesOf("drug"), Basic()] = Field(
         default=(), title="Drugs", description="The drugs to fit. Leave empty for all."
     )
+
+    def drugs_read(self, panel: Panel) -> list[str]:
+        """Curves come from the wells, and not from the response."""
+        return []

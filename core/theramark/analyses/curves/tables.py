@@ -9,6 +9,7 @@ _ACTIVE_AREA = Column(
 )
 _WELL_SD = Column("number", "Well SD", "The SD of viability between wells of one dose.")
 _CENSORED = "Whether it lies above or below the tested doses."
+_COMPARED = "The doses over which the drug's lines are compared."
 
 SUMMARIES = TableSpec(
     "Curve summaries",
@@ -17,7 +18,7 @@ SUMMARIES = TableSpec(
         "mean_viability": Column("number", "Mean viability", "Over log dose; 1 is untreated."),
         "active_area": _ACTIVE_AREA,
         "ic50": Column("number", "IC50 (µM)", "The dose at which the fit is at half viability."),
-        "emax": Column("number", "Emax", "Inhibition at the highest dose."),
+        "emax": Column("number", "Emax", "Inhibition at the highest dose compared."),
         "ic50_censored": Column("text", "IC50 censored", _CENSORED),
         "ec50": Column("number", "EC50 (µM)", "The dose at which the fit has made half its fall."),
         "ec50_censored": Column("text", "EC50 censored", _CENSORED),
@@ -29,6 +30,8 @@ SUMMARIES = TableSpec(
         "doses": Column("integer", "Doses"),
         "min_dose": Column("number", "Lowest dose (µM)"),
         "max_dose": Column("number", "Highest dose (µM)"),
+        "area_from": Column("number", "Areas from (µM)", _COMPARED),
+        "area_to": Column("number", "Areas to (µM)", _COMPARED),
         "replicates": Column("integer", "Replicates"),
         "well_sd": _WELL_SD,
         "flags": Column("text", "Flags", "Reasons to look at the curve before trusting its fit."),

@@ -66,14 +66,10 @@ def align(model: StoredModel, target: Panel, scaling: Scaling = "auto") -> Align
     """For the target's lines that have any of the model's layers. Raises `InputError`."""
     wanted = model.features.assign(layer="", feature="")
     partners = {}
-    for name, facts in model.about.layers.items():
-        rows = model.features[model.features["layer"] == name]
-        genes = {f: tuple(filter(None, g.split(";"))) for f, g in rows[["feature", "genes"]].values}
-        if partner := partner_layer(name, facts, genes, target):
-            partners[name] = partner[0]
-            shared = rows["feature"].map(partner[1]).dropna()
-            wanted.loc[shared.index, "layer"] = partner[0]
-            wanted.loc[shared.index, "feature"] = shared
+    for name, (layer, names) in partner_layers(model, target).items():
+        shared = model.features.loc[model.features["layer"] == name, "feature"].map(names).dropna()
+        partners[name] = wanted.loc[shared.index, "layer"] = layer
+        wanted.loc[shared.index, "feature"] = shared
     lines = _described_lines(model, target, partners)
     values = feature_values(target, wanted, list(lines))
     found = np.asarray(np.isfinite(values).any(axis=0))
@@ -94,6 +90,17 @@ def align(model: StoredModel, target: Panel, scaling: Scaling = "auto") -> Align
         layers, columns=["layer", "target_layer", "features", "shared", "scaling", "anchor"]
     )
     return Aligned(model, lines, target.tissues[lines].tolist(), values, found, facts_table, known)
+
+
+def partner_layers(model: StoredModel, target: Panel) -> dict[str, tuple[str, dict[str, str]]]:
+    """`partner_layer` for each of the model's layers that has one."""
+    partners = {}
+    for name, facts in model.about.layers.items():
+        rows = model.features[model.features["layer"] == name]
+        genes = {f: tuple(filter(None, g.split(";"))) for f, g in rows[["feature", "genes"]].values}
+        if partner := partner_layer(name, facts, genes, target):
+            partners[name] = partner
+    return partners
 
 
 def partner_layer(
