@@ -73,7 +73,7 @@ class HeldOut:
             if math.isnan(margin(self.errors[~own], int((~own).sum()))):
                 return math.nan
             found = HeldOut(self.errors[~own], self.groups, self.members[:, ~own]).margins()
-            widths = np.array([found.get(group, 0) for group in self.groups])
+            widths = np.array([found.get(group, 0.0) for group in self.groups])
             widest = (self.members[:, own] * widths[:, None]).max(axis=0, initial=found[EVERY_LINE])
             covered += (self.errors[own] <= widest).sum()
         return covered / self.errors.size
