@@ -5,6 +5,7 @@ from collections.abc import Iterable
 import pandas as pd
 
 from theramark.analyses.parameters import Parameters
+from theramark.analyses.stored.scaling import how_scaled
 from theramark.methods.models.catalogue import MODELS
 from theramark.methods.permutation import ENOUGH_HITS
 from theramark.wording import counted, joined
@@ -22,10 +23,6 @@ _SPELLED_OUT = {
     "tissue": "the mean response of each tissue",
     "signature": "a short signature",
     "lobico": "a logic formula (LOBICO)",
-}
-_SCALED = {
-    "as-trained": "taken as they were",
-    "within-target": "rescaled to the mean and SD that they had in training",
 }
 
 
@@ -96,8 +93,7 @@ def q_values(family: str) -> str:
 def alignment(layers: pd.DataFrame) -> str:
     """How a model's features were found among other lines' measurements."""
     found = "; ".join(
-        f"{row['shared']:,} of {row['features']:,} in {row['layer']}, "
-        f"{_SCALED[str(row['scaling'])]}"
+        f"{row['shared']:,} of {row['features']:,} in {row['layer']}, {how_scaled(row)}"
         for row in layers.to_dict("records")
     )
     return (

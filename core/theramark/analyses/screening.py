@@ -153,7 +153,7 @@ def _drugs_by_lines(
 ) -> list[tuple[BoolArray, list[str]]]:
     """Each distinct set of lines that could be modelled, with the drugs measured on just those."""
     sets: dict[bytes, tuple[BoolArray, list[str]]] = {}
-    for drug, lines in zip(measured.columns, measured.to_numpy().T & members, strict=True):
+    for drug, lines in zip(measured.columns, measured.to_numpy(bool).T & members, strict=True):
         if lines.sum() >= _FEWEST_LINES:
             sets.setdefault(lines.tobytes(), (lines, []))[1].append(drug)
     return list(sets.values())

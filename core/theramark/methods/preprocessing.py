@@ -116,7 +116,3 @@ def paper_limits(layer: Layer) -> FeatureLimits:
         if layer.kind == "protein":
             return FeatureLimits(least_sd=0.1)
     return FeatureLimits()
-
-
-def thresholds(layer: Layer) -> tuple[float, float]:
-    return layer.limits.least_mean, layer.limits.least_sd
