@@ -29,8 +29,10 @@ _LEAST_CHANGE = 0.2
 _STEP_SHARE = 0.9
 _POOR_FIT = 0.15
 _HIGH_VIABILITY = 1.2
-# A curve that lacks some of its drug's doses keeps its summaries if they can be off by no more.
-_MOST_UNTESTED = 0.05
+# A curve that lacks some of its drug's doses keeps its areas if they are off by no more at worst.
+# That admits one lost dose of eight, which typically costs a tenth as much.
+_MOST_UNTESTED = 0.2
+_ALL_DEAD = 0.05
 
 Columns = dict[str, NDArray[Any]]
 
@@ -94,7 +96,7 @@ def _measure_curves(doses: pd.DataFrame, by: list[str], *, fit: bool) -> pd.Data
 
 def _areas(x: FloatArray, y: FloatArray, ranges: FloatArray) -> Columns:
     known = untested_area(x, y, ranges) <= _MOST_UNTESTED
-    top_known = (x[:, -1] >= ranges[:, 1]) | (y[:, -1] <= _MOST_UNTESTED)
+    top_known = (x[:, -1] >= ranges[:, 1]) | (y[:, -1] <= _ALL_DEAD)
     top_known &= (x[:, 0] <= ranges[:, 1]) | known
     doses, viability = cut_to_range(x, y, ranges)
     inhibition = cut_to_range(x, np.clip(1 - y, 0, 1), ranges)[1]
