@@ -24,8 +24,8 @@ def with_synonyms(files: FileStore, panel: Panel, to_reread: str) -> Panel:
         return panel
     try:
         tables = [read_source(file.source(files)).table for file in named]
-    except (InputError, FileNotFoundError):
-        # A table may have been purged.
+    except InputError:
+        # Today's readers or limits may refuse the file, and the panel must still open.
         return panel
     lines = panel.response.index
     matcher = LineMatcher(lines, list(map(table_directory, tables)), [f.matches for f in named])
