@@ -2,16 +2,19 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Mapping
+from contextlib import suppress
 from typing import Any
 
 from pydantic_core import to_json
 
+from theramark.analyses.names import chosen_drugs, chosen_lines, chosen_names
 from theramark.analyses.parameters import Basic, ModelChoice, NamesOf
+from theramark.errors import InputError
 from theramark.fields import FieldSpec, fields_of
 from theramark.methods.models.base import DrugModel, Model
 from theramark.methods.models.catalogue import MODELS, model_name
 from theramark.panel import Panel
-from theramark.wording import counted
+from theramark.wording import counted, joined
 from theramark_backend.run_inputs import Opened
 
 # A stored model brings these with it, so a transfer does not ask for them.
@@ -28,12 +31,22 @@ def field_context(
     hidden = {field.name for field in fields if field.multiple and not names[field.name]}
     if opened and opened.analysis.attached.stored_model and not opened.analysis.reads_untested:
         hidden |= _SETTLED_BY_MODEL
+    set_aside = []
+    for field in fields:
+        if opened and (mark := _names_of(field)) and (value := values[field.name]):
+            offered = {} if field.name in hidden else names[field.name]
+            given = value if field.multiple else [value]
+            spelt = [_spelling(name, mark.noun, offered, opened.panel) for name in given]
+            values[field.name] = spelt if field.multiple else spelt[0]
+            if missing := [name for name in spelt if name not in offered]:
+                set_aside.append(f"{field.label} ({joined(missing, 3)})")
     advanced = [field for field in fields if Basic() not in field.marks]
     return {
         "basic": sorted((f for f in fields if Basic() in f.marks), key=lambda f: not f.multiple),
         "advanced": advanced,
         "customised": any(to_json(values[f.name]) != to_json(f.default) for f in advanced),
         "hidden": hidden,
+        "set_aside": set_aside,
         "names": names,
         "values": values,
         "model_groups": {
@@ -59,25 +72,43 @@ def _recommended(panel: Panel) -> str:
     return "; ".join(f"{MODELS[m].phrase} for {', '.join(names)}" for m, names in layers.items())
 
 
+def _names_of(field: FieldSpec) -> NamesOf | None:
+    return next((mark for mark in field.marks if isinstance(mark, NamesOf)), None)
+
+
+def _spelling(name: str, noun: str, offered: Mapping[str, str], panel: Panel) -> str:
+    """A script may have given the name in any way that the run accepts."""
+    if name in offered:
+        return name
+    with suppress(InputError):
+        if noun == "cell_line":
+            return chosen_lines([name], panel)[0]
+        if noun == "drug" and set(offered) == set(panel.response.columns):
+            return chosen_drugs([name], panel)[0]
+        return chosen_names([name], offered, noun)[0]
+    return name
+
+
 def _names_for(field: FieldSpec, opened: Opened | None) -> dict[str, str]:
     """The values that a field may take, each with its label."""
-    noun = next((mark.noun for mark in field.marks if isinstance(mark, NamesOf)), None)
-    if noun is None or opened is None:
+    mark = _names_of(field)
+    if mark is None or opened is None:
         return {choice: choice for choice in field.choices}
     panel, attached = opened.panel, opened.analysis.attached
-    match noun:
+    match mark.noun:
         case "layer":
             return {name: name for name in panel.layers}
         case "tissue":
             sizes = Counter(panel.tissues).most_common()
-            return {name: f"{name} ({counted(size, 'line')})" for name, size in sizes}
+            # Other choices may leave some of them out.
+            return {name: f"{name} (up to {counted(size, 'line')})" for name, size in sizes}
         case "drug":
             targets = panel.targets
             drugs = attached.stored_model.drugs if attached.stored_model else targets
             aims = {d: ", ".join(targets.get(d, ())[:3]) for d in sorted(drugs, key=str.casefold)}
             return {drug: f"{drug} ({aim})" if aim else drug for drug, aim in aims.items()}
         case "column":
-            return {name: name for name in panel.samples.columns}
+            return {name: name for name in panel.samples.columns if name != "synonyms"}
         case "cell_line":
             return {name: name for name in panel.response.index}
         case "gene_set":

@@ -95,13 +95,15 @@ def run_form(
             context |= _overlaps(opened, earlier.get("drug_matches", ()))
     except InputError as error:
         context["problem"] = str(error)
+    # A group with none of them would tick nothing, which stands for all.
+    lines = set(opened.panel.response.index if opened else ())
     return render(
         request,
         "new_run.html",
         status=200,
         panel=PanelOut.of(session, me, record.latest),
         analysis=analysis,
-        groups=groups_of(session, me, record),
+        groups=[g for g in groups_of(session, me, record) if not lines.isdisjoint(g.lines)],
         sources=sources,
         form_key=form_key,
         asked=asked,
