@@ -11,14 +11,13 @@ def test_matching_result_and_share_link(embedded, visit):
     page = visit(f"{embedded.url}/panels/{first['id']}")
     page.get_by_role("link", name="Set up: Test on another screen").click()
     ready(page.get_by_label("Screen to test on")).select_option(second["id"])
-    expect(page.locator("#sources")).to_contain_text("40 would be new to the model")
+    expect(page.locator("run-estimate")).to_contain_text("in 40 target lines")
 
     def pair(drug):
         return page.get_by_role("region", name="Drug matches").get_by_label(drug)
 
     expect(pair("erlotinib")).to_be_checked()
-    expect(pair("selumetinib")).not_to_be_checked()
-    pair("selumetinib").check()
+    expect(pair("selumetinib")).to_be_checked()
     pair("lapatinib").uncheck()
     page.get_by_label("Drug of this panel").select_option("Compound 7")
     page.get_by_label("Drug of the target").select_option("Our inhibitor")
@@ -46,14 +45,14 @@ def test_applying_a_model_to_an_upload(embedded, visit, tmp_path):
     page = visit(f"{embedded.url}/runs/{run['id']}")
     press(page, "Use the model…")
     page.get_by_role("link", name="Predict untested lines").click()
-    expect(page.locator("#sources")).to_contain_text("10 are new to the model")
+    expect(page.locator("run-estimate")).to_contain_text("10 are new to the model")
 
     ready(page.get_by_label("Cell lines to predict")).select_option("library")
     press(page, "Upload a layer…")
     (upload := tmp_path / "rna.csv").write_text(library_files()[0][2])
     add_file(page, "layer", upload)
     press(page, "Add to the library")
-    expect(page.locator("#sources")).to_contain_text("50 are new to the model")
+    expect(page.locator("run-estimate")).to_contain_text("50 are new to the model")
     press(page, "Start")
 
     assert "50" in verdict(page)

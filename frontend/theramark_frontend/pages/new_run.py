@@ -16,10 +16,10 @@ from theramark_backend.attachments import MOST_ENTRIES, ModelId, Requested
 from theramark_backend.exploring import groups_of
 from theramark_backend.models import Run, new_id
 from theramark_backend.panels import panels_of
-from theramark_backend.run_inputs import Opened, attached_to, open_if_read
+from theramark_backend.run_inputs import attached_to, open_if_read
 from theramark_backend.services import NotFoundError
 from theramark_backend.subjects import subject_for, taken_by
-from theramark_frontend import overlaps
+from theramark_frontend.drug_pairs import drug_pairs
 from theramark_frontend.run_form import field_context
 from theramark_frontend.templating import render
 
@@ -85,16 +85,14 @@ def run_form(
         sources.model = current if analysis.reads_untested else ""
     asked = _requested(kind, sources, panels, roles)
 
-    context: dict[str, Any] = {"matches": None, "shared": [], "problem": None}
-    opened = None
+    opened = matches = problem = None
     awaits_layer = sources.lines == LIBRARY and not asked.layer_ids
     try:
         subject = subject_for(services.files, session, me, record.id, kind, asked)
         opened = open_if_read(services, kind, subject)
-        if opened and not awaits_layer:
-            context |= _overlaps(opened, earlier.get("drug_matches", ()))
+        matches = opened and drug_pairs(opened, earlier.get("drug_matches", ()))
     except InputError as error:
-        context["problem"] = str(error)
+        problem = str(error)
     # A group with none of them would tick nothing, which stands for all.
     lines = set(opened.panel.response.index if opened else ())
     return render(
@@ -112,7 +110,8 @@ def run_form(
         library=library,
         is_gone=is_gone,
         awaits_choice=awaits_layer or ("target" in analysis.takes and not asked.target_panel_id),
-        **context,
+        matches=matches,
+        problem=problem,
         **field_context(analysis.parameters, opened, earlier),
     )
 
@@ -136,16 +135,3 @@ def _requested(
         "samples_id": next(iter(entries("samples")), None) if layers else None,
     }
     return Requested(**{name: fields[name] for name in taken_by(kind)})
-
-
-def _overlaps(opened: Opened, confirmed: list[str]) -> dict[str, Any]:
-    panel, attached = opened.panel, opened.analysis.attached
-    model = attached.stored_model
-    if target := attached.target:
-        return {
-            "shared": overlaps.shared_with_target(panel, model, target),
-            "matches": overlaps.drug_matches(panel, model, target, confirmed),
-        }
-    if model and opened.analysis.reads_untested:
-        return {"shared": overlaps.shared_with_lines(model, panel)}
-    return {}
