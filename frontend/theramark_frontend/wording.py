@@ -3,6 +3,7 @@
 import pandas as pd
 
 from theramark.analyses.tables import ColumnType
+from theramark.methods.significance import p_text, passes
 from theramark.wording import counted
 
 _OPTION_LABELS = {
@@ -33,6 +34,9 @@ def cell(value: str | float | None, kind: ColumnType) -> str:
         text = f"{number:,.0f}"
     elif number and abs(number) < 0.0001:
         text = f"{number:.1e}"
+    elif passes(round(number, 3)) and not passes(number):
+        # It may be a q-value, which must not read as the limit that it missed.
+        text = p_text(number)
     else:
         text = f"{number:.{4 if 0 < abs(number) < 0.01 else 3 if abs(number) < 10 else 1}f}"
     return text.replace("-", "−")

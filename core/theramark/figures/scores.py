@@ -20,7 +20,7 @@ from theramark.figures.marks import (
 )
 from theramark.figures.style import ACCENT, CATEGORIES, new_figure
 
-_SCORE = "Cross-validated Spearman"
+SPEARMAN = "Cross-validated Spearman"
 _SYMBOLS = ["circle", "square", "triangle-up", "diamond", "triangle-down"]
 TISSUE_COLOUR = "#b59a1e"
 _NULL_COLOURS = ["rgba(138,148,158,0.55)", "rgba(181,154,30,0.5)"]
@@ -42,7 +42,7 @@ def volcano_figure(
     named = zip(best["drug"], best["spearman"], best["y"], strict=True)
     figure = new_figure(
         height=height,
-        xaxis=titled(_SCORE, range=x_span),
+        xaxis=titled(SPEARMAN, range=x_span),
         yaxis=titled(f"−log<sub>10</sub> {p_title}", range=y_span, zeroline=False),
         annotations=flags(named, x_span, y_span, pixels),
         legend=_LEGEND,
@@ -64,7 +64,9 @@ def volcano_figure(
     return figure.add_traces(traces)
 
 
-def nulls_figure(models: pd.DataFrame, nulls: Mapping[str, pd.DataFrame], height: int) -> go.Figure:
+def nulls_figure(
+    models: pd.DataFrame, nulls: Mapping[str, pd.DataFrame], height: int, title: str
+) -> go.Figure:
     """A row for each of `models`. Each named null has the quantiles of those rows, in order."""
     models = models.assign(row=np.arange(len(models)))
     rows = np.repeat(models[["row"]].to_numpy(float), 2, axis=1)
@@ -78,29 +80,31 @@ def nulls_figure(models: pd.DataFrame, nulls: Mapping[str, pd.DataFrame], height
             paths(outer, y, line={**line, "width": 2}, legendgroup=name),
             paths(inner, y, line={**line, "width": 6}, legendgroup=name, name=name),
         ]
-    if models["tissue_spearman"].notna().any():
+    if models["tissue_tested"].notna().any():
         marker = {
             "symbol": "line-ns-open",
             "size": 11,
             "color": TISSUE_COLOUR,
             "line": {"width": 2},
         }
-        traces.append(points(models, "tissue_spearman", "row", name="Tissue only", marker=marker))
+        traces.append(points(models, "tissue_tested", "row", name="Tissue only", marker=marker))
     others = "Other drugs" if models["predictable"].any() else "Drugs"
     for hit, name in ((True, "Predictable"), (False, others)):
         marker = {"symbol": "circle" if hit else "circle-open", "size": 9, "color": ACCENT}
         part = models[models["predictable"] == hit]
-        traces.append(points(part, "spearman", "row", name=name, marker=marker))
+        traces.append(points(part, "tested", "row", name=name, marker=marker))
     figure = new_figure(
         height=height,
-        xaxis=titled(_SCORE, rangemode="tozero"),
+        xaxis=titled(title, rangemode="tozero"),
         yaxis=row_axis((short(drug, 18) for drug in models["drug"]), showgrid=True),
         legend=_LEGEND,
     )
     return figure.add_traces(traces)
 
 
-def null_histogram(nulls: Mapping[str, pd.DataFrame], score: float, tissue: float) -> go.Figure:
+def null_histogram(
+    nulls: Mapping[str, pd.DataFrame], score: float, tissue: float, title: str
+) -> go.Figure:
     """Each named null has low, high and share. `tissue` is the tissue-only score, or NaN."""
     traces: list[Spec] = [
         {
@@ -128,7 +132,7 @@ def null_histogram(nulls: Mapping[str, pd.DataFrame], score: float, tissue: floa
     figure = new_figure(
         height=460,
         barmode="overlay",
-        xaxis=titled(_SCORE, range=padded(np.concatenate([*edges, [score, tissue]]))),
+        xaxis=titled(title, range=padded(np.concatenate([*edges, [score, tissue]]))),
         yaxis=titled("Share of shuffles", tickformat="~%", range=[0, top]),
         legend=_LEGEND,
     )

@@ -8,7 +8,7 @@ import numpy as np
 
 from theramark.arrays import FloatArray, IntArray
 from theramark.methods.folds import Fold
-from theramark.methods.scores import spearman
+from theramark.methods.scores import mean_r2, mean_spearman, spearman
 
 # Prepared folds are kept up to this size. The rest are prepared again for each block.
 KEPT_BYTES = 400 * 2**20
@@ -115,3 +115,13 @@ def predict_by_tissue(response: FloatArray, tissues: IntArray, folds: Sequence[F
         means = np.where(counts > 0, totals / np.maximum(counts, 1), values.mean())
         predicted[fold.held_out] = means[tissues[fold.held_out]]
     return predicted
+
+
+def tissue_only_scores(
+    response: FloatArray, tissues: IntArray, repeats: Sequence[Sequence[Fold]]
+) -> tuple[float, float]:
+    """Spearman and R² of `predict_by_tissue`. NaN if all lines, or no two, share a tissue."""
+    if np.unique(tissues).size in (1, tissues.size):
+        return np.nan, np.nan
+    predicted = np.array([predict_by_tissue(response, tissues, folds) for folds in repeats])
+    return mean_spearman(predicted, response), mean_r2(predicted, response)

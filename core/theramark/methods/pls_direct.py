@@ -9,10 +9,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from theramark.arrays import FloatArray
+from theramark.arrays import BoolArray, FloatArray
 from theramark.methods.folds import INNER_FOLDS, Fold
 from theramark.methods.pls import MOST_COMPONENTS
 from theramark.methods.preprocessing import Features
+from theramark.panel import FeatureLimits
 
 # The layer is copied, one row per line.
 _MOST_VALUES = 25_000_000
@@ -29,8 +30,7 @@ class DirectPls:
     """`values` is lines by features."""
 
     values: FloatArray
-    least_mean: float
-    least_sd: float
+    limits: FeatureLimits
 
     @classmethod
     def of(cls, features: Features) -> "DirectPls | None":
@@ -40,7 +40,7 @@ class DirectPls:
         values = np.ascontiguousarray(features.matrix.T[features.lines])
         if not np.isfinite(values).all():
             return None
-        return cls(values, features.least_mean, features.least_sd)
+        return cls(values, features.limits)
 
     def predict(
         self, folds: Sequence[Fold], response: FloatArray, pulse: Callable[[], None]
@@ -66,8 +66,7 @@ class DirectPls:
             values = self.values[fold.training]
             values -= np.dot(evenly, values, out=centres[i])
             sd = np.sqrt(np.einsum("ij,ij->j", values, values) / (size - 1))
-            varies = (sd >= self.least_sd) & (sd > _CONSTANT * np.abs(centres[i]))
-            factor = 1 / np.where(varies & (centres[i] >= self.least_mean), sd, np.inf)
+            factor = 1 / np.where(self._pass(values, centres[i], sd), sd, np.inf)
             values *= factor
             precisions[i] = factor**2
             np.dot(values, values.T, out=grams[i])
@@ -82,6 +81,14 @@ class DirectPls:
         slopes = (per_line @ self.values) * precisions
         offsets = means - np.vecdot(slopes, centres)[:, None]
         return np.asarray(slopes @ self.values[folds[0].held_out].T + offsets)
+
+    def _pass(self, centred: FloatArray, mean: FloatArray, sd: FloatArray) -> BoolArray:
+        """The filter of `preprocessing_kernel`, for training lines without gaps."""
+        passes = (sd >= self.limits.least_sd) & (sd > _CONSTANT * np.abs(mean))
+        if (quiet := passes & (sd < self.limits.least_sd_if_undetected)).any():
+            values = centred[:, quiet]
+            passes[quiet] = 2 * (values == values.min(axis=0)).sum(axis=0) < len(values)
+        return passes & (mean >= self.limits.least_mean)
 
 
 def _dual_coefficients(grams: FloatArray, trains: FloatArray, responses: FloatArray) -> FloatArray:

@@ -71,11 +71,15 @@ def rank_test(
     most: int,
     *,
     early_stop: bool = True,
+    spread: float = 1.0,
 ) -> Tally:
-    """The mean of several models' `unit_ranks` tests the mean of their Spearman correlations."""
+    """The mean of several models' `unit_ranks` tests the mean of their Spearman correlations.
+
+    `spread` is from `spread_factors`, for a shuffle across tissues.
+    """
     return shuffle_test(
         lambda orders: response_ranks[orders] @ predicted_ranks,
-        float(response_ranks @ predicted_ranks),
+        float(response_ranks @ predicted_ranks) / spread,
         shuffler,
         rng,
         most,

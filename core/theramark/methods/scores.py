@@ -108,6 +108,47 @@ def mean_r2(predicted: FloatArray, response: FloatArray) -> float:
     return float(1 - np.mean((predicted - response) ** 2) / response.var())
 
 
+def r2_apart_from_level(predicted: FloatArray, response: FloatArray) -> float:
+    """`mean_r2` once the predictions are moved to the response's mean, which a model of other
+    tissues or of another screen cannot know."""
+    return float(1 - np.var(predicted - response, axis=-1).mean() / response.var())
+
+
+def shuffled_r2(predicted: FloatArray, responses: FloatArray) -> FloatArray:
+    """1 - SSE/SST of each row. The rows of `responses` are orders of the same values."""
+    errors = predicted - responses
+    return np.asarray(1 - np.vecdot(errors, errors) / (errors.shape[1] * responses[0].var()))
+
+
+def r2_without_refitting(
+    predicted: FloatArray, response: FloatArray, orders: IntArray
+) -> FloatArray:
+    """`mean_r2` of the same predictions against `response` in each row's order."""
+    guesses, measured = predicted - response.mean(), response - response.mean()
+    covariances = measured[orders] @ guesses.mean(axis=0) / response.size
+    return np.asarray((2 * covariances - np.mean(guesses**2)) / response.var())
+
+
+def tested_score(spearman: ArrayLike, r2: ArrayLike) -> FloatArray:
+    """The higher of Spearman and √R², which is what shuffles must match.
+
+    Ranks alone miss a marker that sets a few lines apart, as the others are then ordered by chance.
+    Chance seldom gives a positive R², so offering it costs a test on ranks little.
+    """
+    explained = np.asarray(r2, np.float64)
+    root = np.where(explained > _TIED, np.sqrt(np.abs(explained)), -np.inf)
+    return np.asarray(np.maximum(spearman, root))
+
+
+def tissue_scores_higher(
+    spearman: ArrayLike, r2: ArrayLike, tissue_spearman: ArrayLike, tissue_r2: ArrayLike
+) -> BoolArray:
+    """Whether tissue means rank the lines better than a model, unless √R² more than makes up."""
+    behind = np.asarray(tissue_spearman, np.float64) - np.asarray(spearman, np.float64)
+    ours, theirs = (np.sqrt(np.asarray(x, np.float64).clip(0)) for x in (r2, tissue_r2))
+    return np.asarray(behind > np.fmax(ours - theirs, _TIED))
+
+
 def hopeless(r2: ArrayLike) -> BoolArray:
     """Whether predictions miss by more than the response of a line picked at random would."""
     return np.asarray(r2, np.float64) < -1

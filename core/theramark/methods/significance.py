@@ -59,7 +59,9 @@ def benjamini_hochberg(p_values: FloatArray, planned: int = 0) -> FloatArray:
     return np.where(q_values > 0.001, q_values.round(15), q_values)
 
 
-def raised_caps(p_values: FloatArray, hits: IntArray, caps: IntArray, rate: float) -> IntArray:
+def raised_caps(
+    p_values: FloatArray, hits: IntArray, caps: IntArray, rate: float, planned: int = 0
+) -> IntArray:
     """Each test's cap on shuffles, raised where the floor on p may be all that keeps q over `rate`.
 
     Every promising test is treated as having the most hits that still count as promising. So of two
@@ -68,7 +70,8 @@ def raised_caps(p_values: FloatArray, hits: IntArray, caps: IntArray, rate: floa
     """
     promising = (hits <= _PROMISING_HITS) & (p_values < 0.5)
     cautious = np.where(promising, (1 + _PROMISING_HITS) / (1 + caps), p_values)
-    held_back = promising & (benjamini_hochberg(cautious) > rate)
+    held_back = promising & (benjamini_hochberg(cautious, planned) > rate)
     rank = np.searchsorted(np.sort(cautious), cautious, side="right")
-    enough = np.ceil((1 + _PROMISING_HITS) * p_values.size / (rate * rank)).astype(np.int64)
+    tests = max(p_values.size, planned)
+    enough = np.ceil((1 + _PROMISING_HITS) * tests / (rate * rank)).astype(np.int64)
     return np.where(held_back, np.minimum(enough, _GROWTH * (1 + caps) - 1), caps)

@@ -51,7 +51,7 @@ def test_equal_folds_give_the_corrected_t_interval():
 
 
 def test_models_that_differ_only_by_rounding_are_not_told_apart():
-    assert paired_p_values(np.full(10, 1e-16)) == (1, 1, 1)
+    assert paired_p_values(np.full(10, 1e-16)) == (1, 1)
 
 
 def test_one_fold_has_no_interval():

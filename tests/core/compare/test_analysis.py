@@ -103,7 +103,7 @@ def test_cutting_a_slow_model_by_drugs_changes_only_its_time(monkeypatch):
     assert (cut["cpu_time"]["seconds"] > 0).all()
 
 
-def test_paired_tests_are_scipys_and_corrected_for_every_pair(monkeypatch):
+def test_paired_tests_are_scipys_widened_and_corrected_for_every_pair(monkeypatch):
     stand_in(monkeypatch)
     result = run(screen(fold=np.arange(60) % 8), models=["pls", "ridge", "tissue"])
     tests = result["tests"].query("score == 'pve'")
@@ -113,8 +113,9 @@ def test_paired_tests_are_scipys_and_corrected_for_every_pair(monkeypatch):
         t = stats.ttest_rel(folds[row.model], folds[row.other])
         signed = stats.wilcoxon(folds[row.model], folds[row.other])
         widened = 2 * stats.t.sf(abs(t.statistic) / np.sqrt(1 + 8 / 7), 7)
+        by_ranks = 2 * stats.norm.sf(stats.norm.isf(signed.pvalue / 2) / np.sqrt(1 + 8 / 7))
         found = (row.p_t, row.p_wilcoxon, row.p_widened)
-        assert found == pytest.approx((t.pvalue, signed.pvalue, widened))
+        assert found == pytest.approx((widened, by_ranks, widened))
     for raw, corrected in (("p_t", "p_t_holm"), ("p_widened", "p_holm")):
         np.testing.assert_allclose(tests[corrected], multipletests(tests[raw], method="holm")[1])
 

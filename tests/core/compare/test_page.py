@@ -70,7 +70,8 @@ def test_folds_of_one_line_have_no_concordance():
     assert "c_index-by-fold" not in result.page().blocks
 
 
-def test_a_drug_that_outweighs_the_others_is_named():
+def test_a_drug_that_outweighs_the_others_is_named(monkeypatch):
+    monkeypatch.setattr("theramark.analyses.parameters.screened", lambda panel: panel)
     panel = screen()
     response = panel.response.assign(d3=panel.response["d0"], capped=8.0)
     response.loc[["line000", "line001"], "capped"] = 7.9, 0.1

@@ -74,7 +74,8 @@ def test_a_held_out_response_never_changes_its_prediction():
         for one in (panel, replace(panel, response=changed))
     )
     np.testing.assert_array_equal(before["L000"], after["L000"])
-    assert (before != after).mean() > 0.7
+    # Not those of its own fold, nor the other tissue's means.
+    assert (before != after).mean() >= 3 / 4 * 11 / 12
 
 
 def test_units_workers_and_direction_change_no_score(monkeypatch):
@@ -169,7 +170,7 @@ def test_lines_lost_to_one_layer_are_counted_and_names_stay_text():
         (screen(14), {}, "needs 15 cell lines"),
         (screen(20, drugs=30, gaps=0.8), {}, "Nothing to predict varies"),
         (screen(), {"layers": ["rna"], "predicted_layer": "rna"}, "cannot predict itself"),
-        (screen(), {"predicted_layer": "RNA"}, 'Did you mean "rna"'),
+        (screen(), {"predicted_layer": "rnas"}, 'Did you mean "rna"'),
         (screen(), {"predicted_layer": "rna", "drugs": ["D0"]}, "not both"),
         (screen(), {"gene_sets": ["planted"]}, "none are given"),
         (screen(), {"sets": {"absent": ["X"]}}, "No gene set has 3 features"),

@@ -153,7 +153,7 @@ def test_most_variable_is_relative_on_a_viability_scale_only(recode, higher_is, 
     ("choices", "message"),
     [
         ({"layers": ["Omic"]}, 'no layer "Omic". Did you mean "omics"'),
-        ({"tissues": ["SKIN"]}, 'no tissue "SKIN". Did you mean "skin"'),
+        ({"tissues": ["skinn"]}, 'no tissue "skinn". Did you mean "skin"'),
         ({"drugs": ["aspirin"]}, 'no drug "aspirin". Use one that it has, such as "d0"'),
     ],
 )

@@ -45,7 +45,7 @@ def test_the_notes_qualify_it(page):
         ({"tissues": ["lung"], "layers": ["rppa"]}, f"{FOUR} within lung"),
         (
             {"permutations": 9, "layers": ["rppa"]},
-            "More shuffles are needed to tell whether protein levels predict sensitivity to any "
+            "Too few shuffles to tell whether protein levels predict sensitivity to any "
             "of 6 drugs beyond tissue",
         ),
     ],
@@ -91,7 +91,9 @@ def test_lines_without_a_tissue_are_counted(result):
 
 
 def test_a_negative_score_is_never_a_hit(result):
-    scores = result["scores"].assign(spearman=-0.6, q_beyond_tissue=0.001, q_value=0.001)
+    scores = result["scores"].assign(
+        spearman=-0.6, test_score=-0.6, q_beyond_tissue=0.001, q_value=0.001
+    )
     page = edited(result, scores=scores).page()
     assert page.verdict == (
         "There is no evidence that any of 2 layers predicts sensitivity to any of 6 drugs "
@@ -120,8 +122,8 @@ def test_one_minus_the_response_reads_the_same(page):
     assert theirs["predicted"].to_numpy() == pytest.approx(1 - mine["predicted"].to_numpy())
 
 
-def test_a_miss_on_ranks_with_a_high_r2_is_pointed_out(result, page):
-    scores = result["scores"].copy()
+def test_a_high_r2_is_pointed_out_in_a_run_that_tested_ranks_alone(result, page):
+    scores = result["scores"].assign(test_score=float("nan"))
     scores.loc[scores["drug"] == "noise", ["spearman", "r2"]] = 0.15, 0.38
     missed = edited(result, scores=scores)
     text = " ".join(notes(Findings(missed.parameters, missed.tables)))

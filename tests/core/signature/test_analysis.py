@@ -98,12 +98,14 @@ def test_the_exported_table_predicts_as_the_stored_model(panel, result):
     assert list(fits.drugs) == ["d0", "d2"]
 
 
-def test_the_reported_accuracy_is_of_lines_that_chose_nothing(panel, result):
+def test_the_reported_accuracy_is_of_lines_that_chose_nothing(panel, result, monkeypatch):
     rows = result.tables.read("predictions", drug="d0")
     r2 = 1 - np.mean((rows["observed"] - rows["predicted"]) ** 2) / rows["observed"].var(ddof=0)
     assert result["summary"]["r2"][0] == pytest.approx(r2)
     changed = panel.response.copy()
     changed.loc["line007"] = 1000
+    # Clipping would leave too little of the change to alter the other lines' signatures.
+    monkeypatch.setattr("theramark.analyses.parameters.screened", lambda panel: panel)
     after = run(replace(panel, response=changed), drugs=["d0"])["predictions"]
     own = rows["cell_line"] == "line007"
     pd.testing.assert_frame_equal(*(x.loc[own, ["predicted", "markers"]] for x in (rows, after)))

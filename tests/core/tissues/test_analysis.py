@@ -117,8 +117,8 @@ def test_refusals_say_what_to_do():
     panel = tissue_panel(size=12)
     with pytest.raises(InputError, match=r"fewer than 20 lines.*Name the tissues"):
         run(panel)
-    with pytest.raises(InputError, match='no tissue "t1"'):
-        run(panel, train_on=["t1"])
+    with pytest.raises(InputError, match='no tissue "T9"'):
+        run(panel, train_on=["T9"])
     with pytest.raises(InputError, match='"tissue" column'):
         run(replace(panel, samples=pd.DataFrame()))
 

@@ -1,5 +1,7 @@
 """The `compare` analysis."""
 
+from collections.abc import Mapping
+
 import pandas as pd
 
 from theramark.analyses.base import Analysis, Frames, Progress, Unit
@@ -11,9 +13,11 @@ from theramark.analyses.compare.scoring import score_tables
 from theramark.analyses.compare.tables import TABLES
 from theramark.analyses.compare.trial import FEWEST_PATIENTS, Trial
 from theramark.analyses.page import Page, View
+from theramark.analyses.scope import Scope
 from theramark.analyses.tables import Tables
 from theramark.errors import InputError
 from theramark.panel import Panel
+from theramark.wording import joined
 
 
 class Compare(Analysis[CompareParameters]):
@@ -40,6 +44,11 @@ class Compare(Analysis[CompareParameters]):
             raise InputError(f"{reasons} Or choose the models again, without what cannot run.")
         return units
 
+    def scope(self, panel: Panel, parameters: CompareParameters) -> list[Scope]:
+        trial = Trial.of(panel, parameters)
+        drugs = {drug for fold in trial.fold_names for drug in trial.known(fold).columns}
+        return [Scope.of(trial.panel.response[sorted(drugs)])]
+
     def compute(
         self, panel: Panel, parameters: CompareParameters, unit: Unit, progress: Progress
     ) -> Frames:
@@ -47,13 +56,15 @@ class Compare(Analysis[CompareParameters]):
 
     def combine(self, panel: Panel, parameters: CompareParameters, computed: Tables) -> Frames:
         trial = Trial.of(panel, parameters)
-        scores = score_tables(trial, computed)
+        obstacles = plan_models(trial, parameters)[1]
+        scores = score_tables(trial, computed, len(set(parameters.chosen_models) - set(obstacles)))
         lines = pd.DataFrame({"tissue": trial.panel.tissues, "fold": trial.folds.astype("str")})
         facts = {
             "higher_is": panel.higher_is,
             "simulated": panel.simulated,
             "without_layer": trial.without_layer,
             "without_fold": trial.without_fold,
+            "scarce_layers": joined(trial.scarce_layers),
             "split_patients": trial.split_patients,
         }
         scored = scores["summary"]["model"].tolist() if scores else []
@@ -61,7 +72,7 @@ class Compare(Analysis[CompareParameters]):
         return {
             **scores,
             "cpu_time": times.sum(),
-            "skipped_models": _skipped_models(trial, parameters, scored),
+            "skipped_models": _skipped_models(parameters, obstacles, scored),
             "lines": lines.rename_axis("cell_line").reset_index(),
             "skipped": _skipped(trial, scores["by_drug"]["drug"].tolist() if scores else []),
             "facts": pd.DataFrame([facts]),
@@ -75,8 +86,9 @@ class Compare(Analysis[CompareParameters]):
         return compare_methods(parameters, tables)
 
 
-def _skipped_models(trial: Trial, parameters: CompareParameters, scored: list[str]) -> pd.DataFrame:
-    obstacles = plan_models(trial, parameters)[1]
+def _skipped_models(
+    parameters: CompareParameters, obstacles: Mapping[str, str], scored: list[str]
+) -> pd.DataFrame:
     failed = "It failed for some responses, and all models are scored on the same ones."
     rows = [(m, obstacles.get(m, failed)) for m in parameters.chosen_models if m not in scored]
     return pd.DataFrame(rows, columns=["model", "reason"])

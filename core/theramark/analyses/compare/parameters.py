@@ -3,12 +3,15 @@
 from dataclasses import replace
 from typing import Annotated, Any
 
+import numpy as np
 from pydantic import Field
 
 from theramark.analyses.lacrosse.parameters import LacrosseParameters
-from theramark.analyses.parameters import Basic, ModelChoice, NamesOf, Parameters
+from theramark.analyses.parameters import Basic, ModelChoice, Modelling, NamesOf
+from theramark.arrays import BoolArray
 from theramark.methods.models.base import Model
 from theramark.methods.models.catalogue import MODELS, ModelName
+from theramark.panel import Panel
 
 MOST_FOLDS = 50
 # Lacrosse's settings keep their defaults, bounds and help, so the model scored is the one fitted.
@@ -16,7 +19,7 @@ _LACROSSE: dict[str, Any] = LacrosseParameters.model_fields
 _SETTINGS = {"background", "sweeps", "chains", "max_lcs", "target_strength", "gene_strength"}
 
 
-class CompareParameters(Parameters):
+class CompareParameters(Modelling):
     models: Annotated[tuple[ModelName, ...], ModelChoice(), Basic()] = Field(
         default=("pls", "ridge", "lasso", "lacrosse", "tissue"),
         title="Models",
@@ -64,3 +67,7 @@ class CompareParameters(Parameters):
     def model(self, name: str) -> Model:
         settings = self.model_dump(include=_SETTINGS) if name == "lacrosse" else {}
         return replace(MODELS[name], **settings)
+
+    def line_sets(self, panel: Panel, layer: str) -> dict[str, BoolArray]:
+        has = [panel.response.index.isin(panel.lines_in(name)) for name in self.layers_read(panel)]
+        return {"": np.logical_or.reduce(has)}

@@ -1,5 +1,6 @@
 """Scores of every model, on the responses that all of them predicted."""
 
+import math
 from collections.abc import Iterator, Sequence
 from itertools import combinations
 
@@ -16,8 +17,12 @@ _ERROR_RATE = 0.05
 _SUMS = ["sse", "sst", "concordant", "pairs", "n"]
 
 
-def score_tables(trial: Trial, computed: Tables) -> Frames:
-    """A model that predicted fewer responses than another is left out, so as to cost it none."""
+def score_tables(trial: Trial, computed: Tables, planned: int) -> Frames:
+    """A model that predicted fewer responses than another is left out, so as to cost it none.
+
+    All pairs of the `planned` models share one error rate, since any could have come out best.
+    """
+    pairs = math.comb(planned, 2)
     counts = computed.read("predictions", columns=["model"])["model"].value_counts()
     models = sorted(counts.index[counts == counts.max()])
     parts = [part for fold in trial.fold_names for part in _sums(trial, computed, models, fold)]
@@ -35,8 +40,8 @@ def score_tables(trial: Trial, computed: Tables) -> Frames:
     summary[["pve_low", "pve_high"]] = np.minimum(intervals, 1)
     return {
         "summary": summary,
-        "differences": _differences(summary["model"].tolist(), by_fold, by_drug),
-        "tests": _tests(summary["model"].tolist(), by_fold),
+        "differences": _differences(summary["model"].tolist(), by_fold, by_drug, pairs),
+        "tests": _tests(summary["model"].tolist(), by_fold, pairs),
         "by_fold": by_fold,
         "by_drug": by_drug.sort_values(["model", "drug"]),
     }
@@ -82,7 +87,7 @@ def _pooled(sums: pd.DataFrame, *keys: str) -> pd.DataFrame:
     return pooled.assign(pve=pve).reset_index()
 
 
-def _tests(ranked: list[str], by_fold: pd.DataFrame) -> pd.DataFrame:
+def _tests(ranked: list[str], by_fold: pd.DataFrame, pairs: int) -> pd.DataFrame:
     parts = []
     for score in ("pve", "c_index"):
         folds = by_fold.pivot(index="fold", columns="model", values=score).dropna()
@@ -91,19 +96,21 @@ def _tests(ranked: list[str], by_fold: pd.DataFrame) -> pd.DataFrame:
             for model, other in combinations(ranked if len(folds) > 1 else [], 2)
             for gains in [(folds[model] - folds[other]).to_numpy()]
         ]
-        names = ["model", "other", "score", "difference", "folds", "p_t", "p_wilcoxon", "p_widened"]
+        names = ["model", "other", "score", "difference", "folds", "p_t", "p_wilcoxon"]
         tests = pd.DataFrame(rows, columns=names)
-        corrected = {"p_t_holm": "p_t", "p_wilcoxon_holm": "p_wilcoxon", "p_holm": "p_widened"}
-        parts.append(tests.assign(**{k: holm(tests[p].to_numpy()) for k, p in corrected.items()}))
+        for p in ("p_t", "p_wilcoxon"):
+            tests[f"{p}_holm"] = holm(tests[p].to_numpy(), pairs)
+        parts.append(tests.assign(p_widened=tests["p_t"], p_holm=tests["p_t_holm"]))
     return pd.concat(parts, ignore_index=True)
 
 
-def _differences(ranked: list[str], by_fold: pd.DataFrame, by_drug: pd.DataFrame) -> pd.DataFrame:
-    """All pairs of models share one error rate, since any of them could have come out best."""
+def _differences(
+    ranked: list[str], by_fold: pd.DataFrame, by_drug: pd.DataFrame, pairs: int
+) -> pd.DataFrame:
     best, *others = ranked
     folds = by_fold.pivot(index="fold", columns="model", values=["sse", "sst"])
     drugs = by_drug.pivot(index="drug", columns="model", values="sse")
-    rows, pairs = [], len(ranked) * len(others) // 2
+    rows = []
     for other in others:
         gains = (folds["sse"][other] - folds["sse"][best]).to_numpy()
         interval = share_interval(gains, folds["sst"][best].to_numpy(), _ERROR_RATE / pairs)

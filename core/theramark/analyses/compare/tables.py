@@ -5,6 +5,7 @@ from theramark.analyses.tables import Column, TableSpec
 _MODEL, _DRUG = Column("text", "Model"), Column("text", "Drug")
 _LINE, _FOLD = Column("text", "Cell line"), Column("text", "Fold")
 _INTERVAL = "95% interval, from the spread between folds."
+_WIDENED = "Paired by fold and two-sided, allowing for the training lines that folds share."
 _HOLM = "Corrected by Holm's method for all pairs of models."
 _SCORES = {
     "pve": Column(
@@ -50,14 +51,12 @@ TABLES = {
             "score": Column("text", "Score"),
             "difference": Column("number", "Mean gain", "Each fold counts the same."),
             "folds": Column("integer", "Folds"),
-            "p_t": Column("number", "p, t test", "Paired by fold, two-sided and uncorrected."),
-            "p_wilcoxon": Column("number", "p, Wilcoxon", "Signed ranks, uncorrected."),
-            "p_widened": Column(
-                "number", "p, widened", "The t test, allowing for the folds' shared training lines."
-            ),
+            "p_t": Column("number", "p, t test", _WIDENED),
+            "p_wilcoxon": Column("number", "p, Wilcoxon", _WIDENED),
+            "p_widened": Column("number", "p, t test", _WIDENED),
             "p_t_holm": Column("number", "p, t test, corrected", _HOLM),
             "p_wilcoxon_holm": Column("number", "p, Wilcoxon, corrected", _HOLM),
-            "p_holm": Column("number", "p, widened and corrected", _HOLM),
+            "p_holm": Column("number", "p, t test, corrected", _HOLM),
         },
     ),
     "cpu_time": TableSpec(
@@ -111,6 +110,7 @@ TABLES = {
             "simulated": Column("flag", "Simulated"),
             "without_layer": Column("integer", "Lines without a layer"),
             "without_fold": Column("integer", "Lines without a fold"),
+            "scarce_layers": Column("text", "Layers that under half of the lines have"),
             "split_patients": Column("integer", "Patients in several folds"),
         },
         public=False,

@@ -8,7 +8,7 @@ import pandas as pd
 
 from theramark.analyses.base import seeded_rng
 from theramark.analyses.compare.parameters import MOST_FOLDS, CompareParameters
-from theramark.analyses.names import chosen_names
+from theramark.analyses.names import chosen_drugs, chosen_names
 from theramark.errors import InputError
 from theramark.methods.folds import assign_folds
 from theramark.panel import Panel
@@ -26,14 +26,20 @@ class Trial:
     folds: pd.Series
     without_layer: int
     without_fold: int
+    scarce_layers: list[str]
 
     @classmethod
     def of(cls, panel: Panel, parameters: CompareParameters) -> "Trial":
-        layers = {
-            n: panel.layers[n] for n in chosen_names(parameters.layers, panel.layers, "layer")
-        }
-        response = panel.response[chosen_names(parameters.drugs, panel.response.columns, "drug")]
+        response = panel.response[chosen_drugs(parameters.drugs, panel)]
         response = response.where(np.isfinite(response)).dropna(how="all")
+        names = chosen_names(parameters.layers, panel.layers, "layer")
+        scarce = _scarce_layers(panel, names, response.index)
+        if scarce and parameters.layers:
+            raise InputError(
+                f"Under half of the cell lines have the layer {quoted(scarce[0])}, so no model "
+                "could use it. Choose it alone, choose only its lines, or leave it out."
+            )
+        layers = {name: panel.layers[name] for name in names if name not in scarce}
         described = np.full(len(response), not layers)
         for layer in layers:
             described |= response.index.isin(panel.lines_in(layer))
@@ -44,7 +50,7 @@ class Trial:
         else:
             folds = _drawn_folds(panel, parameters)
         without_fold = len(panel.response) - len(folds)
-        return cls(panel.only(folds.index), folds, int((~described).sum()), without_fold)
+        return cls(panel.only(folds.index), folds, int((~described).sum()), without_fold, scarce)
 
     @property
     def fold_names(self) -> list[str]:
@@ -62,6 +68,17 @@ class Trial:
         varies = highest - training.min() > 1e-12 * highest.abs()
         usable = varies & (training.count() >= FEWEST_TRAINING_LINES)
         return training.loc[:, usable].reindex(response.index)
+
+
+def _scarce_layers(panel: Panel, names: list[str], lines: "pd.Index[str]") -> list[str]:
+    """Those to drop, smallest first, until each of the rest has half of their lines."""
+    has = {name: lines.isin(panel.lines_in(name)) for name in names}
+    scarce = []
+    for name in sorted(names, key=lambda name: has[name].sum()):
+        if 2 * has[name].sum() < np.logical_or.reduce(list(has.values())).sum():
+            scarce.append(name)
+            del has[name]
+    return scarce
 
 
 def _require_patients(panel: Panel) -> None:
@@ -91,7 +108,11 @@ def _given_folds(panel: Panel, column: str) -> pd.Series:
             "column empty to have folds drawn."
         )
     values = panel.samples[column].astype("str").str.strip()
-    folds = _named(values[values.notna() & (values != "")])
+    values = values[values.notna() & (values != "")]
+    if column == "patient":
+        # Fold names go out with the result, and patient ids must not.
+        values = (1 + panel.patients[values.index]).astype("str")
+    folds = _named(values)
     if not 2 <= (count := folds.nunique()) <= MOST_FOLDS:
         raise InputError(
             f"The column {quoted(column)} has {counted(count, 'distinct value')} among these cell "

@@ -1,5 +1,7 @@
 """The `layers` analysis."""
 
+from dataclasses import replace
+
 import pandas as pd
 
 from theramark.analyses.base import Analysis, Frames, Progress, Unit
@@ -11,8 +13,9 @@ from theramark.analyses.layers.parameters import LayersParameters
 from theramark.analyses.layers.planning import layer_units
 from theramark.analyses.layers.subsets import Subsets
 from theramark.analyses.layers.summaries import summary_tables
-from theramark.analyses.layers.tables import TABLES
+from theramark.analyses.layers.tables import POOLED, TABLES
 from theramark.analyses.page import Page, View
+from theramark.analyses.scope import Scope
 from theramark.analyses.tables import Tables
 from theramark.panel import Panel
 
@@ -39,6 +42,12 @@ class Layers(Analysis[LayersParameters]):
         subsets = self._subsets(panel, parameters)
         nothing_yet = Tables(TABLES, {}).read("subset_scores")
         return layer_units(subsets.design) + subsets.units(nothing_yet)
+
+    def scope(self, panel: Panel, parameters: LayersParameters) -> list[Scope]:
+        design = Design.of(panel, parameters)
+        outcomes = [drug for cohort in design.cohorts(POOLED) for drug in cohort.drugs]
+        noun = "feature" if parameters.predicted_layer else "drug"
+        return [replace(Scope.of(design.panel.response[outcomes]), drug_noun=noun)]
 
     def compute(
         self, panel: Panel, parameters: LayersParameters, unit: Unit, progress: Progress

@@ -10,7 +10,7 @@ import pandas as pd
 from theramark.analyses.base import seeded_rng
 from theramark.analyses.layers.parameters import MOST_OUTCOMES, LayersParameters
 from theramark.analyses.layers.tables import EARLY, LATE, POOLED, TISSUE_ONLY, WITHIN
-from theramark.analyses.names import chosen_names
+from theramark.analyses.names import chosen_drugs, chosen_names
 from theramark.arrays import BoolArray, FloatArray, IntArray
 from theramark.errors import InputError
 from theramark.methods.folds import Fold, nested_folds
@@ -61,6 +61,9 @@ class Design:
 
     @classmethod
     def of(cls, panel: Panel, parameters: LayersParameters) -> "Design":
+        if parameters.predicted_layer:
+            [spelt] = chosen_names([parameters.predicted_layer], panel.layers, "layer")
+            parameters = parameters.model_copy(update={"predicted_layer": spelt})
         names = _compared(panel, parameters)
         predicted = [parameters.predicted_layer] if parameters.predicted_layer else []
         outcomes = _outcomes(panel, parameters)
@@ -68,7 +71,7 @@ class Design:
         has = pd.DataFrame({n: lines.isin(panel.lines_in(n)) for n in names + predicted}, lines)
         lines, kept = lines[has.all(axis="columns")], outcomes.columns
         if parameters.most_variable:
-            found = moments(outcomes, lines)
+            found = _moments(outcomes, lines)
             # In single precision, those that differ only by rounding tie, and their names decide.
             spread = found["sd"].where(found["count"] >= FEWEST_PATIENTS, -1).astype("float32")
             kept = spread.sort_index().nlargest(parameters.most_variable).index
@@ -146,13 +149,11 @@ class Design:
         return [list(combinations(singles, 2)), gains]
 
 
-def moments(values: pd.DataFrame, lines: "pd.Index[str]") -> pd.DataFrame:
-    """Each column's count, mean and sd among `lines`. A large layer is never copied whole."""
+def _moments(values: pd.DataFrame, lines: "pd.Index[str]") -> pd.DataFrame:
+    """Each column's count and sd among `lines`. A large layer is never copied whole."""
     starts = range(0, values.shape[1], _BLOCK_FEATURES)
     blocks = (values.iloc[:, start : start + _BLOCK_FEATURES].loc[lines] for start in starts)
-    return pd.concat(
-        pd.DataFrame({"count": b.count(), "mean": b.mean(), "sd": b.std()}) for b in blocks
-    )
+    return pd.concat(pd.DataFrame({"count": b.count(), "sd": b.std()}) for b in blocks)
 
 
 def _compared(panel: Panel, parameters: LayersParameters) -> list[str]:
@@ -167,9 +168,8 @@ def _compared(panel: Panel, parameters: LayersParameters) -> list[str]:
 
 def _outcomes(panel: Panel, parameters: LayersParameters) -> pd.DataFrame:
     if not (layer := parameters.predicted_layer):
-        values = panel.response[chosen_names(parameters.drugs, panel.response.columns, "drug")]
+        values = panel.response[chosen_drugs(parameters.drugs, panel)]
         return values.where(np.isfinite(values)).dropna(how="all")
     if parameters.drugs:
         raise InputError("Choose drugs or a layer to predict, not both.")
-    chosen_names([layer], panel.layers, "layer")
     return panel.layers[layer].values

@@ -2,15 +2,19 @@
 
 from typing import Annotated
 
+import numpy as np
 from pydantic import Field
 
-from theramark.analyses.parameters import Basic, ModelChoice, NamesOf, Parameters
+from theramark.analyses.names import chosen_names
+from theramark.analyses.parameters import Basic, ModelChoice, Modelling, NamesOf
+from theramark.arrays import BoolArray
 from theramark.methods.models.catalogue import DrugModelChoice
+from theramark.panel import Panel
 
 MOST_OUTCOMES = 5000
 
 
-class LayersParameters(Parameters):
+class LayersParameters(Modelling):
     layers: Annotated[tuple[str, ...], NamesOf("layer"), Basic()] = Field(
         default=(),
         title="Layers",
@@ -26,7 +30,7 @@ class LayersParameters(Parameters):
         title="Model",
         description="One model for every layer. Recommended is a tree for mutations, and else PLS.",
     )
-    drugs: Annotated[tuple[str, ...], NamesOf("drug")] = Field(
+    drugs: Annotated[tuple[str, ...], NamesOf("drug"), Basic()] = Field(
         default=(),
         title="Drugs",
         description="The drugs to predict. Leave empty for all.",
@@ -80,3 +84,16 @@ class LayersParameters(Parameters):
         title="Repeats",
         description="How often the split is redrawn. More repeats steady the scores of few lines.",
     )
+
+    def drugs_read(self, panel: Panel) -> list[str]:
+        return [] if self.predicted_layer else super().drugs_read(panel)
+
+    def layers_read(self, panel: Panel) -> list[str]:
+        read = super().layers_read(panel)
+        if self.predicted_layer:
+            return chosen_names([*read, self.predicted_layer], panel.layers, "layer")
+        return read
+
+    def line_sets(self, panel: Panel, layer: str) -> dict[str, BoolArray]:
+        has = [panel.response.index.isin(panel.lines_in(name)) for name in self.layers_read(panel)]
+        return {"": np.logical_and.reduce(has)}

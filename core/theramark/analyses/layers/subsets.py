@@ -11,7 +11,8 @@ import numpy as np
 import pandas as pd
 
 from theramark.analyses.base import Frames, Progress, Unit, seeded_rng
-from theramark.analyses.layers.design import Design, moments
+from theramark.analyses.layers.design import Design
+from theramark.analyses.layers.parameters import LayersParameters
 from theramark.analyses.layers.planning import UNIT_SECONDS, drugs_at_once, fold_seconds
 from theramark.analyses.layers.tables import POOLED
 from theramark.analyses.names import chosen_names
@@ -20,7 +21,6 @@ from theramark.methods.fold_scores import spearman_within_folds
 from theramark.methods.held_out import predict_fold
 from theramark.methods.models.base import Shape
 from theramark.methods.models.inputs import Inputs
-from theramark.methods.preprocessing import Features
 from theramark.methods.significance import benjamini_hochberg, permutation_p_values
 
 FEWEST_FEATURES = 3
@@ -61,17 +61,16 @@ class Subsets:
         return cls(design, len(names), pools, dict(sets))
 
     @property
-    def most_draws(self) -> int:
-        """Unless it is set, twice as many as one gene set needs to pass 5% FDR alone, in bounds."""
-        tests = sum(map(len, self.sets.values()))
-        return self.design.parameters.random_sets or min(max(40 * tests, 200), 4000) - 1
+    def planned(self) -> int:
+        """The number of tests: one for each gene set in each layer that can hold it."""
+        return sum(map(len, self.sets.values()))
 
     def units(self, scores: pd.DataFrame) -> list[Unit]:
         """The first draws, or as many again for each size that has a set still undecided."""
         tests = self.tests(scores)
         undecided = tests[~tests["stopped"]].groupby(["layer", "features"])["drawn"].max()
         cohorts, learners = self.design.cohorts(POOLED), self.design.learners(POOLED)
-        units = []
+        units, most = [], most_draws(self.design.parameters, self.planned)
         for (layer, size), sets in self.sets.items():
             if len(scores) and (layer, size) not in undecided:
                 continue
@@ -85,7 +84,7 @@ class Subsets:
                 )
             # The gene sets themselves come first, as the draws before 0.
             start = int(undecided[layer, size]) if len(scores) else -len(sets)
-            stop = min(max(2 * start, _FIRST_DRAWS), self.most_draws)
+            stop = min(max(2 * start, _FIRST_DRAWS), most)
             step = max(1, int(UNIT_SECONDS / each))
             for first in range(start, stop, step):
                 last = min(first + step, stop)
@@ -130,8 +129,7 @@ class Subsets:
                 rng = seeded_rng(self.design.parameters.seed, "sets", layer, str(size), str(draw))
                 yield "", draw, [pool[i] for i in np.sort(rng.choice(len(pool), size, False))]
 
-    @staticmethod
-    def tests(scores: pd.DataFrame) -> pd.DataFrame:
+    def tests(self, scores: pd.DataFrame) -> pd.DataFrame:
         """A row for each gene set and layer, most significant first."""
         rows = []
         for (layer, size), part in scores.groupby(["layer", "features"]):
@@ -149,8 +147,13 @@ class Subsets:
         tests = tests.astype({"spearman": float, "hits": int, "random_sets": int, "stopped": bool})
         counts = (tests[name].to_numpy() for name in ("spearman", "hits", "random_sets", "stopped"))
         p_values = permutation_p_values(*counts)
-        tests = tests.assign(p_value=p_values, q_value=benjamini_hochberg(p_values))
+        tests = tests.assign(p_value=p_values, q_value=benjamini_hochberg(p_values, self.planned))
         return tests.sort_values(["p_value", "spearman", "gene_set"], ascending=[True, False, True])
+
+
+def most_draws(parameters: LayersParameters, tests: int) -> int:
+    """Unless it is set, twice as many as one gene set needs to pass 5% FDR alone, in bounds."""
+    return parameters.random_sets or min(max(40 * tests, 200), 4000) - 1
 
 
 def _chosen(wanted: tuple[str, ...], given: Mapping[str, Collection[str]]) -> list[str]:
@@ -168,7 +171,6 @@ def _chosen(wanted: tuple[str, ...], given: Mapping[str, Collection[str]]) -> li
 def _pool(design: Design, name: str) -> list[str]:
     """Features of a gene that pass the layer's filter, or random sets would waste their places."""
     layer = design.panel.layers[name]
-    found, limits = moments(layer.values, design.panel.response.index), Features.of(layer)
-    varies = (found["sd"] > 0) & (found["sd"] >= limits.least_sd)
-    passing = found.index[varies & (found["mean"] >= limits.least_mean)]
+    (features,) = Inputs.of(design.panel, [name]).features
+    passing = layer.values.columns.delete(features.left_out()["feature"].to_numpy())
     return sorted(feature for feature in passing if layer.genes.get(feature))

@@ -8,14 +8,17 @@ from theramark.analyses.page import Page, View
 from theramark.analyses.predict import final_models, nulls, verdicts
 from theramark.analyses.predict.context import context_tables
 from theramark.analyses.predict.evidence import Evidence
+from theramark.analyses.predict.judge import Judge
 from theramark.analyses.predict.modelling import compute_unit
 from theramark.analyses.predict.page import predict_page
 from theramark.analyses.predict.paragraph import predict_methods
 from theramark.analyses.predict.parameters import PredictParameters
 from theramark.analyses.predict.piecework import compute_piece
 from theramark.analyses.predict.planning import first_units, further_units
+from theramark.analyses.predict.scope import scopes_of
 from theramark.analyses.predict.selection import FEWEST_PATIENTS, cohorts
 from theramark.analyses.predict.tables import MODEL_KEY, TABLES
+from theramark.analyses.scope import Scope
 from theramark.analyses.stored.fits import Fits
 from theramark.analyses.tables import Tables
 from theramark.errors import InputError
@@ -49,6 +52,9 @@ class Predict(Analysis[PredictParameters]):
             raise InputError(NO_LAYER_TO_READ)
         return first_units(panel, parameters)
 
+    def scope(self, panel: Panel, parameters: PredictParameters) -> list[Scope]:
+        return scopes_of(panel, parameters)
+
     def compute(
         self, panel: Panel, parameters: PredictParameters, unit: Unit, progress: Progress
     ) -> Frames:
@@ -72,12 +78,14 @@ class Predict(Analysis[PredictParameters]):
             computed.read("skipped"),
             pd.DataFrame(never_planned, columns=[*MODEL_KEY, "reason"]),
         ]
+        context = context_tables(panel, parameters, scores, computed.read("top_markers"))
+        judge = Judge(parameters, scores, context["lines"]["tissue"])
         return {
-            "scores": scores,
+            "scores": scores.assign(verdict=judge.judged()["verdict"]),
             "nulls": bins,
             "null_quantiles": nulls.quantiles(bins),
             "skipped": pd.concat(skipped).drop_duplicates().sort_values(MODEL_KEY),
-            **context_tables(panel, parameters, scores, computed.read("top_markers")),
+            **context,
         }
 
     def page(self, parameters: PredictParameters, tables: Tables, view: View) -> Page:

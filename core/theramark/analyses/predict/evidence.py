@@ -1,5 +1,6 @@
 """Scores and tallies of every model, including those that were computed in pieces."""
 
+from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass
 
@@ -16,27 +17,35 @@ from theramark.analyses.predict.tables import FOLD_COLUMNS, MODEL_KEY
 from theramark.analyses.tables import Tables
 from theramark.arrays import FloatArray
 from theramark.methods.permutation import ENOUGH_HITS, is_hit
-from theramark.methods.scores import spearman_without_refitting
+from theramark.methods.scores import r2_without_refitting, spearman_without_refitting, tested_score
 from theramark.panel import Panel
 
 _SHUFFLES_FOR_CENTRE = 200
-_SHUFFLE_COLUMNS = ["drug", "null", "shuffle", "repeat", "spearman", "cap"]
+_SHUFFLE_COLUMNS = ["drug", "null", "shuffle", "repeat", "spearman", "r2", "cap"]
 
 
 @dataclass(frozen=True, eq=False)
 class Evidence:
-    """`null_parts` holds only what the table of that name lacks."""
+    """`null_parts` holds only what the table of that name lacks.
+
+    `planned` counts the models of each layer and tissue, with those whose units failed.
+    """
 
     fits: pd.DataFrame
     tallies: pd.DataFrame
     null_parts: pd.DataFrame | None
+    planned: dict[tuple[str, str], int]
 
     @classmethod
     def of(cls, panel: Panel, parameters: PredictParameters, computed: Tables) -> "Evidence":
         fits, models = computed.read("fits"), computed.read("models", columns=MODEL_KEY)
         pieced = pd.concat([models, fits[MODEL_KEY]]).drop_duplicates(keep=False)
         rows: list[Rows] = []
-        for cohort in cohorts(panel, parameters) if len(pieced) else ():
+        planned, skipped = {}, computed.read("skipped", columns=MODEL_KEY).drop_duplicates()
+        left_out = Counter(zip(skipped["layer"], skipped["tissue"], strict=True))
+        for cohort in cohorts(panel, parameters):
+            place = cohort.layer, cohort.tissue
+            planned[place] = len(cohort.drugs) - left_out[place]
             here = (pieced["layer"] == cohort.layer) & (pieced["tissue"] == cohort.tissue)
             if drugs := pieced.loc[here, "drug"].tolist():
                 rows += _assembled(panel, parameters, cohort, drugs, computed)
@@ -45,6 +54,7 @@ class Evidence:
             pd.concat([fits, added.get("fits")], ignore_index=True),
             pd.concat([computed.read("tallies"), added.get("tallies")], ignore_index=True),
             added.get("null_parts"),
+            planned,
         )
 
 
@@ -74,20 +84,21 @@ def _assembled(
             null_scores = _unbroken(part, lines.repeat_count)
             if cohort.shape.drugs > 1:
                 null_scores = np.maximum(null_scores, model.borrowed(str(null), null_scores.size))
-            hits = np.flatnonzero(is_hit(null_scores, scores["spearman"]))
+            observed = lines.score_to_match(str(null), model.response, model.predicted)
+            hits = np.flatnonzero(is_hit(null_scores, observed))
             if parameters.early_stop and hits.size >= ENOUGH_HITS:
                 null_scores = null_scores[: hits[ENOUGH_HITS - 1] + 1]
             if null_scores.size:
-                rows += tally_rows(str(null), null_scores, scores["spearman"], part["cap"].max())
+                rows += tally_rows(str(null), null_scores, observed, part["cap"].max())
         yield from keyed({"drug": drug, **place, "model": cohort.model_name}, rows)
 
 
 def _unbroken(rows: pd.DataFrame, repeats: int) -> FloatArray:
     """The scores of the shuffles before the first that lacks a repeat."""
-    scores = np.full((rows["shuffle"].max() + 2, repeats), np.nan)
-    scores[rows["shuffle"], rows["repeat"]] = rows["spearman"]
-    means = scores.mean(axis=1)
-    return np.asarray(means[: np.isnan(means).argmax()])
+    scores = np.full((rows["shuffle"].max() + 2, repeats, 2), np.nan)
+    scores[rows["shuffle"], rows["repeat"]] = rows[["spearman", "r2"]]
+    means = tested_score(*scores.mean(axis=1).T)
+    return means[: np.isnan(means).argmax()]
 
 
 class _Model:
@@ -105,7 +116,7 @@ class _Model:
         for _, rows in folds.groupby(["null", "shuffle", "repeat"]):
             if len(rows) == self._measured.sum():
                 cells = (rows[name].to_numpy(copy=True) for name in FOLD_COLUMNS)
-                yield rows.head(1).assign(spearman=self._lines.one_spearman(*cells))
+                yield rows.head(1).assign(**self._lines.shuffle_scores(*cells))
 
     def borrowed(self, null: str, count: int) -> FloatArray:
         """What chance scores with the markers that a joint model borrows from other drugs.
@@ -116,12 +127,16 @@ class _Model:
         """
         shuffler = self._lines.shuffler(null, self._measured)
         rng = self._lines.rng("borrowed", self.drug, null)
-        real = self._lines.ranked(self.response, self.predicted), self.response[self._measured]
-        blocks = range(0, max(count, 1), _SHUFFLES_FOR_CENTRE)
-        scores = [
-            spearman_without_refitting(*real, shuffler.draw(_SHUFFLES_FOR_CENTRE, rng))
-            for _ in blocks
+        ranked = self._lines.ranked(self.response, self.predicted)
+        response, predicted = self.response[self._measured], self.predicted[:, self._measured]
+        blocks = [
+            (
+                spearman_without_refitting(ranked, response, orders),
+                r2_without_refitting(predicted, response, orders),
+            )
+            for _ in range(0, max(count, 1), _SHUFFLES_FOR_CENTRE)
+            for orders in [shuffler.draw(_SHUFFLES_FOR_CENTRE, rng)]
         ]
-        centre = scores[0].mean()
-        widened = centre + np.sqrt(2) * (np.concatenate(scores)[:count] - centre)
-        return np.asarray(widened.clip(-1, 1))
+        centre = np.mean(blocks[0], axis=1, keepdims=True)
+        widened = centre + np.sqrt(2) * (np.hstack(blocks)[:, :count] - centre)
+        return tested_score(*widened.clip(-1, 1))

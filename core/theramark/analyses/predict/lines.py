@@ -11,10 +11,11 @@ from theramark.analyses.base import seeded_rng
 from theramark.analyses.predict.final_models import has_components
 from theramark.analyses.predict.tables import WITHIN_TISSUE
 from theramark.arrays import BoolArray, FloatArray, IntArray
-from theramark.methods.cross_validation import predict_by_tissue
+from theramark.methods.cross_validation import tissue_only_scores
 from theramark.methods.folds import Fold, hold_out, nested_folds
 from theramark.methods.models.inputs import Inputs
 from theramark.methods.permutation import Shuffler
+from theramark.methods.rank_test import unit_ranks
 from theramark.methods.scores import (
     creditable,
     held_out_spearman,
@@ -22,8 +23,10 @@ from theramark.methods.scores import (
     mean_spearman,
     outlier,
     spearman_interval,
+    tested_score,
     with_steps_joined,
 )
+from theramark.methods.spread import spread_factors
 from theramark.panel import Panel
 
 NO_FEATURE = "No feature is measured and varies enough in these lines"
@@ -109,9 +112,25 @@ class Lines:
         joined = self._joined(predicted, response, fold_of)
         return held_out_spearman(joined, response, orders, fold_of)
 
-    def one_spearman(self, response: FloatArray, predicted: FloatArray, fold_of: IntArray) -> float:
+    def shuffle_scores(
+        self, response: FloatArray, predicted: FloatArray, fold_of: IntArray
+    ) -> dict[str, float]:
+        """Of one repeat of one shuffle, whose `response` is in its shuffled order."""
         as_they_are = np.arange(response.size)[None]
-        return self.spearman(predicted[None], response, as_they_are, fold_of).item()
+        spearman = self.spearman(predicted[None], response, as_they_are, fold_of).item()
+        return {"spearman": spearman, "r2": mean_r2(predicted, response)}
+
+    def score_to_match(self, null: str, response: FloatArray, predicted: FloatArray) -> float:
+        """The real responses' test score, less what unequal spread adds to it under `null`."""
+        measured, ranked = np.isfinite(response), self.ranked(response, predicted)
+        response, predicted = response[measured], predicted[:, measured]
+        spearman, r2 = mean_spearman(ranked, response), mean_r2(predicted, response)
+        if null != WITHIN_TISSUE:
+            tissues = self.inputs.tissues[measured]
+            factors = spread_factors(unit_ranks(ranked), unit_ranks(response), tissues)
+            spearman = min(spearman, spearman / factors.mean())
+            r2 /= spread_factors(predicted, response, tissues).mean() ** 2
+        return float(tested_score(spearman, r2))
 
     def ranked(self, response: FloatArray, predicted: FloatArray) -> FloatArray:
         """Repeats by the lines that have a response: the predictions as `spearman` ranks them."""
@@ -130,26 +149,23 @@ class Lines:
         patients = self.inputs.patients[measured]
         low, high = spearman_interval(ranked, response, patients, self.rng("interval", drug))
         far_out = outlier(response)
+        spearman, r2 = mean_spearman(ranked, response), mean_r2(predicted, response)
         return {
             "n": response.size,
-            "spearman": mean_spearman(ranked, response),
+            "spearman": spearman,
             "spearman_low": low,
             "spearman_high": high,
             "plain_spearman": mean_spearman(predicted, response),
-            "r2": mean_r2(predicted, response),
-            "tissue_spearman": self._tissue_only(response, measured),
+            "r2": r2,
+            "test_score": float(tested_score(spearman, r2)),
+            **self._tissue_only(response, measured),
             "outlier": "" if far_out is None else self.inputs.lines[measured][far_out],
         }
 
-    def _tissue_only(self, response: FloatArray, measured: BoolArray) -> float:
-        tissues = self.inputs.tissues[measured]
-        if np.unique(tissues).size in (1, tissues.size):
-            return np.nan
-        predicted = [
-            predict_by_tissue(response, tissues, list(_among(folds, measured)))
-            for folds in self.repeats
-        ]
-        return mean_spearman(np.array(predicted), response)
+    def _tissue_only(self, response: FloatArray, measured: BoolArray) -> dict[str, float]:
+        repeats = [list(_among(folds, measured)) for folds in self.repeats]
+        spearman, r2 = tissue_only_scores(response, self.inputs.tissues[measured], repeats)
+        return {"tissue_spearman": spearman, "tissue_r2": r2}
 
 
 def _among(folds: Sequence[Fold], measured: BoolArray) -> Iterator[Fold]:

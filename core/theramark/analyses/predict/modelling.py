@@ -20,7 +20,7 @@ from theramark.methods.models.base import DrugModel, Learner
 from theramark.methods.models.catalogue import MODELS
 from theramark.methods.models.inputs import Inputs
 from theramark.methods.permutation import ENOUGH_HITS, draw_null
-from theramark.methods.scores import mean_spearman
+from theramark.methods.scores import shuffled_r2, tested_score
 from theramark.panel import Panel
 
 _PULSE_SECONDS = 0.2
@@ -107,8 +107,8 @@ class _Prepared:
             held_out = (repeat, line), response, predicted.ravel(), sizes.ravel()
             yield "predictions", lines.prediction_columns(*held_out)
             yield from model_rows(lines.model, model, lines.inputs, np.arange(response.size))
-        observed = mean_spearman(lines.ranked(response, predicted), response)
         for stretch in stretches:
+            observed = lines.score_to_match(stretch.null, response, predicted)
             null = self._null(drug, response, observed, stretch)
             yield from tally_rows(stretch.null, null, observed, stretch.cap)
 
@@ -126,9 +126,13 @@ class _Prepared:
         )
 
     def _score(self, response: FloatArray, orders: IntArray) -> FloatArray:
-        repeats = zip(self._validation.predict(response[orders]), self._lines.fold_of, strict=True)
+        shuffled = response[orders]
+        repeats = zip(self._validation.predict(shuffled), self._lines.fold_of, strict=True)
         scores = [
-            self._lines.spearman(predicted, response, orders, fold_of)
+            (
+                self._lines.spearman(predicted, response, orders, fold_of),
+                shuffled_r2(predicted, shuffled),
+            )
             for (predicted, _), fold_of in repeats
         ]
-        return np.asarray(np.mean(scores, axis=0))
+        return tested_score(*np.mean(scores, axis=0))

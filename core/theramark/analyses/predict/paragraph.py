@@ -33,7 +33,7 @@ def predict_methods(parameters: PredictParameters, tables: Tables) -> str:
         f"Accuracy came from {say.cross_validation(efforts['folds'], efforts['repeats'])}.",
         "With fewer patients than folds, each was held out alone."
         * bool(scores["n"].min() < efforts["folds"].max()),
-        say.paragraph(say.IN_TRAINING, say.filters(facts)) * reads_layer,
+        say.IN_TRAINING * reads_layer,
         "Held-out predictions were pooled over folds and scored by Spearman's correlation, "
         "averaged over repeats, with a 95% interval from resampling patients.",
         "Where a model gave tied predictions, their ties were restored across folds."
@@ -63,6 +63,10 @@ def _significance(parameters: PredictParameters, scores: pd.DataFrame, *, joint:
     return say.paragraph(
         "For p-values, responses were shuffled between patients and the whole procedure was "
         f"repeated ({say.span(scores.loc[tested, 'permutations'], 'shuffle')} for each test).",
+        "The statistic was the higher of Spearman's correlation and the square root of R²."
+        * bool(scores["test_score"].notna().any()),
+        "In that test it was scaled down where tissues differed in spread."
+        * bool(scores["tissue_r2"].notna().any()),
         f"A second test shuffled them within tissues ({say.span(within, 'shuffle')})."
         if len(within)
         else "",

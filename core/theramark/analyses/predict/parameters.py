@@ -4,11 +4,13 @@ from typing import Annotated, Literal
 
 from pydantic import Field
 
-from theramark.analyses.parameters import Basic, ModelChoice, NamesOf, Parameters
+from theramark.analyses.parameters import Basic, ModelChoice, Modelling, NamesOf
+from theramark.arrays import BoolArray
 from theramark.methods.models.catalogue import ModelName, Recommended
+from theramark.panel import Panel
 
 
-class PredictParameters(Parameters):
+class PredictParameters(Modelling):
     layers: Annotated[tuple[str, ...], NamesOf("layer"), Basic()] = Field(
         default=(),
         title="Layers",
@@ -71,3 +73,13 @@ class PredictParameters(Parameters):
         title="Stop early",
         description="Stop shuffling a drug once it is clearly no better than chance.",
     )
+
+    def layers_read(self, panel: Panel) -> list[str]:
+        return [] if self.model == "tissue" else super().layers_read(panel)
+
+    def line_sets(self, panel: Panel, layer: str) -> dict[str, BoolArray]:
+        pooled = super().line_sets(panel, layer)
+        if not self.by_tissue:
+            return pooled
+        tissues = panel.tissues.to_numpy(object)
+        return {tissue: pooled[""] & (tissues == tissue) for tissue in sorted(set(tissues))}

@@ -119,7 +119,7 @@ class _Piece:
                     "shuffle": start + batch + column,
                 }
                 if len(folds) == len(lines.repeats[repeat]):
-                    rows = "shuffle_scores", test | {"spearman": lines.one_spearman(*cells)}
+                    rows = "shuffle_scores", test | lines.shuffle_scores(*cells)
                 else:
                     rows = "shuffle_folds", test | dict(zip(FOLD_COLUMNS, cells, strict=True))
                 yield from self.keyed(self.drugs[row], [rows])

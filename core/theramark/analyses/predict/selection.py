@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 import pandas as pd
 
-from theramark.analyses.names import chosen_names
+from theramark.analyses.names import chosen_drugs, chosen_names
 from theramark.analyses.predict.parameters import PredictParameters
 from theramark.analyses.predict.tables import FREE, NO_LAYER, POOLED, WITHIN_TISSUE
 from theramark.arrays import BoolArray, FloatArray, IntArray
@@ -88,7 +88,7 @@ def subsets(panel: Panel, parameters: PredictParameters) -> dict[str, BoolArray]
 
 
 def cohorts(panel: Panel, parameters: PredictParameters) -> Iterator[Cohort]:
-    drugs = np.array(chosen_names(parameters.drugs, panel.response.columns, "drug"), dtype=object)
+    drugs = np.array(chosen_drugs(parameters.drugs, panel), dtype=object)
     every_drug = panel.response.to_numpy(np.float64).T
     rows = panel.response.columns.get_indexer(pd.Index(drugs))
     responses = every_drug[rows]

@@ -23,6 +23,7 @@ _FEATURE = Column("text", "Feature")
 _NULL = Column("text", "Shuffles", '"free" across all lines, or "within_tissue".')
 _SIZE = Column("integer", "Size", "What tuning chose, such as the number of leaves or markers.")
 _FEATURES = Column("integer", "Features", "Features that the final model uses.")
+_VERDICT = Column("text", "Verdict")
 _FAMILY = "Benjamini-Hochberg over the drugs modelled with the same layer and tissue."
 
 _SCORES = {
@@ -40,6 +41,10 @@ _SCORES = {
     ),
 }
 _CHECKS = {
+    "tissue_r2": Column("number", "R², tissue only", "R² of tissue means on the same folds."),
+    "test_score": Column(
+        "number", "Test score", "The higher of Spearman and √R². Shuffles are scored likewise."
+    ),
     "plain_spearman": Column(
         "number", "Plain Spearman", "As Spearman, without restoring a tree's ties across folds."
     ),
@@ -66,8 +71,8 @@ _SIGNIFICANCE = {
 _BINS = {
     **_KEY,
     "null": _NULL,
-    "low": Column("number", "From", "The bin's lower Spearman. Empty bins are left out."),
-    "high": Column("number", "To", "The bin's upper Spearman."),
+    "low": Column("number", "From", "The bin's lower test score. Empty bins are left out."),
+    "high": Column("number", "To", "The bin's upper test score."),
     "count": Column("integer", "Shuffles"),
 }
 
@@ -85,7 +90,10 @@ FOLD_COLUMNS = {
 }
 
 TABLES = {
-    "scores": TableSpec("Scores", {**_SCORES, **_FINAL, **_SIGNIFICANCE, "size": _SIZE, **_CHECKS}),
+    "scores": TableSpec(
+        "Scores",
+        {**_SCORES, **_FINAL, **_SIGNIFICANCE, "size": _SIZE, **_CHECKS, "verdict": _VERDICT},
+    ),
     "predictions": TableSpec(
         "Held-out predictions",
         {
@@ -231,7 +239,7 @@ TABLES = {
     ),
     "shuffle_scores": TableSpec(
         "Each repeat of each shuffle, for models that are computed in pieces",
-        {**_SHUFFLE, "spearman": Column("number", "Spearman")},
+        {**_SHUFFLE, "spearman": Column("number", "Spearman"), "r2": Column("number", "R²")},
         public=False,
     ),
     "shuffle_folds": TableSpec(

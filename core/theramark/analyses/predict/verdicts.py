@@ -33,9 +33,10 @@ def unfinished_tests(parameters: PredictParameters, evidence: Evidence) -> pd.Da
     if parameters.permutations is not None:
         return behind
     further = [behind]
-    for _, family in tests.groupby(_FAMILY):
+    for (layer, tissue, _), family in tests.groupby(_FAMILY):
         p_values, hits, caps = (family[name].to_numpy() for name in ("p", "hits", "cap"))
-        caps = raised_caps(p_values, hits, caps, FALSE_DISCOVERY_RATE)
+        planned = evidence.planned[str(layer), str(tissue)]
+        caps = raised_caps(p_values, hits, caps, FALSE_DISCOVERY_RATE, planned)
         raised = (caps > family["cap"]) & (family["shuffles"] == family["cap"])
         further.append(family.assign(cap=caps)[raised])
     return pd.concat(further)
@@ -43,7 +44,9 @@ def unfinished_tests(parameters: PredictParameters, evidence: Evidence) -> pd.Da
 
 def scores(parameters: PredictParameters, evidence: Evidence, models: pd.DataFrame) -> pd.DataFrame:
     tests = _tests(parameters, evidence)
-    tests["q"] = tests.groupby(_FAMILY)["p"].transform(lambda p: benjamini_hochberg(p.to_numpy()))
+    tests["q"] = tests.groupby(_FAMILY)["p"].transform(
+        lambda p: benjamini_hochberg(p.to_numpy(), evidence.planned[p.name[:2]])
+    )
     table = evidence.fits.merge(models[[*MODEL_KEY, "size", "features"]], on=MODEL_KEY)
     table["components"] = table["size"].where(table["model"].map(has_components).astype(bool))
     for null, names in _COLUMNS.items():
@@ -56,7 +59,7 @@ def _tests(parameters: PredictParameters, evidence: Evidence) -> pd.DataFrame:
     """One row for each model and null."""
     stretches = evidence.tallies.groupby([*MODEL_KEY, "null"], as_index=False)
     tests = stretches.agg({"shuffles": "sum", "hits": "sum", "cap": "max"})
-    tests = tests.merge(evidence.fits[[*MODEL_KEY, "spearman"]], on=MODEL_KEY)
+    tests = tests.merge(evidence.fits[[*MODEL_KEY, "test_score"]], on=MODEL_KEY)
     tests["stopped"] = parameters.early_stop & (tests["hits"] >= ENOUGH_HITS)
-    columns = (tests[name].to_numpy() for name in ("spearman", "hits", "shuffles", "stopped"))
+    columns = (tests[name].to_numpy() for name in ("test_score", "hits", "shuffles", "stopped"))
     return tests.assign(p=permutation_p_values(*columns))

@@ -6,7 +6,9 @@ from theramark.analyses.base import Analysis, Frames, Progress, Unit
 from theramark.analyses.page import Page, View
 from theramark.analyses.predict.analysis import NO_LAYER_TO_READ, Predict
 from theramark.analyses.predict.context import panel_tables
+from theramark.analyses.predict.scope import scopes_of
 from theramark.analyses.predict.selection import cohorts
+from theramark.analyses.scope import Scope
 from theramark.analyses.signature.choosing import chosen_tables
 from theramark.analyses.signature.computing import compute_unit
 from theramark.analyses.signature.page import signature_page
@@ -33,22 +35,28 @@ class Signature(Analysis[SignatureParameters]):
     def plan(self, panel: Panel, parameters: SignatureParameters) -> list[Unit]:
         return planned_units(panel, parameters)
 
+    def scope(self, panel: Panel, parameters: SignatureParameters) -> list[Scope]:
+        return scopes_of(panel, parameters.for_predict)
+
     def compute(
         self, panel: Panel, parameters: SignatureParameters, unit: Unit, progress: Progress
     ) -> Frames:
         return compute_unit(panel, parameters, unit, progress)
 
     def combine(self, panel: Panel, parameters: SignatureParameters, computed: Tables) -> Frames:
+        every = list(cohorts(panel, parameters.for_predict))
+        left_out = computed.read("skipped").groupby("layer")["drug"].nunique()
+        planned = {c.layer: len(c.drugs) - int(left_out.get(c.layer, 0)) for c in every}
         never_planned = [
             (drug, cohort.layer, reason)
-            for cohort in cohorts(panel, parameters.for_predict)
+            for cohort in every
             for drug, reason in cohort.reasons.items()
         ]
         skipped = [computed.read("skipped"), pd.DataFrame(never_planned, columns=[*KEY, "reason"])]
         tissues = set(panel.tissues)
         one_known_tissue = len(tissues) == 1 and UNKNOWN_TISSUE not in tissues
         return {
-            **chosen_tables(parameters, computed, one_known_tissue=one_known_tissue),
+            **chosen_tables(parameters, computed, planned, one_known_tissue=one_known_tissue),
             **panel_tables(panel, parameters.for_predict),
             "skipped": pd.concat(skipped).drop_duplicates().sort_values(KEY),
         }

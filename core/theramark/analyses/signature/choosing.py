@@ -1,23 +1,31 @@
 """From every size's accuracy to each drug's signature, if it has earned one."""
 
+from collections.abc import Mapping
+
 import numpy as np
 import pandas as pd
 from scipy import special
 
+from theramark.analyses.judging import TISSUE_HIGHER
 from theramark.analyses.signature import tables as named
 from theramark.analyses.signature.parameters import SignatureParameters
 from theramark.analyses.signature.tables import KEY
 from theramark.analyses.tables import Tables
 from theramark.methods.fold_scores import TRAINING_ALLOWANCE
 from theramark.methods.signatures import smallest_near_best
-from theramark.methods.significance import FALSE_DISCOVERY_RATE, benjamini_hochberg
+from theramark.methods.significance import benjamini_hochberg, passes
 
 _SIZED = [*KEY, "markers"]
 
 
 def chosen_tables(
-    parameters: SignatureParameters, computed: Tables, *, one_known_tissue: bool
+    parameters: SignatureParameters,
+    computed: Tables,
+    planned: Mapping[str, int],
+    *,
+    one_known_tissue: bool,
 ) -> dict[str, pd.DataFrame]:
+    """`planned` counts each layer's drugs, with those whose units failed."""
     models = computed.read("models")
     accuracy = _accuracy(computed.read("repeats").merge(models[[*KEY, "n"]]), parameters.repeats)
     if accuracy.empty:
@@ -28,8 +36,9 @@ def chosen_tables(
         for _, curve in curves.groupby(KEY)
     ]
     markers = computed.read("candidates").merge(pd.DataFrame(sizes).astype({"markers": int}))
-    summary = _summary(models, accuracy, markers)
+    summary = _summary(models, accuracy, markers, planned)
     summary["verdict"] = _verdicts(summary, one_known_tissue=one_known_tissue)
+    summary = against_tissue(summary)
     passed = summary["verdict"] != named.NONE
     markers = markers.merge(summary.loc[passed, [*KEY, "verdict"]])
     stand_ins = computed.read("neighbours").merge(markers[[*KEY, "feature"]])
@@ -52,7 +61,9 @@ def _accuracy(repeats: pd.DataFrame, wanted: int) -> pd.DataFrame:
     return means.assign(r2_low=means["r2"] - margin, r2_high=(means["r2"] + margin).clip(upper=1))
 
 
-def _summary(models: pd.DataFrame, accuracy: pd.DataFrame, markers: pd.DataFrame) -> pd.DataFrame:
+def _summary(
+    models: pd.DataFrame, accuracy: pd.DataFrame, markers: pd.DataFrame, planned: Mapping[str, int]
+) -> pd.DataFrame:
     def of(predictor: str) -> pd.DataFrame:
         return accuracy[accuracy["predictor"] == predictor].set_index(KEY)
 
@@ -63,18 +74,26 @@ def _summary(models: pd.DataFrame, accuracy: pd.DataFrame, markers: pd.DataFrame
     )
     for p, q in (("p_value", "q_value"), ("p_beyond_tissue", "q_beyond_tissue")):
         families = summary.groupby("layer")[p]
-        summary[q] = families.transform(lambda family: benjamini_hochberg(family.to_numpy()))
+        summary[q] = families.transform(
+            lambda family: benjamini_hochberg(family.to_numpy(), planned[family.name])
+        )
     return summary.reset_index().merge(models)
 
 
 def _verdicts(summary: pd.DataFrame, *, one_known_tissue: bool) -> np.ndarray:
-    free, within = (summary[q] <= FALSE_DISCOVERY_RATE for q in ("q_value", "q_beyond_tissue"))
+    free, within = (passes(summary[q]) for q in ("q_value", "q_beyond_tissue"))
     cases = {
-        named.NONE: ~free | (summary["r2"] <= 0),
+        named.NONE: ~(free | within) | (summary["r2"] <= 0),
         named.BEYOND_TISSUE: within,
     }
     otherwise = named.FOUND if one_known_tissue else named.MAYBE_TISSUE
     return np.select(list(cases.values()), list(cases), otherwise)
+
+
+def against_tissue(summary: pd.DataFrame) -> pd.DataFrame:
+    """A signature is not beyond tissue if tissue alone explains more."""
+    behind = (summary["verdict"] == named.BEYOND_TISSUE) & (summary["tissue_r2"] > summary["r2"])
+    return summary.assign(verdict=summary["verdict"].mask(behind, TISSUE_HIGHER))
 
 
 def stability(

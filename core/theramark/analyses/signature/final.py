@@ -17,6 +17,7 @@ from theramark.methods.permutation import ENOUGH_HITS, draw_null, is_hit
 from theramark.methods.scores import outlier
 from theramark.methods.signatures import fit_signatures, strongest_correlations, within_groups
 from theramark.methods.significance import permutation_p_values
+from theramark.methods.spread import spread_factors
 
 LEAST_CORRELATION, MOST_STAND_INS = 0.7, 5
 
@@ -100,10 +101,14 @@ class _Test:
         strata = lines.inputs.tissues * (null == WITHIN_TISSUE)
         self._features = within_groups(values, strata[self._order])
         self._response = within_groups(response[None], strata)[0]
+        self._tissues = None if null == WITHIN_TISSUE else lines.inputs.tissues[self._order]
         self._draw = partial(lines.shuffler(null).draw, rng=lines.rng("markers", drug, null))
 
     def p_values(self, markers: IntArray, most: int) -> FloatArray:
-        observed = np.abs(self._features[markers] @ self._response[self._order])
+        features, response = self._features[markers], self._response[self._order]
+        observed = np.abs(features @ response)
+        if self._tissues is not None:
+            observed /= spread_factors(features, response, self._tissues)
         null = draw_null(self._shuffled, observed.max(), most, ENOUGH_HITS)
         hits = np.array([is_hit(null, one).sum() for one in observed])
         stopped = np.full(hits.size, hits.min() >= ENOUGH_HITS)

@@ -28,12 +28,12 @@ def signature_methods(parameters: SignatureParameters, tables: Tables) -> str:
         "With fewer patients than folds, each was held out alone."
         * bool(summary["n"].min() < parameters.folds),
         say.IN_TRAINING,
-        say.filters(facts),
         "For comparison, responses were predicted on the same folds with all features on offer, "
         f"{say.models_by_layer(full)}, as in {say.RYDENFELT}.",
         "A signature was reported if its held-out R² was above zero and one of its markers "
         "correlated with the response better than the best of all features did with shuffled "
         f"responses (Westfall and Young, 1993), at q ≤ {FALSE_DISCOVERY_RATE}.",
-        "That test was repeated within tissues." * bool(summary["p_beyond_tissue"].notna().any()),
+        "That test was made across tissues and within them, and either counted."
+        * bool(summary["p_beyond_tissue"].notna().any()),
         say.q_values("the drugs of each layer"),
     )

@@ -4,11 +4,11 @@ from typing import Annotated
 
 from pydantic import Field
 
-from theramark.analyses.parameters import Basic, NamesOf, Parameters
+from theramark.analyses.parameters import Basic, Modelling, NamesOf
 from theramark.analyses.predict.parameters import PredictParameters
 
 
-class SignatureParameters(Parameters):
+class SignatureParameters(Modelling):
     drugs: Annotated[tuple[str, ...], NamesOf("drug"), Basic()] = Field(
         default=(),
         title="Drugs",

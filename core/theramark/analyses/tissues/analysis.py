@@ -1,11 +1,14 @@
 """The `tissues` analysis."""
 
+from dataclasses import replace
+
 import pandas as pd
 
 from theramark.analyses.base import Analysis, Frames, Progress, Unit
 from theramark.analyses.page import Page, View
 from theramark.analyses.predict.analysis import NO_LAYER_TO_READ
 from theramark.analyses.predict.selection import FEWEST_PATIENTS
+from theramark.analyses.scope import Scope
 from theramark.analyses.tables import Tables
 from theramark.analyses.tissues import summaries
 from theramark.analyses.tissues.modelling import compute_unit
@@ -13,9 +16,10 @@ from theramark.analyses.tissues.page import tissues_page
 from theramark.analyses.tissues.paragraph import tissues_methods
 from theramark.analyses.tissues.parameters import TissuesParameters
 from theramark.analyses.tissues.planning import first_units, further_units
-from theramark.analyses.tissues.selection import choose_drugs
+from theramark.analyses.tissues.selection import choose_drugs, planned_tests
 from theramark.analyses.tissues.tables import TABLES
 from theramark.panel import UNKNOWN_TISSUE, Panel
+from theramark.wording import counted
 
 
 class Tissues(Analysis[TissuesParameters]):
@@ -41,6 +45,15 @@ class Tissues(Analysis[TissuesParameters]):
     def plan(self, panel: Panel, parameters: TissuesParameters) -> list[Unit]:
         return first_units(panel, parameters)
 
+    def scope(self, panel: Panel, parameters: TissuesParameters) -> list[Scope]:
+        chosen = [(split, drugs) for split, drugs, _ in choose_drugs(panel, parameters) if drugs]
+        scopes = []
+        for layer in dict.fromkeys(split.layer for split, _ in chosen):
+            parts = [panel.response.loc[s.tested, drugs] for s, drugs in chosen if s.layer == layer]
+            note = f"These lines are of {counted(len(parts), 'tissue')}, each predicted in turn."
+            scopes.append(replace(Scope.of(pd.concat(parts), layer), notes=[note]))
+        return scopes
+
     def compute(
         self, panel: Panel, parameters: TissuesParameters, unit: Unit, progress: Progress
     ) -> Frames:
@@ -52,7 +65,8 @@ class Tissues(Analysis[TissuesParameters]):
         return further_units(panel, parameters, summaries.latest_tests(computed))
 
     def combine(self, panel: Panel, parameters: TissuesParameters, computed: Tables) -> Frames:
-        scores = summaries.scores_table(computed)
+        planned = planned_tests(panel, parameters)
+        scores = summaries.scores_table(computed, planned)
         skipped = [
             (drug, split.layer, split.tissue, reason)
             for split, _, reasons in choose_drugs(panel, parameters)
@@ -61,7 +75,7 @@ class Tissues(Analysis[TissuesParameters]):
         return {
             "scores": scores,
             "summary": summaries.summary_table(scores),
-            "contrasts": summaries.contrasts_table(scores),
+            "contrasts": summaries.contrasts_table(scores, planned),
             "skipped": pd.DataFrame(skipped, columns=list(TABLES["skipped"].columns)),
             "facts": pd.DataFrame({"higher_is": [panel.higher_is], "simulated": panel.simulated}),
         }

@@ -23,7 +23,7 @@ from theramark.methods.models.pls import PLS
 from theramark.methods.permutation import Shuffler
 from theramark.methods.pls_direct import DirectPls
 from theramark.methods.rank_test import MOST_SHUFFLES, Tally, rank_test, shuffle_test, unit_ranks
-from theramark.methods.scores import mean_spearman
+from theramark.methods.scores import mean_spearman, r2_apart_from_level
 from theramark.panel import Panel
 
 # With more drugs on the same lines, PLS's shared set-up is cheaper than fitting each directly.
@@ -173,7 +173,9 @@ class _Work:
         scores: dict[str, Any],
     ) -> None:
         key = self._key(drug, trained_on)
-        self.rows["fits"].append({**key, "model": self.model_name, "n": lines.size, **scores})
+        r2 = r2_apart_from_level(predicted, self.responses[drug, lines])
+        about = {"model": self.model_name, "n": lines.size, "r2": r2}
+        self.rows["fits"].append({**key, **about, **scores})
         values = {
             "cell_line": self.inputs.lines[lines].to_numpy(),
             "observed": self.sign * self.responses[drug, lines],

@@ -4,12 +4,13 @@ from typing import Annotated
 
 from pydantic import Field
 
-from theramark.analyses.parameters import Basic, ModelChoice, NamesOf, Parameters
+from theramark.analyses.names import chosen_lines
+from theramark.analyses.parameters import Basic, ModelChoice, Modelling, NamesOf
 from theramark.methods.models.catalogue import DrugModelChoice
 from theramark.panel import Panel
 
 
-class TissuesParameters(Parameters):
+class TissuesParameters(Modelling):
     layers: Annotated[tuple[str, ...], NamesOf("layer"), Basic()] = Field(
         default=(),
         title="Layers",
@@ -79,6 +80,6 @@ class TissuesParameters(Parameters):
         description="Stop shuffling a drug once it is clearly no better than chance.",
     )
 
-    def narrow(self, panel: Panel) -> Panel:
+    def restrict(self, panel: Panel) -> Panel:
         """The tissues that are not predicted stay, to be trained on."""
-        return panel.only(self.cell_lines) if self.cell_lines else panel
+        return panel.only(chosen_lines(self.cell_lines, panel)) if self.cell_lines else panel

@@ -10,7 +10,7 @@ import pandas as pd
 from theramark.analyses.base import Unit
 from theramark.analyses.predict.pieces import unit_key
 from theramark.analyses.tissues.parameters import TissuesParameters
-from theramark.analyses.tissues.selection import Split, choose_drugs, splits
+from theramark.analyses.tissues.selection import Split, choose_drugs, planned_tests, splits
 from theramark.analyses.tissues.tables import WITHIN
 from theramark.errors import InputError
 from theramark.methods.models.base import DrugModel, Shape
@@ -85,9 +85,10 @@ def first_units(panel: Panel, parameters: TissuesParameters) -> list[Unit]:
 def further_units(panel: Panel, parameters: TissuesParameters, tests: pd.DataFrame) -> list[Unit]:
     """Shuffles within a tissue need new fits, so only tests held back by the cap get more."""
     units: list[Unit] = []
+    planned = planned_tests(panel, parameters).groupby(["layer", "trained_on"]).size()
     for layer, family in tests[tests["trained_on"] == WITHIN].groupby("layer"):
         p_values, hits, caps = (family[name].to_numpy() for name in ("p_value", "hits", "cap"))
-        raised = raised_caps(p_values, hits, caps, FALSE_DISCOVERY_RATE)
+        raised = raised_caps(p_values, hits, caps, FALSE_DISCOVERY_RATE, planned[layer, WITHIN])
         held_back = family.assign(cap=raised)[raised > caps]
         for split in splits(panel, parameters, str(layer)):
             for cap, rows in held_back[held_back["tissue"] == split.tissue].groupby("cap"):

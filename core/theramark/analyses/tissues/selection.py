@@ -2,12 +2,15 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from itertools import compress
 
 import numpy as np
+import pandas as pd
 
-from theramark.analyses.names import chosen_names
+from theramark.analyses.names import chosen_drugs, chosen_names
 from theramark.analyses.predict.selection import FEWEST_PATIENTS
 from theramark.analyses.tissues.parameters import TissuesParameters
+from theramark.analyses.tissues.tables import MATCHED, NAMED, OTHERS, TEST_KEY, WITHIN
 from theramark.arrays import BoolArray, FloatArray, IntArray
 from theramark.panel import UNKNOWN_TISSUE, Panel
 
@@ -58,7 +61,7 @@ def choose_drugs(
     panel: Panel, parameters: TissuesParameters
 ) -> Iterator[tuple[Split, list[str], dict[str, str]]]:
     """Each split, its drugs in an order that lets neighbours share work, and why not the others."""
-    drugs = chosen_names(parameters.drugs, panel.response.columns, "drug")
+    drugs = chosen_drugs(parameters.drugs, panel)
     responses, patients = responses_of(panel, drugs), np.asarray(panel.patients, np.int64)
     measured = np.isfinite(responses)
     needs = f"Needs a response that varies among {FEWEST_PATIENTS} lines of different patients in"
@@ -75,3 +78,22 @@ def choose_drugs(
             order = sorted(np.flatnonzero(reasons == ""), key=[*map(bytes, gaps)].__getitem__)
             left_out = {drug: why for drug, why in zip(drugs, reasons, strict=True) if why}
             yield split, [drugs[i] for i in order], left_out
+
+
+def planned_tests(panel: Panel, parameters: TissuesParameters) -> pd.DataFrame:
+    """The `TEST_KEY` of every test that the run sets out to make."""
+    patients, rows = np.asarray(panel.patients, np.int64), []
+    for split, drugs, _ in choose_drugs(panel, parameters):
+        if not drugs:
+            continue
+        responses = responses_of(panel, drugs)
+        measured, every = np.isfinite(responses), np.ones(len(drugs), bool)
+        able = {
+            WITHIN: every,
+            OTHERS: every,
+            MATCHED: measured[:, split.others].sum(axis=1) >= measured[:, split.tested].sum(axis=1),
+            NAMED: can_model(responses, split.named, patients),
+        }
+        for way, chosen in able.items():
+            rows += [(drug, split.layer, split.tissue, way) for drug in compress(drugs, chosen)]
+    return pd.DataFrame(rows, columns=TEST_KEY)

@@ -15,9 +15,11 @@ from theramark.analyses.tissues.tables import (
     WITHIN,
 )
 from theramark.arrays import FloatArray
-from theramark.methods.significance import FALSE_DISCOVERY_RATE, benjamini_hochberg
+from theramark.methods.scores import hopeless
+from theramark.methods.significance import benjamini_hochberg, passes
 
 FEWEST_TISSUES = 4
+FAMILY = ["layer", "trained_on"]
 _CONTRASTS = [(OTHERS, CHANCE), (OTHERS, WITHIN), (WITHIN, MATCHED), (NAMED, CHANCE)]
 
 
@@ -26,15 +28,18 @@ def latest_tests(computed: Tables) -> pd.DataFrame:
     return tests.drop_duplicates(TEST_KEY, keep="last")
 
 
-def scores_table(computed: Tables) -> pd.DataFrame:
+def scores_table(computed: Tables, planned: pd.DataFrame) -> pd.DataFrame:
+    """`planned` has a row for each test, with those whose units failed."""
     scores = computed.read("fits").merge(latest_tests(computed), on=TEST_KEY)
-    families = scores.groupby(["layer", "trained_on"])["p_value"]
-    scores["q_value"] = families.transform(lambda p: benjamini_hochberg(p.to_numpy()))
+    families, sizes = scores.groupby(FAMILY)["p_value"], planned.groupby(FAMILY).size()
+    scores["q_value"] = families.transform(
+        lambda p: benjamini_hochberg(p.to_numpy(), sizes[p.name])
+    )
     return scores.sort_values(TEST_KEY)
 
 
 def summary_table(scores: pd.DataFrame) -> pd.DataFrame:
-    passed = scores.assign(passed=scores["q_value"] <= FALSE_DISCOVERY_RATE)
+    passed = scores.assign(passed=passes(scores["q_value"]) & ~hopeless(scores["r2"]))
     groups = passed.groupby(["tissue", "layer", "trained_on"])
     summary = groups.agg(
         lines=("n", "max"),
@@ -47,7 +52,7 @@ def summary_table(scores: pd.DataFrame) -> pd.DataFrame:
     return summary.assign(lower_quartile=low, upper_quartile=high).reset_index()
 
 
-def contrasts_table(scores: pd.DataFrame) -> pd.DataFrame:
+def contrasts_table(scores: pd.DataFrame, planned: pd.DataFrame) -> pd.DataFrame:
     """Drugs share their lines and rise and fall together, so each tissue counts only once.
 
     Some models keep a little of cross-validation's bias. So a difference must also hold with the
@@ -67,7 +72,20 @@ def contrasts_table(scores: pd.DataFrame) -> pd.DataFrame:
                 names = {"layer": layer, "trained_on": first, "against": second}
                 rows.append(names | _t_test(gains))
     table = pd.DataFrame(rows)
-    return table.assign(q_value=benjamini_hochberg(table["p_value"].to_numpy())) if rows else table
+    if not rows:
+        return table
+    p_values = table["p_value"].to_numpy()
+    return table.assign(q_value=benjamini_hochberg(p_values, _planned_contrasts(planned)))
+
+
+def _planned_contrasts(planned: pd.DataFrame) -> int:
+    """A drug with any test in a tissue has those within it and from all others."""
+    tissues = planned.groupby(FAMILY)["tissue"].nunique()
+    return sum(
+        min(tissues.get((layer, way), 0) for way in pair if way != CHANCE) >= FEWEST_TISSUES
+        for layer in planned["layer"].unique()
+        for pair in _CONTRASTS
+    )
 
 
 def _t_test(gains: FloatArray) -> dict[str, float]:

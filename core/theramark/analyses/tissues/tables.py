@@ -30,6 +30,9 @@ _FITS = {
         "Pooled Spearman",
         "Within the tissue, as `predict` scores it. It is biased down, so do not compare it.",
     ),
+    "r2": Column(
+        "number", "R²", "The share of variance explained, leaving aside the tissue's mean level."
+    ),
 }
 _TEST = {
     "permutations": Column("integer", "Shuffles"),
@@ -59,7 +62,9 @@ TABLES = {
             "chance": _CHANCE,
             "lower_quartile": Column("number", "Lower quartile"),
             "upper_quartile": Column("number", "Upper quartile"),
-            "predicted": Column("integer", "Drugs predicted", "Those with q of at most 0.05."),
+            "predicted": Column(
+                "integer", "Drugs predicted", "Those with q of at most 0.05, and R² of at least −1."
+            ),
         },
     ),
     "contrasts": TableSpec(

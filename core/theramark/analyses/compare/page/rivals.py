@@ -9,9 +9,6 @@ from theramark.analyses.compare.tables import TABLES
 from theramark.analyses.page import Control, Listing, Section
 from theramark.analyses.tables import Tables
 from theramark.methods.models.catalogue import MODELS
-from theramark.wording import counted
-
-_P_VALUES = ("p_t", "p_wilcoxon", "p_widened", "p_holm")
 
 
 def rivals_section(tables: Tables, ranked: Sequence[str], shown: Sequence[str]) -> Section:
@@ -28,14 +25,12 @@ def rivals_section(tables: Tables, ranked: Sequence[str], shown: Sequence[str]) 
     blocks.append(
         Listing("folds", "Each fold", *side_by_side(tables.read("by_fold"), "fold", shown))
     )
-    text = (
-        "The plain t and Wilcoxon tests are those that papers report. They take the folds as "
-        "independent, though folds share most of their training lines, so their p-values are too "
-        "small. Go by the last column, which allows for that"
-    )
+    text = "The tests allow for the training lines that folds share"
     if len(ranked) > 2:
-        pairs = counted(len(ranked) * (len(ranked) - 1) // 2, "pair")
-        text += f" and for all {pairs} of models, and so holds for whichever came out best"
+        text += (
+            ". Go by the last column, which also allows for all pairs of models, and so holds for "
+            "whichever came out best"
+        )
     return Section(
         "rivals",
         "Head to head" if rivals else "Folds",
@@ -49,6 +44,10 @@ def _tests(tests: pd.DataFrame, score: str, model: str) -> Listing:
     turned = tests.rename(columns={"model": "other", "other": "model"})
     both = pd.concat([tests, turned.assign(difference=-tests["difference"])])
     rows = both[both["model"] == model].sort_values("difference", kind="stable")
-    columns = {name: TABLES["tests"].columns[name] for name in ("other", "difference", *_P_VALUES)}
+    names = ["other", "difference", "p_wilcoxon", "p_widened", "p_holm"]
+    # A stored run whose two t tests differ took the folds as independent in Wilcoxon's too.
+    if not tests["p_t"].equals(tests["p_widened"]):
+        names.remove("p_wilcoxon")
+    columns = {name: TABLES["tests"].columns[name] for name in names}
     title = f"{TABLES['summary'].columns[score].title}: {MODELS[model].title} against the others"
     return titled_listing(f"tests-{score}", title, rows, columns)

@@ -81,6 +81,8 @@ def _leaks(tables: Tables) -> Iterator[str]:
 
 def _gaps(parameters: CompareParameters, tables: Tables, lines: pd.DataFrame) -> Iterator[str]:
     facts, scored = tables.read("facts").iloc[0], tables.read("by_fold")
+    if pd.notna(scarce := facts["scarce_layers"]) and scarce:
+        yield f"Left out: {scarce}, which under half of the lines have."
     if facts["without_layer"]:
         yield f"Left out: {counted(facts['without_layer'], 'line')} with none of the layers."
     if facts["without_fold"]:

@@ -8,6 +8,7 @@ import pandas as pd
 
 from theramark.analyses.layers.parameters import LayersParameters
 from theramark.analyses.layers.tables import EARLY, LATE, TABLES, TISSUE_ONLY
+from theramark.analyses.names import chosen_names
 from theramark.analyses.page import Listing
 from theramark.analyses.tables import Column, Tables
 from theramark.wording import capitalised
@@ -52,13 +53,20 @@ class Findings:
             for source, phrase in self.phrases.items()
         }
 
+    @cached_property
+    def predicted_layer(self) -> str | None:
+        """As the panel spells it."""
+        if not (asked := self.parameters.predicted_layer):
+            return None
+        return chosen_names([asked], self.tables.read("layers")["layer"], "layer")[0]
+
     @property
     def noun(self) -> str:
         return "feature" if self.parameters.predicted_layer else "drug"
 
     @property
     def outcome(self) -> str:
-        layer = self.parameters.predicted_layer
+        layer = self.predicted_layer
         return self.phrases[layer] if layer else "drug response"
 
     def scores(self, tissue: str) -> pd.DataFrame:

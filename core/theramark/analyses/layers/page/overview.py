@@ -2,9 +2,10 @@
 
 import pandas as pd
 
+from theramark.analyses.judging import too_few, too_few_note
 from theramark.analyses.layers.page.findings import Findings, columns_of
 from theramark.analyses.layers.page.verdict import claim, integration, ranks_only
-from theramark.analyses.layers.subsets import FEWEST_FEATURES
+from theramark.analyses.layers.subsets import FEWEST_FEATURES, most_draws
 from theramark.analyses.layers.tables import EARLY, LATE, POOLED, TABLES, TISSUE_ONLY, WITHIN
 from theramark.analyses.page import Chart, Listing, Section
 from theramark.analyses.tables import Column
@@ -14,10 +15,11 @@ from theramark.figures.marks import short, signed
 from theramark.figures.profiles import paired_dots
 from theramark.figures.style import link, plain
 from theramark.methods.models.catalogue import MODELS
-from theramark.methods.significance import FALSE_DISCOVERY_RATE
+from theramark.methods.significance import p_text, passes, too_few_shuffles
 from theramark.wording import capitalised, counted, joined
 
 _MOST_GENE_SETS = 20
+_DRAW = "random set"
 
 
 def layers_section(findings: Findings, tissue: str) -> Section:
@@ -105,21 +107,28 @@ def tissues_section(findings: Findings) -> Section:
     return Section("tissues", "Within tissues", text, blocks=[chart, listing])
 
 
+def _undecided_sets(findings: Findings, tests: pd.DataFrame) -> tuple[int, int]:
+    """How many tests failed for want of random sets, and how many each was allowed."""
+    most = most_draws(findings.parameters, len(tests))
+    outcomes = tests["spearman"], tests["p_value"], tests["q_value"]
+    return int(too_few_shuffles(*outcomes, most).sum()), most
+
+
 def gene_sets_section(findings: Findings, tests: pd.DataFrame) -> Section:
-    passed = tests[tests["q_value"] <= FALSE_DISCOVERY_RATE]
+    passed = tests[passes(tests["q_value"])]
     names = [f"{name} ({layer})" for name, layer in passed[["gene_set", "layer"]].to_numpy()]
-    found = (
-        f"Better than random sets: {joined(names, 3)}"
-        if names
-        else "No gene set was shown to beat random sets"
-    )
+    undecided, drawn = _undecided_sets(findings, tests)
+    found = "No gene set was shown to beat random sets"
+    if names:
+        found = f"Better than random sets: {joined(names, 3)}"
+    elif undecided:
+        found = capitalised(too_few("any gene set beats chance", _DRAW))
     text = (
         f"{found}, at 5% false discoveries over {counted(len(tests), 'test')} on all lines. A "
         "random set has as many features, from the same layer."
     )
-    drawn = tests["random_sets"].max()
-    if tests["p_value"].min() <= 1 / (1 + drawn):
-        text += f" With {drawn:,} random sets, no p-value can be below {1 / (1 + drawn):.2g}."
+    if undecided:
+        text += f" {too_few_note(undecided, drawn, len(tests), _DRAW)}"
     if names and TISSUE_ONLY in findings.scores(POOLED).index:
         text += " A set can win just by telling tissues apart: run one tissue to check."
     if untried := findings.facts["gene_sets"] - tests["gene_set"].nunique():
@@ -134,7 +143,7 @@ def gene_sets_section(findings: Findings, tests: pd.DataFrame) -> Section:
             for name, layer in top[["gene_set", "layer"]].to_numpy()
         ],
         hover=[
-            f"<b>{plain(name)}</b><br>{size} features: {signed(score, '.3f')}, q = {q:.2g}"
+            f"<b>{plain(name)}</b><br>{size} features: {signed(score, '.3f')}, q = {p_text(q)}"
             for name, size, score, q in top[
                 ["gene_set", "features", "spearman", "q_value"]
             ].to_numpy()

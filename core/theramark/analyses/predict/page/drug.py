@@ -2,26 +2,31 @@
 
 import pandas as pd
 
+from theramark.analyses import judging
 from theramark.analyses.page import Chart, Control, Section, View
-from theramark.analyses.predict.page import findings as judged
+from theramark.analyses.predict import judge
 from theramark.analyses.predict.page.findings import Focus
 from theramark.analyses.predict.page.markers import markers_section
-from theramark.analyses.predict.page.overview import NULL_NAMES
+from theramark.analyses.predict.page.overview import NULL_NAMES, score_title, with_tested_scores
 from theramark.analyses.predict.page.tree import tree_sections
 from theramark.figures.lines import prediction_figure
 from theramark.figures.marks import signed
 from theramark.figures.scores import null_histogram
 from theramark.figures.style import explore
+from theramark.methods.significance import p_text
 from theramark.wording import capitalised
 
+_PREDICT = "{scope} predict sensitivity to {drug}"
 _CLAIMS = {
-    judged.BEYOND_TISSUE: "{scope} predict sensitivity to {drug} beyond tissue",
-    judged.PREDICTABLE: "{scope} predict sensitivity to {drug}",
-    judged.TISSUE_UNKNOWN: "{scope} predict sensitivity to {drug}, though tissue may be the cause",
-    judged.UNDECIDED: "it takes more shuffles to tell if {scope} predict sensitivity to {drug}",
-    judged.UNTESTED: "it was not tested whether {scope} predict sensitivity to {drug}",
-    judged.MAYBE_TISSUE: "{scope} predict sensitivity to {drug}, but tissue alone may explain that",
-    judged.NOT_PREDICTABLE: "there is no evidence that {scope} predict sensitivity to {drug}",
+    judge.BEYOND_TISSUE: f"{_PREDICT} beyond tissue",
+    judge.PREDICTABLE: _PREDICT,
+    judge.TISSUE_UNKNOWN: f"{_PREDICT}, though tissue may be the cause",
+    judge.UNTESTED: f"it was not tested whether {_PREDICT}",
+    judge.MAYBE_TISSUE: f"{_PREDICT}, but tissue alone may explain that",
+    judge.NOT_PREDICTABLE: f"there is no evidence that {_PREDICT}",
+    judging.TOO_FEW_SHUFFLES: judging.too_few(_PREDICT),
+    judging.TISSUE_HIGHER: "{scope} carry some signal for {drug}, but tissue alone scores higher",
+    judging.FAR_OFF: "the values that {scope} predict for {drug} are far off",
 }
 
 
@@ -48,19 +53,21 @@ def _sentence(focus: Focus, view: View) -> str:
     interval = f"95% interval {signed(model['spearman_low'])} to {signed(model['spearman_high'])}"
     test = " beyond tissue" if focus.findings.beyond_tissue else ""
     text = (
-        f"{claim}: Spearman {signed(model['spearman'])} ({interval}) over {model['n']:,} cell lines"
+        f"{claim}: Spearman {signed(model['spearman'])} ({interval}) and R² {signed(model['r2'])} "
+        f"over {model['n']:,} cell lines"
     )
     if model["shuffles"]:
-        text += f", p{test}\xa0=\xa0{model['p']:.2g}, q\xa0=\xa0{model['q']:.2g}"
+        text += f", p{test}\xa0=\xa0{p_text(model['p'])}, q\xa0=\xa0{p_text(model['q'])}"
     text += "."
     if pd.notna(model["tissue_spearman"]):
-        text += f" Tissue alone scores {signed(model['tissue_spearman'])}."
-    if model["verdict"] == judged.BEYOND_TISSUE and model["tissue_spearman"] > model["spearman"]:
-        text += " So the model finds signal within tissues, but tissue is the better predictor."
-    if model["spearman"] < 0:
+        r2 = f", with R² {signed(model['tissue_r2'])}" if pd.notna(model["tissue_r2"]) else ""
+        text += f" Tissue alone scores {signed(model['tissue_spearman'])}{r2}."
+    if model["verdict"] == judge.BEYOND_TISSUE and model["tissue_spearman"] > model["spearman"]:
+        text += " So tissue orders most lines better, and the model explains more of the variance."
+    if model["tested"] < 0:
         text += " A negative score is no inverse marker."
     if model["outlier"]:
-        text += f" The response of {model['outlier']} lies far out, and may hide real markers."
+        text += f" The response of {model['outlier']} lies far out, and weighs heavily."
     asked = view.many("drug", focus.findings.models["drug"].unique().tolist())
     if asked and asked[0] != focus.drug:
         text = f"{asked[0]} was not modelled from {focus.scope}, so the best drug is shown. {text}"
@@ -83,9 +90,10 @@ def _null(focus: Focus) -> Chart:
         f"{NULL_NAMES[str(null)]} ({part['count'].sum():,})": part
         for null, part in bins.groupby("null")
     }
-    score, tissue = focus.models.loc[[focus.drug], ["spearman", "tissue_spearman"]].to_numpy()[0]
+    model = with_tested_scores(focus.models.loc[[focus.drug]])
+    score, tissue = model[["tested", "tissue_tested"]].to_numpy()[0]
     caption = "The whole analysis was repeated with the responses shuffled among the cell lines."
     if focus.findings.beyond_tissue:
         caption += " Shuffles within tissue keep what tissue explains, and remove the rest."
-    figure = null_histogram(nulls, score, tissue)
+    figure = null_histogram(nulls, score, tissue, score_title(model))
     return Chart("null", "What chance would score", caption, figure, bins, half_width=True)

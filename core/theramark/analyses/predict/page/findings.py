@@ -7,21 +7,13 @@ from functools import cached_property
 import numpy as np
 import pandas as pd
 
+from theramark.analyses.judging import TISSUE_HIGHER
 from theramark.analyses.page import View
+from theramark.analyses.predict.judge import Judge
 from theramark.analyses.predict.parameters import PredictParameters
 from theramark.analyses.predict.tables import MODEL_KEY
 from theramark.analyses.tables import Column, Tables
 from theramark.figures.style import link
-from theramark.methods.significance import FALSE_DISCOVERY_RATE
-from theramark.panel import UNKNOWN_TISSUE
-
-BEYOND_TISSUE = "Predictable beyond tissue"
-PREDICTABLE = "Predictable"
-TISSUE_UNKNOWN = "Predictable; tissue not ruled out"
-UNDECIDED = "Needs more shuffles"
-UNTESTED = "Not tested"
-MAYBE_TISSUE = "May be tissue alone"
-NOT_PREDICTABLE = "Not predictable"
 
 _TREE_MODELS = ("tree", "forest", "lobico")
 _MEASUREMENTS = {
@@ -33,56 +25,27 @@ _MEASUREMENTS = {
 }
 
 
-class Findings:
-    """`models` is the scores table, best first, with the test that decides each model's verdict.
-
-    That test shuffles within tissue where there are several. It is in `p`, `q` and `shuffles`.
-    """
+class Findings(Judge):
+    """`models` is the judged scores, best first."""
 
     def __init__(self, parameters: PredictParameters, tables: Tables) -> None:
         self.tables = tables
-        self.by_tissue = parameters.by_tissue
         self.facts = tables.read("facts")
         self.line_tissues = tables.read("lines").set_index("cell_line")["tissue"]
         self.skipped = tables.read("skipped")
-        self.no_tissues = bool((self.line_tissues == UNKNOWN_TISSUE).all())
         self.higher_is = next(iter(self.facts["higher_is"]), "")
         scores = tables.read("scores").fillna({"outlier": ""})
-        self.tissue_model = parameters.model == "tissue"
-        tested_within = scores["p_beyond_tissue"].notna().any()
-        self.beyond_tissue = bool(tested_within) and not self.line_tissues.is_unique
-        several = self.line_tissues.nunique() > 1 and not (self.by_tissue or self.tissue_model)
-        self.tissue_untestable = (
-            several and not self.beyond_tissue and bool(scores["permutations"].any())
-        )
-        self.models = self._judged(scores)
-
-    def _judged(self, scores: pd.DataFrame) -> pd.DataFrame:
-        deciding = (
-            ["p_beyond_tissue", "q_beyond_tissue", "permutations_within_tissue"]
-            if self.beyond_tissue
-            else ["p_value", "q_value", "permutations"]
-        )
-        p, q, shuffles = (scores[name] for name in deciding)
-        positive = scores["spearman"] > 0
-        hit = positive & (q <= FALSE_DISCOVERY_RATE)
-        unknown = (self.no_tissues or self.tissue_untestable) | (
-            self.by_tissue & (scores["tissue"] == UNKNOWN_TISSUE)
-        )
-        cases = {
-            UNTESTED: shuffles == 0,
-            BEYOND_TISSUE: hit & self.beyond_tissue,
-            TISSUE_UNKNOWN: hit & unknown,
-            PREDICTABLE: hit,
-            UNDECIDED: positive & np.isclose(p * (1 + shuffles), 1),
-            MAYBE_TISSUE: positive & (scores["q_value"] <= FALSE_DISCOVERY_RATE),
-        }
-        verdicts = np.select(list(cases.values()), list(cases), NOT_PREDICTABLE)
-        models = scores.assign(p=p, q=q, shuffles=shuffles, predictable=hit, verdict=verdicts)
+        super().__init__(parameters, scores, self.line_tissues)
+        models = self.judged()
+        models["tissue_higher"] = models["verdict"] == TISSUE_HIGHER
         # Rounded, so that the last digits of a sum never decide the order.
-        keys = scores[MODEL_KEY].assign(miss=~hit, score=-scores["spearman"].round(9))
-        order = keys.sort_values(["miss", "score", *MODEL_KEY]).index
-        return models.loc[order].reset_index(drop=True)
+        keys = models[MODEL_KEY].assign(
+            miss=~models["predictable"],
+            no_signal=~models["tissue_higher"],
+            score=-models["spearman"].round(9),
+        )
+        order = keys.sort_values(["miss", "no_signal", "score", *MODEL_KEY]).index
+        self.models = models.loc[order].reset_index(drop=True)
 
     @cached_property
     def families(self) -> pd.DataFrame:
@@ -90,6 +53,7 @@ class Findings:
         families = self.models.groupby(["layer", "tissue"], sort=False, as_index=False).agg(
             drugs=("drug", "size"),
             hits=("predictable", "sum"),
+            tissue_higher=("tissue_higher", "sum"),
             n=("n", "max"),
             best=("drug", "first"),
             model=("model", "first"),
@@ -162,6 +126,11 @@ class Focus:
         return str(self.findings.facts.set_index("layer").loc[self.layer, name])
 
     def warning(self, parts: str) -> str:
+        if self.models.loc[self.drug, "tissue_higher"]:
+            return (
+                f"Tissue alone predicts {self.drug} better than {self.scope} do, so {parts} may "
+                "mostly stand for tissue."
+            )
         return (
             f"{self.drug} was not shown to be {self.predictable} from {self.scope}, "
             f"so do not read {parts} as markers."

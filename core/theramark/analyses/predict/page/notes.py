@@ -2,7 +2,9 @@
 
 import pandas as pd
 
-from theramark.analyses.predict.page.findings import MAYBE_TISSUE, UNDECIDED, Findings
+from theramark.analyses.judging import FAR_OFF, TOO_FEW_SHUFFLES, far_off_note, too_few_note
+from theramark.analyses.predict.judge import MAYBE_TISSUE
+from theramark.analyses.predict.page.findings import Findings
 from theramark.methods.models.catalogue import MODELS
 from theramark.methods.significance import FALSE_DISCOVERY_RATE
 from theramark.panel import UNKNOWN_TISSUE
@@ -14,6 +16,8 @@ _NOTABLE_R2 = 0.2
 
 def notes(findings: Findings) -> list[str]:
     written = [
+        _too_few_note(findings),
+        _far_off_note(findings.models),
         outlier_note(findings.models),
         _rank_note(findings.models),
         _model_note(findings),
@@ -27,27 +31,39 @@ def notes(findings: Findings) -> list[str]:
     return [note for note in written if note]
 
 
+def _too_few_note(findings: Findings) -> str:
+    shuffles = findings.models.loc[findings.models["verdict"] == TOO_FEW_SHUFFLES, "shuffles"]
+    return too_few_note(
+        len(shuffles), int(max(shuffles, default=0)), findings.families["drugs"].max()
+    )
+
+
+def _far_off_note(models: pd.DataFrame) -> str:
+    drugs = models.loc[models["verdict"] == FAR_OFF, "drug"].unique().tolist()
+    return far_off_note(joined(drugs, 3)) if drugs else ""
+
+
 def outlier_note(models: pd.DataFrame) -> str:
     odd = models.loc[models["outlier"] != "", ["drug", "outlier"]]
     cases = [f"{line} to {drug}" for drug, line in odd.drop_duplicates().to_numpy(object)]
     if not cases:
         return ""
     return (
-        f"A single response lies far from all others: that of {joined(cases, 3)}. Such a value can "
-        "hide real markers. If it is a mistake, correct it; give concentrations as logarithms."
+        f"A single response lies far from all others: that of {joined(cases, 3)}. It weighs "
+        "heavily on the model. If it is a mistake, correct it; give concentrations as logarithms."
     )
 
 
 def _rank_note(models: pd.DataFrame) -> str:
-    """R² is usually near the square of Spearman, so one of twice Spearman stands out."""
-    missed = models[~models["predictable"] & (models["shuffles"] > 0) & (models["outlier"] == "")]
+    """For a run that was tested on ranks alone. R² is usually near the square of Spearman."""
+    missed = models[~models["predictable"] & (models["shuffles"] > 0) & models["test_score"].isna()]
     drugs = missed.loc[missed["r2"] > (2 * missed["spearman"]).clip(lower=_NOTABLE_R2), "drug"]
     if drugs.empty:
         return ""
     return (
         f"For {joined(drugs.unique().tolist(), 3)}, a model that did not pass explains much of the "
-        "variance yet ranks most lines poorly, as when a marker sets a few lines apart. A test on "
-        "ranks can miss that: look at R², and at the markers one by one."
+        "variance yet ranks most lines poorly, as when a marker sets a few lines apart. This run "
+        "tested ranks alone, which can miss that. Run it again."
     )
 
 
@@ -121,6 +137,11 @@ def _tissue_note(findings: Findings) -> str:
     parts = []
     models = findings.models
     passed = models.loc[models["predictable"], "drug"]
+    for layer, drugs in models[models["tissue_higher"]].groupby("layer")["drug"]:
+        parts.append(
+            f"For {joined(drugs.tolist(), 3)}, {findings.measurements(str(layer))} beat those "
+            "shuffles, but tissue alone scores higher, so that does not count."
+        )
     doubtful = models.loc[
         (models["verdict"] == MAYBE_TISSUE) & ~models["drug"].isin(passed), "drug"
     ]
@@ -143,20 +164,14 @@ def _choice_note(findings: Findings) -> str:
 
 def _floor_note(findings: Findings) -> str:
     models = findings.models
-    if not (most := int(models["shuffles"].max())):
+    if not (most := int(models["shuffles"].max())) or _too_few_note(findings):
         return ""
-    note = (
+    return (
         f"With at most {counted(most, 'shuffle')}, p cannot fall below {1 / (1 + most):.2g}; "
         "drugs with fewer shuffles have a higher floor."
         if models["shuffles"].nunique() > 1
         else f"With {counted(most, 'shuffle')}, p cannot fall below {1 / (1 + most):.2g}."
     )
-    if undecided := int((models["verdict"] == UNDECIDED).sum()):
-        note += (
-            f" {counted(undecided, 'model')} beat every shuffle and still did not pass: "
-            "run again with more shuffles."
-        )
-    return note
 
 
 def _left_out_note(findings: Findings) -> str:

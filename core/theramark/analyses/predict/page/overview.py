@@ -7,8 +7,10 @@ from theramark.analyses.predict.page.findings import Findings, Focus
 from theramark.analyses.predict.tables import FREE, MODEL_KEY, TABLES, WITHIN_TISSUE
 from theramark.analyses.tables import Column
 from theramark.figures.marks import signed
-from theramark.figures.scores import nulls_figure, volcano_figure
+from theramark.figures.scores import SPEARMAN, nulls_figure, volcano_figure
 from theramark.figures.style import link, plain
+from theramark.methods.scores import tested_score
+from theramark.methods.significance import p_text
 
 NULL_NAMES = {FREE: "Shuffled", WITHIN_TISSUE: "Within tissue"}
 MOST_POINTS, MOST_ROWS = 3000, 30
@@ -40,10 +42,19 @@ def _pointed(findings: Findings, models: pd.DataFrame) -> pd.DataFrame:
     hover = [
         f"<b>{plain(drug)}</b> · {plain(layer)}<br>{verdict}<br>Spearman {signed(score)}"
         + ("" if pd.isna(tissue) else f", tissue only {signed(tissue)}")
-        + ("" if pd.isna(p) else f"<br>p {p:.2g}, q {q:.2g}")
+        + ("" if pd.isna(p) else f"<br>p {p_text(p)}, q {p_text(q)}")
         for drug, layer, verdict, score, tissue, p, q in models[columns].to_numpy(object)
     ]
-    return models[[*columns, "predictable"]].assign(hover=hover, link=findings.links(models))
+    return models.assign(hover=hover, link=findings.links(models))
+
+
+def with_tested_scores(models: pd.DataFrame) -> pd.DataFrame:
+    """Adds `tissue_tested`, which can be drawn beside `tested` and the shuffles."""
+    return models.assign(tissue_tested=tested_score(models["tissue_spearman"], models["tissue_r2"]))
+
+
+def score_title(models: pd.DataFrame) -> str:
+    return "Spearman, or √R² if higher" if models["test_score"].notna().any() else SPEARMAN
 
 
 def _tested(focus: Focus) -> pd.DataFrame:
@@ -96,12 +107,13 @@ def _nulls(focus: Focus, rows: pd.DataFrame, height: int) -> Chart:
         caption += (
             f" {len(rows)} of {len(focus.models):,} drugs are drawn: the best, and the chosen."
         )
-    scores = rows[[*MODEL_KEY, "spearman", "tissue_spearman"]].reset_index(drop=True)
+    scores = rows[[*MODEL_KEY, "spearman", "tissue_spearman", "test_score"]].reset_index(drop=True)
+    drawn = with_tested_scores(_pointed(focus.findings, rows))
     return Chart(
         "nulls",
         f"Scores{' against chance,' if nulls else ''} from {focus.scope}",
         caption,
-        nulls_figure(_pointed(focus.findings, rows), nulls, height),
+        nulls_figure(drawn, nulls, height, score_title(rows)),
         scores.merge(quantiles, on="drug", how="left"),
         half_width=True,
     )
@@ -130,7 +142,7 @@ def _scores(findings: Findings) -> Listing:
     if findings.beyond_tissue:
         tests = ["tissue_spearman", "r2", "p_value", "p_beyond_tissue", "q_beyond_tissue"]
     names = [*MODEL_KEY, "model", "verdict", "n", "spearman", *tests, "targets"]
-    known = {**TABLES["scores"].columns, "verdict": Column("text", "Verdict")}
+    known = TABLES["scores"].columns
     columns = findings.without_pooled_tissue({name: known[name] for name in names})
     models = findings.models
     if models["model"].nunique() == 1:

@@ -1,6 +1,8 @@
 """The sentence that opens the page."""
 
-from theramark.analyses.predict.page.findings import UNDECIDED, UNTESTED, Findings
+from theramark.analyses.judging import FAR_OFF, TOO_FEW_SHUFFLES, tissue_higher_aside, too_few
+from theramark.analyses.predict.judge import UNTESTED
+from theramark.analyses.predict.page.findings import Findings
 from theramark.figures.marks import signed
 from theramark.panel import UNKNOWN_TISSUE
 from theramark.wording import capitalised, counted, joined
@@ -15,6 +17,8 @@ def verdict(findings: Findings) -> str:
         claim = _untested(findings)
     elif findings.models["predictable"].any():
         claim = _success(findings)
+    elif findings.models["tissue_higher"].any():
+        claim = _tissue_higher(findings)
     else:
         claim = _failure(findings)
     return (
@@ -47,6 +51,7 @@ def _success(findings: Findings) -> str:
     else:
         share = f"{best['hits']:,} of {counted(best['drugs'], 'drug')}"
         claim = f"{subject} predict sensitivity to {share}{setting}"
+        claim += tissue_higher_aside(best["tissue_higher"])
         if tissues == 1 and len(families) > 1:
             claim += _other_layers(findings)
     if tissues > 1:
@@ -74,6 +79,17 @@ def _other_layers(findings: Findings) -> str:
     return f"; {joined(counts)}"
 
 
+def _tissue_higher(findings: Findings) -> str:
+    best = findings.models.iloc[0]
+    alike = findings.models.query("tissue_higher and layer == @best.layer")["drug"].tolist()
+    scores = f"{signed(best['tissue_spearman'], '.3f')} against {signed(best['spearman'], '.3f')}"
+    figures = f" (Spearman {scores})" if len(alike) == 1 else ""
+    return (
+        f"tissue alone scores higher than {findings.measurements(best['layer'])} for "
+        f"{joined(alike, 3)}{figures}, though they carry some signal within tissues"
+    )
+
+
 def _untested(findings: Findings) -> str:
     best = findings.models.iloc[0]
     place = f" in {best['tissue']}" if findings.by_tissue else ""
@@ -94,8 +110,13 @@ def _failure(findings: Findings) -> str:
     subject = f"any of {len(layers)} layers predicts"
     if len(layers) == 1:
         subject = f"{findings.measurements(layers[0])} predict"
-    undecided = (models["verdict"] == UNDECIDED).any()
-    opening = (
-        "more shuffles are needed to tell whether" if undecided else "there is no evidence that"
-    )
-    return f"{opening} {subject} sensitivity to {what}{setting}"
+    question = f"{subject} sensitivity to {what}{setting}"
+    if (models["verdict"] == TOO_FEW_SHUFFLES).any():
+        return too_few(question)
+    if len(far_off := models[models["verdict"] == FAR_OFF]):
+        best = far_off.iloc[0]
+        return (
+            f"no model can be relied on: for {best['drug']}, the values predicted from "
+            f"{findings.measurements(best['layer'])} are far off (R² {signed(best['r2'], '.1f')})"
+        )
+    return f"there is no evidence that {question}"

@@ -3,6 +3,7 @@
 import pandas as pd
 
 from theramark.analyses.page import Control, Listing, Page, Section, View
+from theramark.analyses.signature.choosing import against_tissue
 from theramark.analyses.signature.page.drug import drug_sections
 from theramark.analyses.signature.page.verdict import notes, verdict
 from theramark.analyses.signature.parameters import SignatureParameters
@@ -14,7 +15,7 @@ _LISTED = [*KEY, "verdict", "markers", "r2", "full_r2", "tissue_r2", "q_value", 
 
 
 def signature_page(parameters: SignatureParameters, tables: Tables, view: View) -> Page:
-    summary = _best_first(tables.read("summary"))
+    summary = _best_first(against_tissue(tables.read("summary")))
     simulated = bool(tables.read("facts")["simulated"].any())
     if summary.empty:
         return Page(verdict(summary, simulated=simulated), sections=_left_out(tables))

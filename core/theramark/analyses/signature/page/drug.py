@@ -5,6 +5,7 @@ from typing import Any
 
 import pandas as pd
 
+from theramark.analyses.judging import TISSUE_HIGHER
 from theramark.analyses.page import Chart, Control, Listing, Section, View
 from theramark.analyses.signature import tables as named
 from theramark.analyses.signature.choosing import stability
@@ -18,6 +19,7 @@ from theramark.figures.marks import signed
 from theramark.figures.signature import accuracy_figure, selection_figure
 from theramark.figures.style import explore, link
 from theramark.methods.models.catalogue import MODELS
+from theramark.methods.significance import p_text
 from theramark.wording import counted
 
 _MOST_BARS = 20
@@ -55,7 +57,7 @@ def _sentence(chosen: Row) -> str:
     else:
         text = (
             f"No signature is given, as no marker stands out from chance (q\xa0=\xa0"
-            f"{chosen['q_value']:.2g}). The best attempt reaches {score}."
+            f"{p_text(chosen['q_value'])}). The best attempt reaches {score}."
         )
     full = MODELS[chosen["full_model"]].phrase
     text += f" With all features, {full} reaches {signed(chosen['full_r2'])}"
@@ -63,6 +65,8 @@ def _sentence(chosen: Row) -> str:
     text += "." if pd.isna(tissue) else f"; tissue alone reaches {signed(tissue)}."
     if chosen["verdict"] == named.MAYBE_TISSUE:
         text += " No marker was shown to hold within tissues, so they may only tell tissues apart."
+    if chosen["verdict"] == TISSUE_HIGHER:
+        text += " So a marker holds within tissues, but tissue alone scores higher."
     return text
 
 

@@ -2,6 +2,7 @@
 
 import pandas as pd
 
+from theramark.analyses.judging import TISSUE_HIGHER, tissue_higher_aside
 from theramark.analyses.predict.page.notes import outlier_note
 from theramark.analyses.signature.parameters import SignatureParameters
 from theramark.analyses.signature.tables import BEYOND_TISSUE, MAYBE_TISSUE, NONE
@@ -25,6 +26,8 @@ def _claim(summary: pd.DataFrame) -> str:
     claim = f"{markers} {percent(best['r2'])} of the variance in response to {best['drug']}"
     if best["verdict"] == MAYBE_TISSUE:
         claim += ", but tissue could not be ruled out"
+    if best["verdict"] == TISSUE_HIGHER:
+        claim += f", but tissue alone scores higher ({percent(best['tissue_r2'])})"
     return claim
 
 
@@ -33,9 +36,12 @@ def _other_drugs(summary: pd.DataFrame) -> str:
         return ""
     # Counts are those of one layer, as only there is the error rate controlled.
     of_layer = summary[summary["layer"] == best["layer"]]
-    alike = int((of_layer["verdict"] == best["verdict"]).sum())
-    beyond = " beyond tissue" if best["verdict"] == BEYOND_TISSUE else ""
-    share = f"{alike:,} of {counted(len(of_layer), 'drug')}"
+    counts = of_layer["verdict"].value_counts()
+    found, beyond, aside = int((of_layer["verdict"] != NONE).sum()), "", ""
+    if best["verdict"] == BEYOND_TISSUE:
+        found, beyond = counts[BEYOND_TISSUE], " beyond tissue"
+        aside = tissue_higher_aside(int(counts.get(TISSUE_HIGHER, 0)))
+    share = f"{found:,} of {counted(len(of_layer), 'drug')}{aside}"
     return (
         f"That is the best result. In all, {best['layer']} gives a signature{beyond} for {share}."
     )

@@ -4,19 +4,28 @@ from theramark.analyses.page import Listing, Page, Section, View
 from theramark.analyses.tables import Tables
 from theramark.analyses.tissues.page.drugs import drug_section, drugs_section
 from theramark.analyses.tissues.page.overview import overview_section
-from theramark.analyses.tissues.page.verdict import labels, notes, ranked_layers, verdict
+from theramark.analyses.tissues.page.verdict import (
+    doubts,
+    judged,
+    labels,
+    notes,
+    ranked_layers,
+    verdict,
+)
 from theramark.analyses.tissues.parameters import TissuesParameters
+from theramark.analyses.tissues.summaries import summary_table
 from theramark.analyses.tissues.tables import TABLES
 
 
 def tissues_page(parameters: TissuesParameters, tables: Tables, view: View) -> Page:
-    summary, contrasts = tables.read("summary"), tables.read("contrasts")
+    every, contrasts = judged(tables.read("scores")), tables.read("contrasts")
+    summary = summary_table(every)
     ways = labels(parameters, summary)
     layers = ranked_layers(summary)
     layer = view.one("layer", layers)
     largest_first = summary[summary["layer"] == layer].sort_values("lines", ascending=False)
     tissues = largest_first["tissue"].unique().tolist()
-    scores = tables.read("scores", layer=layer, tissue=view.one("tissue", tissues))
+    scores = every[(every["layer"] == layer) & (every["tissue"] == view.one("tissue", tissues))]
     sections = [
         overview_section(summary, contrasts, layers, ways),
         drugs_section(scores, layers, tissues, ways),
@@ -26,5 +35,6 @@ def tissues_page(parameters: TissuesParameters, tables: Tables, view: View) -> P
         spec = TABLES["skipped"]
         listing = Listing("skipped", spec.title, skipped, spec.columns)
         sections.append(Section("left-out", "Left out", blocks=[listing]))
-    opening = verdict(parameters, summary, contrasts)
-    return Page(opening, notes(parameters, tables, summary, contrasts), sections=sections)
+    opening = verdict(parameters, every, summary, contrasts)
+    caveats = [*doubts(every), *notes(parameters, tables, summary, contrasts)]
+    return Page(opening, caveats, sections=sections)

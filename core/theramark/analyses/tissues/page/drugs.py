@@ -4,6 +4,7 @@ from collections.abc import Mapping, Sequence
 
 import pandas as pd
 
+from theramark.analyses.judging import FAR_OFF, TOO_FEW_SHUFFLES
 from theramark.analyses.page import Chart, Control, Listing, Section, View
 from theramark.analyses.tables import Column, Tables
 from theramark.analyses.tissues.tables import MATCHED, NAMED, OTHERS, TABLES, WITHIN
@@ -11,6 +12,7 @@ from theramark.figures.comparison import versus_figure
 from theramark.figures.lines import prediction_figure
 from theramark.figures.marks import signed
 from theramark.figures.style import explore, link, plain
+from theramark.methods.significance import p_text
 
 
 def _best_first(scores: pd.DataFrame) -> list[str]:
@@ -101,8 +103,12 @@ def drug_section(
 def _caption(score: pd.Series) -> str:
     text = (
         f"Trained on {score['training_lines']:,} lines. Spearman {signed(score['spearman'])}, "
-        f"p = {score['p_value']:.2g}, q = {score['q_value']:.2g}."
+        f"p = {p_text(score['p_value'])}, q = {p_text(score['q_value'])}."
     )
+    if score["undecided"]:
+        text += f" {TOO_FEW_SHUFFLES}."
+    if score["far_off"]:
+        text += f" {FAR_OFF}: R² {signed(score['r2'])}."
     if score["trained_on"] == MATCHED:
         text += (
             f" Eight in ten draws score from {signed(score['draws_low'])} to "

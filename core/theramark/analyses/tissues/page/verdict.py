@@ -2,13 +2,34 @@
 
 import pandas as pd
 
+from theramark.analyses.judging import far_off_note, too_few, too_few_note
 from theramark.analyses.tables import Tables
 from theramark.analyses.tissues.parameters import TissuesParameters
-from theramark.analyses.tissues.summaries import FEWEST_TISSUES
+from theramark.analyses.tissues.summaries import FAMILY, FEWEST_TISSUES
 from theramark.analyses.tissues.tables import CHANCE, MATCHED, NAMED, OTHERS, WITHIN
 from theramark.figures.marks import signed
-from theramark.methods.significance import FALSE_DISCOVERY_RATE
-from theramark.wording import counted, joined
+from theramark.methods.scores import hopeless
+from theramark.methods.significance import FALSE_DISCOVERY_RATE, passes, too_few_shuffles
+from theramark.wording import capitalised, counted, joined
+
+
+def judged(scores: pd.DataFrame) -> pd.DataFrame:
+    """With `undecided`, for want of shuffles, and `far_off`: it passes, and does not count."""
+    test = (scores[name] for name in ("spearman", "p_value", "q_value", "permutations"))
+    far_off = passes(scores["q_value"]) & hopeless(scores["r2"])
+    return scores.assign(undecided=too_few_shuffles(*test), far_off=far_off)
+
+
+def doubts(scores: pd.DataFrame) -> list[str]:
+    """The notes on tests that are neither found nor refuted."""
+    found = []
+    if len(shuffles := scores.loc[scores["undecided"], "permutations"]):
+        family = int(scores.groupby(FAMILY).size().max())
+        found.append(too_few_note(len(shuffles), int(shuffles.max()), family))
+    if len(far_off := scores[scores["far_off"]]):
+        pairs = (far_off["drug"] + " in " + far_off["tissue"]).unique().tolist()
+        found.append(far_off_note(joined(pairs, 3)))
+    return found
 
 
 def labels(parameters: TissuesParameters, summary: pd.DataFrame) -> dict[str, str]:
@@ -35,34 +56,45 @@ def _leading(summary: pd.DataFrame) -> str:
     return NAMED if (summary["trained_on"] == NAMED).any() else OTHERS
 
 
-def verdict(parameters: TissuesParameters, summary: pd.DataFrame, contrasts: pd.DataFrame) -> str:
+def verdict(
+    parameters: TissuesParameters,
+    scores: pd.DataFrame,
+    summary: pd.DataFrame,
+    contrasts: pd.DataFrame,
+) -> str:
     layer, way = ranked_layers(summary)[0], _leading(summary)
     rows = summary[(summary["layer"] == layer) & (summary["trained_on"] == way)]
+    family = scores[(scores["layer"] == layer) & (scores["trained_on"] == way)]
     source = joined(parameters.train_on) if way == NAMED else "other tissues"
-    subject = f"Models of {layer} trained on {source}"
+    subject = f"models of {layer} trained on {source}"
     hits, tests = int(rows["predicted"].sum()), int(rows["drugs"].sum())
     if len(rows) == 1:
         tested = f"{counted(tests, 'drug')} in {rows['tissue'].iloc[0]}"
     else:
         tested = f"{tests:,} pairs of drug and tissue"
+    none = f"any of {tested}"
+    if tests == 1:
+        none = f"{family['drug'].iloc[0]} in {rows['tissue'].iloc[0]}"
     if hits:
         opening = f"{subject} predict {hits:,} of {tested}"
+    elif family["undecided"].any():
+        return capitalised(too_few(f"{subject} predict {none}."))
     elif _lean(contrasts, layer, way, CHANCE) > 0:
         opening = f"{subject} beat chance on average, but clearly predict none of {tested}"
     else:
-        return f"{subject} do not clearly predict any of {tested}."
+        return capitalised(f"{subject} do not clearly predict {none}.")
     lean = _lean(contrasts, layer, WITHIN, MATCHED) if way == OTHERS else 0
     endings = {
         1: "; line for line, a tissue's own lines train better models.",
         0: ".",
         -1: "; even line for line, they do better than a tissue's own lines.",
     }
-    return opening + endings[lean]
+    return capitalised(opening) + endings[lean]
 
 
 def _lean(contrasts: pd.DataFrame, layer: str, way: str, against: str) -> int:
     """1 if `way` is clearly ahead, -1 if it is clearly behind, and otherwise 0."""
-    clear = contrasts[contrasts["q_value"] <= FALSE_DISCOVERY_RATE]
+    clear = contrasts[passes(contrasts["q_value"])]
     gains = clear.set_index(["layer", "trained_on", "against"])["difference"]
     gain = gains.get((layer, way, against), 0)
     return int(gain > 0) - int(gain < 0)
@@ -99,7 +131,7 @@ def _difference(row: pd.Series) -> str:
         WITHIN: ("all other tissues", "the tissue's own lines"),
         MATCHED: ("the tissue's own lines", "as many lines of other tissues"),
     }[row["against"]]
-    clear = row["q_value"] <= FALSE_DISCOVERY_RATE
+    clear = passes(row["q_value"])
     outcome = "better" if row["difference"] > 0 else "worse"
     relation = f"does {outcome} than" if clear else "is not clearly different from"
     return (
