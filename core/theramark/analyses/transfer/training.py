@@ -19,7 +19,6 @@ from theramark.errors import InputError
 from theramark.methods.folds import hold_out
 from theramark.methods.models.base import Shape
 from theramark.methods.models.catalogue import MODELS, model_name
-from theramark.methods.models.fitted import Fitted
 from theramark.methods.models.inputs import Inputs
 from theramark.panel import Layer, Panel
 from theramark.readers.feature_names import genes_by_name
@@ -120,7 +119,11 @@ class Training:
         # model of these drugs keeps. So a model of every feature stands in while it is aligned.
         kept = [block.kept for block in inputs.standardise(fold)]
         used = np.unique(np.concatenate([*kept, *(model.kept for model in models)]))
-        whole = dict.fromkeys(drugs, Fitted(0, 1, kept=used))
+        zeros = np.zeros(used.size)
+        stand_in = replace(
+            models[0], kept=used, centre=zeros, scale=zeros + 1, weights=zeros, trees=None
+        )
+        whole = dict.fromkeys(drugs, stand_in)
         layers, lines = list(inputs.layers), list(self.lines)
         fits = Fits(self.model, layers, inputs.names, inputs.tissue_names, whole, lines)
         aligned = align(StoredModel.of(self.panel, fits), target, parameters.scaling)
