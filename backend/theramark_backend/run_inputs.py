@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 from functools import lru_cache
 from typing import Any, NoReturn
 
+from theramark.analyses.apply.responses import with_responses_of
 from theramark.analyses.attachments import Attachments, gene_sets_of
 from theramark.analyses.base import Analysis, Unit
 from theramark.analyses.execute import plan_units
@@ -130,7 +131,10 @@ def _lines_to_predict(
         # The simulated panel is made from no file.
         return open_panel(services.files, version)
     response = contents_of(version).response.model_dump_json()
-    return with_untested(services, recipe.model_dump_json(), response, version.higher_is, reader)
+    lines = with_untested(services, recipe.model_dump_json(), response, version.higher_is, reader)
+    if not library.files:
+        return lines
+    return with_responses_of(open_panel(services.files, version), lines)
 
 
 @lru_cache(maxsize=2)
