@@ -129,4 +129,4 @@ def test_too_few_lines_and_unknown_names_are_refused():
     with pytest.raises(InputError, match="needs 5 cell lines"):
         associate(messy_panel(lines=4), progress=False)
     with pytest.raises(InputError, match='Did you mean "rna"'):
-        associate(messy_panel(), layers="RNA", progress=False)
+        associate(messy_panel(), layers="rnaa", progress=False)

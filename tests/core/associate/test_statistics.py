@@ -1,5 +1,4 @@
 from dataclasses import replace
-from itertools import permutations
 
 import numpy as np
 import pandas as pd
@@ -15,14 +14,14 @@ from theramark.explorer.associations import drug_associations, gene_associations
 from theramark.methods.association.general_sensitivity import general_sensitivity
 from theramark.methods.association.scan import compare_groups, scan
 from theramark.methods.association.statistics import detectable_correlation
-from theramark.methods.association.tails import shuffle_shape, t_tail
+from theramark.methods.association.tails import t_tail
 from theramark.panel import Layer, Panel
 
 
 @settings(max_examples=10)
 @given(st.integers(0, 1000), st.integers(25, 160), st.sampled_from(["pearson", "spearman"]))
 def test_raw_statistics_equal_scipy_on_the_complete_pairs(seed, lines, method):
-    panel = messy_panel(seed, lines, drugs=2)
+    panel = replace(messy_panel(seed, lines, drugs=2), samples=pd.DataFrame())
     for row in scan(panel, panel.layers["rna"], ["D0", "D1"], method=method).itertuples():
         pairs = complete_pairs(panel, row.drug, row.feature)
         assert row.n == len(pairs)
@@ -35,7 +34,8 @@ def test_raw_statistics_equal_scipy_on_the_complete_pairs(seed, lines, method):
             if method == "pearson":
                 assert_allclose([row.low, row.high], known.confidence_interval())
         assert_allclose(row.p_textbook, known.pvalue)
-        assert row.p_value == row.p_textbook or row.p_value > 2 * row.p_textbook
+        assert row.p_value >= row.p_textbook * (1 - 1e-9)
+        assert row.p_textbook < 0.05 or row.p_value == pytest.approx(row.p_textbook)
 
 
 @pytest.mark.parametrize("method", ["pearson", "spearman"])
@@ -65,13 +65,6 @@ def test_adjusted_statistics_equal_statsmodels(method):
 def test_the_quick_t_tail_equals_scipy():
     t, degrees = (a.ravel() for a in np.meshgrid(np.linspace(0, 30, 301), [3, 99, 100, 400, 5e3]))
     assert_allclose(t_tail(t**2, degrees), 2 * stats.t.sf(t, degrees), rtol=1e-8)
-
-
-def test_the_shape_under_shuffling_is_that_of_all_orders():
-    x, y = stats.zscore(np.random.default_rng(0).exponential(size=(2, 7)), axis=1) / np.sqrt(7)
-    r = np.array(list(permutations(x))) @ y
-    shape = shuffle_shape(7.0, *((v**power).sum() for v in (x, y) for power in (3, 4)))
-    assert_allclose(shape, [stats.skew(r), stats.kurtosis(r)])
 
 
 @pytest.mark.parametrize("response", ["normal", "skewed", "capped"])

@@ -9,11 +9,13 @@ from theramark.analyses.associate.paragraph import associate_methods
 from theramark.analyses.associate.parameters import AssociateParameters
 from theramark.analyses.associate.tables import TABLES
 from theramark.analyses.base import Analysis, Frames, Progress, Unit
-from theramark.analyses.names import chosen_names
+from theramark.analyses.names import chosen_drugs, chosen_names
 from theramark.analyses.page import Page, View
+from theramark.analyses.scope import Scope
 from theramark.analyses.tables import Tables
 from theramark.errors import InputError
-from theramark.methods.association.statistics import FEWEST_LINES
+from theramark.methods.association.design import counted_responses
+from theramark.methods.association.untested import FEWEST_LINES
 from theramark.panel import Layer, Panel
 
 # A unit holds whole families of tests, so it can give q. Drugs share work in multiples of 32.
@@ -36,7 +38,7 @@ class Associate(Analysis[AssociateParameters]):
         return None
 
     def plan(self, panel: Panel, parameters: AssociateParameters) -> list[Unit]:
-        drugs = chosen_names(parameters.drugs, panel.response.columns, "drug")
+        drugs = chosen_drugs(parameters.drugs, panel)
         layers = chosen_names(parameters.layers, panel.layers, "layer")
         shared = max(panel.patients[panel.lines_in(layer)].nunique() for layer in layers)
         if shared < FEWEST_LINES:
@@ -47,6 +49,13 @@ class Associate(Analysis[AssociateParameters]):
             )
         return [unit for layer in layers for unit in _units(panel, layer, drugs)]
 
+    def scope(self, panel: Panel, parameters: AssociateParameters) -> list[Scope]:
+        drugs = chosen_drugs(parameters.drugs, panel)
+        return [
+            Scope.of(counted_responses(panel, drugs, panel.lines_in(layer)), layer)
+            for layer in chosen_names(parameters.layers, panel.layers, "layer")
+        ]
+
     def compute(
         self, panel: Panel, parameters: AssociateParameters, unit: Unit, progress: Progress
     ) -> Frames:
@@ -54,8 +63,8 @@ class Associate(Analysis[AssociateParameters]):
         return layer_tables(panel, layer, drugs, parameters.method, progress)
 
     def combine(self, panel: Panel, parameters: AssociateParameters, computed: Tables) -> Frames:
-        several = tissue_can_be_removed(panel)
-        return {"facts": pd.DataFrame([{"several_tissues": several, "simulated": panel.simulated}])}
+        facts = {"several_tissues": tissue_can_be_removed(panel), "simulated": panel.simulated}
+        return {"facts": pd.DataFrame([facts | {"own_spreads": True}])}
 
     def page(self, parameters: AssociateParameters, tables: Tables, view: View) -> Page:
         return associate_page(parameters, tables, view)

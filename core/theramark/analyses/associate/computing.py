@@ -15,7 +15,8 @@ from theramark.methods.association.statistics import (
     q_values,
 )
 from theramark.methods.association.table import layer_statistics
-from theramark.methods.significance import FALSE_DISCOVERY_RATE
+from theramark.methods.association.untested import in_words
+from theramark.methods.significance import passes
 from theramark.panel import Panel
 
 LEADING = 25
@@ -31,10 +32,12 @@ def tissue_can_be_removed(panel: Panel) -> bool:
 def layer_tables(
     panel: Panel, layer: str, drugs: Sequence[str], method: Method, progress: Progress
 ) -> Frames:
-    features = features_of(panel.layers[layer])
+    features = _features_of_run(panel, layer)
     design = design_for(panel, drugs, features.lines, features.measured)
     found = layer_statistics(features, design, method, progress)
     adjusted = tissue_can_be_removed(panel)
+    raw, beyond = (found.pop(name).ravel() for name in ("left_out", "left_out_beyond_tissue"))
+    left_out = _left_out(in_words(raw, beyond if adjusted else None), drugs, layer, features)
     if not adjusted:
         found["effect_beyond_tissue"][:] = found["p_beyond_tissue"][:] = np.nan
     for p, q in (("p_value", "q_value"), ("p_beyond_tissue", "q_beyond_tissue")):
@@ -47,12 +50,12 @@ def layer_tables(
     table = pd.DataFrame({**names, **columns, "n": columns["n"].astype(np.int64)}, copy=False)
 
     deciding = "beyond_tissue" if adjusted else "value"
-    passed = found[f"q_{deciding}"] <= FALSE_DISCOVERY_RATE
+    passed = passes(found[f"q_{deciding}"])
     rows, strengths = _leading(features, design, found[f"p_{deciding}"], adjusted)
     counts = _counts(design, found[f"p_{deciding}"]).assign(
         drug=drugs,
         layer=layer,
-        found_raw=(found["q_value"] <= FALSE_DISCOVERY_RATE).sum(axis=1),
+        found_raw=passes(found["q_value"]).sum(axis=1),
         found=passed.sum(axis=1),
     )
     # Named afresh, since taking rows of tiled names would first copy them all.
@@ -65,12 +68,34 @@ def layer_tables(
         test=np.where(features.binary[of_feature], "welch", method),
         kind=panel.layers[layer].kind,
         found=passed.ravel()[rows],
+        strength=strengths,
     )
-    # One outlier can turn Pearson's r against the ranks that were tested, and the sign is read out.
-    tested = top["effect_beyond_tissue" if adjusted else method].to_numpy()
-    misleads = (top["test"] == "spearman") & ~(strengths * tested > 0)
-    top["strength"] = np.where(misleads, tested, strengths)
-    return {"associations": table, "top": top, "counts": counts}
+    return {"associations": table, "top": top, "counts": counts, **left_out}
+
+
+def _features_of_run(panel: Panel, layer: str) -> Features:
+    """Without the layer's other lines, which would reach the last digits and which bundles lack."""
+    values = panel.layers[layer].values
+    in_run = values.index.isin(panel.response.index)
+    return features_of(panel.layers[layer]) if in_run.all() else Features(values[in_run])
+
+
+def _left_out(
+    reasons: "pd.Categorical[str]", drugs: Sequence[str], layer: str, features: Features
+) -> Frames:
+    """Each pair that has no test, and their counts for a page that cannot read them all."""
+    rows = np.flatnonzero(reasons.notna())
+    of_drug, of_feature = np.divmod(rows, len(features.names))
+    pairs = pd.DataFrame(
+        {
+            "drug": pd.Index(drugs).take(of_drug),
+            "layer": layer,
+            "feature": features.names.take(of_feature),
+            "reason": reasons[rows],
+        }
+    )
+    counts = pairs.groupby(["drug", "layer", "reason"], observed=True).size()
+    return {"left_out": pairs, "reasons": counts.reset_index(name="features")}
 
 
 def _leading(

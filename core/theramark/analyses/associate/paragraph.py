@@ -5,6 +5,14 @@ from theramark.analyses.associate.parameters import AssociateParameters
 from theramark.analyses.tables import Tables
 from theramark.wording import counted
 
+# What runs without the fact `own_spreads` did.
+_ONE_SPREAD = (
+    "Where outliers, ties or small groups could distort it, a p-value under 0.05 was checked "
+    "against a moment approximation of its permutation p-value (Zhou and Wright, 2015), and "
+    "for two groups against Student's t-test; the larger of these was reported if it was over "
+    "twice as large."
+)
+
 
 def associate_methods(parameters: AssociateParameters, tables: Tables) -> str:
     counts = tables.read("counts")
@@ -21,9 +29,11 @@ def associate_methods(parameters: AssociateParameters, tables: Tables) -> str:
         "and nothing was imputed. Signs were set so that positive means more sensitive.",
         "Every test was repeated with tissue as a covariate."
         * bool(tables.read("facts")["several_tissues"].any()),
-        "Where outliers, ties or small groups could distort it, a p-value under 0.05 was checked "
-        "against a moment approximation of its permutation p-value (Zhou and Wright, 2015), and "
-        "for two groups against Student's t-test; the larger of these was reported if it was over "
-        "twice as large.",
+        "The variance of each test statistic allowed each tissue its own spread. Small p-values "
+        "were checked against a four-moment approximation of the permutation p-value (Zhou and "
+        "Wright, 2015), with cell lines permuted within tissues where tissue was a covariate, and "
+        "for two groups against Student's t-test; the largest was reported."
+        if tables.read("facts")["own_spreads"].fillna(False).any()
+        else _ONE_SPREAD,
         say.q_values("the features of one layer, for each drug"),
     )

@@ -18,7 +18,9 @@ COLUMNS = {
         "number", "Difference", f"Of lines with a 1 from lines with a 0, in response units. {_SIGN}"
     ),
     "p_value": Column(
-        "number", "p", "The test's p, unless outliers, ties or a small group make it too small."
+        "number",
+        "p",
+        "The test's p, unless wide tissues, outliers, ties or a small group make it too small.",
     ),
     "q_value": Column("number", "q", _FAMILY),
     "effect_beyond_tissue": Column(
@@ -26,16 +28,9 @@ COLUMNS = {
     ),
     "p_beyond_tissue": Column("number", "p beyond tissue", f"As p, within tissues. {_ONE_TISSUE}"),
     "q_beyond_tissue": Column("number", "q beyond tissue", _FAMILY),
-    "p_textbook": Column(
-        "number", "Textbook p", "The test's p before its check against shuffling."
-    ),
+    "p_textbook": Column("number", "Textbook p", "The test's p, with no such allowance."),
 }
-STRENGTH = Column(
-    "number",
-    "Strength",
-    "Pearson's r, within tissues if there are several; the tested Spearman's where their signs "
-    f"differ. {_SIGN}",
-)
+REASON = Column("text", "Reason", "Why the pair has no test.")
 _KEY = {"drug": COLUMNS["drug"], "layer": COLUMNS["layer"]}
 
 TABLES = {
@@ -45,7 +40,9 @@ TABLES = {
         {
             **COLUMNS,
             "kind": Column("text", "Kind of layer"),
-            "strength": STRENGTH,
+            "strength": Column(
+                "number", "Pearson's r", f"Within tissues, if there are several. {_SIGN}"
+            ),
             "found": Column(
                 "flag", "Found", "q is at most 0.05, beyond tissue if there are several."
             ),
@@ -66,10 +63,19 @@ TABLES = {
             ),
         },
     ),
+    "left_out": TableSpec(
+        "Pairs that could not be tested", {**_KEY, "feature": COLUMNS["feature"], "reason": REASON}
+    ),
+    "reasons": TableSpec(
+        "Features left out for each reason",
+        {**_KEY, "reason": REASON, "features": Column("integer", "Features")},
+        public=False,
+    ),
     "facts": TableSpec(
         "The panel",
         {
             "several_tissues": Column("flag", "Several tissues"),
+            "own_spreads": Column("flag", "Each tissue has its own spread"),
             "simulated": Column("flag", "Simulated"),
         },
         public=False,

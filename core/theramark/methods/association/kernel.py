@@ -1,7 +1,9 @@
 """Sums of residuals for each pair of a response and a feature, on the lines that have both.
 
 Residuals are taken in three stages, each on top of the last: from the mean, from the tissue means,
-and from the covariates. Loops are written out because array expressions take a minute to compile.
+and from the covariates. Each stage also gives the variance and the shape of the sum of products
+when lines are shuffled, which past the first stage is within tissues. Loops are written out because
+array expressions take a minute to compile.
 """
 
 from typing import NamedTuple
@@ -11,6 +13,7 @@ from numba import njit
 
 from theramark.arrays import BoolArray, FloatArray, IntArray
 from theramark.methods.association.design import Positions
+from theramark.methods.association.spreads import OWN_MEAN_FROM
 
 # Free to reorder sums, so that they vectorise, but not to assume that NaN is absent.
 _OPTIONS = {"nogil": True, "fastmath": {"reassoc", "contract"}, "error_model": "numpy"}
@@ -20,7 +23,9 @@ _helper = njit(no_cpython_wrapper=True, no_cfunc_wrapper=True, _nrt=False, **_OP
 # A residual sum of squares below this share of the raw one is rounding error.
 _NOTHING_LEFT = 1e-20
 # In the order of `statistics.Sums`.
-_N, _RANK, _XX, _XY, _YY, _X3, _X4, _Y3, _Y4, _IN_GROUP, _VARIANCE, _DEGREES = range(12)
+_N, _RANK, _XX, _XY, _YY, _SPREAD, _SKEW, _KURTOSIS, _IN_GROUP, _VARIANCE, _DEGREES = range(11)
+# What a tissue's sums of a feature's powers add to the cumulants under shuffling.
+_SECOND, _THIRD, _FOURTH, _FOURTH_OF_SQUARES = range(4)
 _LINES, _TISSUES, _DIRECTIONS = range(3)
 
 
@@ -33,6 +38,8 @@ class Model(NamedTuple):
     basis: FloatArray  # Orthonormal directions for what the covariates add to tissue.
     residuals: FloatArray
     leverages: FloatArray
+    weights: FloatArray  # By stage and tissue. The first stage has one set, for all lines.
+    raw_weights: FloatArray  # By tissue, as `spreads.raw_weights` gives them.
     sums: FloatArray
     spare: Positions
 
@@ -45,6 +52,8 @@ class Model(NamedTuple):
             basis=np.zeros((covariates, lines)),
             residuals=np.zeros((3, lines)),
             leverages=np.zeros((3, lines)),
+            weights=np.zeros((3, lines, 4)),
+            raw_weights=np.zeros((lines, 2)),
             sums=np.full((3, _DEGREES + 1), np.nan),
             spare=np.zeros(lines + 1, np.uint32),
         )
@@ -145,9 +154,48 @@ def _fit(model: Model, response: FloatArray, order: Positions, covariates: Float
         for i in range(n):
             model.residuals[stage, i] = y[i]
         sums = model.sums[stage]
-        _, yy, sums[_Y3], sums[_Y4] = _moments(y, y)
+        yy = _dot(y, y)
         sums[_N], sums[_YY] = n, yy if yy > floor else np.nan
         sums[_RANK] = (count if stage else 1) + (stage == 2) * model.sizes[_DIRECTIONS]
+        for tissue in range(count if stage else 1):
+            start, stop = (model.starts[tissue], model.starts[tissue + 1]) if stage else (0, n)
+            leverage = _total(model.leverages[stage][start:stop])
+            _weigh(y[start:stop], leverage, model.weights[stage, tissue])
+    _weigh_raw(model)
+
+
+@_helper  # type: ignore[untyped-decorator]
+def _weigh(y: FloatArray, leverage: float, weights: FloatArray) -> None:
+    """The exact cumulants of a sum of products over all orders of `y` (Pitman 1937).
+
+    Covariates use up more than one degree of freedom, which `y` is scaled up to make good.
+    """
+    n, degrees = len(y), len(y) - leverage
+    scale = (n - 1) / degrees if degrees > 1e-6 else 0.0
+    _, y2, y3, y4 = _moments(y, y)
+    y2, y3, y4 = y2 * scale, y3 * scale * np.sqrt(scale), y4 * scale * scale
+    # A term whose divisor would be zero is itself zero.
+    less_1, less_2, less_3 = max(n - 1, 1), max(n - 2, 1), max(n - 3, 1)
+    distinct = (2 * y4 - y2 * y2) * (6 + 9 / less_3) / less_2
+    others = 3 * (y2 * y2 - y4)
+    weights[_SECOND] = y2 / less_1
+    weights[_THIRD] = y3 * n / (less_1 * less_2)
+    weights[_FOURTH] = (y4 * (n + 3) - others + 2 * distinct) / (n * less_1)
+    weights[_FOURTH_OF_SQUARES] = (others - distinct) / (n * less_1) - 3 * weights[_SECOND] ** 2
+
+
+@_helper  # type: ignore[untyped-decorator]
+def _weigh_raw(model: Model) -> None:
+    n = model.sizes[_LINES]
+    for tissue in range(model.sizes[_TISSUES]):
+        start, stop = model.starts[tissue], model.starts[tissue + 1]
+        size, own = stop - start, stop - start >= OWN_MEAN_FROM
+        y = model.residuals[1 if own else 0][start:stop]
+        scale = (n - 1) / (n * (size - 1)) if own else 1 / size
+        variance = _dot(y, y) * scale if size > 1 else model.sums[0, _YY] / n
+        weight = size * variance * scale * n / (n - 1)
+        model.raw_weights[tissue, 0] = weight
+        model.raw_weights[tissue, 1] = 0 if own else weight / size
 
 
 @_helper  # type: ignore[untyped-decorator]
@@ -175,9 +223,24 @@ def _stages(x: FloatArray, raw: FloatArray, model: Model, welch: bool, out: Floa
         sums, y = out[stage], model.residuals[stage]
         for field in range(len(sums)):
             sums[field] = model.sums[stage, field]
-        _remove(x, stage, model)
-        sums[_XY], xx, sums[_X3], sums[_X4] = _moments(x, y)
-        sums[_XX] = xx if xx > floor else np.nan
+        if stage != 1:
+            _remove(x, stage, model)
+        xy = xx = second = third = fourth = raw_spread = 0.0
+        for tissue in range(model.sizes[_TISSUES] if stage else 1):
+            start, stop = (model.starts[tissue], model.starts[tissue + 1]) if stage else (0, len(x))
+            part, weights = x[start:stop], model.weights[stage, tissue]
+            total = _centre(part) if stage == 1 else 0.0
+            products, x2, x3, x4 = _moments(part, y[start:stop])
+            xy, xx = xy + products, xx + x2
+            second += x2 * weights[_SECOND]
+            third += x3 * weights[_THIRD]
+            fourth += x4 * weights[_FOURTH] + x2 * x2 * weights[_FOURTH_OF_SQUARES]
+            raw_spread += x2 * model.raw_weights[tissue, 0]
+            raw_spread += total * total * model.raw_weights[tissue, 1]
+        sums[_XY], sums[_XX], sums[_SPREAD] = xy, xx if xx > floor else np.nan, second
+        sums[_SKEW], sums[_KURTOSIS] = third / (second * np.sqrt(second)), fourth / second**2
+        if stage == 1:
+            out[0, _SPREAD] = max(out[0, _SPREAD], raw_spread)
         if welch:
             _welch(raw, x, y, model.leverages[stage], sums)
 
@@ -220,13 +283,25 @@ def _remove(x: FloatArray, stage: int, model: Model) -> None:
                 x[i] -= along * direction[i]
         return
     for tissue in range(model.sizes[_TISSUES] if stage else 1):
-        part = x[model.starts[tissue] : model.starts[tissue + 1]] if stage else x
-        total = 0.0
-        for i in range(len(part)):
-            total += part[i]
-        mean = total / len(part)
-        for i in range(len(part)):
-            part[i] -= mean
+        _centre(x[model.starts[tissue] : model.starts[tissue + 1]] if stage else x)
+
+
+@_helper  # type: ignore[untyped-decorator]
+def _centre(x: FloatArray) -> float:
+    """Take off the mean, and give what the sum was."""
+    total = _total(x)
+    mean = total / len(x)
+    for i in range(len(x)):
+        x[i] -= mean
+    return total
+
+
+@_helper  # type: ignore[untyped-decorator]
+def _total(x: FloatArray) -> float:
+    total = 0.0
+    for i in range(len(x)):
+        total += x[i]
+    return total
 
 
 @_helper  # type: ignore[untyped-decorator]

@@ -9,6 +9,7 @@ from theramark.arrays import BoolArray
 from theramark.methods.association.design import Design, Features, counted_responses, read_only
 from theramark.methods.association.scan import Estimates, run_test
 from theramark.methods.association.statistics import Method, Test
+from theramark.methods.association.untested import in_words
 from theramark.panel import Panel
 
 _MOST_CARRIERS = 2
@@ -43,11 +44,11 @@ class Pair:
         return self.lines[self.lines["counted"]]
 
     def by_tissue(self) -> pd.DataFrame:
-        """The test in each tissue that allows one, most sensitive first."""
+        """The test in each tissue, most sensitive first, or else the `reason` why it has none."""
         codes, tissues = pd.factorize(self.counted["tissue"], sort=True)
         found = self._on_subsets(np.equal.outer(np.arange(len(tissues)), codes), self.test)[0]
         table = pd.DataFrame({"tissue": tissues} | {k: v[:, 0] for k, v in found.items()})
-        table = table.dropna(subset="p_value").astype({"n": np.int64})
+        table = table.assign(reason=in_words(found["left_out"][:, 0])).astype({"n": np.int64})
         return table.sort_values("effect", ascending=False, kind="stable", ignore_index=True)
 
     def carriers(self, *, within_tissues: bool) -> tuple[list[str], float]:

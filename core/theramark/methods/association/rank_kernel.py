@@ -79,24 +79,24 @@ def rank_sums(
     orders: Positions,
     ranks: NDArray[np.int32],
     tissues: IntArray,
-    tissue_means: FloatArray,
-    inverse_sizes: FloatArray,
+    weights: FloatArray,
     totals: NDArray[np.int32],
     out: FloatArray,
 ) -> None:
-    """Fill `out` (features, 4, drugs), which starts at zero, with sums of each feature's ranks.
+    """Fill `out` (features, 6, drugs), which starts at zero, with sums of each feature's ranks.
 
-    They are the products with the drug's `ranks`, what ties take off the sum of squares, and the
-    parts of the products and of the squares that lie between tissues. `ranks` is lines by drugs,
-    and 0 for a line with no response. `totals` is working space: a row per tissue, and two more.
+    They are the products with the drug's `ranks` and their part between tissues, the squares and
+    their part within tissues, and the variance of the products raw and within tissues. `ranks` is
+    lines by drugs, and 0 for a line with no response. `weights` is tissues by the five rows that
+    `table` gives by drugs. `totals` is working space: two rows per tissue, and one more.
     """
-    lines, count = len(ranks), len(tissue_means)
+    lines, count = len(ranks), len(weights)
     zero = lowest = _load(ranks, 0) - _load(ranks, 0)
     for line in range(lines):
         lowest = lowest + _positive(_load(ranks, line))
     for feature in range(len(values)):
         row, order = values[feature], orders[feature]
-        for tissue in range(count + 2):
+        for tissue in range(2 * count + 1):
             _store(totals, tissue, zero)
         below, products, start = lowest, zero, 0
         while start < lines:
@@ -109,26 +109,34 @@ def rank_sums(
                 seen = _positive(other)
                 rank = below - seen
                 below, products = rank - seen, products + rank * other
-                _store(totals, tissue, _load(totals, tissue) + (rank & seen))
+                _add(totals, tissue, rank & seen)
                 line, start = following, start + 1
             stop, size = start, zero
             while stop < lines and (stop == start or row[order[stop]] == row[line]):
-                seen = _positive(_load(ranks, order[stop]))
-                # Over a run of t equal values, this adds up to (t³ - t) / 3.
-                _store(totals, count + 1, _load(totals, count + 1) + (size * (size - seen) & seen))
-                size, stop = size - seen, stop + 1
+                size, stop = size - _positive(_load(ranks, order[stop])), stop + 1
             rank = below + size
             for line in order[start:stop]:
-                other, tissue = _load(ranks, line), tissues[line]
+                other = _load(ranks, line)
                 products = products + rank * other
-                _store(totals, tissue, _load(totals, tissue) + (rank & _positive(other)))
+                _add(totals, tissues[line], rank & _positive(other))
             below, start = rank + size, stop
-        _store(totals, count, products)
+        _store(totals, 2 * count, products)
         sums = out[feature]
         for drug in range(LANES):
-            sums[0, drug], sums[1, drug] = totals[count, drug], totals[count + 1, drug]
+            sums[0, drug] = totals[2 * count, drug]
         for tissue in range(count):
+            weight = weights[tissue]
             for drug in range(LANES):
-                between = float(totals[tissue, drug])
-                sums[2, drug] += between * tissue_means[tissue, drug]
-                sums[3, drug] += between * between * inverse_sizes[tissue, drug]
+                total, squares = float(totals[2 * tissue, drug]), totals[2 * tissue + 1, drug]
+                within = squares - total * total * weight[1, drug]
+                sums[1, drug] += total * weight[0, drug]
+                sums[2, drug] += squares
+                sums[3, drug] += within
+                sums[4, drug] += within * weight[2, drug] + total * total * weight[3, drug]
+                sums[5, drug] += within * weight[4, drug]
+
+
+@njit(inline="always")  # type: ignore[untyped-decorator]
+def _add(totals: NDArray[np.int32], tissue: int, rank: Any) -> None:
+    _store(totals, 2 * tissue, _load(totals, 2 * tissue) + rank)
+    _store(totals, 2 * tissue + 1, _load(totals, 2 * tissue + 1) + rank * rank)

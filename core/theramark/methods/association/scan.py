@@ -16,13 +16,16 @@ from theramark.methods.association.design import (
 )
 from theramark.methods.association.general_sensitivity import general_sensitivity
 from theramark.methods.association.statistics import Method, Sums, Test, estimates, q_values
+from theramark.methods.association.untested import Untested, in_words
 from theramark.panel import Layer, Panel
 
 # Each adjustment includes tissue.
 RAW, TISSUE, GENERAL, COVARIATES = "", "tissue", "general", "covariates"
 Estimates = dict[str, FloatArray]
-# Ranks are safe from outliers until one value holds more than this share of a drug's responses.
-_MANY_TIES = 0.2
+# Below these, a p is checked against shuffling. Student's t is close for ranks down to the second,
+# given many lines and no value that holds more than a share of a drug's responses.
+_CHECKED_BELOW, _RANKS_CHECKED_BELOW = 0.05, 0.01
+_MANY_RANKS, _MANY_TIES = 50, 0.2
 
 
 def column(statistic: str, beyond: str) -> str:
@@ -62,6 +65,7 @@ def scan(
     if levels is not None:
         lacking = np.isnan(levels).all(axis=2)
         found[GENERAL] = {k: np.where(lacking, np.nan, v) for k, v in stages[2].items()}
+        found[GENERAL]["left_out"][lacking[:, 0]] = Untested.NO_GENERAL
     if covariates is not None:
         numbers = covariates.reindex(whole.lines).to_numpy(np.float64).T
         usable = whole.measured & ~np.isnan(numbers).any(axis=0)
@@ -126,17 +130,20 @@ def run_test(
         np.empty((2, lines)),
         sums,
     )
-    checked = heavily_tied(responses) if ranked else np.ones(drugs, bool)
+    below = checked_below(responses, test)[:, None]
     stages = np.ascontiguousarray(sums.transpose(2, 3, 0, 1))
-    return [estimates(Sums(*stage), test, checked[:, None]) for stage in stages]
+    return [estimates(Sums(*stage), test, below) for stage in stages]
 
 
-def heavily_tied(responses: FloatArray) -> BoolArray:
-    """Which drugs have many lines at one value, as when IC50s are capped."""
+def checked_below(responses: FloatArray, test: Test) -> FloatArray:
+    """For each drug, the p under which its pairs are checked against shuffling."""
+    if test != "spearman":
+        return np.full(len(responses), _CHECKED_BELOW)
     ordered = np.sort(responses, axis=1)
     lines = np.count_nonzero(~np.isnan(ordered), axis=1)
     span = np.maximum(_MANY_TIES * lines, 1).astype(np.int64)
-    return np.array([(row[s:] == row[:-s]).any() for row, s in zip(ordered, span, strict=True)])
+    tied = np.array([(row[s:] == row[:-s]).any() for row, s in zip(ordered, span, strict=True)])
+    return np.where(tied | (lines < _MANY_RANKS), _CHECKED_BELOW, _RANKS_CHECKED_BELOW)
 
 
 def _some(features: Features, names: Sequence[str]) -> Features:
@@ -171,7 +178,12 @@ def _as_frame(
         for name, values in stage.items()
     }
     numbers["n"] = numbers["n"].astype(np.int64)
-    return pd.DataFrame({**pair_names(drugs, features, method), **numbers}, copy=False)
+    names = {beyond: column("left_out", beyond) for beyond in found}
+    reasons = {
+        name: in_words(numbers["left_out"], numbers[name] if beyond else None)
+        for beyond, name in names.items()
+    }
+    return pd.DataFrame({**pair_names(drugs, features, method), **numbers, **reasons}, copy=False)
 
 
 def pair_names(

@@ -5,17 +5,14 @@ from typing import Literal, NamedTuple
 import numpy as np
 from scipy import special
 
-from theramark.arrays import BoolArray, FloatArray
-from theramark.methods.association.tails import shuffle_shape, shuffle_tail, t_tail
+from theramark.arrays import FloatArray
+from theramark.methods.association.spreads import widening
+from theramark.methods.association.tails import shuffle_tail, t_tail
+from theramark.methods.association.untested import FEWEST_LINES, why_untested
 from theramark.methods.significance import FALSE_DISCOVERY_RATE, benjamini_hochberg
 
 Method = Literal["pearson", "spearman"]
 Test = Literal["pearson", "spearman", "welch"]
-FEWEST_LINES = 5
-# With fewer lines, Student's t makes a Spearman p of 1e-6 over twice too small.
-MANY_RANKS = 50
-# A textbook p under the first is replaced if shuffling gives more than the second times as much.
-_CHECKED_BELOW, _TOLERATED = 0.05, 2
 _Z_95 = special.ndtri(0.975)
 _Z_POWER = special.ndtri(0.8)
 # Fieller's allowance for the wider spread of a rank correlation.
@@ -24,44 +21,52 @@ _SMALLEST_P = 1e-300
 
 
 class Sums(NamedTuple):
-    """Of the residuals of a feature (x) and a response (y). The last three are for two groups."""
+    """Of the residuals of a feature (x) and a response (y). The last three are for two groups.
+
+    `spread`, `skewness` and (excess) `kurtosis` are those of `xy` when the lines are shuffled.
+    """
 
     n: FloatArray
     rank: FloatArray
     xx: FloatArray
     xy: FloatArray
     yy: FloatArray
-    x3: FloatArray
-    x4: FloatArray
-    y3: FloatArray
-    y4: FloatArray
+    spread: FloatArray
+    skewness: FloatArray
+    kurtosis: FloatArray
     in_group: FloatArray
     variance: FloatArray
     degrees: FloatArray
 
 
 @np.errstate(divide="ignore", invalid="ignore")
-def estimates(sums: Sums, test: Test, checked: BoolArray) -> dict[str, FloatArray]:
-    """Each pair's effect, 95% interval and p; NaN where it cannot be tested.
+def estimates(sums: Sums, test: Test, checked_below: FloatArray) -> dict[str, FloatArray]:
+    """Each pair's effect, 95% interval and p; NaN where it cannot be tested, and `left_out` why.
 
-    The effect is a correlation for every test, so that all features share an axis. Only `checked`
-    pairs, and those of few lines, have their p compared with what shuffling would give.
+    The effect is a correlation for every test, so that all features share an axis. Intervals and p
+    allow for the tissues' spreads, and a p under `checked_below` for the shape of the values too.
     """
     degrees = sums.n - sums.rank - 1
     r = correlation(sums.xy, sums.xx, sums.yy, sums.n, degrees)
-    p = textbook = correlation_p(r, degrees)
+    wider = widening(sums.spread, sums.xx, sums.yy, degrees)
+    p = least = correlation_p(r / np.sqrt(wider), degrees)
     difference = margin = np.full(r.shape, np.nan)
     if test == "welch":
         r = np.where(np.isnan(sums.variance), np.nan, r)
         difference = np.where(np.isnan(r), np.nan, sums.xy / sums.xx)
-        margin = special.stdtrit(sums.degrees, 0.975) * np.sqrt(sums.variance)
-        textbook = t_tail(difference**2 / sums.variance, sums.degrees)
-        # Groups that each hold one value have no Welch test, but do differ.
-        textbook[(sums.variance == 0) & ~np.isnan(r)] = 0
+        # Welch's variance is already the wider where one side holds the wide tissues.
+        students = sums.yy * (1 - r * r) / (degrees * sums.xx)
+        variance = np.clip(wider * students, sums.variance, wider * sums.variance)
+        margin = special.stdtrit(sums.degrees, 0.975) * np.sqrt(variance)
+        textbook, p = (_welch_p(difference, v, sums.degrees) for v in (sums.variance, variance))
+        # Student's test does not trust a small group's own variance.
+        least = np.maximum(least, p)
         reach = margin * np.sqrt(sums.xx / sums.yy)
         low, high = np.maximum(r - reach, -1), np.minimum(r + reach, 1)
     else:
-        variance = (_RANK_VARIANCE if test == "spearman" else 1) / (degrees - 1)
+        textbook = least = p.copy()
+        textbook[wider > 1] = correlation_p(r[wider > 1], degrees[wider > 1])
+        variance = wider * (_RANK_VARIANCE if test == "spearman" else 1) / (degrees - 1)
         centre, reach = np.arctanh(r), _Z_95 * np.sqrt(variance)
         low, high = np.tanh(centre - reach), np.tanh(centre + reach)
     return {
@@ -74,7 +79,8 @@ def estimates(sums: Sums, test: Test, checked: BoolArray) -> dict[str, FloatArra
         "difference_low": difference - margin,
         "difference_high": difference + margin,
         "p_textbook": textbook,
-        "p_value": _guarded(textbook, p, r, sums, checked),
+        "p_value": _checked(p, least, sums, checked_below),
+        "left_out": why_untested(r, sums.n, degrees, sums.xx, sums.yy),
     }
 
 
@@ -95,19 +101,23 @@ def correlation_p(r: FloatArray, degrees: FloatArray) -> FloatArray:
     return np.maximum(p, _SMALLEST_P)
 
 
-def _guarded(
-    textbook: FloatArray, pooled: FloatArray, r: FloatArray, sums: Sums, checked: BoolArray
-) -> FloatArray:
-    """Rare mutations, capped responses and outliers give textbook p-values that are far too small.
+def _welch_p(difference: FloatArray, variance: FloatArray, degrees: FloatArray) -> FloatArray:
+    p = t_tail(difference**2 / variance, degrees)
+    # Groups that each hold one value have no Welch test, but do differ.
+    p[(variance == 0) & ~np.isnan(difference)] = 0
+    return p
 
-    `pooled` is the p of Student's test, which does not trust a small group's own variance.
+
+def _checked(p: FloatArray, least: FloatArray, sums: Sums, below: FloatArray) -> FloatArray:
+    """A small p becomes that of shuffling the lines, but no less than the `least`.
+
+    Student's t makes p far too small for rare mutations, capped responses and outliers, and a
+    little too small for any ranks.
     """
-    small = (checked | (sums.n < MANY_RANKS)) & (textbook < _CHECKED_BELOW)
+    small, p = p < below, p.copy()
     s = Sums(*(column[small] for column in sums))
-    shape = shuffle_shape(s.n, s.x3 / s.xx**1.5, s.x4 / s.xx**2, s.y3 / s.yy**1.5, s.y4 / s.yy**2)
-    second = np.fmax(shuffle_tail(r[small] * np.sqrt(s.n - s.rank), *shape), pooled[small])
-    p = textbook.copy()
-    p[small] = np.where(second > _TOLERATED * p[small], second, p[small])
+    shuffled = shuffle_tail(s.xy / np.sqrt(s.spread), s.skewness, s.kurtosis, s.n - s.rank)
+    p[small] = np.fmax(shuffled, least[small])
     return p
 
 

@@ -7,14 +7,10 @@ import pandas as pd
 
 from theramark.arrays import BoolArray, FloatArray
 from theramark.methods.association.design import Design, Features
-from theramark.methods.association.scan import Estimates, heavily_tied, run_test
-from theramark.methods.association.statistics import (
-    MANY_RANKS,
-    Method,
-    Test,
-    correlation,
-    correlation_p,
-)
+from theramark.methods.association.scan import Estimates, checked_below, run_test
+from theramark.methods.association.spreads import raw_weights, widening
+from theramark.methods.association.statistics import Method, Test, correlation, correlation_p
+from theramark.methods.association.untested import why_untested
 
 STATISTICS = (
     "n",
@@ -25,6 +21,8 @@ STATISTICS = (
     "p_textbook",
     "effect_beyond_tissue",
     "p_beyond_tissue",
+    "left_out",
+    "left_out_beyond_tissue",
 )
 # Few enough that a block's sums stay in the processor's cache.
 _FEATURES_AT_ONCE = 256
@@ -41,9 +39,7 @@ def layer_statistics(
     shape = (len(design.responses), len(features.names))
     found = {name: np.full(shape, np.nan) for name in STATISTICS}
     responses = _Responses(design)
-    # The shared path cannot check p against shuffling, which ties or few lines call for.
-    apart = heavily_tied(design.responses) | (responses.n < MANY_RANKS)
-    apart |= responses.n > _MOST_LINES_IN_32_BITS
+    apart = responses.n > _MOST_LINES_IN_32_BITS
     everyone = np.ones(len(apart), bool)
     for start in range(0, shape[1], _FEATURES_AT_ONCE):
         progress(start / shape[1])
@@ -65,7 +61,22 @@ def layer_statistics(
                 stages = run_test(features, start + np.flatnonzero(taken), some, test)
                 for name, values in _reported(stages, test, method).items():
                     part[name][np.ix_(drugs, taken)] = values
+    if method == "spearman":
+        _check_small(found, features, design, ~apart)
     return found
+
+
+def _check_small(found: Estimates, features: Features, design: Design, shared: BoolArray) -> None:
+    """The shared path cannot check p against shuffling, so the few small ones go pair by pair."""
+    names, limits = ("p_value", "p_beyond_tissue"), checked_below(design.responses, "spearman")
+    unchecked = features.complete & ~features.binary
+    for drug in np.flatnonzero(shared):
+        smaller = np.fmin(*(found[name][drug] for name in names))
+        rows = np.flatnonzero(unchecked & (smaller < limits[drug]))
+        if rows.size:
+            alone = Design(design.responses[drug : drug + 1], design.tissues)
+            for name, stage in zip(names, run_test(features, rows, alone, "spearman"), strict=True):
+                found[name][drug, rows] = stage["p_value"][0]
 
 
 def _reported(stages: list[Estimates], test: Test, method: Method) -> Estimates:
@@ -77,9 +88,10 @@ def _reported(stages: list[Estimates], test: Test, method: Method) -> Estimates:
         return {"n": raw["n"], **effect}
     return {
         **effect,
-        **{name: raw[name] for name in ("n", "p_value", "p_textbook")},
+        **{name: raw[name] for name in ("n", "p_value", "p_textbook", "left_out")},
         "effect_beyond_tissue": adjusted["effect"],
         "p_beyond_tissue": adjusted["p_value"],
+        "left_out_beyond_tissue": adjusted["left_out"],
     }
 
 
@@ -102,24 +114,53 @@ class _Responses:
         tissue_means = member @ ranks * inverse_sizes
         # The features' ranks are centred, so these need not be, and 0 can stand for a gap.
         whole = (ranks + seen * (self.n + 1)).astype(np.int32)
-        self.groups = list(zip(*map(_in_lanes, (whole, tissue_means, inverse_sizes)), strict=True))
+        about_all = member @ ranks**2
+        within = about_all - tissue_means**2 * sizes
+        weights = [tissue_means, inverse_sizes, *raw_weights(sizes, within, about_all)]
+        weights.append(within / np.maximum(sizes - 1, 1))
+        self.groups = list(zip(_in_lanes(whole), _in_lanes(np.stack(weights, 1)), strict=True))
         self.degrees_within = self.n - np.count_nonzero(sizes, axis=0) - 1
-        squares = (ranks**2).sum(axis=0)
+        squares = about_all.sum(axis=0)
         self.rank_squares = _left(squares, 0)
-        self.squares_within = _left(squares, (tissue_means**2 * sizes).sum(axis=0))
+        self.squares_within = _left(squares, squares - within.sum(axis=0))
 
     def against(self, features: Features, block: slice) -> Estimates:
         """Features by drugs. The values of features that have gaps mean nothing."""
-        raw, within = self._spearman(features, block)
-        p = correlation_p(raw, self.n - 2)
+        xy, xy_between, xx, xx_within, spread, spread_within = self._rank_sums(features, block)
+        raw = self._test(xy, _left(xx, 0), self.rank_squares, spread, self.n - 2)
+        adjusted = self._test(
+            xy - xy_between,
+            _left(xx, xx - xx_within),
+            self.squares_within,
+            spread_within,
+            self.degrees_within,
+        )
+        r = raw["effect"]
         return {
-            "n": np.broadcast_to(self.n, raw.shape),
-            "spearman": raw,
-            "pearson": np.where(np.isnan(raw), np.nan, self._pearson(features, block)),
-            "p_value": p,
-            "p_textbook": p,
-            "effect_beyond_tissue": within,
-            "p_beyond_tissue": correlation_p(within, self.degrees_within),
+            "n": np.broadcast_to(self.n, r.shape),
+            "spearman": r,
+            "pearson": np.where(np.isnan(r), np.nan, self._pearson(features, block)),
+            "p_value": raw["p_value"],
+            "p_textbook": correlation_p(r, self.n - 2),
+            "left_out": raw["left_out"],
+            "effect_beyond_tissue": adjusted["effect"],
+            "p_beyond_tissue": adjusted["p_value"],
+            "left_out_beyond_tissue": adjusted["left_out"],
+        }
+
+    def _test(
+        self,
+        xy: FloatArray,
+        xx: FloatArray,
+        yy: FloatArray,
+        spread: FloatArray,
+        degrees: FloatArray,
+    ) -> Estimates:
+        r = correlation(xy, xx, yy, self.n, degrees)
+        return {
+            "effect": r,
+            "p_value": correlation_p(r / np.sqrt(widening(spread, xx, yy, degrees)), degrees),
+            "left_out": why_untested(r, self.n, degrees, xx, yy),
         }
 
     def _pearson(self, features: Features, block: slice) -> FloatArray:
@@ -133,30 +174,24 @@ class _Responses:
         xx = _left(x @ self.seen, totals**2 / np.maximum(self.n, 1))
         return correlation(xy, xx, self.squares, self.n, self.n - 2)
 
-    def _spearman(self, features: Features, block: slice) -> tuple[FloatArray, FloatArray]:
+    def _rank_sums(self, features: Features, block: slice) -> FloatArray:
         from theramark.methods.association.rank_kernel import LANES, rank_sums
 
-        values, orders, n = features.values[block], features.orders[block], self.n
-        sums = np.zeros((len(self.groups), len(values), 4, LANES))
-        for (ranks, *by_tissue), out in zip(self.groups, sums, strict=True):
-            totals = np.empty((len(by_tissue[0]) + 2, LANES), np.int32)
-            rank_sums(values, orders, ranks, self.tissues, *by_tissue, totals, out)
-        by_drug = sums.transpose(2, 1, 0, 3).reshape(4, len(values), -1)[:, :, : len(n)]
-        xy, ties, xy_between, xx_between = by_drug
-        xx = (n**3 - n) / 3 - ties
-        within = (xy - xy_between, _left(xx, xx_between), self.squares_within)
-        return (
-            correlation(xy, _left(xx, 0), self.rank_squares, n, n - 2),
-            correlation(*within, n, self.degrees_within),
-        )
+        values, orders = features.values[block], features.orders[block]
+        sums = np.zeros((len(self.groups), len(values), 6, LANES))
+        for (ranks, weights), out in zip(self.groups, sums, strict=True):
+            totals = np.empty((2 * len(weights) + 1, LANES), np.int32)
+            rank_sums(values, orders, ranks, self.tissues, weights, totals, out)
+        return sums.transpose(2, 1, 0, 3).reshape(6, len(values), -1)[:, :, : len(self.n)]
 
 
 def _in_lanes(values: np.ndarray) -> list[np.ndarray]:
     """The columns in groups as wide as the kernel's, the last filled up with zeros."""
     from theramark.methods.association.rank_kernel import LANES
 
-    padded = np.pad(values, [(0, 0), (0, -values.shape[1] % LANES)])
-    return [np.ascontiguousarray(group) for group in np.hsplit(padded, padded.shape[1] // LANES)]
+    padded = np.pad(values, [(0, 0)] * (values.ndim - 1) + [(0, -values.shape[-1] % LANES)])
+    groups = np.split(padded, padded.shape[-1] // LANES, axis=-1)
+    return [np.ascontiguousarray(group) for group in groups]
 
 
 def _left(squares: FloatArray, explained: FloatArray | float) -> FloatArray:

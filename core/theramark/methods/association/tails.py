@@ -7,6 +7,8 @@ from theramark.arrays import FloatArray
 
 # Where Hill's expansion agrees with the exact tail to nine digits.
 _MANY_DEGREES, _MODERATE = 100, 0.1
+# About how far the kurtosis of r falls below a normal's with 30 lines.
+_LIGHTEST = 0.2
 
 
 def t_tail(t_squared: FloatArray, degrees: FloatArray) -> FloatArray:
@@ -23,27 +25,19 @@ def t_tail(t_squared: FloatArray, degrees: FloatArray) -> FloatArray:
     return p
 
 
-def shuffle_shape(
-    n: FloatArray, x3: FloatArray, x4: FloatArray, y3: FloatArray, y4: FloatArray
-) -> tuple[FloatArray, FloatArray]:
-    """The exact skewness and excess kurtosis of r over all orders of the lines (Pitman 1937).
-
-    The arguments are sums of powers of centred values whose squares sum to one.
-    """
-    skewness = x3 * y3 * n * np.sqrt(n - 1) / (n - 2)
-    distinct = 6 * (2 * x4 - 1) * (2 * y4 - 1) + (3 - 6 * x4) * (3 - 6 * y4) / (n - 3)
-    fourth = x4 * y4 * (n + 3) + 3 * (1 - x4) * (1 - y4) + distinct / (n - 2)
-    return skewness, fourth * (n - 1) / n - 3
-
-
-def shuffle_tail(z: FloatArray, skewness: FloatArray, kurtosis: FloatArray) -> FloatArray:
+def shuffle_tail(
+    z: FloatArray, skewness: FloatArray, kurtosis: FloatArray, degrees: FloatArray
+) -> FloatArray:
     """Twice the tail beyond `z` of a standardised distribution of this shape.
 
     It is the beta distribution with these moments (Zhou and Wright 2015). Where the tails are too
     heavy for any beta, it is the heavier of a gamma of this skewness and a t of this kurtosis.
     """
     skewness, z = skewness * np.sign(z), np.abs(z)
-    room = 1.5 * skewness**2 - kurtosis
+    # A few lines that outweigh the rest give light tails, but a beta that light ends too soon.
+    # So it may be lighter than `_LIGHTEST` only as far as normal values with these degrees are.
+    room = np.minimum(1.5 * skewness**2 - kurtosis, np.maximum(_LIGHTEST, 6 / (degrees + 2)))
+    kurtosis = 1.5 * skewness**2 - room
     light = room > 1e-9
     tail = np.empty(z.size)
     tail[light] = _beta_tail(z[light], skewness[light], kurtosis[light], room[light])
