@@ -6,9 +6,12 @@ from fastapi import APIRouter, BackgroundTasks, Query
 from fastapi.responses import StreamingResponse
 from pydantic import BaseModel, Field
 
+from theramark.analyses.names import chosen_lines
 from theramark.errors import InputError
 from theramark.explorer.origin import Origin
 from theramark.explorer.search import Hit, Noun, search
+from theramark_backend import ending
+from theramark_backend.api.consent import Consenting
 from theramark_backend.api.dependencies import (
     AddressedView,
     App,
@@ -22,6 +25,7 @@ from theramark_backend.api.dependencies import (
 from theramark_backend.api.downloads import WorkbookResponse, block_download, block_workbook
 from theramark_backend.api.page_json import PageOut, RowLimit
 from theramark_backend.exploring import context_of, explorer_page, groups_of, warm_up
+from theramark_backend.labels import label_of_page
 from theramark_backend.models import Group, PanelRecord
 from theramark_backend.panels import open_panel
 from theramark_backend.recipes import Name
@@ -86,7 +90,8 @@ def download_answer(
 ) -> StreamingResponse:
     """All the rows behind one figure or listing of an explorer page."""
     context = context_of(services, session, me, panel.latest)
-    return block_download(explorer_page(context, page, view), block)
+    drawn = explorer_page(context, page, view)
+    return block_download(drawn, block, label_of_page(panel.latest, drawn, view))
 
 
 @router.get("/panels/{panel_id}/explore/{page}/data/{block}.xlsx", response_class=WorkbookResponse)
@@ -101,7 +106,8 @@ def download_answer_workbook(
 ) -> WorkbookResponse:
     """All the rows behind one figure or listing of an explorer page, for Excel."""
     context = context_of(services, session, me, panel.latest)
-    return block_workbook(services.files, explorer_page(context, page, view), block)
+    drawn = explorer_page(context, page, view)
+    return block_workbook(services.files, drawn, block, label_of_page(panel.latest, drawn, view))
 
 
 @router.get("/panels/{panel_id}/groups")
@@ -118,18 +124,16 @@ def save_group(services: App, me: Me, panel: UsablePanel, body: NewGroup) -> Gro
         record = find(session, PanelRecord, panel.id, lock=True)
         if body.name in [group.name for group in groups_of(session, me, record)]:
             raise InputError(f'There is a group called "{body.name}". Choose a different name.')
-        lines = open_panel(services.files, record.latest).only(body.lines).response.index
+        lines = sorted(chosen_lines(body.lines, open_panel(services.files, record.latest)))
         origin = body.origin.model_dump(mode="json") if body.origin else None
-        group = Group(
-            user_id=me.id, panel_id=record.id, name=body.name, lines=list(lines), origin=origin
-        )
+        group = Group(user_id=me.id, panel_id=record.id, name=body.name, lines=lines, origin=origin)
         session.add(group)
         session.flush()
         return GroupOut.model_validate(group)
 
 
 @router.delete("/groups/{group_id}", status_code=204)
-def delete_group(services: App, group: OwnGroup) -> None:
+def delete_group(services: App, consent: Consenting, group: OwnGroup) -> None:
     """Delete a group. Runs that used it keep their list of lines."""
     with services.writing() as session:
-        session.delete(find(session, Group, group.id))
+        ending.delete_group(session, consent, group.id)

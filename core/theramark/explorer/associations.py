@@ -1,6 +1,6 @@
 """One drug against all features, and one gene against all drugs, as data frames."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from itertools import groupby
 from typing import get_args
 
@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 
 from theramark.errors import InputError
+from theramark.explorer.origin import Origin
 from theramark.explorer.questions.covariates import named_covariates
 from theramark.explorer.questions.lookup import Feature, features_of_gene, known_drug
 from theramark.methods.association.scan import (
@@ -19,7 +20,9 @@ from theramark.methods.association.scan import (
     scan,
 )
 from theramark.methods.association.statistics import Method
-from theramark.methods.significance import FALSE_DISCOVERY_RATE
+from theramark.methods.association.untested import IN_A_GROUP
+from theramark.methods.screening import screened
+from theramark.methods.significance import passes
 from theramark.panel import Panel
 
 
@@ -31,6 +34,7 @@ def drug_associations(
     Statistics are raw, `..._beyond_tissue`, `..._beyond_general` (sensitivity) and, if `beyond`
     names columns of the samples table or features, `..._beyond_covariates`. q is within each layer.
     """
+    panel = screened(panel)
     table = drug_table(panel, known_drug(panel, drug), method, named_covariates(panel, beyond))
     return ranked(table, default_ranking(table))
 
@@ -39,19 +43,25 @@ def gene_associations(
     panel: Panel, gene: str, *, method: Method = "pearson", beyond: str | Sequence[str] = ()
 ) -> pd.DataFrame:
     """Every drug against each feature of a gene, as `drug_associations`. q is over all the rows."""
+    panel = screened(panel)
     features, drugs = features_of_gene(panel, gene), panel.response.columns.tolist()
     table = pairs_table(panel, drugs, features, method, named_covariates(panel, beyond))
     return ranked(table, default_ranking(table))
 
 
 def drug_table(
-    panel: Panel, drug: str, method: Method, covariates: pd.DataFrame | None
+    panel: Panel,
+    drug: str,
+    method: Method,
+    covariates: pd.DataFrame | None,
+    origins: Collection[Origin] = (),
 ) -> pd.DataFrame:
+    """`origins` are those of the groups among the covariates."""
     if not panel.layers:
         raise InputError(
             "The panel has no layer to test. Add one, such as mutations or RNA levels."
         )
-    parts = [_scan(panel, key, [drug], None, method, covariates) for key in panel.layers]
+    parts = [_scan(panel, key, [drug], None, method, covariates, origins) for key in panel.layers]
     return pd.concat(map(add_q_values, parts), ignore_index=True)
 
 
@@ -61,9 +71,10 @@ def pairs_table(
     features: Sequence[Feature],
     method: Method,
     covariates: pd.DataFrame | None,
+    origins: Collection[Origin] = (),
 ) -> pd.DataFrame:
     parts = [
-        _scan(panel, key, drugs, [feature for _, feature in listed], method, covariates)
+        _scan(panel, key, drugs, [feature for _, feature in listed], method, covariates, origins)
         for key, listed in groupby(features, key=lambda feature: feature[0])
     ]
     return add_q_values(pd.concat(parts, ignore_index=True))
@@ -83,7 +94,7 @@ def ranked(table: pd.DataFrame, beyond: str) -> pd.DataFrame:
     Ranking by p alone would bury a strong marker that few lines have under weak, common ones.
     """
     effect, p, q = (table[column(s, beyond)].to_numpy() for s in ("effect", "p_value", "q_value"))
-    order = np.argsort(np.where(q <= FALSE_DISCOVERY_RATE, -np.abs(effect), p), kind="stable")
+    order = np.argsort(np.where(passes(q), -np.abs(effect), p), kind="stable")
     return table.take(order).reset_index(drop=True)
 
 
@@ -94,10 +105,21 @@ def _scan(
     features: Sequence[str] | None,
     method: Method,
     covariates: pd.DataFrame | None,
+    origins: Collection[Origin],
 ) -> pd.DataFrame:
     if method not in get_args(Method):
         raise InputError(f'There is no method "{method}". Use "pearson" or "spearman".')
     values = panel.layers[layer]
     table = scan(panel, values, drugs, features, method=method, general=True, covariates=covariates)
     table.insert(1, "layer", layer)
+    if own := [origin.feature for origin in origins if origin.layer == layer]:
+        _withhold(table, table["feature"].isin(own) | (None in own))
     return table
+
+
+def _withhold(table: pd.DataFrame, rows: "pd.Series[bool]") -> None:
+    """Holding fixed a group that several features made ties those features to each other."""
+    reason = column("left_out", COVARIATES)
+    numbers = [name for name in table.columns.drop(reason) if name.endswith(f"_{COVARIATES}")]
+    table.loc[rows, numbers] = np.nan
+    table.loc[rows, reason] = IN_A_GROUP

@@ -11,12 +11,13 @@ from theramark.analyses.tables import Column
 from theramark.explorer.associations import drug_table, ranked, testable
 from theramark.explorer.context import Context
 from theramark.explorer.questions.choices import Choices
+from theramark.explorer.questions.left_out import commonest, left_out_sections
 from theramark.explorer.questions.lookup import known_drug
 from theramark.explorer.questions.ranking import general_note, in_words, ranking_section, results
 from theramark.figures.marks import signed
 from theramark.figures.style import explore, link
 from theramark.methods.association.scan import RAW
-from theramark.methods.association.statistics import FEWEST_LINES, detectable_correlation
+from theramark.methods.association.statistics import detectable_correlation
 from theramark.panel import Panel
 from theramark.wording import counted
 
@@ -31,14 +32,13 @@ def drug_page(context: Context, view: View) -> Page:
         advice = "Add one, such as mutations or RNA levels, to look for its markers."
         return Page(f"The panel has no layer to test {drug} against.", [advice], subject=drug)
     choices = Choices.of(context, view)
-    table = drug_table(panel, drug, choices.method, choices.covariates)
+    table = drug_table(panel, drug, choices.method, choices.covariates, choices.origins)
+    names = {name: COLUMNS[name] for name in ("feature", "layer")}
     if not testable(table, RAW):
-        advice = (
-            f"A test needs {FEWEST_LINES} cell lines of different patients in which both the "
-            f"response and a feature vary. {drug} has a response in "
-            f"{counted(panel.response[drug].count(), 'line')}."
-        )
-        return Page(f"No feature can be tested against {drug}.", [advice], subject=drug)
+        lines = counted(panel.response[drug].count(), "line")
+        notes = [f"{commonest(table, RAW)} {drug} has a response in {lines}."]
+        sections = left_out_sections(table, RAW, names)
+        return Page(f"No feature can be tested against {drug}.", notes, [], sections, drug)
     beyond = choices.ranking(table)
     table = ranked(table, beyond)
     everything = results(table, beyond)
@@ -47,20 +47,20 @@ def drug_page(context: Context, view: View) -> Page:
     layer = view.one("layer", list(options))
     shown = table[table["layer"] == layer] if layer else table
     pairs = results(shown, beyond) if layer else everything
-    names = {name: COLUMNS[name] for name in ("feature", "layer")}
     ranking = ranking_section(shown, choices, names, "the features of each layer")
     ranking = replace(
         ranking,
         controls=[Control("layer", "Layer", options, [layer])] if len(layers) > 1 else [],
         links={**ranking.links, **_enrichment_links(panel, pairs)},
     )
+    left_out = left_out_sections(shown, beyond, names, choices.setting(table))
     targets = ", ".join(panel.targets[drug])
     notes = [*choices.caveats(table), _power(layers), general_note(panel, [drug])]
     return Page(
         _verdict(panel, drug, pairs, choices.setting(table)),
         [f"{drug} targets {targets}.", *notes] if targets else notes,
         choices.controls(table),
-        [ranking, _layers_section(layers)],
+        [ranking, _layers_section(layers), *left_out],
         subject=drug,
     )
 

@@ -13,12 +13,13 @@ from theramark.explorer.associations import pairs_table, ranked, testable
 from theramark.explorer.context import Context, Named
 from theramark.explorer.questions.choices import Choices
 from theramark.explorer.questions.elsewhere import other_panels_section
+from theramark.explorer.questions.left_out import commonest, left_out_sections
 from theramark.explorer.questions.lookup import Feature, features_of_gene
 from theramark.explorer.questions.ranking import general_note, in_words, ranking_section, results
 from theramark.figures.marks import signed
 from theramark.figures.style import link
 from theramark.methods.association.scan import RAW
-from theramark.methods.association.statistics import FEWEST_LINES, detectable_correlation
+from theramark.methods.association.statistics import detectable_correlation
 from theramark.panel import Panel
 from theramark.wording import counted
 
@@ -47,19 +48,17 @@ def gene_page(context: Context, view: View) -> Page:
     panel, gene = context.panel, view.text("gene")
     features, drugs = features_of_gene(panel, gene), panel.response.columns.tolist()
     choices = Choices.of(context, view)
-    table = pairs_table(panel, drugs, features, choices.method, choices.covariates)
+    table = pairs_table(panel, drugs, features, choices.method, choices.covariates, choices.origins)
+    names = {"drug": COLUMNS["drug"], **_FEATURE}
     stored = _stored_section(context, gene, features)
     if not testable(table, RAW):
-        advice = (
-            f"A test needs {FEWEST_LINES} cell lines of different patients in which both the "
-            "response and the feature vary, and two on each side of a mutation."
-        )
-        return Page(f"{gene} cannot be tested against any drug.", [advice], [], [stored], gene)
+        notes, sections = [commonest(table, RAW)], [*left_out_sections(table, RAW, names), stored]
+        return Page(f"{gene} cannot be tested against any drug.", notes, [], sections, gene)
     beyond = choices.ranking(table)
     table = ranked(table, beyond)
     table["targets"] = table["drug"].map({d: ", ".join(t) for d, t in panel.targets.items()})
     pairs = results(table, beyond)
-    names = {"drug": COLUMNS["drug"], **_FEATURE}
+    left_out = left_out_sections(table, beyond, names, choices.setting(table))
     if any(panel.targets.values()):
         names["targets"] = Column("text", "Targets")
     family = f"all {counted(len(pairs), 'pair')} of a drug and a feature of {gene}"
@@ -77,6 +76,7 @@ def gene_page(context: Context, view: View) -> Page:
             ranking_section(table, choices, names, family),
             other_panels_section(context, choices, pairs, raw=beyond == RAW),
             stored,
+            *left_out,
         ],
         subject=gene,
     )

@@ -4,27 +4,36 @@ from collections.abc import Sequence
 
 import pandas as pd
 
+from theramark.analyses.associate.tables import REASON
 from theramark.analyses.page import Chart, Control, Listing, Page, Section, View
 from theramark.analyses.tables import Column
 from theramark.errors import InputError
 from theramark.explorer.context import Context
-from theramark.explorer.overview.clusters import response_clusters
+from theramark.explorer.origin import Origin
 from theramark.explorer.summaries import line_link
+from theramark.explorer.tracing import origin_of
 from theramark.figures.association import pair_figure, volcano_figure
 from theramark.figures.marks import short, signed
 from theramark.figures.style import explore, link
 from theramark.methods.association.design import counted_responses
 from theramark.methods.association.scan import GENERAL, RAW, TISSUE, column, compare_groups
-from theramark.methods.significance import FALSE_DISCOVERY_RATE
+from theramark.methods.significance import FALSE_DISCOVERY_RATE, p_text, passes
 from theramark.panel import Panel
 from theramark.wording import counted, joined, listed, quoted
 
 _ADJUSTMENTS = {TISSUE: "beyond tissue", RAW: "raw", GENERAL: "beyond general sensitivity"}
 _CIRCULAR = (
-    "If this group was chosen from the drug responses themselves, by a response cluster or a "
-    "lasso around responses, the test is circular and its p-values mean nothing."
+    "Lines picked for their response differ in it, and in every drug that follows it, so the "
+    "differences below only describe the group."
 )
+_IF_CHOSEN_OTHERWISE = "If you chose them by other data, save them again from that data's plot."
 _MEMBERS = {"cell_line": Column("text", "Cell line"), "tissue": Column("text", "Tissue")}
+_DRUG_COLUMNS = {
+    "drug": Column("text", "Drug"),
+    "targets": Column("text", "Targets"),
+    "in_group": Column("integer", "In group"),
+    "n": Column("integer", "n", "Lines with a response, on both sides"),
+}
 _TISSUES = {
     "tissue": Column("text", "Tissue"),
     "in_group": Column("integer", "In the group"),
@@ -37,33 +46,57 @@ def group_page(context: Context, view: View) -> Page:
     members = panel.response.index.intersection(list(context.groups[name])).tolist()
     controls = [Control("group", "Group", {each: each for each in context.groups}, [name])]
     notes = ["These data are simulated."] if panel.simulated else []
-    tests = compare_groups(panel, members)
+    origin = origin_of(context, name)
+    others = _lines_to_compare(panel, origin).difference(members).tolist()
+    tests = compare_groups(panel, members, others)
     possible = [b for b in _ADJUSTMENTS if column("p_value", b) in tests]
     possible = [b for b in possible if tests[column("p_value", b)].notna().any()]
     if RAW not in possible:
         verdict = (
-            f"{name} has {len(members):,} of {counted(len(panel.response), 'cell line')}, which "
-            "leaves too few on one side to test. Save a group with several lines in and out of it."
+            f"{name} has {len(members):,} of {counted(len(members) + len(others), 'cell line')}, "
+            "which leaves too few on one side to test. Save a group with several lines in and out "
+            "of it."
         )
-        return Page(verdict, notes, controls, [_members_section(panel, members)], subject=name)
+        sections = [_members_section(panel, members), *_left_out(tests, RAW)]
+        return Page(verdict, notes, controls, sections, subject=name)
+    if origin.drugs:
+        sections = [_described(panel, name, members, tests, view), _members_section(panel, members)]
+        recorded = name in context.origins
+        notes.append(_CIRCULAR if recorded else f"{_CIRCULAR} {_IF_CHOSEN_OTHERWISE}")
+        verdict = (
+            f"{name} {'was chosen' if recorded else 'looks chosen'} by {origin.responses}, so "
+            "testing its responses would be circular."
+        )
+        return Page(verdict, notes, controls, sections, subject=name)
     options = {b or "raw": _ADJUSTMENTS[b].capitalize() for b in possible}
     chosen = view.one("beyond", list(options))
     beyond = RAW if chosen == "raw" else chosen
     if len(options) > 1:
         controls.append(Control("beyond", "Test", options, [chosen]))
     tests = tests.sort_values([column("p_value", beyond), "drug"], ignore_index=True)
-    clusters = response_clusters(panel)
-    if clusters and clusters.includes(members):
-        verdict = (
-            f"{name} is a cluster of the drug responses, so testing it against those responses is "
-            "circular: the differences below describe it, but their p-values mean nothing."
-        )
-    else:
-        verdict = _verdict(name, tests, beyond, possible)
-        notes.append(_CIRCULAR)
     notes += _tissue_notes(tests, possible)
-    drugs = _drugs_section(panel, name, members, tests, beyond, view)
-    return Page(verdict, notes, controls, [drugs, _members_section(panel, members)], subject=name)
+    if unknown := len(panel.response) - len(members) - len(others):
+        notes.append(
+            f"Left out of the comparison: {counted(unknown, 'line')} with no value of "
+            f"{origin.feature or origin.layer}, by which the group was chosen."
+        )
+    sections = [
+        _drugs_section(panel, name, members, others, tests, beyond, view),
+        _members_section(panel, members),
+        *_left_out(tests, beyond),
+    ]
+    return Page(_verdict(name, tests, beyond, possible), notes, controls, sections, subject=name)
+
+
+def _lines_to_compare(panel: Panel, origin: Origin) -> "pd.Index[str]":
+    """A line that was not profiled is not known to be outside a group chosen by that profile."""
+    lines = panel.response.index
+    if origin.drugs or origin.layer not in panel.layers:
+        return lines
+    values = panel.layers[origin.layer].values
+    if origin.feature in values:
+        return lines.intersection(values[origin.feature].dropna().index)
+    return panel.lines_in(origin.layer)
 
 
 def _chosen_group(context: Context, view: View) -> str:
@@ -76,7 +109,7 @@ def _chosen_group(context: Context, view: View) -> str:
 
 
 def _hits(tests: pd.DataFrame, beyond: str) -> pd.DataFrame:
-    return tests[tests[column("q_value", beyond)] < FALSE_DISCOVERY_RATE]
+    return tests[passes(tests[column("q_value", beyond)])]
 
 
 def _verdict(name: str, tests: pd.DataFrame, beyond: str, possible: Sequence[str]) -> str:
@@ -96,25 +129,32 @@ def _verdict(name: str, tests: pd.DataFrame, beyond: str, possible: Sequence[str
 def _tissue_notes(tests: pd.DataFrame, possible: Sequence[str]) -> list[str]:
     if TISSUE in possible:
         raw, adjusted = len(_hits(tests, RAW)), len(_hits(tests, TISSUE))
-        return [f"Drugs at q < {FALSE_DISCOVERY_RATE}: {raw:,} raw, {adjusted:,} beyond tissue."]
+        return [f"Drugs at q ≤ {FALSE_DISCOVERY_RATE}: {raw:,} raw, {adjusted:,} beyond tissue."]
     if column("p_value", TISSUE) in tests:
         return ["Too few of its lines share a tissue with other lines to tell group from tissue."]
     return []
 
 
 def _drugs_section(
-    panel: Panel, name: str, members: Sequence[str], tests: pd.DataFrame, beyond: str, view: View
+    panel: Panel,
+    name: str,
+    members: Sequence[str],
+    others: Sequence[str],
+    tests: pd.DataFrame,
+    beyond: str,
+    view: View,
 ) -> Section:
     tested = tests.dropna(subset=column("p_value", beyond))
     drugs = tests["drug"][tests["p_value"].notna() | tests.index.isin(tested.index)].tolist()
     drug = view.one("drug", drugs)
     text = (
-        "Welch's test of the group against all other lines, with one line per patient. A "
+        "Welch's test of the group against the other lines, with one line per patient. A "
         "difference is in the response's units, and positive where the group is more sensitive. "
         f"q is Benjamini–Hochberg over {counted(len(tested), 'drug')}."
     )
     row = tests[tests["drug"] == drug].iloc[0]
-    blocks = [_volcano(tested, beyond), _boxes(panel, name, members, row, beyond)]
+    boxes = _boxes(panel, name, drug, members, [*members, *others], _estimate(row, beyond))
+    blocks = [_volcano(tested, beyond), boxes]
     return Section(
         "drugs",
         "Against all drugs",
@@ -131,7 +171,7 @@ def _volcano(tested: pd.DataFrame, beyond: str) -> Chart:
     rows = data.set_axis(["label", "effect", "difference", "p", "q"], axis="columns")
     rows = rows.assign(
         p=rows["p"].clip(lower=1e-300),
-        found=rows["q"] < FALSE_DISCOVERY_RATE,
+        found=passes(rows["q"]),
         detail=[f"Difference {signed(value, '.3g')}" for value in rows["difference"]],
     )
     links = [link("drugs", drug=drug) for drug in rows["label"].tolist()]
@@ -140,22 +180,56 @@ def _volcano(tested: pd.DataFrame, beyond: str) -> Chart:
     return Chart("volcano", title, caption, figure, data, half_width=True)
 
 
+def _described(
+    panel: Panel, name: str, members: Sequence[str], tests: pd.DataFrame, view: View
+) -> Section:
+    """The differences alone, with nothing that could be read as a test."""
+    columns = {**_DRUG_COLUMNS, "difference": Column("number", "Difference")}
+    rows = _with_targets(panel, tests.dropna(subset="difference"))
+    rows = rows.sort_values("effect", key=abs, ascending=False, kind="stable")[list(columns)]
+    drugs = rows["drug"].tolist()
+    drug = view.one("drug", drugs)
+    links = [link("drugs", drug=each) for each in drugs]
+    return Section(
+        "drugs",
+        "Responses",
+        "A difference is the group's mean against the other lines', in the response's units, and "
+        "positive where the group is more sensitive.",
+        [Control("drug", "Drug", {each: each for each in sorted(drugs)}, [drug])],
+        [
+            _boxes(panel, name, drug, members, panel.response.index.tolist()),
+            Listing("differences", "Differences, untested", rows, columns, links=links),
+        ],
+        links={f"Markers of {drug}": explore("drug", drug=drug)},
+    )
+
+
+def _estimate(test: "pd.Series[float]", beyond: str) -> str:
+    if pd.isna(q := test[column("q_value", beyond)]):
+        return f"No test {_ADJUSTMENTS[beyond]}. {test[column('left_out', beyond)]}. "
+    difference, low, high = (
+        signed(test[column(statistic, beyond)], ".2g")
+        for statistic in ("difference", "difference_low", "difference_high")
+    )
+    return (
+        f"Difference, {_ADJUSTMENTS[beyond]}: {difference} (95% interval {low} to {high}), "
+        f"q = {p_text(q)}. "
+    )
+
+
 def _boxes(
-    panel: Panel, name: str, members: Sequence[str], test: "pd.Series[float]", beyond: str
+    panel: Panel,
+    name: str,
+    drug: str,
+    members: Sequence[str],
+    compared: Sequence[str],
+    estimate: str = "",
 ) -> Chart:
-    drug = str(test["drug"])
-    observed = counted_responses(panel, [drug], panel.response.index)[drug]
+    observed = counted_responses(panel, [drug], pd.Index(compared))[drug]
     lines = pd.DataFrame({"tissue": panel.tissues, "observed": observed}).dropna().reset_index()
     inside = lines["cell_line"].isin(members)
     drawn = lines.assign(value=inside.astype(float), link=lines["cell_line"].map(line_link))
-    difference, low, high, q = (
-        signed(test[column(statistic, beyond)], ".2g")
-        for statistic in ("difference", "difference_low", "difference_high", "q_value")
-    )
-    caption = (
-        f"Difference, {_ADJUSTMENTS[beyond]}: {difference} (95% interval {low} to {high}), "
-        f"q = {q}. Boxes show the median and quartiles. Click a cell line to open it."
-    )
+    caption = f"{estimate}Boxes show the median and quartiles. Click a cell line to open it."
     figure = pair_figure(drawn, "In the group", panel.higher_is, mutation=False)
     sides = [f"Other lines ({(~inside).sum():,})", f"{short(name)} ({inside.sum():,})"]
     figure.layout.xaxis.update(ticktext=sides, title=None)
@@ -164,22 +238,32 @@ def _boxes(
 
 
 def _tests_listing(panel: Panel, tests: pd.DataFrame, beyond: str) -> Listing:
-    columns = {
-        "drug": Column("text", "Drug"),
-        "targets": Column("text", "Targets"),
-        "in_group": Column("integer", "In group"),
-        "n": Column("integer", "n", "Lines in the test, on both sides"),
-    }
+    columns = dict(_DRUG_COLUMNS)
     for statistic, title in {"difference": "Difference", "p_value": "p", "q_value": "q"}.items():
         columns[column(statistic, beyond)] = Column("number", title)
     other = RAW if beyond else TISSUE
     for statistic, title in {"difference": "Difference", "q_value": "q"}.items():
         if (name := column(statistic, other)) in tests:
             columns[name] = Column("number", f"{title}, {_ADJUSTMENTS[other]}")
-    targets = {drug: ", ".join(names) for drug, names in panel.targets.items()}
-    rows = tests.assign(targets=tests["drug"].map(targets))
+    rows = _with_targets(panel, tests)
     links = [link("drugs", drug=drug) for drug in rows["drug"].tolist()]
     return Listing("tests", f"All tests, {_ADJUSTMENTS[beyond]}", rows, columns, links=links)
+
+
+def _with_targets(panel: Panel, tests: pd.DataFrame) -> pd.DataFrame:
+    targets = {drug: ", ".join(names) for drug, names in panel.targets.items()}
+    return tests.assign(targets=tests["drug"].map(targets))
+
+
+def _left_out(tests: pd.DataFrame, beyond: str) -> list[Section]:
+    reasons = tests[column("left_out", beyond)].dropna().astype("str")
+    if reasons.empty:
+        return []
+    columns = {"drug": _DRUG_COLUMNS["drug"], "n": _DRUG_COLUMNS["n"], "reason": REASON}
+    rows = tests.loc[reasons.index, ["drug", "n"]].assign(reason=reasons)
+    caption = "The feature here is being in the group."
+    listing = Listing("left-out", "Drugs with no test", rows, columns, caption)
+    return [Section("left-out", "Left out", blocks=[listing])]
 
 
 def _members_section(panel: Panel, members: Sequence[str]) -> Section:

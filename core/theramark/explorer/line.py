@@ -3,6 +3,7 @@
 import numpy as np
 import pandas as pd
 
+from theramark.analyses.names import chosen_lines
 from theramark.analyses.page import Chart, Listing, Page, Section, View
 from theramark.analyses.tables import Column
 from theramark.errors import InputError
@@ -13,7 +14,7 @@ from theramark.figures.marks import short, signed
 from theramark.figures.profiles import paired_dots
 from theramark.figures.style import explore, link, plain
 from theramark.panel import UNKNOWN_TISSUE, Panel
-from theramark.wording import counted, joined, quoted
+from theramark.wording import counted, joined
 
 _FEWEST_PEERS = 5
 _DRAWN_EACH_END, _LISTED_FEATURES = 10, 100
@@ -45,9 +46,9 @@ _CARRIED = {
 
 def line_page(context: Context, view: View) -> Page:
     panel, line = context.panel, view.text("cell_line")
-    if line not in panel.response.index:
-        cause = f"The panel has no cell line {quoted(line)}." if line else "No cell line is named."
-        raise InputError(f"{cause} Type part of its name in the search box.")
+    if not line:
+        raise InputError("No cell line is named. Type part of its name in the search box.")
+    [line] = chosen_lines([line], panel)
     responses = _responses(panel, line)
     profiled = [name for name in panel.layers if line in layer_summary(panel, name).filled.index]
     sections = [_response_section(context, line, responses)]
@@ -56,7 +57,10 @@ def line_page(context: Context, view: View) -> Page:
         sections.append(build(panel, line, layer, f"layer-{number}"))
     notes = ["These data are simulated."] if panel.simulated else []
     if relatives := _relatives(panel, line):
-        notes.append(f"From the same patient as {joined(relatives)}, so not independent evidence.")
+        notes.append(
+            f"From the same patient as {joined(relatives)}, or a near-copy, so not independent "
+            "evidence."
+        )
     if groups := [name for name, lines in context.groups.items() if line in lines]:
         notes.append(f"In the saved groups: {joined(groups)}.")
     if lacking := [name for name in panel.layers if name not in profiled]:
@@ -121,7 +125,7 @@ def _verdict(panel: Panel, line: str, responses: pd.DataFrame) -> str:
 
 def _response_section(context: Context, line: str, responses: pd.DataFrame) -> Section:
     panel = context.panel
-    links = {f"Same patient: {n}": explore("line", cell_line=n) for n in _relatives(panel, line)}
+    links = {f"Related line: {n}": explore("line", cell_line=n) for n in _relatives(panel, line)}
     text = f"Measured for {len(responses):,} of {counted(panel.response.shape[1], 'drug')}."
     pages = [explore("drug", drug=drug) for drug in responses["drug"].tolist()]
     caption = "Positive is more sensitive than the other lines."

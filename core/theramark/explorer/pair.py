@@ -2,7 +2,7 @@
 
 import pandas as pd
 
-from theramark.analyses.associate.tables import COLUMNS
+from theramark.analyses.associate.tables import COLUMNS, REASON
 from theramark.analyses.associate.wording import sentence
 from theramark.analyses.page import Chart, Listing, Page, Section, View
 from theramark.analyses.tables import Column
@@ -10,6 +10,7 @@ from theramark.explorer.associations import pairs_table, testable
 from theramark.explorer.context import Context
 from theramark.explorer.pair_lines import bench_section, lines_section, scatter_chart
 from theramark.explorer.questions.choices import Choices
+from theramark.explorer.questions.left_out import commonest
 from theramark.explorer.questions.lookup import known_drug, known_feature
 from theramark.explorer.questions.ranking import general_note, in_words, results
 from theramark.explorer.summaries import feature_link
@@ -18,10 +19,9 @@ from theramark.figures.marks import signed
 from theramark.figures.style import explore
 from theramark.methods.association.pair import Pair
 from theramark.methods.association.scan import RAW, TISSUE, column
-from theramark.methods.association.statistics import FEWEST_LINES, q_values
-from theramark.wording import counted
+from theramark.methods.association.statistics import q_values
+from theramark.methods.significance import passes
 
-_LEVEL = 0.05
 _INTERVAL = "95% interval."
 _ESTIMATES = {
     "n": COLUMNS["n"],
@@ -44,32 +44,31 @@ def pair_page(context: Context, view: View) -> Page:
     layer, feature = known_feature(panel, view.text("layer"), view.text("feature"))
     choices, name = Choices.of(context, view), f"{feature} and {drug}"
     pair = Pair.of(panel, drug, layer, feature, choices.method)
-    table = pairs_table(panel, [drug], [(layer, feature)], choices.method, choices.covariates)
+    table = pairs_table(
+        panel, [drug], [(layer, feature)], choices.method, choices.covariates, choices.origins
+    )
     links = {
         f"All markers of {drug}": explore("drug", drug=drug, **choices.carried),
         f"All drugs against {feature}": feature_link(panel.layers[layer], feature),
     }
     if not testable(table, RAW):
-        advice = (
-            f"A test needs {FEWEST_LINES} cell lines of different patients in which both vary, and "
-            f"two on each side of a mutation. Lines that have both: {len(pair.lines):,}."
-        )
-        charts = [scatter_chart(context, pair, drug, feature)] if len(pair.lines) else []
+        advice = f"{commonest(table, RAW)} Lines that have both: {len(pair.lines):,}."
+        charts = [scatter_chart(context, pair, drug, layer, feature)] if len(pair.lines) else []
         sections = [Section("association", "Association", blocks=charts, links=links)]
         sections.append(lines_section(context, pair, drug, feature))
         return Page(f"{name} cannot be tested.", [*choices.notes, advice], [], sections, name)
     beyond = choices.ranking(table)
     result = results(table, beyond).iloc[0]
     tissues = pair.by_tissue()
-    blocks = (scatter_chart(context, pair, drug, feature), _tests(table, choices, pair))
+    blocks = (scatter_chart(context, pair, drug, layer, feature), _tests(table, choices, pair))
     sections = [Section("association", "Association", blocks=blocks, links=links)]
     if column("p_value", TISSUE) in table:
         sections.append(_tissue_section(pair, tissues))
-    if result["p"] < _LEVEL:
+    if passes(result["p"]):
         sections.append(bench_section(pair, tissues, result["effect"], drug, feature))
     sections.append(lines_section(context, pair, drug, feature))
     verdict = _verdict(context, result, choices.setting(table))
-    flag = _carried_by(pair, table, within_tissues=beyond != RAW and testable(table, TISSUE))
+    flag = _carried_by(pair, table, beyond)
     notes = [
         *choices.caveats(table),
         *_tissue_note(table),
@@ -83,34 +82,39 @@ def pair_page(context: Context, view: View) -> Page:
 def _verdict(context: Context, result: "pd.Series[str]", setting: str) -> str:
     r, low, high = (signed(float(result[name])) for name in ("effect", "low", "high"))
     figures = f"(r\xa0=\xa0{r}, 95% interval {low} to {high}, {int(result['n']):,} lines)"
-    if float(result["p"]) < _LEVEL:
+    if passes(float(result["p"])):
         return sentence(f"{in_words(context.panel, result)}{setting} {figures}")
     claim = f"{result['feature']} was not shown to go with the response to {result['drug']}"
     return f"{claim}{setting} {figures}."
 
 
-def _carried_by(pair: Pair, table: pd.DataFrame, *, within_tissues: bool) -> str:
+def _carried_by(pair: Pair, table: pd.DataFrame, shown: str) -> str:
     """Lines can only be said to carry what looks like an association in the first place."""
-    beyond = TISSUE if within_tissues else RAW
+    beyond = TISSUE if shown != RAW and testable(table, TISSUE) else RAW
     low, high = (table[column(end, beyond)].iloc[0] for end in ("low", "high"))
     if low <= 0 <= high:
         return ""
-    lines, left = pair.carriers(within_tissues=within_tissues)
+    lines, left = pair.carriers(within_tissues=beyond == TISSUE)
     if not lines:
         return ""
     carry = "One line carries" if len(lines) == 1 else "Two lines carry"
-    return f"{carry} it: without {' and '.join(lines)}, r is {signed(left)}."
+    without = f"without {' and '.join(lines)}"
+    if beyond == shown:
+        return f"{carry} it: {without}, r is {signed(left)}."
+    whole = signed(table[column("effect", beyond)].iloc[0])
+    r = "r beyond tissue alone" if beyond else "the raw r"
+    return f"{carry} it: {without}, {r} goes from {whole} to {signed(left)}."
 
 
 def _tissue_note(table: pd.DataFrame) -> list[str]:
     row = table.iloc[0]
-    if row["p_value"] < _LEVEL and not row.get("p_beyond_tissue", 0) < _LEVEL:
+    if passes(row["p_value"]) and not passes(row.get("p_beyond_tissue", 0)):
         return ["The two go together across the panel, but tissue may account for it."]
     return []
 
 
 def _interval_note(result: "pd.Series[float]") -> list[str]:
-    if result["p"] >= _LEVEL and result["low"] * result["high"] > 0:
+    if not passes(result["p"]) and result["low"] * result["high"] > 0:
         return ["The interval is too narrow here: shuffled lines often give as large an effect."]
     return []
 
@@ -127,25 +131,25 @@ def _tests(table: pd.DataFrame, choices: Choices, pair: Pair) -> Listing:
         for beyond, words in choices.adjustments(table).items()
     )
     title = "Welch's t-test" if pair.test == "welch" else f"{pair.test.title()}'s correlation"
-    caption = "p is larger than the textbook's where shuffling the lines would not bear that out."
+    caption = "p is larger than the textbook's where shuffling the lines does not bear that out."
     return Listing("tests", title, rows, {"result": Column("text", "Result"), **columns}, caption)
 
 
 def _tissue_section(pair: Pair, tissues: pd.DataFrame) -> Section:
-    left_out = pair.counted["tissue"].nunique() - len(tissues)
+    untested = tissues[tissues["reason"].notna()].astype({"reason": "str"})
+    reasons = {"tissue": Column("text", "Tissue"), "n": COLUMNS["n"], "reason": REASON}
+    listed = Listing("left-out", "Tissues with no test", untested, reasons)
+    left_out = [listed] if len(untested) else []
+    tissues = tissues.drop(untested.index)
     if tissues.empty:
-        return Section("tissues", "By tissue", "No tissue has enough lines for a test of its own.")
+        return Section("tissues", "By tissue", "No tissue has a test of its own.", blocks=left_out)
     rows = tissues.assign(q_value=q_values(tissues["p_value"].to_numpy()))
     columns = {"tissue": Column("text", "Tissue"), **_columns(pair)}
     columns["q_value"] = Column("number", "q", "Benjamini-Hochberg over these tissues.")
     caption = "95% intervals, with the number of lines. Small tissues give extremes by chance."
-    if left_out:
-        caption += (
-            f" Left out for too few lines or too little variation: {counted(left_out, 'tissue')}."
-        )
     figure = forest_figure(rows.assign(label=rows["tissue"], p=rows["p_value"]), "Correlation (r)")
     chart = Chart(
         "by-tissue", "The association in each tissue", caption, figure, rows[list(columns)]
     )
     listing = Listing("tissue-tests", "Tests in each tissue", rows, columns)
-    return Section("tissues", "By tissue", blocks=[chart, listing])
+    return Section("tissues", "By tissue", blocks=[chart, listing, *left_out])

@@ -6,21 +6,24 @@ import pandas as pd
 from theramark.analyses.page import Chart, Listing, Section
 from theramark.analyses.tables import Column
 from theramark.explorer.context import Context
+from theramark.explorer.origin import Origin
 from theramark.explorer.summaries import line_link
 from theramark.figures.association import pair_figure
 from theramark.figures.style import link
 from theramark.methods.association.pair import Pair
+from theramark.methods.significance import passes
 
 _AT_EACH_END = 4
 # Fewer leave no choice of lines, and an interval that means little.
 _FEWEST_FOR_THE_BENCH = 10
 
 
-def scatter_chart(context: Context, pair: Pair, drug: str, feature: str) -> Chart:
+def scatter_chart(context: Context, pair: Pair, drug: str, layer: str, feature: str) -> Chart:
     lines = pair.lines.reset_index()
     curves = _curve_links(context, drug, lines)
     drawn = lines.assign(link=curves or lines["cell_line"].map(line_link))
     figure = pair_figure(drawn, feature, context.panel.higher_is, mutation=pair.mutation)
+    Origin(drugs=(drug,), layer=layer, feature=feature).mark(figure)
     caption = (
         f"Each point is a cell line. Click one for its {'curve' if curves else 'page'}, or draw "
         "around some to save them as a group."
@@ -35,7 +38,7 @@ def bench_section(
     """As Knowles et al. chose: the tissue where it is clearest, then a line at its extreme."""
     direction = float(np.sign(effect))
     surest = (tissues["low"] if direction > 0 else -tissues["high"])[
-        (tissues["n"] >= _FEWEST_FOR_THE_BENCH) & (tissues["p_value"] < 0.05)
+        (tissues["n"] >= _FEWEST_FOR_THE_BENCH) & passes(tissues["p_value"])
     ]
     clear = surest.max() > 0 and pair.counted["tissue"].nunique() > 1
     tissue = str(tissues["tissue"][surest.nlargest(1).index].item()) if clear else None
@@ -70,7 +73,9 @@ def lines_section(context: Context, pair: Pair, drug: str, feature: str) -> Sect
     rows = pair.lines.sort_values("sensitivity", ascending=False, kind="stable").reset_index()
     columns, caption = _columns(drug, feature), "The most sensitive come first."
     if not rows["counted"].all():
-        columns["counted"] = Column("flag", "Counted", "Of a patient's lines, one is tested.")
+        columns["counted"] = Column(
+            "flag", "Counted", "Of a patient's lines, or near-copies, one is tested."
+        )
     links = rows["cell_line"].map(line_link).tolist()
     blocks = [Listing("lines", "Cell lines with both values", rows, columns, caption, links)]
     if curves := _curve_links(context, drug, rows):

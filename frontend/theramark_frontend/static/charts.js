@@ -112,7 +112,8 @@ class PlotFigure extends HTMLElement {
   download(format) {
     const { data, layout } = this.figure;
     const size = { width: this.plot.clientWidth, height: layout.height, scale: format === "png" ? 3 : 1 };
-    const options = { format, filename: this.dataset.name, ...size };
+    const stem = document.getElementById("verdict")?.dataset.fileStem;
+    const options = { format, filename: [stem, this.dataset.name].filter(Boolean).join("-"), ...size };
     Plotly.downloadImage({ data, layout: { ...layout, ...PAPER } }, options);
   }
 }

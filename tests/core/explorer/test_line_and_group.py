@@ -61,7 +61,7 @@ def test_a_group_is_tested_as_scipy_does_on_the_lines_that_are_drawn(panel):
     assert sorted(set(LINES) - set(lines["cell_line"])) == ["L02", "L05"]
     sides = [lines["observed"][lines["in_group"] == side] for side in (True, False)]
     welch = stats.ttest_ind(*sides, equal_var=False)
-    assert tests.loc["idle", "p_value"] == pytest.approx(welch.pvalue)
+    assert tests.loc["idle", "p_textbook"] == pytest.approx(welch.pvalue)
 
 
 def test_each_point_of_the_box_plot_leads_to_its_line():

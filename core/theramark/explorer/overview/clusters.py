@@ -8,6 +8,7 @@ import pandas as pd
 
 from theramark.analyses.page import Chart, Control, Section, View
 from theramark.arrays import FloatArray, IntArray
+from theramark.explorer.origin import Origin
 from theramark.explorer.summaries import (
     drug_variability,
     layer_summary,
@@ -163,6 +164,7 @@ def _heatmap(panel: Panel, layer: str | None, count: int) -> Chart:
         all_lines, all_rows = len(summary.filled), len(summary.features)
     links = [list(map(line_link, matrix.columns))] * rows
     figure = mark_clusters(clustered_map(matrix, labels, links, trees, colours), numbers)
+    Origin(drugs=tuple(matrix.index) if layer is None else (), layer=layer).mark(figure)
     caption = (
         f"{counted(lines, 'cell line')} by {counted(rows, noun)}, each in SDs from its mean; grey "
         "is missing. Complete linkage on Euclidean distance, with a missing value at the mean. "

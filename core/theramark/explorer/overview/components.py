@@ -7,6 +7,7 @@ import pandas as pd
 
 from theramark.analyses.page import Chart, Control, Listing, Section, View
 from theramark.analyses.tables import Column
+from theramark.explorer.origin import Origin
 from theramark.explorer.overview.clusters import feature_clusters, variable_features
 from theramark.explorer.overview.scatter import lines_chart, tissue_colours
 from theramark.explorer.summaries import feature_link, per_panel
@@ -48,6 +49,11 @@ def _components(panel: Panel, layer: str) -> _Found:
     )
 
 
+def component_scores(panel: Panel, layer: str) -> pd.DataFrame:
+    """Cell lines by components. The layer must have clusters."""
+    return _components(panel, layer).scores
+
+
 def components_section(panel: Panel, layer: str, view: View) -> Section:
     found = _components(panel, layer)
     names = list(found.shares)
@@ -70,7 +76,9 @@ def components_section(panel: Panel, layer: str, view: View) -> Section:
         "variable), centred and not scaled. A missing value takes its feature's mean."
     )
     lines = lines.assign(tissue=panel.tissues, colour=colours)
-    scores = lines_chart("scores", "Cell lines", caption, lines, (titles[x], titles[y]))
+    scores = lines_chart(
+        "scores", "Cell lines", caption, lines, (titles[x], titles[y]), Origin(layer=layer)
+    )
     leading = (
         found.loadings[x].abs().nlargest(min(_MOST_ENRICHED, max(len(found.loadings) // 10, 3)))
     )

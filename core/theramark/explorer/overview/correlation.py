@@ -4,6 +4,7 @@ import numpy as np
 import pandas as pd
 
 from theramark.analyses.page import Chart, Control, Section, View
+from theramark.explorer.origin import Origin
 from theramark.explorer.overview.clusters import most_variable
 from theramark.explorer.overview.scatter import lines_chart, tissue_colours
 from theramark.explorer.summaries import drug_variability, per_panel
@@ -11,7 +12,7 @@ from theramark.figures.maps import CORRELATIONS, clustered_map, label_with_targe
 from theramark.figures.marks import short, signed
 from theramark.figures.style import link
 from theramark.methods.association.design import counted_responses
-from theramark.methods.association.statistics import FEWEST_LINES
+from theramark.methods.association.untested import FEWEST_LINES
 from theramark.methods.clustering import cluster_rows
 from theramark.panel import Panel
 from theramark.wording import counted
@@ -89,4 +90,5 @@ def _two_drugs(panel: Panel, first: str, second: str) -> Chart:
         f"{counted(len(lines), 'line')}{strength}. Higher is more {panel.higher_is}.",
         lines.assign(tissue=panel.tissues, colour=tissue_colours(panel)),
         (f"Response to {short(first, 40)}", f"Response to {short(second, 40)}"),
+        Origin(drugs=tuple(dict.fromkeys([first, second]))),
     )

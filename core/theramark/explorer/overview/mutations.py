@@ -5,6 +5,7 @@ import pandas as pd
 
 from theramark.analyses.page import Chart, Control, Listing, Section, View
 from theramark.analyses.tables import Column
+from theramark.explorer.origin import Origin
 from theramark.explorer.overview.clusters import MOST_ROWS, drawn_lines
 from theramark.explorer.summaries import (
     feature_link,
@@ -35,11 +36,6 @@ def mutations_section(panel: Panel, layer: str, view: View) -> Section:
     calls = layer_values(panel.layers[layer], lines, pd.Index([chosen]))[chosen]
     groups = {f"With {chosen}": calls.index[calls == 1].tolist()}
     text = f"{chosen} is found in {calls.sum():,.0f} of {calls.count():,} profiled lines."
-    if unknown := len(panel.response) - calls.count():
-        text += (
-            f" A saved group is tested against all other lines, {unknown:,} of which were not "
-            "profiled; the gene's own page leaves those out."
-        )
     options = {name: name for name in sorted({chosen, *features[:_MOST_OPTIONS]})}
     return Section(
         "mutations",
@@ -73,6 +69,7 @@ def _map(panel: Panel, layer: str, chosen: str) -> Chart:
     calls = calls.iloc[np.lexsort(calls.to_numpy().T[::-1] != 1)[drawn]]
     labels = [f"{short(n)}  {p:.0f}%" for n, p in zip(top["feature"], top["percent"], strict=True)]
     figure = share_map(calls.T, labels, list(map(line_link, calls.index)))
+    Origin(layer=layer, feature=chosen).mark(figure)
     caption = (
         f"The chosen feature and then the most frequent: {len(top)} of {len(features):,}. Each "
         "column is a cell line; green carries the feature, and dark grey was not called. "

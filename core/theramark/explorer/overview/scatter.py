@@ -5,6 +5,7 @@ from typing import Any
 import pandas as pd
 
 from theramark.analyses.page import Chart
+from theramark.explorer.origin import Origin
 from theramark.explorer.summaries import line_link
 from theramark.figures.profiles import lasso_scatter
 from theramark.figures.style import plain
@@ -20,7 +21,7 @@ def tissue_colours(panel: Panel) -> "pd.Series[Any]":
 
 
 def lines_chart(
-    name: str, title: str, caption: str, lines: pd.DataFrame, axes: tuple[str, str]
+    name: str, title: str, caption: str, lines: pd.DataFrame, axes: tuple[str, str], origin: Origin
 ) -> Chart:
     """`lines` is indexed by cell line, and has x, y, tissue and `colour`."""
     # Assigning a column to an empty frame gives it that column's lines.
@@ -32,6 +33,5 @@ def lines_chart(
     )
     caption += " Click a cell line to open it, or draw around several to save them as a group."
     data = rows.drop(columns="colour")
-    return Chart(
-        name, title, caption, lasso_scatter(drawn, *axes), data, half_width=True, lasso=True
-    )
+    figure = origin.mark(lasso_scatter(drawn, *axes))
+    return Chart(name, title, caption, figure, data, half_width=True, lasso=True)

@@ -12,13 +12,17 @@ from theramark.analyses.tables import Column
 from theramark.errors import InputError
 from theramark.explorer.associations import default_ranking, testable
 from theramark.explorer.context import Context
+from theramark.explorer.origin import Origin
 from theramark.explorer.questions.covariates import (
     column_covariates,
     covariate_columns,
     feature_covariates,
 )
+from theramark.explorer.questions.left_out import commonest
+from theramark.explorer.tracing import origin_of
 from theramark.methods.association.scan import COVARIATES, GENERAL, RAW, TISSUE, column
 from theramark.methods.association.statistics import Method
+from theramark.wording import joined
 
 _METHODS = {"pearson": "Pearson", "spearman": "Spearman (ranks)"}
 _CARRIED = ("method", "beyond", "covariate", "adjust")
@@ -27,12 +31,16 @@ _SHORT = {RAW: "raw", TISSUE: "beyond tissue", GENERAL: "beyond GLDS", COVARIATE
 
 @dataclass(frozen=True, eq=False)
 class Choices:
-    """`named` are the covariates in words. Links take what is `carried` to the next page."""
+    """`named` are the covariates in words, and `origins` those of the groups among them.
+
+    Links take what is `carried` to the next page.
+    """
 
     view: View
     method: Method
     covariates: pd.DataFrame | None
     named: Sequence[str]
+    origins: Sequence[Origin]
     pickers: Sequence[Control | TextControl]
     notes: Sequence[str]
 
@@ -43,11 +51,25 @@ class Choices:
         options = {f"column:{name}": name for name in covariate_columns(panel)}
         options |= {f"group:{name}": f"group {name}" for name in context.groups}
         picked, feature = view.many("covariate", list(options)), view.text("adjust")
-        parts, named = (
-            [_covariate(context, key) for key in picked],
-            [options[key] for key in picked],
-        )
         notes = ["These data are simulated."] if panel.simulated else []
+        parts, named, origins = [], [], []
+        for key in picked:
+            kind, _, name = key.partition(":")
+            origin = origin_of(context, name) if kind == "group" else Origin()
+            if origin.drugs:
+                notes.append(
+                    f"The group {name} is not adjusted for: it follows from "
+                    f"{origin.responses}, so it would make and hide markers."
+                )
+                continue
+            if origin.layer and not origin.feature:
+                notes.append(
+                    f"The group {name} was chosen by the values of {origin.layer}, so that "
+                    "layer's features are not tested beyond it."
+                )
+            parts.append(_covariate(context, key))
+            named.append(options[key])
+            origins.append(origin)
         try:
             if feature:
                 parts.append(feature_covariates(panel, feature))
@@ -64,7 +86,7 @@ class Choices:
             TextControl("adjust", "Adjust for a feature", feature, suggest_features=True)
         )
         covariates = pd.concat(parts, axis="columns") if parts else None
-        return cls(view, method, covariates, named, pickers, notes)
+        return cls(view, method, covariates, named, origins, pickers, notes)
 
     @property
     def carried(self) -> dict[str, Sequence[str]]:
@@ -76,7 +98,7 @@ class Choices:
         beyond = {RAW: [], TISSUE: tissue, GENERAL: [*tissue, "general sensitivity"]}
         beyond[COVARIATES] = [*tissue, *self.named]
         return {
-            key: f"beyond {_joined(names)}" if key else ""
+            key: f"beyond {joined(names, len(names))}" if key else ""
             for key, names in beyond.items()
             if key == RAW or testable(table, key)
         }
@@ -123,13 +145,11 @@ class Choices:
 
     def caveats(self, table: pd.DataFrame) -> list[str]:
         notes = list(self.notes)
-        if self.named and not testable(table, COVARIATES):
-            notes.append(f"Nothing is left to test beyond {_joined(self.named)}.")
+        wanted = COVARIATES if self.named else TISSUE
+        if column("left_out", wanted) in table and not testable(table, wanted):
+            beyond = joined(self.named or ["tissue"])
+            notes.append(f"Nothing is left to test beyond {beyond}. {commonest(table, wanted)}")
         return notes
-
-
-def _joined(names: Sequence[str]) -> str:
-    return " and ".join(filter(None, [", ".join(names[:-1]), names[-1]]))
 
 
 def _covariate(context: Context, key: str) -> pd.DataFrame:

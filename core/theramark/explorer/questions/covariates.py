@@ -18,7 +18,7 @@ def covariate_columns(panel: Panel) -> list[str]:
     return [
         str(name)
         for name, values in panel.samples.items()
-        if name not in ("tissue", "patient")
+        if name not in ("tissue", "patient", "synonyms")
         and values.nunique() > 1
         and (pd.api.types.is_numeric_dtype(values) or values.nunique() <= _MOST_LEVELS)
     ]

@@ -19,7 +19,7 @@ from theramark.methods.association.general_sensitivity import (
     general_sensitivity,
 )
 from theramark.methods.association.scan import column
-from theramark.methods.significance import FALSE_DISCOVERY_RATE
+from theramark.methods.significance import FALSE_DISCOVERY_RATE, passes
 from theramark.panel import Panel
 from theramark.wording import counted
 
@@ -30,7 +30,7 @@ def results(table: pd.DataFrame, beyond: str) -> pd.DataFrame:
     """The tested pairs under one adjustment: n, effect, low, high, p, q and found."""
     names = {column(name, beyond): name.removesuffix("_value") for name in STATISTICS}
     rows = table[["drug", "layer", "feature", "test", *names]].rename(columns=names)
-    return rows.assign(found=rows["q"] <= FALSE_DISCOVERY_RATE).dropna(subset="p")
+    return rows.assign(found=passes(rows["q"])).dropna(subset="p")
 
 
 def in_words(panel: Panel, pair: "pd.Series[str]") -> str:
