@@ -105,7 +105,16 @@ document.addEventListener("submit", (event) => {
 // The browser cannot point at a wrong value in a closed part of a form.
 document.addEventListener("invalid", ({ target }) => target.closest("details")?.setAttribute("open", ""), true);
 
+/** For a field whose form sends it again anyway, so that a failure here loses nothing. */
+async function saveAhead(field) {
+  const { name, value } = field;
+  if (!value.trim()) return;
+  await sendInTurn(...field.dataset.saves.split(" "), { [name]: value });
+  field.defaultValue = value;
+}
+
 document.addEventListener("change", ({ target }) => {
+  if (target.dataset.saves) saveAhead(target).catch(() => {});
   if (!target.form?.matches("[data-auto]")) return;
   submit(target.form, [...target.form.elements].filter((field) => field.name === target.name));
 });
