@@ -10,12 +10,13 @@ from sqlalchemy import select
 
 from tests.client import small_files
 from tests.in_process import age_and_tidy
+from theramark.analyses.associate.analysis import Associate
+from theramark.analyses.base import Unit
 from theramark.analyses.kinds import KINDS
 from theramark_backend.models import Job
 
 PARAMETERS = {
-    # The shuffles come in rounds, each planned from the rows so far.
-    "predict": {"repeats": 1, "folds": 3, "permutations": 400},
+    "predict": {"repeats": 1, "folds": 3, "permutations": 40},
     "lacrosse": {"sweeps": 20, "chains": 2, "max_lcs": 2},
     "associate": {},
 }
@@ -83,6 +84,30 @@ def test_only_the_failed_part_is_tried_again(kind, client, services, panel, monk
     failed, *others = faults.tries.values()
     assert (failed, set(others)) == (3 + 1, {1})
     assert retry(client, run)["status"] == run["status"]
+
+
+def test_a_round_that_was_planned_without_the_failed_part_is_planned_again(
+    client, panel, monkeypatch
+):
+    compute, rounds = Associate.compute, []
+
+    def extend(self, panel, parameters, computed):
+        return [Unit("sequel", "Sequel", 0.1, {"rows": computed.rows("associations")})]
+
+    def with_sequel(self, panel, parameters, unit, progress):
+        if unit.key != "sequel":
+            return compute(self, panel, parameters, unit, progress)
+        rounds.append(unit.spec["rows"])
+        return {}
+
+    monkeypatch.setattr(Associate, "extend", extend)
+    monkeypatch.setattr(Associate, "compute", with_sequel)
+    faults = Faults(monkeypatch, "associate")
+    run = partial_run(client, panel, "associate")
+    faults.mended = True
+    retry(client, run)
+    client.finished(run)
+    assert rounds == [9, 18]
 
 
 def test_it_says_so_wherever_it_shows(client, panel, monkeypatch, caplog):

@@ -23,5 +23,5 @@ def failure_marks(failures: Mapping[str, str]) -> list[Mark]:
 
 
 def marked(name: str, marks: Sequence[Mark]) -> str:
-    """The name with its marks, for a place that holds only text."""
-    return f"{name} ({', '.join(mark.name for mark in marks)})" if marks else name
+    """For a place that holds only text. The marks come first, since a long name gets cut off."""
+    return f"({', '.join(mark.name for mark in marks)}) {name}" if marks else name
