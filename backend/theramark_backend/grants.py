@@ -56,14 +56,14 @@ def withdraw(session: Session, consent: Consent, panel: PanelRecord, user: User)
         _end_what_was_lost(session, user)
 
 
-def hand_over(session: Session, leaver: User, heir: User, consent: Consent | None = None) -> int:
+def hand_over(session: Session, leaver: User, heir: User, consent: Consent) -> int:
     """Make `heir` the owner of all the leaver's panels, and say how many those are."""
     if heir.id == leaver.id or heir.disabled:
         raise InputError(f'"{heir.name}" cannot take these panels. Name another, enabled user.')
     panels = session.scalars(select(PanelRecord).filter_by(user_id=leaver.id)).all()
     what = f"{counted(len(panels), 'panel')} from {leaver.name} to {heir.name}"
     action = Action(f"Hand {what}?", f"handed {what}", Scope([panel.id for panel in panels]))
-    with asking_first(session, consent or Consent(), action):
+    with asking_first(session, consent, action):
         for panel in panels:
             panel.user_id = heir.id
             end_links_quoting(session, panel)

@@ -28,7 +28,7 @@ def read_draft(services: Services, claimed: UnitRecord, progress: Progress) -> O
         draft = session.scalars(select(Draft).where(Draft.job.has(id=claimed.job_id))).one()
     recipe = Recipe.model_validate(draft.recipe)
     if recipe.fetch_ccle:
-        recipe = Recipe(files=_download_ccle(services, progress))
+        _add_fetched(recipe, _download_ccle(services, progress))
     reader = CachingReader(services)
 
     def read(source: Source) -> Reading:
@@ -97,6 +97,16 @@ def _join(
     values = {file.name: reader.values_file(readings[file.id]) for file in layers}
     preview.contents = StoredPanel.of(services.files, assembly.panel, values)
     preview.notes = assembly.notes
+
+
+def _add_fetched(recipe: Recipe, fetched: list[InputFile]) -> None:
+    """Whatever was uploaded during the download stays."""
+    if recipe.with_role("response"):
+        fetched = [file for file in fetched if file.role != "response"]
+    own, recipe.files, recipe.fetch_ccle = recipe.files, fetched, False
+    for file in own:
+        file.name = recipe.unused_name(file, file.name)
+        recipe.files.append(file)
 
 
 def _download_ccle(services: Services, progress: Progress) -> list[InputFile]:

@@ -153,7 +153,7 @@ def test_a_leavers_panels_are_handed_over(lab, owner, panel, client, services):
     heir, viewer = (lab.colleague(owner, panel, role) for role in ("editor", "viewer"))
     run = owner.result(panel, "associate")
     link = owner.call("POST", f"/runs/{run['id']}/shares", {})["url"]
-    hand_over = (services.settings, "user", "hand-over", "owner")
+    hand_over = (services.settings, "user", "hand-over", "--yes", "owner")
     assert "Name another" in theramark(*hand_over, "owner", status=1)
     assert "Handed 1 panel" in theramark(*hand_over, "editor")
     assert (ids(owner, "/panels"), ids(viewer, "/runs")) == ([], [run["id"]])

@@ -99,7 +99,7 @@ def test_overwriting_purging_revoking_demoting_and_deleting_ask_first(composed, 
             asked = declined(page, lambda button=button: press(page, button))
             assert "changer loses" in asked
             assert '1 share link ("Mine")' in asked
-        press(page, "Colleagues")
+        press(page, "Colleagues (1)")
         right = page.get_by_label("Right of changer")
         assert "1 share link" in declined(page, lambda: right.select_option("viewer"))
         expect(right).to_have_value("editor")
@@ -112,6 +112,7 @@ def test_overwriting_purging_revoking_demoting_and_deleting_ask_first(composed, 
         assert http.get(link).is_success
 
         right.select_option("viewer")
-        wait_for(lambda: http.get(link).status_code == 404)
+        expect(page.get_by_text("Share links")).to_have_count(0)
+        assert http.get(link).status_code == 404
         assert "made you a viewer" in http.get("/").text
     owner.call("DELETE", at)
