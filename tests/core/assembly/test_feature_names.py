@@ -1,6 +1,11 @@
+from dataclasses import replace
+
 import pandas as pd
 import pytest
 
+from tests.core.stored.models import stored
+from tests.core.tissues.panels import public_panel
+from theramark.analyses.stored.aligning import align
 from theramark.panel import Layer
 from theramark.readers.feature_names import match_features
 
@@ -45,3 +50,13 @@ def test_different_features_never_match(name, other):
 def test_the_closest_spelling_wins_and_a_tie_matches_neither():
     assert matched(["gsk-3", "gsk3"], ["GSK3", "GSK_3"]) == {"gsk-3": "GSK_3", "gsk3": "GSK3"}
     assert matched(["Bak"], ["BAK", "Bak_Caution"]) == {}
+
+
+def test_a_model_finds_all_of_its_antibodies_without_their_caution(data):
+    panel = public_panel(data, "ccle24", "sensitive")
+    panel = replace(panel, response=panel.response[["PD-0325901"]])
+    rppa = panel.layers["rppa"]
+    plain = rppa.values.rename(columns=lambda name: name.removesuffix("_Caution"))
+    model = stored(panel, layers=("rppa",))[0]
+    aligned = align(model, replace(panel, layers={"rppa": replace(rppa, values=plain)}))
+    assert aligned.layers["shared"].item() == 214
