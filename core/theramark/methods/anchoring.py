@@ -15,9 +15,9 @@ from theramark.arrays import BoolArray, FloatArray
 
 FEWEST_FOR_EACH_FEATURE = 10
 _MEDIAN_OF_ABSOLUTE_NORMAL = 0.6745
-# How much the median feature differs between single lines, in SDs, before any have been seen.
-_USUAL_LEVEL_SD = 0.3
-_LINES_FOR_LEVEL_SD = 200
+# How much single lines differ in level (in SDs) and in spread (as a log), before any are seen.
+_USUAL_LEVEL_SD, _USUAL_SPREAD_SD = 0.3, 0.2
+_LINES_TO_JUDGE = 200
 # Anything less is rounding, in SDs or as a log ratio.
 _NEGLIGIBLE = 0.02
 
@@ -37,7 +37,7 @@ class Leeway:
     tissue_share: float
 
 
-SAME_TISSUES = Leeway(level=0.06, spread=0.04, offsets=0.4, tissue_share=0.0)
+SAME_TISSUES = Leeway(level=0.06, spread=0.02, offsets=0.4, tissue_share=0.0)
 ANY_TISSUES = Leeway(level=0.06, spread=0.15, offsets=1.2, tissue_share=0.3)
 
 
@@ -91,10 +91,10 @@ class Anchors:
             return True
         chance, features = self.expected.chance, self._telling.sum()
         room = math.sqrt(self.expected.freedom)
-        level_sd = self._level_sd(correction) * math.sqrt(chance + leeway.tissue_share * room**2)
-        most_level = _NEGLIGIBLE + room * leeway.level + 3 * level_sd
-        spread_by_chance = math.sqrt(chance * (0.25 + 7 / features))
-        most_spread = _NEGLIGIBLE + room * leeway.spread + spread_by_chance
+        level_sd, spread_sd = self._between_lines(correction)
+        level_error = level_sd * math.sqrt(chance + leeway.tissue_share * room**2)
+        most_level = _NEGLIGIBLE + room * leeway.level + 3 * level_error
+        most_spread = _NEGLIGIBLE + room * leeway.spread + 3 * spread_sd * math.sqrt(chance)
         # Lines are more often alike than unlike, and a few lie nearer to the centre than an SD.
         least_spread = -most_spread - room * (leeway.spread + 1 / self.patients)
         within = np.median((self.expected.within / self._scale**2)[self._telling])
@@ -175,13 +175,22 @@ class Anchors:
         wanted = expected.variance + (expected.mean - expected.centre) ** 2
         return math.sqrt(np.median(found[self._telling] / wanted[self._telling]))
 
-    def _level_sd(self, correction: Correction) -> float:
-        some = correction(self.values[:: 1 + len(self.values) // _LINES_FOR_LEVEL_SD])
-        z_scores = ((some - self.expected.mean) / self._scale)[:, self._telling]
-        levels = pd.DataFrame(z_scores).median(axis="columns").dropna().to_numpy()
-        usual = max(_USUAL_LEVEL_SD, 1.25 / math.sqrt(self._telling.sum()))
-        squares = levels.size * np.var(levels) if levels.size else 0.0
-        return math.sqrt((squares + 2 * usual**2) / (levels.size + 1))
+    def _between_lines(self, correction: Correction) -> tuple[float, float]:
+        """The SDs of single lines' levels and log spreads, which differ much between layers."""
+        some = correction(self.values[:: 1 + len(self.values) // _LINES_TO_JUDGE])
+        z_scores = pd.DataFrame(((some - self.expected.mean) / self._scale)[:, self._telling])
+        levels, spreads = (z.median(axis="columns").dropna() for z in (z_scores, z_scores.abs()))
+        least = 1.25 / math.sqrt(z_scores.shape[1])
+        return (
+            _steadied_sd(levels.to_numpy(), max(_USUAL_LEVEL_SD, least)),
+            _steadied_sd(np.log(spreads[spreads > 0].to_numpy()), max(_USUAL_SPREAD_SD, least)),
+        )
+
+
+def _steadied_sd(values: FloatArray, usual: float) -> float:
+    """As if two more values had shown the `usual` SD."""
+    squares = values.size * np.var(values) if values.size else 0.0
+    return math.sqrt((squares + 2 * usual**2) / (values.size + 1))
 
 
 def centred_on_themselves(values: FloatArray) -> bool:

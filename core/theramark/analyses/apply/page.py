@@ -89,10 +89,15 @@ def _notes(
     notes = ["These data are simulated."] if facts["simulated"] else []
     if _ranks_only(rows):
         notes.append(RANKS_ONLY)
-    elif (pd.isna(facts["one_width"]) or facts["one_width"]) and rows["low"].notna().any():
+    if pd.isna(facts["one_width"]) or facts["one_width"]:
+        lack = (
+            "cannot be anchored on tissues"
+            if _ranks_only(rows)
+            else "gives all lines one interval, which can be too narrow for a marker's carriers"
+        )
         notes.append(
-            "The intervals have one width for all lines, which can be too narrow for a marker's "
-            "carriers. Apply the model again from its run, or from a newly exported file."
+            f"This model is from an earlier Theramark, and {lack}. Apply it again from its run, "
+            "or from a newly exported file."
         )
     if len(drugs) > 1:
         good = drugs["predictive"].sum()

@@ -57,7 +57,7 @@ def apply_model(found: Untested, panel: Panel, parameters: ApplyParameters) -> F
         **model.about.model_dump(include={"model", "higher_is"}),
         "simulated": model.about.simulated or panel.simulated,
         "training_lines": model.trained.any(axis="columns").sum(),
-        "one_width": not model.margins,
+        "one_width": not model.margins and model.accuracy["margin"].notna().any(),
     }
     return {
         "predictions": rows,

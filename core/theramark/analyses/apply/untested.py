@@ -15,9 +15,8 @@ from theramark.panel import Panel
 from theramark.wording import counted, quoted
 
 RANKS_ONLY = (
-    "Only ranks are given: these values seem to be on another scale, and cannot be tied to the "
-    "model's. For predicted responses, include 10 or more lines of the training screen, or give "
-    "the lines' tissues. A model file from Theramark 0.2 must be exported again for that."
+    "Only ranks are given, as these values seem to be on another scale than the model's. For "
+    "predicted responses, include 10 lines of the training screen, or give the lines' tissues."
 )
 
 

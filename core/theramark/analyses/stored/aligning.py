@@ -176,8 +176,10 @@ def _cohort(
     by_tissue = tissues[tissues.isin(levels.mean.index.difference(pd.Index([OTHER_TISSUES])))]
     lines = pd.DataFrame({"shared": shared.notna(), "group": shared.fillna(by_tissue)})
     lines["patient"] = target.patients.reindex(lines.index).fillna(-1 - lines["shared"].cumsum())
+    lines = lines[lines.index.isin(target.lines_in(layer).union(left_out))]
     rows = pd.DataFrame({"layer": layer, "feature": features["theirs"]})
-    values = feature_values(target, rows, list(lines.index))
-    if not (measured := np.isfinite(values).any(axis=1)).all():
-        values, lines = values[measured], lines[measured]
-    return Cohort(values, lines, features, levels, groups.value_counts())
+
+    def read(columns: slice) -> FloatArray:
+        return feature_values(target, rows[columns], list(lines.index))
+
+    return Cohort(read, lines, features, levels, groups.value_counts())

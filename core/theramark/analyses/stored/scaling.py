@@ -1,6 +1,6 @@
 """Bringing a layer of new lines onto a model's scale, without erasing how they really differ."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from typing import Any, Literal
 
@@ -44,12 +44,12 @@ _FEATURES_TO_JUDGE = 600
 class Cohort:
     """One layer of the new lines, beside what the model knows of it.
 
-    `values` is `lines` by `features` (feature, centre, scale). `lines` has `shared` (it is a
-    training line), `patient` and `group`: that of `levels` which it belongs to, if any.
+    `read` gives `lines` by a slice of `features` (feature, centre, scale). `lines` has `shared` (it
+    is a training line), `patient` and `group`: that of `levels` which it belongs to, if any.
     `group_sizes` counts the training lines of each.
     """
 
-    values: FloatArray
+    read: Callable[[slice], FloatArray]
     lines: pd.DataFrame
     features: pd.DataFrame
     levels: TissueLevels
@@ -57,7 +57,7 @@ class Cohort:
 
     def anchors(self, chosen: BoolArray | None, columns: slice = slice(None)) -> Anchors:
         """The `chosen` lines against their groups, or all lines against all training lines."""
-        features, values = self.features[columns], self.values[:, columns]
+        features, values = self.features[columns], self.read(columns)
         if chosen is None:
             lines, levels = self.lines.assign(group=OTHER_TISSUES), NO_LEVELS
             sizes = pd.Series({OTHER_TISSUES: self.group_sizes.sum()})
@@ -114,7 +114,7 @@ def _correction(cohort: Cohort, *, automatic: bool) -> tuple[Correction, str]:
     anchors = cohort.anchors(chosen, some)
     mixed = chosen is None or (cohort.lines["group"][chosen] == OTHER_TISSUES).mean() > 0.5
     complete = anchors.expected.freedom <= 1 - _NEARLY_ALL
-    if automatic and (complete or not centred_on_themselves(cohort.values[:, some])):
+    if automatic and (complete or not centred_on_themselves(cohort.read(some))):
         if anchors.fit(UNCHANGED, ANY_TISSUES if mixed else SAME_TISSUES):
             return UNCHANGED, ""
         for common in (anchors.one_shift(), anchors.one_shift_and_stretch()):
