@@ -26,7 +26,7 @@ class WildValue(BaseModel, frozen=True):
     name: str
     cell_line: str
     value: float
-    clipped_to: float
+    clipped_to: float | None  # None where it counts as missing.
 
 
 class NearCopy(BaseModel, frozen=True):

@@ -7,7 +7,7 @@ from fastapi.routing import iter_route_contexts
 from sqlalchemy import select
 
 from tests.client import PASSWORD, QUICK, small_files
-from theramark_backend.models import Base
+from theramark_backend.models import Base, Notice
 from theramark_frontend.templating import PLOTLY_ADDRESS
 
 PEOPLE = ("owner", "editor", "viewer", "stranger", "administrator", "link holder", "anonymous")
@@ -67,12 +67,16 @@ TABLE = [
     ("POST /api/users", ADMINISTRATORS, NAME),
     ("PATCH /api/users/{user_id}", ADMINISTRATORS, {"disabled": True}),
     ("POST /api/users/{user_id}/link", ADMINISTRATORS),
+    ("GET /api/notices", USERS),
+    ("DELETE /api/notices/{notice_id}", PRIVATE),
     ("GET /api/panels", USERS),
     ("POST /api/panels/demo", USERS),
     (f"GET {PANEL}", VIEWERS),
     (f"PATCH {PANEL}", EDITORS, NAME),
     (f"DELETE {PANEL}", OWNER),
     (f"GET {PANEL}/files/{{file_id}}", VIEWERS),
+    (f"POST {PANEL}/purge?dry_run=true", OWNER, {"version": 1, "file_id": "{old_file_id}"}),
+    (f"POST {PANEL}/lists", VIEWERS, {"values": ["EGFR"]}),
     (f"GET {PANEL}/grants", VIEWERS),
     (f"POST {PANEL}/grants", OWNER, {"name": "stranger"}),
     (f"DELETE {PANEL}/grants/{{user_id}}", OWNER),
@@ -96,6 +100,8 @@ TABLE = [
     (f"POST {DRAFT}/files", PRIVATE, {"entry_id": "{entry_id}"}),
     (f"PATCH {DRAFT}/files/{{file_id}}", PRIVATE, NAME),
     (f"DELETE {DRAFT}/files/{{file_id}}", PRIVATE),
+    (f"POST {DRAFT}/undo", PRIVATE),
+    (f"POST {DRAFT}/take-saved", PRIVATE),
     (f"POST {DRAFT}/save", PRIVATE, {}),
     ("GET /api/library", USERS),
     ("PATCH /api/library/{entry_id}", PRIVATE, NAME),
@@ -112,6 +118,7 @@ TABLE = [
     ("GET /api/runs/{run_id}", VIEWERS),
     ("PATCH /api/runs/{run_id}", OWNER, NAME),
     ("POST /api/runs/{run_id}/cancel", OWNER),
+    ("POST /api/runs/{run_id}/retry", OWNER),
     ("DELETE /api/runs/{run_id}", OWNER),
     ("GET /api/runs/{run_id}/page", VIEWERS),
     ("GET /api/runs/{run_id}/tables/{table}.csv", VIEWERS),
@@ -137,7 +144,15 @@ def test_the_table_knows_every_route(client):
 def world(lab, new_client):
     """The people, and the owner's things. Each thing's name says "Secret"."""
     owner = lab.user("owner")
-    panel = owner.panel(small_files(), name="Secret panel")
+    targets = ("drugs", "drugs.csv", "drug,targets\ndrugA,EGFR\n")
+    panel = owner.panel([*small_files(), targets], name="Secret panel")
+    draft, old_file = owner.draft(panel_id=panel["id"]), panel["files"][-1]
+    owner.call("DELETE", f"/drafts/{draft['id']}/files/{old_file['id']}")
+    panel = owner.save(draft)
+    draft = owner.draft(panel_id=panel["id"])
+    owner.call("PATCH", f"/drafts/{draft['id']}", {"higher_is": "sensitive"})
+    with lab.services.writing() as session:
+        session.add(notice := Notice(user_id=owner.id, text="Secret notice"))
     body = {"panel_id": panel["id"], "kind": "associate", "name": "Secret run"}
     run = owner.finished(owner.call("POST", "/runs", body))
     share = owner.call("POST", f"/runs/{run['id']}/shares", {"downloads": True})
@@ -158,7 +173,9 @@ def world(lab, new_client):
         "run_id": run["id"],
         "trained_id": owner.result(panel, **QUICK)["id"],
         "share_id": share["id"],
-        "draft_id": owner.draft(panel_id=panel["id"])["id"],
+        "draft_id": owner.settled(draft)["id"],
+        "notice_id": notice.id,
+        "old_file_id": old_file["id"],
         "entry_id": owner.call("GET", "/library")[0]["id"],
         "group_id": owner.call("POST", f"/panels/{panel['id']}/groups", group)["id"],
         "token_id": owner.call("POST", "/account/tokens", {"name": "Secret token"})["id"],

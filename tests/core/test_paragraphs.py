@@ -45,7 +45,7 @@ def test_predict_gives_what_was_resolved_and_not_what_was_asked(panel):
         "2 drugs",
         "30 to 32 cell lines",
         "3 folds and 1 repeat",
-        "a mean of 2 and an SD of 0.5 in rna",
+        "had to vary and be measured in half of the training lines",
         "within tissues (9 shuffles)",
         "over the drugs of each layer.",
         "seed 7",

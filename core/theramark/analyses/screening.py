@@ -19,7 +19,9 @@ _WILD = {
     "name": Column("text", "Drug or feature"),
     "layer": Column("text", "Layer"),
     "value": Column("number", "Value"),
-    "clipped_to": Column("number", "Clipped to", "Just past the most extreme of the other lines."),
+    "clipped_to": Column(
+        "number", "Clipped to", "Just past the other lines. If empty, it counts as missing."
+    ),
 }
 _COPIES = {"cell_line": Column("text", "Cell line"), "other_line": Column("text", "Near-copy")}
 _LEFT_OUT = {
@@ -69,7 +71,7 @@ def with_screening(page: Page, found: Screening, left_out: pd.DataFrame | None =
     """The page with a note and a table of each thing that was found."""
     listings = []
     if found.wild:
-        caption = "Each keeps its rank. Correct any that is a mistake in the file."
+        caption = "Correct any that is a mistake in the file."
         listings.append(Listing("wild_values", "Wild values", _rows(found.wild), _WILD, caption))
     if found.copies:
         caption = "Their measurements are nearly the same, so they count as one patient's lines."
@@ -87,8 +89,12 @@ def with_screening(page: Page, found: Screening, left_out: pd.DataFrame | None =
 
 def notes(found: Screening) -> Iterator[str]:
     if found.wild:
-        cells = joined([f"{v.name} in {v.cell_line} ({v.value:,.6g})" for v in found.wild], 2)
-        yield f"Clipped for lying far from all other lines: {cells}."
+        cells = [
+            f"{v.name} in {v.cell_line} ({v.value:,.6g}) "
+            f"was {'left out' if v.clipped_to is None else 'clipped'}"
+            for v in found.wild
+        ]
+        yield f"For lying far from all other lines, {joined(cells, 2)}."
     if found.copies:
         pair = found.copies[0]
         yield (
@@ -101,7 +107,8 @@ def methods(found: Screening, parameters: Parameters) -> Iterator[str]:
     if found.wild:
         yield (
             f"{counted(len(found.wild), 'value')} far outside the range of all other lines "
-            f"{'was' if len(found.wild) == 1 else 'were'} clipped to just beyond that range."
+            f"{'was' if len(found.wild) == 1 else 'were'} clipped to just beyond it or, if a "
+            "feature's and over ten times that range away, treated as missing."
         )
     if found.copies:
         yield (

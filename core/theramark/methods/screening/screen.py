@@ -19,7 +19,7 @@ _screened: WeakKeyDictionary[Panel, Panel] = WeakKeyDictionary()
 
 
 def screened(panel: Panel) -> Panel:
-    """The panel with its `screening`: wild values are clipped, and near-copies share a patient."""
+    """The panel with its `screening`: no value is wild, and near-copies share a patient."""
     if panel.screening is not None:
         return panel
     if panel not in _screened:
@@ -69,9 +69,10 @@ def _wild_in(panel: Panel, spreads: Mapping[str, Spread]) -> Iterator[WildValue]
                 name=table.columns[column],
                 cell_line=table.index[line],
                 value=matrix[column, line],
-                clipped_to=clipped_to,
+                # A response stays, or its line would pass for untested.
+                clipped_to=None if is_gross and layer is not None else clipped_to,
             )
-            for column, line, clipped_to in wild_values(matrix, spread, one_unit=one_unit)
+            for column, line, clipped_to, is_gross in wild_values(matrix, spread, one_unit=one_unit)
             if table.index[line] in panel.response.index
         ]
         yield from sorted(found, key=lambda value: (value.name, value.cell_line))
@@ -88,7 +89,7 @@ def _clipped(table: pd.DataFrame, wild: Sequence[WildValue]) -> pd.DataFrame:
     matrix = np.array(_by_column(table), order="C")
     columns = table.columns.get_indexer(pd.Index([value.name for value in wild]))
     lines = table.index.get_indexer(pd.Index([value.cell_line for value in wild]))
-    matrix[columns, lines] = [value.clipped_to for value in wild]
+    matrix[columns, lines] = np.array([value.clipped_to for value in wild], np.float64)
     return pd.DataFrame(matrix.T, table.index, table.columns, copy=False)
 
 

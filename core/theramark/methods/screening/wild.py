@@ -1,6 +1,7 @@
 """Values so far from all others that they would decide a correlation or a model on their own."""
 
 from collections.abc import Iterator
+from typing import NamedTuple
 
 import numpy as np
 
@@ -10,16 +11,24 @@ from theramark.methods.screening.spread import Spread, outermost
 FEWEST_VALUES = 10
 # Gaps, in ranges of the other values. One value among few weighs more, so less is allowed it.
 _LONE_GAP_BY_LINES = {30: 1.5, 100: 2.5}
-_BEYOND_USUAL = 2.0
+_GROSS_GAP = 10.0
 _SHARED_GAP = 20.0
+_BEYOND_USUAL = 2.0
 # Clipped values stay this share of the range apart, so that no rank changes.
 _STEP = 0.001
 
 
-def wild_values(
-    matrix: FloatArray, spread: Spread, *, one_unit: bool
-) -> Iterator[tuple[int, int, float]]:
-    """The row and column of each wild value, and the value to clip it to.
+class Wild(NamedTuple):
+    """A value that `is_gross` is no measurement at all, so that even its rank means nothing."""
+
+    row: int
+    column: int
+    clipped_to: float
+    is_gross: bool
+
+
+def wild_values(matrix: FloatArray, spread: Spread, *, one_unit: bool) -> Iterator[Wild]:
+    """Each wild value of rows that are features or drugs.
 
     Where the rows have `one_unit`, none counts as narrower than the typical row: a gene that one
     line alone expresses is no mistake.
@@ -36,7 +45,8 @@ def wild_values(
         values = matrix[row, columns]
         clipped = _clipped(values, core_range[row], lone_gap[row], least_gap[row])
         for at in np.flatnonzero(clipped != values):
-            yield int(row), int(columns[at]), float(clipped[at])
+            is_gross = abs(values[at] - clipped[at]) > _GROSS_GAP * core_range[row]
+            yield Wild(int(row), int(columns[at]), float(clipped[at]), bool(is_gross))
 
 
 def _usual_reach(reaches: FloatArray) -> float:

@@ -1,0 +1,81 @@
+"""numba's `njit`, with a cache that notices a change in anything that a kernel's module imports.
+
+numba compiles constants and functions of other modules into a kernel, yet looks only at the
+kernel's own file. After an upgrade it would go on computing with the old ones.
+"""
+
+import ast
+import hashlib
+import threading
+from collections.abc import Callable, Iterator
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+import numba
+from numba.core import caching
+
+_PACKAGE = Path(__file__).parents[1]
+_configuring = threading.Lock()
+
+
+def njit(**options: Any) -> Any:
+    def compile_lazily(function: Callable[..., Any]) -> Any:
+        # The setting is numba's as a whole, so a user's own kernels get it back.
+        with _configuring:
+            usual, numba.config.CACHE_LOCATOR_CLASSES = numba.config.CACHE_LOCATOR_CLASSES, _PLACES
+            try:
+                return numba.njit(**options)(function)  # noqa: TID251
+            finally:
+                numba.config.CACHE_LOCATOR_CLASSES = usual
+
+    return compile_lazily
+
+
+class _StampedWithImports:
+    _py_file: str
+
+    def get_source_stamp(self) -> str:
+        return _stamp(Path(self._py_file))
+
+
+class InCacheDir(_StampedWithImports, caching.UserProvidedCacheLocator):  # type: ignore[misc]
+    pass
+
+
+class BesideSource(_StampedWithImports, caching.InTreeCacheLocator):  # type: ignore[misc]
+    pass
+
+
+class InUsersCache(_StampedWithImports, caching.UserWideCacheLocator):  # type: ignore[misc]
+    pass
+
+
+_PLACES = ",".join(f"{__name__}.{p.__name__}" for p in (InCacheDir, BesideSource, InUsersCache))
+
+
+@cache
+def _stamp(source: Path) -> str:
+    reached, waiting = set(), [source]
+    while waiting:
+        if (path := waiting.pop()) not in reached:
+            reached.add(path)
+            waiting += _imported_by(path)
+    return hashlib.sha256(b"".join(path.read_bytes() for path in sorted(reached))).hexdigest()
+
+
+@cache
+def _imported_by(source: Path) -> list[Path]:
+    """The files of this package. Imports inside functions give a kernel nothing."""
+    modules = [name.split(".") for name in _imported_names(ast.parse(source.read_bytes()))]
+    paths = [_PACKAGE.joinpath(*parts[1:]) for parts in modules if parts[0] == _PACKAGE.name]
+    files = (file for path in paths for file in (path.with_suffix(".py"), path / "__init__.py"))
+    return [file for file in files if file.is_file()]
+
+
+def _imported_names(module: ast.Module) -> Iterator[str]:
+    for node in module.body:
+        if isinstance(node, ast.Import):
+            yield from (alias.name for alias in node.names)
+        elif isinstance(node, ast.ImportFrom):
+            yield from (f"{node.module}{end}" for end in ("", *(f".{a.name}" for a in node.names)))
