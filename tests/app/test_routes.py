@@ -150,7 +150,7 @@ def world(lab, new_client):
     owner.call("DELETE", f"/drafts/{draft['id']}/files/{old_file['id']}")
     panel = owner.save(draft)
     draft = owner.draft(panel_id=panel["id"])
-    owner.call("PATCH", f"/drafts/{draft['id']}", {"higher_is": "sensitive"})
+    owner.call("PATCH", f"/drafts/{draft['id']}/files/{panel['files'][1]['id']}", {"name": "RNA"})
     with lab.services.writing() as session:
         session.add(notice := Notice(user_id=owner.id, text="Secret notice"))
     body = {"panel_id": panel["id"], "kind": "associate", "name": "Secret run"}
