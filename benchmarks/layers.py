@@ -52,7 +52,9 @@ def differences(rng, patients, copies, protein, mutation, model):
         inputs = Inputs.of(panel, [layer])
         for guesses, folds in zip(predicted[side], repeats, strict=True):
             for fold in folds:
-                guesses[:, fold.held_out] = predict_fold(MODELS[name], inputs, fold, y)
+                guesses[:, fold.held_out] = predict_fold(
+                    MODELS[name], inputs, fold, y, lambda: None
+                )
     for score in (spearman_within_folds, variance_explained):
         one, other = (score(y, side, repeats, of) for side in predicted)
         half = margin((one.shifts - other.shifts).mean(axis=0), patients, 0.05)

@@ -1,7 +1,7 @@
 """Held-out predictions for drugs that were measured on nearly the same lines.
 
 In a large screen each drug has gaps of its own, so no two could share a prepared fold. Here they
-do: a gap in training counts as the drug's mean, and predictions are stretched to make up for it.
+do, and each drug still learns only from the lines that it was measured on.
 """
 
 from collections.abc import Callable, Sequence
@@ -32,17 +32,18 @@ def near_cohorts(measured: BoolArray) -> list[tuple[IntArray, BoolArray]]:
     return [(np.flatnonzero(cohort_of == i), lines[i]) for i in range(found)]
 
 
-def predict_fold(model: DrugModel, inputs: Inputs, fold: Fold, responses: FloatArray) -> FloatArray:
+def predict_fold(
+    model: DrugModel, inputs: Inputs, fold: Fold, responses: FloatArray, pulse: Callable[[], None]
+) -> FloatArray:
     """Drugs by held-out lines. `responses` is drugs by lines, with NaN for gaps."""
     trained = responses[:, fold.training]
-    measured, mean = np.isfinite(trained), measured_mean(trained)
-    filled = np.zeros(responses.shape)
-    filled[:, fold.training] = trained = np.where(measured, trained, mean)
+    mean = measured_mean(trained)
     predicted = np.repeat(mean, fold.held_out.size, axis=1)
-    varies = np.ptp(trained, axis=1) > 1e-12 * np.abs(mean[:, 0])
+    spread = np.fmax.reduce(trained, axis=1) - np.fmin.reduce(trained, axis=1)
+    varies = spread > 1e-12 * np.abs(mean[:, 0])
     if varies.any() and fold.bounds.size > 2:
-        signal = model.prepare(inputs, fold).predict(filled[varies])[0] - mean[varies]
-        predicted[varies] += signal / measured[varies].mean(axis=1, keepdims=True)
+        known = np.ascontiguousarray(responses[varies])
+        predicted[varies] = model.predict_around_gaps(inputs, fold, known, lambda _: pulse())
     return predicted
 
 
@@ -58,7 +59,8 @@ def inner_error(
         inner = hold_out(
             inputs.patients, fold.training[parts == part], rng, fold.training[parts != part]
         )
-        errors.append(predict_fold(model, inputs, inner, responses) - responses[:, inner.held_out])
+        predicted = predict_fold(model, inputs, inner, responses, pulse)
+        errors.append(predicted - responses[:, inner.held_out])
     return np.sqrt(measured_mean(np.hstack(errors) ** 2)[:, 0])
 
 

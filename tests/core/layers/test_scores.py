@@ -1,3 +1,4 @@
+from functools import cache, partial
 from itertools import combinations
 
 import numpy as np
@@ -6,11 +7,13 @@ from hypothesis import given
 from hypothesis import strategies as st
 from hypothesis.extra.numpy import arrays
 from scipy import stats
+from sklearn.cross_decomposition import PLSRegression
 
 from tests.core.layers.runs import screen
 from theramark.methods.fold_scores import margin, spearman_within_folds, variance_explained
 from theramark.methods.folds import Fold, hold_out, nested_folds
 from theramark.methods.held_out import LEAST_MEASURED, near_cohorts, predict_fold, weighted_by_error
+from theramark.methods.models.catalogue import MODELS
 from theramark.methods.models.inputs import Inputs
 from theramark.methods.models.pls import PLS
 
@@ -95,14 +98,55 @@ def test_every_drug_keeps_its_lines_and_has_most_of_its_cohorts(measured):
         assert (measured[drugs].sum(axis=1) >= LEAST_MEASURED * lines.sum()).all()
 
 
-@pytest.mark.parametrize(("gaps", "tolerance"), [(0, 1e-10), (0.13, 0.12)])
-def test_a_shared_fold_predicts_as_a_drugs_own_would(gaps, tolerance):
-    panel = screen(300, drugs=12, gaps=gaps)
-    inputs, y = Inputs.of(panel, ["rppa"]), np.ascontiguousarray(panel.response.to_numpy().T)
-    fold = hold_out(inputs.patients, np.arange(40), np.random.default_rng(0))
-    own, shared = PLS.predict(inputs, fold, y, lambda _: None), predict_fold(PLS, inputs, fold, y)
-    assert (shared - own).std() < tolerance * own.std()
-    assert shared.std() == pytest.approx(own.std(), rel=0.03)
+def without_gaps(fold, measured):
+    """The fold with the same inner folds, less the lines that are not measured."""
+    kept = measured[fold.training]
+    bounds = np.unique(np.append(0, np.cumsum(kept))[fold.bounds])
+    return Fold(fold.training[kept], bounds, fold.held_out)
+
+
+@pytest.mark.parametrize(("model", "layer"), [("tree", "mut"), ("tree", "rppa"), ("tissue", "rna")])
+def test_a_missing_response_is_left_out_of_training(model, layer):
+    panel, model = screen(120, drugs=5, tissue=2, gaps=0.13), MODELS[model]
+    carriers = panel.layers["mut"].values["G0"].to_numpy()
+    inputs, y = Inputs.of(panel, [layer]), panel.response.to_numpy().T + 4 * carriers
+    fold = hold_out(inputs.patients, np.arange(20), np.random.default_rng(0))
+    expected = [
+        model.prepare(inputs, without_gaps(fold, np.isfinite(row))).predict(row[None].copy())[0][0]
+        for row in y
+    ]
+    np.testing.assert_allclose(predict_fold(model, inputs, fold, y, lambda: None), expected)
+
+
+@pytest.mark.parametrize(("lines", "features"), [(120, 3), (120, 30), (30, 60), (16, 200)])
+def test_pls_around_gaps_is_scikit_learns_on_the_measured_lines(lines, features):
+    panel = screen(lines, drugs=3, gaps=0.1, features=features)
+    values = panel.layers["rppa"].values
+    values += 3 * values.to_numpy()[:, -1:]
+    inputs, y = Inputs.of(panel, ["rppa"]), panel.response.to_numpy().T.copy()
+    fold = hold_out(inputs.patients, np.arange(4), np.random.default_rng(0))
+    x = values.to_numpy() / values.iloc[fold.training].std().to_numpy()
+
+    def guess(response, size, training, tested):
+        return (
+            PLSRegression(size, scale=False).fit(x[training], response[training]).predict(x[tested])
+        )
+
+    def inner_error(response, size, own):
+        return sum(
+            (
+                (guess(response, size, np.setdiff1d(own.training, part), part) - response[part])
+                ** 2
+            ).sum()
+            for part in np.split(own.training, own.bounds[1:-1])
+        )
+
+    for response, found in zip(y, predict_fold(PLS, inputs, fold, y, lambda: None), strict=True):
+        own, size = without_gaps(fold, np.isfinite(response)), 1
+        error = cache(partial(inner_error, response, own=own))
+        while size < min(10, features, own.training.size - 3) and error(size + 1) < error(size):
+            size += 1
+        np.testing.assert_allclose(found, guess(response, size, own.training, own.held_out), 1e-7)
 
 
 def test_late_integration_weighs_by_inverse_error():

@@ -67,7 +67,7 @@ class Layers(Analysis[LayersParameters]):
             (name, panel.layers[name].kind, has.drop(columns=name).all(axis="columns").sum())
             for name in has.columns
         ]
-        facts = {"higher_is": panel.higher_is, "simulated": panel.simulated}
+        facts = {"higher_is": panel.higher_is, "simulated": panel.simulated, "gaps_left_out": True}
         return {
             **summary_tables(design, computed),
             "gene_sets": subsets.tests(computed.read("subset_scores")),

@@ -57,7 +57,7 @@ def _predict(
     predicted = {}
     for source, (model, inputs) in learners.items():
         pulse()
-        predicted[source] = predict_fold(model, inputs, fold, responses)
+        predicted[source] = predict_fold(model, inputs, fold, responses, pulse)
     if design.integrates:
         layers = design.panel.layers
         errors = [inner_error(*learners[layer], fold, responses, pulse) for layer in layers]

@@ -44,6 +44,10 @@ class Cohort:
         rng = seeded_rng(parameters.seed, "folds", self.tissue, str(repeat))
         return nested_folds(self.patients, self.fold_count(parameters), rng)
 
+    @cached_property
+    def share_with_gaps(self) -> float:
+        return float(np.isnan(self.responses).any(axis=1).mean())
+
     def part(self, drugs: slice) -> "Cohort":
         return replace(self, drugs=self.drugs[drugs], responses=self.responses[drugs])
 

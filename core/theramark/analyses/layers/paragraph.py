@@ -38,7 +38,9 @@ def layers_methods(parameters: LayersParameters, tables: Tables) -> str:
         f"Accuracy came from {say.cross_validation([parameters.folds], [parameters.repeats])}; "
         "there were fewer folds where one would have had under four patients.",
         say.IN_TRAINING,
-        f"Where {noun}s shared folds, a missing training value counted as the mean.",
+        f"Where {noun}s shared folds, a missing training value counted as the mean."
+        if tables.read("facts")["gaps_left_out"].isna().all()
+        else f"Each {noun} was learned from the training lines that had a value for it.",
         "The score was a form of Spearman's correlation that counts only pairs of lines in one "
         f"fold, averaged over {noun}s. Its 95% intervals came from a jackknife over patients, with "
         "the variance doubled; those of differences were widened for the number of pairs compared.",

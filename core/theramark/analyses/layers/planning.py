@@ -48,10 +48,11 @@ def drugs_at_once(design: Design, cohort: Cohort) -> int:
     return max(1, int(_MOST_PAIRS / held_out**2))
 
 
-def fold_seconds(model: DrugModel, shape: Shape) -> tuple[float, float]:
+def fold_seconds(model: DrugModel, shape: Shape, cohort: Cohort) -> tuple[float, float]:
     """The time of a fold's set-up, and that of each drug in it."""
     seconds = model.seconds(shape)
-    return _FOLD_OVERHEAD_SECONDS + seconds.set_up, seconds.shuffle + 2e-7 * shape.lines
+    each = seconds.shuffle + 2e-7 * shape.lines + cohort.share_with_gaps * model.gap_seconds(shape)
+    return _FOLD_OVERHEAD_SECONDS + seconds.set_up, each
 
 
 def _batches(design: Design, tissue: str) -> Iterator[tuple[list[int], float]]:
@@ -77,6 +78,6 @@ def _seconds(
         weighed = design.integrates and source in design.panel.layers
         inner = lines * (WEIGHING_FOLDS - 1) // WEIGHING_FOLDS
         for size, fits in ((lines, 1), (inner, WEIGHING_FOLDS * weighed)):
-            shared, own = fold_seconds(model, Shape.of(inputs, size))
+            shared, own = fold_seconds(model, Shape.of(inputs, size), cohort)
             set_up, each = set_up + fits * shared, each + fits * own
     return folds * design.parameters.repeats * set_up, folds * design.parameters.repeats * each

@@ -6,6 +6,7 @@ Gene sets of one size share their random sets. A unit draws some for one layer a
 from collections import defaultdict
 from collections.abc import Collection, Iterator, Mapping
 from dataclasses import dataclass, replace
+from functools import partial
 
 import numpy as np
 import pandas as pd
@@ -78,7 +79,7 @@ class Subsets:
             shape = Shape.of(inputs, 0)
             shape, each = replace(shape, features=size, binary=min(size, shape.binary)), 0.01
             for cohort in cohorts:
-                set_up, own = fold_seconds(model, replace(shape, lines=cohort.lines.size))
+                set_up, own = fold_seconds(model, replace(shape, lines=cohort.lines.size), cohort)
                 each += cohort.fold_count(self.design.parameters) * (
                     set_up + len(cohort.drugs) * own
                 )
@@ -108,12 +109,13 @@ class Subsets:
         for done, (name, draw, features) in enumerate(subsets):
             cut = {layer: replace(whole, values=whole.values[features])}
             inputs, scores = Inputs.of(replace(design.panel, layers=cut), [layer]), []
+            pulse = partial(progress, done / len(subsets))
             for cohort, folds in parts:
                 own, responses = inputs.only(cohort.lines), cohort.responses
                 guesses = np.empty(responses.shape)
                 for fold in folds:
-                    progress(done / len(subsets))
-                    guesses[:, fold.held_out] = predict_fold(model, own, fold, responses)
+                    pulse()
+                    guesses[:, fold.held_out] = predict_fold(model, own, fold, responses, pulse)
                 score = spearman_within_folds(responses, guesses[None], [folds], cohort.patients)
                 scores.append(score.values)
             rows.append((layer, size, name, draw, np.concatenate(scores).mean()))

@@ -134,6 +134,7 @@ TABLES = {
             "simulated": Column("flag", "Simulated"),
             "lines": Column("integer", "Lines, with or without the layers"),
             "gene_sets": Column("integer", "Gene sets chosen"),
+            "gaps_left_out": Column("flag", "Missing responses were left out of training"),
         },
         public=False,
     ),

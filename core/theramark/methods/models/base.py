@@ -140,6 +140,16 @@ class DrugModel(Model):
                 done += block.size
         return predicted
 
+    def predict_around_gaps(
+        self, inputs: Inputs, fold: Fold, responses: FloatArray, progress: Progress
+    ) -> FloatArray:
+        """As `predict`, but a model may be faster by scaling features on all training lines."""
+        return self.predict(inputs, fold, responses, progress)
+
+    def gap_seconds(self, shape: Shape) -> float:
+        """What a drug with gaps of its own adds to `predict_around_gaps`."""
+        return self.seconds(shape).set_up
+
 
 _DRUGS_AT_ONCE = 8
 

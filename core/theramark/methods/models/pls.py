@@ -4,10 +4,11 @@ from dataclasses import dataclass
 
 from theramark.arrays import FloatArray, IntArray
 from theramark.methods.folds import Fold
-from theramark.methods.models.base import DrugModel, Seconds, Shape
+from theramark.methods.models.base import DrugModel, Progress, Seconds, Shape
 from theramark.methods.models.fitted import Fitted
 from theramark.methods.models.inputs import Inputs
 from theramark.methods.pls import PlsFold, fit_pls
+from theramark.methods.pls_gaps import predict_around_gaps
 
 
 @dataclass(frozen=True, eq=False)
@@ -42,6 +43,14 @@ class _PlsLearner:
 class Pls(DrugModel):
     def prepare(self, inputs: Inputs, fold: Fold) -> _PlsLearner:
         return _PlsLearner(inputs, PlsFold.prepare(inputs, fold))
+
+    def predict_around_gaps(
+        self, inputs: Inputs, fold: Fold, responses: FloatArray, progress: Progress
+    ) -> FloatArray:
+        return predict_around_gaps(PlsFold.prepare(inputs, fold), responses)
+
+    def gap_seconds(self, shape: Shape) -> float:
+        return 5 * self.seconds(shape).shuffle + 2e-5
 
     def seconds(self, shape: Shape) -> Seconds:
         """Fitted to timings on a 2.4 GHz AMD EPYC with AVX2."""

@@ -6,7 +6,7 @@ import numpy as np
 
 from theramark.arrays import FloatArray, IntArray
 from theramark.methods.folds import Fold
-from theramark.methods.models.base import DrugModel, Seconds, Shape
+from theramark.methods.models.base import DrugModel, Progress, Seconds, Shape
 from theramark.methods.models.fitted import Fitted
 from theramark.methods.models.inputs import Inputs
 
@@ -44,6 +44,18 @@ class TissueMeans(DrugModel):
         members[:, ~known] = True
         shares = members / members.sum(axis=0)
         return _TissueLearner(fold, shares, inputs.tissues[fold.held_out], int(known.sum()))
+
+    def predict_around_gaps(
+        self, inputs: Inputs, fold: Fold, responses: FloatArray, progress: Progress
+    ) -> FloatArray:
+        learner, measured = self.prepare(inputs, fold), np.isfinite(responses)
+        totals = learner.predict(np.where(measured, responses, 0))[0]
+        shares = learner.predict(measured.astype(np.float64))[0]
+        overall = np.nanmean(responses[:, fold.training], axis=1, keepdims=True)
+        return np.where(shares > 0, totals / shares.clip(1e-300), overall)
+
+    def gap_seconds(self, shape: Shape) -> float:
+        return 0.0
 
     def seconds(self, shape: Shape) -> Seconds:
         return Seconds(1e-4, 1e-4, 2e-7 + 5e-9 * shape.lines)

@@ -6,7 +6,7 @@ import numpy as np
 
 from theramark.arrays import BoolArray, FloatArray, IntArray
 from theramark.methods.folds import Fold
-from theramark.methods.models.base import DrugModel, Seconds, Shape
+from theramark.methods.models.base import DrugModel, Progress, Seconds, Shape
 from theramark.methods.models.fitted import LEAF, Fitted, Trees
 from theramark.methods.models.inputs import Inputs
 from theramark.methods.models.trees.candidates import Candidates, read_candidates, too_large
@@ -90,6 +90,14 @@ class RegressionTree(DrugModel):
         flipped[len(flags) :] = False
         splitters = Splitters.of(flags, levels, fold.training.size)
         return TreeLearner(fold, candidates, splitters, flipped)
+
+    def predict_around_gaps(
+        self, inputs: Inputs, fold: Fold, responses: FloatArray, progress: Progress
+    ) -> FloatArray:
+        return self.prepare(inputs, fold).predict(responses)[0]
+
+    def gap_seconds(self, shape: Shape) -> float:
+        return 0.0
 
     def seconds(self, shape: Shape) -> Seconds:
         """Fitted to timings with no signal, where a tree grows some 30 splits before pruning."""

@@ -186,13 +186,16 @@ def _grow(x: Splitters, w: Workspace, nodes: Any, start: int, stop: int, floor: 
     """Grow a tree without the lines from `start` to `stop`, and return its number of nodes."""
     root, tallies = nodes[0], w.tallies[0]
     root.lines = root.tally = root.total = root.squares = root.tested_total = 0.0
-    root.tested, root.row = stop - start, 0
+    root.tested, root.row = 0.0, 0
     for feature in range(tallies.size):
         tallies[feature] = w.all_tallies[feature]
     for line in range(w.weights.size):
         value, weight = w.centred[line], w.all_weights[line]
-        if start <= line < stop:
+        if not weight:
+            w.weights[line] = 0.0
+        elif start <= line < stop:
             _add_line(x, line, -weight, tallies)
+            root.tested += 1
             root.tested_total, w.weights[line] = root.tested_total + value, 0.0
         else:
             root.lines, root.tally, w.weights[line] = root.lines + 1, root.tally + weight, weight
@@ -230,22 +233,36 @@ def _grow(x: Splitters, w: Workspace, nodes: Any, start: int, stop: int, floor: 
 
 @_helper  # type: ignore[untyped-decorator]
 def _weigh(x: Splitters, w: Workspace, response: FloatArray, training: IntArray) -> float:
-    """Centre and weigh the training lines, and return their mean."""
-    mean, spread = 0.0, 0.0
+    """Centre and weigh the training lines, and return their mean. A gap is in no node."""
+    mean, spread, count = 0.0, 0.0, 0
+    for word in range(w.marked.size):
+        w.members[0, word] = 0
     for line in range(training.size):
-        mean += response[training[line]]
-    mean /= training.size
+        if not math.isnan(response[training[line]]):
+            mean, count = mean + response[training[line]], count + 1
+            w.members[0, line >> 6] |= _ONE << np.uint64(line & 63)
+    mean /= count
     for line in range(training.size):
-        w.centred[line] = response[training[line]] - mean
+        w.centred[line] = response[training[line]] - mean if _has(w.members[0], line) else 0.0
         spread += abs(w.centred[line])
     for feature in range(w.all_tallies.size):
         w.all_tallies[feature] = 0.0
     scale, coarse = 0.4 / spread if spread else 0.0, 4.0 * training.size
     for line in range(training.size):
         # Passing through a large number rounds to steps that any sum of weights can hold.
-        w.all_weights[line] = (coarse + scale * w.centred[line]) - (coarse - 1)
+        weight = (coarse + scale * w.centred[line]) - (coarse - 1)
+        w.all_weights[line] = weight if _has(w.members[0], line) else 0.0
         _add_line(x, line, w.all_weights[line], w.all_tallies)
     return mean
+
+
+@_helper  # type: ignore[untyped-decorator]
+def _share_outside(w: Workspace, start: int, stop: int) -> float:
+    """The share of the whole tree's lines that lie outside `start` to `stop`."""
+    inside = 0
+    for line in range(start, stop):
+        inside += w.all_weights[line] != 0
+    return 1 - inside / w.tree[0].lines  # type: ignore[no-any-return]
 
 
 @_helper  # type: ignore[untyped-decorator]
@@ -266,7 +283,7 @@ def _choose_complexity(x: Splitters, w: Workspace, bounds: IntArray) -> float:
     if rows == 1 or bounds.size < 3:
         return steps[0]  # type: ignore[no-any-return]
     for fold in range(bounds.size - 1):
-        share, nodes = 1 - (bounds[fold + 1] - bounds[fold]) / lines, w.inner_tree
+        share, nodes = _share_outside(w, bounds[fold], bounds[fold + 1]), w.inner_tree
         for at in range(_grow(x, w, nodes, bounds[fold], bounds[fold + 1], floor * share)):
             node = nodes[at]
             if node.feature != LEAF:

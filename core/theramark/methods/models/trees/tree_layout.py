@@ -78,12 +78,10 @@ class Workspace(NamedTuple):
     def of(cls, splitters: Splitters) -> "Workspace":
         (lines, continuous), (binary, words) = splitters.order.shape, splitters.carriers.shape
         nodes = 2 * (lines // LEAST_BUCKET) + 1
-        members = np.zeros((nodes, words), np.uint64)
-        members[0] = _as_bits(np.arange(64 * words)[None] < lines)
         return cls(
             np.zeros(nodes, _NODE),
             np.zeros(nodes, _NODE),
-            members,
+            np.zeros((nodes, words), np.uint64),
             np.zeros(words, np.uint64),
             np.empty((MOST_DEPTH + 1, binary)),
             np.empty(binary),
