@@ -89,9 +89,9 @@ class Analysis(ABC, Generic[P]):
     def plan(self, panel: Panel, parameters: P) -> list[Unit]:
         """The units of work, with their expected time on one core. Raises `InputError`."""
 
+    @abstractmethod
     def scope(self, panel: Panel, parameters: P) -> list[Scope]:
         """The lines and drugs that `plan` has accepted, from the same code, for a form to show."""
-        return []
 
     @abstractmethod
     def compute(self, panel: Panel, parameters: P, unit: Unit, progress: Progress) -> Frames:

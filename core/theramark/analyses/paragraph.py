@@ -78,10 +78,6 @@ def transforms(facts: pd.DataFrame) -> str:
     return f"The values of {named} were transformed as they were read." if named else ""
 
 
-def filters(facts: pd.DataFrame) -> str:
-    return ""
-
-
 def early_stop(hits: int = ENOUGH_HITS, draws: str = "shuffles") -> str:
     return f"A test ended once {hits} {draws} had scored as well (Besag and Clifford, 1991)."
 

@@ -45,14 +45,6 @@ class Features:
     lines: IntArray
     limits: FeatureLimits = field(default_factory=FeatureLimits)
 
-    @property
-    def least_mean(self) -> float:
-        return self.limits.least_mean
-
-    @property
-    def least_sd(self) -> float:
-        return self.limits.least_sd
-
     @classmethod
     def of(cls, layer: Layer) -> "Features":
         matrix = np.ascontiguousarray(layer.values.to_numpy(np.float64).T)
