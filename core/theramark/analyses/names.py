@@ -20,9 +20,6 @@ def chosen_names(
     unknown name is refused, with near misses.
     """
     known = set(present)
-    if noun == "drug":
-        found = find_drugs(dict.fromkeys(wanted, ()), dict.fromkeys(known, ()))
-        return _settled(found, known, noun, owner)
     found = {
         name: [name]
         if name in known
