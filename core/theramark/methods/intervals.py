@@ -61,7 +61,7 @@ class HeldOut:
             worst = int(chance.argmin())
             found[self.groups[worst]] = self._margin(rest & self.members[worst])
             rest &= ~self.members[worst]
-        for group in np.flatnonzero(chance < _WIDEN_BELOW):
+        for group in np.flatnonzero(chance < _WIDEN_BELOW).tolist():
             found[self.groups[group]] = self._margin(rest & self.members[group])
         return {EVERY_LINE: usual, **found}
 

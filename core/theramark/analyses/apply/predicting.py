@@ -69,11 +69,11 @@ def apply_model(found: Untested, panel: Panel, parameters: ApplyParameters) -> F
     }
 
 
-def _predictive(drugs: pd.DataFrame, training_lines: "pd.Series[int]") -> "pd.Series[bool]":
+def _predictive(drugs: pd.DataFrame, training_lines: "pd.Series[int]") -> BoolArray:
     score = drugs[["spearman", "spearman_within_tissue"]].min(axis="columns")
     weak = score < _LEAST_Z / np.sqrt(training_lines - 1)
-    holds = (~weak).where(drugs["q_value"].isna(), passes(drugs["q_value"]))
-    return holds & ~hopeless(drugs["r2"]) & (drugs["missing_weight"] <= MOST_MISSING)
+    holds = np.where(drugs["q_value"].isna(), ~weak, passes(drugs["q_value"]))
+    return np.asarray(holds & ~hopeless(drugs["r2"]) & (drugs["missing_weight"] <= MOST_MISSING))
 
 
 def _lines(aligned: Aligned) -> pd.DataFrame:

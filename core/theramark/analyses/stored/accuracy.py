@@ -37,10 +37,8 @@ def held_out_accuracy(
         overall, coverage = margin(errors, len(pairs)), math.nan
         if not math.isnan(overall):
             carriers = _carriers(fits.drugs[drug], values, centre, scale)
-            tails, lines = (
-                prediction_groups(predicted),
-                training.index.get_indexer(rows["cell_line"]),
-            )
+            tails = prediction_groups(predicted)
+            lines = training.index.get_indexer(pd.Index(rows["cell_line"]))
             members = np.array(
                 [group.members(values, predicted)[lines] for group in carriers]
                 + [group.members(values, predicted) for group in tails]

@@ -214,8 +214,11 @@ def _model(header: _Header, tables: Mapping[str, pd.DataFrame]) -> StoredModel:
 
 
 def _levels(rows: pd.DataFrame) -> TissueLevels:
-    wide = rows.pivot(index="group", columns="feature", values=["mean", "sd"])
-    return TissueLevels(*(wide[name].loc[:, rows["feature"].unique()] for name in ("mean", "sd")))
+    mean, sd = (
+        rows.pivot(index="group", columns="feature", values=name)[rows["feature"].unique().tolist()]
+        for name in ("mean", "sd")
+    )
+    return TissueLevels(mean, sd)
 
 
 def _margins(rows: pd.DataFrame) -> Margins:

@@ -14,8 +14,6 @@ def on_common_scale(model: Fitted, features: pd.DataFrame) -> Fitted:
 
     Two drugs' own means of a feature would give away the one line that only one was tested on.
     """
-    if not model.weights.size:
-        return model
     centre, scale = (features[name].to_numpy()[model.kept] for name in ("centre", "scale"))
     scale = np.where(scale > 0, scale, 1.0)
     if model.trees is not None:
@@ -37,4 +35,4 @@ def with_pooled_tissues(
     pools = pooled_tissues(tissues, patients)
     pooled = tissues.map(effects).groupby(pools).transform("mean")
     effects.update(pooled.groupby(tissues).first())
-    return replace(model, tissue_effects=effects.to_numpy())
+    return replace(model, tissue_effects=effects.to_numpy(np.float64))
