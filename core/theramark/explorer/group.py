@@ -75,6 +75,8 @@ def group_page(context: Context, view: View) -> Page:
         controls.append(Control("beyond", "Test", options, [chosen]))
     tests = tests.sort_values([column("p_value", beyond), "drug"], ignore_index=True)
     notes += _tissue_notes(tests, possible)
+    if name not in context.origins and origin == Origin() and len(_hits(tests, beyond)):
+        notes.append("This holds only if the lines were chosen without a look at their responses.")
     if unknown := len(panel.response) - len(members) - len(others):
         notes.append(
             f"Left out of the comparison: {counted(unknown, 'line')} with no value of "

@@ -114,11 +114,11 @@ def _layers_holding(panel: Panel, inside: BoolArray) -> Iterator[tuple[str, Floa
 
 
 def _differing_drugs(panel: Panel, members: list[str]) -> list[str]:
-    """Those for which the group would be a finding, the largest effect first."""
-    tests = compare_groups(panel, members)
-    found = passes(tests.filter(regex="^q_")).any(axis=1)
-    sizes = tests.filter(regex="^effect").abs().max(axis="columns")[found]
-    return tests["drug"][sizes.sort_values(ascending=False, kind="stable").index].tolist()
+    """None if the group gives no finding. Else those that differ most, then the other findings."""
+    tests = compare_groups(panel, members).set_index("drug")
+    found = tests.index[passes(tests.filter(regex="^q_")).any(axis=1)]
+    ranked = tests.filter(regex="^effect").abs().max(axis="columns").nlargest(len(tests)).index
+    return [] if found.empty else list(dict.fromkeys([*ranked[:_LEADING_DRUGS], *found]))
 
 
 def _bands(panel: Panel, inside: BoolArray, drugs: list[str]) -> Iterator[tuple[float, Origin]]:

@@ -12,8 +12,8 @@ from theramark.arrays import BoolArray, FloatArray, IntArray
 # Picked lines have fewer others among them than a share of their own number, or of the others'.
 _SHARE_OF_OWN, _SHARE_OF_OTHERS = 0.2, 0.05
 _SHAPES_TRIED, _SAMPLED_VALUES = 10, 50
-# The most edges that chance is expected to give among all those tried.
-_BY_CHANCE = 0.1
+# The most cuts, and shapes, that chance is expected to give among all those tried.
+_BY_CHANCE, _SHAPES_BY_CHANCE = 0.1, 1.0
 
 
 def beyond_the_cut(values: FloatArray, inside: BoolArray) -> FloatArray:
@@ -72,13 +72,13 @@ def encircled(up: FloatArray, across: FloatArray, inside: BoolArray) -> int | No
     # A mutation's plot has two columns, and a lasso may take part of one.
     for row in _least(boxed, low[:, 0] == high[:, 0]):
         column = across[row] == low[row]
-        if in_the_band(up[column], inside[column]) <= _SHARE_OF_OWN / 4 * inside.sum():
+        if in_the_band(up[column], inside[column]) <= _SHARE_OF_OWN * inside.sum():
             return int(row)
     # A slanted shape fills its box badly, but lies to one side.
     aside = np.abs(np.nansum(np.sign(others - np.median(own, axis=1, keepdims=True)), axis=1))
     varies = low[:, 0] < high[:, 0]
     for row in np.union1d(_least(boxed, varies), _least(-aside / (seen + 1), varies)):
-        if len(across) * _chance_of_so_empty(across[row], up, inside, level) < _BY_CHANCE:
+        if len(across) * _chance_of_so_empty(across[row], up, inside, level) < _SHAPES_BY_CHANCE:
             return int(row)
     return None
 

@@ -1,6 +1,7 @@
 """One unit of an `associate` run: some drugs against one layer."""
 
 from collections.abc import Sequence
+from weakref import WeakKeyDictionary
 
 import numpy as np
 import pandas as pd
@@ -73,11 +74,21 @@ def layer_tables(
     return {"associations": table, "top": top, "counts": counts, **left_out}
 
 
+# The units of one run share a panel, and so the work of sorting its features.
+_cut: WeakKeyDictionary[Panel, dict[str, Features]] = WeakKeyDictionary()
+
+
 def _features_of_run(panel: Panel, layer: str) -> Features:
     """Without the layer's other lines, which would reach the last digits and which bundles lack."""
     values = panel.layers[layer].values
     in_run = values.index.isin(panel.response.index)
-    return features_of(panel.layers[layer]) if in_run.all() else Features(values[in_run])
+    if in_run.all():
+        return features_of(panel.layers[layer])
+    # One layer at a time, as this is a copy in memory.
+    if (features := _cut.get(panel, {}).get(layer)) is None:
+        features = Features(values[in_run])
+        _cut[panel] = {layer: features}
+    return features
 
 
 def _left_out(

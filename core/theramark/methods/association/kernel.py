@@ -22,8 +22,13 @@ _kernel = njit(cache=True, **_OPTIONS)
 _helper = njit(no_cpython_wrapper=True, no_cfunc_wrapper=True, _nrt=False, **_OPTIONS)
 # A residual sum of squares below this share of the raw one is rounding error.
 _NOTHING_LEFT = 1e-20
+# Normal values give a product of more than this many SDs squared in one line of a million.
+_LARGEST_PRODUCT = 12
+# A sum of products that is fewer SDs than this from zero has no small p to check.
+_UNREMARKABLE = 1.5
 # In the order of `statistics.Sums`.
-_N, _RANK, _XX, _XY, _YY, _SPREAD, _SKEW, _KURTOSIS, _IN_GROUP, _VARIANCE, _DEGREES = range(11)
+_N, _RANK, _XX, _XY, _YY, _SPREAD, _SKEW, _KURTOSIS, _EXCESS = range(9)
+_IN_GROUP, _VARIANCE, _DEGREES = range(9, 12)
 # What a tissue's sums of a feature's powers add to the cumulants under shuffling.
 _SECOND, _THIRD, _FOURTH, _FOURTH_OF_SQUARES = range(4)
 _LINES, _TISSUES, _DIRECTIONS = range(3)
@@ -239,10 +244,25 @@ def _stages(x: FloatArray, raw: FloatArray, model: Model, welch: bool, out: Floa
             raw_spread += total * total * model.raw_weights[tissue, 1]
         sums[_XY], sums[_XX], sums[_SPREAD] = xy, xx if xx > floor else np.nan, second
         sums[_SKEW], sums[_KURTOSIS] = third / (second * np.sqrt(second)), fourth / second**2
+        remarkable = xy * xy > _UNREMARKABLE**2 * second
+        sums[_EXCESS] = _excess(x, y, np.sign(xy), stage, model) if remarkable else 0
         if stage == 1:
             out[0, _SPREAD] = max(out[0, _SPREAD], raw_spread)
         if welch:
             _welch(raw, x, y, model.leverages[stage], sums)
+
+
+@_helper  # type: ignore[untyped-decorator]
+def _excess(x: FloatArray, y: FloatArray, sign: float, stage: int, model: Model) -> float:
+    """The most that one line adds to the sum of products beyond what a usual line could."""
+    excess = 0.0
+    for tissue in range(model.sizes[_TISSUES] if stage else 1):
+        start, stop = (model.starts[tissue], model.starts[tissue + 1]) if stage else (0, len(x))
+        own_x, own_y = x[start:stop], y[start:stop]
+        usual = _LARGEST_PRODUCT * np.sqrt(_dot(own_x, own_x) * _dot(own_y, own_y)) / len(own_x)
+        for i in range(len(own_x)):
+            excess = max(excess, sign * own_x[i] * own_y[i] - usual)
+    return excess
 
 
 @_helper  # type: ignore[untyped-decorator]

@@ -126,8 +126,10 @@ def rank_sums(
             sums[0, drug] = totals[2 * count, drug]
         for tissue in range(count):
             weight = weights[tissue]
-            for drug in range(LANES):
-                total, squares = float(totals[2 * tissue, drug]), totals[2 * tissue + 1, drug]
+            plain, squared = totals[2 * tissue], totals[2 * tissue + 1]
+            # A loop of fixed length would be unrolled and not vectorised.
+            for drug in range(len(plain)):
+                total, squares = float(plain[drug]), float(squared[drug])
                 within = squares - total * total * weight[1, drug]
                 sums[1, drug] += total * weight[0, drug]
                 sums[2, drug] += squares

@@ -24,6 +24,7 @@ class Sums(NamedTuple):
     """Of the residuals of a feature (x) and a response (y). The last three are for two groups.
 
     `spread`, `skewness` and (excess) `kurtosis` are those of `xy` when the lines are shuffled.
+    `excess` is the part of `xy` that one line far out in both adds.
     """
 
     n: FloatArray
@@ -34,6 +35,7 @@ class Sums(NamedTuple):
     spread: FloatArray
     skewness: FloatArray
     kurtosis: FloatArray
+    excess: FloatArray
     in_group: FloatArray
     variance: FloatArray
     degrees: FloatArray
@@ -112,11 +114,12 @@ def _checked(p: FloatArray, least: FloatArray, sums: Sums, below: FloatArray) ->
     """A small p becomes that of shuffling the lines, but no less than the `least`.
 
     Student's t makes p far too small for rare mutations, capped responses and outliers, and a
-    little too small for any ranks.
+    little too small for any ranks. No one line counts for more than a usual line could.
     """
     small, p = p < below, p.copy()
     s = Sums(*(column[small] for column in sums))
-    shuffled = shuffle_tail(s.xy / np.sqrt(s.spread), s.skewness, s.kurtosis, s.n - s.rank)
+    z = np.sign(s.xy) * np.maximum(np.abs(s.xy) - s.excess, 0) / np.sqrt(s.spread)
+    shuffled = shuffle_tail(z, s.skewness, s.kurtosis, s.n - s.rank)
     p[small] = np.fmax(shuffled, least[small])
     return p
 

@@ -26,6 +26,7 @@ STATISTICS = (
 )
 # Few enough that a block's sums stay in the processor's cache.
 _FEATURES_AT_ONCE = 256
+_CACHE_LINE = 64
 # A sum of products of doubled ranks reaches n³/3. Drugs with more lines go pair by pair.
 _MOST_LINES_IN_32_BITS = 1800
 # Sums of squares are differences here, so this share of the whole is rounding error.
@@ -180,7 +181,7 @@ class _Responses:
         values, orders = features.values[block], features.orders[block]
         sums = np.zeros((len(self.groups), len(values), 6, LANES))
         for (ranks, weights), out in zip(self.groups, sums, strict=True):
-            totals = np.empty((2 * len(weights) + 1, LANES), np.int32)
+            totals = _aligned(np.empty((2 * len(weights) + 1, LANES), np.int32))
             rank_sums(values, orders, ranks, self.tissues, weights, totals, out)
         return sums.transpose(2, 1, 0, 3).reshape(6, len(values), -1)[:, :, : len(self.n)]
 
@@ -191,7 +192,16 @@ def _in_lanes(values: np.ndarray) -> list[np.ndarray]:
 
     padded = np.pad(values, [(0, 0)] * (values.ndim - 1) + [(0, -values.shape[-1] % LANES)])
     groups = np.split(padded, padded.shape[-1] // LANES, axis=-1)
-    return [np.ascontiguousarray(group) for group in groups]
+    return [_aligned(group) for group in groups]
+
+
+def _aligned(values: np.ndarray) -> np.ndarray:
+    """A copy that starts on a cache line, so that no vector of the kernel straddles two."""
+    spare = np.empty(values.nbytes + _CACHE_LINE, np.uint8)
+    start = -spare.ctypes.data % _CACHE_LINE
+    copy = spare[start : start + values.nbytes].view(values.dtype).reshape(values.shape)
+    copy[:] = values
+    return copy
 
 
 def _left(squares: FloatArray, explained: FloatArray | float) -> FloatArray:
