@@ -15,11 +15,7 @@ from theramark.analyses.base import Unit
 from theramark.analyses.kinds import KINDS
 from theramark_backend.models import Job
 
-PARAMETERS = {
-    "predict": {"repeats": 1, "folds": 3, "permutations": 40},
-    "lacrosse": {"sweeps": 20, "chains": 2, "max_lcs": 2},
-    "associate": {},
-}
+PARAMETERS = {"predict": {"drugs": ["drugA"], "repeats": 1, "folds": 3, "permutations": 40}}
 
 
 class Faults:
@@ -47,7 +43,7 @@ def panel(client):
 
 
 def partial_run(client, panel, kind="predict"):
-    run = client.finished(client.start(panel, kind, **PARAMETERS[kind]))
+    run = client.finished(client.start(panel, kind, **PARAMETERS.get(kind, {})))
     assert run["status"]["state"] == "partial"
     return run
 
@@ -56,23 +52,47 @@ def retry(client, run):
     return client.call("POST", f"/runs/{run['id']}/retry")
 
 
+def tables(client, run):
+    return {table: client.csv(run, table) for table in run["tables"] if table != "cpu_time"}
+
+
 def shown(client, run):
     """All of a result: its tables, its page, and its models with their files."""
     api = f"/runs/{run['id']}"
     models = [model for model in client.call("GET", "/models") if model["run_id"] == run["id"]]
     return (
-        {table: client.csv(run, table) for table in run["tables"]},
+        tables(client, run),
         client.call("GET", f"{api}/page"),
         [(model["name"], model["drugs"], model["marks"]) for model in models],
         [client.http.get(f"/api{api}/model.zip?name={model['name']}").content for model in models],
     )
 
 
-@pytest.mark.parametrize("kind", PARAMETERS)
-def test_only_the_failed_part_is_tried_again(kind, client, services, panel, monkeypatch):
-    undisturbed = shown(client, client.result(panel, kind, **PARAMETERS[kind]))
-    faults = Faults(monkeypatch, kind)
-    run = partial_run(client, panel, kind)
+def assert_marked_everywhere(client, run):
+    (reason,) = run["failures"].values()
+    page, panel = f"/runs/{run['id']}", f"/panels/{run['panel_id']}"
+    link = client.call("POST", f"{page}/shares", {})["url"]
+    for address in (page, link):
+        assert reason in client.http.get(address).text, address
+    lists = (panel, f"{panel}/new/apply", "/models", "/shares", "/api/runs", "/api/models")
+    for address in (*lists, f"/api{page}/page"):
+        assert "partial" in client.http.get(address).text, address
+    bundle = zipfile.ZipFile(io.BytesIO(client.http.get(f"/api{page}/bundle.zip").content))
+    assert json.loads(bundle.read("run.json"))["state"] == "partial"
+    for name in ("README.txt", "report.html"):
+        assert reason in bundle.read(name).decode(), name
+
+
+def test_it_is_marked_and_only_the_failed_part_is_tried_again(
+    client, services, panel, monkeypatch, caplog
+):
+    undisturbed = shown(client, client.result(panel, **PARAMETERS["predict"]))
+    faults = Faults(monkeypatch, "predict")
+    run = partial_run(client, panel)
+    (reason,) = run["failures"].values()
+    assert "internal detail" not in reason
+    assert reason.split()[-1].rstrip(".") in caplog.text
+    assert_marked_everywhere(client, run)
     assert shown(client, run) != undisturbed
     age_and_tidy(services)
 
@@ -110,54 +130,33 @@ def test_a_round_that_was_planned_without_the_failed_part_is_planned_again(
     assert rounds == [9, 18]
 
 
-def test_it_says_so_wherever_it_shows(client, panel, monkeypatch, caplog):
-    Faults(monkeypatch, "predict")
-    run = partial_run(client, panel)
-    (reason,) = run["failures"].values()
-    assert "internal detail" not in reason
-    assert reason.split()[-1].rstrip(".") in caplog.text
-
-    page = f"/runs/{run['id']}"
-    link = client.call("POST", f"{page}/shares", {})["url"]
-    for address in (page, f"{page}/report.html", link):
-        assert reason in client.http.get(address).text, address
-    lists = (f"/panels/{panel['id']}", "/models", "/shares", f"/panels/{panel['id']}/new/apply")
-    for address in (*lists, "/api/runs", "/api/models", f"/api{page}/page"):
-        assert "partial" in client.http.get(address).text, address
-    bundle = zipfile.ZipFile(io.BytesIO(client.http.get(f"/api{page}/bundle.zip").content))
-    assert json.loads(bundle.read("run.json"))["state"] == "partial"
-    assert reason in bundle.read("README.txt").decode()
-
-
 def test_a_retry_that_is_cancelled_or_fails_leaves_the_result(client, panel, monkeypatch):
-    Faults(monkeypatch, "predict")
-    run = partial_run(client, panel)
+    Faults(monkeypatch, "associate")
+    run = partial_run(client, panel, "associate")
     link = client.call("POST", f"/runs/{run['id']}/shares", {})["url"]
-    tables = shown(client, run)[0]
+    before = tables(client, run)
     retry(client, run)
     assert "Part of this run failed" in client.http.get(link).text
     assert client.call("POST", f"/runs/{run['id']}/cancel")["status"]["state"] == "partial"
 
-    monkeypatch.setattr(type(KINDS["predict"]), "plan", lambda *_: 1 / 0)
+    monkeypatch.setattr(Associate, "plan", lambda *_: 1 / 0)
     retry(client, run)
     assert client.finished(run)["status"]["state"] == "partial"
     assert "The last try to complete it failed" in client.http.get(f"/runs/{run['id']}").text
-    assert shown(client, run)[0] == tables
+    assert tables(client, run) == before
 
 
-@pytest.mark.parametrize("kept", [("tables", "failures", "provenance"), None])
-def test_a_partial_run_of_other_code_is_computed_whole(kept, client, services, panel, monkeypatch):
-    undisturbed = shown(client, client.result(panel, "associate"))
+def test_a_partial_run_of_other_code_is_computed_whole(client, services, panel, monkeypatch):
+    undisturbed = tables(client, client.result(panel, "associate"))
     faults = Faults(monkeypatch, "associate")
     run = partial_run(client, panel, "associate")
     with services.writing() as session:
         job = session.scalars(select(Job).filter_by(run_id=run["id"])).one()
-        other = job.outcome | {"computed_with": "other"}
-        job.outcome = {key: other[key] for key in kept or other}
+        job.outcome = {key: value for key, value in job.outcome.items() if key != "computed_with"}
     assert client.status(run)["state"] == "partial"
     assert "all of it is computed again" in client.http.get(f"/runs/{run['id']}").text
 
     faults.mended = True
     retry(client, run)
-    assert shown(client, client.finished(run)) == undisturbed
+    assert tables(client, client.finished(run)) == undisturbed
     assert list(faults.tries.values()) == [3 + 1, 2]

@@ -4,8 +4,8 @@ import io
 import json
 import zipfile
 
-from tests.app.test_attachments import done, request, trained
-from tests.screens import QUICK, second_screen
+from tests.app.test_attachments import request, trained
+from tests.screens import QUICK, first_screen, second_screen
 
 
 def new_version(client, panel, **changes):
@@ -19,8 +19,9 @@ def marks(client, run):
 
 
 def test_a_superseded_run_is_marked_wherever_it_shows(client):
-    panel, model = trained(client)
-    page, of_panel = f"/runs/{model['run_id']}", f"/panels/{panel['id']}"
+    panel = first_screen(client)
+    run = client.result(panel, drugs=["erlotinib"], **QUICK)
+    page, of_panel = f"/runs/{run['id']}", f"/panels/{panel['id']}"
     link = client.call("POST", f"{page}/shares", {"downloads": True})["url"]
     pages = [page, link, of_panel, "/models", "/shares", f"{of_panel}/explore/gene?gene=EGFR"]
     pages += [f"{of_panel}/new/{kind}" for kind in ("apply", "transfer")]
@@ -30,7 +31,7 @@ def test_a_superseded_run_is_marked_wherever_it_shows(client):
     new_version(client, panel, higher_is="resistant")
     pages.append(f"{page}/report.html")
     assert [each for each in pages if "superseded" not in client.http.get(each).text.lower()] == []
-    assert marks(client, {"id": model["run_id"]}) == {
+    assert marks(client, run) == {
         "superseded": "This run was made from version 1 of its panel, which is now at version 2. "
         "A higher response was taken as more sensitive, and is now more resistant."
     }
@@ -43,7 +44,7 @@ def test_a_superseded_run_is_marked_wherever_it_shows(client):
     for name in ("README.txt", "report.html"):
         assert b"now at version 2" in bundle.read(name)
 
-    current = client.result(panel, **QUICK)
+    current = client.result(panel, drugs=["erlotinib"], **QUICK)
     assert marks(client, current) == {}
     listed = client.call("GET", "/models")
     assert [(each["panel_version"], len(each["marks"])) for each in listed] == [(2, 0), (1, 1)]
@@ -52,8 +53,8 @@ def test_a_superseded_run_is_marked_wherever_it_shows(client):
 def test_either_panel_of_a_run_and_the_panel_of_its_model_count(client):
     (panel, model), other = trained(client), second_screen(client)
     testing = request(panel, "transfer", target_panel_id=other["id"], stored_model=model)
-    transfer = done(client, testing | {"parameters": {"permutations": 99}})
-    applied = done(client, request(panel, "apply", lines_panel_id=other["id"], stored_model=model))
+    applying = request(panel, "apply", lines_panel_id=other["id"], stored_model=model)
+    transfer, applied = (client.call("POST", "/runs", body) for body in (testing, applying))
     assert marks(client, transfer) == marks(client, applied) == {}
 
     new_version(client, other)

@@ -1,20 +1,23 @@
 """Work that an upgrade interrupts, and processes whose code changes under them."""
 
 import os
-from pathlib import Path
 
 import pytest
 from sqlalchemy import select, update
 
-from tests.client import QUICK, small_files
+from tests.app.test_partial_runs import tables
+from tests.client import small_files
 from tests.in_process import age_and_tidy
 from theramark.analyses.associate.analysis import Associate
 from theramark_backend import installed, presence, readings, restarts, status
 from theramark_backend.models import Installation, Job, UnitRecord
 from theramark_backend.work import work_on_next
 
-CHAINS = {"sweeps": 20, "chains": 2, "max_lcs": 2}
-PARAMETERS = {"predict": QUICK, "compare": {"folds": 3, **CHAINS}, "lacrosse": CHAINS}
+PARAMETERS = {
+    "predict": {"repeats": 1, "folds": 3, "permutations": 40},
+    "compare": {"folds": 3, "models": ["pls"]},
+    "lacrosse": {"sweeps": 20, "chains": 2, "max_lcs": 2},
+}
 
 
 @pytest.fixture
@@ -31,29 +34,25 @@ def restart(module, monkeypatch):
     monkeypatch.setattr(installed, "SOURCE", installed.SourceWatch([module.parent]))
 
 
-def tables(client, run):
-    return {name: client.csv(run, name) for name in run["tables"] if name != "cpu_time"}
-
-
-@pytest.mark.parametrize("settings", [{"user_runs": 1}])
-@pytest.mark.parametrize("kind", PARAMETERS)
-def test_a_run_that_other_code_planned_is_planned_again(kind, lab, services):
+def test_runs_that_other_code_planned_are_planned_again(lab, services):
     client = lab.user()
     panel = client.panel(small_files())
-    fresh = tables(client, client.result(panel, kind, **PARAMETERS[kind]))
-    run = client.start(panel, kind, **PARAMETERS[kind])
-    work_on_next(services, "before the upgrade")
+    fresh = [tables(client, client.result(panel, k, **chosen)) for k, chosen in PARAMETERS.items()]
+    runs = [client.start(panel, kind, **chosen) for kind, chosen in PARAMETERS.items()]
+    for _ in range(2):
+        work_on_next(services, "before the upgrade")
     draft = client.call("POST", "/drafts", {})
     client.upload(draft, *small_files()[0])
     with services.writing() as session:
         session.execute(update(Job).values(planned_with=None))
         computing = update(UnitRecord).filter_by(stage="compute")
         session.execute(computing.values(spec={"of": "another shape"}, tables=None))
-    # The run was admitted before.
-    services.settings.user_queue_hours = 0
+    # They were admitted before.
+    services.settings.user_runs, services.settings.user_queue_hours = 1, 0
 
-    run = client.finished(run)
-    assert (run["status"]["state"], tables(client, run)) == ("done", fresh)
+    runs = [client.finished(run) for run in runs]
+    assert [run["status"]["state"] for run in runs] == ["done"] * 3
+    assert [tables(client, run) for run in runs] == fresh
     assert client.settled(draft)["preview"]["contents"]["lines"] == 24
 
 
@@ -129,7 +128,7 @@ def test_a_worker_of_other_code_than_the_servers_touches_nothing(client, service
         session.execute(update(Installation).values(code="another"))
     assert not work_on_next(services, "outdated")
     age_and_tidy(services)
-    assert Path(unused).exists()
+    assert unused.exists()
     presence.report(services, [presence.OUTDATED])
     assert client.status(run)["no_worker"]
     assert "restart it" in client.http.get("/status").text
