@@ -1,4 +1,4 @@
-"""What an explorer page may draw on when it leaves the app, as a link or a report."""
+"""What a page may draw on when it leaves the app, as a link or a report."""
 
 import hashlib
 import json
@@ -8,16 +8,34 @@ from dataclasses import dataclass, replace
 from sqlalchemy.orm import Session
 
 from theramark.analyses.page import Page, View
+from theramark.analyses.provenance import Provenance
+from theramark.analyses.result import Result
 from theramark.explorer.context import Context
 from theramark_backend.access import Actor
 from theramark_backend.exploring import context_of, explorer_page
 from theramark_backend.labels import Extra
-from theramark_backend.models import PanelRecord, PanelVersion
+from theramark_backend.models import PanelRecord, PanelVersion, Run
+from theramark_backend.run_marks import provenance_of
 from theramark_backend.services import Services
 
 # Without its extra, such a section would only say that there is nothing to show.
 _SECTIONS: dict[str, Extra] = {"elsewhere": "other_panels", "models": "run_names"}
 _ADJUSTABLE = ("drug", "gene", "pair")
+
+
+def outgoing_record(run: Run, result: Result) -> Provenance:
+    """A run's settings, with no more of its files than their roles and hashes."""
+    record = provenance_of(run)
+    record.inputs = [
+        digest.model_copy(update={"name": "", "filename": "", "options": {}, "matches": {}})
+        for digest in record.inputs
+    ]
+    if record.parameters.get("drug_matches"):
+        # As given, they may name drugs that the run left out.
+        used = result["drug_matches"].query("used")
+        pairs = (used["drug"] + "=" + used["target_drug"]).tolist()
+        record.parameters = record.parameters | {"drug_matches": pairs}
+    return record
 
 
 @dataclass(frozen=True)

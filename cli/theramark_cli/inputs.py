@@ -9,6 +9,7 @@ from typing import Any
 import click
 
 from theramark.analyses.attachments import Attachments
+from theramark.analyses.excerpt.file import load_saved_panel
 from theramark.analyses.functions import read_gene_sets
 from theramark.analyses.provenance import InputDigest
 from theramark.analyses.stored.file import load_model
@@ -57,11 +58,21 @@ class PanelFiles:
 
 
 @dataclass(frozen=True)
+class SavedPanel:
+    """A bundle's panel, which is read, matched and screened already."""
+
+    path: Path
+
+    def read(self, *, untested: bool = False) -> tuple[Panel, list[InputDigest]]:
+        return load_saved_panel(self.path), [_digest(self.path, "panel")]
+
+
+@dataclass(frozen=True)
 class RunFiles:
     """Without `panel`, the stored model stands for the screen that trained it."""
 
-    panel: PanelFiles | None
-    target: PanelFiles | None = None
+    panel: PanelFiles | SavedPanel | None
+    target: PanelFiles | SavedPanel | None = None
     stored_model: Path | None = None
     gene_sets: Sequence[Path] = ()
 
@@ -76,7 +87,9 @@ class RunFiles:
         target, theirs = self.target.read() if self.target else (None, [])
         digests += [digest.model_copy(update={"of_target": True}) for digest in theirs]
         if self.stored_model:
-            options = WITH_DEMO_PANEL if self.panel and panel.simulated else {}
+            options = (
+                WITH_DEMO_PANEL if isinstance(self.panel, PanelFiles) and panel.simulated else {}
+            )
             digests.append(_digest(self.stored_model, "stored_model", options=options))
         digests += [_digest(path, "gene_sets") for path in self.gene_sets]
         sets = {name: s for path in self.gene_sets for name, s in read_gene_sets(path).items()}

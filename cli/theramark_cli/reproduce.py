@@ -15,7 +15,7 @@ from theramark.errors import InputError
 from theramark.panel import Direction
 from theramark.wording import quoted
 from theramark_cli.file_options import FILE
-from theramark_cli.inputs import WITH_DEMO_PANEL, PanelFiles, RunFiles, sha256_of
+from theramark_cli.inputs import WITH_DEMO_PANEL, PanelFiles, RunFiles, SavedPanel, sha256_of
 from theramark_cli.run import OUTPUT_OPTIONS, run_on_files
 
 _Found = Sequence[tuple[InputDigest, Path]]
@@ -58,6 +58,8 @@ def reproduce(record: Path, inputs: Path | None, out: Path, jobs: int | None) ->
 
 
 def _find(digest: InputDigest, folder: Path) -> Path:
+    if not digest.filename:
+        return _find_unnamed(digest, folder)
     names = (digest.filename, digest.safe_filename)
     namesakes = [path for path in folder.rglob("*") if path.name in names and path.is_file()]
     for path in namesakes:
@@ -70,10 +72,23 @@ def _find(digest: InputDigest, folder: Path) -> Path:
     )
 
 
-def _panel_files(found: _Found, higher_is: Direction) -> PanelFiles:
+def _find_unnamed(digest: InputDigest, folder: Path) -> Path:
+    """A bundle does not name a file that it leaves out."""
+    for path in folder.rglob("*"):
+        if path.is_file() and sha256_of(path) == digest.sha256:
+            return path
+    raise InputError(
+        f"The run read a file from a library, which is not in {folder}. Ask whoever started the "
+        "run for their bundle of it."
+    )
+
+
+def _panel_files(found: _Found, higher_is: Direction) -> PanelFiles | SavedPanel:
     def paths(role: str) -> list[Path]:
         return [path for digest, path in found if digest.role == role]
 
+    if saved := paths("panel"):
+        return SavedPanel(saved[0])
     options: dict[str, Any] = {}
     matches: dict[str, Any] = {}
     counts: Counter[str] = Counter()

@@ -1,14 +1,18 @@
-"""A run as one ZIP: its tables, its report, and all that is needed to repeat it."""
+"""A run as one ZIP: its tables, its report, and just what is needed to repeat it."""
 
 import io
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator
 from functools import partial
+from hashlib import file_digest
+from itertools import chain
 from pathlib import Path
+from tempfile import TemporaryFile
 from zipfile import ZIP_DEFLATED, ZipFile
 
 from theramark.analyses.export import csv_bytes
-from theramark.analyses.provenance import InputDigest, Provenance
+from theramark.analyses.provenance import Provenance
 from theramark.analyses.result import Result
+from theramark_backend.bundled import Originals, RunData
 from theramark_backend.labels import Label
 from theramark_frontend.report import report_html
 from theramark_frontend.templating import environment
@@ -32,29 +36,44 @@ class _Outbox(io.RawIOBase):
 
 
 def bundle_bytes(
-    label: Label, result: Result, provenance: Provenance, inputs: Sequence[tuple[InputDigest, Path]]
+    label: Label,
+    result: Result,
+    provenance: Provenance,
+    data: RunData,
+    originals: Originals | None,
 ) -> Iterator[bytes]:
     """The ZIP in pieces. The report is made at once, so that a fault comes before the first."""
-    files = {
+    uploads = {
         f"inputs/{number}/{digest.safe_filename}": path
-        for number, (digest, path) in enumerate(inputs, start=1)
+        for number, (digest, path) in enumerate(originals.files if originals else (), start=1)
     }
-    present = {digest.sha256 for digest, _ in inputs}
     readme = environment.get_template("bundle_readme.txt").render(
-        name=label.subject,
-        result=result,
-        provenance=provenance,
-        files=files,
-        missing=[digest for digest in provenance.inputs if digest.sha256 not in present],
+        label=label, result=result, data=data, originals=originals, uploads=uploads
     )
     members: dict[str, Iterable[bytes]] = {
         "README.txt": [readme.encode()],
-        "run.json": [provenance.model_dump_json(indent=2).encode()],
         "report.html": [report_html(label, result, provenance).encode()],
         **{f"{table}.csv": csv_bytes(result.tables.chunks(table)) for table in result.table_names},
-        **{member: _contents(path) for member, path in files.items()},
+        **{member: _contents(path) for member, path in uploads.items()},
     }
-    return _zipped(members.items())
+    if originals and uploads and not originals.missing:
+        members["inputs/run.json"] = [originals.record.model_dump_json(indent=2).encode()]
+    return _zipped(chain(members.items(), _data_and_record(data)))
+
+
+def _data_and_record(data: RunData) -> Iterator[tuple[str, Iterable[bytes]]]:
+    """The record comes last, as it holds the others' hashes."""
+    digests = []
+    for blank, write in data.files:
+        with TemporaryFile() as file:
+            write(file)
+            file.seek(0)
+            sha256 = file_digest(file, "sha256").hexdigest()
+            digests.append(blank.model_copy(update={"sha256": sha256}))
+            file.seek(0)
+            yield f"data/{blank.filename}", iter(partial(file.read, _PIECE), b"")
+    record = data.record.model_copy(update={"inputs": digests + data.record.inputs})
+    yield "run.json", [record.model_dump_json(indent=2).encode()]
 
 
 def _contents(path: Path) -> Iterator[bytes]:

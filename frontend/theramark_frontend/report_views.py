@@ -7,12 +7,14 @@ from functools import cached_property, lru_cache
 from itertools import count, islice
 from urllib.parse import parse_qs, urlsplit
 
-from theramark.analyses.page import Control, Listing, Page, View
+from theramark.analyses.page import Control, Listing, Page, TextControl, View
 from theramark_frontend.views import links_of
 
 MOST_VIEWS = 30
 # A section's picker of these is as important as the pickers at the top of the page.
 _MAIN_NAMES = {"drug", "layer", "tissue"}
+# On these pages of the explorer, this choice would show other data than were sent.
+_SUBJECTS = {"overview": "show", "enrichment": "layer"}
 
 # As in an address. In a change, no values means that the name goes back to its default.
 Choices = Mapping[str, Sequence[str]]
@@ -24,17 +26,18 @@ class Budget:
 
     views: int
     details: int
-    # Names that would change what the report is about.
-    fixed: frozenset[str] = frozenset()
+    # A name that no view changes, and whose other options are not listed.
+    fixed: str | None = None
 
     @classmethod
     def for_run(cls, rows: int) -> "Budget":
         """It grows with the rows of the tables, so that a small run's report is quick too."""
         return cls(min(max(rows // 500, 8), MOST_VIEWS), min(rows // 2000, 6))
 
-
-# The explorer computes each view anew, and most of its choices are details.
-EXPLORER_BUDGET = Budget(views=12, details=11, fixed=frozenset({"show"}))
+    @classmethod
+    def for_explorer(cls, page: str) -> "Budget":
+        """It computes each view anew, and most of its choices are details."""
+        return cls(views=12, details=11, fixed=_SUBJECTS.get(page))
 
 
 @dataclass(frozen=True)
@@ -71,7 +74,11 @@ class Drawn:
 
 def views_of(page_of: Callable[[View], Page], opening: View, budget: Budget) -> Iterator[Drawn]:
     """The opening view, then the others, led by the drugs that its listings put first."""
-    drawn = [Drawn(opening.query, page_of(opening))]
+
+    def draw(query: Choices) -> Drawn:
+        return Drawn(query, _pinned(page_of(replace(opening, query=query)), budget.fixed))
+
+    drawn = [draw(opening.query)]
     yield drawn[0]
     # Each has its rank, a tie-breaker, whether it is a detail, its origin and the change.
     waiting: list[tuple[float, int, bool, Drawn, Choices]] = []
@@ -80,7 +87,7 @@ def views_of(page_of: Callable[[View], Page], opening: View, budget: Budget) -> 
     def offer(origin: Drawn, start: float) -> None:
         is_opening = origin is drawn[0]
         for rank, is_detail, change in _changes(origin):
-            if (is_opening or not is_detail) and budget.fixed.isdisjoint(change):
+            if (is_opening or not is_detail) and budget.fixed not in change:
                 later = rank * (4 if is_detail else 1 if is_opening else 2)
                 heapq.heappush(waiting, (start + later, next(turn), is_detail, origin, change))
 
@@ -95,10 +102,25 @@ def views_of(page_of: Callable[[View], Page], opening: View, budget: Budget) -> 
         if is_detail and not details:
             continue
         details -= is_detail
-        drawn.append(Drawn(query, page_of(replace(opening, query=query))))
+        drawn.append(draw(query))
         yield drawn[-1]
         if any(drawn[-1].choices.get(name) != origin.choices[name] for name in origin.top):
             offer(drawn[-1], rank)
+
+
+def _pinned(page: Page, name: str | None) -> Page:
+    """With only the chosen option in the picker `name`."""
+
+    def pin(controls: Sequence[Control | TextControl]) -> list[Control | TextControl]:
+        return [
+            replace(c, options={value: c.options[value] for value in c.selected})
+            if isinstance(c, Control) and c.name == name
+            else c
+            for c in controls
+        ]
+
+    sections = [replace(section, controls=pin(section.controls)) for section in page.sections]
+    return replace(page, controls=pin(page.controls), sections=sections)
 
 
 def _changes(view: Drawn) -> Iterator[tuple[float, bool, Choices]]:

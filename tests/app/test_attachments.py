@@ -14,8 +14,9 @@ from tests.client import ADMIN, PASSWORD
 from tests.in_process import age_and_tidy
 from tests.screens import FIRST_DRUGS, QUICK, first_screen, library_files, second_screen
 from theramark_backend import readings, runs
+from theramark_backend.access import LOCAL
 from theramark_backend.accounts.links import issue_link
-from theramark_backend.bundled import input_files
+from theramark_backend.bundled import originals
 from theramark_backend.models import CachedReading, Run
 from theramark_backend.settings import Settings
 from theramark_cli.main import main
@@ -50,7 +51,7 @@ def assert_reproduced(client, services, tmp_path):
     def assert_reproduced(run):
         folder = tmp_path / run["id"]
         with services.reading() as session:
-            found = input_files(services, session.get(Run, run["id"]))
+            found = originals(services, session, LOCAL, session.get(Run, run["id"])).files
         for number, (digest, path) in enumerate(found):
             (folder / str(number)).mkdir(parents=True)
             shutil.copy(path, folder / str(number) / digest.filename)
@@ -153,7 +154,7 @@ def test_what_is_deleted_meanwhile_is_not_kept(client, services):
     assert "was removed from the library" in client.finished(of_entry)["status"]["error"]
     assert len(client.table(finished, "predictions")) == 200
     with services.reading() as session:
-        left = input_files(services, session.get(Run, finished["id"]))
+        left = originals(services, session, LOCAL, session.get(Run, finished["id"])).files
     assert [digest.role for digest, _ in left] == ["stored_model"]
 
 

@@ -1,8 +1,11 @@
 import html
+import io
 import logging
 import re
 from datetime import datetime, timedelta
+from urllib.parse import unquote
 
+import openpyxl
 import pytest
 from sqlalchemy import text
 
@@ -89,6 +92,72 @@ def test_a_snapshot_is_of_the_version_that_the_sender_saw(client):
     client.save(client.draft(small_files("drugZ")[:1], panel_id=panel["id"]), higher_is="resistant")
     link = client.call("POST", f"{path}/shares", {"view": query, "version": 1})["url"]
     assert seen in html.unescape(client.http.get(link).text)
+
+
+def filename(response):
+    return unquote(response.headers["content-disposition"].rpartition("'")[2])
+
+
+def test_every_export_says_its_panel_version_and_view(client):
+    panel = client.panel(small_files(), name="Screen / β")
+    run = client.result(panel, "associate")
+    api, view = f"/api/runs/{run['id']}", {"drug": "drugB"}
+    explore = f"/panels/{panel['id']}/explore/drug"
+    asked = {"drug": "drugB", "method": "spearman"}
+    terms = {"view": {name: [value] for name, value in asked.items()}, "downloads": True}
+    link = client.call("POST", f"{explore}/shares", terms)["url"]
+    of_run = f"Screen-β_v1_Associate-features-with-drugs_{run['id'][:4]}"
+    of_page = "Screen-β_v1_drugB_Spearman-ranks"
+    names = {
+        (f"{api}/tables/top.csv", None): f"{of_run}_top.csv",
+        (f"{api}/bundle.zip", None): f"{of_run}_bundle.zip",
+        (f"{api}/data/volcano.csv", "drug=drugB"): f"{of_run}_drugB_volcano.csv",
+        (f"/runs/{run['id']}/report.html", "drug=drugB"): f"{of_run}_drugB_report.html",
+        (f"{explore}/report.html", "drug=drugB&method=spearman"): f"{of_page}_report.html",
+        (f"/api{explore}/data/pairs.csv", "drug=drugB&method=spearman"): f"{of_page}_pairs.csv",
+        (f"{link}/data/pairs.xlsx", None): f"{of_page}_pairs.xlsx",
+    }
+    answers = [client.http.get(address, params=query) for address, query in names]
+    assert list(map(filename, answers)) == list(names.values())
+    for page in (answers[3], answers[4], client.http.get(link)):
+        assert "in Screen / β, version 1" in page.text
+    assert dict(openpyxl.load_workbook(io.BytesIO(answers[-1].content))["About"].values) == {
+        "Panel": "Screen / β, version 1",
+        "Result": "drugB",
+        "View": "Correlation: Spearman (ranks)",
+        "Table": "pairs",
+    }
+
+    client.call("PATCH", f"/panels/{panel['id']}", {"name": "Named later"})
+    client.save(client.draft(panel_id=panel["id"]), higher_is="resistant")
+    page = client.http.get(link).text
+    assert "Named later" not in page
+    assert "from version 1 of its panel, which is now at version 2" in page
+    assert filename(client.http.get(f"{api}/data/volcano.csv", params=view)).endswith(
+        "_drugB_superseded_volcano.csv"
+    )
+
+
+def test_share_offers_only_the_links_that_show_the_same(client, small_run):
+    panel = f"/panels/{small_run['panel_id']}"
+
+    def offered(address, **query):
+        page = client.http.get(address, params=query).text
+        return re.findall(r'value="([^"]*)" aria-label="Share link"', page)
+
+    link = share(client, small_run, drug=["drugA"])["url"]
+    assert offered(f"/runs/{small_run['id']}", drug="drugA") == [link]
+    assert offered(f"/runs/{small_run['id']}", drug="drugB") == []
+
+    lines = [f"LINE{number}" for number in range(12)]
+    group = client.call("POST", f"{panel}/groups", {"name": "Some", "lines": lines})
+    link = client.call("POST", f"{panel}/explore/group/shares", {"view": {"group": ["Some"]}})[
+        "url"
+    ]
+    assert offered(f"{panel}/explore/group", group="Some") == [link]
+    client.call("DELETE", f"/groups/{group['id']}")
+    client.call("POST", f"{panel}/groups", {"name": "Some", "lines": lines[2:]})
+    assert offered(f"{panel}/explore/group", group="Some") == []
 
 
 def test_a_link_reaches_neither_referrers_nor_the_log(small_run, new_client, services, caplog):

@@ -11,6 +11,7 @@ import pytest
 from click.testing import CliRunner
 
 from tests.client import QUICK, small_files
+from tests.screens import first_screen, second_screen
 from theramark.analyses import export
 from theramark_backend.api import downloads
 from theramark_cli.main import main
@@ -24,11 +25,17 @@ def sheet(response):
     return {cell.value: [row[at] for row in rows] for at, cell in enumerate(heading)}
 
 
-def unpacked(client, run, folder):
-    response = client.http.get(f"/api/runs/{run['id']}/bundle.zip")
+def unpacked(client, run, folder, **query):
+    response = client.http.get(f"/api/runs/{run['id']}/bundle.zip", params=query)
     assert response.status_code == 200, response.text
     zipfile.ZipFile(io.BytesIO(response.content)).extractall(folder)
     return folder
+
+
+def reproduce(record, out, status=0):
+    done = CliRunner().invoke(main, ["reproduce", str(record), f"--out={out}"])
+    assert done.exit_code == status, done.output
+    return done.output
 
 
 def assert_reproduces(client, run, folder, monkeypatch):
@@ -87,8 +94,12 @@ def test_a_bundle_repeats_a_run_on_corrected_files(client, tmp_path, monkeypatch
     assert client.table(run, "scores")["n"].tolist() == [24]
     folder = tmp_path / "bundle"
     assert_reproduces(client, run, folder, monkeypatch)
-    assert (folder / "inputs/1/response.csv").read_text() == response[2]
-    assert len(list(folder.glob("inputs/*/*"))) == 2
+    assert not (folder / "inputs").exists()
+    whole = unpacked(client, run, tmp_path / "whole", originals=True)
+    assert (whole / "inputs/1/response.csv").read_text() == response[2]
+    assert len(list(whole.glob("inputs/*/*"))) == 2
+    reproduce(whole / "inputs/run.json", whole / "again")
+    assert (whole / "again/scores.csv").read_bytes() == client.csv(run, "scores")
 
     report = client.http.get(f"/runs/{run['id']}/report.html")
     assert report.content == (folder / "report.html").read_bytes()
@@ -97,7 +108,7 @@ def test_a_bundle_repeats_a_run_on_corrected_files(client, tmp_path, monkeypatch
     shared = client.http.get(link)
     assert "bundle" not in shared.text
     for page in (report, shared, client.http.get(f"/runs/{run['id']}")):
-        for fact in ("an SD of 0.1 in", "5 folds", run["provenance"]["inputs"][0]["sha256"]):
+        for fact in ("had to vary", "5 folds", run["provenance"]["inputs"][0]["sha256"]):
             assert fact in html.unescape(page.text)
 
 
@@ -126,10 +137,30 @@ def test_a_bundle_leaves_out_a_colleagues_library(lab, tmp_path):
         "attachments": {"gene_set_ids": [entry["id"]]},
     }
     run = owner.finished(owner.call("POST", "/runs", request))
-    assert list(unpacked(owner, run, tmp_path / "own").glob("inputs/*/own.gmt"))
-    theirs = unpacked(lab.colleague(owner, panel, "viewer"), run, tmp_path / "theirs")
-    assert not list(theirs.glob("inputs/*/own.gmt"))
-    assert "Not included: own.gmt" in (theirs / "README.txt").read_text()
+    assert list(unpacked(owner, run, tmp_path / "own", originals=True).glob("inputs/*/own.gmt"))
+    viewer = lab.colleague(owner, panel, "viewer")
+    theirs = unpacked(viewer, run, tmp_path / "theirs", originals=True)
+    assert [path.name for path in theirs.glob("*/*")] == ["panel.zip"]
+    readme = (theirs / "README.txt").read_text()
+    assert "Not included: a library file" in readme
+    assert "own.gmt" not in readme + (theirs / "run.json").read_text()
+    assert "Ask whoever started" in reproduce(theirs / "run.json", theirs / "again", status=1)
+    (theirs / "given.gmt").write_text(sets[2])
+    reproduce(theirs / "run.json", theirs / "again")
+    assert (theirs / "again/gene_sets.csv").read_bytes() == owner.csv(run, "gene_sets")
+
+
+def test_a_bundle_holds_only_the_original_files_of_its_senders_own_panels(lab, tmp_path):
+    owner, colleague = lab.user(), lab.user("colleague")
+    panel, target = first_screen(owner), second_screen(colleague)
+    lab.colleague(colleague, target, "editor", owner.name)
+    body = {"panel_id": panel["id"], "kind": "transfer", "parameters": {"permutations": 19}}
+    body["attachments"] = {"target_panel_id": target["id"]}
+    run = owner.finished(owner.call("POST", "/runs", body))
+    folder = unpacked(owner, run, tmp_path, originals=True)
+    files = [path.read_text() for path in folder.glob("inputs/**/*.*")]
+    assert [("SIMA1" in text, "SIMB1" in text) for text in files] == [(True, False)] * 3
+    assert "Not included: 3 files" in (folder / "README.txt").read_text()
 
 
 def test_an_explorer_page_is_saved_with_its_other_views(client):

@@ -21,7 +21,6 @@ from theramark_backend.services import NotFoundError
 
 # Writing more cells would keep other requests waiting for the interpreter.
 MOST_CELLS_IN_PROCESS = 100_000
-_UNLABELLED = Label(subject="")
 
 Included = Annotated[
     tuple[Extra, ...], Query(alias="include", description="What else may go out with the file.")
@@ -77,14 +76,12 @@ def table_workbook(files: FileStore, result: Result, table: str, label: Label) -
     return WorkbookResponse(files, label, table, partial(result.tables.chunks, table), shape)
 
 
-def block_download(page: Page, name: str, label: Label = _UNLABELLED) -> StreamingResponse:
+def block_download(page: Page, name: str, label: Label) -> StreamingResponse:
     """The data behind one figure or listing."""
     return _csv(label, name, [_rows_of(page, name)])
 
 
-def block_workbook(
-    files: FileStore, page: Page, name: str, label: Label = _UNLABELLED
-) -> WorkbookResponse:
+def block_workbook(files: FileStore, page: Page, name: str, label: Label) -> WorkbookResponse:
     rows = _rows_of(page, name)
     return WorkbookResponse(files, label, name, [rows].copy, rows.shape)
 

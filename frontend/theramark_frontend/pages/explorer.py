@@ -14,7 +14,7 @@ from theramark_backend.exploring import context_of, explorer_page
 from theramark_backend.labels import label_of_page
 from theramark_backend.outsiders import Outgoing
 from theramark_frontend.report import pages_html
-from theramark_frontend.report_views import EXPLORER_BUDGET
+from theramark_frontend.report_views import Budget
 from theramark_frontend.share_dialog import explorer_dialog
 from theramark_frontend.templating import render
 
@@ -65,5 +65,5 @@ def explorer_report(
     outgoing = Outgoing(name, view, included)
     page_of = partial(outgoing.page, outgoing.context(services, session, me, panel.latest))
     label = label_of_page(panel.latest, page_of(view), view)
-    html = pages_html(label, page_of, view, EXPLORER_BUDGET)
+    html = pages_html(label, page_of, view, Budget.for_explorer(name))
     return HTMLResponse(html, headers=attachment(label.filename("report", "html")))

@@ -1,19 +1,17 @@
 """A run's page: its progress, and then its result."""
 
-from fastapi import APIRouter, Request, Response
-from fastapi.responses import HTMLResponse, StreamingResponse
-from sqlalchemy import select
+from typing import Annotated
 
-from theramark_backend.access import Right, allowed, may
+from fastapi import APIRouter, Query, Request, Response
+from fastapi.responses import HTMLResponse, StreamingResponse
+
+from theramark_backend import bundled
+from theramark_backend.access import Right, may
 from theramark_backend.api.dependencies import AddressedView, App, Me, Origin, Reader, SeenRun
 from theramark_backend.api.downloads import Included, attachment
 from theramark_backend.api.runs import RunOut
-from theramark_backend.bundled import input_files
 from theramark_backend.labels import label_of_run
-from theramark_backend.models import LibraryEntry
-from theramark_backend.recipes import InputFile
-from theramark_backend.run_inputs import attached_to
-from theramark_backend.run_marks import provenance_of
+from theramark_backend.outsiders import outgoing_record
 from theramark_backend.runs import open_result, result_page
 from theramark_frontend.bundle import bundle_bytes
 from theramark_frontend.report import report_html
@@ -60,20 +58,25 @@ def run_page(
 
 @router.get("/runs/{run_id}/report.html")
 def report(services: App, view: AddressedView, run: SeenRun, included: Included = ()) -> Response:
-    label = label_of_run(run, included)
-    html = report_html(label, open_result(services.files, run), provenance_of(run), view)
+    label, result = label_of_run(run, included), open_result(services.files, run)
+    html = report_html(label, result, outgoing_record(run, result), view)
     opening = label.showing(result_page(services.files, run, view), view)
     return HTMLResponse(html, headers=attachment(opening.filename("report", "html")))
 
 
 @api.get("/runs/{run_id}/bundle.zip", response_class=StreamingResponse)
-def bundle(services: App, session: Reader, me: Me, run: SeenRun) -> Response:
-    """A finished run's tables, report and input files, with the record that repeats it."""
-    result, provenance = open_result(services.files, run), provenance_of(run)
-    # Seeing a run gives no right to the files that it took from someone's own library.
-    used = LibraryEntry.id.in_([entry.id for entry in attached_to(run).entries])
-    others = session.scalars(select(LibraryEntry.file).where(used, ~allowed(LibraryEntry, me)))
-    private = {InputFile.model_validate(file).digest().sha256 for file in others}
-    inputs = [found for found in input_files(services, run) if found[0].sha256 not in private]
-    pieces = bundle_bytes(label_of_run(run), result, provenance, inputs)
-    return StreamingResponse(pieces, media_type="application/zip", headers=attachment("bundle.zip"))
+def bundle(
+    services: App,
+    session: Reader,
+    me: Me,
+    run: SeenRun,
+    included: Included = (),
+    originals: Annotated[bool, Query(description="Add your own files, as uploaded.")] = False,
+) -> Response:
+    """A finished run's tables and report, with just the data and the record that repeat it."""
+    label, result = label_of_run(run, included), open_result(services.files, run)
+    data = bundled.run_data(services, session, me, run)
+    uploads = bundled.originals(services, session, me, run) if originals else None
+    pieces = bundle_bytes(label, result, outgoing_record(run, result), data, uploads)
+    headers = attachment(label.filename("bundle-with-originals" if originals else "bundle", "zip"))
+    return StreamingResponse(pieces, media_type="application/zip", headers=headers)

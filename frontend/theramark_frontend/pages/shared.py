@@ -16,7 +16,7 @@ from theramark_backend.api.downloads import (
 )
 from theramark_backend.labels import Label
 from theramark_backend.models import Share
-from theramark_backend.run_marks import provenance_of
+from theramark_backend.outsiders import outgoing_record
 from theramark_backend.runs import open_result
 from theramark_backend.services import NotFoundError
 from theramark_backend.shares import find_share, link_label, shared_page
@@ -61,6 +61,7 @@ def shared(request: Request, services: App, view: AddressedView, share: Link) ->
         return RedirectResponse(senders_view)
     page = shared_page(services.files, share, view)
     label = _label(share, page, view)
+    result = share.run and open_result(services.files, share.run)
     return render(
         request,
         "shared.html",
@@ -71,8 +72,8 @@ def shared(request: Request, services: App, view: AddressedView, share: Link) ->
         expires_at=share.expires_at,
         page=page,
         view=view,
-        result=share.run and open_result(services.files, share.run),
-        provenance=share.run and provenance_of(share.run),
+        result=result,
+        provenance=share.run and result and outgoing_record(share.run, result),
     )
 
 

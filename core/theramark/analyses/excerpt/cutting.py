@@ -1,0 +1,113 @@
+"""A panel cut down to some of its drugs, layers and columns, and freed of patient ids."""
+
+from collections.abc import Collection, Iterable, Mapping, Sequence
+from dataclasses import dataclass, replace
+
+import pandas as pd
+
+from theramark.analyses.attachments import Attachments
+from theramark.analyses.parameters import Parameters
+from theramark.methods.screening import screened
+from theramark.panel import Layer, NearCopy, Panel, Screening
+from theramark.readers.drug_names import drug_key, listed_drugs
+
+
+@dataclass(frozen=True, eq=False)
+class Excerpt:
+    """What a run is on. `parameters` name only what it holds, and as it spells it."""
+
+    panel: Panel
+    parameters: Parameters
+    attached: Attachments
+
+
+def cut(
+    panel: Panel,
+    drugs: Collection[str],
+    layers: Collection[str],
+    *,
+    columns: Sequence[str] = (),
+    other_lines: Collection[str] = (),
+) -> Panel:
+    """The screened panel with these drugs and layers, and its lines' tissue, patient and `columns`.
+
+    Layers keep the panel's own lines, and those of `other_lines` that they have.
+    """
+    panel = screened(panel)
+    assert panel.screening is not None
+    lines = {*panel.response.index, *other_lines}
+    described = [name for name in panel.samples if name in ("tissue", "patient", *columns)]
+    return replace(
+        panel,
+        response=panel.response.loc[:, panel.response.columns.isin(drugs)],
+        layers={
+            name: _of_lines(one, lines) for name, one in panel.layers.items() if name in layers
+        },
+        samples=panel.samples[described],
+        drugs=panel.drugs.filter(["targets"]),
+        doses=None,
+        screening=_findings(panel.screening, panel.response.index, drugs, layers),
+    )
+
+
+def naming(parameters: Parameters, **names: Iterable[str]) -> Parameters:
+    """With each of these choices spelt as given. One that was left empty, for all, stays so."""
+    chosen = {field: tuple(given) for field, given in names.items() if getattr(parameters, field)}
+    return parameters.model_copy(update=chosen)
+
+
+def with_synonyms(part: Panel, whole: Panel) -> Panel:
+    """With the drugs' synonyms, less any that a drug outside shares: it must go on pairing none."""
+    synonyms = listed_drugs(whole.drugs)
+    outside = whole.response.columns.difference(part.response.columns)
+    shared = {drug_key(name) for drug in outside for name in (drug, *synonyms[drug])}
+    own = [
+        "|".join(name for name in synonyms.get(drug, ()) if drug_key(name) not in shared)
+        for drug in part.response.columns
+    ]
+    return replace(part, drugs=part.drugs.assign(synonyms=own))
+
+
+def without_patient_ids(excerpt: Excerpt) -> Excerpt:
+    """A patient gets one number in both panels and the model, so that their lines stay related."""
+    panel, target, model = excerpt.panel, excerpt.attached.target, excerpt.attached.stored_model
+    ids = pd.concat([_patient_ids(each) for each in (panel, target) if each]).dropna().unique()
+    names = {who: f"anonymous {number}" for number, who in enumerate(ids, start=1)}
+    attached = replace(
+        excerpt.attached,
+        target=target and _renamed(target, names),
+        stored_model=model and model.with_patients_renamed(names),
+    )
+    return replace(excerpt, panel=_renamed(panel, names), attached=attached)
+
+
+def _of_lines(layer: Layer, lines: Collection[str]) -> Layer:
+    kept = layer.values.index.isin(lines)
+    return layer if kept.all() else replace(layer, values=layer.values[kept])
+
+
+def _findings(
+    found: Screening, lines: "pd.Index[str]", drugs: Collection[str], layers: Collection[str]
+) -> Screening:
+    """A line that is left out may join two others as a copy of both, so it stays, unnamed."""
+    unnamed: dict[str, str] = {}
+
+    def name(line: str) -> str:
+        return line if line in lines else unnamed.setdefault(line, f"left out {len(unnamed) + 1}")
+
+    copies = [
+        NearCopy(cell_line=name(p.cell_line), other_line=name(p.other_line)) for p in found.copies
+    ]
+    return found.about(lines, drugs, layers).model_copy(update={"copies": copies})
+
+
+def _patient_ids(panel: Panel) -> "pd.Series[str]":
+    ids = panel.samples.reindex(columns=["patient"])["patient"].astype("str")
+    return ids.mask(ids == "")
+
+
+def _renamed(panel: Panel, names: Mapping[str, str]) -> Panel:
+    if "patient" not in panel.samples:
+        return panel
+    patients = _patient_ids(panel).map(names).astype("str")
+    return replace(panel, samples=panel.samples.assign(patient=patients))

@@ -1,0 +1,96 @@
+"""A panel as one file, exactly as a run gets it: a ZIP of a JSON document and Parquet tables."""
+
+import io
+import zipfile
+from pathlib import Path
+from typing import IO, Literal
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+from pydantic import BaseModel
+
+from theramark.analyses.tables import write_parquet
+from theramark.errors import InputError
+from theramark.panel import Direction, Layer, LayerKind, Panel, Scale, Screening, Transform
+from theramark.readers.limits import check_bytes
+
+_ABOUT = "panel.json"
+
+
+class _LayerAbout(BaseModel):
+    """`file` has a row for each feature, and a column for each cell line."""
+
+    file: str
+    kind: LayerKind
+    scale: Scale
+    transform: Transform
+    genes: dict[str, tuple[str, ...]]
+
+
+class _About(BaseModel, ser_json_inf_nan="constants"):
+    format: Literal[1] = 1
+    higher_is: Direction
+    simulated: bool
+    layers: dict[str, _LayerAbout]
+    screening: Screening | None
+
+
+def save_panel(panel: Panel, to: IO[bytes]) -> None:
+    """The same panel gives the same bytes."""
+    tables = {"samples.parquet": panel.samples, "drugs.parquet": panel.drugs}
+    if panel.doses is not None:
+        # A category or an index could tell of rows that were cut away.
+        texts = dict.fromkeys(panel.doses.select_dtypes("category").columns, "str")
+        tables["doses.parquet"] = panel.doses.astype(texts).reset_index(drop=True)
+    tables["response.parquet"], layers = panel.response.T, {}
+    for number, (name, layer) in enumerate(panel.layers.items(), start=1):
+        layers[name] = _LayerAbout(file=f"layer-{number}.parquet", **vars(layer))
+        tables[layers[name].file] = layer.values.T
+    about = _About(**(vars(panel) | {"layers": layers}))
+    with zipfile.ZipFile(to, "w") as archive:
+        archive.writestr(zipfile.ZipInfo(_ABOUT), about.model_dump_json(indent=2))
+        for name, table in tables.items():
+            stream = io.BytesIO()
+            write_parquet(pa.Table.from_pandas(table), stream)
+            archive.writestr(zipfile.ZipInfo(name), stream.getbuffer())
+
+
+def load_saved_panel(path: Path) -> Panel:
+    try:
+        with zipfile.ZipFile(path) as archive:
+            check_bytes(path.name, sum(i.file_size for i in archive.infolist()), decompressed=True)
+            return _panel(archive)
+    except InputError:
+        raise
+    except (zipfile.BadZipFile, KeyError, ValueError, pa.ArrowException) as error:
+        raise InputError(
+            f"{path.name} is not a bundle's panel that this version of Theramark can read. "
+            "Download the bundle again, or upgrade."
+        ) from error
+
+
+def _panel(archive: zipfile.ZipFile) -> Panel:
+    def table(name: str) -> pd.DataFrame:
+        return pd.read_parquet(io.BytesIO(archive.read(name)))
+
+    def matrix(name: str) -> pd.DataFrame:
+        turned = table(name)
+        values = np.ascontiguousarray(turned.to_numpy(np.float64))
+        lines = pd.Index(turned.columns, dtype="str", name="cell_line")
+        return pd.DataFrame(values.T, lines, turned.index.astype("str"), copy=False)
+
+    about = _About.model_validate_json(archive.read(_ABOUT))
+    return Panel(
+        response=matrix("response.parquet"),
+        higher_is=about.higher_is,
+        layers={
+            name: Layer(matrix(layer.file), **layer.model_dump(exclude={"file"}))
+            for name, layer in about.layers.items()
+        },
+        samples=table("samples.parquet"),
+        drugs=table("drugs.parquet"),
+        doses=table("doses.parquet") if "doses.parquet" in archive.namelist() else None,
+        simulated=about.simulated,
+        screening=about.screening,
+    )

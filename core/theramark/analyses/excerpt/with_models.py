@@ -1,0 +1,119 @@
+"""Excerpts of the kinds that take a model from one screen to the lines of another."""
+
+from collections.abc import Collection
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+
+from theramark.analyses.apply.parameters import ApplyParameters
+from theramark.analyses.attachments import Attachments
+from theramark.analyses.excerpt.cutting import Excerpt, cut, naming, with_synonyms
+from theramark.analyses.names import chosen_drugs
+from theramark.analyses.tables import Tables
+from theramark.analyses.transfer.parameters import TransferParameters
+from theramark.analyses.transfer.study import Study
+from theramark.methods.models.base import DrugModel
+from theramark.methods.models.catalogue import MODELS
+from theramark.panel import Panel
+from theramark.readers.drug_names import listed_drugs, possible_drugs
+
+
+def apply_excerpt(
+    panel: Panel, parameters: ApplyParameters, attached: Attachments, tables: Tables
+) -> Excerpt:
+    assert attached.stored_model is not None
+    drugs = chosen_drugs(parameters.drugs, attached.stored_model.screen(), owner="model")
+    model = attached.stored_model.only(drugs)
+    measured = {other for _, other in _possible_pairs(model.screen(), panel)}
+    layers = set(tables.read("layers")["target_layer"])
+    part = cut(panel, measured, layers, columns=["synonyms"], other_lines=model.lines.index)
+    parameters = naming(parameters, drugs=drugs, cell_lines=part.response.index)
+    return Excerpt(with_synonyms(part, panel), parameters, Attachments(stored_model=model))
+
+
+def transfer_excerpt(
+    panel: Panel, parameters: TransferParameters, attached: Attachments, tables: Tables
+) -> Excerpt:
+    """Every line of both screens stays, since any two may be one line under different names."""
+    study, target, model = (
+        Study(panel, parameters, attached),
+        attached.target,
+        attached.stored_model,
+    )
+    assert target is not None
+    read = study.drugs if _learns_from_all(study) else list(study.pairs)
+    chosen = study.drugs if model else sorted({*read, *study.matches["drug"]})
+    ours, theirs = _rivals(panel, target, chosen, study.matches)
+    found = tables.read("features")
+    layers = set(found["layer"]), set(found["target_layer"])
+    training = _side(panel, read, ours, layers[0], (), "(other drugs)")
+    tested = _side(
+        target, study.pairs.values(), theirs, layers[1], panel.response.index, "(the rest)"
+    )
+    # The run reports that the target lacks these, which a feature's name is enough to show.
+    lacking = {
+        name: replace(panel.layers[name], values=panel.layers[name].values.iloc[:0, :1], genes={})
+        for name in set(tables.read("skipped")["layer"]) & panel.layers.keys() - layers[0]
+    }
+    training = replace(training, layers={**training.layers, **dict(sorted(lacking.items()))})
+    stated = {"drugs": tuple(chosen), "drug_matches": _departures(study.matches)}
+    kept = Attachments(tested, model and model.only(chosen))
+    return Excerpt(training, parameters.model_copy(update=stated), kept)
+
+
+def _departures(matches: pd.DataFrame) -> tuple[str, ...]:
+    """The confirmed and undone pairs among `matches`. The parameter may name other drugs."""
+    return tuple(
+        f"{drug}={''.join(rows['target_drug'][rows['used']])}"
+        for drug, rows in matches.groupby("drug")
+        if (rows["used"] != rows["certain"]).any()
+    )
+
+
+def _learns_from_all(study: Study) -> bool:
+    """A joint model also learns from the drugs that the target lacks."""
+    model = MODELS.get(study.parameters.model)
+    return study.trains and model is not None and not isinstance(model, DrugModel)
+
+
+def _rivals(
+    panel: Panel, target: Panel, drugs: Collection[str], matches: pd.DataFrame
+) -> tuple[set[str], set[str]]:
+    """The drugs of each screen whose names bear on how `drugs` are paired, those included."""
+    pairs = [
+        *_possible_pairs(panel, target),
+        *zip(matches["drug"], matches["target_drug"], strict=True),
+    ]
+    ours = set(drugs)
+    while True:
+        theirs = {other for drug, other in pairs if drug in ours}
+        more = {drug for drug, other in pairs if other in theirs} - ours
+        if not more:
+            return ours, theirs
+        ours |= more
+
+
+def _side(
+    whole: Panel,
+    read: Collection[str],
+    named: Collection[str],
+    layers: Collection[str],
+    other_lines: Collection[str],
+    rest: str,
+) -> Panel:
+    """One screen with the responses that are `read`. Of the other drugs `named`, just the names.
+
+    A line counts as screened if it has any drug. Where that was none of these, `rest` says so.
+    """
+    part = cut(whole, read, layers, columns=["synonyms"], other_lines=other_lines)
+    response = part.response.reindex(columns=sorted({*read, *named}))
+    unsaid = whole.response.notna().any(axis="columns") & response.isna().all(axis="columns")
+    if unsaid.any():
+        response[rest] = np.where(unsaid, 0, np.nan)
+    return with_synonyms(replace(part, response=response), whole)
+
+
+def _possible_pairs(screen: Panel, other: Panel) -> list[tuple[str, str]]:
+    possible = possible_drugs(listed_drugs(screen.drugs), listed_drugs(other.drugs))
+    return [(drug, name) for drug, names in possible.items() for name in names]
