@@ -24,22 +24,25 @@ _SETTLED_BY_MODEL = {"tissues", "cell_lines", "model", "layers", "together"}
 def field_context(
     parameters: Any, opened: Opened | None, earlier: Mapping[str, Any]
 ) -> dict[str, Any]:
-    """`earlier` holds the values to start from. Without `opened`, no names are known yet."""
+    """`earlier` holds the values to start from. Without `opened`, no other names are known."""
     fields = [field for field in fields_of(parameters) if field.name != "drug_matches"]
     values = {field.name: earlier.get(field.name, field.default) for field in fields}
-    names = {field.name: _names_for(field, opened) for field in fields}
+    names = {field.name: _names_for(field, opened, values[field.name]) for field in fields}
     hidden = {field.name for field in fields if field.multiple and not names[field.name]}
     if opened and opened.analysis.attached.stored_model and not opened.analysis.reads_untested:
         hidden |= _SETTLED_BY_MODEL
     set_aside = []
     for field in fields:
-        if opened and (mark := _names_of(field)) and (value := values[field.name]):
-            offered = {} if field.name in hidden else names[field.name]
-            given = value if field.multiple else [value]
+        missing: list[str] = []
+        if field.name in hidden and to_json(values[field.name]) != to_json(field.default):
+            missing = _listed(values[field.name])
+        elif opened and (mark := _names_of(field)) and values[field.name]:
+            offered, given = names[field.name], _listed(values[field.name])
             spelt = [_spelling(name, mark.noun, offered, opened.panel) for name in given]
             values[field.name] = spelt if field.multiple else spelt[0]
-            if missing := [name for name in spelt if name not in offered]:
-                set_aside.append(f"{field.label} ({joined(missing, 3)})")
+            missing = [name for name in spelt if name not in offered]
+        if missing:
+            set_aside.append(f"{field.label} ({joined(missing, 3)})")
     advanced = [field for field in fields if Basic() not in field.marks]
     return {
         "basic": sorted((f for f in fields if Basic() in f.marks), key=lambda f: not f.multiple),
@@ -72,6 +75,12 @@ def _recommended(panel: Panel) -> str:
     return "; ".join(f"{MODELS[m].phrase} for {', '.join(names)}" for m, names in layers.items())
 
 
+def _listed(value: Any) -> list[str]:
+    if isinstance(value, list):
+        return value
+    return ["ticked" if value is True else value] if value else []
+
+
 def _names_of(field: FieldSpec) -> NamesOf | None:
     return next((mark for mark in field.marks if isinstance(mark, NamesOf)), None)
 
@@ -89,11 +98,13 @@ def _spelling(name: str, noun: str, offered: Mapping[str, str], panel: Panel) ->
     return name
 
 
-def _names_for(field: FieldSpec, opened: Opened | None) -> dict[str, str]:
+def _names_for(field: FieldSpec, opened: Opened | None, value: Any) -> dict[str, str]:
     """The values that a field may take, each with its label."""
     mark = _names_of(field)
-    if mark is None or opened is None:
+    if mark is None:
         return {choice: choice for choice in field.choices}
+    if opened is None:
+        return {name: name for name in _listed(value)}
     panel, attached = opened.panel, opened.analysis.attached
     match mark.noun:
         case "layer":

@@ -1,7 +1,7 @@
 // <run-estimate>: what the run in the surrounding form would work on and how long it would take,
 // or why it cannot start. It announces each answer, or the lack of one, as "estimated".
 import { bodyOf, send } from "./api.js";
-import { describe } from "./failures.js";
+import { describe, RETRY_MS } from "./failures.js";
 
 // A wait for further keys or ticks.
 const PAUSE_MS = 120;
@@ -52,7 +52,11 @@ class RunEstimate extends HTMLElement {
     this.ariaBusy = "true";
     this.asking?.abort();
     const { signal } = (this.asking = new AbortController());
-    setTimeout(() => this.isConnected && !signal.aborted && this.update(signal), PAUSE_MS);
+    this.updateAfter(PAUSE_MS, signal);
+  }
+
+  updateAfter(milliseconds, signal) {
+    setTimeout(() => this.isConnected && !signal.aborted && this.update(signal), milliseconds);
   }
 
   async update(signal) {
@@ -62,6 +66,7 @@ class RunEstimate extends HTMLElement {
       paragraphs = paragraphsOf(answer);
     } catch (failure) {
       paragraphs = [paragraph(describe(failure), "message error")];
+      if (failure.passes) this.updateAfter(RETRY_MS, signal);
     }
     if (signal.aborted) return;
     // Left alone if it says the same, or a link in it would vanish under a click.

@@ -5,6 +5,8 @@ const TOO_LONG = "That is more than this server accepts in one request. Shorten 
 const AWAY = [0, 502, 503, 504];
 const TOO_MUCH = [413, 414, 431];
 
+export const RETRY_MS = 2000;
+
 /** One that `passes` may end by itself, or by a log-in elsewhere, so asking again is worthwhile. */
 export class Failure extends Error {
   constructor(message, { passes = false, needsLogIn = false } = {}) {

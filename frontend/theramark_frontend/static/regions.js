@@ -1,17 +1,17 @@
 // Redraws a page from the server, replacing only the [data-region] elements that changed,
 // so that figures, typed text and the scroll position elsewhere stay as they are.
 import { fetchPage } from "./api.js";
-import { describe, Failure } from "./failures.js";
+import { describe, Failure, RETRY_MS } from "./failures.js";
 import { notify } from "./tray.js";
 
 const POLL_MS = 500;
 const SETTLE_MS = 1500;
-const RETRY_MS = 2000;
 const SLOW_MS = 15_000;
 const SLOW = new Failure("Theramark is slow to answer.", { passes: true });
 
 const regionsOf = (root) =>
   new Map([...root.querySelectorAll("[data-region]")].map((region) => [region.id, region.outerHTML]));
+const isPolling = (page = document) => page.querySelector("[data-poll]") !== null;
 const pause = (milliseconds) => new Promise((resolve) => setTimeout(resolve, milliseconds));
 
 const openDetails = new Set();
@@ -47,7 +47,7 @@ function arrived() {
     const style = { dateStyle: "medium", timeStyle: "short" };
     time.textContent = new Date(time.dateTime).toLocaleString(undefined, style);
   }
-  if (document.querySelector("[data-poll]")) nextLook = setTimeout(refresh, POLL_MS);
+  if (isPolling()) nextLook = setTimeout(refresh, POLL_MS);
 }
 
 function sayOutdated(failure) {
@@ -58,18 +58,18 @@ function sayOutdated(failure) {
 }
 
 function fail(failure, quiet) {
-  const failed = move;
-  if (failed && !failed.retreated) {
-    failed.retreated = true;
-    failed.retreat();
+  if (move && !move.retreated) {
+    move.retreated = true;
+    move.retreat();
   }
-  if (failed && !(failed.waits && failure.passes)) {
+  const givesUp = move && !(move.waits && failure.passes);
+  if (givesUp) {
     move = undefined;
     notify("That choice was not applied. ", ...describe(failure));
-    return;
   }
-  if (!quiet) sayOutdated(failure);
-  if (failure.passes || document.querySelector("[data-poll]")) nextLook = setTimeout(refresh, RETRY_MS, { quiet });
+  const isReported = quiet || givesUp;
+  if (!isReported) sayOutdated(failure);
+  if (failure.passes || isPolling()) nextLook = setTimeout(refresh, RETRY_MS, { quiet: isReported });
 }
 
 /**
@@ -86,12 +86,12 @@ export async function refresh({ settle = false, quiet = false } = {}) {
   try {
     address = move ? await move.address() : location.href;
     page = await fetchPage(address);
-    while (page.querySelector("[data-poll]") && Date.now() < patience && turn === latest) {
+    while (isPolling(page) && Date.now() < patience && turn === latest) {
       await pause(150);
       page = await fetchPage(address);
     }
   } catch (failure) {
-    if (turn === latest) fail(failure, quiet && !document.querySelector("[data-poll]"));
+    if (turn === latest) fail(failure, quiet && !isPolling());
     return false;
   } finally {
     clearTimeout(slow);
