@@ -8,13 +8,14 @@ import { notify } from "./tray.js";
 
 const UPLOADING = "uploading for";
 
-const form = document.querySelector(".run-form");
-const controls = () => [...form.querySelectorAll("[data-source]")];
+// Looked up each time, as a redraw may replace the whole form.
+const form = () => document.querySelector(".run-form");
+const controls = () => [...document.querySelectorAll("[data-source]")];
 const replaceAddress = (address) => history.replaceState(null, "", address);
 
 function addressOfForm() {
   const like = new URLSearchParams(location.search).get("like");
-  const query = new URLSearchParams({ ...(like && { like }), form: form.dataset.keeps, entry: "" });
+  const query = new URLSearchParams({ ...(like && { like }), form: form().dataset.keeps, entry: "" });
   for (const control of controls()) {
     if (control.options || control.checked) query.append(control.dataset.source, control.value);
   }
@@ -25,10 +26,10 @@ function redraw() {
   const address = addressOfForm();
   const settle = () => {
     revert(controls());
-    form.ariaBusy = null;
+    form()?.removeAttribute("aria-busy");
   };
   // Until it is redrawn, the form would start a run on the earlier choice.
-  form.ariaBusy = "true";
+  form().ariaBusy = "true";
   moveTo({
     address: () => address,
     arrive() {
@@ -59,12 +60,12 @@ function returnFromUpload(library) {
   location.replace(errand.form + added.map((id) => `&entry=${id}`).join(""));
 }
 
-if (form) {
+if (form()) {
   const address = new URL(location.href);
-  address.searchParams.set("form", form.dataset.keeps);
+  address.searchParams.set("form", form().dataset.keeps);
   replaceAddress(address);
-  form.addEventListener("change", ({ target }) => target.matches("[data-source]") && redraw());
-  form.addEventListener("click", ({ target }) => target.dataset.uploads && upload(JSON.parse(target.dataset.uploads)));
+  document.addEventListener("change", ({ target }) => target.matches("[data-source]") && redraw());
+  document.addEventListener("click", ({ target }) => target.dataset?.uploads && upload(JSON.parse(target.dataset.uploads)));
   // The panel or the library may have changed in another tab.
   document.addEventListener("visibilitychange", () => document.hidden || refresh());
   // A choice may have been made before this script had loaded.

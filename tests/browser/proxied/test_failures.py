@@ -27,6 +27,7 @@ def test_search_estimates_and_model_times_give_the_cause(proxy, screens, open_pa
         expect(estimate).to_contain_text(AWAY)
         page.locator("#field-model").click()
         expect(page.locator("model-choice .error")).to_contain_text(AWAY)
+    expect(estimate).to_contain_text("Takes")
     with proxy.failing((200, "<h1>Sign in to the campus network</h1>")):
         page.get_by_label("Most variable").fill("2")
         expect(estimate).to_contain_text("was not Theramark’s")
@@ -93,8 +94,8 @@ def test_a_draft_shows_what_the_server_holds(proxy, open_page, tmp_path):
 
     with proxy.failing(STOPPED):
         unit.select_option("nM")
-        expect(tray).to_contain_text(f"not saved. {AWAY}")
         expect(unit).to_have_value("")
+        expect(tray).to_contain_text(f"not saved. {AWAY}")
         page.locator("#add-layer").set_input_files(layer)
         expect(tray).to_contain_text(f"rna.csv was not uploaded. {AWAY}")
     page.reload()

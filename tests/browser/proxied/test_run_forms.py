@@ -106,6 +106,9 @@ def test_choices_outlast_another_source_or_are_named(proxy, screens, open_page):
         tested.select_option(index=1)
         expect(page.locator("#tray")).to_contain_text("not applied. Theramark does not answer")
         expect(tested).to_have_value("")
+    # A first group moves a field, so that the whole form is drawn anew.
+    group = {"name": "Two lines", "lines": ["SIMA0", "SIMA1"]}
+    proxy.client.call("POST", f"/panels/{screens[0]['id']}/groups", group)
     tested.select_option(index=1)
     expect(page.locator("[data-unused]")).to_contain_text("Model (Ridge")
     expect(page.locator("#field-drugs")).to_have_text("erlotinib")
