@@ -14,11 +14,16 @@ from theramark.analyses.transfer.parameters import TransferParameters
 from theramark.analyses.transfer.tables import ALL, TABLES, UNSEEN
 from theramark.arrays import FloatArray
 from theramark.methods.accuracy import concordant_pairs
+from theramark.methods.cross_validation import predict_by_tissue
+from theramark.methods.folds import nested_folds
 from theramark.methods.permutation import Shuffler
 from theramark.methods.rank_test import rank_test, unit_ranks
-from theramark.methods.scores import spearman_interval
+from theramark.methods.scores import r2_apart_from_level, spearman_interval
 from theramark.methods.significance import benjamini_hochberg
+from theramark.methods.spread import spread_factors
 from theramark.panel import Panel
+
+_TISSUE_FOLDS = 10
 
 
 def layer_label(layers: Iterable[str]) -> str:
@@ -49,18 +54,38 @@ def score_model(
         if not aligned.absolute:
             rows["predicted_as_trained"] = np.nan
         key = {"drug": drug, "target_drug": other, "layer": layer, "model": model.about.model}
+        response_sd = abs(model.drugs[drug].response_scale) or 1
+        # An SD of the training response becomes an SD of the target's. No rank changes.
+        rows["guess"] *= rows["observed"].std(ddof=0) / response_sd
+        rows["by_tissue"] = _tissue_means(rows, parameters.seed)
         for name, tested in ((UNSEEN, rows[~rows["seen"]]), (ALL, rows)):
             scores = _scores(tested, drug, parameters, by_tissue=by_tissue)
             tests.append({**key, "lines": name, **scores, "missing_weight": missing[drug]})
-        # An SD of the training response becomes an SD of the target's. No rank changes.
-        stretch = rows["observed"].std(ddof=0) / (abs(model.drugs[drug].response_scale) or 1)
-        departure = target.sign * stretch * (rows["guess"] - rows["guess"].mean())
+        departure = target.sign * (rows["guess"] - rows["guess"].mean())
         predictions.append(rows.assign(**key, predicted=rows["observed"].mean() + departure))
     return {
         "tests": pd.DataFrame(tests, columns=list(TABLES["tests"].columns)),
         "predictions": pd.concat(predictions).reset_index(),
         "features": aligned.layers,
     }
+
+
+def _tissue_means(rows: pd.DataFrame, seed: int) -> FloatArray:
+    """Each line's `truth` as the target's other patients of its tissue predict it."""
+    patients, tissues = (pd.factorize(rows[name])[0] for name in ("patient", "tissue"))
+    if np.unique(patients).size < FEWEST_PATIENTS or np.unique(tissues).size in (1, len(rows)):
+        return np.full(len(rows), np.nan)
+    folds = nested_folds(patients, _TISSUE_FOLDS, seeded_rng(seed, "tissue folds"))
+    return predict_by_tissue(rows["truth"].to_numpy(np.float64), tissues, folds)
+
+
+def _accuracy(rows: pd.DataFrame) -> dict[str, float]:
+    truth, guess, means = (rows[c].to_numpy(np.float64) for c in ("truth", "guess", "by_tissue"))
+    scores = {"r2": r2_apart_from_level(guess, truth)}
+    if np.isfinite(means).all():
+        scores["tissue_spearman"] = _spearman(np.array([means, truth]))
+        scores["tissue_r2"] = r2_apart_from_level(means, truth)
+    return scores
 
 
 def _scores(
@@ -73,7 +98,8 @@ def _scores(
     truth, guess = (unit_ranks(rows[name].to_numpy(np.float64)) for name in ("truth", "guess"))
     rng = partial(seeded_rng, parameters.seed, drug)
     test = partial(rank_test, guess, truth, most=parameters.permutations)
-    free = test(Shuffler(patients, np.zeros_like(tissues)), rng("free"))
+    spread = spread_factors(guess[None], truth, tissues).item()
+    free = test(Shuffler(patients, np.zeros_like(tissues)), rng("free"), spread=spread)
     low, high = spearman_interval(guess[None], truth, patients, rng("interval"))
     right, pairs = concordant_pairs(truth[:, None], guess[:, None])
     return {
@@ -82,6 +108,7 @@ def _scores(
         "spearman_low": low,
         "spearman_high": high,
         "concordance": float(right[0] / max(pairs[0], 1)),
+        **_accuracy(rows),
         "permutations": free.shuffles,
         "p_value": free.p_value,
         "p_beyond_tissue": (

@@ -28,6 +28,11 @@ _TESTS = {
     "missing_weight": Column(
         "number", "Missing weight", "The share of the model's weight on features the target lacks."
     ),
+    "r2": Column("number", "R²", "Of the predictions, moved to the target's mean and scale."),
+    "tissue_spearman": Column(
+        "number", "Tissue only", "Spearman of the target's own tissue means, on held-out lines."
+    ),
+    "tissue_r2": Column("number", "R², tissue only"),
 }
 AGREEMENT = Column(
     "number", "Screens agree", "Spearman of the two screens' responses, on the lines they share."
