@@ -7,6 +7,7 @@ from theramark.analyses.stored.model import StoredModel
 from theramark.errors import InputError
 from theramark.panel import Panel
 from theramark.readers.drug_names import listed_drugs, match_drugs, possible_drugs
+from theramark.readers.line_names import PLAIN_NAME, kind_of_id
 from theramark.wording import listed
 
 
@@ -35,5 +36,6 @@ def already_tested(model: StoredModel, panel: Panel) -> pd.DataFrame:
         )
     trained = model.trained.loc[maybe.tolist(), list(model.drugs)].set_axis(maybe.index)
     there = trained.groupby(level=0).any().reindex(measured.index, fill_value=False)
-    there.loc[unknown] = True
+    # A few names among a catalogue's ids are the lab's own lines. A few ids may be any line.
+    there.loc[[line for line in unknown if kind_of_id(line) != PLAIN_NAME]] = True
     return pd.DataFrame(here, measured.index) | there

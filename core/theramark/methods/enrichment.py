@@ -91,7 +91,7 @@ class OverlapTest:
 
     def p_values(self, overlap: IntArray) -> FloatArray:
         cells = self._start + overlap
-        return np.max([self._against(cells, *counted) for counted in self._counts], axis=0)
+        return np.asarray(np.max([self._against(cells, *each) for each in self._counts], axis=0))
 
     def _against(self, cells: IntArray, counts: IntArray, lists: int) -> FloatArray:
         """Fisher's p, or the share of chance lists that overlap the set as much, if that is more.

@@ -37,6 +37,7 @@ _WORD = re.compile(r"[^\W_]+|\+|-(?=/|$)")
 _REMARK = re.compile(r"\s*(\(.*\)|\[.*\]|/ATCC)$")
 # Ids that say nothing of a line's name: DepMap's, Cellosaurus's, Sanger's and COSMIC's.
 _CATALOGUE_ID = re.compile(r"(ACH)\d{6}|(?:RRID)?(CVCL)\w{4}|(SIDM)\d{5}|()\d{6,7}")
+_NAMED_BY_NUMBER = {"2313287"}
 PLAIN_NAME = "name"
 
 
@@ -76,7 +77,10 @@ def parse_name(name: str) -> LineName:
 
 def kind_of_id(name: str) -> str:
     """`PLAIN_NAME`, or what the ids of one catalogue have in common."""
-    found = _CATALOGUE_ID.fullmatch(parse_name(name).key)
+    parsed = parse_name(name)
+    if parsed.tissue or parsed.key in _NAMED_BY_NUMBER:
+        return PLAIN_NAME
+    found = _CATALOGUE_ID.fullmatch(parsed.key)
     return "".join(found.groups("")) if found else PLAIN_NAME
 
 

@@ -11,6 +11,7 @@ from tests.core.stored.models import stored
 from tests.core.transfer.test_analysis import run
 from theramark import InputError, Layer, Panel
 from theramark.analyses.attachments import Attachments
+from theramark.analyses.measured import already_tested
 from theramark.analyses.transfer.analysis import Transfer
 
 NAMES = [f"Line-{number}" for number in range(100)]
@@ -76,6 +77,16 @@ def test_ids_that_nothing_joins_are_not_taken_for_new_lines():
         assert "Model.csv" in result.verdict
     with pytest.raises(InputError, match="different kinds of id"):
         theramark.apply(replace(target, response=target.response * np.nan), stored_model=model)
+
+
+@pytest.mark.parametrize(
+    ("keys", "own"), [(NAMES, "2313287_STOMACH"), (NAMES, "23132/87"), (IDS, "PDX-0012")]
+)
+def test_a_line_of_an_unusual_name_is_still_untested(keys, own):
+    model = stored(screen(keys, TRAINED, levels(0)))[0]
+    lines = screen([*keys[:99], own], TESTED, levels(0))
+    tested = already_tested(model, replace(lines, response=lines.response * np.nan))["D1"]
+    assert set(tested.index[tested]) == set(keys[40:70])
 
 
 def test_a_model_without_its_panel_knows_its_training_table_under_other_names():
