@@ -93,7 +93,7 @@ def test_stored_models_and_curves(panel):
     trained = theramark.predict(panel, layers="rna", repeats=1, permutations=9, **QUIET)
     given = {"stored_model": trained.stored_model(), **QUIET}
     tested = theramark.transfer(target=panel, permutations=9, **given)
-    says(tested, "stored models", "4 of 4 in rna, taken as they", "trained on (0 lines)")
+    says(tested, "stored models", "4 of 4 in rna, taken as measured", "trained on (0 lines)")
     says(theramark.apply(panel, **given), "trained on 32 cell lines", "90% conformal")
     doses = np.logspace(-2, 2, 5)
     wells = curve(hill(doses, 1.0), doses)
