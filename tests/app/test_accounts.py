@@ -245,6 +245,12 @@ def test_anonymous_calls_are_refused_before_their_body_is_read(lab, client):
         assert (response.status_code, response.headers["WWW-Authenticate"]) == (401, "Bearer")
 
 
+def test_a_download_that_is_clicked_after_the_log_in_ended_leads_to_it(lab, client):
+    lab.user()
+    clicked = client.http.get("/api/runs/1/bundle.zip", headers={"Sec-Fetch-Mode": "navigate"})
+    assert (clicked.status_code, clicked.url.path) == (200, "/login")
+
+
 def test_logging_in_leads_back_but_never_to_another_site(lab, client):
     def leads_to(page):
         return html.unescape(re.search(r'data-next="(.*?)"', page.text)[1])

@@ -125,7 +125,9 @@ def _refusal(request: Request, message: str, code: int) -> Response:
 
 def _turn_away(request: Request) -> Response:
     path, query = request.scope["path"], request.url.query
-    if f"{path}/".startswith("/api/"):
+    # A download is under /api too, and whoever clicks one needs the way to the log-in.
+    is_clicked = request.headers.get("sec-fetch-mode") == "navigate"
+    if f"{path}/".startswith("/api/") and not is_clicked:
         return JSONResponse({"detail": NOT_LOGGED_IN}, 401, CHALLENGE)
     wanted = f"{path}?{query}" if query else path
     return RedirectResponse(
