@@ -19,6 +19,7 @@ from scipy import stats
 from threadpoolctl import threadpool_limits
 
 from theramark.analyses.associate.analysis import Associate
+from theramark.analyses.associate.computing import layer_tables
 from theramark.analyses.page import View
 from theramark.analyses.tables import write_parquet
 from theramark.explorer.associations import drug_associations, gene_associations
@@ -139,8 +140,30 @@ def calibration(panel, folder):
             print(f"| {shape} | {name} | {' | '.join(excess)} |")
 
 
+def false_markers(panel, folder):
+    """The percentage of 1,000 drugs of noise that get a marker among 200 features, in 300 lines."""
+    rng = np.random.default_rng(0)
+    cases = {
+        "10 alike": (30, np.ones(10)),
+        "10, one with 4 times the SD": (30, np.array([4] + [1] * 9)),
+        "100 of 3 lines, SDs from 0.2 to 4.5": (3, np.exp(np.linspace(-1.5, 1.5, 100))),
+    }
+    print("| Tissues | Pearson, raw | Beyond tissue | Spearman, raw | Beyond tissue |")
+    print("|---|--:|--:|--:|--:|")
+    for name, (size, sds) in cases.items():
+        sd = np.repeat(sds, size)[:, None]
+        y, x = (named(sd * rng.normal(size=(300, n)), "X") for n in (1000, 200))
+        samples = pd.DataFrame({"tissue": (np.arange(300) // size).astype(str)}, y.index)
+        null, shares = Panel(y, "sensitive", {"noise": Layer(x)}, samples), []
+        for method in ("pearson", "spearman"):
+            counts = layer_tables(null, "noise", list(y), method, lambda share: None)["counts"]
+            shares += [f"{100 * (counts[c] > 0).mean():.1f}" for c in ("found_raw", "found")]
+        print(f"| {name} | {' | '.join(shares)} |")
+
+
 def main():
     parts = {"table": whole_table, "questions": questions, "calibration": calibration}
+    parts["false-markers"] = false_markers
     parser = argparse.ArgumentParser(description=__doc__)
     for name, default in {"lines": 1000, "features": 60_000, "drugs": 500}.items():
         parser.add_argument(f"--{name}", type=int, default=default)

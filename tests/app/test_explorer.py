@@ -82,6 +82,16 @@ def test_a_group_is_a_subset_for_any_analysis(client, panel):
     assert set(client.table(run, "predictions")["cell_line"]) == set(LINES[::2])
 
 
+def test_a_posted_group_of_the_most_sensitive_lines_gives_no_finding(client, panel):
+    path, top = f"/panels/{panel['id']}", SIMULATED.response[DRUG].nlargest(15).index.tolist()
+    client.call("POST", f"{path}/groups", {"name": "Top", "lines": top})
+    body = {"name": "Said", "lines": LINES[::3], "origin": {"drugs": [DRUG]}}
+    assert client.call("POST", f"{path}/groups", body)["origin"]["drugs"] == [DRUG]
+    for name, words in {"Top": "looks", "Said": "was"}.items():
+        verdict = client.call("GET", f"{path}/explore/group", params={"group": name})["verdict"]
+        assert verdict.startswith(f"{name} {words} chosen by the response to {DRUG}")
+
+
 def test_a_gene_page_reaches_the_users_runs_and_other_panels(client, panel):
     run = client.result(panel, **QUICK)
     client.panel(simulated_files(), name="Second screen")

@@ -61,12 +61,28 @@ def test_lassoed_lines_become_a_group_and_a_subset(panel, visit):
     page.get_by_label("Name", exact=True).fill("High HER2")
     press(page, "Save and test against all drugs")
     expect(page).to_have_url(re.compile("/explore/group"))
-    assert "Lapatinib" in verdict(page)
+    assert re.search("is more sensitive to .*Lapatinib", verdict(page))
 
     page.goto(f"{panel}/new/predict")
     page.locator("#field-cell_lines").click()
     press(page, "High HER2")
     expect(page.locator("#field-cell_lines")).to_contain_text("more")
+
+
+def test_a_group_taken_from_the_responses_gives_no_finding(panel, visit):
+    page = visit(f"{panel}/explore/pair?drug=Lapatinib&layer=rppa&feature=HER2_pY1248_Caution")
+    drag(page, drawn(page, "scatter"), (0.01, 0.01), (0.99, 0.01), (0.99, 0.4), (0.01, 0.4))
+    page.get_by_label("Name", exact=True).fill("Most sensitive")
+    press(page, "Save and test against all drugs")
+    expect(page).to_have_url(re.compile("/explore/group"))
+    assert verdict(page).startswith("Most sensitive was chosen by the response to Lapatinib")
+    expect(page.locator("#block-volcano")).to_have_count(0)
+
+    page.goto(f"{panel}/explore/overview")
+    page.get_by_role("button", name="Response cluster 1").click()
+    press(page, "Save and test against all drugs")
+    expect(page).to_have_url(re.compile("/explore/group"))
+    assert verdict(page).startswith("Response cluster 1 was chosen by the drug responses")
 
 
 def test_a_feature_is_picked_as_a_covariate(panel, visit):

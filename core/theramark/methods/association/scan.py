@@ -108,6 +108,14 @@ def run_test(
     covariates: FloatArray | None = None,
 ) -> list[Estimates]:
     """Estimates (drugs by rows): raw, beyond tissue and, if there are any, beyond covariates."""
+    below = checked_below(design.responses, test)[:, None]
+    stages = sums_of(features, rows, design, test, covariates)
+    return [estimates(sums, test, below) for sums in stages]
+
+
+def sums_of(
+    features: Features, rows: IntArray, design: Design, test: Test, covariates: FloatArray | None
+) -> list[Sums]:
     from theramark.methods.association.kernel import Model, pair_sums
 
     responses, ranked = design.responses, test == "spearman"
@@ -130,9 +138,7 @@ def run_test(
         np.empty((2, lines)),
         sums,
     )
-    below = checked_below(responses, test)[:, None]
-    stages = np.ascontiguousarray(sums.transpose(2, 3, 0, 1))
-    return [estimates(Sums(*stage), test, below) for stage in stages]
+    return [Sums(*stage) for stage in np.ascontiguousarray(sums.transpose(2, 3, 0, 1))]
 
 
 def checked_below(responses: FloatArray, test: Test) -> FloatArray:
