@@ -31,6 +31,11 @@ def tissue_higher_aside(drugs: int) -> str:
     return f" (for {drugs:,} more, tissue alone scores higher)" if drugs else ""
 
 
+def far_off(model: str) -> str:
+    """The middle of a sentence, for a run in which nothing else passed."""
+    return f"{model} can rank lines better than chance, but the predicted values are far off"
+
+
 def far_off_note(names: str) -> str:
     return (
         f"Not counted: {names}, where the lines are ranked better than by chance but the predicted "

@@ -130,20 +130,19 @@ def r2_without_refitting(
 
 
 def tested_score(spearman: ArrayLike, r2: ArrayLike) -> FloatArray:
-    """The higher of Spearman and √R², which is what shuffles must match.
+    """The higher of Spearman and a positive R², which is what shuffles must match.
 
-    Ranks alone miss a marker that sets a few lines apart, as the others are then ordered by chance.
-    Chance seldom gives a positive R², so offering it costs a test on ranks little.
+    R² is usually near the square of Spearman, so this is usually Spearman. But ranks alone miss a
+    marker that sets a few lines apart, as the other lines are then ordered by chance.
     """
     explained = np.asarray(r2, np.float64)
-    root = np.where(explained > _TIED, np.sqrt(np.abs(explained)), -np.inf)
-    return np.asarray(np.maximum(spearman, root))
+    return np.asarray(np.maximum(spearman, np.where(explained > _TIED, explained, -np.inf)))
 
 
 def tissue_scores_higher(
     spearman: ArrayLike, r2: ArrayLike, tissue_spearman: ArrayLike, tissue_r2: ArrayLike
 ) -> BoolArray:
-    """Whether tissue means rank the lines better than a model, unless √R² more than makes up."""
+    """Whether tissue means rank the lines better than a model, unless it leads by more in √R²."""
     behind = np.asarray(tissue_spearman, np.float64) - np.asarray(spearman, np.float64)
     ours, theirs = (np.sqrt(np.asarray(x, np.float64).clip(0)) for x in (r2, tissue_r2))
     return np.asarray(behind > np.fmax(ours - theirs, _TIED))

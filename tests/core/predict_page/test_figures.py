@@ -66,7 +66,7 @@ def test_each_drug_lies_over_its_own_nulls(result, page):
     for x, y, query, trace in linked_points(figure):
         prefix = "tissue_" if trace.name == "Tissue only" else ""
         spearman, r2 = scores.loc[query["drug"], [f"{prefix}spearman", f"{prefix}r2"]]
-        assert (drugs[y], x) == (query["drug"], max(spearman, np.sqrt(r2) if r2 > 0 else -1))
+        assert (drugs[y], x) == (query["drug"], max(spearman, r2 if r2 > 0 else -1))
     quantiles = result["null_quantiles"].query("layer == 'rppa'").set_index(["null", "drug"])
     for trace, null in ((figure.data[0], "free"), (figure.data[2], "within_tissue")):
         expected = quantiles.loc[null].loc[drugs, ["low", "high"]]

@@ -138,6 +138,6 @@ def test_a_layer_that_few_lines_have_is_not_dropped_silently():
 
 
 def test_folds_by_patient_do_not_name_the_patients():
-    panel = compare_runs.screen(patient=[f"secret{line // 10}" for line in range(60)])
+    panel = compare_runs.screen(patient=[f"secret{line // 5}" for line in range(60)])
     result = compare_runs.run(panel, models=["tissue"], fold_column="patient")
-    assert sorted(set(result["lines"]["fold"])) == list("123456")
+    assert set(result["lines"]["fold"]) == {str(number) for number in range(1, 13)}

@@ -63,7 +63,7 @@ def _significance(parameters: PredictParameters, scores: pd.DataFrame, *, joint:
     return say.paragraph(
         "For p-values, responses were shuffled between patients and the whole procedure was "
         f"repeated ({say.span(scores.loc[tested, 'permutations'], 'shuffle')} for each test).",
-        "The statistic was the higher of Spearman's correlation and the square root of R²."
+        "The statistic was the higher of Spearman's correlation and R²."
         * bool(scores["test_score"].notna().any()),
         "In that test it was scaled down where tissues differed in spread."
         * bool(scores["tissue_r2"].notna().any()),

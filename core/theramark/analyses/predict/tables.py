@@ -43,7 +43,7 @@ _SCORES = {
 _CHECKS = {
     "tissue_r2": Column("number", "R², tissue only", "R² of tissue means on the same folds."),
     "test_score": Column(
-        "number", "Test score", "The higher of Spearman and √R². Shuffles are scored likewise."
+        "number", "Test score", "The higher of Spearman and R². Shuffles are scored likewise."
     ),
     "plain_spearman": Column(
         "number", "Plain Spearman", "As Spearman, without restoring a tree's ties across folds."

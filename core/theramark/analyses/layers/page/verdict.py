@@ -3,11 +3,10 @@
 from collections import defaultdict
 from collections.abc import Iterator
 
-from theramark.analyses.judging import FAR_OFF
+from theramark.analyses.judging import FAR_OFF, far_off
 from theramark.analyses.layers.design import FEWEST_PATIENTS
 from theramark.analyses.layers.page.findings import Findings
 from theramark.analyses.layers.tables import EARLY, LATE, POOLED, TISSUE_ONLY, WITHIN
-from theramark.figures.marks import signed
 from theramark.methods.models.catalogue import MODELS
 from theramark.methods.scores import hopeless
 from theramark.wording import capitalised, counted, joined, quoted
@@ -40,14 +39,10 @@ def claim(findings: Findings, tissue: str) -> str:
     if not layers:
         return "nothing could be scored"
     shown = [layer for layer in layers if scores["spearman_low"][layer] > 0]
-    far_off = [layer for layer in shown if hopeless(scores["pve"][layer])]
-    if shown and shown == far_off:
-        pve = signed(scores["pve"][shown[0]], ".1f")
-        return (
-            f"{findings.phrases[shown[0]]} rank the lines better than chance, but the values that "
-            f"they predict are far off (PVE {pve})"
-        )
-    shown = [layer for layer in shown if layer not in far_off]
+    sound = [layer for layer in shown if not hopeless(scores["pve"][layer])]
+    if shown and not sound:
+        return far_off(findings.phrases[shown[0]])
+    shown = sound
     if not shown:
         subject = "no layer was" if len(layers) > 1 else f"{findings.phrases[layers[0]]} were not"
         by_tissue = scores["spearman_low"].get(TISSUE_ONLY, 0) > 0
@@ -98,7 +93,7 @@ def notes(findings: Findings) -> Iterator[str]:
     tissues = [t for t in findings.summary["tissue"].unique() if t not in (POOLED, WITHIN)]
     if len(tissues) > 1:
         yield f"On average within {len(tissues)} tissues, {claim(findings, WITHIN)}."
-    yield from _far_off(findings)
+    yield from _far_off_drugs(findings)
     yield from _cost_in_lines(findings, len(lines))
     yield from _other_score(findings)
     outcomes = counted(scores["drugs"].iloc[0], findings.noun)
@@ -118,11 +113,11 @@ def notes(findings: Findings) -> Iterator[str]:
         yield f"No tissue has the {FEWEST_PATIENTS} lines that a comparison of its own needs."
 
 
-def _far_off(findings: Findings) -> Iterator[str]:
+def _far_off_drugs(findings: Findings) -> Iterator[str]:
     """A mean over drugs can hide one of them."""
     scores = findings.tables.read("by_drug", tissue=POOLED, layer=findings.layers(POOLED))
-    far_off = scores[hopeless(scores["pve"])]
-    names = (far_off["drug"] + " from " + far_off["layer"]).tolist()
+    unsound = scores[hopeless(scores["pve"])]
+    names = (unsound["drug"] + " from " + unsound["layer"]).tolist()
     if names:
         yield f"{FAR_OFF} for {joined(names, 3)} (PVE under −1). Look for a few extreme values."
 

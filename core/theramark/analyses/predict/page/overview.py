@@ -54,7 +54,7 @@ def with_tested_scores(models: pd.DataFrame) -> pd.DataFrame:
 
 
 def score_title(models: pd.DataFrame) -> str:
-    return "Spearman, or √R² if higher" if models["test_score"].notna().any() else SPEARMAN
+    return "Spearman, or R² if higher" if models["test_score"].notna().any() else SPEARMAN
 
 
 def _tested(focus: Focus) -> pd.DataFrame:

@@ -1,6 +1,12 @@
 """The sentence that opens the page."""
 
-from theramark.analyses.judging import FAR_OFF, TOO_FEW_SHUFFLES, tissue_higher_aside, too_few
+from theramark.analyses.judging import (
+    FAR_OFF,
+    TOO_FEW_SHUFFLES,
+    far_off,
+    tissue_higher_aside,
+    too_few,
+)
 from theramark.analyses.predict.judge import UNTESTED
 from theramark.analyses.predict.page.findings import Findings
 from theramark.figures.marks import signed
@@ -113,10 +119,6 @@ def _failure(findings: Findings) -> str:
     question = f"{subject} sensitivity to {what}{setting}"
     if (models["verdict"] == TOO_FEW_SHUFFLES).any():
         return too_few(question)
-    if len(far_off := models[models["verdict"] == FAR_OFF]):
-        best = far_off.iloc[0]
-        return (
-            f"no model can be relied on: for {best['drug']}, the values predicted from "
-            f"{findings.measurements(best['layer'])} are far off (R² {signed(best['r2'], '.1f')})"
-        )
+    if len(unsound := models.loc[models["verdict"] == FAR_OFF, "layer"]):
+        return far_off(findings.measurements(unsound.iloc[0]))
     return f"there is no evidence that {question}"

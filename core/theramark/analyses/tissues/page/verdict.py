@@ -2,7 +2,7 @@
 
 import pandas as pd
 
-from theramark.analyses.judging import far_off_note, too_few, too_few_note
+from theramark.analyses.judging import far_off, far_off_note, too_few, too_few_note
 from theramark.analyses.tables import Tables
 from theramark.analyses.tissues.parameters import TissuesParameters
 from theramark.analyses.tissues.summaries import FAMILY, FEWEST_TISSUES
@@ -16,8 +16,8 @@ from theramark.wording import capitalised, counted, joined
 def judged(scores: pd.DataFrame) -> pd.DataFrame:
     """With `undecided`, for want of shuffles, and `far_off`: it passes, and does not count."""
     test = (scores[name] for name in ("spearman", "p_value", "q_value", "permutations"))
-    far_off = passes(scores["q_value"]) & hopeless(scores["r2"])
-    return scores.assign(undecided=too_few_shuffles(*test), far_off=far_off)
+    unsound = passes(scores["q_value"]) & hopeless(scores["r2"])
+    return scores.assign(undecided=too_few_shuffles(*test), far_off=unsound)
 
 
 def doubts(scores: pd.DataFrame) -> list[str]:
@@ -26,8 +26,8 @@ def doubts(scores: pd.DataFrame) -> list[str]:
     if len(shuffles := scores.loc[scores["undecided"], "permutations"]):
         family = int(scores.groupby(FAMILY).size().max())
         found.append(too_few_note(len(shuffles), int(shuffles.max()), family))
-    if len(far_off := scores[scores["far_off"]]):
-        pairs = (far_off["drug"] + " in " + far_off["tissue"]).unique().tolist()
+    if len(unsound := scores[scores["far_off"]]):
+        pairs = (unsound["drug"] + " in " + unsound["tissue"]).unique().tolist()
         found.append(far_off_note(joined(pairs, 3)))
     return found
 
@@ -79,6 +79,8 @@ def verdict(
         opening = f"{subject} predict {hits:,} of {tested}"
     elif family["undecided"].any():
         return capitalised(too_few(f"{subject} predict {none}."))
+    elif family["far_off"].any():
+        return capitalised(f"{far_off(subject)}.")
     elif _lean(contrasts, layer, way, CHANCE) > 0:
         opening = f"{subject} beat chance on average, but clearly predict none of {tested}"
     else:

@@ -1,26 +1,52 @@
 """The sentence that opens the page, and its notes."""
 
+from collections import Counter
 from collections.abc import Iterator
 
+import numpy as np
 import pandas as pd
 
+from theramark.analyses.judging import (
+    FAR_OFF,
+    TISSUE_HIGHER,
+    TOO_FEW_SHUFFLES,
+    far_off,
+    far_off_note,
+    tissue_higher_aside,
+    too_few,
+    too_few_note,
+)
 from theramark.analyses.predict.selection import FEWEST_PATIENTS
-from theramark.analyses.stored.aligning import SCALED
+from theramark.analyses.stored.scaling import how_scaled
 from theramark.analyses.tables import Tables
 from theramark.analyses.transfer.parameters import TransferParameters
 from theramark.analyses.transfer.tables import ALL, UNSEEN
 from theramark.figures.marks import signed
-from theramark.methods.significance import FALSE_DISCOVERY_RATE
-from theramark.wording import counted, joined
+from theramark.methods.scores import hopeless, tissue_scores_higher
+from theramark.methods.significance import FALSE_DISCOVERY_RATE, passes, too_few_shuffles
+from theramark.readers.drug_names import BUILT_IN
+from theramark.wording import capitalised, counted, joined
 
 # With fewer, a true Spearman of 0.35 is missed at least one time in five, even for a single drug.
 _FEW_LINES = 50
+_HOLDS, _MAYBE_TISSUE, _FAILS = "Predicted", "May be tissue alone", "Not predicted"
 
 
-def judged(scores: pd.DataFrame) -> pd.DataFrame:
-    """With `holds`: it beats shuffles within tissue, or free ones where there is one tissue."""
-    deciding = scores["q_beyond_tissue"].fillna(scores["q_value"])
-    return scores.assign(holds=deciding <= FALSE_DISCOVERY_RATE)
+def judged(scores: pd.DataFrame, most_shuffles: int) -> pd.DataFrame:
+    """With `verdict` and `holds`. Shuffles within tissue decide, unless there is one tissue."""
+    within = scores["p_beyond_tissue"].notna()
+    p, q = (scores[f"{name}_beyond_tissue"].fillna(scores[f"{name}_value"]) for name in "pq")
+    rivals = (scores[name] for name in ("spearman", "r2", "tissue_spearman", "tissue_r2"))
+    cases = {
+        "": scores["spearman"].isna().to_numpy(),
+        FAR_OFF: passes(q) & hopeless(scores["r2"]),
+        TISSUE_HIGHER: passes(q) & within & tissue_scores_higher(*rivals),
+        _HOLDS: passes(q),
+        TOO_FEW_SHUFFLES: too_few_shuffles(scores["spearman"], p, q, most_shuffles),
+        _MAYBE_TISSUE: passes(scores["q_value"]) & ~hopeless(scores["r2"]),
+    }
+    verdicts = np.select(list(cases.values()), list(cases), _FAILS)
+    return scores.assign(verdict=verdicts, holds=verdicts == _HOLDS)
 
 
 def tested_on(scores: pd.DataFrame, lines: str) -> pd.DataFrame:
@@ -35,6 +61,8 @@ def ranked_layers(scores: pd.DataFrame) -> list[str]:
 
 
 def verdict(scores: pd.DataFrame, counts: pd.Series) -> str:
+    if reason := _unsure(counts):
+        return reason
     unseen, new = tested_on(scores, UNSEEN), counts["unseen_lines"]
     if unseen.empty:
         most = f"all but {new:,}" if new else "all"
@@ -45,14 +73,38 @@ def verdict(scores: pd.DataFrame, counts: pd.Series) -> str:
             else "Too few unseen cell lines to tell whether the model holds: a drug needs "
             f"{FEWEST_PATIENTS} with responses that vary."
         )
-    opening = f"In {counted(new, 'cell line')} that it never saw, the {counts['layer']} model"
-    drugs = counted(len(unseen), "drug")
-    if holding := unseen["holds"].sum():
-        beyond = " beyond tissue" if unseen["p_beyond_tissue"].notna().any() else ""
-        return f"{opening} predicts {holding:,} of {drugs}{beyond}."
-    if freely := (unseen["q_value"] <= FALSE_DISCOVERY_RATE).sum():
+    lines, model = counted(new, "cell line"), f"the {counts['layer']} model"
+    opening = f"In {lines} that it never saw, {model}"
+    drugs, found = counted(len(unseen), "drug"), Counter(unseen["verdict"])
+    beyond = " beyond tissue" if unseen["p_beyond_tissue"].notna().any() else ""
+    if found[_HOLDS]:
+        aside = tissue_higher_aside(found[TISSUE_HIGHER])
+        return f"{opening} predicts {found[_HOLDS]:,} of {drugs}{beyond}{aside}."
+    if higher := found[TISSUE_HIGHER]:
+        return f"{opening} finds signal for {higher:,} of {drugs}, but tissue alone scores higher."
+    if found[TOO_FEW_SHUFFLES]:
+        what = unseen["drug"].iloc[0] if len(unseen) == 1 else f"any of {drugs}"
+        question = f"{model} predicts {what}{beyond}, in {lines} that it never saw."
+        return capitalised(too_few(question))
+    if found[FAR_OFF]:
+        return f"{far_off(opening)}."
+    if freely := found[_MAYBE_TISSUE]:
         return f"{opening} predicts {freely:,} of {drugs}, but none clearly beyond tissue."
+    if len(unseen) == 1:
+        return f"{opening} does not clearly predict {unseen['drug'].item()}."
     return f"{opening} clearly predicts none of {drugs}."
+
+
+def _unsure(counts: pd.Series) -> str:
+    """Why no line is known to be unseen, if so."""
+    return "" if pd.isna(counts["unsure"]) else str(counts["unsure"])
+
+
+def _doubts(parameters: TransferParameters, unseen: pd.DataFrame) -> Iterator[str]:
+    if undecided := int((unseen["verdict"] == TOO_FEW_SHUFFLES).sum()):
+        yield too_few_note(undecided, parameters.permutations, len(unseen))
+    if unsound := unseen.loc[unseen["verdict"] == FAR_OFF, "drug"].tolist():
+        yield far_off_note(joined(unsound, 3))
 
 
 def notes(
@@ -60,7 +112,9 @@ def notes(
 ) -> list[str]:
     facts, scores = tables.read("facts").iloc[0], every[every["layer"] == counts["layer"]]
     found = ["These data are simulated."] if facts["simulated"] else []
-    found += _on_lines(parameters, scores, counts, facts)
+    found += _doubts(parameters, tested_on(scores, UNSEEN))
+    if not _unsure(counts):
+        found += _on_lines(parameters, scores, counts, facts)
     found += _on_features(parameters, tables.read("features"), scores, facts)
     if facts["higher_is"] != facts["target_higher_is"]:
         found.append(
@@ -70,6 +124,9 @@ def notes(
     if not facts["tissues_known"]:
         found.append("The target gives no tissues, so tissue alone may be what carries over.")
     matches = tables.read("drug_matches")
+    if len(coded := matches[matches["used"] & (matches["how"] == BUILT_IN)]):
+        pairs = (coded["drug"] + " with " + coded["target_drug"]).tolist()
+        found.append(f"Paired by a code name: {joined(pairs, 2)}.")
     waiting = matches[~matches["drug"].isin(matches["drug"][matches["used"]])]["drug"].nunique()
     if waiting:
         found.append(f"{counted(waiting, 'more drug')} can be tested once you confirm the match.")
@@ -94,8 +151,8 @@ def _on_lines(
     if seen and len(everything):
         yield (
             f"On all {counts['target_lines']:,} lines the median Spearman is "
-            f"{signed(everything['spearman'].median())}, which may flatter the model: it was "
-            f"trained on {seen:,} of them, or on their patients."
+            f"{signed(everything['spearman'].median())}, which may flatter the model: it may "
+            f"have seen {seen:,} of them, or their patients."
         )
     if parameters.leave_out:
         yield f"Leaving out the target's lines left {counts['training_lines']:,} to train on."
@@ -111,8 +168,8 @@ def _on_features(
         yield "This is not the stored model itself, but one of its kind that was trained again."
     if (features["layer"] == scores["layer"].iloc[0]).any():
         features = features[features["layer"] == scores["layer"].iloc[0]]
-    for scaling, rows in features[features["shared"] > 0].groupby("scaling"):
-        yield f"The target's {joined(rows['layer'].tolist())} features were {SCALED[str(scaling)]}."
+    for row in features[features["shared"] > 0].to_dict("records"):
+        yield f"The target's {row['layer']} features were {how_scaled(row)}."
     missing = scores["missing_weight"]
     if missing.max() >= 0.005:
         advice = ' "Shared features only" trains without them.' if facts["trainable"] else ""
