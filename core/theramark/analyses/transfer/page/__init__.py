@@ -9,7 +9,7 @@ from theramark.analyses.transfer.parameters import TransferParameters
 
 
 def transfer_page(parameters: TransferParameters, tables: Tables, view: View) -> Page:
-    every = judged(tables.read("scores"))
+    every = judged(tables.read("scores"), parameters.permutations)
     layers = ranked_layers(every)
     layer = view.one("layer", layers)
     scores = every[every["layer"] == layer]

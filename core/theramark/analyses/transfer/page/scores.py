@@ -4,7 +4,7 @@ import pandas as pd
 
 from theramark.analyses.page import Chart, Control, Listing, Section, View
 from theramark.analyses.predict.selection import FEWEST_PATIENTS
-from theramark.analyses.tables import Tables
+from theramark.analyses.tables import Column, Tables
 from theramark.analyses.transfer.tables import ALL, TABLES, UNSEEN
 from theramark.figures.lines import largest_tissues, prediction_figure
 from theramark.figures.marks import signed
@@ -17,8 +17,10 @@ _MOST_ROWS = 40
 _TITLES = {UNSEEN: "Unseen lines", ALL: "All lines"}
 _LISTED = [
     "drug",
+    "verdict",
     "n",
     "spearman",
+    "tissue_spearman",
     "concordance",
     "p_value",
     "q_value",
@@ -53,7 +55,7 @@ def drugs_section(scores: pd.DataFrame) -> Section:
     title = "Each drug in the target" if len(top) == len(drugs) else f"The best {len(top)} drugs"
     figure = transfer_figure(top.assign(hover=hover, link=links))
     blocks: list[Chart | Listing] = [Chart("transfer", title, caption, figure, drugs)]
-    declared = TABLES["scores"].columns
+    declared = {**TABLES["scores"].columns, "verdict": Column("text", "Verdict")}
     for name, title in _TITLES.items():
         rows = scores[scores["lines"] == name].sort_values("spearman", ascending=False)
         columns = {column: declared[column] for column in _LISTED if rows[column].notna().any()}
