@@ -9,7 +9,7 @@ from itertools import groupby
 from sqlalchemy.orm import Session
 
 from theramark_backend.access import Actor
-from theramark_backend.consequences import Scope, holdings, lost, seen_by, worded
+from theramark_backend.consequences import ACCESS, Scope, holdings, lost, seen_by, worded
 from theramark_backend.models import Notice
 
 # Agrees to any question, in place of one question's code.
@@ -52,7 +52,12 @@ def asking_first(session: Session, consent: Consent, action: Action) -> Iterator
     before = holdings(session, action.scope)
     seen = seen_by(session, consent.actor, action.scope) if consent.actor else None
     yield
-    losses = lost(before, holdings(session, action.scope))
+    losses = [
+        held
+        for held in lost(before, holdings(session, action.scope))
+        # Whoever deletes a panel knows that they lose it.
+        if not (held.kind is ACCESS and _acts(consent, held.holder))
+    ]
     by_holder = {holder: list(own) for holder, own in groupby(losses, lambda held: held.holder)}
     lines = action.notes + [
         f"{'You lose' if _acts(consent, holder) else f'{holder.name} loses'} {worded(own, seen)}."

@@ -191,8 +191,8 @@ def _held_by(session: Session, actor: Actor, scope: Scope) -> Iterator[Holding]:
 def _holdings_in(session: Session, actor: Actor, run: Run) -> Iterator[Holding]:
     """The run itself, and what it needs of the library to finish or to be reproduced."""
     yield Holding(actor, RUN, run.id, run.name)
-    named = LibraryEntry.id.in_([entry.id for entry in attached_to(run).entries])
-    files = len(session.scalars(select(LibraryEntry.id).where(named)).all())
+    entries = (select(LibraryEntry.id).filter_by(id=each.id) for each in attached_to(run).entries)
+    files = sum(session.scalar(entry) is not None for entry in entries)
     if run.job.state in UNFINISHED:
         yield Holding(actor, WORK, run.id, run.name, files)
     elif run.job.outcome is not None:

@@ -20,7 +20,7 @@ from theramark_backend.draft_states import (
     store,
     take_step,
 )
-from theramark_backend.later_changes import Base, catch_up, take_saved
+from theramark_backend.later_changes import Base, catch_up, catch_up_all, take_saved
 from theramark_backend.models import Draft, LibraryEntry, PanelRecord, Purpose
 from theramark_backend.recipes import MAX_FILES, InputFile, Recipe, Replacement
 from theramark_backend.services import Services, find
@@ -54,8 +54,7 @@ def create_draft(
             draft = begun or _start_from(session, actor, panel)
     if panel_id is not None:
         # A draft that was stored without a base has not followed its panel yet.
-        with _locked(services, draft.id):
-            pass
+        catch_up_all(services, panel_id)
     return draft.id
 
 

@@ -13,7 +13,15 @@ from theramark_backend.consent import Action, Consent, asking_first
 from theramark_backend.consequences import Scope, quoting
 from theramark_backend.draft_states import History, State, store
 from theramark_backend.later_changes import catch_up_all
-from theramark_backend.models import Draft, Notice, PanelRecord, PanelVersion, Run, Share
+from theramark_backend.models import (
+    CachedReading,
+    Draft,
+    Notice,
+    PanelRecord,
+    PanelVersion,
+    Run,
+    Share,
+)
 from theramark_backend.panels import panels_of, version_numbered
 from theramark_backend.recipes import InputFile, Recipe
 from theramark_backend.references import names_in
@@ -72,6 +80,7 @@ def purge(services: Services, consent: Consent, panel_id: str, number: int, file
                 version.recipe = recipe.model_dump(mode="json")
                 version.contents = nothing.model_dump(mode="json")
             _clear_drafts(session, panel, file.original)
+            session.execute(delete(CachedReading).filter_by(original=file.original))
         # A new row also tells upkeep to look for unused files.
         session.add(Notice(user_id=consent.actor.id, text=f"You {action.done}."))
     services.wake_workers()
@@ -114,12 +123,8 @@ def _copies(session: Session, actor: Actor, panel: PanelRecord, original: str) -
     ]
     if others:
         places.append(listed(others))
-    drafts = select(Draft).where(
-        Draft.user_id == actor.id, Draft.panel_id.is_distinct_from(panel.id)
-    )
-    if any(
-        original in names_in([draft.recipe, draft.history]) for draft in session.scalars(drafts)
-    ):
+    own = session.scalars(select(Draft).filter_by(user_id=actor.id))
+    if original in names_in([[d.recipe, d.history] for d in own if d.panel_id != panel.id]):
         places.append("an unsaved draft of yours")
     return places
 
@@ -130,17 +135,17 @@ def _end_results(session: Session, panel: PanelRecord, versions: list[PanelVersi
     # A snapshot that does not say which version it shows may show any that there was by then.
     since = Share.created_at >= versions[0].created_at
     session.execute(delete(Share).where(since, quoting(panel.id)))
-    for snapshot in session.scalars(
-        select(Share).filter_by(panel_id=panel.id, run_id=None).where(since)
-    ).all():
-        if link_label(snapshot).label.version in (None, *numbers):
+    snapshots = select(Share).filter_by(panel_id=panel.id, run_id=None).where(since)
+    for snapshot in session.scalars(snapshots).all():
+        link = link_label(snapshot)
+        # A later view that includes the panel's runs holds their numbers too.
+        if link.label.version in (None, *numbers) or "run_names" in link.included:
             session.delete(snapshot)
 
 
 def _clear_drafts(session: Session, panel: PanelRecord, original: str) -> None:
-    for draft in session.scalars(
-        select(Draft).filter_by(panel_id=panel.id).with_for_update()
-    ).all():
+    drafts = select(Draft).filter_by(panel_id=panel.id).with_for_update()
+    for draft in session.scalars(drafts).all():
         state, history = State.of(draft), History.of(draft)
         for each in (state, *(step.before for step in history.steps)):
             _forget(each.recipe, original)

@@ -1,7 +1,7 @@
 """Carries a file's corrections over to the file that replaces it, unless that contradicts them."""
 
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
 
 import pandas as pd
 
@@ -15,6 +15,9 @@ from theramark_backend.files import FileStore
 from theramark_backend.recipes import InputFile, Replacement
 
 Outcome = Reading | InputError
+Options = dict[str, object]
+# For each setting, in words, what the new file has against it.
+Objections = dict[str, str | None]
 # These name a part of the file.
 _PLACES = [name for name in ReadOptions.model_fields if name == "sheet" or name.endswith("_column")]
 # These state a fact that a reader detects. The other options are a matter of choice.
@@ -34,61 +37,73 @@ def carry_over(
     earlier = replacement.earlier
     assert earlier is not None
 
-    def attempt(of: InputFile, options: Mapping[str, object]) -> Outcome:
+    def attempt(of: InputFile, options: Options) -> Outcome:
         try:
             return read(replace(of.source(files), options=ReadOptions.model_validate(options)))
         except InputError as error:
             return error
 
-    corrections = earlier.options.model_dump(exclude_none=True)
-    corrected = attempt(earlier, corrections)
-    options: dict[str, object] = {}
-    old_options: dict[str, object] = {}
-    dropped = {}
-    # In the order of the fields, so that a sheet is chosen before its columns are looked at.
-    for name, value in file.options.model_dump(exclude_none=True).items():
-        reason = None
-        if corrections.get(name) == value:
-            trial = _Trial(name, value, file.filename, corrected, attempt(earlier, old_options))
-            reason = trial.objection(attempt(file, options), attempt(file, options | {name: value}))
-            old_options[name] = value
-        if reason:
-            dropped[_setting(name, value)] = reason
-        else:
-            options[name] = value
-    reading = attempt(file, options)
-    if isinstance(reading, InputError):
+    options, objections = _try_options(file, earlier, attempt)
+    if isinstance(reading := attempt(file, options), InputError):
         return
     file.options = ReadOptions.model_validate(options)
-    kept = [_setting(name, value) for name, value in options.items() if name in old_options]
-    # The other files may yet turn this one round.
-    names = {*reading.table.index, *reading.table.columns}
-    for line, match in list(file.matches.items()):
-        if match is not None and match not in names:
-            dropped[f"the match of {line}"] = f"has no {quoted(match)}"
-            del file.matches[line]
-    if file.matches:
-        kept.append("the matches of cell lines")
+    objections |= _try_matches(file, reading)
     if (direction := replacement.higher_is) and reading.understanding.options.layout != "doses":
-        setting = f"higher is more {direction}"
-        if reason := _objection_to_direction(direction, corrected, reading):
-            dropped[setting], replacement.higher_is = reason, None
-        else:
-            kept.append(setting)
-    replacement.earlier, replacement.kept = None, kept
+        corrected = attempt(earlier, _given(earlier))
+        objection = _objection_to_direction(direction, corrected, reading)
+        objections[f"higher is more {direction}"] = objection
+        replacement.higher_is = None if objection else direction
+    replacement.earlier = None
+    replacement.kept = [what for what, why in objections.items() if why is None]
     replacement.dropped = [
-        f"Not kept: {what}. The new file {why}." for what, why in dropped.items()
+        f"Not kept: {what}. The new file {why}." for what, why in objections.items() if why
     ]
 
 
+def _try_options(
+    file: InputFile, earlier: InputFile, attempt: Callable[[InputFile, Options], Outcome]
+) -> tuple[Options, Objections]:
+    """In the order of the fields, so that a sheet is chosen before its columns are looked at."""
+    corrections = _given(earlier)
+    options: Options = {}
+    tried: Options = {}
+    objections: Objections = {}
+    for name, value in _given(file).items():
+        objection = None
+        # Any other was set for the new file itself.
+        if corrections.get(name) == value:
+            corrected, detected = attempt(earlier, corrections), attempt(earlier, tried)
+            trial = _Trial(name, value, file.filename, corrected, detected)
+            without, given = attempt(file, options), attempt(file, options | {name: value})
+            objection = objections[_setting(name, value)] = trial.objection(without, given)
+            tried[name] = value
+        if objection is None:
+            options[name] = value
+    return options, objections
+
+
+def _try_matches(file: InputFile, reading: Reading) -> Objections:
+    # Columns too, as the other files may yet turn this one round.
+    names = {*reading.table.index, *reading.table.columns}
+    lacking = {line: name for line, name in file.matches.items() if name and name not in names}
+    file.matches = {line: name for line, name in file.matches.items() if line not in lacking}
+    kept: Objections = {"the matches of cell lines": None} if file.matches else {}
+    return kept | {f"the match of {line}": f"has no {quoted(n)}" for line, n in lacking.items()}
+
+
+def _given(file: InputFile) -> Options:
+    return file.options.model_dump(exclude_none=True)
+
+
+@dataclass(frozen=True)
 class _Trial:
     """One correction. `corrected` is the earlier file with all of them, `detected` without this."""
 
-    def __init__(
-        self, name: str, value: object, filename: str, corrected: Outcome, detected: Outcome
-    ) -> None:
-        self.name, self.value, self.filename = name, value, filename
-        self.corrected, self.detected = corrected, detected
+    name: str
+    value: object
+    filename: str
+    corrected: Outcome
+    detected: Outcome
 
     def objection(self, without: Outcome, given: Outcome) -> str | None:
         """What the new file says against it, as read `without` the correction and `given` it."""

@@ -60,6 +60,8 @@ def save_draft(
         draft.name, draft.higher_is = name or name_of(draft), higher_is or draft.higher_is
         preview = preview_of(draft)
         if (found := obstacles(draft)) or preview is None:
+            if preview is None and later_changes(session, draft).merged:
+                found.append("Later changes of the panel were merged in. Save again in a moment.")
             raise InputError(" ".join(found))
         as_copy = panel is not None and panel.public and draft.user_id is not None
         with asking_first(session, consent or Consent(), _saving(session, draft, as_copy)):

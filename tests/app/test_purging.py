@@ -10,7 +10,7 @@ from tests.in_process import age_and_tidy
 
 WORD = "Confidential"
 ROWS = [f"LINE{n},{WORD}Tissue{n % 2},{WORD}Patient{n // 2},{WORD}Note{n % 3}" for n in range(24)]
-SAMPLES = ("samples", "samples.csv", "\n".join(["cell_line,tissue,patient,note", *ROWS]))
+SAMPLES = ("samples", "samples.csv", "\n".join([f"cell_line,tissue,patient,{WORD}", *ROWS]))
 
 
 def holds_word(content):
