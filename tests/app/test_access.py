@@ -9,6 +9,7 @@ from tests.in_process import theramark
 from tests.screens import first_screen
 from theramark_backend.models import Job, PanelRecord, PanelVersion, Run
 
+WITH_OTHER_PANELS = {"view": {"gene": ["EGFR"]}, "include": ["other_panels"]}
 GENE = {"gene": "EGFR"}
 
 
@@ -50,7 +51,7 @@ def test_a_snapshot_leaves_out_colleagues_other_panels(lab, owner, panel, client
     editor.panel(small_files(), name="Own screen")
     path = f"/panels/{panel['id']}/explore/gene"
     assert "Secret screen" in editor.http.get(path, params=GENE).text
-    link = editor.call("POST", f"{path}/shares", {"view": {"gene": ["EGFR"]}})
+    link = editor.call("POST", f"{path}/shares", WITH_OTHER_PANELS)
     shared = client.http.get(link["url"]).text
     assert ("Own screen" in shared, "Secret screen" in shared) == (True, False)
     (seen,) = owner.call("GET", f"/panels/{panel['id']}/shares")
@@ -64,7 +65,7 @@ def test_a_snapshot_ends_with_another_panel_whose_numbers_it_holds(client):
     panel, quoted = client.panel(small_files()), client.panel(small_files(), name="Quoted screen")
     unrelated = first_screen(client)
     path = f"/panels/{panel['id']}/explore/gene/shares"
-    link = client.call("POST", path, {"view": {"gene": ["EGFR"]}})["url"]
+    link = client.call("POST", path, WITH_OTHER_PANELS)["url"]
     client.call("DELETE", f"/panels/{unrelated['id']}")
     assert "Quoted screen" in client.http.get(link).text
     client.call("DELETE", f"/panels/{quoted['id']}")

@@ -57,7 +57,7 @@ def test_deleting_a_target_counts_a_transfer_without_naming_it_and_tells_its_mak
     assert notices(bob) == []
 
 
-def test_each_action_names_what_it_would_end_and_a_question_ends_nothing(lab, team):
+def test_each_action_names_what_it_would_end_and_ends_no_more(lab, team):
     ann, bob, panel, link = team
     run = bob.result(panel, "associate")
     bob.call("POST", f"/runs/{run['id']}/shares", {})
@@ -84,13 +84,11 @@ def test_each_action_names_what_it_would_end_and_a_question_ends_nothing(lab, te
     assert (len(bob.call("GET", "/shares")), bob.status(waiting)["state"]) == (2, "queued")
     assert notices(bob) == []
 
-
-def test_agreement_holds_only_for_what_was_listed(team):
-    ann, bob, panel, _ = team
-    path, body = f"/panels/{panel['id']}/grants", {"name": "bob", "role": "viewer"}
+    # Agreement holds only for what was listed.
+    path, body = grants, {"name": "bob", "role": "viewer"}
     code = ann.call("POST", f"{path}?dry_run=true", body)["confirm"]
     link_to_view(bob, panel)
-    assert "2 share links" in ann.refusal("POST", f"{path}?confirm={code}", body, 409)
+    assert "3 share links" in ann.refusal("POST", f"{path}?confirm={code}", body, 409)
     code = ann.call("POST", f"{path}?dry_run=true", body)["confirm"]
     ann.call("POST", f"{path}?confirm={code}", body)
     assert notices(bob)[0].startswith('ann made you a viewer of "Screen". You lost the right')
@@ -111,15 +109,15 @@ def test_removing_a_library_file_names_the_runs_that_need_it(client):
     assert asked.endswith('You lose the work of 1 unfinished run ("With sets").')
 
 
-@pytest.mark.parametrize(
-    ("command", "loser"), [(["disable", "bob"], "bob"), (["hand-over", "ann", "bob"], "ann")]
-)
-def test_the_command_line_asks_first(services, team, command, loser):
+def test_the_command_line_asks_first(services, team):
     ann, bob, panel, bobs_link = team
-    link = bobs_link if loser == "bob" else link_to_view(ann, panel)
-    words = ["user", *command, "--data-dir", str(services.settings.data_dir)]
-    for answer, status in (("n", 200), ("y", 404)):
-        said = CliRunner().invoke(main, words, input=f"{answer}\n").output
-        assert f"{loser} loses" in said
-        assert '1 share link ("drugA")' in said
-        assert bob.http.get(link["url"]).status_code == status
+    for command, loser, link in [
+        (["hand-over", "ann", "bob"], "ann", link_to_view(ann, panel)),
+        (["disable", "bob"], "bob", bobs_link),
+    ]:
+        words = ["user", *command, "--data-dir", str(services.settings.data_dir)]
+        for answer, status in (("n", 200), ("y", 404)):
+            said = CliRunner().invoke(main, words, input=f"{answer}\n").output
+            assert f"{loser} loses" in said
+            assert '1 share link ("drugA")' in said
+            assert bob.http.get(link["url"]).status_code == status

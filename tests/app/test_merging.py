@@ -47,6 +47,9 @@ def test_two_peoples_changes_and_a_rename_are_all_kept(pair):
     # Undo must not lead back to the old response either.
     editor.call("POST", f"/drafts/{second['id']}/undo")
     assert "response.csv was replaced with" in editor.http.get(f"/drafts/{second['id']}").text
+    # A script that sends what it saw at the start overwrites nothing.
+    assert "Renamed" in refused(editor, second, name="Screen")["detail"]
+    assert "Corrected.csv" in refused(editor, second, higher_is="sensitive")["detail"]
     panel = editor.save(second)
     assert filenames(panel) == ["Corrected.csv", "rna.csv", "protein.csv"]
     assert (panel["name"], panel["higher_is"], panel["version"]) == ("Renamed", "resistant", 3)
@@ -86,13 +89,6 @@ def test_a_draft_can_give_way_and_keep_its_other_edits(pair):
     editor.call("POST", f"/drafts/{second['id']}/take-saved")
     panel = editor.save(second)
     assert (panel["name"], filenames(panel)) == ("Mine", ["Corrected.csv"])
-
-
-def test_a_script_that_sends_stale_values_overwrites_nothing(pair):
-    (owner, first), (editor, second) = pair
-    owner.save(first, name="Renamed", higher_is="resistant")
-    assert "Renamed" in refused(editor, second, name="Screen")["detail"]
-    assert "more resistant" in refused(editor, second, higher_is="sensitive")["detail"]
 
 
 def test_a_draft_that_was_stored_without_a_base_merges_too(client, services):

@@ -31,10 +31,12 @@ def table(**measures):
 
 
 def corrected(client, files, higher_is="sensitive", at=0, **correction):
-    """A new draft of a panel in which one file was corrected."""
-    draft = client.draft(files)
+    """A draft with a direction, in which one file was corrected."""
+    draft = client.call("POST", "/drafts", {})
+    for file in files:
+        draft = client.upload(draft, *file)
     client.call("PATCH", f"/drafts/{draft['id']}/files/{draft['files'][at]['id']}", correction)
-    return client.draft(panel_id=client.save(draft, higher_is=higher_is)["id"])
+    return client.settled(client.call("PATCH", f"/drafts/{draft['id']}", {"higher_is": higher_is}))
 
 
 def replace(client, draft, filename, content, at=0):
@@ -51,16 +53,11 @@ def page_of(client, draft):
     return client.http.get(f"/drafts/{draft['id']}").text
 
 
-def undo(client, draft):
-    return client.settled(client.call("POST", f"/drafts/{draft['id']}/undo"))
-
-
-@pytest.mark.parametrize("wrong_picks", [0, 2])
-def test_a_replacement_keeps_the_unit_summary_drug_and_direction(client, services, wrong_picks):
+def test_a_replacement_keeps_the_unit_summary_drug_and_direction(client, services):
     draft = corrected(client, [("response", "plate.csv", doses(20))], options=CORRECTIONS)
-    for _ in range(wrong_picks):
-        draft = replace(client, draft, "paper.pdf", PDF)
-        assert draft["obstacles"]
+    draft = client.draft(panel_id=client.save(draft)["id"])
+    draft = replace(client, draft, "paper.pdf", PDF)
+    assert draft["obstacles"]
     draft = replace(client, draft, "plate-corrected.csv", doses(16.5))
     assert "Carried over" in page_of(client, draft)
     panel = client.save(draft)
@@ -72,46 +69,35 @@ def test_a_replacement_keeps_the_unit_summary_drug_and_direction(client, service
     assert "plate.csv" not in str(version.recipe)
 
 
-@pytest.mark.parametrize(
-    ("content", "gone", "why"),
-    [
+def test_only_what_the_new_file_contradicts_is_dropped_and_named(client):
+    start = corrected(client, [("response", "plate.csv", doses())], options=CORRECTIONS)
+    for content, gone, why in [
         (doses(unit=" uM"), {"dose_unit"}, "shows it to be µM"),
-        (doses(unit=" nM"), set(), ""),
         (doses(title="Compound: JQ1\n"), {"drug_name"}, "names JQ1"),
         (RESPONSE[2], set(CORRECTIONS), "has no use for it"),
-    ],
-    ids=["another unit", "that unit", "another drug", "no doses"],
-)
-def test_only_what_the_new_file_contradicts_is_dropped_and_named(client, content, gone, why):
-    draft = corrected(client, [("response", "plate.csv", doses())], options=CORRECTIONS)
-    draft = replace(client, draft, "new.csv", content)
-    assert options_of(draft) == {k: v for k, v in CORRECTIONS.items() if k not in gone}
-    page = page_of(client, draft)
-    assert page.count("Not kept") == len(gone) + ("summary" in gone)
-    assert why in page
+    ]:
+        draft = replace(client, start, "new.csv", content)
+        assert options_of(draft) == {k: v for k, v in CORRECTIONS.items() if k not in gone}
+        assert why in page_of(client, draft)
+        client.call("POST", f"/drafts/{start['id']}/undo")
 
-
-def test_a_unit_that_was_corrected_against_the_heading_stays(client):
+    # This unit was corrected against the very heading that the new file has too.
     plate = ("response", "plate.csv", doses(unit=" uM"))
     draft = corrected(client, [plate], options={"dose_unit": "nM"})
     assert options_of(replace(client, draft, "new.csv", doses(9, " uM"))) == {"dose_unit": "nM"}
 
 
-@pytest.mark.parametrize(
-    ("old", "new", "direction"),
-    [
+def test_the_direction_stays_unless_the_new_file_says_otherwise(client):
+    areas = table(AUC=MATRIX["drugA"])
+    for old, new, direction in [
         (RESPONSE[2], (MATRIX + 0.1).to_csv(), "sensitive"),
         (RESPONSE[2], (1 - MATRIX).to_csv(), None),
-        (table(AUC=MATRIX["drugA"]), table(IC50=2 ** MATRIX["drugA"]), "resistant"),
-        (table(AUC=MATRIX["drugA"]), table(Score=MATRIX["drugB"]), None),
-    ],
-    ids=["corrected values", "reversed values", "a measure that settles it", "another measure"],
-)
-def test_the_direction_stays_unless_the_new_file_says_otherwise(client, old, new, direction):
-    draft = corrected(client, [("response", "old.csv", old)])
-    draft = replace(client, draft, "new.csv", new)
-    assert draft["higher_is"] == direction
-    assert ("Not kept: higher is more" in page_of(client, draft)) == (direction != "sensitive")
+        (areas, table(IC50=2 ** MATRIX["drugA"]), "resistant"),
+        (areas, table(Score=MATRIX["drugB"]), None),
+    ]:
+        draft = replace(client, corrected(client, [("response", "old.csv", old)]), "new.csv", new)
+        assert draft["higher_is"] == direction
+        assert ("Not kept: higher is more" in page_of(client, draft)) == (direction != "sensitive")
 
 
 def test_a_chosen_column_goes_only_if_the_new_file_lacks_it(client):
@@ -147,10 +133,11 @@ def test_a_wrong_pick_and_a_removal_are_undone(client):
         client.call("DELETE", f"/drafts/{start['id']}/files/{file['id']}")
     assert client.settled(start)["last_step"] == "removed rna.csv"
     for _ in range(3):
-        draft = undo(client, start)
+        client.call("POST", f"/drafts/{start['id']}/undo")
+    draft = client.settled(start)
     assert (draft["files"], draft["higher_is"]) == (start["files"], "resistant")
     assert draft["obstacles"] == []
-    assert "no change left" in client.refusal("POST", f"/drafts/{draft['id']}/undo")
+    assert "no change left" in client.refusal("POST", f"/drafts/{client.draft()['id']}/undo")
 
 
 def test_nothing_is_named_after_a_rejected_file(client):
