@@ -84,7 +84,7 @@ def _assembled(
             null_scores = _unbroken(part, lines.repeat_count)
             if cohort.shape.drugs > 1:
                 null_scores = np.maximum(null_scores, model.borrowed(str(null), null_scores.size))
-            observed = lines.score_to_match(str(null), model.response, model.predicted)
+            observed = lines.score_to_match(str(null), scores, model.response, model.predicted)
             hits = np.flatnonzero(is_hit(null_scores, observed))
             if parameters.early_stop and hits.size >= ENOUGH_HITS:
                 null_scores = null_scores[: hits[ENOUGH_HITS - 1] + 1]

@@ -1,6 +1,6 @@
 """The lines of a model, with their folds. Drugs that were measured on the same lines share them."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -120,17 +120,19 @@ class Lines:
         spearman = self.spearman(predicted[None], response, as_they_are, fold_of).item()
         return {"spearman": spearman, "r2": mean_r2(predicted, response)}
 
-    def score_to_match(self, null: str, response: FloatArray, predicted: FloatArray) -> float:
-        """The real responses' test score, less what unequal spread adds to it under `null`."""
-        measured, ranked = np.isfinite(response), self.ranked(response, predicted)
-        response, predicted = response[measured], predicted[:, measured]
-        spearman, r2 = mean_spearman(ranked, response), mean_r2(predicted, response)
-        if null != WITHIN_TISSUE:
-            tissues = self.inputs.tissues[measured]
-            factors = spread_factors(unit_ranks(ranked), unit_ranks(response), tissues)
-            spearman = min(spearman, spearman / factors.mean())
-            r2 /= spread_factors(predicted, response, tissues).mean() ** 2
-        return float(tested_score(spearman, r2))
+    def score_to_match(
+        self, null: str, scores: Mapping[str, Any], response: FloatArray, predicted: FloatArray
+    ) -> float:
+        """The test score among the real `scores`, less what unequal spread adds under `null`."""
+        measured = np.isfinite(response)
+        tissues = self.inputs.tissues[measured]
+        if null == WITHIN_TISSUE or not np.ptp(tissues):
+            return float(scores["test_score"])
+        ranks = unit_ranks(self.ranked(response, predicted)), unit_ranks(response[measured])
+        by_ranks = spread_factors(*ranks, tissues).mean()
+        by_values = spread_factors(predicted[:, measured], response[measured], tissues).mean()
+        spearman = min(scores["spearman"], scores["spearman"] / by_ranks)
+        return float(tested_score(spearman, scores["r2"] / by_values**2))
 
     def ranked(self, response: FloatArray, predicted: FloatArray) -> FloatArray:
         """Repeats by the lines that have a response: the predictions as `spearman` ranks them."""

@@ -100,15 +100,16 @@ class _Prepared:
             np.concatenate, zip(*self._validation.predict(responses), strict=True)
         )
         response = responses[0]
+        scores = lines.scores(drug, response, predicted)
         if first:
             model = self._final.fit(response).times(lines.panel.sign)
-            yield "fits", {"targets": ";".join(targets), **lines.scores(drug, response, predicted)}
+            yield "fits", {"targets": ";".join(targets), **scores}
             repeat, line = np.indices(predicted.shape).reshape(2, -1)
             held_out = (repeat, line), response, predicted.ravel(), sizes.ravel()
             yield "predictions", lines.prediction_columns(*held_out)
             yield from model_rows(lines.model, model, lines.inputs, np.arange(response.size))
         for stretch in stretches:
-            observed = lines.score_to_match(stretch.null, response, predicted)
+            observed = lines.score_to_match(stretch.null, scores, response, predicted)
             null = self._null(drug, response, observed, stretch)
             yield from tally_rows(stretch.null, null, observed, stretch.cap)
 
