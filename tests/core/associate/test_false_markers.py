@@ -137,4 +137,4 @@ def test_the_volcano_and_the_ranking_show_the_statistic_that_was_tested(tissue, 
     first = {"pearson": "G0", "spearman": "G1"}[method]
     assert blocks["leading"].rows["feature"][0] == first
     assert f": higher {first} goes" in result.verdict.split(". ")[1]
-    assert ("By Pearson's r: higher G0" in result.verdict) == (method == "spearman")
+    assert ("By Pearson's r it is G0" in result.verdict) == (method == "spearman")

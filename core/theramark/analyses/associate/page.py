@@ -17,7 +17,7 @@ from theramark.methods.significance import passes
 from theramark.wording import counted
 
 _ORDER = "Those with q at most 0.05 come first, strongest at the top."
-_EFFECT = "Positive means more sensitive. For a mutation it is Welch's difference, rescaled to r."
+_EFFECT = "For a mutation it is the difference, rescaled to r. Positive means more sensitive."
 
 
 def associate_page(parameters: AssociateParameters, tables: Tables, view: View) -> Page:
@@ -47,7 +47,7 @@ def associate_page(parameters: AssociateParameters, tables: Tables, view: View) 
     if facts["simulated"]:
         notes.insert(0, "This panel is simulated.")
     leads = {f"Explore {drug}": explore("drug", drug=drug, method=method)} if drug else {}
-    effect = Column("number", f"{method.title()}'s r{beyond}", _EFFECT)
+    effect = Column("number", f"r{beyond}", f"{method.title()}'s correlation. {_EFFECT}")
     pairs = replace(_leading_pairs(shown, method, effect, beyond), links=leads)
     return Page(
         _verdict(counts, shown, drug, beyond) + _chance(counts, shown),
@@ -80,9 +80,10 @@ def _verdict(counts: pd.DataFrame, top: pd.DataFrame, drug: str, beyond: str) ->
     by_value = top.loc[top["strength"].abs().where(top["found"], 0).fillna(0).idxmax()]
     if by_value.name == best.name or by_value["strength"] * by_value["effect"] <= 0:
         return f"{lead}{beyond}. The strongest: {goes_with(best, best['kind'])}."
+    of_another = "" if by_value["drug"] == best["drug"] else f", for {by_value['drug']}"
     return (
         f"{lead}{beyond}. The strongest by rank: {goes_with(best, best['kind'])}. "
-        f"By Pearson's r: {goes_with(by_value, by_value['kind'])}."
+        f"By Pearson's r it is {by_value['feature']}{of_another}."
     )
 
 
@@ -103,11 +104,14 @@ def _leading_pairs(top: pd.DataFrame, method: str, effect: Column, beyond: str) 
     tests = ["p_beyond_tissue", "q_beyond_tissue"] if beyond else []
     tests += ["p_value", "q_value", "spearman", "pearson"]
     columns |= {"effect": effect} | {name: COLUMNS[name] for name in tests}
+    axis = f"{method.title()}'s r{beyond}"
+    if (top["test"] == "welch").any():
+        axis += " (for mutations, the difference as r)"
     chart = Chart(
         "volcano",
         f"Strength and significance{beyond}",
         f"The {LEADING} smallest p-values of each drug and layer. Click one for its cell lines.",
-        volcano_figure(points, links, effect.title),
+        volcano_figure(points, links, axis),
         top[list(columns)],
     )
     listing = Listing("leading", "Leading pairs", top, columns, _ORDER, links)
