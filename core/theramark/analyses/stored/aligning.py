@@ -8,13 +8,7 @@ import pandas as pd
 
 from theramark.analyses.stored.kinship import Kinship
 from theramark.analyses.stored.model import LayerFacts, StoredModel, feature_values
-from theramark.analyses.stored.scaling import (
-    NO_ANCHOR,
-    SCALING_HELP,
-    Cohort,
-    Scaling,
-    find_correction,
-)
+from theramark.analyses.stored.scaling import NO_ANCHOR, Cohort, Scaling, find_correction
 from theramark.analyses.stored.tissue_levels import NO_LEVELS, OTHER_TISSUES
 from theramark.arrays import BoolArray, FloatArray
 from theramark.errors import InputError
@@ -22,9 +16,6 @@ from theramark.panel import Layer, Panel
 from theramark.readers.feature_names import match_features
 from theramark.readers.line_names import tissue_key
 from theramark.wording import listed, quoted
-
-__all__ = ["SCALED", "SCALING_HELP", "Aligned", "Scaling", "align", "known_lines", "partner_layer"]
-SCALED = {"as-trained": "taken as they are", "within-target": "brought onto the training scale"}
 
 
 @dataclass(frozen=True, eq=False)
