@@ -35,4 +35,4 @@ def with_pooled_tissues(
     pools = pooled_tissues(tissues, patients)
     pooled = tissues.map(effects).groupby(pools).transform("mean")
     effects.update(pooled.groupby(tissues).first())
-    return replace(model, tissue_effects=effects.to_numpy(np.float64))
+    return replace(model, tissue_effects=np.asarray(effects, np.float64))
