@@ -29,6 +29,7 @@ class ShareDialog:
     """`links` are the user's own to this very view. `version` is that of a snapshot's panel."""
 
     address: str
+    view: View
     links: Sequence[ShareOut]
     extras: Mapping[Extra, str]
     version: int | None = None
@@ -42,7 +43,7 @@ def run_dialog(session: Session, origin: str, me: Actor, run: Run, view: View) -
         extras["run_names"] = f"The run’s name, “{run.name}”"
     if run.other_version:
         extras["other_panels"] = f"The name of the second panel, “{run.other_version.panel.name}”"
-    return ShareDialog(f"/runs/{run.id}", _open(origin, me, links), extras)
+    return ShareDialog(f"/runs/{run.id}", view, _open(origin, me, links), extras)
 
 
 def explorer_dialog(
@@ -59,7 +60,7 @@ def explorer_dialog(
     links = [share for share in own if link_label(share).key == key]
     address = f"/panels/{version.panel_id}/explore/{shown.name}"
     return ShareDialog(
-        address, _open(origin, me, links), _EXTRAS.get(shown.name, {}), version.number
+        address, shown.view, _open(origin, me, links), _EXTRAS.get(shown.name, {}), version.number
     )
 
 

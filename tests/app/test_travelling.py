@@ -1,19 +1,26 @@
 """Workbooks, reports and bundles."""
 
+import gzip
 import html
 import io
+import json
 import re
 import shlex
+import shutil
 import zipfile
+from pathlib import Path
 
 import openpyxl
+import pandas as pd
 import pytest
 from click.testing import CliRunner
 
 from tests.client import QUICK, small_files
+from tests.in_process import opened
 from tests.screens import first_screen, second_screen
 from theramark.analyses import export
 from theramark_backend.api import downloads
+from theramark_backend.settings import Settings
 from theramark_cli.main import main
 
 NAMES = ["=1+1", "SEPT2", "<r><t>x</t></r>"]
@@ -161,6 +168,20 @@ def test_a_bundle_holds_only_the_original_files_of_its_senders_own_panels(lab, t
     files = [path.read_text() for path in folder.glob("inputs/**/*.*")]
     assert [("SIMA1" in text, "SIMB1" in text) for text in files] == [(True, False)] * 3
     assert "Not included: 3 files" in (folder / "README.txt").read_text()
+
+
+def test_a_record_and_links_of_the_first_release_still_work_and_tell_no_more(tmp_path):
+    folder = Path(__file__).parents[1] / "stored/0002"
+    recorded = json.loads(gzip.decompress((folder / "recorded.json.gz").read_bytes()))
+    (run,) = [run for run in recorded["answers"]["/runs"] if run["kind"] == "associate"]
+    with opened(Settings(data_dir=shutil.copytree(folder / "data", tmp_path / "d"))) as (_, client):
+        bundle = unpacked(client, run, tmp_path / "bundle", originals=True)
+        for link in client.call("GET", "/shares"):
+            assert link["panel_name"] not in client.http.get(link["url"]).text
+    (bundle / "inputs/run.json").write_text(json.dumps(run["provenance"]))
+    reproduce(bundle / "inputs/run.json", bundle / "again")
+    then, now = (pd.read_csv(place / "associations.csv") for place in (bundle, bundle / "again"))
+    assert now["spearman"].tolist() == pytest.approx(then["spearman"].tolist(), nan_ok=True)
 
 
 def test_an_explorer_page_is_saved_with_its_other_views(client):
