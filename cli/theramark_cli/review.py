@@ -38,4 +38,4 @@ def _numbers(answer: str, count: int) -> set[int]:
     if answer.strip().casefold() == "none":
         return set()
     words = answer.replace(",", " ").split()
-    return {click.IntRange(1, count).convert(word, None, None) for word in words or [answer]}
+    return {click.IntRange(1, count)(word) for word in words or [answer]}
