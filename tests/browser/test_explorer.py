@@ -33,7 +33,7 @@ def test_search_brush_drill_down_back_and_share(panel, visit):
 
     rows = page.locator("#block-pairs tbody tr")
     expect(rows).to_have_count(15)
-    drag(page, drawn(page, "volcano"), (0.6, 0.01), (0.99, 0.45))
+    drag(page, drawn(page, "volcano"), (0.6, 0.01), (0.99, 0.55))
     expect(rows).not_to_have_count(15)
     brushed = rows.count()
     expect(rows.first).to_contain_text("HER2")

@@ -93,7 +93,7 @@ def group_page(context: Context, view: View) -> Page:
 def _lines_to_compare(panel: Panel, origin: Origin) -> "pd.Index[str]":
     """A line that was not profiled is not known to be outside a group chosen by that profile."""
     lines = panel.response.index
-    if origin.drugs or origin.layer not in panel.layers:
+    if origin.drugs or origin.layer is None or origin.layer not in panel.layers:
         return lines
     values = panel.layers[origin.layer].values
     if origin.feature in values:

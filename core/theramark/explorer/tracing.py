@@ -98,7 +98,7 @@ def _best_cut(panel: Panel, inside: BoolArray) -> tuple[float, str, str]:
     for name, values in _layers_holding(panel, inside):
         mixed = outlines.beyond_the_cut(values, inside)
         if mixed.min() < best[0]:
-            best = mixed.min(), name, panel.layers[name].values.columns[mixed.argmin()]
+            best = mixed.min(), name, panel.layers[name].values.columns[int(mixed.argmin())]
     return best
 
 
@@ -116,7 +116,7 @@ def _layers_holding(panel: Panel, inside: BoolArray) -> Iterator[tuple[str, Floa
 def _differing_drugs(panel: Panel, members: list[str]) -> list[str]:
     """None if the group gives no finding. Else those that differ most, then the other findings."""
     tests = compare_groups(panel, members).set_index("drug")
-    found = tests.index[passes(tests.filter(regex="^q_")).any(axis=1)]
+    found = tests.index[np.asarray(passes(tests.filter(regex="^q_")).any(axis=1))]
     ranked = tests.filter(regex="^effect").abs().max(axis="columns").nlargest(len(tests)).index
     return [] if found.empty else list(dict.fromkeys([*ranked[:_LEADING_DRUGS], *found]))
 
@@ -132,8 +132,10 @@ def _bands(panel: Panel, inside: BoolArray, drugs: list[str]) -> Iterator[tuple[
     shown = [np.ones(len(lines), bool), np.isin(tissues, tissues[inside])]
     shown += [lines.isin(panel.lines_in(layer)) for layer in panel.layers]
     choices = np.unique([each for each in shown if each[inside].all()], axis=0)
-    responses = {(drug,): panel.response[drug] for drug in drugs}
-    responses[tuple(panel.response)] = standardised(panel.response).mean(axis="columns")
+    responses: dict[tuple[str, ...], pd.Series[float]] = {
+        (drug,): panel.response[drug] for drug in drugs
+    }
+    responses[tuple(panel.response.columns)] = standardised(panel.response).mean(axis="columns")
     for names, response in responses.items():
         values = response.to_numpy(np.float64)
         yield (

@@ -35,7 +35,7 @@ def in_the_band(values: FloatArray, inside: BoolArray) -> float:
     own, others = (values[side & ~np.isnan(values)] for side in (inside, ~inside))
     if not own.size:
         return np.inf
-    mixed = np.count_nonzero((others >= own.min()) & (others <= own.max()))
+    mixed = int(np.count_nonzero((others >= own.min()) & (others <= own.max())))
     chance = (others.size + 1) * _all_within(own.size, mixed, own.size + others.size)
     return mixed if few(mixed, own.size, others.size) and chance < _BY_CHANCE else np.inf
 
@@ -101,8 +101,7 @@ def _chance_of_so_empty(x: FloatArray, y: FloatArray, inside: BoolArray, level: 
 
     def held(across: FloatArray, up: FloatArray) -> BoolArray:
         beyond = across[..., None] * sides[:, 0] + up[..., None] * sides[:, 1] + sides[:, 2]
-        within: BoolArray = (beyond <= 1e-9).all(axis=-1)
-        return within
+        return np.asarray((beyond <= 1e-9).all(axis=-1))
 
     mixed = held(x[level], y[level]).sum()
     if mixed > _SHARE_OF_OWN / 4 * inside.sum():

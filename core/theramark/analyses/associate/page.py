@@ -77,7 +77,7 @@ def _verdict(counts: pd.DataFrame, top: pd.DataFrame, drug: str, beyond: str) ->
         else f"Markers were found for {(found > 0).sum():,} of {counted(len(found), 'drug')}"
     )
     # Ranks play down a marker that sets a few lines far apart, as an amplified target does.
-    by_value = top.loc[top["strength"].abs().where(top["found"], 0).fillna(0).idxmax()]
+    by_value = top.iloc[int(top["strength"].abs().where(top["found"], 0).fillna(0).argmax())]
     if by_value.name == best.name or by_value["strength"] * by_value["effect"] <= 0:
         return f"{lead}{beyond}. The strongest: {goes_with(best, best['kind'])}."
     of_another = "" if by_value["drug"] == best["drug"] else f", for {by_value['drug']}"

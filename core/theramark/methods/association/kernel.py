@@ -309,7 +309,7 @@ def _remove(x: FloatArray, stage: int, model: Model) -> None:
 @_helper  # type: ignore[untyped-decorator]
 def _centre(x: FloatArray) -> float:
     """Take off the mean, and give what the sum was."""
-    total = _total(x)
+    total: float = _total(x)
     mean = total / len(x)
     for i in range(len(x)):
         x[i] -= mean
