@@ -39,8 +39,8 @@ def test_search_brush_drill_down_back_and_share(panel, visit):
     expect(rows.first).to_contain_text("HER2")
 
     points = drawn(page, "volcano").locator(".scatterlayer .point")
-    tops = points.evaluate_all("all => all.map(point => point.getBoundingClientRect().top)")
-    click_in_figure(page, points.nth(tops.index(min(tops))))
+    lefts = points.evaluate_all("all => all.map(point => point.getBoundingClientRect().left)")
+    click_in_figure(page, points.nth(lefts.index(max(lefts))))
     expect(page).to_have_url(re.compile("/explore/pair.*HER2"))
     assert drawn(page, "scatter").locator(".point").count() >= 420
 
