@@ -7,7 +7,6 @@ from typing import BinaryIO
 import numpy as np
 import pandas as pd
 import xlsxwriter
-from xlsxwriter.worksheet import Worksheet
 
 from theramark.errors import InputError
 
@@ -100,7 +99,9 @@ def check_fits_sheet(rows: int, columns: int) -> None:
         )
 
 
-def _write_text(sheet: Worksheet, row: int, at: int, value: str, style: object) -> None:
+def _write_text(
+    sheet: xlsxwriter.worksheet.Worksheet, row: int, at: int, value: str, style: object
+) -> None:
     if value.startswith("<r>"):
         # XlsxWriter would take it for its own markup, and write it unescaped.
         sheet.write_rich_string(row, at, "<", "r", value[2:], style)

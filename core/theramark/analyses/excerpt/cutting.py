@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 import pandas as pd
 
 from theramark.analyses.attachments import Attachments
+from theramark.analyses.base import P
 from theramark.analyses.parameters import Parameters
 from theramark.methods.screening import screened
 from theramark.panel import Layer, NearCopy, Panel, Screening
@@ -50,7 +51,7 @@ def cut(
     )
 
 
-def naming(parameters: Parameters, **names: Iterable[str]) -> Parameters:
+def naming(parameters: P, **names: Iterable[str]) -> P:
     """With each of these choices spelt as given. One that was left empty, for all, stays so."""
     chosen = {field: tuple(given) for field, given in names.items() if getattr(parameters, field)}
     return parameters.model_copy(update=chosen)

@@ -13,6 +13,7 @@ from theramark.analyses.names import chosen_drugs
 from theramark.analyses.tables import Tables
 from theramark.analyses.transfer.parameters import TransferParameters
 from theramark.analyses.transfer.study import Study
+from theramark.analyses.transfer.training import layer_groups, shared_features
 from theramark.methods.models.base import DrugModel
 from theramark.methods.models.catalogue import MODELS
 from theramark.panel import Panel
@@ -36,25 +37,22 @@ def transfer_excerpt(
     panel: Panel, parameters: TransferParameters, attached: Attachments, tables: Tables
 ) -> Excerpt:
     """Every line of both screens stays, since any two may be one line under different names."""
-    study, target, model = (
-        Study(panel, parameters, attached),
-        attached.target,
-        attached.stored_model,
-    )
+    target, model = attached.target, attached.stored_model
     assert target is not None
+    study = Study(panel, parameters, attached)
     read = study.drugs if _learns_from_all(study) else list(study.pairs)
     chosen = study.drugs if model else sorted({*read, *study.matches["drug"]})
     ours, theirs = _rivals(panel, target, chosen, study.matches)
-    found = tables.read("features")
-    layers = set(found["layer"]), set(found["target_layer"])
-    training = _side(panel, read, ours, layers[0], (), "(other drugs)")
-    tested = _side(
-        target, study.pairs.values(), theirs, layers[1], panel.response.index, "(the rest)"
-    )
+    layers = _layers_read(study)
+    partners = {found[0] for n in layers if (found := shared_features(n, panel.layers[n], target))}
+    partners |= set(tables.read("features")["target_layer"])
+    training = _side(panel, read, ours, layers, (), "(other drugs)")
+    paired = study.pairs.values()
+    tested = _side(target, paired, theirs, partners, panel.response.index, "(the rest)")
     # The run reports that the target lacks these, which a feature's name is enough to show.
     lacking = {
         name: replace(panel.layers[name], values=panel.layers[name].values.iloc[:0, :1], genes={})
-        for name in set(tables.read("skipped")["layer"]) & panel.layers.keys() - layers[0]
+        for name in set(tables.read("skipped")["layer"]) & panel.layers.keys() - layers
     }
     training = replace(training, layers={**training.layers, **dict(sorted(lacking.items()))})
     stated = {"drugs": tuple(chosen), "drug_matches": _departures(study.matches)}
@@ -69,6 +67,13 @@ def _departures(matches: pd.DataFrame) -> tuple[str, ...]:
         for drug, rows in matches.groupby("drug")
         if (rows["used"] != rows["certain"]).any()
     )
+
+
+def _layers_read(study: Study) -> set[str]:
+    if study.stored:
+        return study.stored.about.layers.keys() & study.panel.layers.keys()
+    groups = layer_groups(study.panel, study.target, study.parameters)
+    return {layer for group in groups for layer in group}
 
 
 def _learns_from_all(study: Study) -> bool:
