@@ -105,6 +105,15 @@ def test_a_transfer_keeps_the_responses_of_paired_drugs_alone(repeated, model, l
     assert excerpt.panel.layers["not in the target"].values.empty
 
 
+def test_a_transfer_from_tissue_alone_keeps_the_layers_that_show_shared_lines(repeated):
+    panel, target = (
+        replace(side, samples=pd.DataFrame({"tissue": ["a", "b"] * 15}, side.response.index))
+        for side in (simulated(["one"]), simulated(["one"], "NEW", 1))
+    )
+    excerpt = repeated("transfer", panel, target, model="tissue", permutations=19)
+    assert list(excerpt.attached.target.layers) == ["rna"]
+
+
 def test_a_saved_panel_holds_every_field_and_a_damaged_one_is_refused(tmp_path):
     saved = {"response", "higher_is", "layers", "samples", "drugs", "doses", "simulated"}
     assert {field.name for field in fields(Panel)} == {*saved, "screening"}

@@ -13,11 +13,13 @@ from theramark.analyses.names import chosen_drugs
 from theramark.analyses.tables import Tables
 from theramark.analyses.transfer.parameters import TransferParameters
 from theramark.analyses.transfer.study import Study
-from theramark.analyses.transfer.training import layer_groups, shared_features
+from theramark.analyses.transfer.training import shared_features
 from theramark.methods.models.base import DrugModel
 from theramark.methods.models.catalogue import MODELS
-from theramark.panel import Panel
+from theramark.panel import Layer, Panel
 from theramark.readers.drug_names import listed_drugs, possible_drugs
+
+_NOT_SHARED = Layer(pd.DataFrame(columns=["(not in the target)"], dtype=np.float64))
 
 
 def apply_excerpt(
@@ -43,18 +45,16 @@ def transfer_excerpt(
     read = study.drugs if _learns_from_all(study) else list(study.pairs)
     chosen = study.drugs if model else sorted({*read, *study.matches["drug"]})
     ours, theirs = _rivals(panel, target, chosen, study.matches)
-    layers = _layers_read(study)
-    partners = {found[0] for n in layers if (found := shared_features(n, panel.layers[n], target))}
+    offered = sorted(model.about.layers) if model else parameters.layers_read(panel)
+    shared = {name: shared_features(name, panel.layers[name], target) for name in offered}
+    partners = {found[0] for found in shared.values() if found}
     partners |= set(tables.read("features")["target_layer"])
-    training = _side(panel, read, ours, layers, (), "(other drugs)")
+    training = _side(panel, read, ours, offered, (), "(other drugs)")
+    # The run only reports that the target lacks such a layer.
+    lacking = {name: _NOT_SHARED for name, found in shared.items() if not (found or model)}
+    training = replace(training, layers={**training.layers, **lacking})
     paired = study.pairs.values()
     tested = _side(target, paired, theirs, partners, panel.response.index, "(the rest)")
-    # The run reports that the target lacks these, which a feature's name is enough to show.
-    lacking = {
-        name: replace(panel.layers[name], values=panel.layers[name].values.iloc[:0, :1], genes={})
-        for name in set(tables.read("skipped")["layer"]) & panel.layers.keys() - layers
-    }
-    training = replace(training, layers={**training.layers, **dict(sorted(lacking.items()))})
     stated = {"drugs": tuple(chosen), "drug_matches": _departures(study.matches)}
     kept = Attachments(tested, model and model.only(chosen))
     return Excerpt(training, parameters.model_copy(update=stated), kept)
@@ -67,13 +67,6 @@ def _departures(matches: pd.DataFrame) -> tuple[str, ...]:
         for drug, rows in matches.groupby("drug")
         if (rows["used"] != rows["certain"]).any()
     )
-
-
-def _layers_read(study: Study) -> set[str]:
-    if study.stored:
-        return study.stored.about.layers.keys() & study.panel.layers.keys()
-    groups = layer_groups(study.panel, study.target, study.parameters)
-    return {layer for group in groups for layer in group}
 
 
 def _learns_from_all(study: Study) -> bool:
