@@ -13,7 +13,7 @@ from tests import in_process
 from tests.client import ADMIN, PASSWORD
 from tests.in_process import age_and_tidy
 from tests.screens import FIRST_DRUGS, QUICK, first_screen, library_files, second_screen
-from theramark_backend import readings, runs
+from theramark_backend import ledger, readings
 from theramark_backend.access import LOCAL
 from theramark_backend.accounts.links import issue_link
 from theramark_backend.bundled import originals
@@ -184,7 +184,7 @@ def test_a_run_that_a_worker_plans_is_held_to_the_limit_on_queued_work(lab, serv
     body = request(panel, "layers", LAYERS | {"gene_sets": ["Drivers"]}, gene_set_ids=sets)
     allowed = owner.call("POST", "/runs/estimate", body)["cpu_seconds"] / 2
     services.settings.user_queue_hours = allowed / 3600
-    monkeypatch.setattr(runs, "PLANNING", replace(runs.PLANNING, seconds=allowed / 2))
+    monkeypatch.setattr(ledger, "PLANNING", replace(ledger.PLANNING, seconds=allowed / 2))
     with services.writing() as session:
         session.execute(delete(CachedReading))
     status = owner.finished(owner.call("POST", "/runs", body))["status"]
