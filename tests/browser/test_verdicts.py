@@ -20,4 +20,4 @@ def test_the_page_says_when_tissue_scores_higher_and_when_shuffles_were_too_few(
     expect(page.get_by_text(counts)).to_be_visible()
     expect(page.locator("#block-models tr", has_text="d0")).to_contain_text("Tissue alone scores")
     page.goto(f"{embedded.url}/runs/{too_few['id']}")
-    expect(page.get_by_text("Too few shuffles to tell whether")).to_be_visible()
+    expect(page.locator("h1")).to_contain_text("Too few shuffles to tell whether")

@@ -21,7 +21,7 @@ def test_signature():
 
 
 def test_predict():
-    scores = theramark.predict(unequal_spread(0, 100, 5), permutations=39, **QUICK)["scores"]
+    scores = theramark.predict(unequal_spread(0, 60, 5), permutations=39, **QUICK)["scores"]
     assert_as_rare_as_stated(scores["p_value"])
     assert_as_rare_as_stated(scores["p_beyond_tissue"])
 
