@@ -93,8 +93,8 @@ def test_the_lasso_finds_braf_for_plx4720(data):
     mutations = pd.read_csv(data / "panels" / "ccle24" / "mutations.csv", index_col=0)
     layers = {"mutations": Layer(mutations.astype(float), "mutation", "binary")}
     panel = replace(public_panel(data, "ccle24", "sensitive"), layers=layers)
-    options = {"drugs": "PLX4720", "model": "lasso", "permutations": 19}
-    result = theramark.predict(panel, **options, **QUICK)
+    options = {"drugs": "PLX4720", "model": "lasso", "repeats": 1, "permutations": 19}
+    result = theramark.predict(panel, **options, **QUIET)
     assert result.verdict == "Mutations predict sensitivity to PLX4720 beyond tissue"
     assert result["coefficients"].nlargest(1, "coefficient")["feature"].item() == "BRAF_V600E"
 
