@@ -24,7 +24,8 @@ def test_an_old_run_is_marked_in_every_list_and_a_partial_one_is_completed(embed
     of_panel = f"{embedded.url}/panels/{panel['id']}"
     page = visit(of_panel)
     expect(page.locator("#runs .badge")).to_have_text(["superseded", "partial"])
-    page.goto(f"{of_panel}/explore/gene?gene=EGFR")
+    # The first explorer page may wait for its kernels to be compiled.
+    page.goto(f"{of_panel}/explore/gene?gene=EGFR", timeout=240_000)
     expect(page.locator("#block-models tbody tr").first).to_contain_text("(superseded, partial)")
     page.goto(f"{of_panel}/new/apply")
     expect(page.locator("#source-model option:checked")).to_contain_text("(superseded, partial)")
