@@ -20,7 +20,6 @@ from theramark.figures.marks import (
     titled,
 )
 from theramark.figures.style import MUTED, RESISTANT, SENSITIVE, new_figure, plain
-from theramark.methods.significance import p_text, passes
 
 Box = tuple[float, float, float, float]
 MOST_POINTS = 2000
@@ -43,8 +42,7 @@ def volcano_figure(
         *(top[name].tolist() for name in ("label", "detail", "effect", "p", "q")), strict=True
     )
     top["hover"] = [
-        f"<b>{plain(label)}</b><br>{plain(detail)}<br>"
-        f"r = {effect:.2f}, p = {p_text(p)}, q = {p_text(q)}"
+        f"<b>{plain(label)}</b><br>{plain(detail)}<br>r = {effect:.2f}, p = {p:.3g}, q = {q:.3g}"
         for label, detail, effect, p, q in rows
     ]
     traces = [_density(x[MOST_POINTS:], y[MOST_POINTS:])] if len(pairs) > MOST_POINTS else []
@@ -81,7 +79,7 @@ def forest_figure(rows: pd.DataFrame, effect_title: str) -> go.Figure:
         f"<b>{plain(label)}</b><br>{signed(effect)} ({signed(low)} to {signed(high)}), n = {n:,}"
         for label, n, effect, low, high in named
     ]
-    colours = np.select([~passes(rows["p"]), rows["effect"] < 0], [MUTED, RESISTANT], SENSITIVE)
+    colours = np.select([rows["p"] > 0.05, rows["effect"] < 0], [MUTED, RESISTANT], SENSITIVE)
     marker = {"color": colours, "size": 6 + 7 * np.sqrt(rows["n"] / rows["n"].max()).to_numpy()}
     levels = np.repeat(rows[["row"]].to_numpy(float), 2, axis=1)
     whiskers = paths(rows[["low", "high"]].to_numpy(), levels, line={"color": MUTED, "width": 1.5})
