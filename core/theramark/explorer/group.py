@@ -11,7 +11,7 @@ from theramark.errors import InputError
 from theramark.explorer.context import Context
 from theramark.explorer.origin import Origin
 from theramark.explorer.summaries import line_link
-from theramark.explorer.tracing import origin_of
+from theramark.explorer.tracing import is_annotated, origin_of
 from theramark.figures.association import pair_figure, volcano_figure
 from theramark.figures.marks import short, signed
 from theramark.figures.style import explore, link
@@ -75,7 +75,8 @@ def group_page(context: Context, view: View) -> Page:
         controls.append(Control("beyond", "Test", options, [chosen]))
     tests = tests.sort_values([column("p_value", beyond), "drug"], ignore_index=True)
     notes += _tissue_notes(tests, possible)
-    if name not in context.origins and origin == Origin() and len(_hits(tests, beyond)):
+    known = name in context.origins or is_annotated(panel, panel.response.index.isin(members))
+    if not known and origin == Origin() and len(_hits(tests, beyond)):
         notes.append("This holds only if the lines were chosen without a look at their responses.")
     if unknown := len(panel.response) - len(members) - len(others):
         notes.append(

@@ -52,7 +52,7 @@ def _by_the_feature_alone(panel: Panel, inside: BoolArray, origin: Origin) -> bo
 def _recognised(panel: Panel, inside: BoolArray) -> Origin:
     """The data that account best for the group. A tie goes to those that are not responses."""
     members = panel.response.index[inside].tolist()
-    if _is_annotated(panel, inside):
+    if is_annotated(panel, inside):
         return Origin()
     feature_mixed, layer, feature = _best_cut(panel, inside)
     if feature_mixed == 0:
@@ -81,7 +81,7 @@ def _recognised(panel: Panel, inside: BoolArray) -> Origin:
     return next(_shapes(panel, inside, leading[:_LEADING_DRUGS]), Origin())
 
 
-def _is_annotated(panel: Panel, inside: BoolArray) -> bool:
+def is_annotated(panel: Panel, inside: BoolArray) -> bool:
     """The group is all lines with some values of a column, such as two tissues."""
     for name in panel.samples:
         values = panel.samples[name]
