@@ -1,13 +1,28 @@
-"""The verdicts that several kinds can reach, in the words that they all use."""
+"""What several kinds judge alike: q-values by family, and the words for their verdicts."""
 
 import math
+from collections.abc import Callable
 
-from theramark.methods.significance import FALSE_DISCOVERY_RATE
+import numpy as np
+import pandas as pd
+
+from theramark.arrays import FloatArray
+from theramark.methods.significance import FALSE_DISCOVERY_RATE, benjamini_hochberg
 from theramark.wording import counted
 
 TOO_FEW_SHUFFLES = "Too few shuffles to tell"
 TISSUE_HIGHER = "Tissue alone scores higher"
 FAR_OFF = "Predicted values are far off"
+
+
+def q_values(
+    tests: pd.DataFrame, p: str, family: list[str], planned: Callable[..., int]
+) -> FloatArray:
+    """Of the column `p`. From a family's values, `planned` gives how many tests it should have."""
+    found, p_values = np.empty(len(tests)), tests[p].to_numpy(np.float64)
+    for key, rows in tests.reset_index(drop=True).groupby(family):
+        found[rows.index] = benjamini_hochberg(p_values[rows.index], planned(*key))
+    return found
 
 
 def too_few(question: str, draw: str = "shuffle") -> str:

@@ -62,7 +62,7 @@ class Judge:
             TOO_FEW_SHUFFLES: too_few_shuffles(tested, p, q, shuffles) & ~far_off,
             MAYBE_TISSUE: (tested > 0) & passes(scores["q_value"]) & ~far_off,
         }
-        verdicts = np.select(list(cases.values()), list(cases), NOT_PREDICTABLE)
+        verdicts = np.select([np.asarray(x) for x in cases.values()], list(cases), NOT_PREDICTABLE)
         predictable = np.isin(verdicts, [BEYOND_TISSUE, TISSUE_UNKNOWN, PREDICTABLE])
         test = {"p": p, "q": q, "shuffles": shuffles, "tested": tested}
         return scores.assign(**test, predictable=predictable, verdict=verdicts)

@@ -2,6 +2,7 @@
 
 import pandas as pd
 
+from theramark.analyses.judging import q_values
 from theramark.analyses.predict.evidence import Evidence
 from theramark.analyses.predict.final_models import has_components
 from theramark.analyses.predict.parameters import PredictParameters
@@ -9,7 +10,6 @@ from theramark.analyses.predict.tables import FREE, MODEL_KEY, WITHIN_TISSUE
 from theramark.methods.permutation import ENOUGH_HITS
 from theramark.methods.significance import (
     FALSE_DISCOVERY_RATE,
-    benjamini_hochberg,
     permutation_p_values,
     raised_caps,
 )
@@ -44,8 +44,8 @@ def unfinished_tests(parameters: PredictParameters, evidence: Evidence) -> pd.Da
 
 def scores(parameters: PredictParameters, evidence: Evidence, models: pd.DataFrame) -> pd.DataFrame:
     tests = _tests(parameters, evidence)
-    tests["q"] = tests.groupby(_FAMILY)["p"].transform(
-        lambda p: benjamini_hochberg(p.to_numpy(), evidence.planned[p.name[:2]])
+    tests["q"] = q_values(
+        tests, "p", _FAMILY, lambda layer, tissue, _: evidence.planned[layer, tissue]
     )
     table = evidence.fits.merge(models[[*MODEL_KEY, "size", "features"]], on=MODEL_KEY)
     table["components"] = table["size"].where(table["model"].map(has_components).astype(bool))

@@ -6,14 +6,14 @@ import numpy as np
 import pandas as pd
 from scipy import special
 
-from theramark.analyses.judging import TISSUE_HIGHER
+from theramark.analyses.judging import TISSUE_HIGHER, q_values
 from theramark.analyses.signature import tables as named
 from theramark.analyses.signature.parameters import SignatureParameters
 from theramark.analyses.signature.tables import KEY
 from theramark.analyses.tables import Tables
 from theramark.methods.fold_scores import TRAINING_ALLOWANCE
 from theramark.methods.signatures import smallest_near_best
-from theramark.methods.significance import benjamini_hochberg, passes
+from theramark.methods.significance import passes
 
 _SIZED = [*KEY, "markers"]
 
@@ -73,10 +73,7 @@ def _summary(
         full_r2=of(named.FULL_MODEL)["r2"], tissue_r2=of(named.TISSUE_ONLY)["r2"]
     )
     for p, q in (("p_value", "q_value"), ("p_beyond_tissue", "q_beyond_tissue")):
-        families = summary.groupby("layer")[p]
-        summary[q] = families.transform(
-            lambda family: benjamini_hochberg(family.to_numpy(), planned[family.name])
-        )
+        summary[q] = q_values(summary.reset_index(), p, ["layer"], planned.__getitem__)
     return summary.reset_index().merge(models)
 
 

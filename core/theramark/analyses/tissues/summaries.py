@@ -4,6 +4,7 @@ import numpy as np
 import pandas as pd
 from scipy import special
 
+from theramark.analyses.judging import q_values
 from theramark.analyses.tables import Tables
 from theramark.analyses.tissues.tables import (
     CHANCE,
@@ -31,10 +32,8 @@ def latest_tests(computed: Tables) -> pd.DataFrame:
 def scores_table(computed: Tables, planned: pd.DataFrame) -> pd.DataFrame:
     """`planned` has a row for each test, with those whose units failed."""
     scores = computed.read("fits").merge(latest_tests(computed), on=TEST_KEY)
-    families, sizes = scores.groupby(FAMILY)["p_value"], planned.groupby(FAMILY).size()
-    scores["q_value"] = families.transform(
-        lambda p: benjamini_hochberg(p.to_numpy(), sizes[p.name])
-    )
+    sizes = planned.groupby(FAMILY).size().to_dict()
+    scores["q_value"] = q_values(scores, "p_value", FAMILY, lambda *family: sizes[family])
     return scores.sort_values(TEST_KEY)
 
 

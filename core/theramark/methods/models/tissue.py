@@ -52,7 +52,7 @@ class TissueMeans(DrugModel):
         totals = learner.predict(np.where(measured, responses, 0))[0]
         shares = learner.predict(measured.astype(np.float64))[0]
         overall = np.nanmean(responses[:, fold.training], axis=1, keepdims=True)
-        return np.where(shares > 0, totals / shares.clip(1e-300), overall)
+        return np.asarray(np.where(shares > 0, totals / shares.clip(1e-300), overall))
 
     def gap_seconds(self, shape: Shape) -> float:
         return 0.0

@@ -137,9 +137,9 @@ def _tissue_note(findings: Findings) -> str:
     parts = []
     models = findings.models
     passed = models.loc[models["predictable"], "drug"]
-    for layer, drugs in models[models["tissue_higher"]].groupby("layer")["drug"]:
+    for layer, behind in models[models["tissue_higher"]].groupby("layer")["drug"]:
         parts.append(
-            f"For {joined(drugs.tolist(), 3)}, {findings.measurements(str(layer))} beat those "
+            f"For {joined(behind.tolist(), 3)}, {findings.measurements(str(layer))} beat those "
             "shuffles, but tissue alone scores higher, so that does not count."
         )
     doubtful = models.loc[
