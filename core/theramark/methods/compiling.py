@@ -25,7 +25,7 @@ def njit(**options: Any) -> Any:
         with _configuring:
             usual, numba.config.CACHE_LOCATOR_CLASSES = numba.config.CACHE_LOCATOR_CLASSES, _PLACES
             try:
-                return numba.njit(**options)(function)
+                return numba.njit(**options)(function)  # noqa: TID251
             finally:
                 numba.config.CACHE_LOCATOR_CLASSES = usual
 

@@ -9,9 +9,9 @@ The code is plain loops, which compile several times faster than array expressio
 """
 
 import numpy as np
-from numba import njit
 
 from theramark.arrays import FloatArray, IntArray
+from theramark.methods.compiling import njit
 
 # Responses that advance together: enough to keep BLAS busy, few enough to stay in cache.
 _BLOCK = 128

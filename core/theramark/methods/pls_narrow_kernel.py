@@ -10,12 +10,13 @@ from typing import Any
 
 import numpy as np
 from llvmlite import ir  # type: ignore[import-untyped]
-from numba import njit, types
+from numba import types
 from numba.core import cgutils
 from numba.core.datamodel import default_manager
 from numba.extending import intrinsic, lower_builtin, models, register_model, type_callable
 
 from theramark.arrays import FloatArray, IntArray
+from theramark.methods.compiling import njit
 
 # The inner folds, rounded up to whole registers. Spare lanes leave nothing out and have no error.
 LANES = 12

@@ -2,9 +2,8 @@
 
 import math
 
-from numba import njit
-
 from theramark.arrays import FloatArray, IntArray
+from theramark.methods.compiling import njit
 
 # A spread this far below the mean is rounding, not variation.
 _CONSTANT = 1e-12

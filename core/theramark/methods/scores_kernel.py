@@ -2,9 +2,8 @@
 
 import math
 
-from numba import njit
-
 from theramark.arrays import FloatArray, IntArray
+from theramark.methods.compiling import njit
 
 
 @njit(cache=True, nogil=True, error_model="numpy")  # type: ignore[untyped-decorator]

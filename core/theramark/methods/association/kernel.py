@@ -9,11 +9,11 @@ array expressions take a minute to compile.
 from typing import NamedTuple
 
 import numpy as np
-from numba import njit
 
 from theramark.arrays import BoolArray, FloatArray, IntArray
 from theramark.methods.association.design import Positions
 from theramark.methods.association.spreads import OWN_MEAN_FROM
+from theramark.methods.compiling import njit
 
 # Free to reorder sums, so that they vectorise, but not to assume that NaN is absent.
 _OPTIONS = {"nogil": True, "fastmath": {"reassoc", "contract"}, "error_model": "numpy"}

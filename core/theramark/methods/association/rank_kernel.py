@@ -10,12 +10,13 @@ from typing import Any
 
 import numpy as np
 from llvmlite import ir  # type: ignore[import-untyped]
-from numba import njit, types
+from numba import types
 from numba.extending import intrinsic, lower_builtin, models, register_model, type_callable
 from numpy.typing import NDArray
 
 from theramark.arrays import FloatArray, IntArray
 from theramark.methods.association.design import Positions
+from theramark.methods.compiling import njit
 
 LANES = 32
 _VECTOR = ir.VectorType(ir.IntType(32), LANES)

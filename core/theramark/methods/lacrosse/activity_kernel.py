@@ -4,10 +4,10 @@ import math
 from typing import NamedTuple
 
 import numpy as np
-from numba import njit
 from numpy.typing import NDArray
 
 from theramark.arrays import FloatArray, IntArray
+from theramark.methods.compiling import njit
 from theramark.methods.lacrosse.design import Blocks, Graph, SingleArray
 from theramark.methods.lacrosse.prior import SCALE_SD
 

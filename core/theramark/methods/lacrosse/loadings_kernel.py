@@ -3,9 +3,9 @@
 import math
 
 import numpy as np
-from numba import njit
 
 from theramark.arrays import FloatArray, IntArray
+from theramark.methods.compiling import njit
 from theramark.methods.lacrosse.design import Graph, SingleArray
 
 _compiled = njit(cache=True, nogil=True, error_model="numpy", fastmath={"reassoc", "contract"})

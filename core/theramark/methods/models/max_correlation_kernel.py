@@ -4,9 +4,9 @@ import math
 from typing import Any
 
 import numpy as np
-from numba import njit
 
 from theramark.arrays import FloatArray, IntArray
+from theramark.methods.compiling import njit
 from theramark.methods.models.max_correlation_repeat import LANES, TIED, TILE, Screen, Tiles
 
 _SPAN = TILE * LANES

@@ -3,9 +3,9 @@
 import math
 
 import numpy as np
-from numba import njit
 
 from theramark.arrays import FloatArray
+from theramark.methods.compiling import njit
 from theramark.methods.lacrosse.design import SingleArray
 
 

@@ -10,8 +10,8 @@ The code is plain loops, which compile several times faster than array expressio
 import math
 
 import numpy as np
-from numba import njit
 
+from theramark.methods.compiling import njit
 from theramark.methods.models.penalised.fits import Fits, Singles
 
 _MOST_SWEEPS = 2000

@@ -9,10 +9,10 @@ import math
 from typing import Any
 
 import numpy as np
-from numba import njit
 from numba.cpython.unsafe.numbers import trailing_zeros
 
 from theramark.arrays import FloatArray, IntArray
+from theramark.methods.compiling import njit
 from theramark.methods.models.fitted import LEAF
 from theramark.methods.models.trees.tree_layout import (
     LEAST_BUCKET,
