@@ -223,6 +223,7 @@ def test_runs_with_attachments_move_from_a_laptop_to_its_administrator(
     server = Settings(data_dir=tmp_path / "server", accounts=True)
     in_process.theramark(services.settings, "backup", tmp_path / "laptop.zip")
     in_process.theramark(server, "restore", tmp_path / "laptop.zip")
+    in_process.theramark(server, "review", "--keep-all")
     with in_process.opened(server) as (moved, admin):
         with moved.writing() as session:
             token = issue_link(session, None).rpartition("/")[2]
