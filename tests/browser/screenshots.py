@@ -12,7 +12,7 @@ from playwright.sync_api import expect, sync_playwright
 
 from tests.browser.steps import add_file, create_panel, drawn, press, ready, start_run, verdict
 from tests.client import simulated_files
-from tests.deployments import ROOT, Embedded
+from tests.deployments import ROOT, Embedded, admit_owner
 
 WIDTH = 1180
 
@@ -85,6 +85,7 @@ if __name__ == "__main__":
     ):
         browser = playwright.chromium.launch(executable_path=shutil.which("chromium"))
         tab = browser.new_page(viewport={"width": WIDTH, "height": 900}, device_scale_factor=0.78)
+        admit_owner(tab.context)
         tab.goto(server.url)
         simulated_demo(tab)
         tab.goto(server.url)

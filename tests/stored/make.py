@@ -69,8 +69,9 @@ def simulated_files():
 
 
 class App:
-    def __init__(self, address):
-        self.http = httpx.Client(base_url=address, timeout=300, trust_env=False)
+    def __init__(self, address, token):
+        headers = {"Authorization": f"Bearer {token}"}
+        self.http = httpx.Client(base_url=address, headers=headers, timeout=300, trust_env=False)
         self.files = simulated_files()
         self.schema = self.call("GET", "/openapi.json")
 
@@ -182,7 +183,8 @@ def main(folder):
     command = [sys.executable, "-m", "theramark_cli", *serve]
     with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as server:
         try:
-            app = App(re.search(r"http://[\d.:]+", server.stdout.readline())[0])
+            printed = re.search(r"(http://[\d.:]+)/\?token=([\w-]+)", server.stdout.readline())
+            app = App(*printed.groups())
             record(app, *fill(app), folder)
         finally:
             server.terminate()
