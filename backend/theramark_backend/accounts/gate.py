@@ -22,13 +22,13 @@ from theramark_backend.services import Services
 NOT_LOGGED_IN = "You are not logged in. Log in, or send an API token as “Authorization: Bearer”."
 CHALLENGE = {"WWW-Authenticate": "Bearer"}
 NO_TOKEN = (
-    "This server is open only to the person who started it. Open the address that `theramark "
-    "serve` printed, or send the contents of the file “token” in its data folder as "
+    "This server is open only to the person who started it. Open the address that “theramark "
+    "serve” printed, or send the contents of the file “token” in its data folder as "
     "“Authorization: Bearer”."
 )
 AWAITS_REVIEW = (
     "This server was restored from a backup. It opens once whoever runs it has checked who may "
-    "still have access, with `theramark review`."
+    "still have access, with “theramark review”."
 )
 
 # Each also covers the paths below it. The first two are the same for everyone, and set no cookie.

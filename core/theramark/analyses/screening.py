@@ -84,7 +84,7 @@ def with_screening(page: Page, found: Screening, left_out: pd.DataFrame | None =
     if not listings:
         return page
     section = Section("data-checks", "Data checks", blocks=listings)
-    return replace(page, notes=[*notes(found), *page.notes], sections=[*page.sections, section])
+    return replace(page, notes=[*page.notes, *notes(found)], sections=[*page.sections, section])
 
 
 def notes(found: Screening) -> Iterator[str]:

@@ -27,7 +27,7 @@ def test_noise_that_was_entered_four_times_predicts_nothing():
     folds = result["predictions"].sort_values("cell_line")["fold"]
     assert (folds.groupby(ORIGINAL).nunique() == 1).all()
     assert result["scores"]["p_value"].item() > 0.05
-    assert result.page().notes[0].startswith("120 cell lines are near-copies")
+    assert result.page().notes[-1].startswith("120 cell lines are near-copies")
     assert theramark.drug_associations(panel, "d0")["n"].max() == 30
 
 

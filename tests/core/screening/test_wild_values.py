@@ -60,10 +60,10 @@ def test_a_wild_level_hides_no_marker_and_is_named(ccle24, value):
     assert theramark.drug_associations(panel, "Lapatinib")["feature"][0] == HER2
     page = PAGES["drug"](Context(panel), View({"drug": ["Lapatinib"]}))
     assert HER2 in page.verdict
-    assert named in page.notes[0]
+    assert named in page.notes[-1]
     predicted = theramark.predict(panel, permutations=19, **QUICK)
     assert predicted["scores"]["r2"].item() > 0.15
-    assert named in predicted.page().notes[0]
+    assert named in predicted.page().notes[-1]
     assert "1 value far outside" in predicted.methods
     signature = theramark.signature(panel, most_markers=3, **QUICK)
     assert HER2 in signature["signatures"]["feature"].tolist()
