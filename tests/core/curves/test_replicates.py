@@ -1,7 +1,6 @@
 """The test between two curves, and replicate agreement, on simulated replicates."""
 
-import shutil
-import subprocess
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -9,17 +8,10 @@ import pytest
 from scipy import stats
 
 from tests.core.curves.screens import DOSES, hill, screen
-from tests.needs import require
 from theramark.errors import InputError
 from theramark.methods.curve_replicates import compare_curves, intraclass_correlation, well_spread
 
-SPLIT_PLOT = """
-d <- read.csv(file("stdin"), colClasses = c(rep("factor", 3), "numeric"))
-level <- summary(aov(viability ~ curve * dose + Error(unit), d))[[1]][[1]][1, "Pr(>F)"]
-y <- unclass(xtabs(viability ~ unit + dose, d))
-curve <- substr(rownames(y), 1, 1)
-cat(level, anova(lm(y ~ curve), X = ~1, test = "Spherical")["curve", "H-F Pr"])
-"""
+HERE = Path(__file__).parent
 
 
 def replicates(rng, ic50, count=3, control_error=0.05):
@@ -31,18 +23,10 @@ def replicates(rng, ic50, count=3, control_error=0.05):
 
 
 def test_both_parts_agree_with_rs_split_plot_anova():
-    rng = np.random.default_rng(0)
-    first, second = replicates(rng, 0.3, 4, 0.3), replicates(rng, 0.5, 5, 0.3)
-    wells = pd.concat([first.assign(curve="a"), second.assign(curve="b")])
-    wells["unit"] = wells["curve"] + wells["replicate"].astype(str)
-    answer = subprocess.run(
-        [require(shutil.which("Rscript"), "R is not installed"), "-e", SPLIT_PLOT],
-        input=wells[["curve", "unit", "dose", "viability"]].to_csv(index=False),
-        capture_output=True,
-        text=True,
-        check=True,
+    first, second = (
+        each for _, each in pd.read_csv(HERE / "split_plot_wells.csv").groupby("curve")
     )
-    expected = [float(p) for p in answer.stdout.split()]
+    expected = pd.read_csv(HERE / "split_plot_answers.csv").iloc[0].tolist()
     test = compare_curves(first, second)
     assert [test.p_level, test.p_shape] == pytest.approx(expected, rel=1e-5)
     assert test.p_value == pytest.approx(
