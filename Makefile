@@ -8,7 +8,7 @@ serve: .venv/app-installed
 	$(BIN)/theramark serve $(ARGS)
 
 test: .venv/dev-installed
-	$(BIN)/pytest --numprocesses 2 --dist loadgroup $(ARGS)
+	$(BIN)/pytest --numprocesses 3 --dist loadgroup $(ARGS)
 
 lint: .venv/dev-installed node_modules
 	$(BIN)/ruff check .

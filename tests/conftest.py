@@ -1,3 +1,4 @@
+import gc
 import os
 from pathlib import Path
 
@@ -18,6 +19,9 @@ settings.register_profile(
     suppress_health_check=[HealthCheck.too_slow],
 )
 settings.load_profile("seeded")
+
+# With this many libraries loaded, the default spends much of the time looking for garbage.
+gc.set_threshold(50_000)
 
 
 @pytest.fixture(scope="session")
@@ -64,3 +68,5 @@ def pytest_collection_modifyitems(items):
     for item in items:
         if {"embedded", "composed", "deployment"} & set(item.fixturenames):
             item.add_marker(pytest.mark.xdist_group("deployments"))
+        elif "proxy" in item.fixturenames:
+            item.add_marker(pytest.mark.xdist_group("proxied"))

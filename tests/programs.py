@@ -119,10 +119,11 @@ class Postgres(Program):
         self.crash()
         shutil.rmtree(self.folder)
 
-    def new_database(self):
+    def new_database(self, copy_of=None):
         name = f"test_{uuid.uuid4().hex}"
+        template = copy_of.rpartition("/")[2] if copy_of else "DEFAULT"
         with self._connect() as connection:
-            connection.execute(f"CREATE DATABASE {name}")
+            connection.execute(f"CREATE DATABASE {name} TEMPLATE {template}")
         return f"postgresql+psycopg://theramark@127.0.0.1:{self.port}/{name}"
 
     def _connect(self):

@@ -1,12 +1,14 @@
 """The app in this process, its units done in turn by the test."""
 
+import shutil
 from contextlib import ExitStack
 from functools import partial
+from itertools import islice
 
 import pytest
 from argon2 import PasswordHasher, profiles
 from fastapi.testclient import TestClient
-from sqlalchemy import select
+from sqlalchemy import make_url, select
 
 from tests.client import ADMIN, PASSWORD, Client
 from tests.in_process import work_until
@@ -17,7 +19,10 @@ from theramark_backend.accounts.tokens import issue_api_token
 from theramark_backend.models import User
 from theramark_backend.settings import Settings
 from theramark_cli.services import open_services
+from theramark_frontend import report
 from theramark_frontend.app import create_app
+from theramark_frontend.report_views import views_of
+from theramark_migrations.migrate import migrate
 
 # These run on Postgres as well as on SQLite.
 ON_BOTH_DATABASES = {"test_backup", "test_ledger", "test_storage", "test_upgrade", "test_routes"}
@@ -31,10 +36,27 @@ def pytest_generate_tests(metafunc):
         metafunc.parametrize("database_url", ["sqlite", "postgres"], indirect=True)
 
 
+@pytest.fixture(scope="session")
+def migrated_sqlite(tmp_path_factory):
+    url = Settings(data_dir=tmp_path_factory.mktemp("migrated"), database_url=None).database
+    migrate(url)
+    return url.database
+
+
+@pytest.fixture(scope="session")
+def migrated_postgres(postgres):
+    url = postgres.new_database()
+    migrate(make_url(url))
+    return url
+
+
 @pytest.fixture
-def database_url(request):
+def database_url(request, tmp_path):
+    """Of an empty database. Copying one is quicker than migrating it."""
     if getattr(request, "param", "sqlite") == "postgres":
-        return request.getfixturevalue("postgres").new_database()
+        empty = request.getfixturevalue("migrated_postgres")
+        return request.getfixturevalue("postgres").new_database(copy_of=empty)
+    shutil.copy(request.getfixturevalue("migrated_sqlite"), tmp_path)
     return None
 
 
@@ -81,6 +103,13 @@ def new_client(services):
 @pytest.fixture
 def client(new_client):
     return new_client()
+
+
+@pytest.fixture
+def brief_reports(monkeypatch):
+    """Drawing takes most of the time, and a report's first views list all of its choices."""
+    monkeypatch.setattr(report, "views_of", lambda *given: islice(views_of(*given), 2))
+    monkeypatch.setattr(report, "get_plotlyjs", str)
 
 
 @pytest.fixture

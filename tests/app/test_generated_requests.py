@@ -100,7 +100,7 @@ def test_only_broken_text_is_refused(client):
 
 @pytest.mark.timeout(3600)
 @pytest.mark.parametrize("database_url", ["sqlite", "postgres"], indirect=True)
-def test_no_request_ends_in_a_fault(lab, known, new_client, services, caplog):
+def test_no_request_ends_in_a_fault(lab, known, new_client, services, caplog, brief_reports):
     headers = {"Content-Type": "application/json", **lab.user(ADMIN).http.headers}
     http = new_client(headers=headers, raise_server_exceptions=False).http
     # Python's regular expressions cannot read the patterns of names, so any text is tried.

@@ -3,7 +3,6 @@
 import io
 import re
 import zipfile
-from itertools import islice
 
 import pandas as pd
 import pytest
@@ -13,8 +12,6 @@ from tests.app.planted import DRUGS, LINES, PlantedLab, upload, words_in
 from theramark.analyses.kinds import KINDS
 from theramark_cli import output
 from theramark_cli.main import main
-from theramark_frontend import report
-from theramark_frontend.report_views import views_of
 
 CHOSEN = {"drugs": DRUGS, "layers": ["rna"], "tissues": ["lung", "skin"]}
 QUICK = {"repeats": 1, "folds": 3}
@@ -25,10 +22,7 @@ EVERY_LINE = {"line", "tissue"}
 
 
 @pytest.fixture
-def planted(lab, monkeypatch):
-    # Drawing takes most of the time, and a report's first views list all of its choices.
-    monkeypatch.setattr(report, "views_of", lambda *given: islice(views_of(*given), 2))
-    monkeypatch.setattr(report, "get_plotlyjs", str)
+def planted(lab, brief_reports, monkeypatch):
     monkeypatch.setattr(output, "report_html", lambda *_: "")
     return PlantedLab(lab)
 

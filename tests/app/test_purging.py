@@ -34,7 +34,7 @@ def without_last_file(client, panel):
     return client.save(draft)
 
 
-def test_a_later_viewer_gets_nothing_of_a_purged_file(lab, services):
+def test_a_later_viewer_gets_nothing_of_a_purged_file(lab, services, brief_reports):
     owner = lab.user("owner")
     panel = owner.panel([*small_files(), SAMPLES], name="Screen")
     at, (response, _, samples) = f"/panels/{panel['id']}", panel["files"]

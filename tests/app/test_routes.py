@@ -230,7 +230,7 @@ def outcome_of(response):
     )
 
 
-def test_each_route_answers_each_person_as_the_table_says(world, services):
+def test_each_route_answers_each_person_as_the_table_says(world, services, brief_reports):
     people, known = world
     missing = known | {name: "0" * 12 for name in known if name.endswith("_id")}
     before, found = rows_of(services), []

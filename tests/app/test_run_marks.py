@@ -18,7 +18,7 @@ def marks(client, run):
     }
 
 
-def test_a_superseded_run_is_marked_wherever_it_shows(client):
+def test_a_superseded_run_is_marked_wherever_it_shows(client, brief_reports):
     panel = first_screen(client)
     run = client.result(panel, drugs=["erlotinib"], **QUICK)
     page, of_panel = f"/runs/{run['id']}", f"/panels/{panel['id']}"

@@ -98,7 +98,7 @@ def filename(response):
     return unquote(response.headers["content-disposition"].rpartition("'")[2])
 
 
-def test_every_export_says_its_panel_version_and_view(client):
+def test_every_export_says_its_panel_version_and_view(client, brief_reports):
     panel = client.panel(small_files(), name="Screen / β")
     run = client.result(panel, "associate")
     api, view = f"/api/runs/{run['id']}", {"drug": "drugB"}

@@ -75,7 +75,7 @@ def follow_links(http, starts):
     return {path for path, _ in seen}
 
 
-def test_every_page_link_and_table_is_as_it_was(copy, recorded):
+def test_every_page_link_and_table_is_as_it_was(copy, recorded, brief_reports):
     with opened(copy) as (services, client):
         age_and_tidy(services)
         assert_as_recorded(client, recorded)

@@ -112,7 +112,9 @@ def test_overwriting_purging_revoking_demoting_and_deleting_ask_first(composed, 
         assert http.get(link).is_success
 
         right.select_option("viewer")
-        expect(page.get_by_text("Share links")).to_have_count(0)
+        expect(page.get_by_role("heading", name="Share links", include_hidden=True)).to_have_count(
+            0
+        )
         assert http.get(link).status_code == 404
         assert "made you a viewer" in http.get("/").text
     owner.call("DELETE", at)

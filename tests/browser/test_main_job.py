@@ -14,12 +14,13 @@ from tests.browser.steps import (
     start_run,
     verdict,
 )
+from tests.deployments import Composed
 
 
 def test_upload_run_heatmap_and_share(deployment, visit, data):
     folder = data / "panels/ccle24"
     page = visit(deployment.url)
-    if "Authorization" in deployment.http.headers:
+    if isinstance(deployment, Composed):
         log_in(page)
     press(page, "New panel")
     expect(add_file(page, "response", folder / "response.csv")).to_contain_text("420 cell lines")

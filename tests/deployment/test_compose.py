@@ -45,9 +45,10 @@ def test_the_app_listens_on_loopback_only(deployment):
     assert [s.laddr.ip for s in sockets if s.status == psutil.CONN_LISTEN] == ["127.0.0.1"]
 
 
-def test_compose_asks_for_a_log_in_and_a_laptop_does_not(composed, embedded):
+def test_compose_asks_for_a_log_in_and_a_laptop_for_its_token(composed, embedded):
     answers = [httpx.get(f"{app.url}/api/panels", trust_env=False) for app in (composed, embedded)]
-    assert [answer.status_code for answer in answers] == [401, 200]
+    assert [answer.status_code for answer in answers] == [401, 401]
+    assert ["person who started it" in answer.text for answer in answers] == [False, True]
     assert not answers[1].cookies
 
 

@@ -6,8 +6,6 @@ import sys
 import sysconfig
 import venv
 
-import pytest
-
 from tests.client import QUICK
 from tests.deployments import ROOT, Embedded
 from tests.needs import require
@@ -24,20 +22,31 @@ def wheel(folder):
     return next(folder.glob("*.whl"))
 
 
-def repository(folder):
+def repository():
     require((ROOT / ".git").exists(), "This is not a git checkout")
     return f"git+{ROOT.as_uri()}"
 
 
-@pytest.mark.parametrize("source", [wheel, repository])
-def test_an_install_serves_the_full_app(source, tmp_path):
-    environment = tmp_path / "environment"
+def install(source, environment):
     venv.create(environment)
     python = environment / "bin" / "python"
-    run(sys.executable, "-m", "pip", "--python", python, "install", "--no-deps", source(tmp_path))
+    pip = [sys.executable, "-m", "pip", "--python", python]
+    run(*pip, "install", "--no-deps", "--no-compile", source)
+    (packages,) = environment.glob("lib/*/site-packages")
+    return python, packages
+
+
+def files_in(packages):
+    paths = packages.glob("theramark*/**/*")
+    return {path.relative_to(packages) for path in paths if ".dist-info" not in str(path)}
+
+
+def test_a_wheel_and_the_repository_install_the_full_app(tmp_path):
+    python, packages = install(wheel(tmp_path), tmp_path / "from-wheel")
+    _, from_repository = install(repository(), tmp_path / "from-repository")
+    assert files_in(packages) == files_in(from_repository)
     # The dependencies come from this environment. Its editable install is a .pth file, which
     # Python does not follow from a folder that is added in this way.
-    (packages,) = environment.glob("lib/*/site-packages")
     (packages / "dependencies.pth").write_text(sysconfig.get_path("purelib"))
     assert str(ROOT / "core") not in run(python, "-c", "import sys; print(sys.path)")
 
