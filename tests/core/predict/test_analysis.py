@@ -12,7 +12,7 @@ from theramark.analyses.predict import context, planning
 from theramark.analyses.predict.analysis import Predict
 from theramark.analyses.predict.parameters import PredictParameters
 from theramark.errors import InputError
-from theramark.panel import Layer
+from theramark.panel import Layer, Screening
 
 
 @pytest.fixture(scope="module")
@@ -51,7 +51,9 @@ def test_held_out_features_never_change_other_predictions_in_their_fold(panel, r
     values = panel.layers["omics"].values.copy()
     values.loc["line007"] = 1000
     before = result["predictions"]
-    after = run(replace(panel, layers={"omics": Layer(values)}))["predictions"]
+    # Screening would take such values for missing, and the line would leave its fold.
+    unscreened = replace(panel, layers={"omics": Layer(values)}, screening=Screening())
+    after = run(unscreened)["predictions"]
     own = before["cell_line"] == "line007"
     beside = own.groupby([before["drug"], before["repeat"], before["fold"]]).transform("any") & ~own
     np.testing.assert_allclose(before["predicted"][beside], after["predicted"][beside])

@@ -1,10 +1,13 @@
 """On simulated panels with nothing to find, small p-values are as rare as they claim."""
 
+from dataclasses import replace
+
 import numpy as np
 import pytest
 from scipy.stats import binom
 
 from tests.core.predict.simulated import panel_of, planted, run
+from theramark.panel import Screening
 
 DRUGS, LINES = 200, 48
 TISSUES = np.arange(LINES) // 16
@@ -13,7 +16,7 @@ ALONE = np.arange(LINES)
 RELATED = np.repeat(np.arange(24), [3, 3, 2, 2, 2, 2, 1, 1] * 3)
 
 
-def null_scores(patients, tissue_effect, drugs=DRUGS, **samples):
+def null_scores(patients, tissue_effect, drugs=DRUGS, screening=None, **samples):
     rng = np.random.default_rng(0)
 
     def matrix(columns):
@@ -21,7 +24,7 @@ def null_scores(patients, tissue_effect, drugs=DRUGS, **samples):
         return by_patient[patients] + 0.3 * by_line + tissue_effect * by_tissue[TISSUES]
 
     panel = panel_of(matrix(60), matrix(drugs), **samples)
-    return run(panel, permutations=99)["scores"]
+    return run(replace(panel, screening=screening), permutations=99)["scores"]
 
 
 def assert_calibrated(p_values):
@@ -49,8 +52,10 @@ def test_a_response_that_tissue_alone_explains(patients):
     assert_calibrated(scores["p_beyond_tissue"])
 
 
-def test_ignoring_patients_would_find_signal_in_noise():
-    assert (null_scores(RELATED, 0, drugs=30)["p_value"] <= 0.05).mean() > 0.5
+def test_unnamed_patients_would_give_signal_in_noise_if_their_lines_were_not_found():
+    unscreened = null_scores(RELATED, 0, drugs=30, screening=Screening())
+    assert (unscreened["p_value"] <= 0.05).mean() > 0.5
+    assert_calibrated(null_scores(RELATED, 0)["p_value"])
 
 
 def test_a_response_fixed_by_tissue_ties_with_every_shuffle():

@@ -195,9 +195,9 @@ def test_lines_that_share_no_tissue_cannot_be_tested_beyond_it():
     assert result.verdict.endswith("to d0, but whether that is more than tissue cannot be tested")
 
 
-def test_a_single_wild_response_is_named():
+def test_a_far_response_that_is_not_clipped_is_named():
     x, y = planted()
-    y[11, 0] = 500
+    y[11, 0] = 8 * y[:, 0].std()
     result = run(panel_of(x, y))
     assert result["scores"]["outlier"].tolist() == ["line011", "", ""]
-    assert "that of line011 to d0" in result.page().notes[0]
+    assert "that of line011 to d0" in " ".join(result.page().notes)

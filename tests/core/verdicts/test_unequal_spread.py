@@ -1,6 +1,7 @@
 """On noise in which one tissue varies far more than the rest, findings are as rare as stated."""
 
 import numpy as np
+import pandas as pd
 import pytest
 from scipy.stats import binom
 
@@ -21,7 +22,8 @@ def test_signature():
 
 
 def test_predict():
-    scores = theramark.predict(unequal_spread(0, 60, 5), permutations=39, **QUICK)["scores"]
+    panels = (unequal_spread(seed, 60, 5) for seed in range(5))
+    scores = pd.concat(theramark.predict(p, permutations=39, **QUICK)["scores"] for p in panels)
     assert_as_rare_as_stated(scores["p_value"])
     assert_as_rare_as_stated(scores["p_beyond_tissue"])
 
