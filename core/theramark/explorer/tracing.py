@@ -137,7 +137,7 @@ def _bands(panel: Panel, inside: BoolArray, drugs: list[str]) -> Iterator[tuple[
     }
     responses[tuple(panel.response.columns)] = standardised(panel.response).mean(axis="columns")
     for names, response in responses.items():
-        values: FloatArray = response.to_numpy(np.float64)
+        values = np.asarray(response, np.float64)
         yield (
             min(outlines.in_the_band(values[at], inside[at]) for at in choices),
             Origin(drugs=names),
