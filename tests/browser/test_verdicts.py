@@ -1,5 +1,7 @@
 from playwright.sync_api import expect
 
+from tests.browser.steps import drawn
+from tests.client import small_files
 from tests.core.verdicts.panels import marked
 
 
@@ -21,3 +23,10 @@ def test_the_page_says_when_tissue_scores_higher_and_when_shuffles_were_too_few(
     expect(page.locator("#block-models tr", has_text="d0")).to_contain_text("Tissue alone scores")
     page.goto(f"{embedded.url}/runs/{too_few['id']}")
     expect(page.locator("h1")).to_contain_text("Too few shuffles to tell whether")
+
+
+def test_the_volcano_of_associate_draws_the_statistic_that_was_tested(embedded, visit):
+    client = embedded.client
+    run = client.result(client.panel(small_files()), "associate")
+    plot = drawn(visit(f"{embedded.url}/runs/{run['id']}"), "volcano")
+    expect(plot.locator(".xtitle")).to_contain_text("Spearman")
