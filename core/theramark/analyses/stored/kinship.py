@@ -32,13 +32,14 @@ class Kinship:
 
     @classmethod
     def of(cls, screen: Panel, target: Panel) -> "Kinship":
-        possible = _matcher(screen, target).possible(screen.response.index)
+        matcher = _matcher(screen, target)
+        possible = matcher.possible(screen.response.index)
         pairs = [(row, line) for line, found in possible.items() for row in sorted(found.rows)]
         ids = [_patient_ids(screen), _patient_ids(target)]
         ours = {patient: line for line, patient in ids[0].items()}
         relatives = [(ours[patient], line) for line, patient in ids[1].items() if patient in ours]
         return cls(
-            same_lines(screen, target),
+            _sure_matches(matcher, screen),
             pd.Series([row for row, _ in pairs], [line for _, line in pairs], dtype="str"),
             *_joined(screen.patients, target.patients + len(screen.response), pairs + relatives),
         )
@@ -77,7 +78,11 @@ class Kinship:
 
 def same_lines(screen: Panel, target: Panel) -> "pd.Series[str]":
     """From each line of the target that its names show to be one of the screen's, to that line."""
-    matches = _matcher(screen, target).match(screen.response.index)
+    return _sure_matches(_matcher(screen, target), screen)
+
+
+def _sure_matches(matcher: LineMatcher, screen: Panel) -> "pd.Series[str]":
+    matches = matcher.match(screen.response.index)
     return pd.Series({found.line: found.match for found in matches if found.match}, dtype="str")
 
 
