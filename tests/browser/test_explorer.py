@@ -55,12 +55,19 @@ def test_search_brush_drill_down_back_and_share(panel, visit):
     expect(theirs.locator("main")).not_to_contain_text("Click")
 
 
-def test_lassoed_lines_become_a_group_and_a_subset(panel, visit):
+def lassoed_group(visit, panel, name, corners):
+    """The page of a group that is drawn on the figure of Lapatinib against HER2."""
     page = visit(f"{panel}/explore/pair?drug=Lapatinib&layer=rppa&feature=HER2_pY1248_Caution")
-    drag(page, drawn(page, "scatter"), (0.5, 0.01), (0.99, 0.01), (0.99, 0.99), (0.5, 0.99))
-    page.get_by_label("Name", exact=True).fill("High HER2")
+    drag(page, drawn(page, "scatter"), *corners)
+    page.get_by_label("Name", exact=True).fill(name)
     press(page, "Save and test against all drugs")
     expect(page).to_have_url(re.compile("/explore/group"))
+    return page
+
+
+def test_lassoed_lines_become_a_group_and_a_subset(panel, visit):
+    corners = (0.5, 0.01), (0.99, 0.01), (0.99, 0.99), (0.5, 0.99)
+    page = lassoed_group(visit, panel, "High HER2", corners)
     assert re.search("is more sensitive to .*Lapatinib", verdict(page))
 
     page.goto(f"{panel}/new/predict")
@@ -70,11 +77,8 @@ def test_lassoed_lines_become_a_group_and_a_subset(panel, visit):
 
 
 def test_a_group_taken_from_the_responses_gives_no_finding(panel, visit):
-    page = visit(f"{panel}/explore/pair?drug=Lapatinib&layer=rppa&feature=HER2_pY1248_Caution")
-    drag(page, drawn(page, "scatter"), (0.01, 0.01), (0.99, 0.01), (0.99, 0.4), (0.01, 0.4))
-    page.get_by_label("Name", exact=True).fill("Most sensitive")
-    press(page, "Save and test against all drugs")
-    expect(page).to_have_url(re.compile("/explore/group"))
+    corners = (0.01, 0.01), (0.99, 0.01), (0.99, 0.4), (0.01, 0.4)
+    page = lassoed_group(visit, panel, "Most sensitive", corners)
     assert verdict(page).startswith("Most sensitive was chosen by the response to Lapatinib")
     expect(page.locator("#block-volcano")).to_have_count(0)
 
