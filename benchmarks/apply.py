@@ -10,7 +10,7 @@ import pandas as pd
 from threadpoolctl import threadpool_limits
 
 import theramark
-from theramark.analyses.stored.aligning import align
+from theramark.stored_models.aligning import align
 
 NEW_LINES, TRAINING_LINES = 2000, 200
 # Drugs, features and model.

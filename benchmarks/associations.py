@@ -20,14 +20,14 @@ from threadpoolctl import threadpool_limits
 
 from theramark.analyses.associate.analysis import Associate
 from theramark.analyses.associate.computing import layer_tables
-from theramark.analyses.page import View
-from theramark.analyses.tables import write_parquet
 from theramark.explorer.associations import drug_associations, gene_associations
 from theramark.explorer.context import Context
 from theramark.explorer.drug import drug_page
 from theramark.explorer.gene import gene_page
 from theramark.methods.association.scan import add_q_values, scan
+from theramark.pages.page import View
 from theramark.panel import Layer, Panel
+from theramark.tables import write_parquet
 
 LOOPED = 1000
 

@@ -14,11 +14,11 @@ from pathlib import Path
 
 import numpy as np
 
-from theramark.analyses.execute import execute, one_blas_thread
 from theramark.analyses.lacrosse.analysis import Lacrosse
 from theramark.analyses.lacrosse.fitting import fit_and_predict
 from theramark.analyses.lacrosse.parameters import LacrosseParameters
 from theramark.assembly.files import read_panel
+from theramark.runs.execute import execute, one_blas_thread
 
 CORES = 2
 

@@ -9,12 +9,12 @@ import time
 
 import numpy as np
 
-from theramark.analyses.execute import one_blas_thread
 from theramark.analyses.lacrosse.analysis import Lacrosse
 from theramark.methods.lacrosse.design import Screen
 from theramark.methods.lacrosse.diagnostics import diagnose
 from theramark.methods.lacrosse.estimator import LacrosseRegressor
 from theramark.methods.lacrosse.summaries import summarise
+from theramark.runs.execute import one_blas_thread
 
 LINES, DRUGS, LCS, TISSUES = 432, 24, 14, 20
 LAYERS = {"rna": 18_988, "copy number": 19_853, "mutations": 1651}

@@ -10,13 +10,13 @@ import sys
 import numpy as np
 import pandas as pd
 
-from theramark.analyses.execute import one_blas_thread
 from theramark.methods.fold_scores import margin, spearman_within_folds, variance_explained
 from theramark.methods.folds import nested_folds
 from theramark.methods.held_out import predict_fold
 from theramark.methods.models.catalogue import MODELS
 from theramark.methods.models.inputs import Inputs
 from theramark.panel import Layer, Panel
+from theramark.runs.execute import one_blas_thread
 
 DRUGS, FEATURES, REPEATS = 6, 20, 3
 # Patients, lines of each, the weights of protein and of a mutation, and the mutations' model.

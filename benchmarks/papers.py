@@ -15,12 +15,12 @@ from benchmarks.lacrosse_screens import panel_of
 from benchmarks.papers_text import page
 from theramark.analyses.compare.analysis import Compare
 from theramark.analyses.compare.parameters import CompareParameters
-from theramark.analyses.execute import execute
 from theramark.analyses.layers.analysis import Layers
 from theramark.analyses.layers.parameters import LayersParameters
-from theramark.analyses.result import Result
-from theramark.analyses.tables import Tables, write_parquet
 from theramark.methods.models.catalogue import MODELS
+from theramark.runs.execute import execute
+from theramark.runs.result import Result
+from theramark.tables import Tables, write_parquet
 
 CORES = 2
 # Rydenfelt et al. keep the drugs whose SD is at least this share of their mean.

@@ -23,12 +23,12 @@ import pandas as pd
 from pls import SIZES, mean_seconds, simulate
 
 from theramark import Layer, Panel
-from theramark.analyses.execute import one_blas_thread
 from theramark.methods.cross_validation import CrossValidation
 from theramark.methods.folds import nested_folds
 from theramark.methods.models.catalogue import MODELS
 from theramark.methods.models.inputs import Inputs
 from theramark.methods.permutation import Shuffler, draw_null
+from theramark.runs.execute import one_blas_thread
 
 SECONDS = 1
 # Model, lines, features and shuffles.

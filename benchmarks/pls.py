@@ -18,12 +18,12 @@ from pathlib import Path
 import numpy as np
 from scipy.stats import spearmanr
 
-from theramark.analyses.execute import one_blas_thread
 from theramark.methods.cross_validation import CrossValidation
 from theramark.methods.folds import nested_folds
+from theramark.methods.models.pls.rotated import MOST_COMPONENTS, PlsFold
 from theramark.methods.permutation import Shuffler, draw_null
-from theramark.methods.pls import MOST_COMPONENTS, PlsFold
 from theramark.methods.preprocessing import Features
+from theramark.runs.execute import one_blas_thread
 
 SIZES = [(49, 88, 8192), (46, 6286, 8192), (480, 10_000, 4096)]
 SECONDS = 4

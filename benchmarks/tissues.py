@@ -12,16 +12,16 @@ import time
 import numpy as np
 import pandas as pd
 
-from theramark.analyses.execute import execute
 from theramark.analyses.predict.analysis import Predict
 from theramark.analyses.predict.parameters import PredictParameters
 from theramark.analyses.tissues.analysis import Tissues
 from theramark.analyses.tissues.parameters import TissuesParameters
 from theramark.methods.draws import Draws
 from theramark.methods.models.inputs import Inputs
-from theramark.methods.pls import PlsFold
-from theramark.methods.pls_direct import DirectPls
+from theramark.methods.models.pls.direct import DirectPls
+from theramark.methods.models.pls.rotated import PlsFold
 from theramark.panel import Layer, Panel
+from theramark.runs.execute import execute
 
 DRUGS, LINES, GENES = 481, 561, 600
 # In the proportions of CTRP's eight largest tissues. The other lines are in tissues of 14.

@@ -14,10 +14,10 @@ import numpy as np
 import pandas as pd
 from pls import simulate
 
-from theramark.analyses.execute import execute
 from theramark.analyses.predict.analysis import Predict
 from theramark.analyses.predict.parameters import PredictParameters
 from theramark.panel import Layer, Panel
+from theramark.runs.execute import execute
 
 LAYERS = {
     "rppa": ("protein", "log-ratio"),

@@ -9,7 +9,7 @@ from tests.deployments import ROOT, Composed, Embedded
 from tests.needs import require
 from tests.programs import Postgres
 from tests.publisher import local_publisher
-from theramark.analyses.execute import one_blas_thread
+from theramark.runs.execute import one_blas_thread
 
 settings.register_profile(
     "seeded",

@@ -4,8 +4,8 @@ from dataclasses import dataclass, field
 
 from pydantic import BaseModel, ConfigDict, Field
 
-from theramark.analyses.stored.model import StoredModel
 from theramark.readers.source import Role
+from theramark.stored_models.model import StoredModel
 from theramark_backend.models import PanelVersion
 
 MOST_ENTRIES = 20

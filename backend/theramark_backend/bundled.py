@@ -12,8 +12,8 @@ from sqlalchemy.orm import Session
 from theramark.analyses.excerpt.cutting import Excerpt
 from theramark.analyses.excerpt.file import save_panel
 from theramark.analyses.excerpt.runs import excerpt_of
-from theramark.analyses.provenance import InputDigest, Provenance
-from theramark.analyses.stored.file import save_model
+from theramark.runs.provenance import InputDigest, Provenance
+from theramark.stored_models.file import save_model
 from theramark_backend.access import Actor, allowed
 from theramark_backend.models import LibraryEntry, Run
 from theramark_backend.readings import CachingReader

@@ -6,8 +6,8 @@ from pydantic import BaseModel
 from sqlalchemy import delete
 from sqlalchemy.orm import Session
 
-from theramark.analyses.base import Unit
 from theramark.panel import Direction
+from theramark.runs.analysis import Unit
 from theramark_backend import ledger
 from theramark_backend.models import Draft, Job, PanelVersion
 from theramark_backend.recipes import Preview, Recipe

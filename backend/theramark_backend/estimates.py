@@ -4,10 +4,10 @@ from collections.abc import Iterator
 
 from pydantic import BaseModel
 
-from theramark.analyses.parameters import ModelChoice, Parameters
-from theramark.analyses.scope import Scope
 from theramark.errors import InputError
 from theramark.fields import fields_of
+from theramark.runs.parameters import ModelChoice, Parameters
+from theramark.runs.scope import Scope
 from theramark.wording import counted
 from theramark_backend.run_inputs import Opened
 

@@ -8,11 +8,11 @@ from sqlalchemy import select
 from sqlalchemy.orm import Session
 
 from theramark.analyses.kinds import KINDS
-from theramark.analyses.marks import marked
-from theramark.analyses.page import Page, View
 from theramark.explorer.context import Context, Named
 from theramark.explorer.origin import Origin
 from theramark.explorer.pages import PAGES
+from theramark.pages.page import Page, View
+from theramark.runs.marks import marked
 from theramark_backend.access import Actor, allowed
 from theramark_backend.library import library_entries
 from theramark_backend.models import Group, PanelRecord, PanelVersion

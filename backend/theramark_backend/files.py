@@ -15,7 +15,7 @@ from typing import Any, BinaryIO
 import pyarrow as pa
 from filelock import FileLock, Timeout
 
-from theramark.analyses.tables import write_parquet
+from theramark.tables import write_parquet
 
 NAME_PATTERN = r"[0-9a-f]{64}\.[a-z]+"
 # Files leave this much of the disk to a database beside them, so that it can record a failure.

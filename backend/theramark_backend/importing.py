@@ -5,7 +5,6 @@ from dataclasses import replace
 
 from sqlalchemy import select
 
-from theramark.analyses.base import Progress
 from theramark.assembly import ccle
 from theramark.assembly.assemble import Assembly
 from theramark.assembly.copies import COPY_OF_RESPONSE, is_copy_of_response
@@ -13,6 +12,7 @@ from theramark.assembly.sources import read_sources
 from theramark.errors import InputError, Question
 from theramark.readers.names.settling import PANEL
 from theramark.readers.source import Reading, ReadOptions, Source
+from theramark.runs.analysis import Progress
 from theramark_backend.file_previews import preview_file
 from theramark_backend.known_lines import store_known_lines
 from theramark_backend.ledger import Output

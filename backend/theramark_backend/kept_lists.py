@@ -7,8 +7,8 @@ from collections.abc import Mapping, Sequence
 
 from sqlalchemy.orm import Session
 
-from theramark.analyses.page import View
 from theramark.errors import InputError
+from theramark.pages.page import View
 from theramark_backend.models import KeptList
 
 _REFERENCE = re.compile("list:[0-9a-f]{32}")

@@ -8,9 +8,9 @@ from typing import Literal, Self
 from pydantic import BaseModel
 
 from theramark.analyses.kinds import KINDS
-from theramark.analyses.marks import Mark
-from theramark.analyses.page import Chart, Control, Listing, Page, TextControl, View
-from theramark.analyses.parameters import run_name
+from theramark.pages.page import Chart, Control, Listing, Page, TextControl, View
+from theramark.runs.marks import Mark
+from theramark.runs.parameters import run_name
 from theramark.wording import joined, quoted
 from theramark_backend.models import PanelVersion, Run
 from theramark_backend.run_marks import marks_of

@@ -13,7 +13,7 @@ from datetime import datetime, timedelta
 from sqlalchemy import ColumnElement, Update, delete, func, select, update
 from sqlalchemy.orm import Session
 
-from theramark.analyses.base import Unit
+from theramark.runs.analysis import Unit
 from theramark_backend import installed, limits, turns
 from theramark_backend.database import now
 from theramark_backend.models import UNFINISHED, Document, Job, Stage, State, UnitRecord

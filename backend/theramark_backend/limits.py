@@ -6,8 +6,8 @@ from pydantic import BaseModel
 from sqlalchemy import Connection, event, func, select
 from sqlalchemy.orm import Session
 
-from theramark.analyses.base import Unit
 from theramark.errors import InputError
+from theramark.runs.analysis import Unit
 from theramark.wording import counted
 from theramark_backend.access import Actor, Right, allowed
 from theramark_backend.models import (

@@ -7,10 +7,10 @@ from dataclasses import dataclass, replace
 
 from sqlalchemy.orm import Session
 
-from theramark.analyses.page import Page, View
-from theramark.analyses.provenance import Provenance
-from theramark.analyses.result import Result
 from theramark.explorer.context import Context
+from theramark.pages.page import Page, View
+from theramark.runs.provenance import Provenance
+from theramark.runs.result import Result
 from theramark_backend.access import Actor
 from theramark_backend.exploring import context_of, explorer_page
 from theramark_backend.labels import Extra

@@ -5,13 +5,13 @@ from typing import Annotated
 
 from pydantic import BaseModel, Field, StringConstraints
 
-from theramark.analyses.provenance import InputDigest
 from theramark.assembly.assemble import Assembly, assemble
 from theramark.errors import Question
 from theramark.panel import Direction
 from theramark.readers.names.matching import Choices, Match
 from theramark.readers.names.settling import PANEL, LineQuestion
 from theramark.readers.source import Reading, ReadOptions, Role, Source, Understanding
+from theramark.runs.provenance import InputDigest
 from theramark_backend.files import FileStore
 from theramark_backend.models import new_id
 from theramark_backend.services import NotFoundError

@@ -9,19 +9,19 @@ from typing import Any, NoReturn
 import pandas as pd
 
 from theramark.analyses.apply.responses import with_responses_of
-from theramark.analyses.attachments import Attachments, gene_sets_of
-from theramark.analyses.base import Analysis, Unit
-from theramark.analyses.execute import plan_units
 from theramark.analyses.kinds import KINDS
-from theramark.analyses.parameters import Parameters
-from theramark.analyses.provenance import InputDigest
-from theramark.analyses.stored.file import load_model, model_filename
-from theramark.analyses.stored.model import StoredModel
 from theramark.assembly.sources import read_sources
 from theramark.errors import InputError
 from theramark.panel import Layer, Panel
 from theramark.readers.names.matching import Match
 from theramark.readers.source import Reading, ReadOptions, Role, Source, Understanding
+from theramark.runs.analysis import Analysis, Unit
+from theramark.runs.attachments import Attachments, gene_sets_of
+from theramark.runs.execute import plan_units
+from theramark.runs.parameters import Parameters
+from theramark.runs.provenance import InputDigest
+from theramark.stored_models.file import load_model, model_filename
+from theramark.stored_models.model import StoredModel
 from theramark.wording import quoted
 from theramark_backend.attachments import Attached, Subject
 from theramark_backend.files import FileStore

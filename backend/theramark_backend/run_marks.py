@@ -3,8 +3,8 @@
 from collections.abc import Iterator
 
 from theramark.analyses.kinds import KINDS
-from theramark.analyses.marks import Mark, failure_marks
-from theramark.analyses.provenance import Provenance
+from theramark.runs.marks import Mark, failure_marks
+from theramark.runs.provenance import Provenance
 from theramark_backend.models import PanelVersion, Run
 from theramark_backend.run_inputs import attached_to
 from theramark_backend.runs import outcome_of

@@ -7,11 +7,11 @@ from collections import defaultdict
 from sqlalchemy import select
 from sqlalchemy.orm import joinedload
 
-from theramark.analyses.base import Frames, Progress, Unit
 from theramark.analyses.kinds import KINDS
-from theramark.analyses.measures import stored_measures
-from theramark.analyses.provenance import Provenance
 from theramark.errors import InputError
+from theramark.pages.measures import stored_measures
+from theramark.runs.analysis import Frames, Progress, Unit
+from theramark.runs.provenance import Provenance
 from theramark_backend import installed
 from theramark_backend.files import FileStore
 from theramark_backend.ledger import PLANNING, REPLANNING, Output

@@ -12,15 +12,15 @@ from pydantic import BaseModel
 from sqlalchemy import select
 from sqlalchemy.orm import Session
 
-from theramark.analyses.base import Analysis
 from theramark.analyses.kinds import KINDS
-from theramark.analyses.page import Page, View
-from theramark.analyses.parameters import Parameters, run_name
-from theramark.analyses.provenance import Provenance
-from theramark.analyses.result import Result
-from theramark.analyses.stored.file import save_model
-from theramark.analyses.tables import Tables
 from theramark.errors import InputError
+from theramark.pages.page import Page, View
+from theramark.runs.analysis import Analysis
+from theramark.runs.parameters import Parameters, run_name
+from theramark.runs.provenance import Provenance
+from theramark.runs.result import Result
+from theramark.stored_models.file import save_model
+from theramark.tables import Tables
 from theramark_backend import ledger
 from theramark_backend.access import Actor, allowed
 from theramark_backend.attachments import Attached, Subject

@@ -8,8 +8,8 @@ from pydantic import BaseModel
 from sqlalchemy import ColumnElement, select
 from sqlalchemy.orm import Session
 
-from theramark.analyses.marks import Mark
-from theramark.analyses.page import Page, View
+from theramark.pages.page import Page, View
+from theramark.runs.marks import Mark
 from theramark_backend.access import LOCAL, Actor, Right, allowed, may
 from theramark_backend.accounts.tokens import digest, new_token
 from theramark_backend.database import now

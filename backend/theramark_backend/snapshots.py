@@ -7,9 +7,9 @@ import plotly.graph_objects as go
 import pyarrow as pa
 from pydantic import BaseModel
 
-from theramark.analyses.measures import STATEMENTS
-from theramark.analyses.page import Chart, Listing, Page, Section
-from theramark.analyses.tables import Column
+from theramark.pages.measures import STATEMENTS
+from theramark.pages.page import Chart, Listing, Page, Section
+from theramark.tables import Column
 from theramark_backend.files import FileStore
 
 _OTHER_PANEL = re.compile(r"/panels/(\w+)/")

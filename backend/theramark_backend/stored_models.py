@@ -6,11 +6,11 @@ from functools import lru_cache
 from pydantic import BaseModel
 
 from theramark.analyses.kinds import KINDS
-from theramark.analyses.measures import stored_response
 from theramark.analyses.predict import final_models
 from theramark.analyses.predict.parameters import PredictParameters
-from theramark.analyses.stored.model import StoredModel
+from theramark.pages.measures import stored_response
 from theramark.readout import Readout
+from theramark.stored_models.model import StoredModel
 from theramark_backend.files import FileStore
 from theramark_backend.models import Run
 from theramark_backend.panels import open_panel

@@ -11,9 +11,9 @@ from typing import TypeVar
 
 from sqlalchemy.exc import NoResultFound, SQLAlchemyError
 
-from theramark.analyses.base import Progress
-from theramark.analyses.execute import one_blas_thread
 from theramark.errors import InputError
+from theramark.runs.analysis import Progress
+from theramark.runs.execute import one_blas_thread
 from theramark_backend import importing, installed, ledger, run_steps
 from theramark_backend.database import is_full, is_outage
 from theramark_backend.faults import explain_fault

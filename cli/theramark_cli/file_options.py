@@ -7,9 +7,9 @@ from typing import Any
 
 import click
 
-from theramark.analyses.base import Analysis
 from theramark.readers.names.settling import PANEL
 from theramark.readers.source import ReadOptions
+from theramark.runs.analysis import Analysis
 from theramark_cli.inputs import TARGET, PanelFiles, RunFiles
 
 FILE = click.Path(exists=True, dir_okay=False, path_type=Path)

@@ -8,11 +8,7 @@ from typing import Any
 
 import click
 
-from theramark.analyses.attachments import Attachments
 from theramark.analyses.excerpt.file import load_saved_panel
-from theramark.analyses.functions import read_gene_sets
-from theramark.analyses.provenance import InputDigest
-from theramark.analyses.stored.file import load_model
 from theramark.assembly.advice import FileQuestionError
 from theramark.assembly.demo import simulated_panel
 from theramark.assembly.files import load_panel
@@ -20,6 +16,10 @@ from theramark.assembly.loaded import LoadedPanel
 from theramark.errors import InputError
 from theramark.panel import Direction, Panel
 from theramark.readers.names.matching import Choices, describe_matches
+from theramark.runs.attachments import Attachments
+from theramark.runs.functions import read_gene_sets
+from theramark.runs.provenance import InputDigest
+from theramark.stored_models.file import load_model
 from theramark_cli.advice import CommandLine
 
 TARGET = "target-"

@@ -6,10 +6,10 @@ from pathlib import Path
 import click
 
 from theramark.analyses.export import MOST_SHEET_ROWS, csv_bytes, excel_misreads, write_workbook
-from theramark.analyses.parameters import run_name
-from theramark.analyses.provenance import Provenance
-from theramark.analyses.result import Result
-from theramark.analyses.stored.file import model_filename, save_model
+from theramark.runs.parameters import run_name
+from theramark.runs.provenance import Provenance
+from theramark.runs.result import Result
+from theramark.stored_models.file import model_filename, save_model
 from theramark_cli.output_folder import REPORT, OutputFolder
 from theramark_frontend.report import report_html
 

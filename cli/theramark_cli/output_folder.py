@@ -16,9 +16,9 @@ from typing import Any
 
 from filelock import FileLock, Timeout
 
-from theramark.analyses.base import Analysis
-from theramark.analyses.provenance import Provenance
 from theramark.errors import InputError
+from theramark.runs.analysis import Analysis
+from theramark.runs.provenance import Provenance
 from theramark.wording import listed
 from theramark_cli.inputs import sha256_of
 

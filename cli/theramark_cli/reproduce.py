@@ -10,9 +10,9 @@ import click
 from pydantic import ValidationError
 
 from theramark.analyses.kinds import KINDS
-from theramark.analyses.provenance import InputDigest, Provenance
 from theramark.errors import InputError
 from theramark.panel import Direction
+from theramark.runs.provenance import InputDigest, Provenance
 from theramark.wording import quoted
 from theramark_cli.file_options import FILE
 from theramark_cli.inputs import WITH_DEMO_PANEL, PanelFiles, RunFiles, SavedPanel, sha256_of

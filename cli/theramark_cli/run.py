@@ -6,13 +6,13 @@ from typing import Any
 import click
 from pydantic import ValidationError
 
-from theramark.analyses.base import Analysis
-from theramark.analyses.execute import execute
 from theramark.analyses.kinds import KINDS
-from theramark.analyses.marks import failure_marks
-from theramark.analyses.parameters import NamesOf, Parameters
-from theramark.analyses.provenance import Provenance
 from theramark.fields import FieldSpec, fields_of
+from theramark.runs.analysis import Analysis
+from theramark.runs.execute import execute
+from theramark.runs.marks import failure_marks
+from theramark.runs.parameters import NamesOf, Parameters
+from theramark.runs.provenance import Provenance
 from theramark_cli.file_options import file_options, take_files
 from theramark_cli.inputs import RunFiles
 from theramark_cli.output import write_run

@@ -12,9 +12,6 @@ from theramark.analyses.kinds import (
     tissues,
     transfer,
 )
-from theramark.analyses.result import Result
-from theramark.analyses.stored.file import load_model, save_model
-from theramark.analyses.stored.model import StoredModel
 from theramark.analyses.transfer.drugs import propose_drug_matches
 from theramark.assembly.demo import simulated_panel
 from theramark.assembly.files import read_panel
@@ -23,6 +20,9 @@ from theramark.explorer.associations import drug_associations, gene_associations
 from theramark.explorer.enrichment import enrich
 from theramark.measure import Measure
 from theramark.panel import Layer, Panel
+from theramark.runs.result import Result
+from theramark.stored_models.file import load_model, save_model
+from theramark.stored_models.model import StoredModel
 
 __all__ = [
     "InputError",

@@ -10,8 +10,8 @@ from tempfile import TemporaryFile
 from zipfile import ZIP_DEFLATED, ZipFile
 
 from theramark.analyses.export import csv_bytes
-from theramark.analyses.provenance import Provenance
-from theramark.analyses.result import Result
+from theramark.runs.provenance import Provenance
+from theramark.runs.result import Result
 from theramark_backend.bundled import Originals, RunData
 from theramark_backend.labels import Label
 from theramark_frontend.report import report_html

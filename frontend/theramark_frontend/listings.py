@@ -7,8 +7,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from theramark.analyses.page import Listing, View
-from theramark.analyses.tables import ColumnType
+from theramark.pages.page import Listing, View
+from theramark.tables import ColumnType
 
 PAGE_SIZE = 15
 # A table this short is not worth a second page.

@@ -9,10 +9,10 @@ from dataclasses import replace
 from markupsafe import Markup
 from plotly.offline import get_plotlyjs
 
-from theramark.analyses.marks import failure_marks
-from theramark.analyses.page import Page, View
-from theramark.analyses.provenance import Provenance
-from theramark.analyses.result import Result
+from theramark.pages.page import Page, View
+from theramark.runs.marks import failure_marks
+from theramark.runs.provenance import Provenance
+from theramark.runs.result import Result
 from theramark_backend.labels import Label
 from theramark_frontend.report_views import Budget, views_of
 from theramark_frontend.templating import STATIC, environment

@@ -7,7 +7,7 @@ from functools import cached_property, lru_cache
 from itertools import count, islice
 from urllib.parse import parse_qs, urlsplit
 
-from theramark.analyses.page import Control, Listing, Page, TextControl, View
+from theramark.pages.page import Control, Listing, Page, TextControl, View
 from theramark_frontend.views import links_of
 
 MOST_VIEWS = 30

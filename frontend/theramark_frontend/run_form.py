@@ -7,13 +7,13 @@ from typing import Any
 
 from pydantic_core import to_json
 
-from theramark.analyses.names import chosen_drugs, chosen_lines, chosen_names
-from theramark.analyses.parameters import Basic, ModelChoice, NamesOf
 from theramark.errors import InputError
 from theramark.fields import FieldSpec, fields_of
 from theramark.methods.models.base import DrugModel, Model
 from theramark.methods.models.catalogue import MODELS, model_name
 from theramark.panel import Panel
+from theramark.runs.names import chosen_drugs, chosen_lines, chosen_names
+from theramark.runs.parameters import Basic, ModelChoice, NamesOf
 from theramark.wording import counted, joined
 from theramark_backend.run_inputs import Opened
 

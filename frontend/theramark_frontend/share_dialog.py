@@ -5,8 +5,8 @@ from dataclasses import dataclass
 
 from sqlalchemy.orm import Session
 
-from theramark.analyses.page import View
 from theramark.explorer.context import Context
+from theramark.pages.page import View
 from theramark_backend.access import Actor
 from theramark_backend.api.shares import ShareOut
 from theramark_backend.labels import Extra, label_of_run

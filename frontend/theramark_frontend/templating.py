@@ -10,8 +10,8 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 
 from theramark.analyses.export import fits_sheet
-from theramark.analyses.page import Chart, TextControl
 from theramark.figures.style import CONFIG
+from theramark.pages.page import Chart, TextControl
 from theramark.wording import counted
 from theramark_frontend import wording
 from theramark_frontend.listings import arrange, arrange_for_report

@@ -6,7 +6,7 @@ from urllib.parse import parse_qs, urlencode, urljoin, urlsplit
 
 import numpy as np
 
-from theramark.analyses.page import Chart, Listing, View
+from theramark.pages.page import Chart, Listing, View
 
 # A caption invites a click in a sentence of its own, which holds no name.
 _INVITATION = re.compile(r"(?:^|(?<=\.) )Click [^.]*\.")

@@ -2,8 +2,8 @@
 
 import pandas as pd
 
-from theramark.analyses.tables import ColumnType
 from theramark.methods.significance import p_text, passes
+from theramark.tables import ColumnType
 from theramark.wording import counted, significant
 
 _OPTION_LABELS = {

@@ -9,7 +9,7 @@ from redis import Redis as RedisClient
 from sqlalchemy import update
 
 from tests.programs import Redis
-from theramark.analyses.base import Unit
+from theramark.runs.analysis import Unit
 from theramark_backend import ledger, turns
 from theramark_backend.models import Job, User
 from theramark_worker.celery_workers import CeleryWorkers

@@ -6,8 +6,8 @@ from sqlalchemy import select, update
 
 from tests.client import QUICK
 from tests.programs import wait_for
-from theramark.analyses.base import Unit
 from theramark.analyses.predict.analysis import Predict
+from theramark.runs.analysis import Unit
 from theramark_backend import ledger
 from theramark_backend.database import now
 from theramark_backend.models import Job, UnitRecord

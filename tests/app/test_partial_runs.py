@@ -11,8 +11,8 @@ from sqlalchemy import select
 from tests.client import small_files
 from tests.in_process import age_and_tidy
 from theramark.analyses.associate.analysis import Associate
-from theramark.analyses.base import Unit
 from theramark.analyses.kinds import KINDS
+from theramark.runs.analysis import Unit
 from theramark_backend.models import Job
 
 PARAMETERS = {"predict": {"drugs": ["drugA"], "repeats": 1, "folds": 3, "permutations": 40}}

@@ -2,7 +2,7 @@ from playwright.sync_api import expect
 
 from tests.browser.steps import drawn
 from tests.client import small_files
-from tests.core.verdicts.panels import marked
+from tests.core.analyses.verdicts.panels import marked
 
 
 def test_the_page_says_when_tissue_scores_higher_and_when_shuffles_were_too_few(embedded, visit):

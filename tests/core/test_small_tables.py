@@ -1,8 +1,8 @@
 import pandas as pd
 import pytest
 
-from theramark.analyses import tables
-from theramark.analyses.tables import Column, Tables, TableSpec, write_parquet
+from theramark import tables
+from theramark.tables import Column, Tables, TableSpec, write_parquet
 
 SPEC = TableSpec("Scores", {"drug": Column("text", "Drug"), "n": Column("integer", "Lines")})
 ROWS = pd.DataFrame({"drug": ["a", None, "b", "a"], "n": [1, 2, None, 4]})

@@ -8,7 +8,7 @@ from fastapi.security import HTTPBearer
 from pydantic import BaseModel, ConfigDict
 from sqlalchemy.orm import Session
 
-from theramark.analyses.page import View
+from theramark.pages.page import View
 from theramark_backend.access import LOCAL, Actor, ForbiddenError, Right, obtain
 from theramark_backend.accounts.gate import CHALLENGE, NOT_LOGGED_IN
 from theramark_backend.kept_lists import view_of

@@ -13,8 +13,8 @@ from fastapi.responses import FileResponse, StreamingResponse
 from starlette.types import Receive, Scope, Send
 
 from theramark.analyses.export import check_fits_sheet, csv_bytes, save_workbook
-from theramark.analyses.page import Chart, Page
-from theramark.analyses.result import Result
+from theramark.pages.page import Chart, Page
+from theramark.runs.result import Result
 from theramark_backend.files import FileStore
 from theramark_backend.labels import Extra, Label
 from theramark_backend.services import NotFoundError

@@ -6,10 +6,10 @@ from fastapi import APIRouter, BackgroundTasks, Query
 from fastapi.responses import StreamingResponse
 from pydantic import BaseModel, Field
 
-from theramark.analyses.names import chosen_lines
 from theramark.errors import InputError
 from theramark.explorer.origin import Origin
 from theramark.explorer.search import Hit, Noun, search
+from theramark.runs.names import chosen_lines
 from theramark_backend import ending
 from theramark_backend.api.consent import Consenting
 from theramark_backend.api.dependencies import (

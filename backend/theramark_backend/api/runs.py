@@ -11,9 +11,9 @@ from pydantic import BaseModel, Field, create_model
 from sqlalchemy.orm import Session
 
 from theramark.analyses.kinds import KINDS
-from theramark.analyses.marks import Mark
-from theramark.analyses.parameters import Parameters
-from theramark.analyses.provenance import Provenance
+from theramark.runs.marks import Mark
+from theramark.runs.parameters import Parameters
+from theramark.runs.provenance import Provenance
 from theramark_backend import ending, estimates, installed, runs
 from theramark_backend.access import Actor, obtain
 from theramark_backend.api.consent import Consenting

@@ -6,8 +6,8 @@ from fastapi import APIRouter
 from pydantic import BaseModel, Field
 from sqlalchemy.orm import Session
 
-from theramark.analyses.marks import Mark
-from theramark.analyses.page import View
+from theramark.pages.page import View
+from theramark.runs.marks import Mark
 from theramark.wording import listed
 from theramark_backend import ending, shares
 from theramark_backend.access import Actor, Right, links_to, may

@@ -5,8 +5,8 @@ from datetime import datetime
 
 from fastapi import APIRouter, Response
 
-from theramark.analyses.marks import Mark
-from theramark.analyses.stored.file import save_model
+from theramark.runs.marks import Mark
+from theramark.stored_models.file import save_model
 from theramark_backend.access import obtain
 from theramark_backend.api.dependencies import App, Me, Reader, SeenRun
 from theramark_backend.api.downloads import attachment

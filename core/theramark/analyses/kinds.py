@@ -5,16 +5,16 @@ from typing import Any
 
 from theramark.analyses.apply.analysis import Apply
 from theramark.analyses.associate.analysis import Associate
-from theramark.analyses.base import Analysis
 from theramark.analyses.compare.analysis import Compare
 from theramark.analyses.curves.analysis import Curves
-from theramark.analyses.functions import as_function
 from theramark.analyses.lacrosse.analysis import Lacrosse
 from theramark.analyses.layers.analysis import Layers
 from theramark.analyses.predict.analysis import Predict
 from theramark.analyses.signature.analysis import Signature
 from theramark.analyses.tissues.analysis import Tissues
 from theramark.analyses.transfer.analysis import Transfer
+from theramark.runs.analysis import Analysis
+from theramark.runs.functions import as_function
 
 _ALL: list[Analysis[Any]] = [
     Predict(),

@@ -5,9 +5,9 @@ from dataclasses import dataclass, field
 
 import pandas as pd
 
-from theramark.analyses.result import Result
 from theramark.explorer.origin import Origin
 from theramark.panel import Panel
+from theramark.runs.result import Result
 
 
 @dataclass(frozen=True)

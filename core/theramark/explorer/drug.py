@@ -6,8 +6,6 @@ import pandas as pd
 
 from theramark.analyses.associate.tables import COLUMNS, TABLES
 from theramark.analyses.associate.wording import sentence
-from theramark.analyses.page import Control, Listing, Page, Section, View
-from theramark.analyses.tables import Column
 from theramark.explorer.associations import drug_table, ranked, testable
 from theramark.explorer.context import Context
 from theramark.explorer.questions.choices import Choices
@@ -18,7 +16,9 @@ from theramark.figures.marks import signed
 from theramark.figures.style import explore, link
 from theramark.methods.association.scan import RAW
 from theramark.methods.association.statistics import detectable_correlation
+from theramark.pages.page import Control, Listing, Page, Section, View
 from theramark.panel import Panel
+from theramark.tables import Column
 from theramark.wording import counted
 
 # Enough for a test of enrichment, and few enough for an address.

@@ -10,9 +10,6 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from theramark.analyses.names import chosen_names
-from theramark.analyses.page import Chart, Control, Listing, Page, Section, TextControl, View
-from theramark.analyses.tables import Column
 from theramark.errors import InputError
 from theramark.explorer.context import Context
 from theramark.explorer.summaries import layer_summary, per_panel
@@ -22,12 +19,15 @@ from theramark.figures.style import explore, link, plain
 from theramark.methods.enrichment import SMALLEST_SET, gene_units, set_enrichment
 from theramark.methods.enrichment_null import ChanceLists, chance_lists
 from theramark.methods.significance import FALSE_DISCOVERY_RATE, p_text, passes
+from theramark.pages.page import Chart, Control, Listing, Page, Section, TextControl, View
 from theramark.panel import Panel
 from theramark.readers.names.features import feature_key
 from theramark.readers.names.genes import former_symbols, guessed_genes, known_protein
 from theramark.readers.names.marker_lists import split_names
 from theramark.readers.read import read_source
 from theramark.readers.source import Source
+from theramark.runs.names import chosen_names
+from theramark.tables import Column
 from theramark.wording import counted, listed
 
 logger = logging.getLogger(__name__)

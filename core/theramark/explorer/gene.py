@@ -6,9 +6,6 @@ import pandas as pd
 
 from theramark.analyses.associate.tables import COLUMNS
 from theramark.analyses.associate.wording import sentence
-from theramark.analyses.page import Listing, Page, Section, View
-from theramark.analyses.result import Result
-from theramark.analyses.tables import Column
 from theramark.explorer.associations import pairs_table, ranked, testable
 from theramark.explorer.context import Context, Named
 from theramark.explorer.questions.choices import Choices
@@ -20,7 +17,10 @@ from theramark.figures.marks import signed
 from theramark.figures.style import link
 from theramark.methods.association.scan import RAW
 from theramark.methods.association.statistics import detectable_correlation
+from theramark.pages.page import Listing, Page, Section, View
 from theramark.panel import Panel
+from theramark.runs.result import Result
+from theramark.tables import Column
 from theramark.wording import counted
 
 _SIGN = "Positive means more sensitive."

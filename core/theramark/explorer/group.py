@@ -5,8 +5,6 @@ from collections.abc import Sequence
 import pandas as pd
 
 from theramark.analyses.associate.tables import REASON
-from theramark.analyses.page import Chart, Control, Listing, Page, Section, View
-from theramark.analyses.tables import Column
 from theramark.errors import InputError
 from theramark.explorer.context import Context
 from theramark.explorer.origin import Origin
@@ -19,8 +17,10 @@ from theramark.measure import Measure
 from theramark.methods.association.design import counted_responses
 from theramark.methods.association.scan import GENERAL, RAW, TISSUE, column, compare_groups
 from theramark.methods.significance import FALSE_DISCOVERY_RATE, p_text, passes
+from theramark.pages.page import Chart, Control, Listing, Page, Section, View
 from theramark.panel import Panel
 from theramark.readout import Readout
+from theramark.tables import Column
 from theramark.wording import counted, joined, listed, quoted
 
 _ADJUSTMENTS = {TISSUE: "beyond tissue", RAW: "raw", GENERAL: "beyond general sensitivity"}

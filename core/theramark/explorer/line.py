@@ -3,10 +3,6 @@
 import numpy as np
 import pandas as pd
 
-from theramark.analyses.measures import layer_key
-from theramark.analyses.names import chosen_lines
-from theramark.analyses.page import Chart, Listing, Page, Section, View
-from theramark.analyses.tables import Column, Holds
 from theramark.errors import InputError
 from theramark.explorer.context import Context
 from theramark.explorer.summaries import feature_link, layer_summary, layer_values, standardised
@@ -15,8 +11,12 @@ from theramark.figures.maps import label_with_targets
 from theramark.figures.marks import short, signed
 from theramark.figures.profiles import paired_dots
 from theramark.figures.style import explore, link, plain
+from theramark.pages.measures import layer_key
+from theramark.pages.page import Chart, Listing, Page, Section, View
 from theramark.panel import UNKNOWN_TISSUE, Panel
 from theramark.readout import Readout
+from theramark.runs.names import chosen_lines
+from theramark.tables import Column, Holds
 from theramark.wording import counted, joined
 
 _FEWEST_PEERS = 5

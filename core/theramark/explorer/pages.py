@@ -4,9 +4,6 @@ from collections.abc import Callable, Mapping
 from dataclasses import replace
 from functools import partial
 
-from theramark.analyses.measures import measures_of, stated_page
-from theramark.analyses.page import Page, View
-from theramark.analyses.screening import with_screening
 from theramark.explorer.context import Context, Named
 from theramark.explorer.drug import drug_page
 from theramark.explorer.enrichment import enrichment_page
@@ -17,7 +14,10 @@ from theramark.explorer.overview import overview_page
 from theramark.explorer.pair import pair_page
 from theramark.explorer.questions.lookup import features_of_gene, known_drug, known_feature
 from theramark.methods.screening import screened
+from theramark.pages.measures import measures_of, stated_page
+from theramark.pages.page import Page, View
 from theramark.panel import Panel, Screening
+from theramark.runs.screening import with_screening
 
 _Draw = Callable[[Context, View], Page]
 _DRAW: Mapping[str, _Draw] = {

@@ -4,8 +4,6 @@ import pandas as pd
 
 from theramark.analyses.associate.tables import COLUMNS, REASON
 from theramark.analyses.associate.wording import sentence
-from theramark.analyses.page import Chart, Listing, Page, Section, View
-from theramark.analyses.tables import Column, holds_of
 from theramark.explorer.associations import pairs_table, testable
 from theramark.explorer.context import Context
 from theramark.explorer.pair_lines import bench_section, lines_section, scatter_chart
@@ -21,6 +19,8 @@ from theramark.methods.association.pair import Pair
 from theramark.methods.association.scan import RAW, TISSUE, column
 from theramark.methods.association.statistics import q_values
 from theramark.methods.significance import passes
+from theramark.pages.page import Chart, Listing, Page, Section, View
+from theramark.tables import Column, holds_of
 
 _INTERVAL = "95% interval."
 _ESTIMATES = {

@@ -3,9 +3,6 @@
 import numpy as np
 import pandas as pd
 
-from theramark.analyses.measures import layer_key, marker_holds
-from theramark.analyses.page import Chart, Listing, Section
-from theramark.analyses.tables import Column
 from theramark.explorer.context import Context
 from theramark.explorer.origin import Origin
 from theramark.explorer.summaries import line_link
@@ -13,7 +10,10 @@ from theramark.figures.association import pair_figure
 from theramark.figures.style import link
 from theramark.methods.association.pair import Pair
 from theramark.methods.significance import passes
+from theramark.pages.measures import layer_key, marker_holds
+from theramark.pages.page import Chart, Listing, Section
 from theramark.readout import Readout
+from theramark.tables import Column
 
 _AT_EACH_END = 4
 # Fewer leave no choice of lines, and an interval that means little.

@@ -5,8 +5,8 @@ from functools import partial
 from fastapi import APIRouter, Request, Response
 from fastapi.responses import HTMLResponse
 
-from theramark.analyses.page import Page
 from theramark.errors import InputError
+from theramark.pages.page import Page
 from theramark_backend.access import Right, may
 from theramark_backend.api.dependencies import AddressedView, App, Me, Origin, Reader, SeenPanel
 from theramark_backend.api.downloads import Included, attachment

@@ -6,9 +6,9 @@ from typing import Any
 from fastapi import APIRouter, Request, Response
 from sqlalchemy import select
 
-from theramark.analyses.base import Analysis
 from theramark.analyses.kinds import KINDS
 from theramark.panel import Panel
+from theramark.runs.analysis import Analysis
 from theramark_backend.access import Right, allowed, may
 from theramark_backend.accounts.people import all_users
 from theramark_backend.api.dependencies import App, Me, Origin, Reader, SeenPanel

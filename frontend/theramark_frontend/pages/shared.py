@@ -5,7 +5,7 @@ from typing import Annotated
 from fastapi import APIRouter, Depends, Request, Response
 from fastapi.responses import RedirectResponse
 
-from theramark.analyses.page import Page, View
+from theramark.pages.page import Page, View
 from theramark_backend.access import ForbiddenError
 from theramark_backend.api.dependencies import AddressedView, App, Reader
 from theramark_backend.api.downloads import (

@@ -3,11 +3,11 @@ from dataclasses import replace
 import pandas as pd
 import pytest
 
-from tests.core.stored.models import stored
-from tests.core.tissues.panels import public_panel
-from theramark.analyses.stored.aligning import align
+from tests.core.analyses.tissues.panels import public_panel
+from tests.core.stored_models.models import stored
 from theramark.panel import Layer
 from theramark.readers.names.features import match_features
+from theramark.stored_models.aligning import align
 
 
 def matched(ours, theirs):

@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
-from theramark.analyses.page import View
+from theramark.pages.page import View
 from theramark.panel import Layer, Panel
 
 LINES = [f"L{number:02}" for number in range(60)]

@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from tests.core.associate.panels import frame, view
+from tests.core.analyses.associate.panels import frame, view
 from theramark.explorer.context import Context
 from theramark.explorer.drug import drug_page
 from theramark.explorer.group import group_page

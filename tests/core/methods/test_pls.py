@@ -8,10 +8,11 @@ from hypothesis import strategies as st
 from scipy.stats import spearmanr
 
 from tests.core.methods.plain_pls import predict_fold
-from theramark.methods import cross_validation, pls
+from theramark.methods import cross_validation
 from theramark.methods.cross_validation import CrossValidation
 from theramark.methods.folds import nested_folds
-from theramark.methods.pls import PlsFold
+from theramark.methods.models.pls import rotated as pls
+from theramark.methods.models.pls.rotated import PlsFold
 from theramark.methods.preprocessing import Features
 
 

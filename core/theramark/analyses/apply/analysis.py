@@ -6,18 +6,18 @@ from theramark.analyses.apply.parameters import ApplyParameters
 from theramark.analyses.apply.predicting import apply_model
 from theramark.analyses.apply.tables import TABLES
 from theramark.analyses.apply.untested import Untested, find_untested
-from theramark.analyses.base import Analysis, Frames, Progress, Unit
-from theramark.analyses.measured import measured_responses
-from theramark.analyses.measures import Measures
-from theramark.analyses.names import chosen_drugs
-from theramark.analyses.page import Page, View
-from theramark.analyses.scope import Scope
-from theramark.analyses.stored.aligning import partner_layers
-from theramark.analyses.stored.model import StoredModel
-from theramark.analyses.tables import Tables
 from theramark.errors import InputError
+from theramark.pages.measures import Measures
+from theramark.pages.page import Page, View
 from theramark.panel import Panel, Screening
 from theramark.readout import Readout
+from theramark.runs.analysis import Analysis, Frames, Progress, Unit
+from theramark.runs.names import chosen_drugs
+from theramark.runs.scope import Scope
+from theramark.stored_models.aligning import partner_layers
+from theramark.stored_models.measured import measured_responses
+from theramark.stored_models.model import StoredModel
+from theramark.tables import Tables
 
 
 class Apply(Analysis[ApplyParameters]):

@@ -7,16 +7,16 @@ import pandas as pd
 from theramark.analyses.apply.predicting import MOST_MISSING
 from theramark.analyses.apply.tables import TABLES
 from theramark.analyses.apply.untested import RANKS_ONLY
-from theramark.analyses.measures import Measures, stored_measures
-from theramark.analyses.page import Chart, Control, Listing, Page, Section, View
-from theramark.analyses.stored.scaling import how_scaled
-from theramark.analyses.tables import Column, Tables
 from theramark.figures.forecasts import forecast_figure, plate_figure
 from theramark.figures.marks import signed
 from theramark.figures.style import link
 from theramark.methods.intervals import LEVEL
+from theramark.pages.measures import Measures, stored_measures
+from theramark.pages.page import Chart, Control, Listing, Page, Section, View
 from theramark.panel import UNKNOWN_TISSUE
 from theramark.readout import Readout
+from theramark.stored_models.scaling import how_scaled
+from theramark.tables import Column, Tables
 from theramark.wording import counted, joined, quoted
 
 _FEWEST_CHECKED = 20

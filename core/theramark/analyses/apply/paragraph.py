@@ -1,9 +1,9 @@
 """The methods of an `apply` run, as a paper would give them."""
 
-from theramark.analyses import paragraph as say
 from theramark.analyses.apply.parameters import ApplyParameters
-from theramark.analyses.tables import Tables
 from theramark.methods.intervals import LEVEL
+from theramark.pages import paragraph as say
+from theramark.tables import Tables
 from theramark.wording import counted
 
 

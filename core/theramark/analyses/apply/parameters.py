@@ -4,8 +4,8 @@ from typing import Annotated
 
 from pydantic import Field
 
-from theramark.analyses.parameters import Basic, NamesOf, Parameters
-from theramark.analyses.stored.scaling import SCALING_HELP, Scaling
+from theramark.runs.parameters import Basic, NamesOf, Parameters
+from theramark.stored_models.scaling import SCALING_HELP, Scaling
 
 
 class ApplyParameters(Parameters):

@@ -7,9 +7,6 @@ from theramark.analyses.apply.parameters import ApplyParameters
 from theramark.analyses.apply.plate import next_plate
 from theramark.analyses.apply.responses import comparable
 from theramark.analyses.apply.untested import Untested
-from theramark.analyses.base import Frames
-from theramark.analyses.stored.aligning import Aligned
-from theramark.analyses.stored.model import StoredModel
 from theramark.arrays import BoolArray
 from theramark.methods.distances import distances
 from theramark.methods.scores import hopeless
@@ -17,6 +14,9 @@ from theramark.methods.significance import passes
 from theramark.panel import UNKNOWN_TISSUE, Panel
 from theramark.readers.names.lines import tissue_key
 from theramark.readout import Readout
+from theramark.runs.analysis import Frames
+from theramark.stored_models.aligning import Aligned
+from theramark.stored_models.model import StoredModel
 
 # Beyond this, too much of a model or of a line is filled in with training means.
 MOST_MISSING = 0.5

@@ -2,9 +2,9 @@
 
 from dataclasses import replace
 
-from theramark.analyses.stored.kinship import Kinship
 from theramark.panel import Panel
 from theramark.readout import Readout
+from theramark.stored_models.kinship import Kinship
 
 
 def comparable(measured: Readout, predicted: Readout) -> bool:

@@ -1,8 +1,8 @@
 """The tables of an `apply` run."""
 
-from theramark.analyses.stored.scaling import ANCHOR, MEASURES
-from theramark.analyses.tables import Column, TableSpec
 from theramark.methods.intervals import LEVEL
+from theramark.stored_models.scaling import ANCHOR, MEASURES
+from theramark.tables import Column, TableSpec
 
 _DRUG, _LINE, _TISSUE = (
     Column("text", "Drug"),

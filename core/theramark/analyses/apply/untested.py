@@ -5,14 +5,14 @@ from dataclasses import dataclass
 import pandas as pd
 
 from theramark.analyses.apply.parameters import ApplyParameters
-from theramark.analyses.measured import already_tested, measured_responses
-from theramark.analyses.names import chosen_drugs
-from theramark.analyses.scope import Scope
-from theramark.analyses.stored.aligning import Aligned, align
-from theramark.analyses.stored.kinship import Kinship
-from theramark.analyses.stored.model import StoredModel
 from theramark.errors import InputError
 from theramark.panel import Panel
+from theramark.runs.names import chosen_drugs
+from theramark.runs.scope import Scope
+from theramark.stored_models.aligning import Aligned, align
+from theramark.stored_models.kinship import Kinship
+from theramark.stored_models.measured import already_tested, measured_responses
+from theramark.stored_models.model import StoredModel
 from theramark.wording import counted, quoted
 
 RANKS_ONLY = (

@@ -8,15 +8,15 @@ from theramark.analyses.associate.page import associate_page
 from theramark.analyses.associate.paragraph import associate_methods
 from theramark.analyses.associate.parameters import AssociateParameters
 from theramark.analyses.associate.tables import TABLES
-from theramark.analyses.base import Analysis, Frames, Progress, Unit
-from theramark.analyses.names import chosen_drugs, chosen_names
-from theramark.analyses.page import Page, View
-from theramark.analyses.scope import Scope
-from theramark.analyses.tables import Tables
 from theramark.errors import InputError
 from theramark.methods.association.design import counted_responses
 from theramark.methods.association.untested import FEWEST_LINES
+from theramark.pages.page import Page, View
 from theramark.panel import Layer, Panel
+from theramark.runs.analysis import Analysis, Frames, Progress, Unit
+from theramark.runs.names import chosen_drugs, chosen_names
+from theramark.runs.scope import Scope
+from theramark.tables import Tables
 
 # A unit holds whole families of tests, so it can give q. Drugs share work in multiples of 32.
 _PAIRS_IN_A_UNIT, _DRUGS_TOGETHER = 4_000_000, 32

@@ -6,7 +6,6 @@ from weakref import WeakKeyDictionary
 import numpy as np
 import pandas as pd
 
-from theramark.analyses.base import Frames, Progress
 from theramark.arrays import FloatArray, IntArray
 from theramark.methods.association.design import Design, Features, design_for, features_of
 from theramark.methods.association.scan import pair_names, run_test, tiled
@@ -19,6 +18,7 @@ from theramark.methods.association.table import layer_statistics
 from theramark.methods.association.untested import in_words
 from theramark.methods.significance import passes
 from theramark.panel import Panel
+from theramark.runs.analysis import Frames, Progress
 
 LEADING = 25
 # One for the feature, and two degrees of freedom.

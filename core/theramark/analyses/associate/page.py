@@ -9,11 +9,11 @@ from theramark.analyses.associate.links import PairLinks
 from theramark.analyses.associate.parameters import AssociateParameters
 from theramark.analyses.associate.tables import COLUMNS, TABLES
 from theramark.analyses.associate.wording import goes_with
-from theramark.analyses.page import Chart, Control, Listing, Page, Section, View
-from theramark.analyses.tables import Column, Tables
 from theramark.figures.association import volcano_figure
 from theramark.figures.style import explore, link
 from theramark.methods.significance import passes
+from theramark.pages.page import Chart, Control, Listing, Page, Section, View
+from theramark.tables import Column, Tables
 from theramark.wording import counted
 
 _ORDER = "Those with q at most 0.05 come first, strongest at the top."

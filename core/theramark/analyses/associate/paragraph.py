@@ -1,8 +1,8 @@
 """The methods of an `associate` run, as a paper would give them."""
 
-from theramark.analyses import paragraph as say
 from theramark.analyses.associate.parameters import AssociateParameters
-from theramark.analyses.tables import Tables
+from theramark.pages import paragraph as say
+from theramark.tables import Tables
 from theramark.wording import counted
 
 # What runs without the fact `own_spreads` did.

@@ -4,7 +4,7 @@ from typing import Annotated, Literal
 
 from pydantic import Field
 
-from theramark.analyses.parameters import Basic, NamesOf, Parameters
+from theramark.runs.parameters import Basic, NamesOf, Parameters
 
 
 class AssociateParameters(Parameters):

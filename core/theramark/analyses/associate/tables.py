@@ -1,6 +1,6 @@
 """The tables of an `associate` run, and the columns that the explorer's listings share."""
 
-from theramark.analyses.tables import Column, TableSpec
+from theramark.tables import Column, TableSpec
 
 _SIGN = "Positive means more sensitive."
 _FAMILY = "Benjamini-Hochberg over the features of one layer, for one drug."

@@ -4,7 +4,6 @@ from collections.abc import Mapping
 
 import pandas as pd
 
-from theramark.analyses.base import Analysis, Frames, Progress, Unit
 from theramark.analyses.compare.fitting import TOO_FEW, plan_models, predict_unit
 from theramark.analyses.compare.page import compare_page
 from theramark.analyses.compare.paragraph import compare_methods
@@ -12,11 +11,12 @@ from theramark.analyses.compare.parameters import CompareParameters
 from theramark.analyses.compare.scoring import score_tables
 from theramark.analyses.compare.tables import TABLES
 from theramark.analyses.compare.trial import FEWEST_PATIENTS, Trial
-from theramark.analyses.page import Page, View
-from theramark.analyses.scope import Scope
-from theramark.analyses.tables import Tables
 from theramark.errors import InputError
+from theramark.pages.page import Page, View
 from theramark.panel import Panel
+from theramark.runs.analysis import Analysis, Frames, Progress, Unit
+from theramark.runs.scope import Scope
+from theramark.tables import Tables
 from theramark.wording import joined
 
 

@@ -5,7 +5,6 @@ import time
 import numpy as np
 import pandas as pd
 
-from theramark.analyses.base import Frames, Progress, Unit, seeded_rng
 from theramark.analyses.compare.parameters import CompareParameters
 from theramark.analyses.compare.trial import FEWEST_TRAINING_LINES, Trial
 from theramark.arrays import FloatArray
@@ -13,6 +12,7 @@ from theramark.errors import InputError
 from theramark.methods.folds import Fold, hold_out
 from theramark.methods.models.base import DrugModel, Shape, cohorts_of
 from theramark.methods.models.inputs import Inputs
+from theramark.runs.analysis import Frames, Progress, Unit, seeded_rng
 
 TOO_FEW = f"{FEWEST_TRAINING_LINES} training lines with responses that differ"
 _UNIT_SECONDS = 20

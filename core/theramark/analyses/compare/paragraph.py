@@ -1,8 +1,8 @@
 """The methods of a `compare` run, as a paper would give them."""
 
-from theramark.analyses import paragraph as say
 from theramark.analyses.compare.parameters import CompareParameters
-from theramark.analyses.tables import Tables
+from theramark.pages import paragraph as say
+from theramark.tables import Tables
 from theramark.wording import counted
 
 

@@ -7,11 +7,11 @@ import numpy as np
 from pydantic import Field
 
 from theramark.analyses.lacrosse.parameters import LacrosseParameters
-from theramark.analyses.parameters import Basic, ModelChoice, Modelling, NamesOf
 from theramark.arrays import BoolArray
 from theramark.methods.models.base import Model
 from theramark.methods.models.catalogue import MODELS, ModelName
 from theramark.panel import Panel
+from theramark.runs.parameters import Basic, ModelChoice, Modelling, NamesOf
 
 MOST_FOLDS = 50
 # Lacrosse's settings keep their defaults, bounds and help, so the model scored is the one fitted.

@@ -7,11 +7,11 @@ from itertools import combinations
 import numpy as np
 import pandas as pd
 
-from theramark.analyses.base import Frames
 from theramark.analyses.compare.trial import Trial
-from theramark.analyses.tables import Tables
 from theramark.methods.accuracy import concordant_pairs, share_interval, squared_errors
 from theramark.methods.paired import holm, paired_p_values
+from theramark.runs.analysis import Frames
+from theramark.tables import Tables
 
 _ERROR_RATE = 0.05
 _SUMS = ["sse", "sst", "concordant", "pairs", "n"]

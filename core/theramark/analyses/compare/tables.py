@@ -1,6 +1,6 @@
 """The tables of a `compare` run."""
 
-from theramark.analyses.tables import Column, TableSpec
+from theramark.tables import Column, TableSpec
 
 _MODEL, _DRUG = Column("text", "Model"), Column("text", "Drug")
 _LINE, _FOLD = Column("text", "Cell line"), Column("text", "Fold")

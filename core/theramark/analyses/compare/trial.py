@@ -6,12 +6,12 @@ from difflib import get_close_matches
 import numpy as np
 import pandas as pd
 
-from theramark.analyses.base import seeded_rng
 from theramark.analyses.compare.parameters import MOST_FOLDS, CompareParameters
-from theramark.analyses.names import chosen_drugs, chosen_names
 from theramark.errors import InputError
 from theramark.methods.folds import assign_folds
 from theramark.panel import Panel
+from theramark.runs.analysis import seeded_rng
+from theramark.runs.names import chosen_drugs, chosen_names
 from theramark.wording import counted, listed, quoted
 
 FEWEST_PATIENTS = 12

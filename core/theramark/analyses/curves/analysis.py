@@ -3,20 +3,20 @@
 import numpy as np
 import pandas as pd
 
-from theramark.analyses.base import Analysis, Frames, Progress, Unit
 from theramark.analyses.curves.page import curves_page
 from theramark.analyses.curves.paragraph import curves_methods
 from theramark.analyses.curves.parameters import CurvesParameters
 from theramark.analyses.curves.tables import TABLES
-from theramark.analyses.measures import Measures
-from theramark.analyses.names import chosen_drugs
-from theramark.analyses.page import Page, View
-from theramark.analyses.scope import Scope
-from theramark.analyses.tables import Tables
 from theramark.methods.curve_replicates import intraclass_correlation, replicate_areas, well_spread
 from theramark.methods.curve_summaries import CURVE, summarise_curves, treated_wells
+from theramark.pages.measures import Measures
+from theramark.pages.page import Page, View
 from theramark.panel import Panel
 from theramark.readout import Readout
+from theramark.runs.analysis import Analysis, Frames, Progress, Unit
+from theramark.runs.names import chosen_drugs
+from theramark.runs.scope import Scope
+from theramark.tables import Tables
 
 _CURVES_PER_UNIT = 6_000
 _SECONDS_PER_CURVE = 2e-4

@@ -11,11 +11,11 @@ from theramark.analyses.curves.viewer import (
     shown_lines,
     viewer_section,
 )
-from theramark.analyses.measures import stored_measures
-from theramark.analyses.page import Chart, Control, Listing, Page, Section, View
-from theramark.analyses.tables import Column, Tables
 from theramark.figures.curves import agreement_figure, ranking_figure
 from theramark.figures.style import explore, link
+from theramark.pages.measures import stored_measures
+from theramark.pages.page import Chart, Control, Listing, Page, Section, View
+from theramark.tables import Column, Tables
 
 _OVERVIEW = ["cell_line", "drug", "active_area", "ic50", "ic50_censored", "flags"]
 _LISTED = [

@@ -1,9 +1,9 @@
 """The methods of a `curves` run, as a paper would give them."""
 
-from theramark.analyses import paragraph as say
 from theramark.analyses.curves.parameters import CurvesParameters
-from theramark.analyses.tables import Tables
 from theramark.methods.curve_fit import MIN_DOSES
+from theramark.pages import paragraph as say
+from theramark.tables import Tables
 from theramark.wording import counted
 
 _SAME_DOSES = (

@@ -4,8 +4,8 @@ from typing import Annotated
 
 from pydantic import Field
 
-from theramark.analyses.parameters import Basic, NamesOf, Parameters
 from theramark.panel import Panel
+from theramark.runs.parameters import Basic, NamesOf, Parameters
 
 
 class CurvesParameters(Parameters):

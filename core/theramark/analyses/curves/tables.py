@@ -1,6 +1,6 @@
 """The tables of a curves run."""
 
-from theramark.analyses.tables import Column, TableSpec
+from theramark.tables import Column, TableSpec
 
 _CURVE = {"cell_line": Column("text", "Cell line"), "drug": Column("text", "Drug")}
 _REPLICATE = Column("integer", "Replicate")

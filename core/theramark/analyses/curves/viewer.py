@@ -5,15 +5,15 @@ from collections.abc import Sequence
 import numpy as np
 import pandas as pd
 
-from theramark.analyses.measures import stored_measures
-from theramark.analyses.page import Chart, Control, Section, View
-from theramark.analyses.tables import Tables
 from theramark.errors import InputError
 from theramark.figures.curves import curves_figure
 from theramark.figures.style import CATEGORIES
 from theramark.methods.curve_fit import PARAMETERS, log_logistic
 from theramark.methods.curve_replicates import CurveDifference, compare_curves
 from theramark.methods.curve_summaries import CURVE, FLAGS
+from theramark.pages.measures import stored_measures
+from theramark.pages.page import Chart, Control, Section, View
+from theramark.tables import Tables
 
 _MOST_CURVES = len(CATEGORIES)
 _LEVEL = 0.05

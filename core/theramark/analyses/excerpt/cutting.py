@@ -5,12 +5,12 @@ from dataclasses import dataclass, replace
 
 import pandas as pd
 
-from theramark.analyses.attachments import Attachments
-from theramark.analyses.base import P
-from theramark.analyses.parameters import Parameters
 from theramark.methods.screening import screened
 from theramark.panel import Layer, NearCopy, Panel, Screening
 from theramark.readers.names.drugs import drug_key, listed_drugs
+from theramark.runs.analysis import P
+from theramark.runs.attachments import Attachments
+from theramark.runs.parameters import Parameters
 
 
 @dataclass(frozen=True, eq=False)

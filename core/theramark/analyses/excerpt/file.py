@@ -10,11 +10,11 @@ import pandas as pd
 import pyarrow as pa
 from pydantic import BaseModel
 
-from theramark.analyses.tables import write_parquet
 from theramark.errors import InputError
 from theramark.measure import Measure
 from theramark.panel import Direction, Layer, LayerKind, Panel, Scale, Screening, Transform
 from theramark.readers.limits import check_bytes
+from theramark.tables import write_parquet
 
 _ABOUT = "panel.json"
 

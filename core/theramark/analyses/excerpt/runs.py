@@ -7,19 +7,19 @@ import numpy as np
 import pandas as pd
 
 from theramark.analyses.apply.analysis import Apply
-from theramark.analyses.attachments import Attachments
-from theramark.analyses.base import Analysis
 from theramark.analyses.curves.analysis import Curves
 from theramark.analyses.curves.parameters import CurvesParameters
 from theramark.analyses.excerpt.cutting import Excerpt, cut, naming, without_patient_ids
 from theramark.analyses.excerpt.with_models import apply_excerpt, transfer_excerpt
-from theramark.analyses.names import chosen_drugs, chosen_names
-from theramark.analyses.parameters import NamesOf, Parameters
 from theramark.analyses.predict.parameters import PredictParameters
 from theramark.analyses.predict.selection import as_viability
-from theramark.analyses.tables import Tables
 from theramark.analyses.transfer.analysis import Transfer
 from theramark.panel import Panel
+from theramark.runs.analysis import Analysis
+from theramark.runs.attachments import Attachments
+from theramark.runs.names import chosen_drugs, chosen_names
+from theramark.runs.parameters import NamesOf, Parameters
+from theramark.tables import Tables
 
 
 def excerpt_of(analysis: Analysis[Any], panel: Panel, parameters: Any, tables: Tables) -> Excerpt:

@@ -7,10 +7,7 @@ import numpy as np
 import pandas as pd
 
 from theramark.analyses.apply.parameters import ApplyParameters
-from theramark.analyses.attachments import Attachments
 from theramark.analyses.excerpt.cutting import Excerpt, cut, naming, with_synonyms
-from theramark.analyses.names import chosen_drugs
-from theramark.analyses.tables import Tables
 from theramark.analyses.transfer.parameters import TransferParameters
 from theramark.analyses.transfer.study import Study
 from theramark.analyses.transfer.training import shared_features
@@ -18,6 +15,9 @@ from theramark.methods.models.base import DrugModel
 from theramark.methods.models.catalogue import MODELS
 from theramark.panel import Layer, Panel
 from theramark.readers.names.drugs import listed_drugs, possible_drugs
+from theramark.runs.attachments import Attachments
+from theramark.runs.names import chosen_drugs
+from theramark.tables import Tables
 
 _NOT_SHARED = Layer(pd.DataFrame(columns=["(not in the target)"], dtype=np.float64))
 

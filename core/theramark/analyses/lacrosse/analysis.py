@@ -2,7 +2,6 @@
 
 import numpy as np
 
-from theramark.analyses.base import Analysis, Frames, Progress, Unit
 from theramark.analyses.lacrosse import stored
 from theramark.analyses.lacrosse.held_out import compute_refit, refit_units
 from theramark.analyses.lacrosse.page import lacrosse_page
@@ -12,12 +11,13 @@ from theramark.analyses.lacrosse.posterior import posterior_tables
 from theramark.analyses.lacrosse.selection import FEWEST_LINES, Selection
 from theramark.analyses.lacrosse.stretches import compute_stretch, first_units, further_units
 from theramark.analyses.lacrosse.tables import TABLES
-from theramark.analyses.page import Page, View
-from theramark.analyses.scope import Scope
-from theramark.analyses.stored.fits import Fits
-from theramark.analyses.tables import Tables
 from theramark.methods.lacrosse.estimator import LacrosseRegressor
+from theramark.pages.page import Page, View
 from theramark.panel import Panel
+from theramark.runs.analysis import Analysis, Frames, Progress, Unit
+from theramark.runs.scope import Scope
+from theramark.stored_models.fits import Fits
+from theramark.tables import Tables
 
 
 class Lacrosse(Analysis[LacrosseParameters]):

@@ -3,12 +3,12 @@
 import numpy as np
 import pandas as pd
 
-from theramark.analyses.base import Frames
 from theramark.analyses.lacrosse.selection import Selection
 from theramark.arrays import FloatArray
 from theramark.methods.association.general_sensitivity import general_sensitivity
 from theramark.methods.association.scan import scan
 from theramark.methods.lacrosse.design import Design, Screen
+from theramark.runs.analysis import Frames
 
 _MAP_FEATURES, _MAP_DRUGS, _LEAST_INCLUSION = 15, 40, 0.1
 _STAND_INS, _LEAST_CORRELATION = 10, 0.4

@@ -6,14 +6,14 @@ from dataclasses import dataclass, replace
 import numpy as np
 import pandas as pd
 
-from theramark.analyses.base import Frames, Progress
 from theramark.analyses.lacrosse.parameters import LacrosseParameters
 from theramark.analyses.lacrosse.selection import Selection
-from theramark.analyses.stored.model import feature_values
-from theramark.analyses.tables import Tables
 from theramark.methods.lacrosse.estimator import LacrosseRegressor
 from theramark.methods.lacrosse.model import LinearModel
 from theramark.panel import Panel
+from theramark.runs.analysis import Frames, Progress
+from theramark.stored_models.model import feature_values
+from theramark.tables import Tables
 
 
 @dataclass(frozen=True, eq=False)

@@ -3,7 +3,6 @@
 import numpy as np
 import pandas as pd
 
-from theramark.analyses.base import Frames, Progress, Unit, seeded_rng
 from theramark.analyses.lacrosse.fitting import fit_and_predict
 from theramark.analyses.lacrosse.parameters import LacrosseParameters
 from theramark.analyses.lacrosse.selection import Selection
@@ -11,6 +10,7 @@ from theramark.arrays import IntArray
 from theramark.errors import InputError
 from theramark.methods.folds import assign_folds
 from theramark.panel import Panel
+from theramark.runs.analysis import Frames, Progress, Unit, seeded_rng
 
 FOLDS = 5
 # The refits' share of the run's sweeps. Predictions stop improving after a few hundred.

@@ -1,9 +1,9 @@
 """The methods of a `lacrosse` run, as a paper would give them."""
 
-from theramark.analyses import paragraph as say
 from theramark.analyses.lacrosse.parameters import LacrosseParameters
 from theramark.analyses.lacrosse.tables import CONFIDENT, HIGHEST_R_HAT
-from theramark.analyses.tables import Tables
+from theramark.pages import paragraph as say
+from theramark.tables import Tables
 from theramark.wording import counted
 
 

@@ -4,7 +4,7 @@ from typing import Annotated
 
 from pydantic import Field
 
-from theramark.analyses.parameters import Basic, NamesOf, Parameters
+from theramark.runs.parameters import Basic, NamesOf, Parameters
 
 
 class LacrosseParameters(Parameters):

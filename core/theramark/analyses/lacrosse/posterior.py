@@ -3,14 +3,12 @@
 import numpy as np
 import pandas as pd
 
-from theramark.analyses.base import Frames
 from theramark.analyses.lacrosse import context
 from theramark.analyses.lacrosse.fitting import FittedLacrosse, estimator_for
 from theramark.analyses.lacrosse.held_out import variance_explained
 from theramark.analyses.lacrosse.parameters import LacrosseParameters
 from theramark.analyses.lacrosse.selection import Selection
 from theramark.analyses.lacrosse.tables import CONFIDENT, HIGHEST_R_HAT
-from theramark.analyses.tables import Tables
 from theramark.arrays import FloatArray
 from theramark.errors import InputError
 from theramark.methods.lacrosse.design import Design
@@ -20,6 +18,8 @@ from theramark.methods.lacrosse.sampler import TRACED
 from theramark.methods.lacrosse.state import State
 from theramark.methods.lacrosse.summaries import Summary, summarise
 from theramark.panel import Panel
+from theramark.runs.analysis import Frames
+from theramark.tables import Tables
 
 _LEAST_INCLUSION = 0.02
 _GENERAL_CORRELATION = 0.7

@@ -7,13 +7,13 @@ import numpy as np
 import pandas as pd
 
 from theramark.analyses.lacrosse.parameters import LacrosseParameters
-from theramark.analyses.names import chosen_drugs, chosen_names
-from theramark.analyses.stored.model import feature_values
 from theramark.errors import InputError
 from theramark.methods.lacrosse.costs import Costs
 from theramark.methods.lacrosse.design import Screen, varies
 from theramark.methods.lacrosse.prior import MOST_LINES, Prior
 from theramark.panel import Panel
+from theramark.runs.names import chosen_drugs, chosen_names
+from theramark.stored_models.model import feature_values
 
 FEWEST_LINES = 10
 

@@ -4,9 +4,9 @@ import numpy as np
 import pandas as pd
 
 from theramark.analyses.lacrosse.fitting import FittedLacrosse
-from theramark.analyses.measures import stored_response
-from theramark.analyses.stored.fits import Fits
-from theramark.analyses.tables import Tables
+from theramark.pages.measures import stored_response
+from theramark.stored_models.fits import Fits
+from theramark.tables import Tables
 
 NAME = "lacrosse"
 

@@ -3,11 +3,9 @@
 import numpy as np
 import pandas as pd
 
-from theramark.analyses.base import Frames, Progress, Unit
 from theramark.analyses.lacrosse.fitting import estimator_for
 from theramark.analyses.lacrosse.parameters import LacrosseParameters
 from theramark.analyses.lacrosse.selection import Selection
-from theramark.analyses.tables import Tables
 from theramark.methods.lacrosse.chain import rounds_of, run_stretch
 from theramark.methods.lacrosse.costs import Costs
 from theramark.methods.lacrosse.design import Design
@@ -15,6 +13,8 @@ from theramark.methods.lacrosse.guide import Guide
 from theramark.methods.lacrosse.sampler import TRACED
 from theramark.methods.lacrosse.state import State
 from theramark.panel import Panel
+from theramark.runs.analysis import Frames, Progress, Unit
+from theramark.tables import Tables
 
 LONGEST_STRETCH = 15.0
 # A stretch may run longer where it would otherwise spend much of its time on set-up.

@@ -1,6 +1,6 @@
 """The tables of a `lacrosse` run. LCs are numbered from 1, by the variance that they explain."""
 
-from theramark.analyses.tables import Column, TableSpec
+from theramark.tables import Column, TableSpec
 
 # An LC, a loading or a marker is confident when it is in at least this share of the draws.
 CONFIDENT = 0.5

@@ -4,7 +4,6 @@ from dataclasses import replace
 
 import pandas as pd
 
-from theramark.analyses.base import Analysis, Frames, Progress, Unit
 from theramark.analyses.layers.computing import score_layers
 from theramark.analyses.layers.design import FEWEST_PATIENTS, Design
 from theramark.analyses.layers.page import layers_page
@@ -14,12 +13,13 @@ from theramark.analyses.layers.planning import layer_units
 from theramark.analyses.layers.subsets import Subsets
 from theramark.analyses.layers.summaries import summary_tables
 from theramark.analyses.layers.tables import POOLED, TABLES
-from theramark.analyses.measures import Measures
-from theramark.analyses.page import Page, View
-from theramark.analyses.scope import Scope
-from theramark.analyses.tables import Tables
+from theramark.pages.measures import Measures
+from theramark.pages.page import Page, View
 from theramark.panel import Panel
 from theramark.readout import Readout
+from theramark.runs.analysis import Analysis, Frames, Progress, Unit
+from theramark.runs.scope import Scope
+from theramark.tables import Tables
 
 
 class Layers(Analysis[LayersParameters]):

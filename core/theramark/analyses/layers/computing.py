@@ -7,7 +7,6 @@ from functools import partial
 import numpy as np
 import pandas as pd
 
-from theramark.analyses.base import Frames, Progress, Unit
 from theramark.analyses.layers.design import Cohort, Design
 from theramark.analyses.layers.tables import LATE
 from theramark.arrays import FloatArray
@@ -17,6 +16,7 @@ from theramark.methods.held_out import inner_error, predict_fold, weighted_by_er
 from theramark.methods.models.base import DrugModel
 from theramark.methods.models.inputs import Inputs
 from theramark.methods.scores import mean_spearman
+from theramark.runs.analysis import Frames, Progress, Unit
 
 ERROR_RATE = 0.05
 

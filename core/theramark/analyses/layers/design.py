@@ -7,10 +7,8 @@ from itertools import combinations
 import numpy as np
 import pandas as pd
 
-from theramark.analyses.base import seeded_rng
 from theramark.analyses.layers.parameters import MOST_OUTCOMES, LayersParameters
 from theramark.analyses.layers.tables import EARLY, LATE, POOLED, TISSUE_ONLY, WITHIN
-from theramark.analyses.names import chosen_drugs, chosen_names
 from theramark.arrays import BoolArray, FloatArray, IntArray
 from theramark.errors import InputError
 from theramark.methods.folds import Fold, nested_folds
@@ -19,6 +17,8 @@ from theramark.methods.models.base import DrugModel
 from theramark.methods.models.catalogue import MODELS, model_name
 from theramark.methods.models.inputs import Inputs
 from theramark.panel import UNKNOWN_TISSUE, Panel
+from theramark.runs.analysis import seeded_rng
+from theramark.runs.names import chosen_drugs, chosen_names
 from theramark.wording import counted, joined, quoted
 
 FEWEST_PATIENTS = 15

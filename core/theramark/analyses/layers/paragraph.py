@@ -1,9 +1,9 @@
 """The methods of a `layers` run, as a paper would give them."""
 
-from theramark.analyses import paragraph as say
 from theramark.analyses.layers.parameters import LayersParameters
 from theramark.analyses.layers.tables import EARLY, LATE, POOLED, TISSUE_ONLY, WITHIN
-from theramark.analyses.tables import Tables
+from theramark.pages import paragraph as say
+from theramark.tables import Tables
 from theramark.wording import counted
 
 

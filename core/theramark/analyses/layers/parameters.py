@@ -5,11 +5,11 @@ from typing import Annotated
 import numpy as np
 from pydantic import Field
 
-from theramark.analyses.names import chosen_names
-from theramark.analyses.parameters import Basic, ModelChoice, Modelling, NamesOf
 from theramark.arrays import BoolArray
 from theramark.methods.models.catalogue import DrugModelChoice
 from theramark.panel import Panel
+from theramark.runs.names import chosen_names
+from theramark.runs.parameters import Basic, ModelChoice, Modelling, NamesOf
 
 MOST_OUTCOMES = 5000
 

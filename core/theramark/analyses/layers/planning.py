@@ -2,13 +2,13 @@
 
 from collections.abc import Iterator, Mapping
 
-from theramark.analyses.base import Unit
 from theramark.analyses.layers.design import FEWEST_PATIENTS, Cohort, Design
 from theramark.analyses.layers.tables import POOLED
 from theramark.errors import InputError
 from theramark.methods.held_out import WEIGHING_FOLDS
 from theramark.methods.models.base import DrugModel, Shape
 from theramark.methods.models.inputs import Inputs
+from theramark.runs.analysis import Unit
 from theramark.wording import quoted
 
 UNIT_SECONDS = 15

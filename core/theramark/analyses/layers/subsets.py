@@ -11,12 +11,10 @@ from functools import partial
 import numpy as np
 import pandas as pd
 
-from theramark.analyses.base import Frames, Progress, Unit, seeded_rng
 from theramark.analyses.layers.design import Design
 from theramark.analyses.layers.parameters import LayersParameters
 from theramark.analyses.layers.planning import UNIT_SECONDS, drugs_at_once, fold_seconds
 from theramark.analyses.layers.tables import POOLED
-from theramark.analyses.names import chosen_names
 from theramark.errors import InputError
 from theramark.methods.fold_scores import spearman_within_folds
 from theramark.methods.held_out import predict_fold
@@ -24,6 +22,8 @@ from theramark.methods.models.base import Shape
 from theramark.methods.models.inputs import Inputs
 from theramark.methods.significance import benjamini_hochberg, permutation_p_values
 from theramark.readers.names.genes import former_symbols
+from theramark.runs.analysis import Frames, Progress, Unit, seeded_rng
+from theramark.runs.names import chosen_names
 
 FEWEST_FEATURES = 3
 MOST_GENE_SETS = 200

@@ -4,12 +4,12 @@ from collections.abc import Iterator
 
 import pandas as pd
 
-from theramark.analyses.base import Frames
 from theramark.analyses.layers.computing import ERROR_RATE
 from theramark.analyses.layers.design import FEWEST_PATIENTS, Design
 from theramark.analyses.layers.tables import POOLED, WITHIN
-from theramark.analyses.tables import Tables
 from theramark.methods.fold_scores import margin
+from theramark.runs.analysis import Frames
+from theramark.tables import Tables
 
 _SCORES = ["spearman", "pve"]
 

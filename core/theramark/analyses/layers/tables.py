@@ -1,6 +1,6 @@
 """The tables of a `layers` run."""
 
-from theramark.analyses.tables import Column, TableSpec
+from theramark.tables import Column, TableSpec
 
 # Values of the column `tissue`, besides the tissues themselves.
 POOLED, WITHIN = "all lines", "within tissues"

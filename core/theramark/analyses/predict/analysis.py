@@ -3,8 +3,6 @@
 import numpy as np
 import pandas as pd
 
-from theramark.analyses.base import Analysis, Frames, Progress, Unit
-from theramark.analyses.page import Page, View
 from theramark.analyses.predict import final_models, nulls, verdicts
 from theramark.analyses.predict.context import context_tables
 from theramark.analyses.predict.evidence import Evidence
@@ -18,11 +16,13 @@ from theramark.analyses.predict.planning import first_units, further_units
 from theramark.analyses.predict.scope import scopes_of
 from theramark.analyses.predict.selection import FEWEST_PATIENTS, cohorts
 from theramark.analyses.predict.tables import MODEL_KEY, TABLES
-from theramark.analyses.scope import Scope
-from theramark.analyses.stored.fits import Fits
-from theramark.analyses.tables import Tables
 from theramark.errors import InputError
+from theramark.pages.page import Page, View
 from theramark.panel import Layer, Panel
+from theramark.runs.analysis import Analysis, Frames, Progress, Unit
+from theramark.runs.scope import Scope
+from theramark.stored_models.fits import Fits
+from theramark.tables import Tables
 
 NO_LAYER_TO_READ = "The panel has no layer to predict from. Add one, such as protein or RNA levels."
 

@@ -3,12 +3,12 @@
 import numpy as np
 import pandas as pd
 
-from theramark.analyses.base import Frames
 from theramark.analyses.predict.costs import Effort
 from theramark.analyses.predict.parameters import PredictParameters
 from theramark.analyses.predict.selection import chosen_layers, cohorts, layers_read, subsets
 from theramark.analyses.predict.tables import MODEL_KEY, NO_LAYER
 from theramark.panel import Panel
+from theramark.runs.analysis import Frames
 
 MOST_MARKER_VALUES = 1_000_000
 

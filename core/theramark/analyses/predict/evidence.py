@@ -14,11 +14,11 @@ from theramark.analyses.predict.piecework import lines_of
 from theramark.analyses.predict.rows import Rows, frames, keyed
 from theramark.analyses.predict.selection import Cohort, cohorts
 from theramark.analyses.predict.tables import FOLD_COLUMNS, MODEL_KEY
-from theramark.analyses.tables import Tables
 from theramark.arrays import FloatArray
 from theramark.methods.permutation import ENOUGH_HITS, is_hit
 from theramark.methods.scores import r2_without_refitting, spearman_without_refitting, tested_score
 from theramark.panel import Panel
+from theramark.tables import Tables
 
 _SHUFFLES_FOR_CENTRE = 200
 _SHUFFLE_COLUMNS = ["drug", "null", "shuffle", "repeat", "spearman", "r2", "cap"]

@@ -8,11 +8,11 @@ import pandas as pd
 
 from theramark.analyses.predict.rows import Rows
 from theramark.analyses.predict.tables import TOP_MARKERS
-from theramark.analyses.stored.fits import Fits
-from theramark.analyses.tables import Tables
 from theramark.arrays import IntArray
 from theramark.methods.models.fitted import LEAF, Fitted, Trees
 from theramark.methods.models.inputs import Inputs
+from theramark.stored_models.fits import Fits
+from theramark.tables import Tables
 
 _HELD_OUT = ["drug", "cell_line", "repeat", "fold", "observed", "predicted"]
 

@@ -3,10 +3,10 @@
 import numpy as np
 import pandas as pd
 
-from theramark.analyses.judging import FAR_OFF, TISSUE_HIGHER, TOO_FEW_SHUFFLES
 from theramark.analyses.predict.parameters import PredictParameters
 from theramark.methods.scores import hopeless, tissue_scores_higher
 from theramark.methods.significance import passes, too_few_shuffles
+from theramark.pages.verdicts import FAR_OFF, TISSUE_HIGHER, TOO_FEW_SHUFFLES
 from theramark.panel import UNKNOWN_TISSUE
 
 BEYOND_TISSUE = "Predictable beyond tissue"

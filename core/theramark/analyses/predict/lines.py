@@ -7,7 +7,6 @@ from typing import Any
 
 import numpy as np
 
-from theramark.analyses.base import seeded_rng
 from theramark.analyses.predict.final_models import has_components
 from theramark.analyses.predict.tables import WITHIN_TISSUE
 from theramark.arrays import BoolArray, FloatArray, IntArray
@@ -28,6 +27,7 @@ from theramark.methods.scores import (
 )
 from theramark.methods.spread import spread_factors
 from theramark.panel import Panel
+from theramark.runs.analysis import seeded_rng
 
 NO_FEATURE = "No feature is measured and varies enough in these lines"
 NOT_FACTORISED = "The layer's values could not be factorised"

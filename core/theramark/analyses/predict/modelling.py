@@ -6,7 +6,6 @@ from functools import cached_property, partial
 
 import numpy as np
 
-from theramark.analyses.base import Frames, Progress, Unit
 from theramark.analyses.predict.final_models import model_rows
 from theramark.analyses.predict.lines import NO_FEATURE, NOT_FACTORISED, Lines
 from theramark.analyses.predict.nulls import tally_rows
@@ -22,6 +21,7 @@ from theramark.methods.models.inputs import Inputs
 from theramark.methods.permutation import ENOUGH_HITS, draw_null
 from theramark.methods.scores import shuffled_r2, tested_score
 from theramark.panel import Panel
+from theramark.runs.analysis import Frames, Progress, Unit
 
 _PULSE_SECONDS = 0.2
 

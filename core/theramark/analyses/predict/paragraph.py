@@ -2,11 +2,11 @@
 
 import pandas as pd
 
-from theramark.analyses import paragraph as say
 from theramark.analyses.predict.parameters import PredictParameters
-from theramark.analyses.tables import Tables
 from theramark.methods.models.base import DrugModel
 from theramark.methods.models.catalogue import MODELS
+from theramark.pages import paragraph as say
+from theramark.tables import Tables
 from theramark.wording import counted
 
 

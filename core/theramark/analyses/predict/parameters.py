@@ -4,10 +4,10 @@ from typing import Annotated, Literal
 
 from pydantic import Field
 
-from theramark.analyses.parameters import Basic, ModelChoice, Modelling, NamesOf
 from theramark.arrays import BoolArray
 from theramark.methods.models.catalogue import ModelName, Recommended
 from theramark.panel import Panel
+from theramark.runs.parameters import Basic, ModelChoice, Modelling, NamesOf
 
 
 class PredictParameters(Modelling):

@@ -8,11 +8,11 @@ from typing import Any
 
 import pandas as pd
 
-from theramark.analyses.base import Unit
 from theramark.analyses.predict.costs import Costs, Effort
 from theramark.analyses.predict.parameters import PredictParameters
 from theramark.analyses.predict.selection import Cohort
 from theramark.errors import InputError
+from theramark.runs.analysis import Unit
 from theramark.wording import joined
 
 _UNIT_SECONDS = 20.0

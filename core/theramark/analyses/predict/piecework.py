@@ -7,7 +7,6 @@ from typing import Any
 
 import numpy as np
 
-from theramark.analyses.base import Frames, Progress, Unit
 from theramark.analyses.predict.costs import Effort
 from theramark.analyses.predict.final_models import model_rows
 from theramark.analyses.predict.lines import NO_FEATURE, NOT_FACTORISED, Lines
@@ -22,6 +21,7 @@ from theramark.methods.models.base import predict_lines
 from theramark.methods.models.fitted import Fitted
 from theramark.methods.models.inputs import Inputs
 from theramark.panel import Panel
+from theramark.runs.analysis import Frames, Progress, Unit
 
 
 def lines_of(panel: Panel, parameters: PredictParameters, cohort: Cohort, drug: str) -> Lines:

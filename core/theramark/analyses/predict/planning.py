@@ -11,7 +11,6 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from theramark.analyses.base import Unit
 from theramark.analyses.predict.costs import Costs, Effort
 from theramark.analyses.predict.parameters import PredictParameters
 from theramark.analyses.predict.pieces import first_pieces, further_pieces, unit_key
@@ -19,6 +18,7 @@ from theramark.analyses.predict.selection import Cohort, cohorts
 from theramark.errors import InputError
 from theramark.methods.permutation import ENOUGH_HITS
 from theramark.panel import Panel
+from theramark.runs.analysis import Unit
 
 _SHORTEST_UNIT, _LONGEST_UNIT = 1.0, 10.0
 _UNITS_WANTED = 24

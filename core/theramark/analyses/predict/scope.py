@@ -5,8 +5,8 @@ import pandas as pd
 
 from theramark.analyses.predict.parameters import PredictParameters
 from theramark.analyses.predict.selection import cohorts
-from theramark.analyses.scope import Scope
 from theramark.panel import Panel
+from theramark.runs.scope import Scope
 
 
 def scopes_of(panel: Panel, parameters: PredictParameters) -> list[Scope]:

@@ -6,7 +6,6 @@ from dataclasses import dataclass, replace
 import numpy as np
 import pandas as pd
 
-from theramark.analyses.names import chosen_drugs, chosen_names
 from theramark.analyses.predict.parameters import PredictParameters
 from theramark.analyses.predict.tables import FREE, NO_LAYER, POOLED, WITHIN_TISSUE
 from theramark.arrays import BoolArray, FloatArray, IntArray
@@ -17,6 +16,7 @@ from theramark.methods.models.inputs import Inputs
 from theramark.methods.permutation import Shuffler
 from theramark.panel import UNKNOWN_TISSUE, Panel
 from theramark.readout import Readout
+from theramark.runs.names import chosen_drugs, chosen_names
 
 FEWEST_PATIENTS = 10
 # With fewer ways to shuffle, p cannot fall below 0.05.

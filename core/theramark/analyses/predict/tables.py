@@ -1,6 +1,6 @@
 """The tables of a `predict` run. A drug, a layer and a tissue together name one model."""
 
-from theramark.analyses.tables import Column, TableSpec
+from theramark.tables import Column, TableSpec
 
 # The `tissue` of every model unless the run is by tissue. No run has both, so a real tissue of
 # this name is told apart by the run's parameters.

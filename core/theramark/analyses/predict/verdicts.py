@@ -2,7 +2,6 @@
 
 import pandas as pd
 
-from theramark.analyses.judging import q_values
 from theramark.analyses.predict.evidence import Evidence
 from theramark.analyses.predict.final_models import has_components
 from theramark.analyses.predict.parameters import PredictParameters
@@ -13,6 +12,7 @@ from theramark.methods.significance import (
     permutation_p_values,
     raised_caps,
 )
+from theramark.pages.verdicts import q_values
 
 _FAMILY = ["layer", "tissue", "null"]
 _COLUMNS = {

@@ -2,13 +2,10 @@
 
 import pandas as pd
 
-from theramark.analyses.base import Analysis, Frames, Progress, Unit
-from theramark.analyses.page import Page, View
 from theramark.analyses.predict.analysis import NO_LAYER_TO_READ, Predict
 from theramark.analyses.predict.context import panel_tables
 from theramark.analyses.predict.scope import scopes_of
 from theramark.analyses.predict.selection import cohorts
-from theramark.analyses.scope import Scope
 from theramark.analyses.signature.choosing import chosen_tables
 from theramark.analyses.signature.computing import compute_unit
 from theramark.analyses.signature.page import signature_page
@@ -16,10 +13,13 @@ from theramark.analyses.signature.paragraph import signature_methods
 from theramark.analyses.signature.parameters import SignatureParameters
 from theramark.analyses.signature.planning import planned_units
 from theramark.analyses.signature.tables import KEY, TABLES
-from theramark.analyses.stored.fits import Fits
-from theramark.analyses.tables import Tables
 from theramark.methods.models.fitted import Fitted
+from theramark.pages.page import Page, View
 from theramark.panel import UNKNOWN_TISSUE, Panel
+from theramark.runs.analysis import Analysis, Frames, Progress, Unit
+from theramark.runs.scope import Scope
+from theramark.stored_models.fits import Fits
+from theramark.tables import Tables
 
 
 class Signature(Analysis[SignatureParameters]):

@@ -6,14 +6,14 @@ import numpy as np
 import pandas as pd
 from scipy import special
 
-from theramark.analyses.judging import TISSUE_HIGHER, q_values
 from theramark.analyses.signature import tables as named
 from theramark.analyses.signature.parameters import SignatureParameters
 from theramark.analyses.signature.tables import KEY
-from theramark.analyses.tables import Tables
 from theramark.methods.fold_scores import TRAINING_ALLOWANCE
 from theramark.methods.signatures import smallest_near_best
 from theramark.methods.significance import passes
+from theramark.pages.verdicts import TISSUE_HIGHER, q_values
+from theramark.tables import Tables
 
 _SIZED = [*KEY, "markers"]
 

@@ -6,7 +6,6 @@ from functools import partial
 
 import numpy as np
 
-from theramark.analyses.base import Frames, Progress, Unit
 from theramark.analyses.predict.lines import NO_FEATURE, Lines
 from theramark.analyses.predict.rows import Rows, frames, keyed
 from theramark.analyses.predict.selection import cohorts
@@ -22,6 +21,7 @@ from theramark.methods.models.inputs import Inputs
 from theramark.methods.scores import held_out_spearman, with_steps_joined
 from theramark.methods.signatures import fit_signatures, r2_with_error, smallest_near_best
 from theramark.panel import Panel
+from theramark.runs.analysis import Frames, Progress, Unit
 
 
 def compute_unit(

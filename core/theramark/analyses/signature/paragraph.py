@@ -1,10 +1,10 @@
 """The methods of a `signature` run, as a paper would give them."""
 
-from theramark.analyses import paragraph as say
 from theramark.analyses.signature.parameters import SignatureParameters
 from theramark.analyses.signature.tables import FIXED_SIZE
-from theramark.analyses.tables import Tables
 from theramark.methods.significance import FALSE_DISCOVERY_RATE
+from theramark.pages import paragraph as say
+from theramark.tables import Tables
 from theramark.wording import counted
 
 

@@ -4,8 +4,8 @@ from typing import Annotated
 
 from pydantic import Field
 
-from theramark.analyses.parameters import Basic, Modelling, NamesOf
 from theramark.analyses.predict.parameters import PredictParameters
+from theramark.runs.parameters import Basic, Modelling, NamesOf
 
 
 class SignatureParameters(Modelling):

@@ -4,7 +4,6 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from theramark.analyses.base import Unit
 from theramark.analyses.predict.costs import Costs
 from theramark.analyses.predict.pieces import even_spans, unit_key
 from theramark.analyses.predict.planning import refusal
@@ -13,6 +12,7 @@ from theramark.analyses.signature.parameters import SignatureParameters
 from theramark.errors import InputError
 from theramark.methods.signatures import sizes_up_to
 from theramark.panel import Panel
+from theramark.runs.analysis import Unit
 from theramark.wording import joined
 
 _UNIT_SECONDS = 10.0

@@ -1,7 +1,7 @@
 """The tables of a `signature` run. A drug and a layer together name one signature."""
 
 from theramark.analyses.predict import tables as predict
-from theramark.analyses.tables import Column, TableSpec
+from theramark.tables import Column, TableSpec
 
 KEY = ["drug", "layer"]
 # Beside the signatures of each size, these are scored on the same folds.

@@ -4,12 +4,8 @@ from dataclasses import replace
 
 import pandas as pd
 
-from theramark.analyses.base import Analysis, Frames, Progress, Unit
-from theramark.analyses.page import Page, View
 from theramark.analyses.predict.analysis import NO_LAYER_TO_READ
 from theramark.analyses.predict.selection import FEWEST_PATIENTS
-from theramark.analyses.scope import Scope
-from theramark.analyses.tables import Tables
 from theramark.analyses.tissues import summaries
 from theramark.analyses.tissues.modelling import compute_unit
 from theramark.analyses.tissues.page import tissues_page
@@ -18,7 +14,11 @@ from theramark.analyses.tissues.parameters import TissuesParameters
 from theramark.analyses.tissues.planning import first_units, further_units
 from theramark.analyses.tissues.selection import choose_drugs, planned_tests
 from theramark.analyses.tissues.tables import TABLES
+from theramark.pages.page import Page, View
 from theramark.panel import UNKNOWN_TISSUE, Panel
+from theramark.runs.analysis import Analysis, Frames, Progress, Unit
+from theramark.runs.scope import Scope
+from theramark.tables import Tables
 from theramark.wording import counted
 
 

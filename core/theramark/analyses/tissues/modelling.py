@@ -9,7 +9,6 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from theramark.analyses.base import Frames, Progress, Unit, seeded_rng
 from theramark.analyses.tissues.parameters import TissuesParameters
 from theramark.analyses.tissues.planning import layer_model
 from theramark.analyses.tissues.selection import can_model, responses_of, splits
@@ -19,12 +18,13 @@ from theramark.arrays import BoolArray, FloatArray, IntArray
 from theramark.methods.draws import Draws
 from theramark.methods.folds import Fold, hold_out
 from theramark.methods.models.inputs import Inputs
-from theramark.methods.models.pls import PLS
+from theramark.methods.models.pls.direct import DirectPls
+from theramark.methods.models.pls.model import PLS
 from theramark.methods.permutation import Shuffler
-from theramark.methods.pls_direct import DirectPls
 from theramark.methods.rank_test import MOST_SHUFFLES, Tally, rank_test, shuffle_test, unit_ranks
 from theramark.methods.scores import mean_spearman, r2_apart_from_level
 from theramark.panel import Panel
+from theramark.runs.analysis import Frames, Progress, Unit, seeded_rng
 
 # With more drugs on the same lines, PLS's shared set-up is cheaper than fitting each directly.
 _MOST_DIRECT_DRUGS = 5

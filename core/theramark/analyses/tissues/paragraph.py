@@ -1,10 +1,10 @@
 """The methods of a `tissues` run, as a paper would give them."""
 
-from theramark.analyses import paragraph as say
-from theramark.analyses.parameters import Parameters
-from theramark.analyses.tables import Tables
 from theramark.analyses.tissues.parameters import TissuesParameters
 from theramark.analyses.tissues.tables import MATCHED, NAMED, OTHERS, WITHIN
+from theramark.pages import paragraph as say
+from theramark.runs.parameters import Parameters
+from theramark.tables import Tables
 from theramark.wording import counted, joined
 
 

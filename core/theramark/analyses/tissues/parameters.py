@@ -4,10 +4,10 @@ from typing import Annotated
 
 from pydantic import Field
 
-from theramark.analyses.names import chosen_lines
-from theramark.analyses.parameters import Basic, ModelChoice, Modelling, NamesOf
 from theramark.methods.models.catalogue import DrugModelChoice
 from theramark.panel import Panel
+from theramark.runs.names import chosen_lines
+from theramark.runs.parameters import Basic, ModelChoice, Modelling, NamesOf
 
 
 class TissuesParameters(Modelling):

@@ -7,7 +7,6 @@ from functools import cache
 import numpy as np
 import pandas as pd
 
-from theramark.analyses.base import Unit
 from theramark.analyses.predict.pieces import unit_key
 from theramark.analyses.tissues.parameters import TissuesParameters
 from theramark.analyses.tissues.selection import Split, choose_drugs, planned_tests, splits
@@ -15,9 +14,10 @@ from theramark.analyses.tissues.tables import WITHIN
 from theramark.errors import InputError
 from theramark.methods.models.base import DrugModel, Shape
 from theramark.methods.models.catalogue import MODELS, model_name
-from theramark.methods.models.pls import PLS
+from theramark.methods.models.pls.model import PLS
 from theramark.methods.significance import FALSE_DISCOVERY_RATE, raised_caps
 from theramark.panel import Panel
+from theramark.runs.analysis import Unit
 
 _FIRST_CAP = 199
 # What early stopping leaves of a larger cap, on average over drugs.

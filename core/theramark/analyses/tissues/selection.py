@@ -7,12 +7,12 @@ from itertools import compress
 import numpy as np
 import pandas as pd
 
-from theramark.analyses.names import chosen_drugs, chosen_names
 from theramark.analyses.predict.selection import FEWEST_PATIENTS
 from theramark.analyses.tissues.parameters import TissuesParameters
 from theramark.analyses.tissues.tables import MATCHED, NAMED, OTHERS, TEST_KEY, WITHIN
 from theramark.arrays import BoolArray, FloatArray, IntArray
 from theramark.panel import UNKNOWN_TISSUE, Panel
+from theramark.runs.names import chosen_drugs, chosen_names
 
 
 @dataclass(frozen=True, eq=False)

@@ -4,8 +4,6 @@ import numpy as np
 import pandas as pd
 from scipy import special
 
-from theramark.analyses.judging import q_values
-from theramark.analyses.tables import Tables
 from theramark.analyses.tissues.tables import (
     CHANCE,
     MATCHED,
@@ -18,6 +16,8 @@ from theramark.analyses.tissues.tables import (
 from theramark.arrays import FloatArray
 from theramark.methods.scores import hopeless
 from theramark.methods.significance import benjamini_hochberg, passes
+from theramark.pages.verdicts import q_values
+from theramark.tables import Tables
 
 FEWEST_TISSUES = 4
 FAMILY = ["layer", "trained_on"]

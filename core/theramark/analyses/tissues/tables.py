@@ -1,6 +1,6 @@
 """The tables of a `tissues` run."""
 
-from theramark.analyses.tables import Column, TableSpec
+from theramark.tables import Column, TableSpec
 
 WITHIN, OTHERS, MATCHED, NAMED = "within", "others", "size-matched", "named"
 TRAININGS = (WITHIN, OTHERS, MATCHED, NAMED)

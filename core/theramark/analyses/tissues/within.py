@@ -5,7 +5,6 @@ from functools import partial
 
 import numpy as np
 
-from theramark.analyses.base import seeded_rng
 from theramark.analyses.tissues.parameters import TissuesParameters
 from theramark.arrays import FloatArray, IntArray
 from theramark.methods.cross_validation import CrossValidation
@@ -13,6 +12,7 @@ from theramark.methods.folds import nested_folds
 from theramark.methods.models.base import DrugModel
 from theramark.methods.models.inputs import Inputs
 from theramark.methods.scores import spearman
+from theramark.runs.analysis import seeded_rng
 
 
 class WithinTissue:

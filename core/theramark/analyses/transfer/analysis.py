@@ -1,17 +1,17 @@
 """The `transfer` analysis. Its panel is the training screen."""
 
-from theramark.analyses.base import Analysis, Frames, Progress, Unit
-from theramark.analyses.measures import Measures
-from theramark.analyses.page import Page, View
 from theramark.analyses.predict.analysis import NO_LAYER_TO_READ
-from theramark.analyses.scope import Scope
-from theramark.analyses.tables import Tables
 from theramark.analyses.transfer.page import transfer_page
 from theramark.analyses.transfer.paragraph import transfer_methods
 from theramark.analyses.transfer.parameters import TransferParameters
 from theramark.analyses.transfer.study import Study
 from theramark.analyses.transfer.tables import TABLES
+from theramark.pages.measures import Measures
+from theramark.pages.page import Page, View
 from theramark.panel import Panel, Screening
+from theramark.runs.analysis import Analysis, Frames, Progress, Unit
+from theramark.runs.scope import Scope
+from theramark.tables import Tables
 
 
 class Transfer(Analysis[TransferParameters]):

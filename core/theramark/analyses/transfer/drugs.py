@@ -5,11 +5,11 @@ from collections.abc import Collection, Sequence
 
 import pandas as pd
 
-from theramark.analyses.names import chosen_drugs
-from theramark.analyses.stored.model import StoredModel
 from theramark.errors import InputError
 from theramark.panel import Panel
 from theramark.readers.names.drugs import listed_drugs, match_drugs
+from theramark.runs.names import chosen_drugs
+from theramark.stored_models.model import StoredModel
 from theramark.wording import listed, quoted
 
 _BY_HAND = "named by you"

@@ -6,12 +6,12 @@ from functools import lru_cache
 
 import pandas as pd
 
-from theramark.analyses.stored.aligning import partner_layer
-from theramark.analyses.stored.kinship import ADD_A_CATALOGUE, Kinship, differently_keyed
-from theramark.analyses.stored.model import StoredModel, feature_values
 from theramark.methods.screening import copies_between
 from theramark.panel import Panel
 from theramark.readers.names.features import genes_by_name
+from theramark.stored_models.aligning import partner_layer
+from theramark.stored_models.kinship import ADD_A_CATALOGUE, Kinship, differently_keyed
+from theramark.stored_models.model import StoredModel, feature_values
 
 _MOST_FEATURES = 2000
 # So many copies under other names show that the names do not tell which lines are shared.

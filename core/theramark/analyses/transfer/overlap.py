@@ -5,12 +5,12 @@ from dataclasses import dataclass
 
 import pandas as pd
 
-from theramark.analyses.scope import Scope
-from theramark.analyses.stored.aligning import Aligned
 from theramark.analyses.transfer.novelty import Novelty
 from theramark.analyses.transfer.scoring import layer_label
 from theramark.analyses.transfer.training import Training, shared_features
 from theramark.panel import Panel
+from theramark.runs.scope import Scope
+from theramark.stored_models.aligning import Aligned
 from theramark.wording import counted, quoted
 
 _FEATURES = ["layer", "target_layer", "shared", "features"]

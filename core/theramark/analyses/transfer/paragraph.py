@@ -2,9 +2,9 @@
 
 import pandas as pd
 
-from theramark.analyses import paragraph as say
-from theramark.analyses.tables import Tables
 from theramark.analyses.transfer.parameters import TransferParameters
+from theramark.pages import paragraph as say
+from theramark.tables import Tables
 from theramark.wording import counted
 
 

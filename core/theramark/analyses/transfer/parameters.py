@@ -4,10 +4,10 @@ from typing import Annotated, Literal
 
 from pydantic import Field
 
-from theramark.analyses.parameters import Basic, ModelChoice, Modelling, NamesOf
-from theramark.analyses.stored.scaling import SCALING_HELP, Scaling
 from theramark.methods.models.catalogue import ModelName, Recommended
 from theramark.panel import Panel
+from theramark.runs.parameters import Basic, ModelChoice, Modelling, NamesOf
+from theramark.stored_models.scaling import SCALING_HELP, Scaling
 
 
 class TransferParameters(Modelling):

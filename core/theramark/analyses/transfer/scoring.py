@@ -6,10 +6,7 @@ from functools import partial
 import numpy as np
 import pandas as pd
 
-from theramark.analyses.base import Frames, Progress, seeded_rng
 from theramark.analyses.predict.selection import FEWEST_PATIENTS
-from theramark.analyses.stored.aligning import Aligned
-from theramark.analyses.stored.kinship import Kinship
 from theramark.analyses.transfer.parameters import TransferParameters
 from theramark.analyses.transfer.tables import ALL, TABLES, UNSEEN
 from theramark.arrays import FloatArray
@@ -22,6 +19,9 @@ from theramark.methods.scores import r2_apart_from_level, spearman_interval
 from theramark.methods.significance import benjamini_hochberg
 from theramark.methods.spread import spread_factors
 from theramark.panel import Panel
+from theramark.runs.analysis import Frames, Progress, seeded_rng
+from theramark.stored_models.aligning import Aligned
+from theramark.stored_models.kinship import Kinship
 
 _TISSUE_FOLDS = 10
 

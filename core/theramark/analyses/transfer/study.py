@@ -6,14 +6,7 @@ from functools import cached_property
 
 import pandas as pd
 
-from theramark.analyses.attachments import Attachments
-from theramark.analyses.base import Frames, Progress, Unit
-from theramark.analyses.measures import Measures
-from theramark.analyses.names import chosen_drugs, chosen_names
 from theramark.analyses.predict.pieces import unit_key
-from theramark.analyses.scope import Scope
-from theramark.analyses.stored.aligning import align
-from theramark.analyses.tables import Tables
 from theramark.analyses.transfer import scoring
 from theramark.analyses.transfer.drugs import settle_matches
 from theramark.analyses.transfer.novelty import Novelty
@@ -23,8 +16,15 @@ from theramark.analyses.transfer.training import TOO_FEW, Training, layer_groups
 from theramark.errors import InputError
 from theramark.methods.models.base import DrugModel
 from theramark.methods.models.catalogue import MODELS
+from theramark.pages.measures import Measures
 from theramark.panel import UNKNOWN_TISSUE, Panel, Screening
 from theramark.readout import Readout
+from theramark.runs.analysis import Frames, Progress, Unit
+from theramark.runs.attachments import Attachments
+from theramark.runs.names import chosen_drugs, chosen_names
+from theramark.runs.scope import Scope
+from theramark.stored_models.aligning import align
+from theramark.tables import Tables
 from theramark.wording import quoted
 
 _UNIT_SECONDS = 10.0

@@ -1,7 +1,7 @@
 """The tables of a `transfer` run."""
 
-from theramark.analyses.stored.scaling import ANCHOR, MEASURES
-from theramark.analyses.tables import Column, TableSpec
+from theramark.stored_models.scaling import ANCHOR, MEASURES
+from theramark.tables import Column, TableSpec
 
 UNSEEN, ALL = "unseen", "all"
 

@@ -6,13 +6,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 import pandas as pd
 
-from theramark.analyses.base import Progress, seeded_rng
-from theramark.analyses.names import chosen_names
 from theramark.analyses.predict.selection import FEWEST_PATIENTS
-from theramark.analyses.stored.aligning import Aligned, align, partner_layer
-from theramark.analyses.stored.fits import Fits
-from theramark.analyses.stored.kinship import Kinship
-from theramark.analyses.stored.model import StoredModel
 from theramark.analyses.tissues.selection import can_model, responses_of
 from theramark.analyses.transfer.parameters import TransferParameters
 from theramark.errors import InputError
@@ -22,6 +16,12 @@ from theramark.methods.models.catalogue import MODELS, model_name
 from theramark.methods.models.inputs import Inputs
 from theramark.panel import Layer, Panel
 from theramark.readers.names.features import genes_by_name
+from theramark.runs.analysis import Progress, seeded_rng
+from theramark.runs.names import chosen_names
+from theramark.stored_models.aligning import Aligned, align, partner_layer
+from theramark.stored_models.fits import Fits
+from theramark.stored_models.kinship import Kinship
+from theramark.stored_models.model import StoredModel
 from theramark.wording import listed, quoted
 
 TOO_FEW = (

@@ -1,6 +1,5 @@
 """The panel as a whole, in parts that are each light enough to open at once."""
 
-from theramark.analyses.page import Control, Page, Section, View
 from theramark.explorer.context import Context
 from theramark.explorer.overview.clusters import (
     feature_clusters,
@@ -14,6 +13,7 @@ from theramark.explorer.overview.mutations import mutations_section
 from theramark.explorer.overview.variability import drugs_section, variability_section
 from theramark.explorer.summaries import layer_summary
 from theramark.figures.style import explore, link
+from theramark.pages.page import Control, Page, Section, View
 from theramark.panel import Panel
 
 _LAYER = "layer:"

@@ -6,7 +6,6 @@ from dataclasses import dataclass, replace
 import numpy as np
 import pandas as pd
 
-from theramark.analyses.page import Chart, Control, Section, View
 from theramark.arrays import FloatArray, IntArray
 from theramark.explorer.origin import Origin
 from theramark.explorer.summaries import (
@@ -27,6 +26,7 @@ from theramark.figures.maps import (
 from theramark.figures.marks import short
 from theramark.figures.style import CATEGORIES
 from theramark.methods.clustering import Tree, cluster_rows
+from theramark.pages.page import Chart, Control, Section, View
 from theramark.panel import Panel
 from theramark.wording import counted
 

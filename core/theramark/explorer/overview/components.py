@@ -5,8 +5,6 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from theramark.analyses.page import Chart, Control, Listing, Section, View
-from theramark.analyses.tables import Column
 from theramark.explorer.origin import Origin
 from theramark.explorer.overview.clusters import feature_clusters, variable_features
 from theramark.explorer.overview.scatter import lines_chart, tissue_colours
@@ -15,7 +13,9 @@ from theramark.figures.marks import short, titled
 from theramark.figures.profiles import paired_dots
 from theramark.figures.style import explore, plain
 from theramark.methods.components import principal_components
+from theramark.pages.page import Chart, Control, Listing, Section, View
 from theramark.panel import Panel
+from theramark.tables import Column
 from theramark.wording import counted, joined
 
 _MOST_FEATURES, _MOST_COMPONENTS = 2000, 5

@@ -5,7 +5,6 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
-from theramark.analyses.page import Chart, Control, Section, View
 from theramark.explorer.origin import Origin
 from theramark.explorer.overview.clusters import most_variable
 from theramark.explorer.overview.scatter import lines_chart, tissue_colours
@@ -17,6 +16,7 @@ from theramark.figures.style import link
 from theramark.methods.association.design import counted_responses
 from theramark.methods.association.untested import FEWEST_LINES
 from theramark.methods.clustering import cluster_rows
+from theramark.pages.page import Chart, Control, Section, View
 from theramark.panel import Panel
 from theramark.readout import Readout
 from theramark.wording import counted

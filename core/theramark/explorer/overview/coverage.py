@@ -5,15 +5,15 @@ from collections.abc import Mapping
 import numpy as np
 import pandas as pd
 
-from theramark.analyses.page import Chart, Listing, Section
-from theramark.analyses.tables import Column
 from theramark.explorer.overview.clusters import drawn_lines
 from theramark.explorer.summaries import layer_summary, line_link, per_panel
 from theramark.figures.maps import share_map
 from theramark.figures.marks import short
 from theramark.figures.profiles import ranked_bars
 from theramark.figures.style import link, plain
+from theramark.pages.page import Chart, Listing, Section
 from theramark.panel import UNKNOWN_TISSUE, Panel
+from theramark.tables import Column
 from theramark.wording import counted, joined
 
 _MOST_TISSUES = 30

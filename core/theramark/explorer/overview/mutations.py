@@ -3,8 +3,6 @@
 import numpy as np
 import pandas as pd
 
-from theramark.analyses.page import Chart, Control, Listing, Section, View
-from theramark.analyses.tables import Column
 from theramark.explorer.origin import Origin
 from theramark.explorer.overview.clusters import MOST_ROWS, drawn_lines
 from theramark.explorer.summaries import (
@@ -17,7 +15,9 @@ from theramark.explorer.summaries import (
 from theramark.figures.maps import share_map
 from theramark.figures.marks import short
 from theramark.figures.style import link
+from theramark.pages.page import Chart, Control, Listing, Section, View
 from theramark.panel import Panel
+from theramark.tables import Column
 
 _MOST_OPTIONS = 2000
 _COLUMNS = {

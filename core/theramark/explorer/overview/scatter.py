@@ -4,12 +4,12 @@ from typing import Any
 
 import pandas as pd
 
-from theramark.analyses.page import Chart
 from theramark.explorer.origin import Origin
 from theramark.explorer.summaries import line_link
 from theramark.figures.marks import Spec
 from theramark.figures.profiles import lasso_scatter
 from theramark.figures.style import plain
+from theramark.pages.page import Chart
 from theramark.panel import Panel
 
 _COLOURED_TISSUES = 6

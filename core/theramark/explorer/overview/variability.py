@@ -2,13 +2,13 @@
 
 import pandas as pd
 
-from theramark.analyses.page import Chart, Listing, Section
-from theramark.analyses.tables import Column
 from theramark.explorer.summaries import drug_variability, per_panel
 from theramark.figures.maps import label_with_targets
 from theramark.figures.profiles import ranked_bars
 from theramark.figures.style import explore, plain
+from theramark.pages.page import Chart, Listing, Section
 from theramark.panel import Panel
+from theramark.tables import Column
 from theramark.wording import joined
 
 _MOST_BARS = 20

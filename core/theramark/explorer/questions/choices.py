@@ -7,8 +7,6 @@ import numpy as np
 import pandas as pd
 
 from theramark.analyses.associate.tables import COLUMNS
-from theramark.analyses.page import Control, TextControl, View
-from theramark.analyses.tables import Column
 from theramark.errors import InputError
 from theramark.explorer.associations import default_ranking, testable
 from theramark.explorer.context import Context
@@ -22,6 +20,8 @@ from theramark.explorer.questions.left_out import commonest
 from theramark.explorer.tracing import origin_of
 from theramark.methods.association.scan import COVARIATES, GENERAL, RAW, TISSUE, column
 from theramark.methods.association.statistics import Method
+from theramark.pages.page import Control, TextControl, View
+from theramark.tables import Column
 from theramark.wording import joined
 
 _METHODS = {"pearson": "Pearson", "spearman": "Spearman (ranks)"}

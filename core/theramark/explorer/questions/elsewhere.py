@@ -5,9 +5,6 @@ from collections.abc import Iterator
 import pandas as pd
 
 from theramark.analyses.associate.tables import COLUMNS
-from theramark.analyses.page import Chart, Control, Listing, Section
-from theramark.analyses.stored.kinship import same_lines
-from theramark.analyses.tables import Column
 from theramark.explorer.associations import default_ranking, pairs_table
 from theramark.explorer.context import Context, Named
 from theramark.explorer.questions.choices import Choices
@@ -18,9 +15,12 @@ from theramark.figures.style import explore
 from theramark.methods.association.scan import RAW
 from theramark.methods.association.statistics import Method
 from theramark.methods.significance import passes
+from theramark.pages.page import Chart, Control, Listing, Section
 from theramark.panel import Panel
 from theramark.readers.names.drugs import find_drugs, listed_drugs
 from theramark.readers.names.features import genes_by_name, match_features
+from theramark.stored_models.kinship import same_lines
+from theramark.tables import Column
 from theramark.wording import counted
 
 _MOST_CHOICES = 100

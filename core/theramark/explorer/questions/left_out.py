@@ -6,9 +6,9 @@ import pandas as pd
 
 from theramark.analyses.associate.links import PairLinks
 from theramark.analyses.associate.tables import COLUMNS, REASON
-from theramark.analyses.page import Listing, Section
-from theramark.analyses.tables import Column
 from theramark.methods.association.scan import column
+from theramark.pages.page import Listing, Section
+from theramark.tables import Column
 from theramark.wording import counted
 
 

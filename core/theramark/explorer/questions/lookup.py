@@ -3,12 +3,12 @@
 from collections import defaultdict
 from collections.abc import Collection
 
-from theramark.analyses.names import chosen_drugs, chosen_names
 from theramark.errors import InputError
 from theramark.explorer.summaries import per_panel
 from theramark.panel import Panel
 from theramark.readers.names.features import feature_key
 from theramark.readers.names.genes import known_protein
+from theramark.runs.names import chosen_drugs, chosen_names
 from theramark.wording import quoted
 
 # A layer's name, and a feature of it.

@@ -9,8 +9,6 @@ import pandas as pd
 
 from theramark.analyses.associate.links import PairLinks
 from theramark.analyses.associate.wording import goes_with
-from theramark.analyses.page import Chart, Listing, Section, View
-from theramark.analyses.tables import Column
 from theramark.explorer.questions.choices import Choices
 from theramark.figures.association import MOST_POINTS, Box, volcano_figure
 from theramark.figures.style import link
@@ -20,7 +18,9 @@ from theramark.methods.association.general_sensitivity import (
 )
 from theramark.methods.association.scan import column
 from theramark.methods.significance import FALSE_DISCOVERY_RATE, passes
+from theramark.pages.page import Chart, Listing, Section, View
 from theramark.panel import Panel
+from theramark.tables import Column
 from theramark.wording import counted
 
 STATISTICS = ("n", "effect", "low", "high", "p_value", "q_value")

@@ -1,7 +1,7 @@
 """The interface of every model. A model tunes itself on a fold's training lines alone."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Protocol
 
@@ -139,6 +139,14 @@ class DrugModel(Model):
                 predicted[block] = learner.predict(responses[block])[0]
                 done += block.size
         return predicted
+
+    def predict_once(
+        self, inputs: Inputs, folds: Sequence[Fold], responses: FloatArray, progress: Progress
+    ) -> Iterator[tuple[FloatArray, IntArray]]:
+        """What each fold's `Learner` predicts. A model may be faster where nothing is reused."""
+        for number, fold in enumerate(folds):
+            progress(number / len(folds))
+            yield self.prepare(inputs, fold).predict(responses)
 
     def predict_around_gaps(
         self, inputs: Inputs, fold: Fold, responses: FloatArray, progress: Progress

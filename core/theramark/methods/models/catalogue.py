@@ -5,7 +5,7 @@ from typing import Literal
 
 from theramark.methods.models import bayesian, penalised, trees
 from theramark.methods.models.base import Model
-from theramark.methods.models.pls import PLS
+from theramark.methods.models.pls.model import PLS
 from theramark.methods.models.tissue import TISSUE
 from theramark.panel import Layer
 

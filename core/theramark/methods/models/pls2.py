@@ -10,8 +10,8 @@ from theramark.methods.folds import INNER_FOLDS, Fold
 from theramark.methods.models.base import Model, Progress, Seconds, Shape
 from theramark.methods.models.fitted import Fitted
 from theramark.methods.models.inputs import Inputs
-from theramark.methods.models.pls import PLS
-from theramark.methods.pls import MOST_COMPONENTS, PlsFold
+from theramark.methods.models.pls.model import PLS
+from theramark.methods.models.pls.rotated import MOST_COMPONENTS, PlsFold
 
 # The search ends when this many components in a row have not lowered the inner error.
 _PATIENCE = 2

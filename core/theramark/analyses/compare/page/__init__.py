@@ -6,8 +6,8 @@ from theramark.analyses.compare.page.scores import drugs_section, models_section
 from theramark.analyses.compare.page.verdict import notes, verdict
 from theramark.analyses.compare.parameters import CompareParameters
 from theramark.analyses.compare.tables import TABLES
-from theramark.analyses.page import Page, Section, View
-from theramark.analyses.tables import Tables
+from theramark.pages.page import Page, Section, View
+from theramark.tables import Tables
 
 
 def compare_page(parameters: CompareParameters, tables: Tables, view: View) -> Page:

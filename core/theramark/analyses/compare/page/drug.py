@@ -6,14 +6,14 @@ from dataclasses import replace
 import pandas as pd
 
 from theramark.analyses.compare.tables import TABLES
-from theramark.analyses.measures import stored_response
-from theramark.analyses.page import PREDICTIONS, Chart, Control, Listing, Section, View
-from theramark.analyses.tables import Tables
 from theramark.figures.lines import prediction_figure
 from theramark.figures.marks import signed
 from theramark.figures.style import explore
 from theramark.methods.models.catalogue import MODELS
+from theramark.pages.measures import stored_response
+from theramark.pages.page import PREDICTIONS, Chart, Control, Listing, Section, View
 from theramark.readout import Readout
+from theramark.tables import Tables
 
 
 def drug_section(

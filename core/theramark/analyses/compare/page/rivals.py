@@ -6,9 +6,9 @@ import pandas as pd
 
 from theramark.analyses.compare.page.scores import side_by_side, titled_listing
 from theramark.analyses.compare.tables import TABLES
-from theramark.analyses.page import Control, Listing, Section
-from theramark.analyses.tables import Tables
 from theramark.methods.models.catalogue import MODELS
+from theramark.pages.page import Control, Listing, Section
+from theramark.tables import Tables
 
 
 def rivals_section(tables: Tables, ranked: Sequence[str], shown: Sequence[str]) -> Section:

@@ -5,13 +5,13 @@ from collections.abc import Mapping, Sequence
 import pandas as pd
 
 from theramark.analyses.compare.tables import TABLES
-from theramark.analyses.page import Chart, Listing, Section
-from theramark.analyses.tables import Column, Tables
 from theramark.figures.comparison import cost_figure, folds_figure, intervals_figure, versus_figure
 from theramark.figures.marks import short, signed
 from theramark.figures.profiles import ranked_bars
 from theramark.figures.style import link, plain
 from theramark.methods.models.catalogue import MODELS
+from theramark.pages.page import Chart, Listing, Section
+from theramark.tables import Column, Tables
 from theramark.wording import capitalised, counted, joined
 
 # Each score's name, its title and what chance scores.

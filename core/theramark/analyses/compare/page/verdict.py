@@ -5,9 +5,9 @@ from collections.abc import Iterator
 import pandas as pd
 
 from theramark.analyses.compare.parameters import CompareParameters
-from theramark.analyses.tables import Tables
 from theramark.figures.marks import signed
 from theramark.methods.models.catalogue import MODELS
+from theramark.tables import Tables
 from theramark.wording import capitalised, counted, joined, quoted
 
 # A drug weighs too much in the PVE if it has this many times an even share.

@@ -10,8 +10,8 @@ from theramark.analyses.lacrosse.page.stand_ins import stand_ins_section
 from theramark.analyses.lacrosse.page.verdict import notes, verdict
 from theramark.analyses.lacrosse.parameters import LacrosseParameters
 from theramark.analyses.lacrosse.tables import TABLES
-from theramark.analyses.page import Control, Listing, Page, Section, View
-from theramark.analyses.tables import Tables
+from theramark.pages.page import Control, Listing, Page, Section, View
+from theramark.tables import Tables
 
 
 def lacrosse_page(parameters: LacrosseParameters, tables: Tables, view: View) -> Page:

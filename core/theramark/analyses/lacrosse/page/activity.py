@@ -2,10 +2,10 @@
 
 from theramark.analyses.lacrosse.page.findings import LC, Findings
 from theramark.analyses.lacrosse.tables import TABLES
-from theramark.analyses.page import Chart, Listing, Section
 from theramark.figures.lcs import activity_figure
 from theramark.figures.marks import signed
 from theramark.figures.style import explore, plain
+from theramark.pages.page import Chart, Listing, Section
 
 # The groups on offer are the lines at least this many SDs from the mean.
 _EXTREME = 1

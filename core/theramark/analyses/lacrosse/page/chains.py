@@ -5,8 +5,8 @@ from dataclasses import replace
 
 from theramark.analyses.lacrosse.page.findings import Findings
 from theramark.analyses.lacrosse.tables import HIGHEST_R_HAT, TABLES
-from theramark.analyses.page import Chart, Listing, Section
 from theramark.figures.lcs import trace_figure
+from theramark.pages.page import Chart, Listing, Section
 from theramark.wording import capitalised, joined
 
 _QUANTITIES = {

@@ -10,8 +10,8 @@ import pandas as pd
 
 from theramark.analyses.lacrosse.parameters import LacrosseParameters
 from theramark.analyses.lacrosse.tables import CONFIDENT
-from theramark.analyses.tables import Tables
 from theramark.figures.style import explore, link
+from theramark.tables import Tables
 
 GENERAL = "general drug sensitivity"
 # With many drugs an LC can have them all, most with a loading too small to matter.

@@ -6,11 +6,11 @@ import pandas as pd
 from theramark.analyses.lacrosse.page.findings import GENERAL, LC, Findings
 from theramark.analyses.lacrosse.page.loadings import drug_axis
 from theramark.analyses.lacrosse.tables import CONFIDENT, TABLES
-from theramark.analyses.page import Chart, Listing, Section
-from theramark.analyses.tables import Column
 from theramark.figures.lcs import signed_map
 from theramark.figures.marks import short, signed
 from theramark.figures.style import MUTED, explore, plain
+from theramark.pages.page import Chart, Listing, Section
+from theramark.tables import Column
 from theramark.wording import counted, joined
 
 _LEAST_LISTED = 0.1

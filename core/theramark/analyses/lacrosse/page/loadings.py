@@ -5,12 +5,12 @@ import pandas as pd
 
 from theramark.analyses.lacrosse.page.findings import GENERAL, LC, LEAST_LOADING, Findings, dealt
 from theramark.analyses.lacrosse.tables import TABLES
-from theramark.analyses.page import Chart, Control, Listing, Section, View
-from theramark.analyses.tables import Column
 from theramark.figures.lcs import MOST_NAMED_COLUMNS, signed_map
 from theramark.figures.maps import label_with_targets, mark_cells
 from theramark.figures.marks import short, signed
 from theramark.figures.style import MUTED, plain
+from theramark.pages.page import Chart, Control, Listing, Section, View
+from theramark.tables import Column
 from theramark.wording import counted, joined
 
 _NAMED_MARKERS, _ASIDE_LETTERS = 3, 46

@@ -5,11 +5,11 @@ from collections.abc import Iterator, Sequence
 import pandas as pd
 
 from theramark.analyses.lacrosse.page.findings import LC, Findings
-from theramark.analyses.page import Chart, Control, Section, View
 from theramark.figures.marks import short
 from theramark.figures.network import network_figure
 from theramark.figures.style import explore, plain
 from theramark.methods.network import column_layout
+from theramark.pages.page import Chart, Control, Section, View
 
 _DEFAULT_LCS, _EDGES_EACH_SIDE = 12, 5
 _EDGE = ["lc", "kind", "node", "strength", "detail", "link"]

@@ -4,10 +4,10 @@ import pandas as pd
 
 from theramark.analyses.lacrosse.page.findings import LC, Findings
 from theramark.analyses.lacrosse.tables import TABLES
-from theramark.analyses.page import Chart, Control, Listing, Section, View
 from theramark.figures.marks import short, signed
 from theramark.figures.profiles import ranked_bars
 from theramark.figures.style import explore, plain
+from theramark.pages.page import Chart, Control, Listing, Section, View
 from theramark.wording import counted
 
 _OFFERED, _LEAST_INCLUSION = 15, 0.1

@@ -10,8 +10,8 @@ from theramark.analyses.layers.page.overview import (
 from theramark.analyses.layers.page.verdict import notes, verdict
 from theramark.analyses.layers.parameters import LayersParameters
 from theramark.analyses.layers.tables import POOLED, WITHIN
-from theramark.analyses.page import Control, Page, Section, View
-from theramark.analyses.tables import Tables
+from theramark.pages.page import Control, Page, Section, View
+from theramark.tables import Tables
 
 
 def layers_page(parameters: LayersParameters, tables: Tables, view: View) -> Page:

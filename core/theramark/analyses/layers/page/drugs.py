@@ -7,13 +7,13 @@ import pandas as pd
 from theramark.analyses.layers.page.findings import Findings, both_ways, columns_of
 from theramark.analyses.layers.page.overview import gains_chart
 from theramark.analyses.layers.tables import TABLES
-from theramark.analyses.measures import stored_response
-from theramark.analyses.page import PREDICTIONS, Chart, Control, Listing, Section, View
-from theramark.analyses.tables import Column
 from theramark.figures.comparison import intervals_figure, versus_figure
 from theramark.figures.lines import prediction_figure
 from theramark.figures.marks import signed
 from theramark.figures.style import explore, link, plain
+from theramark.pages.measures import stored_response
+from theramark.pages.page import PREDICTIONS, Chart, Control, Listing, Section, View
+from theramark.tables import Column
 from theramark.wording import capitalised
 
 

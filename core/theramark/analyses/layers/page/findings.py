@@ -8,9 +8,9 @@ import pandas as pd
 
 from theramark.analyses.layers.parameters import LayersParameters
 from theramark.analyses.layers.tables import EARLY, LATE, TABLES, TISSUE_ONLY
-from theramark.analyses.names import chosen_names
-from theramark.analyses.page import Listing
-from theramark.analyses.tables import Column, Tables
+from theramark.pages.page import Listing
+from theramark.runs.names import chosen_names
+from theramark.tables import Column, Tables
 from theramark.wording import capitalised
 
 _MEASUREMENTS = {

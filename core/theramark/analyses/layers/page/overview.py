@@ -2,13 +2,10 @@
 
 import pandas as pd
 
-from theramark.analyses.judging import too_few, too_few_note
 from theramark.analyses.layers.page.findings import Findings, columns_of
 from theramark.analyses.layers.page.verdict import claim, integration, ranks_only
 from theramark.analyses.layers.subsets import FEWEST_FEATURES, most_draws
 from theramark.analyses.layers.tables import EARLY, LATE, POOLED, TABLES, TISSUE_ONLY, WITHIN
-from theramark.analyses.page import Chart, Listing, Section
-from theramark.analyses.tables import Column
 from theramark.figures.comparison import intervals_figure
 from theramark.figures.layers import tissues_figure
 from theramark.figures.marks import short, signed
@@ -16,6 +13,9 @@ from theramark.figures.profiles import paired_dots
 from theramark.figures.style import link, plain
 from theramark.methods.models.catalogue import MODELS
 from theramark.methods.significance import p_text, passes, too_few_shuffles
+from theramark.pages.page import Chart, Listing, Section
+from theramark.pages.verdicts import too_few, too_few_note
+from theramark.tables import Column
 from theramark.wording import capitalised, counted, joined
 
 _MOST_GENE_SETS = 20

@@ -3,12 +3,12 @@
 from collections import defaultdict
 from collections.abc import Iterator
 
-from theramark.analyses.judging import FAR_OFF, far_off
 from theramark.analyses.layers.design import FEWEST_PATIENTS
 from theramark.analyses.layers.page.findings import Findings
 from theramark.analyses.layers.tables import EARLY, LATE, POOLED, TISSUE_ONLY, WITHIN
 from theramark.methods.models.catalogue import MODELS
 from theramark.methods.scores import hopeless
+from theramark.pages.verdicts import FAR_OFF, far_off
 from theramark.wording import capitalised, counted, joined, quoted
 
 # Two scores are about equal if the whole interval of their difference lies within this of 0.

@@ -1,6 +1,5 @@
 """The result page of a `predict` run."""
 
-from theramark.analyses.page import Control, Listing, Page, Section, View
 from theramark.analyses.predict.page.drug import drug_sections
 from theramark.analyses.predict.page.findings import Findings, Focus
 from theramark.analyses.predict.page.groups import Groups, groups_sections
@@ -10,7 +9,8 @@ from theramark.analyses.predict.page.overview import overview_section
 from theramark.analyses.predict.page.verdict import verdict
 from theramark.analyses.predict.parameters import PredictParameters
 from theramark.analyses.predict.tables import TABLES
-from theramark.analyses.tables import Tables
+from theramark.pages.page import Control, Listing, Page, Section, View
+from theramark.tables import Tables
 
 
 def predict_page(parameters: PredictParameters, tables: Tables, view: View) -> Page:

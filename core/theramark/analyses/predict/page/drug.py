@@ -2,8 +2,6 @@
 
 import pandas as pd
 
-from theramark.analyses import judging
-from theramark.analyses.page import PREDICTIONS, Chart, Control, Section, View
 from theramark.analyses.predict import judge
 from theramark.analyses.predict.page.findings import Focus
 from theramark.analyses.predict.page.markers import markers_section
@@ -14,6 +12,8 @@ from theramark.figures.marks import signed
 from theramark.figures.scores import null_histogram
 from theramark.figures.style import explore
 from theramark.methods.significance import p_text
+from theramark.pages import verdicts as judging
+from theramark.pages.page import PREDICTIONS, Chart, Control, Section, View
 from theramark.wording import capitalised
 
 _PREDICT = "{scope} predict sensitivity to {drug}"

@@ -7,14 +7,14 @@ from functools import cached_property
 import numpy as np
 import pandas as pd
 
-from theramark.analyses.judging import TISSUE_HIGHER
-from theramark.analyses.measures import stored_measures
-from theramark.analyses.page import View
 from theramark.analyses.predict.judge import Judge
 from theramark.analyses.predict.parameters import PredictParameters
 from theramark.analyses.predict.tables import MODEL_KEY
-from theramark.analyses.tables import Column, Tables
 from theramark.figures.style import link
+from theramark.pages.measures import stored_measures
+from theramark.pages.page import View
+from theramark.pages.verdicts import TISSUE_HIGHER
+from theramark.tables import Column, Tables
 
 _TREE_MODELS = ("tree", "forest", "lobico")
 _MEASUREMENTS = {

@@ -6,9 +6,9 @@ from dataclasses import dataclass
 
 import pandas as pd
 
-from theramark.analyses.page import Chart, Control, Section, View
 from theramark.analyses.predict.page.findings import Focus, largest
 from theramark.figures.markers import contrast_figure, marker_bars
+from theramark.pages.page import Chart, Control, Section, View
 from theramark.wording import capitalised, counted, joined
 
 MOST_MARKERS = 15

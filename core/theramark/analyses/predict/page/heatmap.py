@@ -3,13 +3,13 @@
 import numpy as np
 import pandas as pd
 
-from theramark.analyses.page import Chart, Control, Section, View
 from theramark.analyses.predict.page.findings import Focus
 from theramark.analyses.predict.tables import TOP_MARKERS
 from theramark.figures.markers import heatmap_figure
 from theramark.figures.marks import short
 from theramark.figures.style import MUTED
 from theramark.methods.clustering import cluster_rows
+from theramark.pages.page import Chart, Control, Section, View
 from theramark.wording import capitalised
 
 MOST_DRUGS, MOST_FEATURES = 50, 48

@@ -2,14 +2,14 @@
 
 import pandas as pd
 
-from theramark.analyses.measures import layer_key, marker_holds, of_layer
-from theramark.analyses.page import Chart, Control, Listing, Section, View
 from theramark.analyses.predict.page.findings import Focus, largest
 from theramark.analyses.predict.tables import TOP_MARKERS
-from theramark.analyses.tables import Column
 from theramark.figures.lines import marker_figure
 from theramark.figures.markers import marker_bars
 from theramark.figures.style import explore
+from theramark.pages.measures import layer_key, marker_holds, of_layer
+from theramark.pages.page import Chart, Control, Listing, Section, View
+from theramark.tables import Column
 from theramark.wording import capitalised, counted
 
 _MOST_TISSUES = 24

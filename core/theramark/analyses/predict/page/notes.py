@@ -2,11 +2,11 @@
 
 import pandas as pd
 
-from theramark.analyses.judging import FAR_OFF, TOO_FEW_SHUFFLES, far_off_note, too_few_note
 from theramark.analyses.predict.judge import MAYBE_TISSUE
 from theramark.analyses.predict.page.findings import Findings
 from theramark.methods.models.catalogue import MODELS
 from theramark.methods.significance import FALSE_DISCOVERY_RATE
+from theramark.pages.verdicts import FAR_OFF, TOO_FEW_SHUFFLES, far_off_note, too_few_note
 from theramark.panel import UNKNOWN_TISSUE
 from theramark.wording import capitalised, counted, joined
 

@@ -2,15 +2,15 @@
 
 import pandas as pd
 
-from theramark.analyses.page import Chart, Listing, Section
 from theramark.analyses.predict.page.findings import Findings, Focus
 from theramark.analyses.predict.tables import FREE, MODEL_KEY, TABLES, WITHIN_TISSUE
-from theramark.analyses.tables import Column
 from theramark.figures.marks import signed
 from theramark.figures.scores import SPEARMAN, nulls_figure, volcano_figure
 from theramark.figures.style import link, plain
 from theramark.methods.scores import tested_score
 from theramark.methods.significance import p_text
+from theramark.pages.page import Chart, Listing, Section
+from theramark.tables import Column
 
 NULL_NAMES = {FREE: "Shuffled", WITHIN_TISSUE: "Within tissue"}
 MOST_POINTS, MOST_ROWS = 3000, 30

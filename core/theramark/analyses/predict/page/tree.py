@@ -7,13 +7,13 @@ import numpy as np
 import pandas as pd
 import plotly.graph_objects as go
 
-from theramark.analyses.measures import of_layer
-from theramark.analyses.page import Chart, Control, Section, View
 from theramark.analyses.predict.page.findings import Focus
 from theramark.analyses.predict.page.markers import lines_listing
 from theramark.figures.marks import short, signed
 from theramark.figures.style import link, plain
 from theramark.figures.tree import tree_figure
+from theramark.pages.measures import of_layer
+from theramark.pages.page import Chart, Control, Section, View
 from theramark.readout import Readout
 from theramark.wording import counted
 

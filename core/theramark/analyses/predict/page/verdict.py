@@ -1,15 +1,15 @@
 """The sentence that opens the page."""
 
-from theramark.analyses.judging import (
+from theramark.analyses.predict.judge import UNTESTED
+from theramark.analyses.predict.page.findings import Findings
+from theramark.figures.marks import signed
+from theramark.pages.verdicts import (
     FAR_OFF,
     TOO_FEW_SHUFFLES,
     far_off,
     tissue_higher_aside,
     too_few,
 )
-from theramark.analyses.predict.judge import UNTESTED
-from theramark.analyses.predict.page.findings import Findings
-from theramark.figures.marks import signed
 from theramark.panel import UNKNOWN_TISSUE
 from theramark.wording import capitalised, counted, joined
 

@@ -2,14 +2,14 @@
 
 import pandas as pd
 
-from theramark.analyses.page import Control, Listing, Page, Section, View
 from theramark.analyses.signature.choosing import against_tissue
 from theramark.analyses.signature.page.drug import drug_sections
 from theramark.analyses.signature.page.verdict import notes, verdict
 from theramark.analyses.signature.parameters import SignatureParameters
 from theramark.analyses.signature.tables import BEYOND_TISSUE, KEY, NONE, TABLES
-from theramark.analyses.tables import Tables
 from theramark.figures.style import link
+from theramark.pages.page import Control, Listing, Page, Section, View
+from theramark.tables import Tables
 
 _LISTED = [*KEY, "verdict", "markers", "r2", "full_r2", "tissue_r2", "q_value", "q_beyond_tissue"]
 

@@ -6,15 +6,11 @@ from typing import Any
 
 import pandas as pd
 
-from theramark.analyses.judging import TISSUE_HIGHER
-from theramark.analyses.measures import layer_key, of_layer, stored_measures, stored_response
-from theramark.analyses.page import PREDICTIONS, Chart, Control, Listing, Section, View
 from theramark.analyses.signature import tables as named
 from theramark.analyses.signature.choosing import stability
 from theramark.analyses.signature.final import LEAST_CORRELATION
 from theramark.analyses.signature.page.verdict import percent
 from theramark.analyses.signature.parameters import SignatureParameters
-from theramark.analyses.tables import Column, Tables
 from theramark.figures.lines import prediction_figure
 from theramark.figures.markers import marker_bars
 from theramark.figures.marks import signed
@@ -22,6 +18,10 @@ from theramark.figures.signature import accuracy_figure, selection_figure
 from theramark.figures.style import explore, link
 from theramark.methods.models.catalogue import MODELS
 from theramark.methods.significance import p_text
+from theramark.pages.measures import layer_key, of_layer, stored_measures, stored_response
+from theramark.pages.page import PREDICTIONS, Chart, Control, Listing, Section, View
+from theramark.pages.verdicts import TISSUE_HIGHER
+from theramark.tables import Column, Tables
 from theramark.wording import counted
 
 _MOST_BARS = 20

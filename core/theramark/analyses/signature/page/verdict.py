@@ -2,11 +2,11 @@
 
 import pandas as pd
 
-from theramark.analyses.judging import TISSUE_HIGHER, tissue_higher_aside
 from theramark.analyses.predict.page.notes import outlier_note
 from theramark.analyses.signature.parameters import SignatureParameters
 from theramark.analyses.signature.tables import BEYOND_TISSUE, MAYBE_TISSUE, NONE
 from theramark.methods.significance import FALSE_DISCOVERY_RATE
+from theramark.pages.verdicts import TISSUE_HIGHER, tissue_higher_aside
 from theramark.wording import capitalised, counted
 
 

@@ -1,7 +1,5 @@
 """The result page of a `tissues` run: tissues, then one tissue's drugs, then one drug's lines."""
 
-from theramark.analyses.page import Listing, Page, Section, View
-from theramark.analyses.tables import Tables
 from theramark.analyses.tissues.page.drugs import drug_section, drugs_section
 from theramark.analyses.tissues.page.overview import overview_section
 from theramark.analyses.tissues.page.verdict import (
@@ -15,6 +13,8 @@ from theramark.analyses.tissues.page.verdict import (
 from theramark.analyses.tissues.parameters import TissuesParameters
 from theramark.analyses.tissues.summaries import summary_table
 from theramark.analyses.tissues.tables import TABLES
+from theramark.pages.page import Listing, Page, Section, View
+from theramark.tables import Tables
 
 
 def tissues_page(parameters: TissuesParameters, tables: Tables, view: View) -> Page:

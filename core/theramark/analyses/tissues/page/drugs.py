@@ -4,16 +4,16 @@ from collections.abc import Mapping, Sequence
 
 import pandas as pd
 
-from theramark.analyses.judging import FAR_OFF, TOO_FEW_SHUFFLES
-from theramark.analyses.measures import stored_response
-from theramark.analyses.page import PREDICTIONS, Chart, Control, Listing, Section, View
-from theramark.analyses.tables import Column, Tables
 from theramark.analyses.tissues.tables import MATCHED, NAMED, OTHERS, TABLES, WITHIN
 from theramark.figures.comparison import versus_figure
 from theramark.figures.lines import prediction_figure
 from theramark.figures.marks import signed
 from theramark.figures.style import explore, link, plain
 from theramark.methods.significance import p_text
+from theramark.pages.measures import stored_response
+from theramark.pages.page import PREDICTIONS, Chart, Control, Listing, Section, View
+from theramark.pages.verdicts import FAR_OFF, TOO_FEW_SHUFFLES
+from theramark.tables import Column, Tables
 
 
 def _best_first(scores: pd.DataFrame) -> list[str]:

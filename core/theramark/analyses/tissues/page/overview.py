@@ -4,12 +4,12 @@ from collections.abc import Mapping, Sequence
 
 import pandas as pd
 
-from theramark.analyses.page import Chart, Listing, Section
-from theramark.analyses.tables import Column
 from theramark.analyses.tissues.tables import CHANCE, MATCHED, TABLES, WITHIN
 from theramark.figures.marks import short, signed
 from theramark.figures.style import link, plain
 from theramark.figures.tissues import tissues_figure
+from theramark.pages.page import Chart, Listing, Section
+from theramark.tables import Column
 from theramark.wording import counted, joined
 
 

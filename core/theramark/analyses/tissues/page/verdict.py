@@ -2,14 +2,14 @@
 
 import pandas as pd
 
-from theramark.analyses.judging import far_off, far_off_note, too_few, too_few_note
-from theramark.analyses.tables import Tables
 from theramark.analyses.tissues.parameters import TissuesParameters
 from theramark.analyses.tissues.summaries import FAMILY, FEWEST_TISSUES
 from theramark.analyses.tissues.tables import CHANCE, MATCHED, NAMED, OTHERS, WITHIN
 from theramark.figures.marks import signed
 from theramark.methods.scores import hopeless
 from theramark.methods.significance import FALSE_DISCOVERY_RATE, passes, too_few_shuffles
+from theramark.pages.verdicts import far_off, far_off_note, too_few, too_few_note
+from theramark.tables import Tables
 from theramark.wording import capitalised, counted, joined
 
 

@@ -1,11 +1,11 @@
 """The result page of a `transfer` run. It leads with the lines that the model never saw."""
 
-from theramark.analyses.page import Control, Page, View
-from theramark.analyses.tables import Tables
 from theramark.analyses.transfer.page.matching import left_out_sections, matching_section
 from theramark.analyses.transfer.page.scores import drug_section, drugs_section
 from theramark.analyses.transfer.page.verdict import judged, notes, ranked_layers, verdict
 from theramark.analyses.transfer.parameters import TransferParameters
+from theramark.pages.page import Control, Page, View
+from theramark.tables import Tables
 
 
 def transfer_page(parameters: TransferParameters, tables: Tables, view: View) -> Page:

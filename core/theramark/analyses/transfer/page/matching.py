@@ -2,10 +2,10 @@
 
 import pandas as pd
 
-from theramark.analyses.page import Listing, Section
-from theramark.analyses.stored.scaling import MEASURES
-from theramark.analyses.tables import Column, Tables
 from theramark.analyses.transfer.tables import TABLES
+from theramark.pages.page import Listing, Section
+from theramark.stored_models.scaling import MEASURES
+from theramark.tables import Column, Tables
 
 
 def matching_section(tables: Tables) -> Section:

@@ -2,16 +2,16 @@
 
 import pandas as pd
 
-from theramark.analyses.measures import stored_measures
-from theramark.analyses.page import Chart, Control, Listing, Section, View
 from theramark.analyses.predict.selection import FEWEST_PATIENTS
-from theramark.analyses.tables import Column, Tables
 from theramark.analyses.transfer.tables import ALL, TABLES, UNSEEN
 from theramark.figures.lines import largest_tissues, prediction_figure, screens_figure
 from theramark.figures.marks import signed
 from theramark.figures.style import link, plain
 from theramark.figures.transfer import transfer_figure
 from theramark.methods.significance import p_text
+from theramark.pages.measures import stored_measures
+from theramark.pages.page import Chart, Control, Listing, Section, View
+from theramark.tables import Column, Tables
 from theramark.wording import counted
 
 _MOST_ROWS = 40

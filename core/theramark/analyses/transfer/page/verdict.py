@@ -6,7 +6,14 @@ from collections.abc import Iterator
 import numpy as np
 import pandas as pd
 
-from theramark.analyses.judging import (
+from theramark.analyses.predict.selection import FEWEST_PATIENTS
+from theramark.analyses.transfer.parameters import TransferParameters
+from theramark.analyses.transfer.tables import ALL, UNSEEN
+from theramark.figures.marks import signed
+from theramark.methods.scores import hopeless, tissue_scores_higher
+from theramark.methods.significance import FALSE_DISCOVERY_RATE, passes, too_few_shuffles
+from theramark.pages.measures import Measures, stored_measures
+from theramark.pages.verdicts import (
     FAR_OFF,
     TISSUE_HIGHER,
     TOO_FEW_SHUFFLES,
@@ -16,16 +23,9 @@ from theramark.analyses.judging import (
     too_few,
     too_few_note,
 )
-from theramark.analyses.measures import Measures, stored_measures
-from theramark.analyses.predict.selection import FEWEST_PATIENTS
-from theramark.analyses.stored.scaling import how_scaled
-from theramark.analyses.tables import Tables
-from theramark.analyses.transfer.parameters import TransferParameters
-from theramark.analyses.transfer.tables import ALL, UNSEEN
-from theramark.figures.marks import signed
-from theramark.methods.scores import hopeless, tissue_scores_higher
-from theramark.methods.significance import FALSE_DISCOVERY_RATE, passes, too_few_shuffles
 from theramark.readers.names.drugs import BUILT_IN
+from theramark.stored_models.scaling import how_scaled
+from theramark.tables import Tables
 from theramark.wording import capitalised, counted, joined
 
 # With fewer, a true Spearman of 0.35 is missed at least one time in five, even for a single drug.

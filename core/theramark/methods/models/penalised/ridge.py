@@ -13,7 +13,7 @@ from theramark.methods.models.fitted import Fitted
 from theramark.methods.models.inputs import Inputs
 from theramark.methods.models.penalised.fits import Singles
 from theramark.methods.models.penalised.limits import first_least, too_large
-from theramark.methods.pls import PlsFold
+from theramark.methods.models.pls.rotated import PlsFold
 from theramark.methods.preprocessing import Standardised
 
 # Penalties, as multiples of a line's mean squared distance from the centre. Where the features

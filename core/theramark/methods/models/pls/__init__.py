@@ -1,0 +1,1 @@
+"""Partial least squares, one drug at a time."""

@@ -1,0 +1,1 @@
+"""A result as a reader sees it, with the sections and words that kinds share."""

@@ -1,0 +1,175 @@
+"""What a run keeps of its measures, and how its tables, page and methods state them.
+
+A kind only marks the columns that hold measured values, with `Column.holds`.
+"""
+
+import re
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import replace
+
+import pandas as pd
+
+from theramark.pages.page import Chart, Listing, Page
+from theramark.panel import Panel
+from theramark.readout import Readout
+from theramark.tables import Column, Holds, Tables, TableSpec, holds_of
+from theramark.wording import capitalised, joined
+
+# By "response", "dose" and each `layer_key`. A transfer has "training", "model" and "target",
+# and an `apply` may have the responses that it "checked" its intervals on.
+Measures = Mapping[str, Readout]
+
+_LAYER, _NOT_GIVEN = "layer:", "not given"
+_FIELDS = ["of", *Readout.model_fields]
+TABLES = {
+    "measures": TableSpec("Measures", {name: Column("text", name) for name in _FIELDS}, False)
+}
+# A transfer has several responses, and their columns say which they describe.
+_PREFIXES = {"training": "training_", "model": "training_", "target": "target_"}
+# The columns that `stated_rows` may add to a page's rows, besides values in the user's unit.
+STATEMENTS = ["measure", "higher_is", "layer_measure", "dose_unit"]
+
+
+def measures_of(panel: Panel, layers: Iterable[str]) -> dict[str, Readout]:
+    of_layers = {layer_key(name): Readout.of(panel.layers[name].measure) for name in sorted(layers)}
+    return {"response": Readout.of_response(panel), **of_layers}
+
+
+def measures_table(measures: Measures) -> pd.DataFrame:
+    return pd.DataFrame([{"of": of, **dict(readout)} for of, readout in measures.items()])
+
+
+def stored_measures(tables: Tables) -> dict[str, Readout]:
+    """A run of an earlier release knows only its directions, and had its doses in µM."""
+    if rows := tables.records("measures"):
+        return {row["of"]: Readout.model_validate(row) for row in rows}
+    if "facts" not in tables.specs:
+        return {"dose": Readout(name="dose", unit="µM")}
+    facts = next(iter(tables.records("facts")), {})
+    own, target = (Readout(higher_is=facts.get(f"{side}higher_is")) for side in ("", "target_"))
+    if target.higher_is:
+        return {"training": own, "model": own, "target": target}
+    return {"response": own}
+
+
+def stored_response(tables: Tables) -> Readout:
+    return stored_measures(tables)["response"]
+
+
+def layer_key(layer: str) -> Holds:
+    return _LAYER + layer
+
+
+def of_layer(measures: Measures, layer: str) -> Readout:
+    return measures.get(layer_key(layer), Readout())
+
+
+def marker_holds(layer: str) -> dict[str, Holds]:
+    """The `holds` of a chart of the response against one feature."""
+    return {"observed": "response", "value": layer_key(layer)}
+
+
+def stated_table(tables: Tables, name: str, rows: pd.DataFrame) -> pd.DataFrame:
+    """Rows of a run's table as they are given out."""
+    holds = tables.specs[name].holds
+    if not (holds and tables.rows("measures")):
+        return rows
+    return stated_rows(rows, holds, stored_measures(tables))
+
+
+def stated_rows(rows: pd.DataFrame, holds: Mapping[str, Holds], measures: Measures) -> pd.DataFrame:
+    """With further columns: the values in the user's unit, and what the values are."""
+    in_unit: dict[str, pd.Series[float]] = {}
+    statements: dict[str, str | pd.Series[str]] = {}
+    for name, held in holds.items():
+        readout = _readout(measures, held)
+        statements |= _statements(rows, held, measures)
+        if _is_level(held) and readout.is_shown_otherwise:
+            in_unit[_name_in_unit(name, readout)] = readout.shown(rows[name].astype(float))
+    return rows.assign(**in_unit, **statements)
+
+
+def stated_page(page: Page, measures: Measures) -> Page:
+    """Listings show values in the user's unit, and all downloads say what their values are."""
+
+    def stated(block: Chart | Listing) -> Chart | Listing:
+        if isinstance(block, Chart):
+            return replace(block, data=stated_rows(block.data, block.holds, measures))
+        rows = stated_rows(block.rows, holds_of(block.columns), measures)
+        columns = dict(_shown(name, column, measures) for name, column in block.columns.items())
+        return replace(block, rows=rows, columns=columns)
+
+    sections = [replace(part, blocks=list(map(stated, part.blocks))) for part in page.sections]
+    return replace(page, sections=sections)
+
+
+def measure_sentences(measures: Measures) -> Iterator[str]:
+    """For a methods paragraph."""
+    places = {"response": "", "model": "in the first screen, ", "target": "in the second, "}
+    for of, place in places.items():
+        if (readout := measures.get(of)) and readout.higher_is:
+            what = f"the response was {readout.label()}, and " if readout.is_known else ""
+            meaning = f"a higher response meant a more {readout.higher_is} line."
+            yield capitalised(place + what + meaning)
+    if doses := measures.get("dose"):
+        yield f"Doses were in {doses.user_unit or 'a unit that was not given'}."
+    layers = [f"{name} as {readout.label('values')}" for name, readout in _known_layers(measures)]
+    if layers:
+        yield f"The analysis took {joined(layers, len(layers))}."
+
+
+def _statements(
+    rows: pd.DataFrame, held: Holds, measures: Measures
+) -> Mapping[str, "str | pd.Series[str]"]:
+    readout = _readout(measures, held)
+    if held == "feature":
+        labels = {layer: known.label("value") for layer, known in _known_layers(measures)}
+        return {"layer_measure": rows["layer"].map(labels).astype("str").fillna(_NOT_GIVEN)}
+    if held == "dose":
+        return {"dose_unit": readout.unit or _NOT_GIVEN}
+    if held.startswith(_LAYER):
+        return {"layer_measure": readout.label("value") if readout.is_known else _NOT_GIVEN}
+    prefix = _PREFIXES.get(held, "")
+    statements = {f"{prefix}measure": readout.label() if readout.is_known else _NOT_GIVEN}
+    # A difference has its own sign: positive is more sensitive.
+    if _is_level(held) and readout.higher_is:
+        statements[f"{prefix}higher_is"] = readout.higher_is
+    return statements
+
+
+def _is_level(held: Holds) -> bool:
+    """Whether the values are responses or doses, which are shown in the user's unit."""
+    return held not in ("difference", "feature") and not held.startswith(_LAYER)
+
+
+def _readout(measures: Measures, held: Holds) -> Readout:
+    return measures.get("response" if held == "difference" else held, Readout())
+
+
+def _known_layers(measures: Measures) -> Iterator[tuple[str, Readout]]:
+    for of, readout in measures.items():
+        if of.startswith(_LAYER) and readout.is_known:
+            yield of.removeprefix(_LAYER), readout
+
+
+def _name_in_unit(name: str, readout: Readout) -> str:
+    """As "predicted_nM" or "ic50_ug_per_mL": plain letters, which every program can name."""
+    unit = readout.user_unit.replace("µ", "u").replace("/", "_per_")
+    return f"{name}_{re.sub(r'[^A-Za-z0-9]+', '_', unit) or 'unlogged'}"
+
+
+def _shown(name: str, column: Column, measures: Measures) -> tuple[str, Column]:
+    if column.holds is None:
+        return name, column
+    readout = _readout(measures, column.holds)
+    if not _is_level(column.holds):
+        title = f"{column.title}, {readout.label('value')}" if readout.is_known else column.title
+        return name, replace(column, title=title)
+    title = (readout.with_unit if column.holds == "dose" else readout.heading)(column.title)
+    remarks = [
+        column.help and f"{column.help.removesuffix('.')}.",
+        readout.direction and f"{capitalised(readout.direction)}.",
+        f"Analysed as {readout.label()}, so averages are geometric." if readout.is_unlogged else "",
+    ]
+    column = replace(column, title=title, help=" ".join(filter(None, remarks)))
+    return _name_in_unit(name, readout) if readout.is_shown_otherwise else name, column

@@ -1,0 +1,126 @@
+"""A result as a reader sees it. The web app and the HTML report both draw this description."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+
+import pandas as pd
+import plotly.graph_objects as go
+
+from theramark.tables import Column, Holds
+
+# The `holds` of a chart of predicted against measured responses.
+PREDICTIONS: Mapping[str, Holds] = {"observed": "response", "predicted": "response"}
+
+
+@dataclass(frozen=True)
+class View:
+    """The reader's choices, as the address holds them. Unknown values fall back to the default."""
+
+    query: Mapping[str, Sequence[str]] = field(default_factory=dict)
+    # A value of the query may stand for a list that is too long for an address.
+    kept: Mapping[str, Sequence[str]] = field(default_factory=dict)
+
+    @property
+    def chosen(self) -> dict[str, list[str]]:
+        """The query without its empty values, which stand for the default."""
+        given = {name: list(filter(None, values)) for name, values in self.query.items()}
+        return {name: values for name, values in given.items() if values}
+
+    def values(self, name: str) -> list[str]:
+        given = self.query.get(name, ())
+        return [each for value in given for each in self.kept.get(value, [value])]
+
+    def one(self, name: str, options: Sequence[str]) -> str:
+        """The chosen option, or else the first."""
+        return next(iter(self.many(name, options) or options))
+
+    def text(self, name: str) -> str:
+        """What the reader typed, or nothing."""
+        return next(iter(self.values(name)), "").strip()
+
+    def many(self, name: str, options: Sequence[str]) -> list[str]:
+        known = set(options)
+        return [value for value in dict.fromkeys(self.values(name)) if value in known]
+
+
+@dataclass(frozen=True)
+class Control:
+    """A picker that sets one name of the view. `options` maps each value to its label."""
+
+    name: str
+    label: str
+    options: Mapping[str, str]
+    selected: Sequence[str]
+    multiple: bool = False
+
+
+@dataclass(frozen=True)
+class TextControl:
+    """A box that sets one name of the view. With `suggest_features`, it completes their names."""
+
+    name: str
+    label: str
+    value: str
+    multiline: bool = False
+    suggest_features: bool = False
+
+
+@dataclass(frozen=True)
+class Chart:
+    """A figure with the data behind it. `name` is unique in the page and names the downloads.
+
+    Dragging a box sets the view name `brush` to "x0,x1,y0,y1". With `lasso`, the `ids` of the
+    points that the reader encircles are cell lines, which can be saved as a group. `holds` marks
+    the columns of `data` that hold measured values, as a `Column` does.
+    """
+
+    name: str
+    title: str
+    caption: str
+    figure: go.Figure
+    data: pd.DataFrame
+    half_width: bool = False
+    brush: str | None = None
+    lasso: bool = False
+    holds: Mapping[str, Holds] = field(default_factory=dict)
+
+
+@dataclass(frozen=True)
+class Listing:
+    """Rows that the page sorts and pages. `links` leads from each row's first cell."""
+
+    name: str
+    title: str
+    rows: pd.DataFrame
+    columns: Mapping[str, Column]
+    caption: str = ""
+    links: Sequence[str] | None = None
+
+
+@dataclass(frozen=True)
+class Section:
+    """`links` maps a label to a link; `groups` names sets of cell lines that can be saved."""
+
+    name: str
+    title: str
+    text: str = ""
+    controls: Sequence[Control | TextControl] = ()
+    blocks: Sequence[Chart | Listing] = ()
+    links: Mapping[str, str] = field(default_factory=dict)
+    groups: Mapping[str, Sequence[str]] = field(default_factory=dict)
+
+
+@dataclass(frozen=True)
+class Page:
+    """`verdict` is one plain sentence; `notes` qualify it; `controls` apply to every section."""
+
+    verdict: str
+    notes: Sequence[str] = ()
+    controls: Sequence[Control | TextControl] = ()
+    sections: Sequence[Section] = ()
+    # What the page is about, where no run names it.
+    subject: str = ""
+
+    @property
+    def blocks(self) -> dict[str, Chart | Listing]:
+        return {block.name: block for section in self.sections for block in section.blocks}

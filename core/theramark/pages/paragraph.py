@@ -1,0 +1,112 @@
+"""Phrases that the kinds' methods paragraphs share."""
+
+from collections.abc import Iterable
+
+import pandas as pd
+
+from theramark.methods.models.catalogue import MODELS
+from theramark.methods.permutation import ENOUGH_HITS
+from theramark.runs.parameters import Parameters
+from theramark.stored_models.scaling import how_scaled
+from theramark.wording import counted, joined
+
+RYDENFELT = "Rydenfelt et al. (2019, Life Science Alliance)"
+KNOWLES = "Knowles, Bouchard and Plevritis (2019, PLoS Computational Biology)"
+NOTHING_SCORED = "No drug could be modelled."
+IN_TRAINING = (
+    "Features were filtered, imputed by their mean and standardised, and models were tuned, on "
+    "the training lines alone."
+)
+_SPELLED_OUT = {
+    "pls": "partial least squares regression",
+    "pls2": "multi-response partial least squares regression",
+    "tissue": "the mean response of each tissue",
+    "signature": "a short signature",
+    "lobico": "a logic formula (LOBICO)",
+}
+
+
+def paragraph(*sentences: str) -> str:
+    return " ".join(filter(None, sentences))
+
+
+def span(counts: Iterable[int], noun: str) -> str:
+    """As "24 drugs", or as "18 to 24 drugs" where the counts differ."""
+    least, *_, most = sorted(2 * [int(count) for count in counts])
+    return counted(most, noun) if least == most else f"{least:,} to {most:,} {noun}s"
+
+
+def every(names: Iterable[str]) -> str:
+    distinct = list(dict.fromkeys(names))
+    return joined(distinct, len(distinct))
+
+
+def model_phrase(name: str) -> str:
+    return _SPELLED_OUT.get(name) or MODELS[name].phrase
+
+
+def models_by_layer(rows: pd.DataFrame) -> str:
+    """As "from rna and rppa by ridge regression", from the columns `layer` and `model`."""
+    return ", and ".join(
+        ("" if model == "tissue" else f"from {every(part['layer'])} ")
+        + f"by {model_phrase(str(model))}"
+        for model, part in rows.sort_values("layer").groupby("model", sort=False)
+    )
+
+
+def chosen_lines(parameters: Parameters) -> str:
+    limits = [f"the tissues {every(parameters.tissues)}"] if parameters.tissues else []
+    if parameters.cell_lines:
+        limits.append(f"a list of {counted(len(parameters.cell_lines), 'cell line')}")
+    return f"The lines were limited to {', and to '.join(limits)}." if limits else ""
+
+
+def cross_validation(folds: Iterable[int], repeats: Iterable[int]) -> str:
+    return (
+        f"cross-validation with {span(folds, 'fold')} and {span(repeats, 'repeat')}, in which "
+        "the lines of one patient shared a fold"
+    )
+
+
+def transforms(facts: pd.DataFrame) -> str:
+    changed = facts[facts["transform"] != "none"]
+    named = every(changed["layer"] + " (" + changed["transform"] + ")")
+    return f"The values of {named} were transformed as they were read." if named else ""
+
+
+def early_stop(hits: int = ENOUGH_HITS, draws: str = "shuffles") -> str:
+    return f"A test ended once {hits} {draws} had scored as well (Besag and Clifford, 1991)."
+
+
+def q_values(family: str) -> str:
+    return f"q-values were computed by the Benjamini-Hochberg method over {family}."
+
+
+def alignment(layers: pd.DataFrame) -> str:
+    """How a model's features were found among other lines' measurements."""
+    found = "; ".join(
+        f"{row['shared']:,} of {row['features']:,} in {row['layer']}, {how_scaled(row)}"
+        for row in layers.to_dict("records")
+    )
+    return (
+        f"The model's features were matched to those of the new lines ({found}), and a missing "
+        "one counted as its training mean."
+    )
+
+
+def lacrosse_settings(settings: Parameters) -> str:
+    chosen = settings.model_dump()
+    background = (
+        "with a background term added for tissue and for many weak features, and with Theramark's "
+        "own priors"
+        if chosen["background"]
+        else "without a background term"
+    )
+    return (
+        f"Lacrosse is the sparse Bayesian factor model of {KNOWLES}, here {background}. It was "
+        f"sampled in {counted(chosen['chains'], 'Markov chain')} of "
+        f"{counted(chosen['sweeps'], 'sweep')}, the first half discarded, with at most "
+        f"{counted(chosen['max_lcs'], 'latent characteristic')} (LCs). Its Markov random fields "
+        f"had strength {chosen['target_strength']:g} for drugs that share a target and "
+        f"{chosen['gene_strength']:g} for features of one gene."
+    )

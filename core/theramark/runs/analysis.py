@@ -1,0 +1,143 @@
+"""The one definition of an analysis kind, which the library, the CLI and the workers all run."""
+
+import hashlib
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field, replace
+from typing import Any, ClassVar, Generic, Self, TypeVar
+
+import numpy as np
+import pandas as pd
+
+from theramark.methods.screening import screened
+from theramark.pages.measures import TABLES as MEASURES
+from theramark.pages.measures import Measures, measures_of, measures_table
+from theramark.pages.page import Page, View
+from theramark.panel import Panel, Screening
+from theramark.runs.attachments import Attachment, Attachments
+from theramark.runs.parameters import Parameters
+from theramark.runs.scope import Scope
+from theramark.runs.screening import TABLES, screening_tables
+from theramark.stored_models.fits import Fits
+from theramark.tables import Tables, TableSpec
+
+P = TypeVar("P", bound=Parameters)
+Frames = Mapping[str, pd.DataFrame]
+# Called with the share of a unit that is done, from 0 to 1. It raises when the run is cancelled.
+Progress = Callable[[float], None]
+
+
+@dataclass(frozen=True)
+class Unit:
+    """A piece of a run. `spec` is JSON; `label` names the piece if it fails.
+
+    `seconds_after` is the time of the units that `extend` is sure to plan as its sequel.
+    """
+
+    key: str
+    label: str
+    seconds: float
+    spec: Mapping[str, Any] = field(default_factory=dict)
+    seconds_after: float = 0.0
+
+
+def seeded_rng(seed: int, *names: str) -> np.random.Generator:
+    """A stream that depends on the seed and the names alone, not on order, retries or workers."""
+    digest = hashlib.sha256(repr(names).encode()).digest()
+    return np.random.default_rng([seed, int.from_bytes(digest)])
+
+
+class Analysis(ABC, Generic[P]):
+    """`plan` and `page` also run in the web process, so they are quick and import no numba."""
+
+    kind: ClassVar[str]
+    title: ClassVar[str]
+    summary: ClassVar[str]
+    tables: ClassVar[Mapping[str, TableSpec]]
+    takes: ClassVar[tuple[Attachment, ...]] = ()
+    # Its panel also has the layers' lines that have no response, and need have no response at all.
+    reads_untested: ClassVar[bool] = False
+    parameters: type[P]
+
+    def __init_subclass__(cls) -> None:
+        super().__init_subclass__()
+        cls.tables = {**cls.tables, **TABLES, **MEASURES}
+
+    def __init__(self, attached: Attachments | None = None) -> None:
+        attached = attached or Attachments()
+        self.attached = replace(attached, target=attached.target and screened(attached.target))
+
+    def given(self, attached: Attachments) -> Self:
+        """The analysis with what it `takes`, which every step but `page` may read."""
+        return type(self)(attached)
+
+    @property
+    def public_tables(self) -> list[str]:
+        return [name for name, spec in self.tables.items() if spec.public]
+
+    @property
+    def keeps_models(self) -> bool:
+        return type(self).fits is not Analysis.fits
+
+    def warm_up(self) -> None:
+        """Compile whatever `compute` needs. Workers call it as they start."""
+        return
+
+    @abstractmethod
+    def obstacle(self, panel: Panel) -> str | None:
+        """Why this kind cannot run on the panel whatever the parameters, if it cannot."""
+
+    @abstractmethod
+    def plan(self, panel: Panel, parameters: P) -> list[Unit]:
+        """The units of work, with their expected time on one core. Raises `InputError`."""
+
+    @abstractmethod
+    def scope(self, panel: Panel, parameters: P) -> list[Scope]:
+        """The lines and drugs that `plan` has accepted, from the same code, for a form to show."""
+
+    @abstractmethod
+    def compute(self, panel: Panel, parameters: P, unit: Unit, progress: Progress) -> Frames:
+        """One unit's rows of each table. Pure."""
+
+    def extend(self, panel: Panel, parameters: P, computed: Tables) -> list[Unit]:
+        """Further units that the rows so far call for. Keys planned before are ignored."""
+        return []
+
+    @abstractmethod
+    def combine(self, panel: Panel, parameters: P, computed: Tables) -> Frames:
+        """The tables that need every unit. The others are the units' rows, in the order planned.
+
+        Rows of failed units are absent from `computed`.
+        """
+
+    def finish(self, panel: Panel, parameters: P, computed: Tables) -> Frames:
+        """The tables of `combine`, and those that every kind has."""
+        found = self.screening(panel, parameters)
+        shared = screening_tables(panel, parameters, found)
+        measures = measures_table(self.measures(panel, parameters))
+        return {**self.combine(panel, parameters, computed), **shared, "measures": measures}
+
+    def measures(self, panel: Panel, parameters: P) -> Measures:
+        """What the run's values are. A link shows it, so it names only what the run reads."""
+        return measures_of(panel, parameters.layers_read(panel))
+
+    def screening(self, panel: Panel, parameters: P) -> Screening:
+        """What was found in the data that the run reads. A link shows it, so it holds no more."""
+        read = parameters.drugs_read(panel), parameters.layers_read(panel)
+        return (panel.screening or Screening()).about(panel.response.index, *read)
+
+    @abstractmethod
+    def page(self, parameters: P, tables: Tables, view: View) -> Page:
+        """The result. It reads no panel, so a share link cannot reach beyond the run's tables."""
+
+    @abstractmethod
+    def methods(self, parameters: P, tables: Tables) -> str:
+        """What this run did, as a paragraph for a paper. Like `page`, it reads no panel."""
+
+    def model_names(self, parameters: P, tables: Tables) -> list[str]:
+        """A name for each model that a finished run holds, such as the layer that it reads."""
+        return []
+
+    def fits(self, parameters: P, tables: Tables, name: str) -> Fits:
+        """The model of one of `model_names`."""
+        raise LookupError(name)

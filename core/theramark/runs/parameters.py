@@ -1,0 +1,121 @@
+"""What every kind's parameters share. Forms, CLI options and the API schema derive from them."""
+
+from dataclasses import dataclass, replace
+from typing import Annotated, Literal
+
+from pydantic import BaseModel, ConfigDict, Field
+
+from theramark.arrays import BoolArray
+from theramark.methods.preprocessing import paper_limits, recommended_limits
+from theramark.methods.screening import screened
+from theramark.panel import FeatureLimits, Layer, Panel
+from theramark.runs.names import chosen_drugs, chosen_lines, chosen_names
+
+
+@dataclass(frozen=True)
+class Basic:
+    """Marks, through `Annotated`, a parameter that the form shows outside "Advanced"."""
+
+
+@dataclass(frozen=True)
+class NamesOf:
+    """Marks a parameter that holds names from the panel, so that the form can offer them."""
+
+    noun: Literal["drug", "tissue", "layer", "cell_line", "column", "gene_set"]
+
+
+@dataclass(frozen=True)
+class ModelChoice:
+    """Marks a parameter that names models, so that the form can advise on each and time it."""
+
+
+class Parameters(BaseModel):
+    """A field's title is its label and its description is its help."""
+
+    model_config = ConfigDict(frozen=True, extra="forbid")
+
+    tissues: Annotated[tuple[str, ...], NamesOf("tissue"), Basic()] = Field(
+        default=(),
+        title="Tissues",
+        description="Use only the cell lines of these tissues. Leave empty for all.",
+    )
+    cell_lines: Annotated[tuple[str, ...], NamesOf("cell_line")] = Field(
+        default=(),
+        title="Cell lines",
+        description="Use only these cell lines, such as a saved group. Leave empty for all.",
+    )
+    seed: int = Field(
+        default=0,
+        ge=0,
+        le=2**31 - 1,
+        title="Seed",
+        description="The same seed, data and settings give the same result.",
+    )
+
+    def narrow(self, panel: Panel) -> Panel:
+        """The panel as the analysis gets it."""
+        return self.restrict(screened(panel))
+
+    def restrict(self, panel: Panel) -> Panel:
+        """The panel of the chosen lines."""
+        if self.cell_lines:
+            panel = panel.only(chosen_lines(self.cell_lines, panel))
+        if self.tissues:
+            tissues = panel.tissues
+            kept = tissues.isin(chosen_names(self.tissues, tissues, "tissue"))
+            panel = panel.only(list(tissues.index[kept]))
+        return panel
+
+    def drugs_read(self, panel: Panel) -> list[str]:
+        """A kind without the parameter `drugs` reads none of the panel's."""
+        return chosen_drugs(self.drugs, panel) if hasattr(self, "drugs") else []
+
+    def layers_read(self, panel: Panel) -> list[str]:
+        return chosen_names(self.layers, panel.layers, "layer") if hasattr(self, "layers") else []
+
+
+class Modelling(Parameters):
+    """The parameters of a kind whose models filter their features."""
+
+    feature_filter: Literal["recommended", "paper"] = Field(
+        default="recommended",
+        title="Feature filter",
+        description=(
+            '"recommended" drops no feature for its level or its units. "paper" applies the limits '
+            "of Rydenfelt et al. (2019), which were made for log2 RPKM: a mean of 2 and an SD of "
+            "0.5 for RNA, and an SD of 0.1 for protein."
+        ),
+    )
+
+    def narrow(self, panel: Panel) -> Panel:
+        panel = super().narrow(panel)
+        typical_sd = panel.screening.typical_sd if panel.screening else {}
+        layers = {
+            name: replace(layer, limits=self._limits(layer, typical_sd.get(name, 0)))
+            for name, layer in panel.layers.items()
+        }
+        return replace(panel, layers=layers)
+
+    def line_sets(self, panel: Panel, layer: str) -> dict[str, BoolArray]:
+        """The lines among which a layer's features are filtered, by tissue or under ""."""
+        return {"": panel.response.index.isin(panel.lines_in(layer))}
+
+    def _limits(self, layer: Layer, typical_sd: float) -> FeatureLimits:
+        if self.feature_filter == "paper":
+            return paper_limits(layer)
+        return recommended_limits(layer, typical_sd)
+
+
+def run_name(title: str, parameters: Parameters) -> str:
+    """The kind's title, and a few words for each basic choice that is not the default."""
+    words = [title]
+    for name, spec in type(parameters).model_fields.items():
+        value = getattr(parameters, name)
+        if value == spec.default or not (Basic() in spec.metadata or name == "cell_lines"):
+            continue
+        label = (spec.title or name).lower()
+        if isinstance(value, tuple):
+            words.append(", ".join(value) if len(value) <= 3 else f"{len(value)} {label}")
+        else:
+            words.append(label if value is True else f"{label}: {value}")
+    return " · ".join(words)

@@ -1,0 +1,105 @@
+"""A finished run."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+import pandas as pd
+import plotly.graph_objects as go
+
+from theramark.errors import InputError
+from theramark.pages.measures import (
+    Measures,
+    measure_sentences,
+    stated_page,
+    stated_table,
+    stored_measures,
+)
+from theramark.pages.page import Chart, Page, View
+from theramark.pages.paragraph import paragraph
+from theramark.panel import Panel
+from theramark.runs import screening
+from theramark.runs.analysis import Analysis
+from theramark.runs.parameters import Parameters
+from theramark.stored_models.model import StoredModel
+from theramark.tables import Tables
+from theramark.wording import listed
+
+
+@dataclass(frozen=True)
+class Result:
+    """`result["scores"]` is a data frame. `failures` maps each failed unit to its reason."""
+
+    analysis: Analysis[Any]
+    parameters: Parameters
+    tables: Tables
+    failures: Mapping[str, str] = field(default_factory=dict)
+    # Only a run in this process has it.
+    panel: Panel | None = None
+
+    @property
+    def table_names(self) -> list[str]:
+        return self.analysis.public_tables
+
+    def __getitem__(self, table: str) -> pd.DataFrame:
+        if table not in self.analysis.tables:
+            raise InputError(f'There is no table "{table}". Use {", ".join(self.table_names)}.')
+        return stated_table(self.tables, table, self.tables.read(table))
+
+    def chunks(self, table: str) -> Iterator[pd.DataFrame]:
+        """As `result[table]`, a piece at a time. The first piece is empty."""
+        for rows in self.tables.chunks(table):
+            yield stated_table(self.tables, table, rows)
+
+    @property
+    def measures(self) -> Measures:
+        """What the run's values are, by "response", "dose", "layer:NAME" and so on."""
+        return stored_measures(self.tables)
+
+    def page(self, view: View | None = None) -> Page:
+        page = self.analysis.page(self.parameters, self.tables, view or View())
+        found, measures = screening.stored_screening(self.tables), self.measures
+        page = screening.with_screening(page, found, measures, self["left_out_features"])
+        return stated_page(page, measures)
+
+    @property
+    def verdict(self) -> str:
+        return self.page().verdict
+
+    @property
+    def methods(self) -> str:
+        """What this run did, as a paragraph for a paper."""
+        return paragraph(
+            "The data were simulated." * self._simulated,
+            self.analysis.methods(self.parameters, self.tables),
+            *measure_sentences(self.measures),
+            *screening.methods(screening.stored_screening(self.tables), self.parameters),
+            "Part of the run failed, and is missing from its results." * bool(self.failures),
+            f"The analysis was run in Theramark with random seed {self.parameters.seed}.",
+        )
+
+    @property
+    def _simulated(self) -> bool:
+        if "facts" in self.analysis.tables:
+            return bool(self["facts"]["simulated"].any())
+        return self.panel is not None and self.panel.simulated
+
+    @property
+    def model_names(self) -> list[str]:
+        return self.analysis.model_names(self.parameters, self.tables)
+
+    def stored_model(self, name: str | None = None) -> StoredModel:
+        """One of `model_names`, which may be left out where there is only one."""
+        names = self.model_names
+        if not names or self.panel is None:
+            raise InputError("This run has no model. Take one from predict, signature or lacrosse.")
+        if name not in names and (name is not None or len(names) > 1):
+            raise InputError(f"Say which of this run's models to take: {listed(names)}.")
+        fits = self.analysis.fits(self.parameters, self.tables, name or names[0])
+        return StoredModel.of(self.panel, fits)
+
+    def figures(self, **choices: str | Sequence[str]) -> dict[str, go.Figure]:
+        """The page's figures by name. `choices` are those of its address, such as `drug=`."""
+        query = {name: [v] if isinstance(v, str) else v for name, v in choices.items()}
+        blocks = self.page(View(query)).blocks
+        return {name: block.figure for name, block in blocks.items() if isinstance(block, Chart)}

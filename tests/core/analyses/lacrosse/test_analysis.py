@@ -1,0 +1,211 @@
+"""The `lacrosse` analysis, on planted truth and on a real screen."""
+
+import json
+from concurrent.futures import CancelledError
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from tests.core.analyses.lacrosse.simulated import PLANTED, planted_panel
+from theramark.analyses.lacrosse import stretches
+from theramark.analyses.lacrosse.analysis import Lacrosse
+from theramark.analyses.lacrosse.fitting import FittedLacrosse, fit_and_predict
+from theramark.analyses.lacrosse.parameters import LacrosseParameters
+from theramark.assembly.files import read_panel
+from theramark.errors import InputError
+from theramark.methods.lacrosse import sampler
+from theramark.panel import Layer
+from theramark.runs.execute import execute, one_blas_thread
+
+PANEL = planted_panel()
+LINES = list(PANEL.response.index)
+SHORT = {"sweeps": 20, "chains": 1}
+
+
+def run(panel, **options):
+    return execute(Lacrosse(), panel, LacrosseParameters(**options), jobs=1, progress=False)
+
+
+def predict(panel, training=LINES[:120], held_out=LINES[120:], **options):
+    with one_blas_thread():
+        return fit_and_predict(panel, LacrosseParameters(**options), training, held_out)
+
+
+def confident(table, column, least=0.5):
+    rows = table[table["inclusion"] >= least]
+    return {lc: set(group[column]) for lc, group in rows.groupby("lc")}
+
+
+@pytest.fixture(scope="module")
+def result():
+    return run(PANEL, sweeps=600, chains=2)
+
+
+@pytest.mark.parametrize("background", [True, False])
+def test_planted_lcs_are_recovered(result, background):
+    result = result if background else run(PANEL, sweeps=600, chains=2, background=False)
+    drugs, markers = confident(result["loadings"], "drug"), confident(result["weights"], "feature")
+    lcs = result["lcs"].query("recurrence >= 0.5")
+    found = sorted((sorted(drugs[lc]), sorted(markers[lc])) for lc in lcs["lc"])
+    assert found == [(drugs, sorted(markers)) for drugs, markers in PLANTED]
+    assert (lcs["chains"] == 2).all()
+    assert not lcs["general"].any()
+
+
+def test_the_tables_tell_the_planted_story(result):
+    assert (result["loadings"].query("inclusion > 0.9")["loading"] > 0.3).all()
+    assert (result["weights"].query("inclusion > 0.9")["weight"] > 0.3).all()
+    pair = result["maps"].query("drug == 'D00' and feature == 'P03'").iloc[0]
+    both = pd.concat([PANEL.response["D00"], PANEL.layers["protein"].values["P03"]], axis=1)
+    assert pair["effect"] == pytest.approx(both.corr("spearman").iloc[0, 1])
+    assert pair["signed_log_p"] > 5
+    assert result["stand_ins"].query("feature == 'P03'")["stand_in"].tolist() == ["P39"]
+    activity = result["activities"].query(f"lc == {pair['lc']}").set_index("cell_line")
+    assert activity["activity"].corr(PANEL.response["D00"]) > 0.8
+    assert activity["tissue"].tolist() == PANEL.tissues.tolist()
+    assert set(result["correlates"].query(f"lc == {pair['lc']}")["feature"][:2]) == {"P03", "P17"}
+    np.testing.assert_allclose(result["shares"].groupby("lc")["share"].sum(), 1)
+    assert result["diagnostics"].set_index("quantity").loc["predictions", "agree"]
+    assert result["trace"].groupby("chain")["sweep"].agg(list).tolist() == [[*range(1, 601)]] * 2
+
+
+@pytest.mark.parametrize("kind", ["noise", "shuffled", "tissue"])
+def test_no_confident_marker_without_a_true_one(kind):
+    panel = planted_panel(seed=1, signal=kind == "shuffled")
+    response = panel.response.sample(frac=1, random_state=0).set_axis(LINES)
+    if kind == "tissue":
+        skin = (panel.tissues == "skin").astype(float)
+        response = response.add(1.5 * skin, axis=0)
+        panel.layers["protein"].values["P00"] += 2 * skin
+    weights = run(replace(panel, response=response), sweeps=400, chains=2)["weights"]
+    assert not (weights["inclusion"] >= 0.5).any()
+
+
+def test_a_rare_mutation_is_not_fitted_to_one_outlying_response():
+    panel = planted_panel(signal=0)
+    panel.layers["mutations"].values["M00"] = np.isin(LINES, [LINES[0], LINES[-1]]).astype(float)
+    response = panel.response.copy()
+    response.iloc[0] = 20.0
+    predicted = predict(replace(panel, response=response), sweeps=100, chains=1)
+    assert predicted.loc[LINES[-1]].max() < 6
+
+
+def test_an_lc_of_all_drugs_is_named_general():
+    shared = 2 * np.random.default_rng(5).normal(size=len(LINES))
+    noise = np.random.default_rng(6).normal(size=(len(LINES), 14))
+    response = pd.DataFrame(3 * noise + shared[:, None], LINES).rename(columns=str)
+    lcs = run(replace(PANEL, response=response, higher_is="resistant"), sweeps=200, chains=1)["lcs"]
+    assert lcs.query("general")["lc"].tolist() == [1]
+    assert lcs["general_correlation"][0] > 0.9
+
+
+def test_stretches_and_the_stored_model_equal_one_uncut_fit(monkeypatch):
+    monkeypatch.setattr(stretches, "LONGEST_STRETCH", 1e-3)
+    monkeypatch.setattr(stretches, "_WORK_PER_SET_UP", 0.2)
+    options = {"sweeps": 50, "chains": 2}
+    first = Lacrosse().plan(PANEL, LacrosseParameters(**options))[0]
+    assert first.spec["stop"] < 25
+    assert first.seconds_after > first.seconds
+    stored = FittedLacrosse.from_tables(run(PANEL.only(LINES[:120]), **options).tables)
+    assert stored.model.tissues["skin"].any()
+    predicted = stored.predict(PANEL, LINES[120:])
+    pd.testing.assert_frame_equal(predicted, predict(PANEL, **options), rtol=1e-12)
+
+
+def test_a_stretch_resumes_from_json_and_can_be_cancelled():
+    parameters = LacrosseParameters(**SHORT)
+    whole = Lacrosse().plan(PANEL, parameters)[0]
+
+    def compute(progress=lambda share: None, **spec):
+        unit = replace(whole, spec=json.loads(json.dumps({**whole.spec, **spec})))
+        return Lacrosse().compute(PANEL, parameters, unit, progress)
+
+    def cancel(share):
+        raise CancelledError
+
+    resumed = compute(start=7, state=compute(stop=7)["checkpoints"]["state"][0])
+    np.testing.assert_array_equal(resumed["trace"], compute()["trace"][7:])
+    with pytest.raises(CancelledError):
+        compute(cancel)
+
+
+def test_direction_units_and_column_order_change_nothing_else():
+    layers = {
+        n: replace(layer, values=layer.values.iloc[::-1, ::-1]) for n, layer in PANEL.layers.items()
+    }
+    turned = replace(PANEL, response=-4 * PANEL.response, higher_is="resistant", layers=layers)
+    pd.testing.assert_frame_equal(run(turned, **SHORT)["weights"], run(PANEL, **SHORT)["weights"])
+    pd.testing.assert_frame_equal(predict(turned, **SHORT), -4 * predict(PANEL, **SHORT))
+
+
+def test_held_out_lines_do_not_touch_the_fit():
+    response, protein = PANEL.response.copy(), PANEL.layers["protein"].values.copy()
+    response.iloc[120:], protein.iloc[140:] = 99.0, 99.0
+    changed = replace(PANEL, response=response, layers={**PANEL.layers, "protein": Layer(protein)})
+    pd.testing.assert_frame_equal(predict(changed, **SHORT)[:20], predict(PANEL, **SHORT)[:20])
+
+
+def test_lines_that_lack_a_layer_are_fitted_and_predicted():
+    protein = Layer(PANEL.layers["protein"].values[::2])
+    panel = replace(PANEL, layers={**PANEL.layers, "protein": protein})
+    predicted = predict(panel, LINES[::2], LINES[1::2], sweeps=200, chains=1)
+    assert predicted["D04"].corr(PANEL.response["D04"]) > 0.5
+    facts = run(panel, **SHORT)["facts"]
+    assert facts["lines"].tolist() == [160, 80]
+
+
+def test_the_background_predicts_what_no_few_markers_can():
+    protein = PANEL.layers["protein"].values
+    response = planted_panel(signal=0).response.add(0.12 * protein.sum(axis=1), axis=0)
+    panel, truth = replace(PANEL, response=response), protein.sum(axis=1)
+    default, paper = (
+        predict(panel, sweeps=200, chains=1, background=background)["D00"].corr(truth)
+        for background in (True, False)
+    )
+    assert default > max(0.9, paper)
+
+
+def test_drugs_that_cannot_be_modelled_are_listed_or_refused():
+    response = PANEL.response.assign(flat=1.0, rare=PANEL.response["D00"][:5])
+    panel = replace(PANEL, response=response)
+    few = run(panel, drugs=("D00", "flat", "rare"), tissues=("skin",), **SHORT)
+    assert few["skipped"]["drug"].tolist() == ["flat", "rare"]
+    assert few["drugs"][["drug", "targets"]].to_numpy().tolist() == [["D00", "EGFR"]]
+    with pytest.raises(InputError, match="same in every line"):
+        run(panel, drugs=("flat",))
+    with pytest.raises(InputError, match="needs 10 cell lines"):
+        run(PANEL.only(LINES[:9]))
+
+
+def test_ccle_has_an_lc_of_mek_and_raf_inhibitors_with_braf_and_one_for_egfr(data):
+    folder = data / "panels" / "ccle24"
+    panel = read_panel(
+        folder / "response.csv",
+        higher_is="sensitive",
+        layers={name: folder / f"{name}.csv" for name in ("rppa", "mutations")},
+        samples=folder / "samples.csv",
+        drugs=folder / "drugs.csv",
+    )
+    result = run(panel, sweeps=600, chains=2)
+    drugs = confident(result["loadings"].query("loading > 0"), "drug")
+    markers = confident(result["weights"].query("weight > 0"), "feature")
+    of_braf = [drugs.get(lc, set()) for lc in markers if "BRAF_V600E" in markers[lc]]
+    assert any(found >= {"PD-0325901", "AZD6244", "PLX4720", "RAF265"} for found in of_braf)
+    egfr = [lc for lc in drugs if drugs[lc] >= {"Erlotinib", "Lapatinib", "ZD-6474"}]
+    assert any(name.startswith("EGFR") for lc in egfr for name in markers.get(lc, ()))
+    assert result["lcs"]["general"].sum() == 1
+
+
+def test_a_run_that_finds_no_lc_has_every_table_and_predicts_the_mean(monkeypatch):
+    monkeypatch.setattr(sampler, "ALPHA", 1e-12)
+    panel = planted_panel(signal=0)
+    result = run(panel, drugs=("D00", "D01"), sweeps=200, chains=1)
+    assert all(result[name].empty for name in ("lcs", "loadings", "weights", "maps", "shares"))
+    predicted = FittedLacrosse.from_tables(result.tables).predict(panel, LINES[:2])
+    np.testing.assert_allclose(predicted, [panel.response.mean()[:2]] * 2)
+    assert "no better than each drug's mean" in result.page().notes[-2]
+    stored = result.stored_model()
+    np.testing.assert_allclose(stored.predict(np.empty((2, 0)), ["skin"] * 2), predicted)
+    assert stored.trained.sum().tolist() == result["drugs"]["n"].tolist()

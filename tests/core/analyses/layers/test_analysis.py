@@ -1,0 +1,182 @@
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from tests.core.analyses.layers.runs import run, screen
+from theramark.analyses.layers import planning, subsets
+from theramark.analyses.layers.design import Design
+from theramark.analyses.layers.page.findings import Findings
+from theramark.analyses.layers.page.verdict import relation, verdict
+from theramark.analyses.layers.parameters import LayersParameters
+from theramark.errors import InputError
+from theramark.pages.page import View
+
+SETS = {"planted": ["g0", "G1", "G2"], "idle": ["G5", "G6", "G7"], "absent": ["X", "G3"]}
+
+
+def test_mutations_get_the_tree_and_other_layers_pls():
+    sources = Design.of(screen(), LayersParameters()).sources("all lines")
+    assert [model for model, _ in sources.values()] == ["tree", "pls", "pls", "pls", "tissue"]
+
+
+@pytest.mark.parametrize(
+    ("planted", "words"),
+    [
+        ({}, "Protein levels predict drug response better than"),
+        ({"rna": 1}, " levels is within the noise"),
+        ({"protein": 0}, "No layer was shown to predict drug response"),
+        ({"protein": 0, "tissue": 3}, "No layer was shown to predict drug response, though tissue"),
+        ({"lines": 400, "protein": 0.7, "tissue": 5, "gaps": 0}, ", but worse than tissue alone"),
+    ],
+)
+def test_the_verdict_follows_the_planted_truth(planted, words):
+    result = run(screen(**{"lines": 160, **planted}))
+    assert words in verdict(Findings(result.parameters, result.tables))
+
+
+def test_only_a_narrow_interval_makes_two_layers_equal():
+    ends = [(-0.02, 0.03), (-0.02, 0.2), (0.01, 0.04), (0.01, 0.2), (-0.2, -0.01)]
+    words = ["about as well as", "undecided", "slightly better than", "better than", "worse than"]
+    assert [relation(*interval) for interval in ends] == words
+
+
+def test_a_second_copy_of_a_layer_predicts_about_as_well():
+    panel = screen()
+    twin = replace(panel.layers["rppa"], kind="rna", scale="z-score")
+    result = run(replace(panel, layers={**panel.layers, "rna": twin}))
+    assert ", and about as well as" in result.verdict
+
+
+def test_copies_of_a_drug_do_not_narrow_an_interval():
+    panel = screen(drugs=1)
+    copies = replace(
+        panel, response=pd.concat([panel.response["D0"]] * 6, axis=1, keys=list("abcdef"))
+    )
+    one, six = (run(p)["differences"][["difference", "low", "high"]] for p in (panel, copies))
+    np.testing.assert_allclose(one, six)
+
+
+def test_combining_two_halves_of_the_signal_beats_each():
+    result = run(screen(200, rna=1), layers=["rppa", "rna"], integration=True)
+    gains = result["differences"].query("score == 'spearman' and layer.str.endswith('integration')")
+    assert len(gains) == 4
+    assert (gains["low"] > 0).all()
+
+
+def test_a_held_out_response_never_changes_its_prediction():
+    panel = screen(40, gaps=0)
+    changed = panel.response.copy()
+    changed.loc["L000"] *= -50
+    before, after = (
+        run(one, integration=True)["predictions"].set_index("cell_line")["predicted"]
+        for one in (panel, replace(panel, response=changed))
+    )
+    np.testing.assert_array_equal(before["L000"], after["L000"])
+    # Not those of its own fold, nor the other tissue's means.
+    assert (before != after).mean() >= 3 / 4 * 11 / 12
+
+
+def test_units_workers_and_direction_change_no_score(monkeypatch):
+    panel = screen(40)
+    whole = run(panel, SETS, by_tissue=True, random_sets=13)
+    for module in (planning, subsets):
+        monkeypatch.setattr(module, "UNIT_SECONDS", 0.08)
+    monkeypatch.setattr(planning, "_MOST_PAIRS", 1)
+    turned = replace(panel, response=-panel.response, higher_is="resistant")
+    cut = run(turned, SETS, jobs=2, by_tissue=True, random_sets=13)
+    for table in ("summary", "differences", "gene_sets"):
+        pd.testing.assert_frame_equal(whole[table], cut[table])
+    assert cut["predictions"]["predicted"].sum() == pytest.approx(
+        -whole["predictions"]["predicted"].sum()
+    )
+
+
+def test_models_within_a_tissue_gain_nothing_from_a_layer_that_only_tells_tissues_apart():
+    panel = screen(120, protein=0, tissue=4)
+    rna = panel.layers["rna"]
+    shifted = replace(rna, values=rna.values.add(3 * (np.arange(120) % 2), axis="index"))
+    result = run(replace(panel, layers={**panel.layers, "rna": shifted}), by_tissue=True)
+    scores = result["summary"].query("layer == 'rna'").set_index("tissue")
+    assert scores["spearman_low"]["all lines"] > 0.4
+    assert scores["spearman_low"]["within tissues"] < 0
+    assert scores["spearman"]["within tissues"] == pytest.approx(
+        scores["spearman"][["lung", "skin"]].mean()
+    )
+    assert "drug" not in [
+        s.name for s in result.page(View({"tissue": ["within tissues"]})).sections
+    ]
+    lines = result.page(View({"tissue": ["skin"], "drug": ["D1"]})).blocks["predictions-1"].data
+    assert set(lines["tissue"] + lines["drug"]) == {"skinD1"}
+
+
+def test_the_planted_gene_set_beats_random_sets():
+    result = run(screen(60, features=30), SETS, layers=["rppa"], random_sets=59)
+    tests = result["gene_sets"].set_index("gene_set")
+    assert tests.loc["planted", ["features", "random_sets"]].tolist() == [3, 59]
+    assert tests.loc["planted", ["p_value", "q_value"]].tolist() == pytest.approx([1 / 60, 1 / 30])
+    assert tests.loc["idle", "p_value"] > 0.2
+    assert tests.loc["idle", "random_sets"] < 25
+    text = next(s.text for s in result.page().sections if s.name == "gene-sets")
+    assert "planted (rppa)" in text
+    assert "Not tried: 1 gene set" in text
+
+
+def test_a_layer_takes_the_place_of_the_drugs():
+    panel = screen()
+    rna = panel.layers["rna"].values
+    protein = replace(
+        panel.layers["rppa"], values=(rna + 0.3 * panel.layers["rppa"].values).iloc[:60]
+    )
+    result = run(replace(panel, layers={**panel.layers, "rppa": protein}), predicted_layer="rppa")
+    page = result.page()
+    assert page.verdict.startswith("RNA levels predict protein levels better than")
+    assert "60 cell lines and 8 features" in " ".join(page.notes)
+    assert page.blocks["drugs"].columns["drug"].title == "Feature"
+
+
+def test_the_most_variable_features_are_kept_in_their_own_units():
+    panel = screen(30)
+    wide = replace(
+        panel.layers["rppa"], values=panel.layers["rppa"].values * [1, 9, 1, 1, 9, 1, 1, 1]
+    )
+    panel = replace(panel, layers={**panel.layers, "rppa": wide}, higher_is="resistant")
+    rows = run(panel, predicted_layer="rppa", most_variable=2)["predictions"]
+    observed = rows.pivot_table("observed", "cell_line", "drug")
+    np.testing.assert_allclose(observed, wide.values[["G1", "G4"]])
+
+
+def test_lines_lost_to_one_layer_are_counted_and_names_stay_text():
+    panel = screen()
+    short = replace(panel.layers["rna"], values=panel.layers["rna"].values.iloc[:50], kind="other")
+    response = panel.response.assign(flat=1.0)
+    result = run(
+        replace(panel, response=response, layers={"drug": panel.layers["rppa"], "<b>": short})
+    )
+    page = result.page(View({"against": ["<b>"]}))
+    assert (
+        'Only 50 of 80 lines have every layer, and the others are left out. Without "<b>", 80'
+        in page.notes[0]
+    )
+    assert page.blocks["versus"].figure.layout.xaxis.title.text == "&lt;b&gt; data"
+    assert result["skipped"]["drug"].tolist() == ["flat"]
+    assert result["by_drug"].groupby("drug")["n"].nunique().eq(1).all()
+
+
+@pytest.mark.parametrize(
+    ("panel", "choices", "message"),
+    [
+        (screen(14), {}, "needs 15 cell lines"),
+        (screen(20, drugs=30, gaps=0.8), {}, "Nothing to predict varies"),
+        (screen(), {"layers": ["rna"], "predicted_layer": "rna"}, "cannot predict itself"),
+        (screen(), {"predicted_layer": "rnas"}, 'Did you mean "rna"'),
+        (screen(), {"predicted_layer": "rna", "drugs": ["D0"]}, "not both"),
+        (screen(), {"gene_sets": ["planted"]}, "none are given"),
+        (screen(), {"sets": {"absent": ["X"]}}, "No gene set has 3 features"),
+        (screen(16, drugs=5001), {}, "the limit is 5,000"),
+    ],
+)
+def test_what_cannot_run_is_refused_before_it_starts(panel, choices, message):
+    with pytest.raises(InputError, match=message):
+        run(panel, **choices)

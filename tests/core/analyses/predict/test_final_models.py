@@ -1,0 +1,83 @@
+"""What a run stores is its final models."""
+
+from dataclasses import replace
+
+import numpy as np
+import pyarrow.parquet as pq
+import pytest
+
+from tests.core.analyses.predict.simulated import (
+    panel_of,
+    planted,
+    run,
+    stored_predictions,
+    two_tissues,
+)
+from tests.core.methods.models.planted import planted_panel, quietly
+from theramark.methods.folds import hold_out
+from theramark.methods.models.base import predict_lines
+from theramark.methods.models.catalogue import MODELS
+from theramark.methods.models.inputs import Inputs
+from theramark.pages.page import View
+from theramark.panel import Layer
+from theramark.runs.analysis import seeded_rng
+from theramark.tables import Tables
+
+
+def test_each_tissue_has_its_own_name_and_lines():
+    panel = panel_of(*planted(), tissue=two_tissues())
+    result = run(panel, by_tissue=True, permutations=19)
+    run_ = result.parameters, result.tables
+    assert result.analysis.model_names(*run_) == ["omics in lung", "omics in skin"]
+    fits = result.analysis.fits(*run_, "omics in skin")
+    assert (fits.model, fits.layers) == ("pls", ["omics"])
+    assert fits.lines == list(panel.response.index[1::2])
+    assert len(fits.held_out) == 3 * 2 * 24
+    assert min(fits.q_values, key=fits.q_values.get) == "d0"
+
+
+def test_a_run_with_only_the_first_tables_gives_its_models_and_its_page(tmp_path):
+    panel = panel_of(*planted(), "resistant", tissue=two_tissues())
+    result = run(panel)
+    specs, parts = result.analysis.tables, {}
+    for name in set(specs) - {"tree_nodes", "leaves", "tissue_effects", "efforts"}:
+        table = specs[name].to_arrow(result[name])
+        later = {
+            "size",
+            "outlier",
+            "plain_spearman",
+            "importance",
+            "features" if name == "models" else "",
+        }
+        parts[name] = [tmp_path / name]
+        pq.write_table(table.drop_columns(list(later & set(table.column_names))), tmp_path / name)
+    old, new = (
+        result.analysis.fits(result.parameters, tables, "omics")
+        for tables in (Tables(specs, parts), result.tables)
+    )
+    assert old.drugs["d0"].size == new.drugs["d0"].size > 0
+    predicted = stored_predictions(old, panel, "d0")
+    np.testing.assert_array_equal(predicted, stored_predictions(new, panel, "d0"))
+    assert np.corrcoef(predicted, panel.response["d0"])[0, 1] > 0.9
+    page = result.analysis.page(result.parameters, Tables(specs, parts), View())
+    assert page.verdict == result.verdict
+
+
+@pytest.mark.parametrize("name", ["pls", "tree", "tissue", "pls2"])
+def test_stored_models_predict_as_those_fitted_to_all_lines(name):
+    panel = planted_panel(lines=60, features=5, drugs=2)
+    protein = panel.layers["protein"].values.iloc[:, ::-1].copy()
+    protein.iloc[::7, -1] = np.nan
+    panel = replace(panel, higher_is="resistant", layers={"protein": Layer(protein)})
+    result = run(panel, model=name, permutations=1, repeats=1)
+    (stored,) = result.analysis.model_names(result.parameters, result.tables)
+    fits = result.analysis.fits(result.parameters, result.tables, stored)
+
+    inputs = Inputs.of(panel, fits.layers)
+    fold = hold_out(inputs.patients, np.empty(0, int), seeded_rng(0, "final"))
+    models = MODELS[name].fit(inputs, fold, -panel.response.to_numpy().T, quietly)
+    for drug, model in zip(panel.response, models, strict=True):
+        expected = -predict_lines(model, inputs, np.arange(60))
+        assert np.ptp(expected) > 0
+        np.testing.assert_allclose(stored_predictions(fits, panel, drug), expected)
+        assert fits.drugs[drug].size == model.size

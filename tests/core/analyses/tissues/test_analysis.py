@@ -1,0 +1,143 @@
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+import pytest
+from scipy import stats
+
+from tests.core.analyses.tissues.panels import public_panel, tissue_panel
+from theramark import InputError, predict
+from theramark.analyses.tissues.analysis import Tissues
+from theramark.analyses.tissues.parameters import TissuesParameters
+from theramark.pages.page import View
+from theramark.runs.execute import execute
+
+
+def run(panel, **choices):
+    parameters = TissuesParameters(**{"draws": 8, "repeats": 1, "permutations": 199} | choices)
+    return execute(Tissues(), panel, parameters, jobs=1, progress=False)
+
+
+def means(result, column="spearman"):
+    return result["scores"].groupby("trained_on")[column].mean()
+
+
+@pytest.fixture(scope="module")
+def shared():
+    return run(tissue_panel(gaps=0.1))
+
+
+def test_a_marker_of_all_tissues_carries_over(shared):
+    assert (means(shared) > 0.6).all()
+    assert "trained on other tissues predict 15 of 15 pairs" in shared.verdict
+    matched = shared["scores"].query("trained_on == 'size-matched'")
+    assert (matched["training_lines"] == matched["n"]).all()
+
+
+def test_markers_of_single_tissues_do_not():
+    result = run(tissue_panel(tissues=6, shared=False))
+    assert means(result)["within"] > 0.6 > 0.1 > means(result)[["others", "size-matched"]].max()
+    assert "do not clearly predict any" in result.verdict
+    assert "own lines does better than training on as many" in " ".join(result.page().notes)
+
+
+def test_chance_scores_zero_within_a_tissue_too_and_p_values_hold():
+    result = run(tissue_panel(tissues=4, size=20, drugs=60, strength=0), permutations=19, draws=3)
+    assert means(result, "pooled_spearman")["within"] < -0.08
+    assert means(result).abs().max() < 0.05
+    assert (result["contrasts"]["q_value"] > 0.05).all()
+    scores = result["scores"]
+    assert ((scores["p_value"] <= 0.05).groupby(scores["trained_on"]).mean() < 0.085).all()
+
+
+def test_scores_agree_with_scipy_and_with_predict(shared):
+    scores = shared["scores"].set_index(["trained_on", "drug", "tissue"]).sort_index()
+    for key, rows in shared.tables.read("predictions", trained_on="others").groupby(
+        ["trained_on", "drug", "tissue"]
+    ):
+        expected = stats.spearmanr(rows["observed"], rows["predicted"]).statistic
+        assert scores.loc[key, "spearman"] == pytest.approx(expected)
+    options = {"by_tissue": True, "repeats": 1, "permutations": 1, "progress": False}
+    pooled = predict(tissue_panel(gaps=0.1), **options)["scores"].set_index(["drug", "tissue"])
+    ours = scores.loc["within", "pooled_spearman"]
+    np.testing.assert_allclose(ours, pooled.loc[ours.index, "spearman"])
+    gains = scores.loc["others", "spearman"] - scores.loc["within", "spearman"]
+    both = gains, gains + scores.loc["within", "chance"]
+    tests = [stats.ttest_1samp(each.groupby("tissue").mean(), 0) for each in both]
+    row = shared["contrasts"].query("against == 'within'").iloc[0]
+    assert row["p_value"] == pytest.approx(max(test.pvalue for test in tests))
+    assert row["low"] == pytest.approx(min(test.confidence_interval().low for test in tests))
+
+
+def test_a_drug_scores_the_same_alone_and_in_the_opposite_direction():
+    # Seven drugs share each training set's set-up, and one alone is fitted directly.
+    panel = tissue_panel(tissues=3, drugs=7)
+    flipped = replace(panel, response=-panel.response, higher_is="resistant")
+    together, alone = run(panel, tissues=["T1"]), run(flipped, tissues=["T1"], drugs=["D3"])
+    for table, column, sign in (("scores", "p_value", 1), ("predictions", "predicted", -1)):
+        expected = together.tables.read(table, drug="D3")[column]
+        np.testing.assert_allclose(sign * alone[table][column], expected, atol=1e-9)
+
+
+def test_no_transfer_reads_the_tissue_its_patients_or_lines_without_a_tissue():
+    panel = tissue_panel(tissues=3, drugs=1)
+    samples = panel.samples.assign(patient=pd.Series({"L000": "A", "L030": "A"}))
+    samples.loc["L060", "tissue"] = None
+    panel = replace(panel, samples=samples)
+    changed = panel.response.copy()
+    changed.loc[["L000", "L001", "L030", "L060"]] += 50
+    before, after = (
+        run(p, tissues=["T0"], train_on=["T1"]) for p in (panel, replace(panel, response=changed))
+    )
+    transfers = {"trained_on": ["others", "size-matched", "named"], "columns": ["predicted"]}
+    pd.testing.assert_frame_equal(
+        *(result.tables.read("predictions", **transfers) for result in (before, after))
+    )
+    assert means(before, "training_lines")[["others", "named"]].tolist() == [46, 23]
+
+
+def test_a_lone_hit_gets_the_shuffles_that_it_needs():
+    panel = tissue_panel(tissues=2, drugs=15, strength=0)
+    panel.response["D0"] += 3 * panel.layers["protein"].values["P0"]
+    scores = run(panel, tissues=["T0"], permutations=None)["scores"].query("trained_on == 'within'")
+    hit = scores.set_index("drug").loc["D0"]
+    assert hit["q_value"] <= 0.05
+    assert hit["permutations"] > 199 > scores["permutations"].median()
+
+
+def test_a_tissue_larger_than_the_rest_has_no_draws_and_no_ranking_is_claimed():
+    panel = tissue_panel(tissues=2)
+    result = run(panel.only(panel.response.index[:40]))
+    assert set(result["scores"]["trained_on"]) == {"within", "others"}
+    assert "fewer than 20 lines" in result["skipped"]["reason"].item()
+    assert result.verdict.endswith("predict 3 of 3 drugs in T0.")
+
+
+def test_refusals_say_what_to_do():
+    panel = tissue_panel(size=12)
+    with pytest.raises(InputError, match=r"fewer than 20 lines.*Name the tissues"):
+        run(panel)
+    with pytest.raises(InputError, match='no tissue "T9"'):
+        run(panel, train_on=["T9"])
+    with pytest.raises(InputError, match='"tissue" column'):
+        run(replace(panel, samples=pd.DataFrame()))
+
+
+def test_the_page_leads_from_tissues_to_drugs_to_lines(shared):
+    page = shared.page(View({"tissue": ["T3"], "drug": ["D1"]}))
+    assert "?tissue=T3&layer=protein#drugs" in page.blocks["tissues"].figure.data[2].customdata
+    assert "?drug=D1&layer=protein&tissue=T3#drug" in page.blocks["drugs"].links
+    measured = tissue_panel(gaps=0.1).response["D1"].iloc[72:96].dropna()
+    assert page.blocks["lines"].rows["cell_line"].iloc[0] == measured.idxmax()
+
+
+def test_skin_to_endometrium_and_the_tissue_figure_on_ctrp(data):
+    panel = public_panel(data, "ctrp", "resistant")
+    drugs = ["selumetinib", "trametinib", "nutlin-3"]
+    result = run(panel, drugs=drugs, tissues=["endometrium"], train_on=["skin"])
+    assert "trained on skin" in result.verdict
+    assert "3 drugs in endometrium" in result.verdict
+    assert 10 <= means(result, "training_lines")["named"] <= 41
+    result = run(panel, drugs=["nutlin-3"])
+    assert len(result.figures()["tissues"].layout.yaxis.ticktext) == 12
+    assert means(result)["others"] > means(result)["size-matched"] > 0

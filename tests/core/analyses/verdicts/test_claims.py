@@ -1,0 +1,143 @@
+"""A model is not a success if tissue alone beats it or its values are far off, and is one if it
+finds a marker of a few lines."""
+
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+import pytest
+from scipy import stats
+
+import theramark
+from tests.core.analyses.compare import runs as compare_runs
+from tests.core.analyses.predict.page.runs import edited
+from tests.core.analyses.predict.simulated import panel_of
+from tests.core.analyses.tissues.panels import public_panel
+from tests.core.analyses.verdicts.panels import QUICK, QUIET, marked, renamed
+from theramark import InputError, Layer
+from theramark.methods import scores
+from theramark.methods.paired import paired_p_values
+
+TISSUE_HIGHER = "Tissue alone scores higher"
+
+
+def test_tissue_alone_scores_higher_for_aew541(data):
+    panel = public_panel(data, "ccle24", "sensitive")
+    result = theramark.predict(panel, drugs="AEW541", permutations=19, **QUIET)
+    assert result.verdict.startswith(
+        f"{TISSUE_HIGHER} than protein levels for AEW541 (Spearman 0.225 against 0.201)"
+    )
+    assert result["scores"]["verdict"].item() == TISSUE_HIGHER
+
+
+def mixed(seed=0):
+    """Tissue matters more than the marker for d0, and not at all for d1 and d2."""
+    panel, by_tissue = marked(seed), marked(seed, tissue_effect=3)
+    return replace(panel, response=panel.response.assign(d0=by_tissue.response["d0"]))
+
+
+@pytest.mark.parametrize("kind", ["predict", "signature", "transfer"])
+def test_a_drug_that_tissue_predicts_better_is_not_counted(kind):
+    options = {
+        "predict": {"permutations": 39, **QUICK},
+        "signature": {"most_markers": 2, **QUICK},
+        "transfer": {"permutations": 39, "target": renamed(mixed(1)), **QUIET},
+    }[kind]
+    page = getattr(theramark, kind)(mixed(), **options).page()
+    said = " ".join([page.verdict, *page.notes])
+    assert "2 of 3 drugs" in said
+    assert "(for 1 more, tissue alone scores higher)" in said
+    table = {"predict": "models", "signature": "summary", "transfer": "unseen"}[kind]
+    assert page.blocks[table].rows.set_index("drug")["verdict"]["d0"] == TISSUE_HIGHER
+
+
+def test_a_stored_run_is_judged_against_tissue_too():
+    result = theramark.predict(mixed(), drugs="d0", permutations=19, **QUICK)
+    older = result["scores"].assign(tissue_r2=np.nan, test_score=np.nan, verdict=None)
+    assert edited(result, scores=older).verdict.startswith(TISSUE_HIGHER)
+
+
+@pytest.mark.parametrize("kind", ["predict", "layers", "tissues", "transfer"])
+def test_no_success_is_claimed_for_values_that_are_far_off(kind):
+    options = {
+        "predict": {"permutations": 39, **QUICK},
+        "layers": {"by_tissue": False, **QUICK},
+        "tissues": {"permutations": 39, "draws": 1, "tissues": "t0", **QUICK},
+        "transfer": {"permutations": 39, "target": renamed(marked(1, drugs=1)), **QUIET},
+    }[kind]
+    result = getattr(theramark, kind)(marked(drugs=1), **options)
+    table, column = ("summary", "pve") if kind == "layers" else ("scores", "r2")
+    page = edited(result, **{table: result[table].assign(**{column: -24.0})}).page()
+    assert "far off" not in result.verdict
+    assert "far off" in page.verdict
+
+
+@pytest.mark.parametrize("kind", ["tissues", "transfer"])
+def test_r2_leaves_aside_a_level_that_the_model_cannot_know(kind):
+    if kind == "tissues":
+        result = theramark.tissues(marked(tissue_effect=50), draws=1, permutations=1, **QUICK)
+        chosen = {"drug": "d0", "tissue": "t0", "trained_on": "others"}
+        rows, score = (result.tables.read(name, **chosen) for name in ("predictions", "scores"))
+    else:
+        target = renamed(marked(1))
+        target = replace(target, response=50 - 9 * target.response, higher_is="resistant")
+        result = theramark.transfer(marked(), target=target, permutations=1, **QUIET)
+        rows = result.tables.read("predictions", drug="d0")
+        score = result.tables.read("scores", drug="d0", lines="unseen")
+    expected = 1 - (rows["observed"] - rows["predicted"]).var() / rows["observed"].var()
+    assert score["r2"].item() == pytest.approx(expected)
+    assert expected > 0.8
+
+
+def test_the_lasso_finds_braf_for_plx4720(data):
+    mutations = pd.read_csv(data / "panels" / "ccle24" / "mutations.csv", index_col=0)
+    layers = {"mutations": Layer(mutations.astype(float), "mutation", "binary")}
+    panel = replace(public_panel(data, "ccle24", "sensitive"), layers=layers)
+    options = {"drugs": "PLX4720", "model": "lasso", "repeats": 1, "permutations": 19}
+    result = theramark.predict(panel, **options, **QUIET)
+    assert result.verdict == "Mutations predict sensitivity to PLX4720 beyond tissue"
+    assert result["coefficients"].nlargest(1, "coefficient")["feature"].item() == "BRAF_V600E"
+
+
+@pytest.mark.parametrize("model", ["pls", "ridge", "lasso", "pls2"])
+def test_a_marker_of_a_few_lines_is_found_though_the_rest_are_ordered_by_chance(model):
+    rng = np.random.default_rng(0)
+    x = np.c_[np.arange(150) < 6, rng.random((150, 4)) < 0.5].astype(float)
+    y = 6 * x[:, :1] + rng.normal(size=(150, 2))
+    result = theramark.predict(panel_of(x, y), model=model, permutations=39, **QUICK)
+    assert result["scores"]["spearman"].min() < 0.1
+    assert result["scores"]["p_value"].tolist() == [1 / 40] * 2
+
+
+def test_the_quick_forms_of_r2_are_the_plain_one():
+    rng = np.random.default_rng(0)
+    response, predicted = 5 + rng.normal(size=20), 4 + rng.normal(size=(3, 20))
+    orders = np.argsort(rng.random((3, 20)))
+    each = [scores.mean_r2(p, response[order]) for p, order in zip(predicted, orders, strict=True)]
+    np.testing.assert_allclose(scores.shuffled_r2(predicted, response[orders]), each)
+    same = [scores.mean_r2(predicted, response[order]) for order in orders]
+    np.testing.assert_allclose(scores.r2_without_refitting(predicted, response, orders), same)
+
+
+def test_paired_tests_allow_for_what_the_folds_share():
+    """The folds' differences correlate at 1 / 10, as Nadeau and Bengio (2003) assume."""
+    rng = np.random.default_rng(0)
+    trials = rng.normal(size=(200, 1)) / 3 + rng.normal(size=(200, 10))
+    false_claims = (np.array([paired_p_values(trial)[:2] for trial in trials]) <= 0.05).sum(axis=0)
+    assert (false_claims <= stats.binom.ppf(0.99, 200, 0.05)).all()
+
+
+def test_a_layer_that_few_lines_have_is_not_dropped_silently():
+    panel = compare_runs.screen()
+    scarce = Layer(panel.layers["omics"].values.iloc[:20] ** 2)
+    panel = replace(panel, layers={**panel.layers, "scarce": scarce})
+    notes = compare_runs.run(panel, models=["pls"]).page().notes
+    assert "Left out: scarce, which under half of the lines have." in notes
+    with pytest.raises(InputError, match='Under half of the cell lines have the layer "scarce"'):
+        compare_runs.run(panel, layers=["omics", "scarce"])
+
+
+def test_folds_by_patient_do_not_name_the_patients():
+    panel = compare_runs.screen(patient=[f"secret{line // 5}" for line in range(60)])
+    result = compare_runs.run(panel, models=["tissue"], fold_column="patient")
+    assert set(result["lines"]["fold"]) == {str(number) for number in range(1, 13)}

@@ -1,0 +1,125 @@
+"""A run repeated from its excerpt, where more than its own drugs and lines bear on it."""
+
+from dataclasses import fields, replace
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from theramark.analyses.excerpt.file import load_saved_panel, save_panel
+from theramark.analyses.excerpt.runs import excerpt_of
+from theramark.analyses.kinds import KINDS
+from theramark.errors import InputError
+from theramark.panel import Layer, NearCopy, Panel, Screening
+from theramark.runs.attachments import Attachments
+from theramark.runs.execute import execute
+
+QUICK = {"repeats": 1, "folds": 3, "permutations": 9}
+
+
+def simulated(drugs, prefix="SIM", seed=0):
+    rng = np.random.default_rng(seed)
+    lines = pd.Index([f"{prefix}{number}" for number in range(30)])
+    values = pd.DataFrame(rng.normal(size=(30, 5)), lines, list("VWXYZ"))
+    response = values.to_numpy()[:, : len(drugs)] + rng.normal(0, 0.3, (30, len(drugs)))
+    return Panel(pd.DataFrame(response, lines, drugs), "resistant", {"rna": Layer(values)})
+
+
+@pytest.fixture
+def repeated(tmp_path):
+    """Gives a run's excerpt, once that has given the run's tables from a file."""
+
+    def through_a_file(panel):
+        with (tmp_path / "panel.zip").open("wb") as stream:
+            save_panel(panel, stream)
+        return load_saved_panel(tmp_path / "panel.zip")
+
+    def repeated(kind, panel, target=None, **choices):
+        analysis = KINDS[kind].given(Attachments(target))
+        parameters = analysis.parameters(**choices)
+        first = execute(analysis, panel, parameters, jobs=1, progress=False)
+        excerpt = excerpt_of(analysis, panel, parameters, first.tables)
+        analysis = analysis.given(Attachments(target and through_a_file(excerpt.attached.target)))
+        panel = through_a_file(excerpt.panel)
+        again = execute(analysis, panel, excerpt.parameters, jobs=1, progress=False)
+        for table in first.table_names:
+            pd.testing.assert_frame_equal(again[table], first[table], check_exact=True, obj=table)
+        return excerpt
+
+    return repeated
+
+
+def test_drugs_that_decide_the_scale_stay_without_names_or_lines(repeated):
+    panel = simulated(["wide", "low", "hidden"])
+    # By SD the first varies most, and by SD over mean, as for viabilities, the second.
+    response = panel.response[["wide", "low", "hidden"]] * [0.1, 0.02, 5] + [0.8, 0.07, 0]
+    panel = replace(panel, response=response)
+    excerpt = repeated("predict", panel, drugs=("wide", "low"), most_variable=1, **QUICK)
+    others = excerpt.panel.response.drop(columns=["wide", "low"])
+    assert "hidden" not in others
+    assert others.iloc[:, 0].is_monotonic_increasing
+
+
+def test_a_line_that_is_left_out_still_joins_its_copies(repeated):
+    copies = [NearCopy(cell_line=line, other_line="SIM29") for line in ("SIM0", "SIM1")]
+    panel = replace(simulated(["one"]), screening=Screening(copies=copies))
+    lines = tuple(f"sim-{number}" for number in range(25))
+    kept = repeated("predict", panel, cell_lines=lines, **QUICK).panel
+    assert kept.patients["SIM0"] == kept.patients["SIM1"]
+    assert "SIM29" not in [*kept.layers["rna"].values.index, *kept.response.index]
+    assert "SIM29" not in kept.screening.model_dump_json()
+
+
+def test_a_predicted_layer_needs_no_drug(repeated):
+    panel = simulated(["hidden"])
+    panel = replace(panel, layers={**panel.layers, "protein": simulated([], seed=1).layers["rna"]})
+    choices = {"layers": ("rna",), "predicted_layer": "protein", "repeats": 1, "folds": 3}
+    assert repeated("layers", panel, **choices).panel.response.columns.empty
+
+
+@pytest.mark.parametrize(("model", "learnt_from"), [("pls", []), ("pls2", ["unpaired"])])
+def test_a_transfer_keeps_the_responses_of_paired_drugs_alone(repeated, model, learnt_from):
+    panel = simulated(["ours", "lapatinib", "Lapatinib", "unpaired", "unchosen"])
+    other = Layer(panel.layers["rna"].values.add_prefix("own "), "protein")
+    panel = replace(panel, layers={**panel.layers, "not in the target": other})
+    target = simulated(["theirs", "LAPATINIB", "hidden", "hidden too"], "NEW", 1)
+    # Screened, though with no drug of the run, so they are still lines to leave out.
+    panel.response.loc["SIM3", ["ours", "lapatinib", "unpaired"]] = np.nan
+    target = replace(target, samples=pd.DataFrame({"patient": ["P"]}, ["NEW4"]))
+    panel = replace(panel, samples=pd.DataFrame({"patient": ["P"]}, ["SIM5"]))
+    target.response.loc["NEW4", "theirs"] = np.nan
+    choices = {
+        "drugs": ("ours", "lapatinib", "unpaired"),
+        "drug_matches": ("ours=theirs", "unchosen=hidden"),
+    }
+    excerpt = repeated(
+        "transfer", panel, target, model=model, leave_out=True, permutations=19, **choices
+    )
+    ours, theirs = (
+        side.response.columns[side.response.nunique() > 1].tolist()
+        for side in (excerpt.panel, excerpt.attached.target)
+    )
+    assert theirs == ["theirs"]
+    assert ours == (["lapatinib", "ours", *learnt_from] if learnt_from else ["ours"])
+    assert "hidden" not in repr([excerpt.parameters, excerpt.attached.target.response.columns])
+    assert excerpt.panel.layers["not in the target"].values.empty
+
+
+def test_a_transfer_from_tissue_alone_keeps_the_layers_that_show_shared_lines(repeated):
+    panel, target = (
+        replace(side, samples=pd.DataFrame({"tissue": ["a", "b"] * 15}, side.response.index))
+        for side in (simulated(["one"]), simulated(["one"], "NEW", 1))
+    )
+    excerpt = repeated("transfer", panel, target, model="tissue", permutations=19)
+    assert list(excerpt.attached.target.layers) == ["rna"]
+
+
+def test_a_saved_panel_holds_every_field_and_a_damaged_one_is_refused(tmp_path):
+    saved = {"response", "higher_is", "layers", "samples", "drugs", "doses", "simulated"}
+    assert {field.name for field in fields(Panel)} == {*saved, "screening", "measure", "dose_unit"}
+    # A run sets a layer's limits from its own parameters.
+    saved = {"values", "kind", "scale", "transform", "genes"}
+    assert {field.name for field in fields(Layer)} == {*saved, "limits", "measure"}
+    (tmp_path / "panel.zip").write_bytes(b"PK and no more")
+    with pytest.raises(InputError, match="Download the bundle again"):
+        load_saved_panel(tmp_path / "panel.zip")
