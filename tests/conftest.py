@@ -11,6 +11,8 @@ from tests.programs import Postgres
 from tests.publisher import local_publisher
 from theramark.runs.execute import one_blas_thread
 
+pytest_plugins = ["tests.app_fixtures"]
+
 settings.register_profile(
     "seeded",
     derandomize=True,

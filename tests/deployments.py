@@ -11,7 +11,7 @@ import yaml
 
 from tests.client import ADMIN, PASSWORD, Client
 from tests.programs import Program, Redis, free_port, wait_for
-from theramark_backend.accounts.local_token import LocalToken
+from theramark_backend.tokens import LocalToken
 
 ROOT = Path(__file__).parent.parent
 COMPOSE = yaml.safe_load((ROOT / "docker-compose.yml").read_text())

@@ -8,11 +8,11 @@ from click.testing import CliRunner
 from fastapi.testclient import TestClient
 
 from tests.client import Client
-from theramark_backend import housekeeping
-from theramark_backend.work import work_on_next
+from theramark_backend.jobs import file_cleanup
 from theramark_cli.main import main
 from theramark_cli.services import open_services
 from theramark_frontend.app import create_app
+from theramark_worker.work import work_on_next
 
 
 def work_until(services, condition):
@@ -47,9 +47,9 @@ def theramark(settings, *words, status=0, typed=None):
     return done.output
 
 
-def age_and_tidy(services, tidy=housekeeping.tidy):
+def age_and_tidy(services, tidy=file_cleanup.tidy):
     """Tidy as if every file had been written long ago."""
-    with patch.object(housekeeping, "GRACE_SECONDS", -3600):
+    with patch.object(file_cleanup, "GRACE_SECONDS", -3600):
         tidy(services)
 
 

@@ -1,11 +1,14 @@
 """The log: JSON lines on a server, and only plain warnings on a laptop."""
 
+import errno
 import logging
+import secrets
 import time
 
 from pythonjsonlogger.json import JsonFormatter
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
+from theramark_backend.db.errors import is_full, is_outage
 from theramark_backend.settings import Settings
 
 logger = logging.getLogger(__name__)
@@ -65,3 +68,18 @@ def _template(scope: Scope) -> str | None:
         # A route does not know the prefix under which its router was included.
         return "/api" + template.removeprefix("/api")
     return template
+
+
+def explain_fault(error: Exception) -> str:
+    """Log an unexpected error, and give users its id in place of its details."""
+    fault_id = secrets.token_hex(4)
+    logger.error("Fault %s", fault_id, exc_info=error, extra={"error_id": fault_id})
+    if isinstance(error, MemoryError):
+        return f"The machine ran out of memory (error {fault_id})."
+    if is_full(error) or getattr(error, "errno", None) in (errno.ENOSPC, errno.EDQUOT):
+        return f"The disk is full. Free some space and try again (error {fault_id})."
+    if is_outage(error):
+        return f"The database is out of reach. Try again in a moment (error {fault_id})."
+    if isinstance(error, OSError) and error.strerror:
+        return f"{error.strerror} (error {fault_id})."
+    return f"Theramark met a fault of its own. The log has the details under error {fault_id}."

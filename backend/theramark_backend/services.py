@@ -2,23 +2,15 @@
 
 from collections.abc import Callable
 from contextlib import AbstractContextManager
-from typing import TypeVar
 
 from sqlalchemy import event
 from sqlalchemy.orm import Session, sessionmaker
 
-from theramark_backend.accounts.local_token import LocalToken
-from theramark_backend.database import connect
-from theramark_backend.files import FileStore
-from theramark_backend.models import Record
-from theramark_backend.references import changed_documents, confirm_files
+from theramark_backend.db.connections import connect
 from theramark_backend.settings import Settings
-
-R = TypeVar("R", bound=Record)
-
-
-class NotFoundError(LookupError):
-    """The thing does not exist, or no longer does."""
+from theramark_backend.storage.files import FileStore
+from theramark_backend.storage.references import changed_documents, confirm_files
+from theramark_backend.tokens import LocalToken
 
 
 class Services:
@@ -49,19 +41,7 @@ def _file_store(settings: Settings) -> FileStore:
     if settings.files_url is None:
         return FileStore(settings.data_dir.resolve() / "files")
     # A laptop need not load the S3 client.
-    from theramark_backend.bucket import BucketStore
+    from theramark_backend.storage.bucket import BucketStore
 
     cache = settings.data_dir.resolve() / "cache"
     return BucketStore(settings.files_url, cache, settings.cache_gb * 1e9)
-
-
-def find(session: Session, model: type[R], record_id: str, *, lock: bool = False) -> R:
-    # Ids are hexadecimal; Postgres would refuse some other text with an error of its own.
-    record = (
-        session.get(model, record_id, with_for_update={"of": model} if lock else None)
-        if record_id.isalnum()
-        else None
-    )
-    if record is None:
-        raise NotFoundError
-    return record

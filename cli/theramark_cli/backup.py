@@ -14,11 +14,11 @@ from sqlalchemy import select
 
 from theramark.errors import InputError
 from theramark.wording import counted
-from theramark_backend.models import Installation
+from theramark_backend.db.tables import Installation
 from theramark_backend.services import Services
 from theramark_backend.settings import Settings
-from theramark_cli.backing_up import back_up
-from theramark_cli.restoring import restore_from
+from theramark_cli.backup_reader import restore_from
+from theramark_cli.backup_writer import back_up
 from theramark_cli.services import data_dir_option, explaining_outages, keep_private, settings_for
 
 

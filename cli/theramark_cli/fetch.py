@@ -6,16 +6,18 @@ from pathlib import Path
 import click
 
 from theramark.assembly.ccle import TERMS
-from theramark_backend import drafts, ledger
-from theramark_backend.access import LOCAL
-from theramark_backend.accounts.people import adopt_unowned
-from theramark_backend.draft_states import IMPORT
-from theramark_backend.models import Draft
-from theramark_backend.panels import contents_of
-from theramark_backend.saving import save_draft
-from theramark_backend.services import Services, find
-from theramark_backend.work import work_on
+from theramark_backend.accounts.access import LOCAL
+from theramark_backend.accounts.users import adopt_unowned
+from theramark_backend.actions.saving import save_draft
+from theramark_backend.db.lookup import find
+from theramark_backend.db.tables import Draft
+from theramark_backend.jobs import ledger
+from theramark_backend.panels.versions import contents_of
+from theramark_backend.services import Services
+from theramark_backend.uploads import drafts
+from theramark_backend.uploads.draft_states import IMPORT
 from theramark_cli.services import data_dir_option, open_services, settings_for
+from theramark_worker.work import work_on
 
 
 @click.command()

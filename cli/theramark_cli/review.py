@@ -5,7 +5,7 @@ from pathlib import Path
 import click
 
 from theramark.wording import counted
-from theramark_backend.accounts.review import all_access, finish_review
+from theramark_backend.actions.access_review import all_access, finish_review
 from theramark_cli.services import data_dir_option, transaction
 
 

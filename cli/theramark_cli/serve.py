@@ -16,9 +16,9 @@ from filelock import FileLock, Timeout
 from sqlalchemy import select
 
 from theramark.errors import InputError
-from theramark_backend.accounts.links import issue_link
-from theramark_backend.accounts.people import adopt_unowned, has_users
-from theramark_backend.models import Installation
+from theramark_backend.accounts.password_links import issue_link
+from theramark_backend.accounts.users import adopt_unowned, has_users
+from theramark_backend.db.tables import Installation
 from theramark_backend.services import Services
 from theramark_backend.settings import Settings
 from theramark_cli.services import data_dir_option, open_services, settings_for

@@ -9,7 +9,7 @@ from sqlalchemy.exc import OperationalError
 from sqlalchemy.orm import Session
 
 from theramark.errors import InputError
-from theramark_backend.housekeeping import owns_files, refers_to_files
+from theramark_backend.jobs.file_cleanup import owns_files, refers_to_files
 from theramark_backend.logs import start_logging
 from theramark_backend.services import Services
 from theramark_backend.settings import Settings

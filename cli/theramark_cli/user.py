@@ -7,19 +7,19 @@ from pydantic import TypeAdapter, ValidationError
 
 from theramark.errors import InputError
 from theramark.wording import counted
-from theramark_backend import ending, grants
-from theramark_backend.accounts import people
-from theramark_backend.accounts.links import issue_link
+from theramark_backend.accounts import users
+from theramark_backend.accounts.api_tokens import issue_api_token
+from theramark_backend.accounts.password_links import issue_link
 from theramark_backend.accounts.passwords import MAX_LENGTH, MIN_LENGTH, hash_password
-from theramark_backend.accounts.tokens import issue_api_token
-from theramark_backend.consent import Consent
-from theramark_cli.asking import with_consent, yes_option
+from theramark_backend.actions import grants, removal
+from theramark_backend.actions.consent import Consent
+from theramark_cli.consent import with_consent, yes_option
 from theramark_cli.services import data_dir_option, settings_for, transaction
 
 
 def _user_name(text: str) -> str:
     try:
-        return TypeAdapter(people.UserName).validate_python(text)
+        return TypeAdapter(users.UserName).validate_python(text)
     except ValidationError:
         raise click.BadParameter("A user name has 1 to 200 visible characters.") from None
 
@@ -44,7 +44,7 @@ def add(name: str, admin: bool, data_dir: Path | None) -> None:
         raise InputError(f"A password has {MIN_LENGTH} to {MAX_LENGTH} characters. Choose another.")
     hashed = hash_password(password)
     with transaction(data_dir) as session:
-        people.add_user(session, name, is_admin=admin).password_hash = hashed
+        users.add_user(session, name, is_admin=admin).password_hash = hashed
     click.echo(f'Added the {"administrator" if admin else "user"} "{name}".')
 
 
@@ -55,7 +55,7 @@ def add(name: str, admin: bool, data_dir: Path | None) -> None:
 def invite(name: str, admin: bool, data_dir: Path | None) -> None:
     """Add a user, and print the link at which they choose a password."""
     with transaction(data_dir) as session:
-        path = issue_link(session, people.add_user(session, name, is_admin=admin))
+        path = issue_link(session, users.add_user(session, name, is_admin=admin))
     _print_link(data_dir, path)
 
 
@@ -65,7 +65,7 @@ def invite(name: str, admin: bool, data_dir: Path | None) -> None:
 def reset(name: str, data_dir: Path | None) -> None:
     """Print a link at which a user chooses a new password."""
     with transaction(data_dir) as session:
-        path = issue_link(session, people.user_named(session, name))
+        path = issue_link(session, users.user_named(session, name))
     _print_link(data_dir, path)
 
 
@@ -78,7 +78,7 @@ def disable(name: str, yes: bool, data_dir: Path | None) -> None:
 
     def act(consent: Consent) -> None:
         with transaction(data_dir) as session:
-            ending.change_user(session, consent, people.user_named(session, name), disabled=True)
+            removal.change_user(session, consent, users.user_named(session, name), disabled=True)
 
     with_consent(act, yes=yes)
     click.echo(f'Disabled "{name}".')
@@ -90,7 +90,7 @@ def disable(name: str, yes: bool, data_dir: Path | None) -> None:
 def enable(name: str, data_dir: Path | None) -> None:
     """Let a disabled user log in again."""
     with transaction(data_dir) as session:
-        people.change_user(session, people.user_named(session, name), disabled=False)
+        users.change_user(session, users.user_named(session, name), disabled=False)
     click.echo(f'Enabled "{name}".')
 
 
@@ -104,8 +104,8 @@ def hand_over(name: str, heir: str, yes: bool, data_dir: Path | None) -> None:
 
     def act(consent: Consent) -> int:
         with transaction(data_dir) as session:
-            leaver = people.user_named(session, name)
-            return grants.hand_over(session, leaver, people.user_named(session, heir), consent)
+            leaver = users.user_named(session, name)
+            return grants.hand_over(session, leaver, users.user_named(session, heir), consent)
 
     count = with_consent(act, yes=yes)
     click.echo(f'Handed {counted(count, "panel")} from "{name}" to "{heir}".')
@@ -117,7 +117,7 @@ def hand_over(name: str, heir: str, yes: bool, data_dir: Path | None) -> None:
 def token(name: str, data_dir: Path | None) -> None:
     """Print a new API token for a user."""
     with transaction(data_dir) as session:
-        _, secret = issue_api_token(session, people.user_named(session, name).id, "Command line")
+        _, secret = issue_api_token(session, users.user_named(session, name).id, "Command line")
     click.echo(secret)
 
 
@@ -126,7 +126,7 @@ def token(name: str, data_dir: Path | None) -> None:
 def list_users(data_dir: Path | None) -> None:
     """List the users."""
     with transaction(data_dir) as session:
-        for person in people.all_users(session):
+        for person in users.all_users(session):
             marks = {
                 "administrator": person.is_admin,
                 "invited": person.password_hash is None,

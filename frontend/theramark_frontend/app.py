@@ -10,7 +10,7 @@ from fastapi.staticfiles import StaticFiles
 from theramark_backend.api.app import create_api
 from theramark_backend.api.dependencies import actor_of
 from theramark_backend.api.notices import list_notices
-from theramark_backend.guards import SECRET_PATHS
+from theramark_backend.api.security import SECRET_PATHS
 from theramark_backend.services import Services
 from theramark_frontend.pages import (
     accounts,

@@ -12,8 +12,8 @@ from zipfile import ZIP_DEFLATED, ZipFile
 from theramark.analyses.export import csv_bytes
 from theramark.runs.provenance import Provenance
 from theramark.runs.result import Result
-from theramark_backend.bundled import Originals, RunData
-from theramark_backend.labels import Label
+from theramark_backend.sharing.bundle_files import Originals, RunData
+from theramark_backend.sharing.export_labels import Label
 from theramark_frontend.report import report_html
 from theramark_frontend.templating import environment
 

@@ -7,7 +7,7 @@ from typing import Any
 
 from theramark.analyses.transfer.drugs import propose_drug_matches, settle_matches
 from theramark.errors import InputError
-from theramark_backend.run_inputs import Opened
+from theramark_backend.runs.inputs import Opened
 
 
 @dataclass(frozen=True)

@@ -13,7 +13,7 @@ from theramark.pages.page import Page, View
 from theramark.runs.marks import failure_marks
 from theramark.runs.provenance import Provenance
 from theramark.runs.result import Result
-from theramark_backend.labels import Label
+from theramark_backend.sharing.export_labels import Label
 from theramark_frontend.report_views import Budget, views_of
 from theramark_frontend.templating import STATIC, environment
 

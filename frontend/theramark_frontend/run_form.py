@@ -15,7 +15,7 @@ from theramark.panel import Panel
 from theramark.runs.names import chosen_drugs, chosen_lines, chosen_names
 from theramark.runs.parameters import Basic, ModelChoice, NamesOf
 from theramark.wording import counted, joined
-from theramark_backend.run_inputs import Opened
+from theramark_backend.runs.inputs import Opened
 
 # A stored model brings these with it, so a transfer does not ask for them.
 _SETTLED_BY_MODEL = {"tissues", "cell_lines", "model", "layers", "together"}

@@ -7,12 +7,12 @@ from sqlalchemy.orm import Session
 
 from theramark.explorer.context import Context
 from theramark.pages.page import View
-from theramark_backend.access import Actor
+from theramark_backend.accounts.access import Actor
 from theramark_backend.api.shares import ShareOut
-from theramark_backend.labels import Extra, label_of_run
-from theramark_backend.models import PanelVersion, Run, Share
-from theramark_backend.outsiders import Outgoing
-from theramark_backend.shares import has_expired, link_label, shares_where
+from theramark_backend.db.tables import PanelVersion, Run, Share
+from theramark_backend.sharing.export_labels import Extra, label_of_run
+from theramark_backend.sharing.links import has_expired, link_label, shares_where
+from theramark_backend.sharing.redaction import Outgoing
 
 _EXTRAS: Mapping[str, Mapping[Extra, str]] = {
     "gene": {

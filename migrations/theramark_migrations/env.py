@@ -2,7 +2,7 @@
 
 from alembic import context
 
-from theramark_backend.models import Base
+from theramark_backend.db.tables import Base
 
 context.configure(
     connection=context.config.attributes["connection"],

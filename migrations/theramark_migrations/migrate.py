@@ -11,7 +11,7 @@ from alembic.script import ScriptDirectory
 from sqlalchemy import URL, Connection, Engine, func, select
 
 from theramark.errors import InputError
-from theramark_backend.database import connect
+from theramark_backend.db.connections import connect
 
 _SCHEMA_LOCK = 0x7E4A_5C4E
 

@@ -4,8 +4,8 @@ import openpyxl
 import pytest
 from playwright.sync_api import expect
 
-from tests.app.test_draft_questions import MODELS
-from tests.app.test_drafts import LAYER, RESPONSE
+from tests.backend.uploads.test_draft_questions import MODELS
+from tests.backend.uploads.test_drafts import LAYER, RESPONSE
 from tests.browser.steps import add_file, create_panel, press, ready
 
 DOSES = [1, 3, 10, 30, 100, 300, 1000, 3000]

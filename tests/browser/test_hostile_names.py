@@ -15,8 +15,8 @@ from plotly.offline import get_plotlyjs
 from tests.in_process import opened
 from theramark.analyses.kinds import KINDS
 from theramark.explorer.pages import PAGES
-from theramark_backend.accounts.people import add_user
-from theramark_backend.accounts.tokens import issue_api_token
+from theramark_backend.accounts.api_tokens import issue_api_token
+from theramark_backend.accounts.users import add_user
 from theramark_backend.settings import Settings
 
 # Markup comes first, as figures shorten long names.

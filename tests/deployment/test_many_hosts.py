@@ -10,10 +10,10 @@ from tests.deployments import Composed
 from tests.in_process import age_and_tidy, everything, opened, theramark
 from tests.programs import Program, Seaweed, wait_for
 from theramark.errors import InputError
-from theramark_backend import housekeeping
-from theramark_backend.bucket import BucketStore
-from theramark_backend.files import DamagedFileError
+from theramark_backend.jobs import file_cleanup
 from theramark_backend.settings import Settings
+from theramark_backend.storage.bucket import BucketStore
+from theramark_backend.storage.files import DamagedFileError
 from theramark_cli.services import open_services
 
 
@@ -83,7 +83,7 @@ def test_a_laptop_moves_to_a_server_and_back(seaweed, postgres, tmp_path):
         age_and_tidy(services)
         assert everything(client) == before
         client.call("DELETE", f"/panels/{panel['id']}")
-        assert not housekeeping.tidy(services)
+        assert not file_cleanup.tidy(services)
         assert services.files.written_at()
         age_and_tidy(services)
         assert services.files.written_at() == {}

@@ -17,8 +17,8 @@ from sqlalchemy import NullPool, create_engine, update
 from tests.client import QUICK, simulated_files
 from tests.deployments import ROOT, Composed, Embedded
 from tests.programs import small_disk, wait_for
-from theramark_backend.ledger import MAX_TRIES, WORKER_LOST
-from theramark_backend.models import UnitRecord
+from theramark_backend.db.tables import UnitRecord
+from theramark_backend.jobs.ledger import MAX_TRIES, WORKER_LOST
 
 SERVICES = ("worker", "scheduler", "web")
 RESPONSE = simulated_files()[0]

@@ -17,12 +17,12 @@ from sqlalchemy import func, select
 from sqlalchemy.exc import SQLAlchemyError
 
 from theramark.analyses.kinds import KINDS
-from theramark_backend import presence
-from theramark_backend.models import UnitRecord
-from theramark_backend.restarts import is_outdated
+from theramark_backend.db.tables import UnitRecord
+from theramark_backend.jobs import workers
+from theramark_backend.jobs.code_version import is_outdated
 from theramark_backend.services import Services
-from theramark_backend.work import work_on_next
 from theramark_worker import upkeep
+from theramark_worker.work import work_on_next
 
 logger = logging.getLogger(__name__)
 
@@ -102,7 +102,7 @@ class CeleryWorkers:
             self._pulse.touch()
 
         chores = [dispatch_and_report, *upkeep.installation_chores(self._services)]
-        for thread in upkeep.repeat([*chores, self._reporting(presence.SCHEDULER)]):
+        for thread in upkeep.repeat([*chores, self._reporting(workers.SCHEDULER)]):
             thread.join()
 
     def worker_answers(self) -> bool:
@@ -118,9 +118,9 @@ class CeleryWorkers:
     def _reporting(self, name: str) -> upkeep.Chore:
         def report() -> None:
             outdated = is_outdated(self._services)
-            presence.report(self._services, [presence.OUTDATED if outdated else name])
+            workers.report(self._services, [workers.OUTDATED if outdated else name])
 
-        return presence.paced(report)
+        return workers.paced(report)
 
 
 def _process_name() -> str:

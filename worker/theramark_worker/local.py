@@ -11,12 +11,12 @@ from contextlib import contextmanager
 from multiprocessing.process import BaseProcess
 
 from theramark.analyses.kinds import KINDS
-from theramark_backend import installed, ledger, presence
+from theramark_backend.jobs import code_version, ledger, workers
 from theramark_backend.logs import start_logging
 from theramark_backend.services import Services
 from theramark_backend.settings import Settings
-from theramark_backend.work import work_on_next
 from theramark_worker import upkeep
+from theramark_worker.work import work_on_next
 
 _POLL_SECONDS = 0.1
 
@@ -25,20 +25,20 @@ _POLL_SECONDS = 0.1
 def local_workers(services: Services) -> Iterator[None]:
     """Run workers, and replace any that dies. The caller is the database's only server."""
     ledger.requeue_running(services)
-    workers = [_spawn(services.settings, slot) for slot in range(services.settings.worker_count)]
+    processes = [_spawn(services.settings, slot) for slot in range(services.settings.worker_count)]
 
     def replace_dead() -> None:
-        for slot, worker in enumerate(workers):
+        for slot, worker in enumerate(processes):
             # After an upgrade a new process would load the other code, or half of it.
-            if not worker.is_alive() and not installed.SOURCE.has_changed():
+            if not worker.is_alive() and not code_version.SOURCE.has_changed():
                 ledger.retry_units_of(services, str(worker.pid))
-                workers[slot] = _spawn(services.settings, slot)
+                processes[slot] = _spawn(services.settings, slot)
 
     def report() -> None:
-        presence.report(services, [str(w.pid) for w in workers if w.is_alive()], alone=True)
+        workers.report(services, [str(w.pid) for w in processes if w.is_alive()], alone=True)
 
     stopped = threading.Event()
-    upkeep.repeat([presence.paced(report)], stopped)
+    upkeep.repeat([workers.paced(report)], stopped)
     (replacer,) = upkeep.repeat([replace_dead], stopped)
     upkeep.repeat([*upkeep.installation_chores(services), *upkeep.host_chores(services)], stopped)
     try:
@@ -46,7 +46,7 @@ def local_workers(services: Services) -> Iterator[None]:
     finally:
         stopped.set()
         replacer.join()
-        for worker in workers:
+        for worker in processes:
             worker.kill()
             worker.join()
 
@@ -73,7 +73,7 @@ def _work(settings: str, slot: int) -> None:
     while True:
         if work_on_next(services, str(os.getpid())):
             continue
-        if cold and not installed.SOURCE.has_changed():
+        if cold and not code_version.SOURCE.has_changed():
             cold.pop(0).warm_up()
         else:
             time.sleep(_POLL_SECONDS)

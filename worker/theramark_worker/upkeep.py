@@ -10,10 +10,12 @@ import time
 from collections.abc import Callable
 
 from theramark.explorer import search
-from theramark_backend import housekeeping, ledger, panels, run_inputs
-from theramark_backend.files import SPARE_BYTES
+from theramark_backend.jobs import file_cleanup, ledger
+from theramark_backend.panels import versions
+from theramark_backend.runs import inputs
 from theramark_backend.services import Services
-from theramark_backend.stored import mapped_files_were_deleted
+from theramark_backend.storage.files import SPARE_BYTES
+from theramark_backend.storage.panel_files import mapped_files_were_deleted
 
 logger = logging.getLogger(__name__)
 
@@ -32,7 +34,7 @@ def repeat(chores: list[Chore], stopped: threading.Event | None = None) -> list[
 
 def installation_chores(services: Services) -> list[Chore]:
     """What one process does for all."""
-    return [LapseWatch(services), Tidier(services, housekeeping.tidy)]
+    return [LapseWatch(services), Tidier(services, file_cleanup.tidy)]
 
 
 def host_chores(services: Services) -> list[Chore]:
@@ -43,7 +45,7 @@ def host_chores(services: Services) -> list[Chore]:
         lambda: files.clear_abandoned_scratch(before=time.time() - 5),
     ]
     if settings.files_url:
-        chores.append(Tidier(services, housekeeping.tidy_cache))
+        chores.append(Tidier(services, file_cleanup.tidy_cache))
     if services.engine.name == "sqlite":
         chores.append(lambda: _keep_reserve(services))
     return chores
@@ -52,8 +54,8 @@ def host_chores(services: Services) -> list[Chore]:
 def release_deleted_matrices() -> None:
     """A deleted file takes up the disk for as long as any process has it mapped."""
     if mapped_files_were_deleted():
-        panels._open.cache_clear()
-        run_inputs.with_untested.cache_clear()
+        versions._open.cache_clear()
+        inputs.with_untested.cache_clear()
         search._index.cache_clear()
         gc.collect()
 
@@ -90,7 +92,7 @@ class Tidier:
         started = time.monotonic()
         if started < self._rested_at:
             return
-        census = housekeeping.census(self._services)
+        census = file_cleanup.census(self._services)
         if census != self._tidy_at_census or started > self._rested_at + 600:
             self._tidy_at_census = census if self._tidy(self._services) else None
             self._rested_at = time.monotonic() + min(60, max(2, 9 * (time.monotonic() - started)))

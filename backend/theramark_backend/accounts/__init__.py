@@ -1,1 +1,1 @@
-"""People, and the ways in which they prove who they are."""
+"""Users, how they prove who they are, and what each may do."""

@@ -9,9 +9,9 @@ from pydantic import StringConstraints
 from sqlalchemy import delete, select, update
 
 from theramark_backend.accounts.throttle import WrongPasswordError, throttled
-from theramark_backend.accounts.tokens import digest
-from theramark_backend.models import LoginSession, PasswordLink, User
+from theramark_backend.db.tables import LoginSession, PasswordLink, User
 from theramark_backend.services import Services
+from theramark_backend.tokens import digest
 
 MIN_LENGTH, MAX_LENGTH = 12, 256
 TypedPassword = Annotated[str, StringConstraints(max_length=MAX_LENGTH)]

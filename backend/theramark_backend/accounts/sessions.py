@@ -9,10 +9,10 @@ from sqlalchemy import delete, select
 from sqlalchemy.orm import Session
 from starsessions import SessionStore, get_session_handler, load_session, regenerate_session_id
 
-from theramark_backend.accounts.tokens import digest
-from theramark_backend.database import now
-from theramark_backend.models import LoginSession, User
+from theramark_backend.db.connections import now
+from theramark_backend.db.tables import LoginSession, User
 from theramark_backend.services import Services
+from theramark_backend.tokens import digest
 
 LIFETIME = timedelta(days=14)
 SESSION_COOKIE = "theramark_session"

@@ -13,10 +13,10 @@ from sqlalchemy.dialects import postgresql, sqlite
 from sqlalchemy.exc import SQLAlchemyError
 
 from theramark.wording import counted
-from theramark_backend.accounts.tokens import digest
-from theramark_backend.database import now
-from theramark_backend.models import AttemptCount
+from theramark_backend.db.connections import now
+from theramark_backend.db.tables import AttemptCount
 from theramark_backend.services import Services
+from theramark_backend.tokens import digest
 
 PER_NAME_AND_ADDRESS = parse("10 per 15 minutes")
 # Wider, so that someone at another address cannot lock a person out with ten guesses.

@@ -8,12 +8,12 @@ from pydantic import BaseModel
 from sqlalchemy import select
 
 from theramark.errors import InputError
-from theramark_backend import ending
-from theramark_backend.access import allowed
-from theramark_backend.accounts import links, passwords, sessions
-from theramark_backend.accounts.people import UserName
+from theramark_backend.accounts import password_links, passwords, sessions
+from theramark_backend.accounts.access import allowed
+from theramark_backend.accounts.api_tokens import issue_api_token
 from theramark_backend.accounts.throttle import WrongPasswordError
-from theramark_backend.accounts.tokens import issue_api_token
+from theramark_backend.accounts.users import UserName
+from theramark_backend.actions import removal
 from theramark_backend.api.consent import Consenting
 from theramark_backend.api.dependencies import (
     WITH_ACCOUNTS,
@@ -24,7 +24,7 @@ from theramark_backend.api.dependencies import (
     Reader,
     Rename,
 )
-from theramark_backend.models import ApiToken
+from theramark_backend.db.tables import ApiToken
 
 router = APIRouter(tags=["Your account"], dependencies=WITH_ACCOUNTS)
 
@@ -78,7 +78,9 @@ async def log_in(request: Request, response: Response, services: App, body: Logi
 @router.post("/join")
 async def join(request: Request, response: Response, services: App, body: Joining) -> AccountOut:
     """Choose a password with the token of a one-time link, and log in."""
-    user = await run_in_threadpool(links.use_link, services, body.token, body.name, body.password)
+    user = await run_in_threadpool(
+        password_links.use_link, services, body.token, body.name, body.password
+    )
     await sessions.log_in(request, response, user)
     return AccountOut.model_validate(user)
 
@@ -126,4 +128,4 @@ def create_token(services: App, me: Me, body: Rename) -> NewTokenOut:
 def revoke_token(services: App, consent: Consenting, token: OwnToken) -> None:
     """Revoke an API token."""
     with services.writing() as session:
-        ending.revoke_token(session, consent, token.id)
+        removal.revoke_token(session, consent, token.id)

@@ -13,17 +13,16 @@ from starlette.middleware.trustedhost import TrustedHostMiddleware
 from starlette.requests import ClientDisconnect
 
 from theramark.errors import InputError
-from theramark_backend import installed
-from theramark_backend.access import ForbiddenError
-from theramark_backend.accounts.gate import CHALLENGE, Gate
+from theramark_backend.accounts.access import ForbiddenError
 from theramark_backend.accounts.throttle import ThrottledError, WrongPasswordError
+from theramark_backend.actions.consent import QuestionError
 from theramark_backend.api import (
     account,
     drafts,
     explorer,
     grants,
-    kept_lists,
     library,
+    long_lists,
     notices,
     panels,
     results,
@@ -33,22 +32,24 @@ from theramark_backend.api import (
     stored_models,
     users,
 )
+from theramark_backend.api.authentication import CHALLENGE, Gate
 from theramark_backend.api.consent import answer_question
 from theramark_backend.api.dependencies import Reader
-from theramark_backend.consent import QuestionError
-from theramark_backend.faults import explain_fault
-from theramark_backend.guards import (
+from theramark_backend.api.restart_page import RestartMiddleware, restart_response
+from theramark_backend.api.security import (
     BodyLimitMiddleware,
     SameOriginMiddleware,
     allowed_hosts,
     protective_headers,
     refuse_broken_text,
 )
-from theramark_backend.limits import limit_runs
-from theramark_backend.logs import RequestLogMiddleware
-from theramark_backend.models import Installation
-from theramark_backend.restarts import RestartMiddleware, declare_code, restart_response
-from theramark_backend.services import NotFoundError, Services
+from theramark_backend.db.errors import NotFoundError
+from theramark_backend.db.tables import Installation
+from theramark_backend.jobs import code_version
+from theramark_backend.jobs.code_version import declare_code
+from theramark_backend.jobs.quotas import limit_runs
+from theramark_backend.logs import RequestLogMiddleware, explain_fault
+from theramark_backend.services import Services
 
 ErrorPage = Callable[[Request, int, str], Response]
 RESOURCES = (
@@ -60,7 +61,7 @@ RESOURCES = (
     results,
     stored_models,
     explorer,
-    kept_lists,
+    long_lists,
     shares,
     notices,
     account,
@@ -111,7 +112,7 @@ def create_api(services: Services, error_page: ErrorPage) -> FastAPI:
 
     def answer(request: Request, error: Exception) -> Response:
         path = request.scope["path"]
-        if installed.SOURCE.has_changed():
+        if code_version.SOURCE.has_changed():
             return restart_response(path)
         code, message = _explain(error)
         if path.startswith(("/api/", "/health")):

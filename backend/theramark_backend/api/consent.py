@@ -5,8 +5,8 @@ from typing import Annotated
 from fastapi import Depends, Query, Request
 from fastapi.responses import JSONResponse
 
+from theramark_backend.actions.consent import Consent, QuestionError
 from theramark_backend.api.dependencies import Me
-from theramark_backend.consent import Consent, QuestionError
 
 _DRY_RUN = Query(description="Change nothing, and answer with a `question` and a `confirm` code.")
 _CONFIRM = Query(description="That code, to go on only if the same things end; or `yes`.")

@@ -9,10 +9,10 @@ from pydantic import BaseModel, ConfigDict
 from sqlalchemy.orm import Session
 
 from theramark.pages.page import View
-from theramark_backend.access import LOCAL, Actor, ForbiddenError, Right, obtain
-from theramark_backend.accounts.gate import CHALLENGE, NOT_LOGGED_IN
-from theramark_backend.kept_lists import view_of
-from theramark_backend.models import (
+from theramark_backend.accounts.access import LOCAL, Actor, ForbiddenError, Right, obtain
+from theramark_backend.api.authentication import CHALLENGE, NOT_LOGGED_IN
+from theramark_backend.db.errors import NotFoundError
+from theramark_backend.db.tables import (
     ApiToken,
     Draft,
     Group,
@@ -22,8 +22,9 @@ from theramark_backend.models import (
     Run,
     Share,
 )
-from theramark_backend.recipes import Name
-from theramark_backend.services import NotFoundError, Services
+from theramark_backend.panels.long_lists import view_of
+from theramark_backend.services import Services
+from theramark_backend.uploads.manifest import Name
 
 # The gate reads the token. This puts it into the API's schema.
 _BEARER = HTTPBearer(auto_error=False, description="An API token, where accounts are on.")

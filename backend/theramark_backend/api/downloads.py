@@ -15,9 +15,9 @@ from starlette.types import Receive, Scope, Send
 from theramark.analyses.export import check_fits_sheet, csv_bytes, save_workbook
 from theramark.pages.page import Chart, Page
 from theramark.runs.result import Result
-from theramark_backend.files import FileStore
-from theramark_backend.labels import Extra, Label
-from theramark_backend.services import NotFoundError
+from theramark_backend.db.errors import NotFoundError
+from theramark_backend.sharing.export_labels import Extra, Label
+from theramark_backend.storage.files import FileStore
 
 # Writing more cells would keep other requests waiting for the interpreter.
 MOST_CELLS_IN_PROCESS = 100_000

@@ -14,13 +14,19 @@ from theramark.panel import Direction
 from theramark.readers.names.matching import Candidate
 from theramark.readers.source import ReadOptions, Role
 from theramark.wording import listed, quoted
-from theramark_backend import drafts
-from theramark_backend.access import Actor, Right, obtain
+from theramark_backend.accounts.access import Actor, Right, obtain
+from theramark_backend.actions.saving import obstacles, save_draft
 from theramark_backend.api.consent import Consenting
 from theramark_backend.api.dependencies import App, Body, Me, OwnDraftId, Reader
 from theramark_backend.api.panels import PanelOut, stored_panel
-from theramark_backend.draft_edits import PLACES
-from theramark_backend.draft_states import (
+from theramark_backend.db.lookup import find
+from theramark_backend.db.tables import Draft, LibraryEntry, PanelRecord, Purpose
+from theramark_backend.jobs.progress import JobStatus, job_status
+from theramark_backend.jobs.quotas import use_of
+from theramark_backend.services import Services
+from theramark_backend.uploads import drafts
+from theramark_backend.uploads.draft_edits import PLACES
+from theramark_backend.uploads.draft_states import (
     History,
     State,
     default_name,
@@ -28,15 +34,10 @@ from theramark_backend.draft_states import (
     name_of,
     preview_of,
 )
-from theramark_backend.known_lines import search_known_lines
-from theramark_backend.later_changes import LaterChanges, later_changes
-from theramark_backend.library import file_of
-from theramark_backend.limits import use_of
-from theramark_backend.models import Draft, LibraryEntry, PanelRecord, Purpose
-from theramark_backend.progress import JobStatus, job_status
-from theramark_backend.recipes import InputFile, Name, Preview
-from theramark_backend.saving import obstacles, save_draft
-from theramark_backend.services import Services, find
+from theramark_backend.uploads.draft_sync import LaterChanges, later_changes
+from theramark_backend.uploads.library import file_of
+from theramark_backend.uploads.line_search import search_known_lines
+from theramark_backend.uploads.manifest import InputFile, Name, Preview
 
 router = APIRouter(prefix="/drafts", tags=["Drafts"])
 

@@ -10,7 +10,7 @@ from theramark.errors import InputError
 from theramark.explorer.origin import Origin
 from theramark.explorer.search import Hit, Noun, search
 from theramark.runs.names import chosen_lines
-from theramark_backend import ending
+from theramark_backend.actions import removal
 from theramark_backend.api.consent import Consenting
 from theramark_backend.api.dependencies import (
     AddressedView,
@@ -24,12 +24,13 @@ from theramark_backend.api.dependencies import (
 )
 from theramark_backend.api.downloads import WorkbookResponse, block_download, block_workbook
 from theramark_backend.api.page_json import PageOut, RowLimit
-from theramark_backend.exploring import context_of, explorer_page, groups_of, warm_up
-from theramark_backend.labels import label_of_page
-from theramark_backend.models import Group, PanelRecord
-from theramark_backend.panels import open_panel
-from theramark_backend.recipes import Name
-from theramark_backend.services import find
+from theramark_backend.db.lookup import find
+from theramark_backend.db.tables import Group, PanelRecord
+from theramark_backend.explorer.context import context_of, explorer_page, warm_up
+from theramark_backend.panels.groups import groups_of
+from theramark_backend.panels.versions import open_panel
+from theramark_backend.sharing.export_labels import label_of_page
+from theramark_backend.uploads.manifest import Name
 
 router = APIRouter(tags=["Explorer"])
 
@@ -136,4 +137,4 @@ def save_group(services: App, me: Me, panel: UsablePanel, body: NewGroup) -> Gro
 def delete_group(services: App, consent: Consenting, group: OwnGroup) -> None:
     """Delete a group. Runs that used it keep their list of lines."""
     with services.writing() as session:
-        ending.delete_group(session, consent, group.id)
+        removal.delete_group(session, consent, group.id)

@@ -3,12 +3,12 @@
 from fastapi import APIRouter
 from pydantic import BaseModel
 
-from theramark_backend import grants
-from theramark_backend.accounts.people import UserName, user_named
+from theramark_backend.accounts.users import UserName, user_named
+from theramark_backend.actions import grants
 from theramark_backend.api.consent import Consenting
 from theramark_backend.api.dependencies import WITH_ACCOUNTS, App, Body, OwnPanel, Reader, SeenPanel
-from theramark_backend.models import Grant, Granted, PanelRecord, User
-from theramark_backend.services import find
+from theramark_backend.db.lookup import find
+from theramark_backend.db.tables import Grant, Granted, PanelRecord, User
 
 router = APIRouter(prefix="/panels/{panel_id}/grants", tags=["Panels"], dependencies=WITH_ACCOUNTS)
 

@@ -5,13 +5,13 @@ from datetime import datetime
 from fastapi import APIRouter
 from pydantic import BaseModel
 
-from theramark_backend import ending
+from theramark_backend.actions import removal
 from theramark_backend.api.consent import Consenting
 from theramark_backend.api.dependencies import App, Me, OwnEntry, Reader, Rename
-from theramark_backend.library import library_entries
-from theramark_backend.models import LibraryEntry
-from theramark_backend.recipes import FilePreview, InputFile
-from theramark_backend.services import find
+from theramark_backend.db.lookup import find
+from theramark_backend.db.tables import LibraryEntry
+from theramark_backend.uploads.library import library_entries
+from theramark_backend.uploads.manifest import FilePreview, InputFile
 
 router = APIRouter(prefix="/library", tags=["Library"])
 
@@ -43,4 +43,4 @@ def rename_entry(services: App, entry: OwnEntry, body: Rename) -> EntryOut:
 def delete_entry(services: App, entry: OwnEntry, consent: Consenting) -> None:
     """Take an entry out of the library. Panels that use it keep it."""
     with services.writing() as session:
-        ending.remove_entry(session, consent, entry.id)
+        removal.remove_entry(session, consent, entry.id)

@@ -6,9 +6,9 @@ from fastapi import APIRouter
 from pydantic import BaseModel
 from sqlalchemy import select
 
-from theramark_backend.access import allowed, obtain
+from theramark_backend.accounts.access import allowed, obtain
 from theramark_backend.api.dependencies import App, Me, Reader
-from theramark_backend.models import Notice
+from theramark_backend.db.tables import Notice
 
 router = APIRouter(prefix="/notices", tags=["Notices"])
 

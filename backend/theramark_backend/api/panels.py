@@ -10,8 +10,9 @@ from sqlalchemy.orm import Session
 from theramark.errors import InputError
 from theramark.measure import Measure
 from theramark.panel import Direction, LayerKind
-from theramark_backend import ending, purging
-from theramark_backend.access import Actor
+from theramark_backend.accounts.access import Actor
+from theramark_backend.actions import purging, removal
+from theramark_backend.actions.grants import Role, role_of
 from theramark_backend.api.consent import Consenting
 from theramark_backend.api.dependencies import (
     App,
@@ -23,12 +24,12 @@ from theramark_backend.api.dependencies import (
     Rename,
     SeenPanel,
 )
-from theramark_backend.grants import Role, role_of
-from theramark_backend.later_changes import catch_up_all
-from theramark_backend.models import PanelRecord, PanelVersion
-from theramark_backend.panels import contents_of, demo_version, panels_of, version_numbered
-from theramark_backend.recipes import InputFile, Recipe
-from theramark_backend.services import Services, find
+from theramark_backend.db.lookup import find
+from theramark_backend.db.tables import PanelRecord, PanelVersion
+from theramark_backend.panels.versions import contents_of, demo_version, panels_of
+from theramark_backend.services import Services
+from theramark_backend.uploads.draft_sync import catch_up_all
+from theramark_backend.uploads.manifest import InputFile, Recipe
 
 router = APIRouter(prefix="/panels", tags=["Panels"])
 
@@ -93,7 +94,7 @@ def stored_panel(services: Services, actor: Actor, version: PanelVersion) -> Pan
 
 def numbered_version(panel: PanelRecord, number: int | None) -> PanelVersion:
     """A version to compute on."""
-    version = version_numbered(panel, number)
+    version = panel.version(number)
     if Recipe.model_validate(version.recipe).purged:
         raise InputError(f"A file was purged from version {number}. Reload to see the current one.")
     return version
@@ -114,7 +115,7 @@ def make_demo_panel(services: App, me: Me) -> PanelOut:
 @router.get("/{panel_id}")
 def get_panel(session: Reader, me: Me, panel: SeenPanel, version: int | None = None) -> PanelOut:
     """A panel, at its latest version unless another is asked for."""
-    return PanelOut.of(session, me, version_numbered(panel, version))
+    return PanelOut.of(session, me, panel.version(version))
 
 
 @router.patch("/{panel_id}")
@@ -132,7 +133,7 @@ def rename_panel(services: App, me: Me, panel: EditablePanel, body: Rename) -> P
 def delete_panel(services: App, panel: OwnPanel, consent: Consenting) -> None:
     """Delete a panel with its versions, runs and share links."""
     with services.writing() as session:
-        ending.delete_panel(session, consent, panel.id)
+        removal.delete_panel(session, consent, panel.id)
 
 
 @router.post("/{panel_id}/purge", status_code=204)
@@ -152,7 +153,7 @@ def download_original(
     services: App, panel: SeenPanel, file_id: str, version: int | None = None
 ) -> FileResponse:
     """One of the panel's files, exactly as it was uploaded."""
-    recipe = version_numbered(panel, version).recipe
+    recipe = panel.version(version).recipe
     file = Recipe.model_validate(recipe).file(file_id)
     path = services.files.path(file.original)
     return FileResponse(path, filename=file.filename, media_type="application/octet-stream")

@@ -14,8 +14,8 @@ from theramark.analyses.kinds import KINDS
 from theramark.runs.marks import Mark
 from theramark.runs.parameters import Parameters
 from theramark.runs.provenance import Provenance
-from theramark_backend import ending, estimates, installed, runs
-from theramark_backend.access import Actor, obtain
+from theramark_backend.accounts.access import Actor, obtain
+from theramark_backend.actions import removal
 from theramark_backend.api.consent import Consenting
 from theramark_backend.api.dependencies import (
     App,
@@ -26,15 +26,18 @@ from theramark_backend.api.dependencies import (
     Rename,
     SeenRun,
 )
-from theramark_backend.attachments import Requested, Subject
-from theramark_backend.models import PanelRecord, Run
-from theramark_backend.panels import demo_version
-from theramark_backend.progress import JobStatus, job_status
-from theramark_backend.recipes import Name
-from theramark_backend.run_inputs import Opened, attached_to, open_if_read
-from theramark_backend.run_marks import marks_of, provenance_of
-from theramark_backend.services import Services, find
-from theramark_backend.subjects import subject_for
+from theramark_backend.db.lookup import find
+from theramark_backend.db.tables import PanelRecord, Run
+from theramark_backend.jobs import code_version
+from theramark_backend.jobs.progress import JobStatus, job_status
+from theramark_backend.panels.versions import demo_version
+from theramark_backend.runs import estimates, results, starting
+from theramark_backend.runs.attachments import Requested, Subject
+from theramark_backend.runs.inputs import Opened, attached_to, open_if_read
+from theramark_backend.runs.marks import marks_of, provenance_of
+from theramark_backend.runs.request import subject_for
+from theramark_backend.services import Services
+from theramark_backend.uploads.manifest import Name
 
 router = APIRouter(prefix="/runs", tags=["Runs"])
 
@@ -102,10 +105,10 @@ class RunOut(BaseModel):
         if (other := run.other_version) and other.panel_id != out.panel_id:
             out.other_panel_id, out.other_panel_name = other.panel_id, other.panel.name
         if run.job.outcome is not None:
-            outcome = runs.outcome_of(run)
+            outcome = results.outcome_of(run)
             out.tables = KINDS[run.kind].public_tables
             out.failures, out.provenance = outcome.failures, provenance_of(run)
-            out.from_other_code = outcome.computed_with != installed.CODE
+            out.from_other_code = outcome.computed_with != code_version.CODE
         return out
 
 
@@ -126,7 +129,7 @@ def _started(services: Services, run_id: str) -> RunOut:
 def list_runs(session: Reader, me: Me, panel_id: str | None = None) -> list[RunOut]:
     """The runs of one panel or of all, newest first."""
     of_panel = obtain(session, me, PanelRecord, panel_id).id if panel_id else None
-    return [RunOut.of(session, run) for run in runs.list_runs(session, me, of_panel)]
+    return [RunOut.of(session, run) for run in results.list_runs(session, me, of_panel)]
 
 
 @router.post("", status_code=201)
@@ -136,7 +139,7 @@ def start_run(services: App, session: Reader, me: Me, body: AnyRun) -> RunOut:
     `attachments` names a target panel, a stored model, gene sets or the lines to predict.
     """
     subject = _subject(services, session, me, body)
-    run_id = runs.start_run(services, me.id, subject, body.kind, body.parameters, body.name)
+    run_id = starting.start_run(services, me.id, subject, body.kind, body.parameters, body.name)
     return _started(services, run_id)
 
 
@@ -144,7 +147,7 @@ def start_run(services: App, session: Reader, me: Me, body: AnyRun) -> RunOut:
 def start_demo(services: App, me: Me) -> RunOut:
     """Start a prediction with the default settings on your simulated demo panel."""
     subject, defaults = Subject(demo_version(services, me)), KINDS["predict"].parameters()
-    return _started(services, runs.start_run(services, me.id, subject, "predict", defaults))
+    return _started(services, starting.start_run(services, me.id, subject, "predict", defaults))
 
 
 @router.post("/estimate")
@@ -189,14 +192,14 @@ def cancel_run(services: App, consent: Consenting, run: OwnRun) -> RunOut:
     """Stop a run. One that has finished stays as it is."""
     with services.writing() as session:
         run = find(session, Run, run.id)
-        ending.cancel_run(session, consent, run)
+        removal.cancel_run(session, consent, run)
         return RunOut.of(session, run)
 
 
 @router.post("/{run_id}/retry")
 def retry_run(services: App, run: OwnRun) -> RunOut:
     """Complete a partial run by trying its failed parts again. Any other run stays as it is."""
-    runs.retry_run(services, run.id)
+    starting.retry_run(services, run.id)
     return _started(services, run.id)
 
 
@@ -204,4 +207,4 @@ def retry_run(services: App, run: OwnRun) -> RunOut:
 def delete_run(services: App, consent: Consenting, run: OwnRun) -> None:
     """Delete a run and end its share links."""
     with services.writing() as session:
-        ending.delete_run(session, consent, run.id)
+        removal.delete_run(session, consent, run.id)

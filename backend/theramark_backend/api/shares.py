@@ -9,8 +9,8 @@ from sqlalchemy.orm import Session
 from theramark.pages.page import View
 from theramark.runs.marks import Mark
 from theramark.wording import listed
-from theramark_backend import ending, shares
-from theramark_backend.access import Actor, Right, links_to, may
+from theramark_backend.accounts.access import Actor, Right, links_to, may
+from theramark_backend.actions import removal
 from theramark_backend.api.consent import Consenting
 from theramark_backend.api.dependencies import (
     App,
@@ -24,14 +24,15 @@ from theramark_backend.api.dependencies import (
     UsableRun,
 )
 from theramark_backend.api.panels import numbered_version
-from theramark_backend.database import now
-from theramark_backend.kept_lists import view_of
-from theramark_backend.labels import Extra, label_of_page
-from theramark_backend.models import PanelRecord, Run, Share
-from theramark_backend.outsiders import Outgoing
-from theramark_backend.runs import result_page
-from theramark_backend.services import find
-from theramark_backend.snapshots import Snapshot
+from theramark_backend.db.connections import now
+from theramark_backend.db.lookup import find
+from theramark_backend.db.tables import PanelRecord, Run, Share
+from theramark_backend.panels.long_lists import view_of
+from theramark_backend.runs.results import result_page
+from theramark_backend.sharing import links
+from theramark_backend.sharing.export_labels import Extra, label_of_page
+from theramark_backend.sharing.redaction import Outgoing
+from theramark_backend.sharing.snapshots import Snapshot
 
 router = APIRouter(tags=["Share links"])
 
@@ -44,9 +45,9 @@ class NewShare(Body):
     downloads: bool = False
     include: list[Extra] = Field(default=[], description="What else may go out with the view.")
 
-    def terms(self, session: Session, sender: Actor) -> shares.Terms:
+    def terms(self, session: Session, sender: Actor) -> links.Terms:
         ends = now() + timedelta(days=self.expires_in_days) if self.expires_in_days else None
-        return shares.Terms(sender, view_of(session, self.view), ends, self.downloads, self.include)
+        return links.Terms(sender, view_of(session, self.view), ends, self.downloads, self.include)
 
 
 class NewViewShare(NewShare):
@@ -73,11 +74,11 @@ class ShareOut(BaseModel):
 
     @classmethod
     def of(cls, origin: str, actor: Actor, share: Share) -> "ShareOut":
-        stored = shares.link_label(share)
+        stored = links.link_label(share)
         return cls(
             id=share.id,
             url=f"{origin}/s/{share.token}" if share.user_id == actor.id else None,
-            subject=shares.subject_of(share),
+            subject=links.subject_of(share),
             view=stored.label.view if share.label else _in_words(View(share.view)),
             include=stored.included,
             marks=stored.label.marks,
@@ -88,7 +89,7 @@ class ShareOut(BaseModel):
             made_by=share.user.name if share.user else None,
             created_at=share.created_at,
             expires_at=share.expires_at,
-            expired=shares.has_expired(share),
+            expired=links.has_expired(share),
             downloads=share.downloads,
         )
 
@@ -105,7 +106,7 @@ def share_run(
     terms = body.terms(reader, me)
     page = result_page(services.files, run, terms.view)
     with services.writing() as session:
-        share = shares.share_run(session, find(session, Run, run.id), page, terms)
+        share = links.share_run(session, find(session, Run, run.id), page, terms)
         return ShareOut.of(origin, me, share)
 
 
@@ -128,28 +129,28 @@ def share_view(
     label, key = label_of_page(version, drawn, terms.view), outgoing.key(version, context)
     with services.writing() as session:
         panel = find(session, PanelRecord, panel.id)
-        share = shares.share_snapshot(session, panel, snapshot, terms, label, key)
+        share = links.share_snapshot(session, panel, snapshot, terms, label, key)
         return ShareOut.of(origin, me, share)
 
 
 @router.get("/panels/{panel_id}/shares")
 def list_shares(session: Reader, origin: Origin, me: Me, panel: SeenPanel) -> list[ShareOut]:
     """Your links to a panel's results and views. Its owner also sees those of its editors."""
-    links = []
-    for share in shares.shares_where(session, me, links_to(PanelRecord.id == panel.id)):
+    shown = []
+    for share in links.shares_where(session, me, links_to(PanelRecord.id == panel.id)):
         link = ShareOut.of(origin, me, share)
         if share.run and not may(session, me, Right.SEE, share.run):
             link.subject, link.run_id = _UNSEEN_RUN, None
             link.panel_id, link.panel_name, link.panel_version = panel.id, panel.name, None
             link.view, link.marks = "", []
-        links.append(link)
-    return links
+        shown.append(link)
+    return shown
 
 
 @router.get("/shares")
 def list_own_shares(session: Reader, origin: Origin, me: Me) -> list[ShareOut]:
     """Every link that you have made."""
-    found = shares.shares_where(session, me, Share.user_id == me.id)
+    found = links.shares_where(session, me, Share.user_id == me.id)
     return [ShareOut.of(origin, me, share) for share in found]
 
 
@@ -157,4 +158,4 @@ def list_own_shares(session: Reader, origin: Origin, me: Me) -> list[ShareOut]:
 def revoke_share(services: App, share: OwnShare, consent: Consenting) -> None:
     """Revoke a share link."""
     with services.writing() as session:
-        ending.revoke_link(session, consent, share.id)
+        removal.revoke_link(session, consent, share.id)

@@ -3,7 +3,7 @@
 from fastapi import APIRouter
 
 from theramark_backend.api.dependencies import App, Me, Reader
-from theramark_backend.status import Status, status_for
+from theramark_backend.jobs.status import Status, status_for
 
 router = APIRouter(tags=["Status"])
 

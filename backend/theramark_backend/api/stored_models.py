@@ -7,15 +7,15 @@ from fastapi import APIRouter, Response
 
 from theramark.runs.marks import Mark
 from theramark.stored_models.file import save_model
-from theramark_backend.access import obtain
+from theramark_backend.accounts.access import obtain
 from theramark_backend.api.dependencies import App, Me, Reader, SeenRun
 from theramark_backend.api.downloads import attachment
-from theramark_backend.labels import label_of_run
-from theramark_backend.models import PanelRecord
-from theramark_backend.run_marks import marks_of
-from theramark_backend.runs import list_runs
-from theramark_backend.stored_models import ModelFacts, models_of, open_model
-from theramark_backend.subjects import model_name_in
+from theramark_backend.db.tables import PanelRecord
+from theramark_backend.runs.marks import marks_of
+from theramark_backend.runs.request import model_name_in
+from theramark_backend.runs.results import list_runs
+from theramark_backend.runs.stored_models import ModelFacts, models_of, open_model
+from theramark_backend.sharing.export_labels import label_of_run
 
 router = APIRouter(tags=["Models"])
 

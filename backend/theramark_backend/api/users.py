@@ -6,19 +6,19 @@ from fastapi import APIRouter
 from pydantic import BaseModel
 
 from theramark.errors import InputError
-from theramark_backend import ending
-from theramark_backend.accounts import people
-from theramark_backend.accounts.links import issue_link
+from theramark_backend.accounts import users
+from theramark_backend.accounts.password_links import issue_link
+from theramark_backend.actions import removal
 from theramark_backend.api.consent import Consenting
 from theramark_backend.api.dependencies import FOR_ADMINISTRATORS, App, Body, Me, Origin, Reader
-from theramark_backend.models import User
-from theramark_backend.services import find
+from theramark_backend.db.lookup import find
+from theramark_backend.db.tables import User
 
 router = APIRouter(prefix="/users", tags=["People"], dependencies=FOR_ADMINISTRATORS)
 
 
 class Invitation(Body):
-    name: people.UserName
+    name: users.UserName
     is_admin: bool = False
 
 
@@ -55,14 +55,14 @@ class LinkOut(BaseModel):
 @router.get("")
 def list_users(session: Reader) -> list[UserOut]:
     """Everyone who has an account. These routes are for administrators."""
-    return [UserOut.of(user) for user in people.all_users(session)]
+    return [UserOut.of(user) for user in users.all_users(session)]
 
 
 @router.post("", status_code=201)
 def invite(services: App, origin: Origin, me: Me, body: Invitation) -> LinkOut:
     """Add a user, and get the one-time link at which they choose a password."""
     with services.writing() as session:
-        user = people.add_user(session, body.name, is_admin=body.is_admin)
+        user = users.add_user(session, body.name, is_admin=body.is_admin)
         return LinkOut(user=UserOut.of(user), url=origin + issue_link(session, user, me.id))
 
 
@@ -75,7 +75,7 @@ def change_user(
         raise InputError("Ask another administrator to change your own account.")
     with services.writing() as session:
         user = find(session, User, user_id, lock=True)
-        ending.change_user(session, consent, user, is_admin=body.is_admin, disabled=body.disabled)
+        removal.change_user(session, consent, user, is_admin=body.is_admin, disabled=body.disabled)
         return UserOut.of(user)
 
 

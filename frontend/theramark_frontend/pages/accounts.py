@@ -6,9 +6,9 @@ from urllib.parse import quote
 from fastapi import APIRouter, Query, Request, Response
 from fastapi.responses import RedirectResponse
 
-from theramark_backend.accounts.links import find_link
+from theramark_backend.accounts.password_links import find_link
 from theramark_backend.accounts.passwords import MAX_LENGTH, MIN_LENGTH
-from theramark_backend.accounts.people import has_users
+from theramark_backend.accounts.users import has_users
 from theramark_backend.api.account import list_tokens
 from theramark_backend.api.dependencies import (
     FOR_ADMINISTRATORS,

@@ -7,10 +7,10 @@ from theramark.readers.limits import MAX_FILE_BYTES
 from theramark_backend.api.dependencies import Me, OwnDraftId, Reader
 from theramark_backend.api.drafts import DraftOut, get_draft
 from theramark_backend.api.library import list_entries
-from theramark_backend.draft_states import State
-from theramark_backend.models import PanelRecord
-from theramark_backend.services import find
-from theramark_frontend.draft_view import line_rows, option_controls
+from theramark_backend.db.lookup import find
+from theramark_backend.db.tables import PanelRecord
+from theramark_backend.uploads.draft_states import State
+from theramark_frontend.draft_form import line_rows, option_controls
 from theramark_frontend.templating import render
 
 router = APIRouter()

@@ -7,12 +7,12 @@ from fastapi.responses import HTMLResponse
 
 from theramark.errors import InputError
 from theramark.pages.page import Page
-from theramark_backend.access import Right, may
+from theramark_backend.accounts.access import Right, may
 from theramark_backend.api.dependencies import AddressedView, App, Me, Origin, Reader, SeenPanel
 from theramark_backend.api.downloads import Included, attachment
-from theramark_backend.exploring import context_of, explorer_page
-from theramark_backend.labels import label_of_page
-from theramark_backend.outsiders import Outgoing
+from theramark_backend.explorer.context import context_of, explorer_page
+from theramark_backend.sharing.export_labels import label_of_page
+from theramark_backend.sharing.redaction import Outgoing
 from theramark_frontend.report import pages_html
 from theramark_frontend.report_views import Budget
 from theramark_frontend.share_dialog import explorer_dialog

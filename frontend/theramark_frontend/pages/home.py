@@ -4,15 +4,15 @@ from fastapi import APIRouter, Request, Response
 from sqlalchemy.orm import Session
 
 from theramark.assembly.ccle import TERMS
-from theramark_backend.access import Actor
+from theramark_backend.accounts.access import Actor
 from theramark_backend.api.dependencies import Me, Origin, Reader
 from theramark_backend.api.library import list_entries
 from theramark_backend.api.notices import list_notices
 from theramark_backend.api.panels import list_panels
 from theramark_backend.api.shares import list_own_shares
-from theramark_backend.draft_states import name_of
-from theramark_backend.drafts import unfinished_drafts
-from theramark_backend.models import Draft, Purpose
+from theramark_backend.db.tables import Draft, Purpose
+from theramark_backend.uploads.draft_states import name_of
+from theramark_backend.uploads.drafts import unfinished_drafts
 from theramark_frontend.templating import render
 
 router = APIRouter()

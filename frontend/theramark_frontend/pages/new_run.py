@@ -7,18 +7,18 @@ from pydantic import BaseModel, Field
 
 from theramark.analyses.kinds import KINDS
 from theramark.errors import InputError
-from theramark_backend.access import obtain
+from theramark_backend.accounts.access import obtain
 from theramark_backend.api.dependencies import App, Me, Reader, UsablePanel
 from theramark_backend.api.library import list_entries
 from theramark_backend.api.panels import PanelOut
 from theramark_backend.api.stored_models import list_models
-from theramark_backend.attachments import MOST_ENTRIES, ModelId, Requested
-from theramark_backend.exploring import groups_of
-from theramark_backend.models import Run, new_id
-from theramark_backend.panels import panels_of
-from theramark_backend.run_inputs import attached_to, open_if_read
-from theramark_backend.services import NotFoundError
-from theramark_backend.subjects import subject_for, taken_by
+from theramark_backend.db.errors import NotFoundError
+from theramark_backend.db.tables import Run, new_id
+from theramark_backend.panels.groups import groups_of
+from theramark_backend.panels.versions import panels_of
+from theramark_backend.runs.attachments import MOST_ENTRIES, ModelId, Requested
+from theramark_backend.runs.inputs import attached_to, open_if_read
+from theramark_backend.runs.request import subject_for, taken_by
 from theramark_frontend.drug_pairs import drug_pairs
 from theramark_frontend.run_form import field_context
 from theramark_frontend.templating import render

@@ -9,20 +9,20 @@ from sqlalchemy import select
 from theramark.analyses.kinds import KINDS
 from theramark.panel import Panel
 from theramark.runs.analysis import Analysis
-from theramark_backend.access import Right, allowed, may
-from theramark_backend.accounts.people import all_users
+from theramark_backend.accounts.access import Right, allowed, may
+from theramark_backend.accounts.users import all_users
+from theramark_backend.actions.purging import former_files
 from theramark_backend.api.dependencies import App, Me, Origin, Reader, SeenPanel
 from theramark_backend.api.grants import list_grants
 from theramark_backend.api.notices import list_notices
 from theramark_backend.api.panels import PanelOut
 from theramark_backend.api.runs import RunOut, list_runs
 from theramark_backend.api.shares import list_shares
-from theramark_backend.draft_states import History
-from theramark_backend.drafts import draft_of
-from theramark_backend.exploring import groups_of
-from theramark_backend.models import Run
-from theramark_backend.panels import open_panel
-from theramark_backend.purging import former_files
+from theramark_backend.db.tables import Run
+from theramark_backend.panels.groups import groups_of
+from theramark_backend.panels.versions import open_panel
+from theramark_backend.uploads.draft_states import History
+from theramark_backend.uploads.drafts import draft_of
 from theramark_frontend.pages import new_run
 from theramark_frontend.templating import render
 

@@ -8,8 +8,8 @@ from fastapi import APIRouter, Request, Response
 from theramark.analyses.kinds import KINDS
 from theramark.fields import fields_of
 from theramark.methods.models.catalogue import MODELS
-from theramark_backend.attachments import Requested
-from theramark_backend.subjects import taken_by
+from theramark_backend.runs.attachments import Requested
+from theramark_backend.runs.request import taken_by
 from theramark_frontend.run_form import model_groups
 from theramark_frontend.templating import render
 

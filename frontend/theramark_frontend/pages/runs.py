@@ -5,14 +5,14 @@ from typing import Annotated
 from fastapi import APIRouter, Query, Request, Response
 from fastapi.responses import HTMLResponse, StreamingResponse
 
-from theramark_backend import bundled
-from theramark_backend.access import Right, may
+from theramark_backend.accounts.access import Right, may
 from theramark_backend.api.dependencies import AddressedView, App, Me, Origin, Reader, SeenRun
 from theramark_backend.api.downloads import Included, attachment
 from theramark_backend.api.runs import RunOut
-from theramark_backend.labels import label_of_run
-from theramark_backend.outsiders import outgoing_record
-from theramark_backend.runs import open_result, result_page
+from theramark_backend.runs.results import open_result, result_page
+from theramark_backend.sharing import bundle_files
+from theramark_backend.sharing.export_labels import label_of_run
+from theramark_backend.sharing.redaction import outgoing_record
 from theramark_frontend.bundle import bundle_bytes
 from theramark_frontend.report import report_html
 from theramark_frontend.share_dialog import run_dialog
@@ -75,8 +75,8 @@ def bundle(
 ) -> Response:
     """A finished run's tables and report, with just the data and the record that repeat it."""
     label, result = label_of_run(run, included), open_result(services.files, run)
-    data = bundled.run_data(services, session, me, run)
-    uploads = bundled.originals(services, session, me, run) if originals else None
+    data = bundle_files.run_data(services, session, me, run)
+    uploads = bundle_files.originals(services, session, me, run) if originals else None
     pieces = bundle_bytes(label, result, outgoing_record(run, result), data, uploads)
     headers = attachment(label.filename("bundle-with-originals" if originals else "bundle", "zip"))
     return StreamingResponse(pieces, media_type="application/zip", headers=headers)

@@ -6,7 +6,7 @@ from fastapi import APIRouter, Depends, Request, Response
 from fastapi.responses import RedirectResponse
 
 from theramark.pages.page import Page, View
-from theramark_backend.access import ForbiddenError
+from theramark_backend.accounts.access import ForbiddenError
 from theramark_backend.api.dependencies import AddressedView, App, Reader
 from theramark_backend.api.downloads import (
     block_download,
@@ -14,12 +14,12 @@ from theramark_backend.api.downloads import (
     table_download,
     table_workbook,
 )
-from theramark_backend.labels import Label
-from theramark_backend.models import Share
-from theramark_backend.outsiders import outgoing_record
-from theramark_backend.runs import open_result
-from theramark_backend.services import NotFoundError
-from theramark_backend.shares import find_share, link_label, shared_page
+from theramark_backend.db.errors import NotFoundError
+from theramark_backend.db.tables import Share
+from theramark_backend.runs.results import open_result
+from theramark_backend.sharing.export_labels import Label
+from theramark_backend.sharing.links import find_share, link_label, shared_page
+from theramark_backend.sharing.redaction import outgoing_record
 from theramark_frontend.templating import render
 from theramark_frontend.views import address
 

@@ -3,8 +3,8 @@
 from fastapi import APIRouter, Request, Response
 
 from theramark_backend.api.dependencies import App, Me, Reader
-from theramark_backend.limits import size_text, work_text
-from theramark_backend.status import status_for
+from theramark_backend.jobs.quotas import size_text, work_text
+from theramark_backend.jobs.status import status_for
 from theramark_frontend.templating import render
 
 router = APIRouter()

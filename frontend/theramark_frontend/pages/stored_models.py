@@ -4,10 +4,10 @@ from fastapi import APIRouter, Request, Response
 from sqlalchemy import select
 
 from theramark.methods.models.catalogue import MODELS
-from theramark_backend.access import Right, allowed
+from theramark_backend.accounts.access import Right, allowed
 from theramark_backend.api.dependencies import App, Me, Reader
 from theramark_backend.api.stored_models import list_models
-from theramark_backend.models import Run
+from theramark_backend.db.tables import Run
 from theramark_frontend.templating import render
 
 router = APIRouter()

@@ -9,7 +9,7 @@ import httpx
 from tests.client import ADMIN, PASSWORD
 from tests.in_process import opened
 from theramark_backend.accounts.passwords import hash_password
-from theramark_backend.accounts.people import add_user
+from theramark_backend.accounts.users import add_user
 from theramark_backend.settings import Settings
 
 # nginx's default.

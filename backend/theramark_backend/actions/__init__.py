@@ -1,0 +1,1 @@
+"""Actions that may cost someone their work or access, and so ask first."""

@@ -1,0 +1,104 @@
+"""Actions that end something. Each says what that is first, if it is asked to."""
+
+from sqlalchemy import delete, select
+from sqlalchemy.orm import Session
+
+from theramark.wording import counted, quoted
+from theramark_backend.accounts import users
+from theramark_backend.actions.consent import Action, Consent, asking_first
+from theramark_backend.actions.losses import Scope, quoting
+from theramark_backend.db.lookup import find
+from theramark_backend.db.tables import (
+    ApiToken,
+    Group,
+    LibraryEntry,
+    PanelRecord,
+    Record,
+    Run,
+    Share,
+    User,
+)
+from theramark_backend.jobs import ledger
+
+_FOR_GOOD = "This cannot be undone."
+
+
+def delete_panel(session: Session, consent: Consent, panel_id: str) -> None:
+    panel = find(session, PanelRecord, panel_id, lock=True)
+    name, versions = quoted(panel.name), counted(len(panel.versions), "version")
+    notes = [f"It has {versions}. {_FOR_GOOD}"]
+    action = Action(f"Delete {name}?", f"deleted the panel {name}", Scope([panel.id]), notes)
+    with asking_first(session, consent, action):
+        end_links_quoting(session, panel)
+        session.execute(delete(PanelRecord).filter_by(id=panel.id))
+
+
+def end_links_quoting(session: Session, panel: PanelRecord) -> None:
+    """End other panels' snapshots that hold this one's numbers, unless those are published."""
+    if not panel.public:
+        session.execute(delete(Share).where(quoting(panel.id)))
+
+
+def delete_run(session: Session, consent: Consent, run_id: str) -> None:
+    run = find(session, Run, run_id)
+    notes = [f"Its results and any models go with it. {_FOR_GOOD}"]
+    scope = Scope([run.version.panel_id])
+    _delete(session, consent, run, Action("Delete this run?", "deleted a run", scope, notes))
+
+
+def cancel_run(session: Session, consent: Consent, run: Run) -> None:
+    action = Action("Cancel this run?", "cancelled a run", Scope([run.version.panel_id]))
+    with asking_first(session, consent, action):
+        ledger.cancel(session, run.job.id)
+
+
+def delete_group(session: Session, consent: Consent, group_id: str) -> None:
+    group = find(session, Group, group_id)
+    action = Action("Delete this group?", "deleted a group", Scope([group.panel_id]))
+    _delete(session, consent, group, action)
+
+
+def revoke_link(session: Session, consent: Consent, share_id: str) -> None:
+    share = find(session, Share, share_id)
+    question = f"Revoke this link? Nobody who holds it can open it again. {_FOR_GOOD}"
+    _delete(session, consent, share, Action(question, "revoked a link", Scope([share.panel_id])))
+
+
+def revoke_token(session: Session, consent: Consent, token_id: str) -> None:
+    token = find(session, ApiToken, token_id)
+    question = "Revoke this token? Scripts that use it will stop working."
+    action = Action(question, "revoked a token", Scope(user_id=token.user_id))
+    _delete(session, consent, token, action)
+
+
+def remove_entry(session: Session, consent: Consent, entry_id: str) -> None:
+    entry = find(session, LibraryEntry, entry_id)
+    # Only its owner's runs name an entry. Without accounts they are found by their panels.
+    theirs = select(PanelRecord.id).filter_by(user_id=entry.user_id)
+    scope = Scope(session.scalars(theirs).all(), entry.user_id)
+    question = f"Remove {quoted(entry.name)} from the library?"
+    action = Action(question, "removed a library file", scope, ["Panels that use it keep it."])
+    _delete(session, consent, entry, action)
+
+
+def change_user(
+    session: Session,
+    consent: Consent,
+    user: User,
+    *,
+    is_admin: bool | None = None,
+    disabled: bool | None = None,
+) -> None:
+    scope, name = Scope(user_id=user.id), quoted(user.name)
+    if disabled and not user.disabled:
+        notes = ["They are logged out. Their panels and runs stay. What they lose ends for good."]
+        action = Action(f"Disable {name}?", "disabled your account for a time", scope, notes)
+    else:
+        action = Action(f"Change the account of {name}?", "changed your account", scope)
+    with asking_first(session, consent, action):
+        users.change_user(session, user, is_admin=is_admin, disabled=disabled)
+
+
+def _delete(session: Session, consent: Consent, record: Record, action: Action) -> None:
+    with asking_first(session, consent, action):
+        session.execute(delete(type(record)).filter_by(id=record.id))

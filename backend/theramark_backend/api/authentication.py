@@ -1,0 +1,135 @@
+"""Finds out who is asking, and turns everyone else away before a route or a body is looked at."""
+
+from datetime import timedelta
+from urllib.parse import urlencode
+
+from fastapi import Request, Response
+from fastapi.concurrency import run_in_threadpool
+from fastapi.responses import JSONResponse, RedirectResponse
+from sqlalchemy import select
+from starlette.exceptions import HTTPException
+from starlette.types import ASGIApp, Receive, Scope, Send
+from starlette_csrf.middleware import CSRFMiddleware
+from starsessions import SessionMiddleware
+
+from theramark_backend.accounts import sessions
+from theramark_backend.accounts.access import LOCAL, Actor
+from theramark_backend.accounts.api_tokens import user_of_api_token
+from theramark_backend.accounts.users import has_users
+from theramark_backend.db.tables import Installation
+from theramark_backend.services import Services
+
+NOT_LOGGED_IN = "You are not logged in. Log in, or send an API token as “Authorization: Bearer”."
+CHALLENGE = {"WWW-Authenticate": "Bearer"}
+NO_TOKEN = (
+    "This server is open only to the person who started it. Open the address that “theramark "
+    "serve” printed, or send the contents of the file “token” in its data folder as "
+    "“Authorization: Bearer”."
+)
+AWAITS_REVIEW = (
+    "This server was restored from a backup. It opens once whoever runs it has checked who may "
+    "still have access, with “theramark review”."
+)
+
+# Each also covers the paths below it. The first two are the same for everyone, and set no cookie.
+_HOLD_NO_DATA = ("/health/", "/static/")
+_SHARE_LINKS = "/s/"
+_WAYS_IN = ("/login/", "/join/", "/api/login/", "/api/join/")
+_OWNER_LIFETIME = timedelta(days=365)
+
+
+class Gate:
+    def __init__(self, app: ASGIApp, services: Services) -> None:
+        self._app, self._services = app, services
+        self._has_accounts = services.settings.demands_accounts
+        self._secure = (services.settings.public_origin or "").startswith("https:")
+        self._with_sessions = SessionMiddleware(
+            app,
+            sessions.DatabaseStore(services),
+            lifetime=sessions.LIFETIME,
+            # Each log-in gets a whole lifetime, and not the rest of an earlier session's.
+            rolling=True,
+            cookie_name=sessions.SESSION_COOKIE,
+            cookie_https_only=self._secure,
+        )
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        app = self._app
+        if scope["type"] != "lifespan" and not f"{scope['path']}/".startswith(_HOLD_NO_DATA):
+            app = await run_in_threadpool(self._admit, Request(scope))
+        await app(scope, receive, send)
+
+    def _admit(self, request: Request) -> ASGIApp:
+        """What is to answer the request. Leaves the actor, if there is one, in its state."""
+        scheme, _, token = request.headers.get("authorization", "").partition(" ")
+        is_script = scheme.lower() == "bearer"
+        session_id = request.cookies.get(sessions.SESSION_COOKIE, "")
+        with self._services.reading() as session:
+            # Asked each time, as a command can add the first user while the app is running.
+            self._has_accounts = self._has_accounts or has_users(session)
+            is_link = f"{request.scope['path']}/".startswith(_SHARE_LINKS)
+            if not self._has_accounts and not is_link:
+                return self._admit_owner(request, token.strip() if is_script else "")
+            if session.scalar(select(Installation.awaits_review)):
+                return _refusal(request, AWAITS_REVIEW, 503)
+            if is_link:
+                return self._app
+            if is_script:
+                user = user_of_api_token(session, token.strip())
+            else:
+                user = sessions.user_of_session(session, session_id)
+        is_way_in = f"{request.scope['path']}/".startswith(_WAYS_IN)
+        if user is None or user.disabled:
+            return self._with_sessions if is_way_in else _turn_away(request)
+        request.state.actor = Actor.of(user)
+        if is_script or is_way_in:
+            return self._with_sessions
+        # Signed with the session's id, a CSRF token is of no use with any other session.
+        return _Csrf(
+            self._with_sessions,
+            secret=session_id,
+            cookie_name=sessions.CSRF_COOKIE,
+            cookie_secure=self._secure,
+        )
+
+    def _admit_owner(self, request: Request, bearer: str) -> ASGIApp:
+        """Without accounts, the token of the data folder is the only way in."""
+        local = self._services.local_token
+        if request.method == "GET" and local.accepts(request.query_params.get("token", "")):
+            # The token leaves the address, so that it is not copied with it.
+            rest = request.url.remove_query_params("token")
+            response = RedirectResponse(str(rest), 303)
+            lifetime = int(_OWNER_LIFETIME.total_seconds())
+            response.set_cookie(*local.cookie, max_age=lifetime, httponly=True, samesite="lax")
+            return response
+        if not local.accepts(bearer) and not local.accepts_cookies(request.cookies):
+            return _refusal(request, NO_TOKEN, 401)
+        request.state.actor = LOCAL
+        return self._app
+
+
+class _Csrf(CSRFMiddleware):
+    def _get_error_response(self, request: Request) -> Response:
+        detail = "This page is out of date. Reload it, and try again."
+        response = JSONResponse({"detail": detail}, 403)
+        response.delete_cookie(sessions.CSRF_COOKIE)
+        return response
+
+
+def _refusal(request: Request, message: str, code: int) -> Response:
+    """As any other error: JSON under /api, and else a page."""
+    answer = request.app.exception_handlers[HTTPException]
+    response: Response = answer(request, HTTPException(code, message))
+    return response
+
+
+def _turn_away(request: Request) -> Response:
+    path, query = request.scope["path"], request.url.query
+    # A download is under /api too, and whoever clicks one needs the way to the log-in.
+    is_clicked = request.headers.get("sec-fetch-mode") == "navigate"
+    if f"{path}/".startswith("/api/") and not is_clicked:
+        return JSONResponse({"detail": NOT_LOGGED_IN}, 401, CHALLENGE)
+    wanted = f"{path}?{query}" if query else path
+    return RedirectResponse(
+        "/login" if wanted == "/" else f"/login?{urlencode({'next': wanted})}", 303
+    )

@@ -1,0 +1,352 @@
+"""The database's tables. JSON columns hold the documents named in their comments."""
+
+import secrets
+import time
+from datetime import datetime
+from typing import Any, ClassVar, Literal
+
+from sqlalchemy import (
+    JSON,
+    BigInteger,
+    Double,
+    ForeignKey,
+    Index,
+    MetaData,
+    String,
+    Text,
+    UniqueConstraint,
+    false,
+)
+from sqlalchemy.orm import DeclarativeBase, Mapped, declared_attr, mapped_column, relationship
+
+from theramark.panel import Direction
+from theramark_backend.db.connections import Moment, now
+from theramark_backend.db.errors import NotFoundError
+
+Document = dict[str, Any]
+State = Literal["queued", "running", "done", "failed", "cancelled"]
+Stage = Literal["import", "compute", "combine"]
+Purpose = Literal["panel", "library"]
+Granted = Literal["viewer", "editor"]
+UNFINISHED: tuple[State, ...] = ("queued", "running")
+
+
+def new_id() -> str:
+    return secrets.token_hex(6)
+
+
+def _owner(column: str) -> Any:
+    return mapped_column(ForeignKey(column, ondelete="CASCADE"), index=True)
+
+
+class Base(DeclarativeBase):
+    # SQLite can only alter a constraint that has a name.
+    metadata = MetaData(
+        naming_convention={
+            "ix": "ix_%(column_0_label)s",
+            "uq": "uq_%(table_name)s_%(column_0_name)s",
+            "fk": "fk_%(table_name)s_%(column_0_name)s",
+            "pk": "pk_%(table_name)s",
+        }
+    )
+    type_annotation_map: ClassVar[dict[Any, Any]] = {
+        str: Text,
+        datetime: Moment,
+        Document: JSON(none_as_null=True),
+        State: String(16),
+        Stage: String(16),
+        Purpose: String(16),
+        Granted: String(16),
+        Direction: String(16),
+    }
+
+
+class Record(Base):
+    __abstract__ = True
+
+    id: Mapped[str] = mapped_column(primary_key=True, default=new_id, sort_order=-2)
+    created_at: Mapped[datetime] = mapped_column(default=now, sort_order=-1)
+
+
+class Installation(Record):
+    """One row, whose id ties the folder of files to this database."""
+
+    __tablename__ = "installation"
+
+    # Each worker, and the scheduler, to the Unix time at which it last said that it is alive.
+    heard_at: Mapped[Document | None]
+    # A fingerprint of the server's code. No worker with other code takes a unit.
+    code: Mapped[str | None]
+    # It was restored from a backup, whose access nobody has reviewed yet.
+    awaits_review: Mapped[bool] = mapped_column(default=False, server_default=false())
+
+
+class User(Record):
+    __tablename__ = "users"
+
+    name: Mapped[str] = mapped_column(unique=True)
+    password_hash: Mapped[str | None]  # None until the invitation is taken up.
+    is_admin: Mapped[bool] = mapped_column(default=False)
+    disabled: Mapped[bool] = mapped_column(default=False)
+    # The user with the least is served next. See jobs/fair_queue.py.
+    turn: Mapped[float] = mapped_column(Double, default=0.0, server_default="0")
+
+
+class Personal(Record):
+    """Something that a user owns or started. Where there are no accounts, it has no user."""
+
+    __abstract__ = True
+
+    user_id: Mapped[str | None] = mapped_column(ForeignKey("users.id"), index=True)
+
+    @declared_attr
+    def user(self) -> Mapped[User | None]:
+        return relationship(User)
+
+
+class Credential(Record):
+    __abstract__ = True
+
+    token_hash: Mapped[str] = mapped_column(unique=True)
+
+
+class LoginSession(Credential):
+    __tablename__ = "sessions"
+
+    user_id: Mapped[str] = _owner("users.id")
+    expires_at: Mapped[datetime]
+
+
+class ApiToken(Credential):
+    __tablename__ = "api_tokens"
+
+    user_id: Mapped[str] = _owner("users.id")
+    name: Mapped[str]
+
+
+class PasswordLink(Credential):
+    """An invitation or a reset link or, with no user, a link that sets up the first one."""
+
+    __tablename__ = "password_links"
+
+    user_id: Mapped[str | None] = _owner("users.id")
+    issuer_id: Mapped[str | None] = _owner("users.id")
+    expires_at: Mapped[datetime]
+    user: Mapped[User | None] = relationship(foreign_keys="PasswordLink.user_id")
+
+
+class AttemptCount(Base):
+    __tablename__ = "login_attempts"
+
+    key: Mapped[str] = mapped_column(primary_key=True)
+    count: Mapped[int]
+    expires_at: Mapped[datetime]
+
+
+class Grant(Base):
+    """A colleague's right to a panel."""
+
+    __tablename__ = "grants"
+
+    panel_id: Mapped[str] = mapped_column(
+        ForeignKey("panels.id", ondelete="CASCADE"), primary_key=True
+    )
+    user_id: Mapped[str] = mapped_column(
+        ForeignKey("users.id", ondelete="CASCADE"), primary_key=True, index=True
+    )
+    role: Mapped[Granted]
+    user: Mapped[User] = relationship(lazy="joined")
+
+
+class PanelRecord(Personal):
+    __tablename__ = "panels"
+
+    name: Mapped[str]
+    # Published data as it was fetched, which every user may analyse.
+    public: Mapped[bool] = mapped_column(default=False, server_default=false())
+    versions: Mapped[list["PanelVersion"]] = relationship(
+        back_populates="panel", order_by="PanelVersion.number", passive_deletes="all"
+    )
+
+    @property
+    def latest(self) -> "PanelVersion":
+        return self.versions[-1]
+
+    def version(self, number: int | None) -> "PanelVersion":
+        """The latest, unless a number is given."""
+        if number is None:
+            return self.latest
+        if not 1 <= number <= len(self.versions):
+            raise NotFoundError
+        return self.versions[number - 1]
+
+
+class PanelVersion(Record):
+    """A panel's contents at one time. It never changes, so runs and links keep their numbers."""
+
+    __tablename__ = "panel_versions"
+    __table_args__ = (UniqueConstraint("panel_id", "number"),)
+
+    panel_id: Mapped[str] = _owner("panels.id")
+    number: Mapped[int]
+    higher_is: Mapped[Direction]
+    contents: Mapped[Document]  # StoredPanel
+    recipe: Mapped[Document]  # Recipe
+    panel: Mapped[PanelRecord] = relationship(back_populates="versions", lazy="joined")
+
+
+class Group(Personal):
+    __tablename__ = "line_groups"
+    __table_args__ = (UniqueConstraint("panel_id", "name", "user_id"),)
+
+    panel_id: Mapped[str] = _owner("panels.id")
+    name: Mapped[str]
+    lines: Mapped[list[str]] = mapped_column(JSON)
+    origin: Mapped[Document | None]  # What its lines were chosen by, where that is known.
+
+
+class KeptList(Record):
+    """Values that are too long for an address. Its id is their digest, which the address holds."""
+
+    __tablename__ = "kept_lists"
+
+    panel_id: Mapped[str] = _owner("panels.id")
+    text: Mapped[str]  # The values, as JSON. Upkeep would search a JSON column for files.
+
+
+class Draft(Personal):
+    """Files on their way to a new panel, to a new version of one, or to the library."""
+
+    __tablename__ = "drafts"
+
+    purpose: Mapped[Purpose]
+    panel_id: Mapped[str | None] = _owner("panels.id")
+    name: Mapped[str]
+    higher_is: Mapped[Direction | None]
+    recipe: Mapped[Document]  # Recipe
+    base: Mapped[Document | None]  # The state of its panel when it was started.
+    history: Mapped[Document | None]  # Its earlier states, for undoing.
+    job: Mapped["Job | None"] = relationship(viewonly=True)
+
+
+class CachedReading(Base):
+    """A file as read with certain options, so that no file is parsed twice."""
+
+    __tablename__ = "readings"
+
+    key: Mapped[str] = mapped_column(primary_key=True)
+    original: Mapped[str]
+    stored: Mapped[Document]  # StoredReading
+
+
+class FileSize(Base):
+    """Kept here, as a host may have no copy of a file that is in a bucket."""
+
+    __tablename__ = "file_sizes"
+
+    name: Mapped[str] = mapped_column(primary_key=True)
+    size: Mapped[int] = mapped_column(BigInteger)
+
+
+class LibraryEntry(Personal):
+    __tablename__ = "library_entries"
+
+    name: Mapped[str]
+    file: Mapped[Document]  # InputFile
+    preview: Mapped[Document]  # FilePreview
+
+
+class RememberedMatch(Personal):
+    """How the user last settled an ambiguous cell line against this set of candidates."""
+
+    __tablename__ = "remembered_matches"
+
+    line: Mapped[str] = mapped_column(index=True)
+    candidates: Mapped[str]  # A hash of their names.
+    match: Mapped[str | None]
+
+
+class Run(Personal):
+    __tablename__ = "runs"
+
+    version_id: Mapped[str] = _owner("panel_versions.id")
+    # The second panel of a run that has two.
+    other_version_id: Mapped[str | None] = _owner("panel_versions.id")
+    name: Mapped[str]
+    kind: Mapped[str]
+    parameters: Mapped[Document]
+    attachments: Mapped[Document | None]
+    # It came with a public panel. Any other run on such a panel is its starter's alone.
+    public: Mapped[bool] = mapped_column(default=False, server_default=false())
+    version: Mapped[PanelVersion] = relationship(lazy="joined", foreign_keys="Run.version_id")
+    other_version: Mapped[PanelVersion | None] = relationship(foreign_keys="Run.other_version_id")
+    job: Mapped["Job"] = relationship(viewonly=True, lazy="joined")
+
+
+class Share(Personal):
+    __tablename__ = "shares"
+
+    token: Mapped[str] = mapped_column(unique=True)
+    # A link is looked up by this, since Postgres logs a query that fails with its values.
+    token_hash: Mapped[str] = mapped_column(unique=True)
+    panel_id: Mapped[str] = _owner("panels.id")
+    run_id: Mapped[str | None] = _owner("runs.id")
+    snapshot: Mapped[Document | None]  # Snapshot, where there is no run.
+    label: Mapped[Document | None]  # LinkLabel, where it was recorded.
+    view: Mapped[Document]  # The query of the sender's address.
+    expires_at: Mapped[datetime | None]
+    downloads: Mapped[bool] = mapped_column(default=False)
+    panel: Mapped[PanelRecord] = relationship()
+    run: Mapped[Run | None] = relationship()
+
+
+class Notice(Personal):
+    """Tells a user what someone else's action has ended, until they dismiss it."""
+
+    __tablename__ = "notices"
+
+    text: Mapped[str]
+
+
+class Job(Personal):
+    """The work behind a run or a draft. Workers write to jobs and units, and to nothing above."""
+
+    __tablename__ = "jobs"
+
+    run_id: Mapped[str | None] = _owner("runs.id")
+    draft_id: Mapped[str | None] = _owner("drafts.id")
+    state: Mapped[State] = mapped_column(default="queued", index=True)
+    # When it was made or last got a worker, as a Unix time, which both databases can add to.
+    served_at: Mapped[float] = mapped_column(Double, default=time.time, server_default="0")
+    # The time of units that are sure to come but not planned yet.
+    seconds_unplanned: Mapped[float] = mapped_column(default=0.0)
+    started_at: Mapped[datetime | None]
+    finished_at: Mapped[datetime | None]
+    error: Mapped[str | None]
+    # The code that planned its units, which no other code may compute.
+    planned_with: Mapped[str | None]
+    outcome: Mapped[Document | None]  # RunOutcome or Preview
+
+
+class UnitRecord(Base):
+    __tablename__ = "units"
+    __table_args__ = (Index("ix_units_queue", "state", "job_id", "position"),)
+
+    job_id: Mapped[str] = mapped_column(ForeignKey("jobs.id", ondelete="CASCADE"), primary_key=True)
+    key: Mapped[str] = mapped_column(primary_key=True)
+    position: Mapped[int]
+    stage: Mapped[Stage]
+    label: Mapped[str]
+    spec: Mapped[Document]
+    seconds: Mapped[float]
+    # The job's planned time ahead of this unit. It lets a small run overtake.
+    seconds_before: Mapped[float]
+    state: Mapped[State] = mapped_column(default="queued")
+    progress: Mapped[float] = mapped_column(default=0.0)
+    failed_tries: Mapped[int] = mapped_column(default=0)
+    sent_at: Mapped[datetime | None]
+    token: Mapped[str | None]
+    worker: Mapped[str | None]
+    heartbeat_at: Mapped[datetime | None]
+    error: Mapped[str | None]
+    tables: Mapped[Document | None]  # Table name to file.

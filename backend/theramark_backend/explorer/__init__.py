@@ -1,0 +1,1 @@
+"""What the explorer's pages may read of a user's data."""

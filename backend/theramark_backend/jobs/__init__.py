@@ -1,0 +1,1 @@
+"""The ledger of work, its queue and limits, and upkeep."""

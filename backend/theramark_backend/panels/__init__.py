@@ -1,0 +1,1 @@
+"""Saved panels, with their groups and long lists."""

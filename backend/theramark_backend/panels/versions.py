@@ -1,0 +1,72 @@
+"""Panels and their versions."""
+
+from functools import lru_cache
+
+from sqlalchemy import select
+from sqlalchemy.orm import Session, selectinload
+
+from theramark.assembly.demo import simulated_panel
+from theramark.panel import Direction, Panel
+from theramark_backend.accounts.access import Actor, Right, allowed
+from theramark_backend.db.tables import PanelRecord, PanelVersion
+from theramark_backend.panels.missing_synonyms import tables_to_reread, with_synonyms
+from theramark_backend.services import Services
+from theramark_backend.storage.files import FileStore
+from theramark_backend.storage.panel_files import StoredPanel
+from theramark_backend.uploads.manifest import Recipe
+
+DEMO_NAME = "Simulated demo panel"
+
+
+def panels_of(session: Session, actor: Actor, right: Right = Right.SEE) -> list[PanelRecord]:
+    panels = select(PanelRecord).where(allowed(PanelRecord, actor, right))
+    newest_first = panels.order_by(PanelRecord.created_at.desc())
+    return list(session.scalars(newest_first.options(selectinload(PanelRecord.versions))))
+
+
+def add_version(
+    session: Session,
+    panel: PanelRecord,
+    contents: StoredPanel,
+    higher_is: Direction,
+    recipe: Recipe,
+) -> PanelVersion:
+    version = PanelVersion(
+        number=len(panel.versions) + 1,
+        higher_is=higher_is,
+        contents=contents.model_dump(mode="json"),
+        recipe=recipe.model_dump(mode="json"),
+    )
+    panel.versions.append(version)
+    session.add(panel)
+    session.flush()
+    return version
+
+
+def contents_of(version: PanelVersion) -> StoredPanel:
+    return StoredPanel.model_validate(version.contents)
+
+
+def open_panel(files: FileStore, version: PanelVersion) -> Panel:
+    """The version's panel, its matrices mapped rather than read. Callers share the object."""
+    contents = contents_of(version).model_dump_json()
+    return _open(files, contents, version.higher_is, tables_to_reread(version))
+
+
+@lru_cache(maxsize=8)
+def _open(files: FileStore, contents: str, higher_is: Direction, to_reread: str) -> Panel:
+    panel = StoredPanel.model_validate_json(contents).load(files, higher_is)
+    return with_synonyms(files, panel, to_reread)
+
+
+def demo_version(services: Services, actor: Actor) -> PanelVersion:
+    """The user's own simulated panel, stored on first use."""
+    with services.reading() as session:
+        for record in panels_of(session, actor, Right.OWN):
+            if contents_of(record.latest).simulated:
+                return record.latest
+    panel = simulated_panel()
+    contents = StoredPanel.of(services.files, panel)
+    with services.writing() as session:
+        record = PanelRecord(user_id=actor.id, name=DEMO_NAME)
+        return add_version(session, record, contents, panel.higher_is, Recipe())

@@ -1,0 +1,1 @@
+"""Runs of analyses: requested, computed and opened."""

@@ -1,0 +1,212 @@
+"""Opens what a run is on, and lists the files that it comes from."""
+
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from functools import lru_cache
+from typing import Any, NoReturn
+
+import pandas as pd
+
+from theramark.analyses.apply.responses import with_responses_of
+from theramark.analyses.kinds import KINDS
+from theramark.assembly.sources import read_sources
+from theramark.errors import InputError
+from theramark.panel import Layer, Panel
+from theramark.readers.names.matching import Match
+from theramark.readers.source import Reading, ReadOptions, Role, Source, Understanding
+from theramark.runs.analysis import Analysis, Unit
+from theramark.runs.attachments import Attachments, gene_sets_of
+from theramark.runs.execute import plan_units
+from theramark.runs.parameters import Parameters
+from theramark.runs.provenance import InputDigest
+from theramark.stored_models.file import load_model, model_filename
+from theramark.stored_models.model import StoredModel
+from theramark.wording import quoted
+from theramark_backend.db.tables import LibraryEntry, PanelVersion, Run
+from theramark_backend.panels.versions import contents_of, open_panel
+from theramark_backend.runs.attachments import Attached, Subject
+from theramark_backend.services import Services
+from theramark_backend.storage.files import FileStore
+from theramark_backend.uploads.manifest import InputFile, Recipe
+from theramark_backend.uploads.parse_cache import CachingReader
+
+NewReader = Callable[[Services], CachingReader]
+
+
+class _NotReadYetError(Exception):
+    pass
+
+
+class _CachedOnly(CachingReader):
+    def _parse(self, key: str, source: Source) -> NoReturn:
+        raise _NotReadYetError
+
+
+@dataclass(frozen=True)
+class Opened:
+    """The analysis with its attachments, and its panel before any parameter narrows it."""
+
+    analysis: Analysis[Any]
+    panel: Panel
+
+    def plan(self, parameters: Parameters) -> list[Unit]:
+        return plan_units(self.analysis, parameters.narrow(self.panel), parameters)
+
+
+def attached_to(run: Run) -> Attached:
+    return Attached.model_validate(run.attachments or {})
+
+
+def subject_of(files: FileStore, run: Run) -> Subject:
+    attached = attached_to(run)
+    model = _load_model(files, attached.model_file) if attached.model_file else None
+    return Subject(run.version, run.other_version, attached, model)
+
+
+def open_subject(services: Services, kind: str, subject: Subject, reader: NewReader) -> Opened:
+    analysis, library = KINDS[kind], _library_files(services, subject.attached)
+    gene_sets: dict[str, list[str]] = {}
+    for file in library.with_role("gene_sets"):
+        gene_sets |= gene_sets_of(reader(services).read(file.source(services.files)).table)
+    target = None
+    if analysis.reads_untested:
+        panel = _lines_to_predict(services, subject, library, reader)
+    else:
+        panel = open_panel(services.files, subject.version)
+        target = open_panel(services.files, subject.other) if subject.other else None
+    return Opened(analysis.given(Attachments(target, subject.model, gene_sets)), panel)
+
+
+def open_if_read(services: Services, kind: str, subject: Subject) -> Opened | None:
+    """For the web process, which leaves parsing to the workers."""
+    try:
+        return open_subject(services, kind, subject, _CachedOnly)
+    except _NotReadYetError:
+        return None
+
+
+def digests_of(services: Services, kind: str, subject: Subject) -> list[InputDigest]:
+    """Every file that the run read, in the command line's order."""
+    attached = subject.attached
+    library = [file.digest() for file in _library_files(services, attached).files]
+    if KINDS[kind].reads_untested:
+        digests = library or _panel_digests(services, subject.other or subject.version)
+    else:
+        theirs = _panel_digests(services, subject.other) if subject.other else []
+        digests = _panel_digests(services, subject.version)
+        digests += [digest.model_copy(update={"of_target": True}) for digest in theirs] + library
+    if attached.model_file and (named := attached.requested.stored_model):
+        model = InputDigest(
+            role="stored_model",
+            name="stored_model",
+            filename=model_filename(named.name or ""),
+            sha256=attached.model_file.partition(".")[0],
+            # No file shows that the demo panel was read beside its model.
+            options={"with_demo_panel": True} if contents_of(subject.version).simulated else {},
+        )
+        digests.append(model)
+    return digests
+
+
+def _library_files(services: Services, attached: Attached) -> Recipe:
+    files = []
+    for named in attached.entries:
+        with services.reading() as session:
+            entry = session.get(LibraryEntry, named.id)
+        if entry is None:
+            raise InputError(
+                f"{quoted(named.name)} was removed from the library before this run had finished. "
+                "Add it again, and start a new run."
+            )
+        file = InputFile.model_validate(entry.file)
+        # A layer's name decides which of a model's layers it stands for.
+        files.append(file.model_copy(update={"name": named.name}) if file.role == "layer" else file)
+    return Recipe(files=files)
+
+
+def _lines_to_predict(
+    services: Services, subject: Subject, library: Recipe, reader: NewReader
+) -> Panel:
+    version = subject.other or subject.version
+    recipe = library if library.files else Recipe.model_validate(version.recipe)
+    if not recipe.files:
+        # The simulated panel is made from no file.
+        return open_panel(services.files, version)
+    stored = open_panel(services.files, version)
+    lines = with_untested(services, recipe.model_dump_json(), stored, reader)
+    return with_responses_of(stored, lines) if library.files else lines
+
+
+@lru_cache(maxsize=2)
+def with_untested(services: Services, files: str, stored: Panel, reader: NewReader) -> Panel:
+    """The panel of a recipe, given as JSON, with its layers' other lines.
+
+    A recipe with a response is that of `stored`. Its files are read again only for their names,
+    since today's readers may give other values than those that a model was trained on.
+    """
+    recipe = Recipe.model_validate_json(files)
+    if not recipe.with_role("response"):
+        readings = _read(services, recipe, reader)
+        return recipe.assemble(readings, stored.higher_is, untested=True).panel
+    [response] = recipe.with_role("response")
+    known = {response.id: _as_reading("response", stored.response)}
+    for file in recipe.with_role("layer"):
+        known[file.id] = _as_reading("layer", stored.layers[file.name].values)
+    readings = _read(services, recipe, reader, known)
+    # The stored matrix, so that no curve is fitted again.
+    readings[response.id] = replace(known[response.id], synonyms=readings[response.id].synonyms)
+    for file in recipe.with_role("drugs"):
+        # The stored matrix has the drugs under the names that its models know.
+        table = readings[file.id].table.drop(columns="ids", errors="ignore")
+        readings[file.id] = replace(readings[file.id], table=table)
+    assembly = recipe.assemble(readings, stored.higher_is, untested=True)
+    layers = {
+        name: _with_names(layer, assembly.matches[name], stored.response.index)
+        for name, layer in stored.layers.items()
+    }
+    return replace(assembly.panel, layers=layers, measure=stored.measure)
+
+
+def _as_reading(role: Role, matrix: pd.DataFrame) -> Reading:
+    return Reading(role, matrix, Understanding(format="stored", options=ReadOptions(layout="wide")))
+
+
+def _with_names(layer: Layer, matches: Sequence[Match], tested: "pd.Index[str]") -> Layer:
+    """An untested line that two layers spell differently gets one name."""
+    rows = layer.values.index
+    names = {m.match: m.line for m in matches if m.line not in tested and m.line not in rows}
+    return replace(layer, values=layer.values.set_axis(rows.map(lambda row: names.get(row, row))))
+
+
+def _read(
+    services: Services, recipe: Recipe, reader: NewReader, stand_ins: Mapping[str, Reading] = {}
+) -> dict[str, Reading]:
+    """One of `stand_ins` takes the place of a file that can no longer be read."""
+    sources = [file.source(services.files) for file in recipe.files]
+    results = read_sources(sources, read=reader(services).read)
+    readings = {}
+    for file, result in zip(recipe.files, results, strict=True):
+        if isinstance(result, InputError) and file.id not in stand_ins:
+            raise result
+        readings[file.id] = stand_ins[file.id] if isinstance(result, InputError) else result
+    return readings
+
+
+def _panel_digests(services: Services, version: PanelVersion) -> list[InputDigest]:
+    recipe = Recipe.model_validate(version.recipe)
+    if any(file.matches for file in recipe.matched.values()):
+        # A match outlasts a change of files, and the command line refuses one that names nothing.
+        lines = open_panel(services.files, version).response.index
+        # Today's readers may refuse a stored panel's file, and its runs must still start.
+        with suppress(InputError):
+            readings = _read(services, recipe, CachingReader)
+            for file in recipe.matched.values():
+                rows = {None, *readings[file.id].table.index}
+                file.matches = {a: b for a, b in file.matches.items() if a in lines and b in rows}
+    return [file.digest() for file in recipe.files]
+
+
+@lru_cache(maxsize=1)
+def _load_model(files: FileStore, name: str) -> StoredModel:
+    return load_model(files.path(name))

@@ -1,0 +1,1 @@
+"""Share links, and what else leaves the app as a file."""

@@ -1,0 +1,97 @@
+"""What a page may draw on when it leaves the app, as a link or a report."""
+
+import hashlib
+import json
+from collections.abc import Collection
+from dataclasses import dataclass, replace
+
+from sqlalchemy.orm import Session
+
+from theramark.explorer.context import Context
+from theramark.pages.page import Page, View
+from theramark.runs.provenance import Provenance
+from theramark.runs.result import Result
+from theramark_backend.accounts.access import Actor
+from theramark_backend.db.tables import PanelRecord, PanelVersion, Run
+from theramark_backend.explorer.context import context_of, explorer_page
+from theramark_backend.runs.marks import provenance_of
+from theramark_backend.services import Services
+from theramark_backend.sharing.export_labels import Extra
+
+# Without its extra, such a section would only say that there is nothing to show.
+_SECTIONS: dict[str, Extra] = {"elsewhere": "other_panels", "models": "run_names"}
+_ADJUSTABLE = ("drug", "gene", "pair")
+
+
+def outgoing_record(run: Run, result: Result) -> Provenance:
+    """A run's settings, with no more of its files than their roles and hashes."""
+    record = provenance_of(run)
+    record.inputs = [
+        digest.model_copy(update={"name": "", "filename": "", "options": {}, "matches": {}})
+        for digest in record.inputs
+    ]
+    if record.parameters.get("drug_matches"):
+        # As given, they may name drugs that the run left out.
+        used = result["drug_matches"].query("used")
+        pairs = (used["drug"] + "=" + used["target_drug"]).tolist()
+        record.parameters = record.parameters | {"drug_matches": pairs}
+    return record
+
+
+@dataclass(frozen=True)
+class Outgoing:
+    """One view of the explorer's page `name`, with the extras that its sender has ticked."""
+
+    name: str
+    view: View
+    included: Collection[Extra] = ()
+
+    def context(
+        self, services: Services, session: Session, sender: Actor, version: PanelVersion
+    ) -> Context:
+        """The panel, and of its surroundings only what the view names or the sender has ticked."""
+
+        def may_go(other: PanelRecord) -> bool:
+            # A colleague could neither see nor revoke the link, which would outlast their grant.
+            is_theirs = not other.public and other.user_id != sender.id
+            return "other_panels" in self.included and not is_theirs
+
+        whole = context_of(services, session, sender, version, may_go)
+        groups = whole.groups if "groups" in self.included else self._groups
+        # Field by field, so that one added to `Context` stays behind until it is listed here.
+        return Context(
+            panel=whole.panel,
+            groups={name: lines for name, lines in whole.groups.items() if name in groups},
+            origins={name: origin for name, origin in whole.origins.items() if name in groups},
+            gene_sets={name: whole.gene_sets[name] for name in self._collections(whole)},
+            other_panels=whole.other_panels,
+            results=whole.results if "run_names" in self.included else tuple,
+        )
+
+    def page(self, context: Context, view: View) -> Page:
+        page = explorer_page(context, self.name, view)
+        withheld = [section for section, extra in _SECTIONS.items() if extra not in self.included]
+        return replace(page, sections=[s for s in page.sections if s.name not in withheld])
+
+    def key(self, version: PanelVersion, context: Context) -> str:
+        """Equal for two views only if they show the same, whatever their extras.
+
+        An address alone does not tell: a group or a collection of gene sets can change under it.
+        """
+        groups = [context.groups.get(name) for name in self._groups]
+        facts = [version.id, self.name, self.view.chosen, groups, self._collections(context)]
+        return hashlib.sha256(json.dumps(facts, sort_keys=True).encode()).hexdigest()
+
+    @property
+    def _groups(self) -> list[str]:
+        """Those that the view is about or adjusts for."""
+        return [self.view.text("group")] if self.name == "group" else self._covariates("group")
+
+    def _collections(self, context: Context) -> list[str]:
+        if self.name != "enrichment" or not context.gene_sets:
+            return []
+        return [self.view.one("collection", list(context.gene_sets))]
+
+    def _covariates(self, kind: str) -> list[str]:
+        picked = self.view.values("covariate") if self.name in _ADJUSTABLE else []
+        return [key.removeprefix(f"{kind}:") for key in picked if key.startswith(f"{kind}:")]

@@ -1,0 +1,1 @@
+"""Stored files, on a disk or in a bucket."""

@@ -1,0 +1,111 @@
+"""A draft's state: what the user has chosen so far, and the steps by which it can be undone."""
+
+from pathlib import PurePath
+
+from pydantic import BaseModel
+from sqlalchemy import delete
+from sqlalchemy.orm import Session
+
+from theramark.panel import Direction
+from theramark.runs.analysis import Unit
+from theramark_backend.db.tables import Draft, Job, PanelVersion
+from theramark_backend.jobs import ledger
+from theramark_backend.uploads.manifest import Preview, Recipe
+
+IMPORT = Unit("import", "Reading the files", seconds=1.0)
+MOST_STEPS = 20
+
+
+class State(BaseModel):
+    """All that makes a version of a panel."""
+
+    higher_is: Direction | None
+    recipe: Recipe
+
+    @classmethod
+    def of(cls, holder: Draft | PanelVersion) -> "State":
+        """A copy, which may be changed."""
+        preview = preview_of(holder) if isinstance(holder, Draft) else None
+        recipe = preview.recipe if preview else Recipe.model_validate(holder.recipe)
+        return cls(higher_is=holder.higher_is, recipe=recipe)
+
+
+class Step(BaseModel):
+    """`did` words an edit, as in "removed rna.csv"."""
+
+    did: str
+    before: State
+
+
+class History(BaseModel):
+    steps: list[Step] = []
+
+    @classmethod
+    def of(cls, draft: Draft) -> "History":
+        return cls.model_validate(draft.history or {})
+
+    def store(self, draft: Draft) -> None:
+        draft.history = History(steps=self.steps[-MOST_STEPS:]).model_dump(mode="json")
+
+
+def preview_of(draft: Draft) -> Preview | None:
+    return Preview.model_validate(draft.job.outcome) if draft.job and draft.job.outcome else None
+
+
+def direction_of(draft: Draft, preview: Preview | None) -> tuple[Direction | None, bool]:
+    """The response's direction, and whether it is beyond the user's choice.
+
+    A curve summary fixes it. A file's format only suggests it, since "AUC" is used both ways.
+    """
+    if preview is None or not (responses := preview.recipe.with_role("response")):
+        return draft.higher_is, False
+    understood = preview.files[responses[0].id].understanding
+    if understood and understood.options.layout == "doses":
+        return understood.higher_is, True
+    replacement = preview.recipe.replacements.get(responses[0].id)
+    kept = replacement.higher_is if replacement else None
+    return draft.higher_is or kept or (understood.higher_is if understood else None), False
+
+
+def name_of(draft: Draft) -> str:
+    """The name that was given, or else that of a response file which could be read."""
+    if draft.name:
+        return draft.name
+    preview = preview_of(draft)
+    for file in State.of(draft).recipe.with_role("response"):
+        if preview is None or not preview.files[file.id].error:
+            return default_name(file.filename)
+    return ""
+
+
+def default_name(filename: str) -> str:
+    return PurePath(filename.removesuffix(".gz")).stem or filename
+
+
+def take_step(session: Session, draft: Draft, state: State, did: str) -> None:
+    """Move the draft to a state from which it can go back."""
+    if (before := State.of(draft)) != state:
+        history = History.of(draft)
+        history.steps.append(Step(did=did, before=before))
+        history.store(draft)
+    store(session, draft, state)
+
+
+def store(session: Session, draft: Draft, state: State) -> None:
+    """The files are read again if they have changed, or if their last reading failed."""
+    draft.higher_is = state.higher_is
+    failed = draft.job is not None and draft.job.error is not None
+    if failed or state.recipe != State.of(draft).recipe:
+        draft.recipe = state.recipe.model_dump(mode="json")
+        read_again(session, draft)
+
+
+def read_again(session: Session, draft: Draft) -> None:
+    """Replace the draft's job, so that no preview of an earlier state can be saved."""
+    session.flush()
+    session.execute(delete(Job).filter_by(draft_id=draft.id))
+    job = Job(draft_id=draft.id, user_id=draft.user_id)
+    session.add(job)
+    ledger.add_units(session, job, "import", [IMPORT])
+    session.flush()
+    session.refresh(draft, ["job"])

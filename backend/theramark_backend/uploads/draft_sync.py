@@ -1,0 +1,128 @@
+"""Keeps a draft in step with what is saved to its panel after it was started.
+
+Each new version is merged into the panel's other drafts. Where both changed the same thing the
+draft keeps its own, and saving it has to be agreed to.
+"""
+
+from pydantic import BaseModel
+from sqlalchemy import select
+from sqlalchemy.orm import Session
+
+from theramark.wording import quoted
+from theramark_backend.db.lookup import find
+from theramark_backend.db.tables import Draft, PanelRecord
+from theramark_backend.services import Services
+from theramark_backend.uploads import merging
+from theramark_backend.uploads.draft_states import (
+    History,
+    State,
+    direction_of,
+    preview_of,
+    store,
+    take_step,
+)
+
+
+class Base(BaseModel):
+    """The panel's version and name when a draft was started, and those last merged into it."""
+
+    panel_id: str
+    version: int
+    name: str | None
+    merged_version: int
+    merged_name: str | None
+
+    @classmethod
+    def at(cls, panel: PanelRecord, version: int, name: str | None) -> "Base":
+        return cls(
+            panel_id=panel.id, version=version, name=name, merged_version=version, merged_name=name
+        )
+
+
+class LaterChanges(BaseModel):
+    """What was saved to the panel since the draft was started, in words."""
+
+    merged: list[str] = []
+    # The draft differs in these, and would overwrite them.
+    conflicts: list[str] = []
+
+
+def later_changes(session: Session, draft: Draft) -> LaterChanges:
+    if draft.panel_id is None:
+        return LaterChanges()
+    panel = find(session, PanelRecord, draft.panel_id)
+    base, later = _base_of(draft, panel), LaterChanges()
+    start, latest = _state_at(panel, base.version), State.of(panel.latest)
+    conflicts = merging.missing_from(_as_saved(draft, panel), start, latest)
+    for change in merging.changes(start, latest):
+        words = merging.described(change, start, latest)
+        (later.conflicts if change in conflicts else later.merged).append(words)
+    if draft.name not in (panel.name, base.merged_name) and panel.name != base.name:
+        later.conflicts.append(f"The panel was named {quoted(panel.name)}")
+    elif base.name not in (None, panel.name):
+        later.merged.append(f"The panel was named {quoted(panel.name)}")
+    return later
+
+
+def catch_up(session: Session, draft: Draft) -> None:
+    """Merge in whatever is not yet, also into the states that Undo leads back to."""
+    if draft.panel_id is None:
+        return
+    panel = find(session, PanelRecord, draft.panel_id)
+    base = _base_of(draft, panel)
+    if base.merged_version != panel.latest.number:
+        before, after = _state_at(panel, base.merged_version), State.of(panel.latest)
+        state, history = State.of(draft), History.of(draft)
+        for each in (state, *(step.before for step in history.steps)):
+            merging.merge(each, before, after)
+        history.store(draft)
+        store(session, draft, state)
+    if draft.name == base.merged_name:
+        draft.name = panel.name
+    base.merged_version, base.merged_name = panel.latest.number, panel.name
+    draft.base = base.model_dump()
+
+
+def catch_up_all(services: Services, panel_id: str) -> None:
+    """Each draft in a transaction of its own, which holds no lock on the panel."""
+    with services.reading() as session:
+        ids = session.scalars(select(Draft.id).filter_by(panel_id=panel_id)).all()
+    for draft_id in ids:
+        with services.writing() as session:
+            if draft := session.get(Draft, draft_id, with_for_update=True):
+                catch_up(session, draft)
+    services.wake_workers()
+
+
+def take_saved(session: Session, draft: Draft) -> None:
+    """Settle each conflict in favour of the panel as it is saved."""
+    if draft.panel_id is None:
+        return
+    panel = find(session, PanelRecord, draft.panel_id)
+    base, state = _base_of(draft, panel), State.of(draft)
+    start, latest = _state_at(panel, base.version), State.of(panel.latest)
+    merging.adopt(state, latest, merging.missing_from(_as_saved(draft, panel), start, latest))
+    take_step(session, draft, state, "took the saved changes")
+    if base.name != panel.name:
+        draft.name = panel.name
+
+
+def _base_of(draft: Draft, panel: PanelRecord) -> Base:
+    if draft.base is not None:
+        return Base.model_validate(draft.base)
+    # Stored without a base. Its version follows from the dates, but no earlier name is kept.
+    older = [version.number for version in panel.versions if version.created_at <= draft.created_at]
+    return Base.at(panel, max(older, default=1), panel.name if draft.name == panel.name else None)
+
+
+def _state_at(panel: PanelRecord, number: int) -> State:
+    return State.of(panel.version(number))
+
+
+def _as_saved(draft: Draft, panel: PanelRecord) -> State:
+    """The draft once it has caught up, with the direction that saving would give it."""
+    state = State.of(draft)
+    state.higher_is, _ = direction_of(draft, preview_of(draft))
+    merged = _state_at(panel, _base_of(draft, panel).merged_version)
+    merging.merge(state, merged, State.of(panel.latest))
+    return state

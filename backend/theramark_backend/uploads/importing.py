@@ -1,0 +1,142 @@
+"""What a worker does for a draft: reads its files, joins them, and leaves a preview."""
+
+from collections.abc import Mapping
+from dataclasses import replace
+
+from sqlalchemy import select
+
+from theramark.assembly import ccle
+from theramark.assembly.assemble import Assembly
+from theramark.assembly.copies import COPY_OF_RESPONSE, is_copy_of_response
+from theramark.assembly.sources import read_sources
+from theramark.errors import InputError, Question
+from theramark.readers.names.settling import PANEL
+from theramark.readers.source import Reading, ReadOptions, Source
+from theramark.runs.analysis import Progress
+from theramark_backend.db.tables import Draft, UnitRecord
+from theramark_backend.jobs.ledger import Output
+from theramark_backend.services import Services
+from theramark_backend.storage.panel_files import StoredPanel
+from theramark_backend.uploads.file_previews import preview_file
+from theramark_backend.uploads.file_replacement import carry_over
+from theramark_backend.uploads.line_search import store_known_lines
+from theramark_backend.uploads.manifest import InputFile, Overlap, Preview, Recipe
+from theramark_backend.uploads.match_history import recall
+from theramark_backend.uploads.parse_cache import CachingReader
+
+
+def read_draft(services: Services, claimed: UnitRecord, progress: Progress) -> Output:
+    with services.reading() as session:
+        draft = session.scalars(select(Draft).where(Draft.job.has(id=claimed.job_id))).one()
+    recipe = Recipe.model_validate(draft.recipe)
+    if recipe.fetch_ccle:
+        _add_fetched(recipe, _download_ccle(services, progress))
+    reader = CachingReader(services)
+
+    def read(source: Source) -> Reading:
+        # Lets a newer change of the draft end this reading between two files.
+        progress(0.0)
+        return reader.read(source)
+
+    for file_id, replacement in recipe.replacements.items():
+        if replacement.earlier:
+            carry_over(recipe.file(file_id), replacement, services.files, read)
+    sources = [file.source(services.files) for file in recipe.files]
+    results = dict(zip((f.id for f in recipe.files), read_sources(sources, read=read), strict=True))
+    preview = Preview(recipe=recipe, files={i: preview_file(r) for i, r in results.items()})
+    for source, shown in zip(sources, preview.files.values(), strict=True):
+        if shown.error and source.options != ReadOptions():
+            # A wrong correction must not take away the sheets and columns to choose from.
+            (uncorrected,) = read_sources([replace(source, options=ReadOptions())], read=read)
+            shown.choices = preview_file(uncorrected).choices | shown.choices
+    readings = {i: result for i, result in results.items() if isinstance(result, Reading)}
+    readable = Recipe(files=[file for file in recipe.files if file.id in readings])
+    if readable.with_role("response"):
+        try:
+            _join(services, draft.user_id, reader, readable, readings, preview)
+        except InputError as error:
+            preview.error = str(error)
+    return Output(outcome=preview.model_dump(mode="json"))
+
+
+def _join(
+    services: Services,
+    user_id: str | None,
+    reader: CachingReader,
+    recipe: Recipe,
+    readings: Mapping[str, Reading],
+    preview: Preview,
+) -> None:
+    """Add the panel and its overlaps to the preview, and remembered answers to its files."""
+    assembly = _with_remembered(services, user_id, recipe, readings)
+    lines, matched = assembly.lines, recipe.matched
+    ids = {key: file.id for key, file in matched.items()}
+    for key, file in matched.items():
+        asked = [match for match in lines.unanswered[key] if match.status == "ambiguous"]
+        matches = lines.matches[key]
+        free = readings[file.id].table.index.difference([m.match for m in matches if m.match])
+        preview.overlaps[file.id] = Overlap(matches=matches, questions=asked, free_names=list(free))
+    for question in lines.questions:
+        preview.questions.append(question.model_copy(update={"file": ids.get(question.file or "")}))
+    preview.stale_answers = sorted(recipe.choices[PANEL].keys() - lines.answers.keys())
+    preview.known_lines = store_known_lines(services.files, lines.known_lines(), ids)
+    preview.need_gene_table = [ids[name] for name in assembly.need_gene_table]
+    preview.error = lines.contradiction({key: file.filename for key, file in matched.items()})
+    preview.notes = assembly.notes
+    layers = recipe.with_role("layer")
+    for file in layers:
+        if is_copy_of_response(assembly.panel, file.name):
+            shown = preview.files[file.id]
+            shown.error = f"{file.filename} {COPY_OF_RESPONSE}"
+            shown.question = Question(text=shown.error)
+    values = {file.name: reader.values_file(readings[file.id]) for file in layers}
+    preview.contents = StoredPanel.of(services.files, assembly.panel, values)
+
+
+def _with_remembered(
+    services: Services, user_id: str | None, recipe: Recipe, readings: Mapping[str, Reading]
+) -> Assembly:
+    """Stored contents have no direction; it is set when the draft is saved."""
+    assembly = recipe.assemble(readings, "sensitive")
+    unsettled = {asked.line for asked in assembly.lines.questions if not asked.settled}
+    given = {key: file.matches for key, file in recipe.matched.items()}
+    with services.reading() as session:
+        for key, file in recipe.matched.items():
+            doubts = (m for m in assembly.matches[key] if m.status == "ambiguous")
+            asked = [match for match in doubts if match.line in unsettled]
+            file.matches = recall(session, user_id, asked) | file.matches
+    if all(file.matches == given[key] for key, file in recipe.matched.items()):
+        return assembly
+    recalled = recipe.assemble(readings, "sensitive")
+    if len(recalled.lines.contradictions) <= len(assembly.lines.contradictions):
+        return recalled
+    # Answers from different panels need not agree, and then the user is asked anew.
+    for key, file in recipe.matched.items():
+        file.matches = given[key]
+    return assembly
+
+
+def _add_fetched(recipe: Recipe, fetched: list[InputFile]) -> None:
+    """Whatever was uploaded during the download stays."""
+    if recipe.with_role("response"):
+        fetched = [file for file in fetched if file.role != "response"]
+    own, recipe.files, recipe.fetch_ccle = recipe.files, fetched, False
+    for file in own:
+        file.name = recipe.unused_name(file, file.name)
+        recipe.files.append(file)
+
+
+def _download_ccle(services: Services, progress: Progress) -> list[InputFile]:
+    with services.files.scratch() as folder:
+        fetched = ccle.download(folder, base_url=services.settings.ccle_url, progress=progress)
+        return [
+            InputFile(
+                role=file.source.role,
+                name=file.name.partition(":")[0],
+                filename=file.source.filename,
+                size=file.source.path.stat().st_size,
+                original=services.files.adopt(file.source.path, ".original"),
+                options=file.source.options,
+            )
+            for file in fetched
+        ]

@@ -1,0 +1,173 @@
+"""The files and choices that a panel is made from, and what reading them showed."""
+
+from collections.abc import Mapping
+from typing import Annotated
+
+from pydantic import BaseModel, Field, StringConstraints
+
+from theramark.assembly.assemble import Assembly, assemble
+from theramark.errors import Question
+from theramark.panel import Direction
+from theramark.readers.names.matching import Choices, Match
+from theramark.readers.names.settling import PANEL, LineQuestion
+from theramark.readers.source import Reading, ReadOptions, Role, Source, Understanding
+from theramark.runs.provenance import InputDigest
+from theramark_backend.db.errors import NotFoundError
+from theramark_backend.db.tables import new_id
+from theramark_backend.storage.files import FileStore
+from theramark_backend.storage.panel_files import StoredPanel
+
+MAX_FILES = 40
+
+Name = Annotated[
+    str,
+    StringConstraints(strip_whitespace=True, min_length=1, max_length=200, pattern=r"^\P{Cc}*$"),
+]
+
+
+class InputFile(BaseModel):
+    """An uploaded file. `original` holds its bytes as they came."""
+
+    id: str = Field(default_factory=new_id)
+    role: Role
+    name: str
+    filename: str
+    original: str
+    size: int
+    options: ReadOptions = ReadOptions()
+    # The user's word on a response's line: the name that it has in this file, or None for absent.
+    # Those of the response itself hold in every file.
+    matches: dict[str, str | None] = {}
+    from_library: bool = False
+
+    def source(self, files: FileStore) -> Source:
+        return Source(self.role, files.path(self.original), self.filename, self.options, self.name)
+
+    def digest(self) -> InputDigest:
+        return InputDigest(
+            role=self.role,
+            name=self.name,
+            filename=self.filename,
+            sha256=self.original.partition(".")[0],
+            options=self.options.model_dump(exclude_none=True),
+            matches=self.matches,
+        )
+
+
+class Replacement(BaseModel):
+    """What a draft's file took over from the one that it replaced."""
+
+    # That file, until its corrections have been checked against the new one.
+    earlier: InputFile | None = None
+    higher_is: Direction | None = None
+    kept: list[str] = []
+    # Each correction that the new file contradicts, and how.
+    dropped: list[str] = []
+
+
+class Recipe(BaseModel):
+    files: list[InputFile] = []
+    # The CCLE files are still to be downloaded.
+    fetch_ccle: bool = False
+    # By the new file's id. Only a draft has any.
+    replacements: dict[str, Replacement] = {}
+    # A file was purged from this version, which now holds nothing but its other uploads.
+    purged: bool = False
+    # A gene table was taken out of this draft, so the library's are not added again.
+    declines_genes: bool = False
+
+    def file(self, file_id: str) -> InputFile:
+        for file in self.files:
+            if file.id == file_id:
+                return file
+        raise NotFoundError
+
+    def remove(self, file: InputFile) -> None:
+        self.files.remove(file)
+        self.replacements.pop(file.id, None)
+
+    def unused_name(self, file: InputFile, wanted: str) -> str:
+        """`wanted`, with a number if another file of that role has the name."""
+        # Layers and cell-line tables share one set of keys when their lines are matched.
+        taken = {f"samples:{number}" for number in range(MAX_FILES)}
+        taken |= {PANEL} if file.role == "layer" else set()
+        taken |= {other.name for other in self.with_role(file.role) if other is not file}
+        numbered = (wanted, *(f"{wanted} {number}" for number in range(2, len(taken) + 2)))
+        return next(name for name in numbered if name not in taken)
+
+    def with_role(self, role: Role) -> list[InputFile]:
+        return [file for file in self.files if file.role == role]
+
+    @property
+    def matched(self) -> dict[str, InputFile]:
+        """The files whose lines are matched to the response's, by their keys in an assembly."""
+        tables = {f"samples:{n}": file for n, file in enumerate(self.with_role("samples"))}
+        return {file.name: file for file in self.with_role("layer")} | tables
+
+    @property
+    def choices(self) -> dict[str, Choices]:
+        files = dict(zip([PANEL], self.with_role("response"), strict=False)) | self.matched
+        return {key: file.matches for key, file in files.items()}
+
+    def assemble(
+        self, readings: Mapping[str, Reading], higher_is: Direction, *, untested: bool = False
+    ) -> Assembly:
+        """`readings` are keyed by the files' ids."""
+
+        def of_role(role: Role) -> list[Reading]:
+            return [readings[file.id] for file in self.with_role(role)]
+
+        return assemble(
+            response=next(iter(of_role("response")), None),
+            higher_is=higher_is,
+            layers={file.name: readings[file.id] for file in self.with_role("layer")},
+            samples=of_role("samples"),
+            drugs=of_role("drugs"),
+            features=of_role("features"),
+            genes=of_role("genes"),
+            choices=self.choices,
+            untested=untested,
+        )
+
+
+class FilePreview(BaseModel):
+    error: str | None = None
+    # Where an answer would put the error right.
+    question: Question | None = None
+    understanding: Understanding | None = None
+    choices: dict[str, list[str]] = {}
+    size: str = ""
+    # The table's top left corner as text, header first.
+    corner: list[list[str]] = []
+
+
+class Overlap(BaseModel):
+    """The response's lines against one other file."""
+
+    matches: list[Match]
+    # The lines that are ambiguous until the user settles them, settled or not.
+    questions: list[Match]
+    # The file's names that no line took.
+    free_names: list[str]
+
+    def having(self, status: str) -> list[Match]:
+        return [match for match in self.matches if match.status == status]
+
+
+class Preview(BaseModel):
+    """The outcome of reading a draft. `recipe` includes fetched files and remembered matches."""
+
+    recipe: Recipe
+    files: dict[str, FilePreview]
+    overlaps: dict[str, Overlap] = {}
+    # About the response's lines, for the whole panel. A question's `file` is a file's id.
+    questions: list[LineQuestion] = []
+    # The response's matches that name a line which no file has any longer.
+    stale_answers: list[str] = []
+    # A stored file of every line that the other files have, to be searched.
+    known_lines: str | None = None
+    # The ids of the layers whose features are gene ids that no gene table has.
+    need_gene_table: list[str] = []
+    notes: list[str] = []
+    contents: StoredPanel | None = None
+    error: str | None = None

@@ -1,0 +1,170 @@
+"""The changes between two states of a panel, and how they are carried into a third."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+from theramark.readers.source import ReadOptions
+from theramark.wording import listed, quoted
+from theramark_backend.uploads.draft_states import State
+from theramark_backend.uploads.manifest import InputFile
+
+# These options choose a response's numbers, so its direction holds only together with them.
+_PICKS = ("sheet", "layout", "value_column", "summary")
+_UPLOAD = ("filename", "original", "size", "from_library")
+_RESPONSE = "response"
+
+
+@dataclass(frozen=True)
+class Part:
+    """What two people can change without meeting. `key` names an option or a cell line."""
+
+    aspect: Literal["numbers", "name", "option", "match"]
+    key: str = ""
+
+
+Parts = dict[Part, object]
+_NUMBERS = Part("numbers")
+
+
+@dataclass(frozen=True)
+class Change:
+    """`slot` is a file's place in the panel. Without a `part`, the file was added or removed."""
+
+    slot: str
+    part: Part | None = None
+
+    def value_in(self, state: State) -> object:
+        parts = _parts(state, self.slot)
+        if self.part is None or parts is None:
+            return parts
+        return parts.get(self.part, "not set")
+
+
+def changes(before: State, after: State) -> list[Change]:
+    found = []
+    for slot in _slots(before) | _slots(after):
+        old, new = _parts(before, slot), _parts(after, slot)
+        if old is None or new is None:
+            found.append(Change(slot))
+        else:
+            found += [
+                change
+                for change in (Change(slot, part) for part in old | new)
+                if change.value_in(before) != change.value_in(after)
+            ]
+    return found
+
+
+def merge(mine: State, before: State, after: State) -> None:
+    """Give `mine` each change from `before` to `after`, unless it changed the same part."""
+    untouched = [c for c in changes(before, after) if c.value_in(mine) == c.value_in(before)]
+    adopt(mine, after, untouched)
+
+
+def missing_from(mine: State, before: State, after: State) -> list[Change]:
+    """The changes that saving `mine` would overwrite."""
+    return [c for c in changes(before, after) if c.value_in(mine) != c.value_in(after)]
+
+
+def adopt(mine: State, theirs: State, wanted: list[Change]) -> None:
+    for change in wanted:
+        own, other = _slots(mine).get(change.slot), _slots(theirs).get(change.slot)
+        if own and other and change.part:
+            _copy_part(own, other, change.part)
+        else:
+            _copy_file(mine, theirs, own, other)
+        if own and change.part == _NUMBERS:
+            mine.recipe.replacements.pop(own.id, None)
+        if change.slot == _RESPONSE and (own is None or change.part in (None, _NUMBERS)):
+            mine.higher_is = theirs.higher_is
+    _settle_names(mine, theirs)
+
+
+def described(change: Change, before: State, after: State) -> str:
+    old, new = _slots(before).get(change.slot), _slots(after).get(change.slot)
+    if old is None or new is None or change.part is None:
+        file = new or old
+        assert file is not None
+        return f"{file.filename} was {'added' if new else 'removed'}"
+    key = change.part.key
+    match change.part.aspect:
+        case "name":
+            return f"{quoted(old.name)} was renamed {quoted(new.name)}"
+        case "option":
+            return _option_set(new, key)
+        case "match":
+            where = "" if change.slot == _RESPONSE else f"In {new.filename}, "
+            return f"{where}{key} was matched to {new.matches.get(key) or 'no line'}"
+    if old.original != new.original or old.filename != new.filename:
+        return f"{old.filename} was replaced with {new.filename}"
+    for pick in _PICKS:
+        if getattr(old.options, pick) != getattr(new.options, pick):
+            return _option_set(new, pick)
+    if change.slot == _RESPONSE and before.higher_is != after.higher_is:
+        return f"A higher response was set to mean more {after.higher_is}"
+    return f"{new.filename} was uploaded again"
+
+
+def _option_set(file: InputFile, option: str) -> str:
+    title, value = ReadOptions.model_fields[option].title, getattr(file.options, option)
+    words = (listed(value) or "none") if isinstance(value, tuple) else value
+    return f"{title} of {file.filename} was set to {'Detect' if value is None else words}"
+
+
+def _slots(state: State) -> dict[str, InputFile]:
+    """A panel has one response, whichever file that is. Any other file is known by its id."""
+    return {_RESPONSE if f.role == "response" else f.id: f for f in state.recipe.files}
+
+
+def _parts(state: State, slot: str) -> Parts | None:
+    if (file := _slots(state).get(slot)) is None:
+        return None
+    options = file.options.model_dump(exclude_none=True)
+    numbers = [getattr(file, field) for field in _UPLOAD]
+    numbers += [options.pop(pick, None) for pick in _PICKS]
+    numbers.append(state.higher_is if slot == _RESPONSE else None)
+    return (
+        {_NUMBERS: numbers, Part("name"): file.name}
+        | {Part("option", option): value for option, value in options.items()}
+        | {Part("match", line): match for line, match in file.matches.items()}
+    )
+
+
+def _copy_part(own: InputFile, other: InputFile, part: Part) -> None:
+    options: tuple[str, ...] = ()
+    match part.aspect:
+        case "numbers":
+            options = _PICKS
+            for field in _UPLOAD:
+                setattr(own, field, getattr(other, field))
+        case "name":
+            own.name = other.name
+        case "option":
+            options = (part.key,)
+        case "match" if part.key in other.matches:
+            own.matches[part.key] = other.matches[part.key]
+        case "match":
+            own.matches.pop(part.key, None)
+    own.options = own.options.model_copy(update={o: getattr(other.options, o) for o in options})
+
+
+def _copy_file(mine: State, theirs: State, own: InputFile | None, other: InputFile | None) -> None:
+    files = mine.recipe.files
+    if own:
+        mine.recipe.remove(own)
+    if other:
+        # The same upload, added on both sides, is one file.
+        known = {file.id for file in theirs.recipe.files}
+        twin = other.model_dump(exclude={"id"})
+        files[:] = [f for f in files if f.id in known or f.model_dump(exclude={"id"}) != twin]
+        # Of several cell-line tables the earliest wins, so their order is kept.
+        later = {file.id for file in theirs.recipe.files[theirs.recipe.files.index(other) :]}
+        place = (at for at, file in enumerate(files) if file.id in later or file.id not in known)
+        files.insert(next(place, len(files)), other.model_copy(deep=True))
+
+
+def _settle_names(mine: State, theirs: State) -> None:
+    """Where two files have come by one name, the saved one keeps it."""
+    saved = {(file.id, file.name) for file in theirs.recipe.files}
+    for file in sorted(mine.recipe.files, key=lambda file: (file.id, file.name) in saved):
+        file.name = mine.recipe.unused_name(file, file.name)
