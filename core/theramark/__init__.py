@@ -1,17 +1,7 @@
 """Theramark: which drugs a cell-line panel can predict, and by which markers."""
 
-from theramark.analyses.kinds import (
-    apply,
-    associate,
-    compare,
-    curves,
-    lacrosse,
-    layers,
-    predict,
-    signature,
-    tissues,
-    transfer,
-)
+from importlib.metadata import version as _version
+
 from theramark.analyses.transfer.drugs import propose_drug_matches
 from theramark.assembly.demo import simulated_panel
 from theramark.assembly.files import read_panel
@@ -23,6 +13,21 @@ from theramark.panel import Layer, Panel
 from theramark.runs.result import Result
 from theramark.stored_models.file import load_model, save_model
 from theramark.stored_models.model import StoredModel
+
+# The one list of analysis kinds, in the order that pages offer them.
+# isort: off
+from theramark.analyses.predict.function import predict
+from theramark.analyses.associate.function import associate
+from theramark.analyses.lacrosse.function import lacrosse
+from theramark.analyses.layers.function import layers
+from theramark.analyses.compare.function import compare
+from theramark.analyses.transfer.function import transfer
+from theramark.analyses.tissues.function import tissues
+from theramark.analyses.apply.function import apply
+from theramark.analyses.signature.function import signature
+from theramark.analyses.curves.function import curves
+
+__version__ = _version("theramark")
 
 __all__ = [
     "InputError",

@@ -1,42 +1,27 @@
-"""Every analysis kind. One that is listed here gets its form, REST resource and command."""
+"""Every analysis kind. Each gets its form, REST resource and command from here.
 
-from collections.abc import Mapping
-from typing import Any
+A kind registers as its function is imported, so the list of kinds is in `theramark/__init__.py`.
+"""
 
-from theramark.analyses.apply.analysis import Apply
-from theramark.analyses.associate.analysis import Associate
-from theramark.analyses.compare.analysis import Compare
-from theramark.analyses.curves.analysis import Curves
-from theramark.analyses.lacrosse.analysis import Lacrosse
-from theramark.analyses.layers.analysis import Layers
-from theramark.analyses.predict.analysis import Predict
-from theramark.analyses.signature.analysis import Signature
-from theramark.analyses.tissues.analysis import Tissues
-from theramark.analyses.transfer.analysis import Transfer
+from collections.abc import Callable
+from inspect import getdoc
+from typing import Any, TypeVar
+
 from theramark.runs.analysis import Analysis
-from theramark.runs.functions import as_function
+from theramark.runs.functions import parameters_help
+from theramark.runs.result import Result
 
-_ALL: list[Analysis[Any]] = [
-    Predict(),
-    Associate(),
-    Signature(),
-    Lacrosse(),
-    Layers(),
-    Compare(),
-    Tissues(),
-    Transfer(),
-    Apply(),
-    Curves(),
-]
-KINDS: Mapping[str, Analysis[Any]] = {analysis.kind: analysis for analysis in _ALL}
+_Function = TypeVar("_Function", bound=Callable[..., Result])
 
-predict = as_function(KINDS["predict"])
-associate = as_function(KINDS["associate"])
-signature = as_function(KINDS["signature"])
-lacrosse = as_function(KINDS["lacrosse"])
-layers = as_function(KINDS["layers"])
-compare = as_function(KINDS["compare"])
-tissues = as_function(KINDS["tissues"])
-transfer = as_function(KINDS["transfer"])
-apply = as_function(KINDS["apply"])
-curves = as_function(KINDS["curves"])
+KINDS: dict[str, Analysis[Any]] = {}
+
+
+def register(analysis: type[Analysis[Any]]) -> Callable[[_Function], _Function]:
+    """Decorates a kind's function: adds the kind to `KINDS`, and its options to the docstring."""
+
+    def decorate(function: _Function) -> _Function:
+        KINDS[analysis.kind] = analysis()
+        function.__doc__ = f"{getdoc(function)}\n\n{parameters_help(KINDS[analysis.kind])}"
+        return function
+
+    return decorate

@@ -4,6 +4,7 @@ import hashlib
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
+from enum import StrEnum
 from typing import Any, ClassVar, Generic, Self, TypeVar
 
 import numpy as np
@@ -47,12 +48,22 @@ def seeded_rng(seed: int, *names: str) -> np.random.Generator:
     return np.random.default_rng([seed, int.from_bytes(digest)])
 
 
+class Question(StrEnum):
+    """The headings under which a panel's page offers the kinds, in its order."""
+
+    MARKERS = "What marks sensitivity?"
+    BEST_PREDICTOR = "What predicts best?"
+    ELSEWHERE = "Does it hold elsewhere?"
+    BENCH = "What next at the bench?"
+
+
 class Analysis(ABC, Generic[P]):
     """`plan` and `page` also run in the web process, so they are quick and import no numba."""
 
     kind: ClassVar[str]
     title: ClassVar[str]
     summary: ClassVar[str]
+    question: ClassVar[Question]
     tables: ClassVar[Mapping[str, TableSpec]]
     takes: ClassVar[tuple[Attachment, ...]] = ()
     # Its panel also has the layers' lines that have no response, and need have no response at all.

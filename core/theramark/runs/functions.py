@@ -1,9 +1,10 @@
-"""Each analysis kind as a plain Python function."""
+"""What the kinds' Python functions share: their body, and the help for their options."""
 
 import logging
-from collections.abc import Callable, Collection, Mapping
+from collections.abc import Collection, Mapping
 from os import PathLike
 from pathlib import Path
+from textwrap import fill, indent
 from typing import Any
 
 from theramark.errors import InputError
@@ -16,49 +17,60 @@ from theramark.runs.attachments import Attachments, gene_sets_of
 from theramark.runs.execute import execute
 from theramark.runs.marks import failure_marks
 from theramark.runs.result import Result
+from theramark.stored_models.model import StoredModel
+from theramark.wording import listed
 
 logger = logging.getLogger(__name__)
 
 GeneSets = Mapping[str, Collection[str]]
-_ATTACHED = {
+_HELP = {
+    "panel": "From `read_panel` or `simulated_panel`.",
     "target": "The panel to test on.",
     "stored_model": "From `Result.stored_model` or `load_model`.",
     "gene_sets": "A GMT file, or each set's gene symbols by its name.",
+    "jobs": "The cores to use. Leave empty for all.",
+    "progress": "Whether to show a progress bar.",
 }
 
 
-def as_function(analysis: Analysis[P]) -> Callable[..., Result]:
-    """The kind as a function of a panel, with its parameters and attachments as keywords."""
-    fields = fields_of(analysis.parameters)
-    lists = {field.name for field in fields if field.multiple}
+def run_analysis(
+    kind: type[Analysis[P]],
+    *,
+    panel: Panel | None,
+    jobs: int | None,
+    progress: bool,
+    target: Panel | None = None,
+    stored_model: StoredModel | None = None,
+    gene_sets: GeneSets | str | PathLike[str] | None = None,
+    **options: Any,
+) -> Result:
+    """Run a kind with the arguments of its function. One name may stand for a list of names."""
+    if isinstance(gene_sets, str | PathLike):
+        gene_sets = read_gene_sets(Path(gene_sets))
+    analysis = kind(Attachments(target, stored_model, gene_sets or {}))
+    for field in fields_of(analysis.parameters):
+        if field.multiple and isinstance(options.get(field.name), str):
+            options[field.name] = [options[field.name]]
+    parameters = analysis.parameters.model_validate(options)
+    if panel is None and stored_model and target:
+        panel = stored_model.screen()
+    if panel is None:
+        raise InputError(f"{analysis.kind} needs a panel. Give one, as from read_panel.")
+    result = execute(analysis, panel, parameters, jobs=jobs, progress=progress)
+    for mark in failure_marks(result.failures):
+        logger.warning("%s %s", mark.text, " ".join(mark.details))
+    return result
 
-    def function(
-        panel: Panel | None = None,
-        *,
-        jobs: int | None = None,
-        progress: bool = True,
-        **options: Any,
-    ) -> Result:
-        given = {name: options.pop(name) for name in analysis.takes if name in options}
-        if isinstance(given.get("gene_sets"), str | PathLike):
-            given["gene_sets"] = read_gene_sets(Path(given["gene_sets"]))
-        attached = Attachments(**given)
-        one_names = {k: [v] for k, v in options.items() if k in lists and isinstance(v, str)}
-        parameters = analysis.parameters.model_validate(options | one_names)
-        if panel is None and attached.stored_model and attached.target:
-            panel = attached.stored_model.screen()
-        if panel is None:
-            raise InputError(f"{analysis.kind} needs a panel. Give one, as from read_panel.")
-        result = execute(analysis.given(attached), panel, parameters, jobs=jobs, progress=progress)
-        for mark in failure_marks(result.failures):
-            logger.warning("%s %s", mark.text, " ".join(mark.details))
-        return result
 
-    described = [f"{name}: {_ATTACHED[name]}" for name in analysis.takes]
-    described += [f"{field.name} (default {field.default!r}): {field.help}" for field in fields]
-    function.__name__ = function.__qualname__ = analysis.kind
-    function.__doc__ = "\n".join([analysis.summary, "", *described])
-    return function
+def parameters_help(analysis: Analysis[Any]) -> str:
+    """The "Parameters" section of a kind's docstring, from the words that its form shows."""
+    helps = {name: _HELP[name] for name in ("panel", *analysis.takes)}
+    for field in fields_of(analysis.parameters):
+        choices = f" Choose from {listed(field.choices, len(field.choices))}."
+        helps.setdefault(field.name, field.help + (choices if field.choices else ""))
+    helps |= {name: _HELP[name] for name in ("jobs", "progress")}
+    entries = [f"{name}\n{indent(fill(text, 76), '    ')}" for name, text in helps.items()]
+    return "\n".join(["Parameters", "----------", *entries])
 
 
 def read_gene_sets(path: Path) -> GeneSets:

@@ -8,7 +8,7 @@ from sqlalchemy import select
 
 from theramark.analyses.kinds import KINDS
 from theramark.panel import Panel
-from theramark.runs.analysis import Analysis
+from theramark.runs.analysis import Analysis, Question
 from theramark_backend.accounts.access import Right, allowed, may
 from theramark_backend.accounts.users import all_users
 from theramark_backend.actions.purging import former_files
@@ -28,13 +28,6 @@ from theramark_frontend.templating import render
 
 router = APIRouter()
 router.include_router(new_run.router)
-
-_QUESTIONS = {
-    "What marks sensitivity?": ("predict", "associate", "lacrosse"),
-    "What predicts best?": ("layers", "compare"),
-    "Does it hold elsewhere?": ("transfer", "tissues"),
-    "What next at the bench?": ("apply", "signature", "curves"),
-}
 
 
 @router.get("/panels/{panel_id}")
@@ -71,5 +64,6 @@ def panel_page(
 
 def _questions(panel: Panel) -> Iterator[tuple[str, list[tuple[Analysis[Any], str | None]]]]:
     """Each question with the kinds that answer it, and why any of them cannot run."""
-    for question, kinds in _QUESTIONS.items():
-        yield question, [(KINDS[kind], KINDS[kind].obstacle(panel)) for kind in kinds]
+    for question in Question:
+        kinds = [analysis for analysis in KINDS.values() if analysis.question == question]
+        yield question, [(analysis, analysis.obstacle(panel)) for analysis in kinds]

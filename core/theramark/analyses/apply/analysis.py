@@ -11,7 +11,7 @@ from theramark.pages.measures import Measures
 from theramark.pages.page import Page, View
 from theramark.panel import Panel, Screening
 from theramark.readout import Readout
-from theramark.runs.analysis import Analysis, Frames, Progress, Unit
+from theramark.runs.analysis import Analysis, Frames, Progress, Question, Unit
 from theramark.runs.names import chosen_drugs
 from theramark.runs.scope import Scope
 from theramark.stored_models.aligning import partner_layers
@@ -24,6 +24,7 @@ class Apply(Analysis[ApplyParameters]):
     kind = "apply"
     title = "Predict untested lines"
     summary = "Apply a stored model to lines that have omics but no response, and plan a plate."
+    question = Question.BENCH
     tables = TABLES
     takes = ("stored_model",)
     reads_untested = True

@@ -13,7 +13,7 @@ from theramark.methods.association.design import counted_responses
 from theramark.methods.association.untested import FEWEST_LINES
 from theramark.pages.page import Page, View
 from theramark.panel import Layer, Panel
-from theramark.runs.analysis import Analysis, Frames, Progress, Unit
+from theramark.runs.analysis import Analysis, Frames, Progress, Question, Unit
 from theramark.runs.names import chosen_drugs, chosen_names
 from theramark.runs.scope import Scope
 from theramark.tables import Tables
@@ -27,6 +27,7 @@ class Associate(Analysis[AssociateParameters]):
     kind = "associate"
     title = "Associate features with drugs"
     summary = "Test every feature against every drug, raw and beyond tissue, in one table."
+    question = Question.MARKERS
     tables = TABLES
     parameters = AssociateParameters
 

@@ -14,7 +14,7 @@ from theramark.analyses.compare.trial import FEWEST_PATIENTS, Trial
 from theramark.errors import InputError
 from theramark.pages.page import Page, View
 from theramark.panel import Panel
-from theramark.runs.analysis import Analysis, Frames, Progress, Unit
+from theramark.runs.analysis import Analysis, Frames, Progress, Question, Unit
 from theramark.runs.scope import Scope
 from theramark.tables import Tables
 from theramark.wording import joined
@@ -24,6 +24,7 @@ class Compare(Analysis[CompareParameters]):
     kind = "compare"
     title = "Compare models"
     summary = "Find which model best predicts cell lines that it has not seen, and by how much."
+    question = Question.BEST_PREDICTOR
     tables = TABLES
     parameters = CompareParameters
 

@@ -13,7 +13,7 @@ from theramark.pages.measures import Measures
 from theramark.pages.page import Page, View
 from theramark.panel import Panel
 from theramark.readout import Readout
-from theramark.runs.analysis import Analysis, Frames, Progress, Unit
+from theramark.runs.analysis import Analysis, Frames, Progress, Question, Unit
 from theramark.runs.names import chosen_drugs
 from theramark.runs.scope import Scope
 from theramark.tables import Tables
@@ -26,6 +26,7 @@ class Curves(Analysis[CurvesParameters]):
     kind = "curves"
     title = "Dose-response curves"
     summary = "Fit each curve, rank the lines, check the replicates and compare two curves."
+    question = Question.BENCH
     tables = TABLES
     parameters = CurvesParameters
 

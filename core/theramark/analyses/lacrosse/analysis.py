@@ -14,7 +14,7 @@ from theramark.analyses.lacrosse.tables import TABLES
 from theramark.methods.lacrosse.estimator import LacrosseRegressor
 from theramark.pages.page import Page, View
 from theramark.panel import Panel
-from theramark.runs.analysis import Analysis, Frames, Progress, Unit
+from theramark.runs.analysis import Analysis, Frames, Progress, Question, Unit
 from theramark.runs.scope import Scope
 from theramark.stored_models.fits import Fits
 from theramark.tables import Tables
@@ -24,6 +24,7 @@ class Lacrosse(Analysis[LacrosseParameters]):
     kind = "lacrosse"
     title = "Find latent characteristics"
     summary = "Group the drugs that act alike, and find the few features behind each group."
+    question = Question.MARKERS
     tables = TABLES
     parameters = LacrosseParameters
 

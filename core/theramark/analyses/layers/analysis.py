@@ -17,7 +17,7 @@ from theramark.pages.measures import Measures
 from theramark.pages.page import Page, View
 from theramark.panel import Panel
 from theramark.readout import Readout
-from theramark.runs.analysis import Analysis, Frames, Progress, Unit
+from theramark.runs.analysis import Analysis, Frames, Progress, Question, Unit
 from theramark.runs.scope import Scope
 from theramark.tables import Tables
 
@@ -26,6 +26,7 @@ class Layers(Analysis[LayersParameters]):
     kind = "layers"
     title = "Compare layers"
     summary = "Find which kind of data predicts best, and whether combining them or tissue does."
+    question = Question.BEST_PREDICTOR
     tables = TABLES
     takes = ("gene_sets",)
     parameters = LayersParameters

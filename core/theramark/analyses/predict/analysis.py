@@ -19,7 +19,7 @@ from theramark.analyses.predict.tables import MODEL_KEY, TABLES
 from theramark.errors import InputError
 from theramark.pages.page import Page, View
 from theramark.panel import Layer, Panel
-from theramark.runs.analysis import Analysis, Frames, Progress, Unit
+from theramark.runs.analysis import Analysis, Frames, Progress, Question, Unit
 from theramark.runs.scope import Scope
 from theramark.stored_models.fits import Fits
 from theramark.tables import Tables
@@ -31,6 +31,7 @@ class Predict(Analysis[PredictParameters]):
     kind = "predict"
     title = "Predict drug response"
     summary = "Find which drugs can be predicted, by which markers, and whether beyond tissue."
+    question = Question.MARKERS
     tables = TABLES
     parameters = PredictParameters
 

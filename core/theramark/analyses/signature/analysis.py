@@ -16,7 +16,7 @@ from theramark.analyses.signature.tables import KEY, TABLES
 from theramark.methods.models.fitted import Fitted
 from theramark.pages.page import Page, View
 from theramark.panel import UNKNOWN_TISSUE, Panel
-from theramark.runs.analysis import Analysis, Frames, Progress, Unit
+from theramark.runs.analysis import Analysis, Frames, Progress, Question, Unit
 from theramark.runs.scope import Scope
 from theramark.stored_models.fits import Fits
 from theramark.tables import Tables
@@ -26,6 +26,7 @@ class Signature(Analysis[SignatureParameters]):
     kind = "signature"
     title = "Find a short signature"
     summary = "Find the few markers that predict a drug nearly as well as many, to build an assay."
+    question = Question.BENCH
     tables = TABLES
     parameters = SignatureParameters
 

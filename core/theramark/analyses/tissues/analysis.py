@@ -16,7 +16,7 @@ from theramark.analyses.tissues.selection import choose_drugs, planned_tests
 from theramark.analyses.tissues.tables import TABLES
 from theramark.pages.page import Page, View
 from theramark.panel import UNKNOWN_TISSUE, Panel
-from theramark.runs.analysis import Analysis, Frames, Progress, Unit
+from theramark.runs.analysis import Analysis, Frames, Progress, Question, Unit
 from theramark.runs.scope import Scope
 from theramark.tables import Tables
 from theramark.wording import counted
@@ -26,6 +26,7 @@ class Tissues(Analysis[TissuesParameters]):
     kind = "tissues"
     title = "Transfer between tissues"
     summary = "Find whether a tissue is better predicted from its own lines or from other tissues."
+    question = Question.ELSEWHERE
     tables = TABLES
     parameters = TissuesParameters
 

@@ -9,7 +9,7 @@ from theramark.analyses.transfer.tables import TABLES
 from theramark.pages.measures import Measures
 from theramark.pages.page import Page, View
 from theramark.panel import Panel, Screening
-from theramark.runs.analysis import Analysis, Frames, Progress, Unit
+from theramark.runs.analysis import Analysis, Frames, Progress, Question, Unit
 from theramark.runs.scope import Scope
 from theramark.tables import Tables
 
@@ -18,6 +18,7 @@ class Transfer(Analysis[TransferParameters]):
     kind = "transfer"
     title = "Test on another screen"
     summary = "Train on this screen, or take a stored model, and find whether it holds in another."
+    question = Question.ELSEWHERE
     tables = TABLES
     takes = ("target", "stored_model")
     parameters = TransferParameters

@@ -7,8 +7,8 @@ from numpy.testing import assert_allclose
 from scipy import stats
 
 from tests.core.analyses.associate.panels import frame, messy_panel, view
+from theramark import associate
 from theramark.analyses.associate import analysis
-from theramark.analyses.kinds import associate
 from theramark.errors import InputError
 from theramark.explorer.associations import drug_associations
 from theramark.methods.association.scan import scan

@@ -9,7 +9,7 @@ from numpy.testing import assert_allclose
 from scipy import stats
 
 from tests.core.analyses.associate.panels import frame, view
-from theramark.analyses.kinds import associate
+from theramark import associate
 from theramark.explorer.context import Context
 from theramark.explorer.pages import PAGES
 from theramark.methods.association import scan as scanning

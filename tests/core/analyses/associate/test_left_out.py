@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from tests.core.analyses.associate.panels import layer_of, messy_panel, view
-from theramark.analyses.kinds import associate
+from theramark import associate
 from theramark.explorer.context import Context
 from theramark.explorer.drug import drug_page
 from theramark.explorer.gene import gene_page
