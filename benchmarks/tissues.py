@@ -18,7 +18,7 @@ from theramark.analyses.tissues.analysis import Tissues
 from theramark.analyses.tissues.parameters import TissuesParameters
 from theramark.methods.draws import Draws
 from theramark.methods.models.inputs import Inputs
-from theramark.methods.models.pls.direct import DirectPls
+from theramark.methods.models.pls.model import PLS
 from theramark.methods.models.pls.rotated import PlsFold
 from theramark.panel import Layer, Panel
 from theramark.runs.execute import execute
@@ -71,7 +71,7 @@ def parts(shuffles, draws, early_stop):
 
 def print_draw_speeds():
     inputs = Inputs.of(simulated_panel(1), ["rna"])
-    response, direct = inputs.features[0].matrix[0], DirectPls.of(inputs.features[0])
+    response = inputs.features[0].matrix[0]
     print("\n| Lines drawn | One draw, rotated as for shuffles | One draw, direct | Ratio |")
     print("|--:|--:|--:|--:|")
     for size in (30, 100):
@@ -80,7 +80,7 @@ def print_draw_speeds():
         slow = cpu_seconds(
             list, (PlsFold.prepare(inputs, f).predict(response[None]) for f in folds)
         )
-        fast = cpu_seconds(direct.predict, folds, response, lambda: None)
+        fast = cpu_seconds(list, PLS.predict_once(inputs, folds, response[None], lambda _: None))
         print(f"| {size} | {slow / 0.256:.2f} ms | {fast / 0.256:.2f} ms | {slow / fast:.1f} |")
 
 

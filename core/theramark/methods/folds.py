@@ -1,5 +1,6 @@
 """Cross-validation folds that keep the lines of one patient together."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -20,6 +21,12 @@ class Fold:
     def rng(self) -> np.random.Generator:
         """A stream for a model's own draws. The order of the training lines came from the seed."""
         return np.random.default_rng(self.training)
+
+
+def lines_of(folds: Sequence[Fold]) -> IntArray:
+    """The lines that any of the folds trains on or holds out, in order."""
+    lines = np.concatenate([part for fold in folds for part in (fold.training, fold.held_out)])
+    return np.flatnonzero(np.bincount(lines))
 
 
 def assign_folds(patients: IntArray, folds: int, rng: np.random.Generator) -> IntArray:

@@ -1,7 +1,7 @@
 """Filtering, imputing, centring and scaling of features, learned from training lines alone."""
 
 from collections.abc import Iterator
-from dataclasses import astuple, dataclass, field
+from dataclasses import dataclass, field
 from typing import Protocol
 
 import numpy as np
@@ -59,6 +59,7 @@ class Features:
         from theramark.methods.preprocessing_kernel import standardise
 
         lines = self.lines[np.concatenate([fold.training, fold.held_out])]
+        limits = self.limits.least_mean, self.limits.least_sd, self.limits.least_sd_if_undetected
         for start in range(0, len(self.matrix), _BLOCK_FEATURES):
             block = self.matrix[start : start + _BLOCK_FEATURES]
             # numba would compile once for writable arrays and once for read-only ones.
@@ -66,8 +67,9 @@ class Features:
             size = len(block)
             kept, centre, scale = np.empty(size, np.int64), np.empty(size), np.empty(size)
             values = np.empty((size, lines.size))
-            limits = (fold.training.size, *astuple(self.limits))
-            count = standardise(block, lines, *limits, kept, centre, scale, values)
+            count = standardise(
+                block, lines, fold.training.size, *limits, kept, centre, scale, values
+            )
             yield Standardised(start + kept[:count], centre[:count], scale[:count], values[:count])
 
     def left_out(self) -> pd.DataFrame:

@@ -6,11 +6,17 @@ from theramark.arrays import FloatArray, IntArray
 from theramark.methods.compiling import njit
 
 # A spread this far below the mean is rounding, not variation.
-_CONSTANT = 1e-12
+CONSTANT = 1e-12
+
+
+@njit(nogil=True, inline="always")  # type: ignore[untyped-decorator]
+def passes(mean: float, sd: float, measured: float, least_mean: float, least_sd: float) -> bool:
+    """Whether a feature varies, reaches the limits, and is `measured` in half of the lines."""
+    return sd > CONSTANT * abs(mean) and sd >= least_sd and mean >= least_mean and measured >= 0.5
 
 
 @njit(cache=True, nogil=True)  # type: ignore[untyped-decorator]
-def _is_undetected(feature: FloatArray, lines: IntArray, measured: float) -> bool:
+def is_undetected(feature: FloatArray, lines: IntArray, measured: float) -> bool:
     """Whether at least half of the measured lines have the lowest value."""
     lowest, count = math.inf, 0
     for line in lines:
@@ -35,7 +41,7 @@ def standardise(
 ) -> int:
     """Fill the last four arguments for the features that pass, and return their number.
 
-    The first `training` of `lines` decide. A feature must be measured in half of them.
+    The first `training` of `lines` decide.
     """
     count = 0
     for feature in range(matrix.shape[0]):
@@ -54,10 +60,10 @@ def standardise(
         for i in range(training):
             squares += values[count, i] * values[count, i]
         sd = math.sqrt(squares / (measured - 1))
-        varies = sd >= least_sd and sd > _CONSTANT * abs(mean)
-        if varies and sd < least_sd_if_undetected:
-            varies = not _is_undetected(matrix[feature], lines[:training], measured)
-        if varies and mean >= least_mean and 2 * measured >= training:
+        usable = passes(mean, sd, measured / training, least_mean, least_sd)
+        if usable and sd < least_sd_if_undetected:
+            usable = not is_undetected(matrix[feature], lines[:training], measured)
+        if usable:
             kept[count], centre[count] = feature, mean
             scale[count] = math.sqrt(squares / (training - 1))
             factor = 1 / scale[count]

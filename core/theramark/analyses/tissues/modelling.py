@@ -18,16 +18,12 @@ from theramark.arrays import BoolArray, FloatArray, IntArray
 from theramark.methods.draws import Draws
 from theramark.methods.folds import Fold, hold_out
 from theramark.methods.models.inputs import Inputs
-from theramark.methods.models.pls.direct import DirectPls
-from theramark.methods.models.pls.model import PLS
 from theramark.methods.permutation import Shuffler
 from theramark.methods.rank_test import MOST_SHUFFLES, Tally, rank_test, shuffle_test, unit_ranks
 from theramark.methods.scores import mean_spearman, r2_apart_from_level
 from theramark.panel import Panel
 from theramark.runs.analysis import Frames, Progress, Unit, seeded_rng
 
-# With more drugs on the same lines, PLS's shared set-up is cheaper than fitting each directly.
-_MOST_DIRECT_DRUGS = 5
 # Predictions held at once, as drugs times draws.
 _MOST_FITS = 65_536
 
@@ -120,20 +116,11 @@ class _Work:
         rng, pool = self.rng("draws", self.split.tissue), np.flatnonzero(self.others)
         return Draws(self.inputs.patients, pool, self.parameters.draws, rng)
 
-    @cached_property
-    def _direct(self) -> DirectPls | None:
-        return DirectPls.of(self.inputs.features[0]) if self.model is PLS else None
-
     def _predict(self, drugs: list[int], folds: Sequence[Fold]) -> FloatArray:
         """Drugs by folds by held-out lines."""
         responses = self.responses[drugs]
-        if len(drugs) <= _MOST_DIRECT_DRUGS and self._direct:
-            return np.array([self._direct.predict(folds, y, self._pulse) for y in responses])
-        predicted = np.empty((len(drugs), len(folds), folds[0].held_out.size))
-        for number, fold in enumerate(folds):
-            self._pulse()
-            predicted[:, number] = self.model.prepare(self.inputs, fold).predict(responses)[0]
-        return predicted
+        results = self.model.predict_once(self.inputs, folds, responses, lambda _: self._pulse())
+        return np.stack([predicted for predicted, _ in results], axis=1)
 
     def _transfer(
         self, drugs: list[int], trained_on: str, folds: Sequence[Fold], shuffler: Shuffler

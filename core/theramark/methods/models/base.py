@@ -143,10 +143,18 @@ class DrugModel(Model):
     def predict_once(
         self, inputs: Inputs, folds: Sequence[Fold], responses: FloatArray, progress: Progress
     ) -> Iterator[tuple[FloatArray, IntArray]]:
-        """What each fold's `Learner` predicts. A model may be faster where nothing is reused."""
+        """What each fold's `Learner` predicts. A model may be faster where nothing is reused.
+
+        `responses` has no gap in any fold's training lines.
+        """
         for number, fold in enumerate(folds):
             progress(number / len(folds))
             yield self.prepare(inputs, fold).predict(responses)
+
+    def once_seconds(self, shape: Shape) -> float:
+        """The time of one fold of `predict_once`, for `shape.drugs` responses."""
+        seconds = self.seconds(shape)
+        return seconds.set_up + shape.drugs * seconds.shuffle
 
     def predict_around_gaps(
         self, inputs: Inputs, fold: Fold, responses: FloatArray, progress: Progress

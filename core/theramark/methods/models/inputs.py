@@ -14,6 +14,40 @@ from theramark.panel import Layer, Panel
 
 
 @dataclass(frozen=True, eq=False)
+class _FeatureIndex:
+    """What is known of the features whatever the lines, so that `Inputs.only` can share it."""
+
+    layers: dict[str, Layer]
+
+    @cached_property
+    def layer_of(self) -> IntArray:
+        widths = [layer.values.shape[1] for layer in self.layers.values()]
+        return np.repeat(np.arange(len(widths)), widths)
+
+    @cached_property
+    def binary(self) -> BoolArray:
+        layers = np.array([layer.scale == "binary" for layer in self.layers.values()], bool)
+        return layers[self.layer_of]
+
+    @cached_property
+    def names(self) -> pd.DataFrame:
+        rows = [
+            (name, feature, layer.genes.get(feature, ()))
+            for name, layer in self.layers.items()
+            for feature in layer.values.columns.tolist()
+        ]
+        return pd.DataFrame(rows, columns=["layer", "feature", "genes"])
+
+    @cached_property
+    def by_name(self) -> IntArray:
+        return self.names.sort_values(["layer", "feature"]).index.to_numpy()
+
+    @cached_property
+    def rank_by_name(self) -> IntArray:
+        return np.argsort(self.by_name)
+
+
+@dataclass(frozen=True, eq=False)
 class Inputs:
     """Layers side by side. A feature's position counts across them, and a fold's across `lines`.
 
@@ -21,7 +55,7 @@ class Inputs:
     inputs, or is empty.
     """
 
-    layers: dict[str, Layer]
+    _index: _FeatureIndex
     features: Sequence[Features]
     lines: "pd.Index[str]"
     patients: IntArray
@@ -43,7 +77,7 @@ class Inputs:
         tissues, names = pd.factorize(panel.tissues.loc[index], sort=True)
         targets = panel.targets if drugs else {}
         return cls(
-            chosen,
+            _FeatureIndex(chosen),
             [_features(layer, index) for layer in chosen.values()],
             index,
             pd.factorize(panel.patients.loc[index].to_numpy())[0],
@@ -57,27 +91,29 @@ class Inputs:
         """Lines and features."""
         return len(self.lines), sum(len(features.matrix) for features in self.features)
 
-    @cached_property
+    @property
+    def layers(self) -> dict[str, Layer]:
+        return self._index.layers
+
+    @property
     def layer_of(self) -> IntArray:
         """Each feature's position in `layers`."""
-        widths = [len(features.matrix) for features in self.features]
-        return np.repeat(np.arange(len(widths)), widths)
+        return self._index.layer_of
 
-    @cached_property
+    @property
     def binary(self) -> BoolArray:
         """Whether each feature is 0 or 1."""
-        layers = np.array([layer.scale == "binary" for layer in self.layers.values()], bool)
-        return layers[self.layer_of]
+        return self._index.binary
 
-    @cached_property
+    @property
     def names(self) -> pd.DataFrame:
         """Each feature's `layer`, `feature` and `genes` (a tuple)."""
-        rows = [
-            (name, feature, layer.genes.get(feature, ()))
-            for name, layer in self.layers.items()
-            for feature in layer.values.columns.tolist()
-        ]
-        return pd.DataFrame(rows, columns=["layer", "feature", "genes"])
+        return self._index.names
+
+    @property
+    def by_name(self) -> IntArray:
+        """The features' positions, in order of layer and name."""
+        return self._index.by_name
 
     def only(self, members: BoolArray | IntArray) -> "Inputs":
         """The same features for some of the lines. Nothing large is copied."""
@@ -101,17 +137,13 @@ class Inputs:
         """All the blocks as one, by name: a file's order must not break a tie or steer a draw."""
         blocks = [(b.kept, b.centre, b.scale, b.values) for b in self.standardise(fold)]
         kept, centre, scale, values = map(np.concatenate, zip(*blocks, strict=True))
-        order = np.argsort(self._rank_by_name[kept])
+        order = np.argsort(self._index.rank_by_name[kept])
         return Standardised(kept[order], centre[order], scale[order], values[order])
 
-    @cached_property
-    def by_name(self) -> IntArray:
-        """The features' positions, in order of layer and name."""
-        return self.names.sort_values(["layer", "feature"]).index.to_numpy()
-
-    @cached_property
-    def _rank_by_name(self) -> IntArray:
-        return np.argsort(self.by_name)
+    def rows(self, lines: IntArray) -> FloatArray:
+        """As `values`, for all features, and with each line's values adjacent in memory."""
+        layers = [layer.matrix.take(layer.lines[lines], axis=1).T for layer in self.features]
+        return np.concatenate(layers, axis=1, out=np.empty((lines.size, self.shape[1])))
 
     def values(self, features: IntArray, lines: IntArray) -> FloatArray:
         """Lines by features, as the layers hold them, with NaN for gaps."""

@@ -39,11 +39,11 @@ class TissueMeans(DrugModel):
         return None
 
     def prepare(self, inputs: Inputs, fold: Fold) -> _TissueLearner:
-        members = inputs.tissues[fold.training, None] == np.arange(len(inputs.tissue_names))
-        known = members.any(axis=0)
-        members[:, ~known] = True
-        shares = members / members.sum(axis=0)
-        return _TissueLearner(fold, shares, inputs.tissues[fold.held_out], int(known.sum()))
+        tissues = inputs.tissues[fold.training]
+        counts = np.bincount(tissues, minlength=len(inputs.tissue_names))
+        by_tissue = np.where(counts > 0, np.diag(1 / np.maximum(counts, 1)), 1 / tissues.size)
+        shares, known = by_tissue.take(tissues, axis=0), int(np.count_nonzero(counts))
+        return _TissueLearner(fold, shares, inputs.tissues[fold.held_out], known)
 
     def predict_around_gaps(
         self, inputs: Inputs, fold: Fold, responses: FloatArray, progress: Progress
@@ -56,6 +56,9 @@ class TissueMeans(DrugModel):
 
     def gap_seconds(self, shape: Shape) -> float:
         return 0.0
+
+    def once_seconds(self, shape: Shape) -> float:
+        return 3e-5 + shape.drugs * self.seconds(shape).shuffle
 
     def seconds(self, shape: Shape) -> Seconds:
         return Seconds(1e-4, 1e-4, 2e-7 + 5e-9 * shape.lines)

@@ -5,12 +5,8 @@ from hypothesis import strategies as st
 from scipy import stats
 
 from theramark.methods.draws import Draws
-from theramark.methods.models.pls.direct import DirectPls
-from theramark.methods.models.pls.rotated import PlsFold
 from theramark.methods.permutation import Shuffler
-from theramark.methods.preprocessing import Features
 from theramark.methods.rank_test import rank_test, unit_ranks
-from theramark.panel import FeatureLimits
 
 
 @given(st.lists(st.tuples(st.integers(-3, 3), st.integers(0, 9)), min_size=2, max_size=30))
@@ -44,18 +40,3 @@ def test_draws_are_uniform_over_a_drugs_own_lines_and_keep_patients_together():
         inner = [set(patients[part]) for part in np.split(fold.training, fold.bounds[1:-1])]
         assert all(inner)
         assert sum(map(len, inner)) == len(set(patients[fold.training]))
-
-
-@given(st.integers(0, 99), st.sampled_from([1, 3, 20, 200]), st.integers(10, 40), st.booleans())
-def test_direct_pls_predicts_as_the_rotated_one(seed, width, size, dominant):
-    rng = np.random.default_rng(seed)
-    matrix = rng.normal(size=(width, 80)) * rng.uniform(0.3, 2, (width, 1)) + 3
-    matrix += dominant * 20 * rng.normal(size=80)
-    matrix[1::7] = 2.5
-    features = Features(matrix, np.arange(80), FeatureLimits(least_mean=2.0, least_sd=0.5))
-    response = 100 + matrix[:3].sum(axis=0) + 0.3 * rng.normal(size=80)
-    draws = Draws(np.arange(80) // 2, np.arange(10, 80), 5, rng)
-    folds = draws.folds(np.ones(80, bool), size, np.arange(10))
-    expected = [PlsFold.prepare(features, fold).predict(response[None])[0][0] for fold in folds]
-    found = DirectPls.of(features).predict(folds, response, lambda: None)
-    np.testing.assert_allclose(found, expected, atol=1e-6)

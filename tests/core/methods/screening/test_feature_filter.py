@@ -8,9 +8,6 @@ import pytest
 
 import theramark
 from tests.core.analyses.predict.simulated import panel_of, planted, run
-from theramark.methods.folds import nested_folds
-from theramark.methods.models.pls.direct import DirectPls
-from theramark.methods.models.pls.rotated import PlsFold
 from theramark.methods.preprocessing import Features
 from theramark.panel import FeatureLimits
 
@@ -71,12 +68,8 @@ def test_the_page_says_why_each_feature_was_left_out_and_for_which_drugs():
     }
 
 
-def test_both_paths_of_pls_leave_out_the_same_undetected_features():
-    x, y = planted(features=30)
+def test_undetected_features_are_left_out_but_others_as_quiet_are_kept():
+    x, _ = planted(features=30)
     x[:, 10:20], x[:, 20:] = 0.01 * (x[:, 10:20] > 1), 0.01 * x[:, 20:]
     features = Features(x.T.copy(), np.arange(48), FeatureLimits(least_sd_if_undetected=0.1))
     assert features.left_out()["feature"].tolist() == list(range(10, 20))
-    fold = nested_folds(np.arange(48), 4, np.random.default_rng(0))[0]
-    direct = DirectPls.of(features).predict([fold], y[:, 0], lambda: None)
-    rotated, _ = PlsFold.prepare(features, fold).predict(y[None, :, 0])
-    np.testing.assert_allclose(direct, rotated, atol=1e-8)

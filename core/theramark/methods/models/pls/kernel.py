@@ -20,10 +20,10 @@ _CONVERGED = 1e-20
 # Curvature, relative to the largest, below which a direction lies outside the lines' span.
 _FLAT = 1e-13
 # An error that changes by less than this has not fallen; rounding must not choose the model.
-_FALLEN = 1 - 1e-9
+FALLEN = 1 - 1e-9
 # The recurrence makes each residual orthogonal to the two before it. Later ones drift.
 _FIRST_DRIFTING = 3
-LIMITS = (_CONVERGED, _FLAT, _FALLEN, _FIRST_DRIFTING)
+LIMITS = (_CONVERGED, _FLAT, FALLEN, _FIRST_DRIFTING)
 
 _OPTIONS = {"nogil": True, "error_model": "numpy", "fastmath": {"reassoc", "contract"}}
 _helper = njit(no_cpython_wrapper=True, no_cfunc_wrapper=True, forceinline=True, **_OPTIONS)
@@ -181,7 +181,7 @@ def choose_components(  # noqa: C901  # Split into calls, it compiles and runs s
             survivors = 0
             for a in range(count):
                 b = active[a]
-                if k == 0 or loss[b] < _FALLEN * last_loss[b]:
+                if k == 0 or loss[b] < FALLEN * last_loss[b]:
                     components[first + b] = k + 1
                     last_loss[b], loss[b] = loss[b], 0.0
                     active[survivors] = b

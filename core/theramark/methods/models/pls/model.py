@@ -1,14 +1,18 @@
 """Partial least squares, one drug at a time."""
 
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 from theramark.arrays import FloatArray, IntArray
-from theramark.methods.folds import Fold
+from theramark.methods.folds import Fold, lines_of
 from theramark.methods.models.base import DrugModel, Progress, Seconds, Shape
 from theramark.methods.models.fitted import Fitted
 from theramark.methods.models.inputs import Inputs
 from theramark.methods.models.pls.gaps import predict_around_gaps
 from theramark.methods.models.pls.rotated import PlsFold, fit_pls
+
+# The direct routes copy the features: lines times features, at most.
+_MOST_COPIED = 20_000_000
 
 
 @dataclass(frozen=True, eq=False)
@@ -43,6 +47,39 @@ class _PlsLearner:
 class Pls(DrugModel):
     def prepare(self, inputs: Inputs, fold: Fold) -> _PlsLearner:
         return _PlsLearner(inputs, PlsFold.prepare(inputs, fold))
+
+    def predict_once(
+        self, inputs: Inputs, folds: Sequence[Fold], responses: FloatArray, progress: Progress
+    ) -> Iterator[tuple[FloatArray, IntArray]]:
+        from theramark.methods.models.pls.direct import predict_directly
+
+        if not folds:
+            return
+        trained = sum(fold.training.size for fold in folds) // len(folds)
+        shape = Shape(trained, inputs.shape[1], len(responses))
+        seconds = self._route_seconds(shape, len(folds), lines_of(folds).size)
+        route = min(seconds, key=seconds.__getitem__)
+        if route == "rotated":
+            yield from super().predict_once(inputs, folds, responses, progress)
+        else:
+            yield from predict_directly(inputs, folds, responses, progress, route == "grams")
+
+    def once_seconds(self, shape: Shape) -> float:
+        return min(self._route_seconds(shape, folds=10, all_lines=shape.lines * 10 // 9).values())
+
+    def _route_seconds(self, shape: Shape, folds: int, all_lines: int) -> dict[str, float]:
+        """The time of one fold by each route, with about three components. See `direct`."""
+        lines, features, drugs = shape.lines, shape.features, shape.drugs
+        rotated, copied = super().once_seconds(shape), all_lines * features
+        if copied > _MOST_COPIED:
+            return {"rotated": rotated}
+        common = 2e-5 + (2e-4 + 1e-8 * copied + 3e-4 * drugs) / folds + 4e-7 * lines * drugs
+        gram = lines * features * (3e-9 + 3.5e-11 * lines)
+        return {
+            "rotated": rotated,
+            "grams": common + gram + drugs * (1e-8 * lines**2 + 4e-10 * copied),
+            "shared": common + 1e-9 * lines * features + drugs * (6e-9 * copied + 8e-8 * features),
+        }
 
     def predict_around_gaps(
         self, inputs: Inputs, fold: Fold, responses: FloatArray, progress: Progress

@@ -1,16 +1,23 @@
 """The regression tree of Rydenfelt et al. (2019): rpart's, pruned by the inner folds."""
 
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
 from theramark.arrays import BoolArray, FloatArray, IntArray
-from theramark.methods.folds import Fold
+from theramark.methods.folds import Fold, lines_of
 from theramark.methods.models.base import DrugModel, Progress, Seconds, Shape
 from theramark.methods.models.fitted import LEAF, Fitted, Trees
 from theramark.methods.models.inputs import Inputs
 from theramark.methods.models.trees.candidates import Candidates, read_candidates, too_large
-from theramark.methods.models.trees.tree_layout import Splitters, Workspace
+from theramark.methods.models.trees.tree_layout import (
+    LEAST_BUCKET,
+    LEAST_SPLIT,
+    Splitters,
+    Workspace,
+)
+from theramark.panel import FeatureLimits
 
 
 @dataclass(frozen=True, eq=False)
@@ -91,6 +98,26 @@ class RegressionTree(DrugModel):
         splitters = Splitters.of(flags, levels, fold.training.size)
         return TreeLearner(fold, candidates, splitters, flipped)
 
+    def predict_once(
+        self, inputs: Inputs, folds: Sequence[Fold], responses: FloatArray, progress: Progress
+    ) -> Iterator[tuple[FloatArray, IntArray]]:
+        # A filter, or the filling of gaps, would give each fold features of its own.
+        unfiltered = all(features.limits == FeatureLimits() for features in inputs.features)
+        if folds and unfiltered and inputs.binary.all():
+            values = inputs.rows(lines_of(folds))
+            if np.isfinite(values).all():
+                flags = (values > 0.5).T[inputs.by_name]
+                return _predict_from_flags(flags, folds, responses, progress)
+        return super().predict_once(inputs, folds, responses, progress)
+
+    def once_seconds(self, shape: Shape) -> float:
+        if shape.binary < shape.features:
+            return super().once_seconds(shape)
+        # Few lines leave few features with enough carriers.
+        usable = min(shape.features, shape.features * shape.lines // 150)
+        shuffle = self.seconds(Shape(shape.lines, usable, binary=usable)).shuffle
+        return 2e-5 + 5e-10 * shape.lines * shape.features + shape.drugs * shuffle
+
     def predict_around_gaps(
         self, inputs: Inputs, fold: Fold, responses: FloatArray, progress: Progress
     ) -> FloatArray:
@@ -106,6 +133,28 @@ class RegressionTree(DrugModel):
         shuffle = 1e-5 + splits * (9e-9 * shape.binary + 7.5e-9 * lines * continuous)
         set_up = 3e-4 + lines * (8e-9 * shape.binary + 3e-8 * continuous)
         return Seconds(set_up, 2e-4 + shuffle, shuffle)
+
+
+def _predict_from_flags(
+    flags: BoolArray, folds: Sequence[Fold], responses: FloatArray, progress: Progress
+) -> Iterator[tuple[FloatArray, IntArray]]:
+    """`flags` is binary features by `lines_of(folds)`. They are laid out once for all folds."""
+    from theramark.methods.models.trees.tree_kernel import fit_and_predict, select_lines
+
+    lines, most_trained = lines_of(folds), max(fold.training.size for fold in folds)
+    flags = flags ^ (flags.mean(axis=1, keepdims=True) > 0.5)
+    flags = flags[(flags.sum(axis=1) >= LEAST_BUCKET) & (most_trained >= LEAST_SPLIT)]
+    whole = Splitters.of(flags, np.empty((0, lines.size)), lines.size)
+    part = whole.room_for(most_trained, max(fold.held_out.size for fold in folds))
+    workspace, responses = Workspace.of(part), np.require(responses, np.float64, ["C", "W"])
+    for number, fold in enumerate(folds):
+        progress(number / len(folds))
+        own = np.concatenate([fold.training, fold.held_out])
+        select_lines(whole, lines.searchsorted(own), part)
+        predicted = np.empty((len(responses), fold.held_out.size))
+        leaves = np.empty(len(responses), np.int64)
+        fit_and_predict(part, workspace, responses, fold.training, fold.bounds, predicted, leaves)
+        yield predicted, leaves
 
 
 TREE = RegressionTree(

@@ -242,6 +242,9 @@ def _weigh(x: Splitters, w: Workspace, response: FloatArray, training: IntArray)
             mean, count = mean + response[training[line]], count + 1
             w.members[0, line >> 6] |= _ONE << np.uint64(line & 63)
     mean /= count
+    # Where folds share a workspace, it may have room for more lines.
+    for line in range(w.centred.size):
+        w.centred[line] = w.all_weights[line] = 0.0
     for line in range(training.size):
         w.centred[line] = response[training[line]] - mean if _has(w.members[0], line) else 0.0
         spread += abs(w.centred[line])
@@ -329,3 +332,19 @@ def fit_and_predict(
                 node = w.tree[node.child + marked]
             predicted[b, i] = mean + node.mean
     return complexity
+
+
+@njit(cache=True, nogil=True, _nrt=False)  # type: ignore[untyped-decorator]
+def select_lines(whole: Splitters, lines: IntArray, part: Splitters) -> None:
+    """Lay out the binary features of some of `whole`'s lines in `part`, which has room for them."""
+    for feature in range(len(part.carriers)):
+        for word in range(part.carriers.shape[1]):
+            part.carriers[feature, word] = 0
+    end = np.uint64(0)
+    for position, line in enumerate(lines):
+        word, bit = position >> 6, _ONE << np.uint64(position & 63)
+        for entry in range(whole.starts[line], whole.starts[line + 1]):
+            part.carried[end] = feature = whole.carried[entry]
+            part.carriers[feature, word] |= bit
+            end += _ONE
+        part.starts[position + 1] = end

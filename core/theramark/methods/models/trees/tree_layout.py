@@ -54,6 +54,16 @@ class Splitters(NamedTuple):
             np.ascontiguousarray((ascending[:, 1:] > ascending[:, :-1]).T),
         )
 
+    def room_for(self, training: int, held_out: int) -> "Splitters":
+        """An empty layout of these binary features, for folds of up to so many lines."""
+        lines = training + held_out
+        empty = Splitters.of(
+            np.zeros((len(self.carriers), lines), bool), np.empty((0, lines)), training
+        )
+        most_carried = int(np.diff(self.starts).max())
+        carried = np.empty(lines * most_carried, np.uint32)
+        return empty._replace(starts=np.zeros(lines + 1, np.uint64), carried=carried)
+
 
 class Workspace(NamedTuple):
     """Room for one response. `complexities` and `errors` are rpart's table, before scaling."""
