@@ -15,8 +15,8 @@ from benchmarks.papers_claims import (
 )
 from theramark.analyses.layers.page.verdict import ALIKE
 from theramark.analyses.layers.tables import EARLY, LATE, POOLED, TISSUE_ONLY, WITHIN
-from theramark.figures.marks import signed
 from theramark.methods.models.catalogue import MODELS
+from theramark.wording import signed
 
 SOURCES = {"rppa": "Protein", "expression": "RNA", "mutations": "Mutations"}
 SOURCES |= {TISSUE_ONLY: "Tissue alone", EARLY: "Early", LATE: "Late"}

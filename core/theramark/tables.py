@@ -49,6 +49,12 @@ class TableSpec:
     def holds(self) -> dict[str, Holds]:
         return holds_of(self.columns)
 
+    def only(self, *names: str) -> dict[str, Column]:
+        return {name: self.columns[name] for name in names}
+
+    def without(self, *names: str) -> dict[str, Column]:
+        return {name: column for name, column in self.columns.items() if name not in names}
+
     def to_arrow(self, frame: pd.DataFrame) -> pa.Table:
         """The declared columns of `frame`, in the declared order and types."""
         if frame.empty:

@@ -8,11 +8,29 @@ def counted(count: int, noun: str) -> str:
     return f"{count:,} {noun}" + ("" if count == 1 else "s")
 
 
+def span(counts: Iterable[int], noun: str) -> str:
+    """As "24 drugs", or as "18 to 24 drugs" where the counts differ."""
+    numbers = [int(count) for count in counts]
+    least, most = min(numbers), max(numbers)
+    return counted(most, noun) if least == most else f"{least:,} to {most:,} {noun}s"
+
+
+def signed(value: float, style: str = ".2f") -> str:
+    """With a true minus sign, and a dash for NaN."""
+    return "–" if math.isnan(value) else format(value, style).replace("-", "−")
+
+
+def interval(low: float, high: float, style: str = ".2f") -> str:
+    return f"95% interval {signed(low, style)} to {signed(high, style)}"
+
+
+def percent(share: float) -> str:
+    return f"{share:.0%}" if share >= 0.01 else "under 1%"
+
+
 def significant(value: float) -> str:
     """To three significant digits, and with all its digits before the point."""
-    if math.isnan(value):
-        return "–"
-    return format(value, ",.0f" if 999.5 <= abs(value) < 1e9 else ".3g").replace("-", "−")
+    return signed(value, ",.0f" if 999.5 <= abs(value) < 1e9 else ".3g")
 
 
 def quoted(text: str) -> str:

@@ -12,14 +12,13 @@ from theramark.explorer.questions.choices import Choices
 from theramark.explorer.questions.left_out import commonest, left_out_sections
 from theramark.explorer.questions.lookup import known_drug
 from theramark.explorer.questions.ranking import general_note, in_words, ranking_section, results
-from theramark.figures.marks import signed
 from theramark.figures.style import explore, link
 from theramark.methods.association.scan import RAW
 from theramark.methods.association.statistics import detectable_correlation
 from theramark.pages.page import Control, Listing, Page, Section, View
 from theramark.panel import Panel
 from theramark.tables import Column
-from theramark.wording import counted
+from theramark.wording import counted, signed
 
 # Enough for a test of enrichment, and few enough for an address.
 _MOST_MARKERS = 100

@@ -13,7 +13,6 @@ from theramark.explorer.questions.elsewhere import other_panels_section
 from theramark.explorer.questions.left_out import commonest, left_out_sections
 from theramark.explorer.questions.lookup import Feature, features_of_gene
 from theramark.explorer.questions.ranking import general_note, in_words, ranking_section, results
-from theramark.figures.marks import signed
 from theramark.figures.style import link
 from theramark.methods.association.scan import RAW
 from theramark.methods.association.statistics import detectable_correlation
@@ -21,7 +20,7 @@ from theramark.pages.page import Listing, Page, Section, View
 from theramark.panel import Panel
 from theramark.runs.result import Result
 from theramark.tables import Column
-from theramark.wording import counted
+from theramark.wording import counted, signed
 
 _SIGN = "Positive means more sensitive."
 _RUN, _FEATURE = {"run": Column("text", "Run")}, {k: COLUMNS[k] for k in ("feature", "layer")}

@@ -11,7 +11,7 @@ from theramark.explorer.origin import Origin
 from theramark.explorer.summaries import line_link
 from theramark.explorer.tracing import is_annotated, origin_of
 from theramark.figures.association import pair_figure, volcano_figure
-from theramark.figures.marks import short, signed
+from theramark.figures.marks import short
 from theramark.figures.style import explore, link
 from theramark.measure import Measure
 from theramark.methods.association.design import counted_responses
@@ -21,7 +21,7 @@ from theramark.pages.page import Chart, Control, Listing, Page, Section, View
 from theramark.panel import Panel
 from theramark.readout import Readout
 from theramark.tables import Column
-from theramark.wording import counted, joined, listed, quoted
+from theramark.wording import counted, joined, listed, quoted, signed
 
 _ADJUSTMENTS = {TISSUE: "beyond tissue", RAW: "raw", GENERAL: "beyond general sensitivity"}
 _CIRCULAR = (

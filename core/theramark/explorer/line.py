@@ -8,7 +8,7 @@ from theramark.explorer.context import Context
 from theramark.explorer.summaries import feature_link, layer_summary, layer_values, standardised
 from theramark.figures.axes import value_texts
 from theramark.figures.maps import label_with_targets
-from theramark.figures.marks import short, signed
+from theramark.figures.marks import short
 from theramark.figures.profiles import paired_dots
 from theramark.figures.style import explore, link, plain
 from theramark.pages.measures import layer_key
@@ -17,7 +17,7 @@ from theramark.panel import UNKNOWN_TISSUE, Panel
 from theramark.readout import Readout
 from theramark.runs.names import chosen_lines
 from theramark.tables import Column, Holds
-from theramark.wording import counted, joined
+from theramark.wording import counted, joined, signed
 
 _FEWEST_PEERS = 5
 _DRAWN_EACH_END, _LISTED_FEATURES = 10, 100

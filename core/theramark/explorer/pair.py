@@ -13,7 +13,6 @@ from theramark.explorer.questions.lookup import known_drug, known_feature
 from theramark.explorer.questions.ranking import general_note, in_words, results
 from theramark.explorer.summaries import feature_link
 from theramark.figures.association import forest_figure
-from theramark.figures.marks import signed
 from theramark.figures.style import explore
 from theramark.methods.association.pair import Pair
 from theramark.methods.association.scan import RAW, TISSUE, column
@@ -21,6 +20,7 @@ from theramark.methods.association.statistics import q_values
 from theramark.methods.significance import passes
 from theramark.pages.page import Chart, Listing, Page, Section, View
 from theramark.tables import Column, holds_of
+from theramark.wording import signed
 
 _INTERVAL = "95% interval."
 _ESTIMATES = {

@@ -16,12 +16,12 @@ from theramark.figures.marks import (
     points,
     row_axis,
     short,
-    signed,
     titled,
 )
 from theramark.figures.style import MUTED, RESISTANT, SENSITIVE, new_figure, plain
 from theramark.measure import Measure
 from theramark.readout import Readout
+from theramark.wording import signed
 
 Box = tuple[float, float, float, float]
 MOST_POINTS = 2000

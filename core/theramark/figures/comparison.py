@@ -6,18 +6,9 @@ import numpy as np
 import pandas as pd
 import plotly.graph_objects as go
 
-from theramark.figures.marks import (
-    GUIDE,
-    flags,
-    padded,
-    paths,
-    points,
-    row_axis,
-    short,
-    signed,
-    titled,
-)
+from theramark.figures.marks import GUIDE, flags, padded, paths, points, row_axis, short, titled
 from theramark.figures.style import ACCENT, MUTED, new_figure, plain
+from theramark.wording import signed
 
 _SCATTER_HEIGHT, _LEAST_PLOT_HEIGHT = 460, 340
 _NAMED_EACH_SIDE = 4

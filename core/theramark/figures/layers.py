@@ -6,8 +6,9 @@ from itertools import cycle
 import pandas as pd
 import plotly.graph_objects as go
 
-from theramark.figures.marks import paths, points, row_axis, short, signed, titled
+from theramark.figures.marks import paths, points, row_axis, short, titled
 from theramark.figures.style import CATEGORIES, new_figure, plain
+from theramark.wording import signed
 
 _SYMBOLS = ["circle", "square", "diamond", "triangle-up", "triangle-down"]
 

@@ -8,7 +8,7 @@ import pandas as pd
 import plotly.graph_objects as go
 
 from theramark.arrays import FloatArray
-from theramark.figures.marks import HOVER, Spec, paths, points, row_axis, short, signed, titled
+from theramark.figures.marks import HOVER, Spec, paths, points, row_axis, short, titled
 from theramark.figures.style import (
     CATEGORIES,
     DIVERGING,
@@ -18,6 +18,7 @@ from theramark.figures.style import (
     new_figure,
     plain,
 )
+from theramark.wording import signed
 
 _CELL_PIXELS, _TREE_PIXELS, _SCALE_PIXELS = 20, 56, 64
 _BARS_HEIGHT = 460

@@ -26,10 +26,6 @@ def short(name: object, most: int = 24) -> str:
     return plain(text if len(text) <= most else text[: most - 1] + "…")
 
 
-def signed(value: float, style: str = ".2f") -> str:
-    return "–" if np.isnan(value) else format(value, style).replace("-", "−")
-
-
 def titled(text: str, **axis: Any) -> Spec:
     return {"title": {"text": text, "font": {"size": 12}, "standoff": 8}, **axis}
 

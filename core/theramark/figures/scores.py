@@ -87,7 +87,7 @@ def nulls_figure(
             "color": TISSUE_COLOUR,
             "line": {"width": 2},
         }
-        traces.append(points(models, "tissue_tested", "row", name="Tissue only", marker=marker))
+        traces.append(points(models, "tissue_tested", "row", name="Tissue alone", marker=marker))
     others = "Other drugs" if models["predictable"].any() else "Drugs"
     for hit, name in ((True, "Predictable"), (False, others)):
         marker = {"symbol": "circle" if hit else "circle-open", "size": 9, "color": ACCENT}
@@ -105,7 +105,7 @@ def nulls_figure(
 def null_histogram(
     nulls: Mapping[str, pd.DataFrame], score: float, tissue: float, title: str
 ) -> go.Figure:
-    """Each named null has low, high and share. `tissue` is the tissue-only score, or NaN."""
+    """Each named null has low, high and share. `tissue` is the score of tissue alone, or NaN."""
     traces: list[Spec] = [
         {
             "type": "bar",
@@ -120,7 +120,7 @@ def null_histogram(
     ]
     top = 1.1 * max(bins["share"].max() for bins in nulls.values())
     marks = [
-        ("Tissue only", tissue, {**GUIDE, "color": TISSUE_COLOUR, "width": 2}),
+        ("Tissue alone", tissue, {**GUIDE, "color": TISSUE_COLOUR, "width": 2}),
         ("Real responses", score, {"color": ACCENT, "width": 3}),
     ]
     traces += [

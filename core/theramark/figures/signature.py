@@ -6,10 +6,10 @@ import numpy as np
 import pandas as pd
 import plotly.graph_objects as go
 
-from theramark.figures.marks import GUIDE, HOVER, paths, points, row_axis, short, signed, titled
+from theramark.figures.marks import GUIDE, HOVER, paths, points, row_axis, short, titled
 from theramark.figures.scores import TISSUE_COLOUR
 from theramark.figures.style import ACCENT, CATEGORIES, MUTED, new_figure, plain
-from theramark.wording import counted
+from theramark.wording import counted, signed
 
 _HEIGHT = 460
 _BAND = "rgba(13,133,119,0.14)"

@@ -1,15 +1,13 @@
 """A result as a reader sees it. The web app and the HTML report both draw this description."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
+from typing import Self
 
 import pandas as pd
 import plotly.graph_objects as go
 
-from theramark.tables import Column, Holds
-
-# The `holds` of a chart of predicted against measured responses.
-PREDICTIONS: Mapping[str, Holds] = {"observed": "response", "predicted": "response"}
+from theramark.tables import Column, Holds, TableSpec
 
 
 @dataclass(frozen=True)
@@ -53,6 +51,19 @@ class Control:
     selected: Sequence[str]
     multiple: bool = False
 
+    @classmethod
+    def of(
+        cls,
+        name: str,
+        label: str,
+        names: Iterable[str],
+        selected: Sequence[str],
+        *,
+        multiple: bool = False,
+    ) -> Self:
+        """For options that are their own labels."""
+        return cls(name, label, {option: option for option in names}, selected, multiple)
+
 
 @dataclass(frozen=True)
 class TextControl:
@@ -95,6 +106,21 @@ class Listing:
     columns: Mapping[str, Column]
     caption: str = ""
     links: Sequence[str] | None = None
+
+    @classmethod
+    def of(
+        cls,
+        name: str,
+        table: TableSpec,
+        rows: pd.DataFrame,
+        *,
+        title: str = "",
+        caption: str = "",
+        links: Sequence[str] | None = None,
+    ) -> Self:
+        """The columns of `rows` that `table` declares, by default under the table's title."""
+        columns = table.only(*(column for column in rows.columns if column in table.columns))
+        return cls(name, title or table.title, rows[list(columns)], columns, caption, links)
 
 
 @dataclass(frozen=True)

@@ -8,7 +8,7 @@ from theramark.methods.models.catalogue import MODELS
 from theramark.methods.permutation import ENOUGH_HITS
 from theramark.runs.parameters import Parameters
 from theramark.stored_models.scaling import how_scaled
-from theramark.wording import counted, joined
+from theramark.wording import counted, joined, span
 
 RYDENFELT = "Rydenfelt et al. (2019, Life Science Alliance)"
 KNOWLES = "Knowles, Bouchard and Plevritis (2019, PLoS Computational Biology)"
@@ -28,12 +28,6 @@ _SPELLED_OUT = {
 
 def paragraph(*sentences: str) -> str:
     return " ".join(filter(None, sentences))
-
-
-def span(counts: Iterable[int], noun: str) -> str:
-    """As "24 drugs", or as "18 to 24 drugs" where the counts differ."""
-    least, *_, most = sorted(2 * [int(count) for count in counts])
-    return counted(most, noun) if least == most else f"{least:,} to {most:,} {noun}s"
 
 
 def every(names: Iterable[str]) -> str:

@@ -1,18 +1,26 @@
 """What several kinds judge alike: q-values by family, and the words for their verdicts."""
 
 import math
-from collections.abc import Callable
+from collections import Counter
+from collections.abc import Callable, Iterable
 
 import numpy as np
 import pandas as pd
 
 from theramark.arrays import FloatArray
-from theramark.methods.significance import FALSE_DISCOVERY_RATE, benjamini_hochberg
-from theramark.wording import counted
+from theramark.methods.significance import FALSE_DISCOVERY_RATE, benjamini_hochberg, p_text
+from theramark.wording import capitalised, counted, joined
 
 TOO_FEW_SHUFFLES = "Too few shuffles to tell"
 TISSUE_HIGHER = "Tissue alone scores higher"
 FAR_OFF = "Predicted values are far off"
+_MEASUREMENTS = {
+    "protein": "protein levels",
+    "rna": "RNA levels",
+    "mutation": "mutations",
+    "copy-number": "copy numbers",
+    "tissue": "tissue means",
+}
 
 
 def q_values(
@@ -23,6 +31,38 @@ def q_values(
     for key, rows in tests.reset_index(drop=True).groupby(family):
         found[rows.index] = benjamini_hochberg(p_values[rows.index], planned(*key))
     return found
+
+
+def as_headline(claim: str, *, simulated: bool) -> str:
+    """A kind's verdict, which it words as the middle of a sentence, as it opens the page."""
+    if simulated:
+        return f"In simulated data, {claim}"
+    # A name such as "mTORi" or "nutlin-3" keeps its spelling.
+    first_word = claim.partition(" ")[0]
+    return capitalised(claim) if first_word.isalpha() and first_word.islower() else claim
+
+
+def layer_phrases(layers: pd.DataFrame) -> dict[str, str]:
+    """Each `layer` as the plural subject of a sentence, such as "protein levels", by its `kind`."""
+    phrases, layers_of_kind = {}, Counter(layers["kind"])
+    for layer, kind in zip(layers["layer"], layers["kind"], strict=True):
+        if kind not in _MEASUREMENTS:
+            phrases[layer] = f"{layer} data"
+        elif layers_of_kind[kind] > 1:
+            phrases[layer] = f"{_MEASUREMENTS[kind]} ({layer})"
+        else:
+            phrases[layer] = _MEASUREMENTS[kind]
+    return phrases
+
+
+def any_of(drugs: Iterable[str]) -> str:
+    """As "any of 24 drugs", or the drug's name if there is one."""
+    names = set(drugs)
+    return names.pop() if len(names) == 1 else f"any of {len(names):,} drugs"
+
+
+def p_and_q(p: float, q: float) -> str:
+    return f"p = {p_text(p)}, q = {p_text(q)}"
 
 
 def too_few(question: str, draw: str = "shuffle") -> str:
@@ -51,8 +91,21 @@ def far_off(model: str) -> str:
     return f"{model} can rank lines better than chance, but the predicted values are far off"
 
 
-def far_off_note(names: str) -> str:
+def far_off_note(names: Iterable[str]) -> str:
+    if not (distinct := list(dict.fromkeys(names))):
+        return ""
     return (
-        f"Not counted: {names}, where the lines are ranked better than by chance but the predicted "
-        "values are far off (R² under −1). Look for a few extreme values."
+        f"Not counted: {joined(distinct, 3)}, where the lines are ranked better than by chance but "
+        "the predicted values are far off (R² under −1). Look for a few extreme values."
+    )
+
+
+def outlier_note(models: pd.DataFrame) -> str:
+    odd = models.loc[models["outlier"] != "", ["drug", "outlier"]]
+    cases = [f"{line} to {drug}" for drug, line in odd.drop_duplicates().to_numpy(object)]
+    if not cases:
+        return ""
+    return (
+        f"A single response lies far from all others: that of {joined(cases, 3)}. It weighs "
+        "heavily on the model. If it is a mistake, correct it; give concentrations as logarithms."
     )

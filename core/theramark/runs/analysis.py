@@ -139,7 +139,10 @@ class Analysis(ABC, Generic[P]):
 
     @abstractmethod
     def page(self, parameters: P, tables: Tables, view: View) -> Page:
-        """The result. It reads no panel, so a share link cannot reach beyond the run's tables."""
+        """The result. It reads no panel, so a share link cannot reach beyond the run's tables.
+
+        Its verdict starts in lower case, as "In simulated data," may be put before it.
+        """
 
     @abstractmethod
     def methods(self, parameters: P, tables: Tables) -> str:

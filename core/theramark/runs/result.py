@@ -1,7 +1,7 @@
 """A finished run."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import pandas as pd
@@ -17,6 +17,7 @@ from theramark.pages.measures import (
 )
 from theramark.pages.page import Chart, Page, View
 from theramark.pages.paragraph import paragraph
+from theramark.pages.verdicts import as_headline
 from theramark.panel import Panel
 from theramark.runs import screening
 from theramark.runs.analysis import Analysis
@@ -60,7 +61,8 @@ class Result:
         page = self.analysis.page(self.parameters, self.tables, view or View())
         found, measures = screening.stored_screening(self.tables), self.measures
         page = screening.with_screening(page, found, measures, self["left_out_features"])
-        return stated_page(page, measures)
+        verdict = as_headline(page.verdict, simulated=self._simulated)
+        return stated_page(replace(page, verdict=verdict), measures)
 
     @property
     def verdict(self) -> str:

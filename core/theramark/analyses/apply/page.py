@@ -8,16 +8,15 @@ from theramark.analyses.apply.predicting import MOST_MISSING
 from theramark.analyses.apply.tables import TABLES
 from theramark.analyses.apply.untested import RANKS_ONLY
 from theramark.figures.forecasts import forecast_figure, plate_figure
-from theramark.figures.marks import signed
-from theramark.figures.style import link
 from theramark.methods.intervals import LEVEL
 from theramark.pages.measures import Measures, stored_measures
-from theramark.pages.page import Chart, Control, Listing, Page, Section, View
+from theramark.pages.page import Chart, Listing, Page, Section, View
+from theramark.pages.sections import drug_links, picker
 from theramark.panel import UNKNOWN_TISSUE
 from theramark.readout import Readout
 from theramark.stored_models.scaling import how_scaled
 from theramark.tables import Column, Tables
-from theramark.wording import counted, joined, quoted
+from theramark.wording import counted, joined, quoted, signed
 
 _FEWEST_CHECKED = 20
 _HOLDS = TABLES["predictions"].holds
@@ -36,11 +35,10 @@ def apply_page(tables: Tables, view: View) -> Page:
     ranks = rows["predicted"].rank(method="min", ascending=response.sign < 0)
     rows = rows.assign(rank=rows["rank"].fillna(ranks)).sort_values("rank", kind="stable")
     plate = tables.read("plate", drug=drug)
-    options = {name: name for name in sorted(drugs["drug"], key=str.casefold)}
     return Page(
         _verdict(drug, scores, rows, response),
         [*_notes(tables, facts, drugs, lines, rows), *_on_measures(measures, facts, drugs)],
-        [Control("drug", "Drug", options, [drug])] if len(options) > 1 else [],
+        picker("drug", drugs["drug"], drug),
         [
             _plate_section(drug, scores, plate, response),
             _lines_section(drug, scores, rows, response),
@@ -52,19 +50,19 @@ def apply_page(tables: Tables, view: View) -> Page:
 def _verdict(drug: str, scores: pd.Series, rows: pd.DataFrame, response: Readout) -> str:
     among = counted(len(rows), "untested line")
     if not scores["predictive"]:
-        return f"The model cannot rank {among} for {drug}: {_why_not(scores)}."
+        return f"the model cannot rank {among} for {drug}: {_why_not(scores)}."
     usual = rows[rows["unusual"] == ""]
     if usual.empty:
-        return f"All {among} are unlike the training lines, so the predictions for {drug} are weak."
+        return f"all {among} are unlike the training lines, so the predictions for {drug} are weak."
     first, last = usual.iloc[0], usual.iloc[-1]
     if first["rank"] == last["rank"]:
         if _ranks_only(rows):
-            return f"The model can only rank these lines, and has no order for {among} and {drug}."
+            return f"the model can only rank these lines, and has no order for {among} and {drug}."
         what = f" as the {response.subject}" if response.is_known else ""
         value = response.text(first["predicted"])
-        return f"The model predicts {value}{what} for {drug} in {among}."
+        return f"the model predicts {value}{what} for {drug} in {among}."
     return (
-        f"Of {among}, the model expects {_alike(usual, first)} to be most sensitive to {drug}, "
+        f"of {among}, the model expects {_alike(usual, first)} to be most sensitive to {drug}, "
         f"and {_alike(usual, last)} least."
     )
 
@@ -94,7 +92,7 @@ def _why_not(scores: pd.Series) -> str:
 def _notes(
     tables: Tables, facts: pd.Series, drugs: pd.DataFrame, lines: pd.DataFrame, rows: pd.DataFrame
 ) -> list[str]:
-    notes = ["These data are simulated."] if facts["simulated"] else []
+    notes = []
     if _ranks_only(rows):
         notes.append(RANKS_ONLY)
     if pd.isna(facts["one_width"]) or facts["one_width"]:
@@ -192,9 +190,9 @@ def _trust(scores: pd.Series, *, ranks_only: bool) -> str:
 
 
 def _drugs_section(drugs: pd.DataFrame) -> Section:
-    hidden: tuple[str, ...] = () if drugs["checked"].any() else ("checked", "checked_coverage")
-    hidden += () if drugs["margin"].notna().any() else ("margin", "coverage")
-    columns = {name: c for name, c in TABLES["drugs"].columns.items() if name not in hidden}
-    links = [link("plate", drug=drug) for drug in drugs["drug"]]
-    listing = Listing("drugs", TABLES["drugs"].title, drugs[list(columns)], columns, links=links)
+    if not drugs["checked"].any():
+        drugs = drugs.drop(columns=["checked", "checked_coverage"])
+    if drugs["margin"].isna().all():
+        drugs = drugs.drop(columns=["margin", "coverage"])
+    listing = Listing.of("drugs", TABLES["drugs"], drugs, links=drug_links("plate", drugs["drug"]))
     return Section("drugs", "Drugs", blocks=[listing])

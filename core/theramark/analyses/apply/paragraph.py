@@ -4,7 +4,7 @@ from theramark.analyses.apply.parameters import ApplyParameters
 from theramark.methods.intervals import LEVEL
 from theramark.pages import paragraph as say
 from theramark.tables import Tables
-from theramark.wording import counted
+from theramark.wording import counted, span
 
 
 def apply_methods(parameters: ApplyParameters, tables: Tables) -> str:
@@ -14,7 +14,7 @@ def apply_methods(parameters: ApplyParameters, tables: Tables) -> str:
     model, trained = facts["model"].iloc[0], facts["training_lines"].iloc[0]
     return say.paragraph(
         f"Responses to {counted(len(drugs), 'drug')} were predicted for "
-        f"{say.span(drugs['untested'], 'untested cell line')} each, by a stored model "
+        f"{span(drugs['untested'], 'untested cell line')} each, by a stored model "
         f"({say.model_phrase(model)}) that had been trained on {counted(trained, 'cell line')}.",
         f"Lacrosse is the model of {say.KNOWLES}." * (model == "lacrosse"),
         say.chosen_lines(parameters),

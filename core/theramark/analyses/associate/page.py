@@ -10,9 +10,9 @@ from theramark.analyses.associate.parameters import AssociateParameters
 from theramark.analyses.associate.tables import COLUMNS, TABLES
 from theramark.analyses.associate.wording import goes_with
 from theramark.figures.association import volcano_figure
-from theramark.figures.style import explore, link
 from theramark.methods.significance import passes
 from theramark.pages.page import Chart, Control, Listing, Page, Section, View
+from theramark.pages.sections import drug_links, explore_drug, left_out_sections
 from theramark.tables import Column, Tables
 from theramark.wording import counted
 
@@ -24,16 +24,16 @@ def associate_page(parameters: AssociateParameters, tables: Tables, view: View) 
     facts, counts, top = tables.read("facts").iloc[0], tables.read("counts"), tables.read("top")
     drugs = ["", *sorted(set(counts["drug"]))]
     drug, method = view.one("drug", drugs), parameters.method
-    picker = Control("drug", "Drug", {name: name or "All drugs" for name in drugs}, [drug])
-    left_out = _left_out(tables, drug)
+    control = Control("drug", "Drug", {name: name or "All drugs" for name in drugs}, [drug])
+    left_out = left_out_sections(_untested(tables, drug))
     adjusted = bool(facts["several_tissues"])
     top = _ranked(top, method, adjusted)
     shown = top[top["drug"] == drug] if drug else top
     if shown.empty:
         return Page(
-            f"No feature could be tested against {drug or 'any drug'}.",
+            f"no feature could be tested against {drug or 'any drug'}.",
             ["Both must vary in the lines that have them. Check that files name lines alike."],
-            [picker],
+            [control],
             left_out,
         )
     beyond = " beyond tissue" if adjusted else ""
@@ -44,15 +44,13 @@ def associate_page(parameters: AssociateParameters, tables: Tables, view: View) 
         f"Markers with a correlation under about {counts['detectable'].median():.2f} are easily "
         "missed. Of several lines from one patient, one counts.",
     ]
-    if facts["simulated"]:
-        notes.insert(0, "This panel is simulated.")
-    leads = {f"Explore {drug}": explore("drug", drug=drug, method=method)} if drug else {}
+    leads = explore_drug(drug, method=method) if drug else {}
     effect = Column("number", f"r{beyond}", f"{method.title()}'s correlation. {_EFFECT}")
     pairs = replace(_leading_pairs(shown, method, effect, beyond), links=leads)
     return Page(
         _verdict(counts, shown, drug, beyond) + _chance(counts, shown),
         notes,
-        [picker],
+        [control],
         [pairs, _by_drug(counts, top, effect, adjusted), *left_out],
     )
 
@@ -70,11 +68,11 @@ def _ranked(top: pd.DataFrame, method: str, adjusted: bool) -> pd.DataFrame:
 def _verdict(counts: pd.DataFrame, top: pd.DataFrame, drug: str, beyond: str) -> str:
     found, best = counts.groupby("drug")["found"].sum(), top.iloc[0]
     if not best["found"]:
-        return f"No feature is associated with {drug or 'any drug'}{beyond}."
+        return f"no feature is associated with {drug or 'any drug'}{beyond}."
     lead = (
         f"{drug} has {counted(found[drug], 'marker')}"
         if drug
-        else f"Markers were found for {(found > 0).sum():,} of {counted(len(found), 'drug')}"
+        else f"markers were found for {(found > 0).sum():,} of {counted(len(found), 'drug')}"
     )
     # Ranks play down a marker that sets a few lines far apart, as an amplified target does.
     by_value = top.iloc[int(top["strength"].abs().where(top["found"], 0).fillna(0).argmax())]
@@ -127,23 +125,17 @@ def _by_drug(counts: pd.DataFrame, top: pd.DataFrame, effect: Column, adjusted: 
         for name, column in TABLES["counts"].columns.items()
         if adjusted or name != "found_raw"
     } | {"feature": Column("text", "Strongest marker"), "effect": effect}
-    links = [link("pairs", drug=drug) for drug in rows["drug"]]
+    links = drug_links("pairs", rows["drug"])
     listing = Listing("drugs", "Markers of each drug", rows, columns, links=links)
     return Section("drugs", "Drugs", blocks=[listing])
 
 
-def _left_out(tables: Tables, drug: str) -> list[Section]:
+def _untested(tables: Tables, drug: str) -> Listing:
     """One drug's features, or else how many each drug lost for each reason."""
-    table = "left_out" if drug else "reasons"
-    rows = tables.read(table, drug=drug) if drug else tables.read(table)
-    if rows.empty:
-        return []
-    columns = dict(TABLES[table].columns)
+    title = "Features with no test"
     if drug:
-        del columns["drug"]
-        listing = Listing("left-out", f"Features with no test against {drug}", rows, columns)
-    else:
-        links = [link("left-out", drug=name) for name in rows["drug"]]
-        caption = "Click a drug for the features' names."
-        listing = Listing("left-out", "Features with no test", rows, columns, caption, links)
-    return [Section("left-out", "Left out", blocks=[listing])]
+        rows, columns = tables.read("left_out", drug=drug), TABLES["left_out"].without("drug")
+        return Listing("left-out", f"{title} against {drug}", rows, columns)
+    rows, caption = tables.read("reasons"), "Click a drug for the features' names."
+    links = drug_links("left-out", rows["drug"])
+    return Listing("left-out", title, rows, TABLES["reasons"].columns, caption, links)

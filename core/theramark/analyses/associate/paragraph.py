@@ -3,7 +3,7 @@
 from theramark.analyses.associate.parameters import AssociateParameters
 from theramark.pages import paragraph as say
 from theramark.tables import Tables
-from theramark.wording import counted
+from theramark.wording import counted, span
 
 # What runs without the fact `own_spreads` did.
 _ONE_SPREAD = (
@@ -22,7 +22,7 @@ def associate_methods(parameters: AssociateParameters, tables: Tables) -> str:
     return say.paragraph(
         f"The features of {say.every(counts['layer'])} were tested against the responses to "
         f"{counted(counts['drug'].nunique(), 'drug')} ({counted(counts['tested'].sum(), 'pair')}), "
-        f"in {say.span(counts['lines'], 'cell line')} for each drug, one from each patient.",
+        f"in {span(counts['lines'], 'cell line')} for each drug, one from each patient.",
         say.chosen_lines(parameters),
         f"Continuous features were tested by {parameters.method.title()}'s correlation, and any "
         "features of 0 and 1 by Welch's t-test. Each test used the lines that had both values, "

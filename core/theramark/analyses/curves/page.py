@@ -12,9 +12,10 @@ from theramark.analyses.curves.viewer import (
     viewer_section,
 )
 from theramark.figures.curves import agreement_figure, ranking_figure
-from theramark.figures.style import explore, link
+from theramark.figures.style import link
 from theramark.pages.measures import stored_measures
-from theramark.pages.page import Chart, Control, Listing, Page, Section, View
+from theramark.pages.page import Chart, Listing, Page, Section, View
+from theramark.pages.sections import drug_links, explore_drug, picker
 from theramark.tables import Column, Tables
 
 _OVERVIEW = ["cell_line", "drug", "active_area", "ic50", "ic50_censored", "flags"]
@@ -56,11 +57,10 @@ def curves_page(tables: Tables, view: View) -> Page:
     if len(curves) > 1:
         sections.append(comparison_section(tables, ranked, shown, drugs, view))
     sections += [_agreement_section(tables, drug), _summaries_section(ranked, links, by_drug)]
-    picker = Control("drug", "Drug", {name: name for name in sorted(drugs)}, [drug])
     return Page(
         _drug_verdict(ranked) if len(drugs) == 1 else _screen_verdict(by_drug),
         _notes(curves) if stored_measures(tables)["dose"].unit else [_NO_UNIT, *_notes(curves)],
-        [picker] if len(drugs) > 1 else [],
+        picker("drug", drugs, drug),
         sections,
     )
 
@@ -139,8 +139,7 @@ def _ranking_section(ranked: pd.DataFrame, shown: Sequence[str], links: Sequence
         ranked[_OVERVIEW],
         holds={"ic50": "dose"},
     )
-    leads = {f"Explore {drug}": explore("drug", drug=drug)}
-    return Section("overview", "Which lines respond?", blocks=[chart], links=leads)
+    return Section("overview", "Which lines respond?", blocks=[chart], links=explore_drug(drug))
 
 
 def _agreement_section(tables: Tables, drug: str) -> Section:
@@ -160,7 +159,7 @@ def _agreement_section(tables: Tables, drug: str) -> Section:
         caption = "One dot for each replicate. Those far from the diagonal deserve a look."
         blocks.append(Chart("replicates", f"Replicates of {drug}", caption, figure, areas))
     if len(agreement) > 1:
-        links = [link("agreement", drug=name) for name in agreement["drug"]]
+        links = drug_links("agreement", agreement["drug"])
         blocks.append(
             Listing("agreement-by-drug", "Every drug", agreement, AGREEMENT.columns, links=links)
         )
@@ -187,12 +186,12 @@ def _summaries_section(
             "summaries",
             f"Every curve of {ranked['drug'].iloc[0]}",
             ranked[_LISTED],
-            {name: SUMMARIES.columns[name] for name in _LISTED},
+            SUMMARIES.only(*_LISTED),
             "An IC50 or EC50 outside the tested doses is left empty.",
             links,
         )
     ]
     if len(by_drug) > 1:
-        drug_links = [link("overview", drug=name) for name in by_drug["drug"]]
-        listings.append(Listing("drugs", "Every drug", by_drug, _DRUG_COLUMNS, links=drug_links))
+        to_drugs = drug_links("overview", by_drug["drug"])
+        listings.append(Listing("drugs", "Every drug", by_drug, _DRUG_COLUMNS, links=to_drugs))
     return Section("summaries", "Summaries", blocks=listings)

@@ -4,7 +4,7 @@ from theramark.analyses.curves.parameters import CurvesParameters
 from theramark.methods.curve_fit import MIN_DOSES
 from theramark.pages import paragraph as say
 from theramark.tables import Tables
-from theramark.wording import counted
+from theramark.wording import counted, span
 
 _SAME_DOSES = (
     "All lines of a drug were compared over the range of doses that nearly all of them shared."
@@ -21,8 +21,8 @@ def curves_methods(parameters: CurvesParameters, tables: Tables) -> str:
         f"The analysis covered {counted(len(curves), 'dose-response curve')} of "
         f"{counted(curves['drug'].nunique(), 'drug')} in "
         f"{counted(curves['cell_line'].nunique(), 'cell line')}, each with "
-        f"{say.span(curves['doses'].unique(), 'dose')} and "
-        f"{say.span(curves['replicates'].unique(), 'replicate')}.",
+        f"{span(curves['doses'].unique(), 'dose')} and "
+        f"{span(curves['replicates'].unique(), 'replicate')}.",
         say.chosen_lines(parameters),
         "The active area was the mean over log dose of 1 − viability, kept between 0 and 1 at each "
         "dose, by the trapezoid rule.",

@@ -13,6 +13,7 @@ from theramark.methods.curve_replicates import CurveDifference, compare_curves
 from theramark.methods.curve_summaries import CURVE, FLAGS
 from theramark.pages.measures import stored_measures
 from theramark.pages.page import Chart, Control, Section, View
+from theramark.pages.sections import picker
 from theramark.tables import Tables
 
 _MOST_CURVES = len(CATEGORIES)
@@ -48,7 +49,7 @@ def viewer_section(tables: Tables, ranked: pd.DataFrame, shown: Sequence[str]) -
         "viewer",
         "Curves",
         f"Pick up to {_MOST_CURVES} cell lines.",
-        [_picker("cell_line", "Cell lines", ranked["cell_line"].tolist(), shown, multiple=True)],
+        [Control.of("cell_line", "Cell lines", sorted(ranked["cell_line"]), shown, multiple=True)],
         [_chart(tables, "curves", title, curves, _points(tables, curves))],
     )
 
@@ -65,9 +66,9 @@ def comparison_section(
     preferred = [line] if other_drug != drug else [name for name in shown[::-1] if name != line]
     other_line = view.one("versus_line", [n for n in preferred if n in lines] + lines[::-1])
     controls = [
-        _picker("first_line", "Compare", ranked["cell_line"].tolist(), [line]),
-        _picker("versus_line", "With", lines, [other_line]),
-        *([_picker("versus_drug", "Treated with", drugs, [other_drug])] if others else []),
+        Control.of("first_line", "Compare", sorted(ranked["cell_line"]), [line]),
+        Control.of("versus_line", "With", sorted(lines), [other_line]),
+        *picker("versus_drug", drugs, other_drug, "Treated with"),
     ]
     title = "Do two curves differ?"
     if (line, drug) == (other_line, other_drug):
@@ -104,12 +105,6 @@ def _test_in_words(test: CurveDifference, first: str) -> str:
     if test.p_value < _LEVEL:
         return f"The curves differ by more than their replicates do ({p}). {gap}"
     return f"These replicates do not show that the curves differ ({p}). {gap}"
-
-
-def _picker(
-    name: str, label: str, names: Sequence[str], selected: Sequence[str], *, multiple: bool = False
-) -> Control:
-    return Control(name, label, {each: each for each in sorted(names)}, selected, multiple)
 
 
 def _points(tables: Tables, curves: pd.DataFrame) -> pd.DataFrame:

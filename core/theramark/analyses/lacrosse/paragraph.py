@@ -4,7 +4,7 @@ from theramark.analyses.lacrosse.parameters import LacrosseParameters
 from theramark.analyses.lacrosse.tables import CONFIDENT, HIGHEST_R_HAT
 from theramark.pages import paragraph as say
 from theramark.tables import Tables
-from theramark.wording import counted
+from theramark.wording import counted, span
 
 
 def lacrosse_methods(parameters: LacrosseParameters, tables: Tables) -> str:
@@ -19,7 +19,7 @@ def lacrosse_methods(parameters: LacrosseParameters, tables: Tables) -> str:
     finished = tables.read("trace", columns=["chain"])["chain"].nunique()
     return say.paragraph(
         f"Responses to {counted(len(drugs), 'drug')}, each measured in "
-        f"{say.span(drugs['n'], 'cell line')}, were modelled together from {layers} by Lacrosse.",
+        f"{span(drugs['n'], 'cell line')}, were modelled together from {layers} by Lacrosse.",
         say.chosen_lines(parameters),
         say.transforms(facts),
         "Responses and features were standardised, missing features were set to their mean, and "

@@ -4,7 +4,7 @@ from theramark.analyses.layers.parameters import LayersParameters
 from theramark.analyses.layers.tables import EARLY, LATE, POOLED, TISSUE_ONLY, WITHIN
 from theramark.pages import paragraph as say
 from theramark.tables import Tables
-from theramark.wording import counted
+from theramark.wording import counted, span
 
 
 def layers_methods(parameters: LayersParameters, tables: Tables) -> str:
@@ -54,7 +54,7 @@ def _gene_sets(tables: Tables) -> str:
         return ""
     return say.paragraph(
         f"Models on the features of {counted(sets['gene_set'].nunique(), 'gene set')} were tested "
-        f"against {say.span(sets['random_sets'], 'random set')} of as many features.",
+        f"against {span(sets['random_sets'], 'random set')} of as many features.",
         say.early_stop(5, "random sets"),
         say.q_values("all gene sets and layers"),
     )

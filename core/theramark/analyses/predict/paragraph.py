@@ -7,7 +7,7 @@ from theramark.methods.models.base import DrugModel
 from theramark.methods.models.catalogue import MODELS
 from theramark.pages import paragraph as say
 from theramark.tables import Tables
-from theramark.wording import counted
+from theramark.wording import counted, span
 
 
 def predict_methods(parameters: PredictParameters, tables: Tables) -> str:
@@ -24,7 +24,7 @@ def predict_methods(parameters: PredictParameters, tables: Tables) -> str:
         f"Following {say.RYDENFELT}, responses to {counted(scores['drug'].nunique(), 'drug')} "
         f"were predicted {say.models_by_layer(scores)}"
         + (f", within each of {tissues}" if parameters.by_tissue else "")
-        + f", with {say.span(scores['n'], 'cell line')} for each drug.",
+        + f", with {span(scores['n'], 'cell line')} for each drug.",
         "One model was fitted to all drugs of a layer together." * joint,
         say.chosen_lines(parameters),
         _most_variable(parameters.most_variable),
@@ -61,12 +61,12 @@ def _significance(parameters: PredictParameters, scores: pd.DataFrame, *, joint:
     family = "layer and tissue" if parameters.by_tissue else "layer"
     return say.paragraph(
         "For p-values, responses were shuffled between patients and the whole procedure was "
-        f"repeated ({say.span(scores.loc[tested, 'permutations'], 'shuffle')} for each test).",
+        f"repeated ({span(scores.loc[tested, 'permutations'], 'shuffle')} for each test).",
         "The statistic was the higher of Spearman's correlation and R²."
         * bool(scores["test_score"].notna().any()),
         "In that test it was scaled down where tissues differed in spread."
         * bool(scores["tissue_r2"].notna().any()),
-        f"A second test shuffled them within tissues ({say.span(within, 'shuffle')})."
+        f"A second test shuffled them within tissues ({span(within, 'shuffle')})."
         if len(within)
         else "",
         "Each shuffle scored the higher of the refitted model and of the real predictions against "

@@ -5,7 +5,7 @@ from theramark.analyses.signature.tables import FIXED_SIZE
 from theramark.methods.significance import FALSE_DISCOVERY_RATE
 from theramark.pages import paragraph as say
 from theramark.tables import Tables
-from theramark.wording import counted
+from theramark.wording import counted, span
 
 
 def signature_methods(parameters: SignatureParameters, tables: Tables) -> str:
@@ -16,11 +16,11 @@ def signature_methods(parameters: SignatureParameters, tables: Tables) -> str:
     full = summary.assign(model=summary["full_model"])
     return say.paragraph(
         f"Short signatures were sought for {counted(summary['drug'].nunique(), 'drug')} in "
-        f"{say.every(summary['layer'])}, with {say.span(summary['n'], 'cell line')} for each drug.",
+        f"{say.every(summary['layer'])}, with {span(summary['n'], 'cell line')} for each drug.",
         say.chosen_lines(parameters),
         say.transforms(facts),
         "Markers were added by forward selection for a ridge regression, whose penalty was chosen "
-        f"by five inner folds. Of signatures with {say.span(sizes, 'marker')}, the shortest was "
+        f"by five inner folds. Of signatures with {span(sizes, 'marker')}, the shortest was "
         f"taken whose held-out R² was at least {100 * parameters.near_best:g}% of the best.",
         f"Accuracy came from {say.cross_validation([parameters.folds], [parameters.repeats])}.",
         "Both the markers and their number were chosen without the held-out lines.",

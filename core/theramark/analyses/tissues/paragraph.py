@@ -5,7 +5,7 @@ from theramark.analyses.tissues.tables import MATCHED, NAMED, OTHERS, WITHIN
 from theramark.pages import paragraph as say
 from theramark.runs.parameters import Parameters
 from theramark.tables import Tables
-from theramark.wording import counted, joined
+from theramark.wording import counted, joined, span
 
 
 def tissues_methods(parameters: TissuesParameters, tables: Tables) -> str:
@@ -27,7 +27,7 @@ def tissues_methods(parameters: TissuesParameters, tables: Tables) -> str:
         f"Following {say.RYDENFELT}, responses to {counted(scores['drug'].nunique(), 'drug')} "
         f"were predicted {say.models_by_layer(scores[['layer', 'model']].drop_duplicates())}, in "
         f"{counted(len(tissues), 'tissue')} ({joined(tissues)}), with "
-        f"{say.span(scores['n'].unique(), 'cell line')} for each drug and tissue.",
+        f"{span(scores['n'].unique(), 'cell line')} for each drug and tissue.",
         f"Tissues with under {parameters.min_lines} lines in a layer were not predicted."
         * (not parameters.tissues),
         say.chosen_lines(Parameters(cell_lines=parameters.cell_lines)),
@@ -38,7 +38,7 @@ def tissues_methods(parameters: TissuesParameters, tables: Tables) -> str:
         "Within a tissue, each was taken as its departure from its fold's training mean, which "
         "removes most of the negative bias of pooled cross-validation." * (WITHIN in used),
         "For p-values, the tissue's responses were shuffled between patients "
-        f"({say.span(shuffles, 'shuffle')} for each test)"
+        f"({span(shuffles, 'shuffle')} for each test)"
         + ", and models trained within it were refitted" * (WITHIN in used)
         + ".",
         say.early_stop() * parameters.early_stop,

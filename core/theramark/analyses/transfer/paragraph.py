@@ -5,7 +5,7 @@ import pandas as pd
 from theramark.analyses.transfer.parameters import TransferParameters
 from theramark.pages import paragraph as say
 from theramark.tables import Tables
-from theramark.wording import counted
+from theramark.wording import counted, span
 
 
 def transfer_methods(parameters: TransferParameters, tables: Tables) -> str:
@@ -18,7 +18,7 @@ def transfer_methods(parameters: TransferParameters, tables: Tables) -> str:
         f"Responses to {counted(scores['drug'].nunique(), 'drug')} in a second screen were "
         f"predicted {say.models_by_layer(scores)}, with "
         f"{'stored models that had been' if as_stored else 'models'} trained on "
-        f"{say.span(models['training_lines'], 'cell line')} of the first.",
+        f"{span(models['training_lines'], 'cell line')} of the first.",
         say.chosen_lines(parameters).replace("The lines", "The training lines"),
         say.IN_TRAINING,
         f"As in {say.RYDENFELT}, only features that both screens have were trained on."
@@ -29,9 +29,9 @@ def transfer_methods(parameters: TransferParameters, tables: Tables) -> str:
         "data was among the training lines.",
         say.alignment(tables.read("features")),
         "Predictions were scored by Spearman's correlation, with a 95% interval from resampling "
-        f"patients, on all of the second screen's lines ({say.span(models['target_lines'], 'line')}"
+        f"patients, on all of the second screen's lines ({span(models['target_lines'], 'line')}"
         ") and on those whose patient was not trained on "
-        f"({say.span(models['unseen_lines'], 'line')}), wherever they came from at least "
+        f"({span(models['unseen_lines'], 'line')}), wherever they came from at least "
         "10 patients.",
         _significance(scores.dropna(subset="p_value")),
     )
@@ -42,7 +42,7 @@ def _significance(tested: pd.DataFrame) -> str:
         return ""
     return say.paragraph(
         "For one-sided p-values, the second screen's responses were shuffled between patients "
-        f"({say.span(tested['permutations'], 'shuffle')} for each test).",
+        f"({span(tested['permutations'], 'shuffle')} for each test).",
         "A second test shuffled them within tissues."
         * bool(tested["p_beyond_tissue"].notna().any()),
         say.early_stop(),

@@ -11,7 +11,7 @@ from theramark.explorer.overview.scatter import lines_chart, tissue_colours
 from theramark.explorer.summaries import drug_variability, per_panel
 from theramark.figures.axes import response_axis
 from theramark.figures.maps import CORRELATIONS, clustered_map, label_with_targets, mark_cells
-from theramark.figures.marks import padded, signed
+from theramark.figures.marks import padded
 from theramark.figures.style import link
 from theramark.methods.association.design import counted_responses
 from theramark.methods.association.untested import FEWEST_LINES
@@ -19,7 +19,7 @@ from theramark.methods.clustering import cluster_rows
 from theramark.pages.page import Chart, Control, Section, View
 from theramark.panel import Panel
 from theramark.readout import Readout
-from theramark.wording import counted
+from theramark.wording import counted, signed
 
 _MOST_DRUGS = 40
 

@@ -4,7 +4,6 @@ import numpy as np
 import pytest
 
 from tests.core.analyses.compare.runs import run, screen, stand_in
-from theramark.analyses.compare.page.verdict import verdict
 from theramark.pages.page import View
 from theramark.tables import Tables
 
@@ -20,7 +19,7 @@ from theramark.tables import Tables
 )
 def test_only_a_gain_beyond_noise_is_a_win(monkeypatch, marker, tissue, words):
     stand_in(monkeypatch)
-    assert words in verdict(run(screen(200, marker=marker, tissue=tissue)).tables)
+    assert words in run(screen(200, marker=marker, tissue=tissue)).verdict
 
 
 def test_a_drug_leads_to_its_cell_lines(monkeypatch):

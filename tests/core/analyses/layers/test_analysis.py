@@ -7,8 +7,7 @@ import pytest
 from tests.core.analyses.layers.runs import run, screen
 from theramark.analyses.layers import planning, subsets
 from theramark.analyses.layers.design import Design
-from theramark.analyses.layers.page.findings import Findings
-from theramark.analyses.layers.page.verdict import relation, verdict
+from theramark.analyses.layers.page.verdict import relation
 from theramark.analyses.layers.parameters import LayersParameters
 from theramark.errors import InputError
 from theramark.pages.page import View
@@ -33,7 +32,7 @@ def test_mutations_get_the_tree_and_other_layers_pls():
 )
 def test_the_verdict_follows_the_planted_truth(planted, words):
     result = run(screen(**{"lines": 160, **planted}))
-    assert words in verdict(Findings(result.parameters, result.tables))
+    assert words in result.verdict
 
 
 def test_only_a_narrow_interval_makes_two_layers_equal():

@@ -52,7 +52,8 @@ def stored():
 
 def test_a_planted_marker_holds_in_other_units_and_the_other_direction(planted):
     assert planted.verdict == (
-        "In 40 cell lines that it never saw, the protein model predicts 3 of 3 drugs beyond tissue."
+        "In simulated data, in 40 cell lines that it never saw, "
+        "the protein model predicts 3 of 3 drugs beyond tissue."
     )
     assert scores(planted)["screen_agreement"].tolist() == pytest.approx([1, 1, 1])
     rows = planted["predictions"]
@@ -110,12 +111,12 @@ def test_shuffles_move_whole_patients():
 
 def test_with_no_unseen_lines_the_page_says_so_and_leaving_out_gives_some():
     result = run(WHOLE, TARGET)
-    assert result.verdict.startswith("Too few unseen cell lines")
+    assert result.verdict.startswith("In simulated data, too few unseen cell lines")
     assert any("Leave out the target's lines" in note for note in result.page().notes)
     assert scores(result)["spearman"].isna().all()
     left_out, never_in = run(WHOLE, TARGET, leave_out=True), run(WHOLE.only(LINES[:60]), TARGET)
     pd.testing.assert_frame_equal(left_out["predictions"], never_in["predictions"])
-    assert "In 60 cell lines" in run(WHOLE, WHOLE, leave_out=True).verdict
+    assert "in 60 cell lines" in run(WHOLE, WHOLE, leave_out=True).verdict
 
 
 def test_missing_weight_is_reported_and_a_refit_has_none():
@@ -149,7 +150,7 @@ def test_a_stored_model_needs_no_training_data_unless_it_is_trained_again(stored
     assert bare.verdict.endswith("predicts 3 of 3 drugs beyond tissue.")
     assert scores(bare)["screen_agreement"].isna().all()
     assert scores(beside)["screen_agreement"].notna().all()
-    assert "In 60 cell lines" in run(TRAINING, TARGET, stored, leave_out=True).verdict
+    assert "in 60 cell lines" in run(TRAINING, TARGET, stored, leave_out=True).verdict
     with pytest.raises(InputError, match="none of its training data"):
         run(stored.screen(), TARGET, stored, refit=True)
     with pytest.raises(InputError, match="comes with its own kind"):

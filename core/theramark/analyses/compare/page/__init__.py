@@ -6,26 +6,24 @@ from theramark.analyses.compare.page.scores import drugs_section, models_section
 from theramark.analyses.compare.page.verdict import notes, verdict
 from theramark.analyses.compare.parameters import CompareParameters
 from theramark.analyses.compare.tables import TABLES
-from theramark.pages.page import Page, Section, View
+from theramark.pages.page import Page, View
+from theramark.pages.sections import chosen_pair, left_out_sections
 from theramark.tables import Tables
 
 
 def compare_page(parameters: CompareParameters, tables: Tables, view: View) -> Page:
-    ranked = tables.read("summary")["model"].tolist()
+    summary = tables.read("summary")
+    claim, ranked = verdict(summary, tables.read("differences")), summary["model"].tolist()
     if not ranked:
-        return Page(verdict(tables), ["Run again without the model that failed."])
-    first = view.one("model", ranked)
-    others = [model for model in ranked if model != first]
-    shown = [first, view.one("against", others)] if others else [first]
+        return Page(claim, ["Run again without the model that failed."])
+    shown = chosen_pair(view, "model", ranked)
     by_drug = tables.read("by_drug")
     sections = [models_section(tables), rivals_section(tables, ranked, shown)]
     if by_drug["drug"].nunique() > 1:
         sections.append(drugs_section(by_drug, shown))
     sections.append(drug_section(tables, by_drug, shown, view))
-    if left_out := [
-        titled_listing(name, TABLES[name].title, rows, TABLES[name].columns)
-        for name in ("skipped_models", "skipped")
-        if len(rows := tables.read(name))
-    ]:
-        sections.append(Section("left-out", "Left out", blocks=left_out))
-    return Page(verdict(tables), notes(parameters, tables), sections=sections)
+    sections += left_out_sections(
+        titled_listing("skipped_models", TABLES["skipped_models"], tables.read("skipped_models")),
+        titled_listing("skipped", TABLES["skipped"], tables.read("skipped")),
+    )
+    return Page(claim, notes(parameters, tables), sections=sections)

@@ -6,14 +6,19 @@ from dataclasses import replace
 import pandas as pd
 
 from theramark.analyses.compare.tables import TABLES
-from theramark.figures.lines import prediction_figure
-from theramark.figures.marks import signed
-from theramark.figures.style import explore
 from theramark.methods.models.catalogue import MODELS
 from theramark.pages.measures import stored_response
-from theramark.pages.page import PREDICTIONS, Chart, Control, Listing, Section, View
+from theramark.pages.page import Chart, Listing, Section, View
+from theramark.pages.sections import (
+    PERFECT_PREDICTIONS,
+    explore_drug,
+    lines_listing,
+    picker,
+    prediction_chart,
+)
 from theramark.readout import Readout
 from theramark.tables import Tables
+from theramark.wording import signed
 
 
 def drug_section(
@@ -34,14 +39,13 @@ def drug_section(
         _chart(lines, model, scores.loc[[model]].iloc[0], response, half=len(shown) > 1)
         for model in shown
     ]
-    options = {name: name for name in sorted(best_first["drug"], key=str.casefold)}
     return Section(
         "drug",
         drug,
         "Each cell line as predicted by a model that never saw its responses to any drug.",
-        [Control("drug", "Drug", options, [drug])] if len(options) > 1 else [],
+        picker("drug", best_first["drug"], drug),
         [*charts, _listing(lines, drug, shown, response)],
-        {f"Explore {drug}": explore("drug", drug=drug)},
+        explore_drug(drug),
     )
 
 
@@ -51,11 +55,10 @@ def _chart(
     data = lines[["cell_line", "tissue", "fold", "observed"]].assign(predicted=lines[f"by_{model}"])
     caption = (
         f"PVE {signed(scores['pve'])} and concordance {signed(scores['c_index'])} over "
-        f"{scores['n']:,} cell lines. Perfect predictions would lie on the dotted line."
+        f"{scores['n']:,} cell lines. {PERFECT_PREDICTIONS}"
     )
-    figure = prediction_figure(data, response)
-    title = MODELS[model].title
-    return Chart(f"predictions-{model}", title, caption, figure, data, half, holds=PREDICTIONS)
+    name, title = f"predictions-{model}", MODELS[model].title
+    return prediction_chart(name, title, caption, data, response, half_width=half)
 
 
 def _listing(lines: pd.DataFrame, drug: str, shown: Sequence[str], response: Readout) -> Listing:
@@ -64,7 +67,4 @@ def _listing(lines: pd.DataFrame, drug: str, shown: Sequence[str], response: Rea
     for model in shown:
         title = f"Predicted: {MODELS[model].title}"
         columns[f"by_{model}"] = replace(declared["predicted"], title=title)
-    rows = lines.sort_values("observed", ascending=response.sign < 0, kind="stable")
-    links = [explore("line", cell_line=line) for line in rows["cell_line"]]
-    title = f"Cell lines, most sensitive to {drug} first"
-    return Listing("lines", title, rows[list(columns)], columns, links=links)
+    return lines_listing(drug, lines, columns, response)

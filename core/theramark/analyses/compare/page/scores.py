@@ -1,18 +1,20 @@
 """The sections that score the models: overall, by fold and by drug."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
+from dataclasses import replace
 
 import pandas as pd
 
 from theramark.analyses.compare.tables import TABLES
-from theramark.figures.comparison import cost_figure, folds_figure, intervals_figure, versus_figure
-from theramark.figures.marks import short, signed
+from theramark.figures.comparison import cost_figure, folds_figure, intervals_figure
+from theramark.figures.marks import short
 from theramark.figures.profiles import ranked_bars
 from theramark.figures.style import link, plain
 from theramark.methods.models.catalogue import MODELS
 from theramark.pages.page import Chart, Listing, Section
-from theramark.tables import Column, Tables
-from theramark.wording import capitalised, counted, joined
+from theramark.pages.sections import drug_links, side_by_side, versus_chart
+from theramark.tables import Column, Tables, TableSpec
+from theramark.wording import capitalised, counted, interval, joined, signed
 
 # Each score's name, its title and what chance scores.
 _SCORES = {"pve": ("Variance explained (PVE)", 0.0), "c_index": ("Concordance index", 0.5)}
@@ -37,21 +39,22 @@ def models_section(tables: Tables) -> Section:
     if len(differences) > 1:
         blocks.append(_gains(differences))
         blocks += [_costs(summary)] if len(times) else []
-    columns = {**TABLES["summary"].columns, **({"seconds": _SECONDS} if len(times) else {})}
-    blocks.append(titled_listing("summary", TABLES["summary"].title, summary, columns))
+    table = TABLES["summary"]
+    if len(times):
+        table = replace(table, columns={**table.columns, "seconds": _SECONDS})
+    blocks.append(titled_listing("summary", table, summary))
     if len(differences) > 1:
-        spec = TABLES["differences"]
-        blocks.append(titled_listing("differences", spec.title, differences, spec.columns))
+        blocks.append(titled_listing("differences", TABLES["differences"], differences))
     return Section("models", "Models", text, blocks=blocks)
 
 
 def _lead(closest: pd.Series, tables: Tables) -> str:
     folds = tables.read("by_fold")["fold"].nunique()
     drugs = tables.read("by_drug", columns=["drug"])["drug"].nunique()
-    interval = f"95% interval {signed(closest['low'], 'z.3f')} to {signed(closest['high'], '.3f')}"
+    ends = interval(closest["low"], closest["high"], "z.3f") if folds > 1 else "no interval"
     return (
         f"{capitalised(MODELS[closest['model']].phrase)} scores {closest['difference']:.3f} more "
-        f"PVE than {MODELS[closest['other']].phrase} ({interval if folds > 1 else 'no interval'}), "
+        f"PVE than {MODELS[closest['other']].phrase} ({ends}), "
         f"and is ahead in {closest['folds_ahead']} of {counted(folds, 'fold')} and for "
         f"{closest['drugs_ahead']:,} of {counted(drugs, 'drug')}."
     )
@@ -63,13 +66,10 @@ def _beaten(differences: pd.DataFrame) -> str:
     return f" Its lead is beyond the noise over {joined(beaten)}." if some else ""
 
 
-def titled_listing(
-    name: str, title: str, rows: pd.DataFrame, columns: Mapping[str, Column]
-) -> Listing:
+def titled_listing(name: str, table: TableSpec, rows: pd.DataFrame, title: str = "") -> Listing:
     """With models' titles in place of their names."""
     titles = {model: spec.title for model, spec in MODELS.items()}
-    named = rows[list(columns)].replace({"model": titles, "other": titles})
-    return Listing(name, title, named, columns)
+    return Listing.of(name, table, rows.replace({"model": titles, "other": titles}), title=title)
 
 
 def _gains(differences: pd.DataFrame) -> Chart:
@@ -114,25 +114,20 @@ def _folds(summary: pd.DataFrame, by_fold: pd.DataFrame, score: str) -> Chart:
     return Chart(f"{score}-by-fold", title, caption, figure, by_fold, half_width=True)
 
 
-def side_by_side(
+def scores_by(
     scores: pd.DataFrame, key: str, models: Sequence[str]
 ) -> tuple[pd.DataFrame, dict[str, Column]]:
     """A row for each fold or drug, with the scores of each model."""
-    declared = TABLES[f"by_{key}"].columns
-    rows, columns = scores[[key, "n"]].drop_duplicates(key), {key: declared[key]}
-    for score in _SCORES:
-        for model in models:
-            values = scores[scores["model"] == model].set_index(key)[score]
-            rows[f"{score}_{model}"] = rows[key].map(values)
-            title = f"{declared[score].title}: {MODELS[model].title}"
-            columns[f"{score}_{model}"] = Column("number", title, declared[score].help)
-    return rows, {**columns, "n": declared["n"]}
+    table, titles = TABLES[f"by_{key}"], {model: MODELS[model].title for model in models}
+    values, columns = side_by_side(scores, [key], "model", titles, table.only(*_SCORES))
+    rows = scores[[key, "n"]].drop_duplicates(key).join(values, on=key)
+    return rows, table.only(key) | columns | table.only("n")
 
 
 def drugs_section(by_drug: pd.DataFrame, shown: Sequence[str]) -> Section:
-    rows, columns = side_by_side(by_drug, "drug", shown)
+    rows, columns = scores_by(by_drug, "drug", shown)
     rows = rows.sort_values(f"pve_{shown[0]}", ascending=False, kind="stable")
-    rows["link"] = [link("drug", drug=drug) for drug in rows["drug"]]
+    rows["link"] = drug_links("drug", rows["drug"])
     if len(shown) > 1:
         scores = [score for score in _SCORES if by_drug[score].notna().any()]
         charts = [_versus(rows, score, *shown) for score in scores]
@@ -146,20 +141,12 @@ def drugs_section(by_drug: pd.DataFrame, shown: Sequence[str]) -> Section:
 
 
 def _versus(rows: pd.DataFrame, score: str, model: str, other: str) -> Chart:
-    x, y = f"{score}_{other}", f"{score}_{model}"
-    rows = rows.dropna(subset=[x, y])
-    ours, theirs = MODELS[model].title, MODELS[other].title
-    hover = [
-        f"<b>{plain(drug)}</b><br>{ours}: {signed(mine)}<br>{theirs}: {signed(rival)}"
-        for drug, mine, rival in rows[["drug", y, x]].to_numpy(object)
-    ]
-    figure = versus_figure(rows.assign(x=rows[x], y=rows[y], hover=hover), theirs, ours)
+    labels = {f"{score}_{name}": MODELS[name].title for name in (model, other)}
     caption = (
         f"Drugs above the dotted line are better predicted by {MODELS[model].phrase}. Click one to "
         "see its cell lines."
     )
-    title = f"{_SCORES[score][0]} by drug"
-    return Chart(f"{score}-by-drug", title, caption, figure, rows[["drug", y, x]], half_width=True)
+    return versus_chart(f"{score}-by-drug", f"{_SCORES[score][0]} by drug", caption, rows, labels)
 
 
 def _bars(rows: pd.DataFrame, model: str) -> Chart:

@@ -5,10 +5,9 @@ from collections.abc import Iterator
 import pandas as pd
 
 from theramark.analyses.compare.parameters import CompareParameters
-from theramark.figures.marks import signed
 from theramark.methods.models.catalogue import MODELS
 from theramark.tables import Tables
-from theramark.wording import capitalised, counted, joined, quoted
+from theramark.wording import counted, joined, quoted, signed
 
 # A drug weighs too much in the PVE if it has this many times an even share.
 _OUTSIZE = 3
@@ -17,13 +16,7 @@ _MOST_NAMED = 4
 _MANY_MODELS = 6
 
 
-def verdict(tables: Tables) -> str:
-    claim = _claim(tables.read("summary"), tables.read("differences"))
-    simulated = tables.read("facts")["simulated"].any()
-    return f"In simulated data, {claim}" if simulated else capitalised(claim)
-
-
-def _claim(summary: pd.DataFrame, differences: pd.DataFrame) -> str:
+def verdict(summary: pd.DataFrame, differences: pd.DataFrame) -> str:
     if summary.empty:
         return "no response was predicted by every model, so they cannot be compared"
     best, pve = summary.iloc[0], summary.set_index("model")["pve"]

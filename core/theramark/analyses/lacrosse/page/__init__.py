@@ -10,7 +10,8 @@ from theramark.analyses.lacrosse.page.stand_ins import stand_ins_section
 from theramark.analyses.lacrosse.page.verdict import notes, verdict
 from theramark.analyses.lacrosse.parameters import LacrosseParameters
 from theramark.analyses.lacrosse.tables import TABLES
-from theramark.pages.page import Control, Listing, Page, Section, View
+from theramark.pages.page import Control, Listing, Page, View
+from theramark.pages.sections import NOT_MODELLED, left_out_sections
 from theramark.tables import Tables
 
 
@@ -31,8 +32,6 @@ def lacrosse_page(parameters: LacrosseParameters, tables: Tables, view: View) ->
         if len(options) > 1:
             controls.append(Control("lc", "LC", options, [str(lc.number)]))
     sections.append(chains_section(findings))
-    if len(skipped := tables.read("skipped")):
-        columns = TABLES["skipped"].columns
-        listing = Listing("skipped", "Drugs that were not modelled", skipped, columns)
-        sections.append(Section("left-out", "Left out", blocks=[listing]))
+    skipped = Listing.of("skipped", TABLES["skipped"], tables.read("skipped"), title=NOT_MODELLED)
+    sections += left_out_sections(skipped)
     return Page(verdict(findings), notes(findings), controls, sections)

@@ -3,9 +3,10 @@
 from theramark.analyses.lacrosse.page.findings import LC, Findings
 from theramark.analyses.lacrosse.tables import TABLES
 from theramark.figures.lcs import activity_figure
-from theramark.figures.marks import signed
-from theramark.figures.style import explore, plain
+from theramark.figures.style import plain
 from theramark.pages.page import Chart, Listing, Section
+from theramark.pages.sections import line_links
+from theramark.wording import signed
 
 # The groups on offer are the lines at least this many SDs from the mean.
 _EXTREME = 1
@@ -13,7 +14,7 @@ _EXTREME = 1
 
 def activity_section(findings: Findings, lc: LC) -> Section:
     data = findings.read("activities", lc).sort_values("activity", ascending=False, kind="stable")
-    links = [explore("line", cell_line=line) for line in data["cell_line"]]
+    links = line_links(data["cell_line"])
     hover = [
         f"<b>{plain(line)}</b><br>{plain(tissue)}<br>Activity {signed(activity)}"
         for line, tissue, activity in data[["cell_line", "tissue", "activity"]].to_numpy(object)
@@ -23,8 +24,8 @@ def activity_section(findings: Findings, lc: LC) -> Section:
         "One point for each cell line, and a bar at each tissue's median. Click one to open it."
     )
     chart = Chart("activity", f"Activity of {lc.name} by tissue", caption, figure, data, lasso=True)
-    columns = {name: c for name, c in TABLES["activities"].columns.items() if name != "lc"}
-    listing = Listing("lines", "Cell lines, most active first", data, columns, links=links)
+    title = "Cell lines, most active first"
+    listing = Listing.of("lines", TABLES["activities"], data, title=title, links=links)
     groups = {
         f"{lc.name} {word}": lines
         for word, sign in (("high", 1), ("low", -1))

@@ -7,11 +7,11 @@ from theramark.analyses.lacrosse.page.findings import GENERAL, LC, Findings
 from theramark.analyses.lacrosse.page.loadings import drug_axis
 from theramark.analyses.lacrosse.tables import CONFIDENT, TABLES
 from theramark.figures.lcs import signed_map
-from theramark.figures.marks import short, signed
+from theramark.figures.marks import short
 from theramark.figures.style import MUTED, explore, plain
 from theramark.pages.page import Chart, Listing, Section
 from theramark.tables import Column
-from theramark.wording import counted, joined
+from theramark.wording import counted, joined, signed
 
 _LEAST_LISTED = 0.1
 _LOG_P_RANGE = (3, 10)
@@ -121,10 +121,7 @@ def _hover(drug: str, layer: str, feature: str, r: float, p: float, lines: float
 
 
 def _features(lc: LC) -> Listing:
-    declared = TABLES["weights"].columns
-    columns = {
-        name: declared[name] for name in ("feature", "layer", "genes", "weight", "inclusion")
-    }
+    columns = TABLES["weights"].only("feature", "layer", "genes", "weight", "inclusion")
     caption = (
         f"A marker is a feature with an inclusion of at least {CONFIDENT}. Correlated features "
         "share theirs. Click one to see it against the LC's leading drug."
@@ -134,10 +131,9 @@ def _features(lc: LC) -> Listing:
 
 
 def _drugs(findings: Findings, lc: LC) -> Listing:
-    declared = TABLES["loadings"].columns
-    columns = {name: declared[name] for name in ("drug", "loading", "inclusion")}
+    columns = TABLES["loadings"].only("drug", "loading", "inclusion")
     if any(findings.targets.values()):
-        columns = {"drug": declared["drug"], "targets": Column("text", "Targets"), **columns}
+        columns = {"drug": columns["drug"], "targets": Column("text", "Targets"), **columns}
     rows = lc.loadings[lc.loadings["inclusion"] >= _LEAST_LISTED]
     links = [explore("drug", drug=drug) for drug in rows["drug"]]
     caption = f"Those with an inclusion of at least {_LEAST_LISTED}."

@@ -7,11 +7,11 @@ from theramark.analyses.lacrosse.page.findings import GENERAL, LC, LEAST_LOADING
 from theramark.analyses.lacrosse.tables import TABLES
 from theramark.figures.lcs import MOST_NAMED_COLUMNS, signed_map
 from theramark.figures.maps import label_with_targets, mark_cells
-from theramark.figures.marks import short, signed
+from theramark.figures.marks import short
 from theramark.figures.style import MUTED, plain
 from theramark.pages.page import Chart, Control, Listing, Section, View
 from theramark.tables import Column
-from theramark.wording import counted, joined
+from theramark.wording import counted, joined, signed
 
 _NAMED_MARKERS, _ASIDE_LETTERS = 3, 46
 _MEMBERS = f"that it has in half the draws or more, with a loading beyond ±{LEAST_LOADING}"

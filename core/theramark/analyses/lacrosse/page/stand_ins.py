@@ -4,11 +4,11 @@ import pandas as pd
 
 from theramark.analyses.lacrosse.page.findings import LC, Findings
 from theramark.analyses.lacrosse.tables import TABLES
-from theramark.figures.marks import short, signed
+from theramark.figures.marks import short
 from theramark.figures.profiles import ranked_bars
 from theramark.figures.style import explore, plain
 from theramark.pages.page import Chart, Control, Listing, Section, View
-from theramark.wording import counted
+from theramark.wording import counted, signed
 
 _OFFERED, _LEAST_INCLUSION = 15, 0.1
 _MOST_ENRICHED = 50
@@ -23,7 +23,7 @@ def stand_ins_section(findings: Findings, lc: LC, view: View) -> Section:
     if len(offered):
         names = offered["name"].tolist()
         name = view.one("feature", names)
-        controls.append(Control("feature", "Feature", dict(zip(names, names, strict=True)), [name]))
+        controls.append(Control.of("feature", "Feature", names, [name]))
         rows = _stand_ins(findings, offered[offered["name"] == name].iloc[0])
         if rows.empty:
             text += f" No other feature is close enough to {name} to stand in for it."
@@ -32,12 +32,11 @@ def stand_ins_section(findings: Findings, lc: LC, view: View) -> Section:
     else:
         text = f"{lc.name} has no likely feature, but some may follow its activity."
     correlates = findings.read("correlates", lc)
-    declared = TABLES["correlates"].columns
     listing = Listing(
         "correlates",
         f"Features that follow the activity of {lc.name}",
         correlates,
-        {name: declared[name] for name in ("feature", "layer", "genes", "correlation")},
+        TABLES["correlates"].only("feature", "layer", "genes", "correlation"),
         "Descriptive: activity is inferred in part from these features; both may follow tissue.",
         lc.pair_links(correlates),
     )

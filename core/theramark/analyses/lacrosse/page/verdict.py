@@ -7,20 +7,16 @@ import pandas as pd
 
 from theramark.analyses.lacrosse.page.chains import agreement, disagree
 from theramark.analyses.lacrosse.page.findings import GENERAL, LC, Findings
-from theramark.wording import capitalised, counted, joined
+from theramark.wording import counted, joined
 
 
 def verdict(findings: Findings) -> str:
     claim = _claim(findings)
-    if disagree(findings):
-        claim += (
-            " (the rest is provisional)"
-            if _shared_by_all(findings)
-            else " (provisional: the chains disagree)"
-        )
-    return (
-        f"In simulated data, {claim}" if findings.facts["simulated"].any() else capitalised(claim)
-    )
+    if not disagree(findings):
+        return claim
+    if _shared_by_all(findings):
+        return f"{claim} (the rest is provisional)"
+    return f"{claim} (provisional: the chains disagree)"
 
 
 def _shared_by_all(findings: Findings) -> bool:

@@ -7,18 +7,12 @@ from functools import cached_property
 import pandas as pd
 
 from theramark.analyses.layers.parameters import LayersParameters
-from theramark.analyses.layers.tables import EARLY, LATE, TABLES, TISSUE_ONLY
+from theramark.analyses.layers.tables import EARLY, LATE, TISSUE_ONLY
 from theramark.pages.page import Listing
+from theramark.pages.verdicts import layer_phrases
 from theramark.runs.names import chosen_names
 from theramark.tables import Column, Tables
 from theramark.wording import capitalised
-
-_MEASUREMENTS = {
-    "protein": "protein levels",
-    "rna": "RNA levels",
-    "mutation": "mutations",
-    "copy-number": "copy numbers",
-}
 
 
 @dataclass(frozen=True, eq=False)
@@ -37,13 +31,8 @@ class Findings:
     @cached_property
     def phrases(self) -> dict[str, str]:
         """Each source in a sentence. A layer's is plural, such as "protein levels"."""
-        kinds = self.tables.read("layers").set_index("layer")["kind"]
-        phrases = {TISSUE_ONLY: "tissue alone", EARLY: EARLY, LATE: LATE}
-        for layer, kind in kinds.items():
-            alike = f" ({layer})" if (kinds == kind).sum() > 1 else ""
-            known = kind in _MEASUREMENTS
-            phrases[str(layer)] = _MEASUREMENTS[kind] + alike if known else f"{layer} data"
-        return phrases
+        others = {TISSUE_ONLY: "tissue alone", EARLY: EARLY, LATE: LATE}
+        return others | layer_phrases(self.tables.read("layers"))
 
     @cached_property
     def titles(self) -> dict[str, str]:
@@ -100,10 +89,6 @@ class Findings:
         worded = {k: Column(c.type, nouns.get(k, c.title), c.help) for k, c in columns.items()}
         named = {k: rows[k].map(self.titles) for k in ("layer", "other") if k in columns}
         return Listing(name, title, rows[list(columns)].assign(**named), worded, links=links)
-
-
-def columns_of(table: str, *without: str) -> dict[str, Column]:
-    return {name: column for name, column in TABLES[table].columns.items() if name not in without}
 
 
 def both_ways(gains: pd.DataFrame) -> pd.DataFrame:

@@ -2,13 +2,13 @@
 
 import pandas as pd
 
-from theramark.analyses.layers.page.findings import Findings, columns_of
+from theramark.analyses.layers.page.findings import Findings
 from theramark.analyses.layers.page.verdict import claim, integration, ranks_only
 from theramark.analyses.layers.subsets import FEWEST_FEATURES, most_draws
 from theramark.analyses.layers.tables import EARLY, LATE, POOLED, TABLES, TISSUE_ONLY, WITHIN
 from theramark.figures.comparison import intervals_figure
 from theramark.figures.layers import tissues_figure
-from theramark.figures.marks import short, signed
+from theramark.figures.marks import short
 from theramark.figures.profiles import paired_dots
 from theramark.figures.style import link, plain
 from theramark.methods.models.catalogue import MODELS
@@ -16,7 +16,7 @@ from theramark.methods.significance import p_text, passes, too_few_shuffles
 from theramark.pages.page import Chart, Listing, Section
 from theramark.pages.verdicts import too_few, too_few_note
 from theramark.tables import Column
-from theramark.wording import capitalised, counted, joined
+from theramark.wording import capitalised, counted, joined, signed
 
 _MOST_GENE_SETS = 20
 _DRAW = "random set"
@@ -46,13 +46,13 @@ def layers_section(findings: Findings, tissue: str) -> Section:
     ordered = singles.sort_values(["layer", "other"], key=lambda names: names.map(ahead))
     pairs = pd.concat([ordered, gains[best]])
     models = scores["model"].map({name: model.title for name, model in MODELS.items()}).fillna("")
-    columns = columns_of("summary", "tissue", "pve_low", "pve_high")
+    columns = TABLES["summary"].without("tissue", "pve_low", "pve_high")
     listings = [
         findings.listing("summary", TABLES["summary"].title, scores.assign(model=models), columns)
     ]
     if len(pairs):
         blocks.append(gains_chart(findings, "differences", pairs))
-        columns = columns_of("differences", "tissue", "score")
+        columns = TABLES["differences"].without("tissue", "score")
         listings.append(findings.listing("pairs", "Differences in Spearman", pairs, columns))
     lead = "" if tissue == POOLED else f"{capitalised(claim(findings, tissue))}."
     text = " ".join(
@@ -88,7 +88,7 @@ def tissues_section(findings: Findings) -> Section:
         "by-tissue", "Accuracy within each tissue", caption, figure, rows.drop(columns="link")
     )
     table = rows.drop_duplicates("tissue")
-    columns = {name: TABLES["summary"].columns[name] for name in ("tissue", "lines", "drugs")}
+    columns = TABLES["summary"].only("tissue", "lines", "drugs")
     for number, layer in enumerate(layers):
         own = rows[rows["layer"] == layer].set_index("tissue")["spearman"]
         table[f"spearman_{number}"] = table["tissue"].map(own)
@@ -153,7 +153,7 @@ def gene_sets_section(findings: Findings, tests: pd.DataFrame) -> Section:
     figure = paired_dots(rows, series, f"Spearman, mean over {findings.noun}s")
     caption = "The most significant come first."
     listing = findings.listing(
-        "gene-sets", TABLES["gene_sets"].title, tests, columns_of("gene_sets")
+        "gene-sets", TABLES["gene_sets"].title, tests, TABLES["gene_sets"].columns
     )
     chart = Chart("gene-set-scores", "Accuracy from one gene set", caption, figure, top)
     return Section("gene-sets", "Gene sets", text, blocks=[chart, listing])

@@ -28,11 +28,6 @@ def relation(low: float, high: float) -> str:
     return EQUAL if small else UNDECIDED
 
 
-def verdict(findings: Findings) -> str:
-    words = claim(findings, POOLED)
-    return f"In simulated data, {words}" if findings.facts["simulated"] else capitalised(words)
-
-
 def claim(findings: Findings, tissue: str) -> str:
     """The best layer against the others and against tissue."""
     layers, scores, outcome = findings.layers(tissue), findings.scores(tissue), findings.outcome
@@ -46,7 +41,8 @@ def claim(findings: Findings, tissue: str) -> str:
     if not shown:
         subject = "no layer was" if len(layers) > 1 else f"{findings.phrases[layers[0]]} were not"
         by_tissue = scores["spearman_low"].get(TISSUE_ONLY, 0) > 0
-        return f"{subject} shown to predict {outcome}" + (", though tissue does" * bool(by_tissue))
+        aside = ", though tissue does" if by_tissue else ""
+        return f"{subject} shown to predict {outcome}{aside}"
     gains, rivals = findings.gains(tissue), defaultdict(list)
     own = gains[(gains["layer"] == shown[0]) & ~gains["other"].isin([EARLY, LATE])]
     for other, low, high in own.sort_values("difference")[["other", "low", "high"]].to_numpy():

@@ -7,14 +7,18 @@ from theramark.analyses.predict.page.findings import Focus
 from theramark.analyses.predict.page.markers import markers_section
 from theramark.analyses.predict.page.overview import NULL_NAMES, score_title, with_tested_scores
 from theramark.analyses.predict.page.tree import tree_sections
-from theramark.figures.lines import prediction_figure
-from theramark.figures.marks import signed
 from theramark.figures.scores import null_histogram
-from theramark.figures.style import explore
 from theramark.methods.significance import p_text
 from theramark.pages import verdicts as judging
-from theramark.pages.page import PREDICTIONS, Chart, Control, Section, View
-from theramark.wording import capitalised
+from theramark.pages.page import Chart, Section, View
+from theramark.pages.sections import (
+    PERFECT_PREDICTIONS,
+    explore_drug,
+    mean_over_repeats,
+    picker,
+    prediction_chart,
+)
+from theramark.wording import capitalised, interval, signed
 
 _PREDICT = "{scope} predict sensitivity to {drug}"
 _CLAIMS = {
@@ -32,16 +36,12 @@ _CLAIMS = {
 
 def drug_sections(focus: Focus, view: View, coefficients: pd.DataFrame) -> list[Section]:
     rows = focus.read("predictions", ["cell_line", "observed", "predicted"], drug=focus.drug)
-    lines = rows.groupby("cell_line", as_index=False).agg(
-        {"observed": "first", "predicted": "mean"}
-    )
+    lines = mean_over_repeats(rows)
     lines.insert(1, "tissue", lines["cell_line"].map(focus.findings.line_tissues))
-    options = {drug: drug for drug in sorted(focus.models.index, key=str.casefold)}
-    controls = [Control("drug", "Drug", options, [focus.drug])] if len(options) > 1 else []
     blocks = [_predictions(focus, lines)]
     if focus.models.loc[focus.drug, "shuffles"]:
         blocks.append(_null(focus))
-    links = {f"Explore {focus.drug}": explore("drug", drug=focus.drug)}
+    controls, links = picker("drug", focus.models.index, focus.drug), explore_drug(focus.drug)
     section = Section("drug", focus.drug, _sentence(focus, view), controls, blocks, links)
     model = coefficients.loc[[focus.drug]].iloc[0].dropna().rename("coefficient")
     return [section, *tree_sections(focus, view, lines), markers_section(focus, view, lines, model)]
@@ -50,10 +50,10 @@ def drug_sections(focus: Focus, view: View, coefficients: pd.DataFrame) -> list[
 def _sentence(focus: Focus, view: View) -> str:
     model = focus.models.loc[[focus.drug]].to_dict("records")[0]
     claim = capitalised(_CLAIMS[model["verdict"]].format(scope=focus.scope, drug=focus.drug))
-    interval = f"95% interval {signed(model['spearman_low'])} to {signed(model['spearman_high'])}"
+    ends = interval(model["spearman_low"], model["spearman_high"])
     test = " beyond tissue" if focus.findings.beyond_tissue else ""
     text = (
-        f"{claim}: Spearman {signed(model['spearman'])} ({interval}) and R² {signed(model['r2'])} "
+        f"{claim}: Spearman {signed(model['spearman'])} ({ends}) and R² {signed(model['r2'])} "
         f"over {model['n']:,} cell lines"
     )
     if model["shuffles"]:
@@ -76,13 +76,11 @@ def _sentence(focus: Focus, view: View) -> str:
 
 def _predictions(focus: Focus, lines: pd.DataFrame) -> Chart:
     caption = (
-        "One point for each cell line, with predictions averaged over repeats. Perfect "
-        "predictions would lie on the dotted line."
+        "One point for each cell line, with predictions averaged over repeats. "
+        f"{PERFECT_PREDICTIONS}"
     )
-    figure = prediction_figure(lines, focus.findings.response)
-    return Chart(
-        "predictions", "Predicted and measured", caption, figure, lines, True, holds=PREDICTIONS
-    )
+    response = focus.findings.response
+    return prediction_chart("predictions", "Predicted and measured", caption, lines, response)
 
 
 def _null(focus: Focus) -> Chart:

@@ -1,6 +1,6 @@
 """A run's scores with a judgement on each, and the part of them that the reader has chosen."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -13,17 +13,10 @@ from theramark.analyses.predict.tables import MODEL_KEY
 from theramark.figures.style import link
 from theramark.pages.measures import stored_measures
 from theramark.pages.page import View
-from theramark.pages.verdicts import TISSUE_HIGHER
-from theramark.tables import Column, Tables
+from theramark.pages.verdicts import TISSUE_HIGHER, layer_phrases
+from theramark.tables import Tables
 
 _TREE_MODELS = ("tree", "forest", "lobico")
-_MEASUREMENTS = {
-    "protein": "protein levels",
-    "rna": "RNA levels",
-    "mutation": "mutations",
-    "copy-number": "copy numbers",
-    "tissue": "tissue means",
-}
 
 
 class Findings(Judge):
@@ -32,6 +25,7 @@ class Findings(Judge):
     def __init__(self, parameters: PredictParameters, tables: Tables) -> None:
         self.tables = tables
         self.facts = tables.read("facts")
+        self.phrases = layer_phrases(self.facts)
         self.line_tissues = tables.read("lines").set_index("cell_line")["tissue"]
         self.skipped = tables.read("skipped")
         self.measures = stored_measures(tables)
@@ -63,16 +57,8 @@ class Findings(Judge):
         )
         return families.sort_values("hits", ascending=False, kind="stable")
 
-    def measurements(self, layer: str) -> str:
-        """A layer as the plural subject of a sentence, such as "protein levels"."""
-        kinds = dict(zip(self.facts["layer"], self.facts["kind"], strict=True))
-        if kinds[layer] not in _MEASUREMENTS:
-            return f"the features of {layer}"
-        alike = list(kinds.values()).count(kinds[layer])
-        return _MEASUREMENTS[kinds[layer]] + (f" ({layer})" if alike > 1 else "")
-
-    def without_pooled_tissue(self, columns: Mapping[str, Column]) -> dict[str, Column]:
-        return {name: c for name, c in columns.items() if name != "tissue" or self.by_tissue}
+    def without_pooled_tissue(self, rows: pd.DataFrame) -> pd.DataFrame:
+        return rows if self.by_tissue else rows.drop(columns="tissue")
 
     def link(self, section: str, drug: str, layer: str, tissue: str, feature: str = "") -> str:
         tissue = tissue if self.by_tissue else ""
@@ -108,7 +94,7 @@ class Focus:
     def scope(self) -> str:
         """Such as "protein levels in lung"."""
         place = f" in {self.tissue}" if self.findings.by_tissue else ""
-        return self.findings.measurements(self.layer) + place
+        return self.findings.phrases[self.layer] + place
 
     @property
     def predictable(self) -> str:

@@ -9,6 +9,7 @@ from theramark.figures.markers import marker_bars
 from theramark.figures.style import explore
 from theramark.pages.measures import layer_key, marker_holds, of_layer
 from theramark.pages.page import Chart, Control, Listing, Section, View
+from theramark.pages.sections import lines_listing
 from theramark.tables import Column
 from theramark.wording import capitalised, counted
 
@@ -54,15 +55,15 @@ def markers_section(
         blocks.append(_marker(focus, feature, lines.dropna(subset="value")))
     else:
         text += f" The run holds no values of {feature} for these lines: it keeps only top markers."
-    control = Control("feature", "Feature", {name: name for name in features}, [feature])
-    blocks.append(_all_lines(focus, lines, feature))
+    control = Control.of("feature", "Feature", features, [feature])
+    blocks.append(listed_lines(focus, lines, feature))
     pair = explore("pair", drug=focus.drug, layer=focus.layer, feature=feature)
     links = {f"Explore {feature} against {focus.drug}": pair}
     return Section("markers", "Markers", text, [control], blocks, links)
 
 
 def _without_markers(focus: Focus, lines: pd.DataFrame) -> Section:
-    blocks: list[Chart | Listing] = [_all_lines(focus, lines)]
+    blocks: list[Chart | Listing] = [listed_lines(focus, lines)]
     if focus.model != "tissue":
         text = (
             "Fitted to all lines, the model kept no feature: none improved its predictions enough. "
@@ -95,14 +96,7 @@ def _marker(focus: Focus, feature: str, lines: pd.DataFrame) -> Chart:
     return Chart("marker", title, caption, figure, data, True, holds=marker_holds(focus.layer))
 
 
-def _all_lines(focus: Focus, lines: pd.DataFrame, feature: str = "") -> Listing:
-    title = f"Cell lines, most sensitive to {focus.drug} first"
-    return lines_listing(focus, "lines", title, lines, feature)
-
-
-def lines_listing(
-    focus: Focus, name: str, title: str, lines: pd.DataFrame, feature: str = ""
-) -> Listing:
+def listed_lines(focus: Focus, lines: pd.DataFrame, feature: str = "") -> Listing:
     columns = {
         "cell_line": Column("text", "Cell line"),
         "tissue": Column("text", "Tissue"),
@@ -115,6 +109,4 @@ def lines_listing(
         columns["value"] = Column("number", feature, holds=layer_key(focus.layer))
     if focus.findings.no_tissues:
         del columns["tissue"]
-    rows = lines.sort_values("observed", ascending=focus.findings.response.sign < 0, kind="stable")
-    links = [explore("line", cell_line=line) for line in rows["cell_line"]]
-    return Listing(name, title, rows[list(columns)], columns, links=links)
+    return lines_listing(focus.drug, lines, columns, focus.findings.response)

@@ -6,9 +6,15 @@ from theramark.analyses.predict.judge import MAYBE_TISSUE
 from theramark.analyses.predict.page.findings import Findings
 from theramark.methods.models.catalogue import MODELS
 from theramark.methods.significance import FALSE_DISCOVERY_RATE
-from theramark.pages.verdicts import FAR_OFF, TOO_FEW_SHUFFLES, far_off_note, too_few_note
+from theramark.pages.verdicts import (
+    FAR_OFF,
+    TOO_FEW_SHUFFLES,
+    far_off_note,
+    outlier_note,
+    too_few_note,
+)
 from theramark.panel import UNKNOWN_TISSUE
-from theramark.wording import capitalised, counted, joined
+from theramark.wording import capitalised, counted, joined, span
 
 _SUGGESTED_SHUFFLES = 99
 _NOTABLE_R2 = 0.2
@@ -17,7 +23,7 @@ _NOTABLE_R2 = 0.2
 def notes(findings: Findings) -> list[str]:
     written = [
         _too_few_note(findings),
-        _far_off_note(findings.models),
+        far_off_note(findings.models.loc[findings.models["verdict"] == FAR_OFF, "drug"]),
         outlier_note(findings.models),
         _rank_note(findings.models),
         _model_note(findings),
@@ -35,22 +41,6 @@ def _too_few_note(findings: Findings) -> str:
     shuffles = findings.models.loc[findings.models["verdict"] == TOO_FEW_SHUFFLES, "shuffles"]
     return too_few_note(
         len(shuffles), int(max(shuffles, default=0)), findings.families["drugs"].max()
-    )
-
-
-def _far_off_note(models: pd.DataFrame) -> str:
-    drugs = models.loc[models["verdict"] == FAR_OFF, "drug"].unique().tolist()
-    return far_off_note(joined(drugs, 3)) if drugs else ""
-
-
-def outlier_note(models: pd.DataFrame) -> str:
-    odd = models.loc[models["outlier"] != "", ["drug", "outlier"]]
-    cases = [f"{line} to {drug}" for drug, line in odd.drop_duplicates().to_numpy(object)]
-    if not cases:
-        return ""
-    return (
-        f"A single response lies far from all others: that of {joined(cases, 3)}. It weighs "
-        "heavily on the model. If it is a mistake, correct it; give concentrations as logarithms."
     )
 
 
@@ -72,11 +62,11 @@ def _model_note(findings: Findings) -> str:
     families = findings.families.merge(findings.tables.read("efforts"), on=["layer", "tissue"])
     sentences = []
     for model, part in families.groupby("model", sort=False):
-        layers = joined([findings.measurements(name) for name in part["layer"].unique()], 3)
+        layers = joined([findings.phrases[name] for name in part["layer"].unique()], 3)
         source = "" if findings.tissue_model else f" from {layers}"
         sentences.append(
             f"Responses were predicted{source} by {MODELS[str(model)].phrase}, with "
-            f"{_span(part['folds'], 'fold')} and {_span(part['repeats'], 'repeat')}."
+            f"{span(part['folds'], 'fold')} and {span(part['repeats'], 'repeat')}."
         )
     if families["reduced"].any():
         sentences.append(
@@ -86,17 +76,12 @@ def _model_note(findings: Findings) -> str:
     return " ".join(sentences)
 
 
-def _span(counts: "pd.Series[int]", noun: str) -> str:
-    most = counted(int(counts.max()), noun)
-    return most if counts.nunique() == 1 else f"{counts.min()} to {most}"
-
-
 def _untested_note(findings: Findings) -> str:
     families = findings.families[findings.families["shuffles"] == 0]
     slow = families.merge(findings.tables.read("efforts"), on=["layer", "tissue"])
     if not slow["reduced"].any():
         return ""
-    layers = joined([findings.measurements(name) for name in slow["layer"].unique()], 3)
+    layers = joined([findings.phrases[name] for name in slow["layer"].unique()], 3)
     minutes = round(_SUGGESTED_SHUFFLES * slow["shuffle_seconds"].sum() / 60)
     time = counted(minutes, "minute") if minutes < 90 else counted(round(minutes / 60), "hour")
     return (
@@ -139,7 +124,7 @@ def _tissue_note(findings: Findings) -> str:
     passed = models.loc[models["predictable"], "drug"]
     for layer, behind in models[models["tissue_higher"]].groupby("layer")["drug"]:
         parts.append(
-            f"For {joined(behind.tolist(), 3)}, {findings.measurements(str(layer))} beat those "
+            f"For {joined(behind.tolist(), 3)}, {findings.phrases[str(layer)]} beat those "
             "shuffles, but tissue alone scores higher, so that does not count."
         )
     doubtful = models.loc[

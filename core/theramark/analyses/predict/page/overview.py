@@ -4,13 +4,13 @@ import pandas as pd
 
 from theramark.analyses.predict.page.findings import Findings, Focus
 from theramark.analyses.predict.tables import FREE, MODEL_KEY, TABLES, WITHIN_TISSUE
-from theramark.figures.marks import signed
 from theramark.figures.scores import SPEARMAN, nulls_figure, volcano_figure
 from theramark.figures.style import link, plain
 from theramark.methods.scores import tested_score
 from theramark.methods.significance import p_text
 from theramark.pages.page import Chart, Listing, Section
 from theramark.tables import Column
+from theramark.wording import signed
 
 NULL_NAMES = {FREE: "Shuffled", WITHIN_TISSUE: "Within tissue"}
 MOST_POINTS, MOST_ROWS = 3000, 30
@@ -41,7 +41,7 @@ def _pointed(findings: Findings, models: pd.DataFrame) -> pd.DataFrame:
     columns = ["drug", "layer", "verdict", "spearman", "tissue_spearman", "p", "q"]
     hover = [
         f"<b>{plain(drug)}</b> · {plain(layer)}<br>{verdict}<br>Spearman {signed(score)}"
-        + ("" if pd.isna(tissue) else f", tissue only {signed(tissue)}")
+        + ("" if pd.isna(tissue) else f", tissue alone {signed(tissue)}")
         + ("" if pd.isna(p) else f"<br>p {p_text(p)}, q {p_text(q)}")
         for drug, layer, verdict, score, tissue, p, q in models[columns].to_numpy(object)
     ]
@@ -98,7 +98,7 @@ def _nulls(focus: Focus, rows: pd.DataFrame, height: int) -> Chart:
     )
     if focus.findings.beyond_tissue:
         caption += (
-            ' Shuffles within tissue keep what tissue explains. "Tissue only" predicts each line '
+            ' Shuffles within tissue keep what tissue explains. "Tissue alone" predicts each line '
             "by the mean of its tissue."
         )
     if not nulls:
@@ -142,13 +142,12 @@ def _scores(findings: Findings) -> Listing:
     if findings.beyond_tissue:
         tests = ["tissue_spearman", "r2", "p_value", "p_beyond_tissue", "q_beyond_tissue"]
     names = [*MODEL_KEY, "model", "verdict", "n", "spearman", *tests, "targets"]
-    known = TABLES["scores"].columns
-    columns = findings.without_pooled_tissue({name: known[name] for name in names})
     models = findings.models
+    rows = findings.without_pooled_tissue(models[names])
     if models["model"].nunique() == 1:
-        del columns["model"]
+        del rows["model"]
     if (models["targets"] == "").all():
-        del columns["targets"]
+        del rows["targets"]
     caption = "Click a heading to sort, or a drug to see its cell lines and markers."
-    rows = models[list(columns)]
-    return Listing("models", "Every drug", rows, columns, caption, findings.links(models))
+    table, links = TABLES["scores"], findings.links(models)
+    return Listing.of("models", table, rows, title="Every drug", caption=caption, links=links)

@@ -1,6 +1,7 @@
 """The section on a model that is a single tree."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -8,14 +9,14 @@ import pandas as pd
 import plotly.graph_objects as go
 
 from theramark.analyses.predict.page.findings import Focus
-from theramark.analyses.predict.page.markers import lines_listing
-from theramark.figures.marks import short, signed
+from theramark.analyses.predict.page.markers import listed_lines
+from theramark.figures.marks import short
 from theramark.figures.style import link, plain
 from theramark.figures.tree import tree_figure
 from theramark.pages.measures import of_layer
 from theramark.pages.page import Chart, Control, Section, View
 from theramark.readout import Readout
-from theramark.wording import counted
+from theramark.wording import counted, signed
 
 _ROOT = "All lines"
 
@@ -45,8 +46,8 @@ def tree_sections(focus: Focus, view: View, lines: pd.DataFrame) -> list[Section
     data = nodes[["rule", "leaf", "lines", "mean"]]
     title, figure = f"The tree for {focus.drug}", _figure(focus, nodes)
     chart = Chart("tree", title, caption, figure, data, holds={"mean": "response"})
-    listing = lines_listing(focus, "node-lines", f"Cell lines: {rule}", members)
-    control = Control("node", "Group", {name: name for name in rules}, [rule])
+    listing = replace(listed_lines(focus, members), name="node-lines", title=f"Cell lines: {rule}")
+    control = Control.of("node", "Group", rules, [rule])
     groups = {f"{focus.drug}: {rule}": members["cell_line"].tolist()}
     text = _sentence(focus, leaf_rules.iloc[0], nodes.iloc[0])
     return [Section("tree", "Tree", text, [control], [chart, listing], groups=groups)]

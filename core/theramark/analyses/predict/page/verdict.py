@@ -2,34 +2,30 @@
 
 from theramark.analyses.predict.judge import UNTESTED
 from theramark.analyses.predict.page.findings import Findings
-from theramark.figures.marks import signed
 from theramark.pages.verdicts import (
     FAR_OFF,
     TOO_FEW_SHUFFLES,
+    any_of,
     far_off,
     tissue_higher_aside,
     too_few,
 )
 from theramark.panel import UNKNOWN_TISSUE
-from theramark.wording import capitalised, counted, joined
+from theramark.wording import counted, joined, signed
 
 _MOST_NAMED_LAYERS = 3
 
 
 def verdict(findings: Findings) -> str:
     if findings.models.empty:
-        claim = "no drug could be modelled"
-    elif (findings.models["verdict"] == UNTESTED).all():
-        claim = _untested(findings)
-    elif findings.models["predictable"].any():
-        claim = _success(findings)
-    elif findings.models["tissue_higher"].any():
-        claim = _tissue_higher(findings)
-    else:
-        claim = _failure(findings)
-    return (
-        f"In simulated data, {claim}" if findings.facts["simulated"].any() else capitalised(claim)
-    )
+        return "no drug could be modelled"
+    if (findings.models["verdict"] == UNTESTED).all():
+        return _untested(findings)
+    if findings.models["predictable"].any():
+        return _success(findings)
+    if findings.models["tissue_higher"].any():
+        return _tissue_higher(findings)
+    return _failure(findings)
 
 
 def _setting(findings: Findings, tissue: str) -> str:
@@ -47,11 +43,11 @@ def _success(findings: Findings) -> str:
     winners = families[families["hits"] > 0]
     best = winners.iloc[0]
     others = winners[winners["tissue"] == best["tissue"]].iloc[1:].to_dict("records")
-    subject, setting = findings.measurements(best["layer"]), _setting(findings, best["tissue"])
+    subject, setting = findings.phrases[best["layer"]], _setting(findings, best["tissue"])
     tissues = families["tissue"].nunique()
     one_drug = findings.models["drug"].nunique() == 1
     if one_drug:
-        layers = [subject, *(findings.measurements(other["layer"]) for other in others)]
+        layers = [subject, *(findings.phrases[other["layer"]] for other in others)]
         subject = joined(layers, _MOST_NAMED_LAYERS) + (" each" if others else "")
         claim = f"{subject} predict sensitivity to {best['best']}{setting}"
     else:
@@ -79,7 +75,7 @@ def _other_layers(findings: Findings) -> str:
     if len(others) >= _MOST_NAMED_LAYERS:
         return f", the most of {len(others) + 1} layers"
     counts = [
-        f"{findings.measurements(layer)} {'' if number else 'predict '}{hits or 'none'}"
+        f"{findings.phrases[layer]} {'' if number else 'predict '}{hits or 'none'}"
         for number, (layer, hits) in enumerate(zip(others["layer"], others["hits"], strict=True))
     ]
     return f"; {joined(counts)}"
@@ -91,7 +87,7 @@ def _tissue_higher(findings: Findings) -> str:
     scores = f"{signed(best['tissue_spearman'], '.3f')} against {signed(best['spearman'], '.3f')}"
     figures = f" (Spearman {scores})" if len(alike) == 1 else ""
     return (
-        f"tissue alone scores higher than {findings.measurements(best['layer'])} for "
+        f"tissue alone scores higher than {findings.phrases[best['layer']]} for "
         f"{joined(alike, 3)}{figures}, though they carry some signal within tissues"
     )
 
@@ -101,24 +97,23 @@ def _untested(findings: Findings) -> str:
     place = f" in {best['tissue']}" if findings.by_tissue else ""
     drug = best["drug"] + (", the best score" if len(findings.models) > 1 else "")
     return (
-        f"{findings.measurements(best['layer'])}{place} score a Spearman of "
+        f"{findings.phrases[best['layer']]}{place} score a Spearman of "
         f"{signed(best['spearman'])} for {drug}, which was not tested against chance"
     )
 
 
 def _failure(findings: Findings) -> str:
     models = findings.models[findings.models["verdict"] != UNTESTED]
-    drugs, layers, tissues = (models[name].unique() for name in ("drug", "layer", "tissue"))
-    what = drugs[0] if len(drugs) == 1 else f"any of {len(drugs):,} drugs"
+    layers, tissues = models["layer"].unique(), models["tissue"].unique()
     setting = _setting(findings, tissues[0])
     if len(tissues) > 1:
         setting = f" within any of {len(tissues)} tissues"
     subject = f"any of {len(layers)} layers predicts"
     if len(layers) == 1:
-        subject = f"{findings.measurements(layers[0])} predict"
-    question = f"{subject} sensitivity to {what}{setting}"
+        subject = f"{findings.phrases[layers[0]]} predict"
+    question = f"{subject} sensitivity to {any_of(models['drug'])}{setting}"
     if (models["verdict"] == TOO_FEW_SHUFFLES).any():
         return too_few(question)
     if len(unsound := models.loc[models["verdict"] == FAR_OFF, "layer"]):
-        return far_off(findings.measurements(unsound.iloc[0]))
+        return far_off(findings.phrases[unsound.iloc[0]])
     return f"there is no evidence that {question}"

@@ -8,7 +8,8 @@ from theramark.analyses.signature.page.verdict import notes, verdict
 from theramark.analyses.signature.parameters import SignatureParameters
 from theramark.analyses.signature.tables import BEYOND_TISSUE, KEY, NONE, TABLES
 from theramark.figures.style import link
-from theramark.pages.page import Control, Listing, Page, Section, View
+from theramark.pages.page import Listing, Page, Section, View
+from theramark.pages.sections import NOT_MODELLED, left_out_sections, picker
 from theramark.tables import Tables
 
 _LISTED = [*KEY, "verdict", "markers", "r2", "full_r2", "tissue_r2", "q_value", "q_beyond_tissue"]
@@ -16,27 +17,20 @@ _LISTED = [*KEY, "verdict", "markers", "r2", "full_r2", "tissue_r2", "q_value", 
 
 def signature_page(parameters: SignatureParameters, tables: Tables, view: View) -> Page:
     summary = _best_first(against_tissue(tables.read("summary")))
-    simulated = bool(tables.read("facts")["simulated"].any())
+    skipped = Listing.of("skipped", TABLES["skipped"], tables.read("skipped"), title=NOT_MODELLED)
     if summary.empty:
-        return Page(verdict(summary, simulated=simulated), sections=_left_out(tables))
+        return Page("no drug could be modelled", sections=left_out_sections(skipped))
     of_drug = summary[summary["drug"] == view.one("drug", summary["drug"].tolist())]
     layer = view.one("layer", of_drug["layer"].tolist())
     chosen = of_drug[of_drug["layer"] == layer].to_dict("records")[0]
-    controls = [
-        Control(
-            name, name.title(), {x: x for x in sorted(options, key=str.casefold)}, [chosen[name]]
-        )
-        for name, options in (("drug", set(summary["drug"])), ("layer", set(of_drug["layer"])))
-        if len(options) > 1
-    ]
+    controls = picker("drug", summary["drug"], chosen["drug"])
+    controls += picker("layer", of_drug["layer"], layer)
     sections = [
         *drug_sections(parameters, tables, view, chosen),
         *_all(summary),
-        *_left_out(tables),
+        *left_out_sections(skipped),
     ]
-    return Page(
-        verdict(summary, simulated=simulated), notes(parameters, summary), controls, sections
-    )
+    return Page(verdict(summary), notes(parameters, summary), controls, sections)
 
 
 def _best_first(summary: pd.DataFrame) -> pd.DataFrame:
@@ -53,14 +47,8 @@ def _all(summary: pd.DataFrame) -> list[Section]:
         return []
     rows = summary[_LISTED].dropna(axis="columns", how="all")
     links = [link("accuracy", drug=d, layer=layer, markers="") for d, layer in rows[KEY].to_numpy()]
-    columns = {name: TABLES["summary"].columns[name] for name in rows.columns}
     caption = "Click a heading to sort, or a drug to see its markers."
-    listing = Listing("summary", "Every drug", rows, columns, caption, links)
+    listing = Listing.of(
+        "summary", TABLES["summary"], rows, title="Every drug", caption=caption, links=links
+    )
     return [Section("drugs", "All drugs", blocks=[listing])]
-
-
-def _left_out(tables: Tables) -> list[Section]:
-    if (skipped := tables.read("skipped")).empty:
-        return []
-    listing = Listing("skipped", "Drugs that were not modelled", skipped, TABLES["skipped"].columns)
-    return [Section("left-out", "Left out", blocks=[listing])]

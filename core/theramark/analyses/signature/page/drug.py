@@ -9,20 +9,23 @@ import pandas as pd
 from theramark.analyses.signature import tables as named
 from theramark.analyses.signature.choosing import stability
 from theramark.analyses.signature.final import LEAST_CORRELATION
-from theramark.analyses.signature.page.verdict import percent
 from theramark.analyses.signature.parameters import SignatureParameters
-from theramark.figures.lines import prediction_figure
 from theramark.figures.markers import marker_bars
-from theramark.figures.marks import signed
 from theramark.figures.signature import accuracy_figure, selection_figure
 from theramark.figures.style import explore, link
 from theramark.methods.models.catalogue import MODELS
 from theramark.methods.significance import p_text
 from theramark.pages.measures import layer_key, of_layer, stored_measures, stored_response
-from theramark.pages.page import PREDICTIONS, Chart, Control, Listing, Section, View
+from theramark.pages.page import Chart, Control, Listing, Section, View
+from theramark.pages.sections import (
+    PERFECT_PREDICTIONS,
+    explore_drug,
+    mean_over_repeats,
+    prediction_chart,
+)
 from theramark.pages.verdicts import TISSUE_HIGHER
 from theramark.tables import Column, Tables
-from theramark.wording import counted
+from theramark.wording import counted, interval, percent, signed
 
 _MOST_BARS = 20
 _LISTED = ["feature", "coefficient", "slope", "centre", "selected", "selected_or_stand_in"]
@@ -35,7 +38,7 @@ def drug_sections(
 ) -> list[Section]:
     accuracy = tables.read("accuracy", drug=chosen["drug"], layer=chosen["layer"])
     blocks = [_curve(parameters, chosen, accuracy), _predictions(tables, chosen)]
-    links = {f"Explore {chosen['drug']}": explore("drug", drug=chosen["drug"])}
+    links = explore_drug(chosen["drug"])
     title = f"{chosen['drug']} from {chosen['layer']}"
     sections = [Section("accuracy", title, _sentence(chosen), blocks=blocks, links=links)]
     if chosen["verdict"] != named.NONE:
@@ -45,8 +48,8 @@ def drug_sections(
 
 
 def _sentence(chosen: Row) -> str:
-    interval = f"95% interval {signed(chosen['r2_low'])} to {signed(chosen['r2_high'])}"
-    score = f"R² {signed(chosen['r2'])} ({interval}) over {chosen['n']:,} held-out cell lines"
+    ends = interval(chosen["r2_low"], chosen["r2_high"])
+    score = f"R² {signed(chosen['r2'])} ({ends}) over {chosen['n']:,} held-out cell lines"
     if chosen["verdict"] != named.NONE:
         markers = counted(int(chosen["markers"]), "marker")
         text = (
@@ -89,7 +92,7 @@ def _curve(parameters: SignatureParameters, chosen: Row, accuracy: pd.DataFrame)
         )
     levels = {
         f"All features ({MODELS[chosen['full_model']].title})": chosen["full_r2"],
-        "Tissue only": chosen["tissue_r2"],
+        "Tissue alone": chosen["tissue_r2"],
     }
     figure = accuracy_figure(curve, levels, chosen["markers"])
     return Chart("accuracy", "Accuracy by number of markers", caption, figure, accuracy, True)
@@ -97,19 +100,13 @@ def _curve(parameters: SignatureParameters, chosen: Row, accuracy: pd.DataFrame)
 
 def _predictions(tables: Tables, chosen: Row) -> Chart:
     rows = tables.read("predictions", drug=chosen["drug"], layer=chosen["layer"])
-    means = rows.groupby("cell_line", as_index=False).agg(
-        {"observed": "first", "predicted": "mean"}
-    )
-    lines = tables.read("lines").merge(means)
+    lines = tables.read("lines").merge(mean_over_repeats(rows))
     caption = (
         "One point for each cell line, predicted by signatures made without it and averaged over "
-        "repeats. Perfect predictions would lie on the dotted line. Click a point to see the line."
+        f"repeats. {PERFECT_PREDICTIONS} Click a point to see the line."
     )
-    linked = lines.assign(link=[explore("line", cell_line=line) for line in lines["cell_line"]])
-    figure = prediction_figure(linked, stored_response(tables))
-    return Chart(
-        "predictions", "Predicted and measured", caption, figure, lines, True, holds=PREDICTIONS
-    )
+    title, response = "Predicted and measured", stored_response(tables)
+    return prediction_chart("predictions", title, caption, lines, response, linked=True)
 
 
 def _markers_section(tables: Tables, view: View, chosen: Row, curve: "pd.Series[float]") -> Section:
@@ -174,7 +171,7 @@ def _recipe(tables: Tables, chosen: Row, markers: pd.DataFrame, stand_ins: pd.Da
     joined = {feature: ", ".join(part["text"]) for feature, part in worded.groupby("feature")}
     rows = markers[_LISTED].assign(stand_ins=[joined.get(name, "") for name in markers["feature"]])
     rows["intercept"] = markers["intercept"]
-    columns = {name: named.TABLES["signatures"].columns[name] for name in _LISTED}
+    columns = named.TABLES["signatures"].only(*_LISTED)
     columns["stand_ins"] = Column(
         "text", "Stand-ins", f"Correlated at {LEAST_CORRELATION} or more."
     )

@@ -2,25 +2,18 @@
 
 import pandas as pd
 
-from theramark.analyses.predict.page.notes import outlier_note
 from theramark.analyses.signature.parameters import SignatureParameters
 from theramark.analyses.signature.tables import BEYOND_TISSUE, MAYBE_TISSUE, NONE
 from theramark.methods.significance import FALSE_DISCOVERY_RATE
-from theramark.pages.verdicts import TISSUE_HIGHER, tissue_higher_aside
-from theramark.wording import capitalised, counted
+from theramark.pages.verdicts import TISSUE_HIGHER, any_of, outlier_note, tissue_higher_aside
+from theramark.wording import counted, percent
 
 
-def verdict(summary: pd.DataFrame, *, simulated: bool) -> str:
+def verdict(summary: pd.DataFrame) -> str:
     """`summary` has the best signature first."""
-    claim = _claim(summary) if len(summary) else "no drug could be modelled"
-    return f"In simulated data, {claim}" if simulated else capitalised(claim)
-
-
-def _claim(summary: pd.DataFrame) -> str:
-    best, drugs = summary.iloc[0], summary["drug"].nunique()
+    best = summary.iloc[0]
     if best["verdict"] == NONE:
-        what = best["drug"] if drugs == 1 else f"any of {drugs:,} drugs"
-        return f"no short signature was found for {what}"
+        return f"no short signature was found for {any_of(summary['drug'])}"
     size = int(best["markers"])
     markers = f"{counted(size, 'marker')} from {best['layer']} explain{'s' if size == 1 else ''}"
     claim = f"{markers} {percent(best['r2'])} of the variance in response to {best['drug']}"
@@ -45,10 +38,6 @@ def _other_drugs(summary: pd.DataFrame) -> str:
     return (
         f"That is the best result. In all, {best['layer']} gives a signature{beyond} for {share}."
     )
-
-
-def percent(share: float) -> str:
-    return f"{share:.0%}" if share >= 0.01 else "under 1%"
 
 
 def notes(parameters: SignatureParameters, summary: pd.DataFrame) -> list[str]:

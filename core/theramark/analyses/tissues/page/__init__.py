@@ -13,7 +13,8 @@ from theramark.analyses.tissues.page.verdict import (
 from theramark.analyses.tissues.parameters import TissuesParameters
 from theramark.analyses.tissues.summaries import summary_table
 from theramark.analyses.tissues.tables import TABLES
-from theramark.pages.page import Listing, Page, Section, View
+from theramark.pages.page import Listing, Page, View
+from theramark.pages.sections import left_out_sections
 from theramark.tables import Tables
 
 
@@ -31,10 +32,7 @@ def tissues_page(parameters: TissuesParameters, tables: Tables, view: View) -> P
         drugs_section(scores, layers, tissues, ways),
         drug_section(tables, scores, ways, view),
     ]
-    if len(skipped := tables.read("skipped")):
-        spec = TABLES["skipped"]
-        listing = Listing("skipped", spec.title, skipped, spec.columns)
-        sections.append(Section("left-out", "Left out", blocks=[listing]))
+    sections += left_out_sections(Listing.of("skipped", TABLES["skipped"], tables.read("skipped")))
     opening = verdict(parameters, every, summary, contrasts)
-    caveats = [*doubts(every), *notes(parameters, tables, summary, contrasts)]
+    caveats = [*doubts(every), *notes(parameters, summary, contrasts)]
     return Page(opening, caveats, sections=sections)

@@ -1,16 +1,17 @@
 """The section that shows every tissue and layer."""
 
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 
 import pandas as pd
 
 from theramark.analyses.tissues.tables import CHANCE, MATCHED, TABLES, WITHIN
-from theramark.figures.marks import short, signed
+from theramark.figures.marks import short
 from theramark.figures.style import link, plain
 from theramark.figures.tissues import tissues_figure
 from theramark.pages.page import Chart, Listing, Section
-from theramark.tables import Column
-from theramark.wording import counted, joined
+from theramark.pages.sections import side_by_side
+from theramark.wording import counted, joined, signed
 
 
 def overview_section(
@@ -37,9 +38,9 @@ def overview_section(
         _listing(summary, list(tissues), ways),
     ]
     if len(contrasts):
-        spec, names = TABLES["contrasts"], {**ways, CHANCE: "Chance"}
+        names = {**ways, CHANCE: "Chance"}
         named = contrasts.replace({"trained_on": names, "against": names})
-        blocks.append(Listing("contrasts", spec.title, named, spec.columns))
+        blocks.append(Listing.of("contrasts", TABLES["contrasts"], named))
     chance = summary[summary["trained_on"] == WITHIN].groupby("layer")["chance"].mean()
     levels = joined([f"{signed(chance[layer], 'z.2f')} with {layer}" for layer in layers])
     text = (
@@ -53,15 +54,12 @@ def overview_section(
 
 
 def _listing(summary: pd.DataFrame, tissues: Sequence[str], ways: Mapping[str, str]) -> Listing:
-    spec = TABLES["summary"]
-    rows = summary.groupby(["tissue", "layer"])[["lines", "drugs"]].max()
-    columns = {name: spec.columns[name] for name in ("tissue", "layer", "lines", "drugs")}
-    for score, title in (("spearman", "Spearman"), ("predicted", "Drugs predicted")):
-        for way, label in ways.items():
-            values = summary[summary["trained_on"] == way].set_index(["tissue", "layer"])[score]
-            rows[f"{score}_{way}"] = values
-            declared = spec.columns[score]
-            columns[f"{score}_{way}"] = Column(declared.type, f"{title}: {label}", declared.help)
+    spec, keys = TABLES["summary"], ["tissue", "layer"]
+    titles = {"spearman": "Spearman", "predicted": "Drugs predicted"}
+    scores = {name: replace(spec.columns[name], title=title) for name, title in titles.items()}
+    values, columns = side_by_side(summary, keys, "trained_on", ways, scores)
+    columns = spec.only(*keys, "lines", "drugs") | columns
+    rows = summary.groupby(keys)[["lines", "drugs"]].max().join(values)
     rows = rows.loc[list(tissues)].reset_index()
     links = [link("drugs", tissue=t, layer=layer) for t, layer in rows[["tissue", "layer"]].values]
     return Listing("summary", spec.title, rows, columns, links=links)

@@ -5,12 +5,10 @@ import pandas as pd
 from theramark.analyses.tissues.parameters import TissuesParameters
 from theramark.analyses.tissues.summaries import FAMILY, FEWEST_TISSUES
 from theramark.analyses.tissues.tables import CHANCE, MATCHED, NAMED, OTHERS, WITHIN
-from theramark.figures.marks import signed
 from theramark.methods.scores import hopeless
 from theramark.methods.significance import FALSE_DISCOVERY_RATE, passes, too_few_shuffles
 from theramark.pages.verdicts import far_off, far_off_note, too_few, too_few_note
-from theramark.tables import Tables
-from theramark.wording import capitalised, counted, joined
+from theramark.wording import counted, interval, joined, signed
 
 
 def judged(scores: pd.DataFrame) -> pd.DataFrame:
@@ -27,8 +25,7 @@ def doubts(scores: pd.DataFrame) -> list[str]:
         family = int(scores.groupby(FAMILY).size().max())
         found.append(too_few_note(len(shuffles), int(shuffles.max()), family))
     if len(unsound := scores[scores["far_off"]]):
-        pairs = (unsound["drug"] + " in " + unsound["tissue"]).unique().tolist()
-        found.append(far_off_note(joined(pairs, 3)))
+        found.append(far_off_note(unsound["drug"] + " in " + unsound["tissue"]))
     return found
 
 
@@ -78,20 +75,20 @@ def verdict(
     if hits:
         opening = f"{subject} predict {hits:,} of {tested}"
     elif family["undecided"].any():
-        return capitalised(too_few(f"{subject} predict {none}."))
+        return too_few(f"{subject} predict {none}.")
     elif family["far_off"].any():
-        return capitalised(f"{far_off(subject)}.")
+        return f"{far_off(subject)}."
     elif _lean(contrasts, layer, way, CHANCE) > 0:
         opening = f"{subject} beat chance on average, but clearly predict none of {tested}"
     else:
-        return capitalised(f"{subject} do not clearly predict {none}.")
+        return f"{subject} do not clearly predict {none}."
     lean = _lean(contrasts, layer, WITHIN, MATCHED) if way == OTHERS else 0
     endings = {
         1: "; line for line, a tissue's own lines train better models.",
         0: ".",
         -1: "; even line for line, they do better than a tissue's own lines.",
     }
-    return capitalised(opening) + endings[lean]
+    return opening + endings[lean]
 
 
 def _lean(contrasts: pd.DataFrame, layer: str, way: str, against: str) -> int:
@@ -103,12 +100,11 @@ def _lean(contrasts: pd.DataFrame, layer: str, way: str, against: str) -> int:
 
 
 def notes(
-    parameters: TissuesParameters, tables: Tables, summary: pd.DataFrame, contrasts: pd.DataFrame
+    parameters: TissuesParameters, summary: pd.DataFrame, contrasts: pd.DataFrame
 ) -> list[str]:
     layers = ranked_layers(summary)
-    found = ["These data are simulated."] if tables.read("facts")["simulated"].any() else []
     rivals = contrasts[(contrasts["layer"] == layers[0]) & (contrasts["against"] != CHANCE)]
-    found += [_difference(row) for _, row in rivals.iterrows()]
+    found = [_difference(row) for _, row in rivals.iterrows()]
     if rivals.empty:
         found.append(
             f"It takes {FEWEST_TISSUES} tissues to test which way of training is better, so the "
@@ -138,7 +134,6 @@ def _difference(row: pd.Series) -> str:
     relation = f"does {outcome} than" if clear else "is not clearly different from"
     return (
         f"With {row['layer']}, training on {first} {relation} training on {second}: Spearman "
-        f"{signed(row['difference'], '+.3f')} (95% interval {signed(row['low'], '.3f')} to "
-        f"{signed(row['high'], '.3f')}), ahead in {row['tissues_ahead']} of "
-        f"{row['tissues']} tissues."
+        f"{signed(row['difference'], '+.3f')} ({interval(row['low'], row['high'], '.3f')}), "
+        f"ahead in {row['tissues_ahead']} of {row['tissues']} tissues."
     )

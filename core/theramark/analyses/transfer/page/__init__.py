@@ -1,10 +1,12 @@
 """The result page of a `transfer` run. It leads with the lines that the model never saw."""
 
-from theramark.analyses.transfer.page.matching import left_out_sections, matching_section
+from theramark.analyses.transfer.page.matching import matching_section
 from theramark.analyses.transfer.page.scores import drug_section, drugs_section
 from theramark.analyses.transfer.page.verdict import judged, notes, ranked_layers, verdict
 from theramark.analyses.transfer.parameters import TransferParameters
-from theramark.pages.page import Control, Page, View
+from theramark.analyses.transfer.tables import TABLES
+from theramark.pages.page import Control, Listing, Page, View
+from theramark.pages.sections import left_out_sections
 from theramark.tables import Tables
 
 
@@ -18,10 +20,9 @@ def transfer_page(parameters: TransferParameters, tables: Tables, view: View) ->
         drugs_section(scores),
         drug_section(tables, scores, view),
         matching_section(tables),
-        *left_out_sections(tables),
+        *left_out_sections(Listing.of("skipped", TABLES["skipped"], tables.read("skipped"))),
     ]
-    options = {name: name for name in layers}
-    controls = [Control("layer", "Layer", options, [layer])] if len(layers) > 1 else []
+    controls = [Control.of("layer", "Layer", layers, [layer])] if len(layers) > 1 else []
     return Page(
         verdict(scores, counts), notes(parameters, tables, every, counts), controls, sections
     )

@@ -1,6 +1,4 @@
-"""The sections on how drugs and features were matched, and on what was left out."""
-
-import pandas as pd
+"""The section on how drugs and features were matched."""
 
 from theramark.analyses.transfer.tables import TABLES
 from theramark.pages.page import Listing, Section
@@ -10,7 +8,7 @@ from theramark.tables import Column, Tables
 
 def matching_section(tables: Tables) -> Section:
     matches = tables.read("drug_matches")
-    columns = {n: column for n, column in TABLES["drug_matches"].columns.items() if n != "used"}
+    columns = TABLES["drug_matches"].without("used")
     blocks = []
     if len(waiting := matches[~matches["used"]]):
         rows = waiting[list(columns)].assign(confirm=waiting["drug"] + "=" + waiting["target_drug"])
@@ -24,18 +22,6 @@ def matching_section(tables: Tables) -> Section:
     blocks.append(Listing("matches", "Drugs that were matched", used, columns))
     if len(features := tables.read("features")):
         known = features["measure"].fillna("") + features["target_measure"].fillna("") != ""
-        blocks.append(
-            _listing("features", features.drop(columns=[] if known.any() else [*MEASURES]))
-        )
+        shown = features if known.any() else features.drop(columns=[*MEASURES])
+        blocks.append(Listing.of("features", TABLES["features"], shown))
     return Section("matching", "Matching", blocks=blocks)
-
-
-def left_out_sections(tables: Tables) -> list[Section]:
-    skipped = tables.read("skipped")
-    blocks = [_listing("skipped", skipped)]
-    return [Section("left-out", "Left out", blocks=blocks)] if len(skipped) else []
-
-
-def _listing(name: str, rows: pd.DataFrame) -> Listing:
-    columns = {n: column for n, column in TABLES[name].columns.items() if n in rows}
-    return Listing(name, TABLES[name].title, rows, columns)

@@ -4,15 +4,15 @@ import pandas as pd
 
 from theramark.analyses.predict.selection import FEWEST_PATIENTS
 from theramark.analyses.transfer.tables import ALL, TABLES, UNSEEN
-from theramark.figures.lines import largest_tissues, prediction_figure, screens_figure
-from theramark.figures.marks import signed
-from theramark.figures.style import link, plain
+from theramark.figures.lines import largest_tissues, screens_figure
+from theramark.figures.style import plain
 from theramark.figures.transfer import transfer_figure
-from theramark.methods.significance import p_text
 from theramark.pages.measures import stored_measures
-from theramark.pages.page import Chart, Control, Listing, Section, View
+from theramark.pages.page import Chart, Listing, Section, View
+from theramark.pages.sections import drug_links, picker, prediction_chart
+from theramark.pages.verdicts import p_and_q
 from theramark.tables import Column, Tables
-from theramark.wording import counted
+from theramark.wording import counted, signed
 
 _MOST_ROWS = 40
 _TITLES = {UNSEEN: "Unseen lines", ALL: "All lines"}
@@ -48,7 +48,7 @@ def drugs_section(scores: pd.DataFrame) -> Section:
         f"<br>All lines: {signed(row[ALL])}<br>The screens' agreement: {signed(row['agreement'])}"
         for row in top.to_dict("records")
     ]
-    links = [link("drug", drug=drug) for drug in top["drug"]]
+    links = drug_links("drug", top["drug"])
     caption = (
         "A line is the 95% interval on unseen lines. Where the screens themselves disagree, a low "
         "score says little of the model. Click a point to see the cell lines."
@@ -61,7 +61,7 @@ def drugs_section(scores: pd.DataFrame) -> Section:
         rows = scores[scores["lines"] == name].sort_values("spearman", ascending=False)
         columns = {column: declared[column] for column in _LISTED if rows[column].notna().any()}
         if "spearman" in columns:
-            links = [link("drug", drug=drug) for drug in rows["drug"]]
+            links = drug_links("drug", rows["drug"])
             blocks.append(Listing(name, title, rows[list(columns)], columns, links=links))
     text = (
         "A line is unseen if neither it, a near-copy of it, nor another line of its patient was "
@@ -81,9 +81,17 @@ def drug_section(tables: Tables, scores: pd.DataFrame, view: View) -> Section:
     coloured = largest_tissues(lines)
     for name, rows in shown.items():
         if len(rows):
-            figure, caption = prediction_figure(rows, target, coloured), _caption(by_lines[name])
-            title, holds = _TITLES[name], TABLES["predictions"].holds
-            blocks.append(Chart(f"lines-{name}", title, caption, figure, rows, True, holds=holds))
+            caption, holds = _caption(by_lines[name]), TABLES["predictions"].holds
+            chart = prediction_chart(
+                f"lines-{name}",
+                _TITLES[name],
+                caption,
+                rows,
+                target,
+                coloured=coloured,
+                holds=holds,
+            )
+            blocks.append(chart)
     if pd.notna(whole["screen_agreement"]):
         shared = tables.read("shared_responses", drug=drug)
         caption = (
@@ -93,18 +101,17 @@ def drug_section(tables: Tables, scores: pd.DataFrame, view: View) -> Section:
         figure = screens_figure(shared, measures["training"], target, coloured)
         title, holds = "The screens themselves", TABLES["shared_responses"].holds
         blocks.append(Chart("screens", title, caption, figure, shared, True, holds=holds))
-    columns = {n: c for n, c in TABLES["predictions"].columns.items() if n not in ("drug", "layer")}
+    columns = TABLES["predictions"].without("drug", "layer")
     rows = lines.sort_values(["seen", "observed"], ascending=[True, target.sign < 0])
     title = "Cell lines, unseen and most sensitive first"
     blocks.append(Listing("lines", title, rows[list(columns)], columns))
-    options = {name: name for name in sorted(drugs, key=str.casefold)}
     renamed = whole["target_drug"].casefold() != drug.casefold()
     return Section(
         "drug",
         f"{drug} ({whole['target_drug']} in the target)" if renamed else drug,
         "Predictions are moved to the direction, mean and scale of the target's response, so they "
         "show the order of the lines and not how well their level is predicted.",
-        [Control("drug", "Drug", options, [drug])] if len(options) > 1 else [],
+        picker("drug", drugs, drug),
         blocks,
     )
 
@@ -115,5 +122,5 @@ def _caption(score: pd.Series) -> str:
         return f"{lines}: too few, or too alike in response, for a score."
     return (
         f"Spearman {signed(score['spearman'])} and concordance {score['concordance']:.2f} over "
-        f"{lines}; p = {p_text(score['p_value'])}, q = {p_text(score['q_value'])}."
+        f"{lines}; {p_and_q(score['p_value'], score['q_value'])}."
     )

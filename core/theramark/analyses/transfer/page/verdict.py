@@ -9,7 +9,6 @@ import pandas as pd
 from theramark.analyses.predict.selection import FEWEST_PATIENTS
 from theramark.analyses.transfer.parameters import TransferParameters
 from theramark.analyses.transfer.tables import ALL, UNSEEN
-from theramark.figures.marks import signed
 from theramark.methods.scores import hopeless, tissue_scores_higher
 from theramark.methods.significance import FALSE_DISCOVERY_RATE, passes, too_few_shuffles
 from theramark.pages.measures import Measures, stored_measures
@@ -17,6 +16,7 @@ from theramark.pages.verdicts import (
     FAR_OFF,
     TISSUE_HIGHER,
     TOO_FEW_SHUFFLES,
+    any_of,
     far_off,
     far_off_note,
     tissue_higher_aside,
@@ -26,7 +26,7 @@ from theramark.pages.verdicts import (
 from theramark.readers.names.drugs import BUILT_IN
 from theramark.stored_models.scaling import how_scaled
 from theramark.tables import Tables
-from theramark.wording import capitalised, counted, joined
+from theramark.wording import counted, joined, signed
 
 # With fewer, a true Spearman of 0.35 is missed at least one time in five, even for a single drug.
 _FEW_LINES = 50
@@ -63,19 +63,19 @@ def ranked_layers(scores: pd.DataFrame) -> list[str]:
 
 def verdict(scores: pd.DataFrame, counts: pd.Series) -> str:
     if reason := _unsure(counts):
-        return reason
+        return reason[0].lower() + reason[1:]
     unseen, new = tested_on(scores, UNSEEN), counts["unseen_lines"]
     if unseen.empty:
         most = f"all but {new:,}" if new else "all"
         return (
-            f"Too few unseen cell lines to tell whether the model holds: it has seen {most} "
+            f"too few unseen cell lines to tell whether the model holds: it has seen {most} "
             f"of the target's {counts['target_lines']:,}."
             if new < FEWEST_PATIENTS <= counts["target_lines"]
-            else "Too few unseen cell lines to tell whether the model holds: a drug needs "
+            else "too few unseen cell lines to tell whether the model holds: a drug needs "
             f"{FEWEST_PATIENTS} with responses that vary."
         )
     lines, model = counted(new, "cell line"), f"the {counts['layer']} model"
-    opening = f"In {lines} that it never saw, {model}"
+    opening = f"in {lines} that it never saw, {model}"
     drugs, found = counted(len(unseen), "drug"), Counter(unseen["verdict"])
     beyond = " beyond tissue" if unseen["p_beyond_tissue"].notna().any() else ""
     if found[_HOLDS]:
@@ -84,9 +84,8 @@ def verdict(scores: pd.DataFrame, counts: pd.Series) -> str:
     if higher := found[TISSUE_HIGHER]:
         return f"{opening} finds signal for {higher:,} of {drugs}, but tissue alone scores higher."
     if found[TOO_FEW_SHUFFLES]:
-        what = unseen["drug"].iloc[0] if len(unseen) == 1 else f"any of {drugs}"
-        question = f"{model} predicts {what}{beyond}, in {lines} that it never saw."
-        return capitalised(too_few(question))
+        what = any_of(unseen["drug"])
+        return too_few(f"{model} predicts {what}{beyond}, in {lines} that it never saw.")
     if found[FAR_OFF]:
         return f"{far_off(opening)}."
     if freely := found[_MAYBE_TISSUE]:
@@ -105,15 +104,14 @@ def _doubts(parameters: TransferParameters, unseen: pd.DataFrame) -> Iterator[st
     if undecided := int((unseen["verdict"] == TOO_FEW_SHUFFLES).sum()):
         yield too_few_note(undecided, parameters.permutations, len(unseen))
     if unsound := unseen.loc[unseen["verdict"] == FAR_OFF, "drug"].tolist():
-        yield far_off_note(joined(unsound, 3))
+        yield far_off_note(unsound)
 
 
 def notes(
     parameters: TransferParameters, tables: Tables, every: pd.DataFrame, counts: pd.Series
 ) -> list[str]:
     facts, scores = tables.read("facts").iloc[0], every[every["layer"] == counts["layer"]]
-    found = ["These data are simulated."] if facts["simulated"] else []
-    found += _doubts(parameters, tested_on(scores, UNSEEN))
+    found = list(_doubts(parameters, tested_on(scores, UNSEEN)))
     if not _unsure(counts):
         found += _on_lines(parameters, scores, counts, facts)
     found += _on_features(parameters, tables.read("features"), scores, facts)

@@ -64,7 +64,7 @@ def test_each_drug_lies_over_its_own_nulls(result, page):
     drugs = [html.unescape(name) for name in figure.layout.yaxis.ticktext]
     scores = result["scores"].query("layer == 'rppa'").set_index("drug")
     for x, y, query, trace in linked_points(figure):
-        prefix = "tissue_" if trace.name == "Tissue only" else ""
+        prefix = "tissue_" if trace.name == "Tissue alone" else ""
         spearman, r2 = scores.loc[query["drug"], [f"{prefix}spearman", f"{prefix}r2"]]
         assert (drugs[y], x) == (query["drug"], max(spearman, r2 if r2 > 0 else -1))
     quantiles = result["null_quantiles"].query("layer == 'rppa'").set_index(["null", "drug"])

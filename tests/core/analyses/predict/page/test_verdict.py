@@ -6,13 +6,12 @@ import pytest
 from tests.core.analyses.predict.page.runs import HOSTILE, edited, planted_panel, run, section, view
 from theramark.analyses.predict.page.findings import Findings
 from theramark.analyses.predict.page.notes import notes
-from theramark.analyses.predict.page.verdict import verdict
 
 FOUR = "Protein levels predict sensitivity to 4 of 6 drugs"
 
 
 def said(result):
-    return verdict(Findings(result.parameters, result.tables))
+    return result.verdict
 
 
 def test_the_verdict_leads_with_what_is_beyond_tissue(page):
@@ -81,7 +80,7 @@ def test_layers_of_one_kind_are_told_apart(result):
     alike = edited(result, facts=result["facts"].assign(kind="rna"))
     assert said(alike).startswith("RNA levels (rppa) predict")
     other = edited(result, facts=result["facts"].assign(kind="other"))
-    assert said(other).startswith("The features of rppa predict")
+    assert said(other).startswith("Rppa data predict")
 
 
 def test_lines_without_a_tissue_are_counted(result):
