@@ -16,9 +16,9 @@ import pandas as pd
 from scipy.optimize import curve_fit
 from threadpoolctl import threadpool_limits
 
-from theramark.methods.curve_fit import PARAMETERS, parameter_bounds
-from theramark.methods.curve_replicates import compare_curves
-from theramark.methods.curve_summaries import CURVE, summarise_curves
+from theramark.methods.curves.fit import PARAMETERS, parameter_bounds
+from theramark.methods.curves.replicates import compare_curves
+from theramark.methods.curves.summaries import CURVE, summarise_curves
 from theramark.readers.read import read_source
 from theramark.readers.source import Source
 

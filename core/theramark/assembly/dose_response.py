@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 
 from theramark.errors import InputError
-from theramark.methods.curve_summaries import curve_areas, has_other_range, summarise_curves
+from theramark.methods.curves.summaries import curve_areas, has_other_range, summarise_curves
 
 _AREAS = ("active_area", "mean_viability", "emax")
 _POTENCIES = ("ic50", "ec50")

@@ -16,8 +16,8 @@ from theramark.explorer.summaries import layer_summary, per_panel
 from theramark.figures.marks import short
 from theramark.figures.profiles import ranked_bars
 from theramark.figures.style import explore, link, plain
-from theramark.methods.enrichment import SMALLEST_SET, gene_units, set_enrichment
-from theramark.methods.enrichment_null import ChanceLists, chance_lists
+from theramark.methods.enrichment.chance_lists import ChanceLists, chance_lists
+from theramark.methods.enrichment.overlap import SMALLEST_SET, gene_units, set_enrichment
 from theramark.methods.significance import FALSE_DISCOVERY_RATE, p_text, passes
 from theramark.pages.page import Chart, Control, Listing, Page, Section, TextControl, View
 from theramark.panel import Panel

@@ -8,7 +8,7 @@ from tests.core.readers.reading import remarks
 from tests.needs import require
 from theramark import read_panel
 from theramark.errors import AmbiguousFileError, InputError
-from theramark.methods.curve_summaries import summarise_curves
+from theramark.methods.curves.summaries import summarise_curves
 from theramark.readers.read import read_source
 from theramark.readers.source import ReadOptions, Source
 

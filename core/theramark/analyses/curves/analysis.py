@@ -7,8 +7,8 @@ from theramark.analyses.curves.page import curves_page
 from theramark.analyses.curves.paragraph import curves_methods
 from theramark.analyses.curves.parameters import CurvesParameters
 from theramark.analyses.curves.tables import TABLES
-from theramark.methods.curve_replicates import intraclass_correlation, replicate_areas, well_spread
-from theramark.methods.curve_summaries import CURVE, summarise_curves, treated_wells
+from theramark.methods.curves.replicates import intraclass_correlation, replicate_areas, well_spread
+from theramark.methods.curves.summaries import CURVE, summarise_curves, treated_wells
 from theramark.pages.measures import Measures
 from theramark.pages.page import Page, View
 from theramark.panel import Panel

@@ -1,7 +1,7 @@
 """The methods of a `curves` run, as a paper would give them."""
 
 from theramark.analyses.curves.parameters import CurvesParameters
-from theramark.methods.curve_fit import MIN_DOSES
+from theramark.methods.curves.fit import MIN_DOSES
 from theramark.pages import paragraph as say
 from theramark.tables import Tables
 from theramark.wording import counted, span

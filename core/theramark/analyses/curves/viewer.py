@@ -8,9 +8,9 @@ import pandas as pd
 from theramark.errors import InputError
 from theramark.figures.curves import curves_figure
 from theramark.figures.style import CATEGORIES
-from theramark.methods.curve_fit import PARAMETERS, log_logistic
-from theramark.methods.curve_replicates import CurveDifference, compare_curves
-from theramark.methods.curve_summaries import CURVE, FLAGS
+from theramark.methods.curves.fit import PARAMETERS, log_logistic
+from theramark.methods.curves.replicates import CurveDifference, compare_curves
+from theramark.methods.curves.summaries import CURVE, FLAGS
 from theramark.pages.measures import stored_measures
 from theramark.pages.page import Chart, Control, Section, View
 from theramark.pages.sections import picker

@@ -4,6 +4,7 @@ import numpy as np
 import pandas as pd
 
 from theramark.analyses.lacrosse.fitting import FittedLacrosse
+from theramark.methods.models.bayesian.lacrosse import by_drug
 from theramark.pages.measures import stored_response
 from theramark.stored_models.fits import Fits
 from theramark.tables import Tables
@@ -23,7 +24,7 @@ def fits(tables: Tables) -> Fits:
     sizes = pd.Series(np.linalg.norm(model.mixing, axis=0)).replace(0, 1)
     sds = tables.read("drugs")["sd"].fillna(sizes).to_numpy()
     sign = stored_response(tables).sign
-    models = model.by_drug(model.columns, tissues, sign * sds, len(tables.read("lcs")))
+    models = by_drug(model, model.columns, tissues, sign * sds, len(tables.read("lcs")))
     return Fits(
         NAME,
         facts["layer"].tolist(),

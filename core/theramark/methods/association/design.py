@@ -7,13 +7,10 @@ from weakref import WeakKeyDictionary
 
 import numpy as np
 import pandas as pd
-from numpy.typing import NDArray
 
-from theramark.arrays import BoolArray, FloatArray, IntArray
+from theramark.arrays import BoolArray, FloatArray, IntArray, Positions
 from theramark.panel import Layer, Panel
 
-# Unsigned, which spares the kernels a check for negative indices.
-Positions = NDArray[np.uint32]
 _SORTED_AT_ONCE = 2048
 
 

@@ -10,8 +10,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from theramark.arrays import BoolArray, FloatArray, IntArray
-from theramark.methods.association.design import Positions
+from theramark.arrays import BoolArray, FloatArray, IntArray, Positions
 from theramark.methods.association.spreads import OWN_MEAN_FROM
 from theramark.methods.compiling import njit
 

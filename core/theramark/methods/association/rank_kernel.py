@@ -14,8 +14,7 @@ from numba import types
 from numba.extending import intrinsic, lower_builtin, models, register_model, type_callable
 from numpy.typing import NDArray
 
-from theramark.arrays import FloatArray, IntArray
-from theramark.methods.association.design import Positions
+from theramark.arrays import FloatArray, IntArray, Positions
 from theramark.methods.compiling import njit
 
 LANES = 32

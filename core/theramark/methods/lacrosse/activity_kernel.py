@@ -6,9 +6,9 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from theramark.arrays import FloatArray, IntArray
+from theramark.arrays import FloatArray, IntArray, SingleArray
 from theramark.methods.compiling import njit
-from theramark.methods.lacrosse.design import Blocks, Graph, SingleArray
+from theramark.methods.lacrosse.design import Blocks, Graph
 from theramark.methods.lacrosse.prior import SCALE_SD
 
 _OPTIONS = {"nogil": True, "error_model": "numpy", "fastmath": {"reassoc", "contract"}}

@@ -5,10 +5,9 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 from scipy import sparse
 
-from theramark.arrays import BoolArray, FloatArray, IntArray
+from theramark.arrays import BoolArray, FloatArray, IntArray, SingleArray
 from theramark.errors import InputError
 from theramark.methods.folds import Fold
 from theramark.methods.lacrosse.prior import (
@@ -19,7 +18,6 @@ from theramark.methods.lacrosse.prior import (
 )
 from theramark.methods.preprocessing import Features
 
-SingleArray = NDArray[np.float32]
 # Eigenvalues this far below the largest are lost in single precision.
 _RANK_TOLERANCE = 1e-7
 _ROWS_AT_ONCE = 2048

@@ -4,8 +4,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from theramark.arrays import FloatArray
-from theramark.methods.lacrosse.design import Design, SingleArray
+from theramark.arrays import FloatArray, SingleArray
+from theramark.methods.lacrosse.design import Design
 
 _TYPICAL_BACKGROUND = 0.1
 # The share of a tissue's mean response that its background usually takes.

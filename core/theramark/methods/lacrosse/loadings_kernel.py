@@ -4,9 +4,9 @@ import math
 
 import numpy as np
 
-from theramark.arrays import FloatArray, IntArray
+from theramark.arrays import FloatArray, IntArray, SingleArray
 from theramark.methods.compiling import njit
-from theramark.methods.lacrosse.design import Graph, SingleArray
+from theramark.methods.lacrosse.design import Graph
 
 _compiled = njit(cache=True, nogil=True, error_model="numpy", fastmath={"reassoc", "contract"})
 

@@ -8,7 +8,6 @@ import numpy as np
 from theramark.arrays import FloatArray, IntArray
 from theramark.methods.lacrosse.design import Design
 from theramark.methods.lacrosse.state import State
-from theramark.methods.models.fitted import Fitted
 
 # With more drugs than this, the mean over draws is cut to its leading components.
 _MOST_COMPONENTS = 80
@@ -38,31 +37,6 @@ class LinearModel:
         for line, tissue in enumerate(() if tissues is None else tissues):
             components[line] += self.tissues.get(tissue, 0)
         return self.intercept + components @ self.mixing
-
-    def by_drug(
-        self, positions: IntArray, tissues: Sequence[str], response_scale: FloatArray, lcs: int
-    ) -> list[Fitted]:
-        """The same predictions. `positions` renumbers the columns; `tissues` orders the effects."""
-        mixing = self.mixing / response_scale
-        nothing = np.zeros(len(mixing))
-        effects = np.array([self.tissues.get(tissue, nothing) for tissue in tissues])
-        kept = positions[self.columns]
-        models = []
-        for drug, weights in enumerate(mixing.T @ self.slopes.T):
-            used = slice(None) if weights.all() else np.flatnonzero(weights)
-            models.append(
-                Fitted(
-                    self.intercept[drug],
-                    response_scale[drug],
-                    lcs,
-                    kept[used],
-                    self.centre[used],
-                    self.scale[used],
-                    weights[used],
-                    tissue_effects=effects @ mixing[:, drug] if self.tissues else None,
-                )
-            )
-        return models
 
 
 def expected_activity(design: Design, draw: State) -> FloatArray:

@@ -4,9 +4,9 @@ import math
 
 import numpy as np
 
-from theramark.arrays import FloatArray
+from theramark.arrays import FloatArray, SingleArray
 from theramark.methods.lacrosse import hyperparameters
-from theramark.methods.lacrosse.design import Design, Graph, SingleArray
+from theramark.methods.lacrosse.design import Design, Graph
 from theramark.methods.lacrosse.guide import Guide
 from theramark.methods.lacrosse.prior import ALPHA, SCALE_SD
 from theramark.methods.lacrosse.state import Lcs, State

@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 import theramark
 from tests.core.analyses.curves.screens import curve, hill
 from theramark.assembly.dose_response import summarise
-from theramark.methods.curve_summaries import curve_areas
+from theramark.methods.curves.summaries import curve_areas
 
 DOSES = np.logspace(-4, 2, 13)
 USUAL = DOSES[2:11]

@@ -10,8 +10,8 @@ from scipy.optimize import least_squares
 from tests.core.analyses.curves.screens import IC50, curve, hill, screen
 from theramark.assembly.dose_response import summarise
 from theramark.errors import InputError
-from theramark.methods.curve_fit import PARAMETERS, parameter_bounds
-from theramark.methods.curve_summaries import curve_areas, summarise_curves
+from theramark.methods.curves.fit import PARAMETERS, parameter_bounds
+from theramark.methods.curves.summaries import curve_areas, summarise_curves
 
 EIGHT = np.logspace(-3, 1, 8)
 

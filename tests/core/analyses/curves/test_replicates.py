@@ -9,7 +9,7 @@ from scipy import stats
 
 from tests.core.analyses.curves.screens import DOSES, hill, screen
 from theramark.errors import InputError
-from theramark.methods.curve_replicates import compare_curves, intraclass_correlation, well_spread
+from theramark.methods.curves.replicates import compare_curves, intraclass_correlation, well_spread
 
 HERE = Path(__file__).parent
 

@@ -7,7 +7,7 @@ import pytest
 
 from tests.core.analyses.curves.screens import DOSES, IC50, assert_same, read, save, screen, well
 from theramark.errors import AmbiguousFileError, InputError
-from theramark.methods.curve_summaries import summarise_curves
+from theramark.methods.curves.summaries import summarise_curves
 
 SCALES = {
     "fraction": lambda v: v,

@@ -7,8 +7,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from tests.core.methods.models.pls.test_rotated import MATRICES
 from tests.core.methods.models.trees.arrays import inputs_of
-from tests.core.methods.test_pls import MATRICES
 from theramark.methods.folds import hold_out, nested_folds
 from theramark.methods.models.pls import direct, model
 from theramark.methods.models.pls.direct import predict_directly

@@ -6,7 +6,7 @@ from theramark.methods.models.bayesian.kbmtl import KBMTL
 from theramark.methods.models.bayesian.lacrosse import LACROSSE
 from theramark.methods.models.bayesian.mvlr import MVLR
 from theramark.methods.models.bayesian.spike_slab import SPIKE_SLAB, SPIKE_SLAB_MRF
-from theramark.methods.models.pls2 import PLS2
+from theramark.methods.models.pls.pls2 import PLS2
 
 MODELS: dict[str, Model] = {
     "pls2": PLS2,

@@ -7,9 +7,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from theramark.arrays import FloatArray
+from theramark.arrays import FloatArray, SingleArray
 from theramark.methods.lacrosse import hyperparameters, prior
-from theramark.methods.lacrosse.design import Graph, SingleArray
+from theramark.methods.lacrosse.design import Graph
 from theramark.methods.lacrosse.start import varimax
 from theramark.methods.models.base import Progress, Shape
 from theramark.methods.models.bayesian.base import BayesianModel

@@ -1,14 +1,16 @@
 """Lacrosse as a model of a fold."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
-from theramark.arrays import FloatArray
+from theramark.arrays import FloatArray, IntArray
 from theramark.methods.folds import Fold
 from theramark.methods.lacrosse.costs import Costs
 from theramark.methods.lacrosse.design import Screen
 from theramark.methods.lacrosse.estimator import LacrosseRegressor
+from theramark.methods.lacrosse.model import LinearModel
 from theramark.methods.lacrosse.prior import MOST_LINES, Prior
 from theramark.methods.models.base import Model, Progress, Seconds, Shape
 from theramark.methods.models.bayesian.limits import too_large
@@ -49,7 +51,7 @@ class Lacrosse(Model):
             seed=int(fold.rng().integers(2**63)),
         ).fit_screen(screen, progress)
         lcs = round(np.mean([len(draw.lcs) for chain in fit.draws_ for draw in chain]))
-        return fit.model_.by_drug(order, inputs.tissue_names, fit.design_.response_scale, lcs)
+        return by_drug(fit.model_, order, inputs.tissue_names, fit.design_.response_scale, lcs)
 
     def obstacle(self, shape: Shape) -> str | None:
         if shape.lines > MOST_LINES:
@@ -65,6 +67,23 @@ class Lacrosse(Model):
         costs = Costs.of(prior, shape.lines, shape.drugs, widths, [shape.binary])
         fit = costs.set_up + self.chains * self.sweeps * costs.sweep
         return Seconds(0.0, fit, fit)
+
+
+def by_drug(
+    model: LinearModel, positions: IntArray, tissues: Sequence[str], sds: FloatArray, lcs: int
+) -> list[Fitted]:
+    """The same predictions. `positions` renumbers the columns; `tissues` orders the effects."""
+    mixing = model.mixing / sds
+    nothing = np.zeros(len(mixing))
+    effects = np.array([model.tissues.get(tissue, nothing) for tissue in tissues])
+    kept = positions[model.columns]
+    models = []
+    for drug, weights in enumerate(mixing.T @ model.slopes.T):
+        used = slice(None) if weights.all() else np.flatnonzero(weights)
+        features = kept[used], model.centre[used], model.scale[used], weights[used]
+        own = effects @ mixing[:, drug] if model.tissues else None
+        models.append(Fitted(model.intercept[drug], sds[drug], lcs, *features, tissue_effects=own))
+    return models
 
 
 LACROSSE = Lacrosse(

@@ -4,9 +4,8 @@ import math
 
 import numpy as np
 
-from theramark.arrays import FloatArray
+from theramark.arrays import FloatArray, SingleArray
 from theramark.methods.compiling import njit
-from theramark.methods.lacrosse.design import SingleArray
 
 
 @njit(cache=True, nogil=True, error_model="numpy", fastmath={"reassoc", "contract"})  # type: ignore[untyped-decorator]

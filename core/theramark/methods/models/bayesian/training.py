@@ -6,9 +6,9 @@ from itertools import pairwise
 
 import numpy as np
 
-from theramark.arrays import BoolArray, FloatArray, IntArray
+from theramark.arrays import BoolArray, FloatArray, IntArray, SingleArray
 from theramark.methods.folds import Fold
-from theramark.methods.lacrosse.design import SingleArray, standardise_responses
+from theramark.methods.lacrosse.design import standardise_responses
 from theramark.methods.lacrosse.prior import FEWEST_CARRIERS, LEAST_BINARY_SD, Prior
 from theramark.methods.models.fitted import Fitted
 from theramark.methods.models.inputs import Inputs

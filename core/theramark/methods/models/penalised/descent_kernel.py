@@ -11,8 +11,9 @@ import math
 
 import numpy as np
 
+from theramark.arrays import SingleArray
 from theramark.methods.compiling import njit
-from theramark.methods.models.penalised.fits import Fits, Singles
+from theramark.methods.models.penalised.fits import Fits
 
 _MOST_SWEEPS = 2000
 _MOST_NEWTON_STEPS = 30
@@ -26,7 +27,7 @@ _kernel = njit(cache=True, no_cfunc_wrapper=True, **_OPTIONS)
 
 
 @_helper  # type: ignore[untyped-decorator]
-def _group_norm(pulls: Singles, curvatures: Singles, lasso: float) -> float:
+def _group_norm(pulls: SingleArray, curvatures: SingleArray, lasso: float) -> float:
     """The length t of a group's best weights, which are pull * t / (curvature * t + lasso).
 
     Newton's method rises to it from below. With equal curvatures it starts there.
@@ -52,7 +53,7 @@ def _group_norm(pulls: Singles, curvatures: Singles, lasso: float) -> float:
 
 
 @_kernel  # type: ignore[untyped-decorator]
-def descend(x: Singles, fits: Fits, lasso: float, ridge: float, tolerance: float) -> None:  # noqa: C901  # Split into calls, it runs slower.
+def descend(x: SingleArray, fits: Fits, lasso: float, ridge: float, tolerance: float) -> None:  # noqa: C901  # Split into calls, it runs slower.
     """Sweep each fit's members until no weight moves the loss by more than `tolerance`."""
     masks, residuals, weights = fits.masks, fits.residuals, fits.weights
     means, squares, members, norms = fits.means, fits.squares, fits.members, fits.norms
@@ -109,7 +110,7 @@ def descend(x: Singles, fits: Fits, lasso: float, ridge: float, tolerance: float
 
 
 @_kernel  # type: ignore[untyped-decorator]
-def admit(x: Singles, fits: Fits, gradients: Singles, threshold: float) -> float:
+def admit(x: SingleArray, fits: Fits, gradients: SingleArray, threshold: float) -> float:
     """Make members of the features that pull harder than `threshold`. Returns the hardest pull.
 
     `gradients` is the residuals times `x`, and is overwritten. A full fit admits no more.
@@ -148,7 +149,7 @@ def admit(x: Singles, fits: Fits, gradients: Singles, threshold: float) -> float
 
 
 @_kernel  # type: ignore[untyped-decorator]
-def extrapolate(x: Singles, fits: Fits, share: float) -> None:
+def extrapolate(x: SingleArray, fits: Fits, share: float) -> None:
     """Paths are nearly straight, so move each weight on by `share` of its last step."""
     masks, residuals, weights, previous = fits.masks, fits.residuals, fits.weights, fits.previous
     drugs, lines = masks.shape[1:]
@@ -169,7 +170,7 @@ def extrapolate(x: Singles, fits: Fits, share: float) -> None:
 
 
 @_kernel  # type: ignore[untyped-decorator]
-def left_out_error(x: Singles, fits: Fits, targets: Singles) -> float:
+def left_out_error(x: SingleArray, fits: Fits, targets: SingleArray) -> float:
     """The sum of squared errors on the lines that each fit leaves out. `targets` has NaN gaps."""
     error, predicted = 0.0, np.empty(x.shape[1])
     for f in range(fits.masks.shape[0]):

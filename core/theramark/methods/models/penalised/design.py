@@ -5,11 +5,10 @@ from itertools import pairwise
 
 import numpy as np
 
-from theramark.arrays import FloatArray, IntArray
+from theramark.arrays import FloatArray, IntArray, SingleArray
 from theramark.methods.folds import Fold
 from theramark.methods.models.base import Shape
 from theramark.methods.models.inputs import Inputs
-from theramark.methods.models.penalised.fits import Singles
 
 # Lines are padded with empty ones to a multiple of this, which the kernels' loops take whole.
 _LANES = 8
@@ -29,9 +28,9 @@ class Design:
     kept: IntArray
     centre: FloatArray
     scale: FloatArray
-    x: Singles
+    x: SingleArray
     held_out: FloatArray
-    precisions: Singles
+    precisions: SingleArray
 
     @classmethod
     def of(cls, inputs: Inputs, fold: Fold) -> "Design":

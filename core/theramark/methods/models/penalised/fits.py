@@ -1,14 +1,13 @@
-"""The state of several penalised fits that follow one path of penalties together."""
+"""The state of several penalised fits that follow one path of penalties together.
+
+Rounding in single precision is far below the solver's tolerance, and it is twice as fast.
+"""
 
 from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
-from theramark.arrays import FloatArray, IntArray
-
-# Rounding in single precision is far below the solver's tolerance, and it is twice as fast.
-Singles = NDArray[np.float32]
+from theramark.arrays import FloatArray, IntArray, SingleArray
 
 
 class Fits(NamedTuple):
@@ -20,11 +19,11 @@ class Fits(NamedTuple):
     # Fits by drugs: the mean response.
     levels: FloatArray
     # Fits by drugs by lines. Both are 0 where a response is missing or left out.
-    masks: Singles
-    residuals: Singles
+    masks: SingleArray
+    residuals: SingleArray
     # Fits by features: what turns a squared gradient into the square of the penalty at which the
     # feature enters. It is 0 for a member, and for a feature that is constant in the fit.
-    gates: Singles
+    gates: SingleArray
     # Fits by slots: the `counts[f]` features that a fit works on, their SDs and weights' lengths.
     counts: IntArray
     members: IntArray
@@ -32,14 +31,19 @@ class Fits(NamedTuple):
     norms: FloatArray
     # Fits by slots by drugs: a member's mean and sum of squares where the drug was measured, and
     # its weight at this penalty and at the one before.
-    means: Singles
-    squares: Singles
-    weights: Singles
-    previous: Singles
+    means: SingleArray
+    squares: SingleArray
+    weights: SingleArray
+    previous: SingleArray
 
     @classmethod
     def empty(
-        cls, targets: Singles, starts: IntArray, stops: IntArray, precisions: Singles, slots: int
+        cls,
+        targets: SingleArray,
+        starts: IntArray,
+        stops: IntArray,
+        precisions: SingleArray,
+        slots: int,
     ) -> "Fits":
         """`targets` is drugs by lines, and `precisions` fits by features: 1 / variance, or 0."""
         positions = np.arange(targets.shape[1])

@@ -5,11 +5,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from theramark.arrays import FloatArray, IntArray
+from theramark.arrays import FloatArray, IntArray, SingleArray
 from theramark.methods.models.base import Progress
 from theramark.methods.models.fitted import Fitted
 from theramark.methods.models.penalised.design import Design
-from theramark.methods.models.penalised.fits import Fits, Singles
+from theramark.methods.models.penalised.fits import Fits
 from theramark.methods.models.penalised.limits import first_least
 
 PENALTIES = 100
@@ -84,7 +84,7 @@ class Problem:
     """`targets` is drugs by the design's lines: responses less `means` and over `spreads`."""
 
     design: Design
-    targets: Singles
+    targets: SingleArray
     means: FloatArray
     spreads: FloatArray
     progress: Progress

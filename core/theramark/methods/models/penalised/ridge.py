@@ -6,12 +6,11 @@ from itertools import pairwise
 
 import numpy as np
 
-from theramark.arrays import FloatArray, IntArray
+from theramark.arrays import FloatArray, IntArray, SingleArray
 from theramark.methods.folds import Fold
 from theramark.methods.models.base import DrugModel, Seconds, Shape
 from theramark.methods.models.fitted import Fitted
 from theramark.methods.models.inputs import Inputs
-from theramark.methods.models.penalised.fits import Singles
 from theramark.methods.models.penalised.limits import first_least, too_large
 from theramark.methods.models.pls.rotated import PlsFold
 from theramark.methods.preprocessing import Standardised
@@ -58,7 +57,7 @@ class RidgeLearner:
     spectrum: FloatArray
     axes: FloatArray
     penalties: FloatArray
-    inner: Singles
+    inner: SingleArray
     outer: FloatArray
 
     @classmethod
@@ -128,7 +127,7 @@ class RidgeLearner:
 
 def _residual_maps(
     axes: FloatArray, spectrum: FloatArray, penalties: FloatArray, bounds: IntArray
-) -> Singles:
+) -> SingleArray:
     """Penalties by lines by lines.
 
     If R turns a response into the residuals of the fit to all lines, those of the lines g when they

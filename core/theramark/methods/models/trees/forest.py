@@ -5,9 +5,8 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
-from theramark.arrays import FloatArray, IntArray
+from theramark.arrays import FloatArray, IntArray, SingleArray
 from theramark.methods.folds import Fold
 from theramark.methods.models.base import DrugModel, Model, Progress, Seconds, Shape, predict_lines
 from theramark.methods.models.fitted import LEAF, Fitted, Trees
@@ -38,7 +37,7 @@ class ForestLearner:
     inputs: Inputs
     fold: Fold
     candidates: Candidates
-    values: NDArray[np.float32]
+    values: SingleArray
     unit: FloatArray
 
     @property

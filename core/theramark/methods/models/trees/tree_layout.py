@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from theramark.arrays import BoolArray, FloatArray
+from theramark.arrays import BoolArray, FloatArray, Positions
 
 # What rpart makes of a minimum bucket of 5, with its other settings left alone.
 LEAST_BUCKET, LEAST_SPLIT, LEAST_COMPLEXITY, MOST_DEPTH = 5, 15, 0.01, 30
@@ -34,9 +34,9 @@ class Splitters(NamedTuple):
 
     carriers: NDArray[np.uint64]
     starts: NDArray[np.uint64]
-    carried: NDArray[np.uint32]
+    carried: Positions
     levels: FloatArray
-    order: NDArray[np.uint32]
+    order: Positions
     rises: BoolArray
 
     @classmethod

@@ -9,7 +9,7 @@ from scipy.special import fdtrc
 
 from theramark.arrays import FloatArray
 from theramark.errors import InputError
-from theramark.methods.curve_summaries import CURVE, curve_areas, treated_wells
+from theramark.methods.curves.summaries import CURVE, curve_areas, treated_wells
 
 _ROUNDING_ERROR = 1e-18
 

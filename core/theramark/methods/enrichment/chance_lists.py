@@ -8,11 +8,9 @@ from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
-from numpy.typing import NDArray
 
-from theramark.arrays import IntArray
+from theramark.arrays import IntArray, SingleArray
 
-_Floats = NDArray[np.float32]
 # The cell lines are mixed into this many, which keeps correlations to within about 0.06.
 _MIXTURES = 256
 _FEWEST_LISTS, _MOST_LISTS = 1000, 4000
@@ -59,7 +57,7 @@ def chance_lists(
 
 def _mixed(
     values: pd.DataFrame, names: "pd.Index[str]", groups: "pd.Series[str]", rng: np.random.Generator
-) -> _Floats:
+) -> SingleArray:
     """Features by mixtures of lines, centred within `groups`. Each row has length 1."""
     matrix, lines = values.to_numpy(np.float64).T, values.index.get_indexer(groups.index)
     member = pd.get_dummies(groups).to_numpy(np.float32)
@@ -83,7 +81,7 @@ def _mixed(
     return mixed
 
 
-def _top(scores: _Floats, first: IntArray, length: int) -> IntArray:
+def _top(scores: SingleArray, first: IntArray, length: int) -> IntArray:
     """Each row's best units. A unit's features lie side by side, beginning at its `first`."""
     if first.size < scores.shape[1]:
         scores = np.maximum.reduceat(scores, first, axis=1)

@@ -8,51 +8,14 @@ those, and the line through the winner, are made in double precision on the trai
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
-from theramark.arrays import FloatArray, IntArray
+from theramark.arrays import FloatArray, IntArray, SingleArray
 from theramark.methods.cross_validation import PreparedRepeat
 from theramark.methods.folds import Fold
 from theramark.methods.models.inputs import Inputs
-
-# Correlations within this factor of each other are tied.
-TIED = 1 + 1e-9
-# The kernel takes features by the tile, responses by the lane and a fold's lines by the group.
-TILE, LANES, _GROUP = 16, 64, 5
-
-Singles = NDArray[np.float32]
-
-
-class Tiles(NamedTuple):
-    """Features in order of name, shifted and scaled to be of one size. The first axis is tiles.
-
-    `exact` is lines by features, with NaN for a gap, and `rough` has them in groups, with 0. The
-    rest are by fold and of its training lines. `inverse_scale` is 0 if the feature did not pass.
-    `slack` bounds the error of a rough product with a response of norm 1.
-    """
-
-    exact: FloatArray
-    centre: FloatArray
-    inverse_scale: FloatArray
-    rough: Singles
-    rough_mean: Singles
-    rough_factor: Singles
-    slack: Singles
-
-
-class Screen(NamedTuple):
-    """Room for `LANES` responses, which are the last axis. `sums` are of each fold's training."""
-
-    responses: Singles
-    sums: Singles
-    products: Singles
-    highest: Singles
-    floor: Singles
-    best: FloatArray
-    exact_products: FloatArray
+from theramark.methods.models.max_correlation.layout import GROUP, LANES, TILE, Screen, Tiles
 
 
 @dataclass(frozen=True, eq=False)
@@ -93,7 +56,7 @@ class MaxCorrelationRepeat(PreparedRepeat):
 
     def _departures(self, responses: FloatArray, means: FloatArray) -> FloatArray:
         """Predictions less their fold's training mean."""
-        from theramark.methods.models import max_correlation_kernel as kernel
+        from theramark.methods.models.max_correlation import kernel
 
         groups, slots = _slots(self.bounds)
         unit = responses - responses.mean(axis=1, keepdims=True)
@@ -102,7 +65,7 @@ class MaxCorrelationRepeat(PreparedRepeat):
         sums = unit @ (_training_shares(self.bounds) > 0).T
         folds, departures = groups.size - 1, np.zeros(responses.shape)
         room = Screen(
-            _aligned(groups[-1], _GROUP * LANES),
+            _aligned(groups[-1], GROUP * LANES),
             _aligned(folds, LANES),
             _aligned(folds + 1, TILE * LANES),
             _aligned(len(self.tiles.exact), folds, LANES),
@@ -125,7 +88,7 @@ def _in_tiles(rows: FloatArray) -> FloatArray:
     return np.ascontiguousarray(rows.reshape(-1, TILE, rows.shape[1]).transpose(0, 2, 1))
 
 
-def _aligned(*shape: int) -> Singles:
+def _aligned(*shape: int) -> SingleArray:
     """Zeros that start on a cache line. Vectors that straddle two take twice as long."""
     memory = np.zeros(math.prod(shape) + 16, np.float32)
     return memory[-memory.ctypes.data % 64 // 4 :][: math.prod(shape)].reshape(shape)
@@ -134,8 +97,8 @@ def _aligned(*shape: int) -> Singles:
 def _slots(bounds: IntArray) -> tuple[IntArray, IntArray]:
     """The groups that bound each fold, and each line's place once folds fill whole groups."""
     widths = np.diff(bounds)
-    groups = np.append(0, np.cumsum(-(-widths // _GROUP)))
-    return groups, np.arange(bounds[-1]) + (_GROUP * groups - bounds)[:-1].repeat(widths)
+    groups = np.append(0, np.cumsum(-(-widths // GROUP)))
+    return groups, np.arange(bounds[-1]) + (GROUP * groups - bounds)[:-1].repeat(widths)
 
 
 def _training_shares(bounds: IntArray) -> FloatArray:
@@ -164,8 +127,8 @@ def _with_rough_copy(
     imputing = np.abs(centre) * np.sqrt(gaps.sum(axis=1, keepdims=True))
     slack = ((rounding + imputing) * inverse_scale).max(axis=2).astype(np.float32)
     groups, slots = _slots(bounds)
-    grouped = np.zeros((len(rough), groups[-1] * _GROUP, TILE), np.float32)
+    grouped = np.zeros((len(rough), groups[-1] * GROUP, TILE), np.float32)
     grouped[:, slots] = rough
-    grouped = grouped.reshape(len(rough), groups[-1], _GROUP * TILE)
+    grouped = grouped.reshape(len(rough), groups[-1], GROUP * TILE)
     rough_factor = inverse_scale.astype(np.float32)
     return Tiles(values, centre, inverse_scale, grouped, rough_mean, rough_factor, slack)

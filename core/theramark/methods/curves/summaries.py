@@ -12,8 +12,8 @@ from numpy.typing import NDArray
 
 from theramark.arrays import BoolArray, FloatArray
 from theramark.errors import InputError
-from theramark.methods.curve_fit import MIN_DOSES, PARAMETERS, fit_log_logistic, log_logistic
-from theramark.methods.dose_ranges import compared_ranges, cut_to_range, untested_area
+from theramark.methods.curves.dose_ranges import compared_ranges, cut_to_range, untested_area
+from theramark.methods.curves.fit import MIN_DOSES, PARAMETERS, fit_log_logistic, log_logistic
 
 CURVE = ["cell_line", "drug"]
 FLAGS = {

@@ -7,7 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy.stats import spearmanr
 
-from tests.core.methods.plain_pls import predict_fold
+from tests.core.methods.models.pls.plain_pls import predict_fold
 from theramark.methods import cross_validation
 from theramark.methods.cross_validation import CrossValidation
 from theramark.methods.folds import nested_folds

@@ -9,10 +9,10 @@ import pytest
 from tests.core.methods.models.planted import planted_panel, quietly, task
 from theramark import Layer, Panel
 from theramark.methods.folds import Fold
-from theramark.methods.models import pls2
 from theramark.methods.models.base import predict_lines
 from theramark.methods.models.inputs import Inputs
-from theramark.methods.models.pls2 import PLS2
+from theramark.methods.models.pls import pls2
+from theramark.methods.models.pls.pls2 import PLS2
 
 R = pd.read_csv(Path(__file__).with_name("pls2_reference.csv")).rename(index="L{:02}".format)
 FOLD = Fold(np.arange(40), np.arange(0, 41, 4), np.arange(40, 50))

@@ -11,7 +11,8 @@ from theramark.methods.folds import Fold
 from theramark.methods.models.base import DrugModel, Seconds, Shape
 from theramark.methods.models.fitted import Fitted
 from theramark.methods.models.inputs import Inputs
-from theramark.methods.models.max_correlation_repeat import TIED, MaxCorrelationRepeat
+from theramark.methods.models.max_correlation.layout import TIED
+from theramark.methods.models.max_correlation.repeat import MaxCorrelationRepeat
 from theramark.methods.preprocessing import Standardised
 
 # Lines times features. Setting up holds about four copies of them.

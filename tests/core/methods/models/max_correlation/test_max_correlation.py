@@ -10,7 +10,7 @@ from scipy.stats import linregress
 from tests.core.methods.models.trees.arrays import fold_of, inputs_of
 from theramark.methods.cross_validation import CrossValidation
 from theramark.methods.folds import nested_folds
-from theramark.methods.models.max_correlation import MAX_CORRELATION
+from theramark.methods.models.max_correlation.model import MAX_CORRELATION
 
 
 def with_gaps(rng, lines):

@@ -1,4 +1,4 @@
-"""The compiled part of `max_correlation_repeat`."""
+"""The compiled part of `repeat`."""
 
 import math
 from typing import Any
@@ -7,7 +7,7 @@ import numpy as np
 
 from theramark.arrays import FloatArray, IntArray
 from theramark.methods.compiling import njit
-from theramark.methods.models.max_correlation_repeat import LANES, TIED, TILE, Screen, Tiles
+from theramark.methods.models.max_correlation.layout import LANES, TIED, TILE, Screen, Tiles
 
 _SPAN = TILE * LANES
 _OPTIONS = {"cache": True, "nogil": True, "error_model": "numpy", "_nrt": False}

@@ -7,7 +7,7 @@ import pandas as pd
 from scipy import sparse
 
 from theramark.arrays import FloatArray, IntArray
-from theramark.methods.enrichment_null import ChanceLists
+from theramark.methods.enrichment.chance_lists import ChanceLists
 from theramark.methods.significance import benjamini_hochberg
 
 SMALLEST_SET = 3

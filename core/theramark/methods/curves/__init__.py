@@ -1,0 +1,1 @@
+"""Dose-response curves: their fits, their summaries and their replicates."""

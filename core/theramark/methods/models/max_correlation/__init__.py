@@ -1,0 +1,1 @@
+"""A line through the one best feature."""
