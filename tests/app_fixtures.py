@@ -12,6 +12,8 @@ from sqlalchemy import make_url, select
 
 from tests.client import ADMIN, PASSWORD, Client
 from tests.in_process import work_until
+from theramark.pages import report
+from theramark.pages.report_views import views_of
 from theramark_backend.accounts import passwords
 from theramark_backend.accounts.api_tokens import issue_api_token
 from theramark_backend.accounts.users import add_user, has_users
@@ -19,9 +21,7 @@ from theramark_backend.db.tables import User
 from theramark_backend.jobs import ledger
 from theramark_backend.settings import Settings
 from theramark_cli.services import open_services
-from theramark_frontend import report
 from theramark_frontend.app import create_app
-from theramark_frontend.report_views import views_of
 from theramark_migrations.migrate import migrate
 
 # These run on Postgres as well as on SQLite.

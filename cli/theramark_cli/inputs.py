@@ -1,6 +1,5 @@
 """The files that a run on the command line reads, and the record that is kept of them."""
 
-import hashlib
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -18,7 +17,7 @@ from theramark.panel import Direction, Panel
 from theramark.readers.names.matching import Choices, describe_matches
 from theramark.runs.attachments import Attachments
 from theramark.runs.functions import read_gene_sets
-from theramark.runs.provenance import InputDigest
+from theramark.runs.provenance import InputDigest, sha256_of
 from theramark.stored_models.file import load_model
 from theramark_cli.advice import CommandLine
 
@@ -105,11 +104,6 @@ class RunFiles:
         digests += [_digest(path, "gene_sets") for path in self.gene_sets]
         sets = {name: s for path in self.gene_sets for name, s in read_gene_sets(path).items()}
         return panel, Attachments(target, model, sets), digests
-
-
-def sha256_of(path: Path) -> str:
-    with path.open("rb") as stream:
-        return hashlib.file_digest(stream, "sha256").hexdigest()
 
 
 def _digest(path: Path, role: str, **known: Any) -> InputDigest:

@@ -12,10 +12,10 @@ from pydantic import ValidationError
 from theramark.analyses.kinds import KINDS
 from theramark.errors import InputError
 from theramark.panel import Direction
-from theramark.runs.provenance import InputDigest, Provenance
+from theramark.runs.provenance import InputDigest, Provenance, sha256_of
 from theramark.wording import quoted
 from theramark_cli.file_options import FILE
-from theramark_cli.inputs import WITH_DEMO_PANEL, PanelFiles, RunFiles, SavedPanel, sha256_of
+from theramark_cli.inputs import WITH_DEMO_PANEL, PanelFiles, RunFiles, SavedPanel
 from theramark_cli.run import OUTPUT_OPTIONS, run_on_files
 
 _Found = Sequence[tuple[InputDigest, Path]]
@@ -39,6 +39,11 @@ def reproduce(record: Path, inputs: Path | None, out: Path, jobs: int | None) ->
             f"{record} is not a run.json that this version of Theramark can read. Give the one "
             "from a bundle or from the folder of `theramark run`, or upgrade."
         ) from error
+    if past.python_data:
+        raise InputError(
+            f"{record} was saved from Python, so it records no input files to repeat the run "
+            "from. Run the script that made it again, or make the run with `theramark run`."
+        )
     if (then := past.versions.get("theramark")) != version("theramark"):
         click.echo(f"Warning: the run was made by version {then}, so results may differ.", err=True)
     folder = inputs or record.parent

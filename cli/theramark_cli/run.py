@@ -1,5 +1,6 @@
 """`theramark run KIND`: one command per analysis kind, its options derived from its parameters."""
 
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -10,13 +11,11 @@ from theramark.analyses.kinds import KINDS
 from theramark.fields import FieldSpec, fields_of
 from theramark.runs.analysis import Analysis
 from theramark.runs.execute import execute
-from theramark.runs.marks import failure_marks
+from theramark.runs.output_folder import OutputFolder
 from theramark.runs.parameters import NamesOf, Parameters
 from theramark.runs.provenance import Provenance
 from theramark_cli.file_options import file_options, take_files
 from theramark_cli.inputs import RunFiles
-from theramark_cli.output import write_run
-from theramark_cli.output_folder import OutputFolder
 
 _TYPES = {"string": click.STRING, "integer": click.INT, "number": click.FLOAT}
 OUTPUT_OPTIONS = [
@@ -44,13 +43,11 @@ def run_on_files(
 ) -> None:
     panel, attached, inputs = files.read(untested=analysis.reads_untested)
     provenance = Provenance.of(analysis.kind, parameters, panel, inputs, attached.target)
-    folder = OutputFolder(out)
+    folder = OutputFolder(out, tell=partial(click.echo, err=True))
     with folder.claimed(analysis, provenance):
         result = execute(analysis.given(attached), panel, parameters, jobs=jobs)
-        provenance.measures = dict(result.measures)
-        provenance.marks = failure_marks(result.failures)
-        write_run(folder, result, provenance, save_models=save_models)
-    for mark in provenance.marks:
+        result.write(folder, provenance, models=save_models)
+    for mark in result.marks:
         click.echo(f"{mark.name.capitalize()}. {mark.text}")
     click.echo(f"{result.verdict}\nThe tables and report.html are in {out}.")
     if result.failures:

@@ -24,9 +24,10 @@ from theramark_frontend.pages import (
     status,
     stored_models,
 )
-from theramark_frontend.templating import PLOTLY_ADDRESS, STATIC, render
+from theramark_frontend.templating import PLOTLY_ADDRESS, render
 
 PAGES = (home, drafts, panels, runs, explorer, shared, reference, accounts, stored_models, status)
+_WITH_STATIC_FILES = ("theramark_frontend", "theramark.pages")
 _MAY_HAVE_ENDED = ("/panels/", "/runs/", "/drafts/")
 
 
@@ -36,7 +37,7 @@ def create_app(services: Services) -> FastAPI:
     for module in PAGES:
         app.include_router(module.router, include_in_schema=False)
     app.get(PLOTLY_ADDRESS, include_in_schema=False)(_plotly)
-    app.mount("/static", StaticFiles(directory=STATIC))
+    app.mount("/static", StaticFiles(packages=[(name, "static") for name in _WITH_STATIC_FILES]))
     return app
 
 

@@ -9,12 +9,11 @@ from pathlib import Path
 from tempfile import TemporaryFile
 from zipfile import ZIP_DEFLATED, ZipFile
 
-from theramark.analyses.export import csv_bytes
+from theramark.pages.export import csv_bytes
+from theramark.pages.label import Label
 from theramark.runs.provenance import Provenance
 from theramark.runs.result import Result
 from theramark_backend.sharing.bundle_files import Originals, RunData
-from theramark_backend.sharing.export_labels import Label
-from theramark_frontend.report import report_html
 from theramark_frontend.templating import environment
 
 _PIECE = 1024**2
@@ -52,7 +51,7 @@ def bundle_bytes(
     )
     members: dict[str, Iterable[bytes]] = {
         "README.txt": [readme.encode()],
-        "report.html": [report_html(label, result, provenance).encode()],
+        "report.html": [result.report_html(label, provenance).encode()],
         **{f"{table}.csv": csv_bytes(result.chunks(table)) for table in result.table_names},
         **{member: _contents(path) for member, path in uploads.items()},
     }

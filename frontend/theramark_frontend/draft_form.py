@@ -4,10 +4,10 @@ from dataclasses import dataclass
 from typing import Literal
 
 from theramark.fields import FieldSpec, fields_of
+from theramark.pages.filters import option_label
 from theramark.readers.names.matching import Match
 from theramark.readers.source import ReadOptions, Role
 from theramark_backend.uploads.manifest import FilePreview, InputFile, Preview
-from theramark_frontend.wording import option_label
 
 _READ_OPTIONS = fields_of(ReadOptions)
 # These are a matter of choice, or often need a look. The others fold away until they are set.

@@ -9,15 +9,15 @@ import pytest
 from tests.cli.test_run import PANEL, PREDICT, contents, run, simulated_files  # noqa: F401
 from theramark.analyses.predict.analysis import Predict
 from theramark.errors import InputError
-from theramark_cli import output
-from theramark_frontend.report import report_html
+from theramark.pages import report
+from theramark.pages.report import report_html
 
 SAVING = f"{PREDICT} --save-models"
 
 
 @pytest.fixture(autouse=True)
 def quick_reports(monkeypatch):
-    monkeypatch.setattr(output, "report_html", lambda name, *_: f"A report on each drug: {name}")
+    monkeypatch.setattr(report, "report_html", lambda label, *_: f"A report on each drug: {label}")
 
 
 def refusal(command, monkeypatch):
@@ -89,7 +89,7 @@ def test_a_fault_while_writing_leaves_the_earlier_run(monkeypatch):
 
     run(SAVING)
     before = contents("out")
-    monkeypatch.setattr(output, "report_html", full_disk)
+    monkeypatch.setattr(report, "report_html", full_disk)
     assert "No space left" in run(PREDICT).stderr
     assert contents("out") == before
 
@@ -138,7 +138,7 @@ def test_a_partial_run_says_so_in_its_output_its_record_and_its_report(monkeypat
         return compute(self, panel, parameters, unit, progress)
 
     monkeypatch.setattr(Predict, "compute", refusing)
-    monkeypatch.setattr(output, "report_html", report_html)
+    monkeypatch.setattr(report, "report_html", report_html)
     result = run(f"{PREDICT} --layer second=rna.csv")
     record = json.loads(Path("out/run.json").read_text())
     assert (result.exit_code, record["state"]) == (1, "partial")

@@ -12,11 +12,12 @@ from fastapi import Query, Response
 from fastapi.responses import FileResponse, StreamingResponse
 from starlette.types import Receive, Scope, Send
 
-from theramark.analyses.export import check_fits_sheet, csv_bytes, save_workbook
+from theramark.pages.export import check_fits_sheet, csv_bytes, save_workbook
+from theramark.pages.label import Label
 from theramark.pages.page import Chart, Page
 from theramark.runs.result import Result
 from theramark_backend.db.errors import NotFoundError
-from theramark_backend.sharing.export_labels import Extra, Label
+from theramark_backend.sharing.export_labels import Extra
 from theramark_backend.storage.files import FileStore
 
 # Writing more cells would keep other requests waiting for the interpreter.

@@ -6,8 +6,8 @@ from typing import Annotated, Any
 from fastapi import Query
 from pydantic import BaseModel
 
+from theramark.pages.marks import Mark
 from theramark.pages.page import Chart, Listing, Page
-from theramark.runs.marks import Mark
 
 RowLimit = Annotated[int, Query(ge=0, le=100_000, description="Rows per figure or listing.")]
 

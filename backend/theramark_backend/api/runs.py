@@ -11,7 +11,7 @@ from pydantic import BaseModel, Field, create_model
 from sqlalchemy.orm import Session
 
 from theramark.analyses.kinds import KINDS
-from theramark.runs.marks import Mark
+from theramark.pages.marks import Mark
 from theramark.runs.parameters import Parameters
 from theramark.runs.provenance import Provenance
 from theramark_backend.accounts.access import Actor, obtain

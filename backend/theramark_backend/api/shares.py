@@ -6,8 +6,8 @@ from fastapi import APIRouter
 from pydantic import BaseModel, Field
 from sqlalchemy.orm import Session
 
+from theramark.pages.marks import Mark
 from theramark.pages.page import View
-from theramark.runs.marks import Mark
 from theramark.wording import listed
 from theramark_backend.accounts.access import Actor, Right, links_to, may
 from theramark_backend.actions import removal

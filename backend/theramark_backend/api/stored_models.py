@@ -5,7 +5,7 @@ from datetime import datetime
 
 from fastapi import APIRouter, Response
 
-from theramark.runs.marks import Mark
+from theramark.pages.marks import Mark
 from theramark.stored_models.file import save_model
 from theramark_backend.accounts.access import obtain
 from theramark_backend.api.dependencies import App, Me, Reader, SeenRun

@@ -10,8 +10,8 @@ from theramark.analyses.kinds import KINDS
 from theramark.explorer.context import Context, Named
 from theramark.explorer.origin import Origin
 from theramark.explorer.pages import PAGES
+from theramark.pages.marks import marked
 from theramark.pages.page import Page, View
-from theramark.runs.marks import marked
 from theramark_backend.accounts.access import Actor
 from theramark_backend.db.errors import NotFoundError
 from theramark_backend.db.tables import PanelRecord, PanelVersion

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from theramark.analyses.kinds import KINDS
-from theramark.runs.marks import Mark, failure_marks
+from theramark.pages.marks import Mark, failure_marks
 from theramark.runs.provenance import Provenance
 from theramark_backend.db.tables import PanelVersion, Run
 from theramark_backend.runs.inputs import attached_to

@@ -8,15 +8,16 @@ from pydantic import BaseModel
 from sqlalchemy import ColumnElement, select
 from sqlalchemy.orm import Session
 
+from theramark.pages.label import Label
+from theramark.pages.marks import Mark
 from theramark.pages.page import Page, View
-from theramark.runs.marks import Mark
 from theramark_backend.accounts.access import LOCAL, Actor, Right, allowed, may
 from theramark_backend.db.connections import now
 from theramark_backend.db.errors import NotFoundError
 from theramark_backend.db.tables import PanelRecord, Run, Share
 from theramark_backend.runs.marks import marks_of
 from theramark_backend.runs.results import result_page
-from theramark_backend.sharing.export_labels import Extra, Label, label_of_run
+from theramark_backend.sharing.export_labels import Extra, label_of_run
 from theramark_backend.sharing.snapshots import Snapshot
 from theramark_backend.storage.files import FileStore
 from theramark_backend.tokens import digest, new_token

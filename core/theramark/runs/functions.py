@@ -15,7 +15,6 @@ from theramark.readers.source import ReadOptions, Source
 from theramark.runs.analysis import Analysis, P
 from theramark.runs.attachments import Attachments, gene_sets_of
 from theramark.runs.execute import execute
-from theramark.runs.marks import failure_marks
 from theramark.runs.result import Result
 from theramark.stored_models.model import StoredModel
 from theramark.wording import listed
@@ -57,7 +56,7 @@ def run_analysis(
     if panel is None:
         raise InputError(f"{analysis.kind} needs a panel. Give one, as from read_panel.")
     result = execute(analysis, panel, parameters, jobs=jobs, progress=progress)
-    for mark in failure_marks(result.failures):
+    for mark in result.marks:
         logger.warning("%s %s", mark.text, " ".join(mark.details))
     return result
 

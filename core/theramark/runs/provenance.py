@@ -1,16 +1,20 @@
 """What a run was made from: the contents of run.json."""
 
+import hashlib
 import platform
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from importlib.metadata import version
+from pathlib import Path
 from typing import Any, Literal
 
+import numpy as np
 from pathvalidate import sanitize_filename
 from pydantic import BaseModel, computed_field
 
+from theramark.pages.marks import Mark
 from theramark.panel import Direction, Panel
 from theramark.readout import Readout
-from theramark.runs.marks import Mark
+from theramark.runs.attachments import Attachments
 from theramark.runs.parameters import Parameters
 
 _PACKAGES = ("theramark", "numpy", "scipy", "pandas", "numba", "scikit-learn")
@@ -32,6 +36,26 @@ class InputDigest(BaseModel):
         return sanitize_filename(self.filename, replacement_text="_").strip(".") or "input"
 
 
+class PythonData(BaseModel):
+    """Stands in for the input files of a run made in Python.
+
+    `sha256` is of the data in memory. It tells two runs apart, but matches no file.
+    """
+
+    note: str = "The data were given in Python, so no input file is recorded."
+    sha256: str
+
+    @classmethod
+    def of(cls, panel: Panel, attached: Attachments) -> "PythonData":
+        digest = hashlib.sha256()
+        for part in _parts_of_run(panel, attached):
+            if isinstance(part, np.ndarray):
+                digest.update(np.ascontiguousarray(part, dtype=float).data)
+            else:
+                digest.update(repr(part).encode())
+        return cls(sha256=digest.hexdigest())
+
+
 class Provenance(BaseModel):
     kind: str
     parameters: dict[str, Any]
@@ -42,6 +66,7 @@ class Provenance(BaseModel):
     measures: dict[str, Readout] = {}
     simulated: bool
     inputs: list[InputDigest]
+    python_data: PythonData | None = None
     versions: dict[str, str]
     # As they stood when the record was written.
     marks: list[Mark] = []
@@ -70,3 +95,28 @@ class Provenance(BaseModel):
             inputs=list(inputs),
             versions={"python": platform.python_version()} | {p: version(p) for p in _PACKAGES},
         )
+
+
+def sha256_of(path: Path) -> str:
+    with path.open("rb") as stream:
+        return hashlib.file_digest(stream, "sha256").hexdigest()
+
+
+def _parts_of_run(panel: Panel, attached: Attachments) -> Iterator[object]:
+    yield from _parts_of_panel(panel)
+    if attached.target:
+        yield from _parts_of_panel(attached.target)
+    if model := attached.stored_model:
+        yield model.about, model.features.to_csv(), model.accuracy.to_csv()
+    yield {name: sorted(genes) for name, genes in attached.gene_sets.items()}
+
+
+def _parts_of_panel(panel: Panel) -> Iterator[object]:
+    for matrix in (panel.response, *(layer.values for layer in panel.layers.values())):
+        yield matrix.index.tolist(), matrix.columns.tolist()
+        yield matrix.to_numpy()
+    for name, layer in panel.layers.items():
+        yield name, layer.kind, layer.scale, layer.transform, layer.measure, layer.genes
+    yield panel.measure, panel.dose_unit, panel.samples.to_csv(), panel.drugs.to_csv()
+    if panel.doses is not None:
+        yield panel.doses.to_csv()

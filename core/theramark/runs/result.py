@@ -1,13 +1,20 @@
 """A finished run."""
 
+import logging
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from functools import partial
+from os import PathLike
+from pathlib import Path
 from typing import Any
 
 import pandas as pd
 import plotly.graph_objects as go
 
 from theramark.errors import InputError
+from theramark.pages import report
+from theramark.pages.label import Label
+from theramark.pages.marks import Mark, failure_marks
 from theramark.pages.measures import (
     Measures,
     measure_sentences,
@@ -17,14 +24,19 @@ from theramark.pages.measures import (
 )
 from theramark.pages.page import Chart, Page, View
 from theramark.pages.paragraph import paragraph
+from theramark.pages.report_views import Budget
 from theramark.pages.verdicts import as_headline
 from theramark.panel import Panel
 from theramark.runs import screening
 from theramark.runs.analysis import Analysis
-from theramark.runs.parameters import Parameters
+from theramark.runs.output_folder import OutputFolder
+from theramark.runs.parameters import Parameters, run_name
+from theramark.runs.provenance import Provenance, PythonData
 from theramark.stored_models.model import StoredModel
 from theramark.tables import Tables
 from theramark.wording import listed
+
+logger = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
@@ -37,6 +49,14 @@ class Result:
     failures: Mapping[str, str] = field(default_factory=dict)
     # Only a run in this process has it.
     panel: Panel | None = None
+
+    @property
+    def name(self) -> str:
+        return run_name(self.analysis.title, self.parameters)
+
+    @property
+    def marks(self) -> list[Mark]:
+        return failure_marks(self.failures)
 
     @property
     def table_names(self) -> list[str]:
@@ -105,3 +125,43 @@ class Result:
         query = {name: [v] if isinstance(v, str) else v for name, v in choices.items()}
         blocks = self.page(View(query)).blocks
         return {name: block.figure for name, block in blocks.items() if isinstance(block, Chart)}
+
+    def report_html(
+        self, label: Label | str, provenance: Provenance | None = None, view: View | None = None
+    ) -> str:
+        """The result as one HTML file that is headed by `label` and opens on `view`."""
+        if isinstance(label, str):
+            label = Label(subject=label, marks=self.marks)
+        budget = Budget.for_run(sum(map(self.tables.rows, self.table_names)))
+        return report.report_html(
+            label, self.page, view or View(), budget, self.methods, provenance
+        )
+
+    def save(self, folder: str | PathLike[str], *, models: bool = False) -> None:
+        """Write the tables, report.html and run.json, as `theramark run --out` does.
+
+        With `models`, also write each final model as model-NAME.zip. Raises `InputError`, and
+        changes nothing, if the folder holds another run or a file of yours would be replaced.
+        """
+        if self.panel is None:
+            raise InputError("Only a run made in Python can be saved. Take this one's bundle.")
+        analysis, attached = self.analysis, self.analysis.attached
+        provenance = Provenance.of(analysis.kind, self.parameters, self.panel, [], attached.target)
+        provenance.python_data = PythonData.of(self.panel, attached)
+        out = OutputFolder(Path(folder).expanduser(), tell=logger.warning)
+        with out.claimed(analysis, provenance):
+            self.write(out, provenance, models=models)
+
+    def write(self, out: OutputFolder, provenance: Provenance, *, models: bool) -> None:
+        """The step of `save` that the command shares. It claims its folder before it computes."""
+        outcome = {"measures": dict(self.measures), "marks": self.marks}
+        provenance = provenance.model_copy(update=outcome)
+        label = Label(subject=self.name, marks=self.marks)
+        with out.staging(provenance):
+            for table in self.table_names:
+                chunks = partial(self.chunks, table)
+                out.write_table(table, chunks, self.tables.rows(table), label.facts)
+            if models:
+                for name in self.model_names:
+                    out.write_model(name, self.stored_model(name))
+            out.write_report(self.report_html(label, provenance))

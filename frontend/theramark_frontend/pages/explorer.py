@@ -7,14 +7,14 @@ from fastapi.responses import HTMLResponse
 
 from theramark.errors import InputError
 from theramark.pages.page import Page
+from theramark.pages.report import report_html
+from theramark.pages.report_views import Budget
 from theramark_backend.accounts.access import Right, may
 from theramark_backend.api.dependencies import AddressedView, App, Me, Origin, Reader, SeenPanel
 from theramark_backend.api.downloads import Included, attachment
 from theramark_backend.explorer.context import context_of, explorer_page
 from theramark_backend.sharing.export_labels import label_of_page
 from theramark_backend.sharing.redaction import Outgoing
-from theramark_frontend.report import pages_html
-from theramark_frontend.report_views import Budget
 from theramark_frontend.share_dialog import explorer_dialog
 from theramark_frontend.templating import render
 
@@ -65,5 +65,5 @@ def explorer_report(
     outgoing = Outgoing(name, view, included)
     page_of = partial(outgoing.page, outgoing.context(services, session, me, panel.latest))
     label = label_of_page(panel.latest, page_of(view), view)
-    html = pages_html(label, page_of, view, Budget.for_explorer(name))
+    html = report_html(label, page_of, view, Budget.for_explorer(name))
     return HTMLResponse(html, headers=attachment(label.filename("report", "html")))

@@ -14,7 +14,6 @@ from theramark_backend.sharing import bundle_files
 from theramark_backend.sharing.export_labels import label_of_run
 from theramark_backend.sharing.redaction import outgoing_record
 from theramark_frontend.bundle import bundle_bytes
-from theramark_frontend.report import report_html
 from theramark_frontend.share_dialog import run_dialog
 from theramark_frontend.templating import render
 
@@ -59,7 +58,7 @@ def run_page(
 @router.get("/runs/{run_id}/report.html")
 def report(services: App, view: AddressedView, run: SeenRun, included: Included = ()) -> Response:
     label, result = label_of_run(run, included), open_result(services.files, run)
-    html = report_html(label, result, outgoing_record(run, result), view)
+    html = result.report_html(label, outgoing_record(run, result), view)
     opening = label.showing(result_page(services.files, run, view), view)
     return HTMLResponse(html, headers=attachment(opening.filename("report", "html")))
 

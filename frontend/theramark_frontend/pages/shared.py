@@ -5,7 +5,9 @@ from typing import Annotated
 from fastapi import APIRouter, Depends, Request, Response
 from fastapi.responses import RedirectResponse
 
+from theramark.pages.label import Label
 from theramark.pages.page import Page, View
+from theramark.pages.views import address
 from theramark_backend.accounts.access import ForbiddenError
 from theramark_backend.api.dependencies import AddressedView, App, Reader
 from theramark_backend.api.downloads import (
@@ -17,11 +19,9 @@ from theramark_backend.api.downloads import (
 from theramark_backend.db.errors import NotFoundError
 from theramark_backend.db.tables import Share
 from theramark_backend.runs.results import open_result
-from theramark_backend.sharing.export_labels import Label
 from theramark_backend.sharing.links import find_share, link_label, shared_page
 from theramark_backend.sharing.redaction import outgoing_record
 from theramark_frontend.templating import render
-from theramark_frontend.views import address
 
 router = APIRouter(prefix="/s/{token}")
 

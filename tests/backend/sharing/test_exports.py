@@ -18,7 +18,7 @@ from click.testing import CliRunner
 from tests.client import QUICK, small_files
 from tests.in_process import opened
 from tests.screens import first_screen, second_screen
-from theramark.analyses import export
+from theramark.pages import export
 from theramark_backend.api import downloads
 from theramark_backend.settings import Settings
 from theramark_cli.main import main

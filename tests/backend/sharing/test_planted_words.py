@@ -10,7 +10,7 @@ from click.testing import CliRunner
 
 from tests.backend.sharing.planted import DRUGS, LINES, PlantedLab, upload, words_in
 from theramark.analyses.kinds import KINDS
-from theramark_cli import output
+from theramark.pages import report
 from theramark_cli.main import main
 
 CHOSEN = {"drugs": DRUGS, "layers": ["rna"], "tissues": ["lung", "skin"]}
@@ -23,7 +23,7 @@ EVERY_LINE = {"line", "tissue"}
 
 @pytest.fixture
 def planted(lab, brief_reports, monkeypatch):
-    monkeypatch.setattr(output, "report_html", lambda *_: "")
+    monkeypatch.setattr(report, "report_html", lambda *_: "")
     return PlantedLab(lab)
 
 

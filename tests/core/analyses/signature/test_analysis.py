@@ -14,11 +14,11 @@ from tests.core.analyses.predict.simulated import (
     stored_predictions,
     two_tissues,
 )
-from theramark.analyses.export import csv_bytes
 from theramark.analyses.signature import planning
 from theramark.analyses.signature.analysis import Signature
 from theramark.analyses.signature.parameters import SignatureParameters
 from theramark.errors import InputError
+from theramark.pages.export import csv_bytes
 from theramark.panel import Layer, Panel
 from theramark.runs.execute import execute
 

@@ -11,7 +11,7 @@ from tests.core.analyses.predict.page.runs import edited, section
 from tests.core.analyses.tissues.panels import public_panel
 from tests.core.analyses.verdicts.panels import QUICK, QUIET, marked, renamed
 from theramark.analyses.signature.planning import shuffles_for
-from theramark_frontend.wording import cell
+from theramark.pages.filters import cell
 
 A_HAIR_OVER = 0.05000000000000001
 

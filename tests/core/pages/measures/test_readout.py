@@ -7,8 +7,8 @@ import pytest
 
 from theramark.figures.axes import response_axis, value_texts
 from theramark.measure import Measure
+from theramark.pages.filters import cell
 from theramark.readout import Readout
-from theramark_frontend.wording import cell
 
 NANOMOLAR = Measure(name="IC50", unit="nM", log="log10")
 GDSC = Measure(name="IC50", unit="µM", log="ln")

@@ -8,7 +8,7 @@ from itertools import count, islice
 from urllib.parse import parse_qs, urlsplit
 
 from theramark.pages.page import Control, Listing, Page, TextControl, View
-from theramark_frontend.views import links_of
+from theramark.pages.views import links_of
 
 MOST_VIEWS = 30
 # A section's picker of these is as important as the pickers at the top of the page.

@@ -1,4 +1,4 @@
-"""The folder of `--out`. It holds one run, which only a repeat of that run may replace.
+"""The folder of `--out` or `Result.save`. It holds one run, which only a repeat may replace.
 
 run.json lists the files of its run with their hashes. Any other file, and any that has changed
 since, is the user's own.
@@ -8,28 +8,33 @@ import hashlib
 import json
 import os
 import shutil
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager, suppress
+from itertools import count
 from pathlib import Path
 from tempfile import mkdtemp
 from typing import Any
 
+import pandas as pd
 from filelock import FileLock, Timeout
 
 from theramark.errors import InputError
+from theramark.pages.export import MOST_SHEET_ROWS, csv_bytes, excel_misreads, write_workbook
 from theramark.runs.analysis import Analysis
-from theramark.runs.provenance import Provenance
+from theramark.runs.provenance import Provenance, sha256_of
+from theramark.stored_models.file import model_filename, save_model
+from theramark.stored_models.model import StoredModel
 from theramark.wording import listed
-from theramark_cli.inputs import sha256_of
 
 RECORD, REPORT = "run.json", "report.html"
 _Record = dict[str, Any]
-_ANOTHER_FOLDER = "Choose another folder for --out"
 
 
 class OutputFolder:
-    def __init__(self, path: Path) -> None:
-        self.path = path
+    """`tell` is given what the user should know about a file, such as that it was renamed."""
+
+    def __init__(self, path: Path, tell: Callable[[str], None]) -> None:
+        self.path, self._tell = path, tell
         self._hidden = path / ".theramark"
         # A run's files are written in the first, which becomes the second once it has them all.
         self._writing, self._ready = self._hidden / "writing", self._hidden / "ready"
@@ -48,15 +53,15 @@ class OutputFolder:
                     names += sorted(path.name for path in self.path.glob("model-*.zip"))
                 obstacle = self._obstacle(provenance.model_dump(mode="json"), names)
             if obstacle:
-                raise InputError(f"{obstacle} {_ANOTHER_FOLDER}, or move that away.")
+                raise InputError(f"{obstacle} Choose another folder, or move that away.")
             yield
 
     @contextmanager
-    def staging(self, provenance: Provenance) -> Iterator[Path]:
-        """Where to write the run's files. They move in once all are there."""
+    def staging(self, provenance: Provenance) -> Iterator[None]:
+        """Write the run's files within this. They move in once all are there."""
         with self._explaining_faults():
             self._writing.mkdir(parents=True)
-            yield self._writing
+            yield
             record = provenance.model_dump(mode="json")
             outputs = {path.name: sha256_of(path) for path in sorted(self._writing.iterdir())}
             record["outputs"] = outputs | {RECORD: _own_hash(record)}
@@ -68,7 +73,39 @@ class OutputFolder:
             self._writing.rename(self._ready)
             self._move_in()
 
-    def holds_users_own(self, name: str) -> bool:
+    def write_table(
+        self,
+        table: str,
+        chunks: Callable[[], Iterable[pd.DataFrame]],
+        rows: int,
+        about: Mapping[str, str],
+    ) -> None:
+        """As CSV, and also as a workbook if Excel would misread the CSV."""
+        with (self._writing / f"{table}.csv").open("wb") as stream:
+            stream.writelines(csv_bytes(chunks()))
+        if rows <= MOST_SHEET_ROWS and excel_misreads(chunks()):
+            workbook = self._free_name(f"{table}.xlsx")
+            with (self._writing / workbook).open("wb") as stream:
+                write_workbook(chunks(), stream, about={**about, "Table": table})
+            self._tell(f"Excel would change names in {table}.csv; open {workbook} there.")
+
+    def write_model(self, name: str, model: StoredModel) -> None:
+        save_model(model, self._writing / self._free_name(model_filename(name)))
+
+    def write_report(self, html: str) -> None:
+        (self._writing / REPORT).write_text(html, encoding="utf-8")
+
+    def _free_name(self, wanted: str) -> str:
+        """Workbooks and models are not known before the run, so they give way to users' files."""
+        if not self._holds_users_own(wanted):
+            return wanted
+        stem, _, suffix = wanted.rpartition(".")
+        numbered = (f"{stem}.{number}.{suffix}" for number in count(2))
+        name = next(name for name in numbered if not self._holds_users_own(name))
+        self._tell(f"{wanted} is a file of your own, so this run's is called {name}.")
+        return name
+
+    def _holds_users_own(self, name: str) -> bool:
         return os.path.lexists(self.path / name) and not self._holds_output(name)
 
     def _holds_output(self, name: str) -> bool:
@@ -87,9 +124,9 @@ class OutputFolder:
             )
         if self._holds_output(RECORD) and (other := _differences(earlier, record)):
             return f"{self.path} already holds a run with {other}."
-        for name in filter(self.holds_users_own, [RECORD, *names]):
+        for name in filter(self._holds_users_own, [RECORD, *names]):
             what = "has been changed since" if name in _outputs(earlier) else "is not from"
-            return f"{self.path} already holds {name}, which {what} an earlier run of this command."
+            return f"{self.path} already holds {name}, which {what} an earlier run."
         return None
 
     def _move_in(self) -> None:
@@ -124,7 +161,7 @@ class OutputFolder:
                 lock.acquire()
             except Timeout:
                 raise InputError(
-                    f"Another run is about to write in {self.path}. {_ANOTHER_FOLDER}."
+                    f"Another run is about to write in {self.path}. Choose another folder."
                 ) from None
         try:
             yield
@@ -140,7 +177,7 @@ class OutputFolder:
         except OSError as error:
             raise InputError(
                 f"Cannot write in {self.path}: {error.strerror}. Close any of its files that are "
-                "open and run the command again, or choose another folder for --out."
+                "open and try again, or choose another folder."
             ) from error
 
 
@@ -168,6 +205,8 @@ def _differences(earlier: _Record, record: _Record) -> str | None:
     before, now = _settings(earlier), _settings(record)
     if changed := [name for name in before | now if before.get(name) != now.get(name)]:
         return f"other settings ({listed(changed)})"
+    if earlier.get("python_data") != record.get("python_data"):
+        return "other data"
     inputs = [[file | {"filename": ""} for file in each["inputs"]] for each in (earlier, record)]
     return "other input files, or files read in another way" if inputs[0] != inputs[1] else None
 

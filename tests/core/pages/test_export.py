@@ -8,7 +8,7 @@ import pandas as pd
 import pytest
 
 from theramark import InputError
-from theramark.analyses import export
+from theramark.pages import export
 
 NAMES = [
     "SEPT2",

@@ -1,0 +1,117 @@
+"""Tables as CSV, for programs, and as Excel workbooks, in which text stays text."""
+
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from pathlib import Path
+from typing import BinaryIO
+
+import numpy as np
+import pandas as pd
+import xlsxwriter
+
+from theramark.errors import InputError
+
+# A sheet's rows, less the header.
+MOST_SHEET_ROWS = 1_048_575
+_MOST_SHEET_COLUMNS = 16_384
+_FORMULA_START = r"^(\s*[=+\-@]|[\t\r])"
+_MONTH = (
+    "(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)(uary|ruary|ch|il|e|y|ust|t|ober|t?ember)?"
+)
+# What Excel turns into a date or another number as it opens a CSV: SEPT2, 3-10, 1E10, 007.
+_MISREAD = rf"(?i){_MONTH}[-/ ]?\d+|\d+[-/ ]?{_MONTH}|\d+([-/:]\d+)+|\d+E[-+]?\d+|0\d+|\d{{12,}}"
+
+
+def csv_bytes(chunks: Iterable[pd.DataFrame]) -> Iterator[bytes]:
+    """One CSV from a table's pieces. Text that a spreadsheet would run gets a leading quote."""
+    for number, chunk in enumerate(chunks):
+        header = _as_text(pd.Series(chunk.columns, dtype="str")).tolist() if number == 0 else False
+        safe = chunk.copy()
+        for column in _text_columns(chunk):
+            safe[column] = _as_text(chunk[column].astype("str"))
+        yield safe.to_csv(index=False, header=header, lineterminator="\r\n").encode()
+
+
+def excel_misreads(chunks: Iterable[pd.DataFrame]) -> bool:
+    """Whether opening the table's CSV in Excel would change any of its names."""
+    return any(
+        chunk[column].drop_duplicates().astype("str").str.fullmatch(_MISREAD).any()
+        for chunk in chunks
+        for column in _text_columns(chunk)
+    )
+
+
+def write_workbook(
+    chunks: Iterable[pd.DataFrame],
+    to: BinaryIO,
+    spool: Path | None = None,
+    about: Mapping[str, str] | None = None,
+) -> None:
+    """A sheet from a table's pieces, and a second that says what it is `about`.
+
+    Names are cells of text, and stay so if they are edited.
+    """
+    options = {"constant_memory": True, "use_zip64": True, "tmpdir": spool}
+    with xlsxwriter.Workbook(to, options) as workbook:
+        sheet = workbook.add_worksheet("Table")
+        sheet.freeze_panes(1, 0)
+        text = workbook.add_format({"num_format": "@"})
+        heading = workbook.add_format({"num_format": "@", "bold": True})
+        done = 0
+        for number, chunk in enumerate(chunks):
+            check_fits_sheet(done + len(chunk), chunk.shape[1])
+            for at, name in enumerate(chunk.columns if number == 0 else ()):
+                _write_text(sheet, 0, at, str(name), heading)
+                sheet.set_column(at, at, max(14, len(str(name)) + 2))
+            for row, cells in enumerate(chunk.to_numpy(object).tolist(), start=done + 1):
+                for at, value in enumerate(cells):
+                    if isinstance(value, bool | np.bool_):
+                        sheet.write_boolean(row, at, bool(value))
+                    elif isinstance(value, int | float) and -np.inf < value < np.inf:
+                        sheet.write_number(row, at, value)
+                    elif isinstance(value, str) or pd.notna(value):
+                        _write_text(sheet, row, at, str(value), text)
+            done += len(chunk)
+        if about:
+            sheet = workbook.add_worksheet("About")
+            sheet.set_column(0, 0, 14)
+            for row, (name, value) in enumerate(about.items()):
+                _write_text(sheet, row, 0, name, heading)
+                _write_text(sheet, row, 1, value, text)
+
+
+def save_workbook(
+    chunks: Callable[[], Iterable[pd.DataFrame]], path: Path, about: Mapping[str, str]
+) -> None:
+    """For another process, to which a function can be sent but not its stream of pieces."""
+    with path.open("wb") as stream:
+        write_workbook(chunks(), stream, path.parent, about)
+
+
+def fits_sheet(rows: int, columns: int) -> bool:
+    return rows <= MOST_SHEET_ROWS and columns <= _MOST_SHEET_COLUMNS
+
+
+def check_fits_sheet(rows: int, columns: int) -> None:
+    if not fits_sheet(rows, columns):
+        raise InputError(
+            f"This table is larger than the {MOST_SHEET_ROWS:,} rows and {_MOST_SHEET_COLUMNS:,} "
+            "columns of an Excel sheet. Take it as CSV, or run again on fewer drugs."
+        )
+
+
+def _write_text(
+    sheet: xlsxwriter.worksheet.Worksheet, row: int, at: int, value: str, style: object
+) -> None:
+    if value.startswith("<r>"):
+        # XlsxWriter would take it for its own markup, and write it unescaped.
+        sheet.write_rich_string(row, at, "<", "r", value[2:], style)
+    else:
+        sheet.write_string(row, at, value, style)
+
+
+def _text_columns(chunk: pd.DataFrame) -> pd.Index:
+    return chunk.select_dtypes(include=["str", "object", "category"]).columns
+
+
+def _as_text(values: "pd.Series[str]") -> "pd.Series[str]":
+    return values.str.replace(_FORMULA_START, r"'\1", regex=True)
