@@ -7,7 +7,6 @@ from typing import Any
 
 import click
 
-from theramark.analyses.excerpt.file import load_saved_panel
 from theramark.assembly.advice import FileQuestionError
 from theramark.assembly.demo import simulated_panel
 from theramark.assembly.files import load_panel
@@ -17,6 +16,7 @@ from theramark.panel import Direction, Panel
 from theramark.readers.names.matching import Choices, describe_matches
 from theramark.runs.attachments import Attachments
 from theramark.runs.functions import read_gene_sets
+from theramark.runs.panel_file import load_saved_panel
 from theramark.runs.provenance import InputDigest, sha256_of
 from theramark.stored_models.file import load_model
 from theramark_cli.advice import CommandLine

@@ -9,9 +9,9 @@ from typing import BinaryIO
 from sqlalchemy import select
 from sqlalchemy.orm import Session
 
-from theramark.analyses.excerpt.cutting import Excerpt
-from theramark.analyses.excerpt.file import save_panel
-from theramark.analyses.excerpt.runs import excerpt_of
+from theramark.runs.analysis import excerpt_of
+from theramark.runs.excerpt import Excerpt
+from theramark.runs.panel_file import save_panel
 from theramark.runs.provenance import InputDigest, Provenance
 from theramark.stored_models.file import save_model
 from theramark_backend.accounts.access import Actor, allowed

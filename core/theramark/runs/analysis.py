@@ -16,6 +16,7 @@ from theramark.pages.measures import Measures, measures_of, measures_table
 from theramark.pages.page import Page, View
 from theramark.panel import Panel, Screening
 from theramark.runs.attachments import Attachment, Attachments
+from theramark.runs.excerpt import Excerpt, excerpt_of_panel, without_patient_ids
 from theramark.runs.parameters import Parameters
 from theramark.runs.scope import Scope
 from theramark.runs.screening import TABLES, screening_tables
@@ -137,6 +138,10 @@ class Analysis(ABC, Generic[P]):
         read = parameters.drugs_read(panel), parameters.layers_read(panel)
         return (panel.screening or Screening()).about(panel.response.index, *read)
 
+    def excerpt(self, panel: Panel, parameters: P, tables: Tables) -> Excerpt:
+        """The least of a finished run's inputs that gives the same `tables`, for a bundle."""
+        return excerpt_of_panel(panel, parameters, self.attached)
+
     @abstractmethod
     def page(self, parameters: P, tables: Tables, view: View) -> Page:
         """The result. It reads no panel, so a share link cannot reach beyond the run's tables.
@@ -155,3 +160,8 @@ class Analysis(ABC, Generic[P]):
     def fits(self, parameters: P, tables: Tables, name: str) -> Fits:
         """The model of one of `model_names`."""
         raise LookupError(name)
+
+
+def excerpt_of(analysis: Analysis[P], panel: Panel, parameters: P, tables: Tables) -> Excerpt:
+    """What a run's bundle holds. `analysis` has its attachments, and `panel` is the whole one."""
+    return without_patient_ids(analysis.excerpt(parameters.narrow(panel), parameters, tables))

@@ -6,13 +6,13 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from theramark.analyses.excerpt.file import load_saved_panel, save_panel
-from theramark.analyses.excerpt.runs import excerpt_of
 from theramark.analyses.kinds import KINDS
 from theramark.errors import InputError
 from theramark.panel import Layer, NearCopy, Panel, Screening
+from theramark.runs.analysis import excerpt_of
 from theramark.runs.attachments import Attachments
 from theramark.runs.execute import execute
+from theramark.runs.panel_file import load_saved_panel, save_panel
 
 QUICK = {"repeats": 1, "folds": 3, "permutations": 9}
 

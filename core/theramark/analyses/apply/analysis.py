@@ -12,6 +12,8 @@ from theramark.pages.page import Page, View
 from theramark.panel import Panel, Screening
 from theramark.readout import Readout
 from theramark.runs.analysis import Analysis, Frames, Progress, Question, Unit
+from theramark.runs.attachments import Attachments
+from theramark.runs.excerpt import Excerpt, cut, possible_pairs, with_names, with_synonyms
 from theramark.runs.names import chosen_drugs
 from theramark.runs.scope import Scope
 from theramark.stored_models.aligning import partner_layers
@@ -63,6 +65,15 @@ class Apply(Analysis[ApplyParameters]):
         if measured_responses(self._model().only(drugs), panel).isna().all(axis=None):
             return predicted
         return {**predicted, "checked": Readout.of_response(panel)}
+
+    def excerpt(self, panel: Panel, parameters: ApplyParameters, tables: Tables) -> Excerpt:
+        drugs = chosen_drugs(parameters.drugs, self._model().screen(), owner="model")
+        model = self._model().only(drugs)
+        measured = {other for _, other in possible_pairs(model.screen(), panel)}
+        layers = set(tables.read("layers")["target_layer"])
+        part = cut(panel, measured, layers, columns=["synonyms"], other_lines=model.lines.index)
+        parameters = with_names(parameters, drugs=drugs, cell_lines=part.response.index)
+        return Excerpt(with_synonyms(part, panel), parameters, Attachments(stored_model=model))
 
     def page(self, parameters: ApplyParameters, tables: Tables, view: View) -> Page:
         return apply_page(tables, view)

@@ -1,5 +1,7 @@
 """The curves analysis. A unit is a batch of drugs."""
 
+from dataclasses import replace
+
 import numpy as np
 import pandas as pd
 
@@ -14,6 +16,8 @@ from theramark.pages.page import Page, View
 from theramark.panel import Panel
 from theramark.readout import Readout
 from theramark.runs.analysis import Analysis, Frames, Progress, Question, Unit
+from theramark.runs.attachments import Attachments
+from theramark.runs.excerpt import Excerpt, cut, with_names
 from theramark.runs.names import chosen_drugs
 from theramark.runs.scope import Scope
 from theramark.tables import Tables
@@ -75,6 +79,13 @@ class Curves(Analysis[CurvesParameters]):
 
     def measures(self, panel: Panel, parameters: CurvesParameters) -> Measures:
         return {"dose": Readout.of_doses(panel)}
+
+    def excerpt(self, panel: Panel, parameters: CurvesParameters, tables: Tables) -> Excerpt:
+        assert panel.doses is not None
+        drugs = chosen_drugs(parameters.drugs, panel)
+        part = replace(cut(panel, drugs, ()), doses=panel.doses[panel.doses["drug"].isin(drugs)])
+        parameters = with_names(parameters, drugs=drugs, cell_lines=part.response.index)
+        return Excerpt(part, parameters, Attachments())
 
     def page(self, parameters: CurvesParameters, tables: Tables, view: View) -> Page:
         return curves_page(tables, view)

@@ -1,5 +1,7 @@
 """The `predict` analysis."""
 
+from dataclasses import replace
+
 import numpy as np
 import pandas as pd
 
@@ -14,12 +16,13 @@ from theramark.analyses.predict.parameters import PredictParameters
 from theramark.analyses.predict.piecework import compute_piece
 from theramark.analyses.predict.planning import first_units, further_units
 from theramark.analyses.predict.scope import scopes_of
-from theramark.analyses.predict.selection import FEWEST_PATIENTS, cohorts
+from theramark.analyses.predict.selection import FEWEST_PATIENTS, as_viability, cohorts
 from theramark.analyses.predict.tables import MODEL_KEY, TABLES
 from theramark.errors import InputError
 from theramark.pages.page import Page, View
 from theramark.panel import Layer, Panel
 from theramark.runs.analysis import Analysis, Frames, Progress, Question, Unit
+from theramark.runs.excerpt import Excerpt
 from theramark.runs.scope import Scope
 from theramark.stored_models.fits import Fits
 from theramark.tables import Tables
@@ -88,6 +91,22 @@ class Predict(Analysis[PredictParameters]):
             "skipped": pd.concat(skipped).drop_duplicates().sort_values(MODEL_KEY),
             **context,
         }
+
+    def excerpt(self, panel: Panel, parameters: PredictParameters, tables: Tables) -> Excerpt:
+        """`most_variable` ranks viabilities in its own way, and all drugs decide if these are.
+
+        Where the chosen drugs alone would decide otherwise, the others' values stay, sorted so that
+        they belong to no line or drug.
+        """
+        excerpt = super().excerpt(panel, parameters, tables)
+        part = excerpt.panel
+        decides_alike = (as_viability(part) is None) == (as_viability(panel) is None)
+        if decides_alike or not parameters.most_variable:
+            return excerpt
+        others = panel.response.drop(columns=part.response.columns).to_numpy(np.float64)
+        values = pd.DataFrame(np.sort(others, axis=None).reshape(others.shape), part.response.index)
+        response = part.response.join(values.add_prefix("other values "))
+        return replace(excerpt, panel=replace(part, response=response))
 
     def page(self, parameters: PredictParameters, tables: Tables, view: View) -> Page:
         return predict_page(parameters, tables, view)

@@ -1,6 +1,7 @@
 """The `transfer` analysis. Its panel is the training screen."""
 
 from theramark.analyses.predict.analysis import NO_LAYER_TO_READ
+from theramark.analyses.transfer.excerpt import transfer_excerpt
 from theramark.analyses.transfer.page import transfer_page
 from theramark.analyses.transfer.paragraph import transfer_methods
 from theramark.analyses.transfer.parameters import TransferParameters
@@ -10,6 +11,7 @@ from theramark.pages.measures import Measures
 from theramark.pages.page import Page, View
 from theramark.panel import Panel, Screening
 from theramark.runs.analysis import Analysis, Frames, Progress, Question, Unit
+from theramark.runs.excerpt import Excerpt
 from theramark.runs.scope import Scope
 from theramark.tables import Tables
 
@@ -51,6 +53,9 @@ class Transfer(Analysis[TransferParameters]):
 
     def combine(self, panel: Panel, parameters: TransferParameters, computed: Tables) -> Frames:
         return Study(panel, parameters, self.attached).combine(computed)
+
+    def excerpt(self, panel: Panel, parameters: TransferParameters, tables: Tables) -> Excerpt:
+        return transfer_excerpt(panel, parameters, self.attached, tables)
 
     def page(self, parameters: TransferParameters, tables: Tables, view: View) -> Page:
         return transfer_page(parameters, tables, view)

@@ -10,12 +10,12 @@ import pytest
 import theramark
 from tests.core.analyses.predict.simulated import panel_of, planted
 from theramark import Measure
-from theramark.analyses.excerpt.file import load_saved_panel, save_panel
 from theramark.analyses.predict.selection import as_viability
 from theramark.explorer.context import Context
 from theramark.explorer.pages import PAGES
 from theramark.pages.export import csv_bytes
 from theramark.pages.page import View
+from theramark.runs.panel_file import load_saved_panel, save_panel
 from theramark.stored_models.aligning import align
 
 NANOMOLAR = Measure(name="IC50", unit="nM", log="log10")

@@ -1,25 +1,39 @@
-"""A panel cut down to some of its drugs, layers and columns, and freed of patient ids."""
+"""The least of a run's inputs that gives the same tables, which is all that a bundle holds."""
 
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
+from typing import TypeVar
 
+import numpy as np
 import pandas as pd
 
 from theramark.methods.screening import screened
 from theramark.panel import Layer, NearCopy, Panel, Screening
-from theramark.readers.names.drugs import drug_key, listed_drugs
-from theramark.runs.analysis import P
+from theramark.readers.names.drugs import drug_key, listed_drugs, possible_drugs
 from theramark.runs.attachments import Attachments
-from theramark.runs.parameters import Parameters
+from theramark.runs.names import chosen_names
+from theramark.runs.parameters import NamesOf, Parameters
+
+_P = TypeVar("_P", bound=Parameters)
 
 
 @dataclass(frozen=True, eq=False)
 class Excerpt:
-    """What a run is on. `parameters` name only what it holds, and as it spells it."""
+    """A run's inputs. `parameters` name only what `panel` holds, spelt as it spells them."""
 
     panel: Panel
     parameters: Parameters
     attached: Attachments
+
+
+def excerpt_of_panel(panel: Panel, parameters: Parameters, attached: Attachments) -> Excerpt:
+    """The drugs, layers, columns and gene sets that the parameters choose."""
+    drugs, layers = parameters.drugs_read(panel), parameters.layers_read(panel)
+    part = cut(panel, drugs, layers, columns=_names_of("column", parameters))
+    given = attached.gene_sets
+    sets = chosen_names(_names_of("gene_set", parameters), given, "gene set") if given else []
+    parameters = with_names(parameters, drugs=drugs, layers=layers, cell_lines=part.response.index)
+    return Excerpt(part, parameters, Attachments(gene_sets={name: given[name] for name in sets}))
 
 
 def cut(
@@ -51,14 +65,14 @@ def cut(
     )
 
 
-def naming(parameters: P, **names: Iterable[str]) -> P:
+def with_names(parameters: _P, **names: Iterable[str]) -> _P:
     """With each of these choices spelt as given. One that was left empty, for all, stays so."""
     chosen = {field: tuple(given) for field, given in names.items() if getattr(parameters, field)}
     return parameters.model_copy(update=chosen)
 
 
 def with_synonyms(part: Panel, whole: Panel) -> Panel:
-    """With the drugs' synonyms, less any that a drug outside shares: it must go on pairing none."""
+    """Adds the drugs' synonyms. One that a dropped drug shares was ambiguous, so it is left out."""
     synonyms = listed_drugs(whole.drugs)
     outside = whole.response.columns.difference(part.response.columns)
     shared = {drug_key(name) for drug in outside for name in (drug, *synonyms[drug])}
@@ -67,6 +81,12 @@ def with_synonyms(part: Panel, whole: Panel) -> Panel:
         for drug in part.response.columns
     ]
     return replace(part, drugs=part.drugs.assign(synonyms=own))
+
+
+def possible_pairs(screen: Panel, other: Panel) -> list[tuple[str, str]]:
+    """The drugs of two screens that could be one compound, going by their names."""
+    possible = possible_drugs(listed_drugs(screen.drugs), listed_drugs(other.drugs))
+    return [(drug, name) for drug, names in possible.items() for name in names]
 
 
 def without_patient_ids(excerpt: Excerpt) -> Excerpt:
@@ -80,6 +100,17 @@ def without_patient_ids(excerpt: Excerpt) -> Excerpt:
         stored_model=model and model.with_patients_renamed(names),
     )
     return replace(excerpt, panel=_renamed(panel, names), attached=attached)
+
+
+def _names_of(noun: str, parameters: Parameters) -> list[str]:
+    """The values of all parameters that are marked `NamesOf(noun)`."""
+    fields = type(parameters).model_fields
+    marked = [
+        getattr(parameters, name)
+        for name, spec in fields.items()
+        if any(isinstance(mark, NamesOf) and mark.noun == noun for mark in spec.metadata)
+    ]
+    return [name for given in marked if given for name in np.atleast_1d(given).tolist()]
 
 
 def _of_lines(layer: Layer, lines: Collection[str]) -> Layer:

@@ -1,4 +1,4 @@
-"""Excerpts of the kinds that take a model from one screen to the lines of another."""
+"""What the bundle of a `transfer` run holds of its two screens."""
 
 from collections.abc import Collection
 from dataclasses import replace
@@ -6,33 +6,17 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
-from theramark.analyses.apply.parameters import ApplyParameters
-from theramark.analyses.excerpt.cutting import Excerpt, cut, naming, with_synonyms
 from theramark.analyses.transfer.parameters import TransferParameters
 from theramark.analyses.transfer.study import Study
 from theramark.analyses.transfer.training import shared_features
 from theramark.methods.models.base import DrugModel
 from theramark.methods.models.catalogue import MODELS
 from theramark.panel import Layer, Panel
-from theramark.readers.names.drugs import listed_drugs, possible_drugs
 from theramark.runs.attachments import Attachments
-from theramark.runs.names import chosen_drugs
+from theramark.runs.excerpt import Excerpt, cut, possible_pairs, with_synonyms
 from theramark.tables import Tables
 
 _NOT_SHARED = Layer(pd.DataFrame(columns=["(not in the target)"], dtype=np.float64))
-
-
-def apply_excerpt(
-    panel: Panel, parameters: ApplyParameters, attached: Attachments, tables: Tables
-) -> Excerpt:
-    assert attached.stored_model is not None
-    drugs = chosen_drugs(parameters.drugs, attached.stored_model.screen(), owner="model")
-    model = attached.stored_model.only(drugs)
-    measured = {other for _, other in _possible_pairs(model.screen(), panel)}
-    layers = set(tables.read("layers")["target_layer"])
-    part = cut(panel, measured, layers, columns=["synonyms"], other_lines=model.lines.index)
-    parameters = naming(parameters, drugs=drugs, cell_lines=part.response.index)
-    return Excerpt(with_synonyms(part, panel), parameters, Attachments(stored_model=model))
 
 
 def transfer_excerpt(
@@ -80,7 +64,7 @@ def _rivals(
 ) -> tuple[set[str], set[str]]:
     """The drugs of each screen whose names bear on how `drugs` are paired, those included."""
     pairs = [
-        *_possible_pairs(panel, target),
+        *possible_pairs(panel, target),
         *zip(matches["drug"], matches["target_drug"], strict=True),
     ]
     ours = set(drugs)
@@ -110,8 +94,3 @@ def _side(
     if unsaid.any():
         response[rest] = np.where(unsaid, 0, np.nan)
     return with_synonyms(replace(part, response=response), whole)
-
-
-def _possible_pairs(screen: Panel, other: Panel) -> list[tuple[str, str]]:
-    possible = possible_drugs(listed_drugs(screen.drugs), listed_drugs(other.drugs))
-    return [(drug, name) for drug, names in possible.items() for name in names]
