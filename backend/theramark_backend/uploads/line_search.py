@@ -5,7 +5,7 @@ from functools import lru_cache
 
 from theramark.readers.names.identities import KnownLine
 from theramark.readers.names.matching import Candidate
-from theramark.readers.vocabulary import name_key
+from theramark.readers.text.vocabulary import name_key
 from theramark_backend.storage.files import FileStore
 from theramark_backend.uploads.manifest import Preview
 

@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 
 from theramark.panel import Direction
 from theramark.readers.source import ReadOptions
-from theramark.readers.vocabulary import Meaning
+from theramark.readers.text.vocabulary import Meaning
 
 NO, YES = "no?|false|f|0", r"\+|y(es)?|true|t|1|x"
 

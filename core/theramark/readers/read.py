@@ -1,25 +1,25 @@
 """One file to a table: its format gives typed columns, and their meanings give its layout."""
 
 from theramark.errors import InputError
-from theramark.readers.conventions import with_conventions
 from theramark.readers.formats.container import container_of, unpacked
 from theramark.readers.layouts.anndata import read_anndata
-from theramark.readers.layouts.annotations import read_drugs, read_features, read_samples
+from theramark.readers.layouts.annotations.gene_sets import read_gene_sets
+from theramark.readers.layouts.annotations.gene_table import read_gene_table
+from theramark.readers.layouts.annotations.read import read_drugs, read_features, read_samples
 from theramark.readers.layouts.calls.read import looks_like_calls, read_calls
+from theramark.readers.layouts.derived_columns import without_derived_columns
 from theramark.readers.layouts.doses.layout import has_doses
 from theramark.readers.layouts.doses.read import read_doses
 from theramark.readers.layouts.doses.reshaping import with_one_dose_a_row
-from theramark.readers.layouts.gene_sets import read_gene_sets
-from theramark.readers.layouts.gene_table import read_gene_table
 from theramark.readers.layouts.long import looks_long, read_long
-from theramark.readers.layouts.matrix import read_matrix
+from theramark.readers.layouts.matrix.read import read_matrix
 from theramark.readers.layouts.measure_rows import with_one_measure
-from theramark.readers.layouts.merged_columns import without_derived_columns
 from theramark.readers.layouts.roles import require_right_place
-from theramark.readers.opening import open_table
-from theramark.readers.reading import settle_columns
 from theramark.readers.source import Layout, Reading, Role, Source
-from theramark.readers.table import Table
+from theramark.readers.tables.conventions import with_conventions
+from theramark.readers.tables.opening import open_table
+from theramark.readers.tables.reading import settle_columns
+from theramark.readers.tables.table import Table
 from theramark.readers.values.finish import finish_grid
 from theramark.readers.values.printed import with_plain_numbers
 

@@ -266,7 +266,7 @@ def test_arrow_reads_a_body_as_the_plain_reader_does(tmp_path, monkeypatch, rows
     (path := tmp_path / "rows.csv").write_text(ending.join(lines), newline="")
 
     def outcome(parse):
-        monkeypatch.setattr("theramark.readers.opening.parse_body", parse)
+        monkeypatch.setattr("theramark.readers.tables.opening.parse_body", parse)
         try:
             reading = read_source(Source("samples", path, path.name))
         except InputError as refusal:

@@ -7,13 +7,13 @@ from itertools import takewhile
 from statistics import median_low
 
 from theramark.errors import InputError
-from theramark.readers.cells import Cells
 from theramark.readers.formats.bodies import Body, HeldBody
-from theramark.readers.formats.numbers import is_missing, is_number
+from theramark.readers.formats.cells import Cells
 from theramark.readers.formats.rows import Row
 from theramark.readers.formats.subheadings import join_subheadings
-from theramark.readers.likeness import is_line_name
-from theramark.readers.vocabulary import (
+from theramark.readers.text.likeness import is_line_name
+from theramark.readers.text.numbers import is_missing, is_number
+from theramark.readers.text.vocabulary import (
     DESCRIPTIONS,
     FEATURES,
     IDENTIFIERS,

@@ -4,9 +4,11 @@ import re
 from collections.abc import Sequence
 from itertools import groupby
 
-from theramark.readers import labels
-from theramark.readers.cells import Cells
-from theramark.readers.formats.numbers import (
+from theramark.readers.formats.cells import Cells
+from theramark.readers.formats.rows import Row
+from theramark.readers.text import labels
+from theramark.readers.text.measures import measure_key, name_measures
+from theramark.readers.text.numbers import (
     PLUS_MINUS,
     NumberStyle,
     infer_style,
@@ -14,9 +16,7 @@ from theramark.readers.formats.numbers import (
     is_number,
     printed,
 )
-from theramark.readers.formats.rows import Row
-from theramark.readers.measures import measure_key, name_measures
-from theramark.readers.vocabulary import DRUGS, FEATURES, LINES, STATISTICS, Meaning, means
+from theramark.readers.text.vocabulary import DRUGS, FEATURES, LINES, STATISTICS, Meaning, means
 
 _SHORT_REPLICATE = re.compile(r"\d|[A-F]|I{1,3}", re.I)
 _CORNER = (*LINES, *DRUGS, Meaning.DOSE, Meaning.REPLICATE, Meaning.TISSUE, Meaning.CONDITION)

@@ -19,9 +19,9 @@ from python_calamine import (
 
 from theramark.errors import InputError
 from theramark.readers import limits
-from theramark.readers.formats.numbers import reads_either_way
 from theramark.readers.formats.rows import BOUNDARY, Row, RowSource, visible
 from theramark.readers.source import Source
+from theramark.readers.text.numbers import reads_either_way
 
 # Stands in a cell whose formula was never worked out, which would otherwise pass for empty or 0.
 UNCALCULATED = "=formula"

@@ -9,17 +9,18 @@ import pyarrow as pa
 
 from theramark.arrays import BoolArray
 from theramark.errors import AmbiguousFileError, InputError
-from theramark.readers import likeness, limits
-from theramark.readers.account import Account
-from theramark.readers.cells import Cells
+from theramark.readers import limits
 from theramark.readers.formats.bodies import HeldBody
-from theramark.readers.measures import as_stated
-from theramark.readers.naming import Named, name_drugs, name_features, name_lines
-from theramark.readers.repeats import conditions_among, facts_in, suffixes
+from theramark.readers.formats.cells import Cells
+from theramark.readers.layouts.naming import Named, name_drugs, name_features, name_lines
+from theramark.readers.layouts.repeats import conditions_among, facts_in, suffixes
 from theramark.readers.source import Part, Source
-from theramark.readers.table import Table, nothing_left
+from theramark.readers.tables.account import Account
+from theramark.readers.tables.table import Table, nothing_left
+from theramark.readers.text import likeness
+from theramark.readers.text.measures import as_stated
+from theramark.readers.text.vocabulary import Meaning, means
 from theramark.readers.values.grid import Grid, all_whole, genes_by_feature, sorted_places
-from theramark.readers.vocabulary import Meaning, means
 from theramark.wording import listed, quoted
 
 

@@ -7,13 +7,13 @@ import numpy as np
 
 from theramark.arrays import BoolArray
 from theramark.errors import AmbiguousFileError, Answer
-from theramark.readers.cells import Cells
-from theramark.readers.formats.numbers import is_missing
-from theramark.readers.labels import kind_of_well
-from theramark.readers.naming import STATISTIC, Named, synonyms_of, with_ids
-from theramark.readers.repeats import groups_of
-from theramark.readers.table import Table
-from theramark.readers.vocabulary import (
+from theramark.readers.formats.cells import Cells
+from theramark.readers.layouts.naming import STATISTIC, Named, synonyms_of, with_ids
+from theramark.readers.layouts.repeats import groups_of
+from theramark.readers.tables.table import Table
+from theramark.readers.text.labels import kind_of_well
+from theramark.readers.text.numbers import is_missing
+from theramark.readers.text.vocabulary import (
     DESCRIPTIONS,
     DRUGS,
     FEATURES,

@@ -8,19 +8,23 @@ import pyarrow as pa
 
 from theramark.arrays import FloatArray, IntArray
 from theramark.errors import InputError
-from theramark.readers import labels, likeness, limits
-from theramark.readers.cells import Cells
-from theramark.readers.conventions import declared_for
+from theramark.readers import limits
+from theramark.readers.formats.cells import Cells
 from theramark.readers.layouts import keys
-from theramark.readers.layouts.matrix_columns import style_of_values
-from theramark.readers.measures import statement_in
-from theramark.readers.naming import name_drugs, name_features, name_lines, name_rows, pairs_of
-from theramark.readers.repeats import conditions_among, facts_in, suffixes, use_of
-from theramark.readers.table import Table
-from theramark.readers.values.codes import UNPROFILED, Decoder
-from theramark.readers.values.grid import Grid, all_whole, genes_by_feature, sorted_places
-from theramark.readers.values.responses import only_drug_name, stated_near, to_one_unit
-from theramark.readers.vocabulary import (
+from theramark.readers.layouts.matrix.columns import style_of_values
+from theramark.readers.layouts.naming import (
+    name_drugs,
+    name_features,
+    name_lines,
+    name_rows,
+    pairs_of,
+)
+from theramark.readers.layouts.repeats import conditions_among, facts_in, suffixes, use_of
+from theramark.readers.tables.conventions import declared_for
+from theramark.readers.tables.table import Table
+from theramark.readers.text import labels, likeness
+from theramark.readers.text.measures import statement_in
+from theramark.readers.text.vocabulary import (
     DESCRIPTIONS,
     IDENTIFIERS,
     LINES,
@@ -29,6 +33,9 @@ from theramark.readers.vocabulary import (
     means,
     summaries_among,
 )
+from theramark.readers.values.decoder import UNPROFILED, Decoder
+from theramark.readers.values.grid import Grid, all_whole, genes_by_feature, sorted_places
+from theramark.readers.values.responses import only_drug_name, stated_near, to_one_unit
 from theramark.wording import counted, listed, quoted
 
 _MOST_COLUMNS = 60

@@ -2,11 +2,11 @@
 
 from dataclasses import replace
 
-from theramark.readers.labels import unit_in
-from theramark.readers.measures import measure_key
-from theramark.readers.stacking import with_column
-from theramark.readers.table import Table
-from theramark.readers.vocabulary import Meaning
+from theramark.readers.tables.stacking import with_column
+from theramark.readers.tables.table import Table
+from theramark.readers.text.labels import unit_in
+from theramark.readers.text.measures import measure_key
+from theramark.readers.text.vocabulary import Meaning
 
 
 def with_one_measure(table: Table) -> Table:

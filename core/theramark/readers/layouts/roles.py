@@ -1,15 +1,14 @@
 """Whether a table is in the right place."""
 
 from theramark.errors import Answer, InputError
-from theramark.readers import likeness
 from theramark.readers.layouts import keys
 from theramark.readers.layouts.calls.read import looks_like_calls
 from theramark.readers.layouts.doses.layout import dose_headings, summarises_curve
-from theramark.readers.recognising import ROLES, misplaced
 from theramark.readers.source import Role
-from theramark.readers.table import Table
-from theramark.readers.values.scales import hinted_kind
-from theramark.readers.vocabulary import (
+from theramark.readers.tables.refusals import ROLES, misplaced
+from theramark.readers.tables.table import Table
+from theramark.readers.text import likeness
+from theramark.readers.text.vocabulary import (
     DESCRIPTIONS,
     DRUGS,
     FEATURES,
@@ -18,6 +17,7 @@ from theramark.readers.vocabulary import (
     MEASUREMENTS,
     Meaning,
 )
+from theramark.readers.values.layers import hinted_kind
 
 # A table of cell lines may have a few genes for covariates.
 _MOST_COVARIATES = 30

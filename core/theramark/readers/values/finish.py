@@ -4,14 +4,14 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from theramark.readers.reading import reading_of
 from theramark.readers.source import Reading, Source
-from theramark.readers.table import nothing_left
+from theramark.readers.tables.reading import reading_of
+from theramark.readers.tables.table import nothing_left
 from theramark.readers.values.censoring import bound_infinities, flag_censoring
 from theramark.readers.values.grid import Grid, drop_empty, flag_dates, merge_repeats
+from theramark.readers.values.layers import prepare_layer, settle_layer
 from theramark.readers.values.mutations import settle_empty_calls
 from theramark.readers.values.responses import prepare_response, settle_response
-from theramark.readers.values.scales import prepare_layer, settle_layer
 
 
 def finish_grid(source: Source, format: str, grid: Grid, titles: Sequence[str] = ()) -> Reading:

@@ -10,12 +10,12 @@ import numpy as np
 import pandas as pd
 
 from theramark.arrays import BoolArray, FloatArray, IntArray
-from theramark.readers.account import Account
-from theramark.readers.cells import Cells
-from theramark.readers.formats.numbers import is_missing
-from theramark.readers.measures import Statement, as_stated
+from theramark.readers.formats.cells import Cells
 from theramark.readers.source import Part
-from theramark.readers.values.codes import Decoder
+from theramark.readers.tables.account import Account
+from theramark.readers.text.measures import Statement, as_stated
+from theramark.readers.text.numbers import is_missing
+from theramark.readers.values.decoder import Decoder
 from theramark.wording import listed
 
 _PART_CELLS = 1_000_000

@@ -8,7 +8,7 @@ import numpy as np
 from theramark.arrays import BoolArray, IntArray
 from theramark.errors import InputError
 from theramark.readers.source import Source
-from theramark.readers.values.codes import NOT_AVAILABLE, UNPROFILED
+from theramark.readers.values.decoder import NOT_AVAILABLE, UNPROFILED
 from theramark.readers.values.grid import Grid
 from theramark.wording import counted, quoted
 

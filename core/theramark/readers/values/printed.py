@@ -8,9 +8,11 @@ from dataclasses import replace
 import pyarrow as pa
 
 from theramark.measure import unit_factor
-from theramark.readers import labels
 from theramark.readers.formats.bodies import HeldBody
-from theramark.readers.formats.numbers import (
+from theramark.readers.tables.table import Table, tidy
+from theramark.readers.text import labels
+from theramark.readers.text.measures import Statement, as_stated
+from theramark.readers.text.numbers import (
     NumberStyle,
     Printed,
     infer_style,
@@ -18,11 +20,9 @@ from theramark.readers.formats.numbers import (
     parse_number,
     printed,
 )
-from theramark.readers.measures import Statement, as_stated
-from theramark.readers.table import Table, tidy
-from theramark.readers.values.codes import NO_EFFECT
+from theramark.readers.text.vocabulary import MEASUREMENTS, Meaning
+from theramark.readers.values.decoder import NO_EFFECT
 from theramark.readers.values.responses import stated_near
-from theramark.readers.vocabulary import MEASUREMENTS, Meaning
 from theramark.wording import listed
 
 _MOST_CELLS = 200_000

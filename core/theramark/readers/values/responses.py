@@ -11,14 +11,14 @@ from theramark.arrays import FloatArray
 from theramark.errors import AmbiguousFileError, Answer, InputError
 from theramark.measure import MICROGRAMS_PER_ML, MICROMOLAR, Measure, sizes_of
 from theramark.panel import Direction, Transform
-from theramark.readers import labels
-from theramark.readers.cells import Cells
-from theramark.readers.measures import Statement, as_stated, logarithm_in, statement_in
+from theramark.readers.formats.cells import Cells
 from theramark.readers.source import Source
-from theramark.readers.table import Table
+from theramark.readers.tables.table import Table
+from theramark.readers.text import labels
+from theramark.readers.text.measures import Statement, as_stated, logarithm_in, statement_in
+from theramark.readers.text.vocabulary import Meaning
 from theramark.readers.values.grid import Grid
-from theramark.readers.values.scales import HIGHEST_LOG, apply_transform, transformed
-from theramark.readers.vocabulary import Meaning
+from theramark.readers.values.layers import HIGHEST_LOG, apply_transform, transformed
 from theramark.wording import listed, quoted
 
 _LOGARITHMS = {"log2": np.log2, "ln": np.log, "log10": np.log10}

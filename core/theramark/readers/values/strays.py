@@ -5,7 +5,7 @@ import re
 import numpy as np
 
 from theramark.arrays import BoolArray, FloatArray
-from theramark.readers import likeness
+from theramark.readers.text import likeness
 from theramark.readers.values.grid import Grid, all_whole
 from theramark.wording import listed
 

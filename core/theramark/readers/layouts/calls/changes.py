@@ -8,11 +8,11 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from theramark.arrays import IntArray
-from theramark.readers.cells import Cells
-from theramark.readers.formats.numbers import is_missing
-from theramark.readers.repeats import groups_of
-from theramark.readers.table import Table
-from theramark.readers.vocabulary import Meaning, name_key
+from theramark.readers.formats.cells import Cells
+from theramark.readers.layouts.repeats import groups_of
+from theramark.readers.tables.table import Table
+from theramark.readers.text.numbers import is_missing
+from theramark.readers.text.vocabulary import Meaning, name_key
 
 _AMINO_ACIDS = {
     **{"Ala": "A", "Arg": "R", "Asn": "N", "Asp": "D", "Cys": "C", "Gln": "Q", "Glu": "E"},

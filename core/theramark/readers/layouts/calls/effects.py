@@ -7,11 +7,11 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from theramark.arrays import BoolArray
-from theramark.readers.cells import Cells
-from theramark.readers.formats.numbers import is_missing
-from theramark.readers.table import Table
-from theramark.readers.values.call_words import SILENT_CHANGE, are_harmful, are_harmless
-from theramark.readers.vocabulary import Meaning
+from theramark.readers.formats.cells import Cells
+from theramark.readers.tables.table import Table
+from theramark.readers.text.call_words import SILENT_CHANGE, are_harmful, are_harmless
+from theramark.readers.text.numbers import is_missing
+from theramark.readers.text.vocabulary import Meaning
 
 _TRANSCRIPT_CHANGE = re.compile(r"(?:\S+:)?c\.[-*\d]")
 # A substitution in a UTR, or in an intron beyond the two bases of its splice site.

@@ -7,13 +7,13 @@ from typing import NamedTuple
 import numpy as np
 
 from theramark.arrays import BoolArray, FloatArray
-from theramark.readers.cells import Cells
-from theramark.readers.formats.numbers import is_missing
+from theramark.readers.formats.cells import Cells
 from theramark.readers.layouts.calls.effects import harmless
 from theramark.readers.publishers import YES
 from theramark.readers.source import ReadOptions
-from theramark.readers.table import Table
-from theramark.readers.vocabulary import Meaning
+from theramark.readers.tables.table import Table
+from theramark.readers.text.numbers import is_missing
+from theramark.readers.text.vocabulary import Meaning
 
 _PASSED = re.compile(r"(?i)pass(ed)?|keep|ok|accept(ed)?")
 # Any other failure leaves a doubt, and does not show the line to be wild type.

@@ -8,8 +8,7 @@ import pandas as pd
 from theramark.arrays import BoolArray, IntArray
 from theramark.errors import InputError
 from theramark.readers import limits
-from theramark.readers.cells import Cells
-from theramark.readers.formats.numbers import is_missing
+from theramark.readers.formats.cells import Cells
 from theramark.readers.layouts import keys
 from theramark.readers.layouts.calls.changes import (
     base_changes,
@@ -27,13 +26,14 @@ from theramark.readers.layouts.calls.filters import (
 )
 from theramark.readers.layouts.calls.status import rows_without_call
 from theramark.readers.layouts.calls.vcf import is_vcf, listed_calls
-from theramark.readers.naming import name_lines, pairs_of
-from theramark.readers.reading import reading_of, settle_columns
+from theramark.readers.layouts.naming import name_lines, pairs_of
 from theramark.readers.source import MutationLevel, Reading, ReadOptions
-from theramark.readers.table import Table
+from theramark.readers.tables.reading import reading_of, settle_columns
+from theramark.readers.tables.table import Table
+from theramark.readers.text.numbers import is_missing
+from theramark.readers.text.vocabulary import FEATURES, Meaning
 from theramark.readers.values.grid import date_warnings
 from theramark.readers.values.mutations import too_common
-from theramark.readers.vocabulary import FEATURES, Meaning
 from theramark.wording import counted, quoted
 
 # The paper kept mutations of 3 to 42 of its 45 lines.

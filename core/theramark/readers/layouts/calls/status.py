@@ -5,14 +5,14 @@ import re
 import numpy as np
 
 from theramark.arrays import BoolArray
-from theramark.readers.cells import Cells
-from theramark.readers.formats.numbers import is_missing
+from theramark.readers.formats.cells import Cells
 from theramark.readers.layouts.calls.changes import change_column
 from theramark.readers.layouts.calls.effects import consequence_columns, transcript_column
-from theramark.readers.repeats import groups_of
-from theramark.readers.table import Table
-from theramark.readers.values.call_words import NOT_PROFILED, WILD_TYPE, call_in
-from theramark.readers.vocabulary import Meaning, name_key
+from theramark.readers.layouts.repeats import groups_of
+from theramark.readers.tables.table import Table
+from theramark.readers.text.call_words import NOT_PROFILED, WILD_TYPE, call_in
+from theramark.readers.text.numbers import is_missing
+from theramark.readers.text.vocabulary import Meaning, name_key
 from theramark.wording import listed
 
 _STATUS = re.compile(

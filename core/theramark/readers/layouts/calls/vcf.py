@@ -10,12 +10,12 @@ import pyarrow.compute as pc
 
 from theramark.arrays import BoolArray, IntArray
 from theramark.errors import InputError
-from theramark.readers.cells import Cells
 from theramark.readers.formats.bodies import Block, HeldBody
+from theramark.readers.formats.cells import Cells
 from theramark.readers.layouts.calls.changes import protein_changes
 from theramark.readers.layouts.calls.effects import harmless
 from theramark.readers.layouts.calls.vcf_effects import effects_in
-from theramark.readers.table import Table
+from theramark.readers.tables.table import Table
 
 _FIXED = ["CHROM", "POS", "ID", "REF", "ALT", "QUAL", "FILTER", "INFO"]
 # For a sample whose allele is not known.

@@ -5,8 +5,8 @@ import re
 import pandas as pd
 
 from theramark.errors import InputError
-from theramark.readers.table import Table
-from theramark.readers.vocabulary import Meaning, means
+from theramark.readers.tables.table import Table
+from theramark.readers.text.vocabulary import Meaning, means
 
 _DECLARED = re.compile(r"##INFO=<ID=([\w.]+),(?:.*Format: ?([\w|+.-]+))?")
 # SnpEff's fields, under the names that VEP has for them.

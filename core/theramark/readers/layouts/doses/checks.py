@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 
 from theramark.readers.layouts.doses.layout import Layout
-from theramark.readers.table import Table
+from theramark.readers.tables.table import Table
 from theramark.wording import counted
 
 # How far a well may lie beyond both the range from dead to untreated and most of its own curve.

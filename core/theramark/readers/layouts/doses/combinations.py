@@ -5,14 +5,21 @@ from dataclasses import replace
 
 from theramark.arrays import BoolArray
 from theramark.errors import InputError
-from theramark.readers import labels
-from theramark.readers.formats.numbers import is_missing
 from theramark.readers.layouts.doses.layout import dose_headings, line_so_far, summarises_curve
 from theramark.readers.layouts.keys import is_no_drug, line_column
-from theramark.readers.repeats import differs, groups_of
-from theramark.readers.stacking import select, stack
-from theramark.readers.table import Table
-from theramark.readers.vocabulary import DRUGS, MEASUREMENTS, STATISTICS, Meaning, name_key, words
+from theramark.readers.layouts.repeats import differs, groups_of
+from theramark.readers.tables.stacking import select, stack
+from theramark.readers.tables.table import Table
+from theramark.readers.text import labels
+from theramark.readers.text.numbers import is_missing
+from theramark.readers.text.vocabulary import (
+    DRUGS,
+    MEASUREMENTS,
+    STATISTICS,
+    Meaning,
+    name_key,
+    words,
+)
 
 _NOT_ANALYSED = "Theramark does not analyse combinations"
 _TREATMENT = re.compile("(co|second|combo|combination)?treatment[12ab]?")

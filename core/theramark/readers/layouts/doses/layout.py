@@ -6,15 +6,15 @@ from dataclasses import dataclass, field, replace
 from itertools import pairwise
 from typing import Literal
 
-from theramark.readers import labels, likeness
-from theramark.readers.column_types import NUMBER_LIST
-from theramark.readers.formats.numbers import is_missing
-from theramark.readers.labels import Label
 from theramark.readers.layouts import keys
-from theramark.readers.measures import statement_in
-from theramark.readers.repeats import differs, groups_of
-from theramark.readers.table import Table
-from theramark.readers.vocabulary import (
+from theramark.readers.layouts.repeats import differs, groups_of
+from theramark.readers.tables.column_types import NUMBER_LIST
+from theramark.readers.tables.table import Table
+from theramark.readers.text import labels, likeness
+from theramark.readers.text.labels import Label
+from theramark.readers.text.measures import statement_in
+from theramark.readers.text.numbers import is_missing
+from theramark.readers.text.vocabulary import (
     DESCRIPTIONS,
     DRUGS,
     IDENTIFIERS,

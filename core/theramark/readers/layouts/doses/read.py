@@ -9,8 +9,8 @@ from theramark.arrays import BoolArray, IntArray
 from theramark.errors import AmbiguousFileError, InputError
 from theramark.measure import MICROMOLAR, Measure
 from theramark.panel import Direction
-from theramark.readers import labels, likeness, limits
-from theramark.readers.cells import Cells
+from theramark.readers import limits
+from theramark.readers.formats.cells import Cells
 from theramark.readers.layouts.doses.checks import (
     leave_out_wells,
     without_impossible,
@@ -18,15 +18,16 @@ from theramark.readers.layouts.doses.checks import (
 )
 from theramark.readers.layouts.doses.layout import Layout, find_layout, stray_columns
 from theramark.readers.layouts.doses.replicates import number_replicates
-from theramark.readers.layouts.doses.scale import to_viability
 from theramark.readers.layouts.doses.units import convert_doses
+from theramark.readers.layouts.doses.viability import to_viability
 from theramark.readers.layouts.doses.wells import filled, read_wells
-from theramark.readers.reading import reading_of, settle_columns
-from theramark.readers.repeats import Fact, conditions_among, facts_in, groups_of, suffixes
+from theramark.readers.layouts.repeats import Fact, conditions_among, facts_in, groups_of, suffixes
 from theramark.readers.source import Reading, Summary
-from theramark.readers.table import Table
+from theramark.readers.tables.reading import reading_of, settle_columns
+from theramark.readers.tables.table import Table
+from theramark.readers.text import labels, likeness
+from theramark.readers.text.vocabulary import DRUGS, Meaning, means
 from theramark.readers.values.responses import only_drug_name
-from theramark.readers.vocabulary import DRUGS, Meaning, means
 from theramark.wording import counted, listed
 
 _COLUMNS = ["cell_line", "drug", "replicate", "dose", "viability"]

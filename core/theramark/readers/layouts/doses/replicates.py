@@ -2,7 +2,7 @@
 
 import pandas as pd
 
-from theramark.readers.cells import Cells
+from theramark.readers.formats.cells import Cells
 
 
 def number_replicates(wells: pd.DataFrame) -> "pd.Series[int]":

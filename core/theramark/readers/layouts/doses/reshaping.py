@@ -8,13 +8,13 @@ import numpy as np
 import pyarrow as pa
 
 from theramark.errors import InputError
-from theramark.readers import labels
 from theramark.readers.formats.bodies import HeldBody
 from theramark.readers.layouts.doses.combinations import single_agents
 from theramark.readers.layouts.doses.layout import dose_groups, has_doses
-from theramark.readers.stacking import select, stack
-from theramark.readers.table import Table
-from theramark.readers.vocabulary import DRUGS, LINES, Meaning, means
+from theramark.readers.tables.stacking import select, stack
+from theramark.readers.tables.table import Table
+from theramark.readers.text import labels
+from theramark.readers.text.vocabulary import DRUGS, LINES, Meaning, means
 from theramark.wording import listed
 
 _NUMBERED = re.compile(r"(.*?[^\d\s._])[\s._]*(\d{1,2})(\s*\(.*\))?")

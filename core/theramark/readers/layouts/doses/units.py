@@ -9,10 +9,10 @@ import pandas as pd
 from theramark.arrays import FloatArray
 from theramark.errors import AmbiguousFileError, InputError
 from theramark.measure import MICROGRAMS_PER_ML, MICROMOLAR, sizes_of
-from theramark.readers import labels
-from theramark.readers.cells import Cells
+from theramark.readers.formats.cells import Cells
 from theramark.readers.source import DoseScale
-from theramark.readers.table import Table
+from theramark.readers.tables.table import Table
+from theramark.readers.text import labels
 from theramark.wording import listed
 
 # In any other unit, such doses would be far below those at which any drug acts.

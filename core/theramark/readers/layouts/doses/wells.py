@@ -19,19 +19,19 @@ import pandas as pd
 
 from theramark.arrays import BoolArray, FloatArray, IntArray
 from theramark.errors import InputError
-from theramark.readers import labels, likeness
-from theramark.readers.cells import Cells
-from theramark.readers.column_types import NUMBER_LIST
-from theramark.readers.formats.numbers import is_missing, parse_cells
+from theramark.readers.formats.cells import Cells
 from theramark.readers.formats.workbook import UNCALCULATED
-from theramark.readers.labels import Label
 from theramark.readers.layouts import keys
 from theramark.readers.layouts.doses.layout import Layout
-from theramark.readers.measures import statement_in
-from theramark.readers.naming import name_drugs, name_lines, name_rows
-from theramark.readers.repeats import use_of
-from theramark.readers.table import Table
-from theramark.readers.vocabulary import STATISTICS, Meaning, means
+from theramark.readers.layouts.naming import name_drugs, name_lines, name_rows
+from theramark.readers.layouts.repeats import use_of
+from theramark.readers.tables.column_types import NUMBER_LIST
+from theramark.readers.tables.table import Table
+from theramark.readers.text import labels, likeness
+from theramark.readers.text.labels import Label
+from theramark.readers.text.measures import statement_in
+from theramark.readers.text.numbers import is_missing, parse_cells
+from theramark.readers.text.vocabulary import STATISTICS, Meaning, means
 from theramark.wording import listed, quoted
 
 _TEXTS = [

@@ -1,0 +1,1 @@
+"""Tables that describe cell lines, drugs, features or genes."""

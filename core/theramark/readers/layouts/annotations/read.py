@@ -1,0 +1,226 @@
+"""Tables that describe cell lines, drugs and features."""
+
+import re
+from collections.abc import Sequence
+
+import pandas as pd
+
+from theramark.errors import AmbiguousFileError, InputError
+from theramark.readers.layouts.annotations.rows import NO_COLUMN, Rows
+from theramark.readers.names.tissues import organs_of
+from theramark.readers.source import Reading
+from theramark.readers.tables.reading import reading_of
+from theramark.readers.tables.table import Table
+from theramark.readers.text.likeness import is_line_name
+from theramark.readers.text.numbers import is_missing
+from theramark.readers.text.vocabulary import DRUGS, LINES, Meaning, means, name_key, rank
+from theramark.wording import listed, quoted
+
+_OTHER_IDS = re.compile("rrid|cellosaurus|sanger|cosmic|master", re.IGNORECASE)
+_NUMBER_AFTER = re.compile(r"[\W_]*\d+$")
+_ONE_TARGET = re.compile(r"[a-z]?[A-Z][A-Za-z\d-]{2,}")
+_FAMILY_MEMBERS = re.compile(r"(\w+[A-Z])(\d{1,2}(?:/\d{1,2})+)")
+
+
+def read_samples(table: Table) -> Reading:
+    options, account = table.options, table.account
+    orientation = account.options["orientation"] = options.orientation or (
+        "lines-in-columns" if _fields_run_down(table) else "lines-in-rows"
+    )
+    cells = Rows(table, turned=orientation == "lines-in-columns")
+    tissue = cells.pick(options.tissue_column or _tissue_column(cells))
+    patient = cells.pick(options.patient_column, Meaning.PATIENT)
+    naming = _naming_columns(cells, besides=[tissue, patient])
+    line = cells.pick(options.line_column) or _best_names(cells, naming)
+    if is_line_name(line):
+        raise InputError(
+            f"{table.place()} starts with the cell line {quoted(line)}, not with a header. "
+            'Add a first row that names the columns, such as "cell line, tissue".'
+        )
+    if tissue is not None:
+        cells.fill_merged(tissue, before=line)
+    others = [c for c in dict.fromkeys([*naming, *cells.headed(Meaning.LINE_ID)]) if c != line]
+    others.sort(key=lambda column: means(column, Meaning.LINE_ID))
+    aliases = cells.headed(Meaning.SYNONYMS)
+    lists = {"synonyms": _synonyms(cells, others, aliases)} if others or aliases else {}
+    labels = {"tissue": tissue, "patient": patient}
+    lines = cells.table(line, "cell_line", labels, lists, used=[*others, *aliases])
+    if lists:
+        lines["synonyms"] = _joined(lines["synonyms"], "|")
+        account.notes.append(f"Cell lines are also found by {listed([*others, *aliases])}.")
+    if tissue is None and options.tissue_column is None:
+        account.warnings.append(
+            "No column is headed tissue or the like. Choose it if there is one."
+        )
+    optional = {"tissue_column": tissue, "patient_column": patient}
+    return _reading(cells, lines, required={"line_column": line}, optional=optional)
+
+
+def read_drugs(table: Table) -> Reading:
+    cells, options = Rows(table), table.options
+    stems = {column: _NUMBER_AFTER.sub("", column) for column in cells.columns}
+    targets = cells.pick(options.targets_column, Meaning.TARGETS)
+    if targets is None and options.targets_column is None:
+        targets = next(
+            (c for c in stems if c != stems[c] and means(stems[c], Meaning.TARGETS)), None
+        )
+    # "Target 1" goes on in "Target 2".
+    numbered = [column for column in stems if targets and stems[column] == stems[targets]]
+    if len(numbered) > 1:
+        table.account.notes.append(f"The targets are those in {listed(numbered)}.")
+    name = cells.pick(options.name_column, Meaning.DRUG, Meaning.NAME) or _names_beside(
+        cells, targets
+    )
+    ids = [c for c in cells.columns if c != name and (means(c, *DRUGS[1:]) or c.lower() == "ids")]
+    for column in ids:
+        cells.text[name] = cells.text[name].mask(cells.text[name] == "", cells.text[column])
+    lists = {} if targets is None else {"targets": _targets(cells, numbered)}
+    lists |= {"ids": _synonyms(cells, (), ids)} if ids else {}
+    mechanism = cells.pick(None, Meaning.MECHANISM)
+    drugs = cells.table(
+        name, "drug", {"mechanism": mechanism}, lists, used=[*numbered, table.find("ids")]
+    )
+    for column in lists:
+        drugs[column] = _joined(drugs[column], ";" if column == "targets" else "|")
+    if targets is None and options.targets_column is None:
+        table.account.warnings.append(
+            "No column is headed targets or the like. Choose it if there is one."
+        )
+    return _reading(
+        cells, drugs, required={"name_column": name}, optional={"targets_column": targets}
+    )
+
+
+def read_features(table: Table) -> Reading:
+    cells, options = Rows(table), table.options
+    if (genes := cells.pick(options.gene_column, Meaning.GENE)) is None:
+        raise table.must_choose("the gene symbols", "gene_column", cells.columns)
+    name = cells.pick(options.name_column) or _feature_names(cells, genes)
+    lists = {"genes": _split(cells, genes, r"[;,|/ ]")}
+    features = cells.table(name, "feature", {}, lists, used=[genes])
+    features["genes"] = _joined(features["genes"], ";")
+    required = {"name_column": name, "gene_column": genes}
+    return _reading(cells, features, required=required, optional={})
+
+
+def _tissue_column(cells: Rows) -> str | None:
+    """An "origin" may as well be a species or a supplier, so it must name an organ."""
+    for column in cells.headed(Meaning.TISSUE):
+        labels = set(cells.labels(column).dropna())
+        terms = (term for label in labels for term in (label, *re.split(r"[\W_]+", label)))
+        if labels and (name_key(column) != "origin" or any(map(organs_of, terms))):
+            return column
+    return None
+
+
+def _targets(cells: Rows, columns: Sequence[str]) -> pd.Series:
+    rows = zip(*(_split(cells, column, r"[;,|]") for column in columns), strict=True)
+    return pd.Series(
+        [[name for cell in row for part in cell for name in _targets_in(part)] for row in rows]
+    )
+
+
+def _targets_in(text: str) -> list[str]:
+    """Two in "EGFR/ERBB2" and "CDK4/6", but one in "BCR/ABL" and "Na+/K+ ATPase"."""
+    if item := re.fullmatch(r"""(?:\[|c\()?(['"])(.*)\1[])]?|\[\]""", text):  # Python's or R's list
+        text = item[2] or ""
+    if family := _FAMILY_MEMBERS.fullmatch(text):
+        return [family[1] + number for number in family[2].split("/")]
+    parts = re.split(r"(?<!(?i:BCR))\s*/\s*|\s+(?:and|&|\+)\s+", text.removeprefix("and "))
+    return parts if all(map(_ONE_TARGET.fullmatch, parts)) else [text] * bool(text)
+
+
+def _feature_names(cells: Rows, genes: str) -> str:
+    """A gene's id names the features only where no probe's does. GEO's platforms head that "ID"."""
+    table = cells.source
+    named = [c for c in cells.headed(Meaning.FEATURE) if not means(c, Meaning.GENE)]
+    own = [c for c in named if not means(c, Meaning.ENTREZ_ID, Meaning.ENSEMBL_ID)]
+    is_platform = any(map(table.find, ("GB_ACC", "GB_LIST", "SPOT_ID")))
+    ids = table.find("ID")
+    if ids and (is_platform or not (own or cells.is_counter(ids))):
+        return ids
+    return next(iter(own or named), None) or _names_beside(cells, genes)
+
+
+def _fields_run_down(table: Table) -> bool:
+    """Whether "tissue" heads a row, with a cell line in each column."""
+    across, down = (
+        any(means(name, Meaning.TISSUE, Meaning.PATIENT) for name in names)
+        for names in (table.columns[1:], table.head(table.columns[0]))
+    )
+    return down and not across
+
+
+def _naming_columns(cells: Rows, besides: Sequence[str | None]) -> list[str]:
+    """The columns that hold a name or identifier of each line, the plainest name first."""
+    headed = [c for c in cells.headed(*LINES, Meaning.NAME) if not _OTHER_IDS.search(c)]
+    headed = [c for c in headed if c not in besides and not cells.is_counter(c)]
+    # Beside the names, a column headed "sample" may only say "primary" or "metastasis".
+    most = max((_filled(cells, column) for column in headed), default=0)
+    headed = [c for c in headed if 2 * _filled(cells, c) > min(most, (cells.text[c] != "").sum())]
+    headed = [c for c in headed if _filled(cells, c)]
+    if (first := cells.first_names(besides)) is None:
+        return headed
+    leads = first == cells.columns[0] and cells.text[first].is_unique
+    return headed if first in headed or (headed and not leads) else [*headed, first]
+
+
+def _best_names(cells: Rows, naming: Sequence[str]) -> str:
+    """The first column that names every row; the one headed "cell line" if there is one."""
+    if not naming:
+        raise _no_names(cells, "line_column")
+    plain = [column for column in naming if rank(column, Meaning.CELL_LINE) == 0]
+    return max(naming, key=lambda c: (c in plain, _filled(cells, c), -cells.columns.index(c)))
+
+
+def _names_beside(cells: Rows, column: str | None) -> str:
+    if (names := cells.first_names([column])) is None:
+        raise _no_names(cells, "name_column")
+    return names
+
+
+def _no_names(cells: Rows, option: str) -> InputError:
+    return AmbiguousFileError(
+        f"{cells.source.place()} has no column with a name for each row; its columns are "
+        f"{listed(cells.columns)}. Add the names, or choose the column that holds them.",
+        {option: cells.columns},
+    )
+
+
+def _filled(cells: Rows, column: str) -> int:
+    return len(set(cells.text[column]) - {""})
+
+
+def _synonyms(cells: Rows, names: Sequence[str], aliases: Sequence[str]) -> pd.Series:
+    # A spreadsheet writes an identifier column with gaps as 905933.0.
+    whole = [
+        cells.labels(c).fillna("").str.replace(r"^(\d+)\.0$", r"\1", regex=True) for c in names
+    ]
+    columns = [column.str.split("|") for column in whole]
+    columns += [_split(cells, column, r"[;,|]") for column in aliases]
+    rows = zip(*columns, strict=True)
+    return pd.Series([[name for cell in row for name in cell if name] for row in rows])
+
+
+def _split(cells: Rows, column: str, separators: str) -> pd.Series:
+    return pd.Series(
+        [
+            [part for part in map(str.strip, re.split(separators, cell)) if not is_missing(part)]
+            for cell in cells.labels(column).fillna("")
+        ]
+    )
+
+
+def _joined(lists: pd.Series, separator: str) -> "pd.Series[str]":
+    return pd.Series([separator.join(row) or None for row in lists], lists.index, dtype="str")
+
+
+def _reading(
+    cells: Rows, rows: pd.DataFrame, *, required: dict[str, str], optional: dict[str, str | None]
+) -> Reading:
+    table = cells.source
+    account = table.account
+    account.choices |= dict.fromkeys(required, cells.columns)
+    account.choices |= {option: [NO_COLUMN, *cells.columns] for option in optional}
+    account.options |= required | {name: column or NO_COLUMN for name, column in optional.items()}
+    return reading_of(table.source, table.format, account, rows.sort_index())

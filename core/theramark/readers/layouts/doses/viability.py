@@ -1,0 +1,292 @@
+"""A file's numbers to viability, on which untreated cells are at 1."""
+
+import re
+from collections.abc import Callable, Sequence
+from typing import Any, get_args
+
+import numpy as np
+import pandas as pd
+
+from theramark.errors import AmbiguousFileError, Answer, InputError
+from theramark.readers.source import ViabilityScale
+from theramark.readers.tables.table import Table
+from theramark.readers.text import labels
+from theramark.readers.text.vocabulary import Meaning, means
+from theramark.wording import counted, listed, quoted
+
+_SCALES: dict[ViabilityScale, tuple[str, Callable[[Any], Any]]] = {
+    "fraction": ("viability from 0 to 1", lambda value: value),
+    "percent": ("percent viability", lambda value: value / 100),
+    "fraction-inhibition": ("inhibition from 0 to 1", lambda value: 1 - value),
+    "percent-inhibition": ("percent inhibition", lambda value: 1 - value / 100),
+    "negative-percent-inhibition": ("negative percent inhibition", lambda value: 1 + value / 100),
+    "log2-fold-change": ("log2 fold changes", lambda value: np.exp2(value.clip(upper=64))),
+    "ln-fold-change": ("ln fold changes", lambda value: np.exp(value.clip(upper=44))),
+    "log10-fold-change": ("log10 fold changes", lambda value: 10 ** value.clip(upper=19)),
+}
+_INHIBITION = re.compile(r"inhib|kill|death|cytotox", re.I)
+_VIABILITY = re.compile(r"viab|surviv|(of|to) (control|ctrl|dmso|vehicle)", re.I)
+_RATIO = r"[\s_.(]*(of )?(f(old|c)|viab|surviv|ratio|rel|fraction)"
+_LOGS: dict[ViabilityScale, re.Pattern[str]] = {
+    "ln-fold-change": re.compile(rf"((?<![a-z])ln|natural log|log.?e){_RATIO}|\(ln\)", re.I),
+    "log10-fold-change": re.compile(rf"log.?10{_RATIO}|\(log.?10\)", re.I),
+    "log2-fold-change": re.compile(r"log.?2|lfc|log.?f(old|c)", re.I),
+}
+# No fraction is higher, and hardly a curve in percent stays lower.
+_HIGHEST_FRACTION = 2
+# The wells that a control should share with a treated well, the closest match first.
+_CLOSENESS: Sequence[list[str]] = (
+    ["row", "run", "lane", "drug"],
+    ["row", "run", "drug"],
+    ["row", "run", "lane"],
+    ["row", "run"],
+    ["run", "lane"],
+    ["drug"],
+    [],
+)
+
+
+def to_viability(
+    table: Table, wells: pd.DataFrame, heading: str
+) -> tuple["pd.Series[float]", ViabilityScale]:
+    """The viability of each treated well. `heading` is what the file calls its values."""
+    treated = wells[wells["kind"] == "treated"]
+    scale = (
+        table.options.viability_scale
+        or _mixed_scale(table, wells, treated, heading)
+        or _infer_scale(table, wells, treated, heading)
+    )
+    if scale == "counts":
+        viability = _normalise(table, wells, treated)
+    elif scale == "fraction-or-percent":
+        viability = treated["value"] / np.where(_is_small(treated), 1, 100)
+        table.account.notes.append("Each curve is read as a fraction or as percent, by its size.")
+    else:
+        description, convert = _SCALES[scale]
+        viability = convert(treated["value"])
+        table.account.notes.append(f"The values are read as {description}.")
+    lowest, highest = _ends(treated.assign(value=viability))
+    if table.options.viability_scale is None:
+        _require_viability(table, highest, scale)
+    if not 0.7 <= (start := lowest.median()) <= 1.3:
+        table.account.warnings.append(
+            f"On this scale, viability at the lowest dose is typically {start:.2g}, where "
+            "untreated cells are at 1. Check the viability scale."
+        )
+    # Rounding gives the same numbers whichever scale they came from.
+    return viability.round(12), scale
+
+
+def _require_viability(table: Table, highest: "pd.Series[float]", scale: ViabilityScale) -> None:
+    """From the wells at the highest doses, of which a few may be anywhere."""
+    if (end := float(highest.quantile(0.25, "higher"))) < -0.25:
+        what = f"many curves fall to {end:.0%}, below dead cells, as GR values and net growth do"
+    elif (end := highest.median()) > 1.5:
+        what = f"most curves rise to {end:.0%} of untreated cells, as a signal of apoptosis does"
+    else:
+        return
+    raise AmbiguousFileError(
+        f"{table.filename}: {what}. Theramark fits only viability. Give the viabilities, or the "
+        "counts of living cells with their controls.",
+        {"viability_scale": get_args(ViabilityScale)},
+        [Answer(label="Read it as viability all the same", option="viability_scale", value=scale)],
+    )
+
+
+def _ends(treated: pd.DataFrame) -> tuple["pd.Series[float]", "pd.Series[float]"]:
+    """The values at each curve's lowest dose, and at its highest."""
+    doses = treated.groupby(["cell_line", "drug"])["dose"]
+    lowest, highest = (treated["dose"] == doses.transform(end) for end in ("min", "max"))
+    return treated["value"][lowest], treated["value"][highest]
+
+
+def _is_small(treated: pd.DataFrame) -> "pd.Series[bool]":
+    """The wells of each series of doses that could be in fractions."""
+    series = [treated[key] for key in ("cell_line", "drug", "run", "row")]
+    return treated["value"].abs().groupby(series).transform("max") <= _HIGHEST_FRACTION
+
+
+def _mixed_scale(
+    table: Table, wells: pd.DataFrame, treated: pd.DataFrame, heading: str
+) -> ViabilityScale | None:
+    """Where some curves start near 100 and others near 1, which may also be 1%."""
+    if treated["value"].max() < 50 or (is_small := _is_small(treated)).all():
+        return None
+    small, large = treated[is_small], treated[~is_small]
+    if not _ends(small)[0].between(0.7, 1.3).any() or not 25 < _ends(large)[0].median() < 200:
+        return None
+    if _infer_scale(table, wells.drop(index=small.index), large, heading) != "percent":
+        return None
+    curves = small[["cell_line", "drug"]].drop_duplicates().itertuples(index=False)
+    table.account.ask(
+        "Some curves are in percent, but those of "
+        f"{listed([' with '.join(curve) for curve in curves], 4)} stay below {_HIGHEST_FRACTION}. "
+        "Are those fractions, where 1 is untreated?",
+        "viability_scale",
+        {"fraction-or-percent": "Yes, fractions", "percent": "No, the cells are dead"},
+    )
+    # One curve may be dead throughout, but hardly all those of a line, drug or replicate, at 1%.
+    is_whole = any(is_small.groupby(treated[k]).all().any() for k in ("cell_line", "drug", "run"))
+    return "fraction-or-percent" if is_whole and _ends(small)[0].median() > 0.7 else "percent"
+
+
+def _infer_scale(
+    table: Table, wells: pd.DataFrame, treated: pd.DataFrame, heading: str
+) -> ViabilityScale:
+    """The numbers decide; words break ties, since "Growth inhibition" often titles viabilities."""
+    said = heading if means(heading, Meaning.VIABILITY) else " ".join(table.title_texts)
+    said = labels.LOSS.sub("inhibition ", labels.LOG_OF_DOSE.sub("", said))
+    if any(means(text, Meaning.GR_VALUE) for text in (*table.title_texts, table.sheet)):
+        raise InputError(
+            f"{table.filename} holds GR values, which Theramark does not analyse. Give the "
+            "viabilities, or the counts with their controls."
+        )
+    treated = _without_a_slip(treated)
+    lowest, highest = _ends(treated)
+    size = float(treated["value"].abs().quantile(0.98))
+    controls = wells["value"].where(wells["kind"] == "control", wells["control"])
+    untreated = controls.groupby(wells["cell_line"]).mean().dropna()
+    if _needs_normalising(untreated, treated, heading, said):
+        return "counts"
+    start = float(untreated.median() if len(untreated) else lowest.median())
+    trend = float(highest.mean() - lowest.mean())
+    floor = float(treated["value"].quantile(0.02))
+    logs = [name for name, pattern in _LOGS.items() if pattern.search(f"{heading} {said}")]
+    if logs and size < 20:
+        return logs[0]
+    if untreated.empty:
+        _require_normalised(table, lowest.groupby(treated["cell_line"]).median(), heading)
+    # A rise from 1 to 4 is sooner a fold change than a few percent of inhibition.
+    is_fold = 0.7 < start < 1.5 and (size <= 15 or "fold" in said.lower())
+    is_fold &= not (_INHIBITION.search(said) or "%" in said)
+    if not is_fold and (size > 15 or (size > 3 and (trend > 0 or start > 3))):
+        scale = _percent_scale(start, trend, float(highest.mean()), said)
+    else:
+        scale = _unit_scale(start, trend, floor, said)
+    if scale is None:
+        raise AmbiguousFileError(
+            f"{table.filename}: the values go from about {start:.3g} at the lowest dose to "
+            f"{start + trend:.3g} at the highest, which does not settle their scale. Counts and "
+            "raw signals need untreated (DMSO) wells. Which is the viability scale?",
+            {"viability_scale": get_args(ViabilityScale)},
+        )
+    return scale
+
+
+def _require_normalised(table: Table, starts: "pd.Series[float]", heading: str) -> None:
+    """A raw signal passes for viability only if each line starts at 1, or each at 100."""
+    texts = (heading, " ".join(table.title_texts))
+    said = next((text for text in texts if means(text, Meaning.SIGNAL, Meaning.VIABILITY)), "")
+    if not said or means(said, Meaning.VIABILITY) or _INHIBITION.search(said):
+        return
+    if any((starts / full - 1).abs().quantile(0.9) <= 0.1 for full in (1, 100)):
+        return
+    raise AmbiguousFileError(
+        f"{table.filename}: {quoted(said)} is a raw signal, and there are no untreated controls to "
+        'compare it with. Add them for each cell line, as dose 0 or "DMSO". If the values are '
+        "normalised already, which is their scale?",
+        {"viability_scale": list(_SCALES)},
+    )
+
+
+def _without_a_slip(treated: pd.DataFrame) -> pd.DataFrame:
+    """In a small table, one lost decimal point would otherwise decide the scale."""
+    largest = treated["value"].abs().nlargest(2)
+    is_slip = len(treated) > 4 and largest.iloc[0] > 4 * largest.iloc[1]
+    return treated.drop(index=largest.index[0]) if is_slip else treated
+
+
+def _needs_normalising(
+    untreated: "pd.Series[float]", treated: pd.DataFrame, heading: str, said: str
+) -> bool:
+    """Controls that are neither near 0 nor, for every line, at 1 or 100."""
+    largest = treated["value"].abs().groupby(treated["cell_line"]).max()
+    is_raw = means(heading, Meaning.SIGNAL) and not means(heading, Meaning.VIABILITY)
+    least = 0.05 if is_raw else 0.3
+    if untreated.empty or not (untreated / largest).dropna().median() > least:
+        return False
+    if is_raw:
+        return True
+    for full in (1, 100):
+        off = (untreated / full - 1).abs()
+        centred = abs(untreated.median() / full - 1) <= 0.1
+        if centred and (_VIABILITY.search(said) or off.quantile(0.9) <= 0.1):
+            return False
+    return True
+
+
+def _percent_scale(start: float, trend: float, end: float, said: str) -> ViabilityScale | None:
+    inhibition = bool(_INHIBITION.search(said)) and not _VIABILITY.search(said)
+    if start > 200:
+        return None
+    if trend < -3:
+        if start < 25 and end < 0:
+            return "negative-percent-inhibition"
+        return "percent" if start >= 25 or _VIABILITY.search(said) else None
+    if start > 80 and not inhibition:
+        return "percent"
+    if inhibition or (trend > 3 and start < 50):
+        return "percent-inhibition"
+    return "percent" if _VIABILITY.search(said) else None
+
+
+def _unit_scale(start: float, trend: float, floor: float, said: str) -> ViabilityScale | None:
+    if floor < -1.2 and trend < 0 and not _INHIBITION.search(said):
+        return "log2-fold-change"
+    # The same reasoning as for percentages, though a negative value here may also be a log.
+    scale = _percent_scale(100 * start, 100 * trend, 100 * (start + trend), said)
+    if scale == "percent" and floor > -0.3:
+        return "fraction"
+    # Curves that start far below 0 are sooner an inactive drug's few percent.
+    is_inhibition = scale == "percent-inhibition" and floor > -1 and start > -0.3
+    return "fraction-inhibition" if is_inhibition else None
+
+
+def _normalise(table: Table, wells: pd.DataFrame, treated: pd.DataFrame) -> "pd.Series[float]":
+    controls, blanks = (wells[wells["kind"] == kind] for kind in ("control", "blank"))
+    # A control whose condition no treated well has, such as none, serves every condition.
+    general = controls[~controls["condition"].isin(treated["condition"].unique())]
+    control = treated["control"]
+    control = _matched(control, treated, controls, [["cell_line", "plate", "condition"]])
+    control = _matched(control, treated, general, [["cell_line", "plate"]])
+    blank = _matched(treated["blank"], treated, blanks, [["cell_line", "plate"], ["plate"], []])
+    if blank.notna().any() and blank.median() > 0.5 * control.median():
+        table.account.warnings.append(
+            "The blanks are as high as wells with cells, and are not used."
+        )
+        blank = blank * np.nan
+    subtracted = ", after subtracting the blanks" if blank.notna().any() else ""
+    blank = blank.fillna(0)
+    viability = (treated["value"] - blank) / (control - blank).where(control > blank)
+    if viability.isna().all():
+        raise InputError(
+            f"{table.filename} has no untreated wells to compare the counts with. Add them for "
+            'each cell line and plate, as dose 0 or "DMSO", or choose another viability scale.'
+        )
+    if (lost := viability.isna()).any():
+        table.account.warnings.append(
+            f"Left out {counted(lost.sum(), 'well')} without a usable control, of "
+            f"{listed(sorted(treated['cell_line'][lost].unique()))}."
+        )
+    table.account.notes.append(
+        f"Each value is divided by the controls of its own line{subtracted}."
+    )
+    return viability
+
+
+def _matched(
+    known: "pd.Series[float]",
+    treated: pd.DataFrame,
+    references: pd.DataFrame,
+    scopes: Sequence[list[str]],
+) -> "pd.Series[float]":
+    """`known`, filled in with the mean of the closest reference wells within a scope."""
+    for keys in (scope + closeness for scope in scopes for closeness in _CLOSENESS):
+        if references.empty or known.notna().all():
+            break
+        if keys:
+            means = references.groupby(keys)["value"].mean()
+            known = known.fillna(treated[keys].join(means, on=keys)["value"])
+        else:
+            known = known.fillna(references["value"].mean())
+    return known

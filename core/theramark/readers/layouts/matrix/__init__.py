@@ -1,0 +1,1 @@
+"""Matrices: cell lines along one side, and drugs or features along the other."""

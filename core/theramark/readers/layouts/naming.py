@@ -1,0 +1,243 @@
+"""From the labels of a file's rows and columns to the names of cell lines and drugs."""
+
+import re
+from collections import Counter, defaultdict
+from collections.abc import Callable, Hashable, Mapping, Sequence
+from functools import partial
+from typing import NamedTuple
+
+import numpy as np
+
+from theramark.errors import AmbiguousFileError, Answer
+from theramark.readers.formats.cells import Cells
+from theramark.readers.names.lines import KNOWN_HOMONYMS, parse_name
+from theramark.readers.tables.conventions import why_dropped
+from theramark.readers.tables.table import Table
+from theramark.readers.text import labels, likeness
+from theramark.readers.text.sample_names import samples_of_files
+from theramark.readers.text.vocabulary import STATISTICS, means, summaries_among
+from theramark.wording import listed, quoted
+
+STATISTIC = "a mean, spread or other statistic"
+_POOL = re.compile(r"^PR\d+[A-Z]?_(?=ACH-\d{6}$)")
+_NUMBERED_DRUG = re.compile(r"(.+?)(?:[_.]|[ _.-][Rr]| n=)([1-9])")
+_BARE_NUMBER = re.compile(r"[_. -]0?[1-9A-Fa-f]")
+_IDLE_MARK = re.compile(r"(?<=[^\W\d])[ _-](?=\d)|\.$")
+_WITH_STATISTIC = re.compile(
+    r"(.+?)[ _.,(-]+(?:(mean|average|avg|median)|sd|sem?|st(?:d|dev|ddev)|cv|n)\.?\)?",
+    re.IGNORECASE,
+)
+
+
+class Named(NamedTuple):
+    """What a label names. One that is `left_out`, for that reason, names nothing."""
+
+    name: str
+    replicate: str = ""
+    left_out: str = ""
+
+
+def name_lines(table: Table, texts: Sequence[str], weights: Sequence[int] = ()) -> list[Named]:
+    """`weights` says how often each label is used."""
+    plain = samples_of_files([_POOL.sub("", text) for text in texts])
+    if changed := next(((a, b) for a, b in zip(texts, plain, strict=True) if a != b), None):
+        label, name = map(quoted, changed)
+        table.account.notes.append(f"Labels such as {label} are shortened, to {name}.")
+    named = _without_statistics(plain, partial(_line_replicates, table))
+    # One column of errors cannot serve several lines, so that is the leukaemia line.
+    if plain.count("SEM") > 1 or ("SEM" in plain and len({each.name for each in named}) == 2):
+        named = [Named("", left_out=STATISTIC) if each.name == "SEM" else each for each in named]
+    named = [Named("", left_out=why) if (why := why_dropped(e.name)) else e for e in named]
+    if merged := sorted({each.name for each in named if each.replicate and each.name}):
+        table.account.notes.append(f"Labelled as replicates of one line: {listed(merged, 4)}.")
+    named = _respelt(table, named, weights, _groups(named, str.casefold))
+    return _one_spelling(table, named, weights)
+
+
+def name_drugs(table: Table, texts: Sequence[str], weights: Sequence[int] = ()) -> list[Named]:
+    def replicates(names: Sequence[str]) -> list[tuple[str, str]]:
+        split = [labels.split_replicate(name, in_words=True) for name in names]
+        numbered = [match.groups() for n in names if (match := _NUMBERED_DRUG.fullmatch(n))]
+        # "Compound_1" and "Compound_2" are two drugs, so one name must be a well-known drug's.
+        if len(numbered) == len(names) and any(_is_named_drug(stem) for stem, _ in numbered):
+            split = [(stem, number) for stem, number in numbered]
+        stems = Counter(stem for stem, _ in split)
+        return [p if stems[p[0]] > 1 else (n, "") for n, p in zip(names, split, strict=True)]
+
+    named = _without_statistics(texts, replicates)
+    described = [means(each.name, *STATISTICS) for each in named]
+    if not all(is_so or not each.name for each, is_so in zip(named, described, strict=True)):
+        statistic = Named("", left_out=STATISTIC)
+        named = [statistic if is_so else e for e, is_so in zip(named, described, strict=True)]
+    named = _respelt(table, named, weights, _groups(named, str.casefold))
+    if alike := _groups(named, lambda name: _IDLE_MARK.sub("", name.casefold())):
+        table.account.warnings.append(
+            f"Kept as different drugs: {_in_words(alike)}. Spell one drug in one way."
+        )
+    return named
+
+
+def _is_named_drug(name: str) -> bool:
+    return name.isalpha() and bool(likeness.DRUG.fullmatch(name))
+
+
+def name_features(table: Table, texts: Sequence[str], weights: Sequence[int] = ()) -> list[Named]:
+    summaries = summaries_among(texts)
+    summaries = [False] * len(texts) if all(summaries) else summaries
+    reasons = [
+        STATISTIC if is_summary else why_dropped(text)
+        for text, is_summary in zip(texts, summaries, strict=True)
+    ]
+    return [
+        Named("", left_out=why) if why else Named(t) for t, why in zip(texts, reasons, strict=True)
+    ]
+
+
+def name_rows(
+    table: Table, cells: Cells, name: Callable[[Table, Sequence[str], Sequence[int]], list[Named]]
+) -> tuple[Cells, Cells, Cells]:
+    """Each row's name, its replicate, and the reason to leave it out."""
+    named = name(table, cells.names, np.bincount(cells.codes).tolist())
+    return (
+        cells.renamed(each.name for each in named),
+        cells.renamed(each.replicate for each in named),
+        cells.renamed(each.left_out for each in named),
+    )
+
+
+def with_ids(table: Table, names: Cells, id_column: str | None, *, apart: bool = True) -> Cells:
+    """A row without a name goes by its id, and one name under two ids becomes two names."""
+    if id_column is None:
+        return names
+    ids = table.cells(id_column).map(lambda text: "" if text == "NA" else text.removesuffix(".0"))
+    ids_of: dict[str, set[str]] = defaultdict(set)
+    for name, own in pairs_of(names, ids):
+        ids_of[name.casefold()].update([own] * bool(own and apart and name not in ("", "-")))
+    shared = {name for name in names.names if len(ids_of[name.casefold()]) > 1}
+    if shared:
+        table.account.notes.append(
+            f"Kept apart by {id_column}, which is added to the name, because the file has more "
+            f"than one of each: {listed(sorted(shared))}."
+        )
+    elif "" not in names.names and "-" not in names.names:
+        return names
+    table.account.use(id_column)
+    return names.join(
+        ids, lambda n, own: f"{n} ({own})" if n in shared else n if n not in ("", "-") else own or n
+    )
+
+
+def synonyms_of(lines: Cells, others: Sequence[Cells]) -> dict[str, tuple[str, ...]]:
+    """What else the file calls each line. A word that several lines share is no name."""
+    pairs = {(line, other) for cells in others for line, other in pairs_of(lines, cells)}
+    uses = Counter(other for _, other in pairs)
+    found: dict[str, list[str]] = defaultdict(list)
+    for line, other in sorted(pairs):
+        if line and other not in ("", "NA", "-", line) and uses[other] == 1:
+            found[line].append(other.removesuffix(".0"))
+    return {line: tuple(names) for line, names in found.items()}
+
+
+def pairs_of(first: Cells, second: Cells) -> list[tuple[str, str]]:
+    """The distinct pairs of names in two columns."""
+    joined = first.join(second, lambda *both: "\n".join(both))
+    return [(pair[0], pair[2]) for pair in (name.partition("\n") for name in joined.names)]
+
+
+def _line_replicates(table: Table, names: Sequence[str]) -> list[tuple[str, str]]:
+    """After an unknown name, a bare number may as well be a region, a clone or another patient."""
+    split = labels.split_replicates(names)
+    stems = {stem for stem, _ in split}
+    pairs = zip(names, split, strict=True)
+    bare = sorted(name for name, (stem, _) in pairs if _BARE_NUMBER.fullmatch(name[len(stem) :]))
+    if len(bare) < len(names) or not bare or likeness.share(likeness.LINE, stems) >= 0.2:
+        return split
+    if (answer := table.options.numbered_lines) is None:
+        raise AmbiguousFileError(
+            f"{table.place()}: are {listed(bare, 4)} replicates, or different cell lines?",
+            answers=[
+                Answer(label="Replicates", option="numbered_lines", value="replicates"),
+                Answer(label="Different lines", option="numbered_lines", value="separate"),
+            ],
+        )
+    table.account.options["numbered_lines"] = answer
+    return split if answer == "replicates" else [(name, "") for name in names]
+
+
+def _without_statistics(
+    texts: Sequence[str], split: Callable[[Sequence[str]], list[tuple[str, str]]]
+) -> list[Named]:
+    """A mean stands for its replicates only where the file lacks them."""
+    summaries = summaries_among(texts)
+    summaries = [False] * len(texts) if all(summaries) else summaries
+    matches = [_WITH_STATISTIC.fullmatch(text) for text in texts]
+    singles = [t for t, m, is_so in zip(texts, matches, summaries, strict=True) if not (m or is_so)]
+    stems = dict(zip(singles, split(singles), strict=True))
+    measured = {stem for stem, _ in stems.values()}
+    averaged = {match[1] for match in matches if match and match[2]}
+    named = []
+    for text, match, is_summary in zip(texts, matches, summaries, strict=True):
+        if is_summary or (match and match[1] in (measured if match[2] else measured | averaged)):
+            named.append(Named("", left_out=STATISTIC))
+        else:
+            named.append(
+                Named(match[1]) if match and match[2] else Named(*stems.get(text, (text,)))
+            )
+    return named
+
+
+def _groups(named: Sequence[Named], key: Callable[[str], Hashable]) -> list[list[str]]:
+    spellings: dict[Hashable, list[str]] = defaultdict(list)
+    for name in sorted({each.name for each in named}):
+        spellings[key(name)].append(name)
+    return [names for names in spellings.values() if len(names) > 1]
+
+
+def _respelt(
+    table: Table, named: list[Named], weights: Sequence[int], groups: Sequence[Sequence[str]]
+) -> list[Named]:
+    """Each group of names takes its most frequent one."""
+    if not groups:
+        return named
+    uses: Counter[str] = Counter()
+    for each, weight in zip(named, weights or [1] * len(named), strict=True):
+        uses[each.name] += weight
+    chosen: Mapping[str, str] = {
+        name: min(names, key=lambda name: (-uses[name], name.isupper(), name))
+        for names in groups
+        for name in names
+    }
+    table.account.notes.append(f"Read as one: {_in_words(groups)}.")
+    return [each._replace(name=chosen.get(each.name, each.name)) for each in named]
+
+
+def _one_spelling(table: Table, named: list[Named], weights: Sequence[int]) -> list[Named]:
+    options = table.options
+
+    def key(name: str) -> Hashable:
+        parsed = parse_name(name)
+        is_distinct = parsed.key in KNOWN_HOMONYMS or name in (options.different_lines or ())
+        return name if is_distinct else (parsed.key, parsed.tissue)
+
+    if not (groups := _groups(named, key)):
+        return named
+    if options.spellings is None:
+        raise AmbiguousFileError(
+            f"{table.place()} has names that differ only in their punctuation: "
+            f"{_in_words(groups)}. Is each pair one cell line?",
+            {"spellings": ["merge", "separate"]},
+            [
+                Answer(label="Yes, merge them", option="spellings", value="merge"),
+                Answer(label="No, keep them apart", option="spellings", value="separate"),
+            ],
+        )
+    table.account.options["spellings"] = options.spellings
+    if options.spellings == "separate":
+        return named
+    table.account.choices["different_lines"] = [name for names in groups for name in names]
+    return _respelt(table, named, weights, groups)
+
+
+def _in_words(groups: Sequence[Sequence[str]]) -> str:
+    more = f"; and {len(groups) - 12:,} more" if len(groups) > 12 else ""
+    return "; ".join(" and ".join(map(quoted, names)) for names in groups[:12]) + more

@@ -1,0 +1,201 @@
+"""A file of any format to one table."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import replace
+from functools import partial
+from itertools import pairwise
+
+from theramark.errors import InputError
+from theramark.readers.formats.arrow_csv import parse_body
+from theramark.readers.formats.bodies import Body, HeldBody, StreamedBody
+from theramark.readers.formats.cells import Cells
+from theramark.readers.formats.container import container_of
+from theramark.readers.formats.delimited import delimited_rows
+from theramark.readers.formats.header import Header, find_header, table_positions
+from theramark.readers.formats.parquet import ParquetBody
+from theramark.readers.formats.rows import HEADER_AGAIN, Row, RowSource, Sieve, first_rows
+from theramark.readers.formats.workbook import UNCALCULATED, Workbook
+from theramark.readers.source import Source
+from theramark.readers.tables.refusals import refuse_other_formats
+from theramark.readers.tables.sheets import table_of_workbook
+from theramark.readers.tables.stacking import ABOVE_HEADER, by_section, side_by_side, stack_titled
+from theramark.readers.tables.table import Table, tidy, uncalculated
+from theramark.readers.text.numbers import is_number
+from theramark.readers.text.vocabulary import IDENTIFIERS, Meaning, means
+
+# A table with more columns, or with more columns of numbers, is a matrix and is streamed.
+_MOST_HELD_COLUMNS, _MOST_HELD_NUMBERS = 250, 60
+# In a longer table, a repeated header only shows that files were joined.
+_MOST_ROWS_IN_BLOCKS = 200_000
+# A footnote that says what the values are counts as a title.
+_ON_VALUES = re.compile(r"\b(values|data|numbers) (are|in|represent|show)\b", re.IGNORECASE)
+
+
+def open_table(source: Source) -> Table:
+    """`source` is unpacked."""
+    container = container_of(source)
+    if container in ("zip", "xls"):
+        workbook = Workbook(source, zipped=container == "zip")
+        return table_of_workbook(source, workbook, partial(_sheet, source, workbook))
+    if source.options.sheet is not None:
+        raise InputError(f"{source.filename} is not a workbook. Leave the sheet unset.")
+    if container == "hdf5":
+        raise InputError(f"{source.filename} can only be a response or a layer. Save it as CSV.")
+    if container == "parquet":
+        body = ParquetBody(source)
+        sample = body.sample(min(200, 5 + 100_000 // max(len(body.header), 1)))
+        return _trimmed(source, "Parquet", body.header, _required(source, sample), body)
+    return _table_of_rows(source, delimited_rows(source))
+
+
+def _sheet(source: Source, workbook: Workbook, name: str) -> Table:
+    table = _table_of_rows(source, workbook.rows(name))
+    sheets = Cells.constant(name, len(table)) if len(workbook.names) > 1 else None
+    return replace(table, sheet=name, sheets=sheets)
+
+
+def _table_of_rows(source: Source, rows: RowSource) -> Table:
+    first = first_rows(rows.read())
+    refuse_other_formats(source, first)
+    table, sieve = _one_table(source, rows, first)
+    if not source.is_measured:
+        return table
+    if len(table) >= _MOST_ROWS_IN_BLOCKS:
+        return side_by_side(table)
+    if HEADER_AGAIN in sieve.skipped:
+        blocks = _blocks([row for row in rows.read() if not row.is_blank], sieve)
+        tables = [
+            _one_table(source, replace(rows, read=block.__iter__, encoding=None), block[:200])[0]
+            for block in blocks
+        ]
+        if len(tables) > 1:
+            return stack_titled([side_by_side(each) for each in tables])
+    if source.role == "response":
+        table = replace(table, titles=[*_footnotes_on_values(rows, sieve), *table.titles])
+    below = (row for row in first if row.number >= sieve.first_row and not row.is_comment)
+    if _is_section(next(below, first[0])):
+        rest = (row for row in rows.read() if row.number >= sieve.first_row)
+        titles = {row.number: tidy(row.title) for row in rest if _is_section(row)}
+        table = by_section(table, titles) if titles else table
+    return side_by_side(table)
+
+
+def _footnotes_on_values(rows: RowSource, sieve: Sieve) -> list[list[str]]:
+    aside = {row for why, found in sieve.skipped.items() if why != HEADER_AGAIN for row in found}
+    notes = [row.title for row in rows.read() if row.number in aside] if aside else []
+    return [[note] for note in notes if _ON_VALUES.search(note)]
+
+
+def _is_section(row: Row) -> bool:
+    first, *others = row.cells
+    return bool(first) and not any(others)
+
+
+def _blocks(rows: list[Row], sieve: Sieve) -> list[list[Row]]:
+    """The rows, cut above each further header and its titles."""
+    headers = set(sieve.skipped[HEADER_AGAIN])
+    starts = []
+    for at, row in enumerate(rows):
+        if row.number in headers and rows[at - 1].number not in headers:
+            start = at
+            while start > at - 3 and start > 0 and _is_title(rows[start - 1]):
+                start -= 1
+            starts.append(start)
+    blocks = [rows[start:end] for start, end in pairwise([0, *starts, len(rows)])]
+    has_data = [any(map(_is_data, block)) and block[-1].number not in headers for block in blocks]
+    return [block for block, kept in zip(blocks, has_data, strict=True) if kept]
+
+
+def _is_data(row: Row) -> bool:
+    return not _is_title(row)
+
+
+def _is_title(row: Row) -> bool:
+    first, *others = filter(None, row.cells)
+    is_key = first.endswith(":") or means(first, *IDENTIFIERS, Meaning.REPLICATE, Meaning.PLATE)
+    return (
+        not others or (len(others) == 1 and is_key) or (":" in first and not is_number(others[0]))
+    )
+
+
+def _one_table(source: Source, rows: RowSource, first: Sequence[Row]) -> tuple[Table, Sieve]:
+    header = find_header(source.filename, first, measured=source.is_measured)
+    width = len(header.names)
+    if UNCALCULATED in header.names:
+        raise uncalculated(f"{source.filename}, row {header.rows[-1].number}")
+    new_sieve = partial(
+        Sieve,
+        source,
+        header.rows,
+        header.first_body_row,
+        width,
+        source.is_measured and means(header.rows[0].cells[0], *IDENTIFIERS, Meaning.DOSE),
+    )
+    below = first_rows(row for row in rows.read() if row.number >= header.first_body_row)
+    cells = _required(source, [row.cells for row in filter(new_sieve().holds_data, below)])
+    # Among values, one short row has more likely lost a cell from its middle, or been cut off.
+    habit = sum(1 < len(row) < width for row in cells) > 1 and all(row[-1] for row in cells)
+    ragged = habit or not header.rows[0].cells[-1] or len(header.rows) > 1 or not rows.separator
+    sieve = new_sieve(allows_short_rows=ragged or not source.is_measured)
+    sample = [(row + [""] * width)[:width] for row in cells]
+    above = [row for row in first if row.number < header.first_body_row]
+    body = _body(rows, sieve, sample, has_plain_start=not any("\n" in row.text for row in above))
+    format = f"GCT {header.gct.version}" if header.gct else rows.format
+    table = _trimmed(source, format, header.names, sample, body)
+    titles = [row for row in above if row.number < header.rows[0].number and not header.gct]
+    _report(table, header, sieve, titles)
+    if header.gct:
+        header.gct.check(source.filename, len(table), len(table.columns))
+    return replace(
+        table,
+        separator=rows.separator,
+        titles=[list(filter(None, row.cells)) for row in titles],
+        facts={name: _at(row.padded(width), table) for name, row in header.facts.items()},
+        gct=header.gct,
+        short_rows=sieve.short_rows,
+    ), sieve
+
+
+def _body(rows: RowSource, sieve: Sieve, sample: list[list[str]], *, has_plain_start: bool) -> Body:
+    is_wide = sieve.width > _MOST_HELD_COLUMNS
+    if rows.separator and (is_wide or sum(map(is_number, sample[0])) > _MOST_HELD_NUMBERS):
+        return StreamedBody.of_rows(rows, sieve)
+    if rows.encoding and rows.separator != " " and has_plain_start:
+        return parse_body(rows, sieve, sample) or HeldBody.of_rows(rows.read(), sieve)
+    return HeldBody.of_rows(rows.read(), sieve)
+
+
+def _report(table: Table, header: Header, sieve: Sieve, titles: Sequence[Row]) -> None:
+    account = table.account
+    account.leave_out("row", ABOVE_HEADER, rows=[row.number for row in titles])
+    described = range(header.rows[-1].number + 1, header.first_body_row)
+    account.leave_out("row", "describing the columns", rows=described)
+    for reason, numbers in sieve.skipped.items():
+        account.leave_out("row", reason, rows=numbers)
+
+
+def _at(cells: Sequence[str], table: Table) -> list[str]:
+    return [tidy(cells[position]) for position in table.positions]
+
+
+def _required(source: Source, sample: list[list[str]]) -> list[list[str]]:
+    if not sample:
+        raise InputError(
+            f"{source.filename} has a header and no rows under it. "
+            "Check that it is the file you meant, and that it is complete."
+        )
+    return sample
+
+
+def _trimmed(
+    source: Source, format: str, names: list[str], sample: list[list[str]], body: Body
+) -> Table:
+    positions, numbering = table_positions(names, sample, body)
+    header = [tidy(names[at]) for at in positions]
+    sample = [[row[at] for at in positions] for row in sample]
+    table = Table(source, format, header, sample, body, positions)
+    if numbering is not None:
+        label = names[numbering] or f"column {numbering + 1}"
+        table.account.leave_out("column", "row numbers", [label])
+    return table

@@ -1,0 +1,211 @@
+"""Blocks, sheets and groups of columns as one table, with a column for what tells them apart."""
+
+import re
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from itertools import pairwise
+
+import numpy as np
+import pyarrow as pa
+
+from theramark.readers.formats.bodies import HeldBody
+from theramark.readers.formats.cells import Cells
+from theramark.readers.tables.account import Account
+from theramark.readers.tables.table import Table
+from theramark.readers.tables.titles import (
+    LINE,
+    SHEET,
+    facts_in_titles,
+    lines_and_drugs,
+    meaning_of_titles,
+    with_plain_names,
+)
+from theramark.readers.text import labels
+from theramark.readers.text.vocabulary import IDENTIFIERS, Meaning, means
+from theramark.wording import listed
+
+ABOVE_HEADER = "above the header"
+BLOCK = "part"
+_BRACKET = re.compile(r"\s*[(\[][^()\[\]]*[)\]]$")
+
+
+def stack(tables: Sequence[Table], facts: Sequence[Mapping[str, str]] = ()) -> Table:
+    """Columns of one label become one. `facts` gives each table's cells in further columns."""
+    first, facts = tables[0], facts or [{}] * len(tables)
+    headings = {c: h for table in tables for c, h in zip(table.columns, table.header, strict=True)}
+    headings |= {name: name for own in facts for name in own}
+    columns: dict[str, list[pa.Array]] = {label: [] for label in headings}
+    for table, own in zip(tables, facts, strict=True):
+        present = set(table.columns)
+        for label, chunks in columns.items():
+            if label in present:
+                chunks += table.raw(label).cast(pa.string()).chunks
+            else:
+                chunks.append(pa.repeat(own.get(label, ""), len(table)))
+    body = HeldBody(
+        [pa.chunked_array(chunks, pa.string()) for chunks in columns.values()],
+        np.concatenate([table.body.row_numbers for table in tables]),
+    )
+    # From all of the tables, as each may have columns of its own.
+    some = np.unique(np.linspace(0, len(body.row_numbers) - 1, 200).astype(int))
+    sample = zip(*(column.take(some).to_pylist() for column in body.columns), strict=True)
+    sheets = [name for table in tables if table.sheets for name in table.sheets.tolist()]
+    return replace(
+        first,
+        header=list(headings.values()),
+        sample=[[cell.strip() for cell in row] for row in sample],
+        body=body,
+        positions=list(range(len(headings))),
+        account=_joined([table.account for table in tables]),
+        facts={},
+        sheets=Cells.of(sheets) if sheets else None,
+        declared={c: m for table in tables for c, m in table.declared.items() if c in headings},
+    )
+
+
+def stack_titled(tables: Sequence[Table]) -> Table:
+    """Whatever differs between the tables' titles, corners and sheets becomes a column."""
+    tables, units = _without_own_units(tables)
+    by_corner = _corners_are_titles(tables)
+    depth = min(len(table.titles) for table in tables)
+    facts = [_facts_of(t, depth, by_corner) | unit for t, unit in zip(tables, units, strict=True)]
+    facts = with_plain_names(facts)
+    taken = {column for table in tables for column in table.columns}
+    telling = sorted(
+        name
+        for name in {name for own in facts for name in own} - taken
+        if len({own.get(name) for own in facts}) > 1
+    )
+    if not telling and _recur([table.cells(table.columns[0]).names for table in tables]):
+        # Nothing says that these are replicates, so rows that recur will be asked about.
+        facts, telling = [{BLOCK: f"{BLOCK} {at + 1}"} for at in range(len(tables))], [BLOCK]
+    if by_corner or len({table.columns[0] for table in tables if not table.header[0]}) > 1:
+        tables = [replace(table, header=["", *table.header[1:]]) for table in tables]
+    table = stack(tables, [{name: own.get(name, "") for name in telling} for own in facts])
+    names = {name: table.cells(name).names for name in telling}
+    said = [name for each in names.values() for name in each if name]
+    if set(telling) - {SHEET, f"{SHEET} replicate", BLOCK}:
+        left_out = table.account.left_out
+        left_out[:] = [entry for entry in left_out if entry.reason != ABOVE_HEADER]
+    examples = f": {listed(said, 4)}" if said else ""
+    table.account.notes.append(f"Read {len(tables):,} tables as one{examples}.")
+    declared = {
+        name: meaning for name in names if (meaning := meaning_of_titles(name, names[name]))
+    }
+    sheet = table.sheet if len({each.sheet for each in tables}) == 1 else ""
+    return replace(table, declared={**table.declared, **declared}, sheet=sheet)
+
+
+def with_column(table: Table, heading: str, cells: Cells) -> Table:
+    parts = [table.only(cells.codes == code) for code in range(len(cells.names))]
+    return stack(parts, [{heading: name} for name in cells.names])
+
+
+def select(table: Table, headings: Mapping[str, str]) -> Table:
+    """Some of the columns, each under a new heading."""
+    places = list(map(table.index, headings))
+    return replace(
+        table,
+        header=list(headings.values()),
+        sample=[[row[at] for at in places] for row in table.sample],
+        positions=[table.positions[at] for at in places],
+        declared={headings[c]: meaning for c, meaning in table.declared.items() if c in headings},
+    )
+
+
+def side_by_side(table: Table) -> Table:
+    """Tables that stand beside each other, each with its own names or doses, as one."""
+    corner = without_unit(table.header[0])
+    if not means(corner, *IDENTIFIERS, Meaning.DOSE):
+        return table
+    alike = (at for at, heading in enumerate(table.header) if heading.startswith(corner))
+    starts = [at for at in alike if without_unit(table.header[at]) == corner]
+    if len(starts) < 2 or starts[1] == 1:
+        return _by_line(table)
+    parts = []
+    for number, (start, end) in enumerate(pairwise([*starts, len(table.header)])):
+        own = dict(zip(table.columns[start:end], table.header[start:end], strict=True))
+        titles = [[row[number]] if len(row) == len(starts) else row for row in table.titles]
+        part = replace(select(table, own), titles=titles)
+        parts.append(part.only(np.any([part.cells(c).where(bool) for c in part.columns], axis=0)))
+    return stack_titled(parts)
+
+
+def by_section(table: Table, titles: Mapping[int, str]) -> Table:
+    """Sections under one header as one table, if the same rows recur under their `titles`."""
+    sections = np.searchsorted(list(titles), table.body.row_numbers, side="right") - 1
+    is_data = ~np.isin(table.body.row_numbers, list(titles))
+    parts = [
+        replace(table.only(rows), titles=[*table.titles, [title]])
+        for at, title in enumerate(titles.values())
+        if (rows := is_data & (sections == at)).any()
+    ]
+    if not _recur([part.cells(part.columns[0]).names for part in parts]):
+        return table
+    return stack_titled(parts)
+
+
+def without_unit(heading: str) -> str:
+    """ "Conc (nM)" gives "Conc"."""
+    match = _BRACKET.search(heading)
+    is_unit = match and labels.units_in(match[0]) and not labels.name_in(match[0])
+    return heading[: match.start()] if match and is_unit and "log" not in match[0] else heading
+
+
+def _recur(names: Sequence[Sequence[str]]) -> bool:
+    return sum(map(len, names)) > len({name for own in names for name in own})
+
+
+def _without_own_units(tables: Sequence[Table]) -> tuple[Sequence[Table], list[dict[str, str]]]:
+    """Where one heading has another unit in each table, the unit becomes a fact."""
+    with_units = [[h for h in table.header if without_unit(h) != h] for table in tables]
+    differing = set().union(*with_units) - set(with_units[0]).intersection(*with_units)
+    own = [[heading for heading in each if heading in differing] for each in with_units]
+    if len({without_unit(heading) for heading in differing}) != 1 or not all(own):
+        return tables, [{}] * len(tables)
+    plain = [
+        replace(table, header=[without_unit(h) if h in differing else h for h in table.header])
+        for table in tables
+    ]
+    return plain, [{"unit": labels.unit_in(each[0])} for each in own]
+
+
+def _corners_are_titles(tables: Sequence[Table]) -> bool:
+    corners = {table.header[0] for table in tables}
+    return len(corners) > 1 and not any(means(corner, *IDENTIFIERS) for corner in corners)
+
+
+def _facts_of(table: Table, depth: int, by_corner: bool) -> dict[str, str]:
+    """From the last `depth` titles."""
+    rows = [*table.titles[len(table.titles) - depth :], *[table.header[:1]] * by_corner]
+    return facts_in_titles(rows, table.sheet)
+
+
+def _by_line(table: Table) -> Table:
+    """Doses down, and headings such as "A549 Erlotinib" across, as a table for each line."""
+    if not table.means(table.columns[0], Meaning.DOSE) or not all(table.header[1:]):
+        return table
+    if not (pairs := lines_and_drugs(table.header[1:])):
+        return table
+    headings: dict[str, dict[str, str]] = {}
+    for column, (line, drug) in zip(table.columns[1:], pairs, strict=True):
+        headings.setdefault(line, {table.columns[0]: table.header[0]})[column] = drug
+    parts = [select(table, own) for own in headings.values()]
+    return stack(parts, [{LINE: line} for line in headings])
+
+
+def _joined(accounts: Sequence[Account]) -> Account:
+    """One account of what each table's own reading left out."""
+    distinct = list({id(account): account for account in accounts}.values())
+    if len(distinct) == 1:
+        return distinct[0]
+    joined = Account(notes=list(dict.fromkeys(n for account in distinct for n in account.notes)))
+    entries = [entry for account in distinct for entry in account.left_out]
+    for what, reason in Counter((entry.what, entry.reason) for entry in entries):
+        alike = [entry for entry in entries if (entry.what, entry.reason) == (what, reason)]
+        names = dict.fromkeys(name for entry in alike for name in entry.names)
+        rows = [row for entry in alike for row in entry.rows]
+        count = len(names) or sum(entry.count for entry in alike)
+        joined.leave_out(what, reason, names, rows=rows, count=count)
+    return joined

@@ -1,0 +1,1 @@
+"""What a heading, title or cell says. Nothing here knows about files or tables."""
