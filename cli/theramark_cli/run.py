@@ -47,7 +47,7 @@ def run_on_files(
     with folder.claimed(analysis, provenance):
         result = execute(analysis.given(attached), panel, parameters, jobs=jobs)
         result.write(folder, provenance, models=save_models)
-    for mark in result.marks:
+    for mark in result.label.marks:
         click.echo(f"{mark.name.capitalize()}. {mark.text}")
     click.echo(f"{result.verdict}\nThe tables and report.html are in {out}.")
     if result.failures:

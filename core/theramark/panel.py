@@ -3,6 +3,7 @@
 import math
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field, replace
+from html import escape
 from typing import Literal
 
 import pandas as pd
@@ -10,6 +11,7 @@ from pydantic import BaseModel
 
 from theramark.errors import InputError
 from theramark.measure import Measure
+from theramark.wording import counted, joined, outline
 
 Direction = Literal["sensitive", "resistant"]
 LayerKind = Literal["protein", "rna", "mutation", "copy-number", "other"]
@@ -90,6 +92,14 @@ class Layer:
     def __post_init__(self) -> None:
         _require_unique(self.values, "The layer", "feature")
 
+    def __repr__(self) -> str:
+        return f"Layer of {self._summary}"
+
+    @property
+    def _summary(self) -> str:
+        lines, features = self.values.shape
+        return f"{counted(lines, 'cell line')} × {counted(features, 'feature')} ({self.kind})"
+
 
 @dataclass(frozen=True, eq=False)
 class Panel:
@@ -124,6 +134,34 @@ class Panel:
         object.__setattr__(self, "response", response)
         object.__setattr__(self, "samples", self.samples.reindex(response.index))
         object.__setattr__(self, "drugs", self.drugs.reindex(response.columns))
+
+    def __repr__(self) -> str:
+        return outline(*self._summary)
+
+    def _repr_html_(self) -> str:
+        heading, facts = self._summary
+        rows = "".join(
+            f'<tr><th>{escape(name)}</th><td style="text-align: left">{escape(text)}</td></tr>'
+            for name, text in facts.items()
+            if text
+        )
+        # The classes keep MathJax from reading a name with dollar signs as a formula.
+        classes = "tex2jax_ignore mathjax_ignore"
+        return f'<div class="{classes}"><b>{heading}</b><table>{rows}</table></div>'
+
+    @property
+    def _summary(self) -> tuple[str, dict[str, str]]:
+        """A heading, and facts by their names."""
+        lines, drugs = self.response.shape
+        noun = "Simulated panel" if self.simulated else "Panel"
+        return f"{noun} of {counted(lines, 'cell line')} × {counted(drugs, 'drug')}", {
+            "response": f"{self.measure.label('values')}, where higher is more {self.higher_is}",
+            "drugs": joined(self.response.columns.astype("str").tolist(), 4),
+            "tissues": joined(self.tissues.value_counts().index.tolist(), 4),
+            **{f"layer {name}": layer._summary for name, layer in self.layers.items()},
+            "cell-line table": joined(self.samples.columns.astype("str").tolist()),
+            "doses": "" if self.doses is None else counted(len(self.doses), "measurement"),
+        }
 
     @property
     def sign(self) -> int:

@@ -1,7 +1,7 @@
 """Counts, numbers and lists, as messages and pages write them."""
 
 import math
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 
 
 def counted(count: int, noun: str) -> str:
@@ -52,3 +52,8 @@ def joined(names: Sequence[str], most: int = 6) -> str:
     left = len(names) - most
     parts = [*names[:most], f"{left:,} more"] if left > 1 else list(names)
     return " and ".join(filter(None, [", ".join(parts[:-1]), *parts[-1:]]))
+
+
+def outline(heading: str, facts: Mapping[str, str]) -> str:
+    """An object's repr: its heading, and an indented line for each fact that has any text."""
+    return "\n".join([heading, *(f"    {name}: {text}" for name, text in facts.items() if text)])

@@ -1,19 +1,25 @@
 """Tables as CSV, for programs, and as Excel workbooks, in which text stays text."""
 
-from collections.abc import Callable, Iterable, Iterator, Mapping
+import re
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
-from typing import BinaryIO
+from typing import Any, BinaryIO
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
 import xlsxwriter
+from pandas.api.types import is_numeric_dtype
 
+from theramark.arrays import FloatArray
 from theramark.errors import InputError
 
 # A sheet's rows, less the header.
 MOST_SHEET_ROWS = 1_048_575
 _MOST_SHEET_COLUMNS = 16_384
-_FORMULA_START = r"^(\s*[=+\-@]|[\t\r])"
+_FORMULA_START = re.compile(r"\s*[=+\-@]|[\t\r]")
+_NEEDS_QUOTES = re.compile(r'[",\r\n]')
 _MONTH = (
     "(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)(uary|ruary|ch|il|e|y|ust|t|ober|t?ember)?"
 )
@@ -24,11 +30,9 @@ _MISREAD = rf"(?i){_MONTH}[-/ ]?\d+|\d+[-/ ]?{_MONTH}|\d+([-/:]\d+)+|\d+E[-+]?\d
 def csv_bytes(chunks: Iterable[pd.DataFrame]) -> Iterator[bytes]:
     """One CSV from a table's pieces. Text that a spreadsheet would run gets a leading quote."""
     for number, chunk in enumerate(chunks):
-        header = _as_text(pd.Series(chunk.columns, dtype="str")).tolist() if number == 0 else False
-        safe = chunk.copy()
-        for column in _text_columns(chunk):
-            safe[column] = _as_text(chunk[column].astype("str"))
-        yield safe.to_csv(index=False, header=header, lineterminator="\r\n").encode()
+        if number == 0:
+            yield _csv_lines([pa.array([_text_cell(str(name))]) for name in chunk.columns])
+        yield _csv_lines([_csv_cells(column) for _, column in chunk.items()])
 
 
 def excel_misreads(chunks: Iterable[pd.DataFrame]) -> bool:
@@ -36,7 +40,7 @@ def excel_misreads(chunks: Iterable[pd.DataFrame]) -> bool:
     return any(
         chunk[column].drop_duplicates().astype("str").str.fullmatch(_MISREAD).any()
         for chunk in chunks
-        for column in _text_columns(chunk)
+        for column in chunk.select_dtypes(include=["str", "object", "category"])
     )
 
 
@@ -109,9 +113,42 @@ def _write_text(
         sheet.write_string(row, at, value, style)
 
 
-def _text_columns(chunk: pd.DataFrame) -> pd.Index:
-    return chunk.select_dtypes(include=["str", "object", "category"]).columns
+def _csv_lines(columns: Sequence[pa.Array]) -> bytes:
+    """Joined here, as Arrow's own writer quotes all text and writes 1.0 as 1 and True as true."""
+    if not columns:
+        return b"\r\n"
+    lines = pc.binary_join_element_wise(*columns, ",", null_handling="replace")
+    # A blank line would be skipped on reading.
+    lines = pc.if_else(pc.equal(lines, ""), '""', lines)
+    return "\r\n".join([*lines.to_pylist(), ""]).encode()
 
 
-def _as_text(values: "pd.Series[str]") -> "pd.Series[str]":
-    return values.str.replace(_FORMULA_START, r"'\1", regex=True)
+def _csv_cells(column: "pd.Series[Any]") -> pa.Array:
+    """A column's cells, spelled as pandas would. A missing value is null."""
+    if column.dtype == np.float64:
+        return _number_cells(column.to_numpy())
+    if column.dtype == np.int64:
+        return pa.array(column.to_numpy()).cast(pa.string())
+    # Names repeat, so each is spelled once.
+    codes, distinct = pd.factorize(column.astype("str") if column.dtype == object else column)
+    texts = pd.Series(distinct).astype("str").tolist()
+    cells = texts if is_numeric_dtype(column) else [_text_cell(text) for text in texts]
+    return pa.array(cells, pa.string()).take(pa.array(codes, mask=codes < 0))
+
+
+def _number_cells(values: FloatArray) -> pa.Array:
+    """As `repr` spells them, since pandas may read another spelling to another last digit."""
+    cells = pa.array(values, from_pandas=True).cast(pa.string())
+    size = np.abs(values)
+    is_whole = np.floor(size) == size
+    cells = pc.if_else(is_whole, pc.binary_join_element_wise(cells, ".0", ""), cells)
+    # Outside this range, Arrow and Python differ on when and how to write an exponent.
+    is_extreme = ((size > 0) & (size < 1e-4)) | (size >= 1e10)
+    extremes = [repr(value) for value in values[is_extreme].tolist()]
+    return pc.replace_with_mask(cells, is_extreme, pa.array(extremes, pa.string()))
+
+
+def _text_cell(text: str) -> str:
+    if _FORMULA_START.match(text):
+        text = f"'{text}"
+    return '"' + text.replace('"', '""') + '"' if _NEEDS_QUOTES.search(text) else text

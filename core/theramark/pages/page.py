@@ -147,6 +147,9 @@ class Page:
     # What the page is about, where no run names it.
     subject: str = ""
 
+    def __repr__(self) -> str:
+        return f"Page({self.verdict!r}, blocks={list(self.blocks)})"
+
     @property
     def blocks(self) -> dict[str, Chart | Listing]:
         return {block.name: block for section in self.sections for block in section.blocks}

@@ -56,7 +56,7 @@ def run_analysis(
     if panel is None:
         raise InputError(f"{analysis.kind} needs a panel. Give one, as from read_panel.")
     result = execute(analysis, panel, parameters, jobs=jobs, progress=progress)
-    for mark in result.marks:
+    for mark in result.label.marks:
         logger.warning("%s %s", mark.text, " ".join(mark.details))
     return result
 

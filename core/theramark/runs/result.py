@@ -14,7 +14,7 @@ import plotly.graph_objects as go
 from theramark.errors import InputError
 from theramark.pages import report
 from theramark.pages.label import Label
-from theramark.pages.marks import Mark, failure_marks
+from theramark.pages.marks import failure_marks
 from theramark.pages.measures import (
     Measures,
     measure_sentences,
@@ -22,6 +22,7 @@ from theramark.pages.measures import (
     stated_table,
     stored_measures,
 )
+from theramark.pages.notebook import NotebookView
 from theramark.pages.page import Chart, Page, View
 from theramark.pages.paragraph import paragraph
 from theramark.pages.report_views import Budget
@@ -34,9 +35,16 @@ from theramark.runs.parameters import Parameters, run_name
 from theramark.runs.provenance import Provenance, PythonData
 from theramark.stored_models.model import StoredModel
 from theramark.tables import Tables
-from theramark.wording import listed
+from theramark.wording import joined, listed, outline
 
 logger = logging.getLogger(__name__)
+
+
+class Figures(dict[str, go.Figure]):
+    """Figures by name. Its repr gives only the names, as a figure's own lists every point."""
+
+    def __repr__(self) -> str:
+        return f"Figures({list(self)})"
 
 
 @dataclass(frozen=True)
@@ -50,13 +58,26 @@ class Result:
     # Only a run in this process has it.
     panel: Panel | None = None
 
-    @property
-    def name(self) -> str:
-        return run_name(self.analysis.title, self.parameters)
+    def __repr__(self) -> str:
+        facts = {
+            "verdict": self.verdict,
+            "failed": joined(list(self.failures), 3),
+            "tables": ", ".join(self.table_names),
+            "models": joined(self.model_names),
+        }
+        return outline(f"Result: {self.label.subject}", facts)
+
+    def _ipython_display_(self) -> None:
+        NotebookView(self.label, self.page(), self.table_names).display(repr(self))
+
+    def _repr_html_(self) -> str:
+        return NotebookView(self.label, self.page(), self.table_names).html()
 
     @property
-    def marks(self) -> list[Mark]:
-        return failure_marks(self.failures)
+    def label(self) -> Label:
+        """The run's name from its settings, and its mark if a part of it failed."""
+        name = run_name(self.analysis.title, self.parameters)
+        return Label(subject=name, marks=failure_marks(self.failures))
 
     @property
     def table_names(self) -> list[str]:
@@ -92,11 +113,11 @@ class Result:
     def methods(self) -> str:
         """What this run did, as a paragraph for a paper."""
         return paragraph(
-            "The data were simulated." * self._simulated,
+            "The data were simulated." if self._simulated else "",
             self.analysis.methods(self.parameters, self.tables),
             *measure_sentences(self.measures),
             *screening.methods(screening.stored_screening(self.tables), self.parameters),
-            "Part of the run failed, and is missing from its results." * bool(self.failures),
+            "Part of the run failed, and is missing from its results." if self.failures else "",
             f"The analysis was run in Theramark with random seed {self.parameters.seed}.",
         )
 
@@ -120,18 +141,19 @@ class Result:
         fits = self.analysis.fits(self.parameters, self.tables, name or names[0])
         return StoredModel.of(self.panel, fits)
 
-    def figures(self, **choices: str | Sequence[str]) -> dict[str, go.Figure]:
+    def figures(self, **choices: str | Sequence[str]) -> Figures:
         """The page's figures by name. `choices` are those of its address, such as `drug=`."""
         query = {name: [v] if isinstance(v, str) else v for name, v in choices.items()}
         blocks = self.page(View(query)).blocks
-        return {name: block.figure for name, block in blocks.items() if isinstance(block, Chart)}
+        charts = [block for block in blocks.values() if isinstance(block, Chart)]
+        return Figures({chart.name: chart.figure for chart in charts})
 
     def report_html(
         self, label: Label | str, provenance: Provenance | None = None, view: View | None = None
     ) -> str:
         """The result as one HTML file that is headed by `label` and opens on `view`."""
         if isinstance(label, str):
-            label = Label(subject=label, marks=self.marks)
+            label = Label(subject=label, marks=self.label.marks)
         budget = Budget.for_run(sum(map(self.tables.rows, self.table_names)))
         return report.report_html(
             label, self.page, view or View(), budget, self.methods, provenance
@@ -154,9 +176,9 @@ class Result:
 
     def write(self, out: OutputFolder, provenance: Provenance, *, models: bool) -> None:
         """The step of `save` that the command shares. It claims its folder before it computes."""
-        outcome = {"measures": dict(self.measures), "marks": self.marks}
+        label = self.label
+        outcome = {"measures": dict(self.measures), "marks": label.marks}
         provenance = provenance.model_copy(update=outcome)
-        label = Label(subject=self.name, marks=self.marks)
         with out.staging(provenance):
             for table in self.table_names:
                 chunks = partial(self.chunks, table)

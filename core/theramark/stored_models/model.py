@@ -21,6 +21,7 @@ from theramark.stored_models.fits import Fits
 from theramark.stored_models.patients import HiddenPatients, hide_patients
 from theramark.stored_models.pooling import on_common_scale, with_pooled_tissues
 from theramark.stored_models.tissue_levels import FEWEST_IN_A_MEAN, TissueLevels, pooled_tissues
+from theramark.wording import counted, joined, outline
 
 _FEATURES_FOR_SCALE = 100
 
@@ -82,6 +83,16 @@ class StoredModel:
     levels: Mapping[str, TissueLevels]
     margins: Mapping[str, Margins]
     drug_synonyms: Mapping[str, str]
+
+    def __repr__(self) -> str:
+        facts = {
+            "predicts": self.about.response.description,
+            "drugs": joined(list(self.drugs), 4),
+            "layers": joined(list(self.about.layers)),
+            "features": f"{len(self.features):,}",
+            "trained on": counted(int(self.trained.any(axis="columns").sum()), "cell line"),
+        }
+        return outline(f"StoredModel ({self.about.model})", facts)
 
     @classmethod
     def of(cls, panel: Panel, fits: Fits) -> "StoredModel":

@@ -39,7 +39,7 @@ def dose_files():
     return [("response", "unsentfile.csv", wells.to_csv(index=False), "response")]
 
 
-def runs_of_every_kind(planted):
+def chosen_runs(planted):
     """Each with the words that its bundle needs."""
     run, entries, target = planted.run, planted.entries, {"target_panel_id": planted.second["id"]}
     yield (predicted := run("predict", PREDICT)), set()
@@ -60,6 +60,19 @@ def runs_of_every_kind(planted):
     yield run("apply", {}, **library, **model), set()
     doses = planted.owner.save(upload(planted.owner, dose_files()), name="Own screen")
     yield run("curves", {"drugs": DRUGS[:1], "cell_lines": LINES[:3]}, doses), set()
+
+
+def runs_of_every_kind(planted):
+    """A kind that has no chosen run gets one with its defaults."""
+    left = dict(KINDS)
+    for run, needed in chosen_runs(planted):
+        left.pop(run["kind"], None)
+        yield run, needed
+    for kind, analysis in left.items():
+        options = {
+            name: CHOSEN[name] for name in CHOSEN if name in analysis.parameters.model_fields
+        }
+        yield planted.run(kind, options), set()
 
 
 def exports_of_page(client, link):

@@ -57,13 +57,14 @@ def test_a_signature_has_the_names_types_and_defaults_of_its_parameters(kind):
 
 
 @pytest.mark.parametrize("kind", KINDS)
-def test_a_docstring_explains_every_option_and_its_example_runs(kind):
+def test_a_docstring_explains_every_option_and_its_example_gives_a_figure(kind):
     function = getattr(theramark, kind)
     assert set(inspect.signature(function).parameters) <= set(function.__doc__.splitlines())
     (example,) = doctest.DocTestFinder().find(function, globs={})
-    failed, attempted = doctest.DocTestRunner(verbose=False).run(example)
+    failed, attempted = doctest.DocTestRunner(verbose=False).run(example, clear_globs=False)
     assert attempted > 0
     assert failed == 0
+    assert "Plotly.newPlot" in example.globs["result"]._repr_html_()
 
 
 def test_wrong_options_are_refused_before_any_work():

@@ -40,6 +40,39 @@ def test_no_cell_of_a_csv_starts_a_formula():
     assert not cells.str.strip().str[0].isin(list("=+-@")).any()
 
 
+def plain_csv(table):
+    """pandas' own writer, with the guard against formulas."""
+    table = table.copy()
+    for name in table.select_dtypes(include=["str", "object", "category"]):
+        guarded = table[name].astype("str").str.replace(r"^(\s*[=+\-@]|[\t\r])", r"'\1", regex=True)
+        table[name] = guarded
+    return table.to_csv(index=False, lineterminator="\r\n").encode()
+
+
+def test_a_csv_has_the_bytes_that_pandas_would_write():
+    rng, rows = np.random.default_rng(0), 3000
+    edges = [0.0, -0.0, 1.0, -3.0, 1e-4, 1e10, 1e10 - 1, 1e16, 5e-324, np.inf, -np.inf, np.nan]
+    texts = [*NAMES, "", None, "a,b", 'say "no"', "two\r\nlines", "\tx", "\xa0-1", " pad ", "NA"]
+    table = pd.DataFrame(
+        {
+            "any size": rng.normal(size=rows) * 10.0 ** rng.integers(-20, 20, rows),
+            "rounded": rng.normal(size=rows).round(1),
+            "edge": rng.choice(edges, rows),
+            "missing": np.nan,
+            "single": rng.choice([0.1, -2, 1e-7, np.nan], rows).astype("float32"),
+            "count": rng.integers(-5, 2**62, rows),
+            "nullable": pd.array(rng.choice([-1, 2, None], rows), "Int64"),
+            "flag": rng.random(rows) < 0.5,
+            "mixed": rng.choice(np.array([True, False, None, 1, -2.5], object), rows),
+            'a "name", quoted': pd.array(rng.choice(texts, rows), "str"),
+            "category": pd.Categorical(rng.choice(texts, rows)),
+        }
+    )
+    for part in (table, *(table[[name]] for name in table), table[:0]):
+        chunks = [part[:0], part[:7], part[7:]]
+        assert b"".join(export.csv_bytes(chunks)) == plain_csv(part)
+
+
 @pytest.mark.parametrize("name", ["SEPT2", "MARCH11", "Dec1", "2310009E13", "3-10", "007", "1-Mar"])
 def test_names_that_excel_changes_are_noticed(name):
     safe = ["SEPTIN2", "MARCO", "DECR1", "MARK2", "697", "17-AAG", "769-P", "JUN"]
