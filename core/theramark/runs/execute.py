@@ -16,7 +16,7 @@ from typing import NoReturn
 from uuid import uuid4
 
 from threadpoolctl import ThreadpoolController
-from tqdm.auto import tqdm
+from tqdm import tqdm
 
 from theramark.errors import InputError
 from theramark.panel import Panel
