@@ -18,7 +18,7 @@ from theramark_backend.accounts import passwords
 from theramark_backend.accounts.api_tokens import issue_api_token
 from theramark_backend.accounts.users import add_user, has_users
 from theramark_backend.db.tables import User
-from theramark_backend.jobs import ledger
+from theramark_backend.jobs import fair_queue
 from theramark_backend.settings import Settings
 from theramark_cli.services import open_services
 from theramark_frontend.app import create_app
@@ -78,7 +78,7 @@ def services(tmp_path, database_url, settings):
 def next_unit(services):
     def next_unit():
         with services.reading() as session:
-            return session.scalar(ledger.queue().limit(1))
+            return session.scalar(fair_queue.queue().limit(1))
 
     return next_unit
 

@@ -9,17 +9,21 @@ from pathlib import Path
 from zipfile import BadZipFile, ZipFile
 
 import click
-from filelock import FileLock, Timeout
-from sqlalchemy import select
 
 from theramark.errors import InputError
 from theramark.wording import counted
-from theramark_backend.db.tables import Installation
+from theramark_backend.db.queries import awaits_review
 from theramark_backend.services import Services
 from theramark_backend.settings import Settings
 from theramark_cli.backup_reader import restore_from
 from theramark_cli.backup_writer import back_up
-from theramark_cli.services import data_dir_option, explaining_outages, keep_private, settings_for
+from theramark_cli.services import (
+    data_dir_option,
+    explaining_outages,
+    keep_private,
+    settings_for,
+    sole_use_of,
+)
 
 
 @click.command()
@@ -48,16 +52,14 @@ def restore(file: Path, data_dir: Path | None) -> None:
     settings = settings_for(data_dir)
     try:
         with (
-            FileLock(settings.data_dir / "serve.lock", timeout=0),
+            sole_use_of(settings.data_dir, "Stop it first."),
             _opened(settings, "Nothing was restored") as services,
             ZipFile(file) as archive,
         ):
             keep_private(settings.data_dir)
             manifest = restore_from(archive, services)
             with services.reading() as session:
-                awaits_review = session.scalar(select(Installation.awaits_review))
-    except Timeout:
-        raise InputError(f"Theramark is running on {settings.data_dir}. Stop it first.") from None
+                is_closed = awaits_review(session)
     except (BadZipFile, zlib.error, EOFError) as error:
         raise InputError(
             f"{file} is damaged or is not a backup ({error}). Nothing was restored."
@@ -68,7 +70,7 @@ def restore(file: Path, data_dir: Path | None) -> None:
     )
     if manifest.lost:
         click.echo(f"The backup was made without {counted(len(manifest.lost), 'lost file')}.")
-    if awaits_review:
+    if is_closed:
         click.echo(
             "Access may have been withdrawn since then, so accounts and share links stay closed "
             "until you have run `theramark review`."

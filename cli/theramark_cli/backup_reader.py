@@ -4,12 +4,13 @@ import hashlib
 import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager
-from zipfile import ZipFile
+from zipfile import ZipExtFile, ZipFile
 
 from pydantic import ValidationError
-from sqlalchemy import Connection, Table, delete, exists, func, insert, select, text, update
+from sqlalchemy import Connection, delete, exists, insert, select, text, update
 
 from theramark.errors import InputError
+from theramark.runs.provenance import sha256_of
 from theramark_backend.db.tables import (
     Installation,
     LoginSession,
@@ -21,7 +22,7 @@ from theramark_backend.db.tables import (
 from theramark_backend.jobs import ledger
 from theramark_backend.jobs.file_cleanup import keeping_all_files
 from theramark_backend.services import Services
-from theramark_backend.storage.files import FileStore, hash_of
+from theramark_backend.storage.files import FileStore, hash_in
 from theramark_cli.backup_format import MANIFEST, Manifest, decode_row, tables_of
 from theramark_migrations.migrate import changing_schema, require_known, revision_of, upgrade
 
@@ -51,7 +52,7 @@ def restore_from(archive: ZipFile, services: Services) -> Manifest:
 
 
 def _close_access(connection: Connection) -> None:
-    """The backup cannot know what was withdrawn after it was made. See `accounts.review`."""
+    """The backup cannot know what was withdrawn after it was made. See `theramark review`."""
     for model in (LoginSession, PasswordLink):
         connection.execute(delete(model))
     gives_access = exists(User.id) | exists(Share.id)
@@ -110,7 +111,7 @@ def _restore_file(archive: ZipFile, name: str, files: FileStore) -> None:
     with files.scratch() as path:
         with archive.open(f"files/{name}") as source, path.open("wb") as copy:
             shutil.copyfileobj(source, copy)
-        if hash_of(path) != name.partition(".")[0]:
+        if sha256_of(path) != hash_in(name):
             raise _damaged(archive, f"files/{name}")
         files.add(path, name)
 
@@ -129,23 +130,13 @@ def _restore_tables(archive: ZipFile, manifest: Manifest, connection: Connection
     for table in tables:
         member = f"tables/{table.name}.jsonl"
         with archive.open(member) as stream:
-            digest = hashlib.sha256()
-            for line in stream:
-                digest.update(line)
-        if digest.hexdigest() != manifest.tables[table.name]:
-            raise _damaged(archive, member)
-        with archive.open(member) as stream:
+            assert isinstance(stream, ZipExtFile)
+            if hashlib.file_digest(stream, "sha256").hexdigest() != manifest.tables[table.name]:
+                raise _damaged(archive, member)
+            stream.seek(0)
             while lines := stream.readlines(2**20):
                 connection.execute(insert(table), [decode_row(table, line) for line in lines])
-        _resume_numbering(connection, table)
     upgrade(connection, "head")
-
-
-def _resume_numbering(connection: Connection, table: Table) -> None:
-    counter = table.autoincrement_column
-    if counter is not None and connection.dialect.name == "postgresql":
-        sequence = func.pg_get_serial_sequence(table.name, counter.name)
-        connection.execute(select(func.setval(sequence, func.max(counter))))
 
 
 def _damaged(archive: ZipFile, member: str) -> InputError:

@@ -10,10 +10,11 @@ from zipfile import ZIP_DEFLATED, ZipFile, ZipInfo
 from sqlalchemy import Connection, Table, select
 
 from theramark.errors import InputError
+from theramark.runs.provenance import sha256_of
 from theramark_backend.db.connections import now
 from theramark_backend.jobs.file_cleanup import keeping_all_files
 from theramark_backend.services import Services
-from theramark_backend.storage.files import DamagedFileError, FileStore, hash_of
+from theramark_backend.storage.files import DamagedFileError, FileStore, hash_in
 from theramark_backend.storage.references import names_in_tables
 from theramark_cli.backup_format import MANIFEST, Manifest, encode_row, tables_of
 from theramark_migrations.migrate import require_known, revision_of
@@ -82,7 +83,7 @@ def _write_file(files: FileStore, name: str, archive: ZipFile) -> bool:
     """False if the store has lost it. A backup of the rest is better than none."""
     try:
         path = files.path(name)
-        if hash_of(path) != name.partition(".")[0]:
+        if sha256_of(path) != hash_in(name):
             return False
     except (FileNotFoundError, DamagedFileError):
         return False

@@ -9,7 +9,7 @@ from theramark.assembly.ccle import TERMS
 from theramark_backend.accounts.access import LOCAL
 from theramark_backend.accounts.users import adopt_unowned
 from theramark_backend.actions.saving import save_draft
-from theramark_backend.db.lookup import find
+from theramark_backend.db.queries import find
 from theramark_backend.db.tables import Draft
 from theramark_backend.jobs import ledger
 from theramark_backend.panels.versions import contents_of

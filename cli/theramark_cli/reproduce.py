@@ -63,28 +63,23 @@ def reproduce(record: Path, inputs: Path | None, out: Path, jobs: int | None) ->
 
 
 def _find(digest: InputDigest, folder: Path) -> Path:
-    if not digest.filename:
-        return _find_unnamed(digest, folder)
-    names = (digest.filename, digest.safe_filename)
-    namesakes = [path for path in folder.rglob("*") if path.name in names and path.is_file()]
-    for path in namesakes:
+    """A bundle does not name a file that it leaves out, so any file may be that one."""
+    candidates = [path for path in folder.rglob("*") if path.is_file()]
+    if digest.filename:
+        names = (digest.filename, digest.safe_filename)
+        candidates = [path for path in candidates if path.name in names]
+    for path in candidates:
         if sha256_of(path) == digest.sha256:
             return path
-    state = "has changed since the run" if namesakes else "is not there"
+    if not digest.filename:
+        raise InputError(
+            f"The run read a file from a library, which is not in {folder}. Ask whoever started "
+            "the run for their bundle of it."
+        )
+    state = "has changed since the run" if candidates else "is not there"
     raise InputError(
         f"In {folder}, {quoted(digest.filename)} {state}. "
         "Say with --inputs where the original files are."
-    )
-
-
-def _find_unnamed(digest: InputDigest, folder: Path) -> Path:
-    """A bundle does not name a file that it leaves out."""
-    for path in folder.rglob("*"):
-        if path.is_file() and sha256_of(path) == digest.sha256:
-            return path
-    raise InputError(
-        f"The run read a file from a library, which is not in {folder}. Ask whoever started the "
-        "run for their bundle of it."
     )
 
 

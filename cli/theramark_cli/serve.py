@@ -12,16 +12,14 @@ from pathlib import Path
 
 import click
 import uvicorn
-from filelock import FileLock, Timeout
-from sqlalchemy import select
 
 from theramark.errors import InputError
 from theramark_backend.accounts.password_links import issue_link
 from theramark_backend.accounts.users import adopt_unowned, has_users
-from theramark_backend.db.tables import Installation
+from theramark_backend.db.queries import awaits_review
 from theramark_backend.services import Services
 from theramark_backend.settings import Settings
-from theramark_cli.services import data_dir_option, open_services, settings_for
+from theramark_cli.services import data_dir_option, open_services, settings_for, sole_use_of
 from theramark_frontend.app import create_app
 from theramark_worker.local import local_workers
 
@@ -49,7 +47,8 @@ def serve(
     signal.signal(signal.SIGTERM, lambda *_: sys.exit(0))
     with ExitStack() as stack:
         if not settings.broker_url:
-            stack.enter_context(_sole_use_of(settings.data_dir))
+            advice = "Use that one, or give another --data-dir."
+            stack.enter_context(sole_use_of(settings.data_dir, advice))
         listeners = [stack.enter_context(_listen(settings.listens_on, settings.port))]
         port = listeners[0].getsockname()[1]
         if settings.listens_on != _LOOPBACK and settings.listens_on != IPv4Address("0.0.0.0"):
@@ -83,7 +82,7 @@ def _announce(services: Services, origin: str) -> str:
     """Print the way in, and give the address for the browser."""
     with services.reading() as session:
         has_accounts = services.settings.demands_accounts or has_users(session)
-        awaits_review = session.scalar(select(Installation.awaits_review))
+        is_closed = awaits_review(session)
     printed = opened = origin
     if not has_accounts:
         printed = f"{origin}/?token={services.local_token.secret}"
@@ -94,7 +93,7 @@ def _announce(services: Services, origin: str) -> str:
     if has_accounts and (set_up_path := _prepare_accounts(services)):
         opened += set_up_path
         click.echo(f"Make the first administrator at this one-time link: {opened}")
-    if awaits_review:
+    if is_closed:
         click.echo("Accounts and share links stay closed until you have run `theramark review`.")
     return opened
 
@@ -104,17 +103,6 @@ def _prepare_accounts(services: Services) -> str | None:
     with services.writing() as session:
         adopt_unowned(session)
         return None if has_users(session) else issue_link(session, None)
-
-
-def _sole_use_of(data_dir: Path) -> ExitStack:
-    held = ExitStack()
-    try:
-        held.enter_context(FileLock(data_dir / "serve.lock", timeout=0))
-    except Timeout:
-        raise InputError(
-            f"Theramark is already running on {data_dir}. Use that one, or give another --data-dir."
-        ) from None
-    return held
 
 
 def _listen(host: IPv4Address | IPv6Address, port: int) -> socket.socket:

@@ -1,10 +1,11 @@
 """The commands of a lab server, and the start-up that they share with `serve`."""
 
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import AbstractContextManager, contextmanager, suppress
 from pathlib import Path
 
 import click
+from filelock import FileLock, Timeout
 from sqlalchemy.exc import OperationalError
 from sqlalchemy.orm import Session
 
@@ -28,6 +29,14 @@ def settings_for(data_dir: Path | None) -> Settings:
     settings = Settings(data_dir=data_dir) if data_dir else Settings()
     settings.data_dir.mkdir(mode=0o700, parents=True, exist_ok=True)
     return settings
+
+
+def sole_use_of(data_dir: Path, advice: str) -> AbstractContextManager[object]:
+    """Locks the folder until the returned context ends. `advice` is for when it is in use."""
+    try:
+        return FileLock(data_dir / "serve.lock").acquire(timeout=0)
+    except Timeout:
+        raise InputError(f"Theramark is already running on {data_dir}. {advice}") from None
 
 
 def keep_private(data_dir: Path) -> None:
@@ -105,21 +114,21 @@ def migrate(data_dir: Path | None) -> None:
 @data_dir_option
 def worker(data_dir: Path | None) -> None:
     """Do runs and imports as a Celery worker."""
-    CeleryWorkers(open_services(_broker_settings(data_dir))).work()
+    _celery_workers(data_dir).work()
 
 
 @click.command()
 @data_dir_option
 def scheduler(data_dir: Path | None) -> None:
     """Re-send lost work to the Celery workers, and remove unused files."""
-    CeleryWorkers(open_services(_broker_settings(data_dir))).schedule()
+    _celery_workers(data_dir).schedule()
 
 
-def _broker_settings(data_dir: Path | None) -> Settings:
+def _celery_workers(data_dir: Path | None) -> CeleryWorkers:
     settings = settings_for(data_dir)
     if not settings.broker_url:
         raise InputError(
             "Set THERAMARK_BROKER_URL to the address of Redis. "
             "On a laptop there is no need: `theramark serve` starts its own workers."
         )
-    return settings
+    return CeleryWorkers(open_services(settings))

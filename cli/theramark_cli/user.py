@@ -129,7 +129,7 @@ def list_users(data_dir: Path | None) -> None:
         for person in users.all_users(session):
             marks = {
                 "administrator": person.is_admin,
-                "invited": person.password_hash is None,
+                "invited": not person.has_joined,
                 "disabled": person.disabled,
             }
             click.echo("\t".join([person.name, *(mark for mark, has in marks.items() if has)]))

@@ -21,12 +21,10 @@ from theramark_frontend.pages import (
     reference,
     runs,
     shared,
-    status,
-    stored_models,
 )
 from theramark_frontend.templating import PLOTLY_ADDRESS, render
 
-PAGES = (home, drafts, panels, runs, explorer, shared, reference, accounts, stored_models, status)
+PAGES = (home, drafts, panels, runs, explorer, shared, reference, accounts)
 _WITH_STATIC_FILES = ("theramark_frontend", "theramark.pages")
 _MAY_HAVE_ENDED = ("/panels/", "/runs/", "/drafts/")
 

@@ -7,12 +7,12 @@ from sqlalchemy.orm import Session
 
 from theramark.explorer.context import Context
 from theramark.pages.page import View
-from theramark_backend.accounts.access import Actor
+from theramark_backend.accounts.access import Actor, visible
 from theramark_backend.api.shares import ShareOut
 from theramark_backend.db.tables import PanelVersion, Run, Share
 from theramark_backend.sharing.export_labels import Extra, label_of_run
-from theramark_backend.sharing.links import has_expired, link_label, shares_where
-from theramark_backend.sharing.redaction import Outgoing
+from theramark_backend.sharing.links import has_expired, link_label
+from theramark_backend.sharing.redaction import OutgoingView
 
 _EXTRAS: Mapping[str, Mapping[Extra, str]] = {
     "gene": {
@@ -36,7 +36,7 @@ class ShareDialog:
 
 
 def run_dialog(session: Session, origin: str, me: Actor, run: Run, view: View) -> ShareDialog:
-    own = shares_where(session, me, Share.run_id == run.id, Share.user_id == me.id)
+    own = visible(session, me, Share, Share.run_id == run.id, Share.user_id == me.id)
     links = [share for share in own if View(share.view).chosen == view.chosen]
     extras: dict[Extra, str] = {}
     if run.name != label_of_run(run).subject:
@@ -52,10 +52,10 @@ def explorer_dialog(
     me: Actor,
     version: PanelVersion,
     context: Context,
-    shown: Outgoing,
+    shown: OutgoingView,
 ) -> ShareDialog:
     snapshots = (Share.panel_id == version.panel_id) & Share.run_id.is_(None)
-    own = shares_where(session, me, snapshots, Share.user_id == me.id)
+    own = visible(session, me, Share, snapshots, Share.user_id == me.id)
     key = shown.key(version, context)
     links = [share for share in own if link_label(share).key == key]
     address = f"/panels/{version.panel_id}/explore/{shown.name}"

@@ -1,7 +1,7 @@
 """Brings a database up to date."""
 
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 from pathlib import Path
 
 from alembic import command
@@ -75,8 +75,5 @@ def _config() -> Config:
 
 def _back_up(engine: Engine, copy: Path) -> None:
     copy.unlink(missing_ok=True)
-    connection = engine.raw_connection()
-    try:
+    with closing(engine.raw_connection()) as connection:
         connection.cursor().execute("VACUUM INTO ?", (str(copy),))
-    finally:
-        connection.close()

@@ -4,7 +4,6 @@ A message names no unit. The worker that gets it asks the ledger whose turn it i
 """
 
 import logging
-import math
 import os
 import socket
 import time
@@ -22,6 +21,7 @@ from theramark_backend.jobs import workers
 from theramark_backend.jobs.code_version import is_outdated
 from theramark_backend.services import Services
 from theramark_worker import upkeep
+from theramark_worker.intervals import Interval
 from theramark_worker.work import work_on_next
 
 logger = logging.getLogger(__name__)
@@ -34,7 +34,7 @@ _SENT_AHEAD = 64
 class CeleryWorkers:
     def __init__(self, services: Services) -> None:
         self._services = services
-        self._warned_at = -math.inf
+        self._warning = Interval(60)
         self._app = Celery("theramark", broker=services.settings.broker_url, set_as_current=False)
         self._app.conf.update(
             task_ignore_result=True,
@@ -57,8 +57,7 @@ class CeleryWorkers:
             self._send_due()
         except (OperationalError, RedisError, SQLAlchemyError) as error:
             # The units are in the ledger already, so whoever added them has not failed.
-            if time.monotonic() > self._warned_at + 60:
-                self._warned_at = time.monotonic()
+            if self._warning.is_due():
                 logger.warning("Waiting units will be sent later", extra={"reason": error.args[:1]})
 
     def _send_due(self) -> None:
@@ -99,7 +98,7 @@ class CeleryWorkers:
 
         def dispatch_and_report() -> None:
             self.dispatch()
-            self._pulse.touch()
+            self._alive_file.touch()
 
         chores = [dispatch_and_report, *upkeep.installation_chores(self._services)]
         for thread in upkeep.repeat([*chores, self._reporting(workers.SCHEDULER)]):
@@ -109,10 +108,10 @@ class CeleryWorkers:
         return bool(self._app.control.ping([f"celery@{socket.gethostname()}"], timeout=5))
 
     def scheduler_is_alive(self) -> bool:
-        return self._pulse.exists() and time.time() - self._pulse.stat().st_mtime < 60
+        return self._alive_file.exists() and time.time() - self._alive_file.stat().st_mtime < 60
 
     @property
-    def _pulse(self) -> Path:
+    def _alive_file(self) -> Path:
         return self._services.settings.data_dir / "scheduler.alive"
 
     def _reporting(self, name: str) -> upkeep.Chore:
@@ -120,7 +119,7 @@ class CeleryWorkers:
             outdated = is_outdated(self._services)
             workers.report(self._services, [workers.OUTDATED if outdated else name])
 
-        return workers.paced(report)
+        return upkeep.reporting(report)
 
 
 def _process_name() -> str:

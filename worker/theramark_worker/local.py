@@ -38,7 +38,7 @@ def local_workers(services: Services) -> Iterator[None]:
         workers.report(services, [str(w.pid) for w in processes if w.is_alive()], alone=True)
 
     stopped = threading.Event()
-    upkeep.repeat([workers.paced(report)], stopped)
+    upkeep.repeat([upkeep.reporting(report)], stopped)
     (replacer,) = upkeep.repeat([replace_dead], stopped)
     upkeep.repeat([*upkeep.installation_chores(services), *upkeep.host_chores(services)], stopped)
     try:
@@ -69,12 +69,12 @@ def _work(settings: str, slot: int) -> None:
     start_logging(services.settings)
     upkeep.repeat([upkeep.release_deleted_matrices])
     # One worker compiles the kernels to disk while it is idle; the others stay free for the user.
-    cold = list(KINDS.values()) if slot == 0 else []
+    uncompiled = list(KINDS.values()) if slot == 0 else []
     while True:
         if work_on_next(services, str(os.getpid())):
             continue
-        if cold and not code_version.SOURCE.has_changed():
-            cold.pop(0).warm_up()
+        if uncompiled and not code_version.SOURCE.has_changed():
+            uncompiled.pop(0).warm_up()
         else:
             time.sleep(_POLL_SECONDS)
 

@@ -8,14 +8,18 @@ import shutil
 import threading
 import time
 from collections.abc import Callable
+from contextlib import suppress
+
+from sqlalchemy.exc import OperationalError
 
 from theramark.explorer import search
-from theramark_backend.jobs import file_cleanup, ledger
+from theramark_backend.jobs import file_cleanup, ledger, workers
 from theramark_backend.panels import versions
 from theramark_backend.runs import inputs
 from theramark_backend.services import Services
 from theramark_backend.storage.files import SPARE_BYTES
 from theramark_backend.storage.panel_files import mapped_files_were_deleted
+from theramark_worker.intervals import Interval
 
 logger = logging.getLogger(__name__)
 
@@ -49,6 +53,18 @@ def host_chores(services: Services) -> list[Chore]:
     if services.engine.name == "sqlite":
         chores.append(lambda: _keep_reserve(services))
     return chores
+
+
+def reporting(report: Chore) -> Chore:
+    """A chore that says every few seconds who is alive. Other chores log a database outage."""
+    interval = Interval(workers.REPORT_SECONDS)
+
+    def when_due() -> None:
+        if interval.is_due():
+            with suppress(OperationalError):
+                report()
+
+    return when_due
 
 
 def release_deleted_matrices() -> None:
@@ -85,16 +101,16 @@ class Tidier:
 
     def __init__(self, services: Services, tidy: Callable[[Services], bool]) -> None:
         self._services, self._tidy = services, tidy
-        self._tidy_at_census: object = None
+        self._tidy_at_marker: object = None
         self._rested_at = -math.inf
 
     def __call__(self) -> None:
         started = time.monotonic()
         if started < self._rested_at:
             return
-        census = file_cleanup.census(self._services)
-        if census != self._tidy_at_census or started > self._rested_at + 600:
-            self._tidy_at_census = census if self._tidy(self._services) else None
+        change_marker = file_cleanup.change_marker(self._services)
+        if change_marker != self._tidy_at_marker or started > self._rested_at + 600:
+            self._tidy_at_marker = change_marker if self._tidy(self._services) else None
             self._rested_at = time.monotonic() + min(60, max(2, 9 * (time.monotonic() - started)))
 
 
@@ -110,12 +126,11 @@ def _keep_reserve(services: Services) -> None:
 
 
 def _repeat(chore: Chore, stopped: threading.Event) -> None:
-    told_at = -math.inf
+    warning = Interval(60)
     while not stopped.wait(_INTERVAL_SECONDS):
         try:
             chore()
         except Exception:
             # The database or the storage may be restarting; the next round tries again.
-            if time.monotonic() > told_at + 60:
-                told_at = time.monotonic()
+            if warning.is_due():
                 logger.exception("Upkeep failed")

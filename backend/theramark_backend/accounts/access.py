@@ -8,8 +8,7 @@ from typing import Any
 from sqlalchemy import ColumnElement, Select, or_, select
 from sqlalchemy.orm import Session
 
-from theramark_backend.db.errors import NotFoundError
-from theramark_backend.db.lookup import R
+from theramark_backend.db.queries import R, checked_id, or_not_found
 from theramark_backend.db.tables import (
     ApiToken,
     Draft,
@@ -43,7 +42,7 @@ class ForbiddenError(Exception):
 
 @dataclass(frozen=True)
 class Actor:
-    """Whoever is asking."""
+    """The user who makes a request, or LOCAL."""
 
     id: str | None
     name: str = ""
@@ -82,15 +81,18 @@ def may(session: Session, actor: Actor, right: Right, record: Record) -> bool:
 def obtain(
     session: Session, actor: Actor, model: type[R], record_id: str, right: Right = Right.SEE
 ) -> R:
-    """The record. One that the actor may not see is as missing as one that never was."""
-    seen = select(model).where(model.id == record_id, allowed(model, actor))
-    # Ids are hexadecimal; Postgres would refuse some other text with an error of its own.
-    record = session.scalar(seen) if record_id.isalnum() else None
-    if record is None:
-        raise NotFoundError
+    """The record, if the actor has the right. One that they may not see is "not found"."""
+    seen = select(model).where(model.id == checked_id(record_id), allowed(model, actor))
+    record = or_not_found(session.scalar(seen))
     if right > Right.SEE and not may(session, actor, right, record):
         raise ForbiddenError(_REFUSALS[right])
     return record
+
+
+def visible(session: Session, actor: Actor, model: type[R], *conditions: Condition) -> list[R]:
+    """The records that the actor may see and that meet the conditions, oldest first."""
+    seen = select(model).where(allowed(model, actor), *conditions)
+    return list(session.scalars(seen.order_by(model.created_at)))
 
 
 def links_to(panels: Condition) -> Condition:

@@ -10,6 +10,7 @@ from theramark_backend.accounts.passwords import hash_password
 from theramark_backend.accounts.users import add_user, end_credentials, has_users, lock_users
 from theramark_backend.db.connections import now
 from theramark_backend.db.errors import NotFoundError
+from theramark_backend.db.queries import or_not_found
 from theramark_backend.db.tables import PasswordLink, User
 from theramark_backend.services import Services
 from theramark_backend.tokens import digest, new_token
@@ -25,7 +26,7 @@ def issue_link(session: Session, user: User | None, issuer_id: str | None = None
     if user:
         session.execute(delete(PasswordLink).filter_by(user_id=user.id))
     token = new_token()
-    lifetime = INVITATION_LIFETIME if user and user.password_hash is None else LIFETIME
+    lifetime = INVITATION_LIFETIME if user and not user.has_joined else LIFETIME
     session.add(
         PasswordLink(
             token_hash=digest(token),
@@ -39,10 +40,7 @@ def issue_link(session: Session, user: User | None, issuer_id: str | None = None
 
 def find_link(session: Session, token: str) -> PasswordLink:
     unexpired = select(PasswordLink).where(PasswordLink.expires_at > now())
-    link = session.scalar(unexpired.filter_by(token_hash=digest(token)))
-    if link is None:
-        raise NotFoundError
-    return link
+    return or_not_found(session.scalar(unexpired.filter_by(token_hash=digest(token))))
 
 
 def use_link(services: Services, token: str, name: str | None, password: str) -> User:

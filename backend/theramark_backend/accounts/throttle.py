@@ -9,11 +9,11 @@ from limits import RateLimitItem, parse
 from limits.storage import Storage
 from limits.strategies import FixedWindowRateLimiter
 from sqlalchemy import delete
-from sqlalchemy.dialects import postgresql, sqlite
 from sqlalchemy.exc import SQLAlchemyError
 
 from theramark.wording import counted
 from theramark_backend.db.connections import now
+from theramark_backend.db.queries import upsert
 from theramark_backend.db.tables import AttemptCount
 from theramark_backend.services import Services
 from theramark_backend.tokens import digest
@@ -71,18 +71,17 @@ class _Counts(Storage):
         return SQLAlchemyError
 
     def incr(self, key: str, expiry: int, amount: int = 1) -> int:
-        dialect = sqlite if self._services.engine.name == "sqlite" else postgresql
-        counting = (
-            dialect.insert(AttemptCount)
-            .values(key=digest(key), count=amount, expires_at=now() + timedelta(seconds=expiry))
-            .on_conflict_do_update(
-                index_elements=["key"], set_={"count": AttemptCount.count + amount}
-            )
-            .returning(AttemptCount.count)
-        )
+        expires_at = now() + timedelta(seconds=expiry)
         with self._services.writing() as session:
             session.execute(delete(AttemptCount).where(AttemptCount.expires_at <= now()))
-            count: int = session.scalars(counting).one()
+            counting = (
+                upsert(session, AttemptCount)
+                .values(key=digest(key), count=amount, expires_at=expires_at)
+                .on_conflict_do_update(
+                    index_elements=["key"], set_={"count": AttemptCount.count + amount}
+                )
+            )
+            count: int = session.scalars(counting.returning(AttemptCount.count)).one()
         return count
 
     def get(self, key: str) -> int:

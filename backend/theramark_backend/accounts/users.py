@@ -11,8 +11,8 @@ from theramark_backend.db.tables import (
     ApiToken,
     Installation,
     LoginSession,
+    Owned,
     PasswordLink,
-    Personal,
     Share,
     User,
 )
@@ -64,7 +64,7 @@ def adopt_unowned(session: Session) -> None:
     """Give the first administrator, if there is one, whatever has no owner."""
     administrators = select(User.id).filter_by(is_admin=True, disabled=False)
     if first := session.scalar(administrators.order_by(User.created_at).limit(1)):
-        for model in Personal.__subclasses__():
+        for model in Owned.__subclasses__():
             session.execute(update(model).filter_by(user_id=None).values(user_id=first))
 
 

@@ -4,23 +4,16 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import partial
 
-from sqlalchemy import delete, select, update
+from sqlalchemy import select, update
 from sqlalchemy.orm import Session
 
 from theramark.wording import quoted
 from theramark_backend.accounts import users
 from theramark_backend.actions import grants, removal
 from theramark_backend.actions.consent import YES, Consent
-from theramark_backend.db.tables import (
-    ApiToken,
-    Grant,
-    Installation,
-    PanelRecord,
-    Record,
-    Share,
-    User,
-)
-from theramark_backend.sharing.links import has_expired, subject_of
+from theramark_backend.db.queries import delete_record
+from theramark_backend.db.tables import ApiToken, Grant, Installation, PanelRecord, Share, User
+from theramark_backend.sharing.links import has_expired, title_of
 
 _AGREED = Consent(confirm=YES)
 
@@ -45,10 +38,10 @@ def _links(session: Session) -> Iterator[Access]:
         if not has_expired(share):
             maker = f" by {share.user.name}" if share.user else ""
             text = (
-                f"The link {share.token[:6]}… to {quoted(subject_of(share))} of "
+                f"The link {share.token[:6]}… to {quoted(title_of(share))} of "
                 f"{quoted(share.panel.name)}, made on {share.created_at:%Y-%m-%d}{maker}"
             )
-            yield Access(text, partial(_delete, session, share))
+            yield Access(text, partial(delete_record, session, share))
 
 
 def _rights(session: Session) -> Iterator[Access]:
@@ -69,7 +62,7 @@ def _accounts(session: Session) -> Iterator[Access]:
         tokens = select(ApiToken).filter_by(user_id=user.id).order_by(ApiToken.created_at)
         for token in session.scalars(tokens):
             text = f"The API token {quoted(token.name)} of {user.name}"
-            yield Access(text, partial(_delete, session, token))
+            yield Access(text, partial(delete_record, session, token))
         if user.password_hash:
             forget = update(User).filter_by(id=user.id).values(password_hash=None)
             yield Access(f"The password of {user.name}", partial(session.execute, forget))
@@ -77,7 +70,3 @@ def _accounts(session: Session) -> Iterator[Access]:
         if user.is_admin:
             yield Access(f"{user.name} is an administrator", partial(change, is_admin=False))
         yield Access(f"The account of {user.name}", partial(change, disabled=True))
-
-
-def _delete(session: Session, record: Record) -> None:
-    session.execute(delete(type(record)).filter_by(id=record.id))

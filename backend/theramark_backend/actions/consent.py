@@ -1,4 +1,4 @@
-"""Says what an action would end before it is done, and tells those who lose by it afterwards."""
+"""Asks before an action that costs people something, and tells them afterwards."""
 
 import hashlib
 from collections.abc import Iterator
@@ -9,7 +9,14 @@ from itertools import groupby
 from sqlalchemy.orm import Session
 
 from theramark_backend.accounts.access import Actor
-from theramark_backend.actions.losses import ACCESS, Scope, holdings, lost, seen_by, worded
+from theramark_backend.actions.losses import (
+    ACCESS,
+    Scope,
+    describe_losses,
+    holdings,
+    losses_between,
+    seen_by,
+)
 from theramark_backend.db.tables import Notice
 
 # Agrees to any question, in place of one question's code.
@@ -54,26 +61,26 @@ def asking_first(session: Session, consent: Consent, action: Action) -> Iterator
     yield
     losses = [
         held
-        for held in lost(before, holdings(session, action.scope))
+        for held in losses_between(before, holdings(session, action.scope))
         # Whoever deletes a panel knows that they lose it.
-        if not (held.kind is ACCESS and _acts(consent, held.holder))
+        if not (held.kind is ACCESS and _is_actor(consent, held.holder))
     ]
     by_holder = {holder: list(own) for holder, own in groupby(losses, lambda held: held.holder)}
-    lines = action.notes + [
-        f"{'You lose' if _acts(consent, holder) else f'{holder.name} loses'} {worded(own, seen)}."
-        for holder, own in by_holder.items()
-    ]
+    lines = list(action.notes)
+    for holder, own in by_holder.items():
+        who_loses = "You lose" if _is_actor(consent, holder) else f"{holder.name} loses"
+        lines.append(f"{who_loses} {describe_losses(own, seen)}.")
     code = hashlib.sha256(repr(lines).encode()).hexdigest()[:16]
-    unasked = consent.confirm is None and not action.needs_confirming
-    if consent.dry_run or (lines and not unasked and consent.confirm not in (code, YES)):
+    wants_asking = consent.confirm is not None or action.needs_confirming
+    if consent.dry_run or (lines and wants_asking and consent.confirm not in (code, YES)):
         question = "\n\n".join([action.question, *lines]) if lines else None
         raise QuestionError(question, code, dry_run=consent.dry_run)
     who = consent.actor.name if consent.actor else "An administrator"
     for holder, own in by_holder.items():
-        if holder.has_account and not _acts(consent, holder):
-            text = f"{who} {action.done}. You lost {worded(own)}."
+        if holder.has_account and not _is_actor(consent, holder):
+            text = f"{who} {action.done}. You lost {describe_losses(own)}."
             session.add(Notice(user_id=holder.id, text=text))
 
 
-def _acts(consent: Consent, person: Actor) -> bool:
+def _is_actor(consent: Consent, person: Actor) -> bool:
     return consent.actor is not None and consent.actor.id == person.id

@@ -11,11 +11,11 @@ from theramark_backend.accounts.access import Actor, Right, allowed
 from theramark_backend.actions.consent import Action, Consent, asking_first
 from theramark_backend.actions.losses import Scope
 from theramark_backend.actions.removal import end_links_quoting
-from theramark_backend.db.errors import NotFoundError
-from theramark_backend.db.tables import Draft, Grant, Granted, PanelRecord, Share, User
+from theramark_backend.db.queries import or_not_found
+from theramark_backend.db.tables import Draft, Grant, GrantRole, PanelRecord, Share, User
 
 # A guest is anyone but its owner on a public panel.
-Role = Literal["owner", "guest"] | Granted
+Role = Literal["owner", "guest"] | GrantRole
 
 
 def role_of(session: Session, actor: Actor, panel: PanelRecord) -> Role:
@@ -31,7 +31,7 @@ def grants_of(session: Session, panel: PanelRecord) -> list[Grant]:
 
 
 def grant(
-    session: Session, consent: Consent, panel: PanelRecord, user: User, role: Granted
+    session: Session, consent: Consent, panel: PanelRecord, user: User, role: GrantRole
 ) -> Grant:
     if panel.public:
         raise InputError("Everyone can use this public panel already.")
@@ -46,9 +46,7 @@ def grant(
 
 
 def withdraw(session: Session, consent: Consent, panel: PanelRecord, user: User) -> None:
-    granted = session.get(Grant, (panel.id, user.id))
-    if granted is None:
-        raise NotFoundError
+    granted = or_not_found(session.get(Grant, (panel.id, user.id)))
     name, scope = quoted(panel.name), Scope([panel.id])
     action = Action(f"Remove {user.name} from {name}?", f"removed you from {name}", scope)
     with asking_first(session, consent, action):

@@ -1,4 +1,4 @@
-"""What an action ends, found by comparing what people hold before it and after it."""
+"""What people lose by an action, found by comparing what they hold before it and after it."""
 
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
@@ -26,7 +26,7 @@ from theramark_backend.db.tables import (
     User,
 )
 from theramark_backend.runs.inputs import attached_to
-from theramark_backend.sharing.links import has_expired, subject_of
+from theramark_backend.sharing.links import has_expired, title_of
 from theramark_backend.uploads.draft_states import State
 
 
@@ -39,26 +39,26 @@ class Scope:
 
 
 @dataclass(frozen=True)
-class Kind:
-    """A way of holding something. `loss` words its end, around a count of the `noun`."""
+class HoldingKind:
+    """`loss` describes losing it, with {} for a count of the `noun`, as in "access to 2 runs"."""
 
     noun: str
     loss: str = "{}"
 
 
-RUN = Kind("run")
-OPEN_RUN = Kind("run", "access to {}")
-WORK = Kind("unfinished run", "the work of {}")
-BUNDLE = Kind("run", "an input file in the bundle of {}")
-LINK = Kind("share link")
-DRAFT = Kind("unsaved draft")
-DRAFT_FILES = Kind("unsaved draft", "a file of {}")
-GROUP = Kind("group")
-OPEN_GROUP = Kind("group", "access to {}")
-TOKEN = Kind("API token")
-INVITATION = Kind("unused invitation or reset link")
-ACCESS = Kind("panel", "access to {}")
-EDITING = Kind("panel", "the right to edit {}")
+RUN = HoldingKind("run")
+OPEN_RUN = HoldingKind("run", "access to {}")
+WORK = HoldingKind("unfinished run", "the work of {}")
+BUNDLE = HoldingKind("run", "an input file in the bundle of {}")
+LINK = HoldingKind("share link")
+DRAFT = HoldingKind("unsaved draft")
+DRAFT_FILES = HoldingKind("unsaved draft", "a file of {}")
+GROUP = HoldingKind("group")
+OPEN_GROUP = HoldingKind("group", "access to {}")
+TOKEN = HoldingKind("API token")
+INVITATION = HoldingKind("unused invitation or reset link")
+ACCESS = HoldingKind("panel", "access to {}")
+EDITING = HoldingKind("panel", "the right to edit {}")
 # Of several losses of one record, only the first is told.
 _KINDS = (
     *(ACCESS, EDITING, RUN, OPEN_RUN, WORK, BUNDLE),
@@ -72,10 +72,10 @@ class Holding:
     """Something that a person has, and would miss."""
 
     holder: Actor
-    kind: Kind
+    kind: HoldingKind
     record_id: str
     name: str = field(default="", compare=False)
-    # How many files it rests on. With one fewer, it is no longer the same.
+    # How many files it needs. Losing one of them makes it another holding, and so a loss.
     files: int = 0
 
 
@@ -86,7 +86,7 @@ def holdings(session: Session, scope: Scope) -> set[Holding]:
     }
 
 
-def lost(before: set[Holding], after: set[Holding]) -> list[Holding]:
+def losses_between(before: set[Holding], after: set[Holding]) -> list[Holding]:
     """In the order of their holders, then of their kinds."""
 
     def order(held: Holding) -> tuple[str, int, str, str]:
@@ -111,7 +111,7 @@ def seen_by(session: Session, actor: Actor, scope: Scope) -> set[str]:
     return seen(Share, of_seen_run).union(*map(seen, others))
 
 
-def worded(losses: Iterable[Holding], seen: set[str] | None = None) -> str:
+def describe_losses(losses: Iterable[Holding], seen: set[str] | None = None) -> str:
     """One holder's losses, with the names that are `seen`, or else with all."""
     parts = []
     for kind, group in groupby(losses, lambda held: held.kind):
@@ -125,7 +125,7 @@ def worded(losses: Iterable[Holding], seen: set[str] | None = None) -> str:
     return joined(parts, len(_KINDS))
 
 
-def quoting(panel_id: str) -> Condition:
+def snapshots_quoting(panel_id: str) -> Condition:
     """Snapshots of other panels' pages that hold this one's numbers."""
     return cast(Share.snapshot, Text).contains(f'"{panel_id}"') & (Share.panel_id != panel_id)
 
@@ -148,7 +148,7 @@ def _in_scope(model: Any, scope: Scope) -> Condition:
         versions = select(PanelVersion.id).where(PanelVersion.panel_id.in_(scope.panel_ids))
         ways += [Run.version_id.in_(versions), Run.other_version_id.in_(versions)]
     elif model is Share:
-        ways += [links_to(panels), *map(quoting, scope.panel_ids)]
+        ways += [links_to(panels), *map(snapshots_quoting, scope.panel_ids)]
     elif model in (Draft, Group, Grant):
         ways.append(model.panel_id.in_(scope.panel_ids))
     return or_(*ways)
@@ -181,7 +181,7 @@ def _held_by(session: Session, actor: Actor, scope: Scope) -> Iterator[Holding]:
         yield from _holdings_in(session, actor, run)
     for share in own(Share, Right.USE):
         if not has_expired(share):
-            yield Holding(actor, LINK, share.id, subject_of(share))
+            yield Holding(actor, LINK, share.id, title_of(share))
     if scope.user_id is not None and actor.id == scope.user_id:
         theirs = (PasswordLink.issuer_id == actor.id) | (PasswordLink.user_id == actor.id)
         unused = select(PasswordLink.id).where(theirs, PasswordLink.expires_at > now())

@@ -10,8 +10,8 @@ from theramark.errors import InputError
 from theramark.wording import joined, listed, quoted
 from theramark_backend.accounts.access import Actor, Right
 from theramark_backend.actions.consent import Action, Consent, asking_first
-from theramark_backend.actions.losses import Scope, quoting
-from theramark_backend.db.lookup import find
+from theramark_backend.actions.losses import Scope, snapshots_quoting
+from theramark_backend.db.queries import find
 from theramark_backend.db.tables import (
     CachedReading,
     Draft,
@@ -26,7 +26,7 @@ from theramark_backend.services import Services
 from theramark_backend.sharing.links import link_label
 from theramark_backend.storage.panel_files import StoredPanel
 from theramark_backend.storage.references import names_in
-from theramark_backend.uploads.draft_states import History, State, store
+from theramark_backend.uploads.draft_states import change_every_state
 from theramark_backend.uploads.draft_sync import catch_up_all
 from theramark_backend.uploads.library import library_entries
 from theramark_backend.uploads.manifest import InputFile, Recipe
@@ -50,7 +50,7 @@ def former_files(panel: PanelRecord) -> dict[str, FormerFile]:
     current = names_in(panel.latest.recipe)
     found: dict[str, FormerFile] = {}
     for version in panel.versions[:-1]:
-        originals = {file.original: file for file in Recipe.model_validate(version.recipe).files}
+        originals = {file.original: file for file in Recipe.of(version).files}
         for original, file in originals.items():
             if original not in current:
                 found.setdefault(original, FormerFile(file, [])).versions.append(version.number)
@@ -64,7 +64,7 @@ def purge(services: Services, consent: Consent, panel_id: str, number: int, file
     nothing = StoredPanel.of(services.files, Recipe().assemble({}, "sensitive").panel)
     with services.writing() as session:
         panel = find(session, PanelRecord, panel_id, lock=True)
-        file = Recipe.model_validate(panel.version(number).recipe).file(file_id)
+        file = Recipe.of(panel.version(number)).file(file_id)
         if (former := former_files(panel).get(file.original)) is None:
             raise InputError(
                 f"The panel’s current version uses {file.filename}. "
@@ -75,7 +75,7 @@ def purge(services: Services, consent: Consent, panel_id: str, number: int, file
             versions = [panel.version(number) for number in former.versions]
             _end_results(session, panel, versions)
             for version in versions:
-                recipe = Recipe.model_validate(version.recipe)
+                recipe = Recipe.of(version)
                 _forget(recipe, file.original)
                 recipe.purged = True
                 version.recipe = recipe.model_dump(mode="json")
@@ -135,7 +135,7 @@ def _end_results(session: Session, panel: PanelRecord, versions: list[PanelVersi
     session.execute(delete(Run).where(Run.version_id.in_(ids) | Run.other_version_id.in_(ids)))
     # A snapshot that does not say which version it shows may show any that there was by then.
     since = Share.created_at >= versions[0].created_at
-    session.execute(delete(Share).where(since, quoting(panel.id)))
+    session.execute(delete(Share).where(since, snapshots_quoting(panel.id)))
     snapshots = select(Share).filter_by(panel_id=panel.id, run_id=None).where(since)
     for snapshot in session.scalars(snapshots).all():
         link = link_label(snapshot)
@@ -147,12 +147,8 @@ def _end_results(session: Session, panel: PanelRecord, versions: list[PanelVersi
 def _clear_drafts(session: Session, panel: PanelRecord, original: str) -> None:
     drafts = select(Draft).filter_by(panel_id=panel.id).with_for_update()
     for draft in session.scalars(drafts).all():
-        state, history = State.of(draft), History.of(draft)
-        for each in (state, *(step.before for step in history.steps)):
-            _forget(each.recipe, original)
-        history.store(draft)
-        store(session, draft, state)
-        # What was last sent for reading may be older than what came of it.
+        state = change_every_state(session, draft, lambda state: _forget(state.recipe, original))
+        # The stored recipe may be older than the preview's, and still name the file.
         draft.recipe = state.recipe.model_dump(mode="json")
 
 

@@ -1,4 +1,4 @@
-"""Actions that end something. Each says what that is first, if it is asked to."""
+"""Deleting, cancelling, revoking and disabling, each with the question that it asks first."""
 
 from sqlalchemy import delete, select
 from sqlalchemy.orm import Session
@@ -6,8 +6,8 @@ from sqlalchemy.orm import Session
 from theramark.wording import counted, quoted
 from theramark_backend.accounts import users
 from theramark_backend.actions.consent import Action, Consent, asking_first
-from theramark_backend.actions.losses import Scope, quoting
-from theramark_backend.db.lookup import find
+from theramark_backend.actions.losses import Scope, snapshots_quoting
+from theramark_backend.db.queries import delete_record, find
 from theramark_backend.db.tables import (
     ApiToken,
     Group,
@@ -30,13 +30,13 @@ def delete_panel(session: Session, consent: Consent, panel_id: str) -> None:
     action = Action(f"Delete {name}?", f"deleted the panel {name}", Scope([panel.id]), notes)
     with asking_first(session, consent, action):
         end_links_quoting(session, panel)
-        session.execute(delete(PanelRecord).filter_by(id=panel.id))
+        delete_record(session, panel)
 
 
 def end_links_quoting(session: Session, panel: PanelRecord) -> None:
     """End other panels' snapshots that hold this one's numbers, unless those are published."""
     if not panel.public:
-        session.execute(delete(Share).where(quoting(panel.id)))
+        session.execute(delete(Share).where(snapshots_quoting(panel.id)))
 
 
 def delete_run(session: Session, consent: Consent, run_id: str) -> None:
@@ -101,4 +101,4 @@ def change_user(
 
 def _delete(session: Session, consent: Consent, record: Record, action: Action) -> None:
     with asking_first(session, consent, action):
-        session.execute(delete(type(record)).filter_by(id=record.id))
+        delete_record(session, record)

@@ -2,7 +2,6 @@
 
 from contextlib import suppress
 
-from sqlalchemy import delete
 from sqlalchemy.orm import Session
 
 from theramark.errors import InputError
@@ -10,16 +9,16 @@ from theramark.panel import Direction
 from theramark.wording import quoted
 from theramark_backend.actions.consent import Action, Consent, asking_first
 from theramark_backend.actions.losses import Scope
-from theramark_backend.db.lookup import find
+from theramark_backend.db.queries import delete_record, find
 from theramark_backend.db.tables import Draft, PanelRecord, PanelVersion
-from theramark_backend.jobs.quotas import LimitError, use_of
+from theramark_backend.jobs.quotas import LimitError, usage_of
 from theramark_backend.panels.versions import add_version
 from theramark_backend.runs.starting import fit_curves
 from theramark_backend.services import Services
 from theramark_backend.storage.references import names_in
 from theramark_backend.uploads.draft_states import direction_of, name_of, preview_of
 from theramark_backend.uploads.draft_sync import catch_up, catch_up_all, later_changes
-from theramark_backend.uploads.library import shelve
+from theramark_backend.uploads.library import add_to_library
 from theramark_backend.uploads.manifest import Preview, Recipe
 from theramark_backend.uploads.match_history import remember
 
@@ -64,19 +63,19 @@ def save_draft(
         draft.name, draft.higher_is = name or name_of(draft), higher_is or draft.higher_is
         preview = preview_of(draft)
         if (found := obstacles(draft)) or preview is None:
-            if preview is None and later_changes(session, draft).merged:
+            if preview is None and later_changes(draft).merged:
                 found.append("Later changes of the panel were merged in. Save again in a moment.")
             raise InputError(" ".join(found))
         as_copy = panel is not None and panel.public and draft.user_id is not None
-        with asking_first(session, consent or Consent(), _saving(session, draft, as_copy)):
-            session.execute(delete(Draft).filter_by(id=draft.id))
+        with asking_first(session, consent or Consent(), _confirmation(draft, as_copy)):
+            delete_record(session, draft)
         if draft.purpose == "library":
-            shelve(session, draft.user_id, preview.recipe.files, preview)
+            add_to_library(session, draft.user_id, preview.recipe.files, preview)
             return None
         version = _save_panel(session, draft, preview, None if as_copy else panel)
         # A new version may hold unpublished files, so it makes a laptop's public panel private.
         version.panel.public = public
-        _require_room_of_owner(services, session, draft, version.panel)
+        _require_storage_of_owner(services, session, draft, version.panel)
     catch_up_all(services, version.panel_id)
     # The panel is saved, and its curves can be fitted once the user's queue has room.
     with suppress(LimitError):
@@ -84,23 +83,23 @@ def save_draft(
     return version
 
 
-def _saving(session: Session, draft: Draft, as_copy: bool) -> Action:
+def _confirmation(draft: Draft, as_copy: bool) -> Action:
     if as_copy:
         # The draft is from before there were accounts. Others' runs and links must not end by it.
         notes = [f"Everyone here uses {quoted(draft.name)} now, so it stays as it is."]
         return Action("Save your changes as a private copy?", "", Scope(), notes)
-    overwritten = [f"{change}." for change in later_changes(session, draft).conflicts]
+    overwritten = [f"{change}." for change in later_changes(draft).conflicts]
     question = "Overwrite these changes, which were saved after this draft was started?"
     return Action(question, "", Scope(), overwritten, needs_confirming=True)
 
 
-def _require_room_of_owner(
+def _require_storage_of_owner(
     services: Services, session: Session, draft: Draft, panel: PanelRecord
 ) -> None:
     """An editor's files pass to the panel's owner. The owner's own were counted as they came."""
     if panel.user_id is not None and panel.user_id != draft.user_id:
-        use = use_of(services, session, panel.user_id)
-        if use.stored_bytes > use.max_stored_bytes:
+        usage = usage_of(services, session, panel.user_id)
+        if usage.stored_bytes > usage.max_stored_bytes:
             raise LimitError(
                 "These files would take the panel’s owner past the limit on storage. "
                 "Ask them to free some space, and save again. Your draft is kept."
@@ -108,10 +107,9 @@ def _require_room_of_owner(
 
 
 def _panel_obstacles(draft: Draft, preview: Preview) -> list[str]:
-    if not preview.recipe.with_role("response"):
+    if (response := preview.recipe.response) is None:
         return ["Add a file of drug responses."]
     found = [preview.error] if preview.error else []
-    (response,) = preview.recipe.with_role("response")
     # The answer to the response's own question may settle its direction.
     if direction_of(draft, preview)[0] is None and not preview.files[response.id].question:
         found.append("Say whether a higher response means more sensitive or more resistant.")
@@ -139,7 +137,7 @@ def _save_panel(
         file.matches = {a: b for a, b in file.matches.items() if a not in preview.stale_answers}
     # Gene sets are no part of a panel, and a new gene table is to serve the user's next one too.
     had = names_in([version.recipe for version in panel.versions])
-    shelved = [f for f in recipe.with_role("genes") if not f.from_library and f.original not in had]
-    shelve(session, draft.user_id, [*shelved, *recipe.with_role("gene_sets")], preview)
+    tables = [f for f in recipe.with_role("genes") if not f.from_library and f.original not in had]
+    add_to_library(session, draft.user_id, [*tables, *recipe.with_role("gene_sets")], preview)
     files = [file for file in recipe.files if file.role != "gene_sets"]
     return add_version(session, panel, preview.contents, higher_is, Recipe(files=files))

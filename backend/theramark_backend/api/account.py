@@ -5,20 +5,19 @@ from datetime import datetime
 from fastapi import APIRouter, Request, Response
 from fastapi.concurrency import run_in_threadpool
 from pydantic import BaseModel
-from sqlalchemy import select
 
 from theramark.errors import InputError
 from theramark_backend.accounts import password_links, passwords, sessions
-from theramark_backend.accounts.access import allowed
+from theramark_backend.accounts.access import visible
 from theramark_backend.accounts.api_tokens import issue_api_token
 from theramark_backend.accounts.throttle import WrongPasswordError
 from theramark_backend.accounts.users import UserName
 from theramark_backend.actions import removal
-from theramark_backend.api.consent import Consenting
 from theramark_backend.api.dependencies import (
     WITH_ACCOUNTS,
     App,
     Body,
+    Consenting,
     Me,
     OwnToken,
     Reader,
@@ -111,8 +110,7 @@ def change_password(request: Request, services: App, me: Me, body: PasswordChang
 @router.get("/account/tokens")
 def list_tokens(session: Reader, me: Me) -> list[TokenOut]:
     """Your API tokens, without their secrets."""
-    own = select(ApiToken).where(allowed(ApiToken, me)).order_by(ApiToken.created_at)
-    return [TokenOut.model_validate(token) for token in session.scalars(own)]
+    return [TokenOut.model_validate(token) for token in visible(session, me, ApiToken)]
 
 
 @router.post("/account/tokens", status_code=201)

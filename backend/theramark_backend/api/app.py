@@ -1,4 +1,4 @@
-"""The web application without its pages: the API, its guards and its errors."""
+"""The web application without its pages: the API, its middleware and its errors."""
 
 from collections.abc import Callable
 from importlib.metadata import version
@@ -22,7 +22,6 @@ from theramark_backend.api import (
     explorer,
     grants,
     library,
-    long_lists,
     notices,
     panels,
     results,
@@ -32,8 +31,7 @@ from theramark_backend.api import (
     stored_models,
     users,
 )
-from theramark_backend.api.authentication import CHALLENGE, Gate
-from theramark_backend.api.consent import answer_question
+from theramark_backend.api.authentication import CHALLENGE, AuthenticationMiddleware
 from theramark_backend.api.dependencies import Reader
 from theramark_backend.api.restart_page import RestartMiddleware, restart_response
 from theramark_backend.api.security import (
@@ -61,7 +59,6 @@ RESOURCES = (
     results,
     stored_models,
     explorer,
-    long_lists,
     shares,
     notices,
     account,
@@ -99,7 +96,7 @@ def create_api(services: Services, error_page: ErrorPage) -> FastAPI:
     declare_code(services)
     # A request meets the last of these first.
     app.add_middleware(BodyLimitMiddleware)
-    app.add_middleware(Gate, services=services)
+    app.add_middleware(AuthenticationMiddleware, services=services)
     app.add_middleware(SameOriginMiddleware, public_origin=services.settings.public_origin)
     app.add_middleware(RestartMiddleware)
     app.add_middleware(TrustedHostMiddleware, allowed_hosts=allowed_hosts(services.settings))
@@ -162,3 +159,12 @@ def _explain(error: Exception) -> tuple[int, str]:
 
 def _field(location: tuple[str | int, ...]) -> str:
     return next(part for part in reversed(location) if isinstance(part, str))
+
+
+def answer_question(_: Request, error: Exception) -> JSONResponse:
+    assert isinstance(error, QuestionError)
+    answer = {"question": error.question, "confirm": error.code}
+    if error.dry_run:
+        return JSONResponse(answer)
+    detail = f"Nothing was changed, as this needs your agreement. {error.question}"
+    return JSONResponse({"detail": detail, **answer}, 409)

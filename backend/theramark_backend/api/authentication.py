@@ -6,7 +6,6 @@ from urllib.parse import urlencode
 from fastapi import Request, Response
 from fastapi.concurrency import run_in_threadpool
 from fastapi.responses import JSONResponse, RedirectResponse
-from sqlalchemy import select
 from starlette.exceptions import HTTPException
 from starlette.types import ASGIApp, Receive, Scope, Send
 from starlette_csrf.middleware import CSRFMiddleware
@@ -16,7 +15,7 @@ from theramark_backend.accounts import sessions
 from theramark_backend.accounts.access import LOCAL, Actor
 from theramark_backend.accounts.api_tokens import user_of_api_token
 from theramark_backend.accounts.users import has_users
-from theramark_backend.db.tables import Installation
+from theramark_backend.db.queries import awaits_review
 from theramark_backend.services import Services
 
 NOT_LOGGED_IN = "You are not logged in. Log in, or send an API token as “Authorization: Bearer”."
@@ -31,14 +30,14 @@ AWAITS_REVIEW = (
     "still have access, with “theramark review”."
 )
 
-# Each also covers the paths below it. The first two are the same for everyone, and set no cookie.
-_HOLD_NO_DATA = ("/health/", "/static/")
+# These hold no data, are the same for everyone, and set no cookie.
+_PUBLIC_PATHS = ("/health/", "/static/")
 _SHARE_LINKS = "/s/"
-_WAYS_IN = ("/login/", "/join/", "/api/login/", "/api/join/")
+_LOGIN_PATHS = ("/login/", "/join/", "/api/login/", "/api/join/")
 _OWNER_LIFETIME = timedelta(days=365)
 
 
-class Gate:
+class AuthenticationMiddleware:
     def __init__(self, app: ASGIApp, services: Services) -> None:
         self._app, self._services = app, services
         self._has_accounts = services.settings.demands_accounts
@@ -55,22 +54,22 @@ class Gate:
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         app = self._app
-        if scope["type"] != "lifespan" and not f"{scope['path']}/".startswith(_HOLD_NO_DATA):
+        if scope["type"] != "lifespan" and not _is_under(scope, _PUBLIC_PATHS):
             app = await run_in_threadpool(self._admit, Request(scope))
         await app(scope, receive, send)
 
     def _admit(self, request: Request) -> ASGIApp:
-        """What is to answer the request. Leaves the actor, if there is one, in its state."""
+        """The app or the refusal that answers the request. Sets `request.state.actor`."""
         scheme, _, token = request.headers.get("authorization", "").partition(" ")
         is_script = scheme.lower() == "bearer"
         session_id = request.cookies.get(sessions.SESSION_COOKIE, "")
         with self._services.reading() as session:
             # Asked each time, as a command can add the first user while the app is running.
             self._has_accounts = self._has_accounts or has_users(session)
-            is_link = f"{request.scope['path']}/".startswith(_SHARE_LINKS)
+            is_link = _is_under(request.scope, _SHARE_LINKS)
             if not self._has_accounts and not is_link:
                 return self._admit_owner(request, token.strip() if is_script else "")
-            if session.scalar(select(Installation.awaits_review)):
+            if awaits_review(session):
                 return _refusal(request, AWAITS_REVIEW, 503)
             if is_link:
                 return self._app
@@ -78,11 +77,11 @@ class Gate:
                 user = user_of_api_token(session, token.strip())
             else:
                 user = sessions.user_of_session(session, session_id)
-        is_way_in = f"{request.scope['path']}/".startswith(_WAYS_IN)
+        is_login = _is_under(request.scope, _LOGIN_PATHS)
         if user is None or user.disabled:
-            return self._with_sessions if is_way_in else _turn_away(request)
+            return self._with_sessions if is_login else _turn_away(request)
         request.state.actor = Actor.of(user)
-        if is_script or is_way_in:
+        if is_script or is_login:
             return self._with_sessions
         # Signed with the session's id, a CSRF token is of no use with any other session.
         return _Csrf(
@@ -116,6 +115,10 @@ class _Csrf(CSRFMiddleware):
         return response
 
 
+def _is_under(scope: Scope, folders: str | tuple[str, ...]) -> bool:
+    return f"{scope['path']}/".startswith(folders)
+
+
 def _refusal(request: Request, message: str, code: int) -> Response:
     """As any other error: JSON under /api, and else a page."""
     answer = request.app.exception_handlers[HTTPException]
@@ -127,7 +130,7 @@ def _turn_away(request: Request) -> Response:
     path, query = request.scope["path"], request.url.query
     # A download is under /api too, and whoever clicks one needs the way to the log-in.
     is_clicked = request.headers.get("sec-fetch-mode") == "navigate"
-    if f"{path}/".startswith("/api/") and not is_clicked:
+    if _is_under(request.scope, "/api/") and not is_clicked:
         return JSONResponse({"detail": NOT_LOGGED_IN}, 401, CHALLENGE)
     wanted = f"{path}?{query}" if query else path
     return RedirectResponse(

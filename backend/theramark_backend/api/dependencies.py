@@ -3,13 +3,14 @@
 from collections.abc import Iterator
 from typing import Annotated, Any
 
-from fastapi import Depends, HTTPException, Path, Request
+from fastapi import Depends, HTTPException, Path, Query, Request
 from fastapi.security import HTTPBearer
 from pydantic import BaseModel, ConfigDict
 from sqlalchemy.orm import Session
 
 from theramark.pages.page import View
 from theramark_backend.accounts.access import LOCAL, Actor, ForbiddenError, Right, obtain
+from theramark_backend.actions.consent import Consent
 from theramark_backend.api.authentication import CHALLENGE, NOT_LOGGED_IN
 from theramark_backend.db.errors import NotFoundError
 from theramark_backend.db.tables import (
@@ -26,7 +27,7 @@ from theramark_backend.panels.long_lists import view_of
 from theramark_backend.services import Services
 from theramark_backend.uploads.manifest import Name
 
-# The gate reads the token. This puts it into the API's schema.
+# The middleware reads the token. This only puts it into the API's schema.
 _BEARER = HTTPBearer(auto_error=False, description="An API token, where accounts are on.")
 
 
@@ -127,3 +128,20 @@ class Body(BaseModel):
 
 class Rename(Body):
     name: Name
+
+
+_DRY_RUN = Query(description="Change nothing, and answer with a `question` and a `confirm` code.")
+
+
+_CONFIRM = Query(description="That code, to go on only if the same things end; or `yes`.")
+
+
+async def _consent(
+    me: Me,
+    dry_run: Annotated[bool, _DRY_RUN] = False,
+    confirm: Annotated[str | None, _CONFIRM] = None,
+) -> Consent:
+    return Consent(me, dry_run, confirm)
+
+
+Consenting = Annotated[Consent, Depends(_consent)]

@@ -8,15 +8,18 @@ from urllib.parse import quote
 
 import pandas as pd
 from anyio import to_process, to_thread
-from fastapi import Query, Response
+from fastapi import Depends, Query, Request, Response
 from fastapi.responses import FileResponse, StreamingResponse
 from starlette.types import Receive, Scope, Send
 
 from theramark.pages.export import check_fits_sheet, csv_bytes, save_workbook
 from theramark.pages.label import Label
 from theramark.pages.page import Chart, Page
-from theramark.runs.result import Result
+from theramark_backend.api.dependencies import App
 from theramark_backend.db.errors import NotFoundError
+from theramark_backend.db.queries import or_not_found
+from theramark_backend.db.tables import Run
+from theramark_backend.runs.results import open_result
 from theramark_backend.sharing.export_labels import Extra
 from theramark_backend.storage.files import FileStore
 
@@ -68,36 +71,32 @@ class WorkbookResponse(Response):
             await to_thread.run_sync(save)
 
 
-def table_download(result: Result, table: str, label: Label) -> StreamingResponse:
-    return _csv(label, table, result.chunks(_public(result, table)))
+class Downloader:
+    """Gives rows as CSV or as a workbook, whichever the route's path ends in."""
+
+    def __init__(self, request: Request, services: App) -> None:
+        self._files = services.files
+        self._as_workbook = request.scope["route"].path.endswith(".xlsx")
+
+    def table(self, run: Run, name: str, label: Label) -> Response:
+        result = open_result(self._files, run)
+        if name not in result.table_names:
+            raise NotFoundError
+        if not self._as_workbook:
+            return _csv(label, name, result.chunks(name))
+        shape = result.tables.rows(name), len(result.analysis.tables[name].columns)
+        return WorkbookResponse(self._files, label, name, partial(result.chunks, name), shape)
+
+    def block(self, page: Page, name: str, label: Label) -> Response:
+        """The data behind one figure or listing."""
+        block = or_not_found(page.blocks.get(name))
+        rows = block.data if isinstance(block, Chart) else block.rows
+        if not self._as_workbook:
+            return _csv(label, name, [rows])
+        return WorkbookResponse(self._files, label, name, partial(list, [rows]), rows.shape)
 
 
-def table_workbook(files: FileStore, result: Result, table: str, label: Label) -> WorkbookResponse:
-    shape = result.tables.rows(_public(result, table)), len(result.analysis.tables[table].columns)
-    return WorkbookResponse(files, label, table, partial(result.chunks, table), shape)
-
-
-def block_download(page: Page, name: str, label: Label) -> StreamingResponse:
-    """The data behind one figure or listing."""
-    return _csv(label, name, [_rows_of(page, name)])
-
-
-def block_workbook(files: FileStore, page: Page, name: str, label: Label) -> WorkbookResponse:
-    rows = _rows_of(page, name)
-    return WorkbookResponse(files, label, name, [rows].copy, rows.shape)
-
-
-def _public(result: Result, table: str) -> str:
-    if table not in result.table_names:
-        raise NotFoundError
-    return table
-
-
-def _rows_of(page: Page, name: str) -> pd.DataFrame:
-    block = page.blocks.get(name)
-    if block is None:
-        raise NotFoundError
-    return block.data if isinstance(block, Chart) else block.rows
+Download = Annotated[Downloader, Depends()]
 
 
 def _csv(label: Label, name: str, chunks: Iterable[pd.DataFrame]) -> StreamingResponse:

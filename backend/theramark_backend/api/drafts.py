@@ -16,16 +16,15 @@ from theramark.readers.source import ReadOptions, Role
 from theramark.wording import listed, quoted
 from theramark_backend.accounts.access import Actor, Right, obtain
 from theramark_backend.actions.saving import obstacles, save_draft
-from theramark_backend.api.consent import Consenting
-from theramark_backend.api.dependencies import App, Body, Me, OwnDraftId, Reader
+from theramark_backend.api.dependencies import App, Body, Consenting, Me, OwnDraftId, Reader
 from theramark_backend.api.panels import PanelOut, stored_panel
-from theramark_backend.db.lookup import find
+from theramark_backend.db.queries import find
 from theramark_backend.db.tables import Draft, LibraryEntry, PanelRecord, Purpose
 from theramark_backend.jobs.progress import JobStatus, job_status
-from theramark_backend.jobs.quotas import use_of
+from theramark_backend.jobs.quotas import usage_of
 from theramark_backend.services import Services
 from theramark_backend.uploads import drafts
-from theramark_backend.uploads.draft_edits import PLACES
+from theramark_backend.uploads.draft_edits import ROLE_TITLES
 from theramark_backend.uploads.draft_states import (
     History,
     State,
@@ -99,7 +98,7 @@ class DraftOut(BaseModel):
             preview=preview,
             obstacles=obstacles(draft),
             last_step=steps[-1].did if steps else None,
-            later_changes=later_changes(session, draft),
+            later_changes=later_changes(draft),
         )
 
 
@@ -109,17 +108,19 @@ def _current(services: Services, draft_id: str) -> DraftOut:
 
 
 def _known_role(name: str) -> Role:
-    if role := next((role for role in PLACES if role == name), None):
+    if role := next((role for role in ROLE_TITLES if role == name), None):
         return role
-    raise InputError(f"A file cannot be moved to {quoted(name)}. Choose one of {listed(PLACES)}.")
+    raise InputError(
+        f"A file cannot be moved to {quoted(name)}. Choose one of {listed(ROLE_TITLES)}."
+    )
 
 
-def _room_check(services: Services, actor: Actor) -> Callable[[int], None]:
+def _storage_check(services: Services, actor: Actor) -> Callable[[int], None]:
     """Refuses a size that does not fit beside what the user stores now."""
     if actor.id is None:
         return lambda _: None
     with services.reading() as session:
-        return use_of(services, session, actor.id).require_room
+        return usage_of(services, session, actor.id).require_storage
 
 
 @router.post("", status_code=201)
@@ -129,7 +130,7 @@ def create_draft(services: App, session: Reader, me: Me, body: NewDraft) -> Draf
         # Enough, since the draft of a public panel is saved as a copy.
         obtain(session, me, PanelRecord, body.panel_id, Right.USE)
     if body.fetch_ccle:
-        _room_check(services, me)(0)
+        _storage_check(services, me)(0)
     draft_id = drafts.create_draft(services, me, body.purpose, body.panel_id, resume=body.resume)
     if body.fetch_ccle:
         drafts.fetch_ccle(services, draft_id)
@@ -170,17 +171,17 @@ async def upload_file(
 
     A replacement keeps that id, and the corrections that it does not contradict.
     """
-    require_room = await run_in_threadpool(_room_check, services, me)
-    require_room(int(request.headers.get("content-length", 0)))
+    require_storage = await run_in_threadpool(_storage_check, services, me)
+    require_storage(int(request.headers.get("content-length", 0)))
     size = 0
     with services.files.scratch() as path:
         async with await anyio.open_file(path, "wb") as stream:
             async for chunk in request.stream():
                 size += len(chunk)
-                require_room(size)
+                require_storage(size)
                 await stream.write(chunk)
         # Other uploads may have ended meanwhile.
-        (await run_in_threadpool(_room_check, services, me))(size)
+        (await run_in_threadpool(_storage_check, services, me))(size)
         original = await run_in_threadpool(services.files.adopt, path, ".original")
     name = name or default_name(filename)
     file = InputFile(role=role, name=name, filename=filename, original=original, size=size)
@@ -243,7 +244,7 @@ def undo(services: App, draft_id: OwnDraftId) -> DraftOut:
 @router.post("/{draft_id}/take-saved")
 def take_saved(services: App, draft_id: OwnDraftId) -> DraftOut:
     """Settle each of `later_changes.conflicts` in favour of the saved panel."""
-    drafts.give_way(services, draft_id)
+    drafts.take_saved_changes(services, draft_id)
     return _current(services, draft_id)
 
 

@@ -1,38 +1,55 @@
-"""The explorer's questions, its search box, and saved groups of cell lines."""
+"""The explorer's questions, its search box, long lists, and saved groups of cell lines."""
 
+from dataclasses import dataclass
 from typing import Annotated
 
-from fastapi import APIRouter, BackgroundTasks, Query
+from fastapi import APIRouter, BackgroundTasks, Depends, Query, Response
 from fastapi.responses import StreamingResponse
 from pydantic import BaseModel, Field
 
 from theramark.errors import InputError
+from theramark.explorer.context import Context
 from theramark.explorer.origin import Origin
 from theramark.explorer.search import Hit, Noun, search
+from theramark.pages.label import Label
+from theramark.pages.page import Page
 from theramark.runs.names import chosen_lines
 from theramark_backend.actions import removal
-from theramark_backend.api.consent import Consenting
 from theramark_backend.api.dependencies import (
     AddressedView,
     App,
     Body,
+    Consenting,
     Me,
     OwnGroup,
     Reader,
     SeenPanel,
     UsablePanel,
 )
-from theramark_backend.api.downloads import WorkbookResponse, block_download, block_workbook
+from theramark_backend.api.downloads import Download, WorkbookResponse
 from theramark_backend.api.page_json import PageOut, RowLimit
-from theramark_backend.db.lookup import find
+from theramark_backend.db.queries import find
 from theramark_backend.db.tables import Group, PanelRecord
 from theramark_backend.explorer.context import context_of, explorer_page, warm_up
 from theramark_backend.panels.groups import groups_of
+from theramark_backend.panels.long_lists import keep
 from theramark_backend.panels.versions import open_panel
 from theramark_backend.sharing.export_labels import label_of_page
 from theramark_backend.uploads.manifest import Name
 
 router = APIRouter(tags=["Explorer"])
+
+
+# Room for every human gene by its Ensembl id.
+_MOST_CHARACTERS = 1_000_000
+
+
+class NewList(Body):
+    values: Annotated[list[str], Field(min_length=1)]
+
+
+class ListOut(BaseModel):
+    value: str
 
 
 class NewGroup(Body):
@@ -50,6 +67,30 @@ class GroupOut(BaseModel, from_attributes=True):
     origin: Origin | None
 
 
+@dataclass
+class ExplorerRequest:
+    """A request for the explorer's `page` of a panel's latest version."""
+
+    services: App
+    session: Reader
+    view: AddressedView
+    me: Me
+    panel: SeenPanel
+    page: str
+
+    def context(self) -> Context:
+        return context_of(self.services, self.session, self.me, self.panel.latest)
+
+    def draw(self) -> Page:
+        return explorer_page(self.context(), self.page, self.view)
+
+    def label(self, drawn: Page) -> Label:
+        return label_of_page(self.panel.latest, drawn, self.view)
+
+
+Exploring = Annotated[ExplorerRequest, Depends()]
+
+
 @router.get("/panels/{panel_id}/search")
 def search_panel(
     services: App,
@@ -65,50 +106,17 @@ def search_panel(
 
 
 @router.get("/panels/{panel_id}/explore/{page}")
-def ask(
-    services: App,
-    session: Reader,
-    view: AddressedView,
-    me: Me,
-    panel: SeenPanel,
-    page: str,
-    limit: RowLimit = 100,
-) -> PageOut:
+def ask(asked: Exploring, limit: RowLimit = 100) -> PageOut:
     """An explorer page as JSON. It takes the query of the page's own address."""
-    context = context_of(services, session, me, panel.latest)
-    return PageOut.of(explorer_page(context, page, view), limit)
-
-
-@router.get("/panels/{panel_id}/explore/{page}/data/{block}.csv", response_class=StreamingResponse)
-def download_answer(
-    services: App,
-    session: Reader,
-    view: AddressedView,
-    me: Me,
-    panel: SeenPanel,
-    page: str,
-    block: str,
-) -> StreamingResponse:
-    """All the rows behind one figure or listing of an explorer page."""
-    context = context_of(services, session, me, panel.latest)
-    drawn = explorer_page(context, page, view)
-    return block_download(drawn, block, label_of_page(panel.latest, drawn, view))
+    return PageOut.of(asked.draw(), limit)
 
 
 @router.get("/panels/{panel_id}/explore/{page}/data/{block}.xlsx", response_class=WorkbookResponse)
-def download_answer_workbook(
-    services: App,
-    session: Reader,
-    view: AddressedView,
-    me: Me,
-    panel: SeenPanel,
-    page: str,
-    block: str,
-) -> WorkbookResponse:
-    """All the rows behind one figure or listing of an explorer page, for Excel."""
-    context = context_of(services, session, me, panel.latest)
-    drawn = explorer_page(context, page, view)
-    return block_workbook(services.files, drawn, block, label_of_page(panel.latest, drawn, view))
+@router.get("/panels/{panel_id}/explore/{page}/data/{block}.csv", response_class=StreamingResponse)
+def download_answer(asked: Exploring, download: Download, block: str) -> Response:
+    """All the rows behind one figure or listing of an explorer page."""
+    page = asked.draw()
+    return download.block(page, block, asked.label(page))
 
 
 @router.get("/panels/{panel_id}/groups")
@@ -138,3 +146,15 @@ def delete_group(services: App, consent: Consenting, group: OwnGroup) -> None:
     """Delete a group. Runs that used it keep their list of lines."""
     with services.writing() as session:
         removal.delete_group(session, consent, group.id)
+
+
+@router.post("/panels/{panel_id}/lists", status_code=201)
+def keep_list(services: App, panel: SeenPanel, body: NewList) -> ListOut:
+    """Keep values that are too long for the query of a page. `value` stands for them there."""
+    if (size := sum(map(len, body.values))) > _MOST_CHARACTERS:
+        raise InputError(
+            f"The list has {size:,} characters, and the limit is {_MOST_CHARACTERS:,}. Shorten it."
+        )
+    with services.writing() as session:
+        record = find(session, PanelRecord, panel.id, lock=True)
+        return ListOut(value=keep(session, record.id, body.values))

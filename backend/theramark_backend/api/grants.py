@@ -5,23 +5,30 @@ from pydantic import BaseModel
 
 from theramark_backend.accounts.users import UserName, user_named
 from theramark_backend.actions import grants
-from theramark_backend.api.consent import Consenting
-from theramark_backend.api.dependencies import WITH_ACCOUNTS, App, Body, OwnPanel, Reader, SeenPanel
-from theramark_backend.db.lookup import find
-from theramark_backend.db.tables import Grant, Granted, PanelRecord, User
+from theramark_backend.api.dependencies import (
+    WITH_ACCOUNTS,
+    App,
+    Body,
+    Consenting,
+    OwnPanel,
+    Reader,
+    SeenPanel,
+)
+from theramark_backend.db.queries import find
+from theramark_backend.db.tables import Grant, GrantRole, PanelRecord, User
 
 router = APIRouter(prefix="/panels/{panel_id}/grants", tags=["Panels"], dependencies=WITH_ACCOUNTS)
 
 
 class NewGrant(Body):
     name: UserName
-    role: Granted = "viewer"
+    role: GrantRole = "viewer"
 
 
 class GrantOut(BaseModel):
     user_id: str
     name: str
-    role: Granted
+    role: GrantRole
 
     @classmethod
     def of(cls, grant: Grant) -> "GrantOut":

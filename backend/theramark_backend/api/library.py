@@ -6,9 +6,8 @@ from fastapi import APIRouter
 from pydantic import BaseModel
 
 from theramark_backend.actions import removal
-from theramark_backend.api.consent import Consenting
-from theramark_backend.api.dependencies import App, Me, OwnEntry, Reader, Rename
-from theramark_backend.db.lookup import find
+from theramark_backend.api.dependencies import App, Consenting, Me, OwnEntry, Reader, Rename
+from theramark_backend.db.queries import find
 from theramark_backend.db.tables import LibraryEntry
 from theramark_backend.uploads.library import library_entries
 from theramark_backend.uploads.manifest import FilePreview, InputFile

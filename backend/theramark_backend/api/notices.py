@@ -4,9 +4,8 @@ from datetime import datetime
 
 from fastapi import APIRouter
 from pydantic import BaseModel
-from sqlalchemy import select
 
-from theramark_backend.accounts.access import allowed, obtain
+from theramark_backend.accounts.access import obtain, visible
 from theramark_backend.api.dependencies import App, Me, Reader
 from theramark_backend.db.tables import Notice
 
@@ -22,8 +21,7 @@ class NoticeOut(BaseModel, from_attributes=True):
 @router.get("")
 def list_notices(session: Reader, me: Me) -> list[NoticeOut]:
     """What other people's actions have ended of yours, newest first."""
-    own = select(Notice).where(allowed(Notice, me)).order_by(Notice.created_at.desc())
-    return [NoticeOut.model_validate(notice) for notice in session.scalars(own)]
+    return [NoticeOut.model_validate(notice) for notice in reversed(visible(session, me, Notice))]
 
 
 @router.delete("/{notice_id}", status_code=204)

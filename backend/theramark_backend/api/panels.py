@@ -13,10 +13,10 @@ from theramark.panel import Direction, LayerKind
 from theramark_backend.accounts.access import Actor
 from theramark_backend.actions import purging, removal
 from theramark_backend.actions.grants import Role, role_of
-from theramark_backend.api.consent import Consenting
 from theramark_backend.api.dependencies import (
     App,
     Body,
+    Consenting,
     EditablePanel,
     Me,
     OwnPanel,
@@ -24,7 +24,7 @@ from theramark_backend.api.dependencies import (
     Rename,
     SeenPanel,
 )
-from theramark_backend.db.lookup import find
+from theramark_backend.db.queries import find
 from theramark_backend.db.tables import PanelRecord, PanelVersion
 from theramark_backend.panels.versions import contents_of, demo_version, panels_of
 from theramark_backend.services import Services
@@ -70,7 +70,7 @@ class PanelOut(BaseModel):
 
     @classmethod
     def of(cls, session: Session, actor: Actor, version: PanelVersion) -> "PanelOut":
-        panel, recipe = version.panel, Recipe.model_validate(version.recipe)
+        panel, recipe = version.panel, Recipe.of(version)
         return cls(
             id=panel.id,
             name=panel.name,
@@ -95,7 +95,7 @@ def stored_panel(services: Services, actor: Actor, version: PanelVersion) -> Pan
 def numbered_version(panel: PanelRecord, number: int | None) -> PanelVersion:
     """A version to compute on."""
     version = panel.version(number)
-    if Recipe.model_validate(version.recipe).purged:
+    if Recipe.of(version).purged:
         raise InputError(f"A file was purged from version {number}. Reload to see the current one.")
     return version
 
@@ -153,7 +153,6 @@ def download_original(
     services: App, panel: SeenPanel, file_id: str, version: int | None = None
 ) -> FileResponse:
     """One of the panel's files, exactly as it was uploaded."""
-    recipe = panel.version(version).recipe
-    file = Recipe.model_validate(recipe).file(file_id)
+    file = Recipe.of(panel.version(version)).file(file_id)
     path = services.files.path(file.original)
     return FileResponse(path, filename=file.filename, media_type="application/octet-stream")

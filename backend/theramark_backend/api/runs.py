@@ -14,20 +14,20 @@ from theramark.analyses.kinds import KINDS
 from theramark.pages.marks import Mark
 from theramark.runs.parameters import Parameters
 from theramark.runs.provenance import Provenance
-from theramark_backend.accounts.access import Actor, obtain
+from theramark_backend.accounts.access import Actor
 from theramark_backend.actions import removal
-from theramark_backend.api.consent import Consenting
 from theramark_backend.api.dependencies import (
     App,
     Body,
+    Consenting,
     Me,
     OwnRun,
     Reader,
     Rename,
     SeenRun,
 )
-from theramark_backend.db.lookup import find
-from theramark_backend.db.tables import PanelRecord, Run
+from theramark_backend.db.queries import find
+from theramark_backend.db.tables import Run
 from theramark_backend.jobs import code_version
 from theramark_backend.jobs.progress import JobStatus, job_status
 from theramark_backend.panels.versions import demo_version
@@ -128,8 +128,7 @@ def _started(services: Services, run_id: str) -> RunOut:
 @router.get("")
 def list_runs(session: Reader, me: Me, panel_id: str | None = None) -> list[RunOut]:
     """The runs of one panel or of all, newest first."""
-    of_panel = obtain(session, me, PanelRecord, panel_id).id if panel_id else None
-    return [RunOut.of(session, run) for run in results.list_runs(session, me, of_panel)]
+    return [RunOut.of(session, run) for run in results.list_runs(session, me, panel_id)]
 
 
 @router.post("", status_code=201)

@@ -9,12 +9,12 @@ from sqlalchemy.orm import Session
 from theramark.pages.marks import Mark
 from theramark.pages.page import View
 from theramark.wording import listed
-from theramark_backend.accounts.access import Actor, Right, links_to, may
+from theramark_backend.accounts.access import Actor, Right, links_to, may, visible
 from theramark_backend.actions import removal
-from theramark_backend.api.consent import Consenting
 from theramark_backend.api.dependencies import (
     App,
     Body,
+    Consenting,
     Me,
     Origin,
     OwnShare,
@@ -25,13 +25,13 @@ from theramark_backend.api.dependencies import (
 )
 from theramark_backend.api.panels import numbered_version
 from theramark_backend.db.connections import now
-from theramark_backend.db.lookup import find
+from theramark_backend.db.queries import find
 from theramark_backend.db.tables import PanelRecord, Run, Share
 from theramark_backend.panels.long_lists import view_of
 from theramark_backend.runs.results import result_page
 from theramark_backend.sharing import links
-from theramark_backend.sharing.export_labels import Extra, label_of_page
-from theramark_backend.sharing.redaction import Outgoing
+from theramark_backend.sharing.export_labels import Extra, label_of_page, label_of_run
+from theramark_backend.sharing.redaction import OutgoingView
 from theramark_backend.sharing.snapshots import Snapshot
 
 router = APIRouter(tags=["Share links"])
@@ -78,7 +78,7 @@ class ShareOut(BaseModel):
         return cls(
             id=share.id,
             url=f"{origin}/s/{share.token}" if share.user_id == actor.id else None,
-            subject=links.subject_of(share),
+            subject=links.title_of(share),
             view=stored.label.view if share.label else _in_words(View(share.view)),
             include=stored.included,
             marks=stored.label.marks,
@@ -106,7 +106,9 @@ def share_run(
     terms = body.terms(reader, me)
     page = result_page(services.files, run, terms.view)
     with services.writing() as session:
-        share = links.share_run(session, find(session, Run, run.id), page, terms)
+        run = find(session, Run, run.id)
+        label = label_of_run(run, terms.included).showing(page, terms.view)
+        share = links.add_link(session, Share(panel_id=run.version.panel_id, run=run), terms, label)
         return ShareOut.of(origin, me, share)
 
 
@@ -122,22 +124,22 @@ def share_view(
 ) -> ShareOut:
     """Make a link to a snapshot of one explorer view, of the latest or the given `version`."""
     terms, version = body.terms(reader, me), numbered_version(panel, body.version)
-    outgoing = Outgoing(page, terms.view, terms.included)
+    outgoing = OutgoingView(page, terms.view, terms.included)
     context = outgoing.context(services, reader, me, version)
     drawn = outgoing.page(context, terms.view)
     snapshot = Snapshot.of(services.files, drawn)
     label, key = label_of_page(version, drawn, terms.view), outgoing.key(version, context)
     with services.writing() as session:
         panel = find(session, PanelRecord, panel.id)
-        share = links.share_snapshot(session, panel, snapshot, terms, label, key)
-        return ShareOut.of(origin, me, share)
+        share = Share(panel_id=panel.id, snapshot=snapshot.model_dump(mode="json"))
+        return ShareOut.of(origin, me, links.add_link(session, share, terms, label, key))
 
 
 @router.get("/panels/{panel_id}/shares")
 def list_shares(session: Reader, origin: Origin, me: Me, panel: SeenPanel) -> list[ShareOut]:
     """Your links to a panel's results and views. Its owner also sees those of its editors."""
     shown = []
-    for share in links.shares_where(session, me, links_to(PanelRecord.id == panel.id)):
+    for share in visible(session, me, Share, links_to(PanelRecord.id == panel.id)):
         link = ShareOut.of(origin, me, share)
         if share.run and not may(session, me, Right.SEE, share.run):
             link.subject, link.run_id = _UNSEEN_RUN, None
@@ -150,7 +152,7 @@ def list_shares(session: Reader, origin: Origin, me: Me, panel: SeenPanel) -> li
 @router.get("/shares")
 def list_own_shares(session: Reader, origin: Origin, me: Me) -> list[ShareOut]:
     """Every link that you have made."""
-    found = links.shares_where(session, me, Share.user_id == me.id)
+    found = visible(session, me, Share, Share.user_id == me.id)
     return [ShareOut.of(origin, me, share) for share in found]
 
 

@@ -7,10 +7,8 @@ from fastapi import APIRouter, Response
 
 from theramark.pages.marks import Mark
 from theramark.stored_models.file import save_model
-from theramark_backend.accounts.access import obtain
 from theramark_backend.api.dependencies import App, Me, Reader, SeenRun
 from theramark_backend.api.downloads import attachment
-from theramark_backend.db.tables import PanelRecord
 from theramark_backend.runs.marks import marks_of
 from theramark_backend.runs.request import model_name_in
 from theramark_backend.runs.results import list_runs
@@ -35,7 +33,6 @@ def list_models(
     services: App, session: Reader, me: Me, panel_id: str | None = None
 ) -> list[ModelOut]:
     """The models that the finished runs of one panel or of all hold, newest first."""
-    of_panel = obtain(session, me, PanelRecord, panel_id).id if panel_id else None
     return [
         ModelOut(
             **dict(facts),
@@ -47,7 +44,7 @@ def list_models(
             marks=marks_of(run),
             created_at=run.created_at,
         )
-        for run in list_runs(session, me, of_panel)
+        for run in list_runs(session, me, panel_id)
         for facts in models_of(services.files, run)
     ]
 

@@ -9,9 +9,16 @@ from theramark.errors import InputError
 from theramark_backend.accounts import users
 from theramark_backend.accounts.password_links import issue_link
 from theramark_backend.actions import removal
-from theramark_backend.api.consent import Consenting
-from theramark_backend.api.dependencies import FOR_ADMINISTRATORS, App, Body, Me, Origin, Reader
-from theramark_backend.db.lookup import find
+from theramark_backend.api.dependencies import (
+    FOR_ADMINISTRATORS,
+    App,
+    Body,
+    Consenting,
+    Me,
+    Origin,
+    Reader,
+)
+from theramark_backend.db.queries import find
 from theramark_backend.db.tables import User
 
 router = APIRouter(prefix="/users", tags=["People"], dependencies=FOR_ADMINISTRATORS)
@@ -27,24 +34,13 @@ class UserChange(Body):
     disabled: bool | None = None
 
 
-class UserOut(BaseModel):
+class UserOut(BaseModel, from_attributes=True):
     id: str
     name: str
     created_at: datetime
     is_admin: bool
     disabled: bool
     has_joined: bool
-
-    @classmethod
-    def of(cls, user: User) -> "UserOut":
-        return cls(
-            id=user.id,
-            name=user.name,
-            created_at=user.created_at,
-            is_admin=user.is_admin,
-            disabled=user.disabled,
-            has_joined=user.password_hash is not None,
-        )
 
 
 class LinkOut(BaseModel):
@@ -55,7 +51,7 @@ class LinkOut(BaseModel):
 @router.get("")
 def list_users(session: Reader) -> list[UserOut]:
     """Everyone who has an account. These routes are for administrators."""
-    return [UserOut.of(user) for user in users.all_users(session)]
+    return [UserOut.model_validate(user) for user in users.all_users(session)]
 
 
 @router.post("", status_code=201)
@@ -63,7 +59,9 @@ def invite(services: App, origin: Origin, me: Me, body: Invitation) -> LinkOut:
     """Add a user, and get the one-time link at which they choose a password."""
     with services.writing() as session:
         user = users.add_user(session, body.name, is_admin=body.is_admin)
-        return LinkOut(user=UserOut.of(user), url=origin + issue_link(session, user, me.id))
+        return LinkOut(
+            user=UserOut.model_validate(user), url=origin + issue_link(session, user, me.id)
+        )
 
 
 @router.patch("/{user_id}")
@@ -76,7 +74,7 @@ def change_user(
     with services.writing() as session:
         user = find(session, User, user_id, lock=True)
         removal.change_user(session, consent, user, is_admin=body.is_admin, disabled=body.disabled)
-        return UserOut.of(user)
+        return UserOut.model_validate(user)
 
 
 @router.post("/{user_id}/link", status_code=201)
@@ -84,4 +82,6 @@ def reset_password(services: App, origin: Origin, me: Me, user_id: str) -> LinkO
     """A one-time link at which the user chooses a new password. It ends any earlier link."""
     with services.writing() as session:
         user = find(session, User, user_id, lock=True)
-        return LinkOut(user=UserOut.of(user), url=origin + issue_link(session, user, me.id))
+        return LinkOut(
+            user=UserOut.model_validate(user), url=origin + issue_link(session, user, me.id)
+        )

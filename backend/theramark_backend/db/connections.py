@@ -20,7 +20,7 @@ def now() -> datetime:
     return datetime.now(UTC)
 
 
-class Moment(TypeDecorator[datetime]):
+class UtcDateTime(TypeDecorator[datetime]):
     """A time kept as UTC without its zone, which SQLite would drop and Postgres would change."""
 
     impl = DateTime
@@ -57,14 +57,14 @@ def connect(url: URL, *, foreign_keys: bool = True) -> Engine:
 
 def _connect_to_postgres(url: URL) -> Engine:
     """Either end notices within a minute that the other has vanished, and not after hours."""
-    patience = {
+    timeouts = {
         "connect_timeout": 10,
         "keepalives_idle": 30,
         "keepalives_interval": 10,
         "tcp_user_timeout": 60_000,
     }
     engine = create_engine(
-        url, connect_args=patience, pool_pre_ping=True, max_overflow=40, hide_parameters=True
+        url, connect_args=timeouts, pool_pre_ping=True, max_overflow=40, hide_parameters=True
     )
 
     @event.listens_for(engine, "connect")

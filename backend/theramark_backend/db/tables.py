@@ -20,22 +20,23 @@ from sqlalchemy import (
 from sqlalchemy.orm import DeclarativeBase, Mapped, declared_attr, mapped_column, relationship
 
 from theramark.panel import Direction
-from theramark_backend.db.connections import Moment, now
+from theramark_backend.db.connections import UtcDateTime, now
 from theramark_backend.db.errors import NotFoundError
 
 Document = dict[str, Any]
-State = Literal["queued", "running", "done", "failed", "cancelled"]
+JobState = Literal["queued", "running", "done", "failed", "cancelled"]
 Stage = Literal["import", "compute", "combine"]
 Purpose = Literal["panel", "library"]
-Granted = Literal["viewer", "editor"]
-UNFINISHED: tuple[State, ...] = ("queued", "running")
+GrantRole = Literal["viewer", "editor"]
+UNFINISHED: tuple[JobState, ...] = ("queued", "running")
 
 
 def new_id() -> str:
     return secrets.token_hex(6)
 
 
-def _owner(column: str) -> Any:
+def _belongs_to(column: str) -> Any:
+    """A foreign key: the row is deleted with the one that it refers to."""
     return mapped_column(ForeignKey(column, ondelete="CASCADE"), index=True)
 
 
@@ -51,12 +52,12 @@ class Base(DeclarativeBase):
     )
     type_annotation_map: ClassVar[dict[Any, Any]] = {
         str: Text,
-        datetime: Moment,
+        datetime: UtcDateTime,
         Document: JSON(none_as_null=True),
-        State: String(16),
+        JobState: String(16),
         Stage: String(16),
         Purpose: String(16),
-        Granted: String(16),
+        GrantRole: String(16),
         Direction: String(16),
     }
 
@@ -88,11 +89,15 @@ class User(Record):
     password_hash: Mapped[str | None]  # None until the invitation is taken up.
     is_admin: Mapped[bool] = mapped_column(default=False)
     disabled: Mapped[bool] = mapped_column(default=False)
-    # The user with the least is served next. See jobs/fair_queue.py.
+    # Seconds of work received. The user with the fewest is served next: see jobs/fair_queue.py.
     turn: Mapped[float] = mapped_column(Double, default=0.0, server_default="0")
 
+    @property
+    def has_joined(self) -> bool:
+        return self.password_hash is not None
 
-class Personal(Record):
+
+class Owned(Record):
     """Something that a user owns or started. Where there are no accounts, it has no user."""
 
     __abstract__ = True
@@ -113,14 +118,14 @@ class Credential(Record):
 class LoginSession(Credential):
     __tablename__ = "sessions"
 
-    user_id: Mapped[str] = _owner("users.id")
+    user_id: Mapped[str] = _belongs_to("users.id")
     expires_at: Mapped[datetime]
 
 
 class ApiToken(Credential):
     __tablename__ = "api_tokens"
 
-    user_id: Mapped[str] = _owner("users.id")
+    user_id: Mapped[str] = _belongs_to("users.id")
     name: Mapped[str]
 
 
@@ -129,8 +134,8 @@ class PasswordLink(Credential):
 
     __tablename__ = "password_links"
 
-    user_id: Mapped[str | None] = _owner("users.id")
-    issuer_id: Mapped[str | None] = _owner("users.id")
+    user_id: Mapped[str | None] = _belongs_to("users.id")
+    issuer_id: Mapped[str | None] = _belongs_to("users.id")
     expires_at: Mapped[datetime]
     user: Mapped[User | None] = relationship(foreign_keys="PasswordLink.user_id")
 
@@ -154,11 +159,11 @@ class Grant(Base):
     user_id: Mapped[str] = mapped_column(
         ForeignKey("users.id", ondelete="CASCADE"), primary_key=True, index=True
     )
-    role: Mapped[Granted]
+    role: Mapped[GrantRole]
     user: Mapped[User] = relationship(lazy="joined")
 
 
-class PanelRecord(Personal):
+class PanelRecord(Owned):
     __tablename__ = "panels"
 
     name: Mapped[str]
@@ -187,7 +192,7 @@ class PanelVersion(Record):
     __tablename__ = "panel_versions"
     __table_args__ = (UniqueConstraint("panel_id", "number"),)
 
-    panel_id: Mapped[str] = _owner("panels.id")
+    panel_id: Mapped[str] = _belongs_to("panels.id")
     number: Mapped[int]
     higher_is: Mapped[Direction]
     contents: Mapped[Document]  # StoredPanel
@@ -195,11 +200,11 @@ class PanelVersion(Record):
     panel: Mapped[PanelRecord] = relationship(back_populates="versions", lazy="joined")
 
 
-class Group(Personal):
+class Group(Owned):
     __tablename__ = "line_groups"
     __table_args__ = (UniqueConstraint("panel_id", "name", "user_id"),)
 
-    panel_id: Mapped[str] = _owner("panels.id")
+    panel_id: Mapped[str] = _belongs_to("panels.id")
     name: Mapped[str]
     lines: Mapped[list[str]] = mapped_column(JSON)
     origin: Mapped[Document | None]  # What its lines were chosen by, where that is known.
@@ -210,22 +215,23 @@ class KeptList(Record):
 
     __tablename__ = "kept_lists"
 
-    panel_id: Mapped[str] = _owner("panels.id")
+    panel_id: Mapped[str] = _belongs_to("panels.id")
     text: Mapped[str]  # The values, as JSON. Upkeep would search a JSON column for files.
 
 
-class Draft(Personal):
+class Draft(Owned):
     """Files on their way to a new panel, to a new version of one, or to the library."""
 
     __tablename__ = "drafts"
 
     purpose: Mapped[Purpose]
-    panel_id: Mapped[str | None] = _owner("panels.id")
+    panel_id: Mapped[str | None] = _belongs_to("panels.id")
     name: Mapped[str]
     higher_is: Mapped[Direction | None]
     recipe: Mapped[Document]  # Recipe
-    base: Mapped[Document | None]  # The state of its panel when it was started.
-    history: Mapped[Document | None]  # Its earlier states, for undoing.
+    base: Mapped[Document | None]  # BaseVersion
+    history: Mapped[Document | None]  # History
+    panel: Mapped[PanelRecord | None] = relationship(viewonly=True)
     job: Mapped["Job | None"] = relationship(viewonly=True)
 
 
@@ -248,7 +254,7 @@ class FileSize(Base):
     size: Mapped[int] = mapped_column(BigInteger)
 
 
-class LibraryEntry(Personal):
+class LibraryEntry(Owned):
     __tablename__ = "library_entries"
 
     name: Mapped[str]
@@ -256,7 +262,7 @@ class LibraryEntry(Personal):
     preview: Mapped[Document]  # FilePreview
 
 
-class RememberedMatch(Personal):
+class RememberedMatch(Owned):
     """How the user last settled an ambiguous cell line against this set of candidates."""
 
     __tablename__ = "remembered_matches"
@@ -266,12 +272,12 @@ class RememberedMatch(Personal):
     match: Mapped[str | None]
 
 
-class Run(Personal):
+class Run(Owned):
     __tablename__ = "runs"
 
-    version_id: Mapped[str] = _owner("panel_versions.id")
+    version_id: Mapped[str] = _belongs_to("panel_versions.id")
     # The second panel of a run that has two.
-    other_version_id: Mapped[str | None] = _owner("panel_versions.id")
+    other_version_id: Mapped[str | None] = _belongs_to("panel_versions.id")
     name: Mapped[str]
     kind: Mapped[str]
     parameters: Mapped[Document]
@@ -283,14 +289,14 @@ class Run(Personal):
     job: Mapped["Job"] = relationship(viewonly=True, lazy="joined")
 
 
-class Share(Personal):
+class Share(Owned):
     __tablename__ = "shares"
 
     token: Mapped[str] = mapped_column(unique=True)
     # A link is looked up by this, since Postgres logs a query that fails with its values.
     token_hash: Mapped[str] = mapped_column(unique=True)
-    panel_id: Mapped[str] = _owner("panels.id")
-    run_id: Mapped[str | None] = _owner("runs.id")
+    panel_id: Mapped[str] = _belongs_to("panels.id")
+    run_id: Mapped[str | None] = _belongs_to("runs.id")
     snapshot: Mapped[Document | None]  # Snapshot, where there is no run.
     label: Mapped[Document | None]  # LinkLabel, where it was recorded.
     view: Mapped[Document]  # The query of the sender's address.
@@ -300,7 +306,7 @@ class Share(Personal):
     run: Mapped[Run | None] = relationship()
 
 
-class Notice(Personal):
+class Notice(Owned):
     """Tells a user what someone else's action has ended, until they dismiss it."""
 
     __tablename__ = "notices"
@@ -308,14 +314,14 @@ class Notice(Personal):
     text: Mapped[str]
 
 
-class Job(Personal):
-    """The work behind a run or a draft. Workers write to jobs and units, and to nothing above."""
+class Job(Owned):
+    """The work behind a run or a draft. Workers write only to jobs and units."""
 
     __tablename__ = "jobs"
 
-    run_id: Mapped[str | None] = _owner("runs.id")
-    draft_id: Mapped[str | None] = _owner("drafts.id")
-    state: Mapped[State] = mapped_column(default="queued", index=True)
+    run_id: Mapped[str | None] = _belongs_to("runs.id")
+    draft_id: Mapped[str | None] = _belongs_to("drafts.id")
+    state: Mapped[JobState] = mapped_column(default="queued", index=True)
     # When it was made or last got a worker, as a Unix time, which both databases can add to.
     served_at: Mapped[float] = mapped_column(Double, default=time.time, server_default="0")
     # The time of units that are sure to come but not planned yet.
@@ -341,7 +347,7 @@ class UnitRecord(Base):
     seconds: Mapped[float]
     # The job's planned time ahead of this unit. It lets a small run overtake.
     seconds_before: Mapped[float]
-    state: Mapped[State] = mapped_column(default="queued")
+    state: Mapped[JobState] = mapped_column(default="queued")
     progress: Mapped[float] = mapped_column(default=0.0)
     failed_tries: Mapped[int] = mapped_column(default=0)
     sent_at: Mapped[datetime | None]

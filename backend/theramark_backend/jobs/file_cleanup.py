@@ -43,7 +43,7 @@ def refers_to_files(services: Services) -> bool:
         return bool(names_in_tables(session.connection(), Base.metadata.sorted_tables))
 
 
-def census(services: Services) -> object:
+def change_marker(services: Services) -> object:
     """A quick summary that changes whenever files may have lost their last reference."""
     dated = [table.c.created_at for table in Base.metadata.sorted_tables if "created_at" in table.c]
     with services.reading() as session:
@@ -65,21 +65,21 @@ def tidy(services: Services) -> bool:
         untouched = ~Draft.job.has() & (Draft.created_at < now() - timedelta(days=1))
         session.execute(delete(Draft).where(untouched))
     with services.reading() as session:
-        settled, waiting = _unused(session, services.files.written_at())
-    if settled:
+        removable, waiting = _unused(session, services.files.written_at())
+    if removable:
         with suppress(Timeout), _removal_lock(services).acquire(timeout=0):
             _remove(services)
-    return not (settled or waiting)
+    return not (removable or waiting)
 
 
 def tidy_cache(services: Services) -> bool:
     """The same for this host's copies of the files in a bucket."""
     cache = services.files.on_disk
     with services.reading() as session:
-        settled, waiting = _unused(session, cache.written_at())
-        if settled:
+        removable, waiting = _unused(session, cache.written_at())
+        if removable:
             # Without the lock, one pass can miss a name that is moving from one table to another.
-            cache.remove(settled & _unused(session, cache.written_at())[0])
+            cache.remove(removable & _unused(session, cache.written_at())[0])
     return not waiting
 
 
@@ -96,25 +96,25 @@ def _removal_lock(services: Services) -> FileLock:
 
 
 def _remove(services: Services) -> None:
-    # Readings go first and for good: one that outlived its files would fail every later import.
+    # Cached readings are deleted first: one that outlived its files would fail every later import.
     with services.writing() as session:
         if not may_remove(session.connection()):
             return
-        doomed, _ = _unused(session, services.files.written_at())
+        unused, _ = _unused(session, services.files.written_at())
         for reading in session.scalars(select(CachedReading)).all():
-            if doomed & {reading.original, *names_in(reading.stored)}:
+            if unused & {reading.original, *names_in(reading.stored)}:
                 session.delete(reading)
     with services.writing() as session:
         if may_remove(session.connection()):
-            doomed &= _unused(session, services.files.written_at())[0]
-            doomed -= names_in_tables(session.connection(), [Base.metadata.tables["readings"]])
-            batch = list(itertools.islice(doomed, _BATCH))
+            unused &= _unused(session, services.files.written_at())[0]
+            unused -= names_in_tables(session.connection(), [Base.metadata.tables["readings"]])
+            batch = list(itertools.islice(unused, _BATCH))
             services.files.remove(batch)
             session.execute(delete(FileSize).where(FileSize.name.in_(batch)))
 
 
 def _unused(session: Session, written_at: Mapping[str, float]) -> tuple[set[str], set[str]]:
-    """Files that nothing refers to: the settled ones, and those that work in hand may yet want."""
+    """Files that nothing refers to: old ones, and young ones that running work may yet need."""
     claimed = ledger.oldest_claim(session)
     before = (claimed.timestamp() if claimed else time.time()) - GRACE_SECONDS
     tables = [table for table in Base.metadata.sorted_tables if table.name != "readings"]

@@ -15,18 +15,17 @@ from sqlalchemy.orm import Session
 
 from theramark.runs.analysis import Unit
 from theramark_backend.db.connections import now
-from theramark_backend.db.tables import UNFINISHED, Document, Job, Stage, State, UnitRecord
+from theramark_backend.db.tables import UNFINISHED, Document, Job, JobState, Stage, UnitRecord
 from theramark_backend.jobs import code_version, fair_queue, quotas
-from theramark_backend.jobs.fair_queue import queue as queue
 from theramark_backend.services import Services
 
 logger = logging.getLogger(__name__)
 
 MAX_TRIES = 3
 WORKER_LOST = "Its worker stopped without finishing, perhaps for lack of memory."
-# The first unit of a run that a worker has to plan: its files are not parsed yet, or it is retried.
+# Has a worker plan the run: one whose files are not parsed yet, or a partial run being completed.
 PLANNING = Unit("planning", "Reading the files", seconds=1.0)
-# The same for a run that other code had planned. It was admitted then, so no limit refuses it.
+# Has a worker plan a run again after an upgrade. It was admitted before, so no quota refuses it.
 REPLANNING = Unit("replanning", "Planning the run again", seconds=1.0)
 
 
@@ -226,7 +225,7 @@ def _combine_when_computed(session: Session, job: Job) -> None:
         _finish(session, job, "failed", session.scalars(of_job).one().error)
 
 
-def _finish(session: Session, job: Job, state: State, error: str | None = None) -> None:
+def _finish(session: Session, job: Job, state: JobState, error: str | None = None) -> None:
     """Ends every claim, and frees the checkpoints and whatever files the outcome does not name."""
     # A partial run keeps its result if the try to complete it fails or is cancelled.
     job.state = "done" if job.outcome is not None else state

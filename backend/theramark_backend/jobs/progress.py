@@ -7,7 +7,7 @@ from sqlalchemy import func, select
 from sqlalchemy.orm import Session
 
 from theramark_backend.db.connections import now
-from theramark_backend.db.tables import UNFINISHED, Job, State, UnitRecord
+from theramark_backend.db.tables import UNFINISHED, Job, JobState, UnitRecord
 from theramark_backend.jobs.workers import workers_alive
 
 # Before this share is done, the pace so far says too little.
@@ -16,7 +16,7 @@ _ENOUGH_TO_EXTRAPOLATE = 0.03
 
 class JobStatus(BaseModel):
     # A run is "partial" if it has a result, but a part of it failed.
-    state: State | Literal["partial"]
+    state: JobState | Literal["partial"]
     progress: float
     seconds_spent: float | None
     seconds_left: float | None

@@ -35,7 +35,7 @@ class LimitError(InputError):
     """It would take the user past a limit."""
 
 
-class Use(BaseModel):
+class Usage(BaseModel):
     stored_bytes: int
     max_stored_bytes: int
     unfinished_runs: int
@@ -44,7 +44,7 @@ class Use(BaseModel):
     queued_seconds: float
     max_queued_seconds: float
 
-    def require_room(self, size: int) -> None:
+    def require_storage(self, size: int) -> None:
         if self.stored_bytes + size > self.max_stored_bytes:
             needed = f", and this file needs at least {size_text(size)}" if size else ""
             raise LimitError(
@@ -52,7 +52,8 @@ class Use(BaseModel):
                 f"{size_text(self.max_stored_bytes)} that each user may{needed}. {_FREE_STORAGE}"
             )
 
-    def require_place(self, seconds: float) -> None:
+    def require_queue_space(self, units: Sequence[Unit]) -> None:
+        seconds = sum(unit.seconds + unit.seconds_after for unit in units)
         if self.unfinished_runs >= self.max_unfinished_runs:
             raise LimitError(
                 f"You have {counted(self.unfinished_runs, 'unfinished run')}, and each user may "
@@ -86,7 +87,7 @@ def work_text(seconds: float) -> str:
     return f"{seconds:.0f} s"
 
 
-def use_of(services: Services, session: Session, user_id: str) -> Use:
+def usage_of(services: Services, session: Session, user_id: str) -> Usage:
     settings = services.settings
     runs = (Job.user_id == user_id) & Job.state.in_(UNFINISHED) & Job.run_id.is_not(None)
     count, unplanned = session.execute(
@@ -95,7 +96,7 @@ def use_of(services: Services, session: Session, user_id: str) -> Use:
     planned = session.scalar(
         select(func.sum(UnitRecord.seconds)).join(Job).where(runs, UnitRecord.state.in_(UNFINISHED))
     )
-    return Use(
+    return Usage(
         stored_bytes=bytes_of(session, services.files, _files_of(session, user_id)),
         max_stored_bytes=round(settings.user_storage_gb * 1e9),
         unfinished_runs=count,
@@ -117,10 +118,18 @@ def admit_run(session: Session, job: Job, units: Sequence[Unit]) -> None:
     """Refuse a new job that has no units yet, if its user has no room for it."""
     services = session.connection().info.get(__name__)
     if services is not None and job.user_id is not None:
-        use = use_of(services, session, job.user_id)
-        use.unfinished_runs -= 1  # This one.
-        use.require_room(0)
-        use.require_place(sum(unit.seconds + unit.seconds_after for unit in units))
+        usage = usage_of(services, session, job.user_id)
+        usage.unfinished_runs -= 1  # The count includes the new job.
+        usage.require_storage(0)
+        usage.require_queue_space(units)
+
+
+def admit_plan(services: Services, user_id: str, units: Sequence[Unit]) -> None:
+    """Refuse the units of a run that was admitted before its size was known."""
+    with services.reading() as session:
+        usage = usage_of(services, session, user_id)
+    usage.unfinished_runs = 0  # Their number was checked when the run was admitted.
+    usage.require_queue_space(units)
 
 
 def _files_of(session: Session, user_id: str) -> set[str]:

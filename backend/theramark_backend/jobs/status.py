@@ -11,7 +11,7 @@ from sqlalchemy.orm import Session
 from theramark_backend.accounts.access import Actor, allowed
 from theramark_backend.db.tables import UNFINISHED, Job, Run, Stage, UnitRecord
 from theramark_backend.jobs import ledger, workers
-from theramark_backend.jobs.quotas import Use, size_text, use_of
+from theramark_backend.jobs.quotas import Usage, size_text, usage_of
 from theramark_backend.services import Services
 
 _LOW_DISK_BYTES = 2e9
@@ -67,11 +67,12 @@ class Status(BaseModel):
     # For administrators, and on a laptop.
     host: Host | None
     # Where accounts are on.
-    use: Use | None
+    use: Usage | None
 
 
 def status_for(services: Services, session: Session, actor: Actor) -> Status:
     broker_url, host = services.settings.broker_url, _host(services)
+    alive = workers.names_alive(session)
     sees_hosts = actor.is_admin or not actor.has_account
     status = Status(
         problems=[],
@@ -80,13 +81,13 @@ def status_for(services: Services, session: Session, actor: Actor) -> Status:
         # Otherwise the queries here would have failed, with an answer that says so.
         database_answers=True,
         broker_answers=_broker_answers(broker_url) if broker_url else None,
-        scheduler_alive=workers.scheduler_is_alive(session) if broker_url else None,
+        scheduler_alive=workers.SCHEDULER in alive if broker_url else None,
         disk_has_room=host.disk_free_bytes > _LOW_DISK_BYTES,
         host=host if sees_hosts else None,
-        use=use_of(services, session, actor.id) if actor.id else None,
+        use=usage_of(services, session, actor.id) if actor.id else None,
     )
     checks = {
-        _OUTDATED: not workers.some_are_outdated(session),
+        _OUTDATED: workers.OUTDATED not in alive,
         "No worker is alive, so runs and uploads wait.": bool(status.workers),
         "The broker does not answer, so no new work starts.": status.broker_answers,
         "The scheduler is silent, so lost work is not taken up again.": status.scheduler_alive,

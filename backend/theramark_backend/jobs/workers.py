@@ -1,12 +1,9 @@
 """Which workers are alive, idle ones too. Each says so every few seconds."""
 
-import math
 import time
-from collections.abc import Callable, Iterable
-from contextlib import suppress
+from collections.abc import Iterable
 
 from sqlalchemy import select
-from sqlalchemy.exc import OperationalError
 from sqlalchemy.orm import Session
 
 from theramark_backend.db.tables import Document, Installation
@@ -27,33 +24,12 @@ def report(services: Services, alive: Iterable[str], *, alone: bool = False) -> 
         installation.heard_at = others | dict.fromkeys(alive, time.time())
 
 
-def paced(chore: Callable[[], None]) -> Callable[[], None]:
-    """The chore, skipped unless a report is due. A database that is away is reported elsewhere."""
-    done_at = -math.inf
-
-    def when_due() -> None:
-        nonlocal done_at
-        if time.monotonic() > done_at + REPORT_SECONDS:
-            done_at = time.monotonic()
-            with suppress(OperationalError):
-                chore()
-
-    return when_due
-
-
 def workers_alive(session: Session) -> set[str]:
-    return _alive(session) - {SCHEDULER, OUTDATED}
+    return names_alive(session) - {SCHEDULER, OUTDATED}
 
 
-def scheduler_is_alive(session: Session) -> bool:
-    return SCHEDULER in _alive(session)
-
-
-def some_are_outdated(session: Session) -> bool:
-    return OUTDATED in _alive(session)
-
-
-def _alive(session: Session) -> set[str]:
+def names_alive(session: Session) -> set[str]:
+    """Those of the workers, and SCHEDULER and OUTDATED."""
     return set(_recent(session.scalar(select(Installation.heard_at))))
 
 

@@ -14,7 +14,7 @@ from theramark_backend.uploads.manifest import Recipe
 
 def tables_to_reread(version: PanelVersion) -> str:
     """A recipe of the samples tables whose synonyms the version lacks, as JSON; mostly none."""
-    recipe = Recipe() if version.contents.get("keeps_synonyms") else Recipe(**version.recipe)
+    recipe = Recipe() if version.contents.get("keeps_synonyms") else Recipe.of(version)
     return Recipe(files=recipe.with_role("samples")).model_dump_json()
 
 

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, field
 
-from pydantic import BaseModel, ConfigDict, Field
+from pydantic import BaseModel, Field
 
 from theramark.readers.source import Role
 from theramark.stored_models.model import StoredModel
@@ -11,19 +11,15 @@ from theramark_backend.db.tables import PanelVersion
 MOST_ENTRIES = 20
 
 
-class ModelId(BaseModel):
+class ModelId(BaseModel, extra="forbid"):
     """A finished run, and the name of one of its models. A run's only model needs no name."""
-
-    model_config = ConfigDict(extra="forbid")
 
     run_id: str
     name: str | None = None
 
 
-class Requested(BaseModel):
+class Requested(BaseModel, extra="forbid"):
     """Only what the kind takes. Without a choice of lines, `apply` takes its own panel's."""
-
-    model_config = ConfigDict(extra="forbid")
 
     target_panel_id: str | None = Field(None, description="The panel to test on.")
     stored_model: ModelId | None = Field(

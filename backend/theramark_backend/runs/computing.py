@@ -15,7 +15,7 @@ from theramark.runs.provenance import Provenance
 from theramark_backend.db.tables import Run, UnitRecord
 from theramark_backend.jobs import code_version
 from theramark_backend.jobs.ledger import PLANNING, REPLANNING, Output
-from theramark_backend.jobs.quotas import use_of
+from theramark_backend.jobs.quotas import admit_plan
 from theramark_backend.runs.inputs import digests_of, open_subject, subject_of
 from theramark_backend.runs.results import RunOutcome, open_tables, outcome_of, parameters_of
 from theramark_backend.services import Services
@@ -29,8 +29,9 @@ def compute(services: Services, claimed: UnitRecord, progress: Progress) -> Outp
     opened = open_subject(services, run.kind, subject_of(services.files, run), CachingReader)
     if claimed.key in (PLANNING.key, REPLANNING.key):
         plan = _planned(run, opened.plan(parameters))
-        if claimed.key == PLANNING.key:
-            _require_place(services, run, [u for u in plan.further if u.key not in plan.finished])
+        if claimed.key == PLANNING.key and run.user_id is not None:
+            to_compute = [unit for unit in plan.further if unit.key not in plan.finished]
+            admit_plan(services, run.user_id, to_compute)
         return plan
     unit = Unit(claimed.key, claimed.label, claimed.seconds, claimed.spec)
     frames = opened.analysis.compute(parameters.narrow(opened.panel), parameters, unit, progress)
@@ -90,15 +91,6 @@ def _planned(run: Run, units: list[Unit]) -> Output:
 
 def _digest(unit: Unit | UnitRecord) -> str:
     return hashlib.sha256(json.dumps([unit.key, dict(unit.spec)]).encode()).hexdigest()
-
-
-def _require_place(services: Services, run: Run, units: list[Unit]) -> None:
-    """The run was admitted before its size was known."""
-    if run.user_id is not None:
-        with services.reading() as session:
-            use = use_of(services, session, run.user_id)
-        use.unfinished_runs = 0
-        use.require_place(sum(unit.seconds + unit.seconds_after for unit in units))
 
 
 def _run_of(services: Services, unit: UnitRecord) -> Run:

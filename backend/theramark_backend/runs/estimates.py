@@ -66,10 +66,11 @@ def estimate_models(
     opened: Opened, parameters: Parameters, workers: int
 ) -> Iterator[ModelEstimate]:
     for field in fields_of(type(parameters)):
-        for name in field.choices if ModelChoice() in field.marks else ():
-            changed = parameters.model_copy(
-                update={field.name: (name,) if field.multiple else name}
-            )
+        if ModelChoice() not in field.marks:
+            continue
+        for name in field.choices:
+            choice = (name,) if field.multiple else name
+            changed = parameters.model_copy(update={field.name: choice})
             try:
                 yield ModelEstimate(model=name, seconds=_timed(opened, changed, workers).seconds)
             except InputError as error:

@@ -27,7 +27,7 @@ from theramark_backend.db.tables import LibraryEntry, PanelVersion, Run
 from theramark_backend.panels.versions import contents_of, open_panel
 from theramark_backend.runs.attachments import Attached, Subject
 from theramark_backend.services import Services
-from theramark_backend.storage.files import FileStore
+from theramark_backend.storage.files import FileStore, hash_in
 from theramark_backend.uploads.manifest import InputFile, Recipe
 from theramark_backend.uploads.parse_cache import CachingReader
 
@@ -101,7 +101,7 @@ def digests_of(services: Services, kind: str, subject: Subject) -> list[InputDig
             role="stored_model",
             name="stored_model",
             filename=model_filename(named.name or ""),
-            sha256=attached.model_file.partition(".")[0],
+            sha256=hash_in(attached.model_file),
             # No file shows that the demo panel was read beside its model.
             options={"with_demo_panel": True} if contents_of(subject.version).simulated else {},
         )
@@ -129,7 +129,7 @@ def _lines_to_predict(
     services: Services, subject: Subject, library: Recipe, reader: NewReader
 ) -> Panel:
     version = subject.other or subject.version
-    recipe = library if library.files else Recipe.model_validate(version.recipe)
+    recipe = library if library.files else Recipe.of(version)
     if not recipe.files:
         # The simulated panel is made from no file.
         return open_panel(services.files, version)
@@ -146,10 +146,9 @@ def with_untested(services: Services, files: str, stored: Panel, reader: NewRead
     since today's readers may give other values than those that a model was trained on.
     """
     recipe = Recipe.model_validate_json(files)
-    if not recipe.with_role("response"):
+    if (response := recipe.response) is None:
         readings = _read(services, recipe, reader)
         return recipe.assemble(readings, stored.higher_is, untested=True).panel
-    [response] = recipe.with_role("response")
     known = {response.id: _as_reading("response", stored.response)}
     for file in recipe.with_role("layer"):
         known[file.id] = _as_reading("layer", stored.layers[file.name].values)
@@ -194,7 +193,7 @@ def _read(
 
 
 def _panel_digests(services: Services, version: PanelVersion) -> list[InputDigest]:
-    recipe = Recipe.model_validate(version.recipe)
+    recipe = Recipe.of(version)
     if any(file.matches for file in recipe.matched.values()):
         # A match outlasts a change of files, and the command line refuses one that names nothing.
         lines = open_panel(services.files, version).response.index

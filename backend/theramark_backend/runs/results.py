@@ -3,12 +3,11 @@
 import hashlib
 import json
 import threading
-from collections.abc import Mapping
+from collections.abc import Hashable, Mapping
 from typing import Any
 
 from cachetools import LRUCache, cached
 from pydantic import BaseModel
-from sqlalchemy import select
 from sqlalchemy.orm import Session
 
 from theramark.analyses.kinds import KINDS
@@ -19,8 +18,8 @@ from theramark.runs.parameters import Parameters
 from theramark.runs.provenance import Provenance
 from theramark.runs.result import Result
 from theramark.tables import Tables
-from theramark_backend.accounts.access import Actor, allowed
-from theramark_backend.db.tables import Run
+from theramark_backend.accounts.access import Actor, obtain, visible
+from theramark_backend.db.tables import PanelRecord, Run
 from theramark_backend.storage.files import FileStore
 
 
@@ -34,10 +33,11 @@ class RunOutcome(BaseModel):
 
 
 def list_runs(session: Session, actor: Actor, panel_id: str | None = None) -> list[Run]:
-    runs = select(Run).where(allowed(Run, actor)).order_by(Run.created_at.desc())
-    if panel_id is not None:
-        runs = runs.where(Run.version.has(panel_id=panel_id))
-    return list(session.scalars(runs))
+    """Those of one panel or of all, newest first."""
+    if not panel_id:
+        return visible(session, actor, Run)[::-1]
+    panel = obtain(session, actor, PanelRecord, panel_id)
+    return visible(session, actor, Run, Run.version.has(panel_id=panel.id))[::-1]
 
 
 def parameters_of(run: Run) -> Parameters:
@@ -57,14 +57,15 @@ def open_result(files: FileStore, run: Run) -> Result:
     return Result(analysis, parameters_of(run), tables, outcome.failures)
 
 
-def result_key(run: Run) -> tuple[str, bytes]:
-    """For caches. A result changes only when a partial run is completed, and then so does this."""
-    return run.id, hashlib.sha256(json.dumps(run.job.outcome).encode()).digest()
+def result_key(files: FileStore, run: Run, *arguments: object) -> Hashable:
+    """The cache key of a function of a result. It changes when a partial run is completed."""
+    outcome = hashlib.sha256(json.dumps(run.job.outcome).encode()).digest()
+    return files, run.id, outcome, arguments
 
 
 @cached(
     LRUCache(maxsize=16),
-    key=lambda files, run, view: (result_key(run), repr(view.query)),
+    key=lambda files, run, view: result_key(files, run, repr(view.query)),
     lock=threading.Lock(),
 )
 def result_page(files: FileStore, run: Run, view: View) -> Page:

@@ -5,7 +5,7 @@ from functools import partial
 from theramark.analyses.kinds import KINDS
 from theramark.runs.parameters import Parameters, run_name
 from theramark.stored_models.file import save_model
-from theramark_backend.db.lookup import find
+from theramark_backend.db.queries import find
 from theramark_backend.db.tables import Job, PanelVersion, Run
 from theramark_backend.jobs import ledger
 from theramark_backend.panels.versions import contents_of

@@ -1,8 +1,9 @@
 """The models that finished runs hold."""
 
-from dataclasses import dataclass, field, replace
-from functools import lru_cache
+import threading
+from dataclasses import replace
 
+from cachetools import LRUCache, cached
 from pydantic import BaseModel
 
 from theramark.analyses.kinds import KINDS
@@ -31,32 +32,29 @@ class ModelFacts(BaseModel):
     response: Readout
 
 
-@dataclass(frozen=True)
-class _Finished:
-    """A run as a cache's key."""
-
-    result_key: tuple[str, bytes]
-    run: Run = field(compare=False)
-
-
 def models_of(files: FileStore, run: Run) -> list[ModelFacts]:
     if run.job.outcome is None or not KINDS[run.kind].keeps_models:
         return []
-    return _facts(files, _Finished(result_key(run), run))
+    return _facts(files, run)
 
 
+@cached(LRUCache(maxsize=2), key=result_key, lock=threading.Lock())
 def open_model(files: FileStore, run: Run, name: str) -> StoredModel:
     """Callers share the object."""
-    return _model(files, _Finished(result_key(run), run), name)
+    result = open_result(files, run)
+    panel = result.parameters.narrow(open_panel(files, run.version))
+    return replace(result, panel=panel).stored_model(name)
 
 
-@lru_cache(maxsize=512)
-def _facts(files: FileStore, finished: _Finished) -> list[ModelFacts]:
-    run = finished.run
+@cached(LRUCache(maxsize=512), key=result_key, lock=threading.Lock())
+def _facts(files: FileStore, run: Run) -> list[ModelFacts]:
     parameters = parameters_of(run)
     if isinstance(parameters, PredictParameters):
         return _facts_from_scores(files, run, by_tissue=parameters.by_tissue)
     result = open_result(files, run)
+    fits_by_name = {
+        name: result.analysis.fits(parameters, result.tables, name) for name in result.model_names
+    }
     return [
         ModelFacts(
             name=name,
@@ -65,8 +63,7 @@ def _facts(files: FileStore, finished: _Finished) -> list[ModelFacts]:
             drugs=list(fits.drugs),
             response=stored_response(result.tables),
         )
-        for name in result.model_names
-        for fits in [result.analysis.fits(parameters, result.tables, name)]
+        for name, fits in fits_by_name.items()
     ]
 
 
@@ -89,10 +86,3 @@ def _facts_from_scores(files: FileStore, run: Run, *, by_tissue: bool) -> list[M
             ModelFacts(name=name, model=model, layers=layers, drugs=drugs, response=response)
         )
     return facts
-
-
-@lru_cache(maxsize=2)
-def _model(files: FileStore, finished: _Finished, name: str) -> StoredModel:
-    result = open_result(files, finished.run)
-    panel = result.parameters.narrow(open_panel(files, finished.run.version))
-    return replace(result, panel=panel).stored_model(name)

@@ -6,7 +6,6 @@ from functools import partial
 from pathlib import Path
 from typing import BinaryIO
 
-from sqlalchemy import select
 from sqlalchemy.orm import Session
 
 from theramark.runs.analysis import excerpt_of
@@ -14,12 +13,13 @@ from theramark.runs.excerpt import Excerpt
 from theramark.runs.panel_file import save_panel
 from theramark.runs.provenance import InputDigest, Provenance
 from theramark.stored_models.file import save_model
-from theramark_backend.accounts.access import Actor, allowed
+from theramark_backend.accounts.access import Actor, visible
 from theramark_backend.db.tables import LibraryEntry, Run
 from theramark_backend.runs.inputs import attached_to, open_subject, subject_of
 from theramark_backend.runs.marks import provenance_of
 from theramark_backend.runs.results import open_result, parameters_of
 from theramark_backend.services import Services
+from theramark_backend.storage.files import hash_in
 from theramark_backend.uploads.manifest import InputFile, Recipe
 from theramark_backend.uploads.parse_cache import CachingReader
 
@@ -28,7 +28,7 @@ _Write = Callable[[BinaryIO], object]
 
 @dataclass(frozen=True)
 class RunData:
-    """What repeats a run. `record` lists only the inputs that are left out, as yet.
+    """What repeats a run. So far, `record` lists only the inputs that are left out.
 
     `files` are the others: each with a digest that lacks its hash, and a function that writes it.
     """
@@ -79,11 +79,11 @@ def originals(services: Services, session: Session, actor: Actor, run: Run) -> O
         for version in (run.version, run.other_version)
         if version and (version.panel.public or version.panel.user_id == actor.id)
     ]
-    files = [file for version in versions for file in Recipe.model_validate(version.recipe).files]
+    files = [file for version in versions for file in Recipe.of(version).files]
     files += [InputFile.model_validate(entry.file) for entry in _own_entries(session, actor, run)]
     model = attached_to(run).model_file if run.version in versions else None
     names = filter(None, [model, *(file.original for file in files)])
-    by_hash = {name.partition(".")[0]: name for name in names}
+    by_hash = {hash_in(name): name for name in names}
     record = provenance_of(run)
     present = [digest for digest in record.inputs if digest.sha256 in by_hash]
     return Originals(record, [(d, services.files.path(by_hash[d.sha256])) for d in present])
@@ -91,7 +91,7 @@ def originals(services: Services, session: Session, actor: Actor, run: Run) -> O
 
 def _own_entries(session: Session, actor: Actor, run: Run) -> list[LibraryEntry]:
     used = LibraryEntry.id.in_([entry.id for entry in attached_to(run).entries])
-    return list(session.scalars(select(LibraryEntry).where(used, allowed(LibraryEntry, actor))))
+    return visible(session, actor, LibraryEntry, used)
 
 
 def _files_of(excerpt: Excerpt) -> Iterator[tuple[InputDigest, _Write]]:

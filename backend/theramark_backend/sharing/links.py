@@ -5,16 +5,17 @@ from dataclasses import dataclass
 from datetime import datetime
 
 from pydantic import BaseModel
-from sqlalchemy import ColumnElement, select
+from sqlalchemy import select
 from sqlalchemy.orm import Session
 
 from theramark.pages.label import Label
 from theramark.pages.marks import Mark
 from theramark.pages.page import Page, View
-from theramark_backend.accounts.access import LOCAL, Actor, Right, allowed, may
+from theramark_backend.accounts.access import LOCAL, Actor, Right, may
 from theramark_backend.db.connections import now
 from theramark_backend.db.errors import NotFoundError
-from theramark_backend.db.tables import PanelRecord, Run, Share
+from theramark_backend.db.queries import or_not_found
+from theramark_backend.db.tables import Share
 from theramark_backend.runs.marks import marks_of
 from theramark_backend.runs.results import result_page
 from theramark_backend.sharing.export_labels import Extra, label_of_run
@@ -39,31 +40,28 @@ class LinkLabel(BaseModel):
 
     label: Label
     included: list[Extra] = []
-    # The `Outgoing.key` of a snapshot.
+    # The `OutgoingView.key` of a snapshot.
     key: str | None = None
 
 
-def share_run(session: Session, run: Run, page: Page, terms: Terms) -> Share:
-    label = label_of_run(run, terms.included).showing(page, terms.view)
-    return _add(session, Share(panel_id=run.version.panel_id, run=run), terms, label)
-
-
-def share_snapshot(
-    session: Session, panel: PanelRecord, snapshot: Snapshot, terms: Terms, label: Label, key: str
+def add_link(
+    session: Session, share: Share, terms: Terms, label: Label, key: str | None = None
 ) -> Share:
-    share = Share(panel_id=panel.id, snapshot=snapshot.model_dump(mode="json"))
-    return _add(session, share, terms, label, key)
-
-
-def shares_where(session: Session, actor: Actor, *conditions: ColumnElement[bool]) -> list[Share]:
-    seen = select(Share).where(allowed(Share, actor), *conditions)
-    return list(session.scalars(seen.order_by(Share.created_at)))
+    share.token = new_token()
+    share.token_hash, share.user_id = digest(share.token), terms.sender.id
+    share.view = terms.view.chosen
+    stored = LinkLabel(label=label, included=sorted(set(terms.included)), key=key)
+    share.label = stored.model_dump(mode="json", exclude={"label": {"marks"}})
+    share.expires_at, share.downloads = terms.expires_at, terms.downloads
+    session.add(share)
+    session.flush()
+    return share
 
 
 def find_share(session: Session, token: str) -> Share:
     """The link, while it has not expired and its maker could still make it."""
-    share = session.scalar(select(Share).filter_by(token_hash=digest(token)))
-    if share is None or has_expired(share) or (share.user and share.user.disabled):
+    share = or_not_found(session.scalar(select(Share).filter_by(token_hash=digest(token))))
+    if has_expired(share) or (share.user and share.user.disabled):
         raise NotFoundError
     if not may(session, Actor.of(share.user) if share.user else LOCAL, Right.USE, share):
         raise NotFoundError
@@ -74,7 +72,7 @@ def has_expired(share: Share) -> bool:
     return share.expires_at is not None and share.expires_at <= now()
 
 
-def subject_of(share: Share) -> str:
+def title_of(share: Share) -> str:
     return share.run.name if share.run else Snapshot.model_validate(share.snapshot).subject
 
 
@@ -83,7 +81,7 @@ def link_label(share: Share) -> LinkLabel:
     if share.label is not None:
         stored = LinkLabel.model_validate(share.label)
     else:
-        subject = label_of_run(share.run).subject if share.run else subject_of(share)
+        subject = label_of_run(share.run).subject if share.run else title_of(share)
         stored = LinkLabel(label=Label(subject=subject))
     stored.label.marks = marks_of(share.run) if share.run else _marks(share, stored.label.version)
     return stored
@@ -102,17 +100,3 @@ def _marks(snapshot: Share, version: int | None) -> list[Mark]:
     then = f"version {version}" if version else "an earlier version"
     text = f"This view was made from {then} of its panel, which is now at version {latest.number}."
     return [Mark(name="superseded", text=text)]
-
-
-def _add(
-    session: Session, share: Share, terms: Terms, label: Label, key: str | None = None
-) -> Share:
-    share.token = new_token()
-    share.token_hash, share.user_id = digest(share.token), terms.sender.id
-    share.view = terms.view.chosen
-    stored = LinkLabel(label=label, included=sorted(set(terms.included)), key=key)
-    share.label = stored.model_dump(mode="json", exclude={"label": {"marks"}})
-    share.expires_at, share.downloads = terms.expires_at, terms.downloads
-    session.add(share)
-    session.flush()
-    return share

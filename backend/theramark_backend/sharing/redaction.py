@@ -1,4 +1,4 @@
-"""What a page may draw on when it leaves the app, as a link or a report."""
+"""Leaves out of a share link or a report whatever its sender has not chosen to send."""
 
 import hashlib
 import json
@@ -39,7 +39,7 @@ def outgoing_record(run: Run, result: Result) -> Provenance:
 
 
 @dataclass(frozen=True)
-class Outgoing:
+class OutgoingView:
     """One view of the explorer's page `name`, with the extras that its sender has ticked."""
 
     name: str

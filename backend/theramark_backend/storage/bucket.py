@@ -16,14 +16,15 @@ from botocore.config import Config
 from botocore.exceptions import BotoCoreError, ClientError
 
 from theramark.errors import InputError
+from theramark.runs.provenance import sha256_of
 from theramark_backend.storage.bucket_cache import Cache
-from theramark_backend.storage.files import NAME_PATTERN, DamagedFileError, FileStore, hash_of
+from theramark_backend.storage.files import NAME_PATTERN, DamagedFileError, FileStore, hash_in
 
 if TYPE_CHECKING:
     from types_boto3_s3 import S3Client
 
 _ABSENT = ("404", "NoSuchKey")
-_PATIENCE = Config(retries={"mode": "standard"}, connect_timeout=5, read_timeout=30)
+_TIMEOUTS = Config(retries={"mode": "standard"}, connect_timeout=5, read_timeout=30)
 
 
 class BucketStore(FileStore):
@@ -40,7 +41,7 @@ class BucketStore(FileStore):
         self._bucket = address.netloc
         self._prefix = f"{address.path.strip('/')}/".lstrip("/")
         # One for each process, as a forked worker must not share its parent's connections.
-        self._client_of = cache(lambda _process: boto3.Session().client("s3", config=_PATIENCE))
+        self._client_of = cache(lambda _process: boto3.Session().client("s3", config=_TIMEOUTS))
 
     def __str__(self) -> str:
         return f"s3://{self._bucket}/{self._prefix}"
@@ -101,7 +102,7 @@ class BucketStore(FileStore):
         with self.scratch() as path:
             with self._s3() as s3, path.open("wb") as stream:
                 s3.download_fileobj(self._bucket, self._prefix + name, stream)
-            if hash_of(path) != name.partition(".")[0]:
+            if sha256_of(path) != hash_in(name):
                 raise DamagedFileError(errno.EIO, "A stored file is damaged", name)
             self._cache(path, name)
 

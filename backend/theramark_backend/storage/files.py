@@ -1,7 +1,6 @@
 """Immutable files, each named by the hash of its contents."""
 
 import errno
-import hashlib
 import json
 import os
 import shutil
@@ -15,6 +14,7 @@ from typing import Any, BinaryIO
 import pyarrow as pa
 from filelock import FileLock, Timeout
 
+from theramark.runs.provenance import sha256_of
 from theramark.tables import write_parquet
 
 NAME_PATTERN = r"[0-9a-f]{64}\.[a-z]+"
@@ -26,9 +26,9 @@ class DamagedFileError(OSError):
     """A file's contents are not those that it is named by."""
 
 
-def hash_of(path: Path) -> str:
-    with path.open("rb") as stream:
-        return hashlib.file_digest(stream, "sha256").hexdigest()
+def hash_in(name: str) -> str:
+    """The SHA-256 that a stored file is named by."""
+    return name.partition(".")[0]
 
 
 class Folder:
@@ -38,6 +38,7 @@ class Folder:
         self.root = root
 
     def path(self, name: str) -> Path:
+        """The file on this host's disk. Keep the object for as long as the file is needed."""
         return self.root / name[:2] / name
 
     def add(self, written: Path, name: str) -> None:
@@ -71,23 +72,22 @@ class Folder:
                 self.path(name).unlink()
 
 
-class FileStore:
+class FileStore(Folder):
+    """A folder that names its files itself, and knows which database they belong to."""
+
     def __init__(self, folder: Path) -> None:
-        self.folder = folder
+        super().__init__(folder)
+        # The files that this host has. For a bucket, that is a cache.
         self.on_disk = Folder(folder)
         self._recent: deque[str] = deque(maxlen=4096)
 
     def __str__(self) -> str:
-        return str(self.folder)
-
-    def path(self, name: str) -> Path:
-        """The file on this host's disk. Keep the object for as long as the file is needed."""
-        return self.on_disk.path(name)
+        return str(self.root)
 
     @contextmanager
     def scratch(self) -> Iterator[Path]:
-        """A free path on the store's disk. What is there afterwards, unadopted, is removed."""
-        incoming = self.folder / "incoming"
+        """A temporary path on the store's disk. It is removed afterwards, unless adopted."""
+        incoming = self.root / "incoming"
         incoming.mkdir(parents=True, exist_ok=True)
         self._require_room()
         with TemporaryDirectory(dir=incoming) as folder, _in_use(Path(folder)):
@@ -95,7 +95,7 @@ class FileStore:
 
     def clear_abandoned_scratch(self, before: float) -> None:
         """Remove what killed processes were writing, such as half an upload."""
-        for folder in self.folder.glob("incoming/*"):
+        for folder in self.root.glob("incoming/*"):
             with suppress(Timeout, FileNotFoundError):
                 if folder.stat().st_mtime < before:
                     with _in_use(folder):
@@ -105,7 +105,7 @@ class FileStore:
     def adopt(self, written: Path, suffix: str) -> str:
         """Move a finished file in. It is stored before the database can refer to it."""
         self._require_room()
-        name = hash_of(written) + suffix
+        name = sha256_of(written) + suffix
         self.add(written, name)
         self._recent.append(name)
         return name
@@ -136,29 +136,17 @@ class FileStore:
             if not self.has(name):
                 raise FileNotFoundError(errno.ENOENT, "A new file waited too long. Try again")
 
-    def add(self, written: Path, name: str) -> None:
-        self.on_disk.add(written, name)
-
-    def has(self, name: str) -> bool:
-        return self.on_disk.has(name)
-
-    def written_at(self) -> dict[str, float]:
-        return self.on_disk.written_at()
-
-    def remove(self, names: Collection[str]) -> None:
-        self.on_disk.remove(names)
-
     def owner(self) -> str | None:
         """The id of the installation that the files belong to."""
-        marker = self.folder / "installation"
+        marker = self.root / "installation"
         return (marker.read_text() or None) if marker.exists() else None
 
     def set_owner(self, installation: str | None) -> None:
-        self.folder.mkdir(parents=True, exist_ok=True)
-        (self.folder / "installation").write_text(installation or "")
+        self.root.mkdir(parents=True, exist_ok=True)
+        (self.root / "installation").write_text(installation or "")
 
     def _require_room(self) -> None:
-        if shutil.disk_usage(self.folder).free < SPARE_BYTES:
+        if shutil.disk_usage(self.root).free < SPARE_BYTES:
             raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC))
 
 

@@ -10,9 +10,9 @@ from collections.abc import Iterable, Iterator
 from contextlib import suppress
 
 from sqlalchemy import JSON, Connection, Table, Text, cast, func, inspect, select
-from sqlalchemy.dialects import postgresql, sqlite
 from sqlalchemy.orm import Session
 
+from theramark_backend.db.queries import upsert
 from theramark_backend.db.tables import Base, FileSize
 from theramark_backend.storage.files import NAME_PATTERN, FileStore
 
@@ -52,10 +52,8 @@ def confirm_files(session: Session, files: FileStore, documents: Iterable[object
         forbid_removal(session.connection())
         files.confirm(names)
         if sizes := _sizes_on_disk(files, names):
-            connection = session.connection()
-            insert = sqlite.insert if connection.dialect.name == "sqlite" else postgresql.insert
             rows = [{"name": name, "size": size} for name, size in sorted(sizes.items())]
-            connection.execute(insert(FileSize).on_conflict_do_nothing(), rows)
+            session.connection().execute(upsert(session, FileSize).on_conflict_do_nothing(), rows)
 
 
 def bytes_of(session: Session, files: FileStore, names: set[str]) -> int:
@@ -64,7 +62,7 @@ def bytes_of(session: Session, files: FileStore, names: set[str]) -> int:
     for start in range(0, len(listed), _NAMES_PER_QUERY):
         some = FileSize.name.in_(listed[start : start + _NAMES_PER_QUERY])
         sizes.update(session.execute(select(FileSize.name, FileSize.size).where(some)).all())
-    # Files of the first version have no row.
+    # Files that the first release stored have no row.
     return sum((sizes | _sizes_on_disk(files, names - sizes.keys())).values())
 
 

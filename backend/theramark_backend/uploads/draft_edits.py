@@ -6,12 +6,13 @@ from sqlalchemy.orm import Session
 
 from theramark.errors import InputError
 from theramark.readers.source import ReadOptions, Role
+from theramark_backend.accounts.access import Actor
 from theramark_backend.db.tables import Draft
 from theramark_backend.uploads.draft_states import State, default_name, direction_of, preview_of
-from theramark_backend.uploads.library import file_of, gene_tables_of
+from theramark_backend.uploads.library import file_of, library_entries
 from theramark_backend.uploads.manifest import MAX_FILES, InputFile, Recipe, Replacement
 
-PLACES: Mapping[Role, str] = {
+ROLE_TITLES: Mapping[Role, str] = {
     "response": "the drug responses",
     "layer": "the layers",
     "samples": "the cell-line tables",
@@ -22,32 +23,35 @@ PLACES: Mapping[Role, str] = {
 }
 
 
-def place(
+def put_file(
     session: Session, draft: Draft, state: State, file: InputFile, replaces: str | None
 ) -> InputFile | None:
     """Put a file into the state. Gives the one whose place it took, if any."""
     if file.role == "response" and draft.purpose == "library":
         raise InputError("Drug responses belong in a panel. Start one under Panels.")
     recipe = state.recipe
-    old = [recipe.file(replaces)] if replaces else []
-    if old and old[0].role != file.role:
-        raise InputError(f"{old[0].filename} is no {file.role} file. Add the new one instead.")
-    if old := recipe.with_role("response") if file.role == "response" else old:
-        _replace(draft, state, old[0], file)
+    old = recipe.file(replaces) if replaces else None
+    if old and old.role != file.role:
+        raise InputError(f"{old.filename} is no {file.role} file. Add the new one instead.")
+    if file.role == "response":
+        old = recipe.response
+    if old:
+        _replace(draft, state, old, file)
     elif len(recipe.files) >= MAX_FILES:
         raise InputError(f"A panel takes at most {MAX_FILES} files. Remove one first.")
     else:
-        _append(recipe, file)
+        recipe.add(file)
     if file.role == "layer":
         add_gene_tables(session, draft, recipe)
-    return next(iter(old), None)
+    return old
 
 
 def add_gene_tables(session: Session, draft: Draft, recipe: Recipe) -> None:
-    """The library's become files of the panel, so that its runs can be repeated without it."""
+    """Copy the library's gene tables into the panel, so that its runs can be repeated alone."""
     if draft.purpose == "panel" and not (recipe.declines_genes or recipe.with_role("genes")):
-        for entry in gene_tables_of(session, draft.user_id)[: MAX_FILES - len(recipe.files)]:
-            _append(recipe, file_of(entry))
+        tables = library_entries(session, Actor(draft.user_id), "genes")
+        for entry in tables[: MAX_FILES - len(recipe.files)]:
+            recipe.add(file_of(entry))
 
 
 def take_out(state: State, file: InputFile) -> None:
@@ -56,7 +60,7 @@ def take_out(state: State, file: InputFile) -> None:
         state.higher_is = None
 
 
-def take_back(state: State, file: InputFile) -> None:
+def withdraw_file(state: State, file: InputFile) -> None:
     """Take out a file that was picked by mistake. One that it had just replaced returns."""
     replacement, at = state.recipe.replacements.get(file.id), state.recipe.files.index(file)
     take_out(state, file)
@@ -66,7 +70,7 @@ def take_back(state: State, file: InputFile) -> None:
             state.higher_is = replacement.higher_is
 
 
-def correct(state: State, file: InputFile, options: ReadOptions) -> None:
+def set_options(state: State, file: InputFile, options: ReadOptions) -> None:
     replacement = state.recipe.replacements.get(file.id)
     if file.role == "response" and _picks_other_numbers(file, options):
         state.higher_is = None
@@ -77,17 +81,12 @@ def correct(state: State, file: InputFile, options: ReadOptions) -> None:
     file.options = options
 
 
-def settle(recipe: Recipe, file: InputFile, matches: Mapping[str, str | None]) -> None:
+def set_matches(recipe: Recipe, file: InputFile, matches: Mapping[str, str | None]) -> None:
     """An answer for the whole panel takes the place of that line's matches in single files."""
     if file.role == "response":
         for other in recipe.matched.values():
             other.matches = {line: n for line, n in other.matches.items() if line not in matches}
     file.matches |= matches
-
-
-def _append(recipe: Recipe, file: InputFile) -> None:
-    file.name = recipe.unused_name(file, file.name)
-    recipe.files.append(file)
 
 
 def _replace(draft: Draft, state: State, old: InputFile, new: InputFile) -> None:

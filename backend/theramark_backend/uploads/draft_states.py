@@ -1,5 +1,6 @@
 """A draft's state: what the user has chosen so far, and the steps by which it can be undone."""
 
+from collections.abc import Callable
 from pathlib import PurePath
 
 from pydantic import BaseModel
@@ -26,7 +27,7 @@ class State(BaseModel):
     def of(cls, holder: Draft | PanelVersion) -> "State":
         """A copy, which may be changed."""
         preview = preview_of(holder) if isinstance(holder, Draft) else None
-        recipe = preview.recipe if preview else Recipe.model_validate(holder.recipe)
+        recipe = preview.recipe if preview else Recipe.of(holder)
         return cls(higher_is=holder.higher_is, recipe=recipe)
 
 
@@ -57,12 +58,12 @@ def direction_of(draft: Draft, preview: Preview | None) -> tuple[Direction | Non
 
     A curve summary fixes it. A file's format only suggests it, since "AUC" is used both ways.
     """
-    if preview is None or not (responses := preview.recipe.with_role("response")):
+    if preview is None or (response := preview.recipe.response) is None:
         return draft.higher_is, False
-    understood = preview.files[responses[0].id].understanding
+    understood = preview.files[response.id].understanding
     if understood and understood.options.layout == "doses":
         return understood.higher_is, True
-    replacement = preview.recipe.replacements.get(responses[0].id)
+    replacement = preview.recipe.replacements.get(response.id)
     kept = replacement.higher_is if replacement else None
     return draft.higher_is or kept or (understood.higher_is if understood else None), False
 
@@ -71,10 +72,9 @@ def name_of(draft: Draft) -> str:
     """The name that was given, or else that of a response file which could be read."""
     if draft.name:
         return draft.name
-    preview = preview_of(draft)
-    for file in State.of(draft).recipe.with_role("response"):
-        if preview is None or not preview.files[file.id].error:
-            return default_name(file.filename)
+    preview, response = preview_of(draft), State.of(draft).recipe.response
+    if response and (preview is None or not preview.files[response.id].error):
+        return default_name(response.filename)
     return ""
 
 
@@ -82,13 +82,23 @@ def default_name(filename: str) -> str:
     return PurePath(filename.removesuffix(".gz")).stem or filename
 
 
-def take_step(session: Session, draft: Draft, state: State, did: str) -> None:
+def record_edit(session: Session, draft: Draft, state: State, did: str) -> None:
     """Move the draft to a state from which it can go back."""
     if (before := State.of(draft)) != state:
         history = History.of(draft)
         history.steps.append(Step(did=did, before=before))
         history.store(draft)
     store(session, draft, state)
+
+
+def change_every_state(session: Session, draft: Draft, change: Callable[[State], None]) -> State:
+    """Change the draft's state, and each that Undo leads back to. Gives the current one."""
+    state, history = State.of(draft), History.of(draft)
+    for each in (state, *(step.before for step in history.steps)):
+        change(each)
+    history.store(draft)
+    store(session, draft, state)
+    return state
 
 
 def store(session: Session, draft: Draft, state: State) -> None:

@@ -9,21 +9,19 @@ from sqlalchemy import select
 from sqlalchemy.orm import Session
 
 from theramark.wording import quoted
-from theramark_backend.db.lookup import find
 from theramark_backend.db.tables import Draft, PanelRecord
 from theramark_backend.services import Services
 from theramark_backend.uploads import merging
 from theramark_backend.uploads.draft_states import (
-    History,
     State,
+    change_every_state,
     direction_of,
     preview_of,
-    store,
-    take_step,
+    record_edit,
 )
 
 
-class Base(BaseModel):
+class BaseVersion(BaseModel):
     """The panel's version and name when a draft was started, and those last merged into it."""
 
     panel_id: str
@@ -33,7 +31,7 @@ class Base(BaseModel):
     merged_name: str | None
 
     @classmethod
-    def at(cls, panel: PanelRecord, version: int, name: str | None) -> "Base":
+    def at(cls, panel: PanelRecord, version: int, name: str | None) -> "BaseVersion":
         return cls(
             panel_id=panel.id, version=version, name=name, merged_version=version, merged_name=name
         )
@@ -47,10 +45,9 @@ class LaterChanges(BaseModel):
     conflicts: list[str] = []
 
 
-def later_changes(session: Session, draft: Draft) -> LaterChanges:
-    if draft.panel_id is None:
+def later_changes(draft: Draft) -> LaterChanges:
+    if (panel := draft.panel) is None:
         return LaterChanges()
-    panel = find(session, PanelRecord, draft.panel_id)
     base, later = _base_of(draft, panel), LaterChanges()
     start, latest = _state_at(panel, base.version), State.of(panel.latest)
     conflicts = merging.missing_from(_as_saved(draft, panel), start, latest)
@@ -66,17 +63,12 @@ def later_changes(session: Session, draft: Draft) -> LaterChanges:
 
 def catch_up(session: Session, draft: Draft) -> None:
     """Merge in whatever is not yet, also into the states that Undo leads back to."""
-    if draft.panel_id is None:
+    if (panel := draft.panel) is None:
         return
-    panel = find(session, PanelRecord, draft.panel_id)
     base = _base_of(draft, panel)
     if base.merged_version != panel.latest.number:
         before, after = _state_at(panel, base.merged_version), State.of(panel.latest)
-        state, history = State.of(draft), History.of(draft)
-        for each in (state, *(step.before for step in history.steps)):
-            merging.merge(each, before, after)
-        history.store(draft)
-        store(session, draft, state)
+        change_every_state(session, draft, lambda state: merging.merge(state, before, after))
     if draft.name == base.merged_name:
         draft.name = panel.name
     base.merged_version, base.merged_name = panel.latest.number, panel.name
@@ -96,23 +88,23 @@ def catch_up_all(services: Services, panel_id: str) -> None:
 
 def take_saved(session: Session, draft: Draft) -> None:
     """Settle each conflict in favour of the panel as it is saved."""
-    if draft.panel_id is None:
+    if (panel := draft.panel) is None:
         return
-    panel = find(session, PanelRecord, draft.panel_id)
     base, state = _base_of(draft, panel), State.of(draft)
     start, latest = _state_at(panel, base.version), State.of(panel.latest)
     merging.adopt(state, latest, merging.missing_from(_as_saved(draft, panel), start, latest))
-    take_step(session, draft, state, "took the saved changes")
+    record_edit(session, draft, state, "took the saved changes")
     if base.name != panel.name:
         draft.name = panel.name
 
 
-def _base_of(draft: Draft, panel: PanelRecord) -> Base:
+def _base_of(draft: Draft, panel: PanelRecord) -> BaseVersion:
     if draft.base is not None:
-        return Base.model_validate(draft.base)
+        return BaseVersion.model_validate(draft.base)
     # Stored without a base. Its version follows from the dates, but no earlier name is kept.
     older = [version.number for version in panel.versions if version.created_at <= draft.created_at]
-    return Base.at(panel, max(older, default=1), panel.name if draft.name == panel.name else None)
+    name = panel.name if draft.name == panel.name else None
+    return BaseVersion.at(panel, max(older, default=1), name)
 
 
 def _state_at(panel: PanelRecord, number: int) -> State:

@@ -4,36 +4,28 @@ from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 
 from pydantic import ValidationError
-from sqlalchemy import delete, select
+from sqlalchemy import delete
 from sqlalchemy.orm import Session
 
 from theramark.errors import Answer, InputError
 from theramark.panel import Direction
 from theramark.readers.source import ReadOptions, Role
 from theramark.wording import quoted
-from theramark_backend.accounts.access import Actor, allowed
-from theramark_backend.db.lookup import find
+from theramark_backend.accounts.access import Actor, visible
+from theramark_backend.db.queries import find
 from theramark_backend.db.tables import Draft, PanelRecord, Purpose
 from theramark_backend.services import Services
-from theramark_backend.uploads.draft_edits import (
-    PLACES,
-    add_gene_tables,
-    correct,
-    place,
-    settle,
-    take_back,
-    take_out,
-)
+from theramark_backend.uploads import draft_edits
 from theramark_backend.uploads.draft_states import (
     History,
     State,
     default_name,
     read_again,
+    record_edit,
     store,
-    take_step,
 )
-from theramark_backend.uploads.draft_sync import Base, catch_up, catch_up_all, take_saved
-from theramark_backend.uploads.manifest import InputFile, Recipe
+from theramark_backend.uploads.draft_sync import BaseVersion, catch_up, catch_up_all, take_saved
+from theramark_backend.uploads.manifest import UPLOAD_FIELDS, InputFile, Recipe
 
 
 def create_draft(
@@ -69,8 +61,8 @@ def discard(services: Services, draft_id: str) -> None:
 
 
 def unfinished_drafts(session: Session, actor: Actor, purpose: Purpose) -> list[Draft]:
-    started = select(Draft).filter_by(purpose=purpose).where(Draft.job.has(), allowed(Draft, actor))
-    return list(session.scalars(started.order_by(Draft.created_at.desc())))
+    """Newest first."""
+    return visible(session, actor, Draft, Draft.purpose == purpose, Draft.job.has())[::-1]
 
 
 def draft_of(session: Session, actor: Actor, panel_id: str) -> Draft | None:
@@ -88,16 +80,16 @@ def change_draft(
         draft.name = name or draft.name
         if higher_is:
             state = State(higher_is=higher_is, recipe=State.of(draft).recipe)
-            take_step(session, draft, state, f"set a higher response to mean more {higher_is}")
+            record_edit(session, draft, state, f"set a higher response to mean more {higher_is}")
 
 
 def add_file(services: Services, draft_id: str, file: InputFile, replaces: str | None) -> None:
     """Add a file. A new response takes the old one's place, as does a file that `replaces` one."""
     with _locked(services, draft_id) as (session, draft):
         state = State.of(draft)
-        old = place(session, draft, state, file, replaces)
+        old = draft_edits.put_file(session, draft, state, file, replaces)
         did = f"replaced {old.filename} with {file.filename}" if old else f"added {file.filename}"
-        take_step(session, draft, state, did)
+        record_edit(session, draft, state, did)
 
 
 def change_file(
@@ -119,16 +111,16 @@ def change_file(
         if answer:
             options = _with_answer(options or file.options, answer)
         if options is not None and options != file.options:
-            correct(state, file, options)
+            draft_edits.set_options(state, file, options)
         file.name = name or file.name
-        settle(state.recipe, file, matches)
+        draft_edits.set_matches(state.recipe, file, matches)
         did = f"corrected {file.filename}"
         if answer:
             did = f"answered {quoted(answer.label)} for {file.filename}"
         elif len(matches) == 1:
             ((line, match),) = matches.items()
             did = f"matched {line} to {match or 'no line'}"
-        take_step(session, draft, state, did)
+        record_edit(session, draft, state, did)
 
 
 def move_file(services: Services, draft_id: str, file_id: str, role: Role) -> None:
@@ -138,23 +130,23 @@ def move_file(services: Services, draft_id: str, file_id: str, role: Role) -> No
         file = state.recipe.file(file_id)
         if role == file.role:
             return
-        take_back(state, file)
+        draft_edits.withdraw_file(state, file)
         # Under a new id, so that a colleague's draft sees one file go and another come.
-        upload = file.model_dump(include={"filename", "original", "size", "from_library"})
+        upload = file.model_dump(include=set(UPLOAD_FIELDS))
         moved = InputFile(role=role, name=default_name(file.filename), **upload)
         moved.options = ReadOptions(sheet=file.options.sheet)
-        old = place(session, draft, state, moved, None)
-        did = f"moved {file.filename} to {PLACES[role]}"
-        take_step(session, draft, state, f"{did}, in place of {old.filename}" if old else did)
+        old = draft_edits.put_file(session, draft, state, moved, None)
+        did = f"moved {file.filename} to {draft_edits.ROLE_TITLES[role]}"
+        record_edit(session, draft, state, f"{did}, in place of {old.filename}" if old else did)
 
 
 def remove_file(services: Services, draft_id: str, file_id: str) -> None:
     with _locked(services, draft_id) as (session, draft):
         state = State.of(draft)
         file = state.recipe.file(file_id)
-        take_out(state, file)
+        draft_edits.take_out(state, file)
         state.recipe.declines_genes |= file.role == "genes"
-        take_step(session, draft, state, f"removed {file.filename}")
+        record_edit(session, draft, state, f"removed {file.filename}")
 
 
 def undo(services: Services, draft_id: str) -> None:
@@ -166,7 +158,7 @@ def undo(services: Services, draft_id: str) -> None:
         history.store(draft)
 
 
-def give_way(services: Services, draft_id: str) -> None:
+def take_saved_changes(services: Services, draft_id: str) -> None:
     with _locked(services, draft_id) as (session, draft):
         take_saved(session, draft)
 
@@ -177,7 +169,7 @@ def fetch_ccle(services: Services, draft_id: str) -> None:
             raise InputError("CCLE can only be fetched into a new, empty panel.")
         draft.name = "CCLE"
         recipe = Recipe(fetch_ccle=True)
-        add_gene_tables(session, draft, recipe)
+        draft_edits.add_gene_tables(session, draft, recipe)
         store(session, draft, State(higher_is=None, recipe=recipe))
 
 
@@ -191,7 +183,7 @@ def _locked(services: Services, draft_id: str) -> Iterator[tuple[Session, Draft]
 
 
 def _start_from(session: Session, actor: Actor, panel: PanelRecord) -> Draft:
-    if not Recipe.model_validate(panel.latest.recipe).files:
+    if not Recipe.of(panel.latest).files:
         raise InputError("The simulated panel has no files to change. Make a new panel.")
     draft = Draft(
         user_id=actor.id,
@@ -200,7 +192,7 @@ def _start_from(session: Session, actor: Actor, panel: PanelRecord) -> Draft:
         name=panel.name,
         higher_is=panel.latest.higher_is,
         recipe=panel.latest.recipe,
-        base=Base.at(panel, panel.latest.number, panel.name).model_dump(),
+        base=BaseVersion.at(panel, panel.latest.number, panel.name).model_dump(),
     )
     if panel.public and actor.has_account:
         # Everyone sees that panel, so the changes go into a private copy.

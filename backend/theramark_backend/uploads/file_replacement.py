@@ -18,9 +18,11 @@ Options = dict[str, object]
 # For each setting, in words, what the new file has against it.
 Objections = dict[str, str | None]
 # These name a part of the file.
-_PLACES = [name for name in ReadOptions.model_fields if name == "sheet" or "_column" in name]
+_LOCATING_OPTIONS = [
+    name for name in ReadOptions.model_fields if name == "sheet" or "_column" in name
+]
 # These state a fact that a reader detects. The other options are a matter of choice.
-_FACTS = (
+_DETECTED_OPTIONS = (
     "layout",
     "decimal_mark",
     "scale",
@@ -37,7 +39,7 @@ _FEWEST_LINES = 5
 def carry_over(
     file: InputFile, replacement: Replacement, files: FileStore, read: Callable[[Source], Reading]
 ) -> None:
-    """Take from `file` what it contradicts, and tell `replacement` what became of each.
+    """Drop the corrections that `file` contradicts, and list them all in `replacement`.
 
     Nothing is decided for a file that cannot be read, as it may be replaced in its turn.
     """
@@ -80,9 +82,9 @@ def _try_options(
         # Any other was set for the new file itself.
         if corrections.get(name) == value:
             corrected, detected = attempt(earlier, corrections), attempt(earlier, tried)
-            trial = _Trial(name, value, file.filename, corrected, detected)
+            correction = _Correction(name, value, file.filename, corrected, detected)
             without, given = attempt(file, options), attempt(file, options | {name: value})
-            objection = objections[_setting(name, value)] = trial.objection(without, given)
+            objection = objections[_setting(name, value)] = correction.objection(without, given)
             tried[name] = value
         if objection is None:
             options[name] = value
@@ -106,7 +108,7 @@ def _given(file: InputFile) -> Options:
 
 
 @dataclass(frozen=True)
-class _Trial:
+class _Correction:
     """One correction. `corrected` is the earlier file with all of them, `detected` without this."""
 
     name: str
@@ -117,7 +119,7 @@ class _Trial:
 
     def objection(self, without: Outcome, given: Outcome) -> str | None:
         """What the new file says against it, as read `without` the correction and `given` it."""
-        if self.name in _PLACES:
+        if self.name in _LOCATING_OPTIONS:
             return self._is_missing(without, given)
         if isinstance(without, InputError):
             return None
@@ -139,7 +141,7 @@ class _Trial:
         return f"has no such {'sheet' if self.name == 'sheet' else 'column'}"
 
     def _statement(self, new: Reading) -> str | None:
-        """Where both files read alike, the correction was made against that very reading."""
+        """What the new file states against it, unless the earlier file stated the same."""
         found = _understood(new, self.name)
         if found in (None, "", self.value):
             return None
@@ -154,7 +156,7 @@ class _Trial:
         if self.name == "drug_name":
             labels = (default_name(self.filename), _understood(new, "sheet"))
             return None if found in labels else f"names {found}"
-        return f"shows it to be {found}" if self.name in _FACTS else None
+        return f"shows it to be {found}" if self.name in _DETECTED_OPTIONS else None
 
 
 def _objection_to_direction(direction: Direction, old: Outcome, new: Reading) -> str | None:

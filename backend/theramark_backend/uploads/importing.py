@@ -28,7 +28,7 @@ from theramark_backend.uploads.parse_cache import CachingReader
 def read_draft(services: Services, claimed: UnitRecord, progress: Progress) -> Output:
     with services.reading() as session:
         draft = session.scalars(select(Draft).where(Draft.job.has(id=claimed.job_id))).one()
-    recipe = Recipe.model_validate(draft.recipe)
+    recipe = Recipe.of(draft)
     if recipe.fetch_ccle:
         _add_fetched(recipe, _download_ccle(services, progress))
     reader = CachingReader(services)
@@ -51,7 +51,7 @@ def read_draft(services: Services, claimed: UnitRecord, progress: Progress) -> O
             shown.choices = preview_file(uncorrected).choices | shown.choices
     readings = {i: result for i, result in results.items() if isinstance(result, Reading)}
     readable = Recipe(files=[file for file in recipe.files if file.id in readings])
-    if readable.with_role("response"):
+    if readable.response:
         try:
             _join(services, draft.user_id, reader, readable, readings, preview)
         except InputError as error:
@@ -118,12 +118,11 @@ def _with_remembered(
 
 def _add_fetched(recipe: Recipe, fetched: list[InputFile]) -> None:
     """Whatever was uploaded during the download stays."""
-    if recipe.with_role("response"):
+    if recipe.response:
         fetched = [file for file in fetched if file.role != "response"]
     own, recipe.files, recipe.fetch_ccle = recipe.files, fetched, False
     for file in own:
-        file.name = recipe.unused_name(file, file.name)
-        recipe.files.append(file)
+        recipe.add(file)
 
 
 def _download_ccle(services: Services, progress: Progress) -> list[InputFile]:

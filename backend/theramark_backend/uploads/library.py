@@ -2,24 +2,17 @@
 
 from collections.abc import Iterable
 
-from sqlalchemy import select
 from sqlalchemy.orm import Session
 
 from theramark.readers.source import Role
-from theramark_backend.accounts.access import Actor, allowed
+from theramark_backend.accounts.access import Actor, visible
 from theramark_backend.db.tables import LibraryEntry
 from theramark_backend.uploads.manifest import InputFile, Preview
 
 
 def library_entries(session: Session, actor: Actor, role: Role | None = None) -> list[LibraryEntry]:
-    own = select(LibraryEntry).where(allowed(LibraryEntry, actor))
-    entries = session.scalars(own.order_by(LibraryEntry.created_at))
+    entries = visible(session, actor, LibraryEntry)
     return [entry for entry in entries if role in (None, entry.file["role"])]
-
-
-def gene_tables_of(session: Session, user_id: str | None) -> list[LibraryEntry]:
-    own = select(LibraryEntry).filter_by(user_id=user_id).order_by(LibraryEntry.created_at)
-    return [entry for entry in session.scalars(own) if entry.file["role"] == "genes"]
 
 
 def file_of(entry: LibraryEntry) -> InputFile:
@@ -28,11 +21,11 @@ def file_of(entry: LibraryEntry) -> InputFile:
     return InputFile(**fields, name=entry.name, from_library=True)
 
 
-def shelve(
+def add_to_library(
     session: Session, user_id: str | None, files: Iterable[InputFile], preview: Preview
 ) -> None:
     """A gene table is kept once, since every one of them joins each new panel."""
-    tables = {entry.file["original"] for entry in gene_tables_of(session, user_id)}
+    tables = {entry.file["original"] for entry in library_entries(session, Actor(user_id), "genes")}
     for file in files:
         if file.role != "genes" or file.original not in tables:
             entry = LibraryEntry(

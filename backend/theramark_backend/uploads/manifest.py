@@ -1,4 +1,4 @@
-"""The files and choices that a panel is made from, and what reading them showed."""
+"""The list of a panel's files with the user's choices (a recipe), and the preview of them."""
 
 from collections.abc import Mapping
 from typing import Annotated
@@ -12,12 +12,14 @@ from theramark.readers.names.matching import Choices, Match
 from theramark.readers.names.settling import PANEL, LineQuestion
 from theramark.readers.source import Reading, ReadOptions, Role, Source, Understanding
 from theramark.runs.provenance import InputDigest
-from theramark_backend.db.errors import NotFoundError
-from theramark_backend.db.tables import new_id
-from theramark_backend.storage.files import FileStore
+from theramark_backend.db.queries import or_not_found
+from theramark_backend.db.tables import Draft, PanelVersion, new_id
+from theramark_backend.storage.files import FileStore, hash_in
 from theramark_backend.storage.panel_files import StoredPanel
 
 MAX_FILES = 40
+# The fields of an `InputFile` that describe the upload itself, and not how it is read.
+UPLOAD_FIELDS = ("filename", "original", "size", "from_library")
 
 Name = Annotated[
     str,
@@ -35,7 +37,7 @@ class InputFile(BaseModel):
     original: str
     size: int
     options: ReadOptions = ReadOptions()
-    # The user's word on a response's line: the name that it has in this file, or None for absent.
+    # The user's answers: the name that a response's line has in this file, or None if it is absent.
     # Those of the response itself hold in every file.
     matches: dict[str, str | None] = {}
     from_library: bool = False
@@ -48,7 +50,7 @@ class InputFile(BaseModel):
             role=self.role,
             name=self.name,
             filename=self.filename,
-            sha256=self.original.partition(".")[0],
+            sha256=hash_in(self.original),
             options=self.options.model_dump(exclude_none=True),
             matches=self.matches,
         )
@@ -76,11 +78,16 @@ class Recipe(BaseModel):
     # A gene table was taken out of this draft, so the library's are not added again.
     declines_genes: bool = False
 
+    @classmethod
+    def of(cls, record: Draft | PanelVersion) -> "Recipe":
+        return cls.model_validate(record.recipe)
+
     def file(self, file_id: str) -> InputFile:
-        for file in self.files:
-            if file.id == file_id:
-                return file
-        raise NotFoundError
+        return or_not_found(next((file for file in self.files if file.id == file_id), None))
+
+    def add(self, file: InputFile) -> None:
+        file.name = self.unused_name(file, file.name)
+        self.files.append(file)
 
     def remove(self, file: InputFile) -> None:
         self.files.remove(file)
@@ -99,6 +106,10 @@ class Recipe(BaseModel):
         return [file for file in self.files if file.role == role]
 
     @property
+    def response(self) -> InputFile | None:
+        return next(iter(self.with_role("response")), None)
+
+    @property
     def matched(self) -> dict[str, InputFile]:
         """The files whose lines are matched to the response's, by their keys in an assembly."""
         tables = {f"samples:{n}": file for n, file in enumerate(self.with_role("samples"))}
@@ -106,7 +117,7 @@ class Recipe(BaseModel):
 
     @property
     def choices(self) -> dict[str, Choices]:
-        files = dict(zip([PANEL], self.with_role("response"), strict=False)) | self.matched
+        files = {PANEL: self.response, **self.matched} if self.response else self.matched
         return {key: file.matches for key, file in files.items()}
 
     def assemble(
@@ -118,7 +129,7 @@ class Recipe(BaseModel):
             return [readings[file.id] for file in self.with_role(role)]
 
         return assemble(
-            response=next(iter(of_role("response")), None),
+            response=readings[self.response.id] if self.response else None,
             higher_is=higher_is,
             layers={file.name: readings[file.id] for file in self.with_role("layer")},
             samples=of_role("samples"),

@@ -6,17 +6,16 @@ from typing import Literal
 from theramark.readers.source import ReadOptions
 from theramark.wording import listed, quoted
 from theramark_backend.uploads.draft_states import State
-from theramark_backend.uploads.manifest import InputFile
+from theramark_backend.uploads.manifest import UPLOAD_FIELDS, InputFile
 
 # These options choose a response's numbers, so its direction holds only together with them.
-_PICKS = ("sheet", "layout", "value_column", "summary")
-_UPLOAD = ("filename", "original", "size", "from_library")
+_VALUE_OPTIONS = ("sheet", "layout", "value_column", "summary")
 _RESPONSE = "response"
 
 
 @dataclass(frozen=True)
 class Part:
-    """What two people can change without meeting. `key` names an option or a cell line."""
+    """One aspect of a file, which is merged on its own. `key` names an option or a cell line."""
 
     aspect: Literal["numbers", "name", "option", "match"]
     key: str = ""
@@ -97,7 +96,7 @@ def described(change: Change, before: State, after: State) -> str:
             return f"{where}{key} was matched to {new.matches.get(key) or 'no line'}"
     if old.original != new.original or old.filename != new.filename:
         return f"{old.filename} was replaced with {new.filename}"
-    for pick in _PICKS:
+    for pick in _VALUE_OPTIONS:
         if getattr(old.options, pick) != getattr(new.options, pick):
             return _option_set(new, pick)
     if change.slot == _RESPONSE and before.higher_is != after.higher_is:
@@ -120,8 +119,8 @@ def _parts(state: State, slot: str) -> Parts | None:
     if (file := _slots(state).get(slot)) is None:
         return None
     options = file.options.model_dump(exclude_none=True)
-    numbers = [getattr(file, field) for field in _UPLOAD]
-    numbers += [options.pop(pick, None) for pick in _PICKS]
+    numbers = [getattr(file, field) for field in UPLOAD_FIELDS]
+    numbers += [options.pop(pick, None) for pick in _VALUE_OPTIONS]
     numbers.append(state.higher_is if slot == _RESPONSE else None)
     return (
         {_NUMBERS: numbers, Part("name"): file.name}
@@ -134,8 +133,8 @@ def _copy_part(own: InputFile, other: InputFile, part: Part) -> None:
     options: tuple[str, ...] = ()
     match part.aspect:
         case "numbers":
-            options = _PICKS
-            for field in _UPLOAD:
+            options = _VALUE_OPTIONS
+            for field in UPLOAD_FIELDS:
                 setattr(own, field, getattr(other, field))
         case "name":
             own.name = other.name

@@ -1,11 +1,10 @@
-"""Reads stored files, each once for each set of options."""
+"""Parses each uploaded file once for each set of read options, and keeps the result."""
 
 import hashlib
 
-from sqlalchemy.dialects import postgresql, sqlite
-
 from theramark.readers.read import read_source
 from theramark.readers.source import Reading, Source
+from theramark_backend.db.queries import upsert
 from theramark_backend.db.tables import CachedReading
 from theramark_backend.jobs import code_version
 from theramark_backend.services import Services
@@ -36,8 +35,7 @@ class CachingReader:
     def _parse(self, key: str, source: Source) -> StoredReading:
         stored = StoredReading.of(self._services.files, read_source(source))
         row = {"key": key, "original": source.path.name, "stored": stored.model_dump(mode="json")}
-        dialect = sqlite if self._services.engine.name == "sqlite" else postgresql
         with self._services.writing() as session:
             confirm_files(session, self._services.files, [row])
-            session.execute(dialect.insert(CachedReading).values(row).on_conflict_do_nothing())
+            session.execute(upsert(session, CachedReading).values(row).on_conflict_do_nothing())
         return stored

@@ -7,9 +7,9 @@ from theramark.readers.limits import MAX_FILE_BYTES
 from theramark_backend.api.dependencies import Me, OwnDraftId, Reader
 from theramark_backend.api.drafts import DraftOut, get_draft
 from theramark_backend.api.library import list_entries
-from theramark_backend.db.lookup import find
+from theramark_backend.db.queries import find
 from theramark_backend.db.tables import PanelRecord
-from theramark_backend.uploads.draft_states import State
+from theramark_backend.uploads.manifest import Recipe
 from theramark_frontend.draft_form import line_rows, option_controls
 from theramark_frontend.templating import render
 
@@ -35,6 +35,6 @@ def _files_left_behind(session: Session, draft: DraftOut) -> list[str]:
     """The names of the panel's files that the draft has removed or replaced."""
     if draft.panel_id is None:
         return []
-    saved = State.of(find(session, PanelRecord, draft.panel_id).latest).recipe.files
+    saved = Recipe.of(find(session, PanelRecord, draft.panel_id).latest).files
     kept = {file.original for file in draft.files}
     return [file.filename for file in saved if file.original not in kept]

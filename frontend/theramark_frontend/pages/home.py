@@ -1,21 +1,28 @@
-"""The first page, the library, and the list of a user's share links."""
+"""The pages of the main menu: panels, library, share links, status and models."""
 
 from fastapi import APIRouter, Request, Response
+from sqlalchemy import select
 from sqlalchemy.orm import Session
 
 from theramark.assembly.ccle import TERMS
-from theramark_backend.accounts.access import Actor
-from theramark_backend.api.dependencies import Me, Origin, Reader
+from theramark.methods.models.catalogue import MODELS
+from theramark_backend.accounts.access import Actor, Right, allowed
+from theramark_backend.api.dependencies import App, Me, Origin, Reader
 from theramark_backend.api.library import list_entries
 from theramark_backend.api.notices import list_notices
 from theramark_backend.api.panels import list_panels
 from theramark_backend.api.shares import list_own_shares
-from theramark_backend.db.tables import Draft, Purpose
+from theramark_backend.api.stored_models import list_models
+from theramark_backend.db.tables import Draft, Purpose, Run
+from theramark_backend.jobs.quotas import size_text, work_text
+from theramark_backend.jobs.status import status_for
 from theramark_backend.uploads.draft_states import name_of
 from theramark_backend.uploads.drafts import unfinished_drafts
 from theramark_frontend.templating import render
 
 router = APIRouter()
+
+_MODEL_TITLES = {"signature": "Short signature"} | {name: m.title for name, m in MODELS.items()}
 
 
 @router.get("/")
@@ -45,6 +52,19 @@ def share_links(request: Request, session: Reader, origin: Origin, me: Me) -> Re
         shares=list_own_shares(session, origin, me),
         notices=list_notices(session, me),
     )
+
+
+@router.get("/status")
+def status_page(request: Request, services: App, session: Reader, me: Me) -> Response:
+    state = status_for(services, session, me)
+    return render(request, "status.html", state=state, size=size_text, work=work_text)
+
+
+@router.get("/models")
+def models_page(request: Request, services: App, session: Reader, me: Me) -> Response:
+    usable = set(session.scalars(select(Run.id).where(allowed(Run, me, Right.USE))))
+    models = list_models(services, session, me)
+    return render(request, "models.html", models=models, usable=usable, titles=_MODEL_TITLES)
 
 
 def _named_drafts(session: Session, me: Actor, purpose: Purpose) -> list[tuple[Draft, str]]:

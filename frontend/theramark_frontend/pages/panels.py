@@ -4,12 +4,11 @@ from collections.abc import Iterator
 from typing import Any
 
 from fastapi import APIRouter, Request, Response
-from sqlalchemy import select
 
 from theramark.analyses.kinds import KINDS
 from theramark.panel import Panel
 from theramark.runs.analysis import Analysis, Question
-from theramark_backend.accounts.access import Right, allowed, may
+from theramark_backend.accounts.access import Right, may, visible
 from theramark_backend.accounts.users import all_users
 from theramark_backend.actions.purging import former_files
 from theramark_backend.api.dependencies import App, Me, Origin, Reader, SeenPanel
@@ -38,10 +37,8 @@ def panel_page(
     versions = [PanelOut.of(session, me, version) for version in reversed(record.versions)]
     groups, grants = groups_of(session, me, record), list_grants(session, record)
     members = {record.user_id, *(grant.user_id for grant in grants)}
-    as_second = select(Run).where(allowed(Run, me), Run.other_version.has(panel_id=record.id))
-    from_others = [
-        RunOut.of(session, r) for r in session.scalars(as_second) if r.version.panel_id != record.id
-    ]
+    as_second = visible(session, me, Run, Run.other_version.has(panel_id=record.id))
+    from_others = [RunOut.of(session, r) for r in as_second if r.version.panel_id != record.id]
     runs = [*list_runs(session, me, record.id), *from_others]
     draft = draft_of(session, me, record.id)
     return render(

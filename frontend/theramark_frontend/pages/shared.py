@@ -10,13 +10,8 @@ from theramark.pages.page import Page, View
 from theramark.pages.views import address
 from theramark_backend.accounts.access import ForbiddenError
 from theramark_backend.api.dependencies import AddressedView, App, Reader
-from theramark_backend.api.downloads import (
-    block_download,
-    block_workbook,
-    table_download,
-    table_workbook,
-)
-from theramark_backend.db.errors import NotFoundError
+from theramark_backend.api.downloads import Download
+from theramark_backend.db.queries import or_not_found
 from theramark_backend.db.tables import Share
 from theramark_backend.runs.results import open_result
 from theramark_backend.sharing.links import find_share, link_label, shared_page
@@ -48,10 +43,6 @@ def _label(share: Share, page: Page, view: View) -> Label:
     return label.showing(page, view) if share.run else label
 
 
-def _label_of_tables(share: Share) -> Label:
-    return link_label(share).label.model_copy(update={"choices": []})
-
-
 @router.get("")
 def shared(request: Request, services: App, view: AddressedView, share: Link) -> Response:
     # Of a snapshot's view, only the sorting and paging of its tables is still to be applied.
@@ -77,32 +68,18 @@ def shared(request: Request, services: App, view: AddressedView, share: Link) ->
     )
 
 
-@router.get("/tables/{table}.csv")
-def shared_table(services: App, share: LinkWithDownloads, table: str) -> Response:
-    if share.run is None:
-        raise NotFoundError
-    return table_download(open_result(services.files, share.run), table, _label_of_tables(share))
-
-
-@router.get("/data/{block}.csv")
-def shared_block(
-    services: App, view: AddressedView, share: LinkWithDownloads, block: str
-) -> Response:
-    page = shared_page(services.files, share, view)
-    return block_download(page, block, _label(share, page, view))
-
-
 @router.get("/tables/{table}.xlsx")
-def shared_table_workbook(services: App, share: LinkWithDownloads, table: str) -> Response:
-    if share.run is None:
-        raise NotFoundError
-    result = open_result(services.files, share.run)
-    return table_workbook(services.files, result, table, _label_of_tables(share))
+@router.get("/tables/{table}.csv")
+def shared_table(download: Download, share: LinkWithDownloads, table: str) -> Response:
+    # A whole table does not depend on the view.
+    label = link_label(share).label.model_copy(update={"choices": []})
+    return download.table(or_not_found(share.run), table, label)
 
 
 @router.get("/data/{block}.xlsx")
-def shared_block_workbook(
-    services: App, view: AddressedView, share: LinkWithDownloads, block: str
+@router.get("/data/{block}.csv")
+def shared_block(
+    services: App, download: Download, view: AddressedView, share: LinkWithDownloads, block: str
 ) -> Response:
     page = shared_page(services.files, share, view)
-    return block_workbook(services.files, page, block, _label(share, page, view))
+    return download.block(page, block, _label(share, page, view))

@@ -58,7 +58,7 @@ def test_an_upload_past_the_limit_is_refused_and_nothing_is_lost(lab, services):
     assert "Delete a panel" in reason
     assert "of the 100 kB" in upload(owner, draft, iter([b"x" * 60_000] * 2))
     assert services.files.written_at().keys() == files
-    assert list(services.files.folder.glob("incoming/*")) == []
+    assert list(services.files.root.glob("incoming/*")) == []
     assert owner.save(draft, higher_is="sensitive")["drugs"] == 3
 
 

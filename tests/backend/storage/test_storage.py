@@ -22,11 +22,11 @@ from theramark_migrations.migrate import migrate
 
 
 def stored_files(services):
-    return {path.name for path in services.files.folder.glob("*/*")}
+    return {path.name for path in services.files.root.glob("*/*")}
 
 
 def backdate(services):
-    for path in services.files.folder.glob("*/*"):
+    for path in services.files.root.glob("*/*"):
         os.utime(path, (0, 0))
 
 
@@ -74,17 +74,17 @@ def test_housekeeping_spares_a_file_that_was_just_written(services):
 def test_a_deleted_panel_takes_its_links_and_only_its_own_files(client, services):
     kept = client.panel(simulated_files()[:2])
     age_and_tidy(services)
-    files_of_kept, census = stored_files(services), file_cleanup.census(services)
+    files_of_kept, marker = stored_files(services), file_cleanup.change_marker(services)
     panel = client.panel()
     run = client.result(panel, "associate")
     links = [
         client.call("POST", f"/runs/{run['id']}/shares", {})["url"],
         client.call("POST", f"/panels/{panel['id']}/explore/overview/shares", {})["url"],
     ]
-    assert file_cleanup.census(services) != census
-    census = file_cleanup.census(services)
+    assert file_cleanup.change_marker(services) != marker
+    marker = file_cleanup.change_marker(services)
     client.call("DELETE", f"/panels/{panel['id']}")
-    assert file_cleanup.census(services) != census
+    assert file_cleanup.change_marker(services) != marker
     assert [client.http.get(link).status_code for link in links] == [404, 404]
     age_and_tidy(services)
     assert stored_files(services) == files_of_kept

@@ -162,7 +162,7 @@ def test_a_library_layer_is_attached_without_a_copy(client, services, stored):
         draft = client.draft([response])
         client.call("POST", f"/drafts/{draft['id']}/files", {"entry_id": entry["id"]})
         panels.append(client.save(draft, higher_is="sensitive"))
-    shapes = [np.load(path).shape for path in services.files.folder.glob("*/*.npy")]
+    shapes = [np.load(path).shape for path in services.files.root.glob("*/*.npy")]
     assert shapes.count(simulated_panel().layers["protein"].values.T.shape) == 1
 
     client.call("DELETE", f"/library/{entry['id']}")
