@@ -16,8 +16,7 @@ from theramark.figures.association import forest_figure
 from theramark.figures.style import explore
 from theramark.methods.association.pair import Pair
 from theramark.methods.association.scan import RAW, TISSUE, column
-from theramark.methods.association.statistics import q_values
-from theramark.methods.significance import passes
+from theramark.methods.significance import benjamini_hochberg, passes
 from theramark.pages.page import Chart, Listing, Page, Section, View
 from theramark.tables import Column, holds_of
 from theramark.wording import signed
@@ -143,7 +142,7 @@ def _tissue_section(pair: Pair, tissues: pd.DataFrame) -> Section:
     tissues = tissues.drop(untested.index)
     if tissues.empty:
         return Section("tissues", "By tissue", "No tissue has a test of its own.", blocks=left_out)
-    rows = tissues.assign(q_value=q_values(tissues["p_value"].to_numpy()))
+    rows = tissues.assign(q_value=benjamini_hochberg(tissues["p_value"].to_numpy()))
     columns = {"tissue": Column("text", "Tissue"), **_columns(pair)}
     columns["q_value"] = Column("number", "q", "Benjamini-Hochberg over these tissues.")
     caption = "95% intervals, with the number of lines. Small tissues give extremes by chance."

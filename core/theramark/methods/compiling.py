@@ -22,9 +22,28 @@ _PACKAGE = Path(__file__).parents[1]
 _configuring = threading.Lock()
 # For another process's compiler, which may have been suspended.
 _PATIENCE_SECONDS = 60
+_FAST: dict[str, Any] = {
+    "nogil": True,
+    "error_model": "numpy",
+    # Free to reorder sums, so that they vectorise, but not to assume that NaN is absent.
+    "fastmath": {"reassoc", "contract"},
+    "no_cfunc_wrapper": True,
+}
+
+Decorator = Callable[[Callable[..., Any]], Any]
 
 
-def njit(**options: Any) -> Any:
+def fast_kernel(**options: Any) -> Decorator:
+    """For a function that Python calls."""
+    return njit(**_FAST | {"cache": True} | options)
+
+
+def fast_helper(**options: Any) -> Decorator:
+    """For a function that only kernels call."""
+    return njit(**_FAST | {"no_cpython_wrapper": True} | options)
+
+
+def njit(**options: Any) -> Decorator:
     def compile_lazily(function: Callable[..., Any]) -> Any:
         # The setting is numba's as a whole, so a user's own kernels get it back.
         with _configuring:

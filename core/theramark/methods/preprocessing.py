@@ -1,6 +1,6 @@
 """Filtering, imputing, centring and scaling of features, learned from training lines alone."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from typing import Protocol
 
@@ -23,6 +23,14 @@ class Standardised:
     centre: FloatArray
     scale: FloatArray
     values: FloatArray
+
+    @classmethod
+    def join(cls, blocks: Iterable["Standardised"]) -> "Standardised":
+        parts = [(block.kept, block.centre, block.scale, block.values) for block in blocks]
+        return cls(*map(np.concatenate, zip(*parts, strict=True)))
+
+    def take(self, rows: IntArray) -> "Standardised":
+        return Standardised(self.kept[rows], self.centre[rows], self.scale[rows], self.values[rows])
 
 
 class Standardisable(Protocol):

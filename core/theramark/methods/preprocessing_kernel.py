@@ -3,19 +3,19 @@
 import math
 
 from theramark.arrays import FloatArray, IntArray
-from theramark.methods.compiling import njit
+from theramark.methods.compiling import fast_kernel, njit
 
 # A spread this far below the mean is rounding, not variation.
 CONSTANT = 1e-12
 
 
-@njit(nogil=True, inline="always")  # type: ignore[untyped-decorator]
+@njit(nogil=True, inline="always")
 def passes(mean: float, sd: float, measured: float, least_mean: float, least_sd: float) -> bool:
     """Whether a feature varies, reaches the limits, and is `measured` in half of the lines."""
     return sd > CONSTANT * abs(mean) and sd >= least_sd and mean >= least_mean and measured >= 0.5
 
 
-@njit(cache=True, nogil=True)  # type: ignore[untyped-decorator]
+@njit(cache=True, nogil=True)
 def is_undetected(feature: FloatArray, lines: IntArray, measured: float) -> bool:
     """Whether at least half of the measured lines have the lowest value."""
     lowest, count = math.inf, 0
@@ -26,7 +26,7 @@ def is_undetected(feature: FloatArray, lines: IntArray, measured: float) -> bool
     return 2 * count >= measured
 
 
-@njit(cache=True, nogil=True, error_model="numpy", fastmath={"reassoc", "contract"})  # type: ignore[untyped-decorator]
+@fast_kernel()
 def standardise(
     matrix: FloatArray,
     lines: IntArray,

@@ -6,7 +6,7 @@ from theramark.arrays import FloatArray, IntArray
 from theramark.methods.compiling import njit
 
 
-@njit(cache=True, nogil=True, error_model="numpy")  # type: ignore[untyped-decorator]
+@njit(cache=True, nogil=True, error_model="numpy")
 def rank_correlations(
     predicted: FloatArray,
     ascending: IntArray,
@@ -30,7 +30,7 @@ def rank_correlations(
         scores[b] = product / math.sqrt(squares) if squares > 0 else 0.0
 
 
-@njit(cache=True, nogil=True)  # type: ignore[untyped-decorator]
+@njit(cache=True, nogil=True)
 def join_steps(
     predicted: FloatArray, ascending: IntArray, fold_of: IntArray, same: float, near: float
 ) -> None:

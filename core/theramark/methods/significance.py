@@ -50,10 +50,11 @@ def p_text(value: float, digits: int = 2) -> str:
 
 
 def benjamini_hochberg(p_values: FloatArray, planned: int = 0) -> FloatArray:
-    """The q-values of one family. Tests that were `planned` and are missing count as p = 1."""
-    descending, tests = np.argsort(p_values)[::-1], max(p_values.size, planned)
-    scaled = p_values[descending] * tests / np.arange(p_values.size, 0, -1)
-    q_values = np.empty(p_values.size)
+    """The q-values of one family. NaN is no test, but one that was `planned` counts as p = 1."""
+    tested = int(np.count_nonzero(~np.isnan(p_values)))
+    descending = np.argsort(p_values)[:tested][::-1]
+    scaled = p_values[descending] * max(tested, planned) / np.arange(tested, 0, -1)
+    q_values = np.full(p_values.size, np.nan)
     q_values[descending] = np.minimum.accumulate(scaled.clip(max=1))
     # 0.05 × 3 / 3 is a hair over 0.05 in floating point, and would miss the limit that it meets.
     return np.where(q_values > 0.001, q_values.round(15), q_values)

@@ -17,13 +17,6 @@ IN_TRAINING = (
     "Features were filtered, imputed by their mean and standardised, and models were tuned, on "
     "the training lines alone."
 )
-_SPELLED_OUT = {
-    "pls": "partial least squares regression",
-    "pls2": "multi-response partial least squares regression",
-    "tissue": "the mean response of each tissue",
-    "signature": "a short signature",
-    "lobico": "a logic formula (LOBICO)",
-}
 
 
 def paragraph(*sentences: str) -> str:
@@ -36,7 +29,9 @@ def every(names: Iterable[str]) -> str:
 
 
 def model_phrase(name: str) -> str:
-    return _SPELLED_OUT.get(name) or MODELS[name].phrase
+    if name == "signature":
+        return "a short signature"
+    return MODELS[name].full_name or MODELS[name].phrase
 
 
 def models_by_layer(rows: pd.DataFrame) -> str:

@@ -2,7 +2,7 @@
 
 import hashlib
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from enum import StrEnum
 from typing import Any, ClassVar, Generic, Self, TypeVar
@@ -10,6 +10,7 @@ from typing import Any, ClassVar, Generic, Self, TypeVar
 import numpy as np
 import pandas as pd
 
+from theramark.methods.progress import Progress as Progress
 from theramark.methods.screening import screened
 from theramark.pages.measures import TABLES as MEASURES
 from theramark.pages.measures import Measures, measures_of, measures_table
@@ -25,8 +26,6 @@ from theramark.tables import Tables, TableSpec
 
 P = TypeVar("P", bound=Parameters)
 Frames = Mapping[str, pd.DataFrame]
-# Called with the share of a unit that is done, from 0 to 1. It raises when the run is cancelled.
-Progress = Callable[[float], None]
 
 
 @dataclass(frozen=True)

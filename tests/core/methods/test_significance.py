@@ -42,3 +42,9 @@ def test_missing_tests_count_as_if_they_had_found_nothing(p_values, missing):
 )
 def test_too_few_shuffles(score, p, q, most, expected):
     assert too_few_shuffles(score, p, q, most) == expected
+
+
+def test_a_missing_p_value_is_no_test():
+    found = benjamini_hochberg(np.array([0.03, np.nan, 0.01, np.nan]))
+    np.testing.assert_allclose(found, [0.03, np.nan, 0.02, np.nan])
+    assert np.isnan(benjamini_hochberg(np.array([np.nan]))).all()

@@ -12,11 +12,10 @@ from theramark.methods.association.scan import pair_names, run_test, tiled
 from theramark.methods.association.statistics import (
     Method,
     detectable_correlation,
-    q_values,
 )
 from theramark.methods.association.table import layer_statistics
 from theramark.methods.association.untested import in_words
-from theramark.methods.significance import passes
+from theramark.methods.significance import benjamini_hochberg, passes
 from theramark.panel import Panel
 from theramark.runs.analysis import Frames, Progress
 
@@ -44,7 +43,7 @@ def layer_tables(
     for p, q in (("p_value", "q_value"), ("p_beyond_tissue", "q_beyond_tissue")):
         found[q] = np.empty_like(found[p])
         for drug, family in enumerate(found[p]):
-            found[q][drug] = q_values(family)
+            found[q][drug] = benjamini_hochberg(family)
     columns = {name: values.ravel() for name, values in found.items()}
     names = pair_names(drugs, features, method)
     names["layer"] = tiled(pd.Index([layer]).repeat(len(features.names)), len(drugs))

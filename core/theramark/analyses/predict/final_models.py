@@ -9,6 +9,7 @@ import pandas as pd
 from theramark.analyses.predict.rows import Rows
 from theramark.analyses.predict.tables import TOP_MARKERS
 from theramark.arrays import IntArray
+from theramark.methods.models.catalogue import MODELS
 from theramark.methods.models.fitted import LEAF, Fitted, Trees
 from theramark.methods.models.inputs import Inputs
 from theramark.stored_models.fits import Fits
@@ -18,7 +19,7 @@ _HELD_OUT = ["drug", "cell_line", "repeat", "fold", "observed", "predicted"]
 
 
 def has_components(model: str) -> bool:
-    return model in ("pls", "pls2")
+    return model in MODELS and MODELS[model].has_components
 
 
 def model_rows(name: str, model: Fitted, inputs: Inputs, trained: IntArray) -> Iterator[Rows]:

@@ -1,11 +1,11 @@
 """The choices of a `predict` run."""
 
-from typing import Annotated, Literal
+from typing import Annotated
 
 from pydantic import Field
 
 from theramark.arrays import BoolArray
-from theramark.methods.models.catalogue import ModelName, Recommended
+from theramark.methods.models.catalogue import AnyModelChoice
 from theramark.panel import Panel
 from theramark.runs.parameters import Basic, ModelChoice, Modelling, NamesOf
 
@@ -33,7 +33,7 @@ class PredictParameters(Modelling):
         title="Most variable drugs",
         description="Keep only this many drugs: those whose response differs most between lines.",
     )
-    model: Annotated[Literal[Recommended, ModelName], Basic(), ModelChoice()] = Field(
+    model: Annotated[AnyModelChoice, Basic(), ModelChoice()] = Field(
         default="recommended",
         title="Model",
         description="The recommended model is a regression tree for mutations, and else PLS.",

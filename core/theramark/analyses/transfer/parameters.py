@@ -1,10 +1,10 @@
 """The choices of a `transfer` run."""
 
-from typing import Annotated, Literal
+from typing import Annotated
 
 from pydantic import Field
 
-from theramark.methods.models.catalogue import ModelName, Recommended
+from theramark.methods.models.catalogue import AnyModelChoice
 from theramark.panel import Panel
 from theramark.runs.parameters import Basic, ModelChoice, Modelling, NamesOf
 from theramark.stored_models.scaling import SCALING_HELP, Scaling
@@ -16,7 +16,7 @@ class TransferParameters(Modelling):
         title="Layers",
         description="The measurements to predict from. Leave empty for all that the target shares.",
     )
-    model: Annotated[Literal[Recommended, ModelName], ModelChoice(), Basic()] = Field(
+    model: Annotated[AnyModelChoice, ModelChoice(), Basic()] = Field(
         default="recommended",
         title="Model",
         description="The recommended model is a regression tree for mutations, and otherwise PLS.",

@@ -12,13 +12,10 @@ import numpy as np
 
 from theramark.arrays import BoolArray, FloatArray, IntArray, Positions
 from theramark.methods.association.spreads import OWN_MEAN_FROM
-from theramark.methods.compiling import njit
+from theramark.methods.compiling import fast_helper, fast_kernel
 
-# Free to reorder sums, so that they vectorise, but not to assume that NaN is absent.
-_OPTIONS = {"nogil": True, "fastmath": {"reassoc", "contract"}, "error_model": "numpy"}
-_kernel = njit(cache=True, **_OPTIONS)
 # These allocate nothing, and counting references to their arguments would cost more than they do.
-_helper = njit(no_cpython_wrapper=True, no_cfunc_wrapper=True, _nrt=False, **_OPTIONS)
+_helper = fast_helper(_nrt=False)
 # A residual sum of squares below this share of the raw one is rounding error.
 _NOTHING_LEFT = 1e-20
 # Normal values give a product of more than this many SDs squared in one line of a million.
@@ -63,7 +60,7 @@ class Model(NamedTuple):
         )
 
 
-@_kernel  # type: ignore[untyped-decorator]
+@fast_kernel()
 def describe(values: FloatArray, binary: BoolArray, complete: BoolArray, used: BoolArray) -> None:
     """Say of each row whether it holds only 0 and 1, and whether it has all the `used` lines."""
     for feature in range(len(values)):
@@ -75,7 +72,7 @@ def describe(values: FloatArray, binary: BoolArray, complete: BoolArray, used: B
         binary[feature], complete[feature] = not other, not gap
 
 
-@_kernel  # type: ignore[untyped-decorator]
+@fast_kernel()
 def pair_sums(
     values: FloatArray,
     orders: Positions,
@@ -121,7 +118,7 @@ def pair_sums(
             _stages(x, scratch[1], model, welch, out[drug, position])
 
 
-@_helper  # type: ignore[untyped-decorator]
+@_helper
 def _choose_lines(
     model: Model, by_tissue: Positions, tissues: IntArray, response: FloatArray, row: FloatArray
 ) -> None:
@@ -137,7 +134,7 @@ def _choose_lines(
     model.sizes[_LINES], model.sizes[_TISSUES], model.sizes[_DIRECTIONS] = n, count, 0
 
 
-@_helper  # type: ignore[untyped-decorator]
+@_helper
 def _fit(model: Model, response: FloatArray, order: Positions, covariates: FloatArray) -> None:
     """Find the residuals of the response and the leverage of each line, at each stage."""
     n, count = model.sizes[_LINES], model.sizes[_TISSUES]
@@ -168,7 +165,7 @@ def _fit(model: Model, response: FloatArray, order: Positions, covariates: Float
     _weigh_raw(model)
 
 
-@_helper  # type: ignore[untyped-decorator]
+@_helper
 def _weigh(y: FloatArray, leverage: float, weights: FloatArray) -> None:
     """The exact cumulants of a sum of products over all orders of `y` (Pitman 1937).
 
@@ -188,7 +185,7 @@ def _weigh(y: FloatArray, leverage: float, weights: FloatArray) -> None:
     weights[_FOURTH_OF_SQUARES] = (others - distinct) / (n * less_1) - 3 * weights[_SECOND] ** 2
 
 
-@_helper  # type: ignore[untyped-decorator]
+@_helper
 def _weigh_raw(model: Model) -> None:
     n = model.sizes[_LINES]
     for tissue in range(model.sizes[_TISSUES]):
@@ -202,7 +199,7 @@ def _weigh_raw(model: Model) -> None:
         model.raw_weights[tissue, 1] = 0 if own else weight / size
 
 
-@_helper  # type: ignore[untyped-decorator]
+@_helper
 def _add_direction(model: Model, covariate: FloatArray) -> None:
     _gather(covariate, model, model.basis[model.sizes[_DIRECTIONS]])
     direction = model.basis[model.sizes[_DIRECTIONS]][: model.sizes[_LINES]]
@@ -217,7 +214,7 @@ def _add_direction(model: Model, covariate: FloatArray) -> None:
             model.leverages[2, i] += direction[i] ** 2
 
 
-@_helper  # type: ignore[untyped-decorator]
+@_helper
 def _stages(x: FloatArray, raw: FloatArray, model: Model, welch: bool, out: FloatArray) -> None:
     if welch:
         for i in range(len(x)):
@@ -251,7 +248,7 @@ def _stages(x: FloatArray, raw: FloatArray, model: Model, welch: bool, out: Floa
             _welch(raw, x, y, model.leverages[stage], sums)
 
 
-@_helper  # type: ignore[untyped-decorator]
+@_helper
 def _excess(x: FloatArray, y: FloatArray, sign: float, stage: int, model: Model) -> float:
     """The most that one line adds to the sum of products beyond what a usual line could."""
     excess = 0.0
@@ -264,7 +261,7 @@ def _excess(x: FloatArray, y: FloatArray, sign: float, stage: int, model: Model)
     return excess
 
 
-@_helper  # type: ignore[untyped-decorator]
+@_helper
 def _welch(
     member: FloatArray, x: FloatArray, y: FloatArray, leverage: FloatArray, sums: FloatArray
 ) -> None:
@@ -292,7 +289,7 @@ def _welch(
     sums[_VARIANCE], sums[_DEGREES] = variance, variance * variance / spread
 
 
-@_helper  # type: ignore[untyped-decorator]
+@_helper
 def _remove(x: FloatArray, stage: int, model: Model) -> None:
     if stage == 2:
         for index in range(model.sizes[_DIRECTIONS]):
@@ -305,7 +302,7 @@ def _remove(x: FloatArray, stage: int, model: Model) -> None:
         _centre(x[model.starts[tissue] : model.starts[tissue + 1]] if stage else x)
 
 
-@_helper  # type: ignore[untyped-decorator]
+@_helper
 def _centre(x: FloatArray) -> float:
     """Take off the mean, and give what the sum was."""
     total: float = _total(x)
@@ -315,7 +312,7 @@ def _centre(x: FloatArray) -> float:
     return total
 
 
-@_helper  # type: ignore[untyped-decorator]
+@_helper
 def _total(x: FloatArray) -> float:
     total = 0.0
     for i in range(len(x)):
@@ -323,7 +320,7 @@ def _total(x: FloatArray) -> float:
     return total
 
 
-@_helper  # type: ignore[untyped-decorator]
+@_helper
 def _gather(values: FloatArray, model: Model, out: FloatArray) -> None:
     """Put the model's lines first. Reading in the layer's order lets memory be fetched ahead."""
     slots = model.slots
@@ -331,7 +328,7 @@ def _gather(values: FloatArray, model: Model, out: FloatArray) -> None:
         out[slots[line]] = values[line]
 
 
-@_helper  # type: ignore[untyped-decorator]
+@_helper
 def _count(order: Positions, model: Model, out: FloatArray) -> None:
     """Rank the model's lines where none ties."""
     slots, size, n = model.slots, model.sizes[_LINES], 0
@@ -341,7 +338,7 @@ def _count(order: Positions, model: Model, out: FloatArray) -> None:
         n += slot < size
 
 
-@_helper  # type: ignore[untyped-decorator]
+@_helper
 def _rank(values: FloatArray, order: Positions, model: Model, out: FloatArray) -> None:
     """Rank the model's lines. Ties share their mean rank."""
     kept, slots, size, n = model.spare, model.slots, model.sizes[_LINES], 0
@@ -358,7 +355,7 @@ def _rank(values: FloatArray, order: Positions, model: Model, out: FloatArray) -
             start = last + 1
 
 
-@_helper  # type: ignore[untyped-decorator]
+@_helper
 def _moments(x: FloatArray, y: FloatArray) -> tuple[float, float, float, float]:
     xy = xx = x3 = x4 = 0.0
     for i in range(len(x)):
@@ -370,7 +367,7 @@ def _moments(x: FloatArray, y: FloatArray) -> tuple[float, float, float, float]:
     return xy, xx, x3, x4
 
 
-@_helper  # type: ignore[untyped-decorator]
+@_helper
 def _dot(x: FloatArray, y: FloatArray) -> float:
     total = 0.0
     for i in range(len(x)):

@@ -1,8 +1,8 @@
 """Ranks of a feature among the lines of many drugs at once.
 
 Each drug has its own lines, so a feature has other ranks for each. One walk up the feature's sorted
-order counts them for `LANES` drugs side by side in vector registers. numba has no such type, so the
-first part of this file gives it one. Ranks are doubled and centred, which keeps ties whole.
+order counts them for `LANES` drugs side by side in vector registers. Ranks are doubled and centred,
+which keeps ties whole.
 """
 
 import operator
@@ -10,70 +10,29 @@ from typing import Any
 
 import numpy as np
 from llvmlite import ir  # type: ignore[import-untyped]
-from numba import types
-from numba.extending import intrinsic, lower_builtin, models, register_model, type_callable
 from numpy.typing import NDArray
 
 from theramark.arrays import FloatArray, IntArray, Positions
 from theramark.methods.compiling import njit
+from theramark.methods.lanes import Lanes
 
 LANES = 32
 _VECTOR = ir.VectorType(ir.IntType(32), LANES)
+_DRUGS = Lanes(_VECTOR, 1)
+_DRUGS.define_operators(
+    {operator.add: "add", operator.sub: "sub", operator.mul: "mul", operator.and_: "and_"}
+)
+_load, _store = _DRUGS.load, _DRUGS.store
 
 
-class _CountsType(types.Type):  # type: ignore[misc]
-    """One 32-bit integer for each drug."""
-
-
-_counts = _CountsType("Counts")
-register_model(_CountsType)(lambda manager, kind: models.PrimitiveModel(manager, kind, _VECTOR))
-
-
-def _row(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-    """The address of a row, given a C-ordered array with `LANES` columns and the row's number."""
-    data = context.make_array(signature.args[0])(context, builder, values[0]).data
-    return builder.gep(builder.bitcast(data, _VECTOR.as_pointer()), [values[1]])
-
-
-@intrinsic  # type: ignore[untyped-decorator]
-def _load(typing: Any, array: Any, row: Any) -> Any:
-    def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        return builder.load(_row(context, builder, signature, values), align=4)
-
-    return _counts(array, types.intp), generate
-
-
-@intrinsic  # type: ignore[untyped-decorator]
-def _store(typing: Any, array: Any, row: Any, counts: Any) -> Any:
-    def generate(context: Any, builder: Any, signature: Any, values: Any) -> None:
-        builder.store(values[2], _row(context, builder, signature, values), align=4)
-
-    return types.void(array, types.intp, counts), generate
-
-
-@intrinsic  # type: ignore[untyped-decorator]
-def _positive(typing: Any, counts: Any) -> Any:
+@_DRUGS.instruction
+def _positive(builder: Any, number: int, counts: Any) -> Any:
     """-1, which has all bits set, where a count is positive, and 0 elsewhere."""
-
-    def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        return builder.sext(builder.icmp_signed(">", values[0], _VECTOR(None)), _VECTOR)
-
-    return _counts(counts), generate
-
-
-def _define(function: Any, instruction: str) -> None:
-    type_callable(function)(lambda typing: lambda a, b: _counts if a == b == _counts else None)
-    lower_builtin(function, _counts, _counts)(
-        lambda context, builder, signature, values: getattr(builder, instruction)(*values)
-    )
-
-
-for _name in ("add", "sub", "mul", "and_"):
-    _define(getattr(operator, _name), _name)
+    return builder.sext(builder.icmp_signed(">", counts, _VECTOR(None)), _VECTOR)
 
 
 # It allocates nothing, and counting references to each row would cost more than the sums.
-@njit(cache=True, nogil=True, _nrt=False)  # type: ignore[untyped-decorator]
+@njit(cache=True, nogil=True, _nrt=False)
 def rank_sums(
     values: FloatArray,
     orders: Positions,
@@ -138,7 +97,7 @@ def rank_sums(
                 sums[5, drug] += within * weight[4, drug]
 
 
-@njit(inline="always")  # type: ignore[untyped-decorator]
+@njit(inline="always")
 def _add(totals: NDArray[np.int32], tissue: int, rank: Any) -> None:
     _store(totals, 2 * tissue, _load(totals, 2 * tissue) + rank)
     _store(totals, 2 * tissue + 1, _load(totals, 2 * tissue + 1) + rank * rank)

@@ -15,8 +15,9 @@ from theramark.methods.association.design import (
     sorting_orders,
 )
 from theramark.methods.association.general_sensitivity import general_sensitivity
-from theramark.methods.association.statistics import Method, Sums, Test, estimates, q_values
+from theramark.methods.association.statistics import Method, Sums, Test, estimates
 from theramark.methods.association.untested import Untested, in_words
+from theramark.methods.significance import benjamini_hochberg
 from theramark.panel import Layer, Panel
 
 # Each adjustment includes tissue.
@@ -77,11 +78,12 @@ def scan(
 
 def add_q_values(table: pd.DataFrame) -> pd.DataFrame:
     """The table's rows are one family, for each adjustment."""
-    adjustments = [b for b in (RAW, TISSUE, GENERAL, COVARIATES) if column("p_value", b) in table]
-    q = {
-        column("q_value", b): q_values(table[column("p_value", b)].to_numpy()) for b in adjustments
+    q_values = {
+        column("q_value", beyond): benjamini_hochberg(table[column("p_value", beyond)].to_numpy())
+        for beyond in (RAW, TISSUE, GENERAL, COVARIATES)
+        if column("p_value", beyond) in table
     }
-    return table.assign(**q)
+    return table.assign(**q_values)
 
 
 def compare_groups(

@@ -9,7 +9,7 @@ from theramark.arrays import FloatArray
 from theramark.methods.association.spreads import widening
 from theramark.methods.association.tails import shuffle_tail, t_tail
 from theramark.methods.association.untested import FEWEST_LINES, why_untested
-from theramark.methods.significance import FALSE_DISCOVERY_RATE, benjamini_hochberg
+from theramark.methods.significance import FALSE_DISCOVERY_RATE
 
 Method = Literal["pearson", "spearman"]
 Test = Literal["pearson", "spearman", "welch"]
@@ -122,16 +122,6 @@ def _checked(p: FloatArray, least: FloatArray, sums: Sums, below: FloatArray) ->
     shuffled = shuffle_tail(z, s.skewness, s.kurtosis, s.n - s.rank)
     p[small] = np.fmax(shuffled, least[small])
     return p
-
-
-def q_values(p_values: FloatArray) -> FloatArray:
-    """Benjamini-Hochberg over the pairs that could be tested."""
-    tested = ~np.isnan(p_values)
-    if tested.all():
-        return benjamini_hochberg(p_values)
-    q = np.full(p_values.size, np.nan)
-    q[tested] = benjamini_hochberg(p_values[tested])
-    return q
 
 
 def detectable_correlation(lines: int, tests: int, tissues: int = 1) -> float:

@@ -1,16 +1,15 @@
 """A block of drugs against a whole layer. Features with no gap share their work between drugs."""
 
-from collections.abc import Callable
-
 import numpy as np
 import pandas as pd
 
-from theramark.arrays import BoolArray, FloatArray
+from theramark.arrays import BoolArray, FloatArray, aligned
 from theramark.methods.association.design import Design, Features
 from theramark.methods.association.scan import Estimates, checked_below, run_test
 from theramark.methods.association.spreads import raw_weights, widening
 from theramark.methods.association.statistics import Method, Test, correlation, correlation_p
 from theramark.methods.association.untested import why_untested
+from theramark.methods.progress import Progress
 
 STATISTICS = (
     "n",
@@ -26,7 +25,6 @@ STATISTICS = (
 )
 # Few enough that a block's sums stay in the processor's cache.
 _FEATURES_AT_ONCE = 256
-_CACHE_LINE = 64
 # A sum of products of doubled ranks reaches n³/3. Drugs with more lines go pair by pair.
 _MOST_LINES_IN_32_BITS = 1800
 # Sums of squares are differences here, so this share of the whole is rounding error.
@@ -34,7 +32,7 @@ _NOTHING_LEFT = 1e-11
 
 
 def layer_statistics(
-    features: Features, design: Design, method: Method, progress: Callable[[float], None]
+    features: Features, design: Design, method: Method, progress: Progress
 ) -> Estimates:
     """Each of `STATISTICS`, drugs by features. The p-values are `method`'s, or Welch's for 0/1."""
     shape = (len(design.responses), len(features.names))
@@ -181,7 +179,7 @@ class _Responses:
         values, orders = features.values[block], features.orders[block]
         sums = np.zeros((len(self.groups), len(values), 6, LANES))
         for (ranks, weights), out in zip(self.groups, sums, strict=True):
-            totals = _aligned(np.empty((2 * len(weights) + 1, LANES), np.int32))
+            totals = aligned(np.empty((2 * len(weights) + 1, LANES), np.int32))
             rank_sums(values, orders, ranks, self.tissues, weights, totals, out)
         return sums.transpose(2, 1, 0, 3).reshape(6, len(values), -1)[:, :, : len(self.n)]
 
@@ -192,16 +190,7 @@ def _in_lanes(values: np.ndarray) -> list[np.ndarray]:
 
     padded = np.pad(values, [(0, 0)] * (values.ndim - 1) + [(0, -values.shape[-1] % LANES)])
     groups = np.split(padded, padded.shape[-1] // LANES, axis=-1)
-    return [_aligned(group) for group in groups]
-
-
-def _aligned(values: np.ndarray) -> np.ndarray:
-    """A copy that starts on a cache line, so that no vector of the kernel straddles two."""
-    spare = np.empty(values.nbytes + _CACHE_LINE, np.uint8)
-    start = -spare.ctypes.data % _CACHE_LINE
-    copy = spare[start : start + values.nbytes].view(values.dtype).reshape(values.shape)
-    copy[:] = values
-    return copy
+    return [aligned(group) for group in groups]
 
 
 def _left(squares: FloatArray, explained: FloatArray | float) -> FloatArray:

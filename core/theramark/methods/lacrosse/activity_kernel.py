@@ -7,14 +7,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 from theramark.arrays import FloatArray, IntArray, SingleArray
-from theramark.methods.compiling import njit
+from theramark.methods.compiling import fast_helper, fast_kernel
 from theramark.methods.lacrosse.design import Blocks, Graph
 from theramark.methods.lacrosse.prior import SCALE_SD
 
-_OPTIONS = {"nogil": True, "error_model": "numpy", "fastmath": {"reassoc", "contract"}}
 # Nothing here allocates, and counting references would cost more than many of these functions do.
-_kernel = njit(cache=True, _nrt=False, no_cfunc_wrapper=True, **_OPTIONS)
-_helper = njit(_nrt=False, no_cfunc_wrapper=True, no_cpython_wrapper=True, **_OPTIONS)
+_kernel, _helper = fast_kernel(_nrt=False), fast_helper(_nrt=False)
 # The most additions that a scan of one layer proposes, on average.
 _PROPOSALS = 100.0
 _SWAPS_PER_MARKER = 3
@@ -51,7 +49,7 @@ class Work(NamedTuple):
         return cls(*by_line, np.zeros(features + 1), np.empty(features + 1, np.int64))
 
 
-@_kernel  # type: ignore[untyped-decorator]
+@_kernel
 def update_activities(
     rng: np.random.Generator,
     blocks: Blocks,
@@ -99,7 +97,7 @@ def update_activities(
                 _subtract_observed(residual[d], np.float32(loadings[k, d]), change, observed[d])
 
 
-@_kernel  # type: ignore[untyped-decorator]
+@_kernel
 def update_markers(
     rng: np.random.Generator,
     blocks: Blocks,
@@ -116,7 +114,7 @@ def update_markers(
             _update_markers(rng, blocks, graph, rows, k, v, chance[v], left[k], precision[k], work)
 
 
-@_helper  # type: ignore[untyped-decorator]
+@_helper
 def _update_block(
     rng: np.random.Generator,
     blocks: Blocks,
@@ -162,7 +160,7 @@ def _update_block(
     _add(left, 1.0, single)
 
 
-@_helper  # type: ignore[untyped-decorator]
+@_helper
 def _log_scale(
     rng: np.random.Generator,
     old: float,
@@ -183,7 +181,7 @@ def _log_scale(
     return new if 2 * math.log(rng.random()) < gain + math.log(determinant) else old
 
 
-@_helper  # type: ignore[untyped-decorator]
+@_helper
 def _update_markers(
     rng: np.random.Generator,
     blocks: Blocks,
@@ -246,7 +244,7 @@ def _update_markers(
         rows.squares[k, v] += own[markers[slot]] ** 2
 
 
-@_helper  # type: ignore[untyped-decorator]
+@_helper
 def _fill_reach(scores: SingleArray, least: float, reach: FloatArray) -> float:
     """The running sum, from 0, of a cheap likeness of each feature's odds, capped at 2."""
     for j in range(scores.size):
@@ -262,7 +260,7 @@ def _fill_reach(scores: SingleArray, least: float, reach: FloatArray) -> float:
     return total
 
 
-@_helper  # type: ignore[untyped-decorator]
+@_helper
 def _find(reach: FloatArray, size: int, point: float) -> int:
     """The feature whose stretch holds `point`. np.searchsorted takes seconds to compile."""
     low, high = 0, size
@@ -272,7 +270,7 @@ def _find(reach: FloatArray, size: int, point: float) -> int:
     return low
 
 
-@_helper  # type: ignore[untyped-decorator]
+@_helper
 def _evidence(
     graph: Graph,
     features: SingleArray,
@@ -296,7 +294,7 @@ def _evidence(
     return odds, mean, math.sqrt(spread)
 
 
-@_helper  # type: ignore[untyped-decorator]
+@_helper
 def _pull(peers: Graph, weights: FloatArray, k: int, p: int) -> float:
     """The log odds that feature `p` gains in row `k` from the peers that have it."""
     total = 0.0
@@ -305,7 +303,7 @@ def _pull(peers: Graph, weights: FloatArray, k: int, p: int) -> float:
     return total
 
 
-@_helper  # type: ignore[untyped-decorator]
+@_helper
 def _set_weight(
     weights: FloatArray, j: int, weight: float, feature: SingleArray, left: FloatArray
 ) -> None:
@@ -314,13 +312,13 @@ def _set_weight(
         weights[j] = weight
 
 
-@_helper  # type: ignore[untyped-decorator]
+@_helper
 def _add(total: NDArray[np.floating], factor: float, values: SingleArray) -> None:
     for i in range(total.size):
         total[i] += factor * values[i]
 
 
-@_helper  # type: ignore[untyped-decorator]
+@_helper
 def _subtract_observed(
     total: SingleArray, factor: float, values: SingleArray, observed: SingleArray
 ) -> None:

@@ -1,6 +1,5 @@
 """A chain as a series of rounds. Each has its own random stream, so any may start a stretch."""
 
-from collections.abc import Callable
 from dataclasses import dataclass
 from itertools import pairwise
 
@@ -12,6 +11,7 @@ from theramark.methods.lacrosse.guide import Guide
 from theramark.methods.lacrosse.sampler import Sampler
 from theramark.methods.lacrosse.start import first_state, gather_markers
 from theramark.methods.lacrosse.state import State
+from theramark.methods.progress import Progress
 
 _MOST_ROUNDS = 100
 
@@ -40,7 +40,7 @@ def run_stretch(
     sweeps: int,
     rounds: range,
     state: State | None,
-    progress: Callable[[float], None],
+    progress: Progress,
 ) -> Stretch:
     """Some `rounds` of a chain of `sweeps`, from the `state` that the rounds before them left."""
     if state is None:

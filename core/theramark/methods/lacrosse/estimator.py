@@ -1,6 +1,6 @@
 """Lacrosse in the style of scikit-learn, without importing it."""
 
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass, fields
 from typing import Any, Self
 
@@ -14,6 +14,7 @@ from theramark.methods.lacrosse.design import Design, Screen
 from theramark.methods.lacrosse.guide import Guide
 from theramark.methods.lacrosse.model import mean_model
 from theramark.methods.lacrosse.prior import Prior
+from theramark.methods.progress import Progress, ignore_progress
 
 
 @dataclass(eq=False)
@@ -59,9 +60,7 @@ class LacrosseRegressor:
         self._response_shape: tuple[int, ...] = responses.shape[1:]
         return self
 
-    def fit_screen(
-        self, screen: Screen, progress: Callable[[float], None] = lambda share: None
-    ) -> Self:
+    def fit_screen(self, screen: Screen, progress: Progress = ignore_progress) -> Self:
         if min(self.sweeps, self.chains, self.max_lcs) < 1:
             raise InputError("Lacrosse needs sweeps, chains and max_lcs of at least 1. Raise them.")
         self.design_ = Design.of(screen, self.prior)

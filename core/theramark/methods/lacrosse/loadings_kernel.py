@@ -5,13 +5,11 @@ import math
 import numpy as np
 
 from theramark.arrays import FloatArray, IntArray, SingleArray
-from theramark.methods.compiling import njit
+from theramark.methods.compiling import fast_kernel
 from theramark.methods.lacrosse.design import Graph
 
-_compiled = njit(cache=True, nogil=True, error_model="numpy", fastmath={"reassoc", "contract"})
 
-
-@_compiled  # type: ignore[untyped-decorator]
+@fast_kernel()
 def update_loadings(
     rng: np.random.Generator,
     graph: Graph,
@@ -57,7 +55,7 @@ def update_loadings(
         _rescale(rng, loadings[k], activity[k], expected[k], precision[k], members[k])
 
 
-@_compiled  # type: ignore[untyped-decorator]
+@fast_kernel()
 def _rescale(
     rng: np.random.Generator,
     loadings: FloatArray,

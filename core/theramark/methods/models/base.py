@@ -1,9 +1,9 @@
 """The interface of every model. A model tunes itself on a fold's training lines alone."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
-from typing import Protocol
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+from typing import ClassVar, Protocol
 
 import numpy as np
 
@@ -12,9 +12,9 @@ from theramark.methods.cross_validation import PreparedFold
 from theramark.methods.folds import Fold, hold_out
 from theramark.methods.models.fitted import Fitted
 from theramark.methods.models.inputs import Inputs
+from theramark.methods.progress import Progress as Progress
 
-# Called with the share that is done, from 0 to 1. It may raise to stop the work.
-Progress = Callable[[float], None]
+_SECONDS_BETWEEN_REPORTS = 0.2
 
 
 @dataclass(frozen=True)
@@ -59,17 +59,27 @@ class Seconds:
 class Model(ABC):
     """`phrase` names it in a sentence, `advice` says when to use it, `size` what tuning counts.
 
-    One that is not a `DrugModel` learns all drugs together.
+    `full_name` spells the phrase out for a paper, where that differs. A model that is not a
+    `DrugModel` learns all drugs together.
     """
 
     title: str
     phrase: str
     advice: str
     size: str
+    full_name: str = field(default="", kw_only=True)
+
+    reads_features: ClassVar[bool] = True
+    # It ignores every feature that is not 0 or 1.
+    binary_only: ClassVar[bool] = False
+    # Its `Fitted.size` counts components, and its importances are VIP scores.
+    has_components: ClassVar[bool] = False
+    # Its `Fitted` has trees, so its weights are importances and not coefficients.
+    made_of_trees: ClassVar[bool] = False
 
     def obstacle(self, shape: Shape) -> str | None:
         """Why it cannot run, and the way out."""
-        if not shape.features:
+        if self.reads_features and not shape.features:
             return f"{self.title} needs a layer, such as protein or RNA levels. Add one."
         return None
 
@@ -104,6 +114,29 @@ class Learner(PreparedFold, Protocol):
 
     def fit(self, response: FloatArray) -> Fitted:
         """The model whose held-out predictions `predict` gives."""
+
+
+@dataclass(frozen=True, eq=False)
+class PlainLearner(ABC):
+    """A `Learner` that needs only `fit`: it predicts by fitting each response in turn."""
+
+    inputs: Inputs
+    fold: Fold
+
+    @property
+    def nbytes(self) -> int:
+        return 0
+
+    @abstractmethod
+    def fit(self, response: FloatArray) -> Fitted: ...
+
+    def predict(self, responses: FloatArray) -> tuple[FloatArray, IntArray]:
+        predicted = np.empty((len(responses), self.fold.held_out.size))
+        sizes = np.empty(len(responses), np.int64)
+        for i, model in enumerate(map(self.fit, responses)):
+            predicted[i] = predict_lines(model, self.inputs, self.fold.held_out)
+            sizes[i] = model.size
+        return predicted, sizes
 
 
 @dataclass(frozen=True)
@@ -147,9 +180,17 @@ class DrugModel(Model):
 
         `responses` has no gap in any fold's training lines.
         """
+        each = self.seconds(Shape.of(inputs, len(inputs.lines))).shuffle
+        step = 1 + int(_SECONDS_BETWEEN_REPORTS / max(each, 1e-9))
         for number, fold in enumerate(folds):
-            progress(number / len(folds))
-            yield self.prepare(inputs, fold).predict(responses)
+            learner = self.prepare(inputs, fold)
+            predicted = np.empty((len(responses), fold.held_out.size))
+            sizes = np.empty(len(responses), np.int64)
+            for start in range(0, len(responses), step):
+                progress((number + start / len(responses)) / len(folds))
+                block = slice(start, start + step)
+                predicted[block], sizes[block] = learner.predict(responses[block])
+            yield predicted, sizes
 
     def once_seconds(self, shape: Shape) -> float:
         """The time of one fold of `predict_once`, for `shape.drugs` responses."""

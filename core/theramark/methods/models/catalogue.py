@@ -1,52 +1,59 @@
 """Every model, by the name that forms, commands and tables use."""
 
 from collections.abc import Iterable, Mapping
-from typing import Literal
+from typing import TYPE_CHECKING, Literal
 
-from theramark.methods.models import bayesian, penalised, trees
-from theramark.methods.models.base import Model
+from theramark.methods.models.base import DrugModel, Model
+from theramark.methods.models.bayesian import factor_analysis, kbmtl, lacrosse, mvlr, spike_slab
+from theramark.methods.models.max_correlation.model import MAX_CORRELATION
+from theramark.methods.models.penalised import elastic_net, grouped, ridge
 from theramark.methods.models.pls.model import PLS
+from theramark.methods.models.pls.pls2 import PLS2
 from theramark.methods.models.tissue import TISSUE
+from theramark.methods.models.trees import forest, lobico, tree
 from theramark.panel import Layer
 
-# The models that learn one drug at a time from a layer.
-DrugModelName = Literal[
-    "pls",
-    "tree",
-    "ridge",
-    "lasso",
-    "elastic-net",
-    "max-correlation",
-    "forest",
-    "lobico",
-]
-ModelName = Literal[
-    DrugModelName,
-    "tissue",
-    "pls2",
-    "group-lasso",
-    "group-lasso-targets",
-    "group-elastic-net",
-    "group-elastic-net-targets",
-    "lacrosse",
-    "spike-slab",
-    "spike-slab-mrf",
-    "factor-analysis",
-    "factor-analysis-mrf",
-    "kbmtl",
-    "mvlr",
-]
-# A run that uses each layer's own recommended model.
-Recommended = Literal["recommended"]
-DrugModelChoice = Literal[Recommended, DrugModelName]
-
+# The one list of models, in the order that pages offer them.
 MODELS: Mapping[str, Model] = {
     "pls": PLS,
+    "tree": tree.TREE,
+    "ridge": ridge.RIDGE,
+    "lasso": elastic_net.LASSO,
+    "elastic-net": elastic_net.ELASTIC_NET,
+    "max-correlation": MAX_CORRELATION,
+    "forest": forest.FOREST,
+    "lobico": lobico.LOBICO,
     "tissue": TISSUE,
-    **penalised.MODELS,
-    **trees.MODELS,
-    **bayesian.MODELS,
+    "pls2": PLS2,
+    "group-lasso": grouped.GROUP_LASSO,
+    "group-lasso-targets": grouped.GROUP_LASSO_TARGETS,
+    "group-elastic-net": grouped.GROUP_ELASTIC_NET,
+    "group-elastic-net-targets": grouped.GROUP_ELASTIC_NET_TARGETS,
+    "lacrosse": lacrosse.LACROSSE,
+    "spike-slab": spike_slab.SPIKE_SLAB,
+    "spike-slab-mrf": spike_slab.SPIKE_SLAB_MRF,
+    "factor-analysis": factor_analysis.FACTOR_ANALYSIS,
+    "factor-analysis-mrf": factor_analysis.FACTOR_ANALYSIS_MRF,
+    "kbmtl": kbmtl.KBMTL,
+    "mvlr": mvlr.MVLR,
 }
+# Those that learn one drug at a time from a layer.
+DRUG_MODELS: Mapping[str, DrugModel] = {
+    name: model
+    for name, model in MODELS.items()
+    if isinstance(model, DrugModel) and model.reads_features
+}
+
+# The types of parameters, which pydantic checks and forms offer. A choice may also be left to
+# each layer's own recommended model.
+if TYPE_CHECKING:
+    ModelName = str
+    AnyModelChoice = str
+    DrugModelChoice = str
+else:
+    ModelName = Literal[*MODELS]
+    AnyModelChoice = Literal["recommended", *MODELS]
+    DrugModelChoice = Literal["recommended", *DRUG_MODELS]
 
 
 def model_name(choice: str, layers: Iterable[Layer]) -> str:

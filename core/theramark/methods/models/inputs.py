@@ -135,10 +135,8 @@ class Inputs:
 
     def standardised(self, fold: Fold) -> Standardised:
         """All the blocks as one, by name: a file's order must not break a tie or steer a draw."""
-        blocks = [(b.kept, b.centre, b.scale, b.values) for b in self.standardise(fold)]
-        kept, centre, scale, values = map(np.concatenate, zip(*blocks, strict=True))
-        order = np.argsort(self._index.rank_by_name[kept])
-        return Standardised(kept[order], centre[order], scale[order], values[order])
+        passed = Standardised.join(self.standardise(fold))
+        return passed.take(np.argsort(self._index.rank_by_name[passed.kept]))
 
     def rows(self, lines: IntArray) -> FloatArray:
         """As `values`, for all features, and with each line's values adjacent in memory."""

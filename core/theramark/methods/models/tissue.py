@@ -35,8 +35,7 @@ class _TissueLearner:
 
 
 class TissueMeans(DrugModel):
-    def obstacle(self, shape: Shape) -> str | None:
-        return None
+    reads_features = False
 
     def prepare(self, inputs: Inputs, fold: Fold) -> _TissueLearner:
         tissues = inputs.tissues[fold.training]
@@ -69,4 +68,5 @@ TISSUE = TissueMeans(
     "tissue alone",
     "Predicts the mean of a line's tissue. It is the score to beat.",
     "tissues",
+    full_name="the mean response of each tissue",
 )

@@ -9,7 +9,13 @@ import pytest
 
 from tests.core.methods.models.planted import planted_panel, quietly, task
 from theramark.methods.models.base import DrugModel, Shape, predict_lines
-from theramark.methods.models.catalogue import MODELS, DrugModelName, ModelName, model_name
+from theramark.methods.models.catalogue import (
+    MODELS,
+    AnyModelChoice,
+    DrugModelChoice,
+    ModelName,
+    model_name,
+)
 
 PANEL = planted_panel(lines=70, features=6, drugs=3, gaps=0.04)
 QUICK = {**MODELS, "lacrosse": replace(MODELS["lacrosse"], sweeps=200, chains=1)}
@@ -26,13 +32,16 @@ def held_out_predictions(models):
     return np.array([predict_lines(model, inputs, fold.held_out) for model in models])
 
 
-def test_every_name_has_a_model():
-    assert set(MODELS) == set(get_args(ModelName))
-
-
-def test_the_one_drug_models_are_named_as_such():
+def test_parameters_offer_the_catalogues_models():
+    assert get_args(ModelName) == tuple(MODELS)
+    assert get_args(AnyModelChoice) == ("recommended", *MODELS)
     alone = {name for name, model in MODELS.items() if isinstance(model, DrugModel)}
-    assert set(get_args(DrugModelName)) == alone - {"tissue"}
+    assert set(get_args(DrugModelChoice)) == alone - {"tissue"} | {"recommended"}
+
+
+@every_model
+def test_a_model_has_trees_if_it_says_so(name):
+    assert (fitted(name)[0].trees is not None) == MODELS[name].made_of_trees
 
 
 def test_a_tree_is_recommended_for_mutations_alone():

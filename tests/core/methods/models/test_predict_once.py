@@ -10,6 +10,8 @@ from hypothesis import strategies as st
 from tests.core.methods.models.pls.test_rotated import MATRICES
 from tests.core.methods.models.trees.arrays import inputs_of
 from theramark.methods.folds import hold_out, nested_folds
+from theramark.methods.models import base
+from theramark.methods.models.catalogue import MODELS
 from theramark.methods.models.pls import direct, model
 from theramark.methods.models.pls.direct import predict_directly
 from theramark.methods.models.pls.model import PLS
@@ -162,3 +164,16 @@ def test_fewer_lines_share_what_is_known_of_the_features():
     part = inputs.only(np.arange(3))
     assert part.names is inputs.names
     assert part.by_name is inputs.only(np.arange(4)).by_name
+
+
+@pytest.mark.parametrize("name", ["ridge", "lasso"])
+def test_slow_responses_go_in_blocks_with_a_report_before_each(name, monkeypatch):
+    monkeypatch.setattr(base, "_SECONDS_BETWEEN_REPORTS", 0)
+    rng = np.random.default_rng(7)
+    inputs, responses = inputs_of(rng.normal(size=(20, 4))), rng.normal(size=(2, 20))
+    folds, shares = nested_folds(inputs.patients, 2, rng), []
+    results = MODELS[name].predict_once(inputs, folds, responses, shares.append)
+    assert_as_prepared(results, MODELS[name], inputs, folds, responses)
+    assert list(dict.fromkeys(shares)) == [0, 0.25, 0.5, 0.75]
+    # The lasso's solver repeats the last report while it works.
+    assert (len(shares) > 4) == (name == "lasso")

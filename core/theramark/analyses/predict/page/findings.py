@@ -11,12 +11,11 @@ from theramark.analyses.predict.judge import Judge
 from theramark.analyses.predict.parameters import PredictParameters
 from theramark.analyses.predict.tables import MODEL_KEY
 from theramark.figures.style import link
+from theramark.methods.models.catalogue import MODELS
 from theramark.pages.measures import stored_measures
 from theramark.pages.page import View
 from theramark.pages.verdicts import TISSUE_HIGHER, layer_phrases
 from theramark.tables import Tables
-
-_TREE_MODELS = ("tree", "forest", "lobico")
 
 
 class Findings(Judge):
@@ -108,7 +107,7 @@ class Focus:
     @property
     def weight(self) -> str:
         """What the model's coefficients are called."""
-        return "importance" if self.model in _TREE_MODELS else "coefficient"
+        return "importance" if MODELS[self.model].made_of_trees else "coefficient"
 
     def fact(self, name: str) -> str:
         return str(self.findings.facts.set_index("layer").loc[self.layer, name])

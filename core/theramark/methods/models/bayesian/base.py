@@ -7,10 +7,10 @@ import numpy as np
 from theramark.arrays import FloatArray
 from theramark.methods.folds import Fold
 from theramark.methods.models.base import Model, Progress, Seconds, Shape
-from theramark.methods.models.bayesian.limits import too_large
 from theramark.methods.models.bayesian.training import Training
 from theramark.methods.models.fitted import Fitted
 from theramark.methods.models.inputs import Inputs
+from theramark.methods.models.limits import JOINT
 
 
 class BayesianModel(Model):
@@ -40,4 +40,4 @@ class BayesianModel(Model):
 
     def obstacle(self, shape: Shape) -> str | None:
         cells = shape.features * (4 * shape.lines + 9 * shape.drugs) + 5 * shape.lines**2
-        return super().obstacle(shape) or too_large(self, shape, 8 * cells)
+        return super().obstacle(shape) or JOINT.obstacle(self, shape, 8 * cells)

@@ -13,9 +13,9 @@ from theramark.methods.lacrosse.estimator import LacrosseRegressor
 from theramark.methods.lacrosse.model import LinearModel
 from theramark.methods.lacrosse.prior import MOST_LINES, Prior
 from theramark.methods.models.base import Model, Progress, Seconds, Shape
-from theramark.methods.models.bayesian.limits import too_large
 from theramark.methods.models.fitted import Fitted
 from theramark.methods.models.inputs import Inputs
+from theramark.methods.models.limits import JOINT
 
 
 @dataclass(frozen=True)
@@ -57,7 +57,7 @@ class Lacrosse(Model):
         if shape.lines > MOST_LINES:
             return f"Lacrosse takes up to {MOST_LINES:,} cell lines. Choose fewer tissues."
         cells = shape.features * (4 * shape.lines + 6 * shape.drugs) + 5 * shape.lines**2
-        return super().obstacle(shape) or too_large(self, shape, 8 * cells)
+        return super().obstacle(shape) or JOINT.obstacle(self, shape, 8 * cells)
 
     def seconds(self, shape: Shape) -> Seconds:
         # The shape does not say how the features are divided: one layer is taken to be binary.

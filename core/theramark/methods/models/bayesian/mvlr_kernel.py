@@ -5,10 +5,10 @@ import math
 import numpy as np
 
 from theramark.arrays import FloatArray, SingleArray
-from theramark.methods.compiling import njit
+from theramark.methods.compiling import fast_kernel
 
 
-@njit(cache=True, nogil=True, error_model="numpy", fastmath={"reassoc", "contract"})  # type: ignore[untyped-decorator]
+@fast_kernel()
 def update_coefficients(
     features: SingleArray,
     precision: SingleArray,

@@ -13,7 +13,7 @@ _SPAN = TILE * LANES
 _OPTIONS = {"cache": True, "nogil": True, "error_model": "numpy", "_nrt": False}
 
 
-@njit(**_OPTIONS, fastmath={"contract", "nsz", "nnan"})  # type: ignore[untyped-decorator]
+@njit(**_OPTIONS, fastmath={"contract", "nsz", "nnan"})
 def screen(x: Tiles, groups: IntArray, s: Screen) -> None:
     """Fill the most that each tile's products can be, and the least that the best of all can.
 
@@ -45,7 +45,7 @@ def screen(x: Tiles, groups: IntArray, s: Screen) -> None:
                 floor[b] = least if least > floor[b] else floor[b]
 
 
-@njit(inline="always")  # type: ignore[untyped-decorator]
+@njit(inline="always")
 def _add_group(z: Any, y: Any, keep: bool, own: Any) -> None:
     for f in range(TILE):
         z0, z1, z2, z3, z4 = z[f], z[TILE + f], z[2 * TILE + f], z[3 * TILE + f], z[4 * TILE + f]
@@ -55,7 +55,7 @@ def _add_group(z: Any, y: Any, keep: bool, own: Any) -> None:
             own[f * LANES + b] = product + z3 * y[3 * LANES + b] + z4 * y[4 * LANES + b]
 
 
-@njit(**_OPTIONS)  # type: ignore[untyped-decorator]
+@njit(**_OPTIONS)
 def predict_shortlisted(
     x: Tiles,
     bounds: IntArray,
@@ -88,7 +88,7 @@ def predict_shortlisted(
                             predicted[b, i] = slope * value if abs(value) < math.inf else 0.0
 
 
-@njit(inline="always")  # type: ignore[untyped-decorator]
+@njit(inline="always")
 def _multiply(
     x: Tiles, t: int, k: int, bounds: IntArray, response: FloatArray, mean: float, out: FloatArray
 ) -> None:

@@ -11,6 +11,7 @@ from theramark.methods.folds import Fold
 from theramark.methods.models.base import DrugModel, Seconds, Shape
 from theramark.methods.models.fitted import Fitted
 from theramark.methods.models.inputs import Inputs
+from theramark.methods.models.limits import too_many_values
 from theramark.methods.models.max_correlation.layout import TIED
 from theramark.methods.models.max_correlation.repeat import MaxCorrelationRepeat
 from theramark.methods.preprocessing import Standardised
@@ -66,13 +67,7 @@ class _Learner(SharesWork):
 
 class MaxCorrelation(DrugModel):
     def obstacle(self, shape: Shape) -> str | None:
-        if shape.lines * shape.features > _MOST_VALUES:
-            return (
-                f"{self.title} takes up to {_MOST_VALUES // shape.lines:,} features on "
-                f"{shape.lines:,} cell lines, and there are {shape.features:,}. "
-                "Choose fewer features, or PLS."
-            )
-        return super().obstacle(shape)
+        return super().obstacle(shape) or too_many_values(self, shape, _MOST_VALUES)
 
     def prepare(self, inputs: Inputs, fold: Fold) -> _Learner:
         return _Learner(inputs, fold, inputs.standardised(fold))

@@ -5,13 +5,12 @@ taken in single precision, with a bound on the error, and only shortlist feature
 those, and the line through the winner, are made in double precision on the training lines alone.
 """
 
-import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
-from theramark.arrays import FloatArray, IntArray, SingleArray
+from theramark.arrays import FloatArray, IntArray, SingleArray, aligned
 from theramark.methods.cross_validation import PreparedRepeat
 from theramark.methods.folds import Fold
 from theramark.methods.models.inputs import Inputs
@@ -65,11 +64,11 @@ class MaxCorrelationRepeat(PreparedRepeat):
         sums = unit @ (_training_shares(self.bounds) > 0).T
         folds, departures = groups.size - 1, np.zeros(responses.shape)
         room = Screen(
-            _aligned(groups[-1], GROUP * LANES),
-            _aligned(folds, LANES),
-            _aligned(folds + 1, TILE * LANES),
-            _aligned(len(self.tiles.exact), folds, LANES),
-            _aligned(folds, LANES),
+            _zeros(groups[-1], GROUP * LANES),
+            _zeros(folds, LANES),
+            _zeros(folds + 1, TILE * LANES),
+            _zeros(len(self.tiles.exact), folds, LANES),
+            _zeros(folds, LANES),
             np.zeros((folds, LANES)),
             np.zeros(TILE),
         )
@@ -88,10 +87,8 @@ def _in_tiles(rows: FloatArray) -> FloatArray:
     return np.ascontiguousarray(rows.reshape(-1, TILE, rows.shape[1]).transpose(0, 2, 1))
 
 
-def _aligned(*shape: int) -> SingleArray:
-    """Zeros that start on a cache line. Vectors that straddle two take twice as long."""
-    memory = np.zeros(math.prod(shape) + 16, np.float32)
-    return memory[-memory.ctypes.data % 64 // 4 :][: math.prod(shape)].reshape(shape)
+def _zeros(*shape: int) -> SingleArray:
+    return aligned(np.zeros(shape, np.float32))
 
 
 def _slots(bounds: IntArray) -> tuple[IntArray, IntArray]:

@@ -12,7 +12,7 @@ import math
 import numpy as np
 
 from theramark.arrays import SingleArray
-from theramark.methods.compiling import njit
+from theramark.methods.compiling import fast_helper, fast_kernel
 from theramark.methods.models.penalised.fits import Fits
 
 _MOST_SWEEPS = 2000
@@ -21,12 +21,12 @@ _NEWTON_TOLERANCE = 1e-7
 # A linear congruential generator, which orders the sweeps alike in every run.
 _MULTIPLIER, _INCREMENT = 1664525, 1013904223
 
-_OPTIONS = {"nogil": True, "error_model": "numpy", "fastmath": {"reassoc", "contract", "nsz"}}
-_helper = njit(no_cpython_wrapper=True, no_cfunc_wrapper=True, forceinline=True, **_OPTIONS)
-_kernel = njit(cache=True, no_cfunc_wrapper=True, **_OPTIONS)
+_FASTMATH = {"reassoc", "contract", "nsz"}
+_kernel = fast_kernel(fastmath=_FASTMATH)
+_helper = fast_helper(fastmath=_FASTMATH, forceinline=True)
 
 
-@_helper  # type: ignore[untyped-decorator]
+@_helper
 def _group_norm(pulls: SingleArray, curvatures: SingleArray, lasso: float) -> float:
     """The length t of a group's best weights, which are pull * t / (curvature * t + lasso).
 
@@ -52,7 +52,7 @@ def _group_norm(pulls: SingleArray, curvatures: SingleArray, lasso: float) -> fl
     return norm
 
 
-@_kernel  # type: ignore[untyped-decorator]
+@_kernel
 def descend(x: SingleArray, fits: Fits, lasso: float, ridge: float, tolerance: float) -> None:  # noqa: C901  # Split into calls, it runs slower.
     """Sweep each fit's members until no weight moves the loss by more than `tolerance`."""
     masks, residuals, weights = fits.masks, fits.residuals, fits.weights
@@ -109,7 +109,7 @@ def descend(x: SingleArray, fits: Fits, lasso: float, ridge: float, tolerance: f
             everyone = settled
 
 
-@_kernel  # type: ignore[untyped-decorator]
+@_kernel
 def admit(x: SingleArray, fits: Fits, gradients: SingleArray, threshold: float) -> float:
     """Make members of the features that pull harder than `threshold`. Returns the hardest pull.
 
@@ -148,7 +148,7 @@ def admit(x: SingleArray, fits: Fits, gradients: SingleArray, threshold: float) 
     return math.sqrt(hardest)
 
 
-@_kernel  # type: ignore[untyped-decorator]
+@_kernel
 def extrapolate(x: SingleArray, fits: Fits, share: float) -> None:
     """Paths are nearly straight, so move each weight on by `share` of its last step."""
     masks, residuals, weights, previous = fits.masks, fits.residuals, fits.weights, fits.previous
@@ -169,7 +169,7 @@ def extrapolate(x: SingleArray, fits: Fits, share: float) -> None:
                     residuals[f, d, i] -= change * (x[j, i] - mean) * masks[f, d, i]
 
 
-@_kernel  # type: ignore[untyped-decorator]
+@_kernel
 def left_out_error(x: SingleArray, fits: Fits, targets: SingleArray) -> float:
     """The sum of squared errors on the lines that each fit leaves out. `targets` has NaN gaps."""
     error, predicted = 0.0, np.empty(x.shape[1])

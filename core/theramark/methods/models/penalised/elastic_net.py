@@ -1,6 +1,6 @@
 """The lasso and the elastic net, one drug at a time."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -10,10 +10,12 @@ from theramark.methods.folds import Fold
 from theramark.methods.models.base import DrugModel, Progress, Seconds, Shape
 from theramark.methods.models.fitted import Fitted
 from theramark.methods.models.inputs import Inputs
+from theramark.methods.models.limits import PENALISED
+from theramark.methods.models.penalised.choice import first_least
 from theramark.methods.models.penalised.design import Design, design_bytes, design_seconds
-from theramark.methods.models.penalised.limits import first_least, too_large
 from theramark.methods.models.penalised.path import Problem, Solution, path_seconds
 from theramark.methods.models.penalised.ridge import RIDGE, RidgeLearner, ridge_bytes
+from theramark.methods.progress import ignore_progress
 
 
 @dataclass(frozen=True, eq=False)
@@ -58,20 +60,16 @@ class ElasticNetLearner:
         return replace(chosen.fit(response), size=self.design.kept.size)
 
 
-def _unheard(share: float) -> None:
-    pass
-
-
 @dataclass(frozen=True)
 class ElasticNet(DrugModel):
     """`alphas` are the lasso's shares of the penalty that tuning tries. The first wins a tie."""
 
     alphas: tuple[float, ...]
-    pulse: Progress = _unheard
+    pulse: Progress = ignore_progress
 
     def obstacle(self, shape: Shape) -> str | None:
         needed = design_bytes(shape) + (0 in self.alphas) * ridge_bytes(shape)
-        return super().obstacle(shape) or too_large(self, shape, needed)
+        return super().obstacle(shape) or PENALISED.obstacle(self, shape, needed)
 
     def prepare(self, inputs: Inputs, fold: Fold) -> ElasticNetLearner:
         ridge = RIDGE.prepare(inputs, fold) if 0 in self.alphas else None
@@ -94,6 +92,12 @@ class ElasticNet(DrugModel):
     ) -> FloatArray:
         model, report = self._pulsing(progress)
         return DrugModel.predict(model, inputs, fold, responses, report)
+
+    def predict_once(
+        self, inputs: Inputs, folds: Sequence[Fold], responses: FloatArray, progress: Progress
+    ) -> Iterator[tuple[FloatArray, IntArray]]:
+        model, report = self._pulsing(progress)
+        return DrugModel.predict_once(model, inputs, folds, responses, report)
 
     def _pulsing(self, progress: Progress) -> tuple["ElasticNet", Progress]:
         """One drug can take many seconds, so the solver repeats the last report meanwhile."""

@@ -10,8 +10,8 @@ from theramark.methods.folds import INNER_FOLDS, Fold
 from theramark.methods.models.base import Model, Progress, Seconds, Shape
 from theramark.methods.models.fitted import Fitted
 from theramark.methods.models.inputs import Inputs
+from theramark.methods.models.limits import PENALISED
 from theramark.methods.models.penalised.design import Design, design_bytes, design_seconds
-from theramark.methods.models.penalised.limits import too_large
 from theramark.methods.models.penalised.path import Problem, most_features, path_seconds
 
 
@@ -28,7 +28,8 @@ class GroupElasticNet(Model):
                 "drugs, or use the lasso."
             )
         cells = self._together(shape) * (3 * shape.features + 30 * shape.lines)
-        return super().obstacle(shape) or too_large(self, shape, design_bytes(shape) + 4 * cells)
+        needed = design_bytes(shape) + 4 * cells
+        return super().obstacle(shape) or PENALISED.obstacle(self, shape, needed)
 
     def seconds(self, shape: Shape) -> Seconds:
         fit = path_seconds(shape.lines, shape.features, shape.drugs)

@@ -8,9 +8,9 @@ import numpy as np
 from theramark.arrays import FloatArray, IntArray, SingleArray
 from theramark.methods.models.base import Progress
 from theramark.methods.models.fitted import Fitted
+from theramark.methods.models.penalised.choice import first_least
 from theramark.methods.models.penalised.design import Design
 from theramark.methods.models.penalised.fits import Fits
-from theramark.methods.models.penalised.limits import first_least
 
 PENALTIES = 100
 # Descent stops where glmnet's does. That is too rough to choose between near neighbours, so it goes

@@ -11,8 +11,9 @@ from theramark.methods.folds import Fold
 from theramark.methods.models.base import DrugModel, Seconds, Shape
 from theramark.methods.models.fitted import Fitted
 from theramark.methods.models.inputs import Inputs
-from theramark.methods.models.penalised.limits import first_least, too_large
-from theramark.methods.models.pls.rotated import PlsFold
+from theramark.methods.models.limits import PENALISED
+from theramark.methods.models.penalised.choice import first_least
+from theramark.methods.models.pls.rotated import PlsFold, project
 from theramark.methods.preprocessing import Standardised
 
 # Penalties, as multiples of a line's mean squared distance from the centre. Where the features
@@ -112,13 +113,10 @@ class RidgeLearner:
         mean, sd = trained.mean(), trained.std(ddof=1)
         best = first_least(self.errors((trained - mean)[None]))[0]
         shares = (trained - mean) @ self.axes / (self.spectrum + self.penalties[best])
-        per_line = self.axes @ shares / (sd or 1)
-        parts = []
-        for block in self.features.standardise(self.fold):
-            weights = block.values[:, : trained.size] @ per_line * self.features.factors(block)
-            parts.append((block.kept, block.centre, block.scale, weights))
-        kept, centre, scale, weights = map(np.concatenate, zip(*parts, strict=True))
-        return Fitted(mean, sd, int(self._degrees_of_freedom()[best]), kept, centre, scale, weights)
+        passed = project(self.features, self.fold, self.axes @ shares / (sd or 1))
+        weights = passed.values * self.features.factors(passed)
+        size = int(self._degrees_of_freedom()[best])
+        return Fitted(mean, sd, size, passed.kept, passed.centre, passed.scale, weights)
 
     def _degrees_of_freedom(self) -> IntArray:
         shares = self.spectrum / (self.spectrum + self.penalties[:, None])
@@ -151,7 +149,7 @@ def _residual_maps(
 
 class Ridge(DrugModel):
     def obstacle(self, shape: Shape) -> str | None:
-        return super().obstacle(shape) or too_large(self, shape, ridge_bytes(shape))
+        return super().obstacle(shape) or PENALISED.obstacle(self, shape, ridge_bytes(shape))
 
     def prepare(self, inputs: Inputs, fold: Fold) -> RidgeLearner:
         return RidgeLearner.of(inputs, fold)

@@ -1,19 +1,19 @@
 """The compiled parts of `direct`."""
 
 import math
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
 from theramark.arrays import BoolArray, FloatArray, IntArray
-from theramark.methods.compiling import njit
-from theramark.methods.models.pls.kernel import FALLEN
+from theramark.methods.compiling import fast_kernel
+from theramark.methods.models.pls.tolerances import (
+    FALLEN,
+)
 from theramark.methods.preprocessing_kernel import CONSTANT, is_undetected, passes
 
-_kernel: Any = njit(cache=True, nogil=True, error_model="numpy", fastmath={"reassoc", "contract"})
 
-
-@_kernel  # type: ignore[untyped-decorator]
+@fast_kernel()
 def learn_scaling(
     values: FloatArray,
     measured: BoolArray,
@@ -52,7 +52,7 @@ def learn_scaling(
         factor[j] = math.sqrt((training.size - 1) / squares[j]) if kept else 0.0
 
 
-@_kernel  # type: ignore[untyped-decorator]
+@fast_kernel()
 def scale_lines(
     values: FloatArray,
     measured: BoolArray,
@@ -86,7 +86,7 @@ class Fits(NamedTuple):
     components: IntArray
 
 
-@_kernel  # type: ignore[untyped-decorator]
+@fast_kernel()
 def write_residuals(fits: Fits, active: IntArray, columns: IntArray, residuals: FloatArray) -> None:
     """Put each fit's errors on its own lines into the lines' `columns` of `residuals`."""
     for row, fold in enumerate(active):
@@ -99,7 +99,7 @@ def write_residuals(fits: Fits, active: IntArray, columns: IntArray, residuals: 
                 out[columns[fold, i]] = 0.0
 
 
-@_kernel  # type: ignore[untyped-decorator]
+@fast_kernel()
 def add_component(  # noqa: C901  # Plain loops compile and run faster than array expressions.
     fits: Fits, number: int, active: IntArray, columns: IntArray, products: FloatArray
 ) -> None:

@@ -9,7 +9,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from theramark.arrays import BoolArray, FloatArray, IntArray
-from theramark.methods.models.pls.rotated import MOST_COMPONENTS, PlsFold
+from theramark.methods.models.pls.rotated import PlsFold
+from theramark.methods.models.pls.tolerances import MOST_COMPONENTS
 
 # Values in one of a batch's arrays: enough to hide NumPy's overhead, and still in cache.
 _BATCH_VALUES = 40_000

@@ -11,29 +11,22 @@ The code is plain loops, which compile several times faster than array expressio
 import numpy as np
 
 from theramark.arrays import FloatArray, IntArray
-from theramark.methods.compiling import njit
+from theramark.methods.compiling import fast_helper, fast_kernel
+from theramark.methods.models.pls.tolerances import (
+    CONVERGED,
+    FALLEN,
+    FIRST_DRIFTING,
+    FLAT,
+)
 
 # Responses that advance together: enough to keep BLAS busy, few enough to stay in cache.
 _BLOCK = 128
-# Squared size of a residual, relative to the largest possible, below which a fit is complete.
-_CONVERGED = 1e-20
-# Curvature, relative to the largest, below which a direction lies outside the lines' span.
-_FLAT = 1e-13
-# An error that changes by less than this has not fallen; rounding must not choose the model.
-FALLEN = 1 - 1e-9
-# The recurrence makes each residual orthogonal to the two before it. Later ones drift.
-_FIRST_DRIFTING = 3
-LIMITS = (_CONVERGED, _FLAT, FALLEN, _FIRST_DRIFTING)
-
-_OPTIONS = {"nogil": True, "error_model": "numpy", "fastmath": {"reassoc", "contract"}}
-_helper = njit(no_cpython_wrapper=True, no_cfunc_wrapper=True, forceinline=True, **_OPTIONS)
-_kernel = njit(cache=True, no_cfunc_wrapper=True, **_OPTIONS)
 
 # What an inner fit carries from one step to the next.
 _STEP, _MIX, _CURVATURE, _SIZE = range(4)
 
 
-@_helper  # type: ignore[untyped-decorator]
+@fast_helper(forceinline=True)
 def _orthogonalise(residuals: FloatArray, row: int, earlier: int) -> None:
     overlap, size = 0.0, 0.0
     for j in range(residuals.shape[1]):
@@ -44,7 +37,7 @@ def _orthogonalise(residuals: FloatArray, row: int, earlier: int) -> None:
         residuals[row, j] -= share * residuals[earlier, j]
 
 
-@_helper  # type: ignore[untyped-decorator]
+@fast_helper(forceinline=True)
 def _sizes(residuals: FloatArray, row: int, spectrum: FloatArray) -> tuple[float, float]:
     """r'r and r'Lr."""
     plain, weighted = 0.0, 0.0
@@ -55,7 +48,7 @@ def _sizes(residuals: FloatArray, row: int, spectrum: FloatArray) -> tuple[float
     return plain, weighted
 
 
-@_kernel  # type: ignore[untyped-decorator]
+@fast_kernel()
 def centre(
     responses: FloatArray, training: IntArray, centred: FloatArray, means: FloatArray
 ) -> None:
@@ -70,7 +63,7 @@ def centre(
             centred[b, i] -= mean
 
 
-@_kernel  # type: ignore[untyped-decorator]
+@fast_kernel()
 def choose_components(  # noqa: C901  # Split into calls, it compiles and runs slower.
     z: FloatArray,
     spectrum: FloatArray,
@@ -138,7 +131,7 @@ def choose_components(  # noqa: C901  # Split into calls, it compiles and runs s
                     for j in range(rank):
                         kept = (1 + mix - step * spectrum[j]) * residuals[last, j]
                         residuals[row, j] += kept - mix * residuals[before, j]
-                    if k >= _FIRST_DRIFTING and step > 0:
+                    if k >= FIRST_DRIFTING and step > 0:
                         for earlier in range(k):
                             _orthogonalise(residuals, row, rows[earlier * folds + f, b])
                 np.dot(fresh, left_out.T, images)
@@ -159,8 +152,8 @@ def choose_components(  # noqa: C901  # Split into calls, it compiles and runs s
                         curvature -= beta * beta * state[fit, _CURVATURE]
                     # A fit that has run out of directions takes steps of zero from then on.
                     step, mix = 0.0, 0.0
-                    converged = size <= _CONVERGED * ceilings[first + b]
-                    if last_step > 0 and not converged and curvature > _FLAT * spectrum[0] * size:
+                    converged = size <= CONVERGED * ceilings[first + b]
+                    if last_step > 0 and not converged and curvature > FLAT * spectrum[0] * size:
                         step = size / curvature
                         mix = step * beta / last_step
                     else:
@@ -191,7 +184,7 @@ def choose_components(  # noqa: C901  # Split into calls, it compiles and runs s
                 break
 
 
-@_kernel  # type: ignore[untyped-decorator]
+@fast_kernel()
 def solve(
     spectrum: FloatArray,
     covariances: FloatArray,
@@ -213,7 +206,7 @@ def solve(
             for earlier in range(k):
                 _orthogonalise(residuals, k, earlier)
             size = _sizes(residuals, k, spectrum)[0]
-            if size <= _CONVERGED * ceilings[b]:
+            if size <= CONVERGED * ceilings[b]:
                 break
             beta, curvature = size / last_size, 0.0
             for j in range(spectrum.size):

@@ -3,13 +3,15 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
+import numpy as np
+
 from theramark.arrays import FloatArray, IntArray
 from theramark.methods.folds import Fold, lines_of
 from theramark.methods.models.base import DrugModel, Progress, Seconds, Shape
 from theramark.methods.models.fitted import Fitted
 from theramark.methods.models.inputs import Inputs
 from theramark.methods.models.pls.gaps import predict_around_gaps
-from theramark.methods.models.pls.rotated import PlsFold, fit_pls
+from theramark.methods.models.pls.rotated import PlsFold, project
 
 # The direct routes copy the features: lines times features, at most.
 _MOST_COPIED = 20_000_000
@@ -28,23 +30,41 @@ class _PlsLearner:
         return self.rotated.predict(responses)
 
     def fit(self, response: FloatArray) -> Fitted:
-        trained = response[self.rotated.fold.training]
-        if not self.rotated.spectrum.any():
-            return Fitted(trained.mean(), trained.std(ddof=1))
-        model = fit_pls(self.inputs, self.rotated, response)
-        return Fitted(
-            trained.mean(),
-            trained.std(ddof=1),
-            model.components,
-            model.kept,
-            model.centre,
-            model.scale,
-            model.coefficients,
-            importance=model.vip,
-        )
+        """Its importances are the VIP scores."""
+        rotated, trained = self.rotated, response[self.rotated.fold.training]
+        mean, sd = trained.mean(), trained.std(ddof=1)
+        if not rotated.spectrum.any():
+            return Fitted(mean, sd)
+        components = int(rotated.predict(response[None])[1][0])
+        slopes, weights, explained = _nipals(rotated.training, (trained - mean) / sd, components)
+        by_line = rotated.by_line(np.column_stack([slopes, weights]))
+        passed = project(self.inputs, rotated.fold, by_line)
+        slopes, weights = passed.values[:, 0], passed.values[:, 1:]
+        vip = np.sqrt(slopes.size * weights**2 @ explained / explained.sum())
+        return Fitted(mean, sd, components, passed.kept, passed.centre, passed.scale, slopes, vip)
+
+
+def _nipals(
+    z: FloatArray, target: FloatArray, components: int
+) -> tuple[FloatArray, FloatArray, FloatArray]:
+    """The slopes of the columns of `z`, and each component's weights and sum of squares."""
+    left = z.copy()
+    weights, scores = np.zeros((z.shape[1], components)), np.zeros((len(z), components))
+    for k in range(components):
+        weight = left.T @ target
+        if not weight.any():
+            break
+        weights[:, k] = weight / np.linalg.norm(weight)
+        score = left @ weights[:, k]
+        scores[:, k] = score / np.linalg.norm(score)
+        left -= np.outer(scores[:, k], scores[:, k] @ left)
+    slopes = weights @ np.linalg.lstsq(z @ weights, target)[0]
+    return slopes, weights, (target @ scores) ** 2 + np.finfo(np.float64).tiny
 
 
 class Pls(DrugModel):
+    has_components = True
+
     def prepare(self, inputs: Inputs, fold: Fold) -> _PlsLearner:
         return _PlsLearner(inputs, PlsFold.prepare(inputs, fold))
 
@@ -105,4 +125,5 @@ PLS = Pls(
     "PLS",
     "Many correlated features and few lines, as in protein or RNA data.",
     "components",
+    full_name="partial least squares regression",
 )

@@ -10,8 +10,14 @@ from theramark.methods.folds import INNER_FOLDS, Fold
 from theramark.methods.models.base import Model, Progress, Seconds, Shape
 from theramark.methods.models.fitted import Fitted
 from theramark.methods.models.inputs import Inputs
+from theramark.methods.models.limits import JOINT
 from theramark.methods.models.pls.model import PLS
-from theramark.methods.models.pls.rotated import MOST_COMPONENTS, PlsFold
+from theramark.methods.models.pls.rotated import PlsFold, project
+from theramark.methods.models.pls.tolerances import (
+    FALLEN,
+    MOST_COMPONENTS,
+)
+from theramark.methods.progress import ignore_progress
 
 # The search ends when this many components in a row have not lowered the inner error.
 _PATIENCE = 2
@@ -19,9 +25,6 @@ _PATIENCE = 2
 _GAPS_AS_MEAN = 20
 # A covariance or a score this far below the largest possible is rounding.
 _SPENT = 1e-18
-# Rounding must not choose the model.
-_FALLEN = 1 - 1e-9
-_MOST_BYTES = 1.5e9
 
 
 class _Fits:
@@ -118,7 +121,7 @@ class Pls2Fold:
         return self.rotated.nbytes
 
     def predict(
-        self, responses: FloatArray, progress: Progress = lambda share: None
+        self, responses: FloatArray, progress: Progress = ignore_progress
     ) -> tuple[FloatArray, IntArray]:
         """One model of all rows: drugs by held-out lines, and the components for each drug."""
         best = self.solve(responses, progress)
@@ -134,7 +137,7 @@ class Pls2Fold:
         for count in range(1, 1 + min(MOST_COMPONENTS, rank)):
             progress((count - 1) / MOST_COMPONENTS)
             fits.add_component()
-            if (error := fits.inner_error()) < _FALLEN * least:
+            if (error := fits.inner_error()) < FALLEN * least:
                 best, least = _Solution(count, means + sds * fits.offsets, sds, fits.slopes), error
             elif count >= best.components + _PATIENCE:
                 break
@@ -142,6 +145,8 @@ class Pls2Fold:
 
 
 class Pls2(Model):
+    has_components = True
+
     def prepare(self, inputs: Inputs, fold: Fold) -> Pls2Fold:
         return Pls2Fold(PlsFold.prepare(inputs, fold))
 
@@ -154,17 +159,11 @@ class Pls2(Model):
         self, inputs: Inputs, fold: Fold, responses: FloatArray, progress: Progress
     ) -> list[Fitted]:
         prepared = self.prepare(inputs, fold)
-        best, rotated = prepared.solve(responses, progress), prepared.rotated
-        real = rotated.spectrum > 0
-        by_line = (rotated.training[:, real] / rotated.spectrum[real]) @ best.slopes[:, real].T
-        parts = [
-            (block.kept, block.centre, block.scale, block.values[:, : len(by_line)] @ by_line)
-            for block in inputs.standardise(fold)
-        ]
-        kept, centre, scale, weights = map(np.concatenate, zip(*parts, strict=True))
+        best = prepared.solve(responses, progress)
+        passed = project(inputs, fold, prepared.rotated.by_line(best.slopes.T))
         return [
-            Fitted(intercept, sd, best.components, kept, centre, scale, own)
-            for intercept, sd, own in zip(best.intercepts, best.sds, weights.T, strict=True)
+            Fitted(intercept, sd, best.components, passed.kept, passed.centre, passed.scale, own)
+            for intercept, sd, own in zip(best.intercepts, best.sds, passed.values.T, strict=True)
         ]
 
     def obstacle(self, shape: Shape) -> str | None:
@@ -172,9 +171,8 @@ class Pls2(Model):
         stacked = (INNER_FOLDS + 1) * (
             shape.drugs * (2 * lines + rank) + min(shape.drugs, rank) ** 2
         )
-        if 8 * (stacked + 2 * shape.drugs * shape.features) > _MOST_BYTES:
-            return f"PLS2 of {shape.drugs:,} drugs would need over 2 GB. Choose fewer, or PLS."
-        return super().obstacle(shape)
+        needed = 8 * (stacked + 2 * shape.drugs * shape.features)
+        return super().obstacle(shape) or JOINT.obstacle(self, shape, needed)
 
     def seconds(self, shape: Shape) -> Seconds:
         """Fitted to timings on a 2.4 GHz AMD EPYC with AVX2. A shuffle is of all the drugs."""
@@ -193,4 +191,5 @@ PLS2 = Pls2(
     "PLS2",
     "One PLS for all drugs. It helps when the drugs act alike and lines are few.",
     "components",
+    full_name="multi-response partial least squares regression",
 )

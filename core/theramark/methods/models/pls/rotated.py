@@ -1,14 +1,16 @@
 """Partial least squares for one response at a time (PLS1), tuned by inner cross-validation."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from theramark.arrays import FloatArray, IntArray
 from theramark.methods.folds import Fold
-from theramark.methods.preprocessing import Standardisable
+from theramark.methods.models.pls.tolerances import (
+    MOST_COMPONENTS,
+)
+from theramark.methods.preprocessing import Standardisable, Standardised
 
-MOST_COMPONENTS = 10
 # Eigenvalues this far below the largest are rounding.
 _RANK_TOLERANCE = 1e-12
 # The kernels take axes two at a time, so an odd rank is padded with an empty one.
@@ -54,6 +56,11 @@ class PlsFold:
     def nbytes(self) -> int:
         return self.training.nbytes + self.held_out.nbytes
 
+    def by_line(self, by_axis: FloatArray) -> FloatArray:
+        """Weights of the training lines that `project` turns into those of the axes (rows)."""
+        real = self.spectrum > 0
+        return self.training[:, real] / self.spectrum[real] @ by_axis[real]
+
     def predict(self, responses: FloatArray) -> tuple[FloatArray, IntArray]:
         """Predictions (responses by held-out lines) and each response's number of components.
 
@@ -87,8 +94,7 @@ class PlsFold:
         lines = bounds[:-1] + np.arange(width)[:, None]
         left_out = np.full((width, narrow_kernel.LANES), -1)
         np.copyto(left_out[:, : bounds.size - 1], lines, where=lines < bounds[1:])
-        limits = kernel.LIMITS
-        narrow_kernel.choose_components(*axes, left_out, *responses, limits, components)
+        narrow_kernel.choose_components(*axes, left_out, *responses, components)
         return components
 
 
@@ -98,54 +104,9 @@ def _principal_axes(gram: FloatArray) -> tuple[FloatArray, FloatArray]:
     return spectrum[real], axes[:, real]
 
 
-@dataclass(frozen=True, eq=False)
-class PlsModel:
-    """Coefficients are in SDs of the response per SD of the feature."""
-
-    components: int
-    kept: IntArray
-    centre: FloatArray
-    scale: FloatArray
-    coefficients: FloatArray
-    vip: FloatArray
-
-
-def fit_pls(features: Standardisable, prepared: PlsFold, response: FloatArray) -> PlsModel:
-    """The model of the fold's training lines."""
-    components = int(prepared.predict(response[None])[1][0])
-    trained = response[prepared.fold.training]
-    target = (trained - trained.mean()) / trained.std(ddof=1)
-    weights, coefficients, explained = _dual_fit(prepared, target, components)
-    shares = explained / explained.sum()
-    parts = []
-    for block in features.standardise(prepared.fold):
-        values = block.values[:, : trained.size]
-        importance = (values @ weights) ** 2 @ shares
-        parts.append((block.kept, block.centre, block.scale, values @ coefficients, importance))
-    kept, centre, scale, slopes, importance = map(np.concatenate, zip(*parts, strict=True))
-    return PlsModel(components, kept, centre, scale, slopes, np.sqrt(kept.size * importance))
-
-
-def _dual_fit(
-    prepared: PlsFold, target: FloatArray, components: int
-) -> tuple[FloatArray, FloatArray, FloatArray]:
-    """NIPALS on the rotated lines: weights, coefficients and each component's sum of squares.
-
-    Weights and coefficients come back per line, so that X' times them gives them per feature.
-    """
-    real = prepared.spectrum > 0
-    z, spectrum = prepared.training[:, real], prepared.spectrum[real]
-    left = z.copy()
-    weights, scores = np.zeros((z.shape[1], components)), np.zeros((len(z), components))
-    for k in range(components):
-        weight = left.T @ target
-        if not weight.any():
-            break
-        weights[:, k] = weight / np.linalg.norm(weight)
-        score = left @ weights[:, k]
-        scores[:, k] = score / np.linalg.norm(score)
-        left -= np.outer(scores[:, k], scores[:, k] @ left)
-    coefficients = weights @ np.linalg.lstsq(z @ weights, target)[0]
-    to_lines = z / spectrum
-    explained = (target @ scores) ** 2 + np.finfo(np.float64).tiny
-    return to_lines @ weights, to_lines @ coefficients, explained
+def project(features: Standardisable, fold: Fold, by_line: FloatArray) -> Standardised:
+    """The features that pass, whose `values` are X' times `by_line`: weights by feature."""
+    return Standardised.join(
+        replace(block, values=block.values[:, : fold.training.size] @ by_line)
+        for block in features.standardise(fold)
+    )

@@ -6,7 +6,6 @@ import numpy as np
 
 from theramark.arrays import BoolArray, FloatArray, IntArray
 from theramark.methods.folds import Fold
-from theramark.methods.models.base import Shape
 from theramark.methods.models.fitted import LEAF, Fitted, Trees
 from theramark.methods.models.inputs import Inputs
 
@@ -61,12 +60,3 @@ def read_candidates(inputs: Inputs, fold: Fold) -> tuple[Candidates, BoolArray, 
         passed.kept[order], passed.centre[order], passed.scale[order], len(flags)
     )
     return candidates, flags, levels
-
-
-def too_large(title: str, shape: Shape) -> str | None:
-    if shape.lines * shape.features <= MOST_VALUES:
-        return None
-    return (
-        f"{title} takes up to {MOST_VALUES // shape.lines:,} features on {shape.lines:,} cell "
-        f"lines, and there are {shape.features:,}. Choose fewer features, or PLS."
-    )

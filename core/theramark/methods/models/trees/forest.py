@@ -6,12 +6,13 @@ from typing import Any
 
 import numpy as np
 
-from theramark.arrays import FloatArray, IntArray, SingleArray
+from theramark.arrays import FloatArray, SingleArray
 from theramark.methods.folds import Fold
-from theramark.methods.models.base import DrugModel, Model, Progress, Seconds, Shape, predict_lines
+from theramark.methods.models.base import DrugModel, Model, PlainLearner, Progress, Seconds, Shape
 from theramark.methods.models.fitted import LEAF, Fitted, Trees
 from theramark.methods.models.inputs import Inputs
-from theramark.methods.models.trees.candidates import Candidates, read_candidates, too_large
+from theramark.methods.models.limits import too_many_values
+from theramark.methods.models.trees.candidates import MOST_VALUES, Candidates, read_candidates
 
 TREES, _TRIAL_TREES, _LEAST_LEAF = 100, 30, 3
 _GRID = 2.0**24
@@ -27,15 +28,13 @@ def features_to_try(features: int) -> list[int]:
 
 
 @dataclass(frozen=True, eq=False)
-class ForestLearner:
+class ForestLearner(PlainLearner):
     """`values` is training lines by candidates, each over its `unit`.
 
     scikit-learn takes values within 1e-7 for equal, whatever their size. A unit is the power of two
     nearest the feature's SD, which changes no digit.
     """
 
-    inputs: Inputs
-    fold: Fold
     candidates: Candidates
     values: SingleArray
     unit: FloatArray
@@ -43,14 +42,6 @@ class ForestLearner:
     @property
     def nbytes(self) -> int:
         return self.values.nbytes + self.candidates.nbytes
-
-    def predict(self, responses: FloatArray) -> tuple[FloatArray, IntArray]:
-        predicted = np.empty((len(responses), self.fold.held_out.size))
-        sizes = np.empty(len(responses), np.int64)
-        for i, model in enumerate(map(self.fit, responses)):
-            predicted[i] = predict_lines(model, self.inputs, self.fold.held_out)
-            sizes[i] = model.size
-        return predicted, sizes
 
     def fit(self, response: FloatArray) -> Fitted:
         trained = response[self.fold.training]
@@ -120,8 +111,10 @@ def _for_doubles(thresholds: FloatArray) -> FloatArray:
 
 
 class RandomForest(DrugModel):
+    made_of_trees = True
+
     def obstacle(self, shape: Shape) -> str | None:
-        return super().obstacle(shape) or too_large(self.title, shape)
+        return super().obstacle(shape) or too_many_values(self, shape, MOST_VALUES)
 
     def prepare(self, inputs: Inputs, fold: Fold) -> ForestLearner:
         candidates, flags, levels = read_candidates(inputs, fold)

@@ -5,12 +5,13 @@ from itertools import pairwise
 
 import numpy as np
 
-from theramark.arrays import BoolArray, FloatArray, IntArray
+from theramark.arrays import BoolArray, FloatArray
 from theramark.methods.folds import Fold
-from theramark.methods.models.base import DrugModel, Model, Progress, Seconds, Shape
+from theramark.methods.models.base import DrugModel, Model, PlainLearner, Progress, Seconds, Shape
 from theramark.methods.models.fitted import LEAF, Fitted, Trees
 from theramark.methods.models.inputs import Inputs
-from theramark.methods.models.trees.candidates import Candidates, read_candidates, too_large
+from theramark.methods.models.limits import too_many_values
+from theramark.methods.models.trees.candidates import MOST_VALUES, Candidates, read_candidates
 from theramark.methods.models.trees.formulas import Formula, best_formulas, holds
 
 # All lines together weigh this much, each a whole number.
@@ -28,10 +29,9 @@ def line_weights(response: FloatArray) -> FloatArray:
 
 
 @dataclass(frozen=True, eq=False)
-class LobicoLearner:
-    """`flags` is the binary candidates by lines, training lines first."""
+class LobicoLearner(PlainLearner):
+    """`flags` is the binary candidates by training lines."""
 
-    fold: Fold
     candidates: Candidates
     flags: BoolArray
 
@@ -39,20 +39,10 @@ class LobicoLearner:
     def nbytes(self) -> int:
         return self.flags.nbytes + self.candidates.nbytes
 
-    def predict(self, responses: FloatArray) -> tuple[FloatArray, IntArray]:
-        predicted = np.empty((len(responses), self.fold.held_out.size))
-        sizes = np.empty(len(responses), np.int64)
-        for i, trained in enumerate(responses[:, self.fold.training]):
-            formula = self.formula(trained)
-            predicted[i] = self._side_means(formula, trained)[trained.size :]
-            sizes[i] = sum(map(len, formula))
-        return predicted, sizes
-
     def fit(self, response: FloatArray) -> Fitted:
         trained = response[self.fold.training]
         formula = self.formula(trained)
-        predicted = self._side_means(formula, trained)[: trained.size]
-        trees = _as_tree(formula, self.flags[:, : trained.size], predicted)
+        trees = _as_tree(formula, self.flags, self._side_means(formula, trained))
         return self.candidates.fitted(trained, trees, sum(map(len, formula)))
 
     def formula(self, trained: FloatArray) -> Formula:
@@ -60,7 +50,7 @@ class LobicoLearner:
 
         It is empty if no formula parts the lines.
         """
-        flags, weights = self.flags[:, : trained.size], line_weights(trained)
+        flags, weights = self.flags, line_weights(trained)
         if not (len(flags) and np.ptp(weights)):
             return ()
         formulas = best_formulas(flags, weights)
@@ -73,12 +63,11 @@ class LobicoLearner:
         return best if 0 < holds(best, flags).sum() < trained.size else ()
 
     def _side_means(self, formula: Formula, trained: FloatArray) -> FloatArray:
-        """For each line, the mean of the training lines on its side."""
+        """For each line, the mean of the lines on its side."""
         if not formula:
-            return np.full(self.flags.shape[1], trained.mean())
+            return np.full(trained.size, trained.mean())
         true = holds(formula, self.flags)
-        known = true[: trained.size]
-        return np.asarray(np.where(true, trained[known].mean(), trained[~known].mean()))
+        return np.asarray(np.where(true, trained[true].mean(), trained[~true].mean()))
 
 
 def _as_tree(formula: Formula, flags: BoolArray, predicted: FloatArray) -> Trees:
@@ -113,17 +102,19 @@ def _as_tree(formula: Formula, flags: BoolArray, predicted: FloatArray) -> Trees
 
 
 class Lobico(DrugModel):
+    binary_only = made_of_trees = True
+
     def obstacle(self, shape: Shape) -> str | None:
         if not shape.binary:
             return (
                 f"{self.title} needs features that are 0 or 1, such as mutations. "
                 "Add such a layer, or choose another model."
             )
-        return too_large(self.title, shape)
+        return too_many_values(self, shape, MOST_VALUES)
 
     def prepare(self, inputs: Inputs, fold: Fold) -> LobicoLearner:
         candidates, flags, _ = read_candidates(inputs, fold)
-        return LobicoLearner(fold, candidates, flags)
+        return LobicoLearner(inputs, fold, candidates, flags[:, : fold.training.size])
 
     def predict(
         self, inputs: Inputs, fold: Fold, responses: FloatArray, progress: Progress
@@ -141,4 +132,5 @@ LOBICO = Lobico(
     "a logic formula",
     'A rule such as "A or B mutated", from up to four mutations. Best with a short list of genes.',
     "features in the formula",
+    full_name="a logic formula (LOBICO)",
 )

@@ -30,10 +30,10 @@ _TIED = 1e-10
 _ONE = np.uint64(1)
 
 # Nothing here allocates, and counting references would take longer than the work on a small node.
-_helper: Any = njit(nogil=True, error_model="numpy", _nrt=False, no_cpython_wrapper=True)
+_helper = njit(nogil=True, error_model="numpy", _nrt=False, no_cpython_wrapper=True)
 
 
-@_helper  # type: ignore[untyped-decorator]
+@_helper
 def _best_key(tallies: FloatArray, lines: float, total: float) -> int:
     best = 0
     for feature in range(tallies.size):
@@ -46,18 +46,18 @@ def _best_key(tallies: FloatArray, lines: float, total: float) -> int:
     return best
 
 
-@_helper  # type: ignore[untyped-decorator]
+@_helper
 def _add_line(x: Splitters, line: int, weight: float, tallies: FloatArray) -> None:
     for entry in range(x.starts[line], x.starts[line + 1]):
         tallies[x.carried[entry]] += weight
 
 
-@_helper  # type: ignore[untyped-decorator]
+@_helper
 def _has(members: Any, line: int) -> bool:
     return (members[line >> 6] >> np.uint64(line & 63)) & _ONE == _ONE  # type: ignore[no-any-return]
 
 
-@_helper  # type: ignore[untyped-decorator]
+@_helper
 def _split_levels(x: Splitters, w: Workspace, node: Any, members: Any, rival: int) -> float:
     """Take the best continuous split if it beats `rival`, and return the lines above it, or 0."""
     lines, features = x.order.shape
@@ -79,7 +79,7 @@ def _split_levels(x: Splitters, w: Workspace, node: Any, members: Any, rival: in
     return _cut(x, w, node, _FEATURE_BITS - (best & _FEATURE_BITS), best_rank)  # type: ignore[no-any-return]
 
 
-@_helper  # type: ignore[untyped-decorator]
+@_helper
 def _cut(x: Splitters, w: Workspace, node: Any, feature: int, rank: int) -> float:
     """Split midway between the node's lines up to `rank` and the rest. Mark and count the rest."""
     lines, levels = w.inside.size, x.levels[feature]
@@ -99,7 +99,7 @@ def _cut(x: Splitters, w: Workspace, node: Any, feature: int, rank: int) -> floa
     return above
 
 
-@_helper  # type: ignore[untyped-decorator]
+@_helper
 def _divide(x: Splitters, w: Workspace, nodes: Any, at: int, marked: Any, count: float) -> None:
     """Fill the node's children. Only the smaller is added up; the other is what remains."""
     node = nodes[at]
@@ -141,7 +141,7 @@ def _divide(x: Splitters, w: Workspace, nodes: Any, at: int, marked: Any, count:
     _open(large, at, node.depth + 1)
 
 
-@_helper  # type: ignore[untyped-decorator]
+@_helper
 def _open(node: Any, parent: int, depth: int) -> None:
     node.parent, node.depth, node.feature, node.visits = parent, depth, LEAF, 0
     node.mean = node.total / node.lines
@@ -151,7 +151,7 @@ def _open(node: Any, parent: int, depth: int) -> None:
     node.error = node.mean * (node.tested * node.mean - 2 * node.tested_total)
 
 
-@_helper  # type: ignore[untyped-decorator]
+@_helper
 def _settle(node: Any, first: Any, second: Any, floor: float) -> None:
     """A node's complexity is the risk removed per split, without the children that go before it."""
     if second.complexity <= first.complexity:
@@ -166,7 +166,7 @@ def _settle(node: Any, first: Any, second: Any, floor: float) -> None:
         node.kept_risk, node.splits = risk, splits
 
 
-@_helper  # type: ignore[untyped-decorator]
+@_helper
 def _split(x: Splitters, w: Workspace, nodes: Any, at: int, child: int) -> bool:
     node = nodes[at]
     node.child = child
@@ -181,7 +181,7 @@ def _split(x: Splitters, w: Workspace, nodes: Any, at: int, child: int) -> bool:
     return True
 
 
-@_helper  # type: ignore[untyped-decorator]
+@_helper
 def _grow(x: Splitters, w: Workspace, nodes: Any, start: int, stop: int, floor: float) -> int:
     """Grow a tree without the lines from `start` to `stop`, and return its number of nodes."""
     root, tallies = nodes[0], w.tallies[0]
@@ -231,7 +231,7 @@ def _grow(x: Splitters, w: Workspace, nodes: Any, start: int, stop: int, floor: 
     return size  # type: ignore[return-value]
 
 
-@_helper  # type: ignore[untyped-decorator]
+@_helper
 def _weigh(x: Splitters, w: Workspace, response: FloatArray, training: IntArray) -> float:
     """Centre and weigh the training lines, and return their mean. A gap is in no node."""
     mean, spread, count = 0.0, 0.0, 0
@@ -259,7 +259,7 @@ def _weigh(x: Splitters, w: Workspace, response: FloatArray, training: IntArray)
     return mean
 
 
-@_helper  # type: ignore[untyped-decorator]
+@_helper
 def _share_outside(w: Workspace, start: int, stop: int) -> float:
     """The share of the whole tree's lines that lie outside `start` to `stop`."""
     inside = 0
@@ -268,7 +268,7 @@ def _share_outside(w: Workspace, start: int, stop: int) -> float:
     return 1 - inside / w.tree[0].lines  # type: ignore[no-any-return]
 
 
-@_helper  # type: ignore[untyped-decorator]
+@_helper
 def _choose_complexity(x: Splitters, w: Workspace, bounds: IntArray) -> float:
     """Grow `w.tree`, fill its table, and return the largest complexity of least error."""
     lines, squares, steps, errors = w.centred.size, 0.0, w.complexities, w.errors
@@ -301,7 +301,7 @@ def _choose_complexity(x: Splitters, w: Workspace, bounds: IntArray) -> float:
     return steps[best]  # type: ignore[no-any-return]
 
 
-@njit(cache=True, nogil=True, error_model="numpy", _nrt=False)  # type: ignore[untyped-decorator]
+@njit(cache=True, nogil=True, error_model="numpy", _nrt=False)
 def fit_and_predict(
     x: Splitters,
     w: Workspace,
@@ -334,7 +334,7 @@ def fit_and_predict(
     return complexity
 
 
-@njit(cache=True, nogil=True, _nrt=False)  # type: ignore[untyped-decorator]
+@njit(cache=True, nogil=True, _nrt=False)
 def select_lines(whole: Splitters, lines: IntArray, part: Splitters) -> None:
     """Lay out the binary features of some of `whole`'s lines in `part`, which has room for them."""
     for feature in range(len(part.carriers)):

@@ -11,11 +11,15 @@ from hypothesis import strategies as st
 from tests.core.analyses.lacrosse import simulated
 from tests.core.methods.models.planted import planted_panel, quietly, task
 from theramark import Layer, Panel
-from theramark.methods.models import bayesian
+from theramark.methods.models import catalogue
 from theramark.methods.models.base import Shape, predict_lines
 from theramark.methods.models.bayesian import factor_analysis, kbmtl, mvlr, spike_slab
 
-MODELS = {**bayesian.MODELS, "lacrosse": replace(bayesian.LACROSSE, sweeps=200, chains=1)}
+MODELS = {
+    name: replace(model, sweeps=200, chains=1) if name == "lacrosse" else model
+    for name, model in catalogue.MODELS.items()
+    if name == "pls2" or ".bayesian." in model.__module__
+}
 
 
 def panel_of(responses, targets=None, **layers):
@@ -137,7 +141,7 @@ def brief():
             patch.setattr(module, "_WARM_UP", 6)
         patch.setattr(spike_slab, "_UNLINKED", 3)
         patch.setattr(kbmtl, "_ITERATIONS", 12)
-        yield {**MODELS, "lacrosse": replace(bayesian.LACROSSE, sweeps=6, chains=1)}
+        yield {**MODELS, "lacrosse": replace(MODELS["lacrosse"], sweeps=6, chains=1)}
 
 
 @pytest.mark.parametrize("name", MODELS)

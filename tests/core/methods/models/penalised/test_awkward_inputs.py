@@ -7,9 +7,10 @@ from numpy.testing import assert_allclose
 from tests.core.methods.models.penalised.arrays import fold_of, inputs_of
 from tests.core.methods.models.planted import quietly
 from theramark.methods.models.base import DrugModel, Shape, predict_lines
-from theramark.methods.models.penalised import MODELS
+from theramark.methods.models.catalogue import MODELS
 
-pytestmark = pytest.mark.parametrize("model", MODELS.values(), ids=list(MODELS))
+PENALISED = {name: model for name, model in MODELS.items() if ".penalised." in model.__module__}
+pytestmark = pytest.mark.parametrize("model", PENALISED.values(), ids=list(PENALISED))
 X = np.random.default_rng(0).normal(size=(40, 8))
 Y = 2 * X[:, 0] + 0.3 * np.random.default_rng(1).normal(size=(2, 40))
 

@@ -10,7 +10,7 @@ from numpy.testing import assert_allclose
 from tests.core.methods.models.penalised.arrays import inputs_of, slopes
 from tests.core.methods.models.planted import quietly
 from theramark.methods.folds import Fold
-from theramark.methods.models.penalised import MODELS
+from theramark.methods.models.catalogue import MODELS
 from theramark.methods.models.penalised.design import Design
 from theramark.methods.models.penalised.path import Problem, Solution
 

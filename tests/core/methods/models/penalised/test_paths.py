@@ -11,7 +11,8 @@ from numpy.testing import assert_allclose
 from tests.core.methods.models.penalised.arrays import fold_of, inputs_of, slopes
 from tests.core.methods.models.planted import quietly
 from theramark.methods.folds import Fold
-from theramark.methods.models.penalised import MODELS, path
+from theramark.methods.models.catalogue import MODELS
+from theramark.methods.models.penalised import path
 from theramark.methods.models.penalised.design import Design
 from theramark.methods.models.penalised.grouped import target_groups
 from theramark.methods.models.penalised.path import Problem, Tuning

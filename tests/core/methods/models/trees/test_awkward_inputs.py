@@ -5,9 +5,9 @@ import pytest
 
 from tests.core.methods.models.trees.arrays import fold_of, inputs_of
 from theramark.methods.models.base import Shape, predict_lines
-from theramark.methods.models.trees import MODELS
+from theramark.methods.models.catalogue import MODELS
 
-every_model = pytest.mark.parametrize("name", MODELS)
+every_model = pytest.mark.parametrize("name", ["tree", "max-correlation", "forest", "lobico"])
 
 
 def fit_and_predict(name, x, y, binary):
