@@ -1,6 +1,7 @@
 """Theramark: which drugs a cell-line panel can predict, and by which markers."""
 
 from importlib.metadata import version as _version
+from typing import TYPE_CHECKING
 
 from theramark.analyses.transfer.drugs import propose_drug_matches
 from theramark.assembly.demo import simulated_panel
@@ -27,6 +28,19 @@ from theramark.analyses.apply.function import apply
 from theramark.analyses.signature.function import signature
 from theramark.analyses.curves.function import curves
 
+if TYPE_CHECKING:
+    from theramark.regressor import Regressor
+else:
+
+    def __getattr__(name: str) -> object:
+        """scikit-learn is slow to import, so `Regressor` is loaded when it is first used."""
+        if name != "Regressor":
+            raise AttributeError(f"module 'theramark' has no attribute {name!r}")
+        from theramark.regressor import Regressor
+
+        return Regressor
+
+
 __version__ = _version("theramark")
 
 __all__ = [
@@ -34,6 +48,7 @@ __all__ = [
     "Layer",
     "Measure",
     "Panel",
+    "Regressor",
     "Result",
     "StoredModel",
     "apply",
