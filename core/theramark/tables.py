@@ -63,6 +63,11 @@ class TableSpec:
         return pa.table(columns, names=list(self.columns)).cast(self.schema)
 
 
+def name_columns(*names: str) -> dict[str, Column]:
+    """Text columns titled after their names: "cell_line" is headed "Cell line"."""
+    return {name: Column("text", name.replace("_", " ").capitalize()) for name in names}
+
+
 def holds_of(columns: Mapping[str, Column]) -> dict[str, Holds]:
     return {name: column.holds for name, column in columns.items() if column.holds}
 

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 import pandas as pd
 
 from theramark.explorer.origin import Origin
+from theramark.figures.style import link
 from theramark.panel import Panel
 from theramark.runs.result import Result
 
@@ -34,3 +35,7 @@ class Context:
     results: Callable[[], Sequence[tuple[Named, Result]]] = tuple
     # The address of a result whose curve viewer takes `drug` and `cell_line`, if there is one.
     curves_address: str | None = None
+
+    def curve_link(self, drug: str, line: str) -> str:
+        """Only for a context that has a `curves_address`."""
+        return f"{self.curves_address}{link('viewer', drug=drug, cell_line=line)}"

@@ -4,21 +4,21 @@ from dataclasses import replace
 
 import pandas as pd
 
-from theramark.analyses.associate.tables import COLUMNS, TABLES
-from theramark.analyses.associate.wording import sentence
 from theramark.explorer.associations import drug_table, ranked, testable
 from theramark.explorer.context import Context
 from theramark.explorer.questions.choices import Choices
-from theramark.explorer.questions.left_out import commonest, left_out_sections
+from theramark.explorer.questions.left_out import commonest, untested_sections
 from theramark.explorer.questions.lookup import known_drug
-from theramark.explorer.questions.ranking import general_note, in_words, ranking_section, results
-from theramark.figures.style import explore, link
+from theramark.explorer.questions.ranking import finding, general_note, ranking_section, results
+from theramark.figures.style import link
 from theramark.methods.association.scan import RAW
 from theramark.methods.association.statistics import detectable_correlation
+from theramark.pages.associations import DETECTABLE, LAYER_COUNTS
 from theramark.pages.page import Control, Listing, Page, Section, View
+from theramark.pages.sections import enrichment_link
 from theramark.panel import Panel
-from theramark.tables import Column
-from theramark.wording import counted, signed
+from theramark.tables import Column, name_columns
+from theramark.wording import counted
 
 # Enough for a test of enrichment, and few enough for an address.
 _MOST_MARKERS = 100
@@ -32,11 +32,11 @@ def drug_page(context: Context, view: View) -> Page:
         return Page(f"The panel has no layer to test {drug} against.", [advice], subject=drug)
     choices = Choices.of(context, view)
     table = drug_table(panel, drug, choices.method, choices.covariates, choices.origins)
-    names = {name: COLUMNS[name] for name in ("feature", "layer")}
+    names = name_columns("feature", "layer")
     if not testable(table, RAW):
         lines = counted(panel.response[drug].count(), "line")
         notes = [f"{commonest(table, RAW)} {drug} has a response in {lines}."]
-        sections = left_out_sections(table, RAW, names)
+        sections = untested_sections(table, RAW, names)
         return Page(f"No feature can be tested against {drug}.", notes, [], sections, drug)
     beyond = choices.ranking(table)
     table = ranked(table, beyond)
@@ -52,7 +52,7 @@ def drug_page(context: Context, view: View) -> Page:
         controls=[Control("layer", "Layer", options, [layer])] if len(layers) > 1 else [],
         links={**ranking.links, **_enrichment_links(panel, pairs)},
     )
-    left_out = left_out_sections(shown, beyond, names, choices.setting(table))
+    left_out = untested_sections(shown, beyond, names, choices.setting(table))
     targets = ", ".join(panel.targets[drug])
     notes = [*choices.caveats(table), _power(layers), general_note(panel, [drug])]
     return Page(
@@ -68,7 +68,7 @@ def _verdict(panel: Panel, drug: str, pairs: pd.DataFrame, setting: str) -> str:
     tested, found, best = counted(len(pairs), "feature"), pairs["found"].sum(), pairs.iloc[0]
     if not found:
         return f"None of {tested} was shown to go with the response to {drug}{setting}."
-    lead = sentence(f"{in_words(panel, best)}{setting} (r\xa0=\xa0{signed(best['effect'])})")
+    lead = finding(panel, best, setting)
     among = f"the strongest of {found:,} markers" if found > 1 else "the only marker"
     return f"{lead} It is {among} among {tested}."
 
@@ -81,17 +81,12 @@ def _by_layer(panel: Panel, drug: str, pairs: pd.DataFrame, *, adjusted: bool) -
         best=("feature", "first"),
     )
     tissues = panel.tissues[panel.response[drug].notna()]
-    layers["detectable"] = [
-        detectable_correlation(
-            int(lines),
-            tested,
-            tissues[tissues.index.isin(panel.layers[name].values.index)].nunique()
-            if adjusted
-            else 1,
-        )
-        for name, lines, tested in layers[["layer", "lines", "tested"]].itertuples(index=False)
-    ]
-    return layers.assign(best=layers["best"].where(layers["found"] > 0))
+    detectable = []
+    for name, lines, tested in layers[["layer", "lines", "tested"]].itertuples(index=False):
+        in_layer = tissues[tissues.index.isin(panel.layers[name].values.index)]
+        groups = in_layer.nunique() if adjusted else 1
+        detectable.append(detectable_correlation(int(lines), tested, groups))
+    return layers.assign(detectable=detectable, best=layers["best"].where(layers["found"] > 0))
 
 
 def _power(layers: pd.DataFrame) -> str:
@@ -103,11 +98,12 @@ def _power(layers: pd.DataFrame) -> str:
 
 
 def _layers_section(layers: pd.DataFrame) -> Section:
-    declared = TABLES["counts"].columns
-    columns = {name: declared[name] for name in ("layer", "lines", "tested")} | {
+    columns = {
+        **name_columns("layer"),
+        **LAYER_COUNTS,
         "found": Column("integer", "Markers", "Features with q at most 0.05."),
         "best": Column("text", "Strongest"),
-        "detectable": declared["detectable"],
+        "detectable": DETECTABLE,
     }
     links = [link("ranking", layer=name, box="") for name in layers["layer"]]
     caption = "Weaker markers than the detectable one are easily missed, as are rare mutations."
@@ -117,9 +113,7 @@ def _layers_section(layers: pd.DataFrame) -> Section:
 
 def _enrichment_links(panel: Panel, pairs: pd.DataFrame) -> dict[str, str]:
     return {
-        f"Gene sets among the top markers in {layer}": explore(
-            "enrichment", layer=str(layer), markers="\n".join(markers.head(_MOST_MARKERS))
-        )
-        for layer, markers in pairs[pairs["found"]].groupby("layer")["feature"]
-        if panel.layers[str(layer)].genes and len(markers) > 1
+        f"Gene sets among the top markers in {layer}": enrichment_link(layer, own[:_MOST_MARKERS])
+        for layer, own in pairs[pairs["found"]].groupby("layer")["feature"]
+        if panel.layers[str(layer)].genes and len(own) > 1
     }

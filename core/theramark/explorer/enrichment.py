@@ -15,11 +15,12 @@ from theramark.explorer.context import Context
 from theramark.explorer.summaries import layer_summary, per_panel
 from theramark.figures.marks import short
 from theramark.figures.profiles import ranked_bars
-from theramark.figures.style import explore, link, plain
+from theramark.figures.style import explore, plain
 from theramark.methods.enrichment.chance_lists import ChanceLists, chance_lists
 from theramark.methods.enrichment.overlap import SMALLEST_SET, gene_units, set_enrichment
 from theramark.methods.significance import FALSE_DISCOVERY_RATE, p_text, passes
 from theramark.pages.page import Chart, Control, Listing, Page, Section, TextControl, View
+from theramark.pages.sections import find_link
 from theramark.panel import Panel
 from theramark.readers.names.features import feature_key
 from theramark.readers.names.genes import former_symbols, guessed_genes, known_protein
@@ -53,7 +54,10 @@ _ADD_TABLE = "Add a features table that gives each one's genes, such as the anti
 
 @dataclass(frozen=True)
 class _Measured:
-    """The unit under which each case-folded gene counts, each feature, and any name's key."""
+    """What each name counts as: a gene, or "A/B" for genes that one feature measures together.
+
+    That is its unit. It is found by case-folded gene, by feature, or by a feature's key.
+    """
 
     genes: dict[str, str]
     features: dict[str, str]
@@ -142,8 +146,8 @@ def enrichment_page(context: Context, view: View) -> Page:
     collection = view.one("collection", list(context.gene_sets))
     controls: list[Control | TextControl] = [
         TextControl("markers", "Features or genes", text, multiline=True),
-        Control("layer", "Chosen from the layer", {n: n for n in panel.layers}, [layer]),
-        Control("collection", "Gene sets", {n: n for n in context.gene_sets}, [collection]),
+        Control.of("layer", "Chosen from the layer", panel.layers, [layer]),
+        Control.of("collection", "Gene sets", context.gene_sets, [collection]),
     ]
     advice = "Set names apart by lines, commas or spaces. Several features of a gene count once."
     form = Section("markers", "Markers", advice, controls)
@@ -209,11 +213,11 @@ def _verdict(table: pd.DataFrame, collection: str) -> str:
             f"No set of {collection} has {SMALLEST_SET} genes that this layer measures. "
             "Check that both use gene symbols, or choose another collection."
         )
-    hits, tested = int(passes(table["q_value"]).sum()), counted(len(table), "gene set")
-    if not hits:
+    found, tested = int(passes(table["q_value"]).sum()), counted(len(table), "gene set")
+    if not found:
         return f"These markers were not shown to be enriched in any of {tested}."
     return (
-        f"These markers are enriched in {hits:,} of {tested}, most clearly {table['gene_set'][0]}."
+        f"These markers are enriched in {found:,} of {tested}, most clearly {table['gene_set'][0]}."
     )
 
 
@@ -227,7 +231,7 @@ def _results(table: pd.DataFrame) -> list[Section]:
         value=-np.log10(top["p_value"]),
         faint=~passes(top["q_value"]),
         hover=[f"<b>{plain(s)}</b><br>{k} of {n} genes<br>q = {p_text(q)}" for s, k, n, q in facts],
-        link=[link("block-sets", **{"sets.find": s, "sets.page": ""}) for s in top["gene_set"]],
+        link=[find_link("sets", name) for name in top["gene_set"]],
     )
     figure = ranked_bars(rows, "−log<sub>10</sub> p").update_layout(meta={"min_width": 600})
     caption = f"Green bars have q at most {FALSE_DISCOVERY_RATE}. Click one to see its markers."

@@ -4,40 +4,36 @@ from collections.abc import Iterator, Sequence
 
 import pandas as pd
 
-from theramark.analyses.associate.tables import COLUMNS
-from theramark.analyses.associate.wording import sentence
 from theramark.explorer.associations import pairs_table, ranked, testable
 from theramark.explorer.context import Context, Named
 from theramark.explorer.questions.choices import Choices
 from theramark.explorer.questions.elsewhere import other_panels_section
-from theramark.explorer.questions.left_out import commonest, left_out_sections
+from theramark.explorer.questions.left_out import commonest, untested_sections
 from theramark.explorer.questions.lookup import Feature, features_of_gene
-from theramark.explorer.questions.ranking import general_note, in_words, ranking_section, results
+from theramark.explorer.questions.ranking import finding, general_note, ranking_section, results
+from theramark.explorer.summaries import with_targets
 from theramark.figures.style import link
 from theramark.methods.association.scan import RAW
 from theramark.methods.association.statistics import detectable_correlation
+from theramark.pages.associations import SIGN
 from theramark.pages.page import Listing, Page, Section, View
+from theramark.pages.verdicts import any_of
 from theramark.panel import Panel
 from theramark.runs.result import Result
-from theramark.tables import Column
-from theramark.wording import counted, signed
+from theramark.tables import Column, name_columns
+from theramark.wording import counted
 
-_SIGN = "Positive means more sensitive."
-_RUN, _FEATURE = {"run": Column("text", "Run")}, {k: COLUMNS[k] for k in ("feature", "layer")}
 # Below this, a feature has only passed through an LC in a few draws.
 _LEAST_INCLUSION = 0.1
 _MODELS = {
-    **_RUN,
-    "drug": COLUMNS["drug"],
-    **_FEATURE,
-    "tissue": Column("text", "Tissue"),
-    "coefficient": Column("number", "Coefficient", _SIGN),
+    **name_columns("run", "drug", "feature", "layer", "tissue"),
+    "coefficient": Column("number", "Coefficient", SIGN),
     "q": Column("number", "The model's q", "Whether the model predicts, beyond tissue if tested."),
 }
 _LCS = {
-    **_RUN,
+    **name_columns("run"),
     "lc": Column("text", "LC"),
-    **_FEATURE,
+    **name_columns("feature", "layer"),
     "weight": Column("number", "Weight"),
     "inclusion": Column("number", "Inclusion", "The probability that the LC uses the feature."),
 }
@@ -48,18 +44,17 @@ def gene_page(context: Context, view: View) -> Page:
     features, drugs = features_of_gene(panel, gene), panel.response.columns.tolist()
     choices = Choices.of(context, view)
     table = pairs_table(panel, drugs, features, choices.method, choices.covariates, choices.origins)
-    names = {"drug": COLUMNS["drug"], **_FEATURE}
+    names = name_columns("drug", "feature", "layer")
     stored = _stored_section(context, gene, features)
     if not testable(table, RAW):
-        notes, sections = [commonest(table, RAW)], [*left_out_sections(table, RAW, names), stored]
+        notes, sections = [commonest(table, RAW)], [*untested_sections(table, RAW, names), stored]
         return Page(f"{gene} cannot be tested against any drug.", notes, [], sections, gene)
     beyond = choices.ranking(table)
-    table = ranked(table, beyond)
-    table["targets"] = table["drug"].map({d: ", ".join(t) for d, t in panel.targets.items()})
+    table = with_targets(panel, ranked(table, beyond))
     pairs = results(table, beyond)
-    left_out = left_out_sections(table, beyond, names, choices.setting(table))
+    left_out = untested_sections(table, beyond, names, choices.setting(table))
     if any(panel.targets.values()):
-        names["targets"] = Column("text", "Targets")
+        names |= name_columns("targets")
     family = f"all {counted(len(pairs), 'pair')} of a drug and a feature of {gene}"
     lines = int(pairs["n"].median())
     reach = detectable_correlation(lines, len(pairs))
@@ -86,9 +81,8 @@ def _verdict(panel: Panel, gene: str, pairs: pd.DataFrame, setting: str) -> str:
     tested = counted(drugs, "drug")
     found = pairs.loc[pairs["found"], "drug"].nunique()
     if not found:
-        named = f"any of {tested}" if drugs > 1 else best["drug"]
-        return f"{gene} was not shown to go with the response to {named}{setting}."
-    lead = sentence(f"{in_words(panel, best)}{setting} (r\xa0=\xa0{signed(best['effect'])})")
+        return f"{gene} was not shown to go with the response to {any_of(pairs['drug'])}{setting}."
+    lead = finding(panel, best, setting)
     return f"{lead} {gene} is a marker for {found:,} of {tested}." if drugs > 1 else lead
 
 

@@ -4,24 +4,26 @@ from collections.abc import Sequence
 
 import pandas as pd
 
-from theramark.analyses.associate.tables import REASON
 from theramark.errors import InputError
+from theramark.explorer.associations import testable
 from theramark.explorer.context import Context
 from theramark.explorer.origin import Origin
-from theramark.explorer.summaries import line_link
+from theramark.explorer.summaries import with_targets
 from theramark.explorer.tracing import is_annotated, origin_of
 from theramark.figures.association import pair_figure, volcano_figure
 from theramark.figures.marks import short
-from theramark.figures.style import explore, link
+from theramark.figures.style import explore
 from theramark.measure import Measure
 from theramark.methods.association.design import counted_responses
 from theramark.methods.association.scan import GENERAL, RAW, TISSUE, column, compare_groups
 from theramark.methods.significance import FALSE_DISCOVERY_RATE, p_text, passes
+from theramark.pages.associations import REASON
 from theramark.pages.page import Chart, Control, Listing, Page, Section, View
+from theramark.pages.sections import drug_links, left_out_sections, line_links
 from theramark.panel import Panel
 from theramark.readout import Readout
-from theramark.tables import Column
-from theramark.wording import counted, joined, listed, quoted, signed
+from theramark.tables import Column, name_columns
+from theramark.wording import counted, interval, joined, listed, quoted, signed
 
 _ADJUSTMENTS = {TISSUE: "beyond tissue", RAW: "raw", GENERAL: "beyond general sensitivity"}
 _CIRCULAR = (
@@ -29,10 +31,9 @@ _CIRCULAR = (
     "differences below only describe the group."
 )
 _IF_CHOSEN_OTHERWISE = "If you chose them by other data, save them again from that data's plot."
-_MEMBERS = {"cell_line": Column("text", "Cell line"), "tissue": Column("text", "Tissue")}
+_MEMBERS = name_columns("cell_line", "tissue")
 _DRUG_COLUMNS = {
-    "drug": Column("text", "Drug"),
-    "targets": Column("text", "Targets"),
+    **name_columns("drug", "targets"),
     "in_group": Column("integer", "In group"),
     "n": Column("integer", "n", "Lines with a response, on both sides"),
 }
@@ -46,13 +47,12 @@ _TISSUES = {
 def group_page(context: Context, view: View) -> Page:
     panel, name = context.panel, _chosen_group(context, view)
     members = panel.response.index.intersection(list(context.groups[name])).tolist()
-    controls = [Control("group", "Group", {each: each for each in context.groups}, [name])]
-    notes = ["These data are simulated."] if panel.simulated else []
+    controls = [Control.of("group", "Group", context.groups, [name])]
+    notes: list[str] = []
     origin = origin_of(context, name)
     others = _lines_to_compare(panel, origin).difference(members).tolist()
     tests = compare_groups(panel, members, others)
-    possible = [b for b in _ADJUSTMENTS if column("p_value", b) in tests]
-    possible = [b for b in possible if tests[column("p_value", b)].notna().any()]
+    possible = [beyond for beyond in _ADJUSTMENTS if testable(tests, beyond)]
     if RAW not in possible:
         verdict = (
             f"{name} has {len(members):,} of {counted(len(members) + len(others), 'cell line')}, "
@@ -62,7 +62,10 @@ def group_page(context: Context, view: View) -> Page:
         sections = [_members_section(panel, members), *_left_out(tests, RAW)]
         return Page(verdict, notes, controls, sections, subject=name)
     if origin.drugs:
-        sections = [_described(panel, name, members, tests, view), _members_section(panel, members)]
+        sections = [
+            _untested_section(panel, name, members, tests, view),
+            _members_section(panel, members),
+        ]
         recorded = name in context.origins
         notes.append(_CIRCULAR if recorded else f"{_CIRCULAR} {_IF_CHOSEN_OTHERWISE}")
         verdict = (
@@ -78,7 +81,7 @@ def group_page(context: Context, view: View) -> Page:
     tests = tests.sort_values([column("p_value", beyond), "drug"], ignore_index=True)
     notes += _tissue_notes(tests, possible)
     known = name in context.origins or is_annotated(panel, panel.response.index.isin(members))
-    if not known and origin == Origin() and len(_hits(tests, beyond)):
+    if not known and origin == Origin() and len(_passed(tests, beyond)):
         notes.append("This holds only if the lines were chosen without a look at their responses.")
     if unknown := len(panel.response) - len(members) - len(others):
         notes.append(
@@ -113,14 +116,14 @@ def _chosen_group(context: Context, view: View) -> str:
     raise InputError(f"{cause} Save a cluster or a mutation as a group in the overview{saved}.")
 
 
-def _hits(tests: pd.DataFrame, beyond: str) -> pd.DataFrame:
+def _passed(tests: pd.DataFrame, beyond: str) -> pd.DataFrame:
     return tests[passes(tests[column("q_value", beyond)])]
 
 
 def _verdict(name: str, tests: pd.DataFrame, beyond: str, possible: Sequence[str]) -> str:
-    hits = _hits(tests, beyond)
-    sensitive = hits[column("difference", beyond)] > 0
-    sides = {"sensitive": hits[sensitive], "resistant": hits[~sensitive]}
+    passed = _passed(tests, beyond)
+    sensitive = passed[column("difference", beyond)] > 0
+    sides = {"sensitive": passed[sensitive], "resistant": passed[~sensitive]}
     claims = [f"more {k} to {joined(v['drug'].tolist(), 3)}" for k, v in sides.items() if len(v)]
     setting = f", {_ADJUSTMENTS[beyond]}" if beyond else ""
     if not beyond and TISSUE in possible:
@@ -133,7 +136,7 @@ def _verdict(name: str, tests: pd.DataFrame, beyond: str, possible: Sequence[str
 
 def _tissue_notes(tests: pd.DataFrame, possible: Sequence[str]) -> list[str]:
     if TISSUE in possible:
-        raw, adjusted = len(_hits(tests, RAW)), len(_hits(tests, TISSUE))
+        raw, adjusted = len(_passed(tests, RAW)), len(_passed(tests, TISSUE))
         return [f"Drugs at q ≤ {FALSE_DISCOVERY_RATE}: {raw:,} raw, {adjusted:,} beyond tissue."]
     if column("p_value", TISSUE) in tests:
         return ["Too few of its lines share a tissue with other lines to tell group from tissue."]
@@ -159,15 +162,20 @@ def _drugs_section(
     )
     row = tests[tests["drug"] == drug].iloc[0]
     boxes = _boxes(panel, name, drug, members, [*members, *others], _estimate(row, beyond))
-    blocks = [_volcano(tested, beyond), boxes]
-    return Section(
-        "drugs",
-        "Against all drugs",
-        text,
-        [Control("drug", "Drug", {each: each for each in sorted(drugs)}, [drug])],
-        [*blocks, _tests_listing(panel, tests, beyond)],
-        links={f"Markers of {drug}": explore("drug", drug=drug)},
-    )
+    blocks: list[Chart | Listing] = [
+        _volcano(tested, beyond),
+        boxes,
+        _tests_listing(panel, tests, beyond),
+    ]
+    return _section_on_drug("Against all drugs", text, drugs, drug, blocks)
+
+
+def _section_on_drug(
+    title: str, text: str, drugs: Sequence[str], drug: str, blocks: Sequence[Chart | Listing]
+) -> Section:
+    control = Control.of("drug", "Drug", sorted(drugs), [drug])
+    links = {f"Markers of {drug}": explore("drug", drug=drug)}
+    return Section("drugs", title, text, [control], blocks, links)
 
 
 def _units(panel: Panel) -> str:
@@ -183,48 +191,39 @@ def _volcano(tested: pd.DataFrame, beyond: str) -> Chart:
         found=passes(rows["q"]),
         detail=[f"Difference {signed(value, '.3g')}" for value in rows["difference"]],
     )
-    links = [link("drugs", drug=drug) for drug in rows["label"].tolist()]
+    links = drug_links("drugs", rows["label"].tolist())
     figure = volcano_figure(rows, links, "Correlation with being in the group")
     title, caption = f"Every drug, {_ADJUSTMENTS[beyond]}", "Click a drug to see its cell lines."
     holds = {column("difference", beyond): "difference"}
     return Chart("volcano", title, caption, figure, data, half_width=True, holds=holds)
 
 
-def _described(
+def _untested_section(
     panel: Panel, name: str, members: Sequence[str], tests: pd.DataFrame, view: View
 ) -> Section:
     """The differences alone, with nothing that could be read as a test."""
     columns = {**_DRUG_COLUMNS, "difference": Column("number", "Difference", holds="difference")}
-    rows = _with_targets(panel, tests.dropna(subset="difference"))
+    rows = with_targets(panel, tests.dropna(subset="difference"))
     rows = rows.sort_values("effect", key=abs, ascending=False, kind="stable")[list(columns)]
     drugs = rows["drug"].tolist()
     drug = view.one("drug", drugs)
-    links = [link("drugs", drug=each) for each in drugs]
-    return Section(
-        "drugs",
-        "Responses",
+    links = drug_links("drugs", drugs)
+    text = (
         f"A difference is the group's mean against the other lines', in {_units(panel)}, and "
-        "positive where the group is more sensitive.",
-        [Control("drug", "Drug", {each: each for each in sorted(drugs)}, [drug])],
-        [
-            _boxes(panel, name, drug, members, panel.response.index.tolist()),
-            Listing("differences", "Differences, untested", rows, columns, links=links),
-        ],
-        links={f"Markers of {drug}": explore("drug", drug=drug)},
+        "positive where the group is more sensitive."
     )
+    boxes = _boxes(panel, name, drug, members, panel.response.index.tolist())
+    listing = Listing("differences", "Differences, untested", rows, columns, links=links)
+    return _section_on_drug("Responses", text, drugs, drug, [boxes, listing])
 
 
 def _estimate(test: "pd.Series[float]", beyond: str) -> str:
     if pd.isna(q := test[column("q_value", beyond)]):
         return f"No test {_ADJUSTMENTS[beyond]}. {test[column('left_out', beyond)]}. "
-    difference, low, high = (
-        signed(test[column(statistic, beyond)], ".2g")
-        for statistic in ("difference", "difference_low", "difference_high")
-    )
-    return (
-        f"Difference, {_ADJUSTMENTS[beyond]}: {difference} (95% interval {low} to {high}), "
-        f"q = {p_text(q)}. "
-    )
+    statistics = ("difference", "difference_low", "difference_high")
+    difference, low, high = (test[column(statistic, beyond)] for statistic in statistics)
+    size = f"{signed(difference, '.2g')} ({interval(low, high, '.2g')})"
+    return f"Difference, {_ADJUSTMENTS[beyond]}: {size}, q = {p_text(q)}. "
 
 
 def _boxes(
@@ -238,7 +237,7 @@ def _boxes(
     observed = counted_responses(panel, [drug], pd.Index(compared))[drug]
     lines = pd.DataFrame({"tissue": panel.tissues, "observed": observed}).dropna().reset_index()
     inside = lines["cell_line"].isin(members)
-    drawn = lines.assign(value=inside.astype(float), link=lines["cell_line"].map(line_link))
+    drawn = lines.assign(value=inside.astype(float), link=line_links(lines["cell_line"]))
     caption = f"{estimate}Boxes show the median and quartiles. Click a cell line to open it."
     figure = pair_figure(
         drawn, "In the group", Measure(), Readout.of_response(panel), mutation=False
@@ -258,8 +257,8 @@ def _tests_listing(panel: Panel, tests: pd.DataFrame, beyond: str) -> Listing:
     for statistic, title in {"difference": "Difference", "q_value": "q"}.items():
         if (name := column(statistic, other)) in tests:
             columns[name] = _statistic(statistic, f"{title}, {_ADJUSTMENTS[other]}")
-    rows = _with_targets(panel, tests)
-    links = [link("drugs", drug=drug) for drug in rows["drug"].tolist()]
+    rows = with_targets(panel, tests)
+    links = drug_links("drugs", rows["drug"].tolist())
     return Listing("tests", f"All tests, {_ADJUSTMENTS[beyond]}", rows, columns, links=links)
 
 
@@ -267,20 +266,12 @@ def _statistic(name: str, title: str) -> Column:
     return Column("number", title, holds="difference" if name == "difference" else None)
 
 
-def _with_targets(panel: Panel, tests: pd.DataFrame) -> pd.DataFrame:
-    targets = {drug: ", ".join(names) for drug, names in panel.targets.items()}
-    return tests.assign(targets=tests["drug"].map(targets))
-
-
 def _left_out(tests: pd.DataFrame, beyond: str) -> list[Section]:
     reasons = tests[column("left_out", beyond)].dropna().astype("str")
-    if reasons.empty:
-        return []
     columns = {"drug": _DRUG_COLUMNS["drug"], "n": _DRUG_COLUMNS["n"], "reason": REASON}
     rows = tests.loc[reasons.index, ["drug", "n"]].assign(reason=reasons)
     caption = "The feature here is being in the group."
-    listing = Listing("left-out", "Drugs with no test", rows, columns, caption)
-    return [Section("left-out", "Left out", blocks=[listing])]
+    return left_out_sections(Listing("left-out", "Drugs with no test", rows, columns, caption))
 
 
 def _members_section(panel: Panel, members: Sequence[str]) -> Section:
@@ -292,7 +283,7 @@ def _members_section(panel: Panel, members: Sequence[str]) -> Section:
         f"{counted(len(members), 'cell line')}. To analyse only these, choose the group under "
         "the cell lines of a new run."
     )
-    links = list(map(line_link, inside.index))
+    links = line_links(inside.index)
     blocks = [Listing("members", "Members", inside.reset_index(), _MEMBERS, links=links)]
     if tissues.nunique() > 1:
         blocks.insert(0, Listing("tissues", "Tissues", counts.reset_index(), _TISSUES))

@@ -5,18 +5,24 @@ import pandas as pd
 
 from theramark.errors import InputError
 from theramark.explorer.context import Context
-from theramark.explorer.summaries import feature_link, layer_summary, layer_values, standardised
+from theramark.explorer.summaries import (
+    feature_link,
+    layer_summary,
+    layer_values,
+    standardised,
+    with_targets,
+)
 from theramark.figures.axes import value_texts
 from theramark.figures.maps import label_with_targets
 from theramark.figures.marks import short
 from theramark.figures.profiles import paired_dots
-from theramark.figures.style import explore, link, plain
+from theramark.figures.style import explore, plain
 from theramark.pages.measures import layer_key
 from theramark.pages.page import Chart, Listing, Page, Section, View
 from theramark.panel import UNKNOWN_TISSUE, Panel
 from theramark.readout import Readout
 from theramark.runs.names import chosen_lines
-from theramark.tables import Column, Holds
+from theramark.tables import Column, Holds, name_columns
 from theramark.wording import counted, joined, signed
 
 _FEWEST_PEERS = 5
@@ -27,18 +33,14 @@ _STANDING = {
     "z_tissue": Column("number", "Against its tissue, SD", "SDs from the mean of its tissue"),
 }
 _RESPONSES = {
-    "drug": Column("text", "Drug"),
-    "targets": Column("text", "Targets"),
+    **name_columns("drug", "targets"),
     "value": Column("number", "Response", holds="response"),
     "median": Column("number", "Panel median", holds="response"),
     "rank": Column("integer", "Rank", "1 is the most sensitive line"),
     "lines": Column("integer", "Of lines"),
     **_STANDING,
 }
-_CARRIED = {
-    "feature": Column("text", "Feature"),
-    "percent": Column("number", "Lines that carry it, %"),
-}
+_CARRIED = {**name_columns("feature"), "percent": Column("number", "Lines that carry it, %")}
 
 
 def line_page(context: Context, view: View) -> Page:
@@ -52,7 +54,7 @@ def line_page(context: Context, view: View) -> Page:
     for number, layer in enumerate(profiled, start=1):
         build = _carried_section if layer_summary(panel, layer).binary else _extremes_section
         sections.append(build(panel, line, layer, f"layer-{number}"))
-    notes = ["These data are simulated."] if panel.simulated else []
+    notes = []
     if relatives := _relatives(panel, line):
         notes.append(
             f"From the same patient as {joined(relatives)}, or a near-copy, so not independent "
@@ -94,9 +96,8 @@ def _responses(panel: Panel, line: str) -> pd.DataFrame:
     table = _standing(panel, line, response)
     table[list(_STANDING)] *= panel.sign
     ahead = panel.sign * (response - response.loc[line]) > 0
-    targets = {drug: ", ".join(names) for drug, names in panel.targets.items()}
     table = table.assign(rank=1 + ahead.sum(), lines=response.count())
-    table = table.assign(targets=table.index.map(targets)).rename_axis("drug").reset_index()
+    table = with_targets(panel, table.rename_axis("drug").reset_index())
     return table.sort_values("z_panel", ascending=False, ignore_index=True)
 
 
@@ -129,8 +130,7 @@ def _response_section(context: Context, line: str, responses: pd.DataFrame) -> S
     listing = Listing("responses", "All responses", responses, _RESPONSES, caption, pages)
     leads = pages
     if context.curves_address and len(responses):
-        views = (link("viewer", drug=drug, cell_line=line) for drug in responses["drug"])
-        leads = [context.curves_address + view for view in views]
+        leads = [context.curve_link(drug, line) for drug in responses["drug"]]
         links["Dose–response curves"] = leads[0]
     drawn = _ends(responses.assign(link=leads))
     if drawn.empty:

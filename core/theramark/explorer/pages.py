@@ -38,6 +38,8 @@ def _page(name: str, context: Context, view: View) -> Page:
         return [(named, screened(other)) for named, other in context.other_panels()]
 
     page = _DRAW[name](replace(context, panel=panel, other_panels=other_panels), view)
+    if panel.simulated:
+        page = replace(page, notes=["These data are simulated.", *page.notes])
     found, measures = _findings_behind(name, page, panel, view), measures_of(panel, panel.layers)
     return stated_page(with_screening(page, found, measures), measures)
 

@@ -1,39 +1,33 @@
 """One drug and one feature: the cell lines behind their association."""
 
+from dataclasses import replace
+
 import pandas as pd
 
-from theramark.analyses.associate.tables import COLUMNS, REASON
-from theramark.analyses.associate.wording import sentence
 from theramark.explorer.associations import pairs_table, testable
 from theramark.explorer.context import Context
 from theramark.explorer.pair_lines import bench_section, lines_section, scatter_chart
 from theramark.explorer.questions.choices import Choices
 from theramark.explorer.questions.left_out import commonest
 from theramark.explorer.questions.lookup import known_drug, known_feature
-from theramark.explorer.questions.ranking import general_note, in_words, results
+from theramark.explorer.questions.ranking import finding, general_note, results, statistics
 from theramark.explorer.summaries import feature_link
 from theramark.figures.association import forest_figure
 from theramark.figures.style import explore
 from theramark.methods.association.pair import Pair
 from theramark.methods.association.scan import RAW, TISSUE, column
 from theramark.methods.significance import benjamini_hochberg, passes
+from theramark.pages.associations import COLUMNS, ESTIMATE, REASON
 from theramark.pages.page import Chart, Listing, Page, Section, View
-from theramark.tables import Column, holds_of
-from theramark.wording import signed
+from theramark.tables import Column, holds_of, name_columns
+from theramark.wording import capitalised, interval, signed
 
-_INTERVAL = "95% interval."
-_ESTIMATES = {
-    "n": COLUMNS["n"],
-    "effect": Column("number", "r", "Positive means more sensitive."),
-    "low": Column("number", "95% from", _INTERVAL),
-    "high": Column("number", "95% to", _INTERVAL),
-    "p_value": COLUMNS["p_value"],
-}
+_ESTIMATES = {"n": COLUMNS["n"], **ESTIMATE, "p_value": COLUMNS["p_value"]}
 _TWO_GROUPS = {
     "in_group": Column("integer", "Mutant", "Lines with a 1."),
     "difference": COLUMNS["difference"],
-    "difference_low": Column("number", "95% from", _INTERVAL, holds="difference"),
-    "difference_high": Column("number", "95% to", _INTERVAL, holds="difference"),
+    "difference_low": replace(ESTIMATE["low"], holds="difference"),
+    "difference_high": replace(ESTIMATE["high"], holds="difference"),
 }
 
 
@@ -79,12 +73,11 @@ def pair_page(context: Context, view: View) -> Page:
 
 
 def _verdict(context: Context, result: "pd.Series[str]", setting: str) -> str:
-    r, low, high = (signed(float(result[name])) for name in ("effect", "low", "high"))
-    figures = f"(r\xa0=\xa0{r}, 95% interval {low} to {high}, {int(result['n']):,} lines)"
+    details = interval(float(result["low"]), float(result["high"])), f"{int(result['n']):,} lines"
     if passes(float(result["p"])):
-        return sentence(f"{in_words(context.panel, result)}{setting} {figures}")
+        return finding(context.panel, result, setting, *details)
     claim = f"{result['feature']} was not shown to go with the response to {result['drug']}"
-    return f"{claim}{setting} {figures}."
+    return f"{claim}{setting} {statistics(result, *details)}."
 
 
 def _carried_by(pair: Pair, table: pd.DataFrame, shown: str) -> str:
@@ -125,7 +118,7 @@ def _columns(pair: Pair) -> dict[str, Column]:
 def _tests(table: pd.DataFrame, choices: Choices, pair: Pair) -> Listing:
     columns = _columns(pair) | {"p_textbook": COLUMNS["p_textbook"]}
     rows = pd.DataFrame(
-        {"result": f"B{words[1:]}" if beyond else "Raw"}
+        {"result": capitalised(words) or "Raw"}
         | {name: table[column(name, beyond)].iloc[0] for name in columns}
         for beyond, words in choices.adjustments(table).items()
     )
@@ -136,7 +129,7 @@ def _tests(table: pd.DataFrame, choices: Choices, pair: Pair) -> Listing:
 
 def _tissue_section(pair: Pair, tissues: pd.DataFrame) -> Section:
     untested = tissues[tissues["reason"].notna()].astype({"reason": "str"})
-    reasons = {"tissue": Column("text", "Tissue"), "n": COLUMNS["n"], "reason": REASON}
+    reasons = {**name_columns("tissue"), "n": COLUMNS["n"], "reason": REASON}
     listed = Listing("left-out", "Tissues with no test", untested, reasons)
     left_out = [listed] if len(untested) else []
     tissues = tissues.drop(untested.index)
@@ -147,13 +140,7 @@ def _tissue_section(pair: Pair, tissues: pd.DataFrame) -> Section:
     columns["q_value"] = Column("number", "q", "Benjamini-Hochberg over these tissues.")
     caption = "95% intervals, with the number of lines. Small tissues give extremes by chance."
     figure = forest_figure(rows.assign(label=rows["tissue"], p=rows["p_value"]), "Correlation (r)")
-    chart = Chart(
-        "by-tissue",
-        "The association in each tissue",
-        caption,
-        figure,
-        rows[list(columns)],
-        holds=holds_of(columns),
-    )
+    title, data = "The association in each tissue", rows[list(columns)]
+    chart = Chart("by-tissue", title, caption, figure, data, holds=holds_of(columns))
     listing = Listing("tissue-tests", "Tests in each tissue", rows, columns)
     return Section("tissues", "By tissue", blocks=[chart, listing, *left_out])

@@ -5,15 +5,14 @@ import pandas as pd
 
 from theramark.explorer.context import Context
 from theramark.explorer.origin import Origin
-from theramark.explorer.summaries import line_link
 from theramark.figures.association import pair_figure
-from theramark.figures.style import link
 from theramark.methods.association.pair import Pair
 from theramark.methods.significance import passes
 from theramark.pages.measures import layer_key, marker_holds
 from theramark.pages.page import Chart, Listing, Section
+from theramark.pages.sections import line_links
 from theramark.readout import Readout
-from theramark.tables import Column
+from theramark.tables import Column, name_columns
 
 _AT_EACH_END = 4
 # Fewer leave no choice of lines, and an interval that means little.
@@ -23,7 +22,7 @@ _FEWEST_FOR_THE_BENCH = 10
 def scatter_chart(context: Context, pair: Pair, drug: str, layer: str, feature: str) -> Chart:
     lines = pair.lines.reset_index()
     curves = _curve_links(context, drug, lines)
-    drawn = lines.assign(link=curves or lines["cell_line"].map(line_link))
+    drawn = lines.assign(link=curves or line_links(lines["cell_line"]))
     measure, response = context.panel.layers[layer].measure, Readout.of_response(context.panel)
     figure = pair_figure(drawn, feature, measure, response, mutation=pair.mutation)
     Origin(drugs=(drug,), layer=layer, feature=feature).mark(figure)
@@ -46,14 +45,9 @@ def bench_section(
     clear = surest.max() > 0 and pair.counted["tissue"].nunique() > 1
     tissue = str(tissues["tissue"][surest.nlargest(1).index].item()) if clear else None
     rows = pair.bench_lines(direction, tissue, _AT_EACH_END).reset_index()
-    lower, higher = (
-        ("Correct or silence it", "Introduce it")
-        if pair.test == "welch"
-        else (
-            "Lower it (knock-down)",
-            "Raise it (overexpression)",
-        )
-    )
+    lower, higher = "Lower it (knock-down)", "Raise it (overexpression)"
+    if pair.test == "welch":
+        lower, higher = "Correct or silence it", "Introduce it"
     gain, loss = ("sensitive", "resistant") if direction > 0 else ("resistant", "sensitive")
     rows["experiment"] = np.where(rows["high"], lower, higher)
     rows["expected"] = np.where(rows["high"], f"more {loss}", f"more {gain}")
@@ -67,7 +61,7 @@ def bench_section(
     )
     if tissue:
         text += f" They are from {tissue}, where the association is clearest."
-    links = rows["cell_line"].map(line_link).tolist()
+    links = line_links(rows["cell_line"])
     listing = Listing("bench", "Lines to test it in", rows, columns, links=links)
     return Section("bench", "At the bench", text, blocks=[listing])
 
@@ -79,7 +73,7 @@ def lines_section(context: Context, pair: Pair, drug: str, layer: str, feature: 
         columns["counted"] = Column(
             "flag", "Counted", "Of a patient's lines, or near-copies, one is tested."
         )
-    links = rows["cell_line"].map(line_link).tolist()
+    links = line_links(rows["cell_line"])
     blocks = [Listing("lines", "Cell lines with both values", rows, columns, caption, links)]
     if curves := _curve_links(context, drug, rows):
         shown = {"cell_line": Column("text", "Curve of"), "observed": columns["observed"]}
@@ -89,8 +83,7 @@ def lines_section(context: Context, pair: Pair, drug: str, layer: str, feature: 
 
 def _columns(drug: str, layer: str, feature: str) -> dict[str, Column]:
     return {
-        "cell_line": Column("text", "Cell line"),
-        "tissue": Column("text", "Tissue"),
+        **name_columns("cell_line", "tissue"),
         "value": Column("number", feature, holds=layer_key(layer)),
         "observed": Column("number", f"Response to {drug}", holds="response"),
     }
@@ -99,5 +92,4 @@ def _columns(drug: str, layer: str, feature: str) -> dict[str, Column]:
 def _curve_links(context: Context, drug: str, lines: pd.DataFrame) -> list[str]:
     if context.curves_address is None:
         return []
-    views = (link("viewer", drug=drug, cell_line=line) for line in lines["cell_line"])
-    return [context.curves_address + view for view in views]
+    return [context.curve_link(drug, line) for line in lines["cell_line"]]

@@ -110,8 +110,10 @@ def standardised(values: pd.DataFrame) -> pd.DataFrame:
     return (values - values.mean()) / values.std().where(values.max() > values.min())
 
 
-def line_link(line: str) -> str:
-    return explore("line", cell_line=line)
+def with_targets(panel: Panel, rows: pd.DataFrame) -> pd.DataFrame:
+    """Adds the `targets` of each row's `drug`, as text."""
+    targets = {drug: ", ".join(names) for drug, names in panel.targets.items()}
+    return rows.assign(targets=rows["drug"].map(targets))
 
 
 def feature_link(layer: Layer, feature: str) -> str:

@@ -6,19 +6,11 @@ import numpy as np
 import pandas as pd
 import plotly.graph_objects as go
 
+from theramark.figures.axes import numbered, padded, row_axis, titled
+from theramark.figures.labels import flags
 from theramark.figures.lines import marker_figure
-from theramark.figures.marks import (
-    GUIDE,
-    Spec,
-    flags,
-    padded,
-    paths,
-    points,
-    row_axis,
-    short,
-    titled,
-)
-from theramark.figures.style import MUTED, RESISTANT, SENSITIVE, new_figure, plain
+from theramark.figures.marks import Spec, paths, points, short, whiskers
+from theramark.figures.style import GUIDE, MUTED, RESISTANT, SENSITIVE, new_figure, plain
 from theramark.measure import Measure
 from theramark.readout import Readout
 from theramark.wording import signed
@@ -75,7 +67,7 @@ def volcano_figure(
 
 def forest_figure(rows: pd.DataFrame, effect_title: str) -> go.Figure:
     """`rows` has label, n, effect, low, high and p, and may have link. It is drawn from the top."""
-    rows = rows.assign(row=np.arange(len(rows)))
+    rows = numbered(rows)
     named = rows[["label", "n", "effect", "low", "high"]].itertuples(index=False)
     rows["hover"] = [
         f"<b>{plain(label)}</b><br>{signed(effect)} ({signed(low)} to {signed(high)}), n = {n:,}"
@@ -83,8 +75,7 @@ def forest_figure(rows: pd.DataFrame, effect_title: str) -> go.Figure:
     ]
     colours = np.select([rows["p"] > 0.05, rows["effect"] < 0], [MUTED, RESISTANT], SENSITIVE)
     marker = {"color": colours, "size": 6 + 7 * np.sqrt(rows["n"] / rows["n"].max()).to_numpy()}
-    levels = np.repeat(rows[["row"]].to_numpy(float), 2, axis=1)
-    whiskers = paths(rows[["low", "high"]].to_numpy(), levels, line={"color": MUTED, "width": 1.5})
+    intervals = whiskers(rows, ["low", "high"], MUTED, 1.5)
     labels = (f"{short(label, 34)} ({n:,})" for label, n in rows[["label", "n"]].to_numpy())
     figure = new_figure(
         height=110 + 26 * len(rows),
@@ -92,19 +83,15 @@ def forest_figure(rows: pd.DataFrame, effect_title: str) -> go.Figure:
         yaxis=row_axis(labels),
         showlegend=False,
     )
-    return figure.add_traces([whiskers, points(rows, "effect", "row", marker=marker)])
+    return figure.add_traces([intervals, points(rows, "effect", "row", marker=marker)])
 
 
 def pair_figure(
     lines: pd.DataFrame, feature: str, measure: Measure, response: Readout, *, mutation: bool
 ) -> go.Figure:
-    """`lines` has cell_line, tissue, value, observed and link. Points carry their line as an id."""
-    figure = marker_figure(lines, feature, measure, response, mutation=mutation)
-    # That figure's points know their line only by the heading of their hover text.
-    by_heading = lines.set_index(lines["cell_line"].map(lambda line: f"<b>{plain(line)}</b>"))
-    for trace in figure.data:
-        own = by_heading.loc[[text.partition("<br>")[0] for text in trace.hovertext]]
-        trace.update(ids=own["cell_line"].tolist(), customdata=own["link"].tolist())
+    """`lines` has cell_line, tissue, value, observed and link. A lasso can select them."""
+    with_ids = lines.assign(id=lines["cell_line"])
+    figure = marker_figure(with_ids, feature, measure, response, mutation=mutation)
     x, y = lines["value"].to_numpy(), lines["observed"].to_numpy()
     if np.isin(x, (0, 1)).all():
         look = {"line": {"color": MUTED, "width": 1.5}, "fillcolor": "rgba(0,0,0,0)", "width": 0.6}

@@ -1,17 +1,49 @@
-"""Axes and hover text for the values of a response or a feature."""
+"""Axes: of named rows, and for the values of a response or a feature."""
+
+from collections.abc import Iterable
+from typing import Any
 
 import numpy as np
+import pandas as pd
 from numpy.typing import ArrayLike
 
 from theramark.arrays import FloatArray
-from theramark.figures.marks import Span, Spec, short, titled
+from theramark.figures.marks import Spec, short
 from theramark.figures.style import plain
 from theramark.measure import Measure
 from theramark.readout import Readout
 from theramark.wording import significant
 
+Span = tuple[float, float]
+
+# With more, a heatmap has no room for their names.
+MOST_NAMED_COLUMNS = 60
 _MOST_LETTERS = 44
 _MOST_TICKS = 8
+
+
+def titled(text: str, **axis: Any) -> Spec:
+    return {"title": {"text": text, "font": {"size": 12}, "standoff": 8}, **axis}
+
+
+def row_axis(labels: Iterable[str], **axis: Any) -> Spec:
+    """Names at 0, 1, 2, ... from the top. Plotly cannot take them for numbers, nor merge two."""
+    text = list(labels)
+    ticks = {"tickvals": np.arange(len(text)), "ticktext": text, "tickfont": {"size": 11}}
+    bare = {"showgrid": False, "zeroline": False, "ticklabelstandoff": 4}
+    return {"type": "linear", "range": [len(text) - 0.5, -0.5], **ticks, **bare, **axis}
+
+
+def numbered(rows: pd.DataFrame) -> pd.DataFrame:
+    """With `row`: each one's place on a `row_axis`."""
+    return rows.assign(row=np.arange(len(rows)))
+
+
+def padded(values: FloatArray, below: float = 0.06, above: float = 0.06) -> Span:
+    """An axis range that leaves these shares of its length empty."""
+    low, high = float(np.nanmin(values)), float(np.nanmax(values))
+    length = (high - low or 1) / (1 - below - above)
+    return low - below * length, high + above * length
 
 
 def response_axis(readout: Readout, span: Span, before: str) -> Spec:

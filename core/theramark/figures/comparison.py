@@ -1,13 +1,15 @@
 """Figures that set models' or layers' held-out scores side by side."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 
 import numpy as np
 import pandas as pd
 import plotly.graph_objects as go
 
-from theramark.figures.marks import GUIDE, flags, padded, paths, points, row_axis, short, titled
-from theramark.figures.style import ACCENT, MUTED, new_figure, plain
+from theramark.figures.axes import numbered, padded, row_axis, titled
+from theramark.figures.labels import flags
+from theramark.figures.marks import Spec, across_rows, paths, points, short, whiskers
+from theramark.figures.style import ACCENT, GUIDE, MUTED, new_figure, plain
 from theramark.wording import signed
 
 _SCATTER_HEIGHT, _LEAST_PLOT_HEIGHT = 460, 340
@@ -17,6 +19,10 @@ _LABEL_LETTERS = 38
 
 def _height(rows: int) -> int:
     return 110 + max(24 * rows, min(60 * rows, 220))
+
+
+def _label_axis(labels: Iterable[str], *, showgrid: bool = False) -> Spec:
+    return row_axis((short(label, _LABEL_LETTERS) for label in labels), showgrid=showgrid)
 
 
 def folds_figure(
@@ -40,22 +46,14 @@ def folds_figure(
     figure = new_figure(
         height=_height(len(models)),
         xaxis=titled(title, zeroline=False),
-        yaxis=row_axis(
-            (short(label, _LABEL_LETTERS) for label in models.values()), showgrid=not lined
-        ),
+        yaxis=_label_axis(models.values(), showgrid=not lined),
         legend={"font": {"size": 11}},
     )
-    edges = np.array([[-0.5, len(models) - 0.5]])
+    dot = {"size": 6, "color": MUTED, "opacity": 0.7}
     traces = [
-        paths(np.full((1, 2), chance), edges, line=GUIDE),
+        across_rows(chance, len(models), line=GUIDE),
         *([paths(across, rows, line={"color": MUTED, "width": 1}, opacity=0.5)] if lined else []),
-        points(
-            folds,
-            "value",
-            "row",
-            name="One fold",
-            marker={"size": 6, "color": MUTED, "opacity": 0.7},
-        ),
+        points(folds, "value", "row", name="One fold", marker=dot),
         points(overall, "value", "row", name="All folds", marker=diamond),
     ]
     return figure.add_traces(traces)
@@ -68,17 +66,16 @@ def intervals_figure(rows: pd.DataFrame, title: str) -> go.Figure:
         f"({signed(low, 'z.3f')} to {signed(high, 'z.3f')})"
         for label, value, low, high in rows[["label", "value", "low", "high"]].to_numpy(object)
     ]
-    rows = rows.assign(row=np.arange(len(rows)), hover=hover)
-    traces = [paths(np.zeros((1, 2)), np.array([[-0.5, len(rows) - 0.5]]), line=GUIDE)]
+    rows = numbered(rows).assign(hover=hover)
+    traces = [across_rows(0, len(rows), line=GUIDE)]
     clear = (rows["low"] > 0) | (rows["high"] < 0)
     for part, colour in ((rows[clear], ACCENT), (rows[~clear], MUTED)):
-        ends, levels = part[["low", "high"]].to_numpy(), part[["row", "row"]].to_numpy(float)
-        traces.append(paths(ends, levels, line={"color": colour, "width": 2}))
+        traces.append(whiskers(part, ["low", "high"], colour, 2))
         traces.append(points(part, "value", "row", marker={"size": 10, "color": colour}))
     figure = new_figure(
         height=_height(len(rows)),
         xaxis=titled(title, zeroline=False),
-        yaxis=row_axis(short(label, _LABEL_LETTERS) for label in rows["label"]),
+        yaxis=_label_axis(rows["label"]),
         showlegend=False,
     )
     return figure.add_traces(traces)
@@ -90,7 +87,7 @@ def cost_figure(models: pd.DataFrame) -> go.Figure:
         f"<b>{plain(label)}</b><br>{seconds:.2g} s for a PVE of {signed(pve, '.3f')}"
         for label, seconds, pve in models[["label", "seconds", "pve"]].to_numpy(object)
     ]
-    rows = models.assign(row=np.arange(len(models)), hover=hover)
+    rows = numbered(models).assign(hover=hover)
     # Whole decades, as only their ends are labelled. A time can round to zero.
     powers = np.log10(models["seconds"].clip(lower=1e-6))
     decades = [np.floor(powers.min()) - 0.1, np.ceil(powers.max()) + 0.1]
@@ -98,7 +95,7 @@ def cost_figure(models: pd.DataFrame) -> go.Figure:
     figure = new_figure(
         height=_height(len(rows)),
         xaxis=titled("CPU seconds for one fold", **scale),
-        yaxis=row_axis((short(label, _LABEL_LETTERS) for label in rows["label"]), showgrid=True),
+        yaxis=_label_axis(rows["label"], showgrid=True),
     )
     return figure.add_traces([points(rows, "seconds", "row", marker={"size": 10, "color": ACCENT})])
 
@@ -107,17 +104,11 @@ def versus_figure(drugs: pd.DataFrame, x_title: str, y_title: str) -> go.Figure:
     """`drugs` has drug, x, y, hover and link. Those furthest from the diagonal are named."""
     span = padded(drugs[["x", "y"]].to_numpy(), 0.1, 0.14)
     ranked = drugs.assign(gain=drugs["y"] - drugs["x"]).sort_values("gain", kind="stable")
-    ends = {
-        1: ranked[ranked["gain"] > 0].tail(_NAMED_EACH_SIDE),
-        -1: ranked[ranked["gain"] < 0].head(_NAMED_EACH_SIDE // 2),
-    }
-    labels = [
-        label
-        for side, end in ends.items()
-        for label in flags(
-            end[["drug", "x", "y"]].itertuples(index=False), span, span, _LEAST_PLOT_HEIGHT, side
-        )
-    ]
+    named = ranked[["drug", "x", "y"]]
+    above = named[ranked["gain"] > 0].tail(_NAMED_EACH_SIDE).itertuples(index=False)
+    below = named[ranked["gain"] < 0].head(_NAMED_EACH_SIDE // 2).itertuples(index=False)
+    labels = flags(above, span, span, _LEAST_PLOT_HEIGHT)
+    labels += flags(below, span, span, _LEAST_PLOT_HEIGHT, side=-1)
     figure = new_figure(
         height=_SCATTER_HEIGHT,
         xaxis=titled(x_title, range=span, zeroline=False),

@@ -6,12 +6,11 @@ import numpy as np
 import pandas as pd
 import plotly.graph_objects as go
 
-from theramark.figures.style import ACCENT, CATEGORIES, MUTED, SENSITIVE, new_figure, plain
+from theramark.figures.marks import HOVER, points
+from theramark.figures.style import ACCENT, CATEGORIES, GUIDE, SENSITIVE, new_figure, plain
 from theramark.readout import Readout
 
 _MOST_NAMED_LINES = 70
-_GUIDE = {"color": MUTED, "width": 1, "dash": "dot"}
-_HOVER = "%{hovertext}<extra></extra>"
 
 
 def ranking_figure(ranked: pd.DataFrame, shown: Sequence[str], links: Sequence[str]) -> go.Figure:
@@ -33,36 +32,28 @@ def ranking_figure(ranked: pd.DataFrame, shown: Sequence[str], links: Sequence[s
         showlegend=False,
         meta={"min_width": 100 + 13 * len(names) if named else 0},
     )
-    hover = np.array(
-        [
-            f"{name}<br>Active area {'unknown' if np.isnan(area) else f'{area:.2f}'}<br>"
-            f"IC50 {plain(ic50)}<br>{flags}"
-            for name, area, ic50, flags in zip(
-                names, ranked["active_area"], ranked["ic50_text"], ranked["flags"], strict=True
-            )
-        ]
+    facts = zip(names, ranked["active_area"], ranked["ic50_text"], ranked["flags"], strict=True)
+    hover = [
+        f"{name}<br>Active area {'unknown' if np.isnan(area) else f'{area:.2f}'}<br>"
+        f"IC50 {plain(ic50)}<br>{flags}"
+        for name, area, ic50, flags in facts
+    ]
+    rows = ranked.assign(label=names, hover=hover, link=list(links)).set_index("cell_line")
+    figure.add_bar(
+        x=names,
+        y=ranked["active_area"].tolist(),
+        marker={"color": SENSITIVE, "opacity": 0.75, "line": {"width": 0}},
+        hovertext=hover,
+        customdata=list(links),
+        hovertemplate=HOVER,
     )
-    points = {
-        "x": np.array(names),
-        "y": ranked["active_area"].to_numpy(),
-        "hovertext": hover,
-        "customdata": np.array(links),
-    }
-    bars = {"color": SENSITIVE, "opacity": 0.75, "line": {"width": 0}}
-    figure.add_bar(**{k: v.tolist() for k, v in points.items()}, marker=bars, hovertemplate=_HOVER)
-    order = pd.Index(ranked["cell_line"]).get_indexer(pd.Index(shown))
-    figure.add_scatter(
-        **{key: values[order].tolist() for key, values in points.items()},
-        mode="markers",
-        marker={"color": [_colour(number) for number in range(len(order))], "size": 10},
-        cliponaxis=False,
-        hovertemplate=_HOVER,
-    )
-    return figure
+    dot = {"color": [_colour(number) for number in range(len(shown))], "size": 10}
+    dots = points(rows.loc[list(shown)], "label", "active_area", marker=dot, cliponaxis=False)
+    return figure.add_traces([dots])
 
 
 def curves_figure(
-    curves: pd.DataFrame, points: pd.DataFrame, fits: pd.DataFrame, doses: Readout
+    curves: pd.DataFrame, measured: pd.DataFrame, fits: pd.DataFrame, doses: Readout
 ) -> go.Figure:
     """Wells, fitted lines and IC50s. The three tables share a `label` for each curve."""
     title = plain(doses.with_unit("Dose"))
@@ -71,14 +62,15 @@ def curves_figure(
         xaxis={"type": "log", "title": {"text": title}, "dtick": 1, "tickformat": "~g"},
         yaxis={"title": {"text": "Viability"}, "rangemode": "tozero"},
         shapes=[
-            {"type": "line", "xref": "paper", "x0": 0, "x1": 1, "y0": y, "y1": y, "line": _GUIDE}
+            {"type": "line", "xref": "paper", "x0": 0, "x1": 1, "y0": y, "y1": y, "line": GUIDE}
             for y in (0.5, 1)
         ],
         showlegend=True,
     )
     for number, curve in enumerate(curves.to_dict("records")):
-        wells, fit = (table[table["label"] == curve["label"]] for table in (points, fits))
+        wells, fit = (table[table["label"] == curve["label"]] for table in (measured, fits))
         name, colour = plain(curve["label"]), _colour(number)
+        of_wells = zip(wells["replicate"], doses.texts(wells["dose"]), strict=True)
         group = {"legendgroup": str(number), "showlegend": False}
         figure.add_scatter(
             x=doses.shown(fit["dose"]).tolist(),
@@ -95,12 +87,7 @@ def curves_figure(
             marker={"color": colour, "size": 7, "opacity": 0.75},
             name=f"{name} ({curve['flags']})" if curve["flags"] else name,
             legendgroup=str(number),
-            hovertext=[
-                f"{name}, replicate {replicate}<br>{plain(dose)}"
-                for replicate, dose in zip(
-                    wells["replicate"], doses.texts(wells["dose"]), strict=True
-                )
-            ],
+            hovertext=[f"{name}, replicate {number}<br>{plain(dose)}" for number, dose in of_wells],
             hovertemplate="%{hovertext}, viability %{y:.2f}<extra></extra>",
         )
         if pd.notna(curve["ic50"]):
@@ -110,7 +97,7 @@ def curves_figure(
                 mode="markers",
                 marker={"color": colour, "size": 12, "symbol": "diamond-open", "line_width": 2},
                 hovertext=[f"{name}<br>IC50 {plain(curve['ic50_text'])}"],
-                hovertemplate=_HOVER,
+                hovertemplate=HOVER,
                 **group,
             )
     return figure
@@ -124,20 +111,14 @@ def agreement_figure(areas: pd.DataFrame, links: Sequence[str]) -> go.Figure:
         yaxis={"title": {"text": "Active area of one replicate"}},
         showlegend=False,
     )
-    figure.add_scatter(x=ends, y=ends, mode="lines", line=_GUIDE, hoverinfo="skip")
-    figure.add_scatter(
-        x=areas["others"].tolist(),
-        y=areas["active_area"].tolist(),
-        mode="markers",
-        marker={"color": ACCENT, "size": 7, "opacity": 0.65},
-        customdata=list(links),
-        hovertext=[
-            f"{plain(line)}, replicate {replicate}"
-            for line, replicate in zip(areas["cell_line"], areas["replicate"], strict=True)
-        ],
-        hovertemplate="%{hovertext}<br>%{y:.2f} against %{x:.2f}<extra></extra>",
-    )
-    return figure
+    figure.add_scatter(x=ends, y=ends, mode="lines", line=GUIDE, hoverinfo="skip")
+    named = zip(areas["cell_line"], areas["replicate"], strict=True)
+    hover = [f"{plain(line)}, replicate {replicate}" for line, replicate in named]
+    rows = areas.assign(hover=hover, link=list(links))
+    dot = {"color": ACCENT, "size": 7, "opacity": 0.65}
+    template = "%{hovertext}<br>%{y:.2f} against %{x:.2f}<extra></extra>"
+    dots = points(rows, "others", "active_area", marker=dot, hovertemplate=template)
+    return figure.add_traces([dots])
 
 
 def _colour(number: int) -> str:

@@ -4,8 +4,9 @@ import numpy as np
 import pandas as pd
 import plotly.graph_objects as go
 
-from theramark.figures.axes import response_axis, value_texts
-from theramark.figures.marks import Spec, padded, paths, points, row_axis, short, titled
+from theramark.figures.axes import numbered, padded, response_axis, row_axis, titled, value_texts
+from theramark.figures.labels import without_tissue
+from theramark.figures.marks import Spec, points, short, whiskers
 from theramark.figures.style import ACCENT, MUTED, RESISTANT, SENSITIVE, new_figure, plain
 from theramark.readout import Readout
 
@@ -19,9 +20,9 @@ def plate_figure(plate: pd.DataFrame, response: Readout) -> go.Figure:
         along, axis = "rank", titled(title, zeroline=False)
     else:
         along, axis = "predicted", _predicted_axis(plate, response)
-    rows = plate.assign(row=np.arange(len(plate)), hover=_hover(plate, response))
+    rows = numbered(plate).assign(hover=_hover(plate, response))
     names = zip(rows["cell_line"], rows["tissue"], strict=True)
-    labels = [f"{short(_bare(line, tissue), 16)} · {short(tissue, 14)}" for line, tissue in names]
+    labels = [f"{short(without_tissue(line, t), 16)} · {short(t, 14)}" for line, t in names]
     bands = [
         {"type": "rect", "xref": "paper", "x0": 0, "x1": 1, "y0": top - 0.5, "y1": top + 1.5}
         | {"fillcolor": MUTED, "opacity": 0.1, "line": {"width": 0}, "layer": "below"}
@@ -35,9 +36,8 @@ def plate_figure(plate: pd.DataFrame, response: Readout) -> go.Figure:
     )
     for expected, colour in (("sensitive", SENSITIVE), ("resistant", RESISTANT)):
         side = rows[rows["expected"] == expected]
-        ends, level = side[["low", "high"]].to_numpy(float), side[["row", "row"]].to_numpy(float)
         marker, name = {"color": colour, "size": 9}, f"Predicted {expected}"
-        figure.add_traces([paths(ends, level, line={"color": colour, "width": 1.5})])
+        figure.add_traces([whiskers(side, ["low", "high"], colour, 1.5)])
         figure.add_traces([points(side, along, "row", name=name, marker=marker)])
     return figure
 
@@ -71,21 +71,16 @@ def _predicted_axis(rows: pd.DataFrame, response: Readout) -> Spec:
     return response_axis(response, span, "Predicted")
 
 
-def _bare(line: str, tissue: str) -> str:
-    return line.removesuffix(f"_{tissue.upper()}")
-
-
 def _hover(rows: pd.DataFrame, response: Readout) -> list[str]:
     if rows["predicted"].isna().all():
         texts = [f"Rank: {rank:,.0f}" for rank in rows["rank"]]
     else:
         values = value_texts(response, "Predicted", rows["predicted"])
-        ends = zip(response.texts(rows["low"]), response.texts(rows["high"]), strict=True)
+        lows, highs = response.texts(rows["low"]), response.texts(rows["high"])
+        known = rows["low"].notna()
         texts = [
             f"{value} ({plain(low)} to {plain(high)})" if has_interval else value
-            for value, (low, high), has_interval in zip(
-                values, ends, rows["low"].notna(), strict=True
-            )
+            for value, low, high, has_interval in zip(values, lows, highs, known, strict=True)
         ]
     named = zip(rows["cell_line"], rows["tissue"], texts, strict=True)
     return [f"<b>{plain(line)}</b><br>{plain(tissue)}<br>{text}" for line, tissue, text in named]

@@ -1,16 +1,15 @@
 """Layers' scores side by side, tissue by tissue."""
 
 from collections.abc import Mapping
-from itertools import cycle
+from itertools import count, cycle
 
 import pandas as pd
 import plotly.graph_objects as go
 
-from theramark.figures.marks import paths, points, row_axis, short, titled
-from theramark.figures.style import CATEGORIES, new_figure, plain
+from theramark.figures.axes import row_axis, titled
+from theramark.figures.marks import points, short, whiskers
+from theramark.figures.style import CATEGORIES, LEGEND, SYMBOLS, new_figure, plain
 from theramark.wording import signed
-
-_SYMBOLS = ["circle", "square", "diamond", "triangle-up", "triangle-down"]
 
 
 def tissues_figure(scores: pd.DataFrame, layers: Mapping[str, str], title: str) -> go.Figure:
@@ -23,27 +22,22 @@ def tissues_figure(scores: pd.DataFrame, layers: Mapping[str, str], title: str) 
     labels = ["<b>Mean of tissues</b>" if mean else f"{short(t)} ({n:,})" for t, n, mean in tissues]
     rows = scores["tissue"].map({tissue: row for row, tissue in enumerate(tissues[:, 0])})
     traces = []
-    for number, (layer, colour, symbol) in enumerate(
-        zip(layers, cycle(CATEGORIES), cycle(_SYMBOLS))
-    ):
+    for number, layer, colour, symbol in zip(count(), layers, cycle(CATEGORIES), cycle(SYMBOLS)):
         offset = 0.7 * (number - (len(layers) - 1) / 2) / len(layers)
         own = scores.assign(row=rows + offset)[scores["layer"] == layer]
         own["hover"] = [
             f"<b>{plain(tissue)}</b><br>{plain(layers[layer])}: {signed(score, 'z.3f')}"
             for tissue, score in own[["tissue", "spearman"]].to_numpy(object)
         ]
-        ends = own[["spearman_low", "spearman_high"]].to_numpy()
-        group, marker = {"legendgroup": str(number)}, {"color": colour, "symbol": symbol, "size": 8}
-        line = {"color": colour, "width": 1.5}
-        traces.append(paths(ends, own[["row", "row"]].to_numpy(), line=line, opacity=0.6, **group))
-        traces.append(
-            points(own, "spearman", "row", name=short(layers[layer]), marker=marker, **group)
-        )
+        group, marker = str(number), {"color": colour, "symbol": symbol, "size": 8}
+        ends, name = ["spearman_low", "spearman_high"], short(layers[layer])
+        traces.append(whiskers(own, ends, colour, 1.5, opacity=0.6, legendgroup=group))
+        traces.append(points(own, "spearman", "row", name=name, marker=marker, legendgroup=group))
     figure = new_figure(
         height=110 + len(labels) * (14 + 10 * len(layers)),
         xaxis=titled(title),
         yaxis=row_axis(labels),
-        legend={"font": {"size": 11}, "traceorder": "normal"},
+        legend=LEGEND,
         showlegend=True,
     )
     return figure.add_traces(traces)

@@ -6,10 +6,10 @@ import numpy as np
 import pandas as pd
 import plotly.graph_objects as go
 
-from theramark.figures.marks import HOVER, Spec, paths, points, row_axis, short, titled
-from theramark.figures.style import ACCENT, CATEGORIES, DIVERGING, MUTED, new_figure
+from theramark.figures.axes import MOST_NAMED_COLUMNS, row_axis, titled
+from theramark.figures.marks import paths, points, short, signed_cells
+from theramark.figures.style import ACCENT, CATEGORIES, MUTED, new_figure
 
-MOST_NAMED_COLUMNS = 60
 _CELL_PIXELS, _SCALE_PIXELS, _WIDEST_CELL = 24, 72, 72
 
 
@@ -27,24 +27,11 @@ def signed_map(
     rows, columns = labels
     named = len(columns) <= MOST_NAMED_COLUMNS
     below = below if named else 12
-
-    def grid(name: str, kind: type) -> np.ndarray:
-        return cells[name].to_numpy(kind).reshape(len(rows), len(columns))
-
-    scale = {
-        "orientation": "h",
-        "tickvals": [-limit, 0, limit],
-        "ticktext": [f"≤ −{limit:g}<br>resistant", "0", f"≥ {limit:g}<br>sensitive"],
-        **{"tickfont": {"size": 11}, "tickangle": 0, "ypad": 6, "outlinewidth": 0},
-        **{"lenmode": "pixels", "len": 240, "thickness": 10},
-        **{"x": 0, "xanchor": "left", "y": 1, "yanchor": "bottom"},
-    }
-    heatmap = {
-        "type": "heatmap",
-        **{"z": grid("value", float), "zmin": -limit, "zmax": limit, "colorscale": DIVERGING},
-        **{"colorbar": scale, "xgap": int(named), "ygap": 1, "hovertemplate": HOVER},
-        **{"hovertext": grid("hover", object), "customdata": grid("link", object)},
-    }
+    values, hover, links = (
+        cells[name].to_numpy().reshape(len(rows), len(columns))
+        for name in ("value", "hover", "link")
+    )
+    heatmap = signed_cells(values.astype(float), limit, hover, links)
     # A few columns would otherwise be stretched over the whole page.
     domain = [0, min(1, len(columns) * _WIDEST_CELL / 800)]
     across = {"range": [-0.5, len(columns) - 0.5], "domain": domain, "tickangle": -90}
@@ -55,7 +42,7 @@ def signed_map(
         yaxis=row_axis(rows, showline=False),
         meta={"min_width": 420 + 11 * int(np.clip(len(columns), 8, MOST_NAMED_COLUMNS))},
     )
-    traces: list[Spec] = [heatmap]
+    traces = [heatmap | {"xgap": int(named)}]
     if asides:
         figure.layout.yaxis2 = row_axis(
             asides, overlaying="y", matches="y", side="right", showline=False, automargin=True
@@ -82,7 +69,7 @@ def activity_figure(lines: pd.DataFrame) -> go.Figure:
         showlegend=False,
     )
     marker = {"size": 6, "color": ACCENT, "opacity": 0.6}
-    dots = points(lines, "activity", "row", marker=marker, ids=lines["cell_line"].to_numpy(object))
+    dots = points(lines.assign(id=lines["cell_line"]), "activity", "row", marker=marker)
     medians = np.repeat(tissues[["median"]].to_numpy(), 2, axis=1)
     bars = paths(medians, rows[:, None] + [-0.42, 0.42], line={"color": MUTED, "width": 3})
     return figure.add_traces([dots, bars])
@@ -98,12 +85,7 @@ def trace_figure(trace: pd.DataFrame, column: str, title: str, warm_up: int) -> 
         shapes=[{"type": "rect", **extent, "fillcolor": MUTED, "opacity": 0.15, "line_width": 0}],
         legend={"font": {"size": 11}},
     )
-    traces = [
-        {
-            **{"type": "scatter", "mode": "lines", "name": f"Chain {chain}", "opacity": 0.8},
-            **{"x": rows["sweep"].to_numpy(), "y": rows[column].to_numpy()},
-            "line": {"color": colour, "width": 1},
-        }
-        for (chain, rows), colour in zip(trace.groupby("chain"), CATEGORIES, strict=False)
-    ]
-    return figure.add_traces(traces)
+    for (chain, rows), colour in zip(trace.groupby("chain"), CATEGORIES, strict=False):
+        look = {"mode": "lines", "line": {"color": colour, "width": 1}, "opacity": 0.8}
+        figure.add_scatter(x=rows["sweep"], y=rows[column], name=f"Chain {chain}", **look)
+    return figure

@@ -6,16 +6,16 @@ import numpy as np
 import pandas as pd
 import plotly.graph_objects as go
 
-from theramark.figures.axes import feature_title, response_axis, value_texts
-from theramark.figures.marks import GUIDE, Spec, flags, padded, paths, points, short, titled
-from theramark.figures.style import CATEGORIES, MUTED, new_figure, plain
+from theramark.figures.axes import feature_title, padded, response_axis, titled, value_texts
+from theramark.figures.labels import flags, without_tissue
+from theramark.figures.marks import Spec, paths, points, short
+from theramark.figures.style import CATEGORIES, GUIDE, MUTED, SYMBOLS, new_figure, plain
 from theramark.measure import Measure
 from theramark.readout import Readout
 from theramark.wording import significant
 
 _HEIGHT, _LEAST_PLOT_HEIGHT = 460, 290
 _COLOURED_TISSUES = 5
-_SYMBOLS = ["circle", "square", "diamond", "triangle-up", "triangle-down"]
 _EXTREMES = 3
 
 
@@ -86,11 +86,7 @@ def _scatter(
     x_span = x_axis.get("range") or padded(lines["x"].to_numpy())
     y_span = padded(lines["observed"].to_numpy(), 0.15, 0.15)
     ordered = lines.sort_values("observed")[["cell_line", "tissue", "x", "observed"]]
-    # CCLE's names end in the tissue, which the colour already gives.
-    ranked = [
-        (line.removesuffix(f"_{tissue.upper()}"), x, y)
-        for line, tissue, x, y in ordered.to_numpy(object)
-    ]
+    ranked = [(without_tissue(line, tissue), x, y) for line, tissue, x, y in ordered.to_numpy()]
     count = min(_EXTREMES, len(ranked) // 2)
     labels = flags(ranked[len(ranked) - count :], x_span, y_span, _LEAST_PLOT_HEIGHT)
     labels += flags(ranked[:count], x_span, y_span, _LEAST_PLOT_HEIGHT, side=-1)
@@ -102,7 +98,7 @@ def _scatter(
         legend={"font": {"size": 11}, "traceorder": "reversed", "itemsizing": "constant"},
         showlegend=lines["tissue"].nunique() > 1,
     )
-    drawn = lines.filter(["tissue", "x", "observed", "hover", "link"])
+    drawn = lines.filter(["tissue", "x", "observed", "hover", "link", "id"])
     return figure.add_traces(_by_tissue(drawn, coloured or largest_tissues(lines)))
 
 
@@ -110,7 +106,7 @@ def _by_tissue(lines: pd.DataFrame, largest: Sequence[str]) -> list[Spec]:
     """The largest tissues each get a colour and a shape; the others lie beneath them in grey."""
     look = {"size": 8 if len(lines) <= 100 else 6, "opacity": 0.8}
     traces = []
-    for tissue, colour, symbol in zip(largest, CATEGORIES, _SYMBOLS, strict=False):
+    for tissue, colour, symbol in zip(largest, CATEGORIES, SYMBOLS, strict=False):
         marker = {**look, "color": colour, "symbol": symbol}
         rows = lines[lines["tissue"] == tissue]
         traces.append(points(rows, "x", "observed", name=short(tissue, 16), marker=marker))

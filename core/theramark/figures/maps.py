@@ -8,12 +8,12 @@ import pandas as pd
 import plotly.graph_objects as go
 
 from theramark.arrays import BoolArray, IntArray
+from theramark.figures.axes import MOST_NAMED_COLUMNS, row_axis
 from theramark.figures.markers import Branches, heatmap_figure
-from theramark.figures.marks import row_axis, short
-from theramark.figures.style import ACCENT, CATEGORIES, DIVERGING, MUTED, new_figure, plain
+from theramark.figures.marks import short
+from theramark.figures.style import ACCENT, CATEGORIES, DIVERGING, muted, new_figure, plain
 
 _MISSING = "#a9b0b8"
-_MOST_NAMED_COLUMNS = 60
 # For values that are high or low, rather than sensitive or resistant.
 _NEUTRAL = [[0.0, "#762a83"], [0.5, "#f1f0ee"], [1.0, "#07665b"]]
 # Solid at zero, or the grey of missing values would show through an average response.
@@ -37,7 +37,7 @@ CORRELATIONS = Colours(_NEUTRAL, 1, "−1<br>opposite", "1<br>alike", "r = %{z:.
 
 
 def label_with_targets(drug: str, targets: Sequence[str]) -> str:
-    return f'{short(drug, 26)}  <span style="color:{MUTED}">{short(", ".join(targets), 22)}</span>'
+    return f"{short(drug, 26)}  {muted(short(', '.join(targets), 22))}"
 
 
 def clustered_map(
@@ -49,14 +49,14 @@ def clustered_map(
 ) -> go.Figure:
     """`matrix` is in the order of its row and column `trees`. `labels` are the rows', made safe."""
     figure = heatmap_figure(matrix, labels, links, *trees)
-    named = matrix.shape[1] <= _MOST_NAMED_COLUMNS
-    ticks = {"tickvals": [-colours.limit, 0, colours.limit], "tickangle": 0}
+    named = matrix.shape[1] <= MOST_NAMED_COLUMNS
+    ticks = [-colours.limit, 0, colours.limit]
     figure.data[0].update(
         z=matrix.to_numpy(np.float32),
         zmin=-colours.limit,
         zmax=colours.limit,
         colorscale=colours.scale,
-        colorbar={**ticks, "ticktext": [colours.low, "0", colours.high]},
+        colorbar={"tickvals": ticks, "ticktext": [colours.low, "0", colours.high]},
         hovertext=None,
         hovertemplate=_hover(colours.value),
         xgap=0,
@@ -65,7 +65,7 @@ def clustered_map(
     if not named:
         figure.layout.height -= figure.layout.margin.b - 12
         figure.layout.margin.b = 12
-    return _finish(figure, matrix)
+    return _with_columns(figure, matrix)
 
 
 def mark_clusters(figure: go.Figure, clusters: IntArray) -> go.Figure:
@@ -104,24 +104,24 @@ def share_map(matrix: pd.DataFrame, labels: Sequence[str], links: Sequence[str])
         "customdata": np.tile(np.array(links, object), (len(matrix), 1)),
         "hovertemplate": _hover("%{z:.2~f}"),
     }
-    below = 150 if matrix.shape[1] <= _MOST_NAMED_COLUMNS else 12
+    below = 150 if matrix.shape[1] <= MOST_NAMED_COLUMNS else 12
     figure = new_figure(
         height=below + 12 + max(20 * len(matrix), min(36 * len(matrix), 160)),
         margin={"t": 12, "b": below},
         xaxis=row_axis([], range=[-0.5, matrix.shape[1] - 0.5], tickangle=-90, ticks=""),
         yaxis=row_axis(labels, ticks=""),
     )
-    return _finish(figure.add_traces([cells]), matrix)
+    return _with_columns(figure.add_traces([cells]), matrix)
 
 
 def _hover(value: str) -> str:
     return f"<b>%{{x}}</b><br>%{{y}}<br>{value}<extra></extra>"
 
 
-def _finish(figure: go.Figure, matrix: pd.DataFrame) -> go.Figure:
+def _with_columns(figure: go.Figure, matrix: pd.DataFrame) -> go.Figure:
     """Names the columns where there is room, and lays the grey of missing values underneath."""
     rows, columns = matrix.shape
-    named = columns <= _MOST_NAMED_COLUMNS
+    named = columns <= MOST_NAMED_COLUMNS
     names = [short(name, 20) if named else plain(name) for name in matrix.columns]
     figure.layout.xaxis.update(
         tickvals=np.arange(columns), ticktext=np.array(names, object), showticklabels=named

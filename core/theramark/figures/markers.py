@@ -8,16 +8,9 @@ import pandas as pd
 import plotly.graph_objects as go
 
 from theramark.arrays import FloatArray
-from theramark.figures.marks import HOVER, Spec, paths, points, row_axis, short, titled
-from theramark.figures.style import (
-    CATEGORIES,
-    DIVERGING,
-    MUTED,
-    RESISTANT,
-    SENSITIVE,
-    new_figure,
-    plain,
-)
+from theramark.figures.axes import numbered, row_axis, titled
+from theramark.figures.marks import Spec, bars, paths, points, short, signed_cells, whiskers
+from theramark.figures.style import CATEGORIES, MUTED, RESISTANT, SENSITIVE, new_figure, plain
 from theramark.wording import signed
 
 _CELL_PIXELS, _TREE_PIXELS, _SCALE_PIXELS = 20, 56, 64
@@ -36,40 +29,27 @@ class Branches(Protocol):
 
 def marker_bars(markers: pd.DataFrame, measure: str = "Coefficient") -> go.Figure:
     """`markers` has feature, coefficient and link, and is drawn from the top."""
-    values = markers["coefficient"].to_numpy()
-    bars = {
-        "type": "bar",
-        "orientation": "h",
-        "x": values,
-        "y": np.arange(len(markers)),
-        "width": min(0.7, len(markers) / 10),
-        "marker": {"color": np.where(values > 0, SENSITIVE, RESISTANT), "line": {"width": 0}},
-        "hovertext": _hover(markers["feature"], values, measure),
-        "customdata": markers["link"].to_numpy(object),
-        "hovertemplate": HOVER,
-    }
-    return _by_feature(markers["feature"], measure).add_traces([bars])
+    rows = numbered(markers).assign(hover=_hover(markers, "coefficient", measure))
+    colours = np.where(rows["coefficient"] > 0, SENSITIVE, RESISTANT)
+    trace = bars(rows, "coefficient", colours, width=min(0.7, len(rows) / 10))
+    return _by_feature(rows["feature"], measure).add_traces([trace])
 
 
 def contrast_figure(markers: pd.DataFrame, groups: Mapping[str, str], measure: str) -> go.Figure:
     """`groups` maps two columns of coefficients to their names. Each has a `<column>_link`."""
-    markers = markers.assign(row=np.arange(len(markers)))
-    rows = np.repeat(markers[["row"]].to_numpy(float), 2, axis=1)
-    traces = [paths(markers[list(groups)].to_numpy(), rows, line={"color": MUTED, "width": 1.5})]
+    markers = numbered(markers)
+    traces = [whiskers(markers, list(groups), MUTED, 1.5)]
     looks = zip(groups.items(), CATEGORIES, ("circle", "diamond"), strict=False)
     for (column, name), colour, symbol in looks:
-        texts = _hover(markers["feature"], markers[column], measure)
-        hover = [f"{text}<br>{plain(name)}" for text in texts]
+        hover = [f"{text}<br>{plain(name)}" for text in _hover(markers, column, measure)]
         part = markers.assign(hover=hover, link=markers[f"{column}_link"])
         marker = {"color": colour, "symbol": symbol, "size": 10}
         traces.append(points(part, column, "row", name=short(name, 32), marker=marker))
     return _by_feature(markers["feature"], measure).add_traces(traces)
 
 
-def _hover(
-    features: "pd.Series[str]", values: "FloatArray | pd.Series[float]", measure: str
-) -> list[str]:
-    pairs = zip(features, values, strict=True)
+def _hover(markers: pd.DataFrame, column: str, measure: str) -> list[str]:
+    pairs = zip(markers["feature"], markers[column], strict=True)
     return [f"<b>{plain(name)}</b><br>{measure} {signed(value, '.2g')}" for name, value in pairs]
 
 
@@ -131,24 +111,4 @@ def _cells(matrix: pd.DataFrame, links: Sequence[Sequence[str]], measure: str) -
         ]
         for drug, row in zip(map(plain, matrix.index), values, strict=True)
     ]
-    scale = {
-        "orientation": "h",
-        "tickvals": [-limit, 0, limit],
-        "ticktext": [f"≤ −{limit:g}<br>resistant", "0", f"≥ {limit:g}<br>sensitive"],
-        "tickfont": {"size": 11},
-        **{"lenmode": "pixels", "len": 240, "thickness": 10, "outlinewidth": 0},
-        **{"x": 0, "xanchor": "left", "y": 1, "yanchor": "bottom", "ypad": 6},
-    }
-    return {
-        "type": "heatmap",
-        "z": values,
-        "zmin": -limit,
-        "zmax": limit,
-        "colorscale": DIVERGING,
-        "colorbar": scale,
-        "xgap": 1,
-        "ygap": 1,
-        "hovertext": np.array(hover, object),
-        "customdata": np.array(links, object),
-        "hovertemplate": HOVER,
-    }
+    return signed_cells(values, limit, hover, links)

@@ -1,23 +1,17 @@
-"""Marks that several figures draw: points with hover text, guide lines and labels."""
+"""Traces that several figures draw: points, bars, intervals and coloured cells."""
 
-from collections.abc import Iterable
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from theramark.arrays import FloatArray
-from theramark.figures.style import MUTED, plain
+from theramark.figures.style import DIVERGING, plain
 
-Span = tuple[float, float]
 Spec = dict[str, Any]
 
 HOVER = "%{hovertext}<extra></extra>"
-GUIDE = {"color": MUTED, "width": 1, "dash": "dot"}
-LABEL_PIXELS = 15
-# Labels are laid out for the narrowest plot; on a wider one they only move apart.
-_PLOT_PIXELS = 270
-_LETTER_PIXELS = 6.6
 
 
 def short(name: object, most: int = 24) -> str:
@@ -26,20 +20,8 @@ def short(name: object, most: int = 24) -> str:
     return plain(text if len(text) <= most else text[: most - 1] + "…")
 
 
-def titled(text: str, **axis: Any) -> Spec:
-    return {"title": {"text": text, "font": {"size": 12}, "standoff": 8}, **axis}
-
-
-def row_axis(labels: Iterable[str], **axis: Any) -> Spec:
-    """Names at 0, 1, 2, ... from the top. Plotly cannot take them for numbers, nor merge two."""
-    text = list(labels)
-    ticks = {"tickvals": np.arange(len(text)), "ticktext": text, "tickfont": {"size": 11}}
-    bare = {"showgrid": False, "zeroline": False, "ticklabelstandoff": 4}
-    return {"type": "linear", "range": [len(text) - 0.5, -0.5], **ticks, **bare, **axis}
-
-
 def points(rows: pd.DataFrame, x: str, y: str, **style: Any) -> Spec:
-    """A trace of markers that show the rows' `hover` and follow their `link`, if they have one."""
+    """Markers that show the rows' `hover`. A click follows `link`, and a lasso collects `id`."""
     return {
         "type": "scatter",
         "mode": "markers",
@@ -47,9 +29,18 @@ def points(rows: pd.DataFrame, x: str, y: str, **style: Any) -> Spec:
         "y": rows[y].to_numpy(),
         "hovertext": rows["hover"].to_numpy(object),
         "customdata": rows["link"].to_numpy(object) if "link" in rows else None,
+        "ids": rows["id"].to_numpy(object) if "id" in rows else None,
         "hovertemplate": HOVER,
         **style,
     }
+
+
+def bars(rows: pd.DataFrame, x: str, colour: object, width: float = 0.7, **style: Any) -> Spec:
+    """As `points`, but a horizontal bar at each `row`. `colour` is one, or one for each."""
+    marker = {"color": colour, "line": {"width": 0}}
+    trace = points(rows, x, "row", type="bar", orientation="h", width=width, marker=marker, **style)
+    del trace["mode"]
+    return trace
 
 
 def paths(x: FloatArray, y: FloatArray, **style: Any) -> Spec:
@@ -60,47 +51,40 @@ def paths(x: FloatArray, y: FloatArray, **style: Any) -> Spec:
     return {"type": "scatter", "mode": "lines", **joined, **quiet, **style}
 
 
-def padded(values: FloatArray, below: float = 0.06, above: float = 0.06) -> Span:
-    """An axis range that leaves these shares of its length empty."""
-    low, high = float(np.nanmin(values)), float(np.nanmax(values))
-    length = (high - low or 1) / (1 - below - above)
-    return low - below * length, high + above * length
+def whiskers(
+    rows: pd.DataFrame, ends: Sequence[str], colour: str, width: float, **style: Any
+) -> Spec:
+    """A horizontal line at each `row`, between the two columns `ends`."""
+    x, y = rows[list(ends)].to_numpy(float), rows[["row", "row"]].to_numpy(float)
+    return paths(x, y, line={"color": colour, "width": width}, **style)
 
 
-def flags(
-    named: Iterable[tuple[str, float, float]],
-    x_span: Span,
-    y_span: Span,
-    pixels: int,
-    side: int = 1,
-    letters: int = 18,
-    above: float = -np.inf,
-) -> list[Spec]:
-    """Annotations for (name, x, y), each on a pole just long enough to clear the labels before it.
+def across_rows(x: float, rows: int, **style: Any) -> Spec:
+    """A vertical line through all the rows of a `row_axis`."""
+    return paths(np.full((1, 2), x), np.array([[-0.5, rows - 0.5]]), **style)
 
-    `pixels` is the plot's least height, and `side` is 1 for above or -1 for below. Labels are
-    cut to `letters`, point left if they can, and stack as stairs so that poles miss them. One with
-    no room is dropped. None stands lower than `above`.
-    """
-    step = LABEL_PIXELS * (y_span[1] - y_span[0]) / pixels
-    letter = _LETTER_PIXELS * (x_span[1] - x_span[0]) / _PLOT_PIXELS
-    boxes = []
-    for name, x, y in named:
-        width = (min(len(name), letters) + 1) * letter
-        left, right = (x - width, x) if x - width >= x_span[0] else (x, x + width)
-        boxes.append((x if left < x else -x, name, x, y, left, right))
-    taken: list[tuple[float, float, float]] = []
-    annotations = []
-    for _, name, x, y, left, right in sorted(boxes):
-        level = max(y, above) + side * step
-        for other in sorted((at for a, b, at in taken if a < right and left < b), reverse=side < 0):
-            if abs(level - other) < 0.999 * step:
-                level = other + side * step
-        if y_span[0] + step / 2 <= level <= y_span[1] - step / 2:
-            taken.append((left, right, level))
-            label = {"text": short(name, letters), "font": {"size": 11}, "borderpad": 0}
-            pole = {"ax": 0, "ay": level, "ayref": "y", "standoff": 4}
-            look = {"arrowhead": 0, "arrowwidth": 1, "arrowcolor": MUTED}
-            anchor = "right" if left < x else "left"
-            annotations.append({"x": x, "y": y, "xanchor": anchor, **label, **pole, **look})
-    return annotations
+
+def colour_bar(ticks: Sequence[float], labels: Sequence[str], **changes: Any) -> Spec:
+    """A thin horizontal key above the plot's left corner."""
+    size = {"lenmode": "pixels", "len": 240, "thickness": 10, "outlinewidth": 0}
+    place = {"orientation": "h", "x": 0, "xanchor": "left", "y": 1, "yanchor": "bottom", "ypad": 6}
+    text = {"tickvals": ticks, "ticktext": labels, "tickfont": {"size": 11}}
+    return {**size, **place, **text, **changes}
+
+
+def signed_cells(values: FloatArray, limit: float, hover: object, links: object) -> Spec:
+    """A heatmap from resistant at -`limit` to sensitive. `hover` and `links` have its shape."""
+    labels = [f"≤ −{limit:g}<br>resistant", "0", f"≥ {limit:g}<br>sensitive"]
+    return {
+        "type": "heatmap",
+        "z": values,
+        "zmin": -limit,
+        "zmax": limit,
+        "colorscale": DIVERGING,
+        "colorbar": colour_bar([-limit, 0, limit], labels, tickangle=0),
+        "xgap": 1,
+        "ygap": 1,
+        "hovertext": np.array(hover, object),
+        "customdata": np.array(links, object),
+        "hovertemplate": HOVER,
+    }

@@ -6,34 +6,24 @@ import numpy as np
 import pandas as pd
 import plotly.graph_objects as go
 
-from theramark.figures.marks import HOVER, Spec, points, row_axis, short, titled
-from theramark.figures.style import ACCENT, CATEGORIES, MUTED, new_figure
+from theramark.figures.axes import numbered, row_axis, titled
+from theramark.figures.marks import Spec, bars, points, short
+from theramark.figures.style import ACCENT, CATEGORIES, MUTED, SYMBOLS, new_figure
 
 _ROW_PIXELS = 20
 _SCATTER_HEIGHT = 480
-_SYMBOLS = ["circle", "square", "diamond", "triangle-up", "triangle-down", "cross", "x", "star"]
 
 
 def ranked_bars(rows: pd.DataFrame, title: str) -> go.Figure:
     """`rows`, from the top, has label (made safe), value, hover, link and perhaps `faint`."""
     faint = rows["faint"].to_numpy() if "faint" in rows else np.zeros(len(rows), bool)
-    bars = {
-        "type": "bar",
-        "orientation": "h",
-        "x": rows["value"].to_numpy(),
-        "y": np.arange(len(rows)),
-        "width": 0.7,
-        "marker": {"color": np.where(faint, MUTED, ACCENT), "line": {"width": 0}},
-        "hovertext": rows["hover"].to_numpy(object),
-        "customdata": rows["link"].to_numpy(object),
-        "hovertemplate": HOVER,
-    }
-    return _by_row(rows, title, top=8).add_traces([bars])
+    trace = bars(numbered(rows), "value", np.where(faint, MUTED, ACCENT))
+    return _by_row(rows, title, top=8).add_traces([trace])
 
 
 def paired_dots(rows: pd.DataFrame, series: Mapping[str, str], title: str) -> go.Figure:
     """`rows` has label, hover and link. `series` maps one or two of its columns to their names."""
-    rows = rows.assign(row=np.arange(len(rows)))
+    rows = numbered(rows)
     looks = [{"symbol": "circle", "size": 9}, {"symbol": "diamond-open", "size": 9}]
     traces = [
         points(rows, column, "row", name=short(name, 40), marker={**look, "color": colour})
@@ -55,17 +45,16 @@ def _by_row(rows: pd.DataFrame, title: str, top: int) -> go.Figure:
 
 def lasso_scatter(lines: pd.DataFrame, x_axis: Spec, y_axis: Spec) -> go.Figure:
     """`lines` has cell_line, x, y, hover, link and `colour`, a category that is NaN for grey."""
+    lines = lines.assign(id=lines["cell_line"])
     size = 9 if len(lines) <= 100 else 6
     grey = {"color": MUTED, "opacity": 0.45}
     parts = [("other lines", lines[lines["colour"].isna()], grey)]
-    for name, colour, symbol in zip(
-        lines["colour"].cat.categories, CATEGORIES, _SYMBOLS, strict=False
-    ):
+    names = lines["colour"].cat.categories
+    for name, colour, symbol in zip(names, CATEGORIES, SYMBOLS, strict=False):
         look = {"color": colour, "symbol": symbol, "opacity": 0.8}
         parts.append((name, lines[lines["colour"] == name], look))
     traces = [
         points(part, "x", "y", name=short(name, 18), marker={**look, "size": size})
-        | {"ids": part["cell_line"].to_numpy(object)}
         for name, part, look in parts
         if len(part)
     ]

@@ -6,26 +6,16 @@ import numpy as np
 import pandas as pd
 import plotly.graph_objects as go
 
-from theramark.figures.marks import (
-    GUIDE,
-    LABEL_PIXELS,
-    Spec,
-    flags,
-    padded,
-    paths,
-    points,
-    row_axis,
-    short,
-    titled,
-)
-from theramark.figures.style import ACCENT, CATEGORIES, new_figure
+from theramark.figures.axes import numbered, padded, row_axis, titled
+from theramark.figures.labels import LABEL_PIXELS, flags
+from theramark.figures.marks import Spec, paths, points, short, whiskers
+from theramark.figures.style import ACCENT, CATEGORIES, GUIDE, LEGEND, new_figure
 
 SPEARMAN = "Cross-validated Spearman"
 _SYMBOLS = ["circle", "square", "triangle-up", "diamond", "triangle-down"]
 TISSUE_COLOUR = "#b59a1e"
 _NULL_COLOURS = ["rgba(138,148,158,0.55)", "rgba(181,154,30,0.5)"]
 _MOST_LABELS = 6
-_LEGEND = {"font": {"size": 11}, "traceorder": "normal"}
 
 
 def volcano_figure(
@@ -35,9 +25,8 @@ def volcano_figure(
     models = models.assign(y=-np.log10(models["p"]))
     x_span = padded(np.append(models["spearman"], [-0.1, 0.1]))
     pixels = height - 130
-    y_span = padded(
-        np.append(models["y"], [0, 1.5]), 0.04, LABEL_PIXELS * (_MOST_LABELS + 1) / pixels
-    )
+    room_for_labels = LABEL_PIXELS * (_MOST_LABELS + 1) / pixels
+    y_span = padded(np.append(models["y"], [0, 1.5]), 0.04, room_for_labels)
     best = models[models["predictable"]].drop_duplicates("drug").head(_MOST_LABELS)
     named = zip(best["drug"], best["spearman"], best["y"], strict=True)
     figure = new_figure(
@@ -45,7 +34,7 @@ def volcano_figure(
         xaxis=titled(SPEARMAN, range=x_span),
         yaxis=titled(f"−log<sub>10</sub> {p_title}", range=y_span, zeroline=False),
         annotations=flags(named, x_span, y_span, pixels),
-        legend=_LEGEND,
+        legend=LEGEND,
         showlegend=len(layers) > 1,
     )
     passed = models["predictable"].to_numpy()
@@ -68,26 +57,17 @@ def nulls_figure(
     models: pd.DataFrame, nulls: Mapping[str, pd.DataFrame], height: int, title: str
 ) -> go.Figure:
     """A row for each of `models`. Each named null has the quantiles of those rows, in order."""
-    models = models.assign(row=np.arange(len(models)))
-    rows = np.repeat(models[["row"]].to_numpy(float), 2, axis=1)
+    models = numbered(models)
     traces = []
     for number, (name, quantiles) in enumerate(nulls.items()):
-        y = rows + 0.36 * (number - (len(nulls) - 1) / 2)
-        line = {"color": _NULL_COLOURS[number]}
-        outer = quantiles[["low", "high"]].to_numpy()
-        inner = quantiles[["lower_quartile", "upper_quartile"]].to_numpy()
-        traces += [
-            paths(outer, y, line={**line, "width": 2}, legendgroup=name),
-            paths(inner, y, line={**line, "width": 6}, legendgroup=name, name=name),
-        ]
+        rows, colour = numbered(quantiles), _NULL_COLOURS[number]
+        rows["row"] += 0.36 * (number - (len(nulls) - 1) / 2)
+        quartiles = ["lower_quartile", "upper_quartile"]
+        traces.append(whiskers(rows, ["low", "high"], colour, 2, legendgroup=name))
+        traces.append(whiskers(rows, quartiles, colour, 6, legendgroup=name, name=name))
     if models["tissue_tested"].notna().any():
-        marker = {
-            "symbol": "line-ns-open",
-            "size": 11,
-            "color": TISSUE_COLOUR,
-            "line": {"width": 2},
-        }
-        traces.append(points(models, "tissue_tested", "row", name="Tissue alone", marker=marker))
+        tick = {"symbol": "line-ns-open", "size": 11, "color": TISSUE_COLOUR, "line": {"width": 2}}
+        traces.append(points(models, "tissue_tested", "row", name="Tissue alone", marker=tick))
     others = "Other drugs" if models["predictable"].any() else "Drugs"
     for hit, name in ((True, "Predictable"), (False, others)):
         marker = {"symbol": "circle" if hit else "circle-open", "size": 9, "color": ACCENT}
@@ -97,7 +77,7 @@ def nulls_figure(
         height=height,
         xaxis=titled(title, rangemode="tozero"),
         yaxis=row_axis((short(drug, 18) for drug in models["drug"]), showgrid=True),
-        legend=_LEGEND,
+        legend=LEGEND,
     )
     return figure.add_traces(traces)
 
@@ -134,6 +114,6 @@ def null_histogram(
         barmode="overlay",
         xaxis=titled(title, range=padded(np.concatenate([*edges, [score, tissue]]))),
         yaxis=titled("Share of shuffles", tickformat="~%", range=[0, top]),
-        legend=_LEGEND,
+        legend=LEGEND,
     )
     return figure.add_traces(traces)

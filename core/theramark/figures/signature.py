@@ -6,14 +6,14 @@ import numpy as np
 import pandas as pd
 import plotly.graph_objects as go
 
-from theramark.figures.marks import GUIDE, HOVER, paths, points, row_axis, short, titled
+from theramark.figures.axes import numbered, row_axis, titled
+from theramark.figures.marks import bars, paths, points, short
 from theramark.figures.scores import TISSUE_COLOUR
-from theramark.figures.style import ACCENT, CATEGORIES, MUTED, new_figure, plain
+from theramark.figures.style import ACCENT, CATEGORIES, GUIDE, LEGEND, MUTED, new_figure, plain
 from theramark.wording import counted, signed
 
 _HEIGHT = 460
 _BAND = "rgba(13,133,119,0.14)"
-_LEGEND = {"font": {"size": 11}, "traceorder": "normal"}
 
 
 def accuracy_figure(curve: pd.DataFrame, levels: Mapping[str, float], chosen: float) -> go.Figure:
@@ -45,39 +45,25 @@ def accuracy_figure(curve: pd.DataFrame, levels: Mapping[str, float], chosen: fl
         height=_HEIGHT,
         xaxis=titled("Markers", range=span[0], **ticks),
         yaxis=titled("Held-out R²", rangemode="tozero"),
-        legend=_LEGEND,
+        legend=LEGEND,
     )
     return figure.add_traces(traces)
 
 
 def selection_figure(features: pd.DataFrame) -> go.Figure:
     """`features` has feature, selected, in_signature and link, and is drawn from the top."""
-    features = features.assign(row=np.arange(len(features)))
-    traces = []
-    for inside, name, colour in ((True, "In the signature", ACCENT), (False, "Others", MUTED)):
-        part = features[features["in_signature"] == inside]
-        shares = zip(part["feature"], part["selected"], strict=True)
-        traces.append(
-            {
-                "type": "bar",
-                "orientation": "h",
-                "name": name,
-                "x": part["selected"].to_numpy(),
-                "y": part["row"].to_numpy(),
-                "width": min(0.7, len(features) / 10),
-                "marker": {"color": colour, "line": {"width": 0}},
-                "hovertext": [
-                    f"<b>{plain(feature)}</b><br>{share:.0%}" for feature, share in shares
-                ],
-                "customdata": part["link"].to_numpy(object),
-                "hovertemplate": HOVER,
-            }
-        )
+    shares = zip(features["feature"], features["selected"], strict=True)
+    hover = [f"<b>{plain(feature)}</b><br>{share:.0%}" for feature, share in shares]
+    rows, width = numbered(features).assign(hover=hover), min(0.7, len(features) / 10)
+    traces = [
+        bars(rows[rows["in_signature"]], "selected", ACCENT, width, name="In the signature"),
+        bars(rows[~rows["in_signature"]], "selected", MUTED, width, name="Others"),
+    ]
     figure = new_figure(
         height=_HEIGHT,
         barmode="overlay",
         xaxis=titled("Share of training sets", range=[0, 1.04], tickformat=".0%"),
         yaxis=row_axis(short(feature, 22) for feature in features["feature"]),
-        legend=_LEGEND,
+        legend=LEGEND,
     )
     return figure.add_traces(traces)

@@ -1,4 +1,4 @@
-"""The look that all figures share, and the two helpers that carry users' text safely."""
+"""The look that all figures share, and helpers that keep users' text safe in labels and links."""
 
 import html
 from collections.abc import Mapping, Sequence
@@ -23,6 +23,9 @@ DIVERGING = [
 ]
 # Colour-blind-safe, and apart from the two hues that mean sensitive and resistant.
 CATEGORIES = [ACCENT, "#aa4499", "#b59a1e", "#6a5fc7", "#cc6677", "#55b7a5", "#7f8c2b", "#8c564b"]
+GUIDE = {"color": MUTED, "width": 1, "dash": "dot"}
+LEGEND = {"font": {"size": 11}, "traceorder": "normal"}
+SYMBOLS = ["circle", "square", "diamond", "triangle-up", "triangle-down", "cross", "x", "star"]
 
 CONFIG = {
     "showSendToCloud": False,
@@ -57,6 +60,10 @@ def new_figure(*, height: int = 400, **layout: Any) -> go.Figure:
 def plain(text: object) -> str:
     """Text that Plotly shows as typed: it would read tags, entities, `%{...}` and `$...$`."""
     return html.escape(str(text), quote=False).replace("%", "&#37;").replace("$", "&#36;")
+
+
+def muted(safe_text: str) -> str:
+    return f'<span style="color:{MUTED}">{safe_text}</span>'
 
 
 def link(section: str, /, **changes: str | Sequence[str]) -> str:

@@ -6,10 +6,10 @@ import numpy as np
 import pandas as pd
 import plotly.graph_objects as go
 
-from theramark.figures.marks import padded, paths, points, row_axis, short, titled
-from theramark.figures.style import CATEGORIES, MUTED, new_figure
+from theramark.figures.axes import padded, row_axis, titled
+from theramark.figures.marks import across_rows, points, short, whiskers
+from theramark.figures.style import CATEGORIES, LEGEND, MUTED, SYMBOLS, new_figure
 
-_SYMBOLS = ["circle", "square", "diamond", "triangle-up"]
 _GAP = 0.03
 
 
@@ -27,7 +27,7 @@ def tissues_figure(
     span = padded(np.append(summary[[*quartiles, "spearman"]].to_numpy(), 0))
     row = summary["tissue"].map({tissue: i for i, tissue in enumerate(tissues)})
     place = summary["trained_on"].map({way: i for i, way in enumerate(ways)})
-    summary = summary.assign(y=row + (place - (len(ways) - 1) / 2) * 0.66 / len(ways))
+    summary = summary.assign(row=row + (place - (len(ways) - 1) / 2) * 0.66 / len(ways))
     width = (1 + _GAP) / len(layers)
     axes, headings, traces, listed = {}, [], [], set()
     for column, layer in enumerate(layers):
@@ -39,19 +39,18 @@ def tissues_figure(
         at = {"x": (left + right) / 2, "xref": "paper", "xanchor": "center", "y": -1.1}
         text = {"text": f"<b>{short(layer, 16)}</b>", "showarrow": False, "yanchor": "top"}
         headings.append(at | text)
-        zero = np.zeros((1, 2)), np.array([[-0.5, len(tissues) - 0.5]])
-        traces.append(paths(*zero, line={"color": MUTED, "width": 1}, xaxis=f"x{suffix}"))
-        for (way, label), colour, symbol in zip(ways.items(), CATEGORIES, _SYMBOLS, strict=False):
+        zero = {"line": {"color": MUTED, "width": 1}, "xaxis": f"x{suffix}"}
+        traces.append(across_rows(0, len(tissues), **zero))
+        for (way, label), colour, symbol in zip(ways.items(), CATEGORIES, SYMBOLS, strict=False):
             part = summary[(summary["layer"] == layer) & (summary["trained_on"] == way)]
             if part.empty:
                 continue
             shared = {"xaxis": f"x{suffix}", "legendgroup": way}
-            ends, heights = part[quartiles].to_numpy(), part[["y", "y"]].to_numpy()
             marker = {"color": colour, "symbol": symbol, "size": 8}
             legend = {"name": short(label, 40), "showlegend": way not in listed}
             traces += [
-                paths(ends, heights, line={"color": colour, "width": 2}, opacity=0.4, **shared),
-                points(part, "spearman", "y", marker=marker, **legend, **shared),
+                whiskers(part, quartiles, colour, 2, opacity=0.4, **shared),
+                points(part, "spearman", "row", marker=marker, **legend, **shared),
             ]
             listed.add(way)
     band = {"type": "rect", "xref": "paper", "x0": 0, "x1": 1, "layer": "below", "line_width": 0}
@@ -63,7 +62,7 @@ def tissues_figure(
             {**band, "y0": i - 0.5, "y1": i + 0.5, "fillcolor": "rgba(138,148,158,0.08)"}
             for i in range(0, len(tissues), 2)
         ],
-        legend={"font": {"size": 11}, "traceorder": "normal"},
+        legend=LEGEND,
         **axes,
     )
     return figure.add_traces(traces)

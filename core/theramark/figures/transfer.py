@@ -4,13 +4,14 @@ import numpy as np
 import pandas as pd
 import plotly.graph_objects as go
 
-from theramark.figures.marks import padded, paths, points, row_axis, short, titled
-from theramark.figures.style import ACCENT, CATEGORIES, MUTED, new_figure
+from theramark.figures.axes import numbered, padded, row_axis, titled
+from theramark.figures.marks import points, short, whiskers
+from theramark.figures.style import ACCENT, CATEGORIES, LEGEND, MUTED, new_figure
 
 
 def transfer_figure(drugs: pd.DataFrame) -> go.Figure:
     """A row for each of `drugs`: drug, unseen, low, high, holds, all, agreement, hover and link."""
-    drugs = drugs.assign(row=np.arange(len(drugs), dtype=float))
+    drugs = numbered(drugs)
     tested = drugs.dropna(subset="unseen")
     tick = {"symbol": "line-ns-open", "size": 14, "color": CATEGORIES[2], "line": {"width": 3}}
     unseen = {"size": 10, "color": ACCENT}
@@ -20,8 +21,7 @@ def transfer_figure(drugs: pd.DataFrame) -> go.Figure:
         ("All lines", drugs, "all", {"symbol": "diamond", "size": 8, "color": MUTED}),
         ("The screens' agreement", drugs, "agreement", tick),
     ]
-    ends, heights = tested[["low", "high"]].to_numpy(), tested[["row", "row"]].to_numpy()
-    traces = [paths(ends, heights, line={"color": ACCENT, "width": 2}, opacity=0.4)]
+    traces = [whiskers(tested, ["low", "high"], ACCENT, 2, opacity=0.4)]
     traces += [
         points(rows, column, "row", name=name, marker=marker)
         for name, rows, column, marker in marks
@@ -32,7 +32,7 @@ def transfer_figure(drugs: pd.DataFrame) -> go.Figure:
         height=130 + max(26 * len(drugs), 80),
         xaxis=titled("Spearman with the target's response", range=padded(np.append(values, 0))),
         yaxis=row_axis(map(short, drugs["drug"]), showgrid=True),
-        legend={"font": {"size": 11}, "traceorder": "normal"},
+        legend=LEGEND,
         showlegend=True,
     )
     return figure.add_traces(traces)

@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 import plotly.graph_objects as go
 
-from theramark.figures.marks import paths, points
+from theramark.figures.marks import colour_bar, paths, points
 from theramark.figures.style import DIVERGING, MUTED, new_figure
 
 _ROW_PIXELS, _COLUMN_PIXELS = 58, 215
@@ -27,14 +27,7 @@ def tree_figure(nodes: pd.DataFrame) -> go.Figure:
         line={"color": MUTED, "width": 1.5},
     )
     limit = np.abs(nodes["sensitivity"]).max() or 1
-    scale = {
-        "orientation": "h",
-        "tickvals": [-limit, limit],
-        "ticktext": ["resistant", "sensitive"],
-        "tickfont": {"size": 11},
-        **{"lenmode": "pixels", "len": 180, "thickness": 10, "outlinewidth": 0},
-        **{"x": 0.03, "xanchor": "left", "y": 1, "yanchor": "bottom", "ypad": 4},
-    }
+    scale = colour_bar([-limit, limit], ["resistant", "sensitive"], len=180, x=0.03, ypad=4)
     marker = {
         "size": 14 + 18 * np.sqrt(nodes["lines"] / nodes["lines"].max()).to_numpy(),
         "symbol": np.where(np.isin(np.arange(len(nodes)), parent), "circle", "square"),

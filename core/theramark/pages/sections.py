@@ -56,6 +56,15 @@ def line_links(lines: Iterable[str]) -> list[str]:
     return [explore("line", cell_line=line) for line in lines]
 
 
+def enrichment_link(layer: object, features: Iterable[str]) -> str:
+    return explore("enrichment", layer=str(layer), markers="\n".join(features))
+
+
+def find_link(listing: str, text: str) -> str:
+    """A link that searches a listing of this page."""
+    return link(f"block-{listing}", **{f"{listing}.find": text, f"{listing}.page": ""})
+
+
 def left_out_sections(*listings: Listing) -> list[Section]:
     """The section "Left out" with the listings that have rows, or no section if none has."""
     blocks = [listing for listing in listings if len(listing.rows)]

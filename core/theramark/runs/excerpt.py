@@ -13,6 +13,7 @@ from theramark.readers.names.drugs import drug_key, listed_drugs, possible_drugs
 from theramark.runs.attachments import Attachments
 from theramark.runs.names import chosen_names
 from theramark.runs.parameters import NamesOf, Parameters
+from theramark.stored_models.patients import patient_ids
 
 _P = TypeVar("_P", bound=Parameters)
 
@@ -92,7 +93,7 @@ def possible_pairs(screen: Panel, other: Panel) -> list[tuple[str, str]]:
 def without_patient_ids(excerpt: Excerpt) -> Excerpt:
     """A patient gets one number in both panels and the model, so that their lines stay related."""
     panel, target, model = excerpt.panel, excerpt.attached.target, excerpt.attached.stored_model
-    ids = pd.concat([_patient_ids(each) for each in (panel, target) if each]).dropna().unique()
+    ids = pd.concat([patient_ids(p.samples) for p in (panel, target) if p]).dropna().unique()
     names = {who: f"anonymous {number}" for number, who in enumerate(ids, start=1)}
     attached = replace(
         excerpt.attached,
@@ -133,13 +134,8 @@ def _findings(
     return found.about(lines, drugs, layers).model_copy(update={"copies": copies})
 
 
-def _patient_ids(panel: Panel) -> "pd.Series[str]":
-    ids = panel.samples.reindex(columns=["patient"])["patient"].astype("str")
-    return ids.mask(ids == "")
-
-
 def _renamed(panel: Panel, names: Mapping[str, str]) -> Panel:
     if "patient" not in panel.samples:
         return panel
-    patients = _patient_ids(panel).map(names).astype("str")
+    patients = patient_ids(panel.samples).map(names).astype("str")
     return replace(panel, samples=panel.samples.assign(patient=patients))

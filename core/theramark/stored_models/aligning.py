@@ -17,7 +17,7 @@ from theramark.stored_models.model import LayerFacts, StoredModel, feature_value
 from theramark.stored_models.scaling import (
     MEASURES,
     NO_ANCHOR,
-    Cohort,
+    NewLayer,
     Scaling,
     find_correction,
     measure_facts,
@@ -84,8 +84,8 @@ def align(
         columns, anchor = np.flatnonzero(own & found), ""
         if facts.scale != "binary" and columns.size and scaling != "as-trained":
             used = model.features.iloc[columns].assign(theirs=wanted["feature"])
-            cohort = _cohort(model, name, used, target, partners[name], known)
-            correction, anchor = find_correction(cohort, scaling)
+            new = _new_layer(model, name, used, target, partners[name], known)
+            correction, anchor = find_correction(new, scaling)
             if anchor:
                 values[:, columns] = correction.of_first(columns.size)(values[:, columns])
         how = "within-target" if anchor else "as-trained"
@@ -164,14 +164,14 @@ def _described_lines(
     )
 
 
-def _cohort(
+def _new_layer(
     model: StoredModel,
     name: str,
     used: pd.DataFrame,
     target: Panel,
     layer: str,
     known: pd.DataFrame,
-) -> Cohort:
+) -> NewLayer:
     """The `used` features of the layer `name`, then its landmarks, in the target's `layer`."""
     facts, levels = model.about.layers[name], model.levels.get(name, NO_LEVELS)
     genes = {landmark.feature: landmark.genes for landmark in facts.landmarks}
@@ -197,4 +197,4 @@ def _cohort(
     def read(columns: slice) -> FloatArray:
         return feature_values(target, rows[columns], list(lines.index))
 
-    return Cohort(read, lines, features, levels, groups.value_counts())
+    return NewLayer(read, lines, features, levels, groups.value_counts())

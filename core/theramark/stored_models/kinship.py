@@ -11,6 +11,7 @@ from scipy import sparse
 from theramark.panel import UNKNOWN_TISSUE, Panel
 from theramark.readers.names.lines import kind_of_id
 from theramark.readers.names.matching import LineMatcher, listed_synonyms, table_directory
+from theramark.stored_models.patients import patient_ids
 
 ADD_A_CATALOGUE = "Add a samples table that has both, such as DepMap's Model.csv, to either."
 
@@ -35,9 +36,9 @@ class Kinship:
         matcher = _matcher(screen, target)
         possible = matcher.possible(screen.response.index)
         pairs = [(row, line) for line, found in possible.items() for row in sorted(found.rows)]
-        ids = [_patient_ids(screen), _patient_ids(target)]
-        ours = {patient: line for line, patient in ids[0].items()}
-        relatives = [(ours[patient], line) for line, patient in ids[1].items() if patient in ours]
+        ours = {who: str(line) for line, who in patient_ids(screen.samples).dropna().items()}
+        theirs = patient_ids(target.samples)
+        relatives = [(ours[who], str(line)) for line, who in theirs.items() if who in ours]
         return cls(
             _sure_matches(matcher, screen),
             pd.Series([row for row, _ in pairs], [line for _, line in pairs], dtype="str"),
@@ -99,11 +100,6 @@ def differently_keyed(screen: Panel, target: Panel) -> "pd.Index[str]":
     usual = {kind for kind, count in counts.items() if 2 * count >= len(ours)}
     telling = usual.union(*(kinds for kinds in [*ours, *theirs] if kinds & usual))
     return target.response.index[[bool(ours) and not kinds & telling for kinds in theirs]]
-
-
-def _patient_ids(panel: Panel) -> dict[str, str]:
-    ids = panel.samples.reindex(columns=["patient"])["patient"].astype("str").dropna()
-    return {str(line): patient for line, patient in ids.items() if patient}
 
 
 def _joined(

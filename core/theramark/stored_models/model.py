@@ -205,14 +205,15 @@ def _related_lines(panel: Panel, training: "pd.Index[str]") -> pd.DataFrame:
 
 
 def _without_single_lines(panel: Panel, fits: Fits, trained: pd.DataFrame) -> Mapping[str, Fitted]:
+    """The mean of a tissue with one line would give away that line's response."""
     if fits.model != "tissue":
         return fits.drugs
     names, tissues, patients = pd.Index(fits.tissues), panel.tissues, panel.patients
-    return {
-        drug: with_pooled_tissues(model, names, tissues[lines], patients[lines])
-        for drug, model in fits.drugs.items()
-        for lines in [trained.index[trained[drug]]]
-    }
+    pooled = {}
+    for drug, model in fits.drugs.items():
+        lines = trained.index[trained[drug]]
+        pooled[drug] = with_pooled_tissues(model, names, tissues[lines], patients[lines])
+    return pooled
 
 
 def _tissue_levels(

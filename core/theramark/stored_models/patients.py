@@ -20,7 +20,7 @@ class HiddenPatients:
 
     def include(self, samples: pd.DataFrame) -> "pd.Series[bool]":
         """By the line of `samples`: whether its patient is one of these."""
-        ids = _ids(samples)
+        ids = patient_ids(samples)
         known = [who for who in ids.dropna().unique() if self._digest(who) in self.digests]
         return ids.isin(known)
 
@@ -37,12 +37,13 @@ class HiddenPatients:
 def hide_patients(lines: pd.DataFrame) -> tuple[pd.DataFrame, HiddenPatients]:
     """`lines` with a label in place of each `patient`, which says only which lines go together."""
     salt = hashlib.sha256("\n".join(lines.index).encode()).hexdigest()[:16]
-    ids, empty = _ids(lines), HiddenPatients(salt, frozenset())
+    ids, empty = patient_ids(lines), HiddenPatients(salt, frozenset())
     labels = {who: f"{salt}-{number}" for number, who in enumerate(ids.dropna().unique(), 1)}
     hidden = replace(empty, digests=frozenset(map(empty._digest, labels)))
     return lines.assign(patient=ids.map(labels).astype("str")), hidden
 
 
-def _ids(samples: pd.DataFrame) -> "pd.Series[str]":
+def patient_ids(samples: pd.DataFrame) -> "pd.Series[str]":
+    """By line, with NaN where the cell-line table gives none."""
     ids = samples.reindex(columns=["patient"])["patient"].astype("str")
     return ids.where(ids != "")

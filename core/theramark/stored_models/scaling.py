@@ -47,7 +47,7 @@ _FEATURES_TO_JUDGE = 600
 
 
 @dataclass(frozen=True, eq=False)
-class Cohort:
+class NewLayer:
     """One layer of the new lines, beside what the model knows of it.
 
     `read` gives `lines` by a slice of `features` (feature, centre, scale). `lines` has `shared` (it
@@ -92,50 +92,50 @@ class Cohort:
         return int(self.lines["patient"][chosen].nunique())
 
 
-def find_correction(cohort: Cohort, scaling: Scaling) -> tuple[Correction, str]:
+def find_correction(layer: NewLayer, scaling: Scaling) -> tuple[Correction, str]:
     """The correction and what it is anchored on, which is "" where the values stay as they are.
 
     With `NO_ANCHOR` it moves the lines to the training mean, so it serves only to rank them.
     """
-    if scaling == "within-target" and len(cohort.lines) < FEWEST_FOR_EACH_FEATURE:
+    if scaling == "within-target" and len(layer.lines) < FEWEST_FOR_EACH_FEATURE:
         raise InputError(
             f"Rescaling within the target needs {FEWEST_FOR_EACH_FEATURE} cell lines with the "
             'layer. Add lines, or choose the scaling "auto".'
         )
-    correction, anchor = _correction(cohort, automatic=scaling == "auto")
-    shared = cohort.lines["shared"].to_numpy()
+    correction, anchor = _correction(layer, automatic=scaling == "auto")
+    shared = layer.lines["shared"].to_numpy()
     if scaling == "auto" and anchor in (SAME_TISSUE_LINES, NO_ANCHOR) and shared.any():
         # Even one training line can show that it is the other lines that differ.
-        witnesses = cohort.anchors(shared)
+        witnesses = layer.anchors(shared)
         closer = witnesses.misfit(UNCHANGED) < witnesses.misfit(correction)
         if closer and witnesses.fit(UNCHANGED, ANY_TISSUES):
             return UNCHANGED, ""
     return correction, anchor
 
 
-def _correction(cohort: Cohort, *, automatic: bool) -> tuple[Correction, str]:
+def _correction(layer: NewLayer, *, automatic: bool) -> tuple[Correction, str]:
     """The smallest correction that fits, as each further step takes real differences with it."""
-    some = slice(None, None, 1 + len(cohort.features) // _FEATURES_TO_JUDGE)
-    chosen, anchor = _choose_anchors(cohort)
-    anchors = cohort.anchors(chosen, some)
-    mixed = chosen is None or (cohort.lines["group"][chosen] == OTHER_TISSUES).mean() > 0.5
+    some = slice(None, None, 1 + len(layer.features) // _FEATURES_TO_JUDGE)
+    chosen, anchor = _choose_anchors(layer)
+    anchors = layer.anchors(chosen, some)
+    mixed = chosen is None or (layer.lines["group"][chosen] == OTHER_TISSUES).mean() > 0.5
     complete = anchors.expected.freedom <= 1 - _NEARLY_ALL
-    if automatic and (complete or not centred_on_themselves(cohort.read(some))):
+    if automatic and (complete or not centred_on_themselves(layer.read(some))):
         if anchors.fit(UNCHANGED, ANY_TISSUES if mixed else SAME_TISSUES):
             return UNCHANGED, ""
         for common in (anchors.one_shift(), anchors.one_shift_and_stretch()):
             if anchors.fit(common, SAME_TISSUES):
                 return common, anchor
     if anchors.patients >= FEWEST_FOR_EACH_FEATURE and (complete or not mixed):
-        return cohort.anchors(chosen).each_feature(), anchor
-    return _for_ranks(cohort.anchors(None)), NO_ANCHOR
+        return layer.anchors(chosen).each_feature(), anchor
+    return _for_ranks(layer.anchors(None)), NO_ANCHOR
 
 
-def _choose_anchors(cohort: Cohort) -> tuple[BoolArray | None, str]:
-    shared, placed = cohort.lines["shared"].to_numpy(), cohort.lines["group"].notna().to_numpy()
-    if cohort.patients(shared) >= FEWEST_FOR_EACH_FEATURE:
+def _choose_anchors(layer: NewLayer) -> tuple[BoolArray | None, str]:
+    shared, placed = layer.lines["shared"].to_numpy(), layer.lines["group"].notna().to_numpy()
+    if layer.patients(shared) >= FEWEST_FOR_EACH_FEATURE:
         return shared, SHARED_LINES
-    if cohort.patients(placed) >= _FEWEST_ANCHORS:
+    if layer.patients(placed) >= _FEWEST_ANCHORS:
         return placed, SHARED_LINES if (placed == shared).all() else SAME_TISSUE_LINES
     return None, NO_ANCHOR
 

@@ -55,24 +55,23 @@ class Apply(Analysis[ApplyParameters]):
         return {}
 
     def screening(self, panel: Panel, parameters: ApplyParameters) -> Screening:
-        layers = [layer for layer, _ in partner_layers(self._model(), panel).values()]
+        layers = [layer for layer, _ in partner_layers(self._model(parameters), panel).values()]
         return (panel.screening or Screening()).about(panel.response.index, [], layers)
 
     def measures(self, panel: Panel, parameters: ApplyParameters) -> Measures:
         """The panel's own responses are "checked" against the intervals."""
-        predicted = {"response": self._model().about.response}
-        drugs = chosen_drugs(parameters.drugs, self._model().screen(), owner="model")
-        if measured_responses(self._model().only(drugs), panel).isna().all(axis=None):
+        model = self._model(parameters)
+        predicted = {"response": model.about.response}
+        if measured_responses(model, panel).isna().all(axis=None):
             return predicted
         return {**predicted, "checked": Readout.of_response(panel)}
 
     def excerpt(self, panel: Panel, parameters: ApplyParameters, tables: Tables) -> Excerpt:
-        drugs = chosen_drugs(parameters.drugs, self._model().screen(), owner="model")
-        model = self._model().only(drugs)
+        model = self._model(parameters)
         measured = {other for _, other in possible_pairs(model.screen(), panel)}
         layers = set(tables.read("layers")["target_layer"])
         part = cut(panel, measured, layers, columns=["synonyms"], other_lines=model.lines.index)
-        parameters = with_names(parameters, drugs=drugs, cell_lines=part.response.index)
+        parameters = with_names(parameters, drugs=model.drugs, cell_lines=part.response.index)
         return Excerpt(with_synonyms(part, panel), parameters, Attachments(stored_model=model))
 
     def page(self, parameters: ApplyParameters, tables: Tables, view: View) -> Page:
@@ -85,10 +84,12 @@ class Apply(Analysis[ApplyParameters]):
         """Finding them is most of the work, so the steps that one process takes share it."""
         found = self._found
         if found is None or found[:2] != (panel, parameters):
-            found = self._found = panel, parameters, find_untested(self._model(), panel, parameters)
+            untested = find_untested(self._model(parameters), panel, parameters.scaling)
+            found = self._found = panel, parameters, untested
         return found[2]
 
-    def _model(self) -> StoredModel:
+    def _model(self, parameters: ApplyParameters) -> StoredModel:
+        """The stored model of the chosen drugs."""
         if (model := self.attached.stored_model) is None:
             raise InputError("There is no model to apply. Give a stored model.")
-        return model
+        return model.only(chosen_drugs(parameters.drugs, model.screen(), owner="model"))

@@ -2,13 +2,8 @@
 
 from theramark.methods.intervals import LEVEL
 from theramark.stored_models.scaling import ANCHOR, MEASURES
-from theramark.tables import Column, TableSpec
+from theramark.tables import Column, TableSpec, name_columns
 
-_DRUG, _LINE, _TISSUE = (
-    Column("text", "Drug"),
-    Column("text", "Cell line"),
-    Column("text", "Tissue"),
-)
 _INTERVAL = f"The {LEVEL:.0%} interval, from the model's errors on held-out lines."
 _PREDICTION = {
     "predicted": Column(
@@ -27,9 +22,7 @@ TABLES = {
     "predictions": TableSpec(
         "Predictions for untested lines",
         {
-            "drug": _DRUG,
-            "cell_line": _LINE,
-            "tissue": _TISSUE,
+            **name_columns("drug", "cell_line", "tissue"),
             **_PREDICTION,
             "unusual": _UNUSUAL,
             "rank": _RANK,
@@ -38,11 +31,11 @@ TABLES = {
     "plate": TableSpec(
         "The next plate",
         {
-            "drug": _DRUG,
+            **name_columns("drug"),
             "pair": Column("integer", "Pair", "The first is predicted to differ most."),
-            "tissue": _TISSUE,
+            **name_columns("tissue"),
             "expected": Column("text", "Expected", '"sensitive" or "resistant".'),
-            "cell_line": _LINE,
+            **name_columns("cell_line"),
             **_PREDICTION,
             "rank": _RANK,
         },
@@ -50,7 +43,7 @@ TABLES = {
     "drugs": TableSpec(
         "How far to trust each drug's predictions",
         {
-            "drug": _DRUG,
+            **name_columns("drug"),
             "untested": Column("integer", "Untested lines"),
             "predictive": Column("flag", "Predictive", "Whether it gets a plate."),
             "spearman": Column("number", "Spearman", "On lines held out of the training screen."),
@@ -74,8 +67,7 @@ TABLES = {
     "lines": TableSpec(
         "Cell lines",
         {
-            "cell_line": _LINE,
-            "tissue": _TISSUE,
+            **name_columns("cell_line", "tissue"),
             "distance": Column(
                 "number", "Distance", "From the training lines; 99% of those lie within 1."
             ),

@@ -4,15 +4,14 @@ from dataclasses import dataclass
 
 import pandas as pd
 
-from theramark.analyses.apply.parameters import ApplyParameters
 from theramark.errors import InputError
 from theramark.panel import Panel
-from theramark.runs.names import chosen_drugs
 from theramark.runs.scope import Scope
 from theramark.stored_models.aligning import Aligned, align
 from theramark.stored_models.kinship import Kinship
 from theramark.stored_models.measured import already_tested, measured_responses
 from theramark.stored_models.model import StoredModel
+from theramark.stored_models.scaling import Scaling
 from theramark.wording import counted, quoted
 
 RANKS_ONLY = (
@@ -53,11 +52,10 @@ class Untested:
         return Scope(len(self.lines), self.drugs, notes=notes, line_noun="untested line")
 
 
-def find_untested(model: StoredModel, panel: Panel, parameters: ApplyParameters) -> Untested:
-    """`panel` is as `parameters.narrow` leaves it. Raises `InputError` if there are none."""
-    model = model.only(chosen_drugs(parameters.drugs, model.screen(), owner="model"))
+def find_untested(model: StoredModel, panel: Panel, scaling: Scaling) -> Untested:
+    """Raises `InputError` if every line was tested with every drug of the model."""
     kinship = Kinship.of(model.screen(), panel)
-    aligned = align(model, panel, parameters.scaling, kinship)
+    aligned = align(model, panel, scaling, kinship)
     wanted = ~already_tested(model, panel, kinship).loc[aligned.lines]
     if not wanted.any(axis=None):
         raise InputError(

@@ -87,13 +87,10 @@ def _units(panel: Panel, layer: str, drugs: list[str]) -> list[Unit]:
     size = size - size % _DRUGS_TOGETHER or size
     per_drug = features * (_SECONDS_PER_PAIR + lines * _SECONDS_PER_PAIR_AND_LINE)
     number = list(panel.layers).index(layer)
-    return [
-        Unit(
-            key=f"{number}-{start}",
-            label=f"{layer}, {block[0]}" + (f" to {block[-1]}" if len(block) > 1 else ""),
-            seconds=len(block) * per_drug,
-            spec={"layer": layer, "drugs": block},
-        )
-        for start in range(0, len(drugs), size)
-        for block in [drugs[start : start + size]]
-    ]
+    units = []
+    for start in range(0, len(drugs), size):
+        block = drugs[start : start + size]
+        label = f"{layer}, {block[0]}" + (f" to {block[-1]}" if len(block) > 1 else "")
+        spec = {"layer": layer, "drugs": block}
+        units.append(Unit(f"{number}-{start}", label, len(block) * per_drug, spec))
+    return units

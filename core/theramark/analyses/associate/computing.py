@@ -9,10 +9,7 @@ import pandas as pd
 from theramark.arrays import FloatArray, IntArray
 from theramark.methods.association.design import Design, Features, design_for, features_of
 from theramark.methods.association.scan import pair_names, run_test, tiled
-from theramark.methods.association.statistics import (
-    Method,
-    detectable_correlation,
-)
+from theramark.methods.association.statistics import Method, detectable_correlation
 from theramark.methods.association.table import layer_statistics
 from theramark.methods.association.untested import in_words
 from theramark.methods.significance import benjamini_hochberg, passes
@@ -20,7 +17,7 @@ from theramark.panel import Panel
 from theramark.runs.analysis import Frames, Progress
 
 LEADING = 25
-# One for the feature, and two degrees of freedom.
+# Lines needed beyond the tissues' means: one for the feature, and two degrees of freedom.
 _SPARE_LINES = 3
 
 
@@ -74,7 +71,7 @@ def layer_tables(
 
 
 # The units of one run share a panel, and so the work of sorting its features.
-_cut: WeakKeyDictionary[Panel, dict[str, Features]] = WeakKeyDictionary()
+_features_by_panel: WeakKeyDictionary[Panel, dict[str, Features]] = WeakKeyDictionary()
 
 
 def _features_of_run(panel: Panel, layer: str) -> Features:
@@ -84,9 +81,9 @@ def _features_of_run(panel: Panel, layer: str) -> Features:
     if in_run.all():
         return features_of(panel.layers[layer])
     # One layer at a time, as this is a copy in memory.
-    if (features := _cut.get(panel, {}).get(layer)) is None:
+    if (features := _features_by_panel.get(panel, {}).get(layer)) is None:
         features = Features(values[in_run])
-        _cut[panel] = {layer: features}
+        _features_by_panel[panel] = {layer: features}
     return features
 
 

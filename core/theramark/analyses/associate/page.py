@@ -5,12 +5,11 @@ from dataclasses import replace
 import pandas as pd
 
 from theramark.analyses.associate.computing import LEADING
-from theramark.analyses.associate.links import PairLinks
 from theramark.analyses.associate.parameters import AssociateParameters
-from theramark.analyses.associate.tables import COLUMNS, TABLES
-from theramark.analyses.associate.wording import goes_with
+from theramark.analyses.associate.tables import TABLES
 from theramark.figures.association import volcano_figure
 from theramark.methods.significance import passes
+from theramark.pages.associations import COLUMNS, PairLinks, goes_with
 from theramark.pages.page import Chart, Control, Listing, Page, Section, View
 from theramark.pages.sections import drug_links, explore_drug, left_out_sections
 from theramark.tables import Column, Tables
@@ -48,7 +47,7 @@ def associate_page(parameters: AssociateParameters, tables: Tables, view: View) 
     effect = Column("number", f"r{beyond}", f"{method.title()}'s correlation. {_EFFECT}")
     pairs = replace(_leading_pairs(shown, method, effect, beyond), links=leads)
     return Page(
-        _verdict(counts, shown, drug, beyond) + _chance(counts, shown),
+        _verdict(counts, shown, drug, beyond) + _chance_caveat(counts, shown),
         notes,
         [control],
         [pairs, _by_drug(counts, top, effect, adjusted), *left_out],
@@ -85,7 +84,7 @@ def _verdict(counts: pd.DataFrame, top: pd.DataFrame, drug: str, beyond: str) ->
     )
 
 
-def _chance(counts: pd.DataFrame, top: pd.DataFrame) -> str:
+def _chance_caveat(counts: pd.DataFrame, top: pd.DataFrame) -> str:
     """Hundreds of families yield markers from noise, so all their pairs are also judged as one."""
     tested = counts.loc[counts["drug"].isin(top["drug"].unique()), "tested"].sum()
     smallest_q = (top["p"] * tested / top["p"].rank(method="max")).min()
@@ -120,11 +119,8 @@ def _by_drug(counts: pd.DataFrame, top: pd.DataFrame, effect: Column, adjusted: 
     best = top[top["found"]].drop_duplicates(["drug", "layer"])
     rows = counts.merge(best[["drug", "layer", "feature", "effect"]], how="left")
     rows = rows.sort_values("effect", key=abs, ascending=False, kind="stable")
-    columns = {
-        name: column
-        for name, column in TABLES["counts"].columns.items()
-        if adjusted or name != "found_raw"
-    } | {"feature": Column("text", "Strongest marker"), "effect": effect}
+    columns = {**TABLES["counts"].columns} if adjusted else TABLES["counts"].without("found_raw")
+    columns |= {"feature": Column("text", "Strongest marker"), "effect": effect}
     links = drug_links("pairs", rows["drug"])
     listing = Listing("drugs", "Markers of each drug", rows, columns, links=links)
     return Section("drugs", "Drugs", blocks=[listing])

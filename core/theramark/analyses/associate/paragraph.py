@@ -19,6 +19,7 @@ def associate_methods(parameters: AssociateParameters, tables: Tables) -> str:
     counts = counts[counts["tested"] > 0]
     if counts.empty:
         return "No feature could be tested against any drug."
+    adjusted = tables.read("facts")["several_tissues"].any()
     return say.paragraph(
         f"The features of {say.every(counts['layer'])} were tested against the responses to "
         f"{counted(counts['drug'].nunique(), 'drug')} ({counted(counts['tested'].sum(), 'pair')}), "
@@ -27,8 +28,7 @@ def associate_methods(parameters: AssociateParameters, tables: Tables) -> str:
         f"Continuous features were tested by {parameters.method.title()}'s correlation, and any "
         "features of 0 and 1 by Welch's t-test. Each test used the lines that had both values, "
         "and nothing was imputed. Signs were set so that positive means more sensitive.",
-        "Every test was repeated with tissue as a covariate."
-        * bool(tables.read("facts")["several_tissues"].any()),
+        "Every test was repeated with tissue as a covariate." if adjusted else "",
         "The variance of each test statistic allowed each tissue its own spread. Small p-values "
         "were checked against a four-moment approximation of the permutation p-value (Zhou and "
         "Wright, 2015), with cell lines permuted within tissues where tissue was a covariate, and "

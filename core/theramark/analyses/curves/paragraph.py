@@ -9,6 +9,9 @@ from theramark.wording import counted, span
 _SAME_DOSES = (
     "All lines of a drug were compared over the range of doses that nearly all of them shared."
 )
+_AGREEMENT = (
+    "The agreement of replicates was measured by the intraclass correlation of their active areas."
+)
 
 
 def curves_methods(parameters: CurvesParameters, tables: Tables) -> str:
@@ -32,6 +35,5 @@ def curves_methods(parameters: CurvesParameters, tables: Tables) -> str:
         "bottom between 0 and 2 and its slope between 0.2 and 8. The IC50 was the dose at which "
         "the fit reached a viability of 0.5, and the EC50 that at which it had made half its fall; "
         "outside the tested doses, both were censored and not extrapolated.",
-        "The agreement of replicates was measured by the intraclass correlation of their active "
-        "areas." * bool(tables.read("agreement")["icc"].notna().any()),
+        _AGREEMENT if tables.read("agreement")["icc"].notna().any() else "",
     )

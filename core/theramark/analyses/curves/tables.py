@@ -1,8 +1,8 @@
 """The tables of a curves run."""
 
-from theramark.tables import Column, TableSpec
+from theramark.tables import Column, TableSpec, name_columns
 
-_CURVE = {"cell_line": Column("text", "Cell line"), "drug": Column("text", "Drug")}
+_CURVE = name_columns("cell_line", "drug")
 _REPLICATE = Column("integer", "Replicate")
 _ACTIVE_AREA = Column(
     "number", "Active area", "Mean inhibition over log dose, from 0 (none) to 1 (complete)."

@@ -36,9 +36,8 @@ def overview_page(context: Context, view: View) -> Page:
         sections = [lines_section(panel)]
     else:
         sections = _layer_sections(panel, shown.removeprefix(_LAYER), view)
-    notes = ["These data are simulated."] if panel.simulated else []
-    if not panel.layers:
-        notes.append("Add a layer of proteins, RNA or mutations to the panel to look for markers.")
+    advice = "Add a layer of proteins, RNA or mutations to the panel to look for markers."
+    notes = [] if panel.layers else [advice]
     controls = [Control("show", "Show", parts, [shown])]
     return Page(holdings(panel), notes, controls, sections, subject="Overview")
 

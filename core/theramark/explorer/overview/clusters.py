@@ -12,7 +12,6 @@ from theramark.explorer.summaries import (
     drug_variability,
     layer_summary,
     layer_values,
-    line_link,
     per_panel,
     standardised,
 )
@@ -27,6 +26,7 @@ from theramark.figures.marks import short
 from theramark.figures.style import CATEGORIES
 from theramark.methods.clustering import Tree, cluster_rows
 from theramark.pages.page import Chart, Control, Section, View
+from theramark.pages.sections import line_links
 from theramark.panel import Panel
 from theramark.wording import counted
 
@@ -131,8 +131,9 @@ def heatmap_section(panel: Panel, layer: str | None, view: View) -> Section:
     count = clusters.chosen_count(view)
     source = "Response" if layer is None else layer
     groups = {f"{source} cluster {n}": lines for n, lines in clusters.members(count).items()}
-    options = {str(number): str(number) for number in clusters.numbers}
-    control = Control("clusters", "Clusters of cell lines", options, [str(count)])
+    control = Control.of(
+        "clusters", "Clusters of cell lines", map(str, clusters.numbers), [str(count)]
+    )
     text = "Lines that respond alike sit together, as do drugs that act on the same lines."
     if layer is not None:
         text = (
@@ -162,7 +163,7 @@ def _heatmap(panel: Panel, layer: str | None, count: int) -> Chart:
         labels = [short(feature, 30) for feature in matrix.index]
         noun, title, colours = "feature", f"Most variable features of {layer}", LEVELS
         all_lines, all_rows = len(summary.filled), len(summary.features)
-    links = [list(map(line_link, matrix.columns))] * rows
+    links = [line_links(matrix.columns)] * rows
     figure = mark_clusters(clustered_map(matrix, labels, links, trees, colours), numbers)
     Origin(drugs=tuple(matrix.index) if layer is None else (), layer=layer).mark(figure)
     caption = (

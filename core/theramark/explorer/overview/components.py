@@ -9,11 +9,13 @@ from theramark.explorer.origin import Origin
 from theramark.explorer.overview.clusters import feature_clusters, variable_features
 from theramark.explorer.overview.scatter import lines_chart, tissue_colours
 from theramark.explorer.summaries import feature_link, per_panel
-from theramark.figures.marks import short, titled
+from theramark.figures.axes import titled
+from theramark.figures.marks import short
 from theramark.figures.profiles import paired_dots
-from theramark.figures.style import explore, plain
+from theramark.figures.style import plain
 from theramark.methods.components import principal_components
 from theramark.pages.page import Chart, Control, Listing, Section, View
+from theramark.pages.sections import enrichment_link
 from theramark.panel import Panel
 from theramark.tables import Column
 from theramark.wording import counted, joined
@@ -23,7 +25,7 @@ _DRAWN_LOADINGS, _MOST_ENRICHED = 19, 100
 
 
 @dataclass(frozen=True)
-class _Found:
+class _Components:
     scores: pd.DataFrame
     loadings: pd.DataFrame
     shares: dict[str, float]
@@ -31,7 +33,7 @@ class _Found:
 
 
 @per_panel
-def _components(panel: Panel, layer: str) -> _Found:
+def _components(panel: Panel, layer: str) -> _Components:
     values = variable_features(panel, layer, _MOST_FEATURES)
     if values.empty:
         values = variable_features(panel, layer, 1)
@@ -41,7 +43,7 @@ def _components(panel: Panel, layer: str) -> _Found:
     loadings = loadings.sort_values("PC1", key=np.abs, ascending=False)
     columns = {"feature": Column("text", "Feature")} | {n: Column("number", n) for n in names}
     links = [feature_link(panel.layers[layer], feature) for feature in loadings.index]
-    return _Found(
+    return _Components(
         pd.DataFrame(found.scores, values.index, names),
         loadings,
         dict(zip(names, found.variance_shares, strict=True)),
@@ -85,7 +87,7 @@ def components_section(panel: Panel, layer: str, view: View) -> Section:
         f"{x} holds {found.shares[x]:.0%} of the variance, and is led by "
         f"{joined(leading.index[:3].tolist())}."
     )
-    enrichment = explore("enrichment", layer=layer, markers="\n".join(leading.index))
+    enrichment = enrichment_link(layer, leading.index)
     links = {f"Gene sets among the top {len(leading)} features of {x}": enrichment}
     blocks = [scores, _loadings_chart(panel, layer, list(dict.fromkeys([x, y])))]
     return Section(

@@ -9,9 +9,8 @@ from theramark.explorer.origin import Origin
 from theramark.explorer.overview.clusters import most_variable
 from theramark.explorer.overview.scatter import lines_chart, tissue_colours
 from theramark.explorer.summaries import drug_variability, per_panel
-from theramark.figures.axes import response_axis
+from theramark.figures.axes import padded, response_axis
 from theramark.figures.maps import CORRELATIONS, clustered_map, label_with_targets, mark_cells
-from theramark.figures.marks import padded
 from theramark.figures.style import link
 from theramark.methods.association.design import counted_responses
 from theramark.methods.association.untested import FEWEST_LINES
@@ -32,10 +31,9 @@ def correlation_section(panel: Panel, view: View) -> Section | None:
     closest = pairs.iloc[0]
     first = view.one("first", [closest["drug"], *drugs])
     second = view.one("second", [closest["other_drug"], *drugs])
-    options = {drug: drug for drug in drugs}
     controls = [
-        Control("first", "Compare", options, [first]),
-        Control("second", "With", options, [second]),
+        Control.of("first", "Compare", drugs, [first]),
+        Control.of("second", "With", drugs, [second]),
     ]
     text = f"Of the drugs drawn, {closest['drug']} and {closest['other_drug']} are most alike."
     medians = pairs.groupby("share_a_target")["pearson"].median()
@@ -89,12 +87,9 @@ def _two_drugs(panel: Panel, first: str, second: str) -> Chart:
     r = _correlations(panel, list(dict.fromkeys([first, second]))).to_numpy()[0, -1]
     strength = "" if np.isnan(r) else f", r = {signed(r)}"
     response = Readout.of_response(panel)
-    x_axis, y_axis = (
-        response_axis(
-            response, padded(lines[side].to_numpy()) if len(lines) else (0, 1), f"{drug}:"
-        )
-        for side, drug in (("x", first), ("y", second))
-    )
+    x_span, y_span = (padded(lines[side].to_numpy()) if len(lines) else (0, 1) for side in "xy")
+    x_axis = response_axis(response, x_span, f"{first}:")
+    y_axis = response_axis(response, y_span, f"{second}:")
     chart = lines_chart(
         "two-drugs",
         f"{first} and {second}",

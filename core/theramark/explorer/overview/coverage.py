@@ -6,14 +6,15 @@ import numpy as np
 import pandas as pd
 
 from theramark.explorer.overview.clusters import drawn_lines
-from theramark.explorer.summaries import layer_summary, line_link, per_panel
+from theramark.explorer.summaries import layer_summary, per_panel
 from theramark.figures.maps import share_map
 from theramark.figures.marks import short
 from theramark.figures.profiles import ranked_bars
 from theramark.figures.style import link, plain
 from theramark.pages.page import Chart, Listing, Section
+from theramark.pages.sections import find_link, line_links
 from theramark.panel import UNKNOWN_TISSUE, Panel
-from theramark.tables import Column
+from theramark.tables import Column, name_columns
 from theramark.wording import counted, joined
 
 _MOST_TISSUES = 30
@@ -84,7 +85,7 @@ def _coverage_chart(panel: Panel) -> Chart:
     ordered = filled.iloc[np.lexsort([-shares[0], *(shares[::-1] == 0)])]
     drawn, remark = drawn_lines(len(ordered))
     matrix = ordered.iloc[drawn].T
-    figure = share_map(matrix, list(map(short, matrix.index)), list(map(line_link, matrix.columns)))
+    figure = share_map(matrix, list(map(short, matrix.index)), line_links(matrix.columns))
     caption = (
         "Each column is a cell line. The darker the cell, the larger the share of the drugs or "
         f"features that were measured in it. Click a cell line to open it.{remark}"
@@ -102,9 +103,7 @@ def _tissue_chart(panel: Panel) -> Chart:
         "label": list(map(short, top.index)),
         "value": top.to_numpy(),
         "hover": [f"<b>{plain(name)}</b><br>{counted(n, 'line')}" for name, n in top.items()],
-        "link": [
-            link("block-lines", **{"lines.find": name, "lines.page": ""}) for name in top.index
-        ],
+        "link": [find_link("lines", name) for name in top.index],
     }
     caption = "Click a tissue to list its lines."
     if len(top) < len(counts):
@@ -116,13 +115,9 @@ def _tissue_chart(panel: Panel) -> Chart:
 def _lines_listing(panel: Panel) -> Listing:
     lines = panel.response.index
     rows = pd.DataFrame({"tissue": panel.tissues, "drugs": panel.response.count(axis="columns")})
-    columns = {
-        "cell_line": Column("text", "Cell line"),
-        "tissue": Column("text", "Tissue"),
-        "drugs": Column("integer", "Drugs measured"),
-    }
+    columns = {**name_columns("cell_line", "tissue"), "drugs": Column("integer", "Drugs measured")}
     for name in panel.layers:
         rows[f"has_{name}"] = lines.isin(layer_summary(panel, name).filled.index)
         columns[f"has_{name}"] = Column("flag", name)
-    links = list(map(line_link, lines))
+    links = line_links(lines)
     return Listing("lines", "All cell lines", rows.reset_index(), columns, links=links)

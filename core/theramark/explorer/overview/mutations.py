@@ -5,17 +5,12 @@ import pandas as pd
 
 from theramark.explorer.origin import Origin
 from theramark.explorer.overview.clusters import MOST_ROWS, drawn_lines
-from theramark.explorer.summaries import (
-    feature_link,
-    layer_summary,
-    layer_values,
-    line_link,
-    per_panel,
-)
+from theramark.explorer.summaries import feature_link, layer_summary, layer_values, per_panel
 from theramark.figures.maps import share_map
 from theramark.figures.marks import short
 from theramark.figures.style import link
 from theramark.pages.page import Chart, Control, Listing, Section, View
+from theramark.pages.sections import line_links
 from theramark.panel import Panel
 from theramark.tables import Column
 
@@ -36,12 +31,12 @@ def mutations_section(panel: Panel, layer: str, view: View) -> Section:
     calls = layer_values(panel.layers[layer], lines, pd.Index([chosen]))[chosen]
     groups = {f"With {chosen}": calls.index[calls == 1].tolist()}
     text = f"{chosen} is found in {calls.sum():,.0f} of {calls.count():,} profiled lines."
-    options = {name: name for name in sorted({chosen, *features[:_MOST_OPTIONS]})}
+    options = sorted({chosen, *features[:_MOST_OPTIONS]})
     return Section(
         "mutations",
         "Mutation map" if panel.layers[layer].kind == "mutation" else f"Map of {layer}",
         text,
-        [Control("mutation", "Feature", options, [chosen])],
+        [Control.of("mutation", "Feature", options, [chosen])],
         [_map(panel, layer, chosen), listing],
         links={f"{chosen} against all drugs": feature_link(panel.layers[layer], chosen)},
         groups=groups,
@@ -68,7 +63,7 @@ def _map(panel: Panel, layer: str, chosen: str) -> Chart:
     drawn, remark = drawn_lines(len(calls))
     calls = calls.iloc[np.lexsort(calls.to_numpy().T[::-1] != 1)[drawn]]
     labels = [f"{short(n)}  {p:.0f}%" for n, p in zip(top["feature"], top["percent"], strict=True)]
-    figure = share_map(calls.T, labels, list(map(line_link, calls.index)))
+    figure = share_map(calls.T, labels, line_links(calls.index))
     Origin(layer=layer, feature=chosen).mark(figure)
     caption = (
         f"The chosen feature and then the most frequent: {len(top)} of {len(features):,}. Each "

@@ -5,11 +5,11 @@ from typing import Any
 import pandas as pd
 
 from theramark.explorer.origin import Origin
-from theramark.explorer.summaries import line_link
 from theramark.figures.marks import Spec
 from theramark.figures.profiles import lasso_scatter
 from theramark.figures.style import plain
 from theramark.pages.page import Chart
+from theramark.pages.sections import line_links
 from theramark.panel import Panel
 
 _COLOURED_TISSUES = 6
@@ -35,7 +35,7 @@ def lines_chart(
     named = zip(rows["cell_line"].tolist(), rows["tissue"].tolist(), strict=True)
     drawn = rows.assign(
         hover=[f"<b>{plain(line)}</b><br>{plain(tissue)}" for line, tissue in named],
-        link=list(map(line_link, rows["cell_line"].tolist())),
+        link=line_links(rows["cell_line"].tolist()),
     )
     caption += " Click a cell line to open it, or draw around several to save them as a group."
     data = rows.drop(columns="colour")

@@ -2,24 +2,21 @@
 
 import pandas as pd
 
-from theramark.explorer.summaries import drug_variability, per_panel
+from theramark.explorer.summaries import drug_variability, per_panel, with_targets
 from theramark.figures.maps import label_with_targets
 from theramark.figures.profiles import ranked_bars
 from theramark.figures.style import explore, plain
 from theramark.pages.page import Chart, Listing, Section
 from theramark.panel import Panel
-from theramark.tables import Column
+from theramark.tables import Column, name_columns
 from theramark.wording import joined
 
 _MOST_BARS = 20
 
 
 def _ranked(panel: Panel) -> pd.DataFrame:
-    targets = {drug: ", ".join(names) for drug, names in panel.targets.items()}
-    drugs = drug_variability(panel).drugs.reset_index()
-    return drugs.assign(
-        targets=drugs["drug"].map(targets), missing=100 * (1 - drugs["lines"] / len(panel.response))
-    )
+    drugs = with_targets(panel, drug_variability(panel).drugs.reset_index())
+    return drugs.assign(missing=100 * (1 - drugs["lines"] / len(panel.response)))
 
 
 @per_panel
@@ -56,8 +53,7 @@ def variability_section(panel: Panel) -> Section | None:
 def drugs_section(panel: Panel) -> Section:
     drugs, measure = _ranked(panel), drug_variability(panel).measure
     columns = {
-        "drug": Column("text", "Drug"),
-        "targets": Column("text", "Targets"),
+        **name_columns("drug", "targets"),
         "lines": Column("integer", "Cell lines"),
         "missing": Column("number", "Missing, %"),
         "mean": Column("number", "Mean response", holds="response"),

@@ -6,7 +6,6 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from theramark.analyses.associate.tables import COLUMNS
 from theramark.errors import InputError
 from theramark.explorer.associations import default_ranking, testable
 from theramark.explorer.context import Context
@@ -20,9 +19,10 @@ from theramark.explorer.questions.left_out import commonest
 from theramark.explorer.tracing import origin_of
 from theramark.methods.association.scan import COVARIATES, GENERAL, RAW, TISSUE, column
 from theramark.methods.association.statistics import Method
+from theramark.pages.associations import COLUMNS, ESTIMATE
 from theramark.pages.page import Control, TextControl, View
 from theramark.tables import Column
-from theramark.wording import joined
+from theramark.wording import capitalised, joined
 
 _METHODS = {"pearson": "Pearson", "spearman": "Spearman (ranks)"}
 _CARRIED = ("method", "beyond", "covariate", "adjust")
@@ -51,8 +51,7 @@ class Choices:
         options = {f"column:{name}": name for name in covariate_columns(panel)}
         options |= {f"group:{name}": f"group {name}" for name in context.groups}
         picked, feature = view.many("covariate", list(options)), view.text("adjust")
-        notes = ["These data are simulated."] if panel.simulated else []
-        parts, named, origins = [], [], []
+        notes, parts, named, origins = [], [], [], []
         for key in picked:
             kind, _, name = key.partition(":")
             origin = origin_of(context, name) if kind == "group" else Origin()
@@ -77,16 +76,12 @@ class Choices:
         except InputError as error:
             # An error page would take away the box in which to correct it.
             notes.append(f"{error} It is left out below.")
-        pickers: list[Control | TextControl] = [
-            Control("method", "Correlation", _METHODS, [method])
-        ]
+        pickers = [Control("method", "Correlation", _METHODS, [method])]
         if options:
             pickers.append(Control("covariate", "Adjust for", options, picked, multiple=True))
-        pickers.append(
-            TextControl("adjust", "Adjust for a feature", feature, suggest_features=True)
-        )
+        box = TextControl("adjust", "Adjust for a feature", feature, suggest_features=True)
         covariates = pd.concat(parts, axis="columns") if parts else None
-        return cls(view, method, covariates, named, origins, pickers, notes)
+        return cls(view, method, covariates, named, origins, [*pickers, box], notes)
 
     @property
     def carried(self) -> dict[str, Sequence[str]]:
@@ -116,10 +111,8 @@ class Choices:
         return f", {words[self.ranking(table)]}"
 
     def controls(self, table: pd.DataFrame) -> list[Control | TextControl]:
-        labels = {
-            key or "raw": f"B{words[1:]}" if key else "Raw"
-            for key, words in self.adjustments(table).items()
-        }
+        adjustments = self.adjustments(table)
+        labels = {key or "raw": capitalised(words) or "Raw" for key, words in adjustments.items()}
         ranking = Control("beyond", "Result", labels, [self.ranking(table) or "raw"])
         return [ranking, *self.pickers] if len(labels) > 1 else list(self.pickers)
 
@@ -132,8 +125,8 @@ class Choices:
             title = f"r {_SHORT[key]}" if len(words) > 1 else "r"
             columns[column("effect", key)] = Column("number", title, about)
             if key == lead:
-                columns[column("low", key)] = Column("number", "95% from", "95% interval.")
-                columns[column("high", key)] = Column("number", "95% to", "95% interval.")
+                columns[column("low", key)] = ESTIMATE["low"]
+                columns[column("high", key)] = ESTIMATE["high"]
                 columns[column("p_value", key)] = COLUMNS["p_value"]
             title = "q" if key == lead else f"q {_SHORT[key]}"
             columns[column("q_value", key)] = Column("number", title, "False discovery rate.")

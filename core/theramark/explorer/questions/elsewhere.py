@@ -4,7 +4,6 @@ from collections.abc import Iterator
 
 import pandas as pd
 
-from theramark.analyses.associate.tables import COLUMNS
 from theramark.explorer.associations import default_ranking, pairs_table
 from theramark.explorer.context import Context, Named
 from theramark.explorer.questions.choices import Choices
@@ -15,6 +14,7 @@ from theramark.figures.style import explore
 from theramark.methods.association.scan import RAW
 from theramark.methods.association.statistics import Method
 from theramark.methods.significance import passes
+from theramark.pages.associations import COLUMNS, ESTIMATE
 from theramark.pages.page import Chart, Control, Listing, Section
 from theramark.panel import Panel
 from theramark.readers.names.drugs import find_drugs, listed_drugs
@@ -29,9 +29,7 @@ _MATCHES = {
     **{name: COLUMNS[name] for name in ("drug", "feature", "layer", "n")},
     "shared": Column("integer", "Also here", "Lines that this panel has too, by any name."),
     "adjusted": Column("flag", "Beyond tissue"),
-    "effect": Column("number", "r", "Positive means more sensitive."),
-    "low": Column("number", "95% from", "95% interval."),
-    "high": Column("number", "95% to", "95% interval."),
+    **ESTIMATE,
     "p": COLUMNS["p_value"],
 }
 
@@ -42,16 +40,15 @@ def other_panels_section(
     """One of the ranked `pairs`, here and wherever else both of its names are matched."""
     others = context.other_panels()
     if not others:
-        return Section(
-            "elsewhere", "Other panels", "Add another panel to see if a pair holds there."
-        )
+        text = "Add another panel to see if a pair holds there."
+        return Section("elsewhere", "Other panels", text)
     named = list(pairs[["drug", "layer", "feature"]].head(_MOST_CHOICES).itertuples(index=False))
     by_label = {
         f"{feature} ({layer}) · {drug}": (drug, layer, feature) for drug, layer, feature in named
     }
     label = choices.view.one("pair", list(by_label))
     drug, layer, feature = by_label[label]
-    controls = [Control("pair", "Pair", {each: each for each in by_label}, [label])]
+    controls = [Control.of("pair", "Pair", by_label, [label])]
     wanted = listed_drugs(context.panel.drugs)
     matches = [
         (run, other, match, found)
@@ -102,13 +99,6 @@ def _test(
     lines = lines.intersection(panel.layers[feature[0]].values[feature[1]].dropna().index)
     shared = lines.isin(same_lines(own, panel).index).sum() if named.address else float("nan")
     link = explore("pair", drug=drug, layer=feature[0], feature=feature[1], method=method)
-    return (
-        results(table, beyond)
-        .astype({"n": int})
-        .assign(
-            panel=named.name,
-            shared=shared,
-            adjusted=beyond != RAW,
-            link=f"{named.address}/{link}" if named.address else link,
-        )
-    )
+    link = f"{named.address}/{link}" if named.address else link
+    rows = results(table, beyond).astype({"n": int})
+    return rows.assign(panel=named.name, shared=shared, adjusted=beyond != RAW, link=link)

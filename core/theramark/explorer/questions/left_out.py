@@ -4,10 +4,10 @@ from collections.abc import Mapping
 
 import pandas as pd
 
-from theramark.analyses.associate.links import PairLinks
-from theramark.analyses.associate.tables import COLUMNS, REASON
 from theramark.methods.association.scan import column
+from theramark.pages.associations import COLUMNS, REASON, PairLinks
 from theramark.pages.page import Listing, Section
+from theramark.pages.sections import left_out_sections
 from theramark.tables import Column
 from theramark.wording import counted
 
@@ -19,16 +19,13 @@ def commonest(table: pd.DataFrame, beyond: str) -> str:
     return f"{lead}{reasons.index[0]}."
 
 
-def left_out_sections(
+def untested_sections(
     table: pd.DataFrame, beyond: str, names: Mapping[str, Column], setting: str = ""
 ) -> list[Section]:
     """One section, or none if every pair was tested. Rows are named by the `names` columns."""
     reasons = table[column("left_out", beyond)].dropna()
-    if reasons.empty:
-        return []
     rows = table.loc[reasons.index, ["drug", "layer", "feature", "n"]]
     rows = rows.assign(reason=reasons.astype("str"))
     title = f"{counted(len(rows), 'pair')} with no test{setting}"
     columns = {**names, "n": COLUMNS["n"], "reason": REASON}
-    listing = Listing("left-out", title, rows, columns, links=PairLinks(rows, {}))
-    return [Section("left-out", "Left out", blocks=[listing])]
+    return left_out_sections(Listing("left-out", title, rows, columns, links=PairLinks(rows, {})))

@@ -7,21 +7,17 @@ from functools import reduce
 import numpy as np
 import pandas as pd
 
-from theramark.analyses.associate.links import PairLinks
-from theramark.analyses.associate.wording import goes_with
 from theramark.explorer.questions.choices import Choices
 from theramark.figures.association import MOST_POINTS, Box, volcano_figure
 from theramark.figures.style import link
-from theramark.methods.association.general_sensitivity import (
-    FEWEST_UNRELATED,
-    general_sensitivity,
-)
+from theramark.methods.association.general_sensitivity import FEWEST_UNRELATED, general_sensitivity
 from theramark.methods.association.scan import column
 from theramark.methods.significance import FALSE_DISCOVERY_RATE, passes
+from theramark.pages.associations import PairLinks, goes_with
 from theramark.pages.page import Chart, Listing, Section, View
 from theramark.panel import Panel
 from theramark.tables import Column
-from theramark.wording import counted
+from theramark.wording import capitalised, counted, signed
 
 STATISTICS = ("n", "effect", "low", "high", "p_value", "q_value")
 
@@ -33,8 +29,16 @@ def results(table: pd.DataFrame, beyond: str) -> pd.DataFrame:
     return rows.assign(found=passes(rows["q"])).dropna(subset="p")
 
 
-def in_words(panel: Panel, pair: "pd.Series[str]") -> str:
-    return goes_with(pair, panel.layers[pair["layer"]].kind)
+def finding(panel: Panel, pair: "pd.Series[str]", setting: str, *details: str) -> str:
+    """A sentence on a pair that passed, with its `statistics`."""
+    claim = goes_with(pair, panel.layers[pair["layer"]].kind)
+    return f"{capitalised(claim)}{setting} {statistics(pair, *details)}."
+
+
+def statistics(pair: "pd.Series[str]", *details: str) -> str:
+    """The pair's r and any `details`, in brackets."""
+    effect = f"r\xa0=\xa0{signed(float(pair['effect']))}"
+    return f"({', '.join([effect, *details])})"
 
 
 def general_note(panel: Panel, drugs: Sequence[str]) -> str:

@@ -109,7 +109,8 @@ def test_the_pair_page_leads_to_lines_curves_and_experiments():
     panel = messy_panel(lines=150)
     blocks = pair_page(Context(panel, curves_address="/runs/7"), view(**PAIR)).blocks
     lines = blocks["lines"].rows
-    ids = [line for trace in blocks["scatter"].figure.data if trace.ids for line in trace.ids]
+    traces = blocks["scatter"].figure.data
+    ids = [line for trace in traces if trace.ids is not None for line in trace.ids]
     assert sorted(ids) == sorted(lines["cell_line"])
     assert blocks["curves"].links[0] == f"/runs/7?drug=D0&cell_line={lines['cell_line'][0]}#viewer"
     for row in blocks["tissue-tests"].rows.itertuples():

@@ -129,7 +129,7 @@ class Findings:
         return max(self.recurring or self.lcs.values(), key=tie)
 
 
-def dealt(lists: Sequence[Sequence[str]], most: int) -> list[str]:
+def interleaved(lists: Sequence[Sequence[str]], most: int) -> list[str]:
     """The first name of each list, then the second of each, and so on, without repeats."""
     names = (name for turn in zip_longest(*lists) for name in turn if name is not None)
     return list(dict.fromkeys(names))[:most]

@@ -8,8 +8,9 @@ from theramark.analyses.lacrosse.page.loadings import drug_axis
 from theramark.analyses.lacrosse.tables import CONFIDENT, TABLES
 from theramark.figures.lcs import signed_map
 from theramark.figures.marks import short
-from theramark.figures.style import MUTED, explore, plain
+from theramark.figures.style import explore, muted, plain
 from theramark.pages.page import Chart, Listing, Section
+from theramark.pages.sections import enrichment_link
 from theramark.tables import Column
 from theramark.wording import counted, joined, signed
 
@@ -24,10 +25,8 @@ def lc_section(findings: Findings, lc: LC) -> Section:
         blocks.append(_features(lc))
     blocks.append(_drugs(findings, lc))
     links = {
-        f"Gene sets of its {counted(len(features), 'marker')} in {layer}": explore(
-            "enrichment", layer=str(layer), markers="\n".join(features)
-        )
-        for layer, features in lc.markers.groupby("layer")["feature"]
+        f"Gene sets of its {counted(len(own), 'marker')} in {layer}": enrichment_link(layer, own)
+        for layer, own in lc.markers.groupby("layer")["feature"]
     }
     text = " ".join([_effects(lc), _markers(lc), _sources(findings, lc), _support(findings, lc)])
     title = f"{lc.name}: {GENERAL}" if lc.general else lc.name
@@ -89,30 +88,29 @@ def _map(findings: Findings, lc: LC, pairs: pd.DataFrame) -> Chart:
             "link": [explore("pair", drug=d, layer=at, feature=f) for d, at, f, *_ in facts],
         }
     )
+    named = features[["feature", "layer", "inclusion"]].to_numpy(object)
     labels = [
-        f"{'' if inclusion >= CONFIDENT else '† '}{short(feature)}"
-        f'  <span style="color:{MUTED}">{short(layer, 14)}</span>'
-        for feature, layer, inclusion in features[["feature", "layer", "inclusion"]].to_numpy(
-            object
-        )
+        _flagged(f"{short(feature)}  {muted(short(layer, 14))}", inclusion)
+        for feature, layer, inclusion in named
     ]
     columns, below = drug_axis(findings, drugs["drug"].tolist())
-    members = drugs["inclusion"] >= CONFIDENT
-    columns = [
-        label if sure else f"† {label}" for label, sure in zip(columns, members, strict=True)
-    ]
+    columns = list(map(_flagged, columns, drugs["inclusion"]))
     limit = float(np.clip(np.ceil(data["signed_log_p"].abs().fillna(0).max()), *_LOG_P_RANGE))
     caption = (
         "Signed −log10 p of each feature against each drug, one pair at a time (Spearman, or "
         "Welch's test for a mutation). Descriptive only: the model chose these pairs on the same "
         "lines, and tissue is not allowed for. Click a cell to see the cell lines."
     )
-    if (features["inclusion"] < CONFIDENT).any() or not members.all():
+    if (features["inclusion"] < CONFIDENT).any() or (drugs["inclusion"] < CONFIDENT).any():
         caption += " † In this LC in under half the draws."
     if len(drugs) < len(lc.drugs):
         caption += f" The strongest {len(drugs)} of its {len(lc.drugs):,} drugs are drawn."
     figure = signed_map(cells, (labels, columns), limit, below)
     return Chart("map", f"Drug-gene map of {lc.name} (descriptive)", caption, figure, data)
+
+
+def _flagged(label: str, inclusion: float) -> str:
+    return label if inclusion >= CONFIDENT else f"† {label}"
 
 
 def _hover(drug: str, layer: str, feature: str, r: float, p: float, lines: float) -> str:

@@ -3,12 +3,19 @@
 import numpy as np
 import pandas as pd
 
-from theramark.analyses.lacrosse.page.findings import GENERAL, LC, LEAST_LOADING, Findings, dealt
+from theramark.analyses.lacrosse.page.findings import (
+    GENERAL,
+    LC,
+    LEAST_LOADING,
+    Findings,
+    interleaved,
+)
 from theramark.analyses.lacrosse.tables import TABLES
-from theramark.figures.lcs import MOST_NAMED_COLUMNS, signed_map
+from theramark.figures.axes import MOST_NAMED_COLUMNS
+from theramark.figures.lcs import signed_map
 from theramark.figures.maps import label_with_targets, mark_cells
 from theramark.figures.marks import short
-from theramark.figures.style import MUTED, plain
+from theramark.figures.style import muted, plain
 from theramark.pages.page import Chart, Control, Listing, Section, View
 from theramark.tables import Column
 from theramark.wording import counted, joined, signed
@@ -20,7 +27,7 @@ _MEMBERS = f"that it has in half the draws or more, with a loading beyond ±{LEA
 def loadings_section(findings: Findings, view: View) -> Section:
     lcs, drugs = findings.recurring or list(findings.lcs.values()), list(findings.targets)
     if len(drugs) > MOST_NAMED_COLUMNS:
-        drugs = dealt([lc.leading_drugs for lc in lcs], MOST_NAMED_COLUMNS)
+        drugs = interleaved([lc.leading_drugs for lc in lcs], MOST_NAMED_COLUMNS)
     options = {
         "leading": _extent(len(lcs), len(drugs)),
         "all": f"All: {_extent(len(findings.lcs), len(findings.targets))}",
@@ -108,10 +115,10 @@ def _signed_drugs(lc: LC) -> list[str]:
 def _aside(lc: LC) -> str:
     names = [short(name, 20) for name in _signed_markers(lc)]
     if not names:
-        return f'<span style="color:{MUTED}">no confident marker</span>'
+        return muted("no confident marker")
     count = max(1, int((np.cumsum([len(name) + 1 for name in names]) <= _ASIDE_LETTERS).sum()))
-    rest = f'  <span style="color:{MUTED}">and {len(names) - count} more</span>'
-    return "  ".join(names[:count]) + (rest if count < len(names) else "")
+    rest = [muted(f"and {len(names) - count} more")] if count < len(names) else []
+    return "  ".join([*names[:count], *rest])
 
 
 def _listing(findings: Findings) -> Listing:

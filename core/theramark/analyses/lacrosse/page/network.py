@@ -50,14 +50,8 @@ def _edges(lc: LC) -> Iterator[tuple[int, str, str, float, str, str]]:
         genes = marker["genes"].split(";")
         link = explore("gene", gene=genes[0]) if genes[0] else pair
         node = "/".join(genes) or marker["name"]
-        yield (
-            lc.number,
-            "gene",
-            node,
-            marker["weight"],
-            f"{marker['feature']} ({marker['layer']})",
-            link,
-        )
+        detail = f"{marker['feature']} ({marker['layer']})"
+        yield lc.number, "gene", node, marker["weight"], detail, link
 
 
 def _chart(lcs: Sequence[LC], caption: str) -> Chart:

@@ -6,8 +6,9 @@ from theramark.analyses.lacrosse.page.findings import LC, Findings
 from theramark.analyses.lacrosse.tables import TABLES
 from theramark.figures.marks import short
 from theramark.figures.profiles import ranked_bars
-from theramark.figures.style import explore, plain
+from theramark.figures.style import plain
 from theramark.pages.page import Chart, Control, Listing, Section, View
+from theramark.pages.sections import enrichment_link
 from theramark.wording import counted, signed
 
 _OFFERED, _LEAST_INCLUSION = 15, 0.1
@@ -74,11 +75,9 @@ def _enrichment_links(findings: Findings, correlates: pd.DataFrame) -> dict[str,
     """A few markers seldom fill a gene set, while the features that follow the LC can."""
     errors = correlates["layer"].map(findings.facts.set_index("layer")["lines"]) ** -0.5
     close = correlates[correlates["correlation"].abs() >= (_LEAST_ERRORS * errors).clip(_LEAST_R)]
-    return {
-        f"Gene sets of the {counted(len(features), 'closest feature')} in {layer}": explore(
-            "enrichment", layer=str(layer), markers="\n".join(features)
-        )
-        for layer, features in close.groupby("layer")
-        .head(_MOST_ENRICHED)
-        .groupby("layer")["feature"]
-    }
+    links = {}
+    for layer, features in close.groupby("layer")["feature"]:
+        closest = features.head(_MOST_ENRICHED)
+        label = f"Gene sets of the {counted(len(closest), 'closest feature')} in {layer}"
+        links[label] = enrichment_link(layer, closest)
+    return links

@@ -14,19 +14,19 @@ def verdict(findings: Findings) -> str:
     claim = _claim(findings)
     if not disagree(findings):
         return claim
-    if _shared_by_all(findings):
+    if _marker_is_certain(findings):
         return f"{claim} (the rest is provisional)"
     return f"{claim} (provisional: the chains disagree)"
 
 
-def _shared_by_all(findings: Findings) -> bool:
+def _marker_is_certain(findings: Findings) -> bool:
     """Whether the marker that the verdict names is in nearly every draw of several chains."""
-    if findings.chains == 1 or not _has_tie(findings):
+    if findings.chains == 1 or not _links_drug_to_marker(findings):
         return False
     return bool(_strongest(findings.clearest)["inclusion"] > 1 - 0.25 / findings.chains)
 
 
-def _has_tie(findings: Findings) -> bool:
+def _links_drug_to_marker(findings: Findings) -> bool:
     return bool(
         findings.recurring and len(findings.clearest.markers) and len(findings.clearest.drugs)
     )
@@ -44,13 +44,13 @@ def _claim(findings: Findings) -> str:
         return f"no latent characteristic was found behind the response to {scope}"
     verb = "shapes" if count == 1 else "shape"
     found = f"{counted(count, 'latent characteristic')} {verb} the response to {scope}"
-    if not _has_tie(findings):
+    if not _links_drug_to_marker(findings):
         return f"{found}, but no feature is a confident marker"
     subject = "it" if count == 1 else "the clearest"
-    return f"{found}; {subject} ties {_tie(findings, findings.clearest)}"
+    return f"{found}; {subject} ties {_marker_phrase(findings, findings.clearest)}"
 
 
-def _tie(findings: Findings, lc: LC) -> str:
+def _marker_phrase(findings: Findings, lc: LC) -> str:
     marker = _strongest(lc)
     sign = lc.drugs["loading"].iloc[0]
     alike = lc.drugs.loc[lc.drugs["loading"] * sign > 0, "drug"].tolist()

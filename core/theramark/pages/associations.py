@@ -1,0 +1,84 @@
+"""The columns, words and links that an `associate` run and the explorer both give a pair."""
+
+from collections.abc import Mapping, Sequence
+from typing import overload
+
+import pandas as pd
+
+from theramark.figures.style import explore
+from theramark.tables import Column, name_columns
+
+_MEASURED = {"rna": " RNA", "protein": " protein", "copy-number": " copy number"}
+SIGN = "Positive means more sensitive."
+_FAMILY = "Benjamini-Hochberg over the features of one layer, for one drug."
+_ONE_TISSUE = "Empty for one tissue."
+
+COLUMNS = {
+    **name_columns("drug", "layer", "feature"),
+    "test": Column("text", "Test", 'The correlation tested, or "welch" for a feature of 0 and 1.'),
+    "n": Column("integer", "Lines", "Cell lines with both values, one for each patient."),
+    "spearman": Column("number", "Spearman", SIGN),
+    "pearson": Column("number", "Pearson", SIGN),
+    "difference": Column(
+        "number",
+        "Difference",
+        f"Of lines with a 1 from lines with a 0, in response units. {SIGN}",
+        holds="difference",
+    ),
+    "p_value": Column(
+        "number",
+        "p",
+        "The test's p, unless wide tissues, outliers, ties or a small group make it too small.",
+    ),
+    "q_value": Column("number", "q", _FAMILY),
+    "effect_beyond_tissue": Column(
+        "number", "r beyond tissue", f"The tested correlation, within tissues. {_ONE_TISSUE}"
+    ),
+    "p_beyond_tissue": Column("number", "p beyond tissue", f"As p, within tissues. {_ONE_TISSUE}"),
+    "q_beyond_tissue": Column("number", "q beyond tissue", _FAMILY),
+    "p_textbook": Column("number", "Textbook p", "The test's p, with no such allowance."),
+}
+REASON = Column("text", "Reason", "Why the pair has no test.")
+ESTIMATE = {
+    "effect": Column("number", "r", SIGN),
+    "low": Column("number", "95% from", "95% interval."),
+    "high": Column("number", "95% to", "95% interval."),
+}
+LAYER_COUNTS = {
+    "lines": Column("integer", "Lines", "With the response and the layer, one per patient."),
+    "tested": Column("integer", "Tested", "Features that vary in enough lines."),
+}
+DETECTABLE = Column(
+    "number", "Detectable r", "A lone marker this strong is found four times in five."
+)
+
+
+def goes_with(pair: "pd.Series[str]", kind: str) -> str:
+    """Such as "mutant TP53 goes with resistance to nutlin-3", in this kind of layer."""
+    if pair["test"] == "welch":
+        subject = f"{'mutant' if kind == 'mutation' else 'having'} {pair['feature']}"
+    else:
+        subject = f"higher {pair['feature']}{_MEASURED.get(kind, '')}"
+    outcome = "sensitivity" if float(pair["effect"]) > 0 else "resistance"
+    return f"{subject} goes with {outcome} to {pair['drug']}"
+
+
+class PairLinks(Sequence[str]):
+    """Each row's pair page. Few of 60,000 rows are shown, so a link is made when asked for."""
+
+    def __init__(self, pairs: pd.DataFrame, carried: Mapping[str, Sequence[str]]) -> None:
+        self._names = {name: pairs[name].to_numpy(object) for name in ("drug", "layer", "feature")}
+        self._carried = carried
+
+    def __len__(self) -> int:
+        return len(self._names["drug"])
+
+    @overload
+    def __getitem__(self, at: int) -> str: ...
+    @overload
+    def __getitem__(self, at: slice) -> list[str]: ...
+    def __getitem__(self, at: int | slice) -> str | list[str]:
+        if isinstance(at, slice):
+            return [self[row] for row in range(len(self))[at]]
+        names = {name: values[at] for name, values in self._names.items()}
+        return explore("pair", **names, **self._carried)
