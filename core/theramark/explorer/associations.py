@@ -32,7 +32,7 @@ def drug_associations(
     """Every feature against one drug, best first. Positive means more sensitive.
 
     Statistics are raw, `..._beyond_tissue`, `..._beyond_general` (sensitivity) and, if `beyond`
-    names columns of the samples table or features, `..._beyond_covariates`. q is within each layer.
+    names features or columns of the cell-line table, `..._beyond_covariates`. q is within a layer.
     """
     panel = screened(panel)
     table = drug_table(panel, known_drug(panel, drug), method, named_covariates(panel, beyond))

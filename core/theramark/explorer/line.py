@@ -40,7 +40,10 @@ _RESPONSES = {
     "lines": Column("integer", "Of lines"),
     **_STANDING,
 }
-_CARRIED = {**name_columns("feature"), "percent": Column("number", "Lines that carry it, %")}
+_BINARY_FEATURES = {
+    **name_columns("feature"),
+    "percent": Column("number", "Lines that carry it, %"),
+}
 
 
 def line_page(context: Context, view: View) -> Page:
@@ -52,7 +55,7 @@ def line_page(context: Context, view: View) -> Page:
     profiled = [name for name in panel.layers if line in layer_summary(panel, name).filled.index]
     sections = [_response_section(context, line, responses)]
     for number, layer in enumerate(profiled, start=1):
-        build = _carried_section if layer_summary(panel, layer).binary else _extremes_section
+        build = _binary_section if layer_summary(panel, layer).binary else _extremes_section
         sections.append(build(panel, line, layer, f"layer-{number}"))
     notes = []
     if relatives := _relatives(panel, line):
@@ -82,8 +85,10 @@ def _standing(panel: Panel, line: str, values: pd.DataFrame) -> pd.DataFrame:
         "z_panel": standardised(values).loc[line].where(values.count() >= _FEWEST_PEERS),
         "z_tissue": np.nan,
     }
-    if len(kin := values[peers.loc[values.index]]):
-        columns["z_tissue"] = standardised(kin).loc[line].where(kin.count() >= _FEWEST_PEERS)
+    if len(same_tissue := values[peers.loc[values.index]]):
+        columns["z_tissue"] = (
+            standardised(same_tissue).loc[line].where(same_tissue.count() >= _FEWEST_PEERS)
+        )
     return pd.DataFrame(columns)
 
 
@@ -125,14 +130,14 @@ def _response_section(context: Context, line: str, responses: pd.DataFrame) -> S
     panel = context.panel
     links = {f"Related line: {n}": explore("line", cell_line=n) for n in _relatives(panel, line)}
     text = f"Measured for {len(responses):,} of {counted(panel.response.shape[1], 'drug')}."
-    pages = [explore("drug", drug=drug) for drug in responses["drug"].tolist()]
+    drug_pages = [explore("drug", drug=drug) for drug in responses["drug"].tolist()]
     caption = "Positive is more sensitive than the other lines."
-    listing = Listing("responses", "All responses", responses, _RESPONSES, caption, pages)
-    leads = pages
+    listing = Listing("responses", "All responses", responses, _RESPONSES, caption, drug_pages)
+    point_links = drug_pages
     if context.curves_address and len(responses):
-        leads = [context.curve_link(drug, line) for drug in responses["drug"]]
-        links["Dose–response curves"] = leads[0]
-    drawn = _ends(responses.assign(link=leads))
+        point_links = [context.curve_link(drug, line) for drug in responses["drug"]]
+        links["Dose–response curves"] = point_links[0]
+    drawn = _ends(responses.assign(link=point_links))
     if drawn.empty:
         return Section("drugs", "Responses", text, blocks=[listing], links=links)
     text += (
@@ -141,9 +146,10 @@ def _response_section(context: Context, line: str, responses: pd.DataFrame) -> S
     )
     targets = panel.targets
     drawn["label"] = [label_with_targets(drug, targets[drug]) for drug in drawn["drug"]]
+    opened = "it" if point_links is drug_pages else "the curve"
     caption = (
         f"The drugs for which it stands out most, in each direction: {len(drawn)} of "
-        f"{len(responses):,}. Click one to open {'it' if leads is pages else 'the curve'}."
+        f"{len(responses):,}. Click one to open {opened}."
     )
     chart = _chart("standing", drawn, caption, Readout.of_response(panel), "response")
     return Section("drugs", "Responses", text, blocks=[chart, listing], links=links)
@@ -212,7 +218,7 @@ def _extremes_section(panel: Panel, line: str, layer: str, name: str) -> Section
     return Section(name, layer, f"Against the panel, it is {', and '.join(claims)}.", blocks=blocks)
 
 
-def _carried_section(panel: Panel, line: str, layer: str, name: str) -> Section:
+def _binary_section(panel: Panel, line: str, layer: str, name: str) -> Section:
     own = _own_values(panel, line, layer)
     shares = 100 * layer_summary(panel, layer).features["mean"][own == 1]
     rows = shares.sort_values(ascending=False, kind="stable").rename_axis("feature")
@@ -220,6 +226,6 @@ def _carried_section(panel: Panel, line: str, layer: str, name: str) -> Section:
     links = [feature_link(panel.layers[layer], feature) for feature in rows.index]
     title = "Its mutations" if panel.layers[layer].kind == "mutation" else "Its features"
     listing = Listing(
-        f"{name}-features", title, rows.reset_index(name="percent"), _CARRIED, links=links
+        f"{name}-features", title, rows.reset_index(name="percent"), _BINARY_FEATURES, links=links
     )
     return Section(name, layer, text, blocks=[listing] if len(rows) else [])

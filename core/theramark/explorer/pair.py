@@ -61,7 +61,7 @@ def pair_page(context: Context, view: View) -> Page:
         sections.append(bench_section(pair, tissues, result["effect"], drug, layer, feature))
     sections.append(lines_section(context, pair, drug, layer, feature))
     verdict = _verdict(context, result, choices.setting(table))
-    flag = _carried_by(pair, table, beyond)
+    caveat = _outlier_caveat(pair, table, beyond)
     notes = [
         *choices.caveats(table),
         *_tissue_note(table),
@@ -69,7 +69,7 @@ def pair_page(context: Context, view: View) -> Page:
         "p is for this pair alone. The drug's page allows for the other features that were tried.",
         general_note(panel, [drug]),
     ]
-    return Page(f"{verdict} {flag}".strip(), notes, choices.controls(table), sections, name)
+    return Page(f"{verdict} {caveat}".strip(), notes, choices.controls(table), sections, name)
 
 
 def _verdict(context: Context, result: "pd.Series[str]", setting: str) -> str:
@@ -80,8 +80,8 @@ def _verdict(context: Context, result: "pd.Series[str]", setting: str) -> str:
     return f"{claim}{setting} {statistics(result, *details)}."
 
 
-def _carried_by(pair: Pair, table: pd.DataFrame, shown: str) -> str:
-    """Lines can only be said to carry what looks like an association in the first place."""
+def _outlier_caveat(pair: Pair, table: pd.DataFrame, shown: str) -> str:
+    """Names the one or two lines on which the association rests, if there is one."""
     beyond = TISSUE if shown != RAW and testable(table, TISSUE) else RAW
     low, high = (table[column(end, beyond)].iloc[0] for end in ("low", "high"))
     if low <= 0 <= high:

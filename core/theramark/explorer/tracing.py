@@ -85,7 +85,7 @@ def is_annotated(panel: Panel, inside: BoolArray) -> bool:
     """The group is all lines with some values of a column, such as two tissues."""
     for name in panel.samples:
         values = panel.samples[name]
-        # Any lines are all those with their own names.
+        # A column of unique names would match any group, so each value needs two lines.
         levels = values[inside].nunique(dropna=False)
         if 2 * levels <= inside.sum() and not values[~inside].isin(values[inside]).any():
             return True
@@ -93,7 +93,7 @@ def is_annotated(panel: Panel, inside: BoolArray) -> bool:
 
 
 def _best_cut(panel: Panel, inside: BoolArray) -> tuple[float, str, str]:
-    """How few other lines share one end of a feature with the group; and its layer and name."""
+    """The feature that best sets the group apart: other lines at its end, layer and name."""
     best = np.inf, "", ""
     for name, values in _layers_holding(panel, inside):
         mixed = outlines.beyond_the_cut(values, inside)
@@ -114,7 +114,7 @@ def _layers_holding(panel: Panel, inside: BoolArray) -> Iterator[tuple[str, Floa
 
 
 def _differing_drugs(panel: Panel, members: list[str]) -> list[str]:
-    """None if the group gives no finding. Else those that differ most, then the other findings."""
+    """The drugs that differ most, then the other significant ones. Empty if none is."""
     tests = compare_groups(panel, members).set_index("drug")
     found = tests.index[np.asarray(passes(tests.filter(regex="^q_")).any(axis=1))]
     ranked = tests.filter(regex="^effect").abs().max(axis="columns").nlargest(len(tests)).index

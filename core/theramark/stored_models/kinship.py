@@ -13,7 +13,7 @@ from theramark.readers.names.lines import kind_of_id
 from theramark.readers.names.matching import LineMatcher, listed_synonyms, table_directory
 from theramark.stored_models.patients import patient_ids
 
-ADD_A_CATALOGUE = "Add a samples table that has both, such as DepMap's Model.csv, to either."
+ADD_A_CATALOGUE = "Add a cell-line table that has both, such as DepMap's Model.csv, to either."
 
 
 @dataclass(frozen=True, eq=False)

@@ -106,9 +106,9 @@ def find_correction(layer: NewLayer, scaling: Scaling) -> tuple[Correction, str]
     shared = layer.lines["shared"].to_numpy()
     if scaling == "auto" and anchor in (SAME_TISSUE_LINES, NO_ANCHOR) and shared.any():
         # Even one training line can show that it is the other lines that differ.
-        witnesses = layer.anchors(shared)
-        closer = witnesses.misfit(UNCHANGED) < witnesses.misfit(correction)
-        if closer and witnesses.fit(UNCHANGED, ANY_TISSUES):
+        shared_lines = layer.anchors(shared)
+        closer = shared_lines.misfit(UNCHANGED) < shared_lines.misfit(correction)
+        if closer and shared_lines.fit(UNCHANGED, ANY_TISSUES):
             return UNCHANGED, ""
     return correction, anchor
 

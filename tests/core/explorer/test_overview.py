@@ -16,6 +16,7 @@ from theramark.explorer.context import Context
 from theramark.explorer.group import group_page
 from theramark.explorer.line import line_page
 from theramark.explorer.overview import overview_page
+from theramark.explorer.pages import PAGES
 from theramark.explorer.summaries import layer_summary
 from theramark.methods.components import principal_components
 from theramark.panel import Layer, Panel
@@ -159,3 +160,8 @@ def test_every_page_opens_on_tiny_sparse_or_constant_data(response, features):
     for page in pages:
         assert page.sections
         assert "nan" not in page.verdict + "".join(section.text for section in page.sections)
+
+
+def test_a_page_of_a_simulated_panel_says_so_first():
+    page = PAGES["overview"](Context(replace(PANEL, simulated=True)), view())
+    assert page.notes[0] == "These data are simulated."

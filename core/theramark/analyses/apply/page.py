@@ -37,7 +37,7 @@ def apply_page(tables: Tables, view: View) -> Page:
     plate = tables.read("plate", drug=drug)
     return Page(
         _verdict(drug, scores, rows, response),
-        [*_notes(tables, facts, drugs, lines, rows), *_on_measures(measures, facts, drugs)],
+        [*_notes(tables, facts, drugs, lines, rows), *_measure_notes(measures, facts, drugs)],
         picker("drug", drugs["drug"], drug),
         [
             _plate_section(drug, scores, plate, response),
@@ -50,7 +50,7 @@ def apply_page(tables: Tables, view: View) -> Page:
 def _verdict(drug: str, scores: pd.Series, rows: pd.DataFrame, response: Readout) -> str:
     among = counted(len(rows), "untested line")
     if not scores["predictive"]:
-        return f"the model cannot rank {among} for {drug}: {_why_not(scores)}."
+        return f"the model cannot rank {among} for {drug}: {_why_no_plate(scores)}."
     usual = rows[rows["unusual"] == ""]
     if usual.empty:
         return f"all {among} are unlike the training lines, so the predictions for {drug} are weak."
@@ -61,13 +61,13 @@ def _verdict(drug: str, scores: pd.Series, rows: pd.DataFrame, response: Readout
         what = f" as the {response.subject}" if response.is_known else ""
         value = response.text(first["predicted"])
         return f"the model predicts {value}{what} for {drug} in {among}."
+    most, least = _lines_tied_with(usual, first), _lines_tied_with(usual, last)
     return (
-        f"of {among}, the model expects {_alike(usual, first)} to be most sensitive to {drug}, "
-        f"and {_alike(usual, last)} least."
+        f"of {among}, the model expects {most} to be most sensitive to {drug}, and {least} least."
     )
 
 
-def _alike(rows: pd.DataFrame, row: pd.Series) -> str:
+def _lines_tied_with(rows: pd.DataFrame, row: pd.Series) -> str:
     """A tree gives many lines the same prediction."""
     return joined(rows.loc[rows["rank"] == row["rank"], "cell_line"].tolist(), most=2)
 
@@ -76,14 +76,14 @@ def _ranks_only(rows: pd.DataFrame) -> bool:
     return bool(rows["predicted"].isna().all())
 
 
-def _filled(table: str, rows: pd.DataFrame, first: str) -> dict[str, Column]:
+def _columns_with_values(table: str, rows: pd.DataFrame, first: str) -> dict[str, Column]:
     """The columns that say something for one drug. `first` stays in view as the table scrolls."""
     columns = TABLES[table].columns
     names = [name for name in (first, *columns) if name != "drug" and rows[name].notna().any()]
     return {name: columns[name] for name in names}
 
 
-def _why_not(scores: pd.Series) -> str:
+def _why_no_plate(scores: pd.Series) -> str:
     if scores["missing_weight"] > MOST_MISSING:
         return f"they lack features that carry {scores['missing_weight']:.0%} of its weight"
     return "it did not clearly beat chance and tissue on held-out lines"
@@ -124,7 +124,7 @@ def _notes(
     return notes
 
 
-def _on_measures(measures: Measures, facts: pd.Series, drugs: pd.DataFrame) -> Iterator[str]:
+def _measure_notes(measures: Measures, facts: pd.Series, drugs: pd.DataFrame) -> Iterator[str]:
     """How the responses that these lines have were set against the predictions."""
     if "checked" not in measures:
         return
@@ -147,7 +147,7 @@ def _on_measures(measures: Measures, facts: pd.Series, drugs: pd.DataFrame) -> I
 def _plate_section(drug: str, scores: pd.Series, plate: pd.DataFrame, response: Readout) -> Section:
     title = f"The next plate for {drug}"
     if not scores["predictive"]:
-        return Section("plate", title, f"No plate is suggested: {_why_not(scores)}.")
+        return Section("plate", title, f"No plate is suggested: {_why_no_plate(scores)}.")
     if plate.empty:
         text = "No tissue has two untested lines that are like the training lines and differ."
         return Section("plate", title, f"{text} Choose from the list below.")
@@ -156,7 +156,7 @@ def _plate_section(drug: str, scores: pd.Series, plate: pd.DataFrame, response: 
         caption += " Where their intervals overlap, one pair may well come out the other way round."
     if (plate["tissue"] == UNKNOWN_TISSUE).all():
         caption = "These lines have no tissue, so the pairs are not matched. Add a cell-line table."
-    columns = _filled("plate", plate, "cell_line")
+    columns = _columns_with_values("plate", plate, "cell_line")
     figure = plate_figure(plate, response)
     chart = Chart("plate", "Pairs predicted to differ most", caption, figure, plate, holds=_HOLDS)
     listing = Listing("plate-lines", "Lines to test", plate[list(columns)], columns)
@@ -164,18 +164,20 @@ def _plate_section(drug: str, scores: pd.Series, plate: pd.DataFrame, response: 
 
 
 def _lines_section(drug: str, scores: pd.Series, rows: pd.DataFrame, response: Readout) -> Section:
-    columns = _filled("predictions", rows, "cell_line")
+    columns = _columns_with_values("predictions", rows, "cell_line")
     listing = Listing("predictions", "Predictions", rows[list(columns)], columns)
     title = f"Every untested line for {drug}"
     if _ranks_only(rows):
-        return Section("lines", title, _trust(scores, ranks_only=True), blocks=[listing])
+        return Section("lines", title, _accuracy_text(scores, ranks_only=True), blocks=[listing])
     caption = "Crosses are lines that are unlike the training lines."
     figure = forecast_figure(rows, response)
     chart = Chart("forecasts", "From most to least sensitive", caption, figure, rows, holds=_HOLDS)
-    return Section("lines", title, _trust(scores, ranks_only=False), blocks=[chart, listing])
+    return Section(
+        "lines", title, _accuracy_text(scores, ranks_only=False), blocks=[chart, listing]
+    )
 
 
-def _trust(scores: pd.Series, *, ranks_only: bool) -> str:
+def _accuracy_text(scores: pd.Series, *, ranks_only: bool) -> str:
     if pd.isna(scores["spearman" if ranks_only else "margin"]):
         return "The training run held out too few lines to give intervals or to check the model."
     text = f"On lines held out of the training screen, Spearman was {signed(scores['spearman'])}"

@@ -37,7 +37,9 @@ _DRUG_COLUMNS = {
     "median_area": Column("number", "Median active area"),
     "area_sd": Column("number", "SD of active area", "Markers need a drug that tells lines apart."),
 }
-_CUT = "taken over the doses that the others share, or left empty if they lack too many of those"
+_SHARED_DOSES = (
+    "taken over the doses that the others share, or left empty if they lack too many of those"
+)
 _NO_UNIT = (
     "The file gives no unit for its doses, so doses and IC50s are shown as it has them. To name "
     "the unit, set the file's dose unit (dose_unit)."
@@ -108,7 +110,7 @@ def _drug_verdict(ranked: pd.DataFrame) -> str:
 def _notes(curves: pd.DataFrame) -> list[str]:
     flags = curves["flags"]
     # Runs of Theramark 0.2 took each area over the curve's own doses.
-    areas = "less comparable" if curves["area_to"].isna().all() else _CUT
+    areas = "less comparable" if curves["area_to"].isna().all() else _SHARED_DOSES
     counts = {
         "Curves whose IC50 lies outside the tested doses: {}. It is not extrapolated; compare "
         "them by active area.": (curves["ic50_censored"] != "").sum(),

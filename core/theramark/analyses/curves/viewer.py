@@ -17,8 +17,10 @@ from theramark.pages.sections import picker
 from theramark.tables import Tables
 
 _MOST_CURVES = len(CATEGORIES)
-_LEVEL = 0.05
-_KEY = "Dots are wells, lines are fits, and a diamond marks each IC50 within the tested doses."
+_ALPHA = 0.05
+_HOW_TO_READ = (
+    "Dots are wells, lines are fits, and a diamond marks each IC50 within the tested doses."
+)
 
 
 def ranked_curves(tables: Tables, drug: str) -> pd.DataFrame:
@@ -102,7 +104,7 @@ def _test_in_words(test: CurveDifference, first: str) -> str:
         f"Over {test.doses} shared doses, viability is {100 * abs(test.difference):.0f} percentage "
         f"points {'lower' if test.difference < 0 else 'higher'} for {first}."
     )
-    if test.p_value < _LEVEL:
+    if test.p_value < _ALPHA:
         return f"The curves differ by more than their replicates do ({p}). {gap}"
     return f"These replicates do not show that the curves differ ({p}). {gap}"
 
@@ -121,7 +123,7 @@ def _chart(
     meanings = [f"{flag.capitalize()}: {text}" for flag, text in FLAGS.items() if flag in flags]
     curves = curves.assign(doubtful=curves["flags"].str.contains("poor fit|step"))
     figure = curves_figure(curves, points, _fitted_lines(curves), stored_measures(tables)["dose"])
-    caption, data = " ".join([_KEY, *meanings]), points.drop(columns="label")
+    caption, data = " ".join([_HOW_TO_READ, *meanings]), points.drop(columns="label")
     return Chart(name, title, caption, figure, data, holds={"dose": "dose"})
 
 

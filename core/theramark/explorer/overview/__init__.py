@@ -8,7 +8,7 @@ from theramark.explorer.overview.clusters import (
 )
 from theramark.explorer.overview.components import components_section
 from theramark.explorer.overview.correlation import correlation_section
-from theramark.explorer.overview.coverage import contents_section, holdings, lines_section
+from theramark.explorer.overview.coverage import contents_section, contents_sentence, lines_section
 from theramark.explorer.overview.mutations import mutations_section
 from theramark.explorer.overview.variability import drugs_section, variability_section
 from theramark.explorer.summaries import layer_summary
@@ -39,7 +39,7 @@ def overview_page(context: Context, view: View) -> Page:
     advice = "Add a layer of proteins, RNA or mutations to the panel to look for markers."
     notes = [] if panel.layers else [advice]
     controls = [Control("show", "Show", parts, [shown])]
-    return Page(holdings(panel), notes, controls, sections, subject="Overview")
+    return Page(contents_sentence(panel), notes, controls, sections, subject="Overview")
 
 
 def _drug_sections(panel: Panel, view: View) -> list[Section]:

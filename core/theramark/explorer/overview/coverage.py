@@ -26,7 +26,7 @@ _CONTENTS = {
 }
 
 
-def holdings(panel: Panel) -> str:
+def contents_sentence(panel: Panel) -> str:
     lines, drugs = panel.response.shape
     tissues = panel.tissues[panel.tissues != UNKNOWN_TISSUE].nunique()
     origin = f" from {counted(tissues, 'tissue')}" if tissues else ""
@@ -38,7 +38,7 @@ def holdings(panel: Panel) -> str:
 
 
 @per_panel
-def _filled(panel: Panel) -> pd.DataFrame:
+def _measured_shares(panel: Panel) -> pd.DataFrame:
     """Each line's share of the responses and of each layer's features."""
     shares = [layer_summary(panel, name).filled.rename(name) for name in panel.layers]
     responses = panel.response.notna().mean(axis="columns").rename("Drug responses")
@@ -46,7 +46,7 @@ def _filled(panel: Panel) -> pd.DataFrame:
 
 
 def contents_section(panel: Panel, links: Mapping[str, str]) -> Section:
-    filled = _filled(panel)
+    filled = _measured_shares(panel)
     widths = [panel.response.shape[1], *(layer.values.shape[1] for layer in panel.layers.values())]
     contents = {
         "data": filled.columns,
@@ -55,9 +55,9 @@ def contents_section(panel: Panel, links: Mapping[str, str]) -> Section:
         "missing": 100 * (1 - filled.where(filled > 0).mean().to_numpy()),
     }
     parts = ["lines", *(f"layer:{name}" for name in panel.layers)]
-    leads = [link("toolbar", show=part) for part in parts]
+    row_links = [link("toolbar", show=part) for part in parts]
     listing = Listing(
-        "contents", "What was measured", pd.DataFrame(contents), _CONTENTS, links=leads
+        "contents", "What was measured", pd.DataFrame(contents), _CONTENTS, links=row_links
     )
     text = f"A higher response means more {panel.higher_is}."
     if panel.measure.is_known:
@@ -80,7 +80,7 @@ def lines_section(panel: Panel) -> Section:
 
 
 def _coverage_chart(panel: Panel) -> Chart:
-    filled = _filled(panel)
+    filled = _measured_shares(panel)
     shares = filled.to_numpy().T
     ordered = filled.iloc[np.lexsort([-shares[0], *(shares[::-1] == 0)])]
     drawn, remark = drawn_lines(len(ordered))

@@ -14,7 +14,7 @@ _MOST_LEVELS = 50
 
 
 def covariate_columns(panel: Panel) -> list[str]:
-    """The columns of the samples table that can be adjusted for. Tissue always is."""
+    """The columns of the cell-line table that can be adjusted for. Tissue always is."""
     return [
         str(name)
         for name, values in panel.samples.items()
@@ -50,7 +50,7 @@ def feature_covariates(panel: Panel, name: str) -> pd.DataFrame:
 
 
 def named_covariates(panel: Panel, names: str | Sequence[str]) -> pd.DataFrame | None:
-    """Each name is a column of the samples table, or else a feature."""
+    """Each name is a column of the cell-line table, or else a feature."""
     parts = [
         column_covariates(panel, name) if name in panel.samples else feature_covariates(panel, name)
         for name in ([names] if isinstance(names, str) else names)
