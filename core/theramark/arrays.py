@@ -1,4 +1,4 @@
-"""Array types used in signatures, and arrays laid out for kernels."""
+"""Array types used in signatures, and small helpers for arrays."""
 
 from typing import Any
 
@@ -22,3 +22,9 @@ def aligned(values: NDArray[Any]) -> NDArray[Any]:
     copy = spare[start : start + values.nbytes].view(values.dtype).reshape(values.shape)
     copy[:] = values
     return copy
+
+
+def unit_rows(rows: FloatArray) -> FloatArray:
+    """Each row divided by its length. A row of zeros stays."""
+    lengths = np.linalg.norm(rows, axis=1, keepdims=True)
+    return np.asarray(rows / np.where(lengths > 0, lengths, 1))

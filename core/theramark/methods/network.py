@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from theramark.arrays import FloatArray
+from theramark.arrays import FloatArray, unit_rows
 from theramark.methods.clustering import cluster_rows
 
 
@@ -14,9 +14,8 @@ def column_layout(sides: Sequence[FloatArray]) -> tuple[FloatArray, list[FloatAr
     A side is hubs by nodes and holds the edges' strengths. Hubs that share nodes stand together,
     and nodes stand in the order of their hubs' mean height, which keeps crossings few.
     """
-    edges = np.abs(np.hstack(sides))
-    lengths = np.linalg.norm(edges, axis=1, keepdims=True)
-    order = cluster_rows((edges / np.where(lengths > 0, lengths, 1)).round(12)).order
+    edges = unit_rows(np.abs(np.hstack(sides)))
+    order = cluster_rows(edges.round(12)).order
     hubs = _spread(np.argsort(order).astype(np.float64))
     return hubs, [_spread(hubs @ side**2 / (side**2).sum(axis=0)) for side in sides]
 

@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy import sparse
 
-from theramark.arrays import BoolArray, FloatArray, IntArray, SingleArray
+from theramark.arrays import BoolArray, FloatArray, IntArray, SingleArray, unit_rows
 from theramark.errors import InputError
 from theramark.methods.folds import Fold
 from theramark.methods.lacrosse.prior import (
@@ -129,8 +129,7 @@ class Blocks(NamedTuple):
 
     def correlations(self, vectors: FloatArray) -> SingleArray:
         """Pearson's r of each row of `vectors`, which are by lines, with each feature."""
-        centred = vectors - vectors.mean(axis=1, keepdims=True)
-        unit = centred / np.linalg.norm(centred, axis=1, keepdims=True)
+        unit = unit_rows(vectors - vectors.mean(axis=1, keepdims=True))
         found = np.empty((len(vectors), len(self.features)), np.float32)
         for features, axes in self.spans():
             turned = unit @ self.axes[axes].T if axes.stop > axes.start else unit

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from theramark.arrays import FloatArray, IntArray
+from theramark.arrays import FloatArray, IntArray, unit_rows
 from theramark.methods.lacrosse.state import State
 
 # Two LCs can be the same only if the cosine of their loadings reaches this.
@@ -24,7 +24,9 @@ class Match:
 
 def match_lcs(draws: Sequence[State]) -> tuple[int, list[Match]]:
     """The number of common LCs, and each draw's match. An LC that few draws have is left out."""
-    shapes = [np.hstack([_unit(draw.lcs.loadings), _unit(draw.lcs.activity)]) for draw in draws]
+    shapes = [
+        np.hstack([unit_rows(draw.lcs.loadings), unit_rows(draw.lcs.activity)]) for draw in draws
+    ]
     drugs = draws[0].lcs.loadings.shape[1]
     sums, counts = shapes[0][:0].astype(float), np.zeros(0)
     for seen, shape in enumerate(shapes):
@@ -49,14 +51,9 @@ def match_lcs(draws: Sequence[State]) -> tuple[int, list[Match]]:
 def _assign(shapes: FloatArray, common: FloatArray, drugs: int) -> Match:
     from scipy.optimize import linear_sum_assignment
 
-    loadings = shapes[:, :drugs] @ _unit(common[:, :drugs]).T
-    activity = shapes[:, drugs:] @ _unit(common[:, drugs:]).T
+    loadings = shapes[:, :drugs] @ unit_rows(common[:, :drugs]).T
+    activity = shapes[:, drugs:] @ unit_rows(common[:, drugs:]).T
     likeness = np.abs(loadings + activity) ** 2 * (np.abs(loadings) >= _LEAST_COSINE)
     rows, labels = linear_sum_assignment(likeness, maximize=True)
     good = likeness[rows, labels] > 0
     return Match(rows[good], labels[good], np.sign(loadings[rows, labels])[good])
-
-
-def _unit(rows: FloatArray) -> FloatArray:
-    lengths: FloatArray = np.linalg.norm(rows, axis=1, keepdims=True)
-    return rows / np.maximum(lengths, 1e-30)

@@ -14,10 +14,12 @@ LOADING_RATE = 0.2
 PAPER_MARKERS = 5.0
 # The default model expects this many in each layer, until the data say otherwise.
 MARKERS_PER_LAYER = 2.0
-# Guards of the default model against outlying responses, which rare mutations would "explain".
-# Responses are drawn in to this many SDs. A feature of 0 and 1 needs this many lines on each side,
-# and is divided by at least this SD, so that a rare one is not expected to have a huge effect.
-FARTHEST_RESPONSE, FEWEST_CARRIERS, LEAST_BINARY_SD = 3.0, 3, 0.3
+# The default model clips responses to this many SDs, or rare mutations would "explain" outliers.
+FARTHEST_RESPONSE = 3.0
+# A feature of 0 and 1 needs this many lines on each side.
+FEWEST_CARRIERS = 3
+# It is divided by at least this SD, so that a rare one is not expected to have a huge effect.
+LEAST_BINARY_SD = 0.3
 # The inverse-gamma prior on the variance of a layer's weights.
 SLAB_SHAPE, SLAB_RATE = 2.0, 0.1
 # Log background variances are normal about their layer's level, which is normal about LEVEL.

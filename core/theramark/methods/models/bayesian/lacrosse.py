@@ -17,6 +17,8 @@ from theramark.methods.models.fitted import Fitted
 from theramark.methods.models.inputs import Inputs
 from theramark.methods.models.limits import JOINT
 
+_SETTINGS = LacrosseRegressor().get_params().keys() - {"seed"}
+
 
 @dataclass(frozen=True)
 class Lacrosse(Model):
@@ -41,15 +43,9 @@ class Lacrosse(Model):
             names["genes"].tolist(),
             inputs.targets or None,
         )
-        fit = LacrosseRegressor(
-            self.sweeps,
-            self.chains,
-            self.max_lcs,
-            self.background,
-            self.target_strength,
-            self.gene_strength,
-            seed=int(fold.rng().integers(2**63)),
-        ).fit_screen(screen, progress)
+        settings = {name: getattr(self, name) for name in _SETTINGS}
+        seed = int(fold.rng().integers(2**63))
+        fit = LacrosseRegressor(**settings, seed=seed).fit_screen(screen, progress)
         lcs = round(np.mean([len(draw.lcs) for chain in fit.draws_ for draw in chain]))
         return by_drug(fit.model_, order, inputs.tissue_names, fit.design_.response_scale, lcs)
 

@@ -1,4 +1,4 @@
-"""A fold's training lines as the Bayesian models read them, with Lacrosse's guards."""
+"""A fold's training lines as the Bayesian models read them, with Lacrosse's limits on outliers."""
 
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass

@@ -10,7 +10,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from theramark.arrays import FloatArray, IntArray, SingleArray, aligned
+from theramark.arrays import FloatArray, IntArray, SingleArray, aligned, unit_rows
 from theramark.methods.cross_validation import PreparedRepeat
 from theramark.methods.folds import Fold
 from theramark.methods.models.inputs import Inputs
@@ -58,9 +58,7 @@ class MaxCorrelationRepeat(PreparedRepeat):
         from theramark.methods.models.max_correlation import kernel
 
         groups, slots = _slots(self.bounds)
-        unit = responses - responses.mean(axis=1, keepdims=True)
-        norm = np.linalg.norm(unit, axis=1, keepdims=True)
-        unit /= np.where(norm > 0, norm, 1)
+        unit = unit_rows(responses - responses.mean(axis=1, keepdims=True))
         sums = unit @ (_training_shares(self.bounds) > 0).T
         folds, departures = groups.size - 1, np.zeros(responses.shape)
         room = Screen(

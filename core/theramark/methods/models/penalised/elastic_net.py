@@ -67,17 +67,21 @@ class ElasticNet(DrugModel):
     alphas: tuple[float, ...]
     pulse: Progress = ignore_progress
 
+    @property
+    def _tries_ridge(self) -> bool:
+        return 0 in self.alphas
+
     def obstacle(self, shape: Shape) -> str | None:
-        needed = design_bytes(shape) + (0 in self.alphas) * ridge_bytes(shape)
+        needed = design_bytes(shape) + (ridge_bytes(shape) if self._tries_ridge else 0)
         return super().obstacle(shape) or PENALISED.obstacle(self, shape, needed)
 
     def prepare(self, inputs: Inputs, fold: Fold) -> ElasticNetLearner:
-        ridge = RIDGE.prepare(inputs, fold) if 0 in self.alphas else None
+        ridge = RIDGE.prepare(inputs, fold) if self._tries_ridge else None
         alphas = [alpha for alpha in self.alphas if alpha]
         return ElasticNetLearner(fold, Design.of(inputs, fold), alphas, ridge, self.pulse)
 
     def seconds(self, shape: Shape) -> Seconds:
-        set_up = design_seconds(shape) + (0 in self.alphas) * RIDGE.seconds(shape).set_up
+        set_up = design_seconds(shape) + (RIDGE.seconds(shape).set_up if self._tries_ridge else 0)
         fit = sum(path_seconds(shape.lines, shape.features, 1) for alpha in self.alphas if alpha)
         return Seconds(set_up, fit, fit)
 

@@ -100,7 +100,7 @@ def write_residuals(fits: Fits, active: IntArray, columns: IntArray, residuals: 
 
 
 @fast_kernel()
-def add_component(  # noqa: C901  # Plain loops compile and run faster than array expressions.
+def add_component(  # noqa: C901  # Plain loops, as array expressions are slow to compile.
     fits: Fits, number: int, active: IntArray, columns: IntArray, products: FloatArray
 ) -> None:
     """Take a step of kernel PLS, and keep it in the folds whose inner error falls.

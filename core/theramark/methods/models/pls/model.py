@@ -88,7 +88,10 @@ class Pls(DrugModel):
         return min(self._route_seconds(shape, folds=10, all_lines=shape.lines * 10 // 9).values())
 
     def _route_seconds(self, shape: Shape, folds: int, all_lines: int) -> dict[str, float]:
-        """The time of one fold by each route, with about three components. See `direct`."""
+        """The time of one of `folds` by each route, with about three components.
+
+        "rotated" prepares a `PlsFold`. The others are those of `direct`, on a copy of `all_lines`.
+        """
         lines, features, drugs = shape.lines, shape.features, shape.drugs
         rotated, copied = super().once_seconds(shape), all_lines * features
         if copied > _MOST_COPIED:
