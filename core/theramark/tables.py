@@ -11,7 +11,7 @@ import pyarrow.compute as pc
 import pyarrow.dataset as ds
 import pyarrow.parquet as pq
 
-ColumnType = Literal["text", "integer", "number", "flag"]
+ColumnType = Literal["text", "integer", "number", "flag", "numbers"]
 # Whose measured values a column holds: a key of the run's measures, such as "response" or "dose".
 # Or else "difference", for a distance on the response's scale, or "feature", for its row's layer.
 Holds = str
@@ -20,6 +20,7 @@ _ARROW_TYPES = {
     "integer": pa.int64(),
     "number": pa.float64(),
     "flag": pa.bool_(),
+    "numbers": pa.list_(pa.float64()),
 }
 # A table whose files are this small is read once and kept, as a page asks for it many times.
 _SMALL_BYTES = 100_000

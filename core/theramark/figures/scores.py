@@ -11,7 +11,7 @@ from theramark.figures.labels import LABEL_PIXELS, flags
 from theramark.figures.marks import Spec, paths, points, short, whiskers
 from theramark.figures.style import ACCENT, CATEGORIES, GUIDE, LEGEND, new_figure
 
-SPEARMAN = "Cross-validated Spearman"
+TEST_SCORE = "Held-out Spearman, or R² if higher"
 _SYMBOLS = ["circle", "square", "triangle-up", "diamond", "triangle-down"]
 TISSUE_COLOUR = "#b59a1e"
 _NULL_COLOURS = ["rgba(138,148,158,0.55)", "rgba(181,154,30,0.5)"]
@@ -21,17 +21,17 @@ _MOST_LABELS = 6
 def volcano_figure(
     models: pd.DataFrame, layers: Sequence[str], p_title: str, height: int
 ) -> go.Figure:
-    """`models`, best first, has drug, layer, spearman, p, predictable, hover and link."""
+    """`models`, best first, has drug, layer, test_score, p, predictable, hover and link."""
     models = models.assign(y=-np.log10(models["p"]))
-    x_span = padded(np.append(models["spearman"], [-0.1, 0.1]))
+    x_span = padded(np.append(models["test_score"], [-0.1, 0.1]))
     pixels = height - 130
     room_for_labels = LABEL_PIXELS * (_MOST_LABELS + 1) / pixels
     y_span = padded(np.append(models["y"], [0, 1.5]), 0.04, room_for_labels)
     best = models[models["predictable"]].drop_duplicates("drug").head(_MOST_LABELS)
-    named = zip(best["drug"], best["spearman"], best["y"], strict=True)
+    named = zip(best["drug"], best["test_score"], best["y"], strict=True)
     figure = new_figure(
         height=height,
-        xaxis=titled(SPEARMAN, range=x_span),
+        xaxis=titled(TEST_SCORE, range=x_span),
         yaxis=titled(f"−log<sub>10</sub> {p_title}", range=y_span, zeroline=False),
         annotations=flags(named, x_span, y_span, pixels),
         legend=LEGEND,
@@ -49,7 +49,7 @@ def volcano_figure(
             listed = hit == passed[in_layer].any()
             part = models[in_layer & (passed == hit)]
             look = {"marker": {**marker, "opacity": 0.85}, "showlegend": bool(listed)}
-            traces.append(points(part, "spearman", "y", **legend, **look))
+            traces.append(points(part, "test_score", "y", **legend, **look))
     return figure.add_traces(traces)
 
 
@@ -65,14 +65,14 @@ def nulls_figure(
         quartiles = ["lower_quartile", "upper_quartile"]
         traces.append(whiskers(rows, ["low", "high"], colour, 2, legendgroup=name))
         traces.append(whiskers(rows, quartiles, colour, 6, legendgroup=name, name=name))
-    if models["tissue_tested"].notna().any():
+    if models["tissue_test_score"].notna().any():
         tick = {"symbol": "line-ns-open", "size": 11, "color": TISSUE_COLOUR, "line": {"width": 2}}
-        traces.append(points(models, "tissue_tested", "row", name="Tissue alone", marker=tick))
+        traces.append(points(models, "tissue_test_score", "row", name="Tissue alone", marker=tick))
     others = "Other drugs" if models["predictable"].any() else "Drugs"
     for hit, name in ((True, "Predictable"), (False, others)):
         marker = {"symbol": "circle" if hit else "circle-open", "size": 9, "color": ACCENT}
         part = models[models["predictable"] == hit]
-        traces.append(points(part, "tested", "row", name=name, marker=marker))
+        traces.append(points(part, "test_score", "row", name=name, marker=marker))
     figure = new_figure(
         height=height,
         xaxis=titled(title, rangemode="tozero"),

@@ -6,8 +6,9 @@ from collections.abc import Callable, Iterable
 
 import numpy as np
 import pandas as pd
+from numpy.typing import ArrayLike
 
-from theramark.arrays import FloatArray
+from theramark.arrays import BoolArray, FloatArray
 from theramark.methods.significance import FALSE_DISCOVERY_RATE, benjamini_hochberg, p_text
 from theramark.wording import capitalised, counted, joined
 
@@ -31,6 +32,11 @@ def q_values(
     for key, rows in tests.reset_index(drop=True).groupby(family):
         found[rows.index] = benjamini_hochberg(p_values[rows.index], planned(*key))
     return found
+
+
+def is_far_off(explained: ArrayLike) -> BoolArray:
+    """From R² or PVE: whether another line's response, picked at random, would be closer."""
+    return np.asarray(explained, np.float64) < -1
 
 
 def as_headline(claim: str, *, simulated: bool) -> str:

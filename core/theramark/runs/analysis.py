@@ -22,9 +22,16 @@ from theramark.runs.parameters import Parameters
 from theramark.runs.scope import Scope
 from theramark.runs.screening import TABLES, screening_tables
 from theramark.stored_models.fits import Fits
-from theramark.tables import Tables, TableSpec
+from theramark.tables import Column, Tables, TableSpec
 
 P = TypeVar("P", bound=Parameters)
+# Raise it, and add an upgrade, whenever a kind's tables change.
+RESULT_VERSION = 2
+_ABOUT = TableSpec(
+    "The run",
+    {"version": Column("integer", "Version"), "simulated": Column("flag", "Simulated")},
+    public=False,
+)
 Frames = Mapping[str, pd.DataFrame]
 
 
@@ -65,6 +72,8 @@ class Analysis(ABC, Generic[P]):
     summary: ClassVar[str]
     question: ClassVar[Question]
     tables: ClassVar[Mapping[str, TableSpec]]
+    # Added to `tables`, unless the kind has its own form of one.
+    shared_tables: ClassVar[Mapping[str, TableSpec]] = {**TABLES, **MEASURES, "about": _ABOUT}
     takes: ClassVar[tuple[Attachment, ...]] = ()
     # Its panel also has the layers' lines that have no response, and need have no response at all.
     reads_untested: ClassVar[bool] = False
@@ -72,7 +81,8 @@ class Analysis(ABC, Generic[P]):
 
     def __init_subclass__(cls) -> None:
         super().__init_subclass__()
-        cls.tables = {**cls.tables, **TABLES, **MEASURES}
+        if own := vars(cls).get("tables"):
+            cls.tables = {**own, **cls.shared_tables, **own}
 
     def __init__(self, attached: Attachments | None = None) -> None:
         attached = attached or Attachments()
@@ -126,7 +136,12 @@ class Analysis(ABC, Generic[P]):
         found = self.screening(panel, parameters)
         shared = screening_tables(panel, parameters, found)
         measures = measures_table(self.measures(panel, parameters))
-        return {**self.combine(panel, parameters, computed), **shared, "measures": measures}
+        model = self.attached.stored_model
+        sources = panel, self.attached.target, model and model.about
+        simulated = any(source and source.simulated for source in sources)
+        about = pd.DataFrame([{"version": RESULT_VERSION, "simulated": simulated}])
+        own = self.combine(panel, parameters, computed)
+        return {**own, **shared, "measures": measures, "about": about}
 
     def measures(self, panel: Panel, parameters: P) -> Measures:
         """What the run's values are. A link shows it, so it names only what the run reads."""

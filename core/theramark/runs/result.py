@@ -123,9 +123,7 @@ class Result:
 
     @property
     def _simulated(self) -> bool:
-        if "facts" in self.analysis.tables:
-            return bool(self["facts"]["simulated"].any())
-        return self.panel is not None and self.panel.simulated
+        return bool(self["about"]["simulated"].any())
 
     @property
     def model_names(self) -> list[str]:

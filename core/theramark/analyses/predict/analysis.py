@@ -1,36 +1,33 @@
 """The `predict` analysis."""
 
+from collections.abc import Iterable
 from dataclasses import replace
 
 import numpy as np
 import pandas as pd
 
-from theramark.analyses.predict import final_models, nulls, verdicts
-from theramark.analyses.predict.context import context_tables
-from theramark.analyses.predict.evidence import Evidence
-from theramark.analyses.predict.judge import Judge
-from theramark.analyses.predict.modelling import compute_unit
+from theramark.analyses.predict import final_models
 from theramark.analyses.predict.page import predict_page
 from theramark.analyses.predict.paragraph import predict_methods
 from theramark.analyses.predict.parameters import PredictParameters
-from theramark.analyses.predict.piecework import compute_piece
-from theramark.analyses.predict.planning import first_units, further_units
-from theramark.analyses.predict.scope import scopes_of
-from theramark.analyses.predict.selection import FEWEST_PATIENTS, as_viability, cohorts
-from theramark.analyses.predict.tables import MODEL_KEY, TABLES
+from theramark.analyses.predict.plan import predict_evaluations
+from theramark.analyses.predict.tables import TABLES
+from theramark.analyses.predict.tabulating import predict_tables
 from theramark.errors import InputError
+from theramark.evaluation.analysis import Evaluating
+from theramark.evaluation.cohort import FEWEST_PATIENTS, NO_LAYER_TO_READ, panel_obstacle
+from theramark.evaluation.definition import Evaluation
+from theramark.evaluation.outcome import Outcome
+from theramark.evaluation.variability import as_viability
 from theramark.pages.page import Page, View
 from theramark.panel import Layer, Panel
-from theramark.runs.analysis import Analysis, Frames, Progress, Question, Unit
+from theramark.runs.analysis import Frames, Question
 from theramark.runs.excerpt import Excerpt
-from theramark.runs.scope import Scope
 from theramark.stored_models.fits import Fits
 from theramark.tables import Tables
 
-NO_LAYER_TO_READ = "The panel has no layer to predict from. Add one, such as protein or RNA levels."
 
-
-class Predict(Analysis[PredictParameters]):
+class Predict(Evaluating[PredictParameters]):
     kind = "predict"
     title = "Predict drug response"
     summary = "Find which drugs can be predicted, by which markers, and whether beyond tissue."
@@ -39,58 +36,15 @@ class Predict(Analysis[PredictParameters]):
     parameters = PredictParameters
 
     def obstacle(self, panel: Panel) -> str | None:
-        if not panel.layers and panel.tissues.nunique() < 2:
-            return NO_LAYER_TO_READ
-        if panel.response.empty:
-            return "The panel has no response to predict. Add one for at least one drug."
-        shared = max(map(len, map(panel.lines_in, panel.layers)), default=len(panel.response))
-        if shared < FEWEST_PATIENTS:
-            return (
-                f"Prediction needs {FEWEST_PATIENTS} cell lines with both a response and a layer, "
-                f"and the panel has {shared}. Add lines, or check that the files name them alike."
-            )
-        return None
+        return panel_obstacle(panel, needs_layer=panel.tissues.nunique() < 2)
 
-    def plan(self, panel: Panel, parameters: PredictParameters) -> list[Unit]:
+    def evaluations(self, panel: Panel, parameters: PredictParameters) -> Iterable[Evaluation]:
         if not panel.layers and parameters.model != "tissue":
             raise InputError(NO_LAYER_TO_READ)
-        return first_units(panel, parameters)
+        return predict_evaluations(panel, parameters)
 
-    def scope(self, panel: Panel, parameters: PredictParameters) -> list[Scope]:
-        return scopes_of(panel, parameters)
-
-    def compute(
-        self, panel: Panel, parameters: PredictParameters, unit: Unit, progress: Progress
-    ) -> Frames:
-        compute = compute_unit if "work" in unit.spec else compute_piece
-        return compute(panel, parameters, unit, progress)
-
-    def extend(self, panel: Panel, parameters: PredictParameters, computed: Tables) -> list[Unit]:
-        tests = verdicts.unfinished_tests(parameters, Evidence.of(panel, parameters, computed))
-        return [] if tests.empty else further_units(panel, parameters, tests)
-
-    def combine(self, panel: Panel, parameters: PredictParameters, computed: Tables) -> Frames:
-        evidence = Evidence.of(panel, parameters, computed)
-        scores = verdicts.scores(parameters, evidence, computed.read("models"))
-        bins = nulls.add_bins(pd.concat([computed.read("null_parts"), evidence.null_parts]))
-        never_planned = [
-            (drug, cohort.layer, cohort.tissue, reason)
-            for cohort in cohorts(panel, parameters)
-            for drug, reason in cohort.reasons.items()
-        ]
-        skipped = [
-            computed.read("skipped"),
-            pd.DataFrame(never_planned, columns=[*MODEL_KEY, "reason"]),
-        ]
-        context = context_tables(panel, parameters, scores, computed.read("top_markers"))
-        judge = Judge(parameters, scores, context["lines"]["tissue"])
-        return {
-            "scores": scores.assign(verdict=judge.judged()["verdict"]),
-            "nulls": bins,
-            "null_quantiles": nulls.quantiles(bins),
-            "skipped": pd.concat(skipped).drop_duplicates().sort_values(MODEL_KEY),
-            **context,
-        }
+    def tabulate(self, panel: Panel, parameters: PredictParameters, outcome: Outcome) -> Frames:
+        return predict_tables(panel, parameters, outcome)
 
     def excerpt(self, panel: Panel, parameters: PredictParameters, tables: Tables) -> Excerpt:
         """`most_variable` ranks viabilities in its own way, and all drugs decide if these are.

@@ -2,16 +2,16 @@
 
 from collections.abc import Iterator
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from theramark.analyses.predict.rows import Rows
 from theramark.analyses.predict.tables import TOP_MARKERS
-from theramark.arrays import IntArray
+from theramark.evaluation.cohort import Cohort
+from theramark.evaluation.rows import Rows
 from theramark.methods.models.catalogue import MODELS
 from theramark.methods.models.fitted import LEAF, Fitted, Trees
-from theramark.methods.models.inputs import Inputs
 from theramark.stored_models.fits import Fits
 from theramark.tables import Tables
 
@@ -22,8 +22,14 @@ def has_components(model: str) -> bool:
     return model in MODELS and MODELS[model].has_components
 
 
-def model_rows(name: str, model: Fitted, inputs: Inputs, trained: IntArray) -> Iterator[Rows]:
-    """`model` reads at most one layer, predicts in the user's units and learned from `trained`."""
+def components(model: str, size: Any) -> Any:
+    """A model's `size`, if that counts components."""
+    return size if has_components(model) else np.nan
+
+
+def model_rows(name: str, model: Fitted, cohort: Cohort) -> Iterator[Rows]:
+    """`model` reads at most one layer, and predicts the cohort's one drug in the user's units."""
+    inputs, trained = cohort.inputs, np.flatnonzero(cohort.measured[0])
     sizes = {"size": model.size, "features": model.kept.size}
     yield "models", {"intercept": model.intercept, "response_scale": model.response_scale, **sizes}
     if model.tissue_effects is not None:
@@ -89,8 +95,7 @@ def read(tables: Tables, layer: str, tissue: str) -> Fits:
 
     scores = rows("scores").set_index("drug")
     models = rows("models").set_index("drug")
-    # Runs from before there were other models give only the components.
-    sizes = scores["size"].fillna(scores["components"])
+    sizes = scores["size"]
     drugs = {
         drug: Fitted(models["intercept"][drug], models["response_scale"][drug], int(sizes[drug]))
         for drug in scores.index
@@ -120,7 +125,7 @@ def read(tables: Tables, layer: str, tissue: str) -> Fits:
         drugs,
         sorted(held_out["cell_line"].unique()),
         held_out,
-        dict(scores["q_beyond_tissue"].fillna(scores["q_value"]).dropna()),
+        dict(scores["q_corrected"].dropna()),
         dict(scores["spearman"]),
     )
 

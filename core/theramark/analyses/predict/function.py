@@ -21,6 +21,7 @@ def predict(
     model: str = "recommended",
     folds: int | None = None,
     repeats: int | None = None,
+    fold_column: str | None = None,
     permutations: int | None = None,
     early_stop: bool = True,
     tissues: str | Sequence[str] = (),

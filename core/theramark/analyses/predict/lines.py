@@ -8,8 +8,8 @@ from typing import Any
 import numpy as np
 
 from theramark.analyses.predict.final_models import has_components
-from theramark.analyses.predict.tables import WITHIN_TISSUE
 from theramark.arrays import BoolArray, FloatArray, IntArray
+from theramark.evaluation.shuffles import WITHIN_TISSUE
 from theramark.methods.cross_validation import tissue_only_scores
 from theramark.methods.folds import Fold, hold_out, nested_folds
 from theramark.methods.models.inputs import Inputs

@@ -5,12 +5,13 @@ from typing import Annotated
 from pydantic import Field
 
 from theramark.arrays import BoolArray
+from theramark.evaluation.parameters import ShuffleTested
 from theramark.methods.models.catalogue import AnyModelChoice
 from theramark.panel import Panel
 from theramark.runs.parameters import Basic, ModelChoice, Modelling, NamesOf
 
 
-class PredictParameters(Modelling):
+class PredictParameters(ShuffleTested, Modelling):
     layers: Annotated[tuple[str, ...], NamesOf("layer"), Basic()] = Field(
         default=(),
         title="Layers",
@@ -37,41 +38,6 @@ class PredictParameters(Modelling):
         default="recommended",
         title="Model",
         description="The recommended model is a regression tree for mutations, and else PLS.",
-    )
-    folds: int | None = Field(
-        default=None,
-        ge=3,
-        le=20,
-        title="Folds",
-        description=(
-            "The lines are split into this many parts, each predicted from the others. "
-            "Leave empty for 10, or 5 with a slow model."
-        ),
-    )
-    repeats: int | None = Field(
-        default=None,
-        ge=1,
-        le=100,
-        title="Repeats",
-        description=(
-            "How often the split is redrawn. More repeats steady the score but take time. "
-            "Leave empty for 10, or fewer with a slow model."
-        ),
-    )
-    permutations: int | None = Field(
-        default=None,
-        ge=1,
-        le=1_000_000,
-        title="Shuffles",
-        description=(
-            "The most times that a drug's responses are shuffled to see what chance alone scores. "
-            "Leave empty to give more shuffles to the drugs whose verdict needs them."
-        ),
-    )
-    early_stop: bool = Field(
-        default=True,
-        title="Stop early",
-        description="Stop shuffling a drug once it is clearly no better than chance.",
     )
 
     def layers_read(self, panel: Panel) -> list[str]:

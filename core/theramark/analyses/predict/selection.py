@@ -7,9 +7,11 @@ import numpy as np
 import pandas as pd
 
 from theramark.analyses.predict.parameters import PredictParameters
-from theramark.analyses.predict.tables import FREE, NO_LAYER, POOLED, WITHIN_TISSUE
+from theramark.analyses.predict.tables import NO_LAYER
 from theramark.arrays import BoolArray, FloatArray, IntArray
 from theramark.errors import InputError
+from theramark.evaluation.shuffles import FREE, WITHIN_TISSUE
+from theramark.evaluation.tables import POOLED
 from theramark.methods.models.base import DrugModel, Model, Shape
 from theramark.methods.models.catalogue import MODELS, model_name
 from theramark.methods.models.inputs import Inputs

@@ -2,7 +2,7 @@
 
 import pandas as pd
 
-from theramark.analyses.predict.analysis import NO_LAYER_TO_READ, Predict
+from theramark.analyses.predict.analysis import Predict
 from theramark.analyses.predict.context import panel_tables
 from theramark.analyses.predict.scope import scopes_of
 from theramark.analyses.predict.selection import cohorts
@@ -13,6 +13,7 @@ from theramark.analyses.signature.paragraph import signature_methods
 from theramark.analyses.signature.parameters import SignatureParameters
 from theramark.analyses.signature.planning import planned_units
 from theramark.analyses.signature.tables import KEY, TABLES
+from theramark.evaluation.cohort import NO_LAYER_TO_READ
 from theramark.methods.models.fitted import Fitted
 from theramark.pages.page import Page, View
 from theramark.panel import UNKNOWN_TISSUE, Panel

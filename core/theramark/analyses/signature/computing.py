@@ -7,13 +7,13 @@ from functools import partial
 import numpy as np
 
 from theramark.analyses.predict.lines import NO_FEATURE, Lines
-from theramark.analyses.predict.rows import Rows, frames, keyed
 from theramark.analyses.predict.selection import cohorts
 from theramark.analyses.signature.final import final_rows
 from theramark.analyses.signature.parameters import SignatureParameters
 from theramark.analyses.signature.planning import sizes_for
 from theramark.analyses.signature.tables import FIXED_SIZE, FULL_MODEL, TISSUE_ONLY, TUNED_SIZE
 from theramark.arrays import FloatArray
+from theramark.evaluation.rows import Rows, frames, keyed
 from theramark.methods.cross_validation import predict_by_tissue
 from theramark.methods.models.base import DrugModel, predict_lines
 from theramark.methods.models.catalogue import MODELS

@@ -7,11 +7,11 @@ from typing import Any
 import numpy as np
 
 from theramark.analyses.predict.lines import Lines
-from theramark.analyses.predict.rows import Rows, keyed
 from theramark.analyses.predict.selection import Cohort
-from theramark.analyses.predict.tables import FREE, WITHIN_TISSUE
 from theramark.analyses.signature.planning import shuffles_for
 from theramark.arrays import FloatArray, IntArray
+from theramark.evaluation.rows import Rows, keyed
+from theramark.evaluation.shuffles import FREE, WITHIN_TISSUE
 from theramark.methods.models.fitted import Fitted
 from theramark.methods.permutation import ENOUGH_HITS, draw_null, is_hit
 from theramark.methods.scores import outlier

@@ -1,6 +1,7 @@
 """The tables of a `signature` run. A drug and a layer together name one signature."""
 
 from theramark.analyses.predict import tables as predict
+from theramark.evaluation.tables import SHARED
 from theramark.tables import Column, TableSpec
 
 KEY = ["drug", "layer"]
@@ -124,8 +125,8 @@ TABLES = {
         },
     ),
     "skipped": TableSpec("Left out", {**_KEY, "reason": Column("text", "Reason")}),
-    "lines": predict.TABLES["lines"],
-    "facts": predict.TABLES["facts"],
+    "lines": SHARED["lines"],
+    "facts": SHARED["layers"],
     # What the units hand to `combine`, and the page reads for other sizes.
     "candidates": TableSpec("The signature of each size", {**_TERMS, "markers": _MARKERS}, False),
     "neighbours": TableSpec("Close stand-ins of the markers of any size", _STAND_INS, False),

@@ -4,7 +4,6 @@ from dataclasses import replace
 
 import pandas as pd
 
-from theramark.analyses.predict.analysis import NO_LAYER_TO_READ
 from theramark.analyses.predict.selection import FEWEST_PATIENTS
 from theramark.analyses.tissues import summaries
 from theramark.analyses.tissues.modelling import compute_unit
@@ -14,6 +13,7 @@ from theramark.analyses.tissues.parameters import TissuesParameters
 from theramark.analyses.tissues.planning import first_units, further_units
 from theramark.analyses.tissues.selection import choose_drugs, planned_tests
 from theramark.analyses.tissues.tables import TABLES
+from theramark.evaluation.cohort import NO_LAYER_TO_READ
 from theramark.pages.page import Page, View
 from theramark.panel import UNKNOWN_TISSUE, Panel
 from theramark.runs.analysis import Analysis, Frames, Progress, Question, Unit

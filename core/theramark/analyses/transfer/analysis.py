@@ -1,12 +1,12 @@
 """The `transfer` analysis. Its panel is the training screen."""
 
-from theramark.analyses.predict.analysis import NO_LAYER_TO_READ
 from theramark.analyses.transfer.excerpt import transfer_excerpt
 from theramark.analyses.transfer.page import transfer_page
 from theramark.analyses.transfer.paragraph import transfer_methods
 from theramark.analyses.transfer.parameters import TransferParameters
 from theramark.analyses.transfer.study import Study
 from theramark.analyses.transfer.tables import TABLES
+from theramark.evaluation.cohort import NO_LAYER_TO_READ
 from theramark.pages.measures import Measures
 from theramark.pages.page import Page, View
 from theramark.panel import Panel, Screening

@@ -8,7 +8,7 @@ from theramark.analyses.predict.page.notes import notes
 from theramark.analyses.predict.page.overview import overview_section
 from theramark.analyses.predict.page.verdict import verdict
 from theramark.analyses.predict.parameters import PredictParameters
-from theramark.analyses.predict.tables import TABLES
+from theramark.evaluation.tables import SKIPPED
 from theramark.pages.page import Control, Listing, Page, View
 from theramark.pages.sections import NOT_MODELLED, left_out_sections, picker
 from theramark.tables import Tables
@@ -16,10 +16,8 @@ from theramark.tables import Tables
 
 def predict_page(parameters: PredictParameters, tables: Tables, view: View) -> Page:
     findings = Findings(parameters, tables)
-    skipped = findings.without_pooled_tissue(findings.skipped)
-    left_out = left_out_sections(
-        Listing.of("skipped", TABLES["skipped"], skipped, title=NOT_MODELLED)
-    )
+    skipped = findings.without_pooled_tissue(tables.read("skipped"))
+    left_out = left_out_sections(Listing.of("skipped", SKIPPED, skipped, title=NOT_MODELLED))
     if findings.models.empty:
         return Page(verdict(findings), sections=left_out)
     focus = Focus.of(findings, view)

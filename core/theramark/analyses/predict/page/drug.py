@@ -2,14 +2,13 @@
 
 import pandas as pd
 
-from theramark.analyses.predict import judge
 from theramark.analyses.predict.page.findings import Focus
 from theramark.analyses.predict.page.markers import markers_section
-from theramark.analyses.predict.page.overview import NULL_NAMES, score_title, with_tested_scores
+from theramark.analyses.predict.page.overview import NULL_NAMES, with_tissue_scores
 from theramark.analyses.predict.page.tree import tree_sections
-from theramark.figures.scores import null_histogram
+from theramark.evaluation import verdicts
+from theramark.figures.scores import TEST_SCORE, null_histogram
 from theramark.methods.significance import p_text
-from theramark.pages import verdicts as judging
 from theramark.pages.page import Chart, Section, View
 from theramark.pages.sections import (
     PERFECT_PREDICTIONS,
@@ -18,19 +17,20 @@ from theramark.pages.sections import (
     picker,
     prediction_chart,
 )
+from theramark.pages.verdicts import FAR_OFF, TISSUE_HIGHER, TOO_FEW_SHUFFLES, too_few
 from theramark.wording import capitalised, interval, signed
 
 _PREDICT = "{scope} predict sensitivity to {drug}"
 _CLAIMS = {
-    judge.BEYOND_TISSUE: f"{_PREDICT} beyond tissue",
-    judge.PREDICTABLE: _PREDICT,
-    judge.TISSUE_UNKNOWN: f"{_PREDICT}, though tissue may be the cause",
-    judge.UNTESTED: f"it was not tested whether {_PREDICT}",
-    judge.MAYBE_TISSUE: f"{_PREDICT}, but tissue alone may explain that",
-    judge.NOT_PREDICTABLE: f"there is no evidence that {_PREDICT}",
-    judging.TOO_FEW_SHUFFLES: judging.too_few(_PREDICT),
-    judging.TISSUE_HIGHER: "{scope} carry some signal for {drug}, but tissue alone scores higher",
-    judging.FAR_OFF: "the values that {scope} predict for {drug} are far off",
+    verdicts.BEYOND_TISSUE: f"{_PREDICT} beyond tissue",
+    verdicts.PREDICTABLE: _PREDICT,
+    verdicts.TISSUE_UNKNOWN: f"{_PREDICT}, though tissue may be the cause",
+    verdicts.UNTESTED: f"it was not tested whether {_PREDICT}",
+    verdicts.MAYBE_TISSUE: f"{_PREDICT}, but tissue alone may explain that",
+    verdicts.NOT_PREDICTABLE: f"there is no evidence that {_PREDICT}",
+    TOO_FEW_SHUFFLES: too_few(_PREDICT),
+    TISSUE_HIGHER: "{scope} carry some signal for {drug}, but tissue alone scores higher",
+    FAR_OFF: "the values that {scope} predict for {drug} are far off",
 }
 
 
@@ -59,12 +59,13 @@ def _sentence(focus: Focus, view: View) -> str:
     if model["shuffles"]:
         text += f", p{test}\xa0=\xa0{p_text(model['p'])}, q\xa0=\xa0{p_text(model['q'])}"
     text += "."
-    if pd.notna(model["tissue_spearman"]):
-        r2 = f", with R² {signed(model['tissue_r2'])}" if pd.notna(model["tissue_r2"]) else ""
-        text += f" Tissue alone scores {signed(model['tissue_spearman'])}{r2}."
-    if model["verdict"] == judge.BEYOND_TISSUE and model["tissue_spearman"] > model["spearman"]:
+    name, theirs, ours = verdicts.ranking_scores(model)
+    if pd.notna(theirs):
+        text += f" {name}: {signed(ours)}, against {signed(theirs)} for tissue alone"
+        text += f" (R² {signed(model['tissue_r2'])})." if pd.notna(model["tissue_r2"]) else "."
+    if model["verdict"] == verdicts.BEYOND_TISSUE and theirs > ours:
         text += " So tissue orders most lines better, and the model explains more of the variance."
-    if model["tested"] < 0:
+    if model["test_score"] < 0:
         text += " A negative score is no inverse marker."
     if model["outlier"]:
         text += f" The response of {model['outlier']} lies far out, and weighs heavily."
@@ -90,10 +91,10 @@ def _null(focus: Focus) -> Chart:
         f"{NULL_NAMES[str(null)]} ({part['count'].sum():,})": part
         for null, part in bins.groupby("null")
     }
-    model = with_tested_scores(focus.models.loc[[focus.drug]])
-    score, tissue = model[["tested", "tissue_tested"]].to_numpy()[0]
+    model = with_tissue_scores(focus.models.loc[[focus.drug]])
+    score, tissue = model[["test_score", "tissue_test_score"]].to_numpy()[0]
     caption = "The whole analysis was repeated with the responses shuffled among the cell lines."
     if focus.findings.beyond_tissue:
         caption += " Shuffles within tissue keep what tissue explains, and remove the rest."
-    figure = null_histogram(nulls, score, tissue, score_title(model))
+    figure = null_histogram(nulls, score, tissue, TEST_SCORE)
     return Chart("null", "What chance would score", caption, figure, bins, half_width=True)

@@ -7,37 +7,41 @@ from functools import cached_property
 import numpy as np
 import pandas as pd
 
-from theramark.analyses.predict.judge import Judge
 from theramark.analyses.predict.parameters import PredictParameters
-from theramark.analyses.predict.tables import MODEL_KEY
+from theramark.analyses.predict.tables import MODEL_KEY, NO_LAYER
+from theramark.evaluation.verdicts import PASSED, deciding_test, tested_within_tissue
 from theramark.figures.style import link
 from theramark.methods.models.catalogue import MODELS
 from theramark.pages.measures import stored_measures
 from theramark.pages.page import View
 from theramark.pages.verdicts import TISSUE_HIGHER, layer_phrases
+from theramark.panel import UNKNOWN_TISSUE
 from theramark.tables import Tables
 
 
-class Findings(Judge):
-    """`models` is the judged scores, best first."""
+class Findings:
+    """`models` is the scores, best first. The flags say what the run can tell about tissue."""
 
     def __init__(self, parameters: PredictParameters, tables: Tables) -> None:
         self.tables = tables
-        self.facts = tables.read("facts")
-        self.phrases = layer_phrases(self.facts)
-        self.line_tissues = tables.read("lines").set_index("cell_line")["tissue"]
-        self.skipped = tables.read("skipped")
+        self.layers = tables.read("layers")
+        self.phrases = {NO_LAYER: "tissue means", **layer_phrases(self.layers)}
+        self.line_tissues = tissues = tables.read("lines").set_index("cell_line")["tissue"]
         self.measures = stored_measures(tables)
         self.response = self.measures["response"]
-        scores = tables.read("scores").fillna({"outlier": ""})
-        super().__init__(parameters, scores, self.line_tissues)
-        models = self.judged()
+        models = deciding_test(tables.read("scores"))
+        self.by_tissue, self.tissue_model = parameters.by_tissue, parameters.model == "tissue"
+        self.no_tissues = bool((tissues == UNKNOWN_TISSUE).all())
+        self.beyond_tissue = tested_within_tissue(models)
+        is_mixed = tissues.nunique() > 1 and not (self.by_tissue or self.tissue_model)
+        self.tissue_untestable = is_mixed and not self.beyond_tissue and models["shuffles"].any()
+        models["predictable"] = models["verdict"].isin(PASSED)
         models["tissue_higher"] = models["verdict"] == TISSUE_HIGHER
         # Rounded, so that the last digits of a sum never decide the order.
         keys = models[MODEL_KEY].assign(
             miss=~models["predictable"],
             no_signal=~models["tissue_higher"],
-            score=-models["spearman"].round(9),
+            score=-models["test_score"].round(9),
         )
         order = keys.sort_values(["miss", "no_signal", "score", *MODEL_KEY]).index
         self.models = models.loc[order].reset_index(drop=True)
@@ -110,7 +114,7 @@ class Focus:
         return "importance" if MODELS[self.model].made_of_trees else "coefficient"
 
     def fact(self, name: str) -> str:
-        return str(self.findings.facts.set_index("layer").loc[self.layer, name])
+        return str(self.findings.layers.set_index("layer").loc[self.layer, name])
 
     def warning(self, parts: str) -> str:
         if self.models.loc[self.drug, "tissue_higher"]:

@@ -3,10 +3,11 @@
 import pandas as pd
 
 from theramark.analyses.predict.page.findings import Findings, Focus
-from theramark.analyses.predict.tables import FREE, MODEL_KEY, TABLES, WITHIN_TISSUE
-from theramark.figures.scores import SPEARMAN, nulls_figure, volcano_figure
+from theramark.analyses.predict.tables import MODEL_KEY, QUANTILES, TABLES
+from theramark.evaluation.scores import tested_score
+from theramark.evaluation.shuffles import FREE, WITHIN_TISSUE
+from theramark.figures.scores import TEST_SCORE, nulls_figure, volcano_figure
 from theramark.figures.style import link, plain
-from theramark.methods.scores import tested_score
 from theramark.methods.significance import p_text
 from theramark.pages.page import Chart, Listing, Section
 from theramark.tables import Column
@@ -14,7 +15,6 @@ from theramark.wording import signed
 
 NULL_NAMES = {FREE: "Shuffled", WITHIN_TISSUE: "Within tissue"}
 MOST_POINTS, MOST_ROWS = 3000, 30
-_QUANTILES = ["low", "lower_quartile", "median", "upper_quartile", "high"]
 
 
 def overview_section(focus: Focus) -> Section:
@@ -48,13 +48,10 @@ def _pointed(findings: Findings, models: pd.DataFrame) -> pd.DataFrame:
     return models.assign(hover=hover, link=findings.links(models))
 
 
-def with_tested_scores(models: pd.DataFrame) -> pd.DataFrame:
-    """Adds `tissue_tested`, which can be drawn beside `tested` and the shuffles."""
-    return models.assign(tissue_tested=tested_score(models["tissue_spearman"], models["tissue_r2"]))
-
-
-def score_title(models: pd.DataFrame) -> str:
-    return "Spearman, or R² if higher" if models["test_score"].notna().any() else SPEARMAN
+def with_tissue_scores(models: pd.DataFrame) -> pd.DataFrame:
+    """Adds `tissue_test_score`, which can be drawn beside `test_score` and the shuffles."""
+    scores = tested_score(models["tissue_spearman"], models["tissue_r2"])
+    return models.assign(tissue_test_score=scores)
 
 
 def _tested(focus: Focus) -> pd.DataFrame:
@@ -68,7 +65,7 @@ def _volcano(focus: Focus, height: int) -> Chart:
     p_title, p_column = ("p", "p_value")
     if findings.beyond_tissue:
         p_title, p_column = ("p beyond tissue", "p_beyond_tissue")
-    layers = findings.facts["layer"].tolist()
+    layers = sorted(set(findings.models["layer"]))
     caption = (
         f"One point for each drug and layer. Filled points are {focus.predictable}; open ones are "
         "not. Points level at the top beat every shuffle. Click a point to see its cell lines."
@@ -80,14 +77,14 @@ def _volcano(focus: Focus, height: int) -> Chart:
         "Score and significance" + (f" in {focus.tissue}" if findings.by_tissue else ""),
         caption,
         volcano_figure(_pointed(findings, shown), layers, p_title, height),
-        shown[[*MODEL_KEY, "spearman", p_column, "verdict"]],
+        shown[[*MODEL_KEY, "spearman", "test_score", p_column, "verdict"]],
         half_width=True,
     )
 
 
 def _nulls(focus: Focus, rows: pd.DataFrame, height: int) -> Chart:
     drugs = rows["drug"].tolist()
-    quantiles = focus.read("null_quantiles", ["drug", "null", *_QUANTILES], drug=drugs)
+    quantiles = focus.read("null_quantiles", ["drug", "null", *QUANTILES], drug=drugs)
     nulls = {
         NULL_NAMES[str(null)]: part.set_index("drug").reindex(drugs)
         for null, part in quantiles.groupby("null")
@@ -108,12 +105,12 @@ def _nulls(focus: Focus, rows: pd.DataFrame, height: int) -> Chart:
             f" {len(rows)} of {len(focus.models):,} drugs are drawn: the best, and the chosen."
         )
     scores = rows[[*MODEL_KEY, "spearman", "tissue_spearman", "test_score"]].reset_index(drop=True)
-    drawn = with_tested_scores(_pointed(focus.findings, rows))
+    drawn = with_tissue_scores(_pointed(focus.findings, rows))
     return Chart(
         "nulls",
         f"Scores{' against chance,' if nulls else ''} from {focus.scope}",
         caption,
-        nulls_figure(drawn, nulls, height, score_title(rows)),
+        nulls_figure(drawn, nulls, height, TEST_SCORE),
         scores.merge(quantiles, on="drug", how="left"),
         half_width=True,
     )
@@ -138,9 +135,9 @@ def _families(findings: Findings) -> Listing:
 
 
 def _scores(findings: Findings) -> Listing:
-    tests = ["r2", "p_value", "q_value"]
+    tests = ["r2", "p_value", "q_corrected"]
     if findings.beyond_tissue:
-        tests = ["tissue_spearman", "r2", "p_value", "p_beyond_tissue", "q_beyond_tissue"]
+        tests = ["tissue_spearman", "r2", "p_value", "p_beyond_tissue", "q_corrected"]
     names = [*MODEL_KEY, "model", "verdict", "n", "spearman", *tests, "targets"]
     models = findings.models
     rows = findings.without_pooled_tissue(models[names])

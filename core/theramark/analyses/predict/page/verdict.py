@@ -1,7 +1,7 @@
 """The sentence that opens the page."""
 
-from theramark.analyses.predict.judge import UNTESTED
 from theramark.analyses.predict.page.findings import Findings
+from theramark.evaluation.verdicts import UNTESTED, ranking_scores
 from theramark.pages.verdicts import (
     FAR_OFF,
     TOO_FEW_SHUFFLES,
@@ -38,7 +38,6 @@ def _setting(findings: Findings, tissue: str) -> str:
 
 
 def _success(findings: Findings) -> str:
-    """Counts are those of one layer and tissue, as only there is the error rate controlled."""
     families = findings.families
     winners = families[families["hits"] > 0]
     best = winners.iloc[0]
@@ -84,8 +83,9 @@ def _other_layers(findings: Findings) -> str:
 def _tissue_higher(findings: Findings) -> str:
     best = findings.models.iloc[0]
     alike = findings.models.query("tissue_higher and layer == @best.layer")["drug"].tolist()
-    scores = f"{signed(best['tissue_spearman'], '.3f')} against {signed(best['spearman'], '.3f')}"
-    figures = f" (Spearman {scores})" if len(alike) == 1 else ""
+    name, theirs, ours = ranking_scores(best)
+    scores = f"{signed(theirs, '.3f')} against {signed(ours, '.3f')}"
+    figures = f" ({name} {scores})" if len(alike) == 1 else ""
     return (
         f"tissue alone scores higher than {findings.phrases[best['layer']]} for "
         f"{joined(alike, 3)}{figures}, though they carry some signal within tissues"

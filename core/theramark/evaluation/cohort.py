@@ -1,0 +1,207 @@
+"""Which cell lines and drugs are modelled, and why the other drugs are left out."""
+
+from collections import defaultdict
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from typing import Literal
+
+import numpy as np
+import pandas as pd
+
+from theramark.arrays import BoolArray, FloatArray, IntArray
+from theramark.methods.models.base import Shape
+from theramark.methods.models.inputs import Inputs
+from theramark.panel import Panel
+
+FEWEST_PATIENTS = 10
+TOO_FEW_LINES = (
+    f"Too few lines: {FEWEST_PATIENTS} from different patients need a response and the layer"
+)
+NO_LAYER_TO_READ = "The panel has no layer to predict from. Add one, such as protein or RNA levels."
+CONSTANT = "The response is the same in every line"
+
+
+@dataclass(frozen=True, eq=False)
+class _Origin:
+    """What a cohort shares with those that are cut from it, so that cutting is cheap."""
+
+    lines: IntArray
+    patients: IntArray
+    tissues: IntArray
+    inputs: dict[tuple[str, ...], Inputs] = field(default_factory=dict)
+
+
+@dataclass(frozen=True, eq=False)
+class Cohort:
+    """Drugs that can be modelled, and the lines that have a response to any of them.
+
+    `lines` are positions in the panel. `responses` is drugs by those lines, with NaN for gaps, and
+    higher is more sensitive. `left_out` maps each other drug that was asked for to the reason.
+    """
+
+    panel: Panel
+    layers: tuple[str, ...]
+    lines: IntArray
+    drugs: list[str]
+    responses: FloatArray
+    left_out: Mapping[str, str]
+    _origin: _Origin
+
+    @property
+    def line_names(self) -> "pd.Index[str]":
+        return self.panel.response.index[self.lines]
+
+    @property
+    def panel_patients(self) -> IntArray:
+        """Each line's patient, numbered as in every other cohort of the panel."""
+        return self._origin.patients[self.lines]
+
+    @cached_property
+    def patients(self) -> IntArray:
+        """Numbered from 0 by their first line, so that lines outside change no fold."""
+        return np.asarray(pd.factorize(self.panel_patients)[0], np.int64)
+
+    @property
+    def tissues(self) -> IntArray:
+        return self._origin.tissues[self.lines]
+
+    @cached_property
+    def measured(self) -> BoolArray:
+        return np.isfinite(self.responses)
+
+    @cached_property
+    def inputs(self) -> Inputs:
+        """What a model may know of the lines."""
+        origin = self._origin
+        if self.layers not in origin.inputs:
+            names = self.panel.response.index[origin.lines]
+            origin.inputs[self.layers] = Inputs.of(self.panel, self.layers, names)
+        own = origin.inputs[self.layers].only(np.searchsorted(origin.lines, self.lines))
+        return replace(own, patients=self.patients)
+
+    @cached_property
+    def joint_inputs(self) -> Inputs:
+        """As `inputs`, with the drugs' targets, for a model that learns all drugs together."""
+        return Inputs.of(self.panel, self.layers, self.line_names, self.drugs)
+
+    def shape(self, *, joint: bool = False) -> Shape:
+        """Of a model of one drug, or of all. It reads no layer's values, so it is quick."""
+        layers = [self.panel.layers[name] for name in self.layers]
+        features = sum(layer.values.shape[1] for layer in layers)
+        binary = sum(layer.values.shape[1] for layer in layers if layer.scale == "binary")
+        shape = Shape(self.lines.size, features, 1, len(layers), len(set(self.tissues)), binary)
+        if not joint:
+            return shape
+        linked = Shape.of(self.reading([]).joint_inputs, 0).linked_drugs
+        return replace(shape, drugs=len(self.drugs), linked_drugs=linked)
+
+    def reading(self, layers: Sequence[str]) -> "Cohort":
+        """The same lines and drugs, for a model of other layers."""
+        return replace(self, layers=tuple(layers))
+
+    def among(self, members: BoolArray) -> "Cohort":
+        """The cohort within some of the panel's lines, for the drugs that have enough there."""
+        inside = members[self.lines]
+        part = replace(self, lines=self.lines[inside], responses=self.responses[:, inside])
+        reasons = why_left_out(part.responses, part.patients)
+        return part.without(
+            {drug: why for drug, why in zip(self.drugs, reasons, strict=True) if why}
+        )
+
+    def without(self, reasons: Mapping[str, str]) -> "Cohort":
+        """Leaves out each drug of `reasons`."""
+        rows = [row for row, drug in enumerate(self.drugs) if drug not in reasons]
+        part = self._cut(rows, np.asarray(self.measured[rows].any(axis=0)))
+        return replace(part, left_out={**self.left_out, **reasons})
+
+    def keeping(self, drugs: Collection[str]) -> "Cohort":
+        """As if only these drugs had been asked for."""
+        wanted = set(drugs)
+        part = self.without({drug: "" for drug in self.drugs if drug not in wanted})
+        return replace(part, left_out={d: why for d, why in self.left_out.items() if d in wanted})
+
+    def of_drugs(self, drugs: Sequence[str]) -> "Cohort":
+        """The same lines, for some of the drugs."""
+        return self._cut([self._row_of[drug] for drug in drugs], np.ones(self.lines.size, bool))
+
+    def rows_by_lines(self) -> list[list[int]]:
+        """The drugs' positions, in groups that were measured on the same lines."""
+        groups = defaultdict(list)
+        for row, pattern in enumerate(np.packbits(self.measured, axis=1)):
+            groups[pattern.tobytes()].append(row)
+        return list(groups.values())
+
+    def without_gaps(self) -> list["Cohort"]:
+        """A cohort for each group of drugs that were measured on the same lines."""
+        return [self._cut(rows, self.measured[rows[0]]) for rows in self.rows_by_lines()]
+
+    def positions_of(self, part: "Cohort") -> tuple[IntArray, IntArray]:
+        """Where the drugs and the lines of `part` are in this cohort."""
+        rows = np.array([self._row_of[drug] for drug in part.drugs])
+        return rows, np.searchsorted(self.lines, part.lines)
+
+    @cached_property
+    def _row_of(self) -> dict[str, int]:
+        return {drug: row for row, drug in enumerate(self.drugs)}
+
+    def _cut(self, rows: list[int], lines: BoolArray) -> "Cohort":
+        drugs = [self.drugs[row] for row in rows]
+        responses = self.responses[rows].compress(lines, axis=1)
+        return replace(self, lines=self.lines[lines], drugs=drugs, responses=responses)
+
+
+def select(
+    panel: Panel,
+    drugs: Sequence[str],
+    layers: Sequence[str],
+    require: Literal["all", "any"] = "all",
+) -> Cohort:
+    """The cohort of the lines that have all the `layers`, or any of them."""
+    index = panel.response.index
+    has = [index.isin(panel.lines_in(layer)) for layer in layers] or [np.ones(len(index), bool)]
+    members = np.all(has, axis=0) if require == "all" else np.any(has, axis=0)
+    values = panel.sign * panel.response[list(drugs)].to_numpy(np.float64).T
+    responses = np.where(np.isfinite(values), values, np.nan)
+    patients, tissues = (pd.factorize(column)[0] for column in (panel.patients, panel.tissues))
+    origin = _Origin(np.flatnonzero(members), patients, tissues)
+    every_line = np.arange(len(index))
+    whole = Cohort(panel, tuple(layers), every_line, list(drugs), responses, {}, origin)
+    return whole.among(members)
+
+
+def why_left_out(responses: FloatArray, patients: IntArray) -> list[str]:
+    """The one rule of how many lines are enough: a reason for each drug (row), or ""."""
+    measured = np.isfinite(responses)
+    highest = responses.max(axis=1, where=measured, initial=-np.inf)
+    lowest = responses.min(axis=1, where=measured, initial=np.inf)
+    too_few = count_patients(measured, patients) < FEWEST_PATIENTS
+    constant = highest - lowest <= 1e-12 * np.abs(highest)
+    return list(np.select([too_few, constant], [TOO_FEW_LINES, CONSTANT], "").tolist())
+
+
+def count_patients(measured: BoolArray, patients: IntArray) -> IntArray:
+    """For each row of `measured`, which is drugs by lines."""
+    return np.asarray((sum_by_group(measured, patients) > 0).sum(axis=1))
+
+
+def sum_by_group(values: FloatArray | BoolArray, groups: IntArray) -> FloatArray:
+    """Sums over the last axis, which is the lines, for each of their groups in ascending order."""
+    order = np.argsort(groups, kind="stable")
+    firsts = np.unique(groups[order], return_index=True)[1]
+    return np.add.reduceat(values[..., order], firsts, axis=-1, dtype=np.float64)
+
+
+def panel_obstacle(panel: Panel, *, needs_layer: bool = True) -> str | None:
+    """Why no cohort can be had from the panel, whatever is chosen."""
+    if needs_layer and not panel.layers:
+        return NO_LAYER_TO_READ
+    if panel.response.empty:
+        return "The panel has no response to predict. Add one for at least one drug."
+    shared = max(map(len, map(panel.lines_in, panel.layers)), default=len(panel.response))
+    if shared < FEWEST_PATIENTS:
+        return (
+            f"Prediction needs {FEWEST_PATIENTS} cell lines with both a response and a layer, "
+            f"and the panel has {shared}. Add lines, or check that the files name them alike."
+        )
+    return None

@@ -1,0 +1,74 @@
+"""From a model's scores and tests to its verdict."""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from numpy.typing import ArrayLike
+
+from theramark.arrays import BoolArray
+from theramark.evaluation.scores import TIED
+from theramark.evaluation.significance import too_few_shuffles
+from theramark.methods.significance import passes
+from theramark.pages.verdicts import FAR_OFF, TISSUE_HIGHER, TOO_FEW_SHUFFLES, is_far_off
+
+BEYOND_TISSUE = "Predictable beyond tissue"
+PREDICTABLE = "Predictable"
+TISSUE_UNKNOWN = "Predictable; tissue not ruled out"
+UNTESTED = "Not tested"
+MAYBE_TISSUE = "May be tissue alone"
+NOT_PREDICTABLE = "Not predictable"
+PASSED = (BEYOND_TISSUE, TISSUE_UNKNOWN, PREDICTABLE)
+
+
+def tested_within_tissue(scores: pd.DataFrame) -> bool:
+    return bool(scores["p_beyond_tissue"].notna().any())
+
+
+def deciding_test(scores: pd.DataFrame) -> pd.DataFrame:
+    """With `p`, `q` and `shuffles` of the test within tissue, or else of the free one."""
+    p, shuffles = "p_value", "permutations"
+    if tested_within_tissue(scores):
+        p, shuffles = "p_beyond_tissue", "permutations_within_tissue"
+    return scores.assign(p=scores[p], q=scores["q_corrected"], shuffles=scores[shuffles])
+
+
+def verdicts(scores: pd.DataFrame, tissue_unknown: ArrayLike) -> np.ndarray:
+    """Of rows like those of `Outcome.scores`. `tissue_unknown` says where it is not ruled out."""
+    rows, within = deciding_test(scores), tested_within_tissue(scores)
+    positive, far_off = rows["test_score"] > 0, is_far_off(rows["r2"])
+    passed = positive & passes(rows["q"])
+    undecided = too_few_shuffles(rows["test_score"], rows["p"], rows["q"], rows["shuffles"])
+    cases = {
+        UNTESTED: rows["shuffles"] == 0,
+        FAR_OFF: passed & far_off,
+        TISSUE_HIGHER: passed & within & tissue_scores_higher(rows),
+        BEYOND_TISSUE: passed & within,
+        TISSUE_UNKNOWN: passed & np.asarray(tissue_unknown),
+        PREDICTABLE: passed,
+        TOO_FEW_SHUFFLES: undecided & ~far_off,
+        MAYBE_TISSUE: positive & passes(rows["q_corrected_free"]) & ~far_off,
+    }
+    return np.select([np.asarray(case) for case in cases.values()], list(cases), NOT_PREDICTABLE)
+
+
+def ranking_scores(row: Any) -> tuple[str, float, float]:
+    """The name of the score that `tissue_scores_higher` goes by, tissue's, and the model's."""
+    if pd.isna(row["spearman_within_folds"]):
+        return "Spearman", row["tissue_spearman"], row["spearman"]
+    return (
+        "Spearman within folds",
+        row["tissue_spearman_within_folds"],
+        row["spearman_within_folds"],
+    )
+
+
+def tissue_scores_higher(scores: pd.DataFrame) -> BoolArray:
+    """Whether tissue means rank the lines better than a model, unless it leads by more in √R².
+
+    Ranks are compared within folds, which is fair to a tree, wherever there are pairs to compare.
+    """
+    behind = scores["tissue_spearman_within_folds"] - scores["spearman_within_folds"]
+    behind = behind.fillna(scores["tissue_spearman"] - scores["spearman"])
+    ours, theirs = (np.sqrt(scores[name].clip(lower=0)) for name in ("r2", "tissue_r2"))
+    return np.asarray(behind > np.fmax(ours - theirs, TIED))
