@@ -7,7 +7,7 @@ from typing import Any
 
 from theramark.analyses.transfer.drugs import propose_drug_matches, settle_matches
 from theramark.errors import InputError
-from theramark_backend.runs.inputs import Opened
+from theramark_backend.runs.inputs import OpenedRun
 
 
 @dataclass(frozen=True)
@@ -19,7 +19,7 @@ class DrugPairs:
     target_drugs: list[str]
 
 
-def drug_pairs(opened: Opened, confirmed: Sequence[str]) -> DrugPairs | None:
+def drug_pairs(opened: OpenedRun, confirmed: Sequence[str]) -> DrugPairs | None:
     """`confirmed` are an earlier run's matches. Without a target there are no pairs."""
     panel, attached = opened.panel, opened.analysis.attached
     model, target = attached.stored_model, attached.target

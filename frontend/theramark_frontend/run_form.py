@@ -15,14 +15,14 @@ from theramark.panel import Panel
 from theramark.runs.names import chosen_drugs, chosen_lines, chosen_names
 from theramark.runs.parameters import Basic, ModelChoice, NamesOf
 from theramark.wording import counted, joined
-from theramark_backend.runs.inputs import Opened
+from theramark_backend.runs.inputs import OpenedRun
 
 # A stored model brings these with it, so a transfer does not ask for them.
 _SETTLED_BY_MODEL = {"tissues", "cell_lines", "model", "layers", "together"}
 
 
 def field_context(
-    parameters: Any, opened: Opened | None, earlier: Mapping[str, Any]
+    parameters: Any, opened: OpenedRun | None, earlier: Mapping[str, Any]
 ) -> dict[str, Any]:
     """`earlier` holds the values to start from. Without `opened`, no other names are known."""
     fields = [field for field in fields_of(parameters) if field.name != "drug_matches"]
@@ -98,7 +98,7 @@ def _spelling(name: str, noun: str, offered: Mapping[str, str], panel: Panel) ->
     return name
 
 
-def _names_for(field: FieldSpec, opened: Opened | None, value: Any) -> dict[str, str]:
+def _names_for(field: FieldSpec, opened: OpenedRun | None, value: Any) -> dict[str, str]:
     """The values that a field may take, each with its label."""
     mark = _names_of(field)
     if mark is None:

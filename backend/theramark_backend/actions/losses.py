@@ -27,7 +27,7 @@ from theramark_backend.db.tables import (
 )
 from theramark_backend.runs.inputs import attached_to
 from theramark_backend.sharing.links import has_expired, title_of
-from theramark_backend.uploads.draft_states import State
+from theramark_backend.uploads.draft_states import PanelState
 
 
 @dataclass(frozen=True)
@@ -176,7 +176,9 @@ def _held_by(session: Session, actor: Actor, scope: Scope) -> Iterator[Holding]:
         yield from (Holding(actor, kind, record.id, record.name) for record in records)
     for draft in own(Draft, Right.SEE):
         yield Holding(actor, DRAFT, draft.id, draft.name)
-        yield Holding(actor, DRAFT_FILES, draft.id, draft.name, len(State.of(draft).recipe.files))
+        yield Holding(
+            actor, DRAFT_FILES, draft.id, draft.name, len(PanelState.of(draft).recipe.files)
+        )
     for run in own(Run):
         yield from _holdings_in(session, actor, run)
     for share in own(Share, Right.USE):

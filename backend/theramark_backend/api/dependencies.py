@@ -36,6 +36,7 @@ async def _services(request: Request) -> Services:
     return services
 
 
+# The app's database and files.
 App = Annotated[Services, Depends(_services)]
 
 
@@ -54,7 +55,7 @@ async def _origin(request: Request, services: App) -> str:
     return services.settings.public_origin or str(request.base_url).rstrip("/")
 
 
-# Closed when the route returns, so that a slow download holds no connection.
+# A session for reading. It closes when the route returns, so a slow download holds no connection.
 Reader = Annotated[Session, Depends(_reading, scope="function")]
 AddressedView = Annotated[View, Depends(_view)]
 # What a link that is sent to someone starts with.

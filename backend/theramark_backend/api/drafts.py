@@ -27,7 +27,7 @@ from theramark_backend.uploads import drafts
 from theramark_backend.uploads.draft_edits import ROLE_TITLES
 from theramark_backend.uploads.draft_states import (
     History,
-    State,
+    PanelState,
     default_name,
     direction_of,
     name_of,
@@ -93,7 +93,7 @@ class DraftOut(BaseModel):
             name=name_of(draft),
             higher_is=higher_is,
             direction_settled=settled,
-            files=State.of(draft).recipe.files,
+            files=PanelState.of(draft).recipe.files,
             status=job_status(session, draft.job) if draft.job else None,
             preview=preview,
             obstacles=obstacles(draft),

@@ -32,10 +32,10 @@ from theramark_backend.jobs import code_version
 from theramark_backend.jobs.progress import JobStatus, job_status
 from theramark_backend.panels.versions import demo_version
 from theramark_backend.runs import estimates, results, starting
-from theramark_backend.runs.attachments import Requested, Subject
-from theramark_backend.runs.inputs import Opened, attached_to, open_if_read
+from theramark_backend.runs.attachments import Requested, RunInputs
+from theramark_backend.runs.inputs import OpenedRun, attached_to, open_if_read
 from theramark_backend.runs.marks import marks_of, provenance_of
-from theramark_backend.runs.request import subject_for
+from theramark_backend.runs.request import inputs_for
 from theramark_backend.services import Services
 from theramark_backend.uploads.manifest import Name
 
@@ -112,15 +112,17 @@ class RunOut(BaseModel):
         return out
 
 
-def _subject(services: Services, session: Session, actor: Actor, body: RunRequest) -> Subject:
-    return subject_for(services.files, session, actor, body.panel_id, body.kind, body.attachments)
+def _inputs(services: Services, session: Session, actor: Actor, body: RunRequest) -> RunInputs:
+    return inputs_for(services.files, session, actor, body.panel_id, body.kind, body.attachments)
 
 
-def _opened(services: Services, session: Session, actor: Actor, body: RunRequest) -> Opened | None:
-    return open_if_read(services, body.kind, _subject(services, session, actor, body))
+def _opened(
+    services: Services, session: Session, actor: Actor, body: RunRequest
+) -> OpenedRun | None:
+    return open_if_read(services, body.kind, _inputs(services, session, actor, body))
 
 
-def _started(services: Services, run_id: str) -> RunOut:
+def _current(services: Services, run_id: str) -> RunOut:
     with services.reading() as session:
         return RunOut.of(session, find(session, Run, run_id))
 
@@ -137,16 +139,16 @@ def start_run(services: App, session: Reader, me: Me, body: AnyRun) -> RunOut:
 
     `attachments` names a target panel, a stored model, gene sets or the lines to predict.
     """
-    subject = _subject(services, session, me, body)
-    run_id = starting.start_run(services, me.id, subject, body.kind, body.parameters, body.name)
-    return _started(services, run_id)
+    inputs = _inputs(services, session, me, body)
+    run_id = starting.start_run(services, me.id, inputs, body.kind, body.parameters, body.name)
+    return _current(services, run_id)
 
 
 @router.post("/demo", status_code=201)
 def start_demo(services: App, me: Me) -> RunOut:
     """Start a prediction with the default settings on your simulated demo panel."""
-    subject, defaults = Subject(demo_version(services, me)), KINDS["predict"].parameters()
-    return _started(services, starting.start_run(services, me.id, subject, "predict", defaults))
+    inputs, defaults = RunInputs(demo_version(services, me)), KINDS["predict"].parameters()
+    return _current(services, starting.start_run(services, me.id, inputs, "predict", defaults))
 
 
 @router.post("/estimate")
@@ -199,7 +201,7 @@ def cancel_run(services: App, consent: Consenting, run: OwnRun) -> RunOut:
 def retry_run(services: App, run: OwnRun) -> RunOut:
     """Complete a partial run by trying its failed parts again. Any other run stays as it is."""
     starting.retry_run(services, run.id)
-    return _started(services, run.id)
+    return _current(services, run.id)
 
 
 @router.delete("/{run_id}", status_code=204)

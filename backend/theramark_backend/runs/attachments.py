@@ -52,8 +52,8 @@ class Attached(BaseModel):
 
 
 @dataclass(frozen=True)
-class Subject:
-    """All that a run is on. `other` is a transfer's target, or holds the lines to predict."""
+class RunInputs:
+    """All that a run reads. `other` is a transfer's target, or holds the lines to predict."""
 
     version: PanelVersion
     other: PanelVersion | None = None

@@ -16,7 +16,7 @@ from theramark_backend.db.tables import Run, UnitRecord
 from theramark_backend.jobs import code_version
 from theramark_backend.jobs.ledger import PLANNING, REPLANNING, Output
 from theramark_backend.jobs.quotas import admit_plan
-from theramark_backend.runs.inputs import digests_of, open_subject, subject_of
+from theramark_backend.runs.inputs import digests_of, inputs_of, open_inputs
 from theramark_backend.runs.results import RunOutcome, open_tables, outcome_of, parameters_of
 from theramark_backend.services import Services
 from theramark_backend.storage.files import FileStore
@@ -26,7 +26,7 @@ from theramark_backend.uploads.parse_cache import CachingReader
 def compute(services: Services, claimed: UnitRecord, progress: Progress) -> Output:
     run = _run_of(services, claimed)
     parameters = parameters_of(run)
-    opened = open_subject(services, run.kind, subject_of(services.files, run), CachingReader)
+    opened = open_inputs(services, run.kind, inputs_of(services.files, run), CachingReader)
     if claimed.key in (PLANNING.key, REPLANNING.key):
         plan = _planned(run, opened.plan(parameters))
         if claimed.key == PLANNING.key and run.user_id is not None:
@@ -40,8 +40,8 @@ def compute(services: Services, claimed: UnitRecord, progress: Progress) -> Outp
 
 def combine(services: Services, claimed: UnitRecord, progress: Progress) -> Output:
     run = _run_of(services, claimed)
-    subject, parameters = subject_of(services.files, run), parameters_of(run)
-    opened = open_subject(services, run.kind, subject, CachingReader)
+    inputs, parameters = inputs_of(services.files, run), parameters_of(run)
+    opened = open_inputs(services, run.kind, inputs, CachingReader)
     analysis, panel = opened.analysis, parameters.narrow(opened.panel)
     with services.reading() as session:
         computing = select(UnitRecord).filter_by(job_id=claimed.job_id, stage="compute")
@@ -62,9 +62,9 @@ def combine(services: Services, claimed: UnitRecord, progress: Progress) -> Outp
         return _planned(run, further)
 
     combined = _store(services.files, run, analysis.finish(panel, parameters, computed))
-    inputs = digests_of(services, run.kind, subject)
+    digests = digests_of(services, run.kind, inputs)
     tables = parts | {table: [file] for table, file in combined.items()}
-    provenance = Provenance.of(run.kind, parameters, panel, inputs, analysis.attached.target)
+    provenance = Provenance.of(run.kind, parameters, panel, digests, analysis.attached.target)
     provenance.measures = stored_measures(open_tables(services.files, analysis, tables))
     outcome = RunOutcome(
         tables=tables,

@@ -9,7 +9,7 @@ from theramark.fields import fields_of
 from theramark.runs.parameters import ModelChoice, Parameters
 from theramark.runs.scope import Scope
 from theramark.wording import counted
-from theramark_backend.runs.inputs import Opened
+from theramark_backend.runs.inputs import OpenedRun
 
 
 class ScopeOut(BaseModel):
@@ -50,20 +50,20 @@ class ModelEstimate(BaseModel):
     obstacle: str | None = None
 
 
-def estimate(opened: Opened, parameters: Parameters, workers: int) -> Estimate:
-    timed = _timed(opened, parameters, workers)
+def estimate(opened: OpenedRun, parameters: Parameters, workers: int) -> Estimate:
+    timed = _estimate_time(opened, parameters, workers)
     scopes = opened.analysis.scope(parameters.narrow(opened.panel), parameters)
     return timed.model_copy(update={"scope": list(map(ScopeOut.of, scopes))})
 
 
-def _timed(opened: Opened, parameters: Parameters, workers: int) -> Estimate:
+def _estimate_time(opened: OpenedRun, parameters: Parameters, workers: int) -> Estimate:
     seconds = [unit.seconds + unit.seconds_after for unit in opened.plan(parameters)]
     waited = max(sum(seconds) / workers, *seconds)
     return Estimate(units=len(seconds), cpu_seconds=sum(seconds), seconds=waited)
 
 
 def estimate_models(
-    opened: Opened, parameters: Parameters, workers: int
+    opened: OpenedRun, parameters: Parameters, workers: int
 ) -> Iterator[ModelEstimate]:
     for field in fields_of(type(parameters)):
         if ModelChoice() not in field.marks:
@@ -72,6 +72,8 @@ def estimate_models(
             choice = (name,) if field.multiple else name
             changed = parameters.model_copy(update={field.name: choice})
             try:
-                yield ModelEstimate(model=name, seconds=_timed(opened, changed, workers).seconds)
+                yield ModelEstimate(
+                    model=name, seconds=_estimate_time(opened, changed, workers).seconds
+                )
             except InputError as error:
                 yield ModelEstimate(model=name, obstacle=str(error))

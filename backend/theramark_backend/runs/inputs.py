@@ -1,4 +1,4 @@
-"""Opens what a run is on, and lists the files that it comes from."""
+"""Opens a run's inputs, and lists the files that they come from."""
 
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
@@ -25,7 +25,7 @@ from theramark.stored_models.model import StoredModel
 from theramark.wording import quoted
 from theramark_backend.db.tables import LibraryEntry, PanelVersion, Run
 from theramark_backend.panels.versions import contents_of, open_panel
-from theramark_backend.runs.attachments import Attached, Subject
+from theramark_backend.runs.attachments import Attached, RunInputs
 from theramark_backend.services import Services
 from theramark_backend.storage.files import FileStore, hash_in
 from theramark_backend.uploads.manifest import InputFile, Recipe
@@ -44,7 +44,7 @@ class _CachedOnly(CachingReader):
 
 
 @dataclass(frozen=True)
-class Opened:
+class OpenedRun:
     """The analysis with its attachments, and its panel before any parameter narrows it."""
 
     analysis: Analysis[Any]
@@ -58,43 +58,43 @@ def attached_to(run: Run) -> Attached:
     return Attached.model_validate(run.attachments or {})
 
 
-def subject_of(files: FileStore, run: Run) -> Subject:
+def inputs_of(files: FileStore, run: Run) -> RunInputs:
     attached = attached_to(run)
     model = _load_model(files, attached.model_file) if attached.model_file else None
-    return Subject(run.version, run.other_version, attached, model)
+    return RunInputs(run.version, run.other_version, attached, model)
 
 
-def open_subject(services: Services, kind: str, subject: Subject, reader: NewReader) -> Opened:
-    analysis, library = KINDS[kind], _library_files(services, subject.attached)
+def open_inputs(services: Services, kind: str, inputs: RunInputs, reader: NewReader) -> OpenedRun:
+    analysis, library = KINDS[kind], _library_files(services, inputs.attached)
     gene_sets: dict[str, list[str]] = {}
     for file in library.with_role("gene_sets"):
         gene_sets |= gene_sets_of(reader(services).read(file.source(services.files)).table)
     target = None
     if analysis.reads_untested:
-        panel = _lines_to_predict(services, subject, library, reader)
+        panel = _lines_to_predict(services, inputs, library, reader)
     else:
-        panel = open_panel(services.files, subject.version)
-        target = open_panel(services.files, subject.other) if subject.other else None
-    return Opened(analysis.given(Attachments(target, subject.model, gene_sets)), panel)
+        panel = open_panel(services.files, inputs.version)
+        target = open_panel(services.files, inputs.other) if inputs.other else None
+    return OpenedRun(analysis.given(Attachments(target, inputs.model, gene_sets)), panel)
 
 
-def open_if_read(services: Services, kind: str, subject: Subject) -> Opened | None:
+def open_if_read(services: Services, kind: str, inputs: RunInputs) -> OpenedRun | None:
     """For the web process, which leaves parsing to the workers."""
     try:
-        return open_subject(services, kind, subject, _CachedOnly)
+        return open_inputs(services, kind, inputs, _CachedOnly)
     except _NotReadYetError:
         return None
 
 
-def digests_of(services: Services, kind: str, subject: Subject) -> list[InputDigest]:
+def digests_of(services: Services, kind: str, inputs: RunInputs) -> list[InputDigest]:
     """Every file that the run read, in the command line's order."""
-    attached = subject.attached
+    attached = inputs.attached
     library = [file.digest() for file in _library_files(services, attached).files]
     if KINDS[kind].reads_untested:
-        digests = library or _panel_digests(services, subject.other or subject.version)
+        digests = library or _panel_digests(services, inputs.other or inputs.version)
     else:
-        theirs = _panel_digests(services, subject.other) if subject.other else []
-        digests = _panel_digests(services, subject.version)
+        theirs = _panel_digests(services, inputs.other) if inputs.other else []
+        digests = _panel_digests(services, inputs.version)
         digests += [digest.model_copy(update={"of_target": True}) for digest in theirs] + library
     if attached.model_file and (named := attached.requested.stored_model):
         model = InputDigest(
@@ -103,7 +103,7 @@ def digests_of(services: Services, kind: str, subject: Subject) -> list[InputDig
             filename=model_filename(named.name or ""),
             sha256=hash_in(attached.model_file),
             # No file shows that the demo panel was read beside its model.
-            options={"with_demo_panel": True} if contents_of(subject.version).simulated else {},
+            options={"with_demo_panel": True} if contents_of(inputs.version).simulated else {},
         )
         digests.append(model)
     return digests
@@ -126,9 +126,9 @@ def _library_files(services: Services, attached: Attached) -> Recipe:
 
 
 def _lines_to_predict(
-    services: Services, subject: Subject, library: Recipe, reader: NewReader
+    services: Services, inputs: RunInputs, library: Recipe, reader: NewReader
 ) -> Panel:
-    version = subject.other or subject.version
+    version = inputs.other or inputs.version
     recipe = library if library.files else Recipe.of(version)
     if not recipe.files:
         # The simulated panel is made from no file.

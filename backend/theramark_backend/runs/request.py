@@ -1,4 +1,4 @@
-"""From what a request names to what its run is on, with the right to each thing checked."""
+"""Turns the ids in a request into a run's inputs, and checks the right to each."""
 
 from sqlalchemy.orm import Session
 
@@ -8,7 +8,7 @@ from theramark.readers.source import Role
 from theramark.wording import listed, quoted
 from theramark_backend.accounts.access import Actor, Right, obtain
 from theramark_backend.db.tables import LibraryEntry, PanelRecord, Run
-from theramark_backend.runs.attachments import Attached, ModelId, NamedEntry, Requested, Subject
+from theramark_backend.runs.attachments import Attached, ModelId, NamedEntry, Requested, RunInputs
 from theramark_backend.runs.stored_models import models_of, open_model
 from theramark_backend.storage.files import FileStore
 from theramark_backend.uploads.library import library_entries
@@ -24,9 +24,9 @@ def taken_by(kind: str) -> list[str]:
     return [_FIELDS[name] for name in analysis.takes] + (_LINES if analysis.reads_untested else [])
 
 
-def subject_for(
+def inputs_for(
     files: FileStore, session: Session, actor: Actor, panel_id: str, kind: str, asked: Requested
-) -> Subject:
+) -> RunInputs:
     """On the panel's latest version or, with a stored model, on the version that trained it."""
     panel = obtain(session, actor, PanelRecord, panel_id, Right.USE)
     _check_fields(kind, asked)
@@ -44,7 +44,7 @@ def subject_for(
     if KINDS[kind].reads_untested and not entries:
         lines = other or panel.latest
         other = None if lines.id == version.id else lines
-    return Subject(version, other, Attached(requested=asked, entries=entries), model)
+    return RunInputs(version, other, Attached(requested=asked, entries=entries), model)
 
 
 def model_name_in(files: FileStore, run: Run, name: str | None) -> str:

@@ -9,7 +9,7 @@ from theramark_backend.db.queries import find
 from theramark_backend.db.tables import Job, PanelVersion, Run
 from theramark_backend.jobs import ledger
 from theramark_backend.panels.versions import contents_of
-from theramark_backend.runs.attachments import Attached, Subject
+from theramark_backend.runs.attachments import Attached, RunInputs
 from theramark_backend.runs.inputs import open_if_read
 from theramark_backend.runs.results import RunOutcome
 from theramark_backend.services import Services
@@ -18,25 +18,25 @@ from theramark_backend.services import Services
 def start_run(
     services: Services,
     user_id: str | None,
-    subject: Subject,
+    inputs: RunInputs,
     kind: str,
     parameters: Parameters,
     name: str | None = None,
     *,
     public: bool = False,
 ) -> str:
-    opened = open_if_read(services, kind, subject)
+    opened = open_if_read(services, kind, inputs)
     units = opened.plan(parameters) if opened else [ledger.PLANNING]
-    attached = subject.attached.model_copy()
-    if subject.model:
-        attached.model_file = services.files.put(partial(save_model, subject.model), ".zip")
+    attached = inputs.attached.model_copy()
+    if inputs.model:
+        attached.model_file = services.files.put(partial(save_model, inputs.model), ".zip")
     with services.writing() as session:
         run = Run(
             user_id=user_id,
             public=public,
-            version=find(session, PanelVersion, subject.version.id),
-            other_version=subject.other and find(session, PanelVersion, subject.other.id),
-            name=name or run_name(_title(kind, subject), parameters),
+            version=find(session, PanelVersion, inputs.version.id),
+            other_version=inputs.other and find(session, PanelVersion, inputs.other.id),
+            name=name or run_name(_title(kind, inputs), parameters),
             kind=kind,
             parameters=parameters.model_dump(mode="json"),
             attachments=None if attached == Attached() else attached.model_dump(mode="json"),
@@ -65,15 +65,15 @@ def fit_curves(services: Services, user_id: str | None, version: PanelVersion) -
     if contents_of(version).doses:
         defaults = KINDS["curves"].parameters()
         public = version.panel.public
-        start_run(services, user_id, Subject(version), "curves", defaults, public=public)
+        start_run(services, user_id, RunInputs(version), "curves", defaults, public=public)
 
 
-def _title(kind: str, subject: Subject) -> str:
+def _title(kind: str, inputs: RunInputs) -> str:
     """The kind's title, with the names of what is attached."""
     words = [KINDS[kind].title]
-    if model := subject.attached.requested.stored_model:
+    if model := inputs.attached.requested.stored_model:
         words.append(f"{model.name} model")
-    if subject.other and subject.other.panel_id != subject.version.panel_id:
-        words.append(subject.other.panel.name)
-    words += [e.name for e in subject.attached.entries if e.role in ("layer", "gene_sets")]
+    if inputs.other and inputs.other.panel_id != inputs.version.panel_id:
+        words.append(inputs.other.panel.name)
+    words += [e.name for e in inputs.attached.entries if e.role in ("layer", "gene_sets")]
     return " · ".join(words)

@@ -15,7 +15,7 @@ from theramark.runs.provenance import InputDigest, Provenance
 from theramark.stored_models.file import save_model
 from theramark_backend.accounts.access import Actor, visible
 from theramark_backend.db.tables import LibraryEntry, Run
-from theramark_backend.runs.inputs import attached_to, open_subject, subject_of
+from theramark_backend.runs.inputs import attached_to, inputs_of, open_inputs
 from theramark_backend.runs.marks import provenance_of
 from theramark_backend.runs.results import open_result, parameters_of
 from theramark_backend.services import Services
@@ -55,8 +55,8 @@ def run_data(services: Services, session: Session, actor: Actor, run: Run) -> Ru
     Seeing a run gives no right to what it took from someone's library. Such a file, or one that
     has been removed, is recorded by its hash alone.
     """
-    subject, record = subject_of(services.files, run), provenance_of(run)
-    entries = subject.attached.entries
+    inputs, record = inputs_of(services.files, run), provenance_of(run)
+    entries = inputs.attached.entries
     withheld = [] if len(_own_entries(session, actor, run)) == len(entries) else entries
     roles = {entry.role for entry in withheld}
     record.inputs = [_digest(d.role, sha256=d.sha256) for d in record.inputs if d.role in roles]
@@ -64,8 +64,8 @@ def run_data(services: Services, session: Session, actor: Actor, run: Run) -> Ru
         # These were the lines to predict.
         return RunData(record, [])
     if withheld:
-        subject = replace(subject, attached=subject.attached.model_copy(update={"entries": []}))
-    opened = open_subject(services, run.kind, subject, CachingReader)
+        inputs = replace(inputs, attached=inputs.attached.model_copy(update={"entries": []}))
+    opened = open_inputs(services, run.kind, inputs, CachingReader)
     tables = open_result(services.files, run).tables
     excerpt = excerpt_of(opened.analysis, opened.panel, parameters_of(run), tables)
     record.parameters = excerpt.parameters.model_dump(mode="json")

@@ -8,7 +8,12 @@ from theramark.errors import InputError
 from theramark.readers.source import ReadOptions, Role
 from theramark_backend.accounts.access import Actor
 from theramark_backend.db.tables import Draft
-from theramark_backend.uploads.draft_states import State, default_name, direction_of, preview_of
+from theramark_backend.uploads.draft_states import (
+    PanelState,
+    default_name,
+    direction_of,
+    preview_of,
+)
 from theramark_backend.uploads.library import file_of, library_entries
 from theramark_backend.uploads.manifest import MAX_FILES, InputFile, Recipe, Replacement
 
@@ -24,7 +29,7 @@ ROLE_TITLES: Mapping[Role, str] = {
 
 
 def put_file(
-    session: Session, draft: Draft, state: State, file: InputFile, replaces: str | None
+    session: Session, draft: Draft, state: PanelState, file: InputFile, replaces: str | None
 ) -> InputFile | None:
     """Put a file into the state. Gives the one whose place it took, if any."""
     if file.role == "response" and draft.purpose == "library":
@@ -54,13 +59,13 @@ def add_gene_tables(session: Session, draft: Draft, recipe: Recipe) -> None:
             recipe.add(file_of(entry))
 
 
-def take_out(state: State, file: InputFile) -> None:
+def take_out(state: PanelState, file: InputFile) -> None:
     state.recipe.remove(file)
     if file.role == "response":
         state.higher_is = None
 
 
-def withdraw_file(state: State, file: InputFile) -> None:
+def withdraw_file(state: PanelState, file: InputFile) -> None:
     """Take out a file that was picked by mistake. One that it had just replaced returns."""
     replacement, at = state.recipe.replacements.get(file.id), state.recipe.files.index(file)
     take_out(state, file)
@@ -70,7 +75,7 @@ def withdraw_file(state: State, file: InputFile) -> None:
             state.higher_is = replacement.higher_is
 
 
-def set_options(state: State, file: InputFile, options: ReadOptions) -> None:
+def set_options(state: PanelState, file: InputFile, options: ReadOptions) -> None:
     replacement = state.recipe.replacements.get(file.id)
     if file.role == "response" and _picks_other_numbers(file, options):
         state.higher_is = None
@@ -89,7 +94,7 @@ def set_matches(recipe: Recipe, file: InputFile, matches: Mapping[str, str | Non
     file.matches |= matches
 
 
-def _replace(draft: Draft, state: State, old: InputFile, new: InputFile) -> None:
+def _replace(draft: Draft, state: PanelState, old: InputFile, new: InputFile) -> None:
     """The new file gets all that was set for the old. A worker then checks that against it."""
     recipe, preview = state.recipe, preview_of(draft)
     recipe.files[recipe.files.index(old)] = new

@@ -17,14 +17,14 @@ IMPORT = Unit("import", "Reading the files", seconds=1.0)
 MOST_STEPS = 20
 
 
-class State(BaseModel):
+class PanelState(BaseModel):
     """All that makes a version of a panel."""
 
     higher_is: Direction | None
     recipe: Recipe
 
     @classmethod
-    def of(cls, holder: Draft | PanelVersion) -> "State":
+    def of(cls, holder: Draft | PanelVersion) -> "PanelState":
         """A copy, which may be changed."""
         preview = preview_of(holder) if isinstance(holder, Draft) else None
         recipe = preview.recipe if preview else Recipe.of(holder)
@@ -35,7 +35,7 @@ class Step(BaseModel):
     """`did` words an edit, as in "removed rna.csv"."""
 
     did: str
-    before: State
+    before: PanelState
 
 
 class History(BaseModel):
@@ -72,7 +72,7 @@ def name_of(draft: Draft) -> str:
     """The name that was given, or else that of a response file which could be read."""
     if draft.name:
         return draft.name
-    preview, response = preview_of(draft), State.of(draft).recipe.response
+    preview, response = preview_of(draft), PanelState.of(draft).recipe.response
     if response and (preview is None or not preview.files[response.id].error):
         return default_name(response.filename)
     return ""
@@ -82,18 +82,20 @@ def default_name(filename: str) -> str:
     return PurePath(filename.removesuffix(".gz")).stem or filename
 
 
-def record_edit(session: Session, draft: Draft, state: State, did: str) -> None:
+def record_edit(session: Session, draft: Draft, state: PanelState, did: str) -> None:
     """Move the draft to a state from which it can go back."""
-    if (before := State.of(draft)) != state:
+    if (before := PanelState.of(draft)) != state:
         history = History.of(draft)
         history.steps.append(Step(did=did, before=before))
         history.store(draft)
     store(session, draft, state)
 
 
-def change_every_state(session: Session, draft: Draft, change: Callable[[State], None]) -> State:
+def change_every_state(
+    session: Session, draft: Draft, change: Callable[[PanelState], None]
+) -> PanelState:
     """Change the draft's state, and each that Undo leads back to. Gives the current one."""
-    state, history = State.of(draft), History.of(draft)
+    state, history = PanelState.of(draft), History.of(draft)
     for each in (state, *(step.before for step in history.steps)):
         change(each)
     history.store(draft)
@@ -101,11 +103,11 @@ def change_every_state(session: Session, draft: Draft, change: Callable[[State],
     return state
 
 
-def store(session: Session, draft: Draft, state: State) -> None:
+def store(session: Session, draft: Draft, state: PanelState) -> None:
     """The files are read again if they have changed, or if their last reading failed."""
     draft.higher_is = state.higher_is
     failed = draft.job is not None and draft.job.error is not None
-    if failed or state.recipe != State.of(draft).recipe:
+    if failed or state.recipe != PanelState.of(draft).recipe:
         draft.recipe = state.recipe.model_dump(mode="json")
         read_again(session, draft)
 

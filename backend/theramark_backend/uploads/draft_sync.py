@@ -13,7 +13,7 @@ from theramark_backend.db.tables import Draft, PanelRecord
 from theramark_backend.services import Services
 from theramark_backend.uploads import merging
 from theramark_backend.uploads.draft_states import (
-    State,
+    PanelState,
     change_every_state,
     direction_of,
     preview_of,
@@ -49,7 +49,7 @@ def later_changes(draft: Draft) -> LaterChanges:
     if (panel := draft.panel) is None:
         return LaterChanges()
     base, later = _base_of(draft, panel), LaterChanges()
-    start, latest = _state_at(panel, base.version), State.of(panel.latest)
+    start, latest = _state_at(panel, base.version), PanelState.of(panel.latest)
     conflicts = merging.missing_from(_as_saved(draft, panel), start, latest)
     for change in merging.changes(start, latest):
         words = merging.described(change, start, latest)
@@ -67,7 +67,7 @@ def catch_up(session: Session, draft: Draft) -> None:
         return
     base = _base_of(draft, panel)
     if base.merged_version != panel.latest.number:
-        before, after = _state_at(panel, base.merged_version), State.of(panel.latest)
+        before, after = _state_at(panel, base.merged_version), PanelState.of(panel.latest)
         change_every_state(session, draft, lambda state: merging.merge(state, before, after))
     if draft.name == base.merged_name:
         draft.name = panel.name
@@ -90,8 +90,8 @@ def take_saved(session: Session, draft: Draft) -> None:
     """Settle each conflict in favour of the panel as it is saved."""
     if (panel := draft.panel) is None:
         return
-    base, state = _base_of(draft, panel), State.of(draft)
-    start, latest = _state_at(panel, base.version), State.of(panel.latest)
+    base, state = _base_of(draft, panel), PanelState.of(draft)
+    start, latest = _state_at(panel, base.version), PanelState.of(panel.latest)
     merging.adopt(state, latest, merging.missing_from(_as_saved(draft, panel), start, latest))
     record_edit(session, draft, state, "took the saved changes")
     if base.name != panel.name:
@@ -107,14 +107,14 @@ def _base_of(draft: Draft, panel: PanelRecord) -> BaseVersion:
     return BaseVersion.at(panel, max(older, default=1), name)
 
 
-def _state_at(panel: PanelRecord, number: int) -> State:
-    return State.of(panel.version(number))
+def _state_at(panel: PanelRecord, number: int) -> PanelState:
+    return PanelState.of(panel.version(number))
 
 
-def _as_saved(draft: Draft, panel: PanelRecord) -> State:
+def _as_saved(draft: Draft, panel: PanelRecord) -> PanelState:
     """The draft once it has caught up, with the direction that saving would give it."""
-    state = State.of(draft)
+    state = PanelState.of(draft)
     state.higher_is, _ = direction_of(draft, preview_of(draft))
     merged = _state_at(panel, _base_of(draft, panel).merged_version)
-    merging.merge(state, merged, State.of(panel.latest))
+    merging.merge(state, merged, PanelState.of(panel.latest))
     return state

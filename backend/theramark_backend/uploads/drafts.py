@@ -18,7 +18,7 @@ from theramark_backend.services import Services
 from theramark_backend.uploads import draft_edits
 from theramark_backend.uploads.draft_states import (
     History,
-    State,
+    PanelState,
     default_name,
     read_again,
     record_edit,
@@ -79,14 +79,14 @@ def change_draft(
     with _locked(services, draft_id) as (session, draft):
         draft.name = name or draft.name
         if higher_is:
-            state = State(higher_is=higher_is, recipe=State.of(draft).recipe)
+            state = PanelState(higher_is=higher_is, recipe=PanelState.of(draft).recipe)
             record_edit(session, draft, state, f"set a higher response to mean more {higher_is}")
 
 
 def add_file(services: Services, draft_id: str, file: InputFile, replaces: str | None) -> None:
     """Add a file. A new response takes the old one's place, as does a file that `replaces` one."""
     with _locked(services, draft_id) as (session, draft):
-        state = State.of(draft)
+        state = PanelState.of(draft)
         old = draft_edits.put_file(session, draft, state, file, replaces)
         did = f"replaced {old.filename} with {file.filename}" if old else f"added {file.filename}"
         record_edit(session, draft, state, did)
@@ -104,7 +104,7 @@ def change_file(
 ) -> None:
     """`options` replace the file's own, and an `answer` sets one among them."""
     with _locked(services, draft_id) as (session, draft):
-        state = State.of(draft)
+        state = PanelState.of(draft)
         file = state.recipe.file(file_id)
         if name and state.recipe.unused_name(file, name) != name:
             raise InputError(f'Another file is called "{name}". Choose a different name.')
@@ -126,7 +126,7 @@ def change_file(
 def move_file(services: Services, draft_id: str, file_id: str, role: Role) -> None:
     """As if the file were removed, and uploaded again in another role."""
     with _locked(services, draft_id) as (session, draft):
-        state = State.of(draft)
+        state = PanelState.of(draft)
         file = state.recipe.file(file_id)
         if role == file.role:
             return
@@ -142,7 +142,7 @@ def move_file(services: Services, draft_id: str, file_id: str, role: Role) -> No
 
 def remove_file(services: Services, draft_id: str, file_id: str) -> None:
     with _locked(services, draft_id) as (session, draft):
-        state = State.of(draft)
+        state = PanelState.of(draft)
         file = state.recipe.file(file_id)
         draft_edits.take_out(state, file)
         state.recipe.declines_genes |= file.role == "genes"
@@ -165,12 +165,12 @@ def take_saved_changes(services: Services, draft_id: str) -> None:
 
 def fetch_ccle(services: Services, draft_id: str) -> None:
     with _locked(services, draft_id) as (session, draft):
-        if State.of(draft).recipe.files or draft.purpose != "panel":
+        if PanelState.of(draft).recipe.files or draft.purpose != "panel":
             raise InputError("CCLE can only be fetched into a new, empty panel.")
         draft.name = "CCLE"
         recipe = Recipe(fetch_ccle=True)
         draft_edits.add_gene_tables(session, draft, recipe)
-        store(session, draft, State(higher_is=None, recipe=recipe))
+        store(session, draft, PanelState(higher_is=None, recipe=recipe))
 
 
 @contextmanager

@@ -5,7 +5,7 @@ from typing import Literal
 
 from theramark.readers.source import ReadOptions
 from theramark.wording import listed, quoted
-from theramark_backend.uploads.draft_states import State
+from theramark_backend.uploads.draft_states import PanelState
 from theramark_backend.uploads.manifest import UPLOAD_FIELDS, InputFile
 
 # These options choose a response's numbers, so its direction holds only together with them.
@@ -32,14 +32,14 @@ class Change:
     slot: str
     part: Part | None = None
 
-    def value_in(self, state: State) -> object:
+    def value_in(self, state: PanelState) -> object:
         parts = _parts(state, self.slot)
         if self.part is None or parts is None:
             return parts
         return parts.get(self.part, "not set")
 
 
-def changes(before: State, after: State) -> list[Change]:
+def changes(before: PanelState, after: PanelState) -> list[Change]:
     found = []
     for slot in _slots(before) | _slots(after):
         old, new = _parts(before, slot), _parts(after, slot)
@@ -54,18 +54,18 @@ def changes(before: State, after: State) -> list[Change]:
     return found
 
 
-def merge(mine: State, before: State, after: State) -> None:
+def merge(mine: PanelState, before: PanelState, after: PanelState) -> None:
     """Give `mine` each change from `before` to `after`, unless it changed the same part."""
     untouched = [c for c in changes(before, after) if c.value_in(mine) == c.value_in(before)]
     adopt(mine, after, untouched)
 
 
-def missing_from(mine: State, before: State, after: State) -> list[Change]:
+def missing_from(mine: PanelState, before: PanelState, after: PanelState) -> list[Change]:
     """The changes that saving `mine` would overwrite."""
     return [c for c in changes(before, after) if c.value_in(mine) != c.value_in(after)]
 
 
-def adopt(mine: State, theirs: State, wanted: list[Change]) -> None:
+def adopt(mine: PanelState, theirs: PanelState, wanted: list[Change]) -> None:
     for change in wanted:
         own, other = _slots(mine).get(change.slot), _slots(theirs).get(change.slot)
         if own and other and change.part:
@@ -79,7 +79,7 @@ def adopt(mine: State, theirs: State, wanted: list[Change]) -> None:
     _settle_names(mine, theirs)
 
 
-def described(change: Change, before: State, after: State) -> str:
+def described(change: Change, before: PanelState, after: PanelState) -> str:
     old, new = _slots(before).get(change.slot), _slots(after).get(change.slot)
     if old is None or new is None or change.part is None:
         file = new or old
@@ -110,12 +110,12 @@ def _option_set(file: InputFile, option: str) -> str:
     return f"{title} of {file.filename} was set to {'Detect' if value is None else words}"
 
 
-def _slots(state: State) -> dict[str, InputFile]:
+def _slots(state: PanelState) -> dict[str, InputFile]:
     """A panel has one response, whichever file that is. Any other file is known by its id."""
     return {_RESPONSE if f.role == "response" else f.id: f for f in state.recipe.files}
 
 
-def _parts(state: State, slot: str) -> Parts | None:
+def _parts(state: PanelState, slot: str) -> Parts | None:
     if (file := _slots(state).get(slot)) is None:
         return None
     options = file.options.model_dump(exclude_none=True)
@@ -147,7 +147,9 @@ def _copy_part(own: InputFile, other: InputFile, part: Part) -> None:
     own.options = own.options.model_copy(update={o: getattr(other.options, o) for o in options})
 
 
-def _copy_file(mine: State, theirs: State, own: InputFile | None, other: InputFile | None) -> None:
+def _copy_file(
+    mine: PanelState, theirs: PanelState, own: InputFile | None, other: InputFile | None
+) -> None:
     files = mine.recipe.files
     if own:
         mine.recipe.remove(own)
@@ -162,7 +164,7 @@ def _copy_file(mine: State, theirs: State, own: InputFile | None, other: InputFi
         files.insert(next(place, len(files)), other.model_copy(deep=True))
 
 
-def _settle_names(mine: State, theirs: State) -> None:
+def _settle_names(mine: PanelState, theirs: PanelState) -> None:
     """Where two files have come by one name, the saved one keeps it."""
     saved = {(file.id, file.name) for file in theirs.recipe.files}
     for file in sorted(mine.recipe.files, key=lambda file: (file.id, file.name) in saved):

@@ -18,7 +18,7 @@ from theramark_backend.panels.groups import groups_of
 from theramark_backend.panels.versions import panels_of
 from theramark_backend.runs.attachments import MOST_ENTRIES, ModelId, Requested
 from theramark_backend.runs.inputs import attached_to, open_if_read
-from theramark_backend.runs.request import subject_for, taken_by
+from theramark_backend.runs.request import inputs_for, taken_by
 from theramark_frontend.drug_pairs import drug_pairs
 from theramark_frontend.run_form import field_context
 from theramark_frontend.templating import render
@@ -88,8 +88,8 @@ def run_form(
     opened = matches = problem = None
     awaits_layer = sources.lines == LIBRARY and not asked.layer_ids
     try:
-        subject = subject_for(services.files, session, me, record.id, kind, asked)
-        opened = open_if_read(services, kind, subject)
+        inputs = inputs_for(services.files, session, me, record.id, kind, asked)
+        opened = open_if_read(services, kind, inputs)
         matches = opened and drug_pairs(opened, earlier.get("drug_matches", ()))
     except InputError as error:
         problem = str(error)

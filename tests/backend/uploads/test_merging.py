@@ -8,7 +8,7 @@ from sqlalchemy import update
 from tests.client import small_files
 from theramark_backend.db.tables import Draft, PanelRecord
 from theramark_backend.uploads import merging
-from theramark_backend.uploads.draft_states import State
+from theramark_backend.uploads.draft_states import PanelState
 from theramark_backend.uploads.manifest import InputFile, Recipe
 
 RESPONSE, LAYER = small_files()
@@ -156,7 +156,7 @@ def edited(state, chance):
 
 def test_no_random_edit_of_either_side_is_lost_without_a_question():
     files = [file("response", "response"), file("layer", "rna"), file("layer", "protein")]
-    base, merged_freely = State(higher_is="sensitive", recipe=Recipe(files=files)), 0
+    base, merged_freely = PanelState(higher_is="sensitive", recipe=Recipe(files=files)), 0
     for seed in range(200):
         chance = random.Random(seed)
         mine, theirs = edited(base, chance), edited(base, chance)
