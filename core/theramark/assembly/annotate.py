@@ -1,4 +1,4 @@
-"""What the samples and drugs tables say of the response's lines and drugs."""
+"""What the cell-line and drug tables say of the response's lines and drugs."""
 
 import re
 from collections.abc import Iterable, Mapping, Sequence

@@ -8,10 +8,9 @@ import pandas as pd
 from theramark.assembly.annotate import join_drugs, join_samples
 from theramark.assembly.dose_response import summarise
 from theramark.assembly.drug_ids import name_drugs
-from theramark.assembly.genes import LayerGenes, approved_targets, layer_genes
+from theramark.assembly.genes import GeneIndex, LayerGenes, approved_targets, layer_genes
 from theramark.measure import Measure
 from theramark.panel import Direction, Layer, Panel
-from theramark.readers.names.gene_index import GeneIndex
 from theramark.readers.names.lines import Directory
 from theramark.readers.names.matching import Choices, Match, table_directory
 from theramark.readers.names.settling import PanelLines
@@ -21,7 +20,7 @@ from theramark.wording import counted
 
 @dataclass(frozen=True, eq=False)
 class Assembly:
-    """A panel, how its lines were found in each layer and samples table, and what to know of it."""
+    """A panel, how its lines were found in each layer and cell-line table, and notes."""
 
     panel: Panel
     lines: PanelLines
@@ -63,19 +62,16 @@ def assemble(
     )
     lines = matrix.index.sort_values()
     found = PanelLines(lines, *files, choices)
-    for name, reading in layers.items() if untested else ():
-        lines = lines.union(_unclaimed(reading, found.matches[name]))
-        matrix, found = matrix.reindex(lines), PanelLines(lines, *files, choices)
-    line_table, line_notes = join_samples(
-        lines,
-        list(tables.values()),
-        [found.matches[key] for key in tables],
-        _other_names(lines, own, layers, found),
-    )
+    if untested:
+        for name, reading in layers.items():
+            lines = lines.union(_unclaimed(reading, found.matches[name]))
+            matrix, found = matrix.reindex(lines), PanelLines(lines, *files, choices)
+    matches, names = [found.matches[key] for key in tables], _other_names(lines, own, layers, found)
+    line_table, line_notes = join_samples(lines, list(tables.values()), matches, names)
     if layers and "tissue" not in line_table:
         line_notes.append(
             "No line has a tissue, so markers cannot be told from tissue effects. "
-            "Add a samples table with a tissue column, such as DepMap's Model.csv."
+            "Add a cell-line table with a tissue column, such as DepMap's Model.csv."
         )
     matrix, doses, drug_table, drug_notes = _with_drugs(matrix, doses, [r.table for r in drugs])
     index = GeneIndex([reading.table for reading in genes])

@@ -8,7 +8,6 @@ from tempfile import TemporaryDirectory
 import httpx
 
 from theramark.errors import InputError
-from theramark.panel import Direction
 from theramark.readers.source import ReadOptions, Role, Source
 
 PUBLISHER = "https://data.broadinstitute.org"
@@ -19,7 +18,6 @@ TERMS = (
     "Credit Barretina et al., Nature 2012 (drug screen), Ghandi et al., Nature 2019 (proteins and "
     "annotations) and Li et al., Nature Medicine 2019 (metabolites)."
 )
-HIGHER_IS: Direction = "sensitive"
 
 # The largest is under 3 MB.
 _MAX_BYTES = 50 * 1024**2

@@ -5,22 +5,20 @@ import pandas as pd
 
 from theramark.errors import InputError
 from theramark.methods.curves.summaries import curve_areas, has_other_range, summarise_curves
+from theramark.readers.source import Summary
 
-_AREAS = ("active_area", "mean_viability", "emax")
-_POTENCIES = ("ic50", "ec50")
 _ROUNDING = 1 - 1e-9
 
 
-def summarise(doses: pd.DataFrame, summary: str = "active_area") -> tuple[pd.DataFrame, list[str]]:
+def summarise(
+    doses: pd.DataFrame, summary: Summary = "active_area"
+) -> tuple[pd.DataFrame, list[str]]:
     """One summary of each curve, as cell lines by drugs, with notes for the user."""
-    if summary in _AREAS:
-        curves = curve_areas(doses)
-        values, notes = curves[summary], _range_notes(curves, summary)
-    elif summary in _POTENCIES:
+    if summary in ("ic50", "ec50"):
         values, notes = _log_potency(summarise_curves(doses), summary)
     else:
-        known = ", ".join(_AREAS + _POTENCIES)
-        raise InputError(f'There is no curve summary "{summary}". Use one of {known}.')
+        curves = curve_areas(doses)
+        values, notes = curves[summary], _range_notes(curves, summary)
     return values.unstack("drug"), notes
 
 
@@ -51,10 +49,8 @@ def _log_potency(curves: pd.DataFrame, summary: str) -> tuple["pd.Series[float]"
     above = (above | (values > high)) & ~unplaced
     below = (below | (values < low)) & ~unplaced
     # Each curve's limits may differ by a dispenser's error, which must not rank the censored lines.
-    low, high = (
-        low.groupby(level="drug").transform("min"),
-        high.groupby(level="drug").transform("max"),
-    )
+    low = low.groupby(level="drug").transform("min")
+    high = high.groupby(level="drug").transform("max")
     values = values.mask(above, high).mask(below, low).mask(unplaced)
     if censored := (above | below).sum():
         notes.append(

@@ -1,12 +1,47 @@
 """The genes of a layer's features, as approved symbols where a gene table gives them."""
 
-from collections.abc import Mapping, Sequence
+from collections import defaultdict
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 
-from theramark.readers.names.gene_index import GeneIndex
+import pandas as pd
+
 from theramark.readers.names.genes import gene_ids, genes_from_names, is_gene_id
 from theramark.readers.source import Reading
 from theramark.wording import counted, joined, listed
+
+
+class GeneIndex:
+    """From former symbols and ids to approved symbols. A lookup gives all that a name may be."""
+
+    def __init__(self, tables: Sequence[pd.DataFrame]) -> None:
+        self._by_kind: dict[str, dict[str, set[str]]] = defaultdict(lambda: defaultdict(set))
+        self.approved: set[str] = set()
+        for table in tables:
+            columns = (table[column].tolist() for column in ("symbol", "name", "kind"))
+            for symbol, name, kind in zip(*columns, strict=True):
+                self._by_kind[kind][name.upper()].add(symbol)
+                if kind == "approved":
+                    self.approved.add(symbol)
+
+    def by_symbol(self, name: str, *, aliases: bool = True) -> set[str]:
+        """A symbol that was once approved outranks the same word as another gene's alias."""
+        if name in self.approved:
+            return {name}
+        kinds = ["approved", "former", "alias"] if aliases else ["approved", "former"]
+        return self._first(name, kinds)
+
+    def by_id(self, identifier: str) -> set[str]:
+        # A table of ids has the symbols of its own day.
+        return set(map(self._current, self._first(identifier, ["ensembl", "entrez"])))
+
+    def _current(self, symbol: str) -> str:
+        found = self.by_symbol(symbol)
+        return min(found) if len(found) == 1 else symbol
+
+    def _first(self, name: str, kinds: Iterable[str]) -> set[str]:
+        found = (self._by_kind[kind].get(name.upper()) for kind in kinds)
+        return next(filter(None, found), set())
 
 
 @dataclass
@@ -15,7 +50,7 @@ class LayerGenes:
 
     features: int
     index: GeneIndex
-    # Beside its supposed approved symbol, an alias is the name of another gene.
+    # The layer's own symbols. A name is never changed to one of them, which is another gene here.
     taken: set[str]
     genes: dict[str, tuple[str, ...]] = field(default_factory=dict)
     by_id: set[str] = field(default_factory=set)

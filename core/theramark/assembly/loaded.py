@@ -70,7 +70,7 @@ class LoadedPanel:
             )
 
     def _check_choices(self, key: str, choices: Choices) -> None:
-        """Unlike a remembered choice, a typed one that names nothing is a mistake."""
+        """A match that names no line of the files is a typing error."""
         whose = "The matches" if key == PANEL else f'The matches for "{key}"'
         answers = self.assembly.lines.answers
         for line, name in choices.items():
@@ -85,7 +85,7 @@ class LoadedPanel:
             else:
                 raise InputError(
                     f"{whose} say that {quoted(line)} is {quoted(name)}, but that names no one "
-                    "cell line of a layer or samples table. Spell it as one of them does."
+                    "cell line of a layer or cell-line table. Spell it as one of them does."
                 )
             raise InputError(
                 f"{whose} name {quoted(lacking)}, but {where} has no such cell line. "
@@ -102,7 +102,7 @@ class LoadedPanel:
             f"{self.filenames[layer]} shares no cell line with the response. Its lines are "
             f"{listed(self.readings[layer].table.index, 3)}; the response's are "
             f"{listed((match.line for match in matches), 3)}. Check the orientation of both, or "
-            "add a samples table that has both kinds of name, such as DepMap's Model.csv."
+            "add a cell-line table that has both kinds of name, such as DepMap's Model.csv."
             + (f" It may have {listed(unsure, 3)}, once you match them." if unsure else "")
         )
 

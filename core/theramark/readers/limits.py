@@ -9,23 +9,20 @@ MAX_CELLS = 200_000_000
 # A workbook is held whole while it is read, at 32 bytes a cell, empty cells included.
 MAX_WORKBOOK_CELLS = 25_000_000
 MAX_ROW_CHARACTERS = 32 * 1024**2
+_TRIM = "Keep only the cell lines and features that you need."
 
 
 def check_bytes(filename: str, size: int, *, decompressed: bool = False) -> None:
     if size > MAX_FILE_BYTES:
         state = " once decompressed" if decompressed else ""
         raise InputError(
-            f"{filename} is over the limit of {MAX_FILE_BYTES / 1024**3:g} GB{state}. "
-            "Keep only the cell lines and features that you need."
+            f"{filename} is over the limit of {MAX_FILE_BYTES / 1024**3:g} GB{state}. {_TRIM}"
         )
 
 
 def check_cells(filename: str, cells: int) -> None:
     if cells > MAX_CELLS:
-        raise InputError(
-            f"{filename} is over the limit of {MAX_CELLS:,} cells. "
-            "Keep only the cell lines and features that you need."
-        )
+        raise InputError(f"{filename} is over the limit of {MAX_CELLS:,} cells. {_TRIM}")
 
 
 def check_shape(filename: str, lines: int, features: int) -> None:

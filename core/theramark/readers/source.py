@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path, PurePath
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal
 
 import pandas as pd
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field
@@ -44,6 +44,10 @@ def _split_at_commas(given: object) -> object:
 Names = Annotated[tuple[str, ...], BeforeValidator(_split_at_commas)]
 
 
+def _option(title: str, description: str, **bounds: Any) -> Any:
+    return Field(default=None, title=title, description=description, **bounds)
+
+
 class ReadOptions(BaseModel):
     """How to read a file. `None` leaves the choice to the reader.
 
@@ -53,185 +57,115 @@ class ReadOptions(BaseModel):
 
     model_config = ConfigDict(frozen=True, extra="forbid")
 
-    sheet: str | None = Field(
-        default=None, title="Sheet", description="The workbook's sheet to read."
+    sheet: str | None = _option("Sheet", "The workbook's sheet to read.")
+    layout: Layout | None = _option(
+        "Layout", "A matrix (wide), one value a row (long), raw doses, or a list of variants."
     )
-    layout: Layout | None = Field(
-        default=None,
-        title="Layout",
-        description="A matrix (wide), one value a row (long), raw doses, or a list of variants.",
+    orientation: Orientation | None = _option(
+        "Orientation", "Which side of a matrix holds the cell lines."
     )
-    orientation: Orientation | None = Field(
-        default=None,
-        title="Orientation",
-        description="Which side of a matrix holds the cell lines.",
+    line_column: str | None = _option("Cell-line column", "The column that names the cell lines.")
+    name_column: str | None = _option(
+        "Drug or feature column", "The column that names the drugs or features."
     )
-    line_column: str | None = Field(
-        default=None, title="Cell-line column", description="The column that names the cell lines."
+    value_column: str | None = _option("Value column", "The column that holds the measurements.")
+    condition_columns: Names | None = _option(
+        "Condition columns", "Rows that differ in one of these columns are kept apart."
     )
-    name_column: str | None = Field(
-        default=None,
-        title="Drug or feature column",
-        description="The column that names the drugs or features.",
+    replicate_columns: Names | None = _option(
+        "Replicate columns", "Rows that differ only in these columns are replicates."
     )
-    value_column: str | None = Field(
-        default=None, title="Value column", description="The column that holds the measurements."
+    spellings: Literal["merge", "separate"] | None = _option(
+        "Two spellings", "Whether names such as MCF-7 and MCF7 are one cell line."
     )
-    condition_columns: Names | None = Field(
-        default=None,
-        title="Condition columns",
-        description="Rows that differ in one of these columns are kept apart.",
+    numbered_lines: Literal["replicates", "separate"] | None = _option(
+        "Numbered names", "Whether names such as GBM1_A and GBM1_B are replicates of one cell line."
     )
-    replicate_columns: Names | None = Field(
-        default=None,
-        title="Replicate columns",
-        description="Rows that differ only in these columns are replicates.",
+    merged_columns: Literal["replicates", "spreads"] | None = _option(
+        "Merged headings", "What the smaller, unlabelled columns under a merged heading are."
     )
-    spellings: Literal["merge", "separate"] | None = Field(
-        default=None,
-        title="Two spellings",
-        description="Whether names such as MCF-7 and MCF7 are one cell line.",
+    different_lines: Names | None = _option(
+        "Different lines", "Names that stay apart when spellings are merged."
     )
-    numbered_lines: Literal["replicates", "separate"] | None = Field(
-        default=None,
-        title="Numbered names",
-        description="Whether names such as GBM1_A and GBM1_B are replicates of one cell line.",
-    )
-    merged_columns: Literal["replicates", "spreads"] | None = Field(
-        default=None,
-        title="Merged headings",
-        description="What the smaller, unlabelled columns under a merged heading are.",
-    )
-    different_lines: Names | None = Field(
-        default=None,
-        title="Different lines",
-        description="Names that stay apart when spellings are merged.",
-    )
-    measure: str | None = Field(
-        default=None,
+    measure: str | None = _option(
+        "Measure",
+        'What the file\'s values are, such as "IC50 (nM)", "ln IC50 (µM)" or "TPM".',
         max_length=80,
-        title="Measure",
-        description='What the file\'s values are, such as "IC50 (nM)", "ln IC50 (µM)" or "TPM".',
     )
-    decimal_mark: DecimalMark | None = Field(
-        default=None,
-        title="Decimal mark",
-        description='Whether "1,234" is over a thousand (point) or just over one (comma).',
+    decimal_mark: DecimalMark | None = _option(
+        "Decimal mark", 'Whether "1,234" is over a thousand (point) or just over one (comma).'
     )
-    kind: LayerKind | None = Field(
-        default=None, title="Layer kind", description="What the layer measures."
+    kind: LayerKind | None = _option("Layer kind", "What the layer measures.")
+    scale: Scale | None = _option("Scale", "The scale of the values as they stand in the file.")
+    transform: Transform | None = _option(
+        "Transform", "What is applied to the values before any analysis."
     )
-    scale: Scale | None = Field(
-        default=None,
-        title="Scale",
-        description="The scale of the values as they stand in the file.",
+    zeros: Literal["missing", "value"] | None = _option(
+        "Zeros", 'Whether 0 means "not detected", as in mass spectrometry, or is a value.'
     )
-    transform: Transform | None = Field(
-        default=None,
-        title="Transform",
-        description="What is applied to the values before any analysis.",
+    missing_calls: Literal["missing", "wild-type"] | None = _option(
+        "NA among mutations", "What NA means in a matrix that marks nothing as wild type."
     )
-    zeros: Literal["missing", "value"] | None = Field(
-        default=None,
-        title="Zeros",
-        description='Whether 0 means "not detected", as in mass spectrometry, or is a value.',
+    dose_column: str | None = _option("Dose column", "The column that holds the doses.")
+    dose_unit: DoseUnit | None = _option("Dose unit", "The unit of the doses in the file.")
+    dose_scale: DoseScale | None = _option(
+        "Dose scale", "Whether the file gives doses or their logs."
     )
-    missing_calls: Literal["missing", "wild-type"] | None = Field(
-        default=None,
-        title="NA among mutations",
-        description="What NA means in a matrix that marks nothing as wild type.",
+    conditions: Literal["separate", "average"] | None = _option(
+        "Conditions", "What to do with curves that differ in a further column, such as time."
     )
-    dose_column: str | None = Field(
-        default=None, title="Dose column", description="The column that holds the doses."
+    viability_scale: ViabilityScale | None = _option(
+        "Viability scale", "How the file expresses the effect of a dose."
     )
-    dose_unit: DoseUnit | None = Field(
-        default=None, title="Dose unit", description="The unit of the doses in the file."
+    impossible_wells: Literal["leave-out", "keep"] | None = _option(
+        "Impossible wells", "What to do with a well far beyond any viability, such as 985%."
     )
-    dose_scale: DoseScale | None = Field(
-        default=None, title="Dose scale", description="Whether the file gives doses or their logs."
+    drug_name: str | None = _option(
+        "Drug name", "The name of the compound, for a file that has only one."
     )
-    conditions: Literal["separate", "average"] | None = Field(
-        default=None,
-        title="Conditions",
-        description="What to do with curves that differ in a further column, such as time.",
+    summary: Summary | None = _option(
+        "Curve summary", "The summary of each curve that becomes the response."
     )
-    viability_scale: ViabilityScale | None = Field(
-        default=None,
-        title="Viability scale",
-        description="How the file expresses the effect of a dose.",
+    mutation_level: MutationLevel | None = _option(
+        "Mutation level", "Whether a feature is a gene, a protein change or a base."
     )
-    impossible_wells: Literal["leave-out", "keep"] | None = Field(
-        default=None,
-        title="Impossible wells",
-        description="What to do with a well far beyond any viability, such as 985%.",
+    min_depth: int | None = _option(
+        "Least read depth", "Variant calls covered by fewer reads are dropped.", ge=0
     )
-    drug_name: str | None = Field(
-        default=None,
-        title="Drug name",
-        description="The name of the compound, for a file that has only one.",
-    )
-    summary: Summary | None = Field(
-        default=None,
-        title="Curve summary",
-        description="The summary of each curve that becomes the response.",
-    )
-    mutation_level: MutationLevel | None = Field(
-        default=None,
-        title="Mutation level",
-        description="Whether a feature is a gene, a protein change or a base.",
-    )
-    min_depth: int | None = Field(
-        default=None,
-        ge=0,
-        title="Least read depth",
-        description="Variant calls covered by fewer reads are dropped.",
-    )
-    min_allele_fraction: float | None = Field(
-        default=None,
+    min_allele_fraction: float | None = _option(
+        "Least allele fraction",
+        "Variant calls supported by a smaller share of the reads are dropped.",
         ge=0,
         le=1,
-        title="Least allele fraction",
-        description="Variant calls supported by a smaller share of the reads are dropped.",
     )
-    max_population_frequency: float | None = Field(
-        default=None,
+    max_population_frequency: float | None = _option(
+        "Highest population frequency",
+        "Variants that are more frequent in any human population are dropped.",
         ge=0,
         le=1,
-        title="Highest population frequency",
-        description="Variants that are more frequent in any human population are dropped.",
     )
-    min_mutated_lines: int | None = Field(
-        default=None,
+    min_mutated_lines: int | None = _option(
+        "Fewest mutated lines",
+        "Mutations found in fewer of the file's cell lines are dropped.",
         ge=1,
-        title="Fewest mutated lines",
-        description="Mutations found in fewer of the file's cell lines are dropped.",
     )
-    max_mutated_fraction: float | None = Field(
-        default=None,
+    max_mutated_fraction: float | None = _option(
+        "Largest mutated share",
+        "Mutations found in a larger share of the file's cell lines are dropped.",
         gt=0,
         le=1,
-        title="Largest mutated share",
-        description="Mutations found in a larger share of the file's cell lines are dropped.",
     )
-    tissue_column: str | None = Field(
-        default=None,
-        title="Tissue column",
-        description="The column that gives each cell line's tissue.",
+    tissue_column: str | None = _option(
+        "Tissue column", "The column that gives each cell line's tissue."
     )
-    patient_column: str | None = Field(
-        default=None,
-        title="Patient column",
-        description="The column that gives the patient whom each cell line came from.",
+    patient_column: str | None = _option(
+        "Patient column", "The column that gives the patient whom each cell line came from."
     )
-    targets_column: str | None = Field(
-        default=None,
-        title="Targets column",
-        description="The column that lists each drug's targets.",
+    targets_column: str | None = _option(
+        "Targets column", "The column that lists each drug's targets."
     )
-    gene_column: str | None = Field(
-        default=None,
-        title="Gene column",
-        description="The column that gives each feature's gene symbols.",
+    gene_column: str | None = _option(
+        "Gene column", "The column that gives each feature's gene symbols."
     )
 
 
@@ -272,10 +206,11 @@ class LeftOut(BaseModel, frozen=True):
     def where(self) -> str:
         """Such as `rows 4, 7 and 9`, or the quoted names."""
         if self.what in ("cell", "well"):
-            return "; ".join([*self.names[:4], *["and more"] * (self.count > 4)])
+            return "; ".join([*self.names[:4], "and more"] if self.count > 4 else self.names[:4])
         if self.names or not self.rows:
             return listed(self.names)
-        return f"row{'s' * (len(self.rows) > 1)} {joined([str(row) for row in self.rows])}"
+        noun = "rows" if len(self.rows) > 1 else "row"
+        return f"{noun} {joined([str(row) for row in self.rows])}"
 
     def in_words(self) -> str:
         where = f": {self.where}" if self.where else ""

@@ -28,7 +28,7 @@ def test_the_published_files_make_a_panel(publisher, data, tmp_path):
         features=paths["features:0"],
         options={file.name: file.source.options for file in named},
     )
-    assert (panel.response.shape, panel.higher_is) == ((504, 24), ccle.HIGHER_IS)
+    assert (panel.response.shape, panel.higher_is) == ((504, 24), "sensitive")
     published = pd.read_csv(paths["response"], index_col=[0, 2])["ActArea"]
     assert published.corr(panel.response.stack().rename_axis(published.index.names)) > 0.95
     rppa = panel.layers["rppa"]

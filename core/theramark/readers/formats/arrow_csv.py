@@ -125,8 +125,9 @@ def _matching(column: pa.ChunkedArray, texts: Sequence[str], pattern: str = "") 
 
 
 def _may_be_no_data(table: pa.Table, headings: Sequence[str]) -> BoolArray:
+    """The rows that may be a repeated header, a comment or note, or nearly empty."""
     first, *others = table.columns
-    suspects = _matching(first, [headings[0]] * bool(headings[0]))
+    suspects = _matching(first, headings[:1] if headings[0] else [])
     unstarted = np.ones(table.num_rows, dtype=bool)
     for column in table.columns:
         suspects |= unstarted & _matching(column, [], MAY_BE_ASIDE)

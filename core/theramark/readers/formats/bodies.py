@@ -24,6 +24,15 @@ class Block(NamedTuple):
     columns: slice
     cells: pa.Array
 
+    @property
+    def width(self) -> int:
+        return int(self.columns.stop - self.columns.start)
+
+    def place(self, at: int) -> tuple[int, int]:
+        """The row and the column of `cells[at]`."""
+        row, column = divmod(at, self.width)
+        return self.rows.start + row, self.columns.start + column
+
 
 class Body(Protocol):
     """Columns are given by their position in the file. `row_numbers` are those that users see."""

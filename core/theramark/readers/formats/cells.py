@@ -36,11 +36,15 @@ class Cells:
     def constant(cls, name: str, rows: int) -> "Cells":
         return cls(np.zeros(rows, dtype=np.int8), [name])
 
+    @classmethod
+    def blank(cls, rows: int) -> "Cells":
+        return cls.constant("", rows)
+
     def __len__(self) -> int:
         return len(self.codes)
 
     def renamed(self, names: Iterable[str]) -> "Cells":
-        """With a new name for each of `names`. Those that get the same become one."""
+        """With a new name in place of each of its own. Those that get the same become one."""
         if (names := list(names)) == self.names:
             return self
         new = Cells.of(names)
@@ -54,6 +58,9 @@ class Cells:
         found = np.array([bool(test(name)) for name in self.names], dtype=bool)
         return found[self.codes] if found.any() else np.zeros(len(self), dtype=bool)
 
+    def among(self, *names: str) -> BoolArray:
+        return self.where(set(names).__contains__)
+
     def take(self, rows: BoolArray | IntArray | slice) -> "Cells":
         codes, used = self.codes[rows], np.zeros(len(self.names), dtype=bool)
         used[codes] = True
@@ -62,7 +69,7 @@ class Cells:
         return Cells((used.cumsum(dtype=np.int32) - 1)[codes], list(compress(self.names, used)))
 
     def join(self, other: "Cells", join: Callable[[str, str], str]) -> "Cells":
-        """A name for each row from its names in both."""
+        """Combine two columns row by row. `join` is called once for each distinct pair."""
         if len(other.names) == 1:
             return self.map(lambda name: join(name, other.names[0]))
         width = len(other.names)
@@ -72,7 +79,7 @@ class Cells:
         return Cells(distinct.codes[codes], distinct.names)
 
     def filled_down(self, restarts: BoolArray | bool = False) -> "Cells":
-        """Each empty cell takes the name above it, as merged cells do, but for the `restarts`."""
+        """Each empty cell takes the name above it. No name is carried into a row of `restarts`."""
         rows = np.where(self.where(bool) | restarts, np.arange(len(self)), 0)
         return self.take(np.maximum.accumulate(rows))
 

@@ -11,8 +11,9 @@ import ftfy
 
 from theramark.errors import InputError
 from theramark.readers import limits
-from theramark.readers.formats.rows import BOUNDARY, Row, RowSource, visible
+from theramark.readers.formats.rows import BOUNDARY, Row, RowSource
 from theramark.readers.source import Source
+from theramark.readers.text.numbers import visible
 
 # In order of preference: a file with semicolons often has a comma in every number.
 _FORMATS = {"\t": "TSV", ";": "CSV with semicolons", ",": "CSV", "|": "Text with bars", " ": "Text"}

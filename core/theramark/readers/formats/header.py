@@ -107,7 +107,7 @@ def _are_labels(name: str, cells: Sequence[str], headings: Sequence[str]) -> boo
     if means(name, Meaning.LINE_ID):
         return True
     if means(name, Meaning.CELL_LINE):
-        return numbers < len(cells) / 4 and not any(map(_identifies, headings[1:9]))
+        return numbers < len(cells) / 4 and not any(map(_is_key_heading, headings[1:9]))
     if name.isalpha() and means(name, Meaning.CONDITION, Meaning.REPLICATE) and numbers:
         # Times and batches are a few whole numbers, in a matrix with its lines across.
         is_matrix = not headings[0] or means(headings[0], *FEATURES, Meaning.DRUG)
@@ -116,14 +116,14 @@ def _are_labels(name: str, cells: Sequence[str], headings: Sequence[str]) -> boo
     return not numbers and (is_group or means(name, *DESCRIPTIONS))
 
 
-def _identifies(heading: str) -> bool:
+def _is_key_heading(heading: str) -> bool:
     return means(heading, *IDENTIFIERS)
 
 
 def table_positions(
     names: Sequence[str], sample: Sequence[Sequence[str]], body: Body
 ) -> tuple[list[int], int | None]:
-    """The columns that belong to the table, without its empty margins; and one of row numbers."""
+    """The positions of the table's columns, without empty margins; and that of any row numbers."""
 
     def is_filled(at: int) -> bool:
         if any(row[at] for row in sample):
@@ -138,7 +138,7 @@ def table_positions(
         # Beside a tissue, numbers can only be the names. R keeps a subset's old row numbers.
         has_names = words > len(second) / 2 and not means(names[positions[1]], *DESCRIPTIONS)
         unnamed = has_names and (counts_up or all(map(is_line_name, second[:3])))
-        named = any(_identifies(names[at]) for at in positions[1 : 8 if counts_up else 2])
+        named = any(_is_key_heading(names[at]) for at in positions[1 : 8 if counts_up else 2])
         if all(map(str.isdigit, first)) and (named or unnamed):
             return positions[1:], positions[0]
     return positions, None
@@ -181,13 +181,13 @@ def _is_commented_header(comment: list[str], row: list[str], below: Sequence[lis
     if comment[0] == "#CHROM":
         return True
     # Some lines have numbers for names, such as 697.
-    if not _identifies(comment[0]) and 4 * _count_numbers(comment) > len(comment[1:50]):
+    if not _is_key_heading(comment[0]) and 4 * _count_numbers(comment) > len(comment[1:50]):
         return False
     return _is_data(row, below)
 
 
 def _is_data(row: list[str], below: Sequence[list[str]]) -> bool:
-    if any(map(_identifies, row)):
+    if any(map(_is_key_heading, row)):
         return False
     if _count_numbers(row) and row[0]:
         return True
@@ -205,6 +205,7 @@ def _lacks_corner(names: list[str], below: Sequence[list[str]]) -> bool:
 
 
 def _extent(row: list[str]) -> int:
+    """The number of cells up to the last that is filled."""
     return next((len(row) - back for back, cell in enumerate(reversed(row)) if cell), 0)
 
 

@@ -46,9 +46,8 @@ class ParquetBody:
         with self._open() as file:
             for start, some in in_groups(positions, len(self.row_numbers)):
                 columns = self._read(some, file)
-                if all(
-                    pa.types.is_floating(c.type) or pa.types.is_integer(c.type) for c in columns
-                ):
+                types = [column.type for column in columns]
+                if all(pa.types.is_floating(each) or pa.types.is_integer(each) for each in types):
                     yield block_of([c.cast(pa.float64(), safe=False) for c in columns], start)
                 else:
                     yield block_of(list(map(_as_text, columns)), start)

@@ -1,14 +1,13 @@
 """A file's rows, whatever its format, and which of those under a header hold data."""
 
 import re
-import unicodedata
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
-from string import ascii_letters, digits
 from typing import NamedTuple
 
 from theramark.errors import InputError
 from theramark.readers.source import Source
+from theramark.readers.text.vocabulary import IDENTIFIERS, Meaning, means
 
 # Stands between cells that may contain the file's own separator.
 BOUNDARY = "\x1f"
@@ -30,10 +29,6 @@ _NOTES_BEGIN = re.compile(r"(?:(?:foot)?notes?|legend|abbreviations|references):
 # True of the first cell of every comment, total and note, and of few others.
 MAY_BE_ASIDE = r"(?i)^\s*(?:[`!#*†‡]|grand|total|note|footnote|source|legend|abbrev|comment)"
 _MAY_BE_ASIDE = re.compile(MAY_BE_ASIDE)
-_INVISIBLE = re.compile("[\0\u00ad\u200b\u200e\u200f\u2060\ufeff]")
-
-# As East Asian keyboards type names and numbers.
-_FULL_WIDTH = {ord(each) + 0xFEE0: each for each in f"{ascii_letters}{digits}.-"}
 
 
 class Row(NamedTuple):
@@ -84,14 +79,6 @@ class RowSource:
     read: Callable[[], Iterator[Row]]
     separator: str | None = None
     encoding: str | None = None
-    sheet: str | None = None
-
-
-def visible(text: str) -> str:
-    """Text in one spelling, so that names which look the same are the same."""
-    if text.isascii() and "\0" not in text:
-        return text
-    return _INVISIBLE.sub("", unicodedata.normalize("NFC", text)).translate(_FULL_WIDTH)
 
 
 def _is_sentence(row: Row) -> bool:
@@ -119,16 +106,12 @@ def first_rows(rows: Iterator[Row]) -> list[Row]:
 
 @dataclass(eq=False)
 class Sieve:
-    """Tells data from whatever else stands under a header. A row that it is not shown is data.
-
-    `corner_recurs` says that the header's first cell can only be a heading, wherever it stands.
-    """
+    """Tells data from whatever else stands under a header. A row that it is not shown is data."""
 
     source: Source
     header: Sequence[Row]
     first_row: int
     width: int
-    corner_recurs: bool = False
     # Some programs leave out a row's last cells when they are empty. From others, that is damage.
     allows_short_rows: bool = True
     skipped: dict[str, list[int]] = field(default_factory=dict)
@@ -136,6 +119,9 @@ class Sieve:
 
     def __post_init__(self) -> None:
         self.headings = self.header[0].padded(self.width)
+        # A heading such as "Cell line" can only start another header, wherever it stands.
+        is_key = means(self.headings[0], *IDENTIFIERS, Meaning.DOSE)
+        self._corner_starts_header = is_key and self.source.is_measured
         self._starts = {row.start.partition(BOUNDARY)[0].strip() for row in self.header}
         self._repeats = [row.padded(self.width) for row in self.header]
         self._ending = self.header[0].cells[-1][-50:]
@@ -143,6 +129,7 @@ class Sieve:
         self._started = self._after_gap = self._in_notes = False
 
     def holds_data(self, row: Row) -> bool:
+        """Rows come in order. Most are told by their two ends, without being split."""
         if row.number > self._last + 1:
             self._started, self._after_gap = True, False
         self._last = row.number
@@ -195,6 +182,6 @@ class Sieve:
     def _is_header(self, row: Row) -> bool:
         """Also a block's own header, which has other doses, or its title in the corner."""
         cells = row.padded(self.width)
-        if cells in self._repeats or (self.corner_recurs and cells[0] == self.headings[0]):
+        if cells in self._repeats or (self._corner_starts_header and cells[0] == self.headings[0]):
             return True
         return cells[1:] == self.headings[1:] and sum(map(bool, cells[1:])) > 1

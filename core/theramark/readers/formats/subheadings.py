@@ -7,7 +7,7 @@ from itertools import groupby
 from theramark.readers.formats.cells import Cells
 from theramark.readers.formats.rows import Row
 from theramark.readers.text import labels
-from theramark.readers.text.measures import measure_key, name_measures
+from theramark.readers.text.measures import are_measures, measure_key
 from theramark.readers.text.numbers import (
     PLUS_MINUS,
     NumberStyle,
@@ -79,7 +79,7 @@ def _stacked(rows: Sequence[Row], width: int) -> tuple[list[Row], list[str]] | N
 
 
 def _merged(upper: list[str], lower: list[str]) -> tuple[list[str], list[int]]:
-    """Each heading spread to the right, and the columns that share theirs, if two groups do."""
+    """The upper row filled to the right; and the columns under merged headings, if several are."""
     keyed = [_KEY.match(cell) for cell in upper if cell]
     if len({key[0] for key in keyed if key}) == 1 and sum(map(bool, keyed)) > 1:
         upper = [_KEY.sub("", cell) for cell in upper]  # "Compound: A", "Compound: B"
@@ -99,7 +99,7 @@ def _join(upper: list[str], lower: list[str], separator: str) -> list[str] | Non
             f"{spread[at] if unit else upper[at]} {unit}".strip() for at, unit in enumerate(lower)
         ]
     spread, merged = _merged(upper, lower)
-    if not merged and all(upper[1:]) and len(lower) > 2 and name_measures(lower[1:]):
+    if not merged and all(upper[1:]) and len(lower) > 2 and are_measures(lower[1:]):
         measures = map(" ".join, zip(upper[1:], lower[1:], strict=True))
         is_corner = not lower[0] or means(lower[0], *_CORNER)
         return [_one_heading(upper[0], lower[0]), *measures] if is_corner else None
@@ -114,7 +114,7 @@ def _join(upper: list[str], lower: list[str], separator: str) -> list[str] | Non
     if _are_replicates(under):
         names = [_with_replicate(spread[at], lower[at]) for at in merged]
     elif _are_doses(under, infer_style([under], separator)):
-        names = [_with_dose(spread[at], lower[at]) for at in merged]
+        names = [lower[at] and _with_dose(spread[at], lower[at]) for at in merged]
     elif len(set(under)) < len(under) and not any(map(is_number, under)) and _are_headings(under):
         names = [lower[at] and f"{spread[at]} {lower[at]}" for at in merged]
     else:
@@ -168,4 +168,4 @@ def _with_dose(banner: str, cell: str) -> str:
     units = labels.units_in(rest)
     dose = f"{cell} {units.pop()}" if len(units) == 1 and is_number(cell) else cell
     name = f"{rest if measure_key(rest) else labels.name_in(rest)}{labels.JOINT}{dose}"
-    return "" if not cell else f"{name} rep {replicate}" if replicate else name
+    return f"{name} rep {replicate}" if replicate else name

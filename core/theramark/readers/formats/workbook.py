@@ -19,9 +19,9 @@ from python_calamine import (
 
 from theramark.errors import InputError
 from theramark.readers import limits
-from theramark.readers.formats.rows import BOUNDARY, Row, RowSource, visible
+from theramark.readers.formats.rows import BOUNDARY, Row, RowSource
 from theramark.readers.source import Source
-from theramark.readers.text.numbers import reads_either_way
+from theramark.readers.text.numbers import reads_either_way, visible
 
 # Stands in a cell whose formula was never worked out, which would otherwise pass for empty or 0.
 UNCALCULATED = "=formula"
@@ -52,8 +52,7 @@ class Workbook:
                 # The older format's own bounds, 65,536 by 256, are within the limit.
                 formulas = _survey(self._source, name) if self._zipped else {}
                 sheet = self._book.get_sheet_by_name(name, load_merged_cells=False)
-            read = partial(_rows, sheet, formulas)
-            self._loaded[name] = RowSource("Excel workbook", read, sheet=name)
+            self._loaded[name] = RowSource("Excel workbook", partial(_rows, sheet, formulas))
         return self._loaded[name]
 
     @contextmanager

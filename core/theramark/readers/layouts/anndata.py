@@ -13,7 +13,10 @@ from theramark.readers import limits
 from theramark.readers.formats.bodies import HeldBody
 from theramark.readers.formats.cells import Cells
 from theramark.readers.layouts.naming import Named, name_drugs, name_features, name_lines
-from theramark.readers.layouts.repeats import conditions_among, facts_in, suffixes
+from theramark.readers.layouts.repeats import (
+    facts_in,
+    split_by_conditions,
+)
 from theramark.readers.source import Part, Source
 from theramark.readers.tables.account import Account
 from theramark.readers.tables.table import Table, nothing_left
@@ -55,20 +58,16 @@ def read_anndata(source: Source) -> Grid:
     account.use(described.columns[0], line_column)
     if len(set(lines)) < len(lines):
         described = described.only(kept_lines)
-        rest = [c for c in described.columns if c not in account.settled_columns]
-        anyone = Cells.constant("", len(lines))
-        groups = Cells.of(line_names).codes
-        found = conditions_among(described, facts_in(described, rest), groups, anyone)
-        added = suffixes(described, found, len(lines)).take(line_places.argsort())
-        if any(added.names):
-            grid.split(added, by_line=True)
+        rest = [c for c in described.columns if c not in account.accounted_columns]
+        facts, names = facts_in(described, rest), Cells.of(line_names)
+        split_by_conditions(described, grid, facts, names, line_places, are_lines=True)
     tables = {"line_column": obs, "name_column": var, "gene_column": var}
     account.choices |= {
         name: list(table.columns) for name, table in tables.items() if table.shape[1]
     }
     account.options |= {"line_column": line_column, "name_column": name_column}
     account.options |= {"layout": "wide", "orientation": orientation, "gene_column": gene_column}
-    used = {*account.settled_columns, name_column, gene_column}
+    used = {*account.accounted_columns, name_column, gene_column}
     unused = [str(column) for column in (*obs.columns, *var.columns) if column not in used]
     account.leave_out("column", Meaning.ANNOTATION.value, unused)
     return grid
@@ -95,7 +94,7 @@ def _line_column(table: Table) -> str | None:
     named = [c for c in table.columns_for(Meaning.CELL_LINE) if c != index]
     if not named:
         return None
-    own, other = (likeness.share(likeness.LINE, table.cells(c).names) for c in (index, named[0]))
+    own, other = (likeness.line_share(table.cells(c).names) for c in (index, named[0]))
     return None if own and own >= other else named[0]
 
 
@@ -103,9 +102,7 @@ def _kept(
     account: Account, what: Part, labels: list[str], named: list[Named]
 ) -> tuple[list[str], BoolArray]:
     reasons = [each.left_out or ("" if each.name else "no name") for each in named]
-    for reason in sorted(set(reasons) - {""}):
-        account.leave_out(what, reason, compress(labels, map(reason.__eq__, reasons)))
-    kept = np.array([not reason for reason in reasons], dtype=bool)
+    kept = account.leave_out_each(what, labels, reasons)
     return [each.name for each in compress(named, kept)], kept
 
 
@@ -130,9 +127,9 @@ def _load(source: Source, account: Account) -> tuple[Any, Any, Any]:
         ) from error
     try:
         with h5py.File(source.path, "r") as file:
-            _check_links(source, file)
+            members = _members(source, file)
             chosen = _matrix_name(source, file, account)
-            _check_size(source, file, chosen)
+            _check_size(source, file, members, chosen)
             obs, var, matrix = (read_elem(file[name]) for name in ("obs", "var", chosen))
             matrix = matrix.toarray() if hasattr(matrix, "toarray") else np.asarray(matrix)
     except InputError:
@@ -160,22 +157,20 @@ def _matrix_name(source: Source, file: Any, account: Account) -> str:
     return paths[name]
 
 
-def _check_links(source: Source, file: Any) -> None:
-    """Refuse HDF5's ways of pointing at other files on this machine."""
+def _members(source: Source, file: Any) -> list[str]:
+    """The name of each link. Refuses HDF5's ways of pointing at other files on this machine."""
     import h5py
 
-    links: list[Any] = []
-    file.visititems_links(lambda _, link: links.append(link))
-    if not all(isinstance(link, h5py.HardLink) for link in links):
+    links: dict[str, Any] = {}
+    file.visititems_links(links.__setitem__)
+    if not all(isinstance(link, h5py.HardLink) for link in links.values()):
         raise _not_anndata(source)
+    return list(links)
 
 
-def _check_size(source: Source, file: Any, chosen: str) -> None:
+def _check_size(source: Source, file: Any, names: list[str], chosen: str) -> None:
     import h5py
 
-    # By their links, as a dataset that has two names is visited once.
-    names: list[str] = []
-    file.visititems_links(lambda name, _: names.append(name))
     read = ("obs/", "var/", f"{chosen}/")
     members = [file[name] for name in names if f"{name}/".startswith(read)]
     datasets = [member for member in members if isinstance(member, h5py.Dataset)]

@@ -1,6 +1,7 @@
 """The columns that say which cell line and drug a row is about, in any layout."""
 
 from collections.abc import Collection, Sequence
+from itertools import compress
 from string import ascii_uppercase
 
 import numpy as np
@@ -8,8 +9,8 @@ import numpy as np
 from theramark.arrays import BoolArray
 from theramark.errors import AmbiguousFileError, Answer
 from theramark.readers.formats.cells import Cells
+from theramark.readers.layouts import merged_cells
 from theramark.readers.layouts.naming import STATISTIC, Named, synonyms_of, with_ids
-from theramark.readers.layouts.repeats import groups_of
 from theramark.readers.tables.table import Table
 from theramark.readers.text.labels import kind_of_well
 from theramark.readers.text.numbers import is_missing
@@ -22,7 +23,7 @@ from theramark.readers.text.vocabulary import (
     means,
     summaries_among,
 )
-from theramark.wording import listed, quoted
+from theramark.wording import listed
 
 _ROMAN = ["I", "II", "III", "IV", "V", "VI"]
 
@@ -40,50 +41,32 @@ def line_column(table: Table, besides: Collection[str | None] = ()) -> str | Non
 
 def name_column(table: Table, line: str | None) -> str | None:
     """The column of drugs or, in a layer, of features."""
+
+    def order(column: str) -> tuple[bool, bool, bool]:
+        is_declared, is_site = column in table.declared, table.means(column, Meaning.SITE)
+        return not is_declared, table.means(column, *DESCRIPTIONS), not is_site
+
     named = table.columns_for(Meaning.DRUG)
     if line is not None:
         named += table.columns_for(Meaning.NAME)
     named += table.columns_for(*DRUGS)
-    if table.source.role == "layer":
+    if table.is_layer:
         features = [column for column in table.outer_columns if table.means(column, *FEATURES)]
-        features.sort(
-            key=lambda c: (
-                c not in table.declared,
-                table.means(c, *DESCRIPTIONS),
-                not table.means(c, Meaning.SITE),
-            )
-        )
-        named = features + named
+        named = sorted(features, key=order) + named
     return table.given("name_column") or next((c for c in named if c != line), None)
 
 
 def identified(table: Table, column: str, cells: Cells | None = None, *, lines: bool) -> Cells:
     """A column's names, told apart and completed by the file's ids."""
-    is_feature = not lines and table.source.role == "layer"
+    is_feature = not lines and table.is_layer
     meaning = Meaning.LINE_ID if lines else Meaning.FEATURE if is_feature else Meaning.DRUG_ID
     ids = [other for other in table.columns_for(meaning) if other != column]
     is_id = not is_feature and means(table.heading(column), meaning)
     id_column = ids[0] if ids and not is_id else None
     cells = cells or table.cells(column)
     if "" in cells.names and not (is_feature or id_column):
-        cells = _as_merged(table, column, cells)
+        cells = merged_cells.filled_names(table, column, cells)
     return with_ids(table, cells, id_column, apart=not is_feature)
-
-
-def _as_merged(table: Table, column: str, cells: Cells) -> Cells:
-    """A name holds for the rows below it if it is written once, and another column starts over."""
-    filled, is_named = cells.filled_down(), cells.where(bool)
-    if np.count_nonzero(is_named) > len(filled.names) or "" in filled.names:
-        return cells
-    for other in table.columns_for(*LINES, *DRUGS, Meaning.REPLICATE, Meaning.CONDITION):
-        within = table.cells(other)
-        recurs = other != column and 2 * len(within.names) <= len(within)
-        if recurs and groups_of(filled, within).max() + 1 == len(cells):
-            table.account.notes.append(
-                f"Each name in {quoted(column)} holds for the rows below it."
-            )
-            return filled
-    return cells
 
 
 def combination_name(drug: str, partner: str) -> str:
@@ -97,8 +80,7 @@ def is_no_drug(name: str) -> bool:
 def other_names(table: Table, column: str, lines: Cells) -> dict[str, tuple[str, ...]]:
     """Each line's names and ids in the table's other columns."""
     others = [other for other in table.columns_for(*LINES) if other != column]
-    table.account.use(*others)
-    return synonyms_of(lines, [table.cells(other) for other in others])
+    return synonyms_of(lines, list(map(table.use, others)))
 
 
 def statistic_rows(table: Table, besides: Collection[str | None]) -> BoolArray:
@@ -114,14 +96,12 @@ def statistic_rows(table: Table, besides: Collection[str | None]) -> BoolArray:
         if not (is_label or any(summaries_among(table.head(column)))):
             continue
         cells = table.cells(column)
-        found = {
-            n for n, is_so in zip(cells.names, summaries_among(cells.names), strict=True) if is_so
-        }
+        found = set(compress(cells.names, summaries_among(cells.names)))
         averages = {name for name in found if means(name, Meaning.AVERAGE)}
         # Elsewhere, SD alone may be stable disease.
         if is_label or (averages and found > averages):
             has_singles = bool(set(cells.names) - found - {""})
-            rows |= cells.where((found if has_singles else found - averages).__contains__)
+            rows |= cells.among(*(found if has_singles else found - averages))
     table.report(rows, STATISTIC)
     return rows
 
@@ -129,22 +109,19 @@ def statistic_rows(table: Table, besides: Collection[str | None]) -> BoolArray:
 def without_reasons(table: Table, kept: BoolArray, reasons: Cells) -> BoolArray:
     """Those of the `kept` rows that have no reason to be left out. The others are reported."""
     for reason in sorted(filter(None, reasons.names)):
-        table.report(kept & reasons.where(reason.__eq__), reason)
+        table.report(kept & reasons.among(reason), reason)
     return kept & ~reasons.where(bool)
 
 
 def without_columns(table: Table, columns: Sequence[str], named: Sequence[Named]) -> BoolArray:
     """Which of the columns name something. The others are reported."""
-    for reason in sorted({each.left_out for each in named} - {""}):
-        left = [c for c, each in zip(columns, named, strict=True) if each.left_out == reason]
-        table.account.leave_out("column", reason, left)
-    return np.array([not each.left_out for each in named])
+    return table.account.leave_out_each("column", columns, [each.left_out for each in named])
 
 
 def are_lettered_replicates(table: Table, columns: Sequence[str], *, by_mean: bool) -> bool:
     """Whether value columns are replicates by the user's word, or are headed A, B, C or 1, 2, 3.
 
-    `by_mean` says that nothing else could have a mean beside it. In doubt, the user is asked.
+    With `by_mean`, a column of means beside them settles it. In doubt, the user is asked.
     """
     options = table.options
     if columns and {table.find(name) for name in options.replicate_columns or ()} >= set(columns):

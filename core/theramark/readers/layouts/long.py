@@ -9,9 +9,9 @@ import pyarrow as pa
 from theramark.arrays import FloatArray, IntArray
 from theramark.errors import InputError
 from theramark.readers import limits
+from theramark.readers.formats.bodies import Block
 from theramark.readers.formats.cells import Cells
 from theramark.readers.layouts import keys
-from theramark.readers.layouts.matrix.columns import style_of_values
 from theramark.readers.layouts.naming import (
     name_drugs,
     name_features,
@@ -23,6 +23,7 @@ from theramark.readers.layouts.repeats import conditions_among, facts_in, suffix
 from theramark.readers.tables.conventions import declared_for
 from theramark.readers.tables.table import Table
 from theramark.readers.text import labels, likeness
+from theramark.readers.text.call_words import UNPROFILED
 from theramark.readers.text.measures import statement_in
 from theramark.readers.text.vocabulary import (
     DESCRIPTIONS,
@@ -33,9 +34,14 @@ from theramark.readers.text.vocabulary import (
     means,
     summaries_among,
 )
-from theramark.readers.values.decoder import UNPROFILED, Decoder
+from theramark.readers.values.decoder import Decoder
 from theramark.readers.values.grid import Grid, all_whole, genes_by_feature, sorted_places
-from theramark.readers.values.responses import only_drug_name, stated_near, to_one_unit
+from theramark.readers.values.responses import (
+    is_asked_for,
+    only_drug_name,
+    stated_near,
+    to_one_unit,
+)
 from theramark.wording import counted, listed, quoted
 
 _MOST_COLUMNS = 60
@@ -53,11 +59,10 @@ def looks_long(table: Table) -> bool:
     measures = [column for column in values if _is_measure(table, column)]
     line = keys.line_column(table)
     name = keys.name_column(table, line)
-    response = table.source.role == "response"
     if line and name:
         is_matrix = len(values) > 1 and not measures and _are_drugs(table, values, name)
-        return not is_matrix if response else bool(measures) or len(values) <= 3
-    if response and measures and (line or not name) and not _has_replicates(table, values):
+        return not is_matrix if table.is_response else bool(measures) or len(values) <= 3
+    if table.is_response and measures and (line or not name) and not _has_replicates(table, values):
         # IC50, AUC and the like are measures of one compound, not several drugs.
         others = [c for c in values if c not in measures and not table.means(c, *STATISTICS)]
         if any(summaries_among(measures)) and others:
@@ -69,7 +74,7 @@ def looks_long(table: Table) -> bool:
 
 
 def read_long(table: Table) -> Grid:
-    account, is_response = table.account, table.source.role == "response"
+    account = table.account
     line, name = _key_columns(table)
     candidates = [c for c in _value_columns(table) if c not in (line, name)]
     columns = _replicate_columns(table, candidates) or [_value_column(table, candidates)]
@@ -89,32 +94,33 @@ def read_long(table: Table) -> Grid:
     if not kept.all():
         table, lines, names = table.only(kept), lines.take(kept), names.take(kept)
 
-    decoder = Decoder(style_of_values(table), calls=table.may_hold_calls)
+    decoder = Decoder(table)
     values = _decoded(table, columns, decoder)
     if signs := table.column_for(Meaning.RELATION):
-        account.use(signs)
-        marks = (mark.strip("'") for mark in table.cells(signs).tolist())
+        marks = (mark.strip("'") for mark in table.use(signs).tolist())
         decoder.bounds.update(mark for mark in marks if mark not in ("", "=", "~"))
     for column, cells in ((line, lines), (name, names)):
         _require_names(table, column, cells, values)
     heading = labels.split_replicate(table.heading(columns[0]))[0]
     declared = declared_for(columns[0], table.publisher.measures) or ""
     has_unit = labels.units_in(heading) and not labels.DOSE_WITH_UNIT.search(heading)
-    texts = [declared.replace("{file}", table.source.stem) or heading * bool(has_unit), heading]
-    stated = stated_near(table, None, texts, declared_for(columns[0], table.publisher.higher_is))
-    if is_response and (unit := table.column_for(Meaning.UNIT)) and "dose" not in unit.lower():
-        account.use(unit)
-        units = table.cells(unit).map(labels.unit_in)
-        stated = to_one_unit(table, values, units, stated)
+    measure = declared.replace("{file}", table.source.stem) or (heading if has_unit else "")
+    higher_is = declared_for(columns[0], table.publisher.higher_is)
+    stated = stated_near(table, None, [measure, heading], higher_is)
+    if (
+        table.is_response
+        and (unit := table.column_for(Meaning.UNIT))
+        and "dose" not in unit.lower()
+    ):
+        stated = to_one_unit(table, values, table.use(unit).map(labels.unit_in), stated)
     account.warnings += _extrapolated(table, stated.measure.log, values)
 
     genes = {}
     if gene_column := _gene_column(table, name):
-        account.use(gene_column)
-        genes = genes_by_feature(*zip(*pairs_of(names, table.cells(gene_column)), strict=True))
+        genes = genes_by_feature(*zip(*pairs_of(names, table.use(gene_column)), strict=True))
     if decoder.has_markers:
         values[values <= UNPROFILED] = np.nan
-    grid = _spread(table, lines, names, values, has_names=name is not None)
+    grid = _as_grid(table, lines, names, values, has_names=name is not None)
     grid.whole = all_whole(values)
     grid.decoder, grid.stated, grid.genes, grid.synonyms = decoder, stated, genes, synonyms
     if len(columns) > 1:
@@ -132,13 +138,12 @@ def _names(table: Table, column: str | None, values_at: str) -> tuple[Cells, Cel
     if column is None:
         stated = statement_in(labels.split_replicate(table.heading(values_at))[0])
         name = only_drug_name(table, stated.rest if stated else "")
-        return Cells.constant(name, len(table)), Cells.constant("", len(table))
-    name_each = name_drugs if table.source.role == "response" else name_features
+        return Cells.constant(name, len(table)), Cells.blank(len(table))
+    name_each = name_drugs if table.is_response else name_features
     names, _, reasons = name_rows(table, keys.identified(table, column, lines=False), name_each)
     if partner := table.column_for(Meaning.PARTNER):
-        table.account.use(partner)
         table.account.notes.append('A combination goes by both of its drugs, as "A + B".')
-        names = names.join(table.cells(partner), keys.combination_name)
+        names = names.join(table.use(partner), keys.combination_name)
     return names, reasons
 
 
@@ -148,22 +153,16 @@ def _decoded(table: Table, columns: list[str], decoder: Decoder) -> FloatArray:
     for at, column in enumerate(columns):
         start = 0
         for chunk in table.raw(column).chunks:
-
-            def refusal(
-                text: str, row: int, column: str = column, start: int = start
-            ) -> InputError:
-                return table.not_a_number(text, start + row, column)
-
-            values[start : start + len(chunk), at] = decoder.values(
-                chunk.cast(pa.string()), refusal
-            )
-            start += len(chunk)
+            rows = slice(start, start + len(chunk))
+            block = Block(rows, slice(at, at + 1), chunk.cast(pa.string()))
+            values[rows, at] = decoder.values(block, columns)
+            start = rows.stop
     return values
 
 
 def _require_names(table: Table, column: str | None, names: Cells, values: FloatArray) -> None:
     if "" in names.names:
-        unnamed = names.where("".__eq__)
+        unnamed = names.among("")
         if (rows := np.flatnonzero(unnamed & ~np.isnan(values).all(axis=1))).size:
             raise InputError(
                 f"{table.place(rows[0], column)}: the row has a value and no name. "
@@ -172,7 +171,7 @@ def _require_names(table: Table, column: str | None, names: Cells, values: Float
         table.report(unnamed, "no name")
 
 
-def _spread(
+def _as_grid(
     table: Table, lines: Cells, names: Cells, values: FloatArray, *, has_names: bool
 ) -> Grid:
     grid, cells = _empty_grid(table, lines, names)
@@ -180,19 +179,15 @@ def _spread(
     taken[cells] = True
     is_repeated = np.count_nonzero(taken) < len(cells)
     if is_repeated:
-        rest = [c for c in table.outer_columns if c not in table.account.settled_columns]
-        if table.source.role == "layer":
-            rest = [
-                c
-                for c in rest
-                if table.means(c, Meaning.SITE) or not table.means(c, Meaning.FEATURE)
-            ]
+        rest = table.unused_columns()
+        if table.is_layer:
+            # Probes of one gene are averaged, but not its sites and antibodies.
+            probes = {*table.columns_for(Meaning.FEATURE)} - {*table.columns_for(Meaning.SITE)}
+            rest = [column for column in rest if column not in probes]
         rest += [c for c in table.columns_for(Meaning.CELL_LINE) if c != keys.line_column(table)]
-        may_be_drug = not has_names and table.source.role == "response"
-        found = conditions_among(
-            table, facts_in(table, rest), cells, names, may_be_drug=may_be_drug
-        )
-        if found:
+        may_be_drug = not has_names and table.is_response
+        facts = facts_in(table, rest)
+        if found := conditions_among(table, facts, cells, names, may_be_drug=may_be_drug):
             names = names.join(suffixes(table, found, len(table)), str.__add__)
             grid, cells = _empty_grid(table, lines, names)
     if is_repeated or values.shape[1] > 1:
@@ -204,17 +199,14 @@ def _spread(
 
 
 def _empty_grid(table: Table, lines: Cells, names: Cells) -> tuple[Grid, IntArray]:
-    """With each row's place among the grid's cells."""
+    """The grid, and each row's place among its cells."""
     limits.check_shape(table.filename, len(lines.names), len(names.names))
-    (features, down), (sorted_lines, across) = (
-        sorted_places(names.names),
-        sorted_places(lines.names),
-    )
+    features, down = sorted_places(names.names)
+    sorted_lines, across = sorted_places(lines.names)
     cells = (down * len(across)).astype(np.int32)[names.codes]
     cells += across.astype(np.int32)[lines.codes]
-    return Grid(
-        np.full((len(down), len(across)), np.nan), features, sorted_lines, table.account
-    ), cast(IntArray, cells)
+    values = np.full((len(down), len(across)), np.nan)
+    return Grid(values, features, sorted_lines, table.account), cast(IntArray, cells)
 
 
 def _note_repeats(table: Table, grid: Grid, cells: IntArray) -> None:
@@ -272,12 +264,10 @@ def _replicate_columns(table: Table, candidates: list[str]) -> list[str]:
 def _value_column(table: Table, candidates: list[str]) -> str:
     if given := table.given("value_column"):
         return given
-    asked = statement_in(table.options.measure or "")
-    said = {c: statement_in(c) for c in candidates if table.means(c, Meaning.SUMMARY)}
     ranks = {
-        c: (not (asked and stated and asked.measure.name == stated.measure.name), rank)
-        for c, stated in said.items()
-        for rank in [table.meanings(c)[Meaning.SUMMARY]]
+        c: (not is_asked_for(table, statement_in(c)), table.meanings(c)[Meaning.SUMMARY])
+        for c in candidates
+        if table.means(c, Meaning.SUMMARY)
     }
     best = [column for column in ranks if ranks[column] == min(ranks.values())]
     best = best or [c for c in candidates if not table.means(c, *STATISTICS)] or candidates
@@ -299,7 +289,6 @@ def _crossed_columns(table: Table) -> tuple[str, str] | None:
 def _key_columns(table: Table) -> tuple[str, str | None]:
     line = keys.line_column(table)
     name = keys.name_column(table, line) or table.column_for(Meaning.TITLE)
-    is_layer = table.source.role == "layer"
     if line is None and (crossed := _crossed_columns(table)):
         side = likeness.which_are_lines(*(table.cells(column).names for column in crossed))
         side = int(name == crossed[0]) if name in crossed else side
@@ -312,14 +301,14 @@ def _key_columns(table: Table) -> tuple[str, str | None]:
         # Where no heading is known at all, two crossed columns can only be lines and drugs.
         other = crossed[line == crossed[0]]
         is_unknown = use_of(table, other, table.meanings(other)) == "unknown"
-        name = other if is_unknown and (is_layer or not means(line, *LINES)) else None
-    if name is None and is_layer:
+        name = other if is_unknown and (table.is_layer or not means(line, *LINES)) else None
+    if name is None and table.is_layer:
         raise table.must_choose("the features", "name_column", table.columns)
     return line, name
 
 
 def _gene_column(table: Table, name: str | None) -> str | None:
-    if table.source.role != "layer":
+    if not table.is_layer:
         return None
     others = [column for column in table.columns_for(Meaning.GENE) if column != name]
     return table.given("gene_column") or next(iter(others), None)

@@ -8,9 +8,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from theramark.errors import AmbiguousFileError, Answer
+from theramark.errors import AmbiguousFileError
 from theramark.readers.formats.cells import Cells
 from theramark.readers.names.lines import KNOWN_HOMONYMS, parse_name
+from theramark.readers.tables.account import answers_to
 from theramark.readers.tables.conventions import why_dropped
 from theramark.readers.tables.table import Table
 from theramark.readers.text import labels, likeness
@@ -19,14 +20,18 @@ from theramark.readers.text.vocabulary import STATISTICS, means, summaries_among
 from theramark.wording import listed, quoted
 
 STATISTIC = "a mean, spread or other statistic"
+_NO_NAME = {"", "-"}
+# PRISM puts the pool in which a line was screened before its id.
 _POOL = re.compile(r"^PR\d+[A-Z]?_(?=ACH-\d{6}$)")
 _NUMBERED_DRUG = re.compile(r"(.+?)(?:[_.]|[ _.-][Rr]| n=)([1-9])")
 _BARE_NUMBER = re.compile(r"[_. -]0?[1-9A-Fa-f]")
-_IDLE_MARK = re.compile(r"(?<=[^\W\d])[ _-](?=\d)|\.$")
+_OPTIONAL_PUNCTUATION = re.compile(r"(?<=[^\W\d])[ _-](?=\d)|\.$")
 _WITH_STATISTIC = re.compile(
-    r"(.+?)[ _.,(-]+(?:(mean|average|avg|median)|sd|sem?|st(?:d|dev|ddev)|cv|n)\.?\)?",
+    r"(?P<name>.+?)[ _.,(-]+(?:(?P<mean>mean|average|avg|median)|sd|sem?|st(?:d|d?dev)|cv|n)\.?\)?",
     re.IGNORECASE,
 )
+_NUMBERED_ANSWERS = {"replicates": "Replicates", "separate": "Different lines"}
+_SPELLING_ANSWERS = {"merge": "Yes, merge them", "separate": "No, keep them apart"}
 
 
 class Named(NamedTuple):
@@ -37,6 +42,9 @@ class Named(NamedTuple):
     left_out: str = ""
 
 
+_A_STATISTIC = Named("", left_out=STATISTIC)
+
+
 def name_lines(table: Table, texts: Sequence[str], weights: Sequence[int] = ()) -> list[Named]:
     """`weights` says how often each label is used."""
     plain = samples_of_files([_POOL.sub("", text) for text in texts])
@@ -44,14 +52,14 @@ def name_lines(table: Table, texts: Sequence[str], weights: Sequence[int] = ()) 
         label, name = map(quoted, changed)
         table.account.notes.append(f"Labels such as {label} are shortened, to {name}.")
     named = _without_statistics(plain, partial(_line_replicates, table))
-    # One column of errors cannot serve several lines, so that is the leukaemia line.
+    # SEM is a leukaemia line too. It is a standard error if it recurs, or has one line beside it.
     if plain.count("SEM") > 1 or ("SEM" in plain and len({each.name for each in named}) == 2):
-        named = [Named("", left_out=STATISTIC) if each.name == "SEM" else each for each in named]
-    named = [Named("", left_out=why) if (why := why_dropped(e.name)) else e for e in named]
+        named = [_A_STATISTIC if each.name == "SEM" else each for each in named]
+    named = list(map(_unless_dropped, named))
     if merged := sorted({each.name for each in named if each.replicate and each.name}):
         table.account.notes.append(f"Labelled as replicates of one line: {listed(merged, 4)}.")
-    named = _respelt(table, named, weights, _groups(named, str.casefold))
-    return _one_spelling(table, named, weights)
+    named = _merge_spellings(table, named, weights, _alike_names(named, str.casefold))
+    return _settle_punctuation(table, named, weights)
 
 
 def name_drugs(table: Table, texts: Sequence[str], weights: Sequence[int] = ()) -> list[Named]:
@@ -62,15 +70,17 @@ def name_drugs(table: Table, texts: Sequence[str], weights: Sequence[int] = ()) 
         if len(numbered) == len(names) and any(_is_named_drug(stem) for stem, _ in numbered):
             split = [(stem, number) for stem, number in numbered]
         stems = Counter(stem for stem, _ in split)
-        return [p if stems[p[0]] > 1 else (n, "") for n, p in zip(names, split, strict=True)]
+        return [
+            (stem, replicate) if stems[stem] > 1 else (name, "")
+            for name, (stem, replicate) in zip(names, split, strict=True)
+        ]
 
     named = _without_statistics(texts, replicates)
-    described = [means(each.name, *STATISTICS) for each in named]
-    if not all(is_so or not each.name for each, is_so in zip(named, described, strict=True)):
-        statistic = Named("", left_out=STATISTIC)
-        named = [statistic if is_so else e for e, is_so in zip(named, described, strict=True)]
-    named = _respelt(table, named, weights, _groups(named, str.casefold))
-    if alike := _groups(named, lambda name: _IDLE_MARK.sub("", name.casefold())):
+    statistics = {each.name for each in named if means(each.name, *STATISTICS)}
+    if any(each.name and each.name not in statistics for each in named):
+        named = [_A_STATISTIC if each.name in statistics else each for each in named]
+    named = _merge_spellings(table, named, weights, _alike_names(named, str.casefold))
+    if alike := _alike_names(named, lambda name: _OPTIONAL_PUNCTUATION.sub("", name.casefold())):
         table.account.warnings.append(
             f"Kept as different drugs: {_in_words(alike)}. Spell one drug in one way."
         )
@@ -82,15 +92,20 @@ def _is_named_drug(name: str) -> bool:
 
 
 def name_features(table: Table, texts: Sequence[str], weights: Sequence[int] = ()) -> list[Named]:
-    summaries = summaries_among(texts)
-    summaries = [False] * len(texts) if all(summaries) else summaries
-    reasons = [
-        STATISTIC if is_summary else why_dropped(text)
-        for text, is_summary in zip(texts, summaries, strict=True)
-    ]
     return [
-        Named("", left_out=why) if why else Named(t) for t, why in zip(texts, reasons, strict=True)
+        _A_STATISTIC if is_summary else _unless_dropped(Named(text))
+        for text, is_summary in zip(texts, _summaries_of_others(texts), strict=True)
     ]
+
+
+def _unless_dropped(named: Named) -> Named:
+    return Named("", left_out=why) if (why := why_dropped(named.name)) else named
+
+
+def _summaries_of_others(texts: Sequence[str]) -> list[bool]:
+    """Which labels are Mean, SD and the like. Where all are, they are the data."""
+    summaries = summaries_among(texts)
+    return [False] * len(texts) if all(summaries) else summaries
 
 
 def name_rows(
@@ -112,19 +127,24 @@ def with_ids(table: Table, names: Cells, id_column: str | None, *, apart: bool =
     ids = table.cells(id_column).map(lambda text: "" if text == "NA" else text.removesuffix(".0"))
     ids_of: dict[str, set[str]] = defaultdict(set)
     for name, own in pairs_of(names, ids):
-        ids_of[name.casefold()].update([own] * bool(own and apart and name not in ("", "-")))
+        if own and apart and name not in _NO_NAME:
+            ids_of[name.casefold()].add(own)
     shared = {name for name in names.names if len(ids_of[name.casefold()]) > 1}
     if shared:
         table.account.notes.append(
             f"Kept apart by {id_column}, which is added to the name, because the file has more "
             f"than one of each: {listed(sorted(shared))}."
         )
-    elif "" not in names.names and "-" not in names.names:
+    elif _NO_NAME.isdisjoint(names.names):
         return names
     table.account.use(id_column)
-    return names.join(
-        ids, lambda n, own: f"{n} ({own})" if n in shared else n if n not in ("", "-") else own or n
-    )
+
+    def with_id(name: str, own: str) -> str:
+        if name in _NO_NAME:
+            return own or name
+        return f"{name} ({own})" if name in shared else name
+
+    return names.join(ids, with_id)
 
 
 def synonyms_of(lines: Cells, others: Sequence[Cells]) -> dict[str, tuple[str, ...]]:
@@ -150,15 +170,12 @@ def _line_replicates(table: Table, names: Sequence[str]) -> list[tuple[str, str]
     stems = {stem for stem, _ in split}
     pairs = zip(names, split, strict=True)
     bare = sorted(name for name, (stem, _) in pairs if _BARE_NUMBER.fullmatch(name[len(stem) :]))
-    if len(bare) < len(names) or not bare or likeness.share(likeness.LINE, stems) >= 0.2:
+    if len(bare) < len(names) or not bare or likeness.line_share(stems) >= 0.2:
         return split
     if (answer := table.options.numbered_lines) is None:
         raise AmbiguousFileError(
             f"{table.place()}: are {listed(bare, 4)} replicates, or different cell lines?",
-            answers=[
-                Answer(label="Replicates", option="numbered_lines", value="replicates"),
-                Answer(label="Different lines", option="numbered_lines", value="separate"),
-            ],
+            answers=answers_to("numbered_lines", _NUMBERED_ANSWERS),
         )
     table.account.options["numbered_lines"] = answer
     return split if answer == "replicates" else [(name, "") for name in names]
@@ -168,32 +185,34 @@ def _without_statistics(
     texts: Sequence[str], split: Callable[[Sequence[str]], list[tuple[str, str]]]
 ) -> list[Named]:
     """A mean stands for its replicates only where the file lacks them."""
-    summaries = summaries_among(texts)
-    summaries = [False] * len(texts) if all(summaries) else summaries
+    summaries = _summaries_of_others(texts)
     matches = [_WITH_STATISTIC.fullmatch(text) for text in texts]
-    singles = [t for t, m, is_so in zip(texts, matches, summaries, strict=True) if not (m or is_so)]
+    judged = list(zip(texts, matches, summaries, strict=True))
+    singles = [text for text, match, is_summary in judged if not (match or is_summary)]
     stems = dict(zip(singles, split(singles), strict=True))
     measured = {stem for stem, _ in stems.values()}
-    averaged = {match[1] for match in matches if match and match[2]}
+    has_values = measured | {match["name"] for match in matches if match and match["mean"]}
     named = []
-    for text, match, is_summary in zip(texts, matches, summaries, strict=True):
-        if is_summary or (match and match[1] in (measured if match[2] else measured | averaged)):
-            named.append(Named("", left_out=STATISTIC))
+    for text, match, is_summary in judged:
+        if is_summary:
+            named.append(_A_STATISTIC)
+        elif match is None:
+            named.append(Named(*stems[text]))
+        elif match["mean"]:
+            named.append(_A_STATISTIC if match["name"] in measured else Named(match["name"]))
         else:
-            named.append(
-                Named(match[1]) if match and match[2] else Named(*stems.get(text, (text,)))
-            )
+            named.append(_A_STATISTIC if match["name"] in has_values else Named(text))
     return named
 
 
-def _groups(named: Sequence[Named], key: Callable[[str], Hashable]) -> list[list[str]]:
+def _alike_names(named: Sequence[Named], key: Callable[[str], Hashable]) -> list[list[str]]:
     spellings: dict[Hashable, list[str]] = defaultdict(list)
     for name in sorted({each.name for each in named}):
         spellings[key(name)].append(name)
     return [names for names in spellings.values() if len(names) > 1]
 
 
-def _respelt(
+def _merge_spellings(
     table: Table, named: list[Named], weights: Sequence[int], groups: Sequence[Sequence[str]]
 ) -> list[Named]:
     """Each group of names takes its most frequent one."""
@@ -211,7 +230,7 @@ def _respelt(
     return [each._replace(name=chosen.get(each.name, each.name)) for each in named]
 
 
-def _one_spelling(table: Table, named: list[Named], weights: Sequence[int]) -> list[Named]:
+def _settle_punctuation(table: Table, named: list[Named], weights: Sequence[int]) -> list[Named]:
     options = table.options
 
     def key(name: str) -> Hashable:
@@ -219,23 +238,20 @@ def _one_spelling(table: Table, named: list[Named], weights: Sequence[int]) -> l
         is_distinct = parsed.key in KNOWN_HOMONYMS or name in (options.different_lines or ())
         return name if is_distinct else (parsed.key, parsed.tissue)
 
-    if not (groups := _groups(named, key)):
+    if not (groups := _alike_names(named, key)):
         return named
     if options.spellings is None:
         raise AmbiguousFileError(
             f"{table.place()} has names that differ only in their punctuation: "
             f"{_in_words(groups)}. Is each pair one cell line?",
-            {"spellings": ["merge", "separate"]},
-            [
-                Answer(label="Yes, merge them", option="spellings", value="merge"),
-                Answer(label="No, keep them apart", option="spellings", value="separate"),
-            ],
+            {"spellings": list(_SPELLING_ANSWERS)},
+            answers_to("spellings", _SPELLING_ANSWERS),
         )
     table.account.options["spellings"] = options.spellings
     if options.spellings == "separate":
         return named
     table.account.choices["different_lines"] = [name for names in groups for name in names]
-    return _respelt(table, named, weights, groups)
+    return _merge_spellings(table, named, weights, groups)
 
 
 def _in_words(groups: Sequence[Sequence[str]]) -> str:

@@ -12,6 +12,7 @@ from theramark.readers.formats.cells import Cells
 from theramark.readers.tables.table import Table
 from theramark.readers.text.labels import kind_of_well
 from theramark.readers.text.vocabulary import STATISTICS, Meaning
+from theramark.readers.values.grid import Grid
 from theramark.wording import listed, quoted
 
 _CONDITIONS = {
@@ -20,7 +21,7 @@ _CONDITIONS = {
 }
 _REPLICATES = {Meaning.REPLICATE, Meaning.PLATE, Meaning.WELL}
 # Rows may differ in these and still be replicates.
-_BESIDE_THE_POINT = {
+_IGNORED = {
     *(*STATISTICS, Meaning.AVERAGE, Meaning.UNIT, Meaning.RELATION),
     *(Meaning.CONTROL, Meaning.BLANK, Meaning.DAY_ZERO, Meaning.GR_VALUE),
 }
@@ -55,6 +56,7 @@ def groups_of(*columns: Cells | IntArray) -> IntArray:
 
 
 def differs(groups: IntArray, cells: Cells) -> BoolArray:
+    """The rows whose group has more than one name in `cells`."""
     any_one = np.zeros(int(groups.max(initial=0)) + 1, dtype=cells.codes.dtype)
     any_one[groups] = cells.codes
     split = np.zeros(len(any_one), dtype=bool)
@@ -67,16 +69,17 @@ def use_of(
 ) -> Literal["replicate", "condition", "unknown", "none"]:
     """What it means that rows differ in a column."""
     options = table.options
-    for use, given in (("replicate", "replicate_columns"), ("condition", "condition_columns")):
-        if label in [table.find(name) or name for name in getattr(options, given) or ()]:
-            return "replicate" if use == "replicate" else "condition"
-    if Meaning.SITE in meanings and table.source.role == "layer":
+    if label in [table.find(name) or name for name in options.replicate_columns or ()]:
+        return "replicate"
+    if label in [table.find(name) or name for name in options.condition_columns or ()]:
+        return "condition"
+    if Meaning.SITE in meanings and table.is_layer:
         return "condition"
     if not _REPLICATES.isdisjoint(meanings):
         return "replicate"
     if not _CONDITIONS.isdisjoint(meanings):
         return "condition"
-    if not _BESIDE_THE_POINT.isdisjoint(meanings):
+    if not _IGNORED.isdisjoint(meanings):
         return "none"
     return "condition" if options.conditions else "unknown"
 
@@ -142,27 +145,45 @@ def conditions_among(
 
 def suffixes(table: Table, conditions: Sequence[Condition], rows: int) -> Cells:
     """For each row, nothing or such as " (siRNA KD, time 48)"."""
-    joined = Cells.constant("", rows)
-    for condition in conditions if table.options.conditions != "average" else ():
+    joined = Cells.blank(rows)
+    if table.options.conditions == "average":
+        return joined
+    for condition in conditions:
         joined = joined.join(condition.suffix, lambda *both: ", ".join(filter(None, both)))
     return joined.map(lambda text: text and f" ({text})")
 
 
+def split_by_conditions(
+    table: Table,
+    grid: Grid,
+    facts: Iterable[Fact],
+    names: Cells,
+    places: IntArray,
+    *,
+    are_lines: bool,
+) -> bool:
+    """Give a matrix's recurring `names` a feature for each condition, and say if there were any.
+
+    `places` has each name's position in the grid.
+    """
+    # Among lines, a condition holds for every drug, also in the lines that have it once.
+    owners = Cells.blank(len(names)) if are_lines else names
+    found = conditions_among(table, facts, names.codes, owners)
+    added = suffixes(table, found, len(names)).take(places.argsort())
+    if any(added.names):
+        grid.split(added, by_line=are_lines)
+    return any(added.names)
+
+
 def _question(table: Table, fact: Fact, split: BoolArray, *, may_be_drug: bool) -> Exception:
     options, column = table.options, fact.label
-    what = "drug" if table.source.role == "response" else "feature"
+    what = "drug" if table.is_response else "feature"
+    conditions = [*(options.condition_columns or ()), column]
+    replicates = [*(options.replicate_columns or ()), column]
     answers = [
         Answer(label="The drug", option="name_column", value=column),
-        Answer(
-            label="A condition: keep them apart",
-            option="condition_columns",
-            value=[*(options.condition_columns or ()), column],
-        ),
-        Answer(
-            label="A replicate: average them",
-            option="replicate_columns",
-            value=[*(options.replicate_columns or ()), column],
-        ),
+        Answer(label="A condition: keep them apart", option="condition_columns", value=conditions),
+        Answer(label="A replicate: average them", option="replicate_columns", value=replicates),
     ]
     shown = listed((name or "(empty)" for name in sorted(fact.cells.take(split).names)), 4)
     return AmbiguousFileError(

@@ -28,10 +28,10 @@ def require_right_place(table: Table) -> None:
     role, options = table.source.role, table.options
     if options.layout or options.line_column or options.name_column or role == "genes":
         return
-    if (likely := _likely_role(table)) in (None, role):
+    likely = _likely_role(table)
+    if likely is None or likely == role:
         _refuse_growth_rates(table)
         return
-    assert likely is not None
     label = f"Keep it as {ROLES[role][1]}"
     if not table.source.is_measured:
         option = "line_column" if role == "samples" else "name_column"
@@ -76,7 +76,7 @@ def _likely_role(table: Table) -> Role | None:
         return "layer"
     texts = sum(table.type_of(column) == "text" for column in table.outer_columns)
     is_mostly_text = texts >= max(3 * len(values), 8 if line else 3)
-    if not values or (is_mostly_text and not _names(table, values)):
+    if not values or (is_mostly_text and not _have_known_headings(table, values)):
         return _annotation_role(table, line)
     if table.source.role == "samples" and len(values) < _MOST_COVARIATES:
         return None
@@ -110,7 +110,8 @@ def _annotation_role(table: Table, line: str | None) -> Role | None:
 
 
 def _matrix_role(table: Table, values: list[str]) -> Role | None:
-    if dose_headings(table) and (table.source.role != "layer" or _has_units(table)):
+    doses = dose_headings(table).values()
+    if doses and (not table.is_layer or any(dose.unit or dose.screen for dose in doses)):
         return "response"
     first = [
         c for c in table.columns[:3] if c not in values and not table.means(c, Meaning.TARGETS)
@@ -128,15 +129,13 @@ def _matrix_role(table: Table, values: list[str]) -> Role | None:
     cells = {cell for column in values[:200] for cell in table.head(column)}
     is_binary = cells <= {"0", "1", "2", "", "NA"} or table.type_of(values[-1]) == "calls"
     is_named = len(names) >= 50 and hinted_kind([table.filename], [])
-    are_genes = (
-        all(name.isupper() for name in names[:200]) and likeness.share(likeness.SYMBOL, names) > 0.8
-    )
+    are_genes = all(name.isupper() for name in names[:200]) and likeness.are_genes(names)
     return "layer" if is_named or (is_binary and are_genes) else None
 
 
 def _has_drugs(table: Table) -> bool:
     """Metabolites are compounds too."""
-    if table.source.role != "layer" or table.publisher.name:
+    if not table.is_layer or table.publisher.name:
         return True
     names = table.head(table.columns_for(*DRUGS)[0])
     is_response = table.column_for(Meaning.DOSE, Meaning.VIABILITY) or any(
@@ -147,11 +146,7 @@ def _has_drugs(table: Table) -> bool:
     )
 
 
-def _has_units(table: Table) -> bool:
-    return any(label.unit or label.screen for label in dose_headings(table).values())
-
-
-def _names(table: Table, values: list[str]) -> bool:
+def _have_known_headings(table: Table, values: list[str]) -> bool:
     """Whether any of the columns is headed by a measure, a drug, a gene or a cell line."""
     forms = (likeness.DRUG, likeness.FEATURE, likeness.LINE)
     return any(likeness.share(form, values) for form in forms) or any(
@@ -160,7 +155,7 @@ def _names(table: Table, values: list[str]) -> bool:
 
 
 def _refuse_growth_rates(table: Table) -> None:
-    column = table.column_for(Meaning.GR_VALUE) if table.source.role == "response" else None
+    column = table.column_for(Meaning.GR_VALUE) if table.is_response else None
     readouts = table.columns_for(Meaning.VIABILITY, Meaning.SIGNAL)
     if column and table.column_for(Meaning.DOSE) and not (readouts or table.options.value_column):
         raise InputError(

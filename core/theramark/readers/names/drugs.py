@@ -66,7 +66,7 @@ def code_names(name: str) -> tuple[str, ...]:
 
 
 def listed_drugs(table: pd.DataFrame) -> dict[str, list[str]]:
-    """The drugs of a drugs table, such as `Panel.drugs`, with their synonyms."""
+    """The drugs of a drug table, such as `Panel.drugs`, with their synonyms."""
     columns = [column for column in table.columns if _SYNONYM_HEADING.search(str(column))]
     cells = table[columns].astype("str").fillna("").to_numpy(object)
     return {
@@ -89,7 +89,7 @@ def possible_drugs(names: Drugs, others: Drugs) -> dict[str, dict[str, str]]:
         name: {
             other: how
             for other in sorted(set().union(*(by_stem[_stem(alias)] for alias in aliases)))
-            if (how := _how(aliases, theirs[other]))
+            if (how := _pairing_rule(aliases, theirs[other]))
         }
         for name, aliases in ours.items()
     }
@@ -109,9 +109,8 @@ def find_rows(names: Iterable[str], table: Drugs) -> dict[str, str]:
     rows = find_drugs(dict.fromkeys(names, ()), table)
     if lacking := [name for name, found in rows.items() if not found]:
         ours, theirs = _by_name_and_code(lacking), _by_name_and_code(table)
-        for name, found in find_drugs(
-            dict.fromkeys(lacking, ()), dict.fromkeys(theirs, ())
-        ).items():
+        by_part = find_drugs(dict.fromkeys(lacking, ()), dict.fromkeys(theirs, ()))
+        for name, found in by_part.items():
             rows[name] += [row for part in found for row in theirs[part]]
         for part, found in find_drugs(dict.fromkeys(ours, ()), table).items():
             for name in ours[part]:
@@ -179,13 +178,13 @@ def _bare(name: str) -> str:
     return _PADDING.sub("", drug_key(_SALT.sub("", _SCREEN_ID.sub("", name))))
 
 
-def _how(ours: Sequence[str], theirs: Sequence[str]) -> str | None:
+def _pairing_rule(ours: Sequence[str], theirs: Sequence[str]) -> str | None:
     """What pairs two drugs that share a stem, or None if they may well be different compounds."""
     name, other = ours[0], theirs[0]
     if name == other:
         return SAME
     if _stem(name) != _stem(other):
-        agree = any(_how([a], [b]) for a in ours for b in theirs if _stem(a) == _stem(b))
+        agree = any(_pairing_rule([a], [b]) for a in ours for b in theirs if _stem(a) == _stem(b))
         return LISTED if agree else None
     if _bare(name) != _bare(other):
         return BUILT_IN

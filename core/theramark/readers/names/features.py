@@ -15,14 +15,14 @@ _REMARK = re.compile(r"(?i:[\s_.]+caution)$|[-.][RMG][-.][VCEQ]$|^X(?=\d)")
 # A plus, a star and a closing minus say something, as in CD4+, TP53_R213* and CD4-.
 _WORD = re.compile(r"[^\W_]+|[+*]|-$")
 # KRTAP1-1 is KRTAP1.1, but not KRTAP11.
-_IDLE_GAP = re.compile(r"(?<!\d) | (?!\d)")
+_OPTIONAL_GAP = re.compile(r"(?<!\d) | (?!\d)")
 # Elsewhere a gene has several features: a phospho-site is not the protein, nor one variant another.
 _MATCHED_BY_GENE = ("rna", "copy-number")
 
 
 def feature_key(name: str) -> str:
     """A name without its case, punctuation, gene id and remark on the antibody."""
-    return _IDLE_GAP.sub("", _words(name))
+    return _OPTIONAL_GAP.sub("", _words(name))
 
 
 def genes_by_name(layer: Layer) -> dict[str, tuple[str, ...]]:

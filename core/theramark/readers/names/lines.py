@@ -167,10 +167,9 @@ def are_namesakes(one: str, other: str, homonyms: Set[str]) -> bool:
 
 
 def _singles_out(wanted: LineName, spellings: Sequence[LineName]) -> bool:
+    """Whether a row agrees with the name in its tissue or its punctuation, and not only in key."""
     if wanted.tissue and any(other.tissue for other in spellings):
-        return any(other.tissue == wanted.tissue for other in spellings) and not _conflict(
-            wanted, spellings
-        )
+        return not _conflict(wanted, spellings)
     return bool(wanted.breaks) and any(other.breaks == wanted.breaks for other in spellings)
 
 

@@ -8,7 +8,7 @@ from itertools import chain, repeat
 from typing import Literal, NamedTuple
 
 import pandas as pd
-from pydantic import BaseModel, ConfigDict
+from pydantic import BaseModel
 
 from theramark.readers.names.lines import (
     EXACT,
@@ -26,10 +26,8 @@ Choices = Mapping[str, str | None]
 _CLAIMS = {CHOSEN: 4, EXACT: 3, FOLLOWS: 2, SYNONYM: 0}
 
 
-class Candidate(BaseModel):
+class Candidate(BaseModel, frozen=True):
     """A row that a line may be. A question adds what is known of it, to choose by."""
-
-    model_config = ConfigDict(frozen=True)
 
     name: str
     label: str = ""
@@ -39,10 +37,8 @@ class Candidate(BaseModel):
     taken_by: str | None = None
 
 
-class Match(BaseModel):
+class Match(BaseModel, frozen=True):
     """One response line in one other file. `rule` says why it matched, or why it did not."""
-
-    model_config = ConfigDict(frozen=True)
 
     line: str
     status: Literal["matched", "ambiguous", "absent"]
@@ -61,13 +57,13 @@ def describe_matches(matches: Iterable[Match]) -> str:
 
 
 def listed_synonyms(samples: pd.DataFrame) -> dict[str, list[str]]:
-    """The synonyms of each line of a samples table, such as `Panel.samples`."""
+    """The synonyms of each line of a cell-line table, such as `Panel.samples`."""
     cells = samples.reindex(columns=["synonyms"])["synonyms"].astype("str").fillna("")
     return {str(row): [name for name in cell.split("|") if name] for row, cell in cells.items()}
 
 
 def table_directory(samples: pd.DataFrame) -> Directory:
-    """The lines of a samples table, with their synonyms."""
+    """The lines of a cell-line table, with their synonyms."""
     tissues = samples.reindex(columns=["tissue"])["tissue"].astype("str").fillna("")
     synonyms = listed_synonyms(samples)
     for row, tissue in zip(samples.index, tissues, strict=True):
@@ -203,7 +199,7 @@ class LineMatcher:
 
 
 def _weigh(line: str, direct: Found, bridges: Sequence[_Bridge]) -> Found:
-    """Combine what the names alone say with what the samples tables say."""
+    """Combine what the names alone say with what the cell-line tables say."""
     if direct.rule == EXACT:
         return direct
     rows = dict.fromkeys(direct.rows, direct.certain)

@@ -37,9 +37,5 @@ TRANSGLUTAMINASE: TGM2 | TUBERIN: TSC2 | TWIST: TWIST1 | VEGFR2: KDR | VIMENTIN:
 YB1: YBX1
 """
 
-PROTEIN_GENES = {
-    name: tuple(genes.split())
-    for entry in _ENTRIES.strip().replace("\n", "|").split("|")
-    for names, genes in [entry.split(":")]
-    for name in names.split()
-}
+_PAIRS = [entry.split(":") for entry in _ENTRIES.strip().replace("\n", "|").split("|")]
+PROTEIN_GENES = {name: tuple(genes.split()) for names, genes in _PAIRS for name in names.split()}

@@ -48,7 +48,7 @@ class Claim(NamedTuple):
 
 
 class PanelLines:
-    """`tables` are the samples tables, and `own` has the synonyms that the response gives."""
+    """`tables` are the cell-line tables, and `own` has the synonyms that the response gives."""
 
     def __init__(
         self,

@@ -1,12 +1,13 @@
 """What became of each part of a file, and what the user should know or decide."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 
+from theramark.arrays import BoolArray
 from theramark.errors import Answer, Question
 from theramark.readers.source import LeftOut, Part
 
@@ -21,13 +22,13 @@ class Account:
     notes: list[str] = field(default_factory=list)
     warnings: list[str] = field(default_factory=list)
     questions: list[Question] = field(default_factory=list)
-    settled_columns: set[str] = field(default_factory=set)
+    accounted_columns: set[str] = field(default_factory=set)
     # The read options that applied, as given or as inferred.
     options: dict[str, Any] = field(default_factory=dict)
     choices: dict[str, list[str]] = field(default_factory=dict)
 
     def use(self, *columns: str | None) -> None:
-        self.settled_columns.update(filter(None, columns))
+        self.accounted_columns.update(filter(None, columns))
 
     def leave_out(
         self,
@@ -38,7 +39,7 @@ class Account:
         rows: ArrayLike = (),
         count: int | None = None,
     ) -> None:
-        """`rows` are the file's own numbers. Nothing is recorded for no parts."""
+        """`rows` are the file's own numbers. Without names or rows, nothing is recorded."""
         names, numbers = list(names), np.asarray(rows, dtype=int)
         count = max(len(names), len(numbers)) if count is None else count
         if what == "column":
@@ -53,10 +54,21 @@ class Account:
             )
             self.left_out.append(entry)
 
+    def leave_out_each(self, what: Part, names: Sequence[str], reasons: Sequence[str]) -> BoolArray:
+        """Leave out the names that have a reason, and return which are kept."""
+        for reason in sorted(set(reasons) - {""}):
+            own = (name for name, why in zip(names, reasons, strict=True) if why == reason)
+            self.leave_out(what, reason, own)
+        return np.array([not reason for reason in reasons], dtype=bool)
+
     def ask(self, text: str, option: str, answers: dict[str, str]) -> None:
-        """A question that can wait. `answers` maps each value of the option to its label."""
-        given = [Answer(label=label, option=option, value=v) for v, label in answers.items()]
-        self.questions.append(Question(text=text, answers=given))
+        """A question that does not keep the file from being read."""
+        self.questions.append(Question(text=text, answers=answers_to(option, answers)))
 
     def in_words(self) -> str:
         return " ".join([*(each.in_words() for each in self.left_out), *self.notes, *self.warnings])
+
+
+def answers_to(option: str, labels: Mapping[str, str]) -> list[Answer]:
+    """`labels` has the words for each value of the read option."""
+    return [Answer(label=label, option=option, value=value) for value, label in labels.items()]

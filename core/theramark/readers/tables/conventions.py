@@ -37,13 +37,14 @@ def with_conventions(table: Table) -> Table:
         raise InputError(f"{table.filename} {publisher.refusal}")
     declared = {c: meaning for each, meaning in publisher.meanings.items() for c in columns(each)}
     for drop in (*DROPS, *publisher.drops):
-        for column in columns(drop.column)[:1]:
-            if table.type_of(column) != "fraction":
-                within = [found for each in drop.within for found in columns(each)]
-                table = table.without(_dropped(table, drop, column, within), drop.reason)
-                declared |= {column: Meaning.REMARK} if drop in DROPS else {}
-                table.account.use(column if drop in DROPS else None)
-    for mark in MARKS if table.source.role == "response" else ():
+        column = next(iter(columns(drop.column)), None)
+        if column and table.type_of(column) != "fraction":
+            within = [found for each in drop.within for found in columns(each)]
+            table = table.without(_dropped(table, drop, column, within), drop.reason)
+            if drop in DROPS:
+                declared[column] = Meaning.REMARK
+                table.account.use(column)
+    for mark in MARKS if table.is_response else ():
         for column in (c for c in columns(mark.column) if table.type_of(c) != "fraction"):
             table = table.without(_dropped(table, mark, column), mark.reason)
     table = _without_dropped_names(table)

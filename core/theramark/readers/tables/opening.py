@@ -103,12 +103,8 @@ def _blocks(rows: list[Row], sieve: Sieve) -> list[list[Row]]:
                 start -= 1
             starts.append(start)
     blocks = [rows[start:end] for start, end in pairwise([0, *starts, len(rows)])]
-    has_data = [any(map(_is_data, block)) and block[-1].number not in headers for block in blocks]
-    return [block for block, kept in zip(blocks, has_data, strict=True) if kept]
-
-
-def _is_data(row: Row) -> bool:
-    return not _is_title(row)
+    blocks = [block for block in blocks if not all(map(_is_title, block))]
+    return [block for block in blocks if block[-1].number not in headers]
 
 
 def _is_title(row: Row) -> bool:
@@ -124,20 +120,13 @@ def _one_table(source: Source, rows: RowSource, first: Sequence[Row]) -> tuple[T
     width = len(header.names)
     if UNCALCULATED in header.names:
         raise uncalculated(f"{source.filename}, row {header.rows[-1].number}")
-    new_sieve = partial(
-        Sieve,
-        source,
-        header.rows,
-        header.first_body_row,
-        width,
-        source.is_measured and means(header.rows[0].cells[0], *IDENTIFIERS, Meaning.DOSE),
-    )
+    new_sieve = partial(Sieve, source, header.rows, header.first_body_row, width)
     below = first_rows(row for row in rows.read() if row.number >= header.first_body_row)
     cells = _required(source, [row.cells for row in filter(new_sieve().holds_data, below)])
     # Among values, one short row has more likely lost a cell from its middle, or been cut off.
-    habit = sum(1 < len(row) < width for row in cells) > 1 and all(row[-1] for row in cells)
-    ragged = habit or not header.rows[0].cells[-1] or len(header.rows) > 1 or not rows.separator
-    sieve = new_sieve(allows_short_rows=ragged or not source.is_measured)
+    often_short = sum(1 < len(row) < width for row in cells) > 1 and all(row[-1] for row in cells)
+    is_regular = rows.separator and len(header.rows) == 1 and header.rows[0].cells[-1]
+    sieve = new_sieve(allows_short_rows=often_short or not (is_regular and source.is_measured))
     sample = [(row + [""] * width)[:width] for row in cells]
     above = [row for row in first if row.number < header.first_body_row]
     body = _body(rows, sieve, sample, has_plain_start=not any("\n" in row.text for row in above))
@@ -151,7 +140,9 @@ def _one_table(source: Source, rows: RowSource, first: Sequence[Row]) -> tuple[T
         table,
         separator=rows.separator,
         titles=[list(filter(None, row.cells)) for row in titles],
-        facts={name: _at(row.padded(width), table) for name, row in header.facts.items()},
+        facts={
+            name: _under_columns(row.padded(width), table) for name, row in header.facts.items()
+        },
         gct=header.gct,
         short_rows=sieve.short_rows,
     ), sieve
@@ -161,9 +152,9 @@ def _body(rows: RowSource, sieve: Sieve, sample: list[list[str]], *, has_plain_s
     is_wide = sieve.width > _MOST_HELD_COLUMNS
     if rows.separator and (is_wide or sum(map(is_number, sample[0])) > _MOST_HELD_NUMBERS):
         return StreamedBody.of_rows(rows, sieve)
-    if rows.encoding and rows.separator != " " and has_plain_start:
-        return parse_body(rows, sieve, sample) or HeldBody.of_rows(rows.read(), sieve)
-    return HeldBody.of_rows(rows.read(), sieve)
+    suits_arrow = rows.encoding and rows.separator != " " and has_plain_start
+    parsed = parse_body(rows, sieve, sample) if suits_arrow else None
+    return parsed or HeldBody.of_rows(rows.read(), sieve)
 
 
 def _report(table: Table, header: Header, sieve: Sieve, titles: Sequence[Row]) -> None:
@@ -175,7 +166,7 @@ def _report(table: Table, header: Header, sieve: Sieve, titles: Sequence[Row]) -
         account.leave_out("row", reason, rows=numbers)
 
 
-def _at(cells: Sequence[str], table: Table) -> list[str]:
+def _under_columns(cells: Sequence[str], table: Table) -> list[str]:
     return [tidy(cells[position]) for position in table.positions]
 
 

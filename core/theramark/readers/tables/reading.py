@@ -15,12 +15,12 @@ from theramark.readers.text.vocabulary import Meaning
 _ANSWERS = {"condition_columns", "replicate_columns", "different_lines", "decimal_mark"}
 
 
-def settle_columns(table: Table) -> None:
-    """Account for each column that the layout did not, by what it means."""
+def close_account(table: Table) -> None:
+    """Report each column that the layout did not use, by its meaning, and what else applied."""
     account, unused = table.account, defaultdict(list)
     replicates = {table.find(name) for name in table.options.replicate_columns or ()}
     for column in table.columns:
-        if column not in account.settled_columns:
+        if column not in account.accounted_columns:
             meanings = [Meaning.REPLICATE] if column in replicates else table.meanings(column)
             other = "other numbers" if table.is_numeric(column) else "text that names no row"
             reason = next((each.value for each in meanings), other)

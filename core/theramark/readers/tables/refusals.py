@@ -50,11 +50,11 @@ def refuse_other_formats(source: Source, first: Sequence[Row]) -> None:
         raise AmbiguousFileError(
             f"{source.filename} looks like a plate, as a plate reader saves it, and Theramark does "
             "not read plates. Give a table with the cell line, drug and dose of each well.",
-            answers=[_AS_MATRIX] * (source.is_measured and has_names),
+            answers=[_AS_MATRIX] if source.is_measured and has_names else [],
         )
     # The second drug's name may stand in a margin beside its doses.
     has_margin = sum(bool(row[0]) for row in rows[:7]) <= 3
-    grids = [rows, *[[row[1:] or [""] for row in rows[:13]]] * has_margin]
+    grids = [rows, [row[1:] or [""] for row in rows[:13]]] if has_margin else [rows]
     if source.role == "response" and any(map(_has_checkerboard, grids)):
         raise InputError(
             f"{source.filename} looks like a combination of two drugs, with the doses of one "
@@ -88,9 +88,8 @@ def _has_plate(rows: Sequence[list[str]]) -> bool:
         if counts_up and numbers[-1] in (12, 24, 48) and header[0].startswith("Temperature"):
             return True
         if len(header) >= 12 and "".join(letters[:9]) in (ascii_uppercase[:8], ascii_uppercase[:9]):
-            return (
-                not any(len(row) > 5 and len(row[0]) > 1 for row in below[:8]) and len(header) < 26
-            )
+            has_names = any(len(row) > 5 and len(row[0]) > 1 for row in below[:8])
+            return not has_names and len(header) < 26
     return _lists_wells([row for row in filled if len(row) > 1])
 
 
@@ -120,7 +119,7 @@ def _are_readings(cells: Sequence[str]) -> bool:
 
 
 def _are_wells(cells: Sequence[str], *, named: bool) -> bool:
-    """A few such codes are compounds, after a heading that says so or over `named` rows."""
+    """A few codes such as A1 may be compounds: after a heading of names, or over `named` rows."""
     wells = {f"{m[1].upper()}{m[2]}" for cell in cells if (m := _WELL.fullmatch(cell))}
     if not wells >= _WELLS:
         return False

@@ -37,15 +37,16 @@ def table_of_workbook(source: Source, workbook: Workbook, read: Callable[[str], 
         )
     candidates = _candidates(source, workbook)
     tables: dict[str, Table] = {}
-    for name in candidates if source.is_measured and len(candidates) > 1 else ():
-        # A sheet that cannot be read is no reason to refuse the one that is wanted.
-        with suppress(InputError):
-            tables[name] = read(name)
-    if given is None and source.is_measured and len(candidates) > 1 and not tables:
-        read(candidates[0])  # Its fault says more than a choice of unreadable sheets.
+    if source.is_measured and len(candidates) > 1:
+        for name in candidates:
+            # A sheet that cannot be read is no reason to refuse the one that is wanted.
+            with suppress(InputError):
+                tables[name] = read(name)
+        if given is None and not tables:
+            read(candidates[0])  # Its error says more than a choice of unreadable sheets.
     series = _series(tables)
-    choices = workbook.names + [ALL_SHEETS] * bool(series)
-    if series and (given == ALL_SHEETS or (given is None and _names_tell(series))):
+    choices = [*workbook.names, ALL_SHEETS] if series else workbook.names
+    if series and (given == ALL_SHEETS or (given is None and _have_telling_names(series))):
         chosen = series
     elif given in workbook.names:
         chosen = [str(given)]
@@ -121,12 +122,8 @@ def _alike(table: Table, other: Table) -> bool:
     return all(labels.is_dose_series(filter(None, each)) for each in parsed)
 
 
-def _names_tell(names: Sequence[str]) -> bool:
+def _have_telling_names(names: Sequence[str]) -> bool:
     """Whether the sheets are named after replicates, cell lines or drugs."""
     if all(labels.split_replicate(name)[1] for name in names):
         return True
-    return (
-        likeness.share(likeness.DRUG, names) >= 0.3
-        or are_lines(names)
-        or bool(lines_and_drugs(names))
-    )
+    return likeness.are_drugs(names) or are_lines(names) or bool(lines_and_drugs(names))

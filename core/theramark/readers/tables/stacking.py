@@ -1,8 +1,7 @@
 """Blocks, sheets and groups of columns as one table, with a column for what tells them apart."""
 
 import re
-from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import replace
 from itertools import pairwise
 
@@ -72,20 +71,23 @@ def stack_titled(tables: Sequence[Table]) -> Table:
     facts = [_facts_of(t, depth, by_corner) | unit for t, unit in zip(tables, units, strict=True)]
     facts = with_plain_names(facts)
     taken = {column for table in tables for column in table.columns}
-    telling = sorted(
+    differing_facts = sorted(
         name
         for name in {name for own in facts for name in own} - taken
         if len({own.get(name) for own in facts}) > 1
     )
-    if not telling and _recur([table.cells(table.columns[0]).names for table in tables]):
+    if not differing_facts and _recur([table.cells(table.columns[0]).names for table in tables]):
         # Nothing says that these are replicates, so rows that recur will be asked about.
-        facts, telling = [{BLOCK: f"{BLOCK} {at + 1}"} for at in range(len(tables))], [BLOCK]
+        facts, differing_facts = (
+            [{BLOCK: f"{BLOCK} {at + 1}"} for at in range(len(tables))],
+            [BLOCK],
+        )
     if by_corner or len({table.columns[0] for table in tables if not table.header[0]}) > 1:
         tables = [replace(table, header=["", *table.header[1:]]) for table in tables]
-    table = stack(tables, [{name: own.get(name, "") for name in telling} for own in facts])
-    names = {name: table.cells(name).names for name in telling}
+    table = stack(tables, [{name: own.get(name, "") for name in differing_facts} for own in facts])
+    names = {name: table.cells(name).names for name in differing_facts}
     said = [name for each in names.values() for name in each if name]
-    if set(telling) - {SHEET, f"{SHEET} replicate", BLOCK}:
+    if set(differing_facts) - {SHEET, f"{SHEET} replicate", BLOCK}:
         left_out = table.account.left_out
         left_out[:] = [entry for entry in left_out if entry.reason != ABOVE_HEADER]
     examples = f": {listed(said, 4)}" if said else ""
@@ -94,7 +96,7 @@ def stack_titled(tables: Sequence[Table]) -> Table:
         name: meaning for name in names if (meaning := meaning_of_titles(name, names[name]))
     }
     sheet = table.sheet if len({each.sheet for each in tables}) == 1 else ""
-    return replace(table, declared={**table.declared, **declared}, sheet=sheet)
+    return replace(table.with_meanings(declared), sheet=sheet)
 
 
 def with_column(table: Table, heading: str, cells: Cells) -> Table:
@@ -112,6 +114,11 @@ def select(table: Table, headings: Mapping[str, str]) -> Table:
         positions=[table.positions[at] for at in places],
         declared={headings[c]: meaning for c, meaning in table.declared.items() if c in headings},
     )
+
+
+def other_headings(table: Table, besides: Collection[str]) -> dict[str, str]:
+    """For `select`: all other columns, under their own headings."""
+    return {column: table.heading(column) for column in table.columns if column not in besides}
 
 
 def side_by_side(table: Table) -> Table:
@@ -137,7 +144,7 @@ def by_section(table: Table, titles: Mapping[int, str]) -> Table:
     sections = np.searchsorted(list(titles), table.body.row_numbers, side="right") - 1
     is_data = ~np.isin(table.body.row_numbers, list(titles))
     parts = [
-        replace(table.only(rows), titles=[*table.titles, [title]])
+        table.only(rows).with_title(title)
         for at, title in enumerate(titles.values())
         if (rows := is_data & (sections == at)).any()
     ]
@@ -177,9 +184,9 @@ def _corners_are_titles(tables: Sequence[Table]) -> bool:
 
 
 def _facts_of(table: Table, depth: int, by_corner: bool) -> dict[str, str]:
-    """From the last `depth` titles."""
-    rows = [*table.titles[len(table.titles) - depth :], *[table.header[:1]] * by_corner]
-    return facts_in_titles(rows, table.sheet)
+    """What the last `depth` titles and the sheet say and, `by_corner`, the first heading."""
+    rows = table.titles[len(table.titles) - depth :]
+    return facts_in_titles([*rows, table.header[:1]] if by_corner else rows, table.sheet)
 
 
 def _by_line(table: Table) -> Table:
@@ -202,7 +209,7 @@ def _joined(accounts: Sequence[Account]) -> Account:
         return distinct[0]
     joined = Account(notes=list(dict.fromkeys(n for account in distinct for n in account.notes)))
     entries = [entry for account in distinct for entry in account.left_out]
-    for what, reason in Counter((entry.what, entry.reason) for entry in entries):
+    for what, reason in dict.fromkeys((entry.what, entry.reason) for entry in entries):
         alike = [entry for entry in entries if (entry.what, entry.reason) == (what, reason)]
         names = dict.fromkeys(name for entry in alike for name in entry.names)
         rows = [row for entry in alike for row in entry.rows]

@@ -5,30 +5,29 @@ from collections import Counter
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
-from itertools import islice
 
 import numpy as np
 import pandas as pd
 import pyarrow as pa
 
 from theramark.arrays import BoolArray, FloatArray
-from theramark.errors import AmbiguousFileError, Answer, InputError
+from theramark.errors import AmbiguousFileError, InputError
 from theramark.readers.formats.bodies import Block, Body
 from theramark.readers.formats.cells import Cells
 from theramark.readers.formats.header import GctSize
-from theramark.readers.formats.rows import visible
 from theramark.readers.formats.workbook import UNCALCULATED
 from theramark.readers.publishers import Publisher
 from theramark.readers.source import Part, ReadOptions, Source
-from theramark.readers.tables.account import Account
-from theramark.readers.tables.column_meanings import meanings_of
-from theramark.readers.tables.column_types import ColumnType, column_types
+from theramark.readers.tables.account import Account, answers_to
+from theramark.readers.tables.columns import ColumnType, column_types, meanings_of
 from theramark.readers.text.numbers import (
     NumberStyle,
     infer_style,
+    is_missing,
     parse_cells,
     reads_either_way,
     unguarded,
+    visible,
 )
 from theramark.readers.text.vocabulary import DESCRIPTIONS, Meaning, name_key
 from theramark.wording import listed, quoted
@@ -63,7 +62,7 @@ class Table:
     # Each row's sheet, in a workbook that has several.
     sheets: Cells | None = None
     gct: GctSize | None = None
-    # Those that lack their last cells, as far as they have been read.
+    # The numbers of the rows that lack their last cells. It grows as a streamed body is read.
     short_rows: Collection[int] = ()
     # What a publisher or the user says that a column is, whatever its heading.
     declared: Mapping[str, Meaning] = field(default_factory=dict)
@@ -81,6 +80,14 @@ class Table:
     @property
     def options(self) -> ReadOptions:
         return self.source.options
+
+    @property
+    def is_layer(self) -> bool:
+        return self.source.role == "layer"
+
+    @property
+    def is_response(self) -> bool:
+        return self.source.role == "response"
 
     @property
     def title_texts(self) -> list[str]:
@@ -102,8 +109,11 @@ class Table:
 
     @cached_property
     def outer_columns(self) -> list[str]:
-        """Those that may have a meaning."""
+        """The columns whose headings may have a meaning: in a wide table, those at its ends."""
         return list(dict.fromkeys([*self.columns[:_FIRST_COLUMNS], *self.columns[-_LAST_COLUMNS:]]))
+
+    def unused_columns(self) -> list[str]:
+        return [c for c in self.outer_columns if c not in self.account.accounted_columns]
 
     def heading(self, column: str) -> str:
         return self.header[self.index(column)]
@@ -123,7 +133,7 @@ class Table:
     def may_hold_calls(self) -> bool:
         """Words such as "wt" are calls only in a layer that holds no measurements."""
         measured = (c for c, t in zip(self.columns, self._types, strict=True) if t == "fraction")
-        return self.source.role == "layer" and all(self.means(c, *DESCRIPTIONS) for c in measured)
+        return self.is_layer and all(self.means(c, *DESCRIPTIONS) for c in measured)
 
     def meanings(self, column: str) -> Mapping[Meaning, int]:
         """Each that the column may have, with the rank of its heading among that meaning's."""
@@ -133,14 +143,7 @@ class Table:
         return column in self._meanings and not self._meanings[column].keys().isdisjoint(meanings)
 
     def columns_for(self, *meanings: Meaning) -> list[str]:
-        """In the order of the meanings, and for each the plainest heading first."""
-        found = [
-            sorted(
-                (c for c in self._meanings if self.means(c, m)), key=lambda c: self.meanings(c)[m]
-            )
-            for m in meanings
-        ]
-        return list(dict.fromkeys(column for columns in found for column in columns))
+        return by_rank(self._meanings, meanings)
 
     def column_for(self, *meanings: Meaning) -> str | None:
         return next(iter(self.columns_for(*meanings)), None)
@@ -155,19 +158,18 @@ class Table:
         return name if name in self._indices else self._by_key.get(name_key(name))
 
     def index(self, column: str) -> int:
-        if (at := self._indices.get(column)) is not None:
-            return at
         if (label := self.find(column)) is None:
-            raise InputError(
-                f"{self.filename} has no column {quoted(column)}. "
-                f"Choose one of {listed(self.columns, 20)}."
-            )
+            raise no_such_column(self.filename, column, self.columns)
         return self._indices[label]
 
     def head(self, column: str) -> list[str]:
         """A column's cells in `sample`."""
         at = self.index(column)
         return [row[at] for row in self.sample]
+
+    def present(self, column: str) -> list[str]:
+        """A column's cells in `sample` that are not missing."""
+        return [cell for cell in self.head(column) if not is_missing(cell)]
 
     def raw(self, column: str) -> pa.ChunkedArray:
         return self.body.column(self.positions[self.index(column)])
@@ -186,6 +188,11 @@ class Table:
             self._cells[column] = cells
         return self._cells[column]
 
+    def use(self, column: str | None) -> Cells:
+        """An optional column's cells, entered in the account as used. Blank if there is none."""
+        self.account.use(column)
+        return Cells.blank(len(self)) if column is None else self.cells(column)
+
     def text(self, column: str) -> "pd.Series[str]":
         return self.cells(column).series().rename(column)
 
@@ -199,20 +206,15 @@ class Table:
             raise self.not_a_number(cells.names[cells.codes[row]], row, column)
         return values[cells.codes]
 
-    def parse_numbers(self, texts: Iterable[str], column: str | None = None) -> FloatArray:
-        """Texts as numbers, in this file's style.
+    def parse_numbers(self, texts: Iterable[str]) -> FloatArray:
+        """Texts as numbers in this file's style, and NaN where they are none."""
+        return parse_cells(pa.array(list(texts), pa.string()), self.style)[0]
 
-        Given the `column` that they came from, one that is no number is an error; otherwise it
-        is NaN. The index of a Series gives each text's row.
-        """
-        series = texts if isinstance(texts, pd.Series) else pd.Series(list(texts), dtype="str")
-        cells = pa.array(series.astype("str").fillna(""))
-        cells = cells if isinstance(cells, pa.Array) else cells.combine_chunks()
-        values, others = parse_cells(cells.cast(pa.string()), self.style)
-        if column is not None and others.size:
-            row = next(islice(series.index, int(others[0]), None))
-            raise self.not_a_number(cells[others[0]].as_py(), row, column)
-        return values
+    def with_meanings(self, meanings: Mapping[str, Meaning]) -> "Table":
+        return replace(self, declared={**self.declared, **meanings})
+
+    def with_title(self, title: str) -> "Table":
+        return replace(self, titles=[*self.titles, [title]])
 
     def only(self, rows: BoolArray) -> "Table":
         if rows.all():
@@ -264,7 +266,7 @@ class Table:
                 f"{start} may be a decimal, or may have a mark between thousands. "
                 "Which is the decimal mark?",
                 {"decimal_mark": list(marks)},
-                [Answer(label=words, option="decimal_mark", value=m) for m, words in marks.items()],
+                answers_to("decimal_mark", marks),
             )
         return InputError(f"{start} is not a number. Correct it or leave the cell empty.")
 
@@ -306,7 +308,7 @@ class Table:
 
 
 def _is_tidy(names: str) -> bool:
-    """Of many names at once, each between bars."""
+    """Whether `tidy` would change nothing. The names are joined by bars, to check all at once."""
     is_plain = names.isascii() and names.isprintable()
     return is_plain and not any(mark in names for mark in ("  ", " |", "| ", '="'))
 
@@ -317,6 +319,19 @@ def _rewritten(pattern: re.Pattern[str], new: str, text: str) -> str:
 
 def tidy(text: str) -> str:
     return " ".join(unguarded(visible(text).strip()).split())
+
+
+def by_rank(ranked: Mapping[str, Mapping[Meaning, int]], meanings: Sequence[Meaning]) -> list[str]:
+    """The columns that have one of the meanings: in their order, and the plainest heading first."""
+    found: list[str] = []
+    for meaning in meanings:
+        ranks = {column: own[meaning] for column, own in ranked.items() if meaning in own}
+        found += sorted(ranks, key=ranks.__getitem__)
+    return list(dict.fromkeys(found))
+
+
+def no_such_column(place: str, name: str, columns: Sequence[str]) -> InputError:
+    return InputError(f"{place} has no column {quoted(name)}. Choose one of {listed(columns, 20)}.")
 
 
 def nothing_left(source: Source, account: Account) -> InputError:

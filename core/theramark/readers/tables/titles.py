@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 from theramark.readers.names.tissues import organs_of
 from theramark.readers.text import labels, likeness
-from theramark.readers.text.measures import name_measures
+from theramark.readers.text.measures import are_measures
 from theramark.readers.text.vocabulary import IDENTIFIERS, Meaning, means
 
 TITLE, SHEET, LINE, DRUG = "title", "sheet", "cell line", "drug"
@@ -48,7 +48,7 @@ def lines_and_drugs(texts: Sequence[str]) -> list[tuple[str, str]]:
             sides = [set(side) for side in zip(*pairs, strict=True)]
             if not all(1 < len(side) < len(set(pairs)) and "" not in side for side in sides):
                 continue
-            first, second = (likeness.share(likeness.DRUG, side) >= 0.3 for side in sides)
+            first, second = map(likeness.are_drugs, sides)
             if first != second:
                 return [(b, a) if first else (a, b) for a, b in pairs]
     return []
@@ -56,13 +56,13 @@ def lines_and_drugs(texts: Sequence[str]) -> list[tuple[str, str]]:
 
 def meaning_of_titles(column: str, names: Sequence[str]) -> Meaning | None:
     """A sheet's name may be anything, so one that tells nothing is left to be asked about."""
-    if not (_is_title(column) or column == SHEET) or name_measures(names):
+    if not (_is_title(column) or column == SHEET) or are_measures(names):
         return None
     if sum(bool(organs_of(name)) for name in names) > len(names) / 2:
         return Meaning.TISSUE
     if all(map(likeness.TIME.fullmatch, names)):
         return Meaning.CONDITION
-    if likeness.share(likeness.DRUG, names) >= 0.3:
+    if likeness.are_drugs(names):
         return Meaning.DRUG
     if are_lines(names):
         return Meaning.CELL_LINE
@@ -72,14 +72,14 @@ def meaning_of_titles(column: str, names: Sequence[str]) -> Meaning | None:
 def are_lines(texts: Sequence[str]) -> bool:
     """Whether titles are those of cell lines, with or without further words after each."""
     starts = [text.partition(" ")[0] for text in texts]
-    is_known = likeness.share(likeness.LINE, texts) >= 0.3
-    return is_known or (len(set(starts)) > 1 and likeness.share(likeness.LINE, starts) >= 0.3)
+    is_known = likeness.line_share(texts) >= 0.3
+    return is_known or (len(set(starts)) > 1 and likeness.line_share(starts) >= 0.3)
 
 
 def _without_shared_words(texts: Sequence[str]) -> Sequence[str]:
     shared = set(texts[0].split()).intersection(*map(str.split, texts))
     shorter = [" ".join(word for word in text.split() if word not in shared) for text in texts]
-    gains = likeness.share(likeness.LINE, shorter) > likeness.share(likeness.LINE, texts)
+    gains = likeness.line_share(shorter) > likeness.line_share(texts)
     return shorter if all(shorter) and (gains or "cells" in shared) else texts
 
 
@@ -87,7 +87,7 @@ def _parts_of(key: str, text: str) -> dict[str, str]:
     name, replicate = labels.split_replicate(text)
     units = labels.units_in(name)
     # "JQ1 (nM)" gives the unit of the doses, but "JQ1 10 nM" is a name.
-    if len(units) == 1 and not (labels.DOSE_WITH_UNIT.search(name) or name_measures([name])):
+    if len(units) == 1 and not (labels.DOSE_WITH_UNIT.search(name) or are_measures([name])):
         return {key: labels.name_in(name), f"{key} replicate": replicate, "unit": units.pop()}
     return {key: name, f"{key} replicate": replicate}
 

@@ -1,11 +1,14 @@
-"""The words for mutations and their absence, in a matrix and in a list of calls."""
+"""Texts that are values without being numbers: mutation calls and censored measurements."""
 
+import math
 import re
 from typing import Literal
 
+from theramark.readers.text.numbers import NumberStyle, parse_number
 from theramark.readers.text.vocabulary import name_key
 
 Call = Literal["mutant", "wild-type", "silent", "unprofiled"]
+Code = Literal["censored"] | Call
 
 WILD_TYPE = re.compile(
     # With a star, or a remark that names no change. GDSC adds the copy number.
@@ -15,9 +18,12 @@ WILD_TYPE = re.compile(
     r"|no[ _](?:mutation|variant|alteration)s?(?: detected| found)?"
 )
 NOT_PROFILED = re.compile(r"(?i)np|ns|not[ _](?:profiled|sequenced|tested|done)|unknown")
-_RESIDUE = (
-    r"(?:[A-Z*]|Ala|Arg|As[np]|Cys|Gl[nuy]|His|Ile|Leu|Lys|Met|Phe|Pro|[ST]er|T[hy]r|Trp|Val)"
-)
+AMINO_ACIDS = {
+    **{"Ala": "A", "Arg": "R", "Asn": "N", "Asp": "D", "Cys": "C", "Gln": "Q", "Glu": "E"},
+    **{"Gly": "G", "His": "H", "Ile": "I", "Leu": "L", "Lys": "K", "Met": "M", "Phe": "F"},
+    **{"Pro": "P", "Ser": "S", "Thr": "T", "Trp": "W", "Tyr": "Y", "Val": "V", "Ter": "*"},
+}
+_RESIDUE = f"(?:[A-Z*]|{'|'.join(AMINO_ACIDS)})"
 SILENT_CHANGE = re.compile(
     rf"(?:(?:p\.)?\(?(?:({_RESIDUE})\d+(?:\1|=|%3D)|=)\)?(?: \(.*\))?(?:[ ,;/|]+|$))+"
 )
@@ -41,6 +47,27 @@ _MUTANT = re.compile(
     r"|del|deletion|ins|insertion|indel|itd)"
 )
 _BETWEEN_TERMS = re.compile(r"\s*[,;/|&]\s*")
+_BOUND = re.compile(r"(?:[<>]=?|[≤≥])\s*(.*\d.*)")
+_INFINITE = re.compile(r"[+−-]?(?:inf|infinity|∞)", re.IGNORECASE)
+# Stand-ins for "not profiled" and "NA", which become NaN once empty cells have their meaning.
+UNPROFILED, NOT_AVAILABLE = -1e300, -2e300
+_CALL_VALUES: dict[Call, float] = {
+    "wild-type": 0,
+    "unprofiled": UNPROFILED,
+    "silent": 0,
+    "mutant": 1,
+}
+
+
+def decode(text: str, style: NumberStyle, *, calls: bool) -> tuple[Code, float] | None:
+    """What a text stands for, and its value. With `calls`, it may be a mutation call."""
+    if _INFINITE.fullmatch(text):
+        return "censored", -math.inf if text[0] in "-−" else math.inf
+    if (bound := _BOUND.fullmatch(text)) and (value := parse_number(bound[1], style)) is not None:
+        return "censored", value
+    if calls and (call := call_in(text)):
+        return call, _CALL_VALUES[call]
+    return None
 
 
 def call_in(text: str) -> Call | None:

@@ -47,13 +47,13 @@ _BEFORE_UNIT = _pattern(r"(?:\d|dose|conc[a-z]*|log|units?)[\s_.,:=/]*$")
 _IN_A_NAME = _pattern(r"[-.]?\d|[\s_-](?:cell|line|model|patient)")
 # Of the doses, where a text says so: "-log[M]", "log2 conc", "Dose (ln µM)".
 _LOG = (
-    r"(?<![^\W_])([-−–]|neg(?:ative)?[ _]?|minus )?"
-    r"(?:log(?:arithm)?[ _]?(10|2|e(?![a-z]))?|(ln))"
+    r"(?<![^\W_])(?P<minus>[-−–]|neg(?:ative)?[ _]?|minus )?"
+    r"(?:log(?:arithm)?[ _]?(?P<base>10|2|e(?![a-z]))?|(?P<ln>ln))"
 )
 LOG_OF_DOSE = _pattern(
     rf"{_LOG}(?=[\s_.(]*(?:of )?(?:\[|(?:molar |drug )?(?:dose|conc)|{_UNIT}(?![^\W_])))"
 )
-LOG = _pattern(rf"{_LOG}(?(3)(?![a-z]|-?\d))")
+LOG = _pattern(rf"{_LOG}(?(ln)(?![a-z]|-?\d))")
 # Not any reduction: that of MTT or resazurin is viability.
 _LESS = r"(reduc|loss|decreas|drop)[a-z]*"
 LOSS = _pattern(rf"{_LESS}[\s_.]*(in|of)?[\s_.]*(cell.)?(viab|surviv)|(viability|survival).{_LESS}")
@@ -110,7 +110,7 @@ def is_untreated(name: str) -> bool:
 
 def is_replicate(text: str) -> bool:
     """Whether a text is no more than a replicate's label: "Rep 2", "R1", "Exp A"."""
-    return split_replicate(text)[0] == "" != text
+    return text != "" and split_replicate(text)[0] == ""
 
 
 def units_in(text: str) -> set[str]:
@@ -195,8 +195,8 @@ def _are_replicates(numbers: Mapping[str, set[str]], marks: set[str]) -> bool:
         return False
     if share(LINE, numbers) >= 0.2:
         return True
-    # "PDX_1, PDX_2" are sooner several lines than the replicates of one, and with a hyphen, which
-    # is how lines are named, it takes more of them to say otherwise.
+    # "PDX_1, PDX_2" are more likely two lines than replicates, unless many stems are numbered
+    # alike. Lines are often named with a hyphen, so then it takes more stems.
     is_regular = {len(own) for own in numbers.values()} in ({2}, {3}, {4})
     return is_regular and len(numbers) > (5 if marks & {"-", " "} else 2)
 
@@ -213,10 +213,10 @@ def parse_label(text: str, style: NumberStyle) -> Label | None:
     )
 
 
-def is_dose_series(labels: Iterable[Label], said: Sequence[str] = ()) -> bool:
+def is_dose_series(labels: Iterable[Label], nearby: Sequence[str] = ()) -> bool:
     """Whether labels name a dilution series, and not drugs or lines with numbers for names.
 
-    Even steps will do where a text that is `said` of them gives a dose's unit or logarithm.
+    Evenly spaced numbers count if one of the `nearby` texts gives a dose's unit or logarithm.
     """
     series: dict[str, set[tuple[float, str]]] = {}
     for label in labels:
@@ -229,9 +229,9 @@ def is_dose_series(labels: Iterable[Label], said: Sequence[str] = ()) -> bool:
     if len(doses) < 3:
         return False
     if len(doses) > 3 and np.ptp(np.diff(doses)) < 0.02 * np.diff(doses).min():
-        said = [text for text in said if not _POTENCY.search(words(text))]
+        nearby = [text for text in nearby if not _POTENCY.search(words(text))]
         is_count = doses[0] == 1 and doses[-1] == len(doses)
-        if any(map(LOG_OF_DOSE.search, said)) or (unit_near(said) and not is_count):
+        if any(map(LOG_OF_DOSE.search, nearby)) or (unit_near(nearby) and not is_count):
             return True
     if doses[0] < 0:
         return bool(doses[0] >= -13 and doses[-1] <= 5 and np.diff(doses).min() >= 0.1)

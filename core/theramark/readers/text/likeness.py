@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterable, Sequence
 
-# More names than this are sooner genes than cell lines.
+# More names than this are more likely genes than cell lines.
 MANY_LINES = 2500
 LINE = re.compile(
     r"ACH-\d{6}|SIDM\d{5}|CVCL_\w{4}|TCGA-.+|GSM\d+|(BR|CNS|CO|LE|ME|LC|OV|PR|RE):.+"
@@ -39,7 +39,20 @@ def is_line_name(name: str) -> bool:
 
 def share(form: re.Pattern[str], names: Iterable[str]) -> float:
     """The share of the distinct names that have a form, from up to 500 of them."""
-    return _share(form, _some(names))
+    return _share(form, _sample(names))
+
+
+def line_share(names: Iterable[str]) -> float:
+    return share(LINE, names)
+
+
+def are_drugs(names: Iterable[str]) -> bool:
+    """Few need to look like drugs, as most compounds have codes for names."""
+    return share(DRUG, names) >= 0.3
+
+
+def are_genes(names: Iterable[str]) -> bool:
+    return share(SYMBOL, names) > 0.8
 
 
 def which_are_lines(first: Sequence[str], second: Sequence[str]) -> int | None:
@@ -49,11 +62,12 @@ def which_are_lines(first: Sequence[str], second: Sequence[str]) -> int | None:
 
 
 def line_likeness(names: Sequence[str]) -> float:
-    some = _some(names)
+    """From 1, if all look like cell lines, to −1, if all look like drugs or features."""
+    some = _sample(names)
     return _share(LINE, some) - _share(DRUG, some) - _share(FEATURE, some)
 
 
-def _some(names: Iterable[str]) -> list[str]:
+def _sample(names: Iterable[str]) -> list[str]:
     # Not a set, as names that are in order already sort at once.
     distinct = sorted(dict.fromkeys(filter(None, names)))
     return distinct[:: 1 + len(distinct) // 500]

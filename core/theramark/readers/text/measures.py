@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from functools import lru_cache
+from typing import NamedTuple
 
 from theramark.measure import Logarithm, Measure
 from theramark.panel import Direction
@@ -13,7 +14,7 @@ from theramark.readers.text.vocabulary import words
 
 @dataclass(frozen=True)
 class _Known:
-    """A measure without a `name` is called as it is written, in capitals."""
+    """With None for its `name`, a measure is called as it is written, in capitals."""
 
     pattern: str
     name: str | None
@@ -76,7 +77,11 @@ _BASES: dict[str, Logarithm] = {
 
 @dataclass(frozen=True)
 class Statement:
-    """`rank` is lower for a better measure. `rest` is what else the text says, such as the drug."""
+    """What a text states of some values.
+
+    `rank` is the measure's place in `_MEASURES` and whether it is a logarithm; lower is better.
+    `of_curve` says that it sums up a curve. `rest` is what else the text says, such as the drug.
+    """
 
     measure: Measure
     rank: tuple[int, bool]
@@ -113,8 +118,8 @@ def statement_in(text: str) -> Statement | None:
         unit = unit_in(DOSE_WITH_UNIT.sub("", rest))
     rest = _LOGARITHM.sub("", _NEGATED.sub("", rest)).strip(" _-")
     rest = rest if DOSE_WITH_UNIT.search(rest) else name_in(rest)
-    stated = Statement(Measure(name=name, unit=unit, log=log), (order[0], bool(log)), rest=rest)
-    stated = replace(stated, of_curve=known.of_curve)
+    measure = Measure(name=name, unit=unit, log=log)
+    stated = Statement(measure, (order[0], bool(log)), of_curve=known.of_curve, rest=rest)
     if name == "viability" and (loss := LOSS.search(spaced)):
         rest = f"{spaced[: loss.start()]} {spaced[max(loss.end(), match.end()) :]}"
         stated = replace(stated, rest=name_in(rest), higher_is="sensitive")
@@ -143,16 +148,25 @@ def as_stated(text: str) -> Statement:
     return Statement(measure, (len(_MEASURES), False), higher_is, bool(unit))
 
 
-def measure_key(text: str) -> tuple[tuple[int, bool], str, str] | None:
-    """Sorts the better measure first. None for a text that says more than a measure, or none."""
+class MeasureKey(NamedTuple):
+    """Sorts the better measure first."""
+
+    rank: tuple[int, bool]
+    name: str = ""
+    log: str = ""
+
+
+def measure_key(text: str) -> MeasureKey | None:
+    """None for a text that says more than a measure, or none."""
     if stated := statement_in(text):
-        return None if stated.rest else (stated.rank, stated.measure.name, stated.measure.log or "")
+        measure = stated.measure
+        return None if stated.rest else MeasureKey(stated.rank, measure.name, measure.log or "")
     if _NORMALISED.fullmatch(words(text)):
-        return (len(_MEASURES), False), "", ""
-    return ((len(_MEASURES), True), "", "") if _RAW.fullmatch(words(text)) else None
+        return MeasureKey((len(_MEASURES), False))
+    return MeasureKey((len(_MEASURES), True)) if _RAW.fullmatch(words(text)) else None
 
 
-def name_measures(texts: Iterable[str]) -> bool:
+def are_measures(texts: Iterable[str]) -> bool:
     """Whether each text is a measure's name and no more, as "IC50" and "AUC" are."""
     return all(map(measure_key, texts))
 

@@ -2,10 +2,12 @@
 
 import math
 import re
+import unicodedata
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from itertools import islice
+from string import ascii_letters, digits
 from typing import NamedTuple
 
 import numpy as np
@@ -13,7 +15,6 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from theramark.arrays import FloatArray, IntArray
-from theramark.readers.formats.rows import visible
 from theramark.readers.source import DecimalMark
 
 MISSING = frozenset(
@@ -40,6 +41,9 @@ _PRINTED = re.compile(
     rf"(?P<rest>\s*(?:%|{_UNIT.pattern})?\s*(?:(?:{PLUS_MINUS.pattern}|[(\[]).*?)?)"
     r"(?P<after>[*†‡]*)"
 )
+_INVISIBLE = re.compile("[\0\u00ad\u200b\u200e\u200f\u2060\ufeff]")
+# As East Asian keyboards type names and numbers.
+_FULL_WIDTH = {ord(each) + 0xFEE0: each for each in f"{ascii_letters}{digits}.-"}
 
 
 class Printed(NamedTuple):
@@ -57,13 +61,20 @@ class Printed(NamedTuple):
 
 @dataclass(frozen=True)
 class NumberStyle:
-    """Settles "1,234" and "1.234". Every other number can be read from its own shape."""
+    """How a file means "1,234" and "1.234". Every other number can be read from its own shape."""
 
     decimal_mark: DecimalMark | None = None
     # With no mark settled, "1.234" is a decimal unless something speaks against it.
     point_is_decimal: bool = True
     # Whether "~ 0.5" and "0.5*" are 0.5. Among wells, a star excludes the value.
     ignores_marks: bool = False
+
+
+def visible(text: str) -> str:
+    """Text in one spelling, so that names which look the same are the same."""
+    if text.isascii() and "\0" not in text:
+        return text
+    return _INVISIBLE.sub("", unicodedata.normalize("NFC", text)).translate(_FULL_WIDTH)
 
 
 def unguarded(text: str) -> str:
@@ -113,14 +124,14 @@ def _decimal_marks(texts: Iterable[str]) -> set[DecimalMark]:
 
 def parse_number(text: str, style: NumberStyle) -> float | None:
     """A finite number, NaN for a missing marker, or None for anything else."""
-    if is_missing(text) or text == "Filtered":  # Spectronaut's word, and no gap among other words.
+    if is_missing(text) or text == "Filtered":  # Spectronaut's; elsewhere it may be a word.
         return math.nan
     text = _bare(_unmarked(text) if style.ignores_marks else text)
     if _EITHER_WAY.fullmatch(text):
         if style.decimal_mark is None and ("," in text or not style.point_is_decimal):
             return None
-        groups = style.decimal_mark == "point" if "," in text else not style.point_is_decimal
-        text = re.sub("[.,]", "" if groups else ".", text)
+        is_thousands = style.decimal_mark == "point" if "," in text else not style.point_is_decimal
+        text = re.sub("[.,]", "" if is_thousands else ".", text)
     elif grouped := _GROUPED.fullmatch(text):
         text = f"{grouped['whole'].replace(grouped['mark'], '')}.{grouped['fraction'] or 0}"
     else:

@@ -21,7 +21,7 @@ _SHEET_NUMBER = re.compile(r"_S\d+$")
 # How readr tells repeated headings apart.
 _COLUMN_NUMBER = re.compile(r"(?<=[^.])\.{3}\d+$")
 # A closed list, since any other (A549_KO, MCF7_TAMR) may well mark a different line.
-_IDLE_AFFIXES = [
+_MEANINGLESS_AFFIXES = [
     re.compile(affix, re.IGNORECASE)
     for affix in (
         r"^(GSM|[SED]RR|S)\d+[_ .-]",
@@ -83,7 +83,7 @@ def _without_affixes(texts: list[str]) -> list[str]:
     if all(re.fullmatch(r"(\d+\.0)?", text) for text in texts):
         return [text.removesuffix(".0") for text in texts]
     names = texts = [_COLUMN_NUMBER.sub("", text) for text in texts]
-    for affix in _IDLE_AFFIXES:
+    for affix in _MEANINGLESS_AFFIXES:
         if all(map(affix.search, filter(None, names))):
             shorter = [affix.sub("", name) or name for name in names]
             names = shorter if len(set(shorter)) == len(set(names)) else names
@@ -91,4 +91,4 @@ def _without_affixes(texts: list[str]) -> list[str]:
 
 
 def _line_share(names: list[str]) -> float:
-    return likeness.share(likeness.LINE, (stem for stem, _ in labels.split_replicates(names)))
+    return likeness.line_share((stem for stem, _ in labels.split_replicates(names)))

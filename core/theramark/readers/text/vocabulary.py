@@ -1,7 +1,7 @@
 """What a column's heading means. Every layout asks here."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from enum import Enum
 from functools import lru_cache
 from itertools import groupby
@@ -231,25 +231,24 @@ _HEADINGS: dict[Meaning, Sequence[str]] = {
     Meaning.GENOTYPE: ("gt|genotype|zygosity|mutated|mutant|mutationstatus",),
     Meaning.HOTSPOT: ("(?:is)?(?:cosmic|tcga)?hotspot",),
 }
-_PATTERNS = {
-    meaning: [
-        (re.compile(rf"\b(?:{each})\b").search, 1)
-        if isinstance(each, _Words)
-        else (re.compile(each).fullmatch, 0)
-        for each in patterns
-    ]
-    for meaning in Meaning
-    for patterns in [_HEADINGS.get(meaning, ())]
-}
 
-# Most headings of a matrix mean nothing, and two searches tell.
-_ANY_KEY, _ANY_WORDS = (
-    "|".join(
-        each for own in _HEADINGS.values() for each in own if isinstance(each, _Words) == worded
-    )
-    for worded in (False, True)
+
+def _compiled(pattern: str) -> Callable[[str, str], object]:
+    """A test of a heading, which is given as its key and as its words."""
+    if isinstance(pattern, _Words):
+        anywhere = re.compile(rf"\b(?:{pattern})\b")
+        return lambda _, words: anywhere.search(words)
+    whole = re.compile(pattern)
+    return lambda key, _: whole.fullmatch(key)
+
+
+_TESTS = {meaning: list(map(_compiled, _HEADINGS.get(meaning, ()))) for meaning in Meaning}
+# Most headings of a matrix mean nothing, which all patterns joined into two show faster.
+_PATTERNS = [pattern for patterns in _HEADINGS.values() for pattern in patterns]
+_ANY_MEANING = (
+    _compiled("|".join(each for each in _PATTERNS if not isinstance(each, _Words))),
+    _compiled(_Words("|".join(each for each in _PATTERNS if isinstance(each, _Words)))),
 )
-_ANY = re.compile(_ANY_KEY).fullmatch, re.compile(rf"\b(?:{_ANY_WORDS})\b").search
 
 LINES = (Meaning.CELL_LINE, Meaning.LINE_ID)
 DRUGS = (Meaning.DRUG, Meaning.DRUG_ID)
@@ -286,23 +285,20 @@ def words(heading: str) -> str:
     return re.sub(r"[\W_]+", " ", spaced).strip().lower()
 
 
-def rank(heading: str, meaning: Meaning) -> int | None:
-    """0 for the plainest heading of that meaning, more for others, and None if it has another."""
-    forms = _forms(heading)
-    patterns = _PATTERNS[meaning]
-    return next((at for at, (matches, form) in enumerate(patterns) if matches(forms[form])), None)
-
-
 def ranks(heading: str) -> dict[Meaning, int]:
-    """Each meaning that a heading may have, with its `rank`."""
-    if not any(matches(form) for matches, form in zip(_ANY, _forms(heading), strict=True)):
-        return {}
-    return {meaning: at for meaning in Meaning if (at := rank(heading, meaning)) is not None}
+    """Each meaning that a heading may have: 0 if it is that meaning's plainest, more if not."""
+    forms = _forms(heading)
+    found: dict[Meaning, int] = {}
+    if any(fits(*forms) for fits in _ANY_MEANING):
+        for meaning, tests in _TESTS.items():
+            if fitting := [rank for rank, fits in enumerate(tests) if fits(*forms)]:
+                found[meaning] = fitting[0]
+    return found
 
 
 def means(heading: str, *meanings: Meaning) -> bool:
     forms = _forms(heading)
-    return any(matches(forms[form]) for each in meanings for matches, form in _PATTERNS[each])
+    return any(fits(*forms) for meaning in meanings for fits in _TESTS[meaning])
 
 
 def summaries_among(names: Sequence[str]) -> list[bool]:
@@ -311,6 +307,7 @@ def summaries_among(names: Sequence[str]) -> list[bool]:
     found: list[bool] = []
     for is_statistic, group in groupby(keys, lambda key: bool(key) and _is_summary_word(key)):
         run = list(group)
+        # At the head of a run, these are the cell line and the gene.
         lead = int(names[len(found)] in ("SEM", "MAX"))
         sure = is_statistic and (any(map(_SUMMARY_WORD.fullmatch, run)) or len(set(run[lead:])) > 1)
         found += [False] * lead + [sure] * (len(run) - lead)

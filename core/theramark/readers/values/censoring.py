@@ -27,17 +27,17 @@ def flag_censoring(grid: Grid, *, response: bool) -> None:
     if grid.decoder is not None and (bounds := grid.decoder.bounds):
         examples = sorted(bounds, key=lambda text: (-bounds[text], text))
         what = "drug" if response else "feature"
-        infinite = f", and an infinite one at the most extreme finite value of its {what}"
-        has_infinite = any("inf" in text.lower() or "∞" in text for text in bounds)
+        kept = "Each is kept at its bound"
+        if any("inf" in text.lower() or "∞" in text for text in bounds):
+            kept += f", and an infinite one at the most extreme finite value of its {what}"
+        advice = f" {_USE_AREA}" if response else ""
         grid.account.warnings.append(
             f"Censored: {bounds.total():,} of {_all_values(grid)}, written as "
-            f"{listed(examples, 4)}. Each is kept at its bound{infinite * has_infinite}."
-            + f" {_USE_AREA}"
-            * response
+            f"{listed(examples, 4)}. {kept}.{advice}"
         )
-    elif response and may_be_capped and (piled := _count_piled(grid)):
+    elif response and may_be_capped and (tied := _count_tied_at_top(grid)):
         grid.account.warnings.append(
-            f"Probably censored: {piled:,} of {_all_values(grid)} are tied at their drug's "
+            f"Probably censored: {tied:,} of {_all_values(grid)} are tied at their drug's "
             f"highest value, as IC50s are when they are capped at the top dose. {_USE_AREA}"
         )
 
@@ -46,17 +46,17 @@ def _all_values(grid: Grid) -> str:
     return counted(grid.values.size - int(np.isnan(grid.values).sum()), "value")
 
 
-def _count_piled(grid: Grid) -> int:
+def _count_tied_at_top(grid: Grid) -> int:
     tops = np.fmax.reduce(grid.values, axis=1)
     at_top = grid.values == tops[:, None]
     ties = at_top.sum(axis=1)
-    piled = ties >= np.maximum(3, 0.1 * (~np.isnan(grid.values)).sum(axis=1))
+    tied = ties >= np.maximum(3, 0.1 * (~np.isnan(grid.values)).sum(axis=1))
     if not grid.stated.concentration:
-        piled &= (tops < 0.9) | (tops > 1.1)  # Many lines do not respond at all.
-    if not piled.any():
+        tied &= (tops < 0.9) | (tops > 1.1)  # Many lines do not respond at all.
+    if not tied.any():
         return 0
     below = grid.values[~at_top & ~np.isnan(grid.values)]
     # Scores on a few levels are tied everywhere.
     if np.unique(below).size <= min(10, below.size / 2):
         return 0
-    return int(ties[np.isin(tops, tops[piled])].sum())
+    return int(ties[np.isin(tops, tops[tied])].sum())

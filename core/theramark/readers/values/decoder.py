@@ -1,10 +1,9 @@
-"""Cells that are values without being numbers: censored measurements and mutation calls."""
+"""A table's cells to values: numbers, censored measurements and mutation calls."""
 
-import math
 import re
 from collections import Counter
-from collections.abc import Callable
-from typing import Literal
+from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
 import pyarrow as pa
@@ -12,36 +11,22 @@ import pyarrow.compute as pc
 
 from theramark.arrays import FloatArray, IntArray
 from theramark.errors import InputError
-from theramark.readers.text.call_words import Call, call_in
-from theramark.readers.text.numbers import NumberStyle, parse_cells, parse_number, printed
+from theramark.readers.formats.bodies import Block
+from theramark.readers.tables.table import Table
+from theramark.readers.text.call_words import NOT_AVAILABLE, Code, decode
+from theramark.readers.text.numbers import (
+    NumberStyle,
+    is_marked,
+    parse_cells,
+    printed,
+)
+from theramark.wording import listed
 
-Code = Literal["censored"] | Call
-
-_BOUND = re.compile(r"(?:[<>]=?|[≤≥])\s*(.*\d.*)")
-_INFINITE = re.compile(r"[+−-]?(?:inf|infinity|∞)", re.IGNORECASE)
 NO_EFFECT = re.compile(
     r"n\.?r\.?|not (?:reached|active)|inactive|no (?:effect|activity|inhibition)"
     r"|> ?(?:max|top|highest)\D*",
     re.IGNORECASE,
 )
-# These stand for "not profiled" and "NA" until empty cells have been given their meaning.
-UNPROFILED, NOT_AVAILABLE = -1e300, -2e300
-_CALL_VALUES: dict[Call, float] = {
-    "wild-type": 0,
-    "unprofiled": UNPROFILED,
-    "silent": 0,
-    "mutant": 1,
-}
-
-
-def decode(text: str, style: NumberStyle, *, calls: bool) -> tuple[Code, float] | None:
-    if _INFINITE.fullmatch(text):
-        return "censored", -math.inf if text[0] in "-−" else math.inf
-    if (bound := _BOUND.fullmatch(text)) and (value := parse_number(bound[1], style)) is not None:
-        return "censored", value
-    if calls and (call := call_in(text)):
-        return call, _CALL_VALUES[call]
-    return None
 
 
 def _with_advice(error: InputError, text: str) -> InputError:
@@ -57,15 +42,17 @@ def _with_advice(error: InputError, text: str) -> InputError:
 class Decoder:
     """Turns cells into values, and counts the codes that it meets."""
 
-    def __init__(self, style: NumberStyle, *, calls: bool) -> None:
-        self._style = style
-        self.calls = calls
+    def __init__(self, table: Table) -> None:
+        self._table, self._style = table, _style_of_values(table)
+        self.calls = table.may_hold_calls
+        # Whether any value may be UNPROFILED or NOT_AVAILABLE.
         self.has_markers = False
         self.counts: Counter[Code] = Counter()
         self.bounds: Counter[str] = Counter()
 
-    def values(self, cells: pa.Array, refusal: Callable[[str, int], InputError]) -> FloatArray:
-        """`refusal` makes the error for a text and its position in `cells`."""
+    def values(self, block: Block, columns: Sequence[str]) -> FloatArray:
+        """The block's values, row by row. `columns` are those that the block counts in."""
+        cells = block.cells
         values, others = parse_cells(cells, self._style)
         if self.calls and pa.types.is_string(cells.type):
             self._mark_not_available(cells, values, others)
@@ -78,12 +65,14 @@ class Decoder:
         for at, (text, count) in enumerate(zip(texts, np.bincount(which).tolist(), strict=True)):
             meaning = decode(text, self._style, calls=self.calls)
             if meaning is None:
-                raise _with_advice(refusal(text, int(others[np.argmax(which == at)])), text)
-            self.counts[meaning[0]] += count
-            self.has_markers |= meaning[0] == "unprofiled"
-            if meaning[0] == "censored":
+                row, column = block.place(int(others[np.argmax(which == at)]))
+                raise _with_advice(self._table.not_a_number(text, row, columns[column]), text)
+            code, value = meaning
+            self.counts[code] += count
+            self.has_markers |= code == "unprofiled"
+            if code == "censored":
                 self.bounds[text] += count
-            decoded.append(meaning[1])
+            decoded.append(value)
         values[others] = np.array(decoded)[which]
         return values
 
@@ -95,3 +84,12 @@ class Decoder:
             said = pc.match_substring_regex(cells.take(places), r"[A-Za-z?]")
             values[places[said.to_numpy(zero_copy_only=False)]] = NOT_AVAILABLE
             self.has_markers = True
+
+
+def _style_of_values(table: Table) -> NumberStyle:
+    """Papers mark some of their IC50s, which are values all the same."""
+    cells = set().union(*table.sample) if table.is_response else ()
+    if marked := sorted(filter(is_marked, cells)):
+        warning = f"Numbers with a mark are read without it, such as {listed(marked, 4)}."
+        table.account.warnings.append(warning)
+    return replace(table.style, ignores_marks=bool(marked))

@@ -4,7 +4,7 @@ import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
-from itertools import groupby
+from itertools import compress, groupby
 
 import numpy as np
 import pandas as pd
@@ -62,17 +62,17 @@ class Grid:
 
     def keep_features(self, keep: BoolArray) -> list[str]:
         """Drop the others, and return their names."""
-        dropped = [self.features[at] for at in np.flatnonzero(~keep)]
+        dropped = list(compress(self.features, ~keep))
         if dropped:
             self.values = self.values[keep]
-            self.features = [self.features[at] for at in np.flatnonzero(keep)]
+            self.features = list(compress(self.features, keep))
         return dropped
 
     def keep_lines(self, keep: BoolArray) -> list[str]:
-        dropped = [self.lines[at] for at in np.flatnonzero(~keep)]
+        dropped = list(compress(self.lines, ~keep))
         if dropped:
             self.values = self.values.compress(keep, axis=1)
-            self.lines = [self.lines[at] for at in np.flatnonzero(keep)]
+            self.lines = list(compress(self.lines, keep))
         return dropped
 
     def split(self, suffixes: Cells, *, by_line: bool) -> None:
@@ -153,9 +153,7 @@ def _dates_among(names: Sequence[str]) -> list[str]:
 
 def flag_dates(grid: Grid) -> None:
     """Two genes can end up as the same date, so repeats of one are never averaged."""
-    grid.account.warnings += date_warnings(
-        grid.features + list(filter(_DATE.fullmatch, grid.lines))
-    )
+    grid.account.warnings += date_warnings([*grid.features, *filter(_DATE.fullmatch, grid.lines)])
     dates = _dates_among(grid.features)
     if repeated := {name for name, count in Counter(dates).items() if count > 1}:
         grid.keep_features(np.array([name not in repeated for name in grid.features]))
@@ -172,7 +170,7 @@ def merge_repeats(grid: Grid) -> None:
         grid.note_repeats(listed([*lines, *features]))
 
 
-def mean_of_present(repeats: FloatArray) -> FloatArray:
+def _mean_of_present(repeats: FloatArray) -> FloatArray:
     """Down the rows, which are sorted so that not even the rounding depends on their order."""
     with np.errstate(invalid="ignore"):
         return np.asarray(
@@ -188,7 +186,7 @@ def _average_into_first(values: FloatArray, names: list[str]) -> tuple[BoolArray
         count = len(list(group))
         keep[start] = True
         if count > 1:
-            values[start] = mean_of_present(values[start : start + count])
+            values[start] = _mean_of_present(values[start : start + count])
             repeated.append(name)
         start += count
     return keep, repeated

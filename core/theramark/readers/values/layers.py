@@ -25,7 +25,7 @@ HIGHEST_LOG = 40
 _MOST_LEVELS = 5
 # With fewer features, their total says little about the depth of sequencing.
 _FEWEST_FOR_CPM = 20
-# Mass spectrometers report whole numbers too, but far above the usual gene's reads.
+# Whole numbers with a median above this are intensities, and no counts of reads.
 _USUAL_INTENSITY = 100_000
 _KIND_WORDS: dict[LayerKind, str] = {
     "mutation": r"mutat|\bmuts?\b|variant",
@@ -66,17 +66,11 @@ def settle_layer(grid: Grid, source: Source, titles: Sequence[str] = ()) -> Sett
     sample = without_odd_lines(grid, sample, HIGHEST_LOG)
     scale = options.scale or _scale(grid, sample, hinted, words, options)
     kind = options.kind or _kind(hinted, scale, grid.features, sample)
-    if (
-        hinted is None
-        and options.scale is None
-        and grid.whole
-        and grid.extremes() in ((0, 2), (1, 2))
-    ):
-        reading = (
-            "mutations, where 1 and 2 are both mutant" if scale == "binary" else "three levels"
-        )
+    is_unsaid = hinted is None and options.scale is None
+    if is_unsaid and grid.whole and grid.extremes() in ((0, 2), (1, 2)):
+        taken = "mutations, where 1 and 2 are both mutant" if scale == "binary" else "three levels"
         grid.account.ask(
-            f"The values are 0, 1 and 2, and are read as {reading}. Which are they?",
+            f"The values are 0, 1 and 2, and are read as {taken}. Which are they?",
             "kind",
             {"mutation": "Mutations", "copy-number": "Copy numbers", "other": "Other levels"},
         )
@@ -88,7 +82,7 @@ def settle_layer(grid: Grid, source: Source, titles: Sequence[str] = ()) -> Sett
             "scale",
             {"log": "Logarithms", "linear": "Not logarithms"},
         )
-    if stated == Measure() and (named := statement_in(source.stem)) and not named.of_curve:
+    if not stated.is_known and (named := statement_in(source.stem)) and not named.of_curve:
         stated = Measure(name=named.measure.name)
     said = stated.log or logarithm_in(words)
     # Values of either sign may as well be scores.
@@ -131,14 +125,11 @@ def _sample(grid: Grid) -> FloatArray:
     return grid.values[:: 1 + grid.values.size // 500_000]
 
 
-def _may_mean_undetected(grid: Grid, kind: LayerKind | None) -> bool:
-    return kind in (None, "protein", "other") and grid.extremes()[0] == 0
-
-
 def _settle_zeros(grid: Grid, options: ReadOptions, kind: LayerKind | None) -> None:
-    """A mass spectrometer's 0 says that it saw nothing, and lies far below all that it did see."""
+    """In mass spectrometry 0 means "not detected", and lies far below all other values."""
     sample = _sample(grid)
-    if not (options.zeros or _may_mean_undetected(grid, kind)) or not (sample > 0).any():
+    may_be_undetected = kind in (None, "protein", "other") and grid.extremes()[0] == 0
+    if not (options.zeros or may_be_undetected) or not (sample > 0).any():
         return
     positive = sample[sample > 0]
     low, median = np.quantile(positive, [0.01, 0.5])
@@ -147,7 +138,8 @@ def _settle_zeros(grid: Grid, options: ReadOptions, kind: LayerKind | None) -> N
     # Proteins may come as log10, or in small units. Whole numbers that small are counts or scores.
     has_gap = is_log_intensity or (kind == "protein" and low > 3)
     undetected = is_intensity or (has_gap and not grid.whole)
-    if zeros := options.zeros or ("missing" if undetected else "value" * (kind == "protein")):
+    zeros = options.zeros or ("missing" if undetected else "value")
+    if options.zeros or undetected or kind == "protein":
         grid.account.options["zeros"] = zeros
     if zeros == "missing":
         found = grid.values == 0
@@ -187,9 +179,9 @@ def _scale(
     # One mistyped cell must not bring on a second logarithm.
     is_large = np.count_nonzero(values > HIGHEST_LOG) >= max(2, values.size / 1000)
     if lowest < 0:
-        return (
-            "z-score" if _is_standardised(sample, words) else "linear" if is_large else "log-ratio"
-        )
+        if _is_standardised(sample, words):
+            return "z-score"
+        return "linear" if is_large else "log-ratio"
     counts_reads = kind == "rna" or (kind is None and np.median(values) < _USUAL_INTENSITY)
     if counts_reads and grid.whole and (is_large or "count" in words):
         return "counts"
@@ -260,7 +252,7 @@ def _kind(
         return hinted
     # Genes that are off in some lines and high in others.
     expressed = np.nanmin(sample) == 0 and np.nanmax(sample) > 8
-    is_rna = scale == "counts" or (expressed and likeness.share(likeness.SYMBOL, features) > 0.8)
+    is_rna = scale == "counts" or (expressed and likeness.are_genes(features))
     return "rna" if is_rna else "other"
 
 

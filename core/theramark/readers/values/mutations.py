@@ -8,10 +8,11 @@ import numpy as np
 from theramark.arrays import BoolArray, IntArray
 from theramark.errors import InputError
 from theramark.readers.source import Source
-from theramark.readers.values.decoder import NOT_AVAILABLE, UNPROFILED
+from theramark.readers.text.call_words import NOT_AVAILABLE, UNPROFILED
 from theramark.readers.values.grid import Grid
 from theramark.wording import counted, quoted
 
+MISSING_CALL_ANSWERS = {"wild-type": "Yes, wild type", "missing": "No, not known"}
 _COMMONEST_SHARE = 0.9
 _FEWEST_LINES_TO_JUDGE = 20
 # Each can be mutated in nearly all lines of one kind of cancer.
@@ -67,7 +68,7 @@ def _fill_wild_types(grid: Grid, source: Source) -> None:
                 "The file marks no cell as wild type, and its NA cells count as missing, so no "
                 "mutation can be compared with anything. Does NA mean wild type here?",
                 "missing_calls",
-                {"wild-type": "Yes, wild type", "missing": "No, not known"},
+                MISSING_CALL_ANSWERS,
             )
     elif empty.any():
         values[empty] = 0
@@ -93,9 +94,6 @@ def to_mutation_calls(grid: Grid, filename: str, *, drop_common: bool) -> None:
         )
     if drop_common:
         carriers, profiled = (grid.values == 1).sum(axis=1), (~np.isnan(grid.values)).sum(axis=1)
-        dropped = grid.keep_features(
-            ~too_common(grid.features, carriers, profiled, _COMMONEST_SHARE)
-        )
-        grid.account.leave_out(
-            "feature", f"mutant in over {_COMMONEST_SHARE:.0%} of lines", dropped
-        )
+        common = too_common(grid.features, carriers, profiled, _COMMONEST_SHARE)
+        reason = f"mutant in over {_COMMONEST_SHARE:.0%} of lines"
+        grid.account.leave_out("feature", reason, grid.keep_features(~common))

@@ -53,7 +53,8 @@ def with_plain_numbers(table: Table, *, is_long: bool) -> Table:
                     with_units[column, text] = cell
                 else:
                     changes[column][text] = cell.before + cell.number + cell.after
-                brackets += [text] * bool(re.search(r"[(\[].*\d", cell.rest))
+                if re.search(r"[(\[].*\d", cell.rest):
+                    brackets.append(text)
             elif NO_EFFECT.fullmatch(text) and stated[column].concentration:
                 changes[column][text] = "Inf"
                 words.add(text)
@@ -112,19 +113,19 @@ def _in_one_unit(
     style = table.style
     if style.decimal_mark is None:
         style = infer_style([[cell.number] for cell in cells.values()], table.separator)
-    converted: set[str] = set()
+    converted = set()
     for (column, text), unit in units.items():
         target = (amounts[column].measure.unit or common) if column in amounts else ""
         if (new := _converted(cells[column, text], unit, target, style)) is not None:
             changes[column][text] = new
-            converted |= {f"Converted from {unit} to {target}."} if unit != target else set()
-    table.account.notes += sorted(converted)
+            converted.add((unit, target))
+    table.account.notes += sorted(f"Converted from {a} to {b}." for a, b in converted if a != b)
     if not (named := [amounts[c].measure.name for c in unstated if common and changes[c]]):
         return table
     if table.options.measure or not named[0]:
         options = table.options.model_copy(update={"measure": f"{named[0]} ({common})".strip()})
         return replace(table, source=replace(table.source, options=options))
-    return replace(table, titles=[*table.titles, [common]])
+    return table.with_title(common)
 
 
 def _has_units_by_row(table: Table) -> bool:
@@ -139,8 +140,8 @@ def _converted(cell: Printed, unit: str, target: str, style: NumberStyle) -> str
         if factor is None or value is None:
             return None
         number = f"{value * factor:.10g}"
-        # A fourth decimal keeps it from looking like thousands.
-        number += "0" * bool(re.fullmatch(r"\d+\.\d{3}", number))
+        if re.fullmatch(r"\d+\.\d{3}", number):
+            number += "0"  # A fourth decimal keeps it from looking like thousands.
         number = number.replace(".", ",") if style.decimal_mark == "comma" else number
     return cell.before + number + cell.after
 

@@ -56,9 +56,8 @@ def stated_near(
     declared = [as_stated(text) for text in headings[:1] if text]
     own = [found, *declared, *map(statement_in, headings[1:])]
     titles = [statement_in(text) for text in (*table.title_texts[::-1][:10], table.sheet)]
-    is_layer = table.source.role == "layer"
-    near = [*own, *(each for each in titles if each and (each.of_curve != is_layer))]
-    named = [each for each in near if each and each.measure != Measure()]
+    near = [*own, *(each for each in titles if each and each.of_curve != table.is_layer)]
+    named = [each for each in near if each and each.measure.is_known]
     stated = named[0] if named else as_stated("")
     if stated.concentration:
         units = [each.measure.unit for each in named if each.measure.name == stated.measure.name]
@@ -71,6 +70,12 @@ def stated_near(
     if (given := table.options.measure) and given != stated.measure.label(""):
         stated = as_stated(given)
     return replace(stated, higher_is=higher_is or stated.higher_is)
+
+
+def is_asked_for(table: Table, stated: Statement | None) -> bool:
+    """Whether it is the measure that the user has named."""
+    asked = statement_in(table.options.measure or "")
+    return bool(asked and stated and asked.measure.name == stated.measure.name)
 
 
 def to_one_unit(table: Table, values: FloatArray, units: Cells, stated: Statement) -> Statement:
@@ -97,9 +102,8 @@ def to_one_unit(table: Table, values: FloatArray, units: Cells, stated: Statemen
             f"{table.place()} has values in {found}, which cannot be converted. "
             "Give them all in one unit."
         )
-    factors = np.array([sizes.get(name, 1) / sizes[unit] for name in units.names])[
-        units.codes, None
-    ]
+    by_unit = np.array([sizes.get(name, 1) / sizes[unit] for name in units.names])
+    factors = by_unit[units.codes, None]
     if log:
         values += _LOGARITHMS[log](factors)
     else:
@@ -111,7 +115,7 @@ def to_one_unit(table: Table, values: FloatArray, units: Cells, stated: Statemen
 def settle_response(grid: Grid, source: Source) -> None:
     """Before repeats are averaged: whether the values are logarithms, and which are impossible."""
     stated = grid.stated
-    is_unstated = stated.measure == Measure() and not source.options.measure
+    is_unstated = not (stated.measure.is_known or source.options.measure)
     if is_unstated and (named := _from_filename(grid, source)):
         stated = replace(named, higher_is=stated.higher_is)
     if stated.concentration and not stated.measure.log and source.options.transform != "none":

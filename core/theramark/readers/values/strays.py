@@ -24,7 +24,11 @@ def drop_strays(grid: Grid, sample: FloatArray, limit: float) -> None:
     lines = grid.keep_lines(~_alone_above(sample.T, limit))
     grid.account.leave_out("cell line", "far larger values than all the others", lines)
     covariates = _if_few(np.array([bool(_COVARIATE.fullmatch(name)) for name in grid.features]))
-    features = grid.keep_features(~covariates) if covariates.any() and _are_genes(grid) else []
+    features = (
+        grid.keep_features(~covariates)
+        if covariates.any() and likeness.are_genes(grid.features)
+        else []
+    )
     grid.account.leave_out("feature", "a fact about the sample, among genes", features)
     if lines or features:
         grid.whole = grid.whole or all_whole(grid.values)
@@ -34,11 +38,11 @@ def drop_strays(grid: Grid, sample: FloatArray, limit: float) -> None:
 
 
 def without_odd_features(grid: Grid, sample: FloatArray, limit: float) -> FloatArray:
-    """What the scale is judged by: not a few large features that are named unlike the genes."""
+    """The sample to judge the scale by, without a few large features named unlike genes."""
     if len(sample) < len(grid.features) or not (odd := _alone_above(sample, limit)).any():
         return sample
     names = [grid.features[at] for at in np.flatnonzero(odd)]
-    if any(map(likeness.SYMBOL.fullmatch, names)) or not _are_genes(grid):
+    if any(map(likeness.SYMBOL.fullmatch, names)) or not likeness.are_genes(grid.features):
         return sample
     grid.account.warnings.append(
         f"Far larger than the genes' values, and no guide to their scale: {listed(names)}."
@@ -47,7 +51,7 @@ def without_odd_features(grid: Grid, sample: FloatArray, limit: float) -> FloatA
 
 
 def without_odd_lines(grid: Grid, sample: FloatArray, limit: float) -> FloatArray:
-    """Nor by a few columns that often pass a limit which no other does, such as a statistic's."""
+    """The sample without a few columns that alone pass the limit, as a statistic's would."""
     above = (sample > limit).sum(axis=0)
     odd = _if_few(above > 0)
     if not odd.any() or above.max() < max(3, len(sample) / 10):
@@ -57,10 +61,6 @@ def without_odd_lines(grid: Grid, sample: FloatArray, limit: float) -> FloatArra
         f"Far larger than the other lines' values, and no guide to their scale: {listed(names)}."
     )
     return sample[:, ~odd]
-
-
-def _are_genes(grid: Grid) -> bool:
-    return likeness.share(likeness.SYMBOL, grid.features) > 0.8
 
 
 def _alone_above(rows: FloatArray, limit: float) -> BoolArray:

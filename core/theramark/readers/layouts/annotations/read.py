@@ -13,7 +13,7 @@ from theramark.readers.tables.reading import reading_of
 from theramark.readers.tables.table import Table
 from theramark.readers.text.likeness import is_line_name
 from theramark.readers.text.numbers import is_missing
-from theramark.readers.text.vocabulary import DRUGS, LINES, Meaning, means, name_key, rank
+from theramark.readers.text.vocabulary import LINES, Meaning, means, name_key, ranks
 from theramark.wording import listed, quoted
 
 _OTHER_IDS = re.compile("rrid|cellosaurus|sanger|cosmic|master", re.IGNORECASE)
@@ -27,7 +27,7 @@ def read_samples(table: Table) -> Reading:
     orientation = account.options["orientation"] = options.orientation or (
         "lines-in-columns" if _fields_run_down(table) else "lines-in-rows"
     )
-    cells = Rows(table, turned=orientation == "lines-in-columns")
+    cells = Rows(table, transposed=orientation == "lines-in-columns")
     tissue = cells.pick(options.tissue_column or _tissue_column(cells))
     patient = cells.pick(options.patient_column, Meaning.PATIENT)
     naming = _naming_columns(cells, besides=[tissue, patient])
@@ -68,10 +68,11 @@ def read_drugs(table: Table) -> Reading:
     numbered = [column for column in stems if targets and stems[column] == stems[targets]]
     if len(numbered) > 1:
         table.account.notes.append(f"The targets are those in {listed(numbered)}.")
-    name = cells.pick(options.name_column, Meaning.DRUG, Meaning.NAME) or _names_beside(
-        cells, targets
-    )
-    ids = [c for c in cells.columns if c != name and (means(c, *DRUGS[1:]) or c.lower() == "ids")]
+    name = cells.pick(options.name_column, Meaning.DRUG, Meaning.NAME)
+    name = name or _names_beside(cells, targets)
+    ids = [
+        c for c in cells.columns if c != name and (means(c, Meaning.DRUG_ID) or c.lower() == "ids")
+    ]
     for column in ids:
         cells.text[name] = cells.text[name].mask(cells.text[name] == "", cells.text[column])
     lists = {} if targets is None else {"targets": _targets(cells, numbered)}
@@ -127,7 +128,7 @@ def _targets_in(text: str) -> list[str]:
     if family := _FAMILY_MEMBERS.fullmatch(text):
         return [family[1] + number for number in family[2].split("/")]
     parts = re.split(r"(?<!(?i:BCR))\s*/\s*|\s+(?:and|&|\+)\s+", text.removeprefix("and "))
-    return parts if all(map(_ONE_TARGET.fullmatch, parts)) else [text] * bool(text)
+    return parts if all(map(_ONE_TARGET.fullmatch, parts)) else list(filter(None, [text]))
 
 
 def _feature_names(cells: Rows, genes: str) -> str:
@@ -156,9 +157,11 @@ def _naming_columns(cells: Rows, besides: Sequence[str | None]) -> list[str]:
     headed = [c for c in cells.headed(*LINES, Meaning.NAME) if not _OTHER_IDS.search(c)]
     headed = [c for c in headed if c not in besides and not cells.is_counter(c)]
     # Beside the names, a column headed "sample" may only say "primary" or "metastasis".
-    most = max((_filled(cells, column) for column in headed), default=0)
-    headed = [c for c in headed if 2 * _filled(cells, c) > min(most, (cells.text[c] != "").sum())]
-    headed = [c for c in headed if _filled(cells, c)]
+    most = max((_count_names(cells, column) for column in headed), default=0)
+    headed = [
+        c for c in headed if 2 * _count_names(cells, c) > min(most, (cells.text[c] != "").sum())
+    ]
+    headed = [c for c in headed if _count_names(cells, c)]
     if (first := cells.first_names(besides)) is None:
         return headed
     leads = first == cells.columns[0] and cells.text[first].is_unique
@@ -169,8 +172,8 @@ def _best_names(cells: Rows, naming: Sequence[str]) -> str:
     """The first column that names every row; the one headed "cell line" if there is one."""
     if not naming:
         raise _no_names(cells, "line_column")
-    plain = [column for column in naming if rank(column, Meaning.CELL_LINE) == 0]
-    return max(naming, key=lambda c: (c in plain, _filled(cells, c), -cells.columns.index(c)))
+    plain = [column for column in naming if ranks(column).get(Meaning.CELL_LINE) == 0]
+    return max(naming, key=lambda c: (c in plain, _count_names(cells, c), -cells.columns.index(c)))
 
 
 def _names_beside(cells: Rows, column: str | None) -> str:
@@ -187,7 +190,7 @@ def _no_names(cells: Rows, option: str) -> InputError:
     )
 
 
-def _filled(cells: Rows, column: str) -> int:
+def _count_names(cells: Rows, column: str) -> int:
     return len(set(cells.text[column]) - {""})
 
 

@@ -7,9 +7,11 @@ import numpy as np
 import pandas as pd
 
 from theramark.errors import InputError
-from theramark.readers.tables.table import Table
+from theramark.readers.formats.cells import Cells
+from theramark.readers.layouts import merged_cells
+from theramark.readers.tables.table import Table, by_rank, no_such_column
 from theramark.readers.text.numbers import is_missing, is_number
-from theramark.readers.text.vocabulary import IDENTIFIERS, Meaning, means, name_key, rank
+from theramark.readers.text.vocabulary import IDENTIFIERS, Meaning, means, name_key, ranks
 from theramark.wording import listed, quoted
 
 NO_COLUMN = "(none)"
@@ -21,14 +23,14 @@ _MISSING_TEXT = ["", "na", "n/a", "#n/a", "nan", "<na>", "null", "[not available
 class Rows:
     """A table as text, with a row for each thing that it describes."""
 
-    def __init__(self, source: Table, *, turned: bool = False) -> None:
+    def __init__(self, source: Table, *, transposed: bool = False) -> None:
         if len(source.columns) > _MOST_COLUMNS:
             raise InputError(
                 f"{source.place()} has {len(source.columns):,} columns, and an annotation table "
                 f"may have {_MOST_COLUMNS:,}. If it holds measurements, add it as a layer."
             )
         text = pd.concat([source.text(column) for column in source.columns], axis="columns")
-        if turned:
+        if transposed:
             corner = source.columns[0]
             text = text[text[corner] != ""].drop_duplicates().set_index(corner)
             if text.index.has_duplicates:
@@ -36,18 +38,13 @@ class Rows:
                 raise InputError(f"{source.place()} has two rows named {twice}. Rename one.")
             text = text.T.reset_index(names=corner)
         self.source, self.account = source, source.account
-        self.text, self.turned = text, turned
+        self.text, self.transposed = text, transposed
         self.columns = [str(column) for column in text.columns]
+        self._ranks = {column: ranks(column) for column in self.columns}
 
     def headed(self, *meanings: Meaning) -> list[str]:
-        """In the order of the meanings, and for each the plainest heading first."""
-        ranked = [
-            (order, at, place)
-            for order, meaning in enumerate(meanings)
-            for place, column in enumerate(self.columns)
-            if (at := rank(column, meaning)) is not None
-        ]
-        return list(dict.fromkeys(self.columns[place] for *_, place in sorted(ranked)))
+        """As `Table.columns_for`, but by the headings alone."""
+        return by_rank(self._ranks, meanings)
 
     def pick(self, given: str | None, *meanings: Meaning) -> str | None:
         """The user's column, or else the first of those meanings that is not empty."""
@@ -58,31 +55,27 @@ class Rows:
         for column in (given, *(c for c in self.columns if name_key(c) == name_key(given))):
             if column in self.columns:
                 return column
-        raise InputError(
-            f"{self.source.place()} has no column {quoted(given)}. "
-            f"Choose one of {listed(self.columns, 20)}."
-        )
+        raise no_such_column(self.source.place(), given, self.columns)
 
     def first_names(self, besides: Sequence[str | None]) -> str | None:
         """The first column that could name the rows. Numbers can, in a first column only."""
-        if any((self.text[c] == "").all() and means(c, *IDENTIFIERS) for c in self.columns[:1]):
+        first = self.columns[0]
+        if (self.text[first] == "").all() and means(first, *IDENTIFIERS):
             return None
         for column in self.columns:
             cells = self.text[column][self.text[column] != ""]
             varied = 2 * cells.nunique() > len(self.text) and not all(map(is_number, cells))
             if varied and column not in besides:
                 return column
-        first = self.columns[0]
         numbered = self.text[first].is_unique and self.text[first].str.isdecimal().all()
         return first if numbered and first not in besides else None
 
     def fill_merged(self, column: str, *, before: str) -> None:
         """Groups that stand left of the names, each given once, were merged cells."""
-        cells = self.text[column]
-        given = cells[cells != ""]
+        cells = Cells.of(self.text[column])
         leads = self.columns.index(column) < self.columns.index(before)
-        if leads and cells.iloc[0] and given.is_unique and 1 < len(given) <= len(cells) / 2:
-            self.text[column] = cells.mask(cells == "").ffill()
+        if leads and merged_cells.are_group_labels(cells):
+            self.text[column] = cells.filled_down().tolist()
             self.account.notes.append(
                 f"Each {quoted(column)} also stands for the empty cells under it."
             )
@@ -90,12 +83,10 @@ class Rows:
     def is_counter(self, column: str) -> bool:
         """Whether a column only numbers the rows, as R's and pandas' exports do."""
         cells = self.text[column]
-        if cells.str.fullmatch(r"\d{1,5}").all():
-            return cells.is_unique and (
-                bool(re.fullmatch(r"column \d+|Unnamed: \d+", column))
-                or int(cells.astype(int).max()) <= len(cells)
-            )
-        return False
+        if not (cells.str.fullmatch(r"\d{1,5}").all() and cells.is_unique):
+            return False
+        is_unheaded = bool(re.fullmatch(r"column \d+|Unnamed: \d+", column))
+        return is_unheaded or int(cells.astype(int).max()) <= len(cells)
 
     def labels(self, column: str) -> "pd.Series[str]":
         """A column of labels such as tissues, where "unknown" must not become a group."""
@@ -124,7 +115,7 @@ class Rows:
             raise InputError(
                 f"{self.source.place(column=names)} is empty. Fill in the names, or choose another."
             )
-        if not self.turned:
+        if not self.transposed:
             self.source.report(keys.isna().to_numpy(), "no name")
         table = self._merged(pd.DataFrame(columns, index=keys.index), keys, list(labels))
         for heading, members in lists.items():
@@ -132,7 +123,7 @@ class Rows:
         return table.rename_axis(noun)
 
     def _is_row_number(self, column: str) -> bool:
-        return bool(re.fullmatch(r"column 1|Unnamed: 0", column)) and self.is_counter(column)
+        return column in ("column 1", "Unnamed: 0") and self.is_counter(column)
 
     def _typed(self, column: str) -> pd.Series:
         cells = self.text[column]
@@ -148,7 +139,7 @@ class Rows:
             )
         return cells.mask(cells.str.lower().isin(_MISSING_TEXT))
 
-    def _merged(self, table: pd.DataFrame, keys: pd.Series, vital: list[str]) -> pd.DataFrame:
+    def _merged(self, table: pd.DataFrame, keys: pd.Series, warn_of: list[str]) -> pd.DataFrame:
         """Rows of one name become one. A cell on which they disagree is left empty."""
         repeated = sorted(set(keys[keys.duplicated()].dropna()))
         if not repeated or table.columns.empty:
@@ -158,7 +149,7 @@ class Rows:
         )
         folded = table.apply(lambda c: c.str.casefold() if c.dtype == "str" else c)
         disputed = folded.groupby(keys).nunique() > 1
-        for column in table.columns.intersection(vital):
+        for column in table.columns.intersection(warn_of):
             if names := list(disputed.index[disputed[column]]):
                 self.account.warnings.append(
                     f"The file gives more than one {column} for {listed(names, 5)}, so none is "

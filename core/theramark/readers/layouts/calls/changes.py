@@ -11,15 +11,11 @@ from theramark.arrays import IntArray
 from theramark.readers.formats.cells import Cells
 from theramark.readers.layouts.repeats import groups_of
 from theramark.readers.tables.table import Table
+from theramark.readers.text.call_words import AMINO_ACIDS
 from theramark.readers.text.numbers import is_missing
 from theramark.readers.text.vocabulary import Meaning, name_key
 
-_AMINO_ACIDS = {
-    **{"Ala": "A", "Arg": "R", "Asn": "N", "Asp": "D", "Cys": "C", "Gln": "Q", "Glu": "E"},
-    **{"Gly": "G", "His": "H", "Ile": "I", "Leu": "L", "Lys": "K", "Met": "M", "Phe": "F"},
-    **{"Pro": "P", "Ser": "S", "Thr": "T", "Trp": "W", "Tyr": "Y", "Val": "V", "Ter": "*"},
-}
-_THREE_LETTERS = re.compile("|".join(_AMINO_ACIDS))
+_THREE_LETTERS = re.compile("|".join(AMINO_ACIDS))
 _PLAIN_CHANGE = re.compile(r"(?:p\.)?([A-Z]\d+[A-Z*=])")
 _ANY_CHANGE = re.compile(r"p\.|[A-Z](?:[a-z]{2})?\d+[A-Z*=]")
 _LOOSE_HEADING = re.compile("(?:mutation|variant|alteration)s?")
@@ -35,16 +31,13 @@ def change_column(table: Table) -> str | None:
 
 def protein_changes(table: Table) -> Cells:
     """Such as V600E, and empty where there is none."""
-    if (column := change_column(table)) is None:
-        return Cells.constant("", len(table))
-    table.account.use(column)
-    return table.cells(column).map(_protein_change)
+    return table.use(change_column(table)).map(_protein_change)
 
 
 def base_changes(table: Table) -> Cells:
     """Such as chr7:140453136A>T, and empty where the file does not say."""
     if not (columns := base_columns(table)):
-        return Cells.constant("", len(table))
+        return Cells.blank(len(table))
     chromosome, start, ref, alt, *other = map(table.text, columns)
     if other:
         alt = alt.mask((alt == ref) | (alt == ""), other[0])
@@ -82,4 +75,4 @@ def _protein_change(text: str) -> str:
     change = min(changes, key=lambda each: (-changes[each], each)).replace("%3D", "=")
     if is_missing(change) or ":" in change or change == "UNKNOWN":
         return ""
-    return _THREE_LETTERS.sub(lambda found: _AMINO_ACIDS[found[0]], change)
+    return _THREE_LETTERS.sub(lambda found: AMINO_ACIDS[found[0]], change)

@@ -52,21 +52,19 @@ def harmless(table: Table, changes: Cells) -> tuple[BoolArray, BoolArray]:
     """
     is_silent = changes.where(SILENT_CHANGE.fullmatch)
     found = is_silent.copy()
-    is_open = changes.where(("", "?").__contains__)
+    undecided = changes.among("", "?")
     for column in consequence_columns(table)[::-1]:
-        table.account.use(column)
-        cells = table.cells(column)
-        says, harms = cells.where(are_harmless), cells.where(are_harmful)
+        cells = table.use(column)
+        is_harmless, harms = cells.where(are_harmless), cells.where(are_harmful)
         # A silent change at the edge of an exon may still break a splice site.
-        says |= is_silent & ~cells.where(re.compile("(?i)splic").search)
-        found = np.where(cells.where(is_missing), found, says)
-        is_open &= ~harms
-    if (is_open & ~found).any() and (transcript := transcript_column(table)):
+        is_harmless |= is_silent & ~cells.where(re.compile("(?i)splic").search)
+        found = np.where(cells.where(is_missing), found, is_harmless)
+        undecided &= ~harms
+    if (undecided & ~found).any() and (transcript := transcript_column(table)):
         outside = pc.match_substring_regex(table.raw(transcript).cast(pa.string()), _OUTSIDE_CODONS)
-        found |= is_open & outside.to_numpy()
+        found |= undecided & outside.to_numpy()
     if impact := table.column_for(Meaning.IMPACT):
-        table.account.use(impact)
-        level = table.cells(impact).map(str.upper)
-        found &= ~level.where(("MODERATE", "HIGH").__contains__)
-        found |= is_open & level.where(("LOW", "MODIFIER").__contains__)
+        level = table.use(impact).map(str.upper)
+        found &= ~level.among("MODERATE", "HIGH")
+        found |= undecided & level.among("LOW", "MODIFIER")
     return found, is_silent

@@ -38,18 +38,17 @@ def false_calls(
     table: Table, genes: Cells, changes: Cells, support: Support, limits: ReadOptions
 ) -> Iterator[tuple[str, BoolArray]]:
     """Each reason, with the rows that it holds for. An empty cell passes, and so does a hotspot."""
-    ordinary = np.ones(len(table), dtype=bool)
+    no_hotspot = np.ones(len(table), dtype=bool)
     for column in table.columns_for(Meaning.HOTSPOT):
-        table.account.use(column)
-        ordinary &= ~table.cells(column).where(re.compile(YES, re.IGNORECASE).fullmatch)
+        no_hotspot &= ~table.use(column).where(re.compile(YES, re.IGNORECASE).fullmatch)
     # A promoter's hotspot changes no protein. A silent change beside a coding hotspot does neither.
     is_harmless, is_silent = harmless(table, changes)
-    yield "no effect on the protein", is_harmless & (ordinary | is_silent)
+    yield "no effect on the protein", is_harmless & (no_hotspot | is_silent)
     yield "rejected by the caller's filter", _filter(table).where(_ARTEFACT.search)
     yield "no read of the variant", (support.fraction == 0) & ~(support.depth < _ENOUGH_READS)
     if (frequency := _population_frequency(table)) is not None:
         limit = limits.max_population_frequency or 0
-        yield f"a population frequency over {limit:g}", (frequency > limit) & ordinary
+        yield f"a population frequency over {limit:g}", (frequency > limit) & no_hotspot
     yield "an HLA or MUC gene", genes.where(re.compile(r"HLA-|MUC\d").match)
 
 
@@ -65,10 +64,8 @@ def doubtful_calls(
 
 def _filter(table: Table) -> Cells:
     """Why each call failed, or nothing."""
-    if (column := table.column_for(Meaning.FILTER)) is None:
-        return Cells.constant("", len(table))
-    table.account.use(column)
-    return table.cells(column).map(lambda t: "" if is_missing(t) or _PASSED.fullmatch(t) else t)
+    cells = table.use(table.column_for(Meaning.FILTER))
+    return cells.map(lambda text: "" if is_missing(text) or _PASSED.fullmatch(text) else text)
 
 
 def support_of(table: Table) -> Support:
@@ -81,26 +78,29 @@ def support_of(table: Table) -> Support:
     depth = np.where(depth > 0, depth, np.nan)
     fraction = alt / depth
     if np.isnan(fraction).all():
-        fraction = _numbers(table, table.column_for(Meaning.ALLELE_FRACTION) or _bare_af(table)[0])
+        column = table.column_for(Meaning.ALLELE_FRACTION)
+        if column is None and _meaning_of_af(table) == Meaning.ALLELE_FRACTION:
+            column = table.find("AF")
+        fraction = _numbers(table, column)
         fraction = fraction / 100 if (fraction > 1).any() else fraction
     return Support(depth, fraction)
 
 
-def _bare_af(table: Table) -> tuple[str | None, str | None]:
-    """A column "AF", either as an allele fraction or as a population's frequency."""
+def _meaning_of_af(table: Table) -> Meaning | None:
+    """A column headed "AF" may be an allele fraction or a population's frequency."""
     column = table.find("AF")
     if column is None or table.means(column, Meaning.ALLELE_FRACTION):
-        return None, None
+        return None
     if any(map(table.find, ("AFR_AF", "AF_afr", "AF_popmax", "AF_grpmax"))):
-        return None, column
+        return Meaning.POPULATION_FREQUENCY
     values = _frequencies(table, [column])
     if others := table.columns_for(Meaning.POPULATION_FREQUENCY):
         values = values[~(_frequencies(table, others) > _RARE)]
     # No caller finds most of its variants in so few of the reads.
     if (values < _RARE).sum() > (values >= _RARE).sum():
-        return None, column
+        return Meaning.POPULATION_FREQUENCY
     is_annotated = any(re.match(r"Tumor_Sample_Barcode|Func\.", name) for name in table.columns)
-    return None if is_annotated else column, None
+    return None if is_annotated else Meaning.ALLELE_FRACTION
 
 
 def _numbers(table: Table, column: str | None) -> FloatArray:
@@ -111,7 +111,9 @@ def _numbers(table: Table, column: str | None) -> FloatArray:
 
 
 def _population_frequency(table: Table) -> FloatArray | None:
-    columns = [*table.columns_for(Meaning.POPULATION_FREQUENCY), *filter(None, _bare_af(table)[1:])]
+    columns = table.columns_for(Meaning.POPULATION_FREQUENCY)
+    if (bare := table.find("AF")) and _meaning_of_af(table) == Meaning.POPULATION_FREQUENCY:
+        columns.append(bare)
     table.account.use(*columns)
     return _frequencies(table, columns) if columns else None
 

@@ -9,7 +9,7 @@ from theramark.arrays import BoolArray, IntArray
 from theramark.errors import InputError
 from theramark.readers import limits
 from theramark.readers.formats.cells import Cells
-from theramark.readers.layouts import keys
+from theramark.readers.layouts import keys, merged_cells
 from theramark.readers.layouts.calls.changes import (
     base_changes,
     base_columns,
@@ -28,13 +28,12 @@ from theramark.readers.layouts.calls.status import rows_without_call
 from theramark.readers.layouts.calls.vcf import is_vcf, listed_calls
 from theramark.readers.layouts.naming import name_lines, pairs_of
 from theramark.readers.source import MutationLevel, Reading, ReadOptions
-from theramark.readers.tables.reading import reading_of, settle_columns
+from theramark.readers.tables.reading import close_account, reading_of
 from theramark.readers.tables.table import Table
-from theramark.readers.text.numbers import is_missing
-from theramark.readers.text.vocabulary import FEATURES, Meaning
-from theramark.readers.values.grid import date_warnings
+from theramark.readers.text.vocabulary import Meaning
+from theramark.readers.values.grid import Grid, date_warnings
 from theramark.readers.values.mutations import too_common
-from theramark.wording import counted, quoted
+from theramark.wording import counted
 
 # The paper kept mutations of 3 to 42 of its 45 lines.
 _DEFAULTS = ReadOptions(
@@ -53,7 +52,7 @@ def looks_like_calls(table: Table) -> bool:
     if is_vcf(table):
         return True
     gene = table.column_for(Meaning.GENE)
-    if gene is None or (not table.holds_names(gene) and table.type_of(gene) != "calls"):
+    if gene is None or table.type_of(gene) not in ("text", "calls"):
         return False
     if change_column(table) or all(map(table.column_for, (Meaning.REFERENCE, Meaning.ALTERNATIVE))):
         return True
@@ -70,14 +69,15 @@ def looks_like_calls(table: Table) -> bool:
 
 def read_calls(table: Table) -> Reading:
     """A line that the file names is profiled, even if none of its calls passes the filters."""
-    source, profiled = table.source, list[str]()
+    profiled: list[str] = []  # A VCF names its lines, whether or not they have a call.
     if is_vcf(table):
         table, profiled = listed_calls(table)
     account, options = table.account, _options(table)
     line, gene = _key_columns(table)
-    lines, genes = (
-        (table.cells(line), table.cells(gene)) if profiled else _filled_down(table, line, gene)
-    )
+    if profiled:
+        lines, genes = table.cells(line), table.cells(gene)
+    else:
+        lines, genes = merged_cells.filled_calls(table, line, gene, change_column(table))
     labels = profiled or lines.names
     named_lines = name_lines(table, labels, [] if profiled else np.bincount(lines.codes).tolist())
     name_of = {label: each.name for label, each in zip(labels, named_lines, strict=True)}
@@ -99,31 +99,25 @@ def read_calls(table: Table) -> Reading:
     values = np.zeros((len(chosen), len(line_names)))
     down = pd.Index(chosen).get_indexer(pd.Index(features.names))[features.codes]
     across = pd.Index(line_names).get_indexer(pd.Index(lines.names))[lines.codes]
-    for calls, value in ((kept & (down >= 0), np.nan), (sure & (down >= 0), 1)):
-        values[down[calls], across[calls]] = value
+    kept, sure = kept & (down >= 0), sure & (down >= 0)
+    values[down[kept], across[kept]] = np.nan  # A doubtful call leaves the line unknown.
+    values[down[sure], across[sure]] = 1
     account.notes.append("A cell line that the file does not name is missing, not wild type.")
     account.options |= options.model_dump(include=set(_DEFAULTS.model_fields_set))
-    account.options |= {
-        "layout": "variants",
-        "kind": "mutation",
-        "scale": "binary",
-        "transform": "none",
-    }
+    account.options.update(layout="variants", kind="mutation", scale="binary", transform="none")
     if not profiled:
         account.options |= {"line_column": line, "gene_column": gene}
         account.choices |= dict.fromkeys(["line_column", "gene_column"], table.columns)
     synonyms = keys.other_names(table, line, lines)
     account.use(line, gene)
-    settle_columns(table)
-    index = pd.Index(line_names, dtype="str", name="cell_line")
-    frame = pd.DataFrame(values.T, index, pd.Index(chosen, dtype="str", name="feature"), copy=False)
+    close_account(table)
+    frame = Grid(values, chosen, line_names, account).table("feature")
     named = set(chosen)
     pairs = zip(chosen, chosen, strict=True) if features is genes else pairs_of(features, genes)
     symbols = {f: (g,) for f, g in pairs if f in named and g[0].isalpha()}
     is_maf = table.find("Tumor_Sample_Barcode") and not table.publisher.name
-    return reading_of(
-        source, "MAF" if is_maf else table.format, account, frame, genes=symbols, synonyms=synonyms
-    )
+    format = "MAF" if is_maf else table.format
+    return reading_of(table.source, format, account, frame, genes=symbols, synonyms=synonyms)
 
 
 def _filtered(
@@ -171,41 +165,16 @@ def _options(table: Table) -> ReadOptions:
     return _DEFAULTS.model_copy(update=filtered | table.options.model_dump(exclude_none=True))
 
 
-def _filled_down(table: Table, line: str, gene: str) -> tuple[Cells, Cells]:
-    """A line or gene that is written once holds for the calls below it, as in merged cells."""
-    lines, genes = table.cells(line), table.cells(gene)
-    continues = np.zeros(len(table), dtype=bool)
-    if _is_written_once(lines):
-        continues = ~lines.where(bool)
-        lines = lines.filled_down()
-    is_merged = _is_written_once(genes) or (continues.any() and "" in genes.names)
-    if is_merged and (change := change_column(table)):
-        # A row without a change may be that of a line without mutations, or of no gene.
-        filled = genes.filled_down(continues.any() & ~continues).series()
-        genes = Cells.of(filled.mask(table.cells(change).where(is_missing), genes.series()))
-    for column, cells in ((line, lines), (gene, genes)):
-        if cells.where(bool).sum() > table.cells(column).where(bool).sum():
-            table.account.warnings.append(
-                f"Each name in {quoted(column)} is taken to hold for the empty cells below it."
-            )
-    return lines, genes
-
-
-def _is_written_once(cells: Cells) -> bool:
-    """One empty cell alone is sooner a slip."""
-    named = int(cells.where(bool).sum())
-    return len(cells) - named > 1 and named == len(cells.names) - 1
-
-
 def _key_columns(table: Table) -> tuple[str, str]:
     if (line := keys.line_column(table)) is None:
         raise table.must_choose("the cell lines", "line_column", table.columns)
-    if (gene := table.given("gene_column") or table.column_for(*FEATURES[::-1])) is None:
+    if (
+        gene := table.given("gene_column") or table.column_for(Meaning.GENE, Meaning.FEATURE)
+    ) is None:
         raise table.must_choose("the genes", "gene_column", table.columns)
     # DepMap's and Sanger's ids are unambiguous, where names are not.
-    return table.given("line_column") or table.find("ModelID") or table.find(
-        "DepMap_ID"
-    ) or line, gene
+    ids = table.find("ModelID") or table.find("DepMap_ID")
+    return table.given("line_column") or ids or line, gene
 
 
 def _features(table: Table, rows: IntArray, genes: Cells, level: MutationLevel) -> Cells:

@@ -1,6 +1,7 @@
 """The rows of a list that are no calls: they say that a line is wild type, or was not profiled."""
 
 import re
+from typing import Literal
 
 import numpy as np
 
@@ -29,47 +30,46 @@ _NOTHING = ("-", "–", "none")
 def rows_without_call(table: Table, lines: Cells, genes: Cells) -> tuple[BoolArray, BoolArray]:
     """The rows that say wild type, and those that say not known."""
     change = change_column(table)
-    wild, unknown, named, dashed, worded = np.zeros((5, len(table)), dtype=bool)
+    wild, unknown, named, has_dash, has_na = np.zeros((5, len(table)), dtype=bool)
     # With the loosest heading last, where "negative" may describe a call that another has named.
     described = list(filter(None, [change, *consequence_columns(table)]))
     for column in described:
-        said = table.cells(column).map(lambda text: "dash" if text == "0" else _sort_of(text))
+        said = table.cells(column).map(lambda text: "dash" if text == "0" else _status_in(text))
         is_plain = table.meanings(column).get(Meaning.CONSEQUENCE) == 0
-        wild |= said.where("wild".__eq__) & (is_plain | ~named)
+        wild |= said.among("wild") & (is_plain | ~named)
         # As a consequence, NS is nonsynonymous.
-        unknown |= said.where("unknown".__eq__) & (column == change)
-        unknown |= said.where("amplified".__eq__) & ~named
-        named |= said.where("named".__eq__)
-        dashed |= said.where("dash".__eq__)
-        worded |= said.where("NA".__eq__)
+        unknown |= said.among("unknown") & (column == change)
+        unknown |= said.among("amplified") & ~named
+        named |= said.among("named")
+        has_dash |= said.among("dash")
+        has_na |= said.among("NA")
     for column in table.outer_columns:
         is_status = _STATUS.fullmatch(name_key(column))
         if column == change or not (is_status or table.means(column, Meaning.GENOTYPE)):
             continue
         cells = table.cells(column)
-        said = cells.map(_sort_of)
-        is_flag = all(_is_yes(text) for text in cells.names if _sort_of(text) == "named")
+        said = cells.map(_status_in)
+        is_flag = all(_is_yes(text) for text in cells.names if _status_in(text) == "named")
         # A genotype of WT beside KO is the line's own, and not the call's.
         if ("wild" in said.names and (is_flag or is_status)) or (is_flag and "named" in said.names):
             table.account.use(column)
-            wild |= said.where("wild".__eq__)
+            wild |= said.among("wild")
             # Beside Somatic and Germline, a row without a status still is a call.
-            unknown |= said.where(("unknown", "NA").__contains__) & is_flag
-            named |= said.where("named".__eq__)
+            unknown |= said.among("unknown", "NA") & is_flag
+            named |= said.among("named")
     if change:
         unknown |= _not_understood(table, change, ~(wild | unknown))
     blank = ~(named | wild | unknown)
     if described and blank.any():
-        for other in filter(None, [table.column_for(Meaning.POSITION), transcript_column(table)]):
-            blank &= table.cells(other).where(is_missing)
+        blank &= _has_no_position(table)
         # Among calls, a blank row is a call too. Not so where every line has a row for every gene.
         pairs = int(groups_of(lines, genes).max()) + 1
         is_grid = pairs == len(lines.names) * len(genes.names) and len(genes.names) > 1
         if wild.any():
-            unknown |= blank & ~dashed
+            unknown |= blank & ~has_dash
         elif is_grid:
-            wild, unknown = blank & ~worded, unknown | (blank & worded)
-        wild = wild | (blank & dashed)
+            wild, unknown = blank & ~has_na, unknown | (blank & has_na)
+        wild = wild | (blank & has_dash)
     return wild, unknown & ~wild
 
 
@@ -77,14 +77,13 @@ def _not_understood(table: Table, change: str, rows: BoolArray) -> BoolArray:
     """Words in place of a change, such as "pending", are a call only if another column says so."""
     cells = table.cells(change)
     rows = rows & cells.where(
-        lambda text: not _CHANGE.search(text) and _sort_of(text) == "named" and not call_in(text)
+        lambda text: not _CHANGE.search(text) and _status_in(text) == "named" and not call_in(text)
     )
     if rows.any():
         rows &= ~cells.where(re.compile(r"p\.").match)
         for column in consequence_columns(table):
             rows &= ~table.cells(column).where(call_in)
-        for column in filter(None, [table.column_for(Meaning.POSITION), transcript_column(table)]):
-            rows &= table.cells(column).where(is_missing)
+        rows &= _has_no_position(table)
     if rows.any():
         table.account.warnings.append(
             f"Neither a change nor wild type, so not known: {listed(cells.take(rows).names)}."
@@ -92,7 +91,15 @@ def _not_understood(table: Table, change: str, rows: BoolArray) -> BoolArray:
     return rows
 
 
-def _sort_of(text: str) -> str:
+def _has_no_position(table: Table) -> BoolArray:
+    rows = np.ones(len(table), dtype=bool)
+    for column in filter(None, [table.column_for(Meaning.POSITION), transcript_column(table)]):
+        rows &= table.cells(column).where(is_missing)
+    return rows
+
+
+def _status_in(text: str) -> Literal["named", "wild", "amplified", "dash", "unknown", "NA", ""]:
+    """ "named" is anything that may name a mutation."""
     if text.startswith("p."):
         return "named"
     if _ABSENT.fullmatch(text):

@@ -16,6 +16,7 @@ from theramark.readers.layouts.calls.changes import protein_changes
 from theramark.readers.layouts.calls.effects import harmless
 from theramark.readers.layouts.calls.vcf_effects import effects_in
 from theramark.readers.tables.table import Table
+from theramark.readers.values.mutations import MISSING_CALL_ANSWERS
 
 _FIXED = ["CHROM", "POS", "ID", "REF", "ALT", "QUAL", "FILTER", "INFO"]
 # For a sample whose allele is not known.
@@ -97,9 +98,7 @@ def _carriers(vcf: Table, samples: list[str]) -> pd.DataFrame:
 def _has_no_reads(block: Block, formats: Cells) -> BoolArray:
     """GATK writes 0/0 with a depth of 0 for a sample that it could not call."""
     found = np.zeros(len(block.cells), dtype=bool)
-    places = _places(formats.take(block.rows), "DP").repeat(
-        block.columns.stop - block.columns.start
-    )
+    places = _places(formats.take(block.rows), "DP").repeat(block.width)
     for at in set(_places(formats, "DP").tolist()) - {-1}:
         is_zero = pc.match_substring_regex(block.cells, f"^(?:[^:]*:){{{at}}}0(?::|$)")
         found |= is_zero.to_numpy(zero_copy_only=False) & (places == at)
@@ -149,16 +148,15 @@ def _gaps_are_unknown(vcf: Table, gaps: int, references: int) -> bool:
             'More genotypes are "./." than 0/0, as in files that were merged, and they count as '
             'missing. Does "./." mean wild type here?',
             "missing_calls",
-            {"wild-type": "Yes, wild type", "missing": "No, not known"},
+            MISSING_CALL_ANSWERS,
         )
     return answer == "missing"
 
 
 def _as_table(vcf: Table, rows: pd.DataFrame) -> Table:
     texts = rows.drop(columns=["record", "allele"]).astype("str").fillna("")
-    columns = [
-        each.cast(pa.string()) for each in pa.Table.from_pandas(texts, preserve_index=False).columns
-    ]
+    arrow = pa.Table.from_pandas(texts, preserve_index=False)
+    columns = [column.cast(pa.string()) for column in arrow.columns]
     return replace(
         vcf,
         format="VCF",

@@ -3,16 +3,16 @@
 import numpy as np
 import pandas as pd
 
-from theramark.readers.layouts.doses.layout import Layout
+from theramark.readers.layouts.doses.layout import DoseLayout
 from theramark.readers.tables.table import Table
 from theramark.wording import counted
 
-# How far a well may lie beyond both the range from dead to untreated and most of its own curve.
+# A well is impossible if it lies this far outside both 0 to 1 and most of its own curve.
 _MOST_ABOVE, _MOST_BELOW = 1.0, 0.75
 _MOST_NAMED = 5
 
 
-def leave_out_wells(table: Table, layout: Layout, wells: pd.DataFrame, reason: str) -> None:
+def leave_out_wells(table: Table, layout: DoseLayout, wells: pd.DataFrame, reason: str) -> None:
     """As rows or columns, where those are left out whole."""
     in_row = np.bincount(wells["at"], minlength=len(table))
     table.report(in_row == len(layout.values), reason)
@@ -24,7 +24,7 @@ def leave_out_wells(table: Table, layout: Layout, wells: pd.DataFrame, reason: s
     table.account.leave_out("well", reason, _places(table, layout, rest), count=len(rest))
 
 
-def without_untreated(table: Table, layout: Layout, wells: pd.DataFrame) -> pd.DataFrame:
+def without_untreated(table: Table, layout: DoseLayout, wells: pd.DataFrame) -> pd.DataFrame:
     """Treated wells hold the solvent too, so wells with it are the better control."""
     if not (wells["solvent"] == "none").any():
         return wells
@@ -39,8 +39,8 @@ def without_untreated(table: Table, layout: Layout, wells: pd.DataFrame) -> pd.D
     return wells.drop(index=spare.index)
 
 
-def without_impossible(table: Table, layout: Layout, wells: pd.DataFrame) -> pd.DataFrame:
-    """A slip such as 985 for 98.5 would outweigh the rest of its curve."""
+def without_impossible(table: Table, layout: DoseLayout, wells: pd.DataFrame) -> pd.DataFrame:
+    """A typo such as 985 for 98.5 would outweigh the rest of its curve."""
     viability, answer = wells["viability"], table.options.impossible_wells
     if answer == "keep" or viability.between(-_MOST_BELOW, 1 + _MOST_ABOVE).all():
         table.account.options["impossible_wells"] = answer
@@ -66,6 +66,6 @@ def without_impossible(table: Table, layout: Layout, wells: pd.DataFrame) -> pd.
     return wells.drop(index=impossible.index)
 
 
-def _places(table: Table, layout: Layout, wells: pd.DataFrame) -> list[str]:
+def _places(table: Table, layout: DoseLayout, wells: pd.DataFrame) -> list[str]:
     some = zip(wells["at"][:200], wells["column"][:200], strict=True)
     return [", ".join(table.address(row, layout.values[at])) for row, at in some]

@@ -5,10 +5,14 @@ from dataclasses import replace
 
 from theramark.arrays import BoolArray
 from theramark.errors import InputError
-from theramark.readers.layouts.doses.layout import dose_headings, line_so_far, summarises_curve
+from theramark.readers.layouts.doses.layout import (
+    dose_headings,
+    line_before_reshaping,
+    summarises_curve,
+)
 from theramark.readers.layouts.keys import is_no_drug, line_column
 from theramark.readers.layouts.repeats import differs, groups_of
-from theramark.readers.tables.stacking import select, stack
+from theramark.readers.tables.stacking import other_headings, select, stack
 from theramark.readers.tables.table import Table
 from theramark.readers.text import labels
 from theramark.readers.text.numbers import is_missing
@@ -46,9 +50,7 @@ def single_agents(table: Table) -> Table | None:
     has_values = table.column_for(*MEASUREMENTS)
     if drug and doses and not has_values and table.is_numeric(drug) and table.is_numeric(partner):
         # "Compound 1" and "Compound 2" head each one's viabilities, here in whole percent.
-        return replace(
-            table, declared={**table.declared, drug: Meaning.VALUE, partner: Meaning.VALUE}
-        )
+        return table.with_meanings({drug: Meaning.VALUE, partner: Meaning.VALUE})
     scores = any(_SYNERGY.search(words(column)) for column in table.outer_columns)
     if scores and not (doses or table.options.value_column or table.column_for(Meaning.SUMMARY)):
         raise _refusal(table, "the file has only their scores. Give each drug's own responses.")
@@ -96,7 +98,7 @@ def _named_doses(table: Table) -> list[str]:
         if not (labels.DOSE_WITH_UNIT.search(column) or summarises_curve(table, column))
         if not table.means(column, Meaning.DOSE, Meaning.PARTNER_DOSE, *STATISTICS)
     ]
-    if not named or (line := line_so_far(table)) is None:
+    if not named or (line := line_before_reshaping(table)) is None:
         return []
     lines = groups_of(table.cells(line))
     return [
@@ -111,7 +113,7 @@ def _with_drug_columns(table: Table, dose: str, partner_dose: str) -> Table:
     names = {"first drug": labels.name_in(dose), "second drug": labels.name_in(partner_dose)}
     meanings = (Meaning.DRUG, Meaning.PARTNER, Meaning.DOSE, Meaning.PARTNER_DOSE)
     declared = dict(zip([*names, dose, partner_dose], meanings, strict=True))
-    return replace(stack([table], [names]), declared={**table.declared, **declared})
+    return stack([table], [names]).with_meanings(declared)
 
 
 def _without_partner(table: Table, partner_dose: str) -> Table:
@@ -120,9 +122,7 @@ def _without_partner(table: Table, partner_dose: str) -> Table:
     if not alone.any():
         raise _refusal(table, "the file has no wells of one drug alone.")
     _report(table, ~alone)
-    return select(table, {c: table.heading(c) for c in table.columns if c != partner_dose}).only(
-        alone
-    )
+    return select(table, other_headings(table, [partner_dose])).only(alone)
 
 
 def _each_alone(table: Table, first: tuple[str, str], second: tuple[str, str]) -> Table:
@@ -139,7 +139,7 @@ def _each_alone(table: Table, first: tuple[str, str], second: tuple[str, str]) -
         raise _refusal(table, "the file has no wells of one drug alone.")
     _report(table, ~without_first & ~without_second)
     units = table.columns_for(Meaning.UNIT)[:2]
-    shared = {c: table.heading(c) for c in table.columns if c not in (*first, *second, *units)}
+    shared = other_headings(table, [*first, *second, *units])
     parts, facts = [], []
     for (drug, dose), own_unit, rows in (
         (first, units[:1], without_second),

@@ -8,12 +8,11 @@ from typing import Literal
 
 from theramark.readers.layouts import keys
 from theramark.readers.layouts.repeats import differs, groups_of
-from theramark.readers.tables.column_types import NUMBER_LIST
+from theramark.readers.tables.columns import NUMBER_LIST
 from theramark.readers.tables.table import Table
 from theramark.readers.text import labels, likeness
 from theramark.readers.text.labels import Label
 from theramark.readers.text.measures import statement_in
-from theramark.readers.text.numbers import is_missing
 from theramark.readers.text.vocabulary import (
     DESCRIPTIONS,
     DRUGS,
@@ -37,7 +36,7 @@ _TIME_WORD = re.compile(r"d|days?|w|wk|weeks?|h|hours?|t|time|timepoint")
 
 
 @dataclass(frozen=True)
-class Layout:
+class DoseLayout:
     """The doses are in the column `dose`, or else in `headings`.
 
     `headings_name` says what the other words in the value columns' headings are.
@@ -131,7 +130,7 @@ def dose_column(table: Table) -> str | None:
     return None
 
 
-def find_layout(table: Table) -> Layout | None:
+def find_layout(table: Table) -> DoseLayout | None:
     headings = dose_headings(table)
     dose = None if headings else dose_column(table)
     if not headings and dose is None:
@@ -139,22 +138,23 @@ def find_layout(table: Table) -> Layout | None:
     line = keys.line_column(table, [*headings, dose])
     drug = keys.name_column(table, line)
     drug = None if drug == dose or drug in headings else drug
-    unit = _first([c for c in table.columns_for(Meaning.UNIT) if _has_units(table, c)])
+    units = table.columns_for(Meaning.UNIT)
+    unit = _first([column for column in units if any(map(labels.units_in, table.head(column)))])
     free = _without(table.columns, [*headings, dose, line, drug, unit])
     if dose is not None:
-        layout = _with_values(table, Layout([], dose, line=line, drug=drug, unit=unit), free)
+        layout = _with_values(table, DoseLayout([], dose, line=line, drug=drug, unit=unit), free)
     else:
         line = line or _first(_text_columns(table, free))
         if line is None and not any(label.name for label in headings.values()):
             line = _first([column for column in free if _may_name_lines(table, column)])
-        layout = Layout(list(headings), None, headings, line, drug, unit)
+        layout = DoseLayout(list(headings), None, headings, line, drug, unit)
     titles = [column for column in table.columns_for(Meaning.TITLE) if column != layout.line]
     is_named = layout.headings_name == "drug" or any(each.name for each in headings.values())
     return layout if drug or is_named else replace(layout, drug=_first(titles))
 
 
-def line_so_far(table: Table, besides: str | None = None) -> str | None:
-    """The chosen column may be one that only reshaping adds."""
+def line_before_reshaping(table: Table, besides: str | None = None) -> str | None:
+    """The column of lines. None if the user chose one that reshaping has yet to add."""
     chosen = table.options.line_column
     return table.find(chosen) if chosen else keys.line_column(table, [besides])
 
@@ -164,7 +164,7 @@ def summarises_curve(table: Table, column: str) -> bool:
     return stated is not None and stated.of_curve
 
 
-def _with_values(table: Table, layout: Layout, free: list[str]) -> Layout:
+def _with_values(table: Table, layout: DoseLayout, free: list[str]) -> DoseLayout:
     """The value columns of a file with one dose in each row."""
     options = table.options
     numeric = _readouts(table, [c for c in free if _may_hold_wells(table, c)])
@@ -250,9 +250,8 @@ def _readouts(table: Table, columns: Sequence[str]) -> list[str]:
 
 
 def _may_hold_wells(table: Table, column: str) -> bool:
-    return table.is_numeric(column) or (
-        table.type_of(column) == "empty" and bool(table.heading(column))
-    )
+    is_unfilled = table.type_of(column) == "empty" and bool(table.heading(column))
+    return table.is_numeric(column) or is_unfilled
 
 
 def _dose_candidates(table: Table) -> list[str]:
@@ -264,7 +263,7 @@ def _dose_candidates(table: Table) -> list[str]:
 
 
 def _share_of_doses(table: Table, column: str) -> float:
-    cells = [cell for cell in table.head(column) if not is_missing(cell)]
+    cells = table.present(column)
     doses = [c for c in cells if NUMBER_LIST.fullmatch(c) or labels.parse_label(c, table.style)]
     return len(doses) / max(len(cells), 1)
 
@@ -275,16 +274,15 @@ def _lists_a_series(table: Table, column: str) -> bool:
     found = [label for label in parsed if label]
     in_corner = column == table.columns[0] and not table.means(column, *LINES, Meaning.DRUG_ID)
     # Beside a column of lines that are all different, "Erlotinib (µM)" heads potencies.
-    line = line_so_far(table, column)
+    line = line_before_reshaping(table, column)
     names = table.head(line) if line else []
-    has_unit = labels.units_in(table.heading(column)) and not (
-        names and len(set(names)) == len(names)
-    )
+    has_row_per_line = bool(names) and len(set(names)) == len(names)
+    has_unit = labels.units_in(table.heading(column)) and not has_row_per_line
     return bool(
         (in_corner or has_unit or any(label.unit or label.screen for label in found))
         and not (table.means(column, *STATISTICS) or summarises_curve(table, column))
         and _share_of_doses(table, column) > 0.8
-        and labels.is_dose_series(found, [table.heading(column)] * in_corner)
+        and labels.is_dose_series(found, [table.heading(column)] if in_corner else [])
     )
 
 
@@ -303,10 +301,6 @@ def _text_columns(table: Table, among: Sequence[str]) -> list[str]:
 def _may_name_lines(table: Table, column: str) -> bool:
     is_id = words(column).endswith("id") or table.means(column, Meaning.PATIENT, Meaning.TITLE)
     return is_id or not table.means(column, *DESCRIPTIONS)
-
-
-def _has_units(table: Table, column: str) -> bool:
-    return any(map(labels.units_in, table.head(column)))
 
 
 def _first(columns: Sequence[str]) -> str | None:

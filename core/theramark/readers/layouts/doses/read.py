@@ -16,14 +16,14 @@ from theramark.readers.layouts.doses.checks import (
     without_impossible,
     without_untreated,
 )
-from theramark.readers.layouts.doses.layout import Layout, find_layout, stray_columns
+from theramark.readers.layouts.doses.layout import DoseLayout, find_layout, stray_columns
 from theramark.readers.layouts.doses.replicates import number_replicates
 from theramark.readers.layouts.doses.units import convert_doses
 from theramark.readers.layouts.doses.viability import to_viability
 from theramark.readers.layouts.doses.wells import filled, read_wells
 from theramark.readers.layouts.repeats import Fact, conditions_among, facts_in, groups_of, suffixes
 from theramark.readers.source import Reading, Summary
-from theramark.readers.tables.reading import reading_of, settle_columns
+from theramark.readers.tables.reading import close_account, reading_of
 from theramark.readers.tables.table import Table
 from theramark.readers.text import labels, likeness
 from theramark.readers.text.vocabulary import DRUGS, Meaning, means
@@ -50,12 +50,10 @@ def read_doses(table: Table) -> Reading:
     wells, synonyms = read_wells(table, layout)
     wells = _named_wells(table, layout, wells)
     corner = table.heading(layout.dose or table.columns[0])
-    wells["dose"], unit = convert_doses(
-        table, wells, [corner, *table.title_texts[::-1], table.sheet]
-    )
-    wells["kind"] = wells["kind"].mask(
-        (wells["kind"] == "treated") & (wells["dose"] == 0), "control"
-    )
+    nearest_first = [corner, *table.title_texts[::-1], table.sheet]
+    wells["dose"], unit = convert_doses(table, wells, nearest_first)
+    undosed = (wells["kind"] == "treated") & (wells["dose"] == 0)
+    wells["kind"] = wells["kind"].mask(undosed, "control")
     if not (wells["kind"] == "treated").any():
         raise InputError(f"{table.filename} has no dose above zero. Check the dose column.")
     if layout.drug is None and (nameless := (wells["drug"] == "") & (wells["dose"] > 0)).any():
@@ -76,10 +74,9 @@ def read_doses(table: Table) -> Reading:
     lost = (wells["kind"] == "treated") & wells["viability"].isna()
     leave_out_wells(table, layout, wells[lost], "no usable control")
     if scale != "counts":
-        controls = wells[(wells["kind"] != "treated")]
-        leave_out_wells(table, layout, controls, "a control, and the values are normalised already")
-        unused = [column for column in (layout.control, layout.blank) if column]
-        account.leave_out("column", "a control, and the values are normalised already", unused)
+        reason = "a control, and the values are normalised already"
+        leave_out_wells(table, layout, wells[wells["kind"] != "treated"], reason)
+        account.leave_out("column", reason, filter(None, [layout.control, layout.blank]))
     wells["drug"] = Cells.of(wells["drug"]).join(suffix, str.__add__).categorical()
     wells = wells.dropna(subset="viability")
     if not scale.endswith("fold-change"):
@@ -93,7 +90,7 @@ def read_doses(table: Table) -> Reading:
     _record_options(table, layout)
     account.options |= {"viability_scale": scale, "summary": summary}
     account.notes.insert(0, _overview(curves, unit))
-    settle_columns(table)
+    close_account(table)
     return reading_of(
         table.source,
         table.format,
@@ -105,7 +102,7 @@ def read_doses(table: Table) -> Reading:
     )
 
 
-def _named_wells(table: Table, layout: Layout, wells: pd.DataFrame) -> pd.DataFrame:
+def _named_wells(table: Table, layout: DoseLayout, wells: pd.DataFrame) -> pd.DataFrame:
     if (wells["cell_line"] == "").all():
         wells["cell_line"] = Cells.constant(_only_line(table, layout), len(wells)).categorical()
     positive = wells["kind"] == "positive"
@@ -122,7 +119,7 @@ def _named_wells(table: Table, layout: Layout, wells: pd.DataFrame) -> pd.DataFr
     return wells[~(positive | nameless)].copy()
 
 
-def _only_line(table: Table, layout: Layout) -> str:
+def _only_line(table: Table, layout: DoseLayout) -> str:
     """The line that a title names, unless it is the title of one block among others."""
     lines = _lines_in(" ".join([*table.title_texts, table.sheet]))
     for column in filter(table.holds_names, table.outer_columns):
@@ -143,7 +140,7 @@ def _lines_in(text: str) -> set[str]:
     return {name for word in text.split() if likeness.is_line_name(name := word.strip(",.:;()"))}
 
 
-def _add_conditions(table: Table, layout: Layout, wells: pd.DataFrame) -> Cells:
+def _add_conditions(table: Table, layout: DoseLayout, wells: pd.DataFrame) -> Cells:
     """Adds `condition`, and gives what each well's drug gains in its name.
 
     A condition is a further column in which one line and drug has two or more series of doses.
@@ -168,16 +165,16 @@ def _add_conditions(table: Table, layout: Layout, wells: pd.DataFrame) -> Cells:
         splits=splits,
         may_be_drug=layout.drug is None and len(drugs.names) == 1,
     )
-    labelled = Cells.constant("", len(wells))
+    labelled = Cells.blank(len(wells))
     for condition in found:
         labelled = labelled.join(condition.cells, "{}\n{}".format)
     wells["condition"] = labelled.categorical()
     return suffixes(table, found, len(wells))
 
 
-def _facts(table: Table, layout: Layout, wells: pd.DataFrame) -> Iterator[Fact]:
+def _facts(table: Table, layout: DoseLayout, wells: pd.DataFrame) -> Iterator[Fact]:
     others = [c for c in table.columns_for(Meaning.CELL_LINE) if c != layout.line]
-    rest = [c for c in table.outer_columns if c not in table.account.settled_columns] + others
+    rest = table.unused_columns() + others
     rows = wells["at"].to_numpy()
     yield from facts_in(table, rest, lambda column: filled(table, layout, column).take(rows))
     for label, column in (("screen", "screen"), ("", "name")):
@@ -191,7 +188,7 @@ def _distinct(groups: IntArray, values: IntArray) -> IntArray:
     return np.bincount(groups[firsts], minlength=1)[groups]
 
 
-def _record_options(table: Table, layout: Layout) -> None:
+def _record_options(table: Table, layout: DoseLayout) -> None:
     one_value = layout.dose and not layout.headings_name and len(layout.values) == 1
     table.account.options |= {
         "layout": "doses",
@@ -201,7 +198,9 @@ def _record_options(table: Table, layout: Layout) -> None:
         "dose_column": layout.dose,
         "value_column": layout.values[0] if one_value else table.options.value_column,
     }
-    names = ["line_column", "name_column", *["dose_column", "value_column"] * bool(layout.dose)]
+    names = ["line_column", "name_column"]
+    if layout.dose:
+        names += ["dose_column", "value_column"]
     columns = [column for column in table.columns if column not in layout.headings][:200]
     table.account.choices |= dict.fromkeys(names, columns)
 
@@ -219,11 +218,10 @@ def _overview(curves: pd.DataFrame, unit: str) -> str:
     lines, drugs = curves[["cell_line", "drug"]].nunique()
     most = curves["replicate"].max()
     replicates = "no replicates" if most == 1 else f"up to {most} replicates"
-    low, high = (
-        float(f"{d / MICROMOLAR.get(unit, 1):.3g}") for d in curves["dose"].agg(["min", "max"])
-    )
+    ends = curves["dose"].agg(["min", "max"]) / MICROMOLAR.get(unit, 1)
+    low, high = (float(f"{dose:.3g}") for dose in ends)
+    doses = f"doses of {low:g} to {high:g} {unit}".strip()
     return (
         f"Read {counted(len(curves), 'well')} of {counted(lines, 'cell line')} and "
-        f"{counted(drugs, 'drug')}, at {f'doses of {low:g} to {high:g} {unit}'.strip()}, "
-        f"with {replicates}."
+        f"{counted(drugs, 'drug')}, at {doses}, with {replicates}."
     )

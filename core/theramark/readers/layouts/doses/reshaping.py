@@ -11,7 +11,7 @@ from theramark.errors import InputError
 from theramark.readers.formats.bodies import HeldBody
 from theramark.readers.layouts.doses.combinations import single_agents
 from theramark.readers.layouts.doses.layout import dose_groups, has_doses
-from theramark.readers.tables.stacking import select, stack
+from theramark.readers.tables.stacking import other_headings, select, stack
 from theramark.readers.tables.table import Table
 from theramark.readers.text import labels
 from theramark.readers.text.vocabulary import DRUGS, LINES, Meaning, means
@@ -23,13 +23,13 @@ _CURVE, _GROUP = "row of the curve", "name in the heading"
 
 
 def with_one_dose_a_row(table: Table) -> Table:
-    for reshape in (single_agents, _unpaired, _ungrouped):
+    for reshape in (single_agents, _from_numbered_pairs, _from_dose_groups):
         if (reshaped := reshape(table)) is not None:
             return reshaped
     return table
 
 
-def _ungrouped(table: Table) -> Table | None:
+def _from_dose_groups(table: Table) -> Table | None:
     """From columns such as "JQ1 conc", "JQ1 viability", "Erlotinib conc" and so on."""
     if not (groups := dose_groups(table)):
         return None
@@ -47,15 +47,14 @@ def _ungrouped(table: Table) -> Table | None:
         name = labels.name_in(labels.LOG.sub("", table.heading(dose)))
         headings = {c: table.heading(c).replace(name, "").strip(" _.") or "value" for c in own}
         if (chosen := table.options.value_column) in own and chosen not in headings.values():
-            return replace(table, declared={**table.declared, dose: Meaning.DOSE})
+            return table.with_meanings({dose: Meaning.DOSE})
         headings = {dose: f"{log[0]} dose" if log else "dose"} | headings
         parts.append(select(table, {c: table.heading(c) for c in shared} | headings))
         facts.append({_GROUP: name, "unit": labels.unit_in(dose)})
     said = [key for key in facts[0] if any(own[key] for own in facts)]
     long = stack(parts, [{key: own[key] for key in said} for own in facts])
     long.account.notes.append(f"Each of {listed(groups, 4)} has the doses of the columns after it.")
-    titles = {_GROUP: Meaning.TITLE} if _GROUP in said else {}
-    return replace(long, declared={**long.declared, **titles})
+    return long.with_meanings({_GROUP: Meaning.TITLE} if _GROUP in said else {})
 
 
 def _describes_row(table: Table, column: str) -> bool:
@@ -64,7 +63,7 @@ def _describes_row(table: Table, column: str) -> bool:
     return is_single and (is_label or table.holds_names(column))
 
 
-def _unpaired(table: Table) -> Table | None:
+def _from_numbered_pairs(table: Table) -> Table | None:
     """From columns such as Dose.1, Dose.2, Viability.1 and Viability.2, or D1_conc and so on."""
     series: dict[str, dict[str, str]] = defaultdict(dict)
     for column in table.outer_columns:
@@ -81,14 +80,14 @@ def _unpaired(table: Table) -> Table | None:
             _require_doses(table, list(doses.values()))
         return None
     numbered = {column for own in paired.values() for column in own.values()}
-    shared = {c: table.heading(c) for c in table.columns if c not in numbered}
+    shared = other_headings(table, numbered)
     parts = [select(table, shared | {own[n]: stem for stem, own in paired.items()}) for n in doses]
     long = stack(parts, [{_CURVE: ""}] * len(parts))
-    # What says that the wells of one row belong together.
+    # The file's row serves as the replicate, which keeps its wells together.
     rows = pa.chunked_array([np.tile(np.arange(len(table)), len(parts)).astype(str)], pa.string())
     body = HeldBody([*map(long.raw, long.columns[:-1]), rows], long.body.row_numbers)
     long.account.use(_CURVE)
-    return replace(long, body=body, declared={**long.declared, _CURVE: Meaning.REPLICATE})
+    return replace(long, body=body).with_meanings({_CURVE: Meaning.REPLICATE})
 
 
 def _require_doses(table: Table, numbered: list[str]) -> None:

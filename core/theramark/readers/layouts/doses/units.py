@@ -15,8 +15,6 @@ from theramark.readers.tables.table import Table
 from theramark.readers.text import labels
 from theramark.wording import listed
 
-# In any other unit, such doses would be far below those at which any drug acts.
-_HIGHEST_MOLAR, _HIGHEST_LOWEST_MOLAR = 1e-3, 1e-6
 # Each logarithm's name, and the factor that makes it a log10.
 _LOGS: dict[DoseScale, tuple[str, float]] = {
     "log10": ("log10", 1),
@@ -43,7 +41,8 @@ def convert_doses(
         raise InputError(
             f"{table.filename} has a negative dose. Correct it, or choose log10 doses."
         )
-    own = Cells.of(wells["unit"]).take(dosed := (doses > 0).to_numpy())
+    dosed = (doses > 0).to_numpy()
+    own = Cells.of(wells["unit"]).take(dosed)
     unit, factors = _units(table, doses, own.names, headings)
     table.account.options |= {"dose_unit": unit or None, "dose_scale": scale}
     sizes = np.array([factors[name] for name in own.names])
@@ -66,9 +65,9 @@ def _infer_scale(
     has_negatives = (doses.dropna() < 0).mean() > 0.1
     if (log := next(filter(None, found), None)) is None:
         return "log10" if has_negatives else "linear"
-    if log[3] or log[2] in ("e", "2"):
-        return "log2" if log[2] == "2" else "ln"
-    return "negative-log10" if log[1] and not has_negatives else "log10"
+    if log["ln"] or log["base"] in ("e", "2"):
+        return "log2" if log["base"] == "2" else "ln"
+    return "negative-log10" if log["minus"] and not has_negatives else "log10"
 
 
 def _from_logs(table: Table, logs: "pd.Series[float]") -> "pd.Series[float]":
@@ -115,7 +114,8 @@ def _units(
 
 
 def _unstated_unit(table: Table, doses: "pd.Series[float]") -> str:
-    if doses.max() <= _HIGHEST_MOLAR and doses.min() <= _HIGHEST_LOWEST_MOLAR:
+    # In any other unit, such doses would be far below those at which any drug acts.
+    if doses.max() <= 1e-3 and doses.min() <= 1e-6:
         table.account.notes.append("The doses are so small that they can only be molar.")
         return "M"
     units = ["nM", "µM", "mM", "M", "pM", "µg/mL", "ng/mL"]

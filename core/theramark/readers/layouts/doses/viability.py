@@ -32,7 +32,7 @@ _LOGS: dict[ViabilityScale, re.Pattern[str]] = {
     "log10-fold-change": re.compile(rf"log.?10{_RATIO}|\(log.?10\)", re.I),
     "log2-fold-change": re.compile(r"log.?2|lfc|log.?f(old|c)", re.I),
 }
-# No fraction is higher, and hardly a curve in percent stays lower.
+# A curve that stays below this is in fractions, and one that passes it is in percent.
 _HIGHEST_FRACTION = 2
 # The wells that a control should share with a treated well, the closest match first.
 _CLOSENESS: Sequence[list[str]] = (
@@ -125,7 +125,7 @@ def _mixed_scale(
         "viability_scale",
         {"fraction-or-percent": "Yes, fractions", "percent": "No, the cells are dead"},
     )
-    # One curve may be dead throughout, but hardly all those of a line, drug or replicate, at 1%.
+    # One curve may lie at 1% throughout, but not all those of a line, drug or replicate.
     is_whole = any(is_small.groupby(treated[k]).all().any() for k in ("cell_line", "drug", "run"))
     return "fraction-or-percent" if is_whole and _ends(small)[0].median() > 0.7 else "percent"
 
@@ -141,7 +141,7 @@ def _infer_scale(
             f"{table.filename} holds GR values, which Theramark does not analyse. Give the "
             "viabilities, or the counts with their controls."
         )
-    treated = _without_a_slip(treated)
+    treated = _without_typo(treated)
     lowest, highest = _ends(treated)
     size = float(treated["value"].abs().quantile(0.98))
     controls = wells["value"].where(wells["kind"] == "control", wells["control"])
@@ -156,7 +156,7 @@ def _infer_scale(
         return logs[0]
     if untreated.empty:
         _require_normalised(table, lowest.groupby(treated["cell_line"]).median(), heading)
-    # A rise from 1 to 4 is sooner a fold change than a few percent of inhibition.
+    # A rise from 1 to 4 is more likely a fold change than a few percent of inhibition.
     is_fold = 0.7 < start < 1.5 and (size <= 15 or "fold" in said.lower())
     is_fold &= not (_INHIBITION.search(said) or "%" in said)
     if not is_fold and (size > 15 or (size > 3 and (trend > 0 or start > 3))):
@@ -189,11 +189,11 @@ def _require_normalised(table: Table, starts: "pd.Series[float]", heading: str) 
     )
 
 
-def _without_a_slip(treated: pd.DataFrame) -> pd.DataFrame:
+def _without_typo(treated: pd.DataFrame) -> pd.DataFrame:
     """In a small table, one lost decimal point would otherwise decide the scale."""
     largest = treated["value"].abs().nlargest(2)
-    is_slip = len(treated) > 4 and largest.iloc[0] > 4 * largest.iloc[1]
-    return treated.drop(index=largest.index[0]) if is_slip else treated
+    is_typo = len(treated) > 4 and largest.iloc[0] > 4 * largest.iloc[1]
+    return treated.drop(index=largest.index[0]) if is_typo else treated
 
 
 def _needs_normalising(
@@ -237,7 +237,7 @@ def _unit_scale(start: float, trend: float, floor: float, said: str) -> Viabilit
     scale = _percent_scale(100 * start, 100 * trend, 100 * (start + trend), said)
     if scale == "percent" and floor > -0.3:
         return "fraction"
-    # Curves that start far below 0 are sooner an inactive drug's few percent.
+    # Curves that start far below 0 are more likely an inactive drug's few percent.
     is_inhibition = scale == "percent-inhibition" and floor > -1 and start > -0.3
     return "fraction-inhibition" if is_inhibition else None
 

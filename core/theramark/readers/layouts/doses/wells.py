@@ -1,10 +1,18 @@
 """A dose-response file in any layout to one row for each well, with the file's own numbers.
 
-The columns are cell_line, drug, kind, dose, unit, value, control and blank (the file's own, for
-that well), plate, run (a replicate named in rows), row (where a row holds a whole curve), lane (a
-replicate in columns), repeat (a column's turn among those of one dose), screen and name (what else
-a dose's label says), solvent ("none" for an untreated control), and at and column (the well's place
-in the table and the layout's values).
+The columns are:
+
+    cell_line, drug, dose, unit, value
+    kind             treated, control, blank or positive
+    control, blank   the control and blank that the file gives for this very well
+    plate            the plate's label
+    run              the label of a replicate that has rows of its own
+    lane             the label of a replicate that has columns of its own
+    repeat           a column's number among those of one dose
+    row              the table's row, where a row holds a whole curve, and otherwise 0
+    screen, name     what else a dose's label says
+    solvent          "none" for an untreated control
+    at, column       the well's row in the table, and its position among the layout's values
 """
 
 import re
@@ -16,16 +24,17 @@ from typing import get_args
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 
 from theramark.arrays import BoolArray, FloatArray, IntArray
 from theramark.errors import InputError
 from theramark.readers.formats.cells import Cells
 from theramark.readers.formats.workbook import UNCALCULATED
-from theramark.readers.layouts import keys
-from theramark.readers.layouts.doses.layout import Layout
+from theramark.readers.layouts import keys, merged_cells
+from theramark.readers.layouts.doses.layout import DoseLayout
 from theramark.readers.layouts.naming import name_drugs, name_lines, name_rows
 from theramark.readers.layouts.repeats import use_of
-from theramark.readers.tables.column_types import NUMBER_LIST
+from theramark.readers.tables.columns import NUMBER_LIST
 from theramark.readers.tables.table import Table
 from theramark.readers.text import labels, likeness
 from theramark.readers.text.labels import Label
@@ -57,23 +66,25 @@ class _Facts:
         """Where both have a fact, the own one holds unless it is empty or says only "treated"."""
         texts = other.texts | self.texts
         for name in self.texts.keys() & other.texts.keys():
-            texts[name] = self.texts[name].join(other.texts[name], _JOINS.get(name, _first_said))
+            texts[name] = self.texts[name].join(
+                other.texts[name], _JOINS.get(name, _own_unless_unsaid)
+            )
         return _Facts(texts, other.numbers | self.numbers)
 
 
-def _first_said(own: str, other: str) -> str:
+def _own_unless_unsaid(own: str, other: str) -> str:
     return other if own in ("", "treated") and other else own
 
 
 # A dose's own unit is nearer to it than the row's.
 _JOINS: dict[str, Callable[[str, str], str]] = {
     "run": str.__add__,
-    "kind": lambda row, own: own if own == "blank" else _first_said(row, own),
+    "kind": lambda row, own: own if own == "blank" else _own_unless_unsaid(row, own),
     "unit": lambda row, own: own or row,
 }
 
 
-def read_wells(table: Table, layout: Layout) -> tuple[pd.DataFrame, dict[str, tuple[str, ...]]]:
+def read_wells(table: Table, layout: DoseLayout) -> tuple[pd.DataFrame, dict[str, tuple[str, ...]]]:
     """The wells, with texts as categories; and the file's other names for its cell lines."""
     rows, kept, synonyms = _row_facts(table, layout)
     if layout.dose and any(map(NUMBER_LIST.fullmatch, table.head(layout.values[0]))):
@@ -82,36 +93,36 @@ def read_wells(table: Table, layout: Layout) -> tuple[pd.DataFrame, dict[str, tu
         facts = _grid_wells(table, layout, rows, kept)
     if not (size := len(facts.numbers["value"])):
         raise InputError(f"{table.filename} has doses but no values. Check the value column.")
-    texts = dict.fromkeys(_TEXTS, Cells.constant("", size)) | facts.texts
-    _place_names(texts, facts.numbers["dose"])
+    texts = dict.fromkeys(_TEXTS, Cells.blank(size)) | facts.texts
+    _assign_label_names(texts, facts.numbers["dose"])
     columns = {name: cells.categorical() for name, cells in texts.items()}
     wells = pd.DataFrame({"row": 0, **columns, **facts.numbers}, copy=False)
     return wells.assign(kind=wells["kind"].cat.set_categories(get_args(labels.Kind))), synonyms
 
 
-def filled(table: Table, layout: Layout, column: str) -> Cells:
+def filled(table: Table, layout: DoseLayout, column: str) -> Cells:
     """A column as it would be without merged cells."""
     cells = table.cells(column)
     if "" not in cells.names:
         return cells
     # One word among blanks, such as "KD", marks a condition; it is no merged cell.
     if column in (layout.drug, layout.unit, layout.line) or len(cells.names) > 2:
-        cells = _filled_down(cells, least_runs=2 if column == layout.line else np.inf)
+        cells = merged_cells.filled_runs(cells, least_runs=2 if column == layout.line else np.inf)
     if layout.line is None or column == layout.line:
         return cells
     return cells.filled_down(restarts=table.cells(layout.line).where(bool))
 
 
 def _row_facts(
-    table: Table, layout: Layout
+    table: Table, layout: DoseLayout
 ) -> tuple[_Facts, BoolArray, dict[str, tuple[str, ...]]]:
-    """With the rows that hold wells, and the lines' other names."""
+    """What each row says, which rows hold wells, and the lines' other names."""
     rest = [column for column in table.outer_columns if column not in layout.used]
     repeats = [c for c in rest if use_of(table, c, table.meanings(c)) == "replicate"]
     plates = [column for column in repeats if table.means(column, Meaning.PLATE)]
     runs = [c for c in repeats if c not in plates and not table.means(c, Meaning.WELL)]
     table.account.use(*layout.used)
-    nothing = Cells.constant("", len(table))
+    nothing = Cells.blank(len(table))
     facts = {"plate": nothing, "run": nothing}
     for name, columns in (("plate", plates), ("run", runs)):
         for cells in (filled(table, layout, each) for each in columns):
@@ -135,12 +146,10 @@ def _row_facts(
     if layout.line:
         synonyms = keys.other_names(table, layout.line, facts["cell_line"])
     if layout.unit:
-        units = filled(table, layout, layout.unit)
-        facts["unit"] = units.map(labels.unit_in)
-    facts["kind"] = _kinds(table, facts.get("drug", nothing), facts.get("cell_line", nothing))
-    well_type = table.column_for(Meaning.WELL_TYPE)
-    types = table.cells(well_type) if well_type else nothing
-    facts["solvent"] = facts.get("drug", nothing).join(types, _solvent)
+        facts["unit"] = filled(table, layout, layout.unit).map(labels.unit_in)
+    drugs, well_types = facts.get("drug", nothing), table.use(table.column_for(Meaning.WELL_TYPE))
+    facts["kind"] = _kinds(drugs, facts.get("cell_line", nothing), well_types)
+    facts["solvent"] = drugs.join(well_types, _solvent)
     numbers: dict[str, FloatArray | IntArray] = {"at": np.arange(len(table))}
     for name, column in (("control", layout.control), ("blank", layout.blank)):
         numbers[name] = table.numbers(column) if column else np.full(len(table), np.nan)
@@ -156,31 +165,17 @@ def _is_result(text: str) -> bool:
 
 
 def _solvent(*names: str) -> str:
-    return "none" * any(map(labels.is_untreated, names))
+    return "none" if any(map(labels.is_untreated, names)) else ""
 
 
-def _kinds(table: Table, drugs: Cells, lines: Cells) -> Cells:
-    kinds = drugs.map(labels.kind_of_well)
-    blank = lines.map(lambda name: "blank" * (labels.kind_of_well(name) == "blank"))
-    kinds = kinds.join(blank, lambda kind, is_blank: is_blank or kind)
-    if column := table.column_for(Meaning.WELL_TYPE):
-        table.account.use(column)
-        said = table.cells(column).map(labels.kind_of_well)
-        kinds = kinds.join(said, lambda kind, own: kind if own == "treated" else own)
-    return kinds
+def _kinds(drugs: Cells, lines: Cells, well_types: Cells) -> Cells:
+    """What each row's wells hold. The column of well types outranks the drug's and line's names."""
+    of_drugs, of_lines, stated = (c.map(labels.kind_of_well) for c in (drugs, lines, well_types))
+    kinds = of_drugs.join(of_lines, lambda kind, of_line: "blank" if of_line == "blank" else kind)
+    return kinds.join(stated, lambda kind, own: kind if own == "treated" else own)
 
 
-def _filled_down(cells: Cells, *, least_runs: float = np.inf) -> Cells:
-    """Merged cells arrive with their text in the first row only. A stray gap is left as it is.
-
-    Gaps are filled where they follow half of the entries, or `least_runs` of them.
-    """
-    given = cells.where(bool)
-    runs = np.count_nonzero(given[:-1] & ~given[1:])
-    return cells.filled_down() if runs and runs >= min(least_runs, given.sum() / 2) else cells
-
-
-def _grid_wells(table: Table, layout: Layout, rows: _Facts, kept: BoolArray) -> _Facts:
+def _grid_wells(table: Table, layout: DoseLayout, rows: _Facts, kept: BoolArray) -> _Facts:
     columns = _column_facts(table, layout)
     values = _values(table, [layout.values[int(at)] for at in columns.numbers["column"]], kept)
     is_filled = ~np.isnan(values) & kept[:, None]
@@ -206,15 +201,14 @@ def _values(table: Table, columns: list[str], kept: BoolArray) -> FloatArray:
     words = {}
     for block in table.blocks(columns):
         numbers, others = parse_cells(block.cells, table.style)
-        within = columns[block.columns]
-        values[block.rows, block.columns] = numbers.reshape(-1, len(within))
+        values[block.rows, block.columns] = numbers.reshape(-1, block.width)
         for at, cell in zip(others.tolist(), block.cells.take(others).to_pylist(), strict=True):
-            text, row = str(cell).strip(), block.rows.start + at // len(within)
+            text, (row, column) = str(cell).strip(), block.place(at)
             if not kept[row]:
                 continue
             if text == UNCALCULATED or (re.search(r"\d", text) and not text.endswith("*")):
-                raise table.not_a_number(text, row, within[at % len(within)])
-            words[", ".join(table.address(row, within[at % len(within)]))] = text
+                raise table.not_a_number(text, row, columns[column])
+            words[", ".join(table.address(row, columns[column]))] = text
     if words:
         table.account.leave_out("well", "a word or a star in place of a value", words)
         said = listed(dict.fromkeys(words.values()))
@@ -222,53 +216,52 @@ def _values(table: Table, columns: list[str], kept: BoolArray) -> FloatArray:
     return values
 
 
-def _column_facts(table: Table, layout: Layout) -> _Facts:
+def _column_facts(table: Table, layout: DoseLayout) -> _Facts:
     places = np.arange(len(layout.values))
     if layout.headings:
         parsed = list(layout.headings.values())
         facts = _label_facts(parsed, "lane")
         same = [label._replace(replicate="") for label in parsed]
-        facts.texts["repeat"] = _turns(same, [label.replicate for label in parsed])
+        facts.texts["repeat"] = _replicate_labels(same, [label.replicate for label in parsed])
         facts.numbers["column"] = places
         return facts
     headings = list(map(table.heading, layout.values))
     if layout.headings_name is None:
-        lanes = _turns([""] * len(headings), [labels.split_replicate(text)[1] for text in headings])
+        lanes = _replicate_labels(
+            [""] * len(headings), [labels.split_replicate(text)[1] for text in headings]
+        )
         return _Facts({"lane": lanes, "repeat": lanes}, {"column": places})
     is_line = layout.headings_name == "line"
     named = (name_lines if is_line else name_drugs)(table, headings)
     kept = keys.without_columns(table, layout.values, named)
     names, replicates, _ = zip(*(each for each in named if not each.left_out), strict=True)
-    lanes = _turns(names, replicates)
+    lanes = _replicate_labels(names, replicates)
     texts = {"cell_line" if is_line else "drug": Cells.of(names), "lane": lanes, "repeat": lanes}
-    # "Empty" is sooner a line with the empty vector.
+    # "Empty" is more likely a line with the empty vector.
     blanks = [labels.kind_of_well(n) == "blank" and n.lower() != "empty" for n in names]
     texts["kind"] = Cells.of(["blank" if is_blank else "treated" for is_blank in blanks])
     return _Facts(texts, {"column": places[kept]})
 
 
-def _turns(groups: Sequence[Hashable], said: Sequence[str]) -> Cells:
-    """Each column's own label, or else its turn within its group."""
+def _replicate_labels(groups: Sequence[Hashable], said: Sequence[str]) -> Cells:
+    """Each column's own replicate label, or else its number within its group."""
     counters: dict[Hashable, Iterator[int]] = defaultdict(lambda: count(1))
-    turns = [str(next(counters[group])) for group in groups]
-    return Cells.of([own or turn for own, turn in zip(said, turns, strict=True)])
+    numbers = [str(next(counters[group])) for group in groups]
+    return Cells.of([own or number for own, number in zip(said, numbers, strict=True)])
 
 
 def _label_facts(parsed: Sequence[Label], replicate_as: str) -> _Facts:
-    fields = {name: name for name in ("kind", "unit", "name", "screen")} | {
-        replicate_as: "replicate"
-    }
-    texts = {
-        name: Cells.of([getattr(each, own) for each in parsed]) for name, own in fields.items()
-    }
-    texts["solvent"] = Cells.of(["none" * each.untreated for each in parsed])
+    fields = ("kind", "unit", "name", "screen")
+    texts = {name: Cells.of([getattr(each, name) for each in parsed]) for name in fields}
+    texts[replicate_as] = Cells.of([each.replicate for each in parsed])
+    texts["solvent"] = Cells.of(["none" if each.untreated else "" for each in parsed])
     return _Facts(texts, {"dose": np.array([each.dose for each in parsed])})
 
 
 def _row_doses(table: Table, column: str, has_values: BoolArray, kinds: Cells) -> _Facts:
     # Controls and blanks need no dose, and their own name says what they are.
-    dosed = np.flatnonzero(has_values & kinds.where("treated".__eq__))
-    treated = _filled_down(table.cells(column).take(dosed))
+    dosed = np.flatnonzero(has_values & kinds.among("treated"))
+    treated = merged_cells.filled_runs(table.cells(column).take(dosed))
     parsed = []
     for code, text in enumerate(treated.names):
         label = labels.parse_label(text, table.style)
@@ -287,6 +280,7 @@ def _row_doses(table: Table, column: str, has_values: BoolArray, kinds: Cells) -
 
 
 def _listed_wells(table: Table, dose: str, value: str, rows: _Facts, kept: BoolArray) -> _Facts:
+    """From rows that have a list of doses in one cell and their values in another, as CCLE's do."""
     doses, values = (table.text(column)[kept].str.split(r"[,;]") for column in (dose, value))
     if (uneven := doses.map(len) != values.map(len)).any():
         row = uneven.index[uneven][0]
@@ -294,17 +288,23 @@ def _listed_wells(table: Table, dose: str, value: str, rows: _Facts, kept: BoolA
             f"{table.place(row, value)}: there are {len(values[row])} values for "
             f"{len(doses[row])} doses. Give one for each, or NA."
         )
-    places = (each := doses.explode()).index.to_numpy()
-    numbers = {
-        "dose": table.parse_numbers(each, dose),
-        "value": table.parse_numbers(values.explode(), value),
-    }
+    places = doses.explode().index.to_numpy()
+    numbers = {"dose": _unlisted(table, dose, doses), "value": _unlisted(table, value, values)}
     wells = rows.take(places)
     wells.numbers |= {**numbers, "row": places, "column": np.zeros_like(places)}
     return wells.take(np.flatnonzero(~np.isnan(numbers["dose"] + numbers["value"])))
 
 
-def _place_names(texts: dict[str, Cells], doses: FloatArray | IntArray) -> None:
+def _unlisted(table: Table, column: str, lists: pd.Series) -> FloatArray:
+    """The numbers in all of the lists, whose index gives their rows."""
+    texts = lists.explode()
+    numbers, others = parse_cells(pa.array(texts.tolist(), pa.string()), table.style)
+    if others.size:
+        raise table.not_a_number(texts.iloc[others[0]], texts.index[others[0]], column)
+    return numbers
+
+
+def _assign_label_names(texts: dict[str, Cells], doses: FloatArray | IntArray) -> None:
     """The words beside a dose name whatever the file does not name elsewhere.
 
     One name with a single dose, beside a series of doses, is a positive control.
@@ -312,7 +312,7 @@ def _place_names(texts: dict[str, Cells], doses: FloatArray | IntArray) -> None:
     names = texts["name"]
     if not any(names.names):
         return
-    treated = texts["kind"].where("treated".__eq__)
+    treated = texts["kind"].among("treated")
     counts = pd.Series(doses[treated]).groupby(names.series()[treated].to_numpy()).nunique()
     if counts.max() >= 3 and ("" in counts or len(counts) == 2):
         controls = set(counts.index[counts == 1]) - {""}

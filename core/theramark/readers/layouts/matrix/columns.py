@@ -1,18 +1,17 @@
 """Which column of a matrix names its rows, and which columns hold its values."""
 
 import re
-from dataclasses import replace
 
 from theramark.errors import InputError
 from theramark.readers.layouts.naming import STATISTIC
 from theramark.readers.tables.table import Table
 from theramark.readers.text import likeness
-from theramark.readers.text.numbers import NumberStyle, is_marked, is_missing, is_number
+from theramark.readers.text.numbers import is_missing, is_number
 from theramark.readers.text.vocabulary import DESCRIPTIONS, IDENTIFIERS, LINES, Meaning, means
 from theramark.wording import listed, quoted
 
 _LABELS = (*DESCRIPTIONS, Meaning.REPLICATE, Meaning.PLATE, Meaning.DOSE, Meaning.NAME)
-_OLDEST = 120
+_HIGHEST_AGE = 120
 _SAMPLE_FIRST = re.compile(r"(?!log|hg\d|grch)([^ _.]+)[ _.](.+)", re.IGNORECASE)
 # AGE is a gene too, and a column of ages has no fractions or calls.
 _MAY_BE_GENE = re.compile(r"(?!ID$|CHR|START|END$|LENGTH|STRAND|ENTREZ|COSMIC)[A-Z]+")
@@ -20,10 +19,10 @@ _MAY_BE_GENE = re.compile(r"(?!ID$|CHR|START|END$|LENGTH|STRAND|ENTREZ|COSMIC)[A
 
 def name_column(table: Table) -> str:
     _require_header(table)
-    given = [table.given("line_column"), table.given("name_column")]
-    for column in given[:: -1 if table.options.orientation == "lines-in-columns" else 1]:
-        if column is not None:
-            return column
+    line, name = table.given("line_column"), table.given("name_column")
+    lines_across = table.options.orientation == "lines-in-columns"
+    if given := (name or line) if lines_across else (line or name):
+        return given
     first = table.columns[0]
     declared = [c for c, m in table.declared.items() if m in (Meaning.CELL_LINE, Meaning.GENE)]
     if table.gct or (not table.header[0] and table.type_of(first) != "fraction"):
@@ -33,15 +32,12 @@ def name_column(table: Table) -> str:
     texts = [column for column in candidates if table.holds_names(column)]
     named = [column for column in candidates if means(table.heading(column), *IDENTIFIERS)]
     distinct = [c for c in candidates if len(set(table.head(c))) > 0.6 * len(table.sample)]
+    named_texts = [column for column in named if column in texts]
     preferred = [
         *declared,
-        *(c for c in named if c in texts and table.means(c, *LINES)),
-        *(c for c in named if c in texts and table.means(c, Meaning.SITE)),
-        *(
-            c
-            for c in named
-            if c in texts and not table.means(c, Meaning.CONDITION, Meaning.DRUG_ID)
-        ),
+        *(c for c in named_texts if table.means(c, *LINES)),
+        *(c for c in named_texts if table.means(c, Meaning.SITE)),
+        *(c for c in named_texts if not table.means(c, Meaning.CONDITION, Meaning.DRUG_ID)),
         *(c for c in texts if table.means(c, Meaning.NAME) and not table.means(c, Meaning.DRUG_ID)),
         *(c for c in texts if table.means(c, *IDENTIFIERS)),
         *named,
@@ -58,13 +54,12 @@ def name_column(table: Table) -> str:
 
 def value_columns(table: Table, names_at: str) -> list[str]:
     """Among genes, only the columns at either end can be told for annotations."""
-    columns = [
-        c for c in table.columns[table.gct.leading_columns if table.gct else 0 :] if c != names_at
-    ]
+    leading = table.gct.leading_columns if table.gct else 0
+    columns = [column for column in table.columns[leading:] if column != names_at]
     is_text = table.holds_names
 
     def annotates(column: str) -> bool:
-        if column in table.declared or column in table.account.settled_columns:
+        if column in table.declared or column in table.account.accounted_columns:
             return True
         if table.means(column, *_LABELS, *IDENTIFIERS):
             return not (_is_feature(table, column) or _is_sample(table, column))
@@ -75,24 +70,22 @@ def value_columns(table: Table, names_at: str) -> list[str]:
     if not table.gct:
         spreads = [c for c in table.outer_columns if table.heading(c) in ("±", "+/-", "+-")]
         table.account.leave_out("column", STATISTIC, spreads)
-        sites = table.columns_for(Meaning.SITE) if table.source.role == "layer" else []
+        sites = table.columns_for(Meaning.SITE) if table.is_layer else []
         others = {*spreads, *sites, *(c for c, m in table.declared.items() if m in _LABELS)}
         columns = [c for c in columns if c not in others]
         start = next((at for at, c in enumerate(columns) if not annotates(c)), len(columns))
         columns = columns[start:]
         while len(columns) > 1 and annotates(columns[-1]):
             columns.pop()
-        if table.source.role == "response":
+        if table.is_response:
             columns = [c for c in columns if not (table.means(c, *_LABELS) and annotates(c))]
     columns = [c for c in columns if not is_text(c) or any(map(is_number, table.head(c)))]
     if not columns:
-        words = [cell for cell in table.head(table.columns[-1]) if not is_missing(cell)]
+        words = [] if names_at == table.columns[-1] else table.present(table.columns[-1])
         advice = f" Write numbers for words such as {quoted(words[0])}." if words else ""
         raise InputError(
             f"{table.place()} has no column of numbers; its columns are {listed(table.columns)}. "
-            f"Check that it is the {table.source.role} file, with one value in each cell."
-            + advice
-            * (names_at != table.columns[-1])
+            f"Check that it is the {table.source.role} file, with one value in each cell.{advice}"
         )
     for column in columns:
         if not table.heading(column):
@@ -101,15 +94,6 @@ def value_columns(table: Table, names_at: str) -> list[str]:
                 "Name it or delete it."
             )
     return columns
-
-
-def style_of_values(table: Table) -> NumberStyle:
-    """Papers mark some of their IC50s, which are values all the same."""
-    cells = set().union(*table.sample) if table.source.role == "response" else ()
-    if marked := sorted(filter(is_marked, cells)):
-        warning = f"Numbers with a mark are read without it, such as {listed(marked, 4)}."
-        table.account.warnings.append(warning)
-    return replace(table.style, ignores_marks=bool(marked))
 
 
 def labels_rows(table: Table, column: str) -> bool:
@@ -122,7 +106,7 @@ def labels_rows(table: Table, column: str) -> bool:
 def _is_sample(table: Table, column: str) -> bool:
     """ "A549_low_dose" heads a sample and no doses. So does "SiHa_low_dose" beside it."""
     own = _SAMPLE_FIRST.fullmatch(table.heading(column))
-    if table.source.role != "layer" or not own or not table.is_numeric(column):
+    if not table.is_layer or not own or not table.is_numeric(column):
         return False
     alike = filter(None, map(_SAMPLE_FIRST.fullmatch, table.header[:200]))
     starts = [own[1], *(match[1] for match in alike if match[2] == own[2])]
@@ -132,7 +116,7 @@ def _is_sample(table: Table, column: str) -> bool:
 def _is_feature(table: Table, column: str) -> bool:
     """Whether a column holds values, whatever its heading seems to mean."""
     holds = table.type_of(column)
-    if table.source.role == "response":
+    if table.is_response:
         # "Day 3 IC50" and "Dose 1" head values; "Time" and "Dose" do not.
         return holds == "fraction" and table.means(column, Meaning.SUMMARY)
     if not _MAY_BE_GENE.fullmatch(table.heading(column)):
@@ -140,9 +124,9 @@ def _is_feature(table: Table, column: str) -> bool:
     cells = table.head(column)
     if holds in ("fraction", "calls") or set(cells) <= {"0", "1", "2", "", "NA"}:
         return True
-    if column == "AGE" and all(int(cell) <= _OLDEST for cell in cells if cell.isdecimal()):
+    if column == "AGE" and all(int(cell) <= _HIGHEST_AGE for cell in cells if cell.isdecimal()):
         return False
-    # Among the counts of genes, one more. Times and batches would recur.
+    # Among the counts of other genes it is a gene too, unless its values recur as times do.
     near = [c for c in table.outer_columns[1:] if c != column and table.is_numeric(c)]
     return (
         holds == "whole"
@@ -155,7 +139,7 @@ def _is_feature(table: Table, column: str) -> bool:
 
 def _is_measured(table: Table, column: str) -> bool:
     """Tells a drug with many cells like "inactive" from a column of names, some of them numbers."""
-    cells = [cell for cell in table.head(column) if not is_missing(cell)]
+    cells = table.present(column)
     words = {cell for cell in cells if not is_number(cell)}
     return len(words) <= 2 and any(map(is_number, cells))
 

@@ -1,25 +1,28 @@
 """A matrix: cell lines along one side, drugs or features along the other."""
 
 from collections.abc import Sequence
-from functools import partial
+from itertools import compress
 
 import numpy as np
 
 from theramark.arrays import FloatArray, IntArray
 from theramark.errors import InputError
 from theramark.readers import limits
-from theramark.readers.formats.bodies import Block
 from theramark.readers.formats.cells import Cells
 from theramark.readers.layouts import keys
-from theramark.readers.layouts.matrix.columns import name_column, style_of_values, value_columns
+from theramark.readers.layouts.matrix.columns import name_column, value_columns
 from theramark.readers.layouts.matrix.samples import only_lines, sample_columns
 from theramark.readers.layouts.matrix.sides import Side, name_matrix_drugs, name_matrix_lines
 from theramark.readers.layouts.naming import Named, name_features, name_lines, synonyms_of
-from theramark.readers.layouts.repeats import Fact, conditions_among, facts_in, suffixes, use_of
+from theramark.readers.layouts.repeats import (
+    Fact,
+    facts_in,
+    split_by_conditions,
+    use_of,
+)
 from theramark.readers.source import Orientation
 from theramark.readers.tables.table import Table
 from theramark.readers.text import likeness
-from theramark.readers.text.numbers import is_missing
 from theramark.readers.text.vocabulary import DRUGS, FEATURES, LINES, Meaning, means, ranks
 from theramark.readers.values.decoder import Decoder
 from theramark.readers.values.grid import Grid, all_whole, genes_by_feature, sorted_places
@@ -39,26 +42,18 @@ def read_matrix(table: Table) -> Grid:
     down = _row_names(table, names_at, by_line=by_line)
 
     lines, others = _sides(table, columns, down, across, by_line=by_line)
-    stated = stated_near(
-        table,
-        others.stated or lines.stated,
-        [measure, table.heading(names_at)],
-        table.publisher.higher_is.get(""),
-    )
+    headings, higher_is = [measure, table.heading(names_at)], table.publisher.higher_is.get("")
+    stated = stated_near(table, others.stated or lines.stated, headings, higher_is)
     rows, heads = (lines, others) if by_line else (others, lines)
     kept_heads = keys.without_columns(table, columns, heads.named)
     reasons = Cells.of([each.left_out for each in rows.named])
     kept_rows = keys.without_reasons(table, np.ones(len(reasons), dtype=bool), reasons)
     if not (kept_rows.any() and kept_heads.any()):
         raise table.nothing_left()
-    table, columns = (
-        table.only(kept_rows),
-        [c for c, k in zip(columns, kept_heads, strict=True) if k],
-    )
+    table, columns = table.only(kept_rows), list(compress(columns, kept_heads))
     down, across = _names(rows.named), _names(heads.named)
     account.use(names_at, *columns)
 
-    limits.check_shape(table.filename, *map(len, (down, across)[:: 1 if by_line else -1]))
     grid, as_in_file, places = _filled(table, columns, down, across, by_line=by_line)
     grid.stated, grid.orientation_guessed = stated, guessed
     sides = (rows, kept_rows, as_in_file), (heads, kept_heads, as_in_file.T)
@@ -66,12 +61,10 @@ def read_matrix(table: Table) -> Grid:
         if side.units:
             units = Cells.of(side.units).take(kept).take(order.argsort())
             grid.stated = to_one_unit(table, values, units, grid.stated)
-    _require_names(table, as_in_file, down, places[False], by_line=by_line)
+    _require_names(table, as_in_file, down, places[0], by_line=by_line)
     if gene_column := None if by_line else _gene_column(table, names_at, columns):
         grid.genes = genes_by_feature(down, table.cells(gene_column).tolist())
-    grid.synonyms = _synonyms(
-        table, names_at, columns, down if by_line else across, by_line=by_line
-    )
+    grid.synonyms = _synonyms(table, names_at, columns, _names(lines.named), by_line=by_line)
     _keep_conditions_apart(table, grid, columns, (down, across), places, by_line=by_line)
     unnamed = np.array(grid.lines if by_line else grid.features, dtype=object) == ""
     (grid.keep_lines if by_line else grid.keep_features)(~unnamed)
@@ -80,7 +73,7 @@ def read_matrix(table: Table) -> Grid:
     option = "line_column" if by_line else "name_column"
     leading = [c for c in table.columns[:50] if c not in columns[:50] or c == table.columns[0]]
     account.use(gene_column)
-    account.choices |= dict.fromkeys([option, *["gene_column"] * bool(gene_column)], leading)
+    account.choices |= dict.fromkeys([option, "gene_column"] if gene_column else [option], leading)
     account.options |= {"layout": "wide", "orientation": orientation, option: names_at}
     account.options["gene_column"] = gene_column
     return grid
@@ -88,7 +81,7 @@ def read_matrix(table: Table) -> Grid:
 
 def _row_names(table: Table, names_at: str, *, by_line: bool) -> list[str]:
     cells = table.cells(names_at)
-    if table.source.role == "layer" and not by_line and not _NO_SYMBOL.isdisjoint(cells.names):
+    if table.is_layer and not by_line and not _NO_SYMBOL.isdisjoint(cells.names):
         cells = cells.map(lambda name: "" if name in _NO_SYMBOL else name)
     return keys.identified(table, names_at, cells, lines=by_line).tolist()
 
@@ -98,12 +91,10 @@ def _sides(
 ) -> tuple[Side, Side]:
     """The cell lines, and the drugs or features."""
     lines, others = (down, across) if by_line else (across, down)
-    if table.source.role != "response":
+    if not table.is_response:
         return Side(name_lines(table, lines)), Side(name_features(table, others))
-    return (
-        name_matrix_lines(table, lines, in_rows=by_line),
-        name_matrix_drugs(table, columns if by_line else [], others),
-    )
+    line_side = name_matrix_lines(table, lines, in_rows=by_line)
+    return line_side, name_matrix_drugs(table, columns if by_line else [], others)
 
 
 def _names(named: Sequence[Named]) -> list[str]:
@@ -116,14 +107,14 @@ def _filled(
     """The grid, its values as the file has them, and the places of the file's rows and columns."""
     (rows, row_places), (heads, head_places) = sorted_places(down), sorted_places(across)
     features, lines = (heads, rows) if by_line else (rows, heads)
+    limits.check_shape(table.filename, len(lines), len(features))
     values = np.empty((len(features), len(lines)))
     as_in_file = values.T if by_line else values
-    decoder = Decoder(style_of_values(table), calls=table.may_hold_calls)
+    decoder = Decoder(table)
     order = head_places.argsort()
     for block in table.blocks(columns):
         places = row_places[block.rows]
-        cells = decoder.values(block.cells, partial(_refusal, table, columns, block))
-        cells = cells.reshape(len(places), -1)
+        cells = decoder.values(block, columns).reshape(len(places), -1)
         if cells.shape[1] == len(order):
             as_in_file[places] = cells.take(order, axis=1)
         else:
@@ -132,11 +123,6 @@ def _filled(
         table.account.warnings.append('"null" counts as missing. For a lost gene, write "mut".')
     grid = Grid(values, features, lines, table.account, decoder, whole=all_whole(values))
     return grid, as_in_file, (row_places, head_places)
-
-
-def _refusal(table: Table, columns: list[str], block: Block, text: str, at: int) -> InputError:
-    row, column = divmod(at, block.columns.stop - block.columns.start)
-    return table.not_a_number(text, block.rows.start + row, columns[block.columns.start + column])
 
 
 def _keep_conditions_apart(
@@ -154,18 +140,13 @@ def _keep_conditions_apart(
             continue
         are_lines = by_line != bool(is_across)
         facts = _column_facts(table, columns) if is_across else _row_facts(table, are_lines)
-        # Among lines, a condition holds for every drug, also in the lines that have it once.
-        owners = Cells.constant("", len(labels)) if are_lines else labels
-        found = conditions_among(table, facts, labels.codes, owners)
-        added = suffixes(table, found, len(labels)).take(places[is_across].argsort())
-        if any(added.names):
-            grid.split(added, by_line=are_lines)
+        if split_by_conditions(table, grid, facts, labels, places[is_across], are_lines=are_lines):
             return
 
 
 def _row_facts(table: Table, are_lines: bool) -> list[Fact]:
-    rest = [c for c in table.outer_columns if c not in table.account.settled_columns]
-    if table.source.role == "layer" and not are_lines:
+    rest = table.unused_columns()
+    if table.is_layer and not are_lines:
         # Probes and transcripts of one gene are averaged, but not its sites and antibodies.
         alike = set(table.columns_for(*FEATURES, Meaning.ANNOTATION))
         rest = [c for c in rest if c not in alike or table.means(c, Meaning.SITE)]
@@ -188,8 +169,7 @@ def _synonyms(
 ) -> dict[str, tuple[str, ...]]:
     if by_line:
         ids = [c for c in table.columns_for(*LINES) if c != names_at and c not in columns]
-        table.account.use(*ids)
-        return synonyms_of(Cells.of(lines), list(map(table.cells, ids)))
+        return synonyms_of(Cells.of(lines), list(map(table.use, ids)))
     rows = [cells for name, cells in table.facts.items() if means(name, *LINES)]
     others = [Cells.of([cells[table.index(column)] for column in columns]) for cells in rows]
     return synonyms_of(Cells.of(lines), others)
@@ -216,7 +196,9 @@ def _require_names(
     table: Table, as_in_file: FloatArray, down: list[str], places: IntArray, *, by_line: bool
 ) -> None:
     """Annotation leaves some features without a symbol, but a line or a drug always has a name."""
-    for row, name in enumerate(down if by_line or table.source.role == "response" else ()):
+    if table.is_layer and not by_line:
+        return
+    for row, name in enumerate(down):
         if not name and not np.isnan(as_in_file[places[row]]).all():
             raise InputError(
                 f"{table.place(row)}: the row has values and no name. Name it or delete it."
@@ -224,7 +206,7 @@ def _require_names(
 
 
 def _gene_column(table: Table, names_at: str, columns: list[str]) -> str | None:
-    if table.source.role != "layer":
+    if not table.is_layer:
         return None
     if given := table.given("gene_column"):
         return given
@@ -233,8 +215,8 @@ def _gene_column(table: Table, names_at: str, columns: list[str]) -> str | None:
         return names_at
     before, after = table.index(columns[0]), table.index(columns[-1]) + 1
     for column in (*table.columns[:before], *table.columns[after:]):
-        cells = [cell for cell in table.head(column) if not is_missing(cell)]
-        describes = column.lower() == "description" and likeness.share(likeness.SYMBOL, cells) > 0.8
+        cells = table.present(column)
+        describes = column.lower() == "description" and likeness.are_genes(cells)
         if column != names_at and (table.means(column, Meaning.GENE) or describes):
             return column
     return None

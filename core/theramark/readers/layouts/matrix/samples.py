@@ -29,7 +29,7 @@ def sample_columns(
 ) -> tuple[list[str], list[str], str]:
     """Of a pipeline's many columns, the samples'; their labels; and what they measure."""
     found, measure = _declared(table)
-    if not found and table.source.role == "layer" and not table.means(names_at, *LINES):
+    if not found and table.is_layer and not table.means(names_at, *LINES):
         found, measure = _by_quantity(table, columns)
         # "CD4 count" may be a feature.
         side = likeness.which_are_lines(table.head(names_at), list(found.values()))
@@ -59,7 +59,7 @@ def only_lines(table: Table, columns: list[str], labels: list[str]) -> tuple[lis
     if kept := [column for column in columns if column not in others]:
         table.account.leave_out("column", "numbers that are no cell line's", described)
         return kept, [label_of[column] for column in kept]
-    if table.options.orientation or table.source.role != "layer":
+    if table.options.orientation or not table.is_layer:
         return columns, labels
     raise InputError(
         f"{table.place()} has no column for a cell line: {listed(columns)} are measures or "

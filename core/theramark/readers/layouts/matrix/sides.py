@@ -10,7 +10,7 @@ from theramark.readers.tables.table import Table
 from theramark.readers.text import labels, likeness
 from theramark.readers.text.measures import Statement, statement_in
 from theramark.readers.text.vocabulary import Meaning, means, summaries_among
-from theramark.readers.values.responses import only_drug_name
+from theramark.readers.values.responses import is_asked_for, only_drug_name
 from theramark.wording import quoted
 
 _DESCRIPTIONS = (Meaning.ANNOTATION, Meaning.TISSUE, Meaning.PATIENT)
@@ -62,10 +62,7 @@ def name_matrix_drugs(table: Table, columns: Sequence[str], texts: Sequence[str]
 
 
 def _row_units(table: Table) -> Sequence[str]:
-    if (column := table.column_for(Meaning.UNIT)) is None:
-        return ()
-    table.account.use(column)
-    return _units(table.cells(column).tolist())
+    return _units(table.use(table.column_for(Meaning.UNIT)).tolist())
 
 
 def _units(texts: Sequence[str]) -> Sequence[str]:
@@ -92,15 +89,7 @@ def _best_measure(table: Table, named: list[Named]) -> tuple[list[Named], Statem
     are_names = any(form.fullmatch(n) for n in strays for form in (likeness.DRUG, likeness.LINE))
     if not stated or (strays and (are_names or len(stated) < max(2, len(strays)))):
         return named, None
-    asked = statement_in(table.options.measure or "")
-    best = min(
-        stated.values(),
-        key=lambda s: (
-            not (asked and asked.measure.name == s.measure.name),
-            s.rank,
-            s.measure.name,
-        ),
-    )
+    best = min(stated.values(), key=lambda s: (not is_asked_for(table, s), s.rank, s.measure.name))
     wanted = (best.measure.name, best.measure.log)
     others = {n for n, s in said.items() if not s or (s.measure.name, s.measure.log) != wanted}
     if len(drugs) == len(stated) and _are_alike_potencies(stated.values()):
@@ -125,4 +114,6 @@ def _unit(text: str) -> str:
 
 def _name(text: str, stated: Statement | None) -> str:
     said = statement_in(text) if stated else None
-    return said.rest if said else (labels.name_in(text) or text) if _unit(text) else text
+    if said:
+        return said.rest
+    return (labels.name_in(text) or text) if _unit(text) else text
