@@ -15,11 +15,13 @@ Logarithm = Literal["log2", "ln", "log10", "log"]
 
 MICROMOLAR = {"M": 1e6, "mM": 1e3, "µM": 1.0, "nM": 1e-3, "pM": 1e-6}
 MICROGRAMS_PER_ML = {"mg/mL": 1e3, "µg/mL": 1.0, "ng/mL": 1e-3, "pg/mL": 1e-6}
+# A pattern for the letters of IC50, EC50 and their like, in lower case.
+POTENCY_PREFIX = "(?:ic|ec|gi|lc|ld|ed|ac|cc|gr)"
 
 Values = TypeVar("Values", float, NDArray[np.float64], "pd.Series[float]", pd.DataFrame)
 
 _BASES: dict[Logarithm | None, float] = {"log2": 2.0, "ln": math.e, "log10": 10.0}
-_POTENCY = re.compile(r"(?i)\b((IC|EC|GI|LC|LD|ED|AC|CC|GR)\d\d|TGI)\b")
+_POTENCY = re.compile(rf"(?i)\b({POTENCY_PREFIX}\d\d|TGI)\b")
 
 
 class Measure(BaseModel, frozen=True):
@@ -61,7 +63,8 @@ class Measure(BaseModel, frozen=True):
 
     def is_like(self, other: "Measure") -> bool:
         """Whether nothing that is stated tells the two apart."""
-        return self._stated == other._stated
+        is_named_alike = self.name.casefold() == other.name.casefold()
+        return is_named_alike and self.unit == other.unit and self.log == other.log
 
     def converts_to(self, other: "Measure") -> bool:
         """Whether the two differ at most in a unit and a logarithm that both state."""
@@ -81,10 +84,6 @@ class Measure(BaseModel, frozen=True):
             converted: Values = np.log(linear) / math.log(_BASES[to.log]) if to.log else linear
             # Zero's logarithm is infinite, and this makes it NaN.
             return converted + 0 * converted if to.log else converted
-
-    @property
-    def _stated(self) -> tuple[str, str, Logarithm | None]:
-        return self.name.casefold(), self.unit, self.log
 
 
 def sizes_of(units: Set[str]) -> Mapping[str, float] | None:

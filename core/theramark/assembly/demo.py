@@ -121,8 +121,9 @@ def _measurements(
         columns=[f"{prefix}{number:03}" for number in range(1, features + 1)],
     )
     for pathway, level in activity.items():
-        for feature, sign in pathway.markers if pathway.layer == layer else ():
-            values[feature] += sign * rng.uniform(0.7, 1.1) * level
+        if pathway.layer == layer:
+            for feature, sign in pathway.markers:
+                values[feature] += sign * rng.uniform(0.7, 1.1) * level
     # Assigning columns split the frame into blocks; analyses expect one.
     return values.round(3).copy()
 

@@ -52,7 +52,7 @@ class ReadOptions(BaseModel):
     """How to read a file. `None` leaves the choice to the reader.
 
     The preview and the CLI derive from these fields: the title is the label, the description the
-    help, and the choices come from the type or from `Reading.choices`.
+    help, and the choices come from the type or from `Understanding.choices`.
     """
 
     model_config = ConfigDict(frozen=True, extra="forbid")

@@ -99,3 +99,27 @@ class Cells:
 
     def tolist(self) -> list[str]:
         return [self.names[code] for code in self.codes.tolist()]
+
+
+def groups_of(*columns: Cells | IntArray) -> IntArray:
+    """A number for each row, the same where all of the columns are."""
+    groups = np.zeros(len(columns[0]), dtype=np.int64)
+    for column in columns:
+        codes = column.codes if isinstance(column, Cells) else column
+        groups = pd.factorize(groups * (int(codes.max(initial=0)) + 1) + codes)[0]
+    return groups
+
+
+def differs(groups: IntArray, cells: Cells) -> BoolArray:
+    """The rows whose group has more than one name in `cells`."""
+    any_one = np.zeros(int(groups.max(initial=0)) + 1, dtype=cells.codes.dtype)
+    any_one[groups] = cells.codes
+    split = np.zeros(len(any_one), dtype=bool)
+    split[groups[cells.codes != any_one[groups]]] = True
+    return split[groups]
+
+
+def pairs_of(first: Cells, second: Cells) -> list[tuple[str, str]]:
+    """The distinct pairs of names in two columns."""
+    joined = first.join(second, lambda *both: "\n".join(both))
+    return [(pair[0], pair[2]) for pair in (name.partition("\n") for name in joined.names)]

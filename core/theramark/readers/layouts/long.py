@@ -10,15 +10,9 @@ from theramark.arrays import FloatArray, IntArray
 from theramark.errors import InputError
 from theramark.readers import limits
 from theramark.readers.formats.bodies import Block
-from theramark.readers.formats.cells import Cells
+from theramark.readers.formats.cells import Cells, pairs_of
 from theramark.readers.layouts import keys
-from theramark.readers.layouts.naming import (
-    name_drugs,
-    name_features,
-    name_lines,
-    name_rows,
-    pairs_of,
-)
+from theramark.readers.layouts.naming import name_drugs, name_features, name_lines, name_rows
 from theramark.readers.layouts.repeats import conditions_among, facts_in, suffixes, use_of
 from theramark.readers.tables.conventions import declared_for
 from theramark.readers.tables.table import Table
@@ -45,7 +39,7 @@ from theramark.readers.values.responses import (
 from theramark.wording import counted, listed, quoted
 
 _MOST_COLUMNS = 60
-_LABELS = (Meaning.REPLICATE, Meaning.PLATE, Meaning.WELL, Meaning.REMARK, Meaning.UNIT)
+_NO_KEYS = (Meaning.REPLICATE, Meaning.PLATE, Meaning.WELL, Meaning.REMARK, Meaning.UNIT)
 _NO_VALUES = (*DESCRIPTIONS, *IDENTIFIERS, Meaning.REPLICATE, Meaning.PLATE, Meaning.DOSE)
 
 
@@ -278,7 +272,7 @@ def _value_column(table: Table, candidates: list[str]) -> str:
 
 def _crossed_columns(table: Table) -> tuple[str, str] | None:
     """Two columns of text whose names come in many combinations."""
-    texts = [c for c in table.columns if table.holds_names(c) and not table.means(c, *_LABELS)]
+    texts = [c for c in table.columns if table.holds_names(c) and not table.means(c, *_NO_KEYS)]
     if len(texts) >= 2:
         first, second = map(table.cells, texts[:2])
         if len(pairs_of(first, second)) >= 1.5 * max(len(first.names), len(second.names)):

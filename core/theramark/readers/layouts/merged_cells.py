@@ -5,8 +5,7 @@ A gap may also be a slip, so each layout asks for the evidence that its tables c
 
 import numpy as np
 
-from theramark.readers.formats.cells import Cells
-from theramark.readers.layouts.repeats import groups_of
+from theramark.readers.formats.cells import Cells, groups_of
 from theramark.readers.tables.table import Table
 from theramark.readers.text.numbers import is_missing
 from theramark.readers.text.vocabulary import DRUGS, LINES, Meaning

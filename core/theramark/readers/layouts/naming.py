@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from theramark.errors import AmbiguousFileError
-from theramark.readers.formats.cells import Cells
+from theramark.readers.formats.cells import Cells, pairs_of
 from theramark.readers.names.lines import KNOWN_HOMONYMS, parse_name
 from theramark.readers.tables.account import answers_to
 from theramark.readers.tables.conventions import why_dropped
@@ -156,12 +156,6 @@ def synonyms_of(lines: Cells, others: Sequence[Cells]) -> dict[str, tuple[str, .
         if line and other not in ("", "NA", "-", line) and uses[other] == 1:
             found[line].append(other.removesuffix(".0"))
     return {line: tuple(names) for line, names in found.items()}
-
-
-def pairs_of(first: Cells, second: Cells) -> list[tuple[str, str]]:
-    """The distinct pairs of names in two columns."""
-    joined = first.join(second, lambda *both: "\n".join(both))
-    return [(pair[0], pair[2]) for pair in (name.partition("\n") for name in joined.names)]
 
 
 def _line_replicates(table: Table, names: Sequence[str]) -> list[tuple[str, str]]:

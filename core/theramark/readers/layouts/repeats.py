@@ -4,11 +4,10 @@ from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from typing import Literal, NamedTuple
 
 import numpy as np
-import pandas as pd
 
 from theramark.arrays import BoolArray, IntArray
 from theramark.errors import AmbiguousFileError, Answer
-from theramark.readers.formats.cells import Cells
+from theramark.readers.formats.cells import Cells, differs, groups_of
 from theramark.readers.tables.table import Table
 from theramark.readers.text.labels import kind_of_well
 from theramark.readers.text.vocabulary import STATISTICS, Meaning
@@ -44,24 +43,6 @@ class Condition(NamedTuple):
 
     cells: Cells
     suffix: Cells
-
-
-def groups_of(*columns: Cells | IntArray) -> IntArray:
-    """A number for each row, the same where all of the columns are."""
-    groups = np.zeros(len(columns[0]), dtype=np.int64)
-    for column in columns:
-        codes = column.codes if isinstance(column, Cells) else column
-        groups = pd.factorize(groups * (int(codes.max(initial=0)) + 1) + codes)[0]
-    return groups
-
-
-def differs(groups: IntArray, cells: Cells) -> BoolArray:
-    """The rows whose group has more than one name in `cells`."""
-    any_one = np.zeros(int(groups.max(initial=0)) + 1, dtype=cells.codes.dtype)
-    any_one[groups] = cells.codes
-    split = np.zeros(len(any_one), dtype=bool)
-    split[groups[cells.codes != any_one[groups]]] = True
-    return split[groups]
 
 
 def use_of(

@@ -9,7 +9,7 @@ import numpy as np
 
 from theramark.arrays import BoolArray
 from theramark.errors import InputError
-from theramark.readers.layouts.repeats import groups_of
+from theramark.readers.formats.cells import groups_of
 from theramark.readers.publishers import DROPPED_NAMES, DROPS, MARKS, PUBLISHERS, Drop, Publisher
 from theramark.readers.tables.table import Table
 from theramark.readers.text.vocabulary import FEATURES, Meaning, name_key
@@ -44,7 +44,8 @@ def with_conventions(table: Table) -> Table:
             if drop in DROPS:
                 declared[column] = Meaning.REMARK
                 table.account.use(column)
-    for mark in MARKS if table.is_response else ():
+    marks = MARKS if table.is_response else ()
+    for mark in marks:
         for column in (c for c in columns(mark.column) if table.type_of(c) != "fraction"):
             table = table.without(_dropped(table, mark, column), mark.reason)
     table = _without_dropped_names(table)

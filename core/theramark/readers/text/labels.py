@@ -8,8 +8,9 @@ from typing import Literal, NamedTuple
 
 import numpy as np
 
+from theramark.measure import POTENCY_PREFIX
 from theramark.readers.text.likeness import LINE, share
-from theramark.readers.text.numbers import NumberStyle, parse_number
+from theramark.readers.text.numbers import UNIT, NumberStyle, parse_number
 from theramark.readers.text.vocabulary import STATISTICS, Meaning, means, words
 
 Kind = Literal["treated", "control", "blank", "positive"]
@@ -34,12 +35,10 @@ _WITHOUT_SOLVENT = _pattern(rf"(?!.*({_SOLVENT})).*({_UNTREATED}).*|[nu]t")
 BLANK = _pattern(r"(blanks?|background|no cells|empty|(media|medium)( only| blank)?)( ?\d)?|bk?gd?")
 POSITIVE = _pattern(r".*\b(pos(itive)?|kill) ?(control|ctrl|ctl|con)s?\b.*|pos|bzcl|benzethonium.*")
 _KINDS: dict[Kind, re.Pattern[str]] = {"control": CONTROL, "blank": BLANK, "positive": POSITIVE}
-_POTENCY = _pattern(r"\b(ln |log )?([ie]c|gi|gr) ?50|\b(auc|aac|act ?area|[ae] ?max)\b")
+# Not the drug CC-5013.
+_CURVE_SUMMARY = _pattern(rf"\b{POTENCY_PREFIX} ?50(?!\d)|\b(auc|aac|act ?area|[ae] ?max)\b")
 
-_UNIT = (
-    r"(?:[mµμunp]g ?/ ?ml|(?:milli|micro|nano|pico)molar|[mµμunp]?mol ?/ ?l|[mµμunp]m(?:ol)?"
-    r"|(?:[mµμunp][ _])?(?-i:M))"
-)
+_UNIT = rf"(?:{UNIT}|(?:[mµμunp][ _])?(?-i:M))"
 _UNIT_WORD = _pattern(rf"(?<![^\W\d_]){_UNIT}(?![^\W_])")
 # MM is also multiple myeloma, and UM-164 a drug.
 _CAPITALS = re.compile("[MUNP]M")
@@ -229,7 +228,7 @@ def is_dose_series(labels: Iterable[Label], nearby: Sequence[str] = ()) -> bool:
     if len(doses) < 3:
         return False
     if len(doses) > 3 and np.ptp(np.diff(doses)) < 0.02 * np.diff(doses).min():
-        nearby = [text for text in nearby if not _POTENCY.search(words(text))]
+        nearby = [text for text in nearby if not _CURVE_SUMMARY.search(words(text))]
         is_count = doses[0] == 1 and doses[-1] == len(doses)
         if any(map(LOG_OF_DOSE.search, nearby)) or (unit_near(nearby) and not is_count):
             return True
@@ -276,7 +275,7 @@ def _as_exponent(power: re.Match[str]) -> str:
 
 def _is_no_well(heading: str) -> bool:
     said = name_in(heading)
-    return means(said, *STATISTICS, Meaning.DAY_ZERO) or bool(_POTENCY.search(words(said)))
+    return means(said, *STATISTICS, Meaning.DAY_ZERO) or bool(_CURVE_SUMMARY.search(words(said)))
 
 
 def _number(text: str, style: NumberStyle) -> float | None:

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from functools import lru_cache
 from typing import NamedTuple
 
-from theramark.measure import Logarithm, Measure
+from theramark.measure import POTENCY_PREFIX, Logarithm, Measure
 from theramark.panel import Direction
 from theramark.readers.text.labels import DOSE_WITH_UNIT, LOSS, name_in, unit_in
 from theramark.readers.text.vocabulary import words
@@ -66,7 +66,7 @@ _SUBSCRIPTS = str.maketrans("₀₁₂₅₉", "01259")
 # Words that are often written without a gap: LogIC50, IC50nM, TPMLogp1.
 _JOINT = re.compile(
     r"(?i:(?<![a-z])(?:mean|abs|rel|ln|log(?:10|2)?)"
-    r"(?=p?(?:ic|ec|gi|gr|lc) ?50|fc|fold|tpm|cpm|fpkm|viab))"
+    rf"(?=p?{POTENCY_PREFIX} ?50|fc|fold|tpm|cpm|fpkm|viab))"
     r"|(?<=50)(?=[munpµμ]?M\b)|(?<=[A-Z]{2})(?=Log)|(?<=[a-z])(?=TPM)"
 )
 _BASES: dict[str, Logarithm] = {

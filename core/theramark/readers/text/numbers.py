@@ -32,10 +32,9 @@ _EITHER_WAY = re.compile(r"[+-]?[1-9]\d{0,2}[.,]\d{3}")
 _SURELY_DECIMAL = re.compile(r"-?(?:0\.\d+|\d+\.(?:\d{1,2}|\d{4,}))")
 _DECIMAL = re.compile(r"[+-]?(?:\d*|\d{1,3}(?:[.,\s]\d{3})+)([.,])\d+(?:[eE][+-]?\d+)?")
 PLUS_MINUS = re.compile(r"±|\+ ?/? ?[-−–]")
-_UNIT = re.compile(
-    r"(?<![^\W\d])(?:(?i:[munpµμ](?:g ?/ ?ml|m(?:ol(?: ?/ ?l)?)?)|mol ?/ ?l)"
-    r"|(?<![^\s(])M)(?![^\W_])"
-)
+# A pattern for units of concentration, in lower case. A bare M takes more care.
+UNIT = r"[mµμunp]g ?/ ?ml|(?:milli|micro|nano|pico)molar|[mµμunp]?mol ?/ ?l|[mµμunp]m(?:ol)?"
+_UNIT = re.compile(rf"(?<![^\W\d])(?:(?i:{UNIT})|(?<![^\s(])M)(?![^\W_])")
 _PRINTED = re.compile(
     r"(?P<before>[<>]=?|[≤≥~≈]|)\s*(?P<number>[-−]?\.?\d(?:[\d.,]| \d{3})*(?:[eE][+-]?\d+)?)"
     rf"(?P<rest>\s*(?:%|{_UNIT.pattern})?\s*(?:(?:{PLUS_MINUS.pattern}|[(\[]).*?)?)"

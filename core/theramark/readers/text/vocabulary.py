@@ -6,6 +6,8 @@ from enum import Enum
 from functools import lru_cache
 from itertools import groupby
 
+from theramark.measure import POTENCY_PREFIX
+
 
 class Meaning(Enum):
     """Each value describes such a column where it is left out."""
@@ -266,7 +268,7 @@ DESCRIPTIONS = (
 _MAY_SUM_UP = re.compile(r"\D{1,29}(?:50\D{0,6})?")
 _SUMMARY_WORD = re.compile(
     "(?:grand|overall|geo|geometric)?(?:total|mean|average|avg|median)"
-    "(?:sd|sem?|(?:ic|ec|gi)50.?m?|auc|aac|(?:of|across)?all.*)?"
+    f"(?:sd|sem?|{POTENCY_PREFIX}50.?m?|auc|aac|(?:of|across)?all.*)?"
     "|sum|sd|(?:std?|standard)(?:dev|deviation|err|error|errorofmean)|std"
     "|cmax|(?:top|highest)(?:dose|conc|concentration).?m?|foldrange"
 )

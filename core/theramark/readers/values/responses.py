@@ -25,7 +25,7 @@ _LOGARITHMS = {"log2": np.log2, "ln": np.log, "log10": np.log10}
 _TITLED_DRUG = re.compile(
     r"\b(?:compound|drug)(?: name| id)?\s*[:=]\s*([^,;(]+?)\s*(?:[,;(]|\S+:|$)", re.I
 )
-_LOGGED = re.compile(r"transformed|\b(values|data) (are|in)\b|\bscale\b", re.I)
+_SAYS_SCALE = re.compile(r"transformed|\b(values|data) (are|in)\b|\bscale\b", re.I)
 _PLAIN_SHEET = re.compile(
     r"(sheet|tabelle|feuil|hoja|table|plate|data|raw|results?|summary|final|all|response|doses?"
     r"|cell|viability|normali[sz]ed|ctg|mtt|screen|rep(licate|eat)?|run|exp(eriment)?|[\W\d_])*",
@@ -62,7 +62,7 @@ def stated_near(
     if stated.concentration:
         units = [each.measure.unit for each in named if each.measure.name == stated.measure.name]
         units += [labels.unit_near([*headings, *table.title_texts[::-1]])]
-        logs = [logarithm_in(text) for text in table.title_texts if _LOGGED.search(text)]
+        logs = [logarithm_in(text) for text in table.title_texts if _SAYS_SCALE.search(text)]
         stated = stated.with_measure(
             unit=next(filter(None, units), ""),
             log=next(filter(None, [stated.measure.log, *logs]), None),

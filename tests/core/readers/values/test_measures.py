@@ -24,6 +24,7 @@ def one_drug(heading, values=VALUES):
         ("Potency (µM)", "log10 Potency (µM)", None, True),
         ("LN_IC50", "ln IC50", "resistant", False),
         ("LogIC50", "log IC50", "resistant", False),
+        ("LogAC50", "log AC50", "resistant", False),
         ("log10(EC50 [M])", "log10 EC50 (M)", "resistant", False),
         ("pIC50", "pIC50", "sensitive", False),
         ("-log10(GI50)", "−log10 GI50", "sensitive", False),
@@ -88,3 +89,25 @@ def test_a_matrix_that_says_nothing_is_logged_only_if_it_spans_decades(tmp_path)
 def test_a_title_that_names_the_assay_gives_no_direction(tmp_path):
     text = "Viability at 72 h\nline,a,b\nA549,0.2,0.4\nMCF7,0.6,0.8"
     assert read(tmp_path, text).understanding.higher_is is None
+
+
+@pytest.mark.parametrize("potency", ["IC50", "LC50", "CC50"])
+def test_under_a_potency_evenly_numbered_columns_are_drugs_and_not_doses(tmp_path, potency):
+    rows = "line,10,20,30,40\nA549,95,70,42,11\nMCF7,99,81,35,8\nHeLa,90,64,51,23\n"
+    reading = read(tmp_path, f"{potency} (nM)\n{rows}")
+    assert list(reading.table.columns) == ["10", "20", "30", "40"]
+    assert reading.understanding.measure.label() == f"log10 {potency} (nM)"
+
+
+@pytest.mark.parametrize("potency", ["IC50", "LC50"])
+def test_a_row_with_the_mean_of_a_potency_is_no_cell_line(tmp_path, potency):
+    reading = read(tmp_path, f"line,X,Y\nA549,1.5,3\nMCF7,2.5,5\nMean {potency},2,4\n")
+    assert list(reading.table.index) == ["A549", "MCF7"]
+
+
+@pytest.mark.parametrize("drug", ["CC-5013", "GR-5012"])
+def test_a_drug_code_that_starts_like_a_potency_has_doses(tmp_path, drug):
+    header = ",".join(f"{drug} {dose} µM" for dose in (0.1, 1, 10))
+    reading = read(tmp_path, f"line,{header}\nA549,98,60,12\nMCF7,95,41,7\n")
+    assert set(reading.table["drug"]) == {drug}
+    assert set(reading.table["dose"]) == {0.1, 1, 10}

@@ -157,3 +157,7 @@ def test_titled_blocks_of_two_columns_keep_their_header(tmp_path):
         for line, own in zip(LINES, ALIVE, strict=True)
     ]
     assert_alive(read(tmp_path, "\n".join(blocks)), 1)
+
+
+def test_a_cell_may_spell_out_its_unit_as_a_heading_may(tmp_path):
+    assert_nanomolar(read(tmp_path, ic50s("IC50 (nM)", lambda x: f"{x / 1000} micromolar")))

@@ -8,8 +8,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from theramark.arrays import IntArray
-from theramark.readers.formats.cells import Cells
-from theramark.readers.layouts.repeats import groups_of
+from theramark.readers.formats.cells import Cells, groups_of
 from theramark.readers.tables.table import Table
 from theramark.readers.text.call_words import AMINO_ACIDS
 from theramark.readers.text.numbers import is_missing
@@ -46,7 +45,7 @@ def base_changes(table: Table) -> Cells:
 
 
 def same_changes(table: Table, genes: Cells) -> IntArray:
-    """A number for each call, shared by those of one change. One that is not named has its own."""
+    """A number for each call, shared by calls of one change. An unnamed change has its own."""
     if columns := base_columns(table):
         position = pc.dictionary_encode(table.raw(columns[1]).cast(pa.string())).combine_chunks()
         parts = [position.indices.to_numpy(), *(table.cells(c).codes for c in columns[2:])]

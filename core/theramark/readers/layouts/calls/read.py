@@ -8,7 +8,7 @@ import pandas as pd
 from theramark.arrays import BoolArray, IntArray
 from theramark.errors import InputError
 from theramark.readers import limits
-from theramark.readers.formats.cells import Cells
+from theramark.readers.formats.cells import Cells, pairs_of
 from theramark.readers.layouts import keys, merged_cells
 from theramark.readers.layouts.calls.changes import (
     base_changes,
@@ -26,7 +26,7 @@ from theramark.readers.layouts.calls.filters import (
 )
 from theramark.readers.layouts.calls.status import rows_without_call
 from theramark.readers.layouts.calls.vcf import is_vcf, listed_calls
-from theramark.readers.layouts.naming import name_lines, pairs_of
+from theramark.readers.layouts.naming import name_lines
 from theramark.readers.source import MutationLevel, Reading, ReadOptions
 from theramark.readers.tables.reading import close_account, reading_of
 from theramark.readers.tables.table import Table

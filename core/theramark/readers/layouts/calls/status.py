@@ -6,10 +6,9 @@ from typing import Literal
 import numpy as np
 
 from theramark.arrays import BoolArray
-from theramark.readers.formats.cells import Cells
+from theramark.readers.formats.cells import Cells, groups_of
 from theramark.readers.layouts.calls.changes import change_column
 from theramark.readers.layouts.calls.effects import consequence_columns, transcript_column
-from theramark.readers.layouts.repeats import groups_of
 from theramark.readers.tables.table import Table
 from theramark.readers.text.call_words import NOT_PROFILED, WILD_TYPE, call_in
 from theramark.readers.text.numbers import is_missing

@@ -5,13 +5,13 @@ from dataclasses import replace
 
 from theramark.arrays import BoolArray
 from theramark.errors import InputError
+from theramark.readers.formats.cells import differs, groups_of
 from theramark.readers.layouts.doses.layout import (
     dose_headings,
     line_before_reshaping,
     summarises_curve,
 )
 from theramark.readers.layouts.keys import is_no_drug, line_column
-from theramark.readers.layouts.repeats import differs, groups_of
 from theramark.readers.tables.stacking import other_headings, select, stack
 from theramark.readers.tables.table import Table
 from theramark.readers.text import labels
@@ -121,7 +121,7 @@ def _without_partner(table: Table, partner_dose: str) -> Table:
     alone = _is_zero(table, partner_dose)
     if not alone.any():
         raise _refusal(table, "the file has no wells of one drug alone.")
-    _report(table, ~alone)
+    _report_combined(table, ~alone)
     return select(table, other_headings(table, [partner_dose])).only(alone)
 
 
@@ -137,7 +137,7 @@ def _each_alone(table: Table, first: tuple[str, str], second: tuple[str, str]) -
     )
     if not (without_first ^ without_second).any():
         raise _refusal(table, "the file has no wells of one drug alone.")
-    _report(table, ~without_first & ~without_second)
+    _report_combined(table, ~without_first & ~without_second)
     units = table.columns_for(Meaning.UNIT)[:2]
     shared = other_headings(table, [*first, *second, *units])
     parts, facts = [], []
@@ -155,7 +155,7 @@ def _each_alone(table: Table, first: tuple[str, str], second: tuple[str, str]) -
     return stack(parts, facts)
 
 
-def _report(table: Table, combined: BoolArray) -> None:
+def _report_combined(table: Table, combined: BoolArray) -> None:
     table.report(combined, "a combination of two drugs")
     table.account.warnings.append(
         f"The file holds combinations of two drugs. {_NOT_ANALYSED}: each drug's curve comes from "

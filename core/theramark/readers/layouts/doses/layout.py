@@ -6,8 +6,8 @@ from dataclasses import dataclass, field, replace
 from itertools import pairwise
 from typing import Literal
 
+from theramark.readers.formats.cells import differs, groups_of
 from theramark.readers.layouts import keys
-from theramark.readers.layouts.repeats import differs, groups_of
 from theramark.readers.tables.columns import NUMBER_LIST
 from theramark.readers.tables.table import Table
 from theramark.readers.text import labels, likeness
@@ -25,9 +25,9 @@ from theramark.readers.text.vocabulary import (
     words,
 )
 
-_LABELS = (Meaning.REPLICATE, Meaning.PLATE, Meaning.WELL, Meaning.WELL_TYPE, Meaning.REMARK)
+_WELL_LABELS = (Meaning.REPLICATE, Meaning.PLATE, Meaning.WELL, Meaning.WELL_TYPE, Meaning.REMARK)
 _NO_READOUTS = (*STATISTICS, Meaning.DAY_ZERO, Meaning.GR_VALUE)
-_BOOKKEEPING = (*DESCRIPTIONS, *IDENTIFIERS, *_LABELS, Meaning.DOSE, Meaning.PARTNER_DOSE)
+_BOOKKEEPING = (*DESCRIPTIONS, *IDENTIFIERS, *_WELL_LABELS, Meaning.DOSE, Meaning.PARTNER_DOSE)
 # The words of columns that only help to work out the doses.
 _HELPER = re.compile(r"(fold )?dilution( \w+)?|(log ?\d*|ln)( .?m| x)?|step|point|index|(s )?no")
 _NUMBERED = re.compile(r"(.*?)(?<!\d) ?(\d)")
@@ -287,7 +287,7 @@ def _lists_a_series(table: Table, column: str) -> bool:
 
 
 def _text_columns(table: Table, among: Sequence[str]) -> list[str]:
-    usable = [c for c in among if _may_name_lines(table, c) and not table.means(c, *_LABELS)]
+    usable = [c for c in among if _may_name_lines(table, c) and not table.means(c, *_WELL_LABELS)]
     # An empty first column has lost the names, and the next one is no stand-in.
     return [
         column

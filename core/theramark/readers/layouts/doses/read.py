@@ -10,7 +10,7 @@ from theramark.errors import AmbiguousFileError, InputError
 from theramark.measure import MICROMOLAR, Measure
 from theramark.panel import Direction
 from theramark.readers import limits
-from theramark.readers.formats.cells import Cells
+from theramark.readers.formats.cells import Cells, groups_of
 from theramark.readers.layouts.doses.checks import (
     leave_out_wells,
     without_impossible,
@@ -21,7 +21,7 @@ from theramark.readers.layouts.doses.replicates import number_replicates
 from theramark.readers.layouts.doses.units import convert_doses
 from theramark.readers.layouts.doses.viability import to_viability
 from theramark.readers.layouts.doses.wells import filled, read_wells
-from theramark.readers.layouts.repeats import Fact, conditions_among, facts_in, groups_of, suffixes
+from theramark.readers.layouts.repeats import Fact, conditions_among, facts_in, suffixes
 from theramark.readers.source import Reading, Summary
 from theramark.readers.tables.reading import close_account, reading_of
 from theramark.readers.tables.table import Table

@@ -25,9 +25,8 @@ def number_replicates(wells: pd.DataFrame) -> "pd.Series[int]":
         pending = pending[~settled]
     # Nothing pairs these wells across doses. Pairing them by size would fake a replicate effect.
     scrambled = pd.util.hash_pandas_object(pending[["dose", "viability"]].round(9), index=False)
-    numbers.update(
-        pending.loc[scrambled.sort_values().index].groupby(["curve", "dose"]).cumcount() + 1
-    )
+    pending = pending.loc[scrambled.sort_values().index]
+    numbers.update(pending.groupby(["curve", "dose"]).cumcount() + 1)
     return numbers
 
 

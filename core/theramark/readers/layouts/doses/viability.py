@@ -247,9 +247,11 @@ def _normalise(table: Table, wells: pd.DataFrame, treated: pd.DataFrame) -> "pd.
     # A control whose condition no treated well has, such as none, serves every condition.
     general = controls[~controls["condition"].isin(treated["condition"].unique())]
     control = treated["control"]
-    control = _matched(control, treated, controls, [["cell_line", "plate", "condition"]])
-    control = _matched(control, treated, general, [["cell_line", "plate"]])
-    blank = _matched(treated["blank"], treated, blanks, [["cell_line", "plate"], ["plate"], []])
+    control = _with_closest(control, treated, controls, [["cell_line", "plate", "condition"]])
+    control = _with_closest(control, treated, general, [["cell_line", "plate"]])
+    blank = _with_closest(
+        treated["blank"], treated, blanks, [["cell_line", "plate"], ["plate"], []]
+    )
     if blank.notna().any() and blank.median() > 0.5 * control.median():
         table.account.warnings.append(
             "The blanks are as high as wells with cells, and are not used."
@@ -274,7 +276,7 @@ def _normalise(table: Table, wells: pd.DataFrame, treated: pd.DataFrame) -> "pd.
     return viability
 
 
-def _matched(
+def _with_closest(
     known: "pd.Series[float]",
     treated: pd.DataFrame,
     references: pd.DataFrame,
@@ -285,8 +287,8 @@ def _matched(
         if references.empty or known.notna().all():
             break
         if keys:
-            means = references.groupby(keys)["value"].mean()
-            known = known.fillna(treated[keys].join(means, on=keys)["value"])
+            averages = references.groupby(keys)["value"].mean()
+            known = known.fillna(treated[keys].join(averages, on=keys)["value"])
         else:
             known = known.fillna(references["value"].mean())
     return known

@@ -227,9 +227,8 @@ def _column_facts(table: Table, layout: DoseLayout) -> _Facts:
         return facts
     headings = list(map(table.heading, layout.values))
     if layout.headings_name is None:
-        lanes = _replicate_labels(
-            [""] * len(headings), [labels.split_replicate(text)[1] for text in headings]
-        )
+        said = [labels.split_replicate(text)[1] for text in headings]
+        lanes = _replicate_labels([""] * len(headings), said)
         return _Facts({"lane": lanes, "repeat": lanes}, {"column": places})
     is_line = layout.headings_name == "line"
     named = (name_lines if is_line else name_drugs)(table, headings)

@@ -10,7 +10,7 @@ from theramark.readers.text.numbers import is_missing, is_number
 from theramark.readers.text.vocabulary import DESCRIPTIONS, IDENTIFIERS, LINES, Meaning, means
 from theramark.wording import listed, quoted
 
-_LABELS = (*DESCRIPTIONS, Meaning.REPLICATE, Meaning.PLATE, Meaning.DOSE, Meaning.NAME)
+_ROW_LABELS = (*DESCRIPTIONS, Meaning.REPLICATE, Meaning.PLATE, Meaning.DOSE, Meaning.NAME)
 _HIGHEST_AGE = 120
 _SAMPLE_FIRST = re.compile(r"(?!log|hg\d|grch)([^ _.]+)[ _.](.+)", re.IGNORECASE)
 # AGE is a gene too, and a column of ages has no fractions or calls.
@@ -41,7 +41,7 @@ def name_column(table: Table) -> str:
         *(c for c in texts if table.means(c, Meaning.NAME) and not table.means(c, Meaning.DRUG_ID)),
         *(c for c in texts if table.means(c, *IDENTIFIERS)),
         *named,
-        *(c for c in distinct if c in texts and (c == first or not table.means(c, *_LABELS))),
+        *(c for c in distinct if c in texts and (c == first or not table.means(c, *_ROW_LABELS))),
         *(c for c in (*distinct, *texts) if c == first),
     ]
     if not preferred:
@@ -61,7 +61,7 @@ def value_columns(table: Table, names_at: str) -> list[str]:
     def annotates(column: str) -> bool:
         if column in table.declared or column in table.account.accounted_columns:
             return True
-        if table.means(column, *_LABELS, *IDENTIFIERS):
+        if table.means(column, *_ROW_LABELS, *IDENTIFIERS):
             return not (_is_feature(table, column) or _is_sample(table, column))
         if table.heading(column).lower() == "order":
             return True
@@ -71,14 +71,14 @@ def value_columns(table: Table, names_at: str) -> list[str]:
         spreads = [c for c in table.outer_columns if table.heading(c) in ("±", "+/-", "+-")]
         table.account.leave_out("column", STATISTIC, spreads)
         sites = table.columns_for(Meaning.SITE) if table.is_layer else []
-        others = {*spreads, *sites, *(c for c, m in table.declared.items() if m in _LABELS)}
+        others = {*spreads, *sites, *(c for c, m in table.declared.items() if m in _ROW_LABELS)}
         columns = [c for c in columns if c not in others]
         start = next((at for at, c in enumerate(columns) if not annotates(c)), len(columns))
         columns = columns[start:]
         while len(columns) > 1 and annotates(columns[-1]):
             columns.pop()
         if table.is_response:
-            columns = [c for c in columns if not (table.means(c, *_LABELS) and annotates(c))]
+            columns = [c for c in columns if not (table.means(c, *_ROW_LABELS) and annotates(c))]
     columns = [c for c in columns if not is_text(c) or any(map(is_number, table.head(c)))]
     if not columns:
         words = [] if names_at == table.columns[-1] else table.present(table.columns[-1])
@@ -99,7 +99,7 @@ def value_columns(table: Table, names_at: str) -> list[str]:
 def labels_rows(table: Table, column: str) -> bool:
     """Whether a column that stands among cell lines says something of each row."""
     # Samples may be lettered, and "H" is then no time in hours.
-    meanings = (Meaning.ANNOTATION,) if table.type_of(column) == "fraction" else _LABELS
+    meanings = (Meaning.ANNOTATION,) if table.type_of(column) == "fraction" else _ROW_LABELS
     return len(column) > 1 and table.means(column, *meanings) and not _is_sample(table, column)
 
 

@@ -26,7 +26,8 @@ class Side(NamedTuple):
 
 def name_matrix_lines(table: Table, texts: Sequence[str], *, in_rows: bool) -> Side:
     """As in "A549 IC50 (nM)". Only what all of the labels say counts, since MM.1S is a line."""
-    lines = [t for t, is_so in zip(texts, summaries_among(texts), strict=True) if t and not is_so]
+    judged = zip(texts, summaries_among(texts), strict=True)
+    lines = [text for text, is_summary in judged if text and not is_summary]
     named, stated = _best_measure(table, [Named(text) for text in lines])
     if stated is None and not (lines and all(map(_unit, lines))):
         return Side(name_lines(table, texts), None, _row_units(table) if in_rows else ())

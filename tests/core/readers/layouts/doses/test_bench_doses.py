@@ -344,3 +344,9 @@ def test_one_blocks_title_names_no_other_blocks_line(tmp_path):
     except AmbiguousFileError:
         return
     assert len(lines) == 2
+
+
+def test_a_mistyped_number_in_a_list_of_values_is_named(tmp_path):
+    rows = ['A549,X,"0.1,1,10","98,60,12"', 'MCF7,X,"0.1,1,10","95,4.1.2,7"']
+    with pytest.raises(InputError, match=r'row 3, column "viability": "4\.1\.2" is not a number'):
+        read(tmp_path, "\n".join(["line,drug,dose (µM),viability", *rows]))
