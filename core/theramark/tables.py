@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, BinaryIO, Literal, cast
+from typing import BinaryIO, Literal, cast
 
 import pandas as pd
 import pyarrow as pa
@@ -15,13 +15,14 @@ ColumnType = Literal["text", "integer", "number", "flag", "numbers"]
 # Whose measured values a column holds: a key of the run's measures, such as "response" or "dose".
 # Or else "difference", for a distance on the response's scale, or "feature", for its row's layer.
 Holds = str
-_ARROW_TYPES = {
+_ARROW_TYPES: dict[ColumnType, pa.DataType] = {
     "text": pa.string(),
     "integer": pa.int64(),
     "number": pa.float64(),
     "flag": pa.bool_(),
     "numbers": pa.list_(pa.float64()),
 }
+COLUMN_TYPES = {arrow.id: name for name, arrow in _ARROW_TYPES.items()}
 # A table whose files are this small is read once and kept, as a page asks for it many times.
 _SMALL_BYTES = 100_000
 
@@ -80,15 +81,20 @@ def write_parquet(table: pa.Table, to: Path | BinaryIO) -> None:
 
 
 class Tables:
-    """A run's tables. Each is a sequence of parts, so a large one is never held whole."""
+    """A run's tables. Each is a sequence of parts, so a large one is never held whole.
+
+    `derived` has, by table, the columns that an upgrade computes as the rows are read.
+    """
 
     def __init__(
         self,
         specs: Mapping[str, TableSpec],
         parts: Mapping[str, Sequence[pa.Table] | Sequence[Path]],
+        derived: Mapping[str, Mapping[str, ds.Expression]] | None = None,
     ) -> None:
         self.specs = specs
-        self._parts = parts
+        self.parts = parts
+        self._derived = derived or {}
         self._kept: dict[tuple[str | Path, ...], pa.Table | None] = {}
 
     def read(
@@ -100,21 +106,16 @@ class Tables:
             for column, values in wanted.items()
         }
         if (rows := self._small(table)) is None:
-            condition = ds.scalar(True)
+            sources, condition = self._sources(table), ds.scalar(True)
             for column, values in among.items():
-                condition &= ds.field(column).isin(values)
-            chosen = columns and list(columns)
+                condition &= sources[column].isin(values)
+            chosen = {name: sources[name] for name in (sources if columns is None else columns)}
             rows = self._dataset(table).to_table(columns=chosen, filter=condition)
             return cast(pd.DataFrame, rows.to_pandas())
         for column, values in among.items():
             rows = rows.filter(pc.is_in(rows[column], values))
         rows = rows if columns is None else rows.select(list(columns))
         return cast(pd.DataFrame, rows.to_pandas(use_threads=False))
-
-    def records(self, table: str) -> list[dict[str, Any]]:
-        """A small table with the columns that it was stored with, declared today or not."""
-        parts = list(self._parts.get(table, ()))
-        return list(ds.dataset(parts).to_table(use_threads=False).to_pylist()) if parts else []
 
     def rows(self, table: str) -> int:
         small = self._small(table)
@@ -124,20 +125,29 @@ class Tables:
         """The whole table in order, a piece at a time. The first piece is empty."""
         dataset = self._dataset(table)
         yield dataset.schema.empty_table().to_pandas(use_threads=False)
-        for batch in dataset.to_batches(batch_size=65_536, use_threads=False):
+        for batch in dataset.to_batches(self._sources(table), batch_size=65_536, use_threads=False):
             yield batch.to_pandas(use_threads=False)
 
     def _small(self, table: str) -> pa.Table | None:
-        parts = self._parts.get(table, ())
+        parts = self.parts.get(table, ())
         if not all(isinstance(part, Path) for part in parts):
             return None
         # A run that is under way gains parts.
         key = (table, *parts)
         if key not in self._kept:
-            is_small = sum(part.stat().st_size for part in parts) <= _SMALL_BYTES
-            self._kept[key] = self._dataset(table).to_table(use_threads=False) if is_small else None
+            rows = None
+            if sum(part.stat().st_size for part in parts) <= _SMALL_BYTES:
+                rows = self._dataset(table).to_table(self._sources(table), use_threads=False)
+            self._kept[key] = rows
         return self._kept[key]
+
+    def _sources(self, table: str) -> dict[str, ds.Expression]:
+        sources = {name: ds.field(name) for name in self.specs[table].columns}
+        for name, expression in self._derived.get(table, {}).items():
+            if name in sources:
+                sources[name] = expression.cast(self.specs[table].schema.field(name).type)
+        return sources
 
     def _dataset(self, table: str) -> ds.Dataset:
         schema = self.specs[table].schema
-        return ds.dataset(list(self._parts.get(table) or [schema.empty_table()]), schema=schema)
+        return ds.dataset(list(self.parts.get(table) or [schema.empty_table()]), schema=schema)

@@ -84,7 +84,7 @@ class Downloader:
             raise NotFoundError
         if not self._as_workbook:
             return _csv(label, name, result.chunks(name))
-        shape = result.tables.rows(name), len(result.analysis.tables[name].columns)
+        shape = result.tables.rows(name), len(result.tables.specs[name].columns)
         return WorkbookResponse(self._files, label, name, partial(result.chunks, name), shape)
 
     def block(self, page: Page, name: str, label: Label) -> Response:

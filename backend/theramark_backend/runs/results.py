@@ -3,7 +3,7 @@
 import hashlib
 import json
 import threading
-from collections.abc import Hashable, Mapping
+from collections.abc import Collection, Hashable, Mapping
 from typing import Any
 
 from cachetools import LRUCache, cached
@@ -18,6 +18,7 @@ from theramark.runs.parameters import Parameters
 from theramark.runs.provenance import Provenance
 from theramark.runs.result import Result
 from theramark.tables import Tables
+from theramark.upgrades import retired_tables, upgraded
 from theramark_backend.accounts.access import Actor, obtain, visible
 from theramark_backend.db.tables import PanelRecord, Run
 from theramark_backend.storage.files import FileStore
@@ -51,9 +52,16 @@ def outcome_of(run: Run) -> RunOutcome:
     return RunOutcome.model_validate(run.job.outcome)
 
 
-def open_result(files: FileStore, run: Run) -> Result:
+def table_names(run: Run) -> list[str]:
+    """As those of its `Result`, without opening a file."""
+    return [*KINDS[run.kind].public_tables, *retired_tables(run.kind, outcome_of(run).tables)]
+
+
+def open_result(files: FileStore, run: Run, only: Collection[str] | None = None) -> Result:
+    """Brought up to date. With `only`, no other table's files are fetched, and those are empty."""
     analysis, outcome = KINDS[run.kind], outcome_of(run)
-    tables = open_tables(files, analysis, outcome.tables)
+    names = {name: parts for name, parts in outcome.tables.items() if only is None or name in only}
+    tables = upgraded(run.kind, run.parameters, open_tables(files, analysis, names))
     return Result(analysis, parameters_of(run), tables, outcome.failures)
 
 

@@ -14,13 +14,7 @@ from theramark.readout import Readout
 from theramark.stored_models.model import StoredModel
 from theramark_backend.db.tables import Run
 from theramark_backend.panels.versions import open_panel
-from theramark_backend.runs.results import (
-    open_result,
-    open_tables,
-    outcome_of,
-    parameters_of,
-    result_key,
-)
+from theramark_backend.runs.results import open_result, parameters_of, result_key
 from theramark_backend.storage.files import FileStore
 
 
@@ -69,11 +63,7 @@ def _facts(files: FileStore, run: Run) -> list[ModelFacts]:
 
 def _facts_from_scores(files: FileStore, run: Run, *, by_tissue: bool) -> list[ModelFacts]:
     """A prediction's fits can be millions of rows, which a list has no need of."""
-    stored = outcome_of(run).tables
-    small = {
-        name: parts for name, parts in stored.items() if name in ("scores", "measures", "facts")
-    }
-    tables = open_tables(files, KINDS[run.kind], small)
+    tables = open_result(files, run, only=("scores", "measures", "about", "facts")).tables
     response = stored_response(tables)
     scores = tables.read("scores", columns=["layer", "tissue", "model", "drug"])
     facts = []

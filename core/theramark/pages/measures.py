@@ -40,16 +40,9 @@ def measures_table(measures: Measures) -> pd.DataFrame:
 
 
 def stored_measures(tables: Tables) -> dict[str, Readout]:
-    """A run of an earlier release knows only its directions, and had its doses in µM."""
-    if rows := tables.records("measures"):
-        return {row["of"]: Readout.model_validate(row) for row in rows}
-    if "facts" not in tables.specs:
-        return {"dose": Readout(name="dose", unit="µM")}
-    facts = next(iter(tables.records("facts")), {})
-    own, target = (Readout(higher_is=facts.get(f"{side}higher_is")) for side in ("", "target_"))
-    if target.higher_is:
-        return {"training": own, "model": own, "target": target}
-    return {"response": own}
+    rows = tables.read("measures").astype(object)
+    records = rows.where(rows.notna(), None).to_dict("records")
+    return {row["of"]: Readout.model_validate(row) for row in records}
 
 
 def stored_response(tables: Tables) -> Readout:
@@ -72,9 +65,7 @@ def marker_holds(layer: str) -> dict[str, Holds]:
 def stated_table(tables: Tables, name: str, rows: pd.DataFrame) -> pd.DataFrame:
     """Rows of a run's table as they are given out."""
     holds = tables.specs[name].holds
-    if not (holds and tables.rows("measures")):
-        return rows
-    return stated_rows(rows, holds, stored_measures(tables))
+    return stated_rows(rows, holds, stored_measures(tables)) if holds else rows
 
 
 def stated_rows(rows: pd.DataFrame, holds: Mapping[str, Holds], measures: Measures) -> pd.DataFrame:

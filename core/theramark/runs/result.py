@@ -81,10 +81,10 @@ class Result:
 
     @property
     def table_names(self) -> list[str]:
-        return self.analysis.public_tables
+        return [name for name, spec in self.tables.specs.items() if spec.public]
 
     def __getitem__(self, table: str) -> pd.DataFrame:
-        if table not in self.analysis.tables:
+        if table not in self.tables.specs:
             raise InputError(f'There is no table "{table}". Use {", ".join(self.table_names)}.')
         return stated_table(self.tables, table, self.tables.read(table))
 
