@@ -2,7 +2,7 @@
 PLS, and the others beside R's glmnet, scikit-learn, skglm and adelie.
 
 All run 10 outer and 10 inner folds on one core, on shuffled responses of simulated data. Our time
-is a whole block of shuffles, set-up and scoring included, divided by its size. The peers share
+is that of a whole `theramark.predict` run, divided by its shuffles. The peers share
 nothing between folds, so their time is ten times that of one outer fold, with 100 penalties and
 their own default tolerance. adelie needs NumPy 1: give `--adelie` a Python that has it.
 """
@@ -15,19 +15,16 @@ import subprocess
 import tempfile
 import time
 import warnings
-from functools import partial
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
-from pls import SIZES, mean_seconds, simulate
+from pls import SIZES, mean_seconds, simulate, time_predict
 
 from theramark import Layer, Panel
-from theramark.methods.cross_validation import CrossValidation
-from theramark.methods.folds import nested_folds
+from theramark.evaluation.splits import hold_out
 from theramark.methods.models.catalogue import MODELS
 from theramark.methods.models.inputs import Inputs
-from theramark.methods.permutation import Shuffler, draw_null
 from theramark.runs.execute import one_blas_thread
 
 SECONDS = 1
@@ -89,17 +86,7 @@ def measured(work, *arguments):
 
 
 def time_shuffles(name, lines, features, shuffles):
-    x, y = simulate(lines, features)
-    inputs, rng = inputs_of(x), np.random.default_rng(0)
-
-    def block(shuffles, name=name):
-        folds = nested_folds(inputs.patients, 10, rng)
-        validation = CrossValidation([folds], partial(MODELS[name].prepare, inputs))
-        shuffler = Shuffler(inputs.patients, np.zeros(lines, int))
-        draw_null(lambda count: validation.score(y, shuffler.draw(count, rng)), 0, shuffles, None)
-
-    block(1, "tissue")  # Loads the kernel that scores.
-    return mean_seconds(partial(block, shuffles), SECONDS) / shuffles
+    return time_predict(*simulate(lines, features), name, shuffles, seconds=SECONDS)[0]
 
 
 def time_fit(name, lines, features, drugs):
@@ -107,8 +94,8 @@ def time_fit(name, lines, features, drugs):
     x, y = simulate(lines, features)
     inputs, rng = inputs_of(x), np.random.default_rng(0)
     responses = y + rng.normal(size=(drugs, lines))
-    fold, start = nested_folds(inputs.patients, 10, rng)[0], time.process_time()
-    MODELS[name].predict(inputs, fold, responses, lambda share: None)
+    fold, start = hold_out(inputs.patients, np.arange(lines // 10), rng), time.process_time()
+    MODELS[name].fit(inputs, fold, responses, lambda share: None)
     return time.process_time() - start
 
 

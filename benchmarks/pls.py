@@ -1,8 +1,8 @@
 """One nested cross-validation of PLS within a permutation test, beside R's pls and ikpls.
 
 All three run 10 outer and 10 inner folds with up to 10 components on one core, and score by
-Spearman. The data are simulated. Our time is a whole block of shuffles, set-up included, divided
-by its size; the peers share nothing between shuffles, so they are timed on a few.
+Spearman. The data are simulated. Our time is that of a whole `theramark.predict` run, divided by
+its shuffles; the peers share nothing between shuffles, so they are timed on a few.
 """
 
 import contextlib
@@ -16,13 +16,12 @@ from functools import partial
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 from scipy.stats import spearmanr
 
-from theramark.methods.cross_validation import CrossValidation
-from theramark.methods.folds import nested_folds
-from theramark.methods.models.pls.rotated import MOST_COMPONENTS, PlsFold
-from theramark.methods.permutation import Shuffler, draw_null
-from theramark.methods.preprocessing import Features
+from theramark import Layer, Panel, predict
+from theramark.evaluation.splits import hold_out
+from theramark.methods.models.pls.rotated import MOST_COMPONENTS
 from theramark.runs.execute import one_blas_thread
 
 SIZES = [(49, 88, 8192), (46, 6286, 8192), (480, 10_000, 4096)]
@@ -46,21 +45,22 @@ def mean_seconds(work, seconds=SECONDS):
     return (time.process_time() - start) / runs
 
 
-def time_ours(lines, features, shuffles):
-    """Seconds per shuffle, and the process's peak memory in MB."""
-    x, y = simulate(lines, features)
-    patients, rng = np.arange(lines), np.random.default_rng(0)
-    prepare = partial(PlsFold.prepare, Features(np.ascontiguousarray(x.T), patients))
+def time_predict(x, y, model, shuffles, scale="log-ratio", seconds=SECONDS):
+    """Seconds per shuffle of a whole `predict` run, and the process's peak memory in MB."""
+    values = pd.DataFrame(x).rename(index=str, columns=str)
+    response = pd.DataFrame({"drug": y}, values.index)
+    panel = Panel(response, "sensitive", {"layer": Layer(values, "other", scale)})
+    options = {"model": model, "folds": 10, "repeats": 1, "early_stop": False, "jobs": 1}
+    run = partial(predict, panel, progress=False, **options)
+    run(permutations=1)  # Compiles the kernels.
+    each = mean_seconds(partial(run, permutations=shuffles), seconds) / shuffles
+    return each, resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024
 
-    def block(shuffles):
-        validation = CrossValidation([nested_folds(patients, 10, rng)], prepare)
-        shuffler = Shuffler(patients, np.zeros(lines, int))
-        draw_null(lambda count: validation.score(y, shuffler.draw(count, rng)), 0, shuffles, None)
 
-    with one_blas_thread():
-        block(1)  # Compiles the kernels.
-        seconds = mean_seconds(partial(block, shuffles)) / shuffles
-    return seconds, resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024
+def time_apart(*case):
+    """`time_predict` in a fresh process, so that its peak memory is this case's alone."""
+    with multiprocessing.get_context("forkserver").Pool(1) as pool:
+        return pool.apply(time_predict, case)
 
 
 def time_r(name, x, y, seconds=SECONDS):
@@ -104,7 +104,8 @@ def squared_errors(y, predicted):
 
 def ikpls_nested(x, y, inner_errors, algorithm, rng):
     y, predicted = rng.permutation(y), np.empty(y.size)
-    for fold in nested_folds(np.arange(y.size), 10, rng):
+    for held_out in np.array_split(rng.permutation(y.size), 10):
+        fold = hold_out(np.arange(y.size), held_out, rng)
         training = x[fold.training]
         centre, scale = training.mean(axis=0), training.std(axis=0, ddof=1)
         training, response = (training - centre) / scale, y[fold.training]
@@ -133,10 +134,8 @@ def main():
     print("| Lines × features | Shuffles | R pls | ikpls | Theramark | × R | × ikpls | Memory |")
     print("|---|--:|--:|--:|--:|--:|--:|--:|")
     for lines, features, shuffles in SIZES:
-        # A fresh process, so that its peak memory is this size's alone.
-        with multiprocessing.get_context("forkserver").Pool(1) as pool:
-            ours, memory = pool.apply(time_ours, (lines, features, shuffles))
         x, y = simulate(lines, features)
+        ours, memory = time_apart(x, y, "pls", shuffles)
         r, ikpls = time_r("pls.R", x, y), time_ikpls(x, y)
         print(
             f"| {lines} × {features:,} | {shuffles:,} | {1e3 * r:,.0f} ms | {1e3 * ikpls:,.0f} ms "

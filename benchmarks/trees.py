@@ -2,25 +2,16 @@
 maximum correlation beside our PLS.
 
 All run 10 outer folds on one core, with 10 inner folds where there is something to tune, and score
-by Spearman. The data are simulated. Our time is a whole block of shuffles, set-up included, divided
-by its size; rpart shares nothing between shuffles, so it is timed on a few.
+by Spearman. The data are simulated. Our time is that of a whole `theramark.predict` run, divided by
+its shuffles; rpart shares nothing between shuffles, so it is timed on a few.
 """
 
-import multiprocessing
-import resource
 from functools import partial
 
 import numpy as np
-import pandas as pd
-from pls import SIZES, mean_seconds, simulate, time_r
+from pls import SIZES, simulate, time_apart, time_r
 
-from theramark import Layer, Panel
-from theramark.methods.cross_validation import CrossValidation
-from theramark.methods.folds import nested_folds
 from theramark.methods.models.catalogue import MODELS
-from theramark.methods.models.inputs import Inputs
-from theramark.methods.permutation import Shuffler, draw_null
-from theramark.runs.execute import one_blas_thread
 
 SECONDS = 2
 
@@ -42,36 +33,10 @@ TREE_CASES = [
 ]
 
 
-def time_ours(name, scale, data, shuffles):
-    """Seconds per shuffle, and the process's peak memory in MB."""
-    x, y = data()
-    values = pd.DataFrame(x).rename(index=str, columns=str)
-    response = pd.DataFrame({"drug": y}, values.index)
-    panel = Panel(response, "sensitive", {"layer": Layer(values, "other", scale)})
-    inputs, rng = Inputs.of(panel, ["layer"]), np.random.default_rng(0)
-
-    def block(shuffles):
-        folds = nested_folds(inputs.patients, 10, rng)
-        validation = CrossValidation([folds], partial(MODELS[name].prepare, inputs))
-        shuffler = Shuffler(inputs.patients, inputs.tissues)
-        draw_null(lambda count: validation.score(y, shuffler.draw(count, rng)), 0, shuffles, None)
-
-    with one_blas_thread():
-        block(1)  # Compiles the kernels.
-        seconds = mean_seconds(partial(block, shuffles), SECONDS) / shuffles
-    return seconds, resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024
-
-
-def time_apart(*case):
-    """In a fresh process, so that its peak memory is this case's alone."""
-    with multiprocessing.get_context("forkserver").Pool(1) as pool:
-        return pool.apply(time_ours, case)
-
-
 def print_row(name, scale, data, shuffles, peer, theirs):
-    ours, memory = time_apart(name, scale, data, shuffles)
+    ours, memory = time_apart(*data(), name, shuffles, scale, SECONDS)
     lines, features = data()[0].shape
-    shape = f"{lines} × {features:,}{' binary' * (scale == 'binary')}"
+    shape = f"{lines} × {features:,}{' binary' if scale == 'binary' else ''}"
     print(
         f"| {MODELS[name].title} | {shape} | {shuffles:,} | {peer} | {1e3 * theirs:,.3f} ms "
         f"| {1e3 * ours:.3f} ms | {theirs / ours:,.1f} | {memory:.0f} MB |",
@@ -85,8 +50,9 @@ def main():
     for scale, data, shuffles in TREE_CASES:
         print_row("tree", scale, data, shuffles, "R rpart", time_r("trees.R", *data(), SECONDS))
     for lines, features, shuffles in SIZES:
-        case = "log-ratio", partial(simulate, lines, features), shuffles
-        print_row("max-correlation", *case, "Our PLS", time_apart("pls", *case)[0])
+        data = partial(simulate, lines, features)
+        pls = time_apart(*data(), "pls", shuffles)[0]
+        print_row("max-correlation", "log-ratio", data, shuffles, "Our PLS", pls)
 
 
 if __name__ == "__main__":

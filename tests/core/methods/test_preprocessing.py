@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from theramark.methods.folds import hold_out
+from theramark.evaluation.splits import hold_out
 from theramark.methods.preprocessing import Features, paper_limits
 from theramark.panel import Layer
 

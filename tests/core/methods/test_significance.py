@@ -1,4 +1,4 @@
-"""What passes, how it is printed, and when there were too few shuffles to tell."""
+"""What passes, and how it is printed."""
 
 import numpy as np
 import pytest
@@ -6,7 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy.stats import false_discovery_control
 
-from theramark.methods.significance import benjamini_hochberg, p_text, passes, too_few_shuffles
+from theramark.methods.significance import benjamini_hochberg, p_text, passes
 
 
 def test_the_limit_passes_whatever_rounding_added():
@@ -29,19 +29,10 @@ def test_missing_tests_count_as_if_they_had_found_nothing(p_values, missing):
     np.testing.assert_allclose(found, expected, atol=1e-14)
 
 
-@pytest.mark.parametrize(
-    ("score", "p", "q", "most", "expected"),
-    [
-        (0.4, 1 / 40, 0.2, 39, True),
-        (0.4, 1 / 40, 0.05, 39, False),
-        (0.4, 3 / 40, 0.2, 39, False),
-        (0.4, 3 / 10, 0.3, 9, True),
-        (-0.1, 5 / 10, 0.5, 9, False),
-        (0.4, 2 / 20, 0.1, 19, False),
-    ],
-)
-def test_too_few_shuffles(score, p, q, most, expected):
-    assert too_few_shuffles(score, p, q, most) == expected
+@pytest.mark.parametrize("limit", [0.01, 0.05, 0.1])
+def test_a_q_value_that_is_exactly_at_a_limit_meets_it(limit):
+    for tests in range(1, 200):
+        assert (benjamini_hochberg(np.full(tests, limit)) == limit).all()
 
 
 def test_a_missing_p_value_is_no_test():

@@ -10,7 +10,7 @@ import pandas as pd
 
 from tests.core.methods.models.planted import quietly
 from theramark import StoredModel, save_model
-from theramark.methods.folds import hold_out
+from theramark.evaluation.splits import hold_out
 from theramark.methods.models.catalogue import MODELS
 from theramark.methods.models.inputs import Inputs
 from theramark.stored_models.fits import Fits

@@ -5,6 +5,7 @@ import pandas as pd
 
 from theramark.analyses.predict.analysis import Predict
 from theramark.analyses.predict.parameters import PredictParameters
+from theramark.evaluation import planning, tasks
 from theramark.panel import Layer, Panel
 from theramark.runs.execute import execute
 
@@ -32,6 +33,18 @@ def two_tissues(lines=48):
 def run(panel, jobs=1, **choices):
     parameters = PredictParameters(**{"repeats": 2, "folds": 4, "permutations": 49, **choices})
     return execute(Predict(), panel, parameters, jobs=jobs, progress=False)
+
+
+def in_least_units(monkeypatch):
+    """Every task then holds one drug, and is a unit of its own."""
+    for module, name in (
+        (tasks, "SHORTEST_UNIT_SECONDS"),
+        (tasks, "LONGEST_UNIT_SECONDS"),
+        (tasks, "WORK_PER_SET_UP"),
+        (planning, "WORK_PER_SET_UP"),
+        (planning, "TASK_SECONDS"),
+    ):
+        monkeypatch.setattr(module, name, 1e-9)
 
 
 def assert_same_tables(one, other):

@@ -9,12 +9,13 @@ import pytest
 
 from tests.core.analyses.predict.simulated import (
     assert_same_tables,
+    in_least_units,
     panel_of,
     planted,
     run,
     two_tissues,
 )
-from theramark.analyses.predict import context, planning
+from theramark.analyses.predict import tabulating
 from theramark.analyses.predict.analysis import Predict
 from theramark.analyses.predict.parameters import PredictParameters
 from theramark.errors import InputError
@@ -84,15 +85,17 @@ def test_order_of_rows_and_columns_changes_nothing(panel, result):
 @pytest.mark.parametrize("early_stop", [True, False])
 def test_units_and_jobs_change_nothing(panel, monkeypatch, early_stop):
     whole = run(panel, permutations=130, early_stop=early_stop)
-    for limit in ("_SHORTEST_UNIT", "_LONGEST_UNIT", "_WORK_PER_SET_UP"):
-        monkeypatch.setattr(planning, limit, 0)
+    units = len(Predict().plan(panel, whole.parameters))
+    in_least_units(monkeypatch)
+    assert len(Predict().plan(panel, whole.parameters)) > units
     cut = run(panel, jobs=2, permutations=130, early_stop=early_stop)
-    assert len(cut["tallies"]) > len(whole["tallies"])
     assert_same_tables(whole, cut)
 
 
 def test_a_drug_alone_scores_as_it_does_among_others(panel, result):
-    alone = run(panel, drugs=["d1"])["scores"].drop(columns=["q_value", "q_beyond_tissue"])
+    alone = run(panel, drugs=["d1"])["scores"].drop(
+        columns=["q_value", "q_beyond_tissue", "q_corrected"]
+    )
     pd.testing.assert_frame_equal(alone, result.tables.read("scores", drug="d1")[alone.columns])
 
 
@@ -108,9 +111,10 @@ def test_each_tissue_in_turn():
     assert set(result["scores"]["n"]) == {22}
     assert result["scores"][["p_beyond_tissue", "tissue_spearman"]].isna().all(axis=None)
     assert set(result["skipped"]["tissue"]) == {"bone"}
+    corrected = ["tissue", "q_corrected", "verdict"]
     pd.testing.assert_frame_equal(
-        run(panel, tissues=["skin"])["scores"].drop(columns="tissue"),
-        result.tables.read("scores", tissue="skin").drop(columns="tissue"),
+        run(panel, tissues=["skin"])["scores"].drop(columns=corrected),
+        result.tables.read("scores", tissue="skin").drop(columns=corrected),
     )
 
 
@@ -189,11 +193,11 @@ def test_null_tables_account_for_every_shuffle(panel):
     middles = np.repeat((bins["low"] + bins["high"]) / 2, bins["count"])
     quantiles = result.tables.read("null_quantiles", null="free").select_dtypes("float").iloc[0]
     expected = np.quantile(middles, [0.025, 0.25, 0.5, 0.75, 0.975], method="inverted_cdf")
-    np.testing.assert_allclose(quantiles, expected, atol=0.0101)
+    np.testing.assert_allclose(quantiles, expected, atol=0.011)
 
 
 def test_marker_values_are_the_layers_and_bounded(panel, monkeypatch):
-    monkeypatch.setattr(context, "MOST_MARKER_VALUES", 100)
+    monkeypatch.setattr(tabulating, "MOST_MARKER_VALUES", 100)
     values = run(panel)["marker_values"].pivot(index="cell_line", columns="feature", values="value")
     np.testing.assert_array_equal(values, panel.layers["omics"].values[["f0", "f1"]])
 

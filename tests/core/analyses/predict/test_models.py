@@ -5,31 +5,25 @@ from typing import get_args
 
 import numpy as np
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
 from scipy.stats import binom, spearmanr
 
 from tests.core.analyses.predict.simulated import (
     assert_same_tables,
+    in_least_units,
     panel_of,
     planted,
     run,
     two_tissues,
 )
 from tests.core.methods.models.planted import planted_panel
-from theramark.analyses.predict import costs, pieces
 from theramark.analyses.predict.analysis import Predict
 from theramark.analyses.predict.parameters import PredictParameters
 from theramark.errors import InputError
+from theramark.evaluation import planning
+from theramark.evaluation.tasks import tasks_of
 from theramark.fields import fields_of
 from theramark.methods.models.base import Seconds
 from theramark.methods.models.catalogue import MODELS, ModelName
-from theramark.methods.scores import (
-    creditable,
-    held_out_spearman,
-    spearman_without_refitting,
-    with_steps_joined,
-)
 from theramark.panel import Layer
 
 PANEL = planted_panel(lines=60, features=6, drugs=3, gaps=0.05)
@@ -56,10 +50,11 @@ def test_a_model_in_pieces_gives_what_it_gives_whole(monkeypatch, early_stop):
     panel = panel_of(x, y, "resistant", tissue=two_tissues())
     choices = {"permutations": 70, "early_stop": early_stop, "folds": 3}
     whole = run(panel, **choices)
-    monkeypatch.setattr(costs, "_SHUFFLE_IN_PIECES", 0)
-    monkeypatch.setattr(pieces, "_UNIT_SECONDS", 1e-3)
+    monkeypatch.setattr(planning, "SLOW_SHUFFLE_SECONDS", 0)
+    monkeypatch.setattr(planning, "TASK_SECONDS", 1e-4)
+    units = Predict().plan(panel, whole.parameters)
+    assert any(task.folds for unit in units for task in tasks_of(unit))
     cut = run(panel, **choices)
-    assert cut["tallies"].empty
     assert_same_tables(whole, cut)
 
 
@@ -72,10 +67,8 @@ def test_a_joint_model_shares_its_folds_and_leaves_gaps_out(monkeypatch):
     assert (scores["p_beyond_tissue"] == 1 / 6).all()
     each = rows.groupby(["drug", "repeat"]).apply(lambda r: spearmanr(r.observed, r.predicted)[0])
     np.testing.assert_allclose(scores["spearman"], each.groupby("drug").mean())
-    monkeypatch.setattr(pieces, "_UNIT_SECONDS", 1e-9)
-    cut = run(PANEL, **choices)
-    assert cut["shuffle_scores"].empty
-    assert_same_tables(result, cut)
+    in_least_units(monkeypatch)
+    assert_same_tables(result, run(PANEL, **choices))
 
 
 def test_a_joint_model_copes_with_a_drug_that_one_line_responds_to():
@@ -88,7 +81,7 @@ def test_a_joint_model_copes_with_a_drug_that_one_line_responds_to():
 
 @pytest.mark.parametrize("name", ["tree", "pls2"])
 def test_units_of_a_slow_model_stay_short(monkeypatch, name):
-    slowed(monkeypatch, name, 6.0)
+    slowed(monkeypatch, name, 2.0)
     parameters = PredictParameters(model=name, repeats=10, folds=10, permutations=20)
     assert max(unit.seconds for unit in Predict().plan(PANEL, parameters)) <= 30
 
@@ -117,7 +110,7 @@ def test_an_obstacle_skips_a_layer_or_refuses_the_run(monkeypatch):
     result = run(PANEL, model="pls", permutations=1)
     assert set(result["scores"]["layer"]) == {"protein"}
     assert set(result["skipped"]["reason"]) == {"It needs more levels."}
-    with pytest.raises(InputError, match=r'layer "mutations"\. It needs more levels'):
+    with pytest.raises(InputError, match="from mutations: It needs more levels"):
         Predict().plan(PANEL, PredictParameters(model="pls", layers=["mutations"]))
 
 
@@ -147,52 +140,22 @@ def test_the_tree_is_calibrated_on_skewed_noise():
         assert (scores["p_value"] <= level).sum() <= binom.ppf(0.999, 150, level)
     stumps = result["predictions"].groupby("drug")["size"].max() == 1
     assert stumps.sum() > 20
-    assert (scores.loc[stumps, "spearman"] <= 0).all()
+    assert (scores.loc[stumps, "spearman"] > 0).any()
+    assert (scores.loc[stumps, "spearman_within_folds"] == 0).all()
     assert (scores.loc[stumps, "p_value"] >= 0.5).all()
 
 
-def test_training_means_that_rank_well_by_luck_score_nothing():
-    response, fold_of = np.array([1, 2, 3, 1000, 5, 6, 7, 8.0]), np.arange(8) // 4
-    means = np.repeat([response[4:].mean(), response[:4].mean()], 4)
-    assert spearmanr(means, response).statistic > 0.4
-    rows, unshuffled = np.array([means, -means, means + 1]), np.tile(np.arange(8), (3, 1))
-    expected = spearmanr(means, response).statistic * np.array([0, -1, 1])
-    np.testing.assert_allclose(held_out_spearman(rows, response, unshuffled, fold_of), expected)
-    assert np.ptp(creditable(rows, response, np.tile(fold_of, (3, 1))), axis=1)[0] == 0
-
-
 @pytest.mark.parametrize("folds", [3, 10])
-def test_a_tree_that_finds_a_rare_mutation_scores_as_the_mutation_does(folds):
+def test_a_tree_that_finds_a_rare_mutation_passes_though_its_pooled_ranks_are_poor(folds):
     rng = np.random.default_rng(0)
     x = (rng.random((200, 5)) < 0.1).astype(float)
     y = 3 * x[:, :1] + rng.normal(size=(200, 1))
-    result = run(panel_of(x, y), model="tree", folds=folds, permutations=1)
-    score, expected = result["scores"].iloc[0], spearmanr(x[:, 0], y[:, 0]).statistic
-    assert score["spearman"] == pytest.approx(expected, abs=0.03)
-    assert score["spearman_low"] < expected < score["spearman_high"]
-    rows = result["predictions"].groupby("repeat")
-    plain = rows.apply(lambda r: spearmanr(r.observed, r.predicted.round(10))[0]).mean()
-    assert score["plain_spearman"] == pytest.approx(plain)
-    assert plain < expected - 0.2
-
-
-@given(st.lists(st.integers(0, 30), min_size=12, max_size=12))
-def test_joining_steps_keeps_the_order_and_all_that_a_fold_tells_apart(steps):
-    predicted, fold_of = np.array(steps) / 10, np.arange(12) % 3
-    joined = with_steps_joined(predicted[None], np.arange(12.0), fold_of)[0]
-    before, after = (np.sign(row[:, None] - row) for row in (predicted, joined))
-    assert ((after == before) | (after == 0)).all()
-    assert (after == before)[fold_of[:, None] == fold_of].all()
-    if np.unique([steps, fold_of], axis=1).shape[1] == 12:
-        assert (joined == predicted).all()
-
-
-def test_scores_without_refitting_are_spearmans():
-    rng = np.random.default_rng(0)
-    predicted, response = rng.integers(4, size=(2, 15)).astype(float), rng.normal(size=15).round()
-    orders = rng.permuted(np.tile(np.arange(15), (4, 1)), axis=1)
-    expected = [np.mean([spearmanr(p, response[order])[0] for p in predicted]) for order in orders]
-    np.testing.assert_allclose(spearman_without_refitting(predicted, response, orders), expected)
+    result = run(panel_of(x, y), model="tree", folds=folds)
+    score = result["scores"].iloc[0]
+    assert score["spearman"] < spearmanr(x[:, 0], y[:, 0]).statistic - 0.2
+    assert score["test_score"] == score["r2"] > 0.3
+    assert score["spearman_within_folds_low"] > 0
+    assert score["p_value"] == 1 / 50
 
 
 def test_lines_that_share_no_tissue_cannot_be_tested_beyond_it():

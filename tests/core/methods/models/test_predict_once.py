@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 
 from tests.core.methods.models.pls.test_rotated import MATRICES
 from tests.core.methods.models.trees.arrays import inputs_of
-from theramark.methods.folds import hold_out, nested_folds
+from theramark.evaluation.splits import hold_out, nested_folds
 from theramark.methods.models import base
 from theramark.methods.models.catalogue import MODELS
 from theramark.methods.models.pls import direct, model

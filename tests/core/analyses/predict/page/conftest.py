@@ -15,4 +15,4 @@ def page(result):
 
 @pytest.fixture(scope="package")
 def by_tissue():
-    return run(planted_panel(), by_tissue=True)
+    return run(planted_panel(), by_tissue=True, permutations=199)

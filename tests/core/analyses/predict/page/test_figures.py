@@ -54,8 +54,8 @@ def test_the_volcano_draws_every_score_and_fills_the_significant(result, page):
     assert len(points) == len(scores)
     for x, y, query, trace in points:
         row = scores.loc[query["drug"], query["layer"]]
-        assert (x, 10**-y) == pytest.approx((row["spearman"], row["p_beyond_tissue"]))
-        assert trace.marker.symbol.endswith("-open") == (row["q_beyond_tissue"] > 0.05)
+        assert (x, 10**-y) == pytest.approx((row["test_score"], row["p_beyond_tissue"]))
+        assert trace.marker.symbol.endswith("-open") == (row["q_corrected"] > 0.05)
     assert len(page.blocks["volcano"].figure.layout.annotations) == 4
 
 

@@ -6,6 +6,7 @@ import pytest
 from tests.core.analyses.predict.page.runs import HOSTILE, edited, planted_panel, run, section, view
 from theramark.analyses.predict.page.findings import Findings
 from theramark.analyses.predict.page.notes import notes
+from theramark.evaluation.verdicts import verdicts
 
 FOUR = "Protein levels predict sensitivity to 4 of 6 drugs"
 
@@ -24,10 +25,9 @@ def test_the_verdict_leads_with_what_is_beyond_tissue(page):
 
 def test_the_notes_qualify_it(page):
     text = " ".join(page.notes)
-    assert "over the drugs of each layer" in text
+    assert "5% false discovery rate, corrected for picking the best of 2 layers" in text
     assert "never an inverse marker" in text
     assert "tissue drug beat chance, but tissue alone may explain" in text
-    assert "best of 2 layers is not corrected" in text
     assert "cannot fall below 0.01" in text
     assert "1 drug could not be modelled" in text
     assert set(page.blocks["skipped"].rows["drug"]) == {"flat"}
@@ -60,7 +60,7 @@ def test_a_run_by_tissue_names_the_best_and_counts_the_rest(by_tissue):
     page = by_tissue.page(view(tissue="lung"))
     assert page.verdict.startswith(f"{FOUR} within ")
     assert page.verdict.endswith("; drugs also pass in 1 other tissue")
-    assert "Picking the best of 2 layers and 2 tissues is not corrected for." in page.notes
+    assert "corrected for picking the best of 2 layers and 2 tissues" in " ".join(page.notes)
     assert set(page.blocks["lines"].rows["tissue"]) == {"lung"}
     assert set(page.blocks["tissues"].rows["tissue"]) == {"lung", HOSTILE}
 
@@ -72,14 +72,14 @@ def test_without_tissues_it_says_that_tissue_was_not_ruled_out():
 
 
 def test_simulated_data_is_called_simulated(result):
-    simulated = edited(result, facts=result["facts"].assign(simulated=True))
+    simulated = edited(result, about=result["about"].assign(simulated=True))
     assert said(simulated).startswith("In simulated data, protein levels predict")
 
 
 def test_layers_of_one_kind_are_told_apart(result):
-    alike = edited(result, facts=result["facts"].assign(kind="rna"))
+    alike = edited(result, layers=result["layers"].assign(kind="rna"))
     assert said(alike).startswith("RNA levels (rppa) predict")
-    other = edited(result, facts=result["facts"].assign(kind="other"))
+    other = edited(result, layers=result["layers"].assign(kind="other"))
     assert said(other).startswith("Rppa data predict")
 
 
@@ -90,10 +90,8 @@ def test_lines_without_a_tissue_are_counted(result):
 
 
 def test_a_negative_score_is_never_a_hit(result):
-    scores = result["scores"].assign(
-        spearman=-0.6, test_score=-0.6, q_beyond_tissue=0.001, q_value=0.001
-    )
-    page = edited(result, scores=scores).page()
+    scores = result["scores"].assign(test_score=-0.6, q_corrected=0.001, q_corrected_free=0.001)
+    page = edited(result, scores=scores.assign(verdict=verdicts(scores, False))).page()
     assert page.verdict == (
         "There is no evidence that any of 2 layers predicts sensitivity to any of 6 drugs "
         "beyond tissue"

@@ -1,4 +1,3 @@
-from dataclasses import replace
 from functools import partial
 
 import numpy as np
@@ -7,9 +6,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy.stats import linregress
 
+from tests.core.evaluation.plain import nested_folds
 from tests.core.methods.models.trees.arrays import fold_of, inputs_of
-from theramark.methods.cross_validation import CrossValidation
-from theramark.methods.folds import nested_folds
 from theramark.methods.models.max_correlation.model import MAX_CORRELATION
 
 
@@ -35,7 +33,7 @@ MATRICES = {
 
 def assert_repeat_is_its_folds(inputs, folds, responses):
     prepare = partial(MAX_CORRELATION.prepare, inputs)
-    ((predicted, sizes),) = CrossValidation([folds], prepare).predict(responses)
+    predicted, sizes = prepare(folds[0]).across(folds).predict(responses)
     for fold in folds:
         alone, size = prepare(fold).predict(responses)
         np.testing.assert_allclose(predicted[:, fold.held_out], alone, rtol=1e-9, atol=1e-8)
@@ -56,13 +54,6 @@ def test_any_folds_can_share_their_work(seed, lines, folds, features):
     inputs = inputs_of(rng.normal(size=(lines, features)))
     repeat = nested_folds(rng.integers(lines, size=lines), folds, rng)
     assert_repeat_is_its_folds(inputs, repeat, rng.normal(size=(3, lines)))
-
-
-def test_folds_that_train_on_fewer_lines_do_not_share():
-    rng = np.random.default_rng(0)
-    inputs = inputs_of(rng.normal(size=(40, 20)))
-    folds = [replace(f, training=f.training[5:]) for f in nested_folds(inputs.patients, 4, rng)]
-    assert_repeat_is_its_folds(inputs, folds, rng.normal(size=(3, 40)))
 
 
 def test_the_planted_feature_gets_scipys_line():

@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 
 from theramark import Layer, Panel
-from theramark.methods.folds import hold_out
+from theramark.evaluation.splits import hold_out
 from theramark.methods.models.inputs import Inputs
 
 

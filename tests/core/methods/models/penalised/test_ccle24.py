@@ -6,8 +6,8 @@ import pytest
 
 from tests.core.methods.models.planted import quietly
 from theramark import Layer, Panel
+from theramark.evaluation.splits import hold_out
 from theramark.methods.accuracy import squared_errors
-from theramark.methods.folds import hold_out
 from theramark.methods.models.catalogue import MODELS
 from theramark.methods.models.inputs import Inputs
 

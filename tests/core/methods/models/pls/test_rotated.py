@@ -1,16 +1,12 @@
-from functools import partial
 from unittest.mock import patch
 
 import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from scipy.stats import spearmanr
 
+from tests.core.evaluation.plain import nested_folds
 from tests.core.methods.models.pls.plain_pls import predict_fold
-from theramark.methods import cross_validation
-from theramark.methods.cross_validation import CrossValidation
-from theramark.methods.folds import nested_folds
 from theramark.methods.models.pls import rotated as pls
 from theramark.methods.models.pls.rotated import PlsFold
 from theramark.methods.preprocessing import Features
@@ -105,21 +101,3 @@ def test_nothing_to_learn_predicts_the_training_mean(flat):
     fold = nested_folds(np.arange(20), 10, rng)[0]
     predicted, _ = PlsFold.prepare(features_of(x), fold).predict(y[None])
     np.testing.assert_allclose(predicted, y[fold.training].mean())
-
-
-@pytest.mark.parametrize("kept_bytes", [0, 2**30])
-def test_shuffled_scores_match_plain_whether_or_not_folds_stay_in_memory(monkeypatch, kept_bytes):
-    monkeypatch.setattr(cross_validation, "KEPT_BYTES", kept_bytes)
-    rng = np.random.default_rng(5)
-    x, y = rng.normal(size=(24, 30)), rng.integers(6, size=24).astype(float)
-    repeats = [nested_folds(np.arange(24), 3, rng) for _ in range(2)]
-    orders = np.array([rng.permutation(24) for _ in range(3)])
-
-    def plain(response, folds):
-        lines = np.concatenate([fold.held_out for fold in folds])
-        predicted = np.concatenate([predict_fold(x, response, fold)[0] for fold in folds])
-        return spearmanr(predicted, response[lines]).statistic
-
-    expected = [np.mean([plain(y[order], folds) for folds in repeats]) for order in orders]
-    validation = CrossValidation(repeats, partial(PlsFold.prepare, features_of(x)))
-    np.testing.assert_allclose(validation.score(y, orders), expected)
