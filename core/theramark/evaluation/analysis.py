@@ -101,19 +101,20 @@ class Evaluating(Analysis[P]):
         own = self.tabulate(panel, parameters, outcome)
         used = np.unique(np.concatenate([e.cohort.lines for e in outcome.evaluations]))
         tissues = outcome.evaluations[0].cohort.panel.tissues.take(used)
-        layers = [
-            {"layer": name, "kind": layer.kind, "scale": layer.scale, "transform": layer.transform}
-            for name in parameters.layers_read(panel)
-            for layer in [panel.layers[name]]
-        ]
         return {
             **dict.fromkeys(WORKING, pd.DataFrame()),
             "skipped": outcome.skipped,
             "lines": tissues.reset_index(),
-            "layers": pd.DataFrame(layers),
+            "layers": layers_table(panel, parameters.layers_read(panel)),
             **own,
             "protocol": pd.concat([own.get("protocol"), shared_protocol(outcome)]),
         }
+
+
+def layers_table(panel: Panel, names: Iterable[str]) -> pd.DataFrame:
+    layers = {name: panel.layers[name] for name in names}
+    rows = [(name, layer.kind, layer.scale, layer.transform) for name, layer in layers.items()]
+    return pd.DataFrame(rows, columns=list(SHARED["layers"].columns))
 
 
 def _refusal(evaluations: list[Evaluation]) -> str:

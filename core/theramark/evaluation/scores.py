@@ -128,6 +128,8 @@ SCORES = {
     "pve": pve,
     "r2": r2,
 }
+# Those that every kind gives, for each drug and over all.
+REPORTED = ("spearman", "spearman_within_folds", "pve")
 
 
 def with_interval(
@@ -137,6 +139,14 @@ def with_interval(
     lowest = -1 if name.startswith("spearman") else None
     low, high = np.clip(score.interval(error_rate, refitted=refitted), lowest, 1)
     return {name: score.values, f"{name}_low": low, f"{name}_high": high}
+
+
+def mean_scores(held: HeldOut) -> dict[str, float]:
+    """A row of a summary: each of `REPORTED` over all drugs, with its interval."""
+    columns: dict[str, Any] = {}
+    for name in REPORTED:
+        columns |= with_interval(name, SCORES[name](held).mean())
+    return {name: values.item() for name, values in columns.items()}
 
 
 def tested_score(spearman: ArrayLike, r2: ArrayLike) -> FloatArray:

@@ -110,7 +110,9 @@ class PatientFolds(FoldScheme):
         streams = _streams(self)
         return _nested(cohort.patients, self._drawn(cohort.patients, streams), streams)
 
-    def shared_by(self, cohort: Cohort) -> "GivenFolds":
+    def shared_by(self, cohort: Cohort) -> FoldScheme:
+        if not cohort.drugs:
+            return self
         fold_of = np.full((self.repeats, len(cohort.panel.response)), NO_FOLD)
         fold_of[:, cohort.lines] = self._drawn(cohort.patients, _streams(self))
         count = int(fold_of.max()) + 1
