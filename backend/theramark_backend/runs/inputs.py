@@ -8,7 +8,7 @@ from typing import Any, NoReturn
 
 import pandas as pd
 
-from theramark.analyses.apply.responses import with_responses_of
+from theramark.analyses.apply.untested import with_responses_of
 from theramark.analyses.kinds import KINDS
 from theramark.assembly.sources import read_sources
 from theramark.errors import InputError

@@ -12,6 +12,7 @@ from theramark.analyses.predict.parameters import PredictParameters
 from theramark.pages.measures import stored_response
 from theramark.readout import Readout
 from theramark.stored_models.model import StoredModel
+from theramark.upgrades.predict import TABLES_READ
 from theramark_backend.db.tables import Run
 from theramark_backend.panels.versions import open_panel
 from theramark_backend.runs.results import open_result, parameters_of, result_key
@@ -63,7 +64,7 @@ def _facts(files: FileStore, run: Run) -> list[ModelFacts]:
 
 def _facts_from_scores(files: FileStore, run: Run, *, by_tissue: bool) -> list[ModelFacts]:
     """A prediction's fits can be millions of rows, which a list has no need of."""
-    tables = open_result(files, run, only=("scores", "measures", "about", "facts")).tables
+    tables = open_result(files, run, only={"scores", "measures", "about", *TABLES_READ}).tables
     response = stored_response(tables)
     scores = tables.read("scores", columns=["layer", "tissue", "model", "drug"])
     facts = []

@@ -30,6 +30,8 @@ SCALING_HELP = (
     "screen or of its tissues; without them the result has ranks only."
 )
 SHARED_LINES, SAME_TISSUE_LINES, NO_ANCHOR = "shared lines", "same tissues", "none"
+# Only an upgraded run has it. Its lines were standardised among themselves.
+OWN_LINES = "own lines"
 ANCHOR = Column(
     "text", "Anchored on", 'What set the scale, if it was corrected. "none" allows only ranks.'
 )
@@ -161,7 +163,7 @@ def measure_facts(trained: Measure, given: Measure) -> tuple[str, str, bool]:
 def how_scaled(layer: Mapping[Any, Any]) -> str:
     """Completes "The features were ...", from a row of `Aligned.layers` or of a run's copy."""
     trained, given = (layer[name] for name in ("measure", "target_measure"))
-    if pd.isna(trained) or not (trained and given) or trained.casefold() == given.casefold():
+    if not (trained and given) or trained.casefold() == given.casefold():
         return _how_corrected(layer)
     if layer["converted"]:
         return f"converted from {given} to {trained} and {_how_corrected(layer)}"
@@ -176,4 +178,5 @@ def _how_corrected(layer: Mapping[Any, Any]) -> str:
         SHARED_LINES: "brought onto the training scale by the lines that both screens have",
         SAME_TISSUE_LINES: "brought onto the training scale by training lines of the same tissues",
         NO_ANCHOR: "centred on the training mean, which allows only ranks",
-    }.get(layer["anchor"], "each moved to its training mean and SD, so only the order holds")
+        OWN_LINES: "each moved to its training mean and SD, so only the order holds",
+    }[layer["anchor"]]

@@ -11,11 +11,16 @@ from typing import Any
 from theramark.errors import InputError
 from theramark.runs.analysis import RESULT_VERSION
 from theramark.tables import Tables
-from theramark.upgrades import shared
+from theramark.upgrades import apply, associate, curves, predict, shared
 from theramark.upgrades.old_run import OldRun
 
 # What a kind needs after the shared steps.
-_UPGRADES: dict[str, Callable[[OldRun], None]] = {}
+_UPGRADES: dict[str, Callable[[OldRun], None]] = {
+    "apply": apply.upgrade,
+    "associate": associate.upgrade,
+    "curves": curves.upgrade,
+    "predict": predict.upgrade,
+}
 # By kind, the titles of the tables that version 1 gave out and new runs do not.
 _RETIRED_TABLES: dict[str, dict[str, str]] = {}
 

@@ -1,11 +1,13 @@
 """The steps that the runs of every kind take."""
 
+import numpy as np
 import pandas as pd
 
 from theramark.evaluation.tables import POOLED
 from theramark.pages.measures import Measures, measures_table
 from theramark.readout import Readout
 from theramark.runs.analysis import RESULT_VERSION
+from theramark.stored_models.scaling import OWN_LINES
 from theramark.upgrades.old_run import OldRun
 
 
@@ -17,6 +19,12 @@ def upgrade(run: OldRun) -> None:
     if run.has("facts", "layer"):
         run.write("layers", run.read("facts"))
     run.fill("skipped", tissue=POOLED)
+    # How `apply` and `transfer` brought new lines onto a model's scale.
+    for table in ("layers", "features"):
+        if run.has(table, "scaling") and not run.has(table, "anchor"):
+            rescaled = run.read(table)["scaling"] != "as-trained"
+            run.write(table, run.read(table).assign(anchor=np.where(rescaled, OWN_LINES, "")))
+            run.fill(table, measure="", target_measure="", converted=False)
 
 
 def _measures(run: OldRun) -> Measures:

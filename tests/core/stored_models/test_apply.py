@@ -13,7 +13,7 @@ from tests.core.methods.models.planted import planted_panel
 from tests.core.stored_models.models import without_responses
 from theramark.analyses.apply.analysis import Apply
 from theramark.analyses.apply.parameters import ApplyParameters
-from theramark.analyses.apply.plate import next_plate
+from theramark.analyses.apply.predicting import next_plate
 from theramark.methods.distances import distances, usual_distance
 from theramark.methods.intervals import margin
 from theramark.runs.attachments import Attachments

@@ -30,7 +30,7 @@ def test_stored_columns_keep_their_values_and_types_and_gain_no_measure(folder, 
         then, now = stored_table(folder, kind, table), result[table]
         pd.testing.assert_frame_equal(now[then.columns], then, check_exact=True, obj=table)
         assert list(now.columns) == list(result.tables.specs[table].columns)
-        assert now.reindex(columns=STATEMENTS).isna().all(axis=None)
+        assert (now.reindex(columns=STATEMENTS).fillna("") == "").all(axis=None)
 
 
 @pytest.mark.parametrize(("folder", "kind"), RUNS)

@@ -1,10 +1,10 @@
 """The `apply` analysis. Its panel holds the lines to predict, and one unit does them all."""
 
 from theramark.analyses.apply.page import apply_page
-from theramark.analyses.apply.paragraph import apply_methods
 from theramark.analyses.apply.parameters import ApplyParameters
 from theramark.analyses.apply.predicting import apply_model
 from theramark.analyses.apply.tables import TABLES
+from theramark.analyses.apply.text import apply_methods
 from theramark.analyses.apply.untested import Untested, find_untested
 from theramark.errors import InputError
 from theramark.pages.measures import Measures

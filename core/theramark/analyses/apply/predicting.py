@@ -1,11 +1,9 @@
-"""Predictions with their intervals, and what speaks for or against them."""
+"""Predictions with their intervals, what speaks for or against them, and the next plate."""
 
 import numpy as np
 import pandas as pd
 
 from theramark.analyses.apply.parameters import ApplyParameters
-from theramark.analyses.apply.plate import next_plate
-from theramark.analyses.apply.responses import comparable
 from theramark.analyses.apply.untested import Untested
 from theramark.arrays import BoolArray
 from theramark.methods.distances import distances
@@ -36,7 +34,7 @@ def apply_model(found: Untested, panel: Panel, parameters: ApplyParameters) -> F
     margins = model.half_widths(aligned.values, predicted.to_numpy())
     response, theirs = model.about.response, Readout.of_response(panel)
     measured = measured.mask(aligned.known["seen"] | (not aligned.absolute), axis=0)
-    is_comparable = comparable(theirs, response)
+    is_comparable = _comparable(theirs, response)
     errors = ((theirs.convert(measured, response) if is_comparable else np.nan) - predicted).abs()
     drugs["checked"] = errors.count().where(drugs["margin"].notna(), 0)
     drugs["checked_coverage"] = (errors <= margins).sum() / drugs["checked"].replace(0, np.nan)
@@ -60,7 +58,6 @@ def apply_model(found: Untested, panel: Panel, parameters: ApplyParameters) -> F
     facts = {
         "model": model.about.model,
         "unchecked": not is_comparable and measured.notna().any(axis=None),
-        "simulated": model.about.simulated or panel.simulated,
         "training_lines": model.trained.any(axis="columns").sum(),
         "one_width": not model.margins and model.accuracy["margin"].notna().any(),
     }
@@ -105,3 +102,37 @@ def _of_new_tissue(model: StoredModel, tissues: "pd.Series[str]", shared: BoolAr
     new = ~tissues.isin({*trained_on, *tissues[shared], UNKNOWN_TISSUE}).to_numpy()
     named_otherwise = len(trained_on) > _FEW_TISSUES and new.mean() > 0.5 and not shared.any()
     return new & bool(trained_on and not named_otherwise)
+
+
+def _comparable(measured: Readout, predicted: Readout) -> bool:
+    """Whether a measured response can be set against a prediction's interval, once converted."""
+    is_one_measure = measured.is_like(predicted) or measured.converts_to(predicted)
+    return is_one_measure and measured.higher_is == predicted.higher_is
+
+
+def next_plate(predictions: pd.DataFrame, sign: int, pairs: int) -> pd.DataFrame:
+    """For each drug, the pairs of lines from one tissue that are predicted to differ most.
+
+    A tissue's most sensitive line goes with its most resistant, the second with the second, and so
+    on, so that tissue cannot explain what the plate shows.
+    """
+    known = predictions["tissue"] != UNKNOWN_TISSUE
+    rows = predictions[known] if known.any() else predictions
+    rows = rows.assign(signal=sign * rows["predicted"])
+    rows = rows.sort_values(["drug", "tissue", "signal", "cell_line"], ignore_index=True)
+    tissues = rows.groupby(["drug", "tissue"])
+    below, above = tissues.cumcount().to_numpy(), tissues.cumcount(ascending=False).to_numpy()
+    resistant = np.flatnonzero(below < above)
+    sensitive = resistant + (above - below)[resistant]
+    signal = rows["signal"].to_numpy()
+    found = pd.DataFrame({"sensitive": sensitive, "resistant": resistant})
+    found["drug"] = rows["drug"].to_numpy()[resistant]
+    found["gap"] = signal[sensitive] - signal[resistant]
+    found = found[found["gap"] > 1e-9 * np.abs(signal[sensitive])]
+    found = found.sort_values("gap", ascending=False, kind="stable").groupby("drug").head(pairs)
+    pair = 1 + found.groupby("drug").cumcount().to_numpy()
+    sides = [
+        rows.take(found[s].to_numpy()).assign(expected=s, pair=pair)
+        for s in ("sensitive", "resistant")
+    ]
+    return pd.concat(sides).sort_values(["drug", "pair"], kind="stable")

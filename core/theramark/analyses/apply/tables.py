@@ -90,7 +90,6 @@ TABLES = {
         "Facts of the run",
         {
             "model": Column("text", "Model"),
-            "simulated": Column("flag", "Simulated"),
             "training_lines": Column("integer", "Training lines"),
             "unchecked": Column("flag", "New lines were measured, but in another way"),
             "one_width": Column("flag", "One interval width for all lines"),

@@ -1,6 +1,6 @@
 """Which cell lines an `apply` run predicts for which drugs. The form and the run both ask here."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import pandas as pd
 
@@ -64,3 +64,20 @@ def find_untested(model: StoredModel, panel: Panel, scaling: Scaling) -> Unteste
             "choose other drugs."
         )
     return Untested(aligned, wanted, measured_responses(model, panel).loc[aligned.lines])
+
+
+def with_responses_of(screen: Panel, lines: Panel) -> Panel:
+    """`lines`, with what `screen` measured for any of them, so that those are not untested.
+
+    A model knows only its training lines, and not those that its run left out.
+    """
+    maybe = Kinship.of(screen, lines).maybe
+    found = screen.response.loc[maybe.tolist()].set_axis(maybe.index).groupby(level=0).mean()
+    response = found.reindex(lines.response.index)
+    return replace(
+        lines,
+        response=response,
+        higher_is=screen.higher_is,
+        measure=screen.measure,
+        drugs=screen.drugs,
+    )

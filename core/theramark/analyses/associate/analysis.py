@@ -3,12 +3,13 @@
 import numpy as np
 import pandas as pd
 
-from theramark.analyses.associate.computing import layer_tables, tissue_can_be_removed
+from theramark.analyses.associate.computing import layer_tables
 from theramark.analyses.associate.page import associate_page
-from theramark.analyses.associate.paragraph import associate_methods
 from theramark.analyses.associate.parameters import AssociateParameters
 from theramark.analyses.associate.tables import TABLES
+from theramark.analyses.associate.text import P_VALUES, associate_methods
 from theramark.errors import InputError
+from theramark.evaluation.protocol import protocol_table
 from theramark.methods.association.design import counted_responses
 from theramark.methods.association.untested import FEWEST_LINES
 from theramark.pages.page import Page, View
@@ -64,8 +65,7 @@ class Associate(Analysis[AssociateParameters]):
         return layer_tables(panel, layer, drugs, parameters.method, progress)
 
     def combine(self, panel: Panel, parameters: AssociateParameters, computed: Tables) -> Frames:
-        facts = {"several_tissues": tissue_can_be_removed(panel), "simulated": panel.simulated}
-        return {"facts": pd.DataFrame([facts | {"own_spreads": True}])}
+        return {"protocol": protocol_table(methods=[P_VALUES])}
 
     def page(self, parameters: AssociateParameters, tables: Tables, view: View) -> Page:
         return associate_page(parameters, tables, view)

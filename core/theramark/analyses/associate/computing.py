@@ -21,7 +21,7 @@ LEADING = 25
 _SPARE_LINES = 3
 
 
-def tissue_can_be_removed(panel: Panel) -> bool:
+def _tissue_can_be_removed(panel: Panel) -> bool:
     """There are several tissues, and a test is left after fitting their means."""
     return 1 < panel.tissues.nunique() <= panel.patients.nunique() - _SPARE_LINES
 
@@ -32,7 +32,7 @@ def layer_tables(
     features = _features_of_run(panel, layer)
     design = design_for(panel, drugs, features.lines, features.measured)
     found = layer_statistics(features, design, method, progress)
-    adjusted = tissue_can_be_removed(panel)
+    adjusted = _tissue_can_be_removed(panel)
     raw, beyond = (found.pop(name).ravel() for name in ("left_out", "left_out_beyond_tissue"))
     left_out = _left_out(in_words(raw, beyond if adjusted else None), drugs, layer, features)
     if not adjusted:

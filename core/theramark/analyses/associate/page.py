@@ -7,25 +7,24 @@ import pandas as pd
 from theramark.analyses.associate.computing import LEADING
 from theramark.analyses.associate.parameters import AssociateParameters
 from theramark.analyses.associate.tables import TABLES
+from theramark.analyses.associate.text import chance_caveat, is_adjusted, notes, verdict
 from theramark.figures.association import volcano_figure
-from theramark.methods.significance import passes
-from theramark.pages.associations import COLUMNS, PairLinks, goes_with
+from theramark.pages.associations import COLUMNS, PairLinks
 from theramark.pages.page import Chart, Control, Listing, Page, Section, View
 from theramark.pages.sections import drug_links, explore_drug, left_out_sections
 from theramark.tables import Column, Tables
-from theramark.wording import counted
 
 _ORDER = "Those with q at most 0.05 come first, strongest at the top."
 _EFFECT = "For a mutation it is the difference, rescaled to r. Positive means more sensitive."
 
 
 def associate_page(parameters: AssociateParameters, tables: Tables, view: View) -> Page:
-    facts, counts, top = tables.read("facts").iloc[0], tables.read("counts"), tables.read("top")
+    counts, top = tables.read("counts"), tables.read("top")
     drugs = ["", *sorted(set(counts["drug"]))]
     drug, method = view.one("drug", drugs), parameters.method
     control = Control("drug", "Drug", {name: name or "All drugs" for name in drugs}, [drug])
     left_out = left_out_sections(_untested(tables, drug))
-    adjusted = bool(facts["several_tissues"])
+    adjusted = is_adjusted(top)
     top = _ranked(top, method, adjusted)
     shown = top[top["drug"] == drug] if drug else top
     if shown.empty:
@@ -36,19 +35,12 @@ def associate_page(parameters: AssociateParameters, tables: Tables, view: View) 
             left_out,
         )
     beyond = " beyond tissue" if adjusted else ""
-    notes = [
-        f"{counted(counts['tested'].sum(), 'pair')} tested, by {method.title()}'s "
-        "correlation, or by Welch's t-test for mutations. q (Benjamini-Hochberg) allows for the "
-        "features of one layer, so by chance up to one drug in 20 gets a marker in each layer.",
-        f"Markers with a correlation under about {counts['detectable'].median():.2f} are easily "
-        "missed. Of several lines from one patient, one counts.",
-    ]
     leads = explore_drug(drug, method=method) if drug else {}
     effect = Column("number", f"r{beyond}", f"{method.title()}'s correlation. {_EFFECT}")
     pairs = replace(_leading_pairs(shown, method, effect, beyond), links=leads)
     return Page(
-        _verdict(counts, shown, drug, beyond) + _chance_caveat(counts, shown),
-        notes,
+        verdict(counts, shown, drug, beyond) + chance_caveat(counts, shown),
+        notes(counts, method),
         [control],
         [pairs, _by_drug(counts, top, effect, adjusted), *left_out],
     )
@@ -62,34 +54,6 @@ def _ranked(top: pd.DataFrame, method: str, adjusted: bool) -> pd.DataFrame:
     top = top.assign(p=top[f"p_{deciding}"], q=top[f"q_{deciding}"], effect=effect)
     top["size"] = -effect.abs().where(top["found"], 0)
     return top.sort_values(["size", "p"], kind="stable", ignore_index=True)
-
-
-def _verdict(counts: pd.DataFrame, top: pd.DataFrame, drug: str, beyond: str) -> str:
-    found, best = counts.groupby("drug")["found"].sum(), top.iloc[0]
-    if not best["found"]:
-        return f"no feature is associated with {drug or 'any drug'}{beyond}."
-    lead = (
-        f"{drug} has {counted(found[drug], 'marker')}"
-        if drug
-        else f"markers were found for {(found > 0).sum():,} of {counted(len(found), 'drug')}"
-    )
-    # Ranks play down a marker that sets a few lines far apart, as an amplified target does.
-    by_value = top.iloc[int(top["strength"].abs().where(top["found"], 0).fillna(0).argmax())]
-    if by_value.name == best.name or by_value["strength"] * by_value["effect"] <= 0:
-        return f"{lead}{beyond}. The strongest: {goes_with(best, best['kind'])}."
-    of_another = "" if by_value["drug"] == best["drug"] else f", for {by_value['drug']}"
-    return (
-        f"{lead}{beyond}. The strongest by rank: {goes_with(best, best['kind'])}. "
-        f"By Pearson's r it is {by_value['feature']}{of_another}."
-    )
-
-
-def _chance_caveat(counts: pd.DataFrame, top: pd.DataFrame) -> str:
-    """Hundreds of families yield markers from noise, so all their pairs are also judged as one."""
-    tested = counts.loc[counts["drug"].isin(top["drug"].unique()), "tested"].sum()
-    smallest_q = (top["p"] * tested / top["p"].rank(method="max")).min()
-    doubtful = top["found"].any() and not passes(smallest_q)
-    return " With this many pairs tested, chance alone could give that." if doubtful else ""
 
 
 def _leading_pairs(top: pd.DataFrame, method: str, effect: Column, beyond: str) -> Section:

@@ -1,5 +1,6 @@
 """The tables of an `associate` run."""
 
+from theramark.evaluation.tables import SHARED
 from theramark.pages.associations import COLUMNS, DETECTABLE, LAYER_COUNTS, REASON, SIGN
 from theramark.tables import Column, TableSpec, name_columns
 
@@ -38,13 +39,5 @@ TABLES = {
         {**_KEY, "reason": REASON, "features": Column("integer", "Features")},
         public=False,
     ),
-    "facts": TableSpec(
-        "The panel",
-        {
-            "several_tissues": Column("flag", "Several tissues"),
-            "own_spreads": Column("flag", "Each tissue has its own spread"),
-            "simulated": Column("flag", "Simulated"),
-        },
-        public=False,
-    ),
+    "protocol": SHARED["protocol"],
 }

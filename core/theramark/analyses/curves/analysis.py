@@ -6,9 +6,10 @@ import numpy as np
 import pandas as pd
 
 from theramark.analyses.curves.page import curves_page
-from theramark.analyses.curves.paragraph import curves_methods
 from theramark.analyses.curves.parameters import CurvesParameters
 from theramark.analyses.curves.tables import TABLES
+from theramark.analyses.curves.text import SHARED_DOSES, curves_methods
+from theramark.evaluation.protocol import protocol_table
 from theramark.methods.curves.replicates import intraclass_correlation, replicate_areas, well_spread
 from theramark.methods.curves.summaries import CURVE, summarise_curves, treated_wells
 from theramark.pages.measures import Measures
@@ -75,7 +76,7 @@ class Curves(Analysis[CurvesParameters]):
         }
 
     def combine(self, panel: Panel, parameters: CurvesParameters, computed: Tables) -> Frames:
-        return {}
+        return {"protocol": protocol_table(methods=[SHARED_DOSES])}
 
     def measures(self, panel: Panel, parameters: CurvesParameters) -> Measures:
         return {"dose": Readout.of_doses(panel)}

@@ -1,5 +1,6 @@
 """The tables of a curves run."""
 
+from theramark.evaluation.tables import SHARED
 from theramark.tables import Column, TableSpec, name_columns
 
 _CURVE = name_columns("cell_line", "drug")
@@ -72,4 +73,5 @@ TABLES = {
     "points": POINTS,
     "replicates": REPLICATES,
     "agreement": AGREEMENT,
+    "protocol": SHARED["protocol"],
 }

@@ -3,7 +3,6 @@
 from dataclasses import replace
 
 import numpy as np
-import pyarrow.parquet as pq
 import pytest
 
 from tests.core.analyses.predict.simulated import (
@@ -18,10 +17,8 @@ from theramark.methods.folds import hold_out
 from theramark.methods.models.base import predict_lines
 from theramark.methods.models.catalogue import MODELS
 from theramark.methods.models.inputs import Inputs
-from theramark.pages.page import View
 from theramark.panel import Layer
 from theramark.runs.analysis import seeded_rng
-from theramark.tables import Tables
 
 
 def test_each_tissue_has_its_own_name_and_lines():
@@ -34,33 +31,6 @@ def test_each_tissue_has_its_own_name_and_lines():
     assert fits.lines == list(panel.response.index[1::2])
     assert len(fits.held_out) == 3 * 2 * 24
     assert min(fits.q_values, key=fits.q_values.get) == "d0"
-
-
-def test_a_run_with_only_the_first_tables_gives_its_models_and_its_page(tmp_path):
-    panel = panel_of(*planted(), "resistant", tissue=two_tissues())
-    result = run(panel)
-    specs, parts = result.analysis.tables, {}
-    for name in set(specs) - {"tree_nodes", "leaves", "tissue_effects", "efforts"}:
-        table = specs[name].to_arrow(result[name])
-        later = {
-            "size",
-            "outlier",
-            "plain_spearman",
-            "importance",
-            "features" if name == "models" else "",
-        }
-        parts[name] = [tmp_path / name]
-        pq.write_table(table.drop_columns(list(later & set(table.column_names))), tmp_path / name)
-    old, new = (
-        result.analysis.fits(result.parameters, tables, "omics")
-        for tables in (Tables(specs, parts), result.tables)
-    )
-    assert old.drugs["d0"].size == new.drugs["d0"].size > 0
-    predicted = stored_predictions(old, panel, "d0")
-    np.testing.assert_array_equal(predicted, stored_predictions(new, panel, "d0"))
-    assert np.corrcoef(predicted, panel.response["d0"])[0, 1] > 0.9
-    page = result.analysis.page(result.parameters, Tables(specs, parts), View())
-    assert page.verdict == result.verdict
 
 
 @pytest.mark.parametrize("name", ["pls", "tree", "tissue", "pls2"])

@@ -51,12 +51,6 @@ def test_a_drug_that_tissue_predicts_better_is_not_counted(kind):
     assert page.blocks[table].rows.set_index("drug")["verdict"]["d0"] == TISSUE_HIGHER
 
 
-def test_a_stored_run_is_judged_against_tissue_too():
-    result = theramark.predict(mixed(), drugs="d0", permutations=19, **QUICK)
-    older = result["scores"].assign(tissue_r2=np.nan, test_score=np.nan, verdict=None)
-    assert edited(result, scores=older).verdict.startswith(TISSUE_HIGHER)
-
-
 @pytest.mark.parametrize("kind", ["predict", "layers", "tissues", "transfer"])
 def test_no_success_is_claimed_for_values_that_are_far_off(kind):
     options = {

@@ -1,0 +1,81 @@
+"""The words of an `associate` run: its verdict, notes and methods."""
+
+import pandas as pd
+
+from theramark.analyses.associate.parameters import AssociateParameters
+from theramark.evaluation.protocol import stored_methods
+from theramark.methods.significance import passes
+from theramark.pages import paragraph as say
+from theramark.pages.associations import goes_with
+from theramark.tables import Tables
+from theramark.wording import counted, span
+
+P_VALUES = (
+    "The variance of each test statistic allowed each tissue its own spread. Small p-values "
+    "were checked against a four-moment approximation of the permutation p-value (Zhou and "
+    "Wright, 2015), with cell lines permuted within tissues where tissue was a covariate, and "
+    "for two groups against Student's t-test; the largest was reported."
+)
+
+
+def is_adjusted(top: pd.DataFrame) -> bool:
+    """Whether the tests that decide had tissue as a covariate."""
+    return bool(top["p_beyond_tissue"].notna().any())
+
+
+def verdict(counts: pd.DataFrame, top: pd.DataFrame, drug: str, beyond: str) -> str:
+    found, best = counts.groupby("drug")["found"].sum(), top.iloc[0]
+    if not best["found"]:
+        return f"no feature is associated with {drug or 'any drug'}{beyond}."
+    lead = (
+        f"{drug} has {counted(found[drug], 'marker')}"
+        if drug
+        else f"markers were found for {(found > 0).sum():,} of {counted(len(found), 'drug')}"
+    )
+    # Ranks play down a marker that sets a few lines far apart, as an amplified target does.
+    by_value = top.iloc[int(top["strength"].abs().where(top["found"], 0).fillna(0).argmax())]
+    if by_value.name == best.name or by_value["strength"] * by_value["effect"] <= 0:
+        return f"{lead}{beyond}. The strongest: {goes_with(best, best['kind'])}."
+    of_another = "" if by_value["drug"] == best["drug"] else f", for {by_value['drug']}"
+    return (
+        f"{lead}{beyond}. The strongest by rank: {goes_with(best, best['kind'])}. "
+        f"By Pearson's r it is {by_value['feature']}{of_another}."
+    )
+
+
+def chance_caveat(counts: pd.DataFrame, top: pd.DataFrame) -> str:
+    """Hundreds of families yield markers from noise, so all their pairs are also judged as one."""
+    tested = counts.loc[counts["drug"].isin(top["drug"].unique()), "tested"].sum()
+    smallest_q = (top["p"] * tested / top["p"].rank(method="max")).min()
+    doubtful = top["found"].any() and not passes(smallest_q)
+    return " With this many pairs tested, chance alone could give that." if doubtful else ""
+
+
+def notes(counts: pd.DataFrame, method: str) -> list[str]:
+    return [
+        f"{counted(counts['tested'].sum(), 'pair')} tested, by {method.title()}'s "
+        "correlation, or by Welch's t-test for mutations. q (Benjamini-Hochberg) allows for the "
+        "features of one layer, so by chance up to one drug in 20 gets a marker in each layer.",
+        f"Markers with a correlation under about {counts['detectable'].median():.2f} are easily "
+        "missed. Of several lines from one patient, one counts.",
+    ]
+
+
+def associate_methods(parameters: AssociateParameters, tables: Tables) -> str:
+    counts = tables.read("counts")
+    counts = counts[counts["tested"] > 0]
+    if counts.empty:
+        return "No feature could be tested against any drug."
+    adjusted = is_adjusted(tables.read("top", columns=["p_beyond_tissue"]))
+    return say.paragraph(
+        f"The features of {say.every(counts['layer'])} were tested against the responses to "
+        f"{counted(counts['drug'].nunique(), 'drug')} ({counted(counts['tested'].sum(), 'pair')}), "
+        f"in {span(counts['lines'], 'cell line')} for each drug, one from each patient.",
+        say.chosen_lines(parameters),
+        f"Continuous features were tested by {parameters.method.title()}'s correlation, and any "
+        "features of 0 and 1 by Welch's t-test. Each test used the lines that had both values, "
+        "and nothing was imputed. Signs were set so that positive means more sensitive.",
+        "Every test was repeated with tissue as a covariate." if adjusted else "",
+        stored_methods(tables),
+        say.q_values("the features of one layer, for each drug"),
+    )
