@@ -9,8 +9,7 @@ import click
 
 from theramark.assembly.advice import FileQuestionError
 from theramark.assembly.demo import simulated_panel
-from theramark.assembly.files import load_panel
-from theramark.assembly.loaded import LoadedPanel
+from theramark.assembly.files import LoadedPanel, load_panel
 from theramark.errors import InputError
 from theramark.panel import Direction, Panel
 from theramark.readers.names.matching import Choices, describe_matches

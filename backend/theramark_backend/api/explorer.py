@@ -8,8 +8,7 @@ from fastapi.responses import StreamingResponse
 from pydantic import BaseModel, Field
 
 from theramark.errors import InputError
-from theramark.explorer.context import Context
-from theramark.explorer.origin import Origin
+from theramark.explorer.context import Context, Origin
 from theramark.explorer.search import Hit, Noun, search
 from theramark.pages.label import Label
 from theramark.pages.page import Page

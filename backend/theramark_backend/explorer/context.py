@@ -7,8 +7,7 @@ import pandas as pd
 from sqlalchemy.orm import Session
 
 from theramark.analyses.kinds import KINDS
-from theramark.explorer.context import Context, Named
-from theramark.explorer.origin import Origin
+from theramark.explorer.context import Context, Named, Origin
 from theramark.explorer.pages import PAGES
 from theramark.pages.marks import marked
 from theramark.pages.page import Page, View

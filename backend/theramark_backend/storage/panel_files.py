@@ -10,7 +10,7 @@ from pydantic import BaseModel
 
 from theramark.measure import Measure
 from theramark.panel import UNKNOWN_TISSUE, Direction, Layer, LayerKind, Panel, Scale, Transform
-from theramark.readers.names.genes import with_known_proteins
+from theramark.readers.names.features import with_known_proteins
 from theramark.readers.source import Reading, Role, Understanding
 from theramark_backend.storage.files import FileStore
 

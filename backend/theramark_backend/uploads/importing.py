@@ -7,8 +7,7 @@ from sqlalchemy import select
 
 from theramark.assembly import ccle
 from theramark.assembly.assemble import Assembly
-from theramark.assembly.copies import COPY_OF_RESPONSE, is_copy_of_response
-from theramark.assembly.sources import read_sources
+from theramark.assembly.sources import COPY_OF_RESPONSE, is_copy_of_response, read_sources
 from theramark.errors import InputError, Question
 from theramark.readers.names.settling import PANEL
 from theramark.readers.source import Reading, ReadOptions, Source

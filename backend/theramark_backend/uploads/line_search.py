@@ -3,8 +3,8 @@
 from collections.abc import Mapping, Sequence
 from functools import lru_cache
 
-from theramark.readers.names.identities import KnownLine
 from theramark.readers.names.matching import Candidate
+from theramark.readers.names.settling import KnownLine
 from theramark.readers.text.vocabulary import name_key
 from theramark_backend.storage.files import FileStore
 from theramark_backend.uploads.manifest import Preview

@@ -4,8 +4,7 @@ import json
 from typing import Self
 
 from theramark.errors import AmbiguousFileError, Answer, Question
-from theramark.readers.names.identities import in_words
-from theramark.readers.names.settling import LineQuestion
+from theramark.readers.names.settling import LineQuestion, in_words
 from theramark.wording import counted, quoted
 
 _MOST_ANSWERS = 20

@@ -1,14 +1,16 @@
 """What the cell-line and drug tables say of the response's lines and drugs."""
 
 import re
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping, Sequence
+from typing import NamedTuple
 
 import pandas as pd
 
-from theramark.assembly.tissues import join_tissues
 from theramark.readers.names.drugs import drug_key, find_rows, listed_drugs
+from theramark.readers.names.lines import organs_of, tissue_key
 from theramark.readers.names.matching import Match, listed_synonyms
-from theramark.wording import listed
+from theramark.wording import counted, listed, quoted
 
 # A table with synonyms and this many lines is a public catalogue, not one lab's sample sheet.
 _CATALOGUE_LINES = 500
@@ -16,6 +18,19 @@ _MOST_LEVELS = 30
 _BOOKKEEPING = re.compile(
     r"(ID|_id|Id)$|(?i:catalog|source|comment|detail|medi(a|um)|supplement|dbgap|panel)"
 )
+
+# Catalogues disagree on a few lines, so a label need not lead to one tissue without exception.
+_CLEAR_SHARE = 0.8
+
+# An id, and what sets two screens of it apart: "1032 (48 h)", or PRISM's "BRD-K1::2.5::HTS".
+_WITH_CONDITION = re.compile(r"(.+?)(?:\s+\((.+)\)|::(.+))")
+
+
+class NamedDrug(NamedTuple):
+    """`row` is the drug's name in the table, and `name` that in the panel."""
+
+    row: str
+    name: str
 
 
 def join_samples(
@@ -136,3 +151,103 @@ def _patient_notes(samples: pd.DataFrame) -> list[str]:
     if not shared:
         return []
     return [f"Lines from one patient are kept together in folds and shuffles: {listed(shared, 3)}."]
+
+
+def join_tissues(columns: Sequence[pd.Series]) -> tuple[pd.Series, list[str]]:
+    """Each line's tissue, and notes. Later tables fill the gaps, in the first one's words."""
+    tissues, notes = _one_spelling(columns[0]), []
+    for later in map(_one_spelling, columns[1:]):
+        gaps = later[tissues.isna()].dropna()
+        names = {label: _translated(label, later, tissues) for label in sorted(set(gaps))}
+        if tissues.notna().any():
+            notes += _tissue_notes(names, set(tissues.dropna()), gaps)
+        tissues = tissues.fillna(gaps.map(names).astype("str"))
+    if unknown := list(tissues.index[tissues.isna()]):
+        notes.append(
+            f"No tissue for {len(unknown):,} of {len(tissues):,} lines: {listed(unknown, 5)}. "
+            "They count as one tissue of their own."
+        )
+    return tissues, notes
+
+
+def _one_spelling(tissues: pd.Series) -> pd.Series:
+    """Tissues that differ in case or spacing alone take their most frequent spelling."""
+    tidy = tissues.astype("str").str.replace(r"[\s\xa0]+", " ", regex=True).str.strip()
+    spelling: dict[str, str] = {}
+    for name, _ in Counter(sorted(filter(None, tidy.dropna()))).most_common():
+        spelling.setdefault(tissue_key(name), name)
+    return tidy.map(tissue_key, na_action="ignore").map(spelling).astype("str")
+
+
+def _translated(label: str, later: pd.Series, decided: pd.Series) -> str | None:
+    """The panel's name for a later table's tissue: itself if it is new, None if in doubt."""
+    names: list[str] = sorted(set(decided.dropna()))
+    if spelt := [name for name in names if tissue_key(name) == tissue_key(label)]:
+        return spelt[0]
+    possible = [name for name in names if not _are_two_organs(name, label)]
+    shared = Counter(name for name in decided[later == label].dropna() if name in possible)
+    if shared:
+        ((name, count),) = shared.most_common(1)
+        return name if count >= _CLEAR_SHARE * shared.total() else None
+    if alike := [name for name in names if organs_of(name) & organs_of(label)]:
+        return alike[0] if len(alike) == 1 else None
+    # It is new if the later table has other words for all that it could be.
+    return label if set(possible) <= set(decided[later.notna()]) else None
+
+
+def _are_two_organs(one: str, other: str) -> bool:
+    ours, theirs = organs_of(one), organs_of(other)
+    return bool(ours and theirs) and ours.isdisjoint(theirs)
+
+
+def _tissue_notes(names: dict[str, str | None], decided: set[str], gaps: pd.Series) -> list[str]:
+    notes = []
+    renamed = [
+        f"{quoted(label)} as {quoted(name)}"
+        for label, name in names.items()
+        if name and tissue_key(name) != tissue_key(label)
+    ]
+    if renamed:
+        notes.append(f"A later cell-line table's tissues are read so: {', '.join(renamed)}.")
+    if added := [name for name in names.values() if name and name not in decided]:
+        notes.append(f"A later cell-line table added these tissues: {listed(added)}.")
+    if unclear := [label for label, name in names.items() if name is None]:
+        notes.append(
+            f"A later cell-line table puts {counted(int(gaps.isin(unclear).sum()), 'line')} in "
+            f"{listed(unclear)}, and nothing shows what the first table calls that. "
+            "Add them to the first table, or take all tissues from one."
+        )
+    return notes
+
+
+def name_drugs(drugs: Sequence[str], tables: Sequence[pd.DataFrame]) -> dict[str, NamedDrug]:
+    """For each drug that goes by an id. Where names would meet, each becomes "name (id)"."""
+    rows: dict[str, str] = {}
+    for table in reversed(tables):
+        rows |= _rows_by_id(table)
+    named = {name for table in tables for name in table.index}
+    found = {}
+    for drug in drugs:
+        parts = None if _id_key(drug) in rows else _WITH_CONDITION.fullmatch(drug)
+        if drug not in named and (row := rows.get(_id_key(parts[1] if parts else drug))):
+            found[drug] = NamedDrug(row, f"{row} ({parts[2] or parts[3]})" if parts else row)
+    uses = Counter(found[drug].name if drug in found else drug for drug in drugs)
+    for drug, (row, name) in found.items():
+        if uses[name] > 1:
+            short = f"{row} ({drug.removeprefix('BRD:')})"
+            found[drug] = NamedDrug(row, f"{row} ({drug})" if uses[short] else short)
+            uses[short] += 1
+    return found
+
+
+def _rows_by_id(table: pd.DataFrame) -> Mapping[str, str]:
+    """An id that two drugs share names neither."""
+    rows = defaultdict(set)
+    for row, ids in table.reindex(columns=["ids"])["ids"].dropna().items():
+        for identifier in filter(None, str(ids).split("|")):
+            rows[_id_key(identifier)].add(str(row))
+    return {key: min(names) for key, names in rows.items() if len(names) == 1}
+
+
+def _id_key(identifier: str) -> str:
+    return identifier.strip().upper().removeprefix("BRD:")

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 
 import pandas as pd
 
-from theramark.readers.names.genes import gene_ids, genes_from_names, is_gene_id
+from theramark.readers.names.features import gene_ids, genes_from_names, is_gene_id
 from theramark.readers.source import Reading
 from theramark.wording import counted, joined, listed
 

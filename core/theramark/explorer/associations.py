@@ -8,9 +8,8 @@ import numpy as np
 import pandas as pd
 
 from theramark.errors import InputError
-from theramark.explorer.origin import Origin
-from theramark.explorer.questions.covariates import named_covariates
-from theramark.explorer.questions.lookup import Feature, features_of_gene, known_drug
+from theramark.explorer.context import Origin
+from theramark.explorer.lookup import Feature, features_of_gene, known_drug, named_covariates
 from theramark.methods.association.scan import (
     COVARIATES,
     RAW,

@@ -6,10 +6,16 @@ import pandas as pd
 
 from theramark.explorer.associations import drug_table, ranked, testable
 from theramark.explorer.context import Context
-from theramark.explorer.questions.choices import Choices
-from theramark.explorer.questions.left_out import commonest, untested_sections
-from theramark.explorer.questions.lookup import known_drug
-from theramark.explorer.questions.ranking import finding, general_note, ranking_section, results
+from theramark.explorer.lookup import known_drug
+from theramark.explorer.ranking import (
+    Choices,
+    commonest,
+    finding,
+    general_note,
+    ranking_section,
+    results,
+    untested_sections,
+)
 from theramark.figures.style import link
 from theramark.methods.association.scan import RAW
 from theramark.methods.association.statistics import detectable_correlation

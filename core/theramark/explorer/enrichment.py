@@ -1,7 +1,8 @@
 """Which gene sets hold more of a list of markers than chance would put there."""
 
 import logging
-from collections.abc import Iterable, Iterator
+import re
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from functools import lru_cache
 from os import PathLike
@@ -22,9 +23,12 @@ from theramark.methods.significance import FALSE_DISCOVERY_RATE, p_text, passes
 from theramark.pages.page import Chart, Control, Listing, Page, Section, TextControl, View
 from theramark.pages.sections import find_link
 from theramark.panel import Panel
-from theramark.readers.names.features import feature_key
-from theramark.readers.names.genes import former_symbols, guessed_genes, known_protein
-from theramark.readers.names.marker_lists import split_names
+from theramark.readers.names.features import (
+    feature_key,
+    former_symbols,
+    guessed_genes,
+    known_protein,
+)
 from theramark.readers.read import read_source
 from theramark.readers.source import Source
 from theramark.runs.names import chosen_names
@@ -50,6 +54,10 @@ _SETS = {
 _NAMES = {"name": Column("text", "Name"), "gene": Column("text", "Counted as")}
 _NO_GENE = ""
 _ADD_TABLE = "Add a features table that gives each one's genes, such as the antibody list."
+
+_SEPARATOR = re.compile(r"[,;\t]")
+_LIKE_A_SYMBOL = re.compile(r"[A-Z][A-Z\d-]+|\S*\d\S*")
+_MOST_WORDS_IN_A_NAME = 4
 
 
 @dataclass(frozen=True)
@@ -251,3 +259,37 @@ def _names_section(found: dict[str, str | None], doubted: set[str]) -> Section:
     caption = "Genes that one feature measures together, as an antibody may, count as one."
     listing = Listing("names", "How each name was read", rows, _NAMES, caption, links)
     return Section("reading", "Names", blocks=[listing])
+
+
+def split_names(text: str, is_known: Callable[[str], bool]) -> list[str]:
+    """A feature's own name may hold a comma or a space, so known names are kept whole."""
+    rows = [_unquoted(row) for row in text.splitlines()]
+    cells = [
+        cell
+        for row in rows
+        for cell in ([row] if is_known(row) else map(_unquoted, _SEPARATOR.split(row)))
+        if cell
+    ]
+    return [name for cell in cells for name in _by_spaces(cell, is_known, alone=len(cells) == 1)]
+
+
+def _by_spaces(cell: str, is_known: Callable[[str], bool], *, alone: bool) -> list[str]:
+    """Among other cells, one such as "p62 Lck ligand" is one unknown name, and not Lck."""
+    if is_known(cell):
+        return [cell]
+    names = list(_longest_names([_unquoted(word) for word in cell.split()], is_known))
+    is_list = alone or all(is_known(name) or _LIKE_A_SYMBOL.fullmatch(name) for name in names)
+    return names if is_list else [cell]
+
+
+def _longest_names(words: list[str], is_known: Callable[[str], bool]) -> Iterator[str]:
+    start = 0
+    while start < len(words):
+        longer = range(min(_MOST_WORDS_IN_A_NAME, len(words) - start), 1, -1)
+        size = next((n for n in longer if is_known(" ".join(words[start : start + n]))), 1)
+        yield " ".join(words[start : start + size])
+        start += size
+
+
+def _unquoted(text: str) -> str:
+    return text.strip().strip("\"'")

@@ -6,8 +6,7 @@ import pandas as pd
 
 from theramark.errors import InputError
 from theramark.explorer.associations import testable
-from theramark.explorer.context import Context
-from theramark.explorer.origin import Origin
+from theramark.explorer.context import Context, Origin
 from theramark.explorer.summaries import with_targets
 from theramark.explorer.tracing import is_annotated, origin_of
 from theramark.figures.association import pair_figure, volcano_figure

@@ -10,9 +10,9 @@ from theramark.explorer.enrichment import enrichment_page
 from theramark.explorer.gene import gene_page
 from theramark.explorer.group import group_page
 from theramark.explorer.line import line_page
+from theramark.explorer.lookup import features_of_gene, known_drug, known_feature
 from theramark.explorer.overview import overview_page
 from theramark.explorer.pair import pair_page
-from theramark.explorer.questions.lookup import features_of_gene, known_drug, known_feature
 from theramark.methods.screening import screened
 from theramark.pages.measures import measures_of, stated_page
 from theramark.pages.page import Page, View

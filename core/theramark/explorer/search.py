@@ -10,11 +10,11 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from theramark.explorer.questions.lookup import features_named
+from theramark.explorer.lookup import features_named
 from theramark.figures.style import explore
 from theramark.panel import Panel
 from theramark.readers.names.drugs import code_names, find_drugs, listed_drugs
-from theramark.readers.names.genes import known_protein
+from theramark.readers.names.features import known_protein
 from theramark.readers.names.matching import listed_synonyms, table_directory
 
 Noun = Literal["drug", "gene", "feature", "cell line"]

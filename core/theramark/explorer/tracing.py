@@ -6,10 +6,9 @@ import numpy as np
 import pandas as pd
 
 from theramark.arrays import BoolArray, FloatArray
-from theramark.explorer.context import Context
-from theramark.explorer.origin import Origin
+from theramark.explorer.context import Context, Origin
 from theramark.explorer.overview.clusters import feature_clusters, response_clusters
-from theramark.explorer.overview.components import component_scores
+from theramark.explorer.overview.layers import component_scores
 from theramark.explorer.summaries import layer_summary, standardised
 from theramark.methods import outlines
 from theramark.methods.association.design import features_of

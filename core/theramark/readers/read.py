@@ -3,21 +3,20 @@
 from theramark.errors import InputError
 from theramark.readers.formats.container import container_of, unpacked
 from theramark.readers.layouts.anndata import read_anndata
-from theramark.readers.layouts.annotations.gene_sets import read_gene_sets
-from theramark.readers.layouts.annotations.gene_table import read_gene_table
-from theramark.readers.layouts.annotations.read import read_drugs, read_features, read_samples
+from theramark.readers.layouts.annotations import read_drugs, read_features, read_samples
 from theramark.readers.layouts.calls.read import looks_like_calls, read_calls
 from theramark.readers.layouts.doses.layout import has_doses
 from theramark.readers.layouts.doses.read import read_doses
 from theramark.readers.layouts.doses.reshaping import with_one_dose_a_row
+from theramark.readers.layouts.gene_sets import read_gene_sets
+from theramark.readers.layouts.gene_table import read_gene_table
 from theramark.readers.layouts.long import looks_long, read_long
-from theramark.readers.layouts.matrix.read import read_matrix
+from theramark.readers.layouts.matrix import read_matrix
 from theramark.readers.layouts.other_measures import with_one_measure, without_derived_columns
 from theramark.readers.layouts.roles import require_right_place
 from theramark.readers.source import Layout, Reading, Role, Source
 from theramark.readers.tables.conventions import with_conventions
 from theramark.readers.tables.opening import open_table
-from theramark.readers.tables.reading import close_account
 from theramark.readers.tables.table import Table
 from theramark.readers.values.finish import finish_grid
 from theramark.readers.values.printed import with_plain_numbers
@@ -66,7 +65,7 @@ def _read_table(table: Table) -> Reading:
     if role == "response":
         table = with_plain_numbers(table, is_long=layout == "long")
     grid = read_long(table) if layout == "long" else read_matrix(table)
-    close_account(table)
+    table.close_account()
     return finish_grid(table.source, table.format, grid, table.title_texts)
 
 

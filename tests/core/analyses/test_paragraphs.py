@@ -11,7 +11,7 @@ import theramark
 from tests.core.analyses.curves.screens import curve, hill
 from theramark import Layer, Panel
 from theramark.analyses.kinds import KINDS
-from theramark.assembly.dose_response import summarise
+from theramark.assembly.assemble import summarise
 
 QUIET = {"jobs": 1, "progress": False}
 

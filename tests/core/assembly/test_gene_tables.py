@@ -6,8 +6,7 @@ import pytest
 from tests.core.assembly.readings import matrix, read_file, read_text, reading
 from theramark.assembly.assemble import assemble
 from theramark.errors import InputError
-from theramark.readers.names.features import genes_by_name, match_features
-from theramark.readers.names.genes import former_symbols
+from theramark.readers.names.features import former_symbols, genes_by_name, match_features
 
 HGNC = """\
 hgnc_id\tsymbol\tstatus\talias_symbol\tprev_symbol\tentrez_id\tensembl_gene_id

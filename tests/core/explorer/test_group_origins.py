@@ -5,12 +5,11 @@ import pandas as pd
 import pytest
 
 from tests.core.analyses.associate.panels import frame, view
-from theramark.explorer.context import Context
+from theramark.explorer.context import Context, Origin
 from theramark.explorer.drug import drug_page
 from theramark.explorer.group import group_page
-from theramark.explorer.origin import Origin
 from theramark.explorer.overview.clusters import feature_clusters
-from theramark.explorer.overview.components import component_scores
+from theramark.explorer.overview.layers import component_scores
 from theramark.panel import Layer, Panel
 
 

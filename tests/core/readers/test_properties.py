@@ -13,7 +13,7 @@ from hypothesis import strategies as st
 from tests.core.readers.reading import write_workbook
 from theramark import read_panel
 from theramark.errors import InputError
-from theramark.readers.formats.arrow_csv import parse_body
+from theramark.readers.formats.delimited import parse_body
 from theramark.readers.read import read_source
 from theramark.readers.source import Source
 

@@ -21,7 +21,7 @@ from theramark.methods.held_out import predict_fold
 from theramark.methods.models.base import Shape
 from theramark.methods.models.inputs import Inputs
 from theramark.methods.significance import benjamini_hochberg, permutation_p_values
-from theramark.readers.names.genes import former_symbols
+from theramark.readers.names.features import former_symbols
 from theramark.runs.analysis import Frames, Progress, Unit, seeded_rng
 from theramark.runs.names import chosen_names
 

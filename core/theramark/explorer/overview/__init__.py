@@ -6,11 +6,13 @@ from theramark.explorer.overview.clusters import (
     heatmap_section,
     response_clusters,
 )
-from theramark.explorer.overview.components import components_section
-from theramark.explorer.overview.correlation import correlation_section
 from theramark.explorer.overview.coverage import contents_section, contents_sentence, lines_section
-from theramark.explorer.overview.mutations import mutations_section
-from theramark.explorer.overview.variability import drugs_section, variability_section
+from theramark.explorer.overview.drugs import (
+    correlation_section,
+    drugs_section,
+    variability_section,
+)
+from theramark.explorer.overview.layers import components_section, mutations_section
 from theramark.explorer.summaries import layer_summary
 from theramark.figures.style import explore, link
 from theramark.pages.page import Control, Page, Section, View

@@ -1,13 +1,14 @@
-"""Cell lines clustered by their responses or by a layer, and the heatmap that shows it."""
+"""Groups among the cell lines: clusters in a heatmap, and a scatter plot to lasso them in."""
 
 from collections.abc import Collection
 from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from theramark.arrays import FloatArray, IntArray
-from theramark.explorer.origin import Origin
+from theramark.explorer.context import Origin
 from theramark.explorer.summaries import (
     drug_variability,
     layer_summary,
@@ -22,8 +23,9 @@ from theramark.figures.maps import (
     label_with_targets,
     mark_clusters,
 )
-from theramark.figures.marks import short
-from theramark.figures.style import CATEGORIES
+from theramark.figures.marks import Spec, short
+from theramark.figures.profiles import lasso_scatter
+from theramark.figures.style import CATEGORIES, plain
 from theramark.methods.clustering import Tree, cluster_rows
 from theramark.pages.page import Chart, Control, Section, View
 from theramark.pages.sections import line_links
@@ -33,6 +35,8 @@ from theramark.wording import counted
 MOST_ROWS, MOST_LINES = 30, 1000
 _FEWEST_LINES = 3
 _TIE_BREAK = 1e-9
+
+_COLOURED_TISSUES = 6
 
 
 @dataclass(frozen=True)
@@ -182,3 +186,31 @@ def _heatmap(panel: Panel, layer: str | None, count: int) -> Chart:
         "z_score": matrix.to_numpy().ravel(),
     }
     return Chart("clustered", title, caption, figure, pd.DataFrame(data))
+
+
+def tissue_colours(panel: Panel) -> "pd.Series[Any]":
+    tissues = panel.tissues
+    largest = tissues.value_counts().index[:_COLOURED_TISSUES]
+    return tissues.where(tissues.isin(largest)).astype(pd.CategoricalDtype(largest))
+
+
+def lines_chart(
+    name: str,
+    title: str,
+    caption: str,
+    lines: pd.DataFrame,
+    axes: tuple[Spec, Spec],
+    origin: Origin,
+) -> Chart:
+    """`lines` is indexed by cell line, and has x, y, tissue and `colour`."""
+    # Assigning a column to an empty frame gives it that column's lines.
+    rows = lines.dropna(subset="x").rename_axis("cell_line").reset_index()
+    named = zip(rows["cell_line"].tolist(), rows["tissue"].tolist(), strict=True)
+    drawn = rows.assign(
+        hover=[f"<b>{plain(line)}</b><br>{plain(tissue)}" for line, tissue in named],
+        link=line_links(rows["cell_line"].tolist()),
+    )
+    caption += " Click a cell line to open it, or draw around several to save them as a group."
+    data = rows.drop(columns="colour")
+    figure = origin.mark(lasso_scatter(drawn, *axes))
+    return Chart(name, title, caption, figure, data, half_width=True, lasso=True)

@@ -11,7 +11,7 @@ import pyarrow.parquet as pq
 from theramark.arrays import IntArray
 from theramark.errors import InputError
 from theramark.readers import limits
-from theramark.readers.formats.bodies import Block, block_of, in_groups
+from theramark.readers.formats.rows import Block, block_of, in_groups
 from theramark.readers.source import Source
 
 

@@ -10,8 +10,8 @@ import pyarrow as pa
 from theramark.arrays import BoolArray
 from theramark.errors import AmbiguousFileError, InputError
 from theramark.readers import limits
-from theramark.readers.formats.bodies import HeldBody
 from theramark.readers.formats.cells import Cells
+from theramark.readers.formats.rows import HeldBody
 from theramark.readers.layouts.naming import Named, name_drugs, name_features, name_lines
 from theramark.readers.layouts.repeats import (
     facts_in,

@@ -9,8 +9,8 @@ import pyarrow as pa
 from theramark.arrays import FloatArray, IntArray
 from theramark.errors import InputError
 from theramark.readers import limits
-from theramark.readers.formats.bodies import Block
 from theramark.readers.formats.cells import Cells, pairs_of
+from theramark.readers.formats.rows import Block
 from theramark.readers.layouts import keys
 from theramark.readers.layouts.naming import name_drugs, name_features, name_lines, name_rows
 from theramark.readers.layouts.repeats import conditions_among, facts_in, suffixes, use_of

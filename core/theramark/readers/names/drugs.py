@@ -8,8 +8,6 @@ from typing import NamedTuple
 
 import pandas as pd
 
-from theramark.readers.names.drug_synonyms import OTHER_NAMES
-
 # (+)-JQ1 and (-)-JQ1 are different compounds, as are mixtures at 1:12 and 11:2.
 _MEANINGFUL = re.compile(r"[^\W_]|[+±]|(?<=\()-(?=\))|(?<=\d):(?=\d)")
 # Readers keep one drug under two screen ids apart as "name (id)".
@@ -37,6 +35,76 @@ _CLOSEST_FIRST = (SAME, SPELLING, NEAR, LISTED, BUILT_IN)
 
 # Each drug's name, with the synonyms that a table lists for it.
 Drugs = Mapping[str, Sequence[str]]
+
+# Well-known code names of cancer drugs, by generic name. The table is model-compiled: a language
+# model wrote it from memory, and it was not checked against a registry. So it is the last rule that
+# is tried, and whatever it pairs is listed for the user.
+OTHER_NAMES = {
+    "abemaciclib": ("LY2835219",),
+    "afatinib": ("BIBW2992",),
+    "alisertib": ("MLN8237",),
+    "alpelisib": ("BYL719",),
+    "adavosertib": ("MK-1775", "AZD1775"),
+    "alvocidib": ("flavopiridol",),
+    "binimetinib": ("MEK162",),
+    "bortezomib": ("PS-341",),
+    "bosutinib": ("SKI-606",),
+    "buparlisib": ("BKM120",),
+    "cabozantinib": ("XL184",),
+    "capivasertib": ("AZD5363",),
+    "cediranib": ("AZD2171",),
+    "cobimetinib": ("GDC-0973",),
+    "crizotinib": ("PF2341066",),
+    "dabrafenib": ("GSK2118436",),
+    "dactolisib": ("BEZ235",),
+    "daporinad": ("FK866",),
+    "dasatinib": ("BMS-354825",),
+    "dovitinib": ("TKI258", "CHIR-258"),
+    "entinostat": ("MS-275",),
+    "erlotinib": ("OSI-774",),
+    "everolimus": ("RAD001",),
+    "fedratinib": ("TG101348",),
+    "fluorouracil": ("5-FU", "5-fluorouracil"),
+    "gefitinib": ("ZD1839",),
+    "ibrutinib": ("PCI-32765",),
+    "idelalisib": ("CAL-101",),
+    "imatinib": ("STI571",),
+    "ipatasertib": ("GDC-0068",),
+    "lapatinib": ("GW572016",),
+    "linsitinib": ("OSI-906",),
+    "luminespib": ("AUY922",),
+    "mirdametinib": ("PD-0325901",),
+    "navitoclax": ("ABT-263",),
+    "neratinib": ("HKI-272",),
+    "nilotinib": ("AMN107",),
+    "olaparib": ("AZD2281",),
+    "osimertinib": ("AZD9291",),
+    "paclitaxel": ("Taxol",),
+    "palbociclib": ("PD-0332991",),
+    "panobinostat": ("LBH589",),
+    "pevonedistat": ("MLN4924",),
+    "pictilisib": ("GDC-0941",),
+    "quizartinib": ("AC220",),
+    "ribociclib": ("LEE011",),
+    "ruxolitinib": ("INCB018424",),
+    "saracatinib": ("AZD0530",),
+    "selumetinib": ("AZD6244", "ARRY-142886"),
+    "sirolimus": ("rapamycin",),
+    "sorafenib": ("BAY 43-9006",),
+    "sunitinib": ("SU11248",),
+    "talazoparib": ("BMN-673",),
+    "tanespimycin": ("17-AAG",),
+    "temsirolimus": ("CCI-779",),
+    "tozasertib": ("VX-680", "MK-0457"),
+    "trametinib": ("GSK1120212",),
+    "tretinoin": ("ATRA",),
+    "vandetanib": ("ZD6474",),
+    "veliparib": ("ABT-888",),
+    "vemurafenib": ("PLX4032", "RG7204"),
+    "venetoclax": ("ABT-199", "GDC-0199"),
+    "vismodegib": ("GDC-0449",),
+    "vorinostat": ("SAHA",),
+}
 
 
 class DrugMatch(NamedTuple):

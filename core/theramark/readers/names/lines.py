@@ -1,4 +1,4 @@
-"""The ways in which one cell line's name is written, and looking a name up among others."""
+"""The ways in which a cell line and its tissue are named, and looking a name up among others."""
 
 import re
 import unicodedata
@@ -50,6 +50,23 @@ _CATALOGUE_ID = re.compile(r"(ACH)\d{6}|(?:RRID)?(CVCL)\w{4}|(SIDM)\d{5}|()\d{6,
 _NAMED_BY_NUMBER = {"2313287"}
 PLAIN_NAME = "name"
 
+# The organs that a tissue's label stands for, as catalogues and labs name them. The list is
+# model-compiled: a language model wrote it, from the labels of CCLE and DepMap.
+# Each entry is an organ, and then the labels that include it. A label may include several.
+_ORGAN_LABELS = """
+adrenal gland: adrenal cortex, adrenal | ampulla of vater: | bone: | breast: mammary gland
+biliary tract: bile duct | bladder: urinary tract, bladder/urinary tract, urinary bladder
+brain: cns, cns/brain, central nervous system, glioma | cervix: | eye: uvea | fibroblast:
+colon: bowel, large intestine, colorectal, colorectum, colon/rectum, rectum | small intestine: bowel
+head and neck: upper aerodigestive tract, upper aerodigestive | salivary gland: head and neck
+kidney: renal | liver: | lung: nsclc, sclc | pancreas: pancreatic | placenta: | prostate:
+lymphoid: haematopoietic and lymphoid tissue, blood, lymphocyte, lymphoma, leukemia, plasma cell
+myeloid: haematopoietic and lymphoid tissue, blood, leukemia | ovary: ovarian, ovary/fallopian tube
+oesophagus: esophagus, esophagus/stomach | stomach: gastric, esophagus/stomach | skin: melanoma
+peripheral nervous system: autonomic ganglia, neuroblastoma | pleura: mesothelioma | testis:
+soft tissue: muscle | thyroid: | uterus: endometrium | vulva: vulva/vagina
+"""
+
 
 @dataclass(frozen=True)
 class LineName:
@@ -61,42 +78,6 @@ class LineName:
     affixes: frozenset[str]
     # Shared by names that are alike enough to ask about, and never enough to match.
     likeness: str
-
-
-@lru_cache(maxsize=2**15)
-def parse_name(name: str) -> LineName:
-    text = unicodedata.normalize("NFKC", name).strip().upper()
-    tissue, affixes = "", set()
-    if ccle := _CCLE_FORM.fullmatch(text):
-        text, tissue = ccle.groups()
-        affixes.add("CCLE's tissue suffix")
-    for affix, pattern in _PREFIXES.items():
-        if prefix := pattern.match(text):
-            text = text[prefix.end() :]
-            affixes.add(affix)
-    words = _WORD.findall(text) or [name]
-    core = "".join(_WORD.findall(_REMARK.sub("", text)) or words)
-    return LineName(
-        key="".join(words),
-        breaks=frozenset(accumulate(map(len, words[:-1]))),
-        tissue=tissue,
-        affixes=frozenset(affixes),
-        likeness=_OFTEN_OMITTED.sub("", core).replace("O", "0"),
-    )
-
-
-def kind_of_id(name: str) -> str:
-    """`PLAIN_NAME`, or what the ids of one catalogue have in common."""
-    parsed = parse_name(name)
-    if parsed.tissue or parsed.key in _NAMED_BY_NUMBER:
-        return PLAIN_NAME
-    found = _CATALOGUE_ID.fullmatch(parsed.key)
-    return "".join(found.groups("")) if found else PLAIN_NAME
-
-
-def tissue_key(tissue: str) -> str:
-    """Shared by the spellings of one tissue, which differ in case, spacing and underscores."""
-    return " ".join(tissue.casefold().replace("_", " ").split())
 
 
 @dataclass(frozen=True)
@@ -160,6 +141,42 @@ class Directory:
         return Found(frozenset(rows), rule=doubt) if doubt else _certain(wanted, row)
 
 
+@lru_cache(maxsize=2**15)
+def parse_name(name: str) -> LineName:
+    text = unicodedata.normalize("NFKC", name).strip().upper()
+    tissue, affixes = "", set()
+    if ccle := _CCLE_FORM.fullmatch(text):
+        text, tissue = ccle.groups()
+        affixes.add("CCLE's tissue suffix")
+    for affix, pattern in _PREFIXES.items():
+        if prefix := pattern.match(text):
+            text = text[prefix.end() :]
+            affixes.add(affix)
+    words = _WORD.findall(text) or [name]
+    core = "".join(_WORD.findall(_REMARK.sub("", text)) or words)
+    return LineName(
+        key="".join(words),
+        breaks=frozenset(accumulate(map(len, words[:-1]))),
+        tissue=tissue,
+        affixes=frozenset(affixes),
+        likeness=_OFTEN_OMITTED.sub("", core).replace("O", "0"),
+    )
+
+
+def kind_of_id(name: str) -> str:
+    """`PLAIN_NAME`, or what the ids of one catalogue have in common."""
+    parsed = parse_name(name)
+    if parsed.tissue or parsed.key in _NAMED_BY_NUMBER:
+        return PLAIN_NAME
+    found = _CATALOGUE_ID.fullmatch(parsed.key)
+    return "".join(found.groups("")) if found else PLAIN_NAME
+
+
+def tissue_key(tissue: str) -> str:
+    """Shared by the spellings of one tissue, which differ in case, spacing and underscores."""
+    return " ".join(tissue.casefold().replace("_", " ").split())
+
+
 def are_namesakes(one: str, other: str, homonyms: Set[str]) -> bool:
     """Whether the names alone show two lines, as TT_THYROID and TT_OESOPHAGUS do."""
     ours, theirs = parse_name(one), parse_name(other)
@@ -203,3 +220,20 @@ def _certain(wanted: LineName, row: str) -> Found:
     else:
         rule = NORMALISED
     return Found(frozenset({row}), True, rule)
+
+
+def _organs_by_label() -> dict[str, frozenset[str]]:
+    organs: dict[str, frozenset[str]] = {}
+    for entry in _ORGAN_LABELS.strip().replace("\n", "|").split("|"):
+        organ, _, labels = (part.strip() for part in entry.partition(":"))
+        for label in filter(None, [organ, *labels.split(", ")]):
+            organs[label] = organs.get(label, frozenset()) | {organ}
+    return organs
+
+
+_ORGANS = _organs_by_label()
+
+
+def organs_of(label: str) -> frozenset[str]:
+    """Empty for a label that is not listed."""
+    return _ORGANS.get(tissue_key(label), frozenset())

@@ -5,13 +5,17 @@ from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
+import pandas as pd
 from numpy.typing import ArrayLike
 
 from theramark.arrays import BoolArray
 from theramark.errors import Answer, Question
-from theramark.readers.source import LeftOut, Part
+from theramark.readers.source import LeftOut, Part, Reading, ReadOptions, Source, Understanding
 
 _MOST_NAMED = 200
+
+# These answer a question, so they are among the options that applied wherever they are given.
+_ANSWERS = {"condition_columns", "replicate_columns", "different_lines", "decimal_mark"}
 
 
 @dataclass
@@ -72,3 +76,27 @@ class Account:
 def answers_to(option: str, labels: Mapping[str, str]) -> list[Answer]:
     """`labels` has the words for each value of the read option."""
     return [Answer(label=label, option=option, value=value) for value, label in labels.items()]
+
+
+def reading_of(
+    source: Source,
+    format: str,
+    account: Account,
+    values: pd.DataFrame,
+    *,
+    genes: Mapping[str, tuple[str, ...]] = {},
+    synonyms: Mapping[str, tuple[str, ...]] = {},
+    **understood: Any,
+) -> Reading:
+    answers = source.options.model_dump(include=_ANSWERS, exclude_none=True)
+    understanding = Understanding(
+        format=format,
+        options=ReadOptions(**account.options | answers),
+        choices=account.choices,
+        left_out=account.left_out,
+        questions=account.questions,
+        notes=list(dict.fromkeys(account.notes)),
+        warnings=account.warnings,
+        **understood,
+    )
+    return Reading(source.role, values, understanding, genes, synonyms)

@@ -1,7 +1,7 @@
 """A file's table: typed columns with their meanings, on which every layout is built."""
 
 import re
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
@@ -12,9 +12,9 @@ import pyarrow as pa
 
 from theramark.arrays import BoolArray, FloatArray
 from theramark.errors import AmbiguousFileError, InputError
-from theramark.readers.formats.bodies import Block, Body
 from theramark.readers.formats.cells import Cells
 from theramark.readers.formats.header import GctSize
+from theramark.readers.formats.rows import Block, Body
 from theramark.readers.formats.workbook import UNCALCULATED
 from theramark.readers.publishers import Publisher
 from theramark.readers.source import Part, ReadOptions, Source
@@ -238,6 +238,26 @@ class Table:
         if rows.all():
             raise self.nothing_left()
         return self.only(~rows)
+
+    def close_account(self) -> None:
+        """Report each column that the layout did not use, by its meaning, and what applied."""
+        account, unused = self.account, defaultdict(list)
+        replicates = {self.find(name) for name in self.options.replicate_columns or ()}
+        for column in self.columns:
+            if column not in account.accounted_columns:
+                meanings = [Meaning.REPLICATE] if column in replicates else self.meanings(column)
+                other = "other numbers" if self.is_numeric(column) else "text that names no row"
+                reason = next((each.value for each in meanings), other)
+                unused["empty" if self.type_of(column) == "empty" else reason].append(column)
+        for reason, columns in unused.items():
+            account.leave_out("column", reason, columns)
+        if short := self.short_rows:
+            rows = f"{min(short)} and {len(short) - 1:,} more" if len(short) > 1 else min(short)
+            account.notes.append(
+                f"Shorter than the header, so the last cells count as empty: row {rows}."
+            )
+        if self.style.decimal_mark == "comma":
+            account.options["decimal_mark"] = "comma"
 
     def nothing_left(self) -> InputError:
         return nothing_left(self.source, self.account)

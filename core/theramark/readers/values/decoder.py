@@ -11,7 +11,7 @@ import pyarrow.compute as pc
 
 from theramark.arrays import FloatArray, IntArray
 from theramark.errors import InputError
-from theramark.readers.formats.bodies import Block
+from theramark.readers.formats.rows import Block
 from theramark.readers.tables.table import Table
 from theramark.readers.text.call_words import NOT_AVAILABLE, Code, decode
 from theramark.readers.text.numbers import (

@@ -8,7 +8,7 @@ from dataclasses import replace
 import pyarrow as pa
 
 from theramark.measure import unit_factor
-from theramark.readers.formats.bodies import HeldBody
+from theramark.readers.formats.rows import HeldBody
 from theramark.readers.tables.table import Table, tidy
 from theramark.readers.text import labels
 from theramark.readers.text.measures import Statement, as_stated

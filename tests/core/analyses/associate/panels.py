@@ -5,7 +5,7 @@ import pandas as pd
 
 from theramark.pages.page import View
 from theramark.panel import Layer, Panel
-from theramark.readers.names.genes import genes_from_names
+from theramark.readers.names.features import genes_from_names
 
 KINDS = {"rppa": "protein", "mutations": "mutation", "expression": "rna"}
 

@@ -5,8 +5,15 @@ from hypothesis import strategies as st
 
 from theramark import InputError, Panel
 from theramark.analyses.transfer.drugs import propose_drug_matches, settle_matches
-from theramark.readers.names.drug_synonyms import OTHER_NAMES
-from theramark.readers.names.drugs import BUILT_IN, LISTED, NEAR, SAME, SPELLING, drug_key
+from theramark.readers.names.drugs import (
+    BUILT_IN,
+    LISTED,
+    NEAR,
+    OTHER_NAMES,
+    SAME,
+    SPELLING,
+    drug_key,
+)
 
 
 def screen(*drugs, synonyms=None):

@@ -2,8 +2,7 @@ import pandas as pd
 import pytest
 
 from theramark.panel import Layer
-from theramark.readers.names.genes import genes_from_names, with_known_proteins
-from theramark.readers.names.proteins import PROTEIN_GENES
+from theramark.readers.names.features import PROTEIN_GENES, genes_from_names, with_known_proteins
 
 
 @pytest.mark.parametrize(

@@ -7,7 +7,7 @@ from tests.core.assembly.readings import read_text
 from theramark.assembly.files import read_panel
 from theramark.errors import InputError
 from theramark.readers.names.drugs import find_rows
-from theramark.readers.names.genes import genes_from_names
+from theramark.readers.names.features import genes_from_names
 from theramark.readers.names.lines import Directory
 from theramark.readers.names.matching import LineMatcher
 from theramark.readers.text.sample_names import samples_of_files

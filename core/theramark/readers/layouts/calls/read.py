@@ -1,35 +1,35 @@
-"""A list of variant calls, such as a MAF, to a matrix of 1 for mutant and 0 for wild type."""
+"""A list of variant calls, such as a MAF, filtered into a matrix of 1 (mutant) and 0."""
 
 import re
+from collections.abc import Iterator
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 
-from theramark.arrays import BoolArray, IntArray
+from theramark.arrays import BoolArray, FloatArray, IntArray
 from theramark.errors import InputError
 from theramark.readers import limits
 from theramark.readers.formats.cells import Cells, pairs_of
-from theramark.readers.layouts import keys, merged_cells
-from theramark.readers.layouts.calls.changes import (
+from theramark.readers.layouts import keys
+from theramark.readers.layouts.calls.effects import (
     base_changes,
     base_columns,
     change_column,
+    harmless,
+    is_plainly_headed,
+    names_consequences,
     protein_changes,
+    rows_without_call,
     same_changes,
 )
-from theramark.readers.layouts.calls.effects import is_plainly_headed, names_consequences
-from theramark.readers.layouts.calls.filters import (
-    doubtful_calls,
-    false_calls,
-    has_passed,
-    support_of,
-)
-from theramark.readers.layouts.calls.status import rows_without_call
 from theramark.readers.layouts.calls.vcf import is_vcf, listed_calls
 from theramark.readers.layouts.naming import name_lines
+from theramark.readers.publishers import YES
 from theramark.readers.source import MutationLevel, Reading, ReadOptions
-from theramark.readers.tables.reading import close_account, reading_of
+from theramark.readers.tables.account import reading_of
 from theramark.readers.tables.table import Table
+from theramark.readers.text.numbers import is_missing
 from theramark.readers.text.vocabulary import Meaning
 from theramark.readers.values.grid import Grid, date_warnings
 from theramark.readers.values.mutations import too_common
@@ -46,6 +46,19 @@ _DEFAULTS = ReadOptions(
 )
 # ANNOVAR may put a splice site's transcripts after its gene, in brackets.
 _BETWEEN_GENES = re.compile(r"\s*[;,]\s*|\([^()]*[:=][^()]*\)")
+
+_PASSED = re.compile(r"(?i)pass(ed)?|keep|ok|accept(ed)?")
+# Any other failure leaves a doubt, and does not show the line to be wild type.
+_ARTEFACT = re.compile(r"(?i)normal|pon\b|germline|common|artifact|contamin|reject")
+_RARE = 0.01
+_ENOUGH_READS = 10
+
+
+class Support(NamedTuple):
+    """NaN where the file does not say."""
+
+    depth: FloatArray
+    fraction: FloatArray
 
 
 def looks_like_calls(table: Table) -> bool:
@@ -77,7 +90,7 @@ def read_calls(table: Table) -> Reading:
     if profiled:
         lines, genes = table.cells(line), table.cells(gene)
     else:
-        lines, genes = merged_cells.filled_calls(table, line, gene, change_column(table))
+        lines, genes = keys.filled_calls(table, line, gene, change_column(table))
     labels = profiled or lines.names
     named_lines = name_lines(table, labels, [] if profiled else np.bincount(lines.codes).tolist())
     name_of = {label: each.name for label, each in zip(labels, named_lines, strict=True)}
@@ -110,7 +123,7 @@ def read_calls(table: Table) -> Reading:
         account.choices |= dict.fromkeys(["line_column", "gene_column"], table.columns)
     synonyms = keys.other_names(table, line, lines)
     account.use(line, gene)
-    close_account(table)
+    table.close_account()
     frame = Grid(values, chosen, line_names, account).table("feature")
     named = set(chosen)
     pairs = zip(chosen, chosen, strict=True) if features is genes else pairs_of(features, genes)
@@ -233,3 +246,101 @@ def _chosen_features(
             "Loosen the filter that dropped them, such as min_mutated_lines."
         )
     return sorted(names[~rare & ~common])
+
+
+def has_passed(table: Table) -> bool:
+    column = table.column_for(Meaning.FILTER)
+    return column is not None and any(map(_PASSED.fullmatch, table.cells(column).names))
+
+
+def false_calls(
+    table: Table, genes: Cells, changes: Cells, support: Support, options: ReadOptions
+) -> Iterator[tuple[str, BoolArray]]:
+    """Each reason, with the rows that it holds for. An empty cell passes, and so does a hotspot."""
+    no_hotspot = np.ones(len(table), dtype=bool)
+    for column in table.columns_for(Meaning.HOTSPOT):
+        no_hotspot &= ~table.use(column).where(re.compile(YES, re.IGNORECASE).fullmatch)
+    # A promoter's hotspot changes no protein. A silent change beside a coding hotspot does neither.
+    is_harmless, is_silent = harmless(table, changes)
+    yield "no effect on the protein", is_harmless & (no_hotspot | is_silent)
+    yield "rejected by the caller's filter", _filter(table).where(_ARTEFACT.search)
+    yield "no read of the variant", (support.fraction == 0) & ~(support.depth < _ENOUGH_READS)
+    if (frequency := _population_frequency(table)) is not None:
+        limit = options.max_population_frequency or 0
+        yield f"a population frequency over {limit:g}", (frequency > limit) & no_hotspot
+    yield "an HLA or MUC gene", genes.where(re.compile(r"HLA-|MUC\d").match)
+
+
+def doubtful_calls(
+    table: Table, support: Support, options: ReadOptions
+) -> Iterator[tuple[str, BoolArray]]:
+    yield "not passed by the caller's filter", _filter(table).where(bool)
+    yield f"fewer than {options.min_depth} reads", support.depth < (options.min_depth or 0)
+    yield "few reads, and none of the variant", support.fraction == 0
+    least = options.min_allele_fraction or 0
+    yield f"an allele fraction under {least:g}", support.fraction < least
+
+
+def _filter(table: Table) -> Cells:
+    """Why each call failed, or nothing."""
+    cells = table.use(table.column_for(Meaning.FILTER))
+    return cells.map(lambda text: "" if is_missing(text) or _PASSED.fullmatch(text) else text)
+
+
+def support_of(table: Table) -> Support:
+    alt, ref, depth = (
+        _numbers(table, table.column_for(meaning))
+        for meaning in (Meaning.ALTERNATIVE_READS, Meaning.REFERENCE_READS, Meaning.DEPTH)
+    )
+    depth = np.where(np.isnan(depth), alt + ref, depth)
+    # A call has reads, so 0 and -1 stand for "not recorded".
+    depth = np.where(depth > 0, depth, np.nan)
+    fraction = alt / depth
+    if np.isnan(fraction).all():
+        column = table.column_for(Meaning.ALLELE_FRACTION)
+        if column is None and _meaning_of_af(table) == Meaning.ALLELE_FRACTION:
+            column = table.find("AF")
+        fraction = _numbers(table, column)
+        fraction = fraction / 100 if (fraction > 1).any() else fraction
+    return Support(depth, fraction)
+
+
+def _meaning_of_af(table: Table) -> Meaning | None:
+    """A column headed "AF" may be an allele fraction or a population's frequency."""
+    column = table.find("AF")
+    if column is None or table.means(column, Meaning.ALLELE_FRACTION):
+        return None
+    if any(map(table.find, ("AFR_AF", "AF_afr", "AF_popmax", "AF_grpmax"))):
+        return Meaning.POPULATION_FREQUENCY
+    values = _frequencies(table, [column])
+    if others := table.columns_for(Meaning.POPULATION_FREQUENCY):
+        values = values[~(_frequencies(table, others) > _RARE)]
+    # No caller finds most of its variants in so few of the reads.
+    if (values < _RARE).sum() > (values >= _RARE).sum():
+        return Meaning.POPULATION_FREQUENCY
+    is_annotated = any(re.match(r"Tumor_Sample_Barcode|Func\.", name) for name in table.columns)
+    return None if is_annotated else Meaning.ALLELE_FRACTION
+
+
+def _numbers(table: Table, column: str | None) -> FloatArray:
+    if column is None:
+        return np.full(len(table), np.nan)
+    table.account.use(column)
+    return table.numbers(column, missing=["__UNKNOWN__"])
+
+
+def _population_frequency(table: Table) -> FloatArray | None:
+    columns = table.columns_for(Meaning.POPULATION_FREQUENCY)
+    if (bare := table.find("AF")) and _meaning_of_af(table) == Meaning.POPULATION_FREQUENCY:
+        columns.append(bare)
+    table.account.use(*columns)
+    return _frequencies(table, columns) if columns else None
+
+
+def _frequencies(table: Table, columns: list[str]) -> FloatArray:
+    """The highest in any of the columns. Older files put the allele first: "A:0.02"."""
+    highest = np.full(len(table), np.nan)
+    for cells in map(table.cells, columns):
+        bare = (re.sub(r"^[ACGT-]+:|&.*|,[ACGT-]+:.*", "", text) for text in cells.names)
+        highest = np.fmax(highest, table.parse_numbers(bare)[cells.codes])
+    return highest

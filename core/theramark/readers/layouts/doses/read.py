@@ -11,19 +11,13 @@ from theramark.measure import MICROMOLAR, Measure
 from theramark.panel import Direction
 from theramark.readers import limits
 from theramark.readers.formats.cells import Cells, groups_of
-from theramark.readers.layouts.doses.checks import (
-    leave_out_wells,
-    without_impossible,
-    without_untreated,
-)
 from theramark.readers.layouts.doses.layout import DoseLayout, find_layout, stray_columns
-from theramark.readers.layouts.doses.replicates import number_replicates
 from theramark.readers.layouts.doses.units import convert_doses
 from theramark.readers.layouts.doses.viability import to_viability
 from theramark.readers.layouts.doses.wells import filled, read_wells
 from theramark.readers.layouts.repeats import Fact, conditions_among, facts_in, suffixes
 from theramark.readers.source import Reading, Summary
-from theramark.readers.tables.reading import close_account, reading_of
+from theramark.readers.tables.account import reading_of
 from theramark.readers.tables.table import Table
 from theramark.readers.text import labels, likeness
 from theramark.readers.text.vocabulary import DRUGS, Meaning, means
@@ -38,6 +32,10 @@ _SUMMARIES: dict[Summary, tuple[str, Direction]] = {
     "ic50": ("IC50", "resistant"),
     "ec50": ("EC50", "resistant"),
 }
+
+# A well is impossible if it lies this far outside both 0 to 1 and most of its own curve.
+_MOST_ABOVE, _MOST_BELOW = 1.0, 0.75
+_MOST_NAMED = 5
 
 
 def read_doses(table: Table) -> Reading:
@@ -90,7 +88,7 @@ def read_doses(table: Table) -> Reading:
     _record_options(table, layout)
     account.options |= {"viability_scale": scale, "summary": summary}
     account.notes.insert(0, _overview(curves, unit))
-    close_account(table)
+    table.close_account()
     return reading_of(
         table.source,
         table.format,
@@ -225,3 +223,99 @@ def _overview(curves: pd.DataFrame, unit: str) -> str:
         f"Read {counted(len(curves), 'well')} of {counted(lines, 'cell line')} and "
         f"{counted(drugs, 'drug')}, at {doses}, with {replicates}."
     )
+
+
+def leave_out_wells(table: Table, layout: DoseLayout, wells: pd.DataFrame, reason: str) -> None:
+    """As rows or columns, where those are left out whole."""
+    in_row = np.bincount(wells["at"], minlength=len(table))
+    table.report(in_row == len(layout.values), reason)
+    wells = wells[in_row[wells["at"]] < len(layout.values)]
+    counts = wells["column"].value_counts()
+    whole = sorted(counts.index[counts == len(table)])
+    table.account.leave_out("column", reason, [layout.values[at] for at in whole])
+    rest = wells[~wells["column"].isin(whole)]
+    table.account.leave_out("well", reason, _places(table, layout, rest), count=len(rest))
+
+
+def without_untreated(table: Table, layout: DoseLayout, wells: pd.DataFrame) -> pd.DataFrame:
+    """Treated wells hold the solvent too, so wells with it are the better control."""
+    if not (wells["solvent"] == "none").any():
+        return wells
+    controls = wells[wells["kind"] == "control"]
+    # A drug in water may have untreated wells of its own, beside another's DMSO.
+    is_own = controls["drug"].isin(wells["drug"][wells["kind"] == "treated"].unique())
+    scope = [controls[key] for key in ("cell_line", "plate", "run")]
+    scope.append(controls["drug"].astype(str).where(is_own, ""))
+    has_solvent = controls["solvent"] != "none"
+    spare = controls[~has_solvent & has_solvent.groupby(scope).transform("any")]
+    leave_out_wells(table, layout, spare, "untreated, beside controls with the solvent")
+    return wells.drop(index=spare.index)
+
+
+def without_impossible(table: Table, layout: DoseLayout, wells: pd.DataFrame) -> pd.DataFrame:
+    """A typo such as 985 for 98.5 would outweigh the rest of its curve."""
+    viability, answer = wells["viability"], table.options.impossible_wells
+    if answer == "keep" or viability.between(-_MOST_BELOW, 1 + _MOST_ABOVE).all():
+        table.account.options["impossible_wells"] = answer
+        return wells
+    curves = viability.groupby([wells["cell_line"], wells["drug"]])
+    high, low = (curves.transform("quantile", share, "nearest") for share in (0.7, 0.3))
+    too_high = viability > high.clip(lower=1) + _MOST_ABOVE
+    impossible = wells[too_high | (viability < low.clip(upper=0) - _MOST_BELOW)]
+    if impossible.empty:
+        return wells
+    places = _places(table, layout, impossible)
+    table.account.leave_out("well", "no possible viability", places, count=len(impossible))
+    table.account.options["impossible_wells"] = "leave-out"
+    if answer is None:
+        some = zip(places[:_MOST_NAMED], impossible.itertuples(), strict=False)
+        named = [f"{place} ({well.cell_line}, {well.value:g})" for place, well in some]
+        table.account.ask(
+            f"Left out {counted(len(impossible), 'well')} whose viability is impossible: "
+            f"{'; '.join(named)}. Correct the file if that is a slip. Is it right to leave it out?",
+            "impossible_wells",
+            {"leave-out": "Yes, leave it out", "keep": "No, keep it"},
+        )
+    return wells.drop(index=impossible.index)
+
+
+def _places(table: Table, layout: DoseLayout, wells: pd.DataFrame) -> list[str]:
+    some = zip(wells["at"][:200], wells["column"][:200], strict=True)
+    return [", ".join(table.address(row, layout.values[at])) for row, at in some]
+
+
+def number_replicates(wells: pd.DataFrame) -> "pd.Series[int]":
+    """Numbers each curve's replicates from 1, in a way that the order of the rows cannot change.
+
+    Rows and runs outrank columns: where both repeat a dose, the columns are technical repeats.
+    """
+    curve = wells.groupby(["cell_line", "drug"]).ngroup()
+    numbers = pd.Series(1, index=wells.index)
+    pending = wells[["dose", "viability", "run", "plate", "condition", "row", "repeat"]]
+    pending = pending.assign(curve=curve)
+    pending = pending[curve.isin(curve[pending.duplicated(["curve", "dose"])])]
+    for keys in (["run", "plate", "condition", "row"], ["repeat"]):
+        if pending.empty:
+            return numbers
+        distinct = pending.drop_duplicates(["curve", "dose", *keys])
+        repeated = distinct["curve"][distinct.duplicated(["curve", "dose"])]
+        settled = pending["curve"].isin(repeated)
+        numbers.update(_series_numbers(pending[settled], keys))
+        pending = pending[~settled]
+    # Nothing pairs these wells across doses. Pairing them by size would fake a replicate effect.
+    scrambled = pd.util.hash_pandas_object(pending[["dose", "viability"]].round(9), index=False)
+    pending = pending.loc[scrambled.sort_values().index]
+    numbers.update(pending.groupby(["curve", "dose"]).cumcount() + 1)
+    return numbers
+
+
+def _series_numbers(wells: pd.DataFrame, keys: list[str]) -> "pd.Series[int]":
+    """In the order of their labels, and of their values where the labels tie."""
+    keys = ["curve", *keys]
+    series = wells.groupby(keys, as_index=False)["viability"].agg(["mean", "min", "max"]).round(9)
+    order = series.drop(columns="row", errors="ignore")
+    for name in order.select_dtypes("category"):
+        order[name] = Cells.of(order[name]).map(lambda label: label.zfill(12)).categorical()
+    ranked = series.loc[order.sort_values(order.columns.tolist()).index]
+    ranked["number"] = ranked.groupby("curve").cumcount() + 1
+    return wells[keys].join(ranked.set_index(keys)["number"], on=keys)["number"]

@@ -30,7 +30,7 @@ from theramark.arrays import BoolArray, FloatArray, IntArray
 from theramark.errors import InputError
 from theramark.readers.formats.cells import Cells
 from theramark.readers.formats.workbook import UNCALCULATED
-from theramark.readers.layouts import keys, merged_cells
+from theramark.readers.layouts import keys
 from theramark.readers.layouts.doses.layout import DoseLayout
 from theramark.readers.layouts.naming import name_drugs, name_lines, name_rows
 from theramark.readers.layouts.repeats import use_of
@@ -107,7 +107,7 @@ def filled(table: Table, layout: DoseLayout, column: str) -> Cells:
         return cells
     # One word among blanks, such as "KD", marks a condition; it is no merged cell.
     if column in (layout.drug, layout.unit, layout.line) or len(cells.names) > 2:
-        cells = merged_cells.filled_runs(cells, least_runs=2 if column == layout.line else np.inf)
+        cells = keys.filled_runs(cells, least_runs=2 if column == layout.line else np.inf)
     if layout.line is None or column == layout.line:
         return cells
     return cells.filled_down(restarts=table.cells(layout.line).where(bool))
@@ -260,7 +260,7 @@ def _label_facts(parsed: Sequence[Label], replicate_as: str) -> _Facts:
 def _row_doses(table: Table, column: str, has_values: BoolArray, kinds: Cells) -> _Facts:
     # Controls and blanks need no dose, and their own name says what they are.
     dosed = np.flatnonzero(has_values & kinds.among("treated"))
-    treated = merged_cells.filled_runs(table.cells(column).take(dosed))
+    treated = keys.filled_runs(table.cells(column).take(dosed))
     parsed = []
     for code, text in enumerate(treated.names):
         label = labels.parse_label(text, table.style)

@@ -1,32 +1,40 @@
-"""The reader's choices of test and adjustment, and how their results are shown."""
+"""Tested pairs on the drug, gene and pair pages: the reader's choices, the ranking, its words."""
 
+import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from functools import reduce
 
 import numpy as np
 import pandas as pd
 
 from theramark.errors import InputError
 from theramark.explorer.associations import default_ranking, testable
-from theramark.explorer.context import Context
-from theramark.explorer.origin import Origin
-from theramark.explorer.questions.covariates import (
+from theramark.explorer.context import Context, Origin
+from theramark.explorer.lookup import (
     column_covariates,
     covariate_columns,
     feature_covariates,
 )
-from theramark.explorer.questions.left_out import commonest
 from theramark.explorer.tracing import origin_of
+from theramark.figures.association import MOST_POINTS, Box, volcano_figure
+from theramark.figures.style import link
+from theramark.methods.association.general_sensitivity import FEWEST_UNRELATED, general_sensitivity
 from theramark.methods.association.scan import COVARIATES, GENERAL, RAW, TISSUE, column
 from theramark.methods.association.statistics import Method
-from theramark.pages.associations import COLUMNS, ESTIMATE
-from theramark.pages.page import Control, TextControl, View
+from theramark.methods.significance import FALSE_DISCOVERY_RATE, passes
+from theramark.pages.associations import COLUMNS, ESTIMATE, REASON, PairLinks, goes_with
+from theramark.pages.page import Chart, Control, Listing, Section, TextControl, View
+from theramark.pages.sections import left_out_sections
+from theramark.panel import Panel
 from theramark.tables import Column
-from theramark.wording import capitalised, joined
+from theramark.wording import capitalised, counted, joined, signed
 
 _METHODS = {"pearson": "Pearson", "spearman": "Spearman (ranks)"}
 _CARRIED = ("method", "beyond", "covariate", "adjust")
 _SHORT = {RAW: "raw", TISSUE: "beyond tissue", GENERAL: "beyond GLDS", COVARIATES: "adjusted"}
+
+STATISTICS = ("n", "effect", "low", "high", "p_value", "q_value")
 
 
 @dataclass(frozen=True, eq=False)
@@ -151,3 +159,98 @@ def _covariate(context: Context, key: str) -> pd.DataFrame:
         return column_covariates(context.panel, name)
     lines = context.panel.response.index
     return pd.DataFrame({key: lines.isin(context.groups[name]).astype(np.float64)}, index=lines)
+
+
+def results(table: pd.DataFrame, beyond: str) -> pd.DataFrame:
+    """The tested pairs under one adjustment: n, effect, low, high, p, q and found."""
+    names = {column(name, beyond): name.removesuffix("_value") for name in STATISTICS}
+    rows = table[["drug", "layer", "feature", "test", *names]].rename(columns=names)
+    return rows.assign(found=passes(rows["q"])).dropna(subset="p")
+
+
+def finding(panel: Panel, pair: "pd.Series[str]", setting: str, *details: str) -> str:
+    """A sentence on a pair that passed, with its `statistics`."""
+    claim = goes_with(pair, panel.layers[pair["layer"]].kind)
+    return f"{capitalised(claim)}{setting} {statistics(pair, *details)}."
+
+
+def statistics(pair: "pd.Series[str]", *details: str) -> str:
+    """The pair's r and any `details`, in brackets."""
+    effect = f"r\xa0=\xa0{signed(float(pair['effect']))}"
+    return f"({', '.join([effect, *details])})"
+
+
+def general_note(panel: Panel, drugs: Sequence[str]) -> str:
+    unrelated = general_sensitivity(panel).unrelated[list(drugs)]
+    if unrelated.max() < FEWEST_UNRELATED:
+        return (
+            f"General drug sensitivity (GLDS) is not adjusted for: it takes {FEWEST_UNRELATED} "
+            f"unrelated drugs, and the panel has {unrelated.max()}."
+        )
+    source = f"{unrelated.iloc[0]:,} drugs" if len(drugs) == 1 else "the drugs"
+    return (
+        f"General drug sensitivity (GLDS) comes from {source} that share no target with the one "
+        "tested and do not closely follow it."
+    )
+
+
+def ranking_section(
+    table: pd.DataFrame, choices: Choices, names: Mapping[str, Column], family: str
+) -> Section:
+    """`table` is ranked. Its rows are named by the `names` columns, and q is over the `family`."""
+    beyond, setting = choices.ranking(table), choices.setting(table)
+    label, *details = names
+    pairs = results(table, beyond)
+    detail = reduce(lambda text, more: text + " · " + more, (table[name] for name in details))
+    points = pairs.assign(label=pairs[label], detail=detail)
+    box = _brushed(choices.view)
+    figure = volcano_figure(points, PairLinks(pairs, choices.carried), "Correlation (r)", box)
+    caption = "Click a point to see its cell lines; drag a box to filter the table."
+    if len(pairs) > MOST_POINTS:
+        caption += f" Past the first {MOST_POINTS:,}, pairs are shaded by their density."
+    chart = Chart(
+        "volcano", f"Effect and significance{setting}", caption, figure, pairs, brush="box"
+    )
+    rows, title, links = table[table["p_value"].notna()], f"Ranking{setting}", {}
+    if box:
+        inside = pairs["effect"].between(*box[:2]) & (-np.log10(pairs["p"])).between(*box[2:])
+        rows = table.loc[pairs.index[inside]]
+        title = f"{counted(len(rows), 'pair')} in the box{setting}"
+        links["Clear the box"] = link("ranking", box="")
+    caption = (
+        f"Those with q at most {FALSE_DISCOVERY_RATE} come first, strongest at the top. q is "
+        f"Benjamini–Hochberg over {family}. Mutations take Welch's t-test, and other features "
+        f"{choices.method.title()}'s correlation. Of several lines from one patient, one counts."
+    )
+    columns = {**names, **choices.columns(table)}
+    listing = Listing("pairs", title, rows, columns, caption, PairLinks(rows, choices.carried))
+    return Section("ranking", "Ranking", blocks=[chart, listing], links=links)
+
+
+def _brushed(view: View) -> Box | None:
+    try:
+        x0, x1, y0, y1 = corners = [float(part) for part in view.text("box").split(",")]
+    except ValueError:
+        return None
+    if not all(map(math.isfinite, corners)):
+        return None
+    return min(x0, x1), max(x0, x1), min(y0, y1), max(y0, y1)
+
+
+def commonest(table: pd.DataFrame, beyond: str) -> str:
+    """The reason that most pairs have, as a sentence. Some pair must have one."""
+    reasons = table[column("left_out", beyond)].value_counts()
+    lead = "" if (reasons > 0).sum() == 1 else "The most common reason: "
+    return f"{lead}{reasons.index[0]}."
+
+
+def untested_sections(
+    table: pd.DataFrame, beyond: str, names: Mapping[str, Column], setting: str = ""
+) -> list[Section]:
+    """One section, or none if every pair was tested. Rows are named by the `names` columns."""
+    reasons = table[column("left_out", beyond)].dropna()
+    rows = table.loc[reasons.index, ["drug", "layer", "feature", "n"]]
+    rows = rows.assign(reason=reasons.astype("str"))
+    title = f"{counted(len(rows), 'pair')} with no test{setting}"
+    columns = {**names, "n": COLUMNS["n"], "reason": REASON}
+    return left_out_sections(Listing("left-out", title, rows, columns, links=PairLinks(rows, {})))

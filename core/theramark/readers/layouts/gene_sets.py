@@ -11,8 +11,7 @@ import pandas as pd
 from theramark.errors import InputError
 from theramark.readers.formats.delimited import read_lines, text_encoding
 from theramark.readers.source import Reading, Source
-from theramark.readers.tables.account import Account
-from theramark.readers.tables.reading import reading_of
+from theramark.readers.tables.account import Account, reading_of
 from theramark.readers.text.numbers import is_missing, is_number
 from theramark.readers.text.vocabulary import IDENTIFIERS, Meaning, means, name_key
 from theramark.wording import listed

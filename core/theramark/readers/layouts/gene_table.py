@@ -6,7 +6,7 @@ import pandas as pd
 
 from theramark.errors import InputError
 from theramark.readers.source import Reading
-from theramark.readers.tables.reading import reading_of
+from theramark.readers.tables.account import reading_of
 from theramark.readers.tables.table import Table
 from theramark.readers.text.vocabulary import Meaning
 from theramark.wording import counted, joined, listed

@@ -1,13 +1,24 @@
-"""Which column of a matrix names its rows, and which columns hold its values."""
+"""Which column of a matrix names its rows, and which columns hold its samples' values."""
 
 import re
+from collections import defaultdict
 
 from theramark.errors import InputError
 from theramark.readers.layouts.naming import STATISTIC
 from theramark.readers.tables.table import Table
 from theramark.readers.text import likeness
 from theramark.readers.text.numbers import is_missing, is_number
-from theramark.readers.text.vocabulary import DESCRIPTIONS, IDENTIFIERS, LINES, Meaning, means
+from theramark.readers.text.sample_names import is_file_name, quantity_rank, split_quantity
+from theramark.readers.text.vocabulary import (
+    DESCRIPTIONS,
+    FEATURES,
+    IDENTIFIERS,
+    LINES,
+    Meaning,
+    means,
+    name_key,
+    words,
+)
 from theramark.wording import listed, quoted
 
 _ROW_LABELS = (*DESCRIPTIONS, Meaning.REPLICATE, Meaning.PLATE, Meaning.DOSE, Meaning.NAME)
@@ -15,6 +26,18 @@ _HIGHEST_AGE = 120
 _SAMPLE_FIRST = re.compile(r"(?!log|hg\d|grch)([^ _.]+)[ _.](.+)", re.IGNORECASE)
 # AGE is a gene too, and a column of ages has no fractions or calls.
 _MAY_BE_GENE = re.compile(r"(?!ID$|CHR|START|END$|LENGTH|STRAND|ENTREZ|COSMIC)[A-Z]+")
+
+# What pipelines say of each feature, as the `words` of a heading. RT-112 is a cell line.
+_OF_FEATURE = re.compile(
+    r"\b([pq] ?val(ues?)?|p ?adj|fdr|peptides|psms?|coverage|length|(un)?stranded|retention)\b"
+    r"|\b(gene len|exons|gc content|chromosome|mol(ecular)? weight)\b"
+    r"|^(base ?mean|log ?2? ?(fold ?change|fc)|lfc ?se|stat|ave ?expr|log ?cpm|width|score|rank"
+    r"|gc( content| percent)?|m ?z|rt( min| s)?|(exact |monoisotopic )?mass|mw( k ?da)?|charge)$"
+)
+# Perseus marks each column that holds no sample with its type.
+_TYPED = re.compile(r"[CMNT]: ")
+# What limma and edgeR call their statistics.
+_TESTS = {"t", "B", "F", "LR"}
 
 
 def name_column(table: Table) -> str:
@@ -81,8 +104,8 @@ def value_columns(table: Table, names_at: str) -> list[str]:
             columns = [c for c in columns if not (table.means(c, *_ROW_LABELS) and annotates(c))]
     columns = [c for c in columns if not is_text(c) or any(map(is_number, table.head(c)))]
     if not columns:
-        words = [] if names_at == table.columns[-1] else table.present(table.columns[-1])
-        advice = f" Write numbers for words such as {quoted(words[0])}." if words else ""
+        texts = [] if names_at == table.columns[-1] else table.present(table.columns[-1])
+        advice = f" Write numbers for words such as {quoted(texts[0])}." if texts else ""
         raise InputError(
             f"{table.place()} has no column of numbers; its columns are {listed(table.columns)}. "
             f"Check that it is the {table.source.role} file, with one value in each cell.{advice}"
@@ -140,8 +163,8 @@ def _is_feature(table: Table, column: str) -> bool:
 def _is_measured(table: Table, column: str) -> bool:
     """Tells a drug with many cells like "inactive" from a column of names, some of them numbers."""
     cells = table.present(column)
-    words = {cell for cell in cells if not is_number(cell)}
-    return len(words) <= 2 and any(map(is_number, cells))
+    texts = {cell for cell in cells if not is_number(cell)}
+    return len(texts) <= 2 and any(map(is_number, cells))
 
 
 def _require_header(table: Table) -> None:
@@ -155,3 +178,76 @@ def _require_header(table: Table) -> None:
             f"{table.place()} starts with a row of values, not a header. "
             "Add a first row that names the columns."
         )
+
+
+def sample_columns(
+    table: Table, names_at: str, columns: list[str]
+) -> tuple[list[str], list[str], str]:
+    """Of a pipeline's many columns, the samples'; their labels; and what they measure."""
+    found, measure = _declared(table)
+    if not found and table.is_layer and not table.means(names_at, *LINES):
+        found, measure = _by_quantity(table, columns)
+        # "CD4 count" may be a feature.
+        side = likeness.which_are_lines(table.head(names_at), list(found.values()))
+        has_features = table.means(names_at, *FEATURES) or len(table) > likeness.MANY_LINES
+        found = found if side or (side is None and has_features) else {}
+    if found:
+        others = [column for column in columns if column not in found]
+        table.account.leave_out("column", f"other than each sample's {measure}", others)
+        return list(found), list(found.values()), measure
+    files = [column for column in columns if is_file_name(table.heading(column))]
+    columns = files if len(files) > max(1, len(columns) / 2) else columns
+    return columns, list(map(table.heading, columns)), table.publisher.measures.get("", "")
+
+
+def only_lines(table: Table, columns: list[str], labels: list[str]) -> tuple[list[str], list[str]]:
+    """Where the lines stand across, without the columns among them that describe the rows."""
+    label_of = dict(zip(columns, labels, strict=True))
+    described = [
+        column
+        for column, label in label_of.items()
+        if _OF_FEATURE.search(words(label)) or _TYPED.match(label) or not split_quantity(label)[0]
+    ]
+    # Samples may be lettered too.
+    if described and not any(len(label) == 1 for label in set(labels) - _TESTS):
+        described += [column for column, label in label_of.items() if label in _TESTS]
+    others = {*described, *(c for c in table.outer_columns if labels_rows(table, c))}
+    if kept := [column for column in columns if column not in others]:
+        table.account.leave_out("column", "numbers that are no cell line's", described)
+        return kept, [label_of[column] for column in kept]
+    if table.options.orientation or not table.is_layer:
+        return columns, labels
+    raise InputError(
+        f"{table.place()} has no column for a cell line: {listed(columns)} are measures or "
+        "statistics. If it is one sample's file, join the samples in one table, with a column "
+        "for each."
+    )
+
+
+def _declared(table: Table) -> tuple[dict[str, str], str]:
+    for pattern, measure in table.publisher.samples.items():
+        matches = {c: re.fullmatch(pattern, table.heading(c), re.I) for c in table.columns}
+        if found := {column: match[1] for column, match in matches.items() if match}:
+            return found, measure
+    return {}, ""
+
+
+def _by_quantity(table: Table, columns: list[str]) -> tuple[dict[str, str], str]:
+    """Headings such as "A549_TPM", perhaps beside "A549_count". `measure` chooses among them."""
+    samples: dict[str, dict[str, str]] = defaultdict(dict)
+    for column in columns:
+        sample, quantity = split_quantity(table.heading(column))
+        if sample and quantity and not is_file_name(table.heading(column)):
+            samples[quantity][column] = sample
+    most = max(map(len, samples.values()), default=0)
+    asked = name_key(table.options.measure or "").removesuffix("s")
+    best = min(
+        (quantity for quantity, own in samples.items() if len(own) > most / 2),
+        key=lambda each: (not (asked and asked in name_key(each)), quantity_rank(each)),
+        default="",
+    )
+    if most < 2:
+        return {}, ""
+    names = set(samples[best].values())
+    theirs = sum(any(name in column for name in names) for column in columns[:500])
+    return (samples[best], best) if theirs > len(columns[:500]) / 2 else ({}, "")

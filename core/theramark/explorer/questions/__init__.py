@@ -1,1 +1,0 @@
-"""What the drug, gene and pair pages share."""

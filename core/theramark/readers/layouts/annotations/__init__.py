@@ -1,1 +1,0 @@
-"""Tables that describe cell lines, drugs, features or genes."""

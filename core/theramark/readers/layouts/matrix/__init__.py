@@ -1,1 +1,0 @@
-"""Matrices: cell lines along one side, and drugs or features along the other."""
