@@ -4,9 +4,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from theramark.analyses.layers.page.findings import both_ways
-from theramark.analyses.layers.page.verdict import ALIKE
-from theramark.analyses.layers.tables import EARLY, LATE, POOLED, TISSUE_ONLY, WITHIN
+from theramark.analyses.layers.tables import EARLY, POOLED, SCORE, TISSUE_ONLY, WITHIN
+from theramark.analyses.layers.text import ALIKE, both_ways
+from theramark.evaluation.variants import LATE
 from theramark.methods.accuracy import share_interval
 from theramark.methods.models.catalogue import MODELS
 
@@ -159,7 +159,7 @@ def judge_layers(results):
     for claim, run, tissue, rule, layer, other in LAYER_CLAIMS:
         gains = both_ways(results[run]["differences"])
         gains = gains.set_index(["score", "tissue", "layer"]).sort_index()
-        rows = gains.loc[[("spearman", tissue, layer)]]
+        rows = gains.loc[[(SCORE, tissue, layer)]]
         rows = rows[rows["other"] == other] if other else rows.nsmallest(1, "difference")
         interval = rows[["difference", "low", "high"]].to_numpy()[0]
         yield Judged(claim, rule(*interval, ALIKE), *interval)

@@ -13,8 +13,9 @@ from benchmarks.papers_claims import (
     judge_layers,
     judge_models,
 )
-from theramark.analyses.layers.page.verdict import ALIKE
-from theramark.analyses.layers.tables import EARLY, LATE, POOLED, TISSUE_ONLY, WITHIN
+from theramark.analyses.layers.tables import EARLY, POOLED, SCORE, TISSUE_ONLY, WITHIN
+from theramark.analyses.layers.text import ALIKE
+from theramark.evaluation.variants import LATE
 from theramark.methods.models.catalogue import MODELS
 from theramark.wording import signed
 
@@ -55,7 +56,7 @@ def layer_scores(labelled):
     sources = [source for source in SOURCES if any(source in own.index for _, own in scores)]
     rows = [
         [label, *own[["lines", "drugs"]].iloc[0]]
-        + [interval(*ends) for ends in own.reindex(sources).filter(like="spearman").to_numpy()]
+        + [interval(*ends) for ends in own.reindex(sources).filter(like=SCORE).to_numpy()]
         for label, own in scores
     ]
     return table(["Models", "Lines", "Predicted", *map(SOURCES.get, sources)], rows)
@@ -73,7 +74,7 @@ def first_paper(results, least_variation):
     by_size = main["summary"].sort_values("lines", ascending=False, kind="stable")
     tissues = [t for t in by_size["tissue"].unique() if t not in (POOLED, WITHIN)]
     within = main["by_drug"].query("tissue != @POOLED").groupby(["layer", "tissue"])
-    means = within[["pooled_spearman", "spearman"]].mean().groupby("layer").mean()
+    means = within[["spearman", SCORE]].mean().groupby("layer").mean()
     pooled = [
         (SOURCES[layer], *(signed(v, "z.3f") for v in row)) for layer, *row in means.itertuples()
     ]

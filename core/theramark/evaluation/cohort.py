@@ -73,11 +73,14 @@ class Cohort:
     @cached_property
     def inputs(self) -> Inputs:
         """What a model may know of the lines."""
-        origin = self._origin
-        if self.layers not in origin.inputs:
+        return self.inputs_of(self.layers)
+
+    def inputs_of(self, layers: Sequence[str]) -> Inputs:
+        origin, key = self._origin, tuple(layers)
+        if key not in origin.inputs:
             names = self.panel.response.index[origin.lines]
-            origin.inputs[self.layers] = Inputs.of(self.panel, self.layers, names)
-        own = origin.inputs[self.layers].only(np.searchsorted(origin.lines, self.lines))
+            origin.inputs[key] = Inputs.of(self.panel, layers, names)
+        own = origin.inputs[key].only(np.searchsorted(origin.lines, self.lines))
         return replace(own, patients=self.patients)
 
     @cached_property
@@ -99,6 +102,12 @@ class Cohort:
     def reading(self, layers: Sequence[str]) -> "Cohort":
         """The same lines and drugs, for a model of other layers."""
         return replace(self, layers=tuple(layers))
+
+    def reading_features(self, layer: str, features: list[str]) -> "Cohort":
+        """The same lines and drugs, for a model of some of a layer's features."""
+        whole = self.panel.layers[layer]
+        panel = replace(self.panel, layers={layer: replace(whole, values=whole.values[features])})
+        return replace(self, panel=panel, layers=(layer,), _origin=replace(self._origin, inputs={}))
 
     def among(self, members: BoolArray) -> "Cohort":
         """The cohort within some of the panel's lines, for the drugs that have enough there."""

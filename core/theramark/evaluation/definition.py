@@ -28,7 +28,7 @@ from theramark.evaluation.shuffles import (
     refitted_null,
 )
 from theramark.evaluation.splits import FoldScheme, Splits, final_fold
-from theramark.evaluation.tables import ALL_REPEATS, COMPARABLE
+from theramark.evaluation.tables import ALL_REPEATS, REPORTED
 from theramark.evaluation.tasks import Meter, Stretch, Task
 from theramark.methods.models.base import Model, Seconds, Shape
 from theramark.methods.models.catalogue import MODELS
@@ -137,7 +137,7 @@ class Evaluation:
         columns = {"n": np.isfinite(held.observed).sum(axis=1), "outlier": _outliers(held)}
         for name, score in scores.items():
             columns |= with_interval(name, score)
-        for name in COMPARABLE:
+        for name in REPORTED:
             columns[f"{name}_weight"] = scores[name].weights
             columns[f"{name}_shifts"] = list(scores[name].shifts)
         return columns | self._tissue_alone(held) | self._to_match(held, columns)

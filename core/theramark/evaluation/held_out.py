@@ -1,7 +1,7 @@
 """Held-out predictions, with all that is needed to score them."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import compress
 from typing import Any
@@ -18,6 +18,8 @@ from theramark.evaluation.splits import NO_FOLD, FoldScheme, Splits
 _DIGITS = 11
 # A repeat, its predictions and the sizes of its models. Both are responses by lines.
 Repeat = tuple[int, FloatArray, IntArray]
+# Where a part's predictions go: its drugs by the held-out lines of each fit in turn.
+Cells = tuple[IntArray, IntArray, IntArray]
 
 
 @dataclass(frozen=True, eq=False)
@@ -63,20 +65,31 @@ class HeldOut:
 
     def enter(self, part: Cohort, splits: Splits, repeats: Iterable[Repeat] = ()) -> None:
         """Fills in the folds of a part of the cohort, and the predictions of its `repeats`."""
-        drugs, lines = self.cohort.positions_of(part)
-        fit, line = np.nonzero(splits.held_out)
-        repeat, measured = splits.repeat[fit], part.measured[:, line]
-        cells = drugs[:, None], repeat, self._column_of[lines[line]]
-        self.fold_of[cells] = np.where(measured, splits.number[fit], NO_FOLD)
-        mean, sd = _moments(part, splits.inner != NO_FOLD)
-        self.training_mean[cells], self.training_sd[cells] = mean[:, fit], sd[:, fit]
+        cells = self.enter_folds(part, splits)
         predicted = np.full((self.scheme.repeats, *part.responses.shape), np.nan)
         sizes = np.zeros(predicted.shape, np.int64)
         for number, values, size in repeats:
             predicted[number], sizes[number] = values, size
-        rounded = _rounded(predicted[repeat, :, line].T, part.responses)
-        self.predicted[cells] = np.where(measured, rounded, np.nan)
-        self.sizes[cells] = sizes[repeat, :, line].T
+        fit, line = np.nonzero(splits.held_out)
+        self.enter_predictions(part, cells, predicted[splits.repeat[fit], :, line].T)
+        self.sizes[cells] = sizes[splits.repeat[fit], :, line].T
+
+    def enter_folds(self, part: Cohort, splits: Splits) -> Cells:
+        drugs, lines = self.cohort.positions_of(part)
+        fit, line = np.nonzero(splits.held_out)
+        cells = drugs[:, None], splits.repeat[fit], self._column_of[lines[line]]
+        self.fold_of[cells] = np.where(part.measured[:, line], splits.number[fit], NO_FOLD)
+        mean, sd = _moments(part, splits.inner != NO_FOLD)
+        self.training_mean[cells], self.training_sd[cells] = mean[:, fit], sd[:, fit]
+        return cells
+
+    def enter_predictions(self, part: Cohort, cells: Cells, predicted: FloatArray) -> None:
+        rounded = _rounded(predicted, part.responses)
+        self.predicted[cells] = np.where(self.fold_of[cells] != NO_FOLD, rounded, np.nan)
+
+    def for_another_model(self) -> "HeldOut":
+        """With predictions of its own. Folds that are entered in either are in both."""
+        return replace(self, predicted=self.predicted.copy(), sizes=self.sizes.copy())
 
     def columns(self) -> dict[str, Any]:
         """The rows of the table `predictions`, in the user's own direction."""

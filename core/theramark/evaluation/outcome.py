@@ -64,7 +64,7 @@ class Outcome:
     def score(
         self, evaluation: Evaluation, name: str, drugs: Sequence[str], variant: str = ""
     ) -> Score:
-        """One of `COMPARABLE`, for drugs that were scored."""
+        """One of `REPORTED`, for drugs that were scored."""
         rows = self._shifts[self.evaluations.index(evaluation), variant].loc[list(drugs)]
         groups = evaluation.scheme.groups(evaluation.cohort)[
             evaluation.scheme.tested(evaluation.cohort)

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from difflib import get_close_matches
 from functools import cached_property
-from itertools import compress
+from itertools import compress, pairwise
 
 import numpy as np
 import pandas as pd
@@ -20,6 +20,8 @@ from theramark.wording import counted, listed, quoted
 
 USUAL_FOLDS, MOST_FOLDS = 10, 50
 NO_FOLD = -1
+# Late integration weighs its models by a cross-validation of the training lines.
+WEIGHING_FOLDS = 3
 # Scores within folds compare pairs of lines.
 _FEWEST_IN_A_FOLD = 2
 _FEWEST_IN_TRAINING = FEWEST_PATIENTS // 2
@@ -47,6 +49,20 @@ class Splits:
             Fold(ordered[fit, counts[fit, 0] :], bounds[fit, : used[fit]], held_out.nonzero()[0])
             for fit, held_out in enumerate(self.held_out)
         ]
+
+    @cached_property
+    def weighing_folds(self) -> list[Fold]:
+        """Of each fit in turn: a run of its inner folds is held out, and the rest tune."""
+        weighing = []
+        for fold in self.folds:
+            training, bounds = fold.training, fold.bounds
+            edges = [(bounds.size - 1) * i // WEIGHING_FOLDS for i in range(WEIGHING_FOLDS + 1)]
+            for first, last in pairwise(edges):
+                start, stop = bounds[first], bounds[last]
+                rest = np.concatenate([training[:start], training[stop:]])
+                own_bounds = np.concatenate([bounds[:first], bounds[last:] - (stop - start)])
+                weighing.append(Fold(rest, own_bounds, training[start:stop]))
+        return weighing
 
     def only(self, repeats: Sequence[int], numbers: Sequence[int]) -> "Splits":
         kept = np.isin(self.repeat, repeats) & np.isin(self.number, numbers)

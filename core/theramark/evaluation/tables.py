@@ -5,7 +5,9 @@ from collections.abc import Mapping
 from theramark.evaluation.scores import SCORES
 from theramark.tables import Column, TableSpec
 
-# The scores that are fair between models, and so are kept in a form that can be subtracted.
+# The scores that every kind gives. They are kept in a form that can be averaged and subtracted.
+REPORTED = ("spearman", "spearman_within_folds", "pve")
+# Those that are fair between models.
 COMPARABLE = ("spearman_within_folds", "pve")
 ALL_REPEATS = -1
 # The `tissue` of a row about lines of every tissue.
@@ -18,7 +20,7 @@ MODEL, TISSUE, VERDICT = (
     Column("text", "Verdict"),
 )
 SIZE = Column("integer", "Size", "What tuning chose, such as the number of leaves or markers.")
-_INTERVAL = "95% interval, from leaving out each patient, or each given fold, in turn."
+INTERVAL = "95% interval, from leaving out each patient, or each given fold, in turn."
 _FAMILY = "Benjamini-Hochberg over the drugs with the same layer."
 _MEANINGS = {
     "spearman": (
@@ -41,7 +43,7 @@ def score_columns(*names: str, intervals: bool = False) -> dict[str, Column]:
         title, meaning = _MEANINGS[name]
         columns[name] = Column("number", title, meaning)
         for end in ("low", "high") if intervals else ():
-            columns[f"{name}_{end}"] = Column("number", f"{title}, {end}", _INTERVAL)
+            columns[f"{name}_{end}"] = Column("number", f"{title}, {end}", INTERVAL)
     return columns
 
 
@@ -116,8 +118,8 @@ SHARED = {
 _OF_DRUG = {"evaluation": Column("integer", "Evaluation"), "drug": DRUG}
 _OF_VARIANT = {**_OF_DRUG, "variant": Column("text", "Variant")}
 SHIFTS = {
-    **{f"{name}_weight": Column("number", "Weight") for name in COMPARABLE},
-    **{f"{name}_shifts": Column("numbers", "Shifts") for name in COMPARABLE},
+    **{f"{name}_weight": Column("number", "Weight") for name in REPORTED},
+    **{f"{name}_shifts": Column("numbers", "Shifts") for name in REPORTED},
 }
 # What tasks hand on. A finished run keeps none of it.
 WORKING = {

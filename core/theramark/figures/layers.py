@@ -15,8 +15,8 @@ from theramark.wording import signed
 def tissues_figure(scores: pd.DataFrame, layers: Mapping[str, str], title: str) -> go.Figure:
     """A row for each tissue, in order, with a point for each of `layers` (name to label).
 
-    `scores` has tissue, lines, layer, spearman, spearman_low, spearman_high, link and `mean`, which
-    marks the row that averages the others.
+    `scores` has tissue, lines, layer, value, low, high, link and `mean`, which marks the row that
+    averages the others.
     """
     tissues = scores.drop_duplicates("tissue")[["tissue", "lines", "mean"]].to_numpy(object)
     labels = ["<b>Mean of tissues</b>" if mean else f"{short(t)} ({n:,})" for t, n, mean in tissues]
@@ -27,12 +27,12 @@ def tissues_figure(scores: pd.DataFrame, layers: Mapping[str, str], title: str) 
         own = scores.assign(row=rows + offset)[scores["layer"] == layer]
         own["hover"] = [
             f"<b>{plain(tissue)}</b><br>{plain(layers[layer])}: {signed(score, 'z.3f')}"
-            for tissue, score in own[["tissue", "spearman"]].to_numpy(object)
+            for tissue, score in own[["tissue", "value"]].to_numpy(object)
         ]
         group, marker = str(number), {"color": colour, "symbol": symbol, "size": 8}
-        ends, name = ["spearman_low", "spearman_high"], short(layers[layer])
+        ends, name = ["low", "high"], short(layers[layer])
         traces.append(whiskers(own, ends, colour, 1.5, opacity=0.6, legendgroup=group))
-        traces.append(points(own, "spearman", "row", name=name, marker=marker, legendgroup=group))
+        traces.append(points(own, "value", "row", name=name, marker=marker, legendgroup=group))
     figure = new_figure(
         height=110 + len(labels) * (14 + 10 * len(layers)),
         xaxis=titled(title),

@@ -24,8 +24,9 @@ def layers(
     by_tissue: bool = True,
     integration: bool = True,
     random_sets: int | None = None,
-    folds: int = 10,
-    repeats: int = 3,
+    folds: int | None = None,
+    repeats: int | None = None,
+    fold_column: str | None = None,
     tissues: str | Sequence[str] = (),
     cell_lines: str | Sequence[str] = (),
     seed: int = 0,
@@ -40,7 +41,7 @@ def layers(
     >>> import theramark
     >>> panel = theramark.simulated_panel()
     >>> result = theramark.layers(panel, drugs="Simdrug-C1", by_tissue=False, integration=False)
-    >>> result["summary"].set_index("layer")["spearman"].idxmax()
+    >>> result["summary"].set_index("layer")["spearman_within_folds"].idxmax()
     'rna'
     """
     return run_analysis(Layers, **locals())

@@ -1,20 +1,26 @@
 """The choices of a `layers` run."""
 
+from collections.abc import Iterable
 from typing import Annotated
 
 import numpy as np
+import pandas as pd
 from pydantic import Field
 
+from theramark.analyses.layers.tables import is_layer
 from theramark.arrays import BoolArray
+from theramark.errors import InputError
+from theramark.evaluation.parameters import CrossValidated
 from theramark.methods.models.catalogue import DrugModelChoice
 from theramark.panel import Panel
 from theramark.runs.names import chosen_names
 from theramark.runs.parameters import Basic, ModelChoice, Modelling, NamesOf
+from theramark.wording import quoted
 
 MOST_OUTCOMES = 5000
 
 
-class LayersParameters(Modelling):
+class LayersParameters(CrossValidated, Modelling):
     layers: Annotated[tuple[str, ...], NamesOf("layer"), Basic()] = Field(
         default=(),
         title="Layers",
@@ -70,20 +76,36 @@ class LayersParameters(Modelling):
             "that suits how many gene sets there are."
         ),
     )
-    folds: int = Field(
-        default=10,
-        ge=3,
-        le=20,
-        title="Folds",
-        description="The lines are split into this many parts, or fewer where lines are few.",
-    )
-    repeats: int = Field(
-        default=3,
-        ge=1,
-        le=100,
-        title="Repeats",
-        description="How often the split is redrawn. More repeats steady the scores of few lines.",
-    )
+
+    @property
+    def noun(self) -> str:
+        """What is predicted."""
+        return "feature" if self.predicted_layer else "drug"
+
+    def predicted(self, layers: Iterable[str]) -> str | None:
+        """The layer to predict, as `layers` spell it."""
+        return self.predicted_layer and chosen_names([self.predicted_layer], layers, "layer")[0]
+
+    def compared(self, panel: Panel) -> list[str]:
+        predicted = self.predicted(panel.layers)
+        names = [name for name in super().layers_read(panel) if name != predicted]
+        if not names:
+            raise InputError("A layer cannot predict itself. Choose another layer to predict from.")
+        if taken := [name for name in names if not is_layer(name)]:
+            raise InputError(f"This analysis needs the name {quoted(taken[0])}. Rename that layer.")
+        if predicted and self.drugs:
+            raise InputError("Choose drugs or a layer to predict, not both.")
+        return names
+
+    def most_random_sets(self, tests: int) -> int:
+        """Unless it is set, twice as many as one gene set needs to pass 5% FDR alone, in bounds."""
+        return self.random_sets or min(max(40 * tests, 200), 4000) - 1
+
+    def layers_of_lines(self, panel: Panel) -> pd.DataFrame:
+        """Whether each of the panel's lines has each layer that is read."""
+        lines = panel.response.index
+        has = {name: lines.isin(panel.lines_in(name)) for name in self.layers_read(panel)}
+        return pd.DataFrame(has, lines)
 
     def drugs_read(self, panel: Panel) -> list[str]:
         return [] if self.predicted_layer else super().drugs_read(panel)
@@ -95,5 +117,4 @@ class LayersParameters(Modelling):
         return read
 
     def line_sets(self, panel: Panel, layer: str) -> dict[str, BoolArray]:
-        has = [panel.response.index.isin(panel.lines_in(name)) for name in self.layers_read(panel)]
-        return {"": np.logical_and.reduce(has)}
+        return {"": self.layers_of_lines(panel).all(axis="columns").to_numpy()}

@@ -1,23 +1,37 @@
-"""The tables of a `layers` run."""
+"""The tables of a `layers` run, and their making from the outcome."""
 
+from collections.abc import Iterator, Mapping
+from itertools import combinations, product
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from theramark.evaluation import tables as shared
+from theramark.evaluation.outcome import Outcome
+from theramark.evaluation.rows import Rows, frames, keyed
+from theramark.evaluation.scores import ERROR_RATE, Score, with_interval
+from theramark.evaluation.tables import COMPARABLE, REPORTED, predictions_table, score_columns
+from theramark.evaluation.variants import LATE
+from theramark.runs.analysis import Frames
 from theramark.tables import Column, TableSpec
 
 # Values of the column `tissue`, besides the tissues themselves.
 POOLED, WITHIN = "all lines", "within tissues"
-# Values of the column `layer`, besides the layers themselves.
-TISSUE_ONLY, EARLY, LATE = "tissue only", "early integration", "late integration"
+# Values of the column `layer`, besides the layers themselves and `LATE`.
+TISSUE_ONLY, EARLY = "tissue only", "early integration"
+# The score that layers are ranked by.
+SCORE = "spearman_within_folds"
 
 _TISSUE = Column("text", "Tissue", "The lines that the models were trained and tested on.")
 _LAYER, _OTHER = Column("text", "Data"), Column("text", "Against")
-_DRUG, _LINE = Column("text", "Drug"), Column("text", "Cell line")
-_LINES = Column("integer", "Lines")
-_SPEARMAN = Column(
-    "number", "Spearman", "From pairs of lines in one fold. Knowing nothing gives 0."
-)
-_PVE = Column("number", "PVE", "The proportion of variance explained. 0 is the training mean's.")
-_INTERVAL = "95% interval, from leaving out each patient in turn."
-_LOW, _HIGH = Column("number", "95% from", _INTERVAL), Column("number", "95% to", _INTERVAL)
-_GAIN = {"difference": Column("number", "Gain"), "low": _LOW, "high": _HIGH}
+_KEY = {"tissue": _TISSUE, "drug": shared.DRUG, "layer": _LAYER}
+_ENDS = {
+    "low": Column("number", "95% from", shared.INTERVAL),
+    "high": Column("number", "95% to", shared.INTERVAL),
+}
+_GAIN = {"difference": Column("number", "Gain"), **_ENDS}
+_SET_SIZE = {"layer": shared.LAYER, "features": Column("integer", "Features")}
 
 TABLES = {
     "summary": TableSpec(
@@ -25,15 +39,10 @@ TABLES = {
         {
             "tissue": _TISSUE,
             "layer": _LAYER,
-            "model": Column("text", "Model"),
-            "spearman": _SPEARMAN,
-            "spearman_low": _LOW,
-            "spearman_high": _HIGH,
-            "pve": _PVE,
-            "pve_low": Column("number", "PVE, low", _INTERVAL),
-            "pve_high": Column("number", "PVE, high", _INTERVAL),
+            "model": shared.MODEL,
+            **score_columns(*REPORTED, intervals=True),
             "drugs": Column("integer", "Drugs"),
-            "lines": _LINES,
+            "lines": Column("integer", "Lines"),
         },
     ),
     "differences": TableSpec(
@@ -51,90 +60,110 @@ TABLES = {
     "by_drug": TableSpec(
         "Accuracy for each drug",
         {
-            "tissue": _TISSUE,
-            "drug": _DRUG,
-            "layer": _LAYER,
-            "n": _LINES,
-            "spearman": _SPEARMAN,
-            "low": _LOW,
-            "high": _HIGH,
-            "pve": _PVE,
-            "pooled_spearman": Column(
-                "number", "Pooled Spearman", "Over all folds at once, which is biased below zero."
-            ),
+            **_KEY,
+            "n": shared.LINES_SCORED,
+            **score_columns("spearman", SCORE),
+            **_ENDS,
+            **score_columns("pve"),
         },
     ),
     "drug_differences": TableSpec(
-        "Paired differences in Spearman for each drug",
-        {"tissue": _TISSUE, "drug": _DRUG, "layer": _LAYER, "other": _OTHER, **_GAIN},
+        "Paired differences in Spearman within folds for each drug",
+        {**_KEY, "other": _OTHER, **_GAIN},
     ),
-    "predictions": TableSpec(
-        "Held-out predictions",
-        {
-            "tissue": _TISSUE,
-            "drug": _DRUG,
-            "layer": _LAYER,
-            "cell_line": _LINE,
-            "observed": Column("number", "Measured", holds="response"),
-            "predicted": Column("number", "Predicted", "The mean over repeats.", holds="response"),
-        },
-    ),
+    "predictions": predictions_table(_KEY),
     "gene_sets": TableSpec(
         "Gene sets against random sets",
         {
             "gene_set": Column("text", "Gene set"),
-            "layer": Column("text", "Layer"),
-            "features": Column("integer", "Features"),
-            "spearman": _SPEARMAN,
+            **_SET_SIZE,
+            **score_columns("spearman", SCORE),
             "random_spearman": Column("number", "Random sets", "Their mean Spearman."),
+            f"random_{SCORE}": Column("number", "Random sets, within folds", "Their mean."),
             "random_sets": Column("integer", "Sets drawn"),
-            "p_value": Column("number", "p", "How often a random set does as well."),
+            "p_value": Column("number", "p", "How often a random set does as well within folds."),
             "q_value": Column("number", "q", "Over all gene sets and layers of the run."),
         },
     ),
-    "lines": TableSpec("Cell lines", {"cell_line": _LINE, "tissue": Column("text", "Tissue")}),
-    "skipped": TableSpec(
-        "Not scored", {"tissue": _TISSUE, "drug": _DRUG, "reason": Column("text", "Reason")}
-    ),
-    "shifts": TableSpec(
-        "The change in the scores of some drugs, summed, on leaving out a patient",
-        {
-            "tissue": _TISSUE,
-            "layer": _LAYER,
-            "patient": Column("integer", "Patient"),
-            "spearman": _SPEARMAN,
-            "pve": _PVE,
-        },
-        public=False,
-    ),
+    "lines": TableSpec("Cell lines", shared.SHARED["lines"].columns),
     "subset_scores": TableSpec(
-        "Scores of gene sets and of random sets",
-        {
-            "layer": _LAYER,
-            "features": Column("integer", "Features"),
-            "gene_set": Column("text", "Gene set", "Empty for a random set."),
-            "draw": Column("integer", "Draw", "-1 for a gene set."),
-            "spearman": _SPEARMAN,
-        },
-        public=False,
-    ),
-    "layers": TableSpec(
-        "The layers, with the one predicted",
-        {
-            "layer": _LAYER,
-            "kind": Column("text", "Kind"),
-            "lines_without": Column("integer", "Lines if it were not needed"),
-        },
-        public=False,
-    ),
-    "facts": TableSpec(
-        "Facts of the run",
-        {
-            "simulated": Column("flag", "Simulated"),
-            "lines": Column("integer", "Lines, with or without the layers"),
-            "gene_sets": Column("integer", "Gene sets chosen"),
-            "gaps_left_out": Column("flag", "Missing responses were left out of training"),
-        },
+        "Scores of the gene sets of each size, and after them of the random sets",
+        {**_SET_SIZE, "position": Column("integer", "Set"), **score_columns("spearman", SCORE)},
         public=False,
     ),
 }
+
+# By the name of a score and by `layer`. The rows are drugs, or one mean.
+_Scores = Mapping[tuple[str, str], Score]
+
+
+def is_layer(source: str) -> bool:
+    """Of a value of the column `layer`."""
+    return source not in (TISSUE_ONLY, EARLY, LATE)
+
+
+def score_tables(outcome: Outcome, models: Mapping[str, str]) -> Frames:
+    """`models` names the model of each `layer`."""
+    by_drug = outcome.scores.rename(columns={f"{SCORE}_low": "low", f"{SCORE}_high": "high"})
+    by_drug = by_drug.assign(layer=by_drug["variant"]).sort_values(
+        ["evaluation", "drug"], kind="stable"
+    )
+    rows: list[Rows] = []
+    tissue_means, tissue_lines = [], 0
+    for number in by_drug["evaluation"].unique():
+        evaluation, scored = outcome.evaluations[number], by_drug[by_drug["evaluation"] == number]
+        drugs = scored["drug"].unique().tolist()
+        scores = {
+            (name, source): outcome.score(evaluation, name, drugs, source)
+            for name in REPORTED
+            for source in scored["layer"].unique()
+        }
+        tissue, lines = evaluation.key["tissue"], evaluation.cohort.lines.size
+        means = {key: score.mean() for key, score in scores.items()}
+        names = {"tissue": tissue, "drug": drugs}
+        rows += [("drug_differences", names | row) for row in _differences(scores, SCORE)]
+        rows += keyed({"tissue": tissue, "lines": lines}, _summary(means, scored, models))
+        if tissue != POOLED:
+            tissue_means.append(means)
+            tissue_lines += lines
+    if len(tissue_means) > 1:
+        means = {key: Score.stack([m[key] for m in tissue_means]).mean() for key in tissue_means[0]}
+        scored = by_drug[by_drug["tissue"] != POOLED]
+        rows += keyed({"tissue": WITHIN, "lines": tissue_lines}, _summary(means, scored, models))
+    return {"by_drug": by_drug, **frames(rows)}
+
+
+def _summary(means: _Scores, scored: pd.DataFrame, models: Mapping[str, str]) -> Iterator[Rows]:
+    """The layers' intervals share one error rate, since the best is picked from them."""
+    sources = list(dict.fromkeys(source for _, source in means))
+    error_rate = ERROR_RATE / sum(map(is_layer, sources))
+    for source in sorted(sources, key=lambda source: -means[SCORE, source].values[0]):
+        row = {"layer": source, "model": models.get(source, ""), "drugs": scored["drug"].nunique()}
+        for name in REPORTED:
+            row |= with_interval(name, means[name, source], error_rate)
+        yield "summary", row
+    by_drug = scored.groupby(["layer", "drug"])[list(COMPARABLE)].mean()
+    for name in COMPARABLE:
+        of_drugs = by_drug[name].unstack("layer")
+        for row in _differences(means, name):
+            gains = of_drugs[row["layer"]].to_numpy() - of_drugs[row["other"]].to_numpy()
+            counts = {"drugs_ahead": np.sum(gains > 0), "drugs_behind": np.sum(gains < 0)}
+            yield "differences", {**row, "score": name, **counts}
+
+
+def _differences(scores: _Scores, name: str) -> Iterator[dict[str, Any]]:
+    """The pairs of a question share one error rate: which data are best, and if combining helps."""
+    sources = list(dict.fromkeys(source for _, source in scores))
+    singles = [source for source in sources if source not in (EARLY, LATE)]
+    combined = [source for source in sources if source in (EARLY, LATE)]
+    for pairs in list(combinations(singles, 2)), list(product(combined, filter(is_layer, singles))):
+        for layer, other in pairs:
+            gain = scores[name, layer] - scores[name, other]
+            low, high = gain.interval(ERROR_RATE / len(pairs))
+            yield {
+                "layer": layer,
+                "other": other,
+                "difference": gain.values,
+                "low": low,
+                "high": high,
+            }
