@@ -1,6 +1,6 @@
-"""How often the intervals of `layers` hold the truth, on simulated panels.
+"""How often the intervals of `layers` hold the truth, and how often noise makes a headline.
 
-The truth is the mean difference over all simulated panels, so a coverage near 95% says that an
+The truth is the mean over all simulated panels of a kind, so a coverage near 95% says that an
 interval allows for having drawn other lines, both to train on and to test. Drugs share half their
 noise. The first argument is the number of panels of each kind.
 """
@@ -10,71 +10,87 @@ import sys
 import numpy as np
 import pandas as pd
 
-from theramark.methods.fold_scores import margin, spearman_within_folds, variance_explained
-from theramark.methods.folds import nested_folds
-from theramark.methods.held_out import predict_fold
-from theramark.methods.models.catalogue import MODELS
-from theramark.methods.models.inputs import Inputs
-from theramark.panel import Layer, Panel
-from theramark.runs.execute import one_blas_thread
+import theramark
+from theramark import Layer, Panel
+from theramark.analyses.layers.tables import POOLED, SCORE
 
-DRUGS, FEATURES, REPEATS = 6, 20, 3
-# Patients, lines of each, the weights of protein and of a mutation, and the mutations' model.
+DRUGS, FEATURES, NOISE_LAYERS = 6, 20, 8
+QUICK = {"by_tissue": False, "integration": False, "jobs": 1, "progress": False}
+# Patients, lines of each, the weights of protein and of a mutation, and the model.
 KINDS = {
-    "No signal, PLS against a tree": (60, 1, 0, 0, "tree"),
-    "No signal, 20 lines": (20, 1, 0, 0, "pls"),
+    "No signal, PLS against a tree": (60, 1, 0, 0, "recommended"),
+    "No signal, 12 lines": (12, 1, 0, 0, "pls"),
+    "No signal, 16 lines": (16, 1, 0, 0, "pls"),
+    "No signal, 25 lines": (25, 1, 0, 0, "pls"),
     "No signal, two lines a patient": (30, 2, 0, 0, "pls"),
     "Weak protein": (60, 1, 0.5, 0, "pls"),
-    "Strong protein and mutation, PLS against a tree": (100, 1, 1, 2, "tree"),
+    "Strong protein, 12 lines": (12, 1, 1, 0, "pls"),
+    "Strong protein, 20 lines": (20, 1, 1, 0, "pls"),
+    "Strong protein and mutation, PLS against a tree": (100, 1, 1, 2, "recommended"),
+}
+# Lines, drugs, tissues, and the weight of one layer.
+HEADLINES = {
+    "Noise, 60 lines, 1 drug": (60, 1, 1, 0),
+    "Noise, 60 lines in 3 tissues, 1 drug": (60, 1, 3, 0),
+    "Noise, 60 lines, 6 drugs": (60, 6, 1, 0),
+    "Noise, 20 lines, 1 drug": (20, 1, 1, 0),
+    "Noise, 10 lines, 1 drug": (10, 1, 1, 0),
+    "One layer with signal, 60 lines, 1 drug": (60, 1, 1, 1.5),
 }
 
 
-def differences(rng, patients, copies, protein, mutation, model):
-    """For each score, protein's gain over mutations and its margin."""
+def frame(values):
+    return pd.DataFrame(values).rename(index=str, columns=str)
+
+
+def responses(rng, signal, drugs):
+    shared, own = rng.normal(size=(len(signal), 1)), rng.normal(size=(len(signal), drugs))
+    return signal[:, None] + (shared + own) / np.sqrt(2)
+
+
+def intervals(rng, patients, copies, protein, mutation, model):
+    """Value, low and high of the differences in both scores, and of one drug's score."""
     x = rng.normal(size=(patients, FEATURES)) + rng.normal(size=(patients, 1))
     mutated = 1.0 * (rng.random((patients, FEATURES)) < 0.3)
-    signal = protein * x[:, :2].mean(axis=1) + mutation * mutated[:, 0]
-    y = signal + (rng.normal(size=patients) + rng.normal(size=(DRUGS, patients))) / np.sqrt(2)
     of = np.repeat(np.arange(patients), copies)
-    y = y[:, of] + 0.2 * rng.normal(size=(DRUGS, of.size))
+    y = responses(rng, protein * x[:, :2].mean(axis=1) + mutation * mutated[:, 0], DRUGS)[of]
+    y += 0.2 * rng.normal(size=y.shape)
     y[rng.random(y.shape) < 0.05] = np.nan
-    index = [f"L{line:03}" for line in range(of.size)]
-    layers = {
-        "protein": Layer(pd.DataFrame(x[of], index).add_prefix("P")),
-        "mutations": Layer(pd.DataFrame(mutated[of], index).add_prefix("M"), "mutation", "binary"),
-    }
-    panel = Panel(
-        pd.DataFrame(y.T, index), "sensitive", layers, pd.DataFrame({"patient": of}, index)
-    )
-    repeats = [nested_folds(of, min(10, patients // 4), rng) for _ in range(REPEATS)]
-    predicted = np.empty((2, REPEATS, *y.shape))
-    for side, (layer, name) in enumerate(zip(layers, ("pls", model), strict=True)):
-        inputs = Inputs.of(panel, [layer])
-        for guesses, folds in zip(predicted[side], repeats, strict=True):
-            for fold in folds:
-                guesses[:, fold.held_out] = predict_fold(
-                    MODELS[name], inputs, fold, y, lambda: None
-                )
-    for score in (spearman_within_folds, variance_explained):
-        one, other = (score(y, side, repeats, of) for side in predicted)
-        half = margin((one.shifts - other.shifts).mean(axis=0), patients, 0.05)
-        yield (one.values - other.values).mean(), half
+    layers = {"a": Layer(frame(x[of])), "b": Layer(frame(mutated[of]), "mutation", "binary")}
+    panel = Panel(frame(y), "sensitive", layers, frame({"patient": of}))
+    result = theramark.layers(panel, model=model, **QUICK)
+    gains = result["differences"].set_index("score").loc[[SCORE, "pve"]]
+    one_drug = result["by_drug"].query("layer == 'a'")[[SCORE, "low", "high"]].to_numpy()[0]
+    return [*gains[["difference", "low", "high"]].to_numpy(), one_drug]
+
+
+def claims_a_layer(rng, lines, drugs, tissues, weight):
+    x = rng.normal(size=(NOISE_LAYERS, lines, FEATURES))
+    tissue = np.arange(lines) % tissues
+    y = responses(rng, weight * x[0, :, :2].sum(axis=1) / np.sqrt(2) + tissue, drugs)
+    layers = {f"layer{number}": Layer(frame(values)) for number, values in enumerate(x)}
+    panel = Panel(frame(y), "sensitive", layers, frame({"tissue": tissue.astype(str)}))
+    scores = theramark.layers(panel, **QUICK).tables.read("summary", tissue=POOLED, layer=[*layers])
+    return (scores[f"{SCORE}_low"] > 0).any()
 
 
 def main():
-    panels = int(sys.argv[1]) if len(sys.argv) > 1 else 300
-    print(
-        "| Simulated panels | Mean gain in Spearman | Covered | With no allowance | PVE covered |"
-    )
+    panels = range(int(sys.argv[1]) if len(sys.argv) > 1 else 300)
+    print("| Simulated panels | Mean gain | Gain covered | Gain in PVE | One drug's score |")
     print("|---|---|---|---|---|")
     for name, kind in KINDS.items():
         rng = np.random.default_rng(0)
-        with one_blas_thread():
-            gains, halves = np.array([list(differences(rng, *kind)) for _ in range(panels)]).T
-        off = np.abs(gains - gains.mean(axis=1, keepdims=True))
-        covered, plain = (off <= halves).mean(axis=1), (off <= halves / np.sqrt(2)).mean(axis=1)
-        shares = " | ".join(f"{share:.1%}" for share in (covered[0], plain[0], covered[1]))
-        print(f"| {name} | {gains[0].mean():.3f} | {shares} |", flush=True)
+        values, low, high = np.array([intervals(rng, *kind) for _ in panels]).T
+        truth = values.mean(axis=1, keepdims=True)
+        covered = ((low <= truth) & (truth <= high)).mean(axis=1)
+        shares = " | ".join(f"{share:.1%}" for share in covered)
+        print(f"| {name} | {truth[0, 0]:.2f} | {shares} |", flush=True)
+    print(f"\n| {NOISE_LAYERS} layers | A layer is said to predict |\n|---|---|")
+    for name, kind in HEADLINES.items():
+        rng = np.random.default_rng(0)
+        print(
+            f"| {name} | {np.mean([claims_a_layer(rng, *kind) for _ in panels]):.1%} |", flush=True
+        )
 
 
 if __name__ == "__main__":

@@ -19,7 +19,7 @@ from theramark.evaluation.prediction import (
     parts_of,
 )
 from theramark.evaluation.rows import Rows, keyed
-from theramark.evaluation.scores import SCORES, tested_score, with_interval
+from theramark.evaluation.scores import REPORTED, SCORES, tested_score, with_interval
 from theramark.evaluation.shuffles import (
     FREE,
     Shuffler,
@@ -28,7 +28,7 @@ from theramark.evaluation.shuffles import (
     refitted_null,
 )
 from theramark.evaluation.splits import FoldScheme, Splits, final_fold
-from theramark.evaluation.tables import ALL_REPEATS, REPORTED
+from theramark.evaluation.tables import ALL_REPEATS
 from theramark.evaluation.tasks import Meter, Stretch, Task
 from theramark.methods.models.base import Model, Seconds, Shape
 from theramark.methods.models.catalogue import MODELS

@@ -2,12 +2,10 @@
 
 from collections.abc import Mapping
 
-from theramark.evaluation.scores import SCORES
+from theramark.evaluation.scores import REPORTED, SCORES
 from theramark.tables import Column, TableSpec
 
-# The scores that every kind gives. They are kept in a form that can be averaged and subtracted.
-REPORTED = ("spearman", "spearman_within_folds", "pve")
-# Those that are fair between models.
+# The scores that are fair between models.
 COMPARABLE = ("spearman_within_folds", "pve")
 ALL_REPEATS = -1
 # The `tissue` of a row about lines of every tissue.

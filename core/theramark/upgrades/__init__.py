@@ -11,7 +11,7 @@ from typing import Any
 from theramark.errors import InputError
 from theramark.runs.analysis import RESULT_VERSION
 from theramark.tables import Tables
-from theramark.upgrades import apply, associate, curves, predict, shared
+from theramark.upgrades import apply, associate, curves, layers, predict, shared
 from theramark.upgrades.old_run import OldRun
 
 # What a kind needs after the shared steps.
@@ -19,6 +19,7 @@ _UPGRADES: dict[str, Callable[[OldRun], None]] = {
     "apply": apply.upgrade,
     "associate": associate.upgrade,
     "curves": curves.upgrade,
+    "layers": layers.upgrade,
     "predict": predict.upgrade,
 }
 # By kind, the titles of the tables that version 1 gave out and new runs do not.

@@ -3,7 +3,6 @@
 from collections.abc import Iterable
 from typing import Annotated
 
-import numpy as np
 import pandas as pd
 from pydantic import Field
 

@@ -10,8 +10,8 @@ import pandas as pd
 from theramark.evaluation import tables as shared
 from theramark.evaluation.outcome import Outcome
 from theramark.evaluation.rows import Rows, frames, keyed
-from theramark.evaluation.scores import ERROR_RATE, Score, with_interval
-from theramark.evaluation.tables import COMPARABLE, REPORTED, predictions_table, score_columns
+from theramark.evaluation.scores import ERROR_RATE, REPORTED, Score, with_interval
+from theramark.evaluation.tables import COMPARABLE, predictions_table, score_columns
 from theramark.evaluation.variants import LATE
 from theramark.runs.analysis import Frames
 from theramark.tables import Column, TableSpec

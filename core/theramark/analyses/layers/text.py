@@ -132,7 +132,9 @@ def integration(findings: Findings, tissue: str) -> str:
         how = "cannot be told apart from" if found == UNDECIDED else f"predicts {found}"
         means = "all layers in one model" if way == EARLY else "the layers' models averaged"
         sentences.append(f"{capitalised(way)} ({means}) {how} {findings.phrases[best]} alone.")
-    closer = findings.gains(tissue, in_pve=True).query("other == @best and low > 0")["layer"].tolist()
+    closer = (
+        findings.gains(tissue, in_pve=True).query("other == @best and low > 0")["layer"].tolist()
+    )
     if closer := [way for way in (EARLY, LATE) if way in closer]:
         sentences.append(f"More of the variance is explained with {joined(closer)}.")
     return " ".join(sentences)

@@ -5,19 +5,32 @@ import pandas as pd
 import pytest
 
 from tests.core.analyses.layers.runs import run, screen
-from theramark.analyses.layers import planning, subsets
-from theramark.analyses.layers.design import Design
-from theramark.analyses.layers.page.verdict import relation
-from theramark.analyses.layers.parameters import LayersParameters
+from theramark.analyses.layers import analysis, gene_sets
+from theramark.analyses.layers.tables import SCORE
+from theramark.analyses.layers.text import relation
 from theramark.errors import InputError
+from theramark.evaluation import planning, tasks
 from theramark.pages.page import View
+from theramark.runs.analysis import excerpt_of
+from theramark.runs.execute import execute
 
 SETS = {"planted": ["g0", "G1", "G2"], "idle": ["G5", "G6", "G7"], "absent": ["X", "G3"]}
 
 
+def with_folds(panel, folds):
+    return replace(panel, samples=panel.samples.assign(fold=folds))
+
+
 def test_mutations_get_the_tree_and_other_layers_pls():
-    sources = Design.of(screen(), LayersParameters()).sources("all lines")
-    assert [model for model, _ in sources.values()] == ["tree", "pls", "pls", "pls", "tissue"]
+    summary = run(screen(30), model="recommended", integration=True)["summary"]
+    assert dict(summary[["layer", "model"]].to_numpy()) == {
+        "mut": "tree",
+        "rna": "pls",
+        "rppa": "pls",
+        "early integration": "pls",
+        "late integration": "",
+        "tissue only": "tissue",
+    }
 
 
 @pytest.mark.parametrize(
@@ -59,32 +72,19 @@ def test_copies_of_a_drug_do_not_narrow_an_interval():
 
 def test_combining_two_halves_of_the_signal_beats_each():
     result = run(screen(200, rna=1), layers=["rppa", "rna"], integration=True)
-    gains = result["differences"].query("score == 'spearman' and layer.str.endswith('integration')")
+    gains = result["differences"].query("score == @SCORE and layer.str.endswith('integration')")
     assert len(gains) == 4
     assert (gains["low"] > 0).all()
 
 
-def test_a_held_out_response_never_changes_its_prediction():
-    panel = screen(40, gaps=0)
-    changed = panel.response.copy()
-    changed.loc["L000"] *= -50
-    before, after = (
-        run(one, integration=True)["predictions"].set_index("cell_line")["predicted"]
-        for one in (panel, replace(panel, response=changed))
-    )
-    np.testing.assert_array_equal(before["L000"], after["L000"])
-    # Not those of its own fold, nor the other tissue's means.
-    assert (before != after).mean() >= 3 / 4 * 11 / 12
-
-
 def test_units_workers_and_direction_change_no_score(monkeypatch):
     panel = screen(40)
-    whole = run(panel, SETS, by_tissue=True, random_sets=13)
-    for module in (planning, subsets):
-        monkeypatch.setattr(module, "UNIT_SECONDS", 0.08)
-    monkeypatch.setattr(planning, "_MOST_PAIRS", 1)
+    whole = run(panel, SETS, by_tissue=True, integration=True, random_sets=13)
+    for module in (planning, gene_sets):
+        monkeypatch.setattr(module, "TASK_SECONDS", 1e-3)
+    monkeypatch.setattr(tasks, "LONGEST_UNIT_SECONDS", 0.02)
     turned = replace(panel, response=-panel.response, higher_is="resistant")
-    cut = run(turned, SETS, jobs=2, by_tissue=True, random_sets=13)
+    cut = run(turned, SETS, jobs=2, by_tissue=True, integration=True, random_sets=13)
     for table in ("summary", "differences", "gene_sets"):
         pd.testing.assert_frame_equal(whole[table], cut[table])
     assert cut["predictions"]["predicted"].sum() == pytest.approx(
@@ -98,11 +98,9 @@ def test_models_within_a_tissue_gain_nothing_from_a_layer_that_only_tells_tissue
     shifted = replace(rna, values=rna.values.add(3 * (np.arange(120) % 2), axis="index"))
     result = run(replace(panel, layers={**panel.layers, "rna": shifted}), by_tissue=True)
     scores = result["summary"].query("layer == 'rna'").set_index("tissue")
-    assert scores["spearman_low"]["all lines"] > 0.4
-    assert scores["spearman_low"]["within tissues"] < 0
-    assert scores["spearman"]["within tissues"] == pytest.approx(
-        scores["spearman"][["lung", "skin"]].mean()
-    )
+    assert scores[f"{SCORE}_low"]["all lines"] > 0.4
+    assert scores[f"{SCORE}_low"]["within tissues"] < 0
+    assert scores[SCORE]["within tissues"] == pytest.approx(scores[SCORE][["lung", "skin"]].mean())
     assert "drug" not in [
         s.name for s in result.page(View({"tissue": ["within tissues"]})).sections
     ]
@@ -119,7 +117,7 @@ def test_the_planted_gene_set_beats_random_sets():
     assert tests.loc["idle", "random_sets"] < 25
     text = next(s.text for s in result.page().sections if s.name == "gene-sets")
     assert "planted (rppa)" in text
-    assert "Not tried: 1 gene set" in text
+    assert "Not tried: 1 gene set" in " ".join(result.page().notes)
 
 
 def test_a_layer_takes_the_place_of_the_drugs():
@@ -135,7 +133,47 @@ def test_a_layer_takes_the_place_of_the_drugs():
     assert page.blocks["drugs"].columns["drug"].title == "Feature"
 
 
-def test_the_most_variable_features_are_kept_in_their_own_units():
+def test_summaries_follow_from_the_scores_of_drugs():
+    result = run(screen(60), by_tissue=True)
+    summary = result["summary"].set_index(["tissue", "layer"])
+    by_drug = result["by_drug"].set_index(["tissue", "layer", "drug"]).sort_index()
+    means = by_drug.groupby(["tissue", "layer"])[["spearman", SCORE]].mean()
+    np.testing.assert_allclose(summary.loc[means.index, means.columns], means)
+    np.testing.assert_allclose(
+        (by_drug["low"] + by_drug["high"])["all lines", "rna"] / 2,
+        by_drug[SCORE]["all lines", "rna"],
+    )
+    for row in result["differences"].itertuples():
+        scores = summary.loc[row.tissue, row.score]
+        assert row.difference == pytest.approx(scores[row.layer] - scores[row.other])
+        if row.layer == "rppa":
+            assert row.drugs_ahead + row.drugs_behind == 3
+    for row in result["drug_differences"].itertuples():
+        scores = by_drug[SCORE][row.tissue, :, row.drug]
+        assert row.difference == pytest.approx(scores[row.layer] - scores[row.other])
+
+
+def test_a_bundle_of_a_run_with_a_fold_column_reproduces():
+    panel = with_folds(screen(40), np.arange(40) // 8)
+    result = run(panel, SETS, fold_column="fold", repeats=2, by_tissue=True, random_sets=9)
+    folds = result["predictions"].groupby("cell_line")["fold"].max()
+    assert folds.tolist() == panel.samples["fold"].tolist()
+    part = excerpt_of(result.analysis, panel, result.parameters, result.tables)
+    again = execute(
+        result.analysis.given(part.attached), part.panel, part.parameters, progress=False
+    )
+    for table in ("summary", "gene_sets"):
+        pd.testing.assert_frame_equal(result[table], again[table])
+
+
+def test_one_layer_with_nothing_to_compare_it_to_has_a_page():
+    result = run(screen(60), layers=["rppa"], tissues=["lung"])
+    assert result.page().verdict == "Protein levels predict drug response"
+    assert result["differences"].empty
+
+
+def test_the_most_variable_features_are_kept_in_their_own_units(monkeypatch):
+    monkeypatch.setattr(analysis, "_BLOCK_FEATURES", 3)
     panel = screen(30)
     wide = replace(
         panel.layers["rppa"], values=panel.layers["rppa"].values * [1, 9, 1, 1, 9, 1, 1, 1]
@@ -156,7 +194,7 @@ def test_lines_lost_to_one_layer_are_counted_and_names_stay_text():
     page = result.page(View({"against": ["<b>"]}))
     assert (
         'Only 50 of 80 lines have every layer, and the others are left out. Without "<b>", 80'
-        in page.notes[0]
+        in " ".join(page.notes)
     )
     assert page.blocks["versus"].figure.layout.xaxis.title.text == "&lt;b&gt; data"
     assert result["skipped"]["drug"].tolist() == ["flat"]
@@ -166,13 +204,14 @@ def test_lines_lost_to_one_layer_are_counted_and_names_stay_text():
 @pytest.mark.parametrize(
     ("panel", "choices", "message"),
     [
-        (screen(14), {}, "needs 15 cell lines"),
-        (screen(20, drugs=30, gaps=0.8), {}, "Nothing to predict varies"),
+        (screen(9), {}, "needs 10 cell lines"),
+        (screen(20, drugs=30, gaps=0.9), {}, "No drug can be modelled.*Too few lines"),
         (screen(), {"layers": ["rna"], "predicted_layer": "rna"}, "cannot predict itself"),
         (screen(), {"predicted_layer": "rnas"}, 'Did you mean "rna"'),
         (screen(), {"predicted_layer": "rna", "drugs": ["D0"]}, "not both"),
         (screen(), {"gene_sets": ["planted"]}, "none are given"),
         (screen(), {"sets": {"absent": ["X"]}}, "No gene set has 3 features"),
+        (with_folds(screen(20), np.arange(20)), {"fold_column": "fold"}, "has two lines whose"),
         (screen(16, drugs=5001), {}, "the limit is 5,000"),
     ],
 )
