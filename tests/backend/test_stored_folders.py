@@ -18,6 +18,19 @@ from theramark_backend.settings import Settings
 
 FOLDERS = sorted(path.parent for path in (Path(__file__).parents[1] / "stored").glob("*/data"))
 pytestmark = pytest.mark.parametrize("folder", FOLDERS, ids=lambda folder: folder.name)
+# Words of each run's verdict and of its methods paragraph. Both folders have the same data.
+TOLD = {
+    "predict": ("predict sensitivity to 3 of 4 drugs beyond tissue", "from resampling patients"),
+    "curves": ("8 of 8 curves fall to half viability", "over the curve's own doses"),
+    "associate": ("Markers were found for 3 of 4 drugs beyond tissue", "over twice as large"),
+    "apply": ("NEW-36 to be most sensitive to Simdrug-B", "trained on 40 cell lines"),
+    "lacrosse": ("1 latent characteristic shapes the response", "2 Markov chains of 40 sweeps"),
+    "compare": ("% of variance explained", "3 folds"),
+    "layers": ("better than tissue alone", "3 folds and 1 repeat"),
+    "signature": ("explain 84% of the variance", "3 folds and 1 repeat"),
+    "tissues": ("Too few shuffles to tell", "20 shuffles"),
+    "transfer": ("predicts 2 of 2 drugs", "19,999 shuffles"),
+}
 
 
 @pytest.fixture
@@ -87,6 +100,24 @@ def test_every_page_link_and_table_is_as_it_was(copy, recorded, brief_reports):
         panel = client.call("POST", f"{draft}/save", {"higher_is": "sensitive"})
         assert client.save(client.draft(panel_id=panel["id"]))["version"] == 2
         assert client.result(panel, "associate")["failures"] == {}
+
+
+def test_each_run_gives_its_verdict_and_its_methods_and_no_file_changes(copy, recorded):
+    def files():
+        return {path: path.read_bytes() for path in (copy.data_dir / "files").rglob("*.parquet")}
+
+    before = files()
+    with opened(copy) as (_, client):
+        for run in recorded["answers"]["/runs"]:
+            verdict, methods = TOLD[run["kind"]]
+            assert verdict in client.call("GET", f"/runs/{run['id']}/page")["verdict"]
+            page = html.unescape(client.http.get(f"/runs/{run['id']}").text)
+            assert methods in page, run["kind"]
+            for table in client.call("GET", f"/runs/{run['id']}")["tables"]:
+                assert f"/tables/{table}.csv" in page
+            if run["kind"] == "predict":
+                assert "RNA had to reach an SD of 0.5" in page
+    assert files() == before
 
 
 def test_a_backup_at_the_old_revision_is_restored(copy, recorded, tmp_path, postgres):

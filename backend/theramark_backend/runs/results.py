@@ -18,7 +18,7 @@ from theramark.runs.parameters import Parameters
 from theramark.runs.provenance import Provenance
 from theramark.runs.result import Result
 from theramark.tables import Tables
-from theramark.upgrades import retired_tables, upgraded
+from theramark.upgrades import parameters_used, retired_tables, upgraded
 from theramark_backend.accounts.access import Actor, obtain, visible
 from theramark_backend.db.tables import PanelRecord, Run
 from theramark_backend.storage.files import FileStore
@@ -62,7 +62,8 @@ def open_result(files: FileStore, run: Run, only: Collection[str] | None = None)
     analysis, outcome = KINDS[run.kind], outcome_of(run)
     names = {name: parts for name, parts in outcome.tables.items() if only is None or name in only}
     tables = upgraded(run.kind, run.parameters, open_tables(files, analysis, names))
-    return Result(analysis, parameters_of(run), tables, outcome.failures)
+    parameters = parameters_used(parameters_of(run), outcome.tables)
+    return Result(analysis, parameters, tables, outcome.failures)
 
 
 def result_key(files: FileStore, run: Run, *arguments: object) -> Hashable:

@@ -10,6 +10,7 @@ from typing import Any
 
 from theramark.errors import InputError
 from theramark.runs.analysis import RESULT_VERSION
+from theramark.runs.parameters import Modelling, Parameters
 from theramark.tables import Tables
 from theramark.upgrades import apply, associate, curves, layers, predict, shared
 from theramark.upgrades.old_run import OldRun
@@ -38,6 +39,15 @@ def upgraded(kind: str, parameters: Mapping[str, Any], tables: Tables) -> Tables
     if kind in _UPGRADES:
         _UPGRADES[kind](run)
     return run.tables(retired_tables(kind, tables.parts))
+
+
+def parameters_used(parameters: Parameters, stored: Collection[str]) -> Parameters:
+    """With what a finished run did in place of an option that came later."""
+    if "about" in stored or not isinstance(parameters, Modelling):
+        return parameters
+    if "feature_filter" in parameters.model_fields_set:
+        return parameters
+    return parameters.model_copy(update={"feature_filter": "paper"})
 
 
 def retired_tables(kind: str, stored: Collection[str]) -> dict[str, str]:

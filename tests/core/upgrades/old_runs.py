@@ -15,7 +15,7 @@ import pyarrow.parquet as pq
 from theramark.analyses.kinds import KINDS
 from theramark.runs.result import Result
 from theramark.tables import Tables
-from theramark.upgrades import upgraded
+from theramark.upgrades import parameters_used, upgraded
 
 STORED = Path(__file__).parents[2] / "stored"
 _EDITS = TemporaryDirectory()
@@ -40,7 +40,8 @@ def stored_runs(folder):
 def opened(kind, parameters, parts):
     analysis = KINDS[kind]
     tables = upgraded(kind, parameters, Tables(analysis.tables, parts))
-    return Result(analysis, analysis.parameters.model_validate(parameters), tables)
+    used = parameters_used(analysis.parameters.model_validate(parameters), parts)
+    return Result(analysis, used, tables)
 
 
 def stored(folder, kind, parameters=None, **frames):

@@ -30,7 +30,7 @@ def test_stored_columns_keep_their_values_and_types_and_gain_no_measure(folder, 
         then, now = stored_table(folder, kind, table), result[table]
         pd.testing.assert_frame_equal(now[then.columns], then, check_exact=True, obj=table)
         assert list(now.columns) == list(result.tables.specs[table].columns)
-        assert (now.reindex(columns=STATEMENTS).fillna("") == "").all(axis=None)
+        assert all(set(now[name].dropna()) <= {""} for name in STATEMENTS if name in now)
 
 
 @pytest.mark.parametrize(("folder", "kind"), RUNS)
@@ -61,6 +61,12 @@ def test_measures_come_from_the_stored_directions():
         "target": "resistant",
     }
     assert stored("0002", "curves").measures["dose"].unit == "µM"
+
+
+def test_a_run_from_before_the_choice_of_filter_had_the_papers():
+    assert "RNA had to reach an SD of 0.5" in stored("0002", "predict").methods
+    later = stored("0002", "predict", {"feature_filter": "recommended"})
+    assert "a tenth of its layer's median SD" in later.methods
 
 
 def test_a_run_of_a_later_version_is_refused():
