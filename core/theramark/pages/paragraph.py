@@ -81,21 +81,3 @@ def alignment(layers: pd.DataFrame) -> str:
         f"The model's features were matched to those of the new lines ({found}), and a missing "
         "one counted as its training mean."
     )
-
-
-def lacrosse_settings(settings: Parameters) -> str:
-    chosen = settings.model_dump()
-    background = (
-        "with a background term added for tissue and for many weak features, and with Theramark's "
-        "own priors"
-        if chosen["background"]
-        else "without a background term"
-    )
-    return (
-        f"Lacrosse is the sparse Bayesian factor model of {KNOWLES}, here {background}. It was "
-        f"sampled in {counted(chosen['chains'], 'Markov chain')} of "
-        f"{counted(chosen['sweeps'], 'sweep')}, the first half discarded, with at most "
-        f"{counted(chosen['max_lcs'], 'latent characteristic')} (LCs). Its Markov random fields "
-        f"had strength {chosen['target_strength']:g} for drugs that share a target and "
-        f"{chosen['gene_strength']:g} for features of one gene."
-    )

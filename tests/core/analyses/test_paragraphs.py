@@ -61,7 +61,7 @@ CASES = {
     "associate": ({"method": "pearson"}, ["Pearson's", "16 pairs", "tissue as a covariate"]),
     "compare": (
         {"models": ["pls", "tissue"], "fold_column": "tissue"},
-        ['2 folds given by the column "tissue"', "32 cell lines", "Holm"],
+        ['2 folds from the column "tissue"', "32 cell lines", "Holm"],
     ),
     "layers": (
         {"folds": 3, "repeats": 1, "by_tissue": False, "integration": False, "model": "pls"},

@@ -1,26 +1,58 @@
-"""The `compare` analysis."""
+"""The `compare` analysis: one evaluation for each model, all on the same folds."""
 
-from collections.abc import Mapping
+import math
+import time
+from collections.abc import Iterator, Mapping
 
+import numpy as np
 import pandas as pd
 
-from theramark.analyses.compare.fitting import TOO_FEW, plan_models, predict_unit
 from theramark.analyses.compare.page import compare_page
-from theramark.analyses.compare.paragraph import compare_methods
 from theramark.analyses.compare.parameters import CompareParameters
-from theramark.analyses.compare.scoring import score_tables
 from theramark.analyses.compare.tables import TABLES
-from theramark.analyses.compare.trial import FEWEST_PATIENTS, Trial
+from theramark.analyses.compare.text import HOW_COMPARED, compare_methods
 from theramark.errors import InputError
+from theramark.evaluation.analysis import Evaluating, layers_table
+from theramark.evaluation.cohort import panel_obstacle, select
+from theramark.evaluation.definition import Evaluation
+from theramark.evaluation.held_out import HeldOut
+from theramark.evaluation.outcome import Outcome
+from theramark.evaluation.paired import fold_scores, paired_tests
+from theramark.evaluation.protocol import protocol_table
+from theramark.evaluation.rows import Rows
+from theramark.evaluation.scores import ERROR_RATE, REPORTED, SCORES, concordance, mean_scores, pve
+from theramark.evaluation.splits import NO_FOLD, GivenFolds
+from theramark.evaluation.tables import POOLED
+from theramark.evaluation.tasks import Meter, Task
 from theramark.pages.page import Page, View
 from theramark.panel import Panel
-from theramark.runs.analysis import Analysis, Frames, Progress, Question, Unit
+from theramark.runs.analysis import Frames, Question
 from theramark.runs.scope import Scope
 from theramark.tables import Tables
-from theramark.wording import joined
+from theramark.wording import counted, joined, quoted
+
+_FAILED = "It failed for some responses, and all models are scored on the same ones."
 
 
-class Compare(Analysis[CompareParameters]):
+class _TimedByFold(Evaluation):
+    def compute(self, task: Task, meter: Meter) -> Iterator[Rows]:
+        assert task.repeats
+        assert task.folds
+        start = time.thread_time()
+        yield from super().compute(task, meter)
+        fit = {"repeat": 1 + task.repeats[0], "fold": self.scheme.names[task.folds[0]]}
+        yield "cpu_time", {**self.key, **fit, "seconds": time.thread_time() - start}
+
+    def prediction_rows(self, held: HeldOut) -> Rows:
+        """With the folds' names in place of their numbers."""
+        table, columns = super().prediction_rows(held)
+        if not np.isfinite(columns["predicted"]).all():
+            raise FloatingPointError
+        folds = pd.Index(self.scheme.names).take(held.fold_of[held.fold_of != NO_FOLD])
+        return table, {**columns, "fold": folds}
+
+
+class Compare(Evaluating[CompareParameters]):
     kind = "compare"
     title = "Compare models"
     summary = "Find which model best predicts cell lines that it has not seen, and by how much."
@@ -29,54 +61,32 @@ class Compare(Analysis[CompareParameters]):
     parameters = CompareParameters
 
     def obstacle(self, panel: Panel) -> str | None:
-        if panel.response.empty:
-            return "The panel has no response to predict. Add one for at least one drug."
-        if len(panel.response) < FEWEST_PATIENTS:
-            return (
-                f"A comparison needs {FEWEST_PATIENTS} cell lines with a response, and the panel "
-                f"has {len(panel.response)}. Add lines."
-            )
-        return None
+        return panel_obstacle(panel, needs_layer=False)
 
-    def plan(self, panel: Panel, parameters: CompareParameters) -> list[Unit]:
-        units, obstacles = plan_models(Trial.of(panel, parameters), parameters)
-        if parameters.models and obstacles:
-            reasons = " ".join(obstacles.values())
-            raise InputError(f"{reasons} Or choose the models again, without what cannot run.")
-        return units
+    def evaluations(self, panel: Panel, parameters: CompareParameters) -> list[Evaluation]:
+        return _runnable(panel, parameters)[0]
 
     def scope(self, panel: Panel, parameters: CompareParameters) -> list[Scope]:
-        trial = Trial.of(panel, parameters)
-        drugs = {drug for fold in trial.fold_names for drug in trial.known(fold).columns}
-        return [Scope.of(trial.panel.response[sorted(drugs)])]
+        cohort = self.evaluations(panel, parameters)[0].cohort
+        return [Scope(cohort.lines.size, cohort.drugs)]
 
-    def compute(
-        self, panel: Panel, parameters: CompareParameters, unit: Unit, progress: Progress
-    ) -> Frames:
-        return predict_unit(Trial.of(panel, parameters), parameters, unit, progress)
-
-    def combine(self, panel: Panel, parameters: CompareParameters, computed: Tables) -> Frames:
-        trial = Trial.of(panel, parameters)
-        obstacles = plan_models(trial, parameters)[1]
-        scores = score_tables(trial, computed, len(set(parameters.chosen_models) - set(obstacles)))
-        lines = pd.DataFrame({"tissue": trial.panel.tissues, "fold": trial.folds.astype("str")})
-        facts = {
-            "simulated": panel.simulated,
-            "without_layer": trial.without_layer,
-            "without_fold": trial.without_fold,
-            "scarce_layers": joined(trial.scarce_layers),
-            "split_patients": trial.split_patients,
-        }
-        scored = scores["summary"]["model"].tolist() if scores else []
-        times = computed.read("cpu_time").groupby(["model", "fold"], sort=False, as_index=False)
+    def tabulate(self, panel: Panel, parameters: CompareParameters, outcome: Outcome) -> Frames:
+        cohort, scheme = outcome.evaluations[0].cohort, outcome.evaluations[0].scheme
+        assert isinstance(scheme, GivenFolds)
+        held = {e.key["model"]: outcome.held_out(n) for n, e in enumerate(outcome.evaluations)}
+        scored = {model: own for model, own in held.items() if _is_complete(own)}
+        reasons = {model: _FAILED for model in held if model not in scored}
+        reasons |= _runnable(panel, parameters)[1]
+        folds = np.array(scheme.names)[scheme.fold_of[0, cohort.lines]]
+        layers, notes = _usable_layers(panel, parameters)
+        times = outcome.computed.read("cpu_time").groupby(["model", "repeat", "fold"], sort=False)
         return {
-            **scores,
-            "cpu_time": times.sum(),
-            "skipped_models": _skipped_models(parameters, obstacles, scored),
-            "lines": lines.rename_axis("cell_line").reset_index(),
-            "skipped": _skipped(trial, scores["by_drug"]["drug"].tolist() if scores else []),
-            "facts": pd.DataFrame([facts]),
-            "layers": pd.DataFrame({"layer": list(trial.panel.layers)}),
+            **(_score_tables(scored, len(held), parameters) if scored else {}),
+            "cpu_time": times.sum().reset_index(),
+            "skipped_models": pd.DataFrame(sorted(reasons.items()), columns=["model", "reason"]),
+            "lines": panel.tissues.take(cohort.lines).reset_index().assign(fold=folds),
+            "layers": layers_table(panel, layers),
+            "protocol": protocol_table(notes, HOW_COMPARED if len(scored) > 1 else []),
         }
 
     def page(self, parameters: CompareParameters, tables: Tables, view: View) -> Page:
@@ -86,19 +96,107 @@ class Compare(Analysis[CompareParameters]):
         return compare_methods(parameters, tables)
 
 
-def _skipped_models(
-    parameters: CompareParameters, obstacles: Mapping[str, str], scored: list[str]
-) -> pd.DataFrame:
-    failed = "It failed for some responses, and all models are scored on the same ones."
-    rows = [(m, obstacles.get(m, failed)) for m in parameters.chosen_models if m not in scored]
-    return pd.DataFrame(rows, columns=["model", "reason"])
+def _runnable(
+    panel: Panel, parameters: CompareParameters
+) -> tuple[list[Evaluation], dict[str, str]]:
+    """An evaluation of each chosen model that can run, and why each of the others cannot."""
+    layers = _usable_layers(panel, parameters)[0]
+    cohort = select(panel, parameters.drugs_read(panel), layers, require="any")
+    # A line is held out for all drugs at once.
+    scheme = parameters.fold_scheme(panel, repeats=1).shared_by(cohort)
+    cohort = scheme.admit(cohort)
+    evaluations: list[Evaluation] = []
+    obstacles = {}
+    for name, model in parameters.chosen_models.items():
+        key = {"model": name, "layer": ", ".join(layers), "tissue": POOLED}
+        read = cohort if model.reads_features else cohort.reading([])
+        evaluation = _TimedByFold(key, f"by {model.phrase}", read, model, scheme, fold_by_fold=True)
+        if obstacle := evaluation.obstacle():
+            obstacles[name] = obstacle
+        else:
+            evaluations.append(evaluation)
+    if parameters.models and obstacles:
+        reasons = " ".join(obstacles.values())
+        raise InputError(f"{reasons} Or choose the models again, without what cannot run.")
+    return evaluations, obstacles
 
 
-def _skipped(trial: Trial, scored: list[str]) -> pd.DataFrame:
-    drugs = trial.panel.response.columns.difference(scored)
-    usable = {drug for fold in trial.fold_names for drug in trial.known(fold)}
-    reasons = [
-        "No response was predicted by every model" if drug in usable else f"It needs {TOO_FEW}"
-        for drug in drugs
-    ]
-    return pd.DataFrame({"drug": drugs, "reason": reasons})
+def _usable_layers(panel: Panel, parameters: CompareParameters) -> tuple[list[str], list[str]]:
+    """The layers, and notes on what is left out.
+
+    Layers are dropped, smallest first, until each of the rest has half of the lines that have any.
+    """
+    lines = panel.response[parameters.drugs_read(panel)].dropna(how="all").index
+    has = {name: lines.isin(panel.lines_in(name)) for name in parameters.layers_read(panel)}
+    scarce = []
+    for name in sorted(has, key=lambda name: has[name].sum()):
+        if 2 * has[name].sum() < np.any(list(has.values()), axis=0).sum():
+            scarce.append(name)
+            del has[name]
+    if scarce and parameters.layers:
+        raise InputError(
+            f"Under half of the cell lines have the layer {quoted(scarce[0])}, so no model "
+            "could use it. Choose it alone, choose only its lines, or leave it out."
+        )
+    notes = [f"Left out: {joined(scarce)}, which under half of the lines have."] if scarce else []
+    if has and (without := int(len(lines) - np.any(list(has.values()), axis=0).sum())):
+        notes.append(f"Left out: {counted(without, 'line')} with none of the layers.")
+    return list(has), notes
+
+
+def _is_complete(held: HeldOut) -> bool:
+    return held.completed().cohort.drugs == held.cohort.drugs
+
+
+def _score_tables(held: Mapping[str, HeldOut], tried: int, parameters: CompareParameters) -> Frames:
+    """All the models that were `tried` share one error rate, since any could have come out best."""
+    by_drug = pd.concat(_by_drug(own).assign(model=model) for model, own in held.items())
+    by_fold = pd.concat(fold_scores(own).assign(model=model) for model, own in held.items())
+    summary = by_drug.groupby("model").agg({"c_index": "mean", "n": "sum"})
+    summary = summary.join(pd.DataFrame(map(mean_scores, held.values()), list(held)))
+    lows = [pve(own).mean().interval(ERROR_RATE / tried)[0] for own in held.values()]
+    summary["predicts"] = np.concatenate(lows) > 0
+    summary = summary.sort_values("pve", ascending=False, kind="stable")
+    ranked, pairs = summary.index.tolist(), math.comb(tried, 2)
+    # Repeats of the user's own folds differ only in their tuning, so they count as one.
+    fit = ["fold"] if parameters.fold_column else ["repeat", "fold"]
+    tests = []
+    for score in ("pve", "c_index"):
+        folds = by_fold.pivot_table(score, fit, "model").reindex(columns=ranked)
+        tests.append(paired_tests(folds, pairs).assign(score=score))
+    return {
+        "summary": summary.reset_index(),
+        "differences": pd.DataFrame(_differences(held, ranked, by_fold, pairs)),
+        "tests": pd.concat(tests),
+        "by_fold": by_fold,
+        "by_drug": by_drug,
+    }
+
+
+def _by_drug(held: HeldOut) -> pd.DataFrame:
+    scores = {name: SCORES[name](held) for name in REPORTED}
+    return pd.DataFrame({name: score.values for name, score in scores.items()}).assign(
+        drug=held.cohort.drugs,
+        c_index=concordance(held),
+        n=held.cohort.measured.sum(axis=1),
+        variance_share=scores["pve"].weights / scores["pve"].weights.sum(),
+    )
+
+
+def _differences(
+    held: Mapping[str, HeldOut], ranked: list[str], by_fold: pd.DataFrame, pairs: int
+) -> Iterator[dict[str, object]]:
+    best, *others = ranked
+    folds = by_fold.pivot(index=["repeat", "fold"], columns="model", values="pve")
+    for other in others:
+        gains = pve(held[best]) - pve(held[other])
+        low, high = gains.mean().interval(ERROR_RATE / pairs)
+        yield {
+            "model": best,
+            "other": other,
+            "difference": gains.mean().values.item(),
+            "low": low.item(),
+            "high": high.item(),
+            "folds_ahead": (folds[best] > folds[other]).sum(),
+            "drugs_ahead": (gains.values > 0).sum(),
+        }

@@ -1,26 +1,49 @@
-"""The `lacrosse` analysis."""
+"""The `lacrosse` analysis: chains on all lines, beside short refits that hold lines out."""
+
+from dataclasses import replace
 
 import numpy as np
+import pandas as pd
 
-from theramark.analyses.lacrosse import stored
-from theramark.analyses.lacrosse.held_out import compute_refit, refit_units
+from theramark.analyses.lacrosse.fitting import MODEL_NAME, FittedLacrosse
 from theramark.analyses.lacrosse.page import lacrosse_page
-from theramark.analyses.lacrosse.paragraph import lacrosse_methods
 from theramark.analyses.lacrosse.parameters import LacrosseParameters
 from theramark.analyses.lacrosse.posterior import posterior_tables
-from theramark.analyses.lacrosse.selection import FEWEST_LINES, Selection
-from theramark.analyses.lacrosse.stretches import compute_stretch, first_units, further_units
+from theramark.analyses.lacrosse.stretches import (
+    compute_stretch,
+    first_stretches,
+    further_stretches,
+)
 from theramark.analyses.lacrosse.tables import TABLES
+from theramark.analyses.lacrosse.text import lacrosse_methods
+from theramark.evaluation.analysis import Evaluating
+from theramark.evaluation.cohort import FEWEST_PATIENTS, Cohort, select
+from theramark.evaluation.definition import Evaluation
+from theramark.evaluation.outcome import Outcome
+from theramark.evaluation.protocol import protocol_table
+from theramark.evaluation.scores import REPORTED, mean_scores
+from theramark.evaluation.tables import POOLED
 from theramark.methods.lacrosse.estimator import LacrosseRegressor
+from theramark.methods.lacrosse.prior import MOST_LINES
 from theramark.pages.page import Page, View
 from theramark.panel import Panel
-from theramark.runs.analysis import Analysis, Frames, Progress, Question, Unit
+from theramark.runs.analysis import Frames, Progress, Question, Unit
 from theramark.runs.scope import Scope
 from theramark.stored_models.fits import Fits
 from theramark.tables import Tables
 
+_FOLDS = 5
+# A refit gets one in this many of the run's sweeps. Predictions stop improving after a few hundred.
+_SWEEPS_PER_REFIT_SWEEP, _FEWEST_SWEEPS, _MOST_SWEEPS = 25, 10, 300
 
-class Lacrosse(Analysis[LacrosseParameters]):
+
+class _Refits(Evaluation):
+    def obstacle(self) -> str | None:
+        """They are smaller than the chains, which are limited only by their lines."""
+        return super().obstacle() if self.cohort.lines.size > MOST_LINES else None
+
+
+class Lacrosse(Evaluating[LacrosseParameters]):
     kind = "lacrosse"
     title = "Find latent characteristics"
     summary = "Group the drugs that act alike, and find the few features behind each group."
@@ -28,35 +51,47 @@ class Lacrosse(Analysis[LacrosseParameters]):
     tables = TABLES
     parameters = LacrosseParameters
 
-    def obstacle(self, panel: Panel) -> str | None:
-        if not panel.layers or panel.response.empty:
-            return "Lacrosse needs a response and a layer, such as protein or RNA levels. Add them."
-        shared = len(set().union(*map(panel.lines_in, panel.layers)))
-        if shared < FEWEST_LINES:
-            return (
-                f"Lacrosse needs {FEWEST_LINES} cell lines with both a response and a layer, and "
-                f"the panel has {shared}. Add lines, or check that the files name them alike."
-            )
-        return None
+    def evaluations(self, panel: Panel, parameters: LacrosseParameters) -> list[Evaluation]:
+        layers = parameters.layers_read(panel)
+        cohort = select(panel, parameters.drugs_read(panel), layers, require="any")
+        sweeps = parameters.chains * parameters.sweeps // _SWEEPS_PER_REFIT_SWEEP
+        sweeps = min(max(sweeps, _FEWEST_SWEEPS), _MOST_SWEEPS)
+        model = replace(parameters.lacrosse_model(), sweeps=sweeps, chains=1)
+        scheme = parameters.fold_scheme(panel, repeats=1, folds=_FOLDS)
+        key = {"layer": ", ".join(layers), "tissue": POOLED}
+        return [_Refits(key, "by Lacrosse", cohort, model, scheme, fold_by_fold=True)]
+
+    def cohort(self, panel: Panel, parameters: LacrosseParameters) -> Cohort:
+        return self.admitted(panel, parameters)[0].cohort
 
     def plan(self, panel: Panel, parameters: LacrosseParameters) -> list[Unit]:
-        return first_units(panel, parameters) + refit_units(panel, parameters)
+        refits = super().plan(panel, parameters)
+        return first_stretches(self.cohort(panel, parameters), parameters) + refits
 
     def scope(self, panel: Panel, parameters: LacrosseParameters) -> list[Scope]:
-        selection = Selection.of(panel, parameters)
-        return [Scope(len(selection.lines), selection.drugs)]
+        cohort = self.cohort(panel, parameters)
+        return [Scope(cohort.lines.size, cohort.drugs)]
 
     def compute(
         self, panel: Panel, parameters: LacrosseParameters, unit: Unit, progress: Progress
     ) -> Frames:
-        compute = compute_refit if "fold" in unit.spec else compute_stretch
-        return compute(panel, parameters, unit, progress)
+        if "chain" in unit.spec:
+            return compute_stretch(self.cohort(panel, parameters), parameters, unit, progress)
+        return super().compute(panel, parameters, unit, progress)
 
     def extend(self, panel: Panel, parameters: LacrosseParameters, computed: Tables) -> list[Unit]:
-        return further_units(panel, parameters, computed)
+        return further_stretches(self.cohort(panel, parameters), parameters, computed)
 
-    def combine(self, panel: Panel, parameters: LacrosseParameters, computed: Tables) -> Frames:
-        return posterior_tables(panel, parameters, computed)
+    def tabulate(self, panel: Panel, parameters: LacrosseParameters, outcome: Outcome) -> Frames:
+        tables = posterior_tables(outcome.evaluations[0].cohort, parameters, outcome.computed)
+        scores, held = outcome.scores[["drug", *REPORTED]], outcome.held_out(0).completed()
+        refits = "Each fold of held-out lines was predicted by one shorter chain."
+        return {
+            **tables,
+            "drugs": tables["drugs"].merge(scores, how="left"),
+            "summary": pd.DataFrame([mean_scores(held)] if held.cohort.drugs else []),
+            "protocol": protocol_table(methods=[refits]),
+        }
 
     def page(self, parameters: LacrosseParameters, tables: Tables, view: View) -> Page:
         return lacrosse_page(parameters, tables, view)
@@ -65,12 +100,12 @@ class Lacrosse(Analysis[LacrosseParameters]):
         return lacrosse_methods(parameters, tables)
 
     def model_names(self, parameters: LacrosseParameters, tables: Tables) -> list[str]:
-        return stored.model_names(tables)
+        return [MODEL_NAME] if tables.rows("lines") else []
 
     def fits(self, parameters: LacrosseParameters, tables: Tables, name: str) -> Fits:
-        return stored.fits(tables)
+        return FittedLacrosse.from_tables(tables)
 
     def warm_up(self) -> None:
         """Compile or load the kernels, by fitting a few simulated lines."""
-        noise = np.random.default_rng(0).normal(size=(FEWEST_LINES, 4))
+        noise = np.random.default_rng(0).normal(size=(FEWEST_PATIENTS, 4))
         LacrosseRegressor(sweeps=1, chains=1).fit(noise[:, :2], noise[:, 2:])

@@ -1,96 +1,68 @@
-"""A fitted model with its names: how to make one, store it, load it and predict with it."""
+"""A run's final model: how it is stored in tables, and read back."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
 
-from theramark.analyses.lacrosse.parameters import LacrosseParameters
-from theramark.analyses.lacrosse.selection import Selection
-from theramark.methods.lacrosse.estimator import LacrosseRegressor
 from theramark.methods.lacrosse.model import LinearModel
+from theramark.methods.models.bayesian.lacrosse import by_drug
+from theramark.pages.measures import stored_response
 from theramark.panel import Panel
-from theramark.runs.analysis import Frames, Progress
+from theramark.runs.analysis import Frames
+from theramark.stored_models.fits import Fits
 from theramark.stored_models.model import feature_values
 from theramark.tables import Tables
 
+MODEL_NAME = "lacrosse"
 
-@dataclass(frozen=True, eq=False)
-class FittedLacrosse:
-    """`features` (layer, feature, genes) names the columns that `model` reads."""
 
-    features: pd.DataFrame
-    drugs: list[str]
-    model: LinearModel
-
-    @classmethod
-    def of(cls, selection: Selection, model: LinearModel) -> "FittedLacrosse":
-        """Name a model of the selection's screen, and turn it back to the user's direction."""
-        features = selection.features().iloc[model.columns].reset_index(drop=True)
-        sign = selection.panel.sign
-        turned = replace(model, mixing=sign * model.mixing, intercept=sign * model.intercept)
-        return cls(
-            features.assign(genes=features["genes"].map(";".join)),
-            selection.drugs,
-            replace(turned, columns=np.arange(len(features))),
-        )
-
-    def predict(self, panel: Panel, lines: Sequence[str]) -> pd.DataFrame:
-        """Lines by drugs, in the units of the responses that it was fitted to."""
-        values = feature_values(panel, self.features, lines)
-        predicted = self.model.predict(values, panel.tissues.reindex(list(lines)).tolist())
-        index, columns = pd.Index(lines, name="cell_line"), pd.Index(self.drugs, name="drug")
-        return pd.DataFrame(predicted, index=index, columns=columns)
-
-    def to_frames(self) -> Frames:
-        """The `model_` tables. The intercepts go in the table `drugs`."""
-        model = self.model
-        return {
-            "model_features": self.features.assign(centre=model.centre, scale=model.scale),
-            "model_slopes": pd.DataFrame({"slope": model.slopes.ravel()}),
-            "model_tissues": _effects("tissue", dict(model.tissues)),
-            "model_drugs": _effects("drug", dict(zip(self.drugs, model.mixing.T, strict=True))),
-        }
-
+class FittedLacrosse(Fits):
     @classmethod
     def from_tables(cls, tables: Tables) -> "FittedLacrosse":
         features, drugs = tables.read("model_features"), tables.read("drugs")
         mixing = tables.read("model_drugs")["effect"].to_numpy().reshape(len(drugs), -1).T
-        tissues = tables.read("model_tissues").groupby("tissue")["effect"]
+        by_tissue = tables.read("model_tissues").groupby("tissue")["effect"]
         model = LinearModel(
             np.arange(len(features)),
             features["centre"].to_numpy(),
             features["scale"].to_numpy(),
             tables.read("model_slopes")["slope"].to_numpy().reshape(len(features), len(mixing)),
-            {str(tissue): effects.to_numpy() for tissue, effects in tissues},
+            {str(tissue): effects.to_numpy() for tissue, effects in by_tissue},
             mixing,
             drugs["intercept"].to_numpy(),
         )
-        return cls(features[["layer", "feature", "genes"]], drugs["drug"].tolist(), model)
+        tissues, sds = list(model.tissues), stored_response(tables).sign * drugs["sd"].to_numpy()
+        models = by_drug(model, model.columns, tissues, sds, tables.rows("lcs"))
+        return cls(
+            MODEL_NAME,
+            tables.read("layers")["layer"].tolist(),
+            features[["layer", "feature"]],
+            tissues,
+            dict(zip(drugs["drug"], models, strict=True)),
+            tables.read("lines")["cell_line"].tolist(),
+            tables.read("predictions"),
+        )
+
+    def predict(self, panel: Panel, lines: Sequence[str]) -> pd.DataFrame:
+        """Lines by drugs, in the units of the responses that it was fitted to."""
+        values = feature_values(panel, self.features, lines)
+        tissues = pd.Index(self.tissues).get_indexer(pd.Index(panel.tissues.reindex(list(lines))))
+        predicted = {drug: m.predict(values[:, m.kept], tissues) for drug, m in self.drugs.items()}
+        return pd.DataFrame(predicted, list(lines)).rename_axis(index="cell_line", columns="drug")
+
+
+def model_tables(model: LinearModel, features: pd.DataFrame, drugs: list[str], sign: int) -> Frames:
+    """`features` names the columns of the model's screen. Intercepts go in the table `drugs`."""
+    read = features.iloc[model.columns]
+    return {
+        "model_features": read.assign(centre=model.centre, scale=model.scale),
+        "model_slopes": pd.DataFrame({"slope": model.slopes.ravel()}),
+        "model_tissues": _effects("tissue", dict(model.tissues)),
+        "model_drugs": _effects("drug", dict(zip(drugs, sign * model.mixing.T, strict=True))),
+    }
 
 
 def _effects(noun: str, rows: dict[str, np.ndarray]) -> pd.DataFrame:
     cells = [(name, i, effect) for name, row in rows.items() for i, effect in enumerate(row, 1)]
     return pd.DataFrame(cells, columns=[noun, "component", "effect"])
-
-
-def estimator_for(parameters: LacrosseParameters) -> LacrosseRegressor:
-    names = LacrosseRegressor().get_params()
-    return LacrosseRegressor(**{name: getattr(parameters, name) for name in names})
-
-
-def fit_and_predict(
-    panel: Panel,
-    parameters: LacrosseParameters,
-    training: Sequence[str],
-    held_out: Sequence[str],
-    progress: Progress = lambda share: None,
-) -> pd.DataFrame:
-    """`held_out` lines by drugs, in the user's units, from a fit that reads `training` alone.
-
-    A drug that those lines cannot model has no column. Raises `InputError` if none can be.
-    """
-    selection = Selection.of(panel, parameters, training)
-    model = estimator_for(parameters).fit_screen(selection.screen(), progress).model_
-    return FittedLacrosse.of(selection, model).predict(panel, held_out)

@@ -3,72 +3,72 @@
 import numpy as np
 import pandas as pd
 
-from theramark.analyses.lacrosse import context
-from theramark.analyses.lacrosse.fitting import FittedLacrosse, estimator_for
-from theramark.analyses.lacrosse.held_out import variance_explained
+from theramark.analyses.lacrosse.findings import leading_features
+from theramark.analyses.lacrosse.fitting import model_tables
 from theramark.analyses.lacrosse.parameters import LacrosseParameters
-from theramark.analyses.lacrosse.selection import Selection
-from theramark.analyses.lacrosse.tables import CONFIDENT, HIGHEST_R_HAT
+from theramark.analyses.lacrosse.stretches import design_of
+from theramark.analyses.lacrosse.tables import CONFIDENT, HIGHEST_R_HAT, TABLES
 from theramark.arrays import FloatArray
 from theramark.errors import InputError
+from theramark.evaluation.analysis import layers_table
+from theramark.evaluation.cohort import Cohort
+from theramark.methods.association.general_sensitivity import general_sensitivity
+from theramark.methods.association.scan import scan
 from theramark.methods.lacrosse.design import Design
 from theramark.methods.lacrosse.diagnostics import diagnose
 from theramark.methods.lacrosse.model import mean_model
 from theramark.methods.lacrosse.sampler import TRACED
 from theramark.methods.lacrosse.state import State
 from theramark.methods.lacrosse.summaries import Summary, summarise
-from theramark.panel import Panel
 from theramark.runs.analysis import Frames
 from theramark.tables import Tables
 
-_LEAST_INCLUSION = 0.02
-_GENERAL_CORRELATION = 0.7
+# The least inclusion of a feature in `weights`, and of a drug in `maps`.
+_LEAST_STORED, _LEAST_MAPPED = 0.02, 0.2
+_MAP_DRUGS, _STAND_INS, _CORRELATES_PER_LAYER = 40, 10, 100
+# The least correlation of a stand-in with its marker, and of an LC with general sensitivity.
+_STAND_IN_CORRELATION, _GENERAL_CORRELATION = 0.4, 0.7
+_SMALLEST_P = 1e-300
 
 
-def posterior_tables(panel: Panel, parameters: LacrosseParameters, computed: Tables) -> Frames:
+def posterior_tables(cohort: Cohort, parameters: LacrosseParameters, computed: Tables) -> Frames:
     trace, chains = _finished_chains(parameters, computed)
-    selection = Selection.of(panel, parameters)
-    screen = selection.screen()
-    design = Design.of(screen, estimator_for(parameters).prior)
+    panel, inputs, design = cohort.panel, cohort.joint_inputs, design_of(cohort, parameters)
     summary = summarise(design, chains)
-    fitted = FittedLacrosse.of(selection, mean_model(design, [d for c in chains for d in c]))
-    features = selection.features().iloc[design.kept].reset_index(drop=True)
-    features["genes"] = features["genes"].map(";".join)
-    loadings = _by_lc(
-        pd.DataFrame({"drug": selection.drugs}),
-        loading=summary.loadings,
-        inclusion=summary.loading_inclusion,
-    )
-    weights = _weights(summary, features)
-    lines = pd.DataFrame({"cell_line": selection.lines, "tissue": screen.tissues})
-    leading = context.leading_features(weights)
+    model = mean_model(design, [draw for chain in chains for draw in chain])
+    names = inputs.names.iloc[inputs.by_name]
+    names = names.assign(genes=names["genes"].map(";".join))
+    features = names.iloc[design.kept].reset_index(drop=True)
+    drugs, weights = pd.DataFrame({"drug": cohort.drugs}), _weights(summary, features)
+    loadings = _by_lc(drugs, loading=summary.loadings, inclusion=summary.loading_inclusion)
+    lines, leading = panel.tissues.take(cohort.lines).reset_index(), leading_features(weights)
     traced = trace[list(TRACED)].to_numpy(float).reshape(len(chains), parameters.sweeps, -1)
+    diagnostics = [
+        {"quantity": name, "r_hat": r_hat, "ess": ess, "agree": r_hat <= HIGHEST_R_HAT}
+        for name, (r_hat, ess) in diagnose(design, traced, chains).items()
+    ]
     return {
-        "lcs": _lcs(summary, context.general_correlations(selection, summary.activity)),
+        "lcs": _lcs(summary, _general_correlations(cohort, summary.activity)),
         "loadings": loadings,
         "weights": weights,
         "shares": _shares(design, summary),
         "activities": _by_lc(lines, activity=summary.activity, expected=summary.expected),
-        "maps": context.maps(selection, loadings, leading),
-        **context.correlation_tables(screen, design, features, leading, summary.activity),
+        "maps": _maps(cohort, loadings, leading),
+        "stand_ins": _stand_ins(cohort, design, features, leading),
+        "correlates": _correlates(design, features, summary.activity),
         "trace": trace,
-        "diagnostics": pd.DataFrame(
-            [
-                (name, r_hat, ess, r_hat <= HIGHEST_R_HAT)
-                for name, (r_hat, ess) in diagnose(design, traced, chains).items()
-            ],
-            columns=["quantity", "r_hat", "ess", "agree"],
-        ),
-        "drugs": context.drugs(selection).assign(
-            intercept=fitted.model.intercept,
+        "diagnostics": pd.DataFrame(diagnostics),
+        "drugs": drugs.assign(
+            targets=drugs["drug"].map(panel.targets).map(";".join),
+            n=cohort.measured.sum(axis=1),
+            intercept=panel.sign * model.intercept,
             sd=design.response_scale,
-            pve=variance_explained(computed.read("predictions"))
-            .reindex(selection.drugs)
-            .to_numpy(),
         ),
-        "skipped": pd.DataFrame(selection.reasons.items(), columns=["drug", "reason"]),
-        "facts": context.facts(selection, features),
-        **fitted.to_frames(),
+        "layers": layers_table(panel, cohort.layers).assign(
+            lines=[cohort.line_names.isin(panel.lines_in(name)).sum() for name in cohort.layers],
+            features=[(features["layer"] == name).sum() for name in cohort.layers],
+        ),
+        **model_tables(model, names, cohort.drugs, panel.sign),
         "checkpoints": pd.DataFrame(),
         "draws": pd.DataFrame(),
     }
@@ -95,7 +95,7 @@ def _by_lc(names: pd.DataFrame, **matrices: FloatArray) -> pd.DataFrame:
 
 
 def _weights(summary: Summary, features: pd.DataFrame) -> pd.DataFrame:
-    lc, column = np.nonzero(summary.weight_inclusion >= _LEAST_INCLUSION)
+    lc, column = np.nonzero(summary.weight_inclusion >= _LEAST_STORED)
     weights = features.iloc[summary.markers[column]].assign(
         lc=lc + 1,
         weight=summary.weights[lc, column],
@@ -107,7 +107,7 @@ def _weights(summary: Summary, features: pd.DataFrame) -> pd.DataFrame:
 def _lcs(summary: Summary, correlations: FloatArray) -> pd.DataFrame:
     # With few kinds of drug, the largest kind alone would pass for general sensitivity.
     broad = ((summary.loadings > 0) & (summary.loading_inclusion >= CONFIDENT)).mean(axis=1) > 0.5
-    strength = broad * np.nan_to_num(correlations)
+    strength = np.where(broad, np.nan_to_num(correlations), 0)
     return pd.DataFrame(
         {
             "lc": 1 + np.arange(correlations.size),
@@ -128,3 +128,60 @@ def _shares(design: Design, summary: Summary) -> pd.DataFrame:
     present = np.array([True, *(design.blocks.ranks > 0), True])
     names = pd.DataFrame(sources, columns=["source", "layer"])
     return _by_lc(names[present], share=summary.shares[:, present])
+
+
+def _general_correlations(cohort: Cohort, activity: FloatArray) -> FloatArray:
+    """Each LC's correlation with general sensitivity, as all of the panel's drugs show it."""
+    levels = general_sensitivity(cohort.panel).levels.loc[cohort.line_names].mean(axis="columns")
+    if levels.isna().all():
+        return np.full(len(activity), np.nan)
+    return np.array([np.corrcoef(row, levels)[0, 1] for row in activity])
+
+
+def _maps(cohort: Cohort, loadings: pd.DataFrame, leading: pd.DataFrame) -> pd.DataFrame:
+    likely = loadings[loadings["inclusion"] >= _LEAST_MAPPED]
+    ranked = likely.sort_values("loading", key=np.abs, ascending=False, kind="stable")
+    drugs = ranked.groupby("lc").head(_MAP_DRUGS)[["lc", "drug"]]
+    pairs = leading[["lc", "layer", "feature"]].merge(drugs)
+    if pairs.empty:
+        return pairs
+    panel = cohort.panel.only(list(cohort.line_names))
+    tested = pd.concat(
+        scan(
+            panel,
+            panel.layers[str(layer)],
+            rows["drug"].unique().tolist(),
+            rows["feature"].unique().tolist(),
+            method="spearman",
+        ).assign(layer=str(layer))
+        for layer, rows in pairs.groupby("layer")
+    )
+    size = -np.log10(tested["p_value"].clip(lower=_SMALLEST_P))
+    return pairs.merge(tested.assign(signed_log_p=np.sign(tested["effect"]) * size), how="left")
+
+
+def _stand_ins(
+    cohort: Cohort, design: Design, features: pd.DataFrame, leading: pd.DataFrame
+) -> pd.DataFrame:
+    """`features` names the design's, and `leading` is indexed by their positions."""
+    inputs, markers = cohort.joint_inputs, leading.index.unique().to_numpy()
+    values = inputs.values(inputs.by_name[design.kept[markers]], np.arange(cohort.lines.size)).T
+    values = np.where(np.isfinite(values), values, design.centre[markers, None])
+    names, rows = features[["layer", "feature"]].to_numpy(), []
+    for marker, r in zip(markers, design.blocks.correlations(values), strict=True):
+        r[marker] = 0
+        close = np.flatnonzero(np.abs(r) >= _STAND_IN_CORRELATION)
+        for other in close[np.argsort(-np.abs(r[close]), kind="stable")[:_STAND_INS]]:
+            rows.append((*names[marker], *names[other], r[other]))
+    return pd.DataFrame(rows, columns=list(TABLES["stand_ins"].columns))
+
+
+def _correlates(design: Design, features: pd.DataFrame, activity: FloatArray) -> pd.DataFrame:
+    parts = [
+        features.assign(lc=lc, correlation=r)
+        .sort_values("correlation", key=np.abs, ascending=False, kind="stable")
+        .groupby("layer")
+        .head(_CORRELATES_PER_LAYER)
+        for lc, r in enumerate(design.blocks.correlations(activity), 1)
+    ]
+    return pd.concat(parts) if parts else pd.DataFrame()

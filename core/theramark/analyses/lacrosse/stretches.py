@@ -1,18 +1,18 @@
 """A unit is one stretch of one chain. How a chain is cut never changes a result."""
 
+import math
+
 import numpy as np
 import pandas as pd
 
-from theramark.analyses.lacrosse.fitting import estimator_for
 from theramark.analyses.lacrosse.parameters import LacrosseParameters
-from theramark.analyses.lacrosse.selection import Selection
+from theramark.evaluation.cohort import Cohort
 from theramark.methods.lacrosse.chain import rounds_of, run_stretch
-from theramark.methods.lacrosse.costs import Costs
 from theramark.methods.lacrosse.design import Design
 from theramark.methods.lacrosse.guide import Guide
 from theramark.methods.lacrosse.sampler import TRACED
 from theramark.methods.lacrosse.state import State
-from theramark.panel import Panel
+from theramark.methods.models.bayesian.lacrosse import screen_of
 from theramark.runs.analysis import Frames, Progress, Unit
 from theramark.tables import Tables
 
@@ -21,33 +21,41 @@ LONGEST_STRETCH = 15.0
 _WORK_PER_SET_UP = 5
 
 
-def first_units(panel: Panel, parameters: LacrosseParameters) -> list[Unit]:
-    costs = Selection.of(panel, parameters).costs(parameters)
-    return [_unit(parameters, costs, chain, 0, "") for chain in range(1, parameters.chains + 1)]
+def design_of(cohort: Cohort, parameters: LacrosseParameters) -> Design:
+    screen = screen_of(cohort.joint_inputs, cohort.responses, np.arange(cohort.lines.size))
+    return Design.of(screen, parameters.lacrosse_model().prior)
 
 
-def further_units(panel: Panel, parameters: LacrosseParameters, computed: Tables) -> list[Unit]:
+def first_stretches(cohort: Cohort, parameters: LacrosseParameters) -> list[Unit]:
+    return [_unit(cohort, parameters, chain, 0, "") for chain in range(1, parameters.chains + 1)]
+
+
+def further_stretches(
+    cohort: Cohort, parameters: LacrosseParameters, computed: Tables
+) -> list[Unit]:
     """The next stretch of each chain that has not ended."""
-    costs = Selection.of(panel, parameters).costs(parameters)
     latest: dict[int, tuple[int, str]] = {}
     for chunk in computed.chunks("checkpoints"):
         for chain, done, state in chunk.itertuples(index=False):
             latest[chain] = max(latest.get(chain, (0, "")), (done, state))
     return [
-        _unit(parameters, costs, int(chain), int(done), state)
+        _unit(cohort, parameters, int(chain), int(done), state)
         for chain, (done, state) in sorted(latest.items())
         if done < len(rounds_of(parameters.sweeps))
     ]
 
 
-def _unit(parameters: LacrosseParameters, costs: Costs, chain: int, start: int, state: str) -> Unit:
+def _unit(
+    cohort: Cohort, parameters: LacrosseParameters, chain: int, start: int, state: str
+) -> Unit:
+    costs = parameters.lacrosse_model().costs(cohort.shape(joint=True))
     rounds = rounds_of(parameters.sweeps)
     whole = parameters.sweeps * costs.sweep
-    stretches = int(np.ceil(whole / max(LONGEST_STRETCH, _WORK_PER_SET_UP * costs.set_up)))
-    length = -(-len(rounds) // stretches)
+    stretches = math.ceil(whole / max(LONGEST_STRETCH, _WORK_PER_SET_UP * costs.set_up))
+    length = math.ceil(len(rounds) / stretches)
     stop = min(start + length, len(rounds))
     first, last = rounds[start].start, rounds[stop - 1].stop
-    later = -(-(len(rounds) - stop) // length)
+    later = math.ceil((len(rounds) - stop) / length)
     return Unit(
         key=f"chain-{chain}-from-{start}",
         label=f"Chain {chain}, sweeps {first + 1:,} to {last:,}",
@@ -58,10 +66,10 @@ def _unit(parameters: LacrosseParameters, costs: Costs, chain: int, start: int, 
 
 
 def compute_stretch(
-    panel: Panel, parameters: LacrosseParameters, unit: Unit, progress: Progress
+    cohort: Cohort, parameters: LacrosseParameters, unit: Unit, progress: Progress
 ) -> Frames:
     chain, start, stop, state = (unit.spec[name] for name in ("chain", "start", "stop", "state"))
-    design = Design.of(Selection.of(panel, parameters).screen(), estimator_for(parameters).prior)
+    design = design_of(cohort, parameters)
     stretch = run_stretch(
         design,
         Guide.of(design),

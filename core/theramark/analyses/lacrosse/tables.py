@@ -1,5 +1,15 @@
 """The tables of a `lacrosse` run. LCs are numbered from 1, by the variance that they explain."""
 
+from theramark.evaluation.scores import REPORTED
+from theramark.evaluation.tables import (
+    DRUG,
+    LAYER,
+    LINE,
+    SHARED,
+    TISSUE,
+    predictions_table,
+    score_columns,
+)
 from theramark.tables import Column, TableSpec
 
 # An LC, a loading or a marker is confident when it is in at least this share of the draws.
@@ -8,14 +18,12 @@ CONFIDENT = 0.5
 HIGHEST_R_HAT = 1.1
 
 _LC = Column("integer", "LC", "The latent characteristic.")
-_DRUG = Column("text", "Drug")
-_LINE = Column("text", "Cell line")
-_TISSUE = Column("text", "Tissue")
-_FEATURE = {"layer": Column("text", "Layer"), "feature": Column("text", "Feature")}
+_FEATURE = {"layer": LAYER, "feature": Column("text", "Feature")}
 _GENES = Column("text", "Genes", 'The feature\'s genes, separated by ";".')
 _INCLUSION = Column("number", "Inclusion", "The share of all draws that have it in this LC.")
 _CHAIN = Column("integer", "Chain", "Counted from 1.")
 _COMPONENT = Column("integer", "Component", "An axis of the stored model, not an LC.")
+_CORRELATION = Column("number", "r", "Pearson's r, with gaps filled by the mean.")
 _DESCRIPTIVE = "Descriptive: the model chose these pairs on the same lines."
 _STATE = {
     "chain": _CHAIN,
@@ -47,7 +55,7 @@ TABLES = {
         "Loadings",
         {
             "lc": _LC,
-            "drug": _DRUG,
+            "drug": DRUG,
             "loading": Column(
                 "number",
                 "Loading",
@@ -86,8 +94,8 @@ TABLES = {
         "Activity of each LC in each cell line",
         {
             "lc": _LC,
-            "cell_line": _LINE,
-            "tissue": _TISSUE,
+            "cell_line": LINE,
+            "tissue": TISSUE,
             "activity": Column("number", "Activity", "From responses and features, in SDs."),
             "expected": Column("number", "Expected", "The part that features and tissue give."),
         },
@@ -96,7 +104,7 @@ TABLES = {
         "Drug-gene maps: each LC's leading drugs against its leading features",
         {
             "lc": _LC,
-            "drug": _DRUG,
+            "drug": DRUG,
             **_FEATURE,
             "n": Column("integer", "Lines"),
             "test": Column("text", "Test", '"spearman", or "welch" for features of 0 and 1.'),
@@ -111,17 +119,12 @@ TABLES = {
             **_FEATURE,
             "stand_in_layer": Column("text", "Layer of the stand-in"),
             "stand_in": Column("text", "Stand-in"),
-            "correlation": Column("number", "r", "Pearson's r, with gaps filled by the mean."),
+            "correlation": _CORRELATION,
         },
     ),
     "correlates": TableSpec(
         "The features of each layer that follow each LC's activity most closely",
-        {
-            "lc": _LC,
-            **_FEATURE,
-            "genes": _GENES,
-            "correlation": Column("number", "r", "Pearson's r, with gaps filled by the mean."),
-        },
+        {"lc": _LC, **_FEATURE, "genes": _GENES, "correlation": _CORRELATION},
     ),
     "trace": TableSpec(
         "Trace",
@@ -149,31 +152,18 @@ TABLES = {
     "drugs": TableSpec(
         "Drugs modelled",
         {
-            "drug": _DRUG,
+            "drug": DRUG,
             "targets": Column("text", "Targets", 'The drug\'s targets, separated by ";".'),
             "n": Column("integer", "Lines", "Cell lines with a response."),
             "intercept": Column(
                 "number", "Intercept", "The mean response, in its own units.", holds="response"
             ),
             "sd": Column("number", "SD", "Of the response, in its own units."),
-            "pve": Column(
-                "number", "Variance explained", "In held-out lines; 0 is as good as the mean."
-            ),
+            **score_columns(*REPORTED),
         },
     ),
-    "predictions": TableSpec(
-        "Held-out predictions, from short refits",
-        {
-            "drug": _DRUG,
-            "cell_line": _LINE,
-            "fold": Column("integer", "Fold", "Lines of one patient share a fold."),
-            "observed": Column("number", "Observed", holds="response"),
-            "predicted": Column(
-                "number", "Predicted", "By a fit to the other folds.", holds="response"
-            ),
-        },
-    ),
-    "skipped": TableSpec("Left out", {"drug": _DRUG, "reason": Column("text", "Reason")}),
+    "summary": TableSpec("Held-out accuracy, all drugs", score_columns(*REPORTED, intervals=True)),
+    "predictions": predictions_table({"drug": DRUG}),
     "model_features": TableSpec(
         "Stored model: the features that it reads",
         {
@@ -191,28 +181,24 @@ TABLES = {
     ),
     "model_tissues": TableSpec(
         "Stored model: tissues by components",
-        {"tissue": _TISSUE, "component": _COMPONENT, "effect": Column("number", "Effect")},
+        {"tissue": TISSUE, "component": _COMPONENT, "effect": Column("number", "Effect")},
         public=False,
     ),
     "model_drugs": TableSpec(
         "Stored model: drugs by components",
         {
-            "drug": _DRUG,
+            "drug": DRUG,
             "component": _COMPONENT,
             "effect": Column("number", "Effect", "In the response's own units and direction."),
         },
         public=False,
     ),
-    "facts": TableSpec(
-        "The panel, one row per layer",
+    "layers": TableSpec(
+        "The layers that were read",
         {
-            "layer": _FEATURE["layer"],
-            "kind": Column("text", "Kind"),
-            "scale": Column("text", "Scale"),
-            "transform": Column("text", "Transform"),
+            **SHARED["layers"].columns,
             "lines": Column("integer", "Lines", "Modelled cell lines that have the layer."),
             "features": Column("integer", "Features", "Those that the model could use."),
-            "simulated": Column("flag", "Simulated"),
         },
         public=False,
     ),

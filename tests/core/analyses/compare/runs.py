@@ -10,6 +10,7 @@ from theramark.analyses.compare.analysis import Compare
 from theramark.analyses.compare.parameters import CompareParameters
 from theramark.methods.models.base import Model, Seconds
 from theramark.methods.models.catalogue import MODELS
+from theramark.methods.models.fitted import Fitted
 from theramark.runs.execute import execute
 
 
@@ -24,10 +25,10 @@ def screen(lines=60, seed=0, marker=1.0, tissue=1.0, **samples):
 
 
 def least_squares(inputs, fold, responses):
-    features = np.c_[inputs.layers["omics"].values["f0"], np.ones(len(inputs.lines))]
-    known = np.isfinite(responses)
-    slopes = [np.linalg.lstsq(features[k], y[k])[0] for y, k in zip(responses, known, strict=True)]
-    return slopes @ features[fold.held_out].T
+    """Each drug's slope on f0, and its intercept."""
+    f0 = inputs.values(np.array([0]), fold.training)[:, 0]
+    trained = responses[:, fold.training]
+    return np.array([np.polyfit(f0[np.isfinite(y)], y[np.isfinite(y)], 1) for y in trained])
 
 
 @dataclass(frozen=True)
@@ -37,11 +38,10 @@ class Line(Model):
     def seconds(self, shape):
         return Seconds(0.1, 0, 0)
 
-    def fit(self, *_):
-        raise NotImplementedError
-
-    def predict(self, inputs, fold, responses, progress):
-        return self.guess(inputs, fold, responses)
+    def fit(self, inputs, fold, responses, progress):
+        f0 = np.array([0]), np.zeros(1), np.ones(1)
+        lines = self.guess(inputs, fold, responses)
+        return [Fitted(intercept, 1.0, 1, *f0, np.array([slope])) for slope, intercept in lines]
 
 
 def stand_in(monkeypatch, guess=least_squares):

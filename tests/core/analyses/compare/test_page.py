@@ -3,9 +3,8 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from tests.core.analyses.compare.runs import run, screen, stand_in
+from tests.core.analyses.compare.runs import least_squares, run, screen, stand_in
 from theramark.pages.page import View
-from theramark.tables import Tables
 
 
 @pytest.mark.parametrize(
@@ -45,14 +44,22 @@ def test_any_model_can_be_set_against_the_others(monkeypatch):
     assert len(blocks["cpu-time"].figure.data[0].x) == 3
 
 
-def test_a_run_from_before_the_tests_and_times_still_draws(monkeypatch):
+def test_repeats_have_their_own_folds_and_one_point_for_each_line(monkeypatch):
     stand_in(monkeypatch)
-    result = run(screen())
-    specs, newer = result.tables.specs, {"tests", "cpu_time", "skipped_models"}
-    older = {name: [specs[name].to_arrow(result[name])] for name in specs if name not in newer}
-    page = replace(result, tables=Tables(specs, older)).page()
-    assert page.verdict == result.verdict
-    assert set(result.page().blocks) - set(page.blocks) == {"tests-pve", "tests-c_index"}
+    panel = screen()
+    page = run(panel, fold_column=None, folds=3, repeats=2).page(View({"drug": ["d0"]}))
+    assert page.blocks["folds"].rows["fold"].tolist()[2:4] == ["3, repeat 1", "1, repeat 2"]
+    assert "of 6 folds" in page.sections[0].text
+    assert len(page.blocks["lines"].rows) == panel.response["d0"].count()
+
+
+def test_a_run_in_which_every_model_failed_somewhere_says_so(monkeypatch):
+    def patchy(inputs, fold, responses):
+        return least_squares(inputs, fold, responses) * (np.nan if 0 in fold.held_out else 1)
+
+    stand_in(monkeypatch, patchy)
+    monkeypatch.setattr("theramark.evaluation.tasks.LONGEST_UNIT_SECONDS", 1e-9)
+    assert run(screen(), models=["ridge"]).verdict.startswith("No model predicted every response")
 
 
 def test_holding_out_whole_tissues_leaves_tissue_nothing():

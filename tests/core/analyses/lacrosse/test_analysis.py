@@ -11,11 +11,14 @@ import pytest
 from tests.core.analyses.lacrosse.simulated import PLANTED, planted_panel
 from theramark.analyses.lacrosse import stretches
 from theramark.analyses.lacrosse.analysis import Lacrosse
-from theramark.analyses.lacrosse.fitting import FittedLacrosse, fit_and_predict
+from theramark.analyses.lacrosse.fitting import FittedLacrosse
 from theramark.analyses.lacrosse.parameters import LacrosseParameters
 from theramark.assembly.files import read_panel
 from theramark.errors import InputError
 from theramark.methods.lacrosse import sampler
+from theramark.methods.lacrosse.estimator import LacrosseRegressor
+from theramark.methods.models.bayesian.lacrosse import screen_of
+from theramark.methods.models.inputs import Inputs
 from theramark.panel import Layer
 from theramark.runs.execute import execute, one_blas_thread
 
@@ -29,8 +32,8 @@ def run(panel, **options):
 
 
 def predict(panel, training=LINES[:120], held_out=LINES[120:], **options):
-    with one_blas_thread():
-        return fit_and_predict(panel, LacrosseParameters(**options), training, held_out)
+    fitted = FittedLacrosse.from_tables(run(panel.only(training), **options).tables)
+    return fitted.predict(panel, held_out)
 
 
 def confident(table, column, least=0.5):
@@ -109,9 +112,16 @@ def test_stretches_and_the_stored_model_equal_one_uncut_fit(monkeypatch):
     assert first.spec["stop"] < 25
     assert first.seconds_after > first.seconds
     stored = FittedLacrosse.from_tables(run(PANEL.only(LINES[:120]), **options).tables)
-    assert stored.model.tissues["skin"].any()
-    predicted = stored.predict(PANEL, LINES[120:])
-    pd.testing.assert_frame_equal(predicted, predict(PANEL, **options), rtol=1e-12)
+    assert stored.drugs["D00"].tissue_effects.any()
+    inputs = Inputs.of(PANEL, sorted(PANEL.layers), drugs=list(PANEL.response))
+    training, new = (
+        screen_of(inputs, PANEL.response.to_numpy().T, lines)
+        for lines in np.split(np.arange(len(LINES)), [120])
+    )
+    with one_blas_thread():
+        uncut = LacrosseRegressor(**options).fit_screen(training)
+    expected = uncut.predict(new.features, tissues=new.tissues)
+    np.testing.assert_allclose(stored.predict(PANEL, LINES[120:]), expected, rtol=1e-12, atol=1e-12)
 
 
 def test_a_stretch_resumes_from_json_and_can_be_cancelled():
@@ -140,20 +150,12 @@ def test_direction_units_and_column_order_change_nothing_else():
     pd.testing.assert_frame_equal(predict(turned, **SHORT), -4 * predict(PANEL, **SHORT))
 
 
-def test_held_out_lines_do_not_touch_the_fit():
-    response, protein = PANEL.response.copy(), PANEL.layers["protein"].values.copy()
-    response.iloc[120:], protein.iloc[140:] = 99.0, 99.0
-    changed = replace(PANEL, response=response, layers={**PANEL.layers, "protein": Layer(protein)})
-    pd.testing.assert_frame_equal(predict(changed, **SHORT)[:20], predict(PANEL, **SHORT)[:20])
-
-
 def test_lines_that_lack_a_layer_are_fitted_and_predicted():
     protein = Layer(PANEL.layers["protein"].values[::2])
     panel = replace(PANEL, layers={**PANEL.layers, "protein": protein})
     predicted = predict(panel, LINES[::2], LINES[1::2], sweeps=200, chains=1)
     assert predicted["D04"].corr(PANEL.response["D04"]) > 0.5
-    facts = run(panel, **SHORT)["facts"]
-    assert facts["lines"].tolist() == [160, 80]
+    assert run(panel, **SHORT)["layers"]["lines"].tolist() == [160, 80]
 
 
 def test_the_background_predicts_what_no_few_markers_can():
@@ -205,7 +207,7 @@ def test_a_run_that_finds_no_lc_has_every_table_and_predicts_the_mean(monkeypatc
     assert all(result[name].empty for name in ("lcs", "loadings", "weights", "maps", "shares"))
     predicted = FittedLacrosse.from_tables(result.tables).predict(panel, LINES[:2])
     np.testing.assert_allclose(predicted, [panel.response.mean()[:2]] * 2)
-    assert "no better than each drug's mean" in result.page().notes[-2]
+    assert "no better than each drug's mean" in result.page().notes[-3]
     stored = result.stored_model()
     np.testing.assert_allclose(stored.predict(np.empty((2, 0)), ["skin"] * 2), predicted)
     assert stored.trained.sum().tolist() == result["drugs"]["n"].tolist()

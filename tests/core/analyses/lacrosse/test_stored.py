@@ -8,11 +8,16 @@ import pytest
 
 from tests.core.analyses.lacrosse.simulated import planted_panel
 from tests.core.analyses.lacrosse.test_analysis import LINES, SHORT, run
+from theramark.analyses.compare.analysis import Compare
+from theramark.analyses.compare.parameters import CompareParameters
 from theramark.analyses.lacrosse.analysis import Lacrosse
 from theramark.analyses.lacrosse.fitting import FittedLacrosse
-from theramark.analyses.lacrosse.parameters import LacrosseParameters
+from theramark.errors import InputError
+from theramark.evaluation.scores import REPORTED
+from theramark.methods.models.catalogue import MODELS
+from theramark.runs.analysis import excerpt_of
+from theramark.runs.execute import execute
 from theramark.stored_models.model import feature_values
-from theramark.tables import Tables, write_parquet
 
 PLAIN = planted_panel()
 PANEL = replace(
@@ -56,44 +61,44 @@ def test_every_response_is_held_out_once_with_its_patient(result):
     assert (rows.groupby(rows["cell_line"].map(PANEL.patients))["fold"].nunique() == 1).all()
     pve = result["drugs"].set_index("drug")["pve"]
     own = rows.query("drug == 'D00'")
-    means = [own["observed"][own["fold"] != fold].mean() for fold in own["fold"]]
-    errors = [((own["observed"] - guess) ** 2).sum() for guess in (own["predicted"], means)]
+    others = [own["observed"][own["fold"] != fold] for fold in own["fold"]]
+    means, sds = np.transpose([(other.mean(), other.std()) for other in others])
+    errors = [(((own["observed"] - guess) / sds) ** 2).sum() for guess in (own["predicted"], means)]
     assert pve["D00"] == pytest.approx(1 - errors[0] / errors[1])
     assert pve[:9].min() > 0.25 > 0.03 > pve[9:].max()
     assert any(f"most for {pve.idxmax()} ({pve.max():.0%})" in n for n in result.page().notes)
 
 
-def test_a_refit_does_not_read_the_responses_that_it_predicts():
-    parameters = LacrosseParameters(**SHORT)
-    unit = Lacrosse().plan(PANEL, parameters)[-1]
-    first = Lacrosse().compute(PANEL, parameters, unit, lambda share: None)["predictions"]
-    response = PANEL.response.copy()
-    response.loc[first["cell_line"].unique()] *= -9
-    changed = replace(PANEL, response=response)
-    second = Lacrosse().compute(changed, parameters, unit, lambda share: None)["predictions"]
-    np.testing.assert_array_equal(first["predicted"], second["predicted"])
+def test_the_refits_are_those_of_compare_with_one_short_chain():
+    panel = replace(PANEL, samples=PANEL.samples.assign(part=np.arange(len(LINES)) // 2 % 3))
+    options = {"fold_column": "part", "repeats": 2, "max_lcs": 4, "drugs": ("D00", "D01", "D04")}
+    result = run(panel, sweeps=150, chains=2, **options)
+    short = {"models": ["lacrosse"], "sweeps": 12, "chains": 1}
+    parameters = CompareParameters(**options).model_copy(update=short)
+    compared = execute(Compare(), panel, parameters, jobs=1, progress=False)
+    assert result["predictions"]["predicted"].equals(compared["predictions"]["predicted"])
+    scores = list(REPORTED)
+    pd.testing.assert_frame_equal(result["drugs"][scores], compared["by_drug"][scores])
+    pd.testing.assert_frame_equal(result["summary"][scores], compared["summary"][scores])
+    part = excerpt_of(Lacrosse(), panel, result.parameters, result.tables)
+    assert run(part.panel, **part.parameters.model_dump())["drugs"].equals(result["drugs"])
 
 
-def test_a_run_stored_without_held_out_predictions_has_a_model_without_intervals(result, tmp_path):
-    specs = result.tables.specs
-    parts = {name: [tmp_path / name] for name in specs if name != "predictions"}
-    for name, (path,) in parts.items():
-        table = specs[name].to_arrow(result.tables.read(name))
-        write_parquet(table.drop_columns(["sd", "pve"]) if name == "drugs" else table, path)
-    old = replace(result, tables=Tables(specs, parts))
-    model = assert_predicts_as_the_run(old)
-    assert model.accuracy["margin"].isna().all()
-    np.testing.assert_allclose(
-        model.drugs["D00"].weights, result.stored_model().drugs["D00"].weights
-    )
-    assert not any("held out" in note for note in old.page().notes)
+def test_a_run_whose_refits_fail_keeps_its_lcs_and_its_model(monkeypatch):
+    def fail(*_):
+        raise np.linalg.LinAlgError
 
-
-@pytest.mark.parametrize("patients", [1, 11], ids=["one patient", "few lines"])
-def test_a_run_that_cannot_hold_lines_out_still_succeeds(patients):
-    few = PANEL.only(LINES[:11])
-    samples = few.samples.assign(patient=[f"patient {i % patients}" for i in range(11)])
-    result = run(replace(few, samples=samples), **SHORT)
-    assert result["predictions"].empty
-    assert not result.failures
+    monkeypatch.setattr(type(MODELS["lacrosse"]), "fit", fail)
+    result = run(PANEL, **SHORT)
+    assert result.failures
+    assert len(result["lcs"])
     assert result["drugs"]["pve"].isna().all()
+    assert not any("held-out" in note for note in result.page().notes)
+    assert assert_predicts_as_the_run(result).accuracy["margin"].isna().all()
+
+
+def test_ten_patients_are_enough_to_hold_lines_out():
+    few = PANEL.only(LINES[:20])
+    assert run(few, **SHORT)["drugs"]["pve"].notna().all()
+    with pytest.raises(InputError, match="10 from different patients"):
+        run(few.only(LINES[:18]), **SHORT)

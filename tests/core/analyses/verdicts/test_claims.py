@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from scipy import stats
+from theramark.methods.paired import paired_p_values
 
 import theramark
 from tests.core.analyses.compare import runs as compare_runs
@@ -16,7 +17,6 @@ from tests.core.analyses.tissues.panels import public_panel
 from tests.core.analyses.verdicts.panels import QUICK, QUIET, marked, renamed
 from theramark import InputError, Layer
 from theramark.methods import scores
-from theramark.methods.paired import paired_p_values
 
 TISSUE_HIGHER = "Tissue alone scores higher"
 

@@ -58,6 +58,6 @@ def test_gene_sets(monkeypatch):
 
 
 def test_compare(monkeypatch):
-    fail(monkeypatch, "compare", "Ridge")
+    fail(monkeypatch, "compare", "ridge")
     tests = compare_runs.run(compare_runs.screen(), models=["pls", "ridge", "tissue"])["tests"]
     np.testing.assert_allclose(tests["p_holm"], (3 * tests["p_widened"]).clip(upper=1))

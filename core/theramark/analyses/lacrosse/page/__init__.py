@@ -1,18 +1,25 @@
 """The result page of a `lacrosse` run."""
 
-from theramark.analyses.lacrosse.page.activity import activity_section
-from theramark.analyses.lacrosse.page.chains import chains_section
-from theramark.analyses.lacrosse.page.findings import Findings
-from theramark.analyses.lacrosse.page.lc import lc_section
+import math
+from dataclasses import replace
+
+from theramark.analyses.lacrosse.findings import Findings
+from theramark.analyses.lacrosse.page.lc import activity_section, lc_section
 from theramark.analyses.lacrosse.page.loadings import loadings_section
 from theramark.analyses.lacrosse.page.network import network_section
 from theramark.analyses.lacrosse.page.stand_ins import stand_ins_section
-from theramark.analyses.lacrosse.page.verdict import notes, verdict
 from theramark.analyses.lacrosse.parameters import LacrosseParameters
 from theramark.analyses.lacrosse.tables import TABLES
-from theramark.pages.page import Control, Listing, Page, View
+from theramark.analyses.lacrosse.text import QUANTITIES, agreement, notes, verdict
+from theramark.evaluation.tables import SKIPPED
+from theramark.figures.lcs import trace_figure
+from theramark.pages.page import Chart, Control, Listing, Page, Section, View
 from theramark.pages.sections import NOT_MODELLED, left_out_sections
 from theramark.tables import Tables
+from theramark.wording import capitalised
+
+_TRACES = {"lcs": "LCs", "markers": "Markers", "explained": "Explained", "noise": "Noise"}
+_MOST_POINTS = 400
 
 
 def lacrosse_page(parameters: LacrosseParameters, tables: Tables, view: View) -> Page:
@@ -31,7 +38,34 @@ def lacrosse_page(parameters: LacrosseParameters, tables: Tables, view: View) ->
         ]
         if len(options) > 1:
             controls.append(Control("lc", "LC", options, [str(lc.number)]))
-    sections.append(chains_section(findings))
-    skipped = Listing.of("skipped", TABLES["skipped"], tables.read("skipped"), title=NOT_MODELLED)
-    sections += left_out_sections(skipped)
+    sections.append(_chains_section(findings))
+    skipped = tables.read("skipped", columns=["drug", "reason"])
+    sections += left_out_sections(Listing.of("skipped", SKIPPED, skipped, title=NOT_MODELLED))
     return Page(verdict(findings), notes(findings), controls, sections)
+
+
+def _chains_section(findings: Findings) -> Section:
+    sweeps, declared = findings.parameters.sweeps, TABLES["trace"].columns
+    thinned = findings.trace[findings.trace["sweep"] % math.ceil(sweeps / _MOST_POINTS) == 0]
+    charts = [
+        Chart(
+            f"trace-{column}",
+            capitalised(QUANTITIES[column]),
+            f"{declared[column].help} The shaded warm-up is not used.".strip(),
+            trace_figure(thinned, column, title, sweeps // 2),
+            findings.trace[["chain", "sweep", column]],
+            half_width=True,
+        )
+        for column, title in _TRACES.items()
+    ]
+    measured = findings.diagnostics.dropna()
+    rows = measured.assign(
+        quantity=measured["quantity"].map(QUANTITIES).map(capitalised),
+        ess=measured["ess"].round().astype(int),
+    )
+    spec = TABLES["diagnostics"]
+    caption = "With under about 100 effective samples, inclusions and recurrences are rough."
+    columns = {**spec.columns, "ess": replace(spec.columns["ess"], type="integer")}
+    listing = Listing("diagnostics", spec.title, rows, columns, caption)
+    text = f"A chain is one fit from its own starting point. {agreement(findings)}"
+    return Section("chains", "Chains", text, blocks=[*charts, listing])

@@ -1,21 +1,22 @@
-"""The section on the chosen LC: its drugs, its markers and the map of one against the other."""
+"""The sections on the chosen LC: its drugs and markers, and its activity in each cell line."""
 
 import numpy as np
 import pandas as pd
 
-from theramark.analyses.lacrosse.page.findings import GENERAL, LC, Findings
+from theramark.analyses.lacrosse.findings import GENERAL, LC, LEAST_INCLUSION, Findings
 from theramark.analyses.lacrosse.page.loadings import drug_axis
 from theramark.analyses.lacrosse.tables import CONFIDENT, TABLES
-from theramark.figures.lcs import signed_map
+from theramark.figures.lcs import activity_figure, signed_map
 from theramark.figures.marks import short
 from theramark.figures.style import explore, muted, plain
 from theramark.pages.page import Chart, Listing, Section
-from theramark.pages.sections import enrichment_link
+from theramark.pages.sections import enrichment_link, line_links
 from theramark.tables import Column
 from theramark.wording import counted, joined, signed
 
-_LEAST_LISTED = 0.1
 _LOG_P_RANGE = (3, 10)
+# The groups on offer are the lines at least this many SDs from the mean.
+_EXTREME = 1
 
 
 def lc_section(findings: Findings, lc: LC) -> Section:
@@ -132,7 +133,33 @@ def _drugs(findings: Findings, lc: LC) -> Listing:
     columns = TABLES["loadings"].only("drug", "loading", "inclusion")
     if any(findings.targets.values()):
         columns = {"drug": columns["drug"], "targets": Column("text", "Targets"), **columns}
-    rows = lc.loadings[lc.loadings["inclusion"] >= _LEAST_LISTED]
+    rows = lc.loadings[lc.loadings["inclusion"] >= LEAST_INCLUSION]
     links = [explore("drug", drug=drug) for drug in rows["drug"]]
-    caption = f"Those with an inclusion of at least {_LEAST_LISTED}."
+    caption = f"Those with an inclusion of at least {LEAST_INCLUSION}."
     return Listing("drugs", f"Drugs of {lc.name}", rows, columns, caption, links)
+
+
+def activity_section(findings: Findings, lc: LC) -> Section:
+    data = findings.read("activities", lc).sort_values("activity", ascending=False, kind="stable")
+    links = line_links(data["cell_line"])
+    hover = [
+        f"<b>{plain(line)}</b><br>{plain(tissue)}<br>Activity {signed(activity)}"
+        for line, tissue, activity in data[["cell_line", "tissue", "activity"]].to_numpy(object)
+    ]
+    figure = activity_figure(data.assign(hover=hover, link=links))
+    caption = (
+        "One point for each cell line, and a bar at each tissue's median. Click one to open it."
+    )
+    chart = Chart("activity", f"Activity of {lc.name} by tissue", caption, figure, data, lasso=True)
+    title = "Cell lines, most active first"
+    listing = Listing.of("lines", TABLES["activities"], data, title=title, links=links)
+    groups = {
+        f"{lc.name} {word}": lines
+        for word, sign in (("high", 1), ("low", -1))
+        if (lines := data.loc[sign * data["activity"] >= _EXTREME, "cell_line"].tolist())
+    }
+    text = (
+        f"How strongly each line shows {lc.name}. Activity is inferred from the responses as well "
+        "as the features, so lines picked by it are bound to differ in response."
+    )
+    return Section("activity", "Activity", text, blocks=[chart, listing], groups=groups)

@@ -1,15 +1,12 @@
 """The section that shows every LC: its drugs, and its markers beside them."""
 
+from collections.abc import Sequence
+from itertools import zip_longest
+
 import numpy as np
 import pandas as pd
 
-from theramark.analyses.lacrosse.page.findings import (
-    GENERAL,
-    LC,
-    LEAST_LOADING,
-    Findings,
-    interleaved,
-)
+from theramark.analyses.lacrosse.findings import GENERAL, LC, LEAST_LOADING, Findings
 from theramark.analyses.lacrosse.tables import TABLES
 from theramark.figures.axes import MOST_NAMED_COLUMNS
 from theramark.figures.lcs import signed_map
@@ -27,7 +24,7 @@ _MEMBERS = f"that it has in half the draws or more, with a loading beyond ±{LEA
 def loadings_section(findings: Findings, view: View) -> Section:
     lcs, drugs = findings.recurring or list(findings.lcs.values()), list(findings.targets)
     if len(drugs) > MOST_NAMED_COLUMNS:
-        drugs = interleaved([lc.leading_drugs for lc in lcs], MOST_NAMED_COLUMNS)
+        drugs = _interleaved([lc.leading_drugs for lc in lcs], MOST_NAMED_COLUMNS)
     options = {
         "leading": _extent(len(lcs), len(drugs)),
         "all": f"All: {_extent(len(findings.lcs), len(findings.targets))}",
@@ -42,6 +39,12 @@ def loadings_section(findings: Findings, view: View) -> Section:
     )
     heatmap = _heatmap(findings, {lc.number: lc for lc in lcs}, drugs)
     return Section("loadings", "All LCs", text, controls, [heatmap, _listing(findings)])
+
+
+def _interleaved(lists: Sequence[Sequence[str]], most: int) -> list[str]:
+    """The first name of each list, then the second of each, and so on, without repeats."""
+    names = (name for turn in zip_longest(*lists) for name in turn if name is not None)
+    return list(dict.fromkeys(names))[:most]
 
 
 def _extent(lcs: int, drugs: int) -> str:
@@ -134,7 +137,7 @@ def _listing(findings: Findings) -> Listing:
         "lc": declared["lc"],
         "leading": Column("text", "Drugs", f"Those {_MEMBERS}. (−) means more resistant."),
         "named": Column("text", "Markers", declared["markers"].help),
-        **{name: declared[name] for name in ("variance_explained", "recurrence", "chains")},
+        **TABLES["lcs"].only("variance_explained", "recurrence", "chains"),
     }
     caption = "Numbers follow the variance explained, and may differ from one run to another."
     return Listing("lcs", TABLES["lcs"].title, rows, columns, caption, [lc.link for lc in lcs])

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 
 import pandas as pd
 
-from theramark.analyses.lacrosse.page.findings import LC, Findings
+from theramark.analyses.lacrosse.findings import LC, Findings
 from theramark.figures.marks import short
 from theramark.figures.network import network_figure
 from theramark.figures.style import explore, plain

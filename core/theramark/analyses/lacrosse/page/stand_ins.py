@@ -2,7 +2,7 @@
 
 import pandas as pd
 
-from theramark.analyses.lacrosse.page.findings import LC, Findings
+from theramark.analyses.lacrosse.findings import LC, Findings, leading_features
 from theramark.analyses.lacrosse.tables import TABLES
 from theramark.figures.marks import short
 from theramark.figures.profiles import ranked_bars
@@ -11,14 +11,13 @@ from theramark.pages.page import Chart, Control, Listing, Section, View
 from theramark.pages.sections import enrichment_link
 from theramark.wording import counted, signed
 
-_OFFERED, _LEAST_INCLUSION = 15, 0.1
 _MOST_ENRICHED = 50
 # A feature follows an LC if r is at least this, and this many standard errors from zero.
 _LEAST_R, _LEAST_ERRORS = 0.2, 3.5
 
 
 def stand_ins_section(findings: Findings, lc: LC, view: View) -> Section:
-    offered = lc.weights[lc.weights["inclusion"] >= _LEAST_INCLUSION].head(_OFFERED)
+    offered = leading_features(lc.weights)
     text = "The model keeps one of a set of correlated features, so another may be the real cause."
     controls, blocks = [], list[Chart | Listing]()
     if len(offered):
@@ -73,7 +72,7 @@ def _bars(findings: Findings, lc: LC, name: str, rows: pd.DataFrame) -> Chart:
 
 def _enrichment_links(findings: Findings, correlates: pd.DataFrame) -> dict[str, str]:
     """A few markers seldom fill a gene set, while the features that follow the LC can."""
-    errors = correlates["layer"].map(findings.facts.set_index("layer")["lines"]) ** -0.5
+    errors = correlates["layer"].map(findings.layers.set_index("layer")["lines"]) ** -0.5
     close = correlates[correlates["correlation"].abs() >= (_LEAST_ERRORS * errors).clip(_LEAST_R)]
     links = {}
     for layer, features in close.groupby("layer")["feature"]:

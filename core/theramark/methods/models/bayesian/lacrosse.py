@@ -1,7 +1,7 @@
 """Lacrosse as a model of a fold."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 
 import numpy as np
 
@@ -17,8 +17,6 @@ from theramark.methods.models.fitted import Fitted
 from theramark.methods.models.inputs import Inputs
 from theramark.methods.models.limits import JOINT
 
-_SETTINGS = LacrosseRegressor().get_params().keys() - {"seed"}
-
 
 @dataclass(frozen=True)
 class Lacrosse(Model):
@@ -29,25 +27,20 @@ class Lacrosse(Model):
     target_strength: float = LacrosseRegressor.target_strength
     gene_strength: float = LacrosseRegressor.gene_strength
 
+    @property
+    def prior(self) -> Prior:
+        return Prior(self.background, self.max_lcs, self.target_strength, self.gene_strength)
+
     def fit(
         self, inputs: Inputs, fold: Fold, responses: FloatArray, progress: Progress
     ) -> list[Fitted]:
         lines = np.sort(fold.training[np.isfinite(responses[:, fold.training]).any(axis=0)])
-        order = inputs.by_name
-        names = inputs.names.iloc[order]
-        screen = Screen(
-            inputs.values(order, lines),
-            responses[:, lines].T,
-            names["layer"].tolist(),
-            [inputs.tissue_names[tissue] for tissue in inputs.tissues[lines]],
-            names["genes"].tolist(),
-            inputs.targets or None,
-        )
-        settings = {name: getattr(self, name) for name in _SETTINGS}
         seed = int(fold.rng().integers(2**63))
-        fit = LacrosseRegressor(**settings, seed=seed).fit_screen(screen, progress)
+        fit = LacrosseRegressor(self.sweeps, self.chains, seed=seed, **asdict(self.prior))
+        fit.fit_screen(screen_of(inputs, responses, lines), progress)
         lcs = round(np.mean([len(draw.lcs) for chain in fit.draws_ for draw in chain]))
-        return by_drug(fit.model_, order, inputs.tissue_names, fit.design_.response_scale, lcs)
+        sds = fit.design_.response_scale
+        return by_drug(fit.model_, inputs.by_name, inputs.tissue_names, sds, lcs)
 
     def obstacle(self, shape: Shape) -> str | None:
         if shape.lines > MOST_LINES:
@@ -55,14 +48,29 @@ class Lacrosse(Model):
         cells = shape.features * (4 * shape.lines + 6 * shape.drugs) + 5 * shape.lines**2
         return super().obstacle(shape) or JOINT.obstacle(self, shape, 8 * cells)
 
-    def seconds(self, shape: Shape) -> Seconds:
+    def costs(self, shape: Shape) -> Costs:
         # The shape does not say how the features are divided: one layer is taken to be binary.
         dense = max(1, shape.layers - bool(shape.binary))
         widths = [(shape.features - shape.binary) // dense] * dense
-        prior = Prior(self.background, self.max_lcs)
-        costs = Costs.of(prior, shape.lines, shape.drugs, widths, [shape.binary])
+        return Costs.of(self.prior, shape.lines, shape.drugs, widths, [shape.binary])
+
+    def seconds(self, shape: Shape) -> Seconds:
+        costs = self.costs(shape)
         fit = costs.set_up + self.chains * self.sweeps * costs.sweep
         return Seconds(0.0, fit, fit)
+
+
+def screen_of(inputs: Inputs, responses: FloatArray, lines: IntArray) -> Screen:
+    """What the sampler reads of some lines. Its features are in the order of `inputs.by_name`."""
+    names = inputs.names.iloc[inputs.by_name]
+    return Screen(
+        inputs.values(inputs.by_name, lines),
+        responses[:, lines].T,
+        names["layer"].tolist(),
+        [inputs.tissue_names[tissue] for tissue in inputs.tissues[lines]],
+        names["genes"].tolist(),
+        inputs.targets or None,
+    )
 
 
 def by_drug(

@@ -1,9 +1,7 @@
 """A run's LCs, each with its drugs and features."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import zip_longest
 
 import numpy as np
 import pandas as pd
@@ -16,6 +14,13 @@ from theramark.tables import Tables
 GENERAL = "general drug sensitivity"
 # With many drugs an LC can have them all, most with a loading too small to matter.
 LEAST_LOADING = 0.1
+# A drug or feature is worth showing from this inclusion, and an LC leads with so many features.
+LEAST_INCLUSION, _MOST_LEADING = 0.1, 15
+
+
+def leading_features(weights: pd.DataFrame) -> pd.DataFrame:
+    """Each LC's likeliest rows of `weights`, which is sorted by inclusion."""
+    return weights[weights["inclusion"] >= LEAST_INCLUSION].groupby("lc").head(_MOST_LEADING)
 
 
 @dataclass(frozen=True, eq=False)
@@ -74,13 +79,11 @@ class LC:
 class Findings:
     def __init__(self, parameters: LacrosseParameters, tables: Tables) -> None:
         self.parameters, self.tables = parameters, tables
-        self.facts, self.trace = tables.read("facts"), tables.read("trace")
+        self.layers, self.trace = tables.read("layers"), tables.read("trace")
         self.diagnostics = tables.read("diagnostics")
         self.chains = self.trace["chain"].nunique()
-        drugs = tables.read("drugs")
-        self.targets = dict(
-            zip(drugs["drug"], drugs["targets"].str.replace(";", ", "), strict=True)
-        )
+        targets = tables.read("drugs", columns=["drug", "targets"]).to_numpy()
+        self.targets = {drug: names.replace(";", ", ") for drug, names in targets}
         self.loadings = tables.read("loadings")
         self.loadings["targets"] = self.loadings["drug"].map(self.targets)
         matters = self.loadings["loading"].abs() >= LEAST_LOADING
@@ -104,7 +107,7 @@ class Findings:
 
     def names(self, features: pd.DataFrame) -> "pd.Series[str]":
         """Each feature's name, marked if a mutation, and with its layer if another has it too."""
-        mutations = self.facts.loc[self.facts["kind"] == "mutation", "layer"]
+        mutations = self.layers.loc[self.layers["kind"] == "mutation", "layer"]
         names, layers = features["feature"], features["layer"]
         names = names.mask(layers.isin(mutations), names + " (mut)")
         shared = layers.groupby(names).transform("nunique") > 1
@@ -127,9 +130,3 @@ class Findings:
             return lc.recurrence * float(np.abs(sizes).max(initial=0))
 
         return max(self.recurring or self.lcs.values(), key=tie)
-
-
-def interleaved(lists: Sequence[Sequence[str]], most: int) -> list[str]:
-    """The first name of each list, then the second of each, and so on, without repeats."""
-    names = (name for turn in zip_longest(*lists) for name in turn if name is not None)
-    return list(dict.fromkeys(names))[:most]
