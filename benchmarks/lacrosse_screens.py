@@ -8,17 +8,14 @@ command line to run that part alone.
 import os
 import sys
 import time
-from concurrent.futures import ProcessPoolExecutor
 from functools import cache
 from pathlib import Path
 
-import numpy as np
-
+from theramark import compare
 from theramark.analyses.lacrosse.analysis import Lacrosse
-from theramark.analyses.lacrosse.fitting import fit_and_predict
 from theramark.analyses.lacrosse.parameters import LacrosseParameters
 from theramark.assembly.files import read_panel
-from theramark.runs.execute import execute, one_blas_thread
+from theramark.runs.execute import execute
 
 CORES = 2
 
@@ -35,25 +32,16 @@ def panel_of(name, higher_is, *layers):
     )
 
 
-def fold_errors(fold):
-    """Sums of squared errors of the overall means, tissue means, and the two models."""
-    panel = panel_of("ccle24", "sensitive", "rppa", "mutations")
-    held = panel.samples["fold"].astype(int) == fold
-    training, truth = panel.response[~held], panel.response[held]
-    by_tissue = training.groupby(panel.tissues).mean().reindex(panel.tissues[held])
-    predictions = [training.mean(), by_tissue.fillna(training.mean()).set_axis(truth.index)]
-    for background in (False, True):
-        parameters = LacrosseParameters(background=background)
-        with one_blas_thread():
-            predictions.append(fit_and_predict(panel, parameters, training.index, truth.index))
-    return [np.nansum(((truth - predicted) / training.std()) ** 2) for predicted in predictions]
-
-
 def ccle():
-    with ProcessPoolExecutor(CORES) as pool:
-        total, *errors = np.sum(list(pool.map(fold_errors, range(1, 11))), axis=0)
-    for name, error in zip(("tissue means", "paper's model", "default"), errors, strict=True):
-        yield f"CCLE, RPPA and mutations, PVE: {name}", f"{1 - error / total:.3f}"
+    panel = panel_of("ccle24", "sensitive", "rppa", "mutations")
+    choices = {
+        "tissue means": {"models": "tissue"},
+        "paper's model": {"models": "lacrosse", "background": False},
+        "default": {"models": "lacrosse"},
+    }
+    for name, own in choices.items():
+        result = compare(panel, fold_column="fold", jobs=CORES, progress=False, **own)
+        yield f"CCLE, RPPA and mutations, PVE: {name}", f"{result['summary']['pve'].item():.3f}"
 
 
 def ctrp():

@@ -3,11 +3,11 @@
 from typing import NamedTuple
 
 import numpy as np
+from scipy import stats
 
 from theramark.analyses.layers.tables import EARLY, POOLED, SCORE, TISSUE_ONLY, WITHIN
 from theramark.analyses.layers.text import ALIKE, both_ways
 from theramark.evaluation.variants import LATE
-from theramark.methods.accuracy import share_interval
 from theramark.methods.models.catalogue import MODELS
 
 ALIKE_PVE = 0.02
@@ -178,7 +178,9 @@ def judge_models(result, published):
         claim = f"{first} {_VERBS[rule]} {second} ({where})"
         if model in folds and other in folds:
             gains = (folds[model] - folds[other]).to_numpy()
-            interval = share_interval(gains, np.ones(gains.size))
+            # The paper's paired t test, widened as in the table `tests`.
+            error = stats.sem(gains) * np.sqrt(1 + gains.size / (gains.size - 1))
+            interval = gains.mean(), *stats.t.interval(0.95, gains.size - 1, gains.mean(), error)
             yield Judged(claim, rule(*interval, ALIKE_PVE), *interval)
         else:
             yield Judged(claim, NOT_RUN)

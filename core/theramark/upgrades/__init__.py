@@ -12,14 +12,16 @@ from theramark.errors import InputError
 from theramark.runs.analysis import RESULT_VERSION
 from theramark.runs.parameters import Modelling, Parameters
 from theramark.tables import Tables
-from theramark.upgrades import apply, associate, curves, layers, predict, shared
+from theramark.upgrades import apply, associate, compare, curves, lacrosse, layers, predict, shared
 from theramark.upgrades.old_run import OldRun
 
 # What a kind needs after the shared steps.
 _UPGRADES: dict[str, Callable[[OldRun], None]] = {
     "apply": apply.upgrade,
     "associate": associate.upgrade,
+    "compare": compare.upgrade,
     "curves": curves.upgrade,
+    "lacrosse": lacrosse.upgrade,
     "layers": layers.upgrade,
     "predict": predict.upgrade,
 }

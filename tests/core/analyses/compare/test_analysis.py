@@ -154,7 +154,7 @@ def test_a_drug_may_have_no_line_in_a_fold():
 
 def test_predicting_at_all_is_judged_more_strictly_among_more_models(monkeypatch):
     stand_in(monkeypatch)
-    panel = screen(marker=0.4, tissue=0)
+    panel = screen(marker=0.22, tissue=0)
     alone, among = (
         run(panel, models=models, fold_column=None)["summary"].set_index("model").loc["ridge"]
         for models in (["ridge"], ["ridge", "pls", "tissue", "tree", "max-correlation"])
