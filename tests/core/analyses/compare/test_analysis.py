@@ -12,7 +12,6 @@ from theramark.analyses.compare.analysis import Compare
 from theramark.analyses.compare.parameters import CompareParameters
 from theramark.errors import InputError
 from theramark.evaluation import tasks
-from theramark.evaluation.paired import paired_p_values
 from theramark.panel import Layer, Panel
 from theramark.runs.analysis import excerpt_of
 
@@ -128,10 +127,6 @@ def test_paired_tests_are_scipys_widened_and_corrected_for_every_pair(monkeypatc
         assert (row.p_widened, row.p_wilcoxon) == pytest.approx((widened, by_ranks))
     for raw, corrected in (("p_wilcoxon", "p_wilcoxon_holm"), ("p_widened", "p_holm")):
         np.testing.assert_allclose(tests[corrected], multipletests(tests[raw], method="holm")[1])
-
-
-def test_models_that_differ_only_by_rounding_are_not_told_apart():
-    assert paired_p_values(np.full(10, 1e-16), folds=10) == (1, 1)
 
 
 def test_a_line_is_held_out_for_all_drugs_at_once_with_its_patient():

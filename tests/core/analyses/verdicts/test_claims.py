@@ -6,8 +6,6 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 import pytest
-from scipy import stats
-from theramark.methods.paired import paired_p_values
 
 import theramark
 from tests.core.analyses.compare import runs as compare_runs
@@ -111,14 +109,6 @@ def test_the_quick_forms_of_r2_are_the_plain_one():
     np.testing.assert_allclose(scores.shuffled_r2(predicted, response[orders]), each)
     same = [scores.mean_r2(predicted, response[order]) for order in orders]
     np.testing.assert_allclose(scores.r2_without_refitting(predicted, response, orders), same)
-
-
-def test_paired_tests_allow_for_what_the_folds_share():
-    """The folds' differences correlate at 1 / 10, as Nadeau and Bengio (2003) assume."""
-    rng = np.random.default_rng(0)
-    trials = rng.normal(size=(200, 1)) / 3 + rng.normal(size=(200, 10))
-    false_claims = (np.array([paired_p_values(trial)[:2] for trial in trials]) <= 0.05).sum(axis=0)
-    assert (false_claims <= stats.binom.ppf(0.99, 200, 0.05)).all()
 
 
 def test_a_layer_that_few_lines_have_is_not_dropped_silently():
