@@ -123,4 +123,4 @@ def _what_was_understood(loaded: LoadedPanel, syntax: CommandLine) -> Iterator[s
         if key in loaded.assembly.matches:
             yield f"  Cell lines: {describe_matches(loaded.assembly.matches[key])}."
     yield from loaded.assembly.notes
-    yield from (f"Warning: {warning}" for warning in loaded.warnings_in(syntax))
+    yield from (f"Warning: {warning}" for warning in loaded.warnings(syntax))

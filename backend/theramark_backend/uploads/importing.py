@@ -126,15 +126,15 @@ def _add_fetched(recipe: Recipe, fetched: list[InputFile]) -> None:
 
 def _download_ccle(services: Services, progress: Progress) -> list[InputFile]:
     with services.files.scratch() as folder:
-        fetched = ccle.download(folder, base_url=services.settings.ccle_url, progress=progress)
+        ccle.download(folder, base_url=services.settings.ccle_url, progress=progress)
         return [
             InputFile(
-                role=file.source.role,
+                role=file.role,
                 name=file.name.partition(":")[0],
-                filename=file.source.filename,
-                size=file.source.path.stat().st_size,
-                original=services.files.adopt(file.source.path, ".original"),
-                options=file.source.options,
+                filename=file.filename,
+                size=(folder / file.filename).stat().st_size,
+                original=services.files.adopt(folder / file.filename, ".original"),
+                options=file.options,
             )
-            for file in fetched
+            for file in ccle.FILES
         ]

@@ -49,7 +49,7 @@ def join_samples(
     samples = _overlay(lines, parts)
     notes: list[str] = []
     if "tissue" in samples:
-        samples["tissue"], notes = join_tissues([p["tissue"] for p in parts if "tissue" in p])
+        samples["tissue"], notes = _join_tissues([p["tissue"] for p in parts if "tissue" in p])
     if "patient" in samples:
         samples["patient"] = _patients([part["patient"] for part in parts if "patient" in part])
     if (synonyms := line_synonyms(lines, tables, matches, other_names)).notna().any():
@@ -153,7 +153,7 @@ def _patient_notes(samples: pd.DataFrame) -> list[str]:
     return [f"Lines from one patient are kept together in folds and shuffles: {listed(shared, 3)}."]
 
 
-def join_tissues(columns: Sequence[pd.Series]) -> tuple[pd.Series, list[str]]:
+def _join_tissues(columns: Sequence[pd.Series]) -> tuple[pd.Series, list[str]]:
     """Each line's tissue, and notes. Later tables fill the gaps, in the first one's words."""
     tissues, notes = _one_spelling(columns[0]), []
     for later in map(_one_spelling, columns[1:]):

@@ -8,7 +8,7 @@ from tempfile import TemporaryDirectory
 import httpx
 
 from theramark.errors import InputError
-from theramark.readers.source import ReadOptions, Role, Source
+from theramark.readers.source import ReadOptions, Role
 
 PUBLISHER = "https://data.broadinstitute.org"
 TERMS_URL = "https://depmap.org/portal/ccle/terms_and_conditions"
@@ -38,12 +38,6 @@ class PublishedFile:
     @property
     def filename(self) -> str:
         return PurePosixPath(self.address).name
-
-
-@dataclass(frozen=True)
-class NamedSource:
-    name: str
-    source: Source
 
 
 _SCREEN = "ccle_legacy_data/pharmacological_profiling"
@@ -83,7 +77,7 @@ def download(
     *,
     base_url: str = PUBLISHER,
     progress: Callable[[float], None] = lambda share: None,
-) -> list[NamedSource]:
+) -> None:
     """Save `FILES` in `folder`: all of them or, after an error, none. Progress runs from 0 to 1."""
     folder.mkdir(parents=True, exist_ok=True)
     with (
@@ -100,12 +94,6 @@ def download(
             _check_header(url, path, file.heading)
         for file in FILES:
             (Path(scratch) / file.filename).replace(folder / file.filename)
-    return [
-        NamedSource(
-            file.name, Source(file.role, folder / file.filename, file.filename, file.options)
-        )
-        for file in FILES
-    ]
 
 
 def _save(client: httpx.Client, url: str, path: Path) -> Iterator[float]:

@@ -43,11 +43,7 @@ class LoadedPanel:
     readings: dict[str, Reading]
     choices: Mapping[str, Choices]
 
-    @property
-    def warnings(self) -> list[str]:
-        return self.warnings_in(PYTHON)
-
-    def warnings_in(self, syntax: Syntax) -> list[str]:
+    def warnings(self, syntax: Syntax = PYTHON) -> list[str]:
         """What the readers want looked at or answered, and the lines that are in doubt."""
         found = [
             f"{filename}: {warning}"
@@ -209,7 +205,7 @@ def _logging_warnings(load: Callable[P, LoadedPanel]) -> Callable[P, Panel]:
         for key, reading in loaded.readings.items():
             for part in reading.understanding.left_out:
                 logger.warning("%s: %s", loaded.filenames[key], part.in_words())
-        for warning in loaded.warnings:
+        for warning in loaded.warnings():
             logger.warning("%s", warning)
         return loaded.assembly.panel
 

@@ -45,7 +45,7 @@ def read_sources(
             results[at] = replace(readings[at], understanding=confirmed)
     for at, result in enumerate(results):
         if isinstance(result, AmbiguousFileError):
-            results[at] = asked_of_copy(result, sources[at], sources)
+            results[at] = _asked_of_copy(result, sources[at], sources)
     return results
 
 
@@ -109,7 +109,7 @@ def _keys(names: Iterable[str]) -> set[str]:
     return {parse_name(name).key for name in names}
 
 
-def asked_of_copy(
+def _asked_of_copy(
     asked: AmbiguousFileError, source: Source, sources: Sequence[Source]
 ) -> AmbiguousFileError:
     """A file that is the response already must not be told to become the response."""

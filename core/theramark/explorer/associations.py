@@ -2,7 +2,7 @@
 
 from collections.abc import Collection, Sequence
 from itertools import groupby
-from typing import get_args
+from typing import NamedTuple, get_args
 
 import numpy as np
 import pandas as pd
@@ -10,19 +10,20 @@ import pandas as pd
 from theramark.errors import InputError
 from theramark.explorer.context import Origin
 from theramark.explorer.lookup import Feature, features_of_gene, known_drug, named_covariates
-from theramark.methods.association.scan import (
-    COVARIATES,
-    RAW,
-    TISSUE,
-    add_q_values,
-    column,
-    scan,
-)
+from theramark.methods.association.scan import COVARIATES, RAW, TISSUE, add_q_values, column, scan
 from theramark.methods.association.statistics import Method
 from theramark.methods.association.untested import IN_A_GROUP
 from theramark.methods.screening import screened
 from theramark.methods.significance import passes
 from theramark.panel import Panel
+
+
+class Testing(NamedTuple):
+    """How pairs are tested. `origins` are those of the groups among the `covariates`."""
+
+    method: Method
+    covariates: pd.DataFrame | None = None
+    origins: Collection[Origin] = ()
 
 
 def drug_associations(
@@ -34,7 +35,9 @@ def drug_associations(
     names features or columns of the cell-line table, `..._beyond_covariates`. q is within a layer.
     """
     panel = screened(panel)
-    table = drug_table(panel, known_drug(panel, drug), method, named_covariates(panel, beyond))
+    table = drug_table(
+        panel, known_drug(panel, drug), Testing(method, named_covariates(panel, beyond))
+    )
     return ranked(table, default_ranking(table))
 
 
@@ -44,36 +47,24 @@ def gene_associations(
     """Every drug against each feature of a gene, as `drug_associations`. q is over all the rows."""
     panel = screened(panel)
     features, drugs = features_of_gene(panel, gene), panel.response.columns.tolist()
-    table = pairs_table(panel, drugs, features, method, named_covariates(panel, beyond))
+    table = pairs_table(panel, drugs, features, Testing(method, named_covariates(panel, beyond)))
     return ranked(table, default_ranking(table))
 
 
-def drug_table(
-    panel: Panel,
-    drug: str,
-    method: Method,
-    covariates: pd.DataFrame | None,
-    origins: Collection[Origin] = (),
-) -> pd.DataFrame:
-    """`origins` are those of the groups among the covariates."""
+def drug_table(panel: Panel, drug: str, testing: Testing) -> pd.DataFrame:
     if not panel.layers:
         raise InputError(
             "The panel has no layer to test. Add one, such as mutations or RNA levels."
         )
-    parts = [_scan(panel, key, [drug], None, method, covariates, origins) for key in panel.layers]
+    parts = [_scan(panel, key, [drug], None, testing) for key in panel.layers]
     return pd.concat(map(add_q_values, parts), ignore_index=True)
 
 
 def pairs_table(
-    panel: Panel,
-    drugs: Sequence[str],
-    features: Sequence[Feature],
-    method: Method,
-    covariates: pd.DataFrame | None,
-    origins: Collection[Origin] = (),
+    panel: Panel, drugs: Sequence[str], features: Sequence[Feature], testing: Testing
 ) -> pd.DataFrame:
     parts = [
-        _scan(panel, key, drugs, [feature for _, feature in listed], method, covariates, origins)
+        _scan(panel, key, drugs, [feature for _, feature in listed], testing)
         for key, listed in groupby(features, key=lambda feature: feature[0])
     ]
     return add_q_values(pd.concat(parts, ignore_index=True))
@@ -98,14 +89,9 @@ def ranked(table: pd.DataFrame, beyond: str) -> pd.DataFrame:
 
 
 def _scan(
-    panel: Panel,
-    layer: str,
-    drugs: Sequence[str],
-    features: Sequence[str] | None,
-    method: Method,
-    covariates: pd.DataFrame | None,
-    origins: Collection[Origin],
+    panel: Panel, layer: str, drugs: Sequence[str], features: Sequence[str] | None, testing: Testing
 ) -> pd.DataFrame:
+    method, covariates, origins = testing
     if method not in get_args(Method):
         raise InputError(f'There is no method "{method}". Use "pearson" or "spearman".')
     values = panel.layers[layer]

@@ -37,7 +37,7 @@ def drug_page(context: Context, view: View) -> Page:
         advice = "Add one, such as mutations or RNA levels, to look for its markers."
         return Page(f"The panel has no layer to test {drug} against.", [advice], subject=drug)
     choices = Choices.of(context, view)
-    table = drug_table(panel, drug, choices.method, choices.covariates, choices.origins)
+    table = drug_table(panel, drug, choices.testing)
     names = name_columns("feature", "layer")
     if not testable(table, RAW):
         lines = counted(panel.response[drug].count(), "line")

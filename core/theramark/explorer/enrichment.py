@@ -73,7 +73,7 @@ class _Measured:
 
     def read(self, text: str) -> dict[str, str | None]:
         """Each name in the text with its unit: None if it is not recognised, or `_NO_GENE`."""
-        names = split_names(text, lambda name: self._unit(name) is not None)
+        names = _split_names(text, lambda name: self._unit(name) is not None)
         return {name: self._unit(name) for name in names}
 
     def _unit(self, name: str) -> str | None:
@@ -169,13 +169,18 @@ def enrichment_page(context: Context, view: View) -> Page:
     gene_sets = context.gene_sets[collection]()
     table = _test(panel, layer, markers, gene_sets)
     doubted = _doubted_genes(panel, layer, gene_sets) & markers
-    notes = [
-        *_left_out(layer, found),
-        *_on_doubted(doubted, collection),
+    notes = list(_left_out(layer, found))
+    if doubted:
+        notes.append(
+            f"Taken from antibodies' names, and in no set of {collection}: "
+            f"{listed(sorted(doubted))}. If these are not gene symbols, add the antibody list as "
+            "a features table."
+        )
+    notes.append(
         f"{counted(len(markers), 'gene')} against the {len(set(measured.genes.values())):,} "
         f"measured in {layer}. p allows for genes that vary together there. q is over the "
-        f"{counted(len(table), 'set')} with at least {SMALLEST_SET} measured genes.",
-    ]
+        f"{counted(len(table), 'set')} with at least {SMALLEST_SET} measured genes."
+    )
     sections = [form, *_results(table), _names_section(found, doubted)]
     return Page(_verdict(table, collection), notes, sections=sections, subject=_SUBJECT)
 
@@ -204,15 +209,6 @@ def _doubted_genes(panel: Panel, layer: str, gene_sets: pd.DataFrame) -> set[str
     others = (other for other in panel.layers.values() if other.kind != "protein")
     known = {gene for other in others for genes in other.genes.values() for gene in genes}
     return guessed - known - set(gene_sets["gene"].str.upper())
-
-
-def _on_doubted(doubted: set[str], collection: str) -> Iterator[str]:
-    if doubted:
-        yield (
-            f"Taken from antibodies' names, and in no set of {collection}: "
-            f"{listed(sorted(doubted))}. If these are not gene symbols, add the antibody list as "
-            "a features table."
-        )
 
 
 def _verdict(table: pd.DataFrame, collection: str) -> str:
@@ -261,7 +257,7 @@ def _names_section(found: dict[str, str | None], doubted: set[str]) -> Section:
     return Section("reading", "Names", blocks=[listing])
 
 
-def split_names(text: str, is_known: Callable[[str], bool]) -> list[str]:
+def _split_names(text: str, is_known: Callable[[str], bool]) -> list[str]:
     """A feature's own name may hold a comma or a space, so known names are kept whole."""
     rows = [_unquoted(row) for row in text.splitlines()]
     cells = [

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 
 import pandas as pd
 
-from theramark.explorer.associations import default_ranking, pairs_table, ranked, testable
+from theramark.explorer.associations import Testing, default_ranking, pairs_table, ranked, testable
 from theramark.explorer.context import Context, Named
 from theramark.explorer.lookup import Feature, features_of_gene
 from theramark.explorer.ranking import (
@@ -63,7 +63,7 @@ def gene_page(context: Context, view: View) -> Page:
     panel, gene = context.panel, view.text("gene")
     features, drugs = features_of_gene(panel, gene), panel.response.columns.tolist()
     choices = Choices.of(context, view)
-    table = pairs_table(panel, drugs, features, choices.method, choices.covariates, choices.origins)
+    table = pairs_table(panel, drugs, features, choices.testing)
     names = name_columns("drug", "feature", "layer")
     stored = _stored_section(context, gene, features)
     if not testable(table, RAW):
@@ -88,7 +88,7 @@ def gene_page(context: Context, view: View) -> Page:
         choices.controls(table),
         [
             ranking_section(table, choices, names, family),
-            other_panels_section(context, choices, pairs, raw=beyond == RAW),
+            _other_panels_section(context, choices, pairs, raw=beyond == RAW),
             stored,
             *left_out,
         ],
@@ -152,7 +152,7 @@ def _rows_of(result: Result, table: str, weight: str, features: Sequence[Feature
     return rows[rows[weight] != 0].merge(pd.DataFrame(features, columns=["layer", "feature"]))
 
 
-def other_panels_section(
+def _other_panels_section(
     context: Context, choices: Choices, pairs: pd.DataFrame, *, raw: bool
 ) -> Section:
     """One of the ranked `pairs`, here and wherever else both of its names are matched."""
@@ -175,7 +175,9 @@ def other_panels_section(
         for found in _same_feature(context.panel, (layer, feature), other)
     ]
     here = (Named("This panel", ""), context.panel, drug, (layer, feature))
-    parts = [_test_in(context.panel, *match, choices.method, raw) for match in (here, *matches)]
+    parts = [
+        _test_in(context.panel, *match, choices.testing.method, raw) for match in (here, *matches)
+    ]
     rows = pd.concat(parts, ignore_index=True)
     if len(rows) < 2:
         text = (
@@ -211,7 +213,7 @@ def _same_feature(panel: Panel, own: Feature, other: Panel) -> Iterator[Feature]
 def _test_in(
     own: Panel, named: Named, panel: Panel, drug: str, feature: Feature, method: Method, raw: bool
 ) -> pd.DataFrame:
-    table = pairs_table(panel, [drug], [feature], method, None)
+    table = pairs_table(panel, [drug], [feature], Testing(method))
     beyond = RAW if raw else default_ranking(table)
     lines = panel.response[drug].dropna().index
     lines = lines.intersection(panel.layers[feature[0]].values[feature[1]].dropna().index)

@@ -1,6 +1,7 @@
 """A saved group of cell lines against the other lines, for every drug."""
 
 from collections.abc import Sequence
+from typing import NamedTuple
 
 import pandas as pd
 
@@ -43,11 +44,18 @@ _TISSUES = {
 }
 
 
+class _Sides(NamedTuple):
+    """A group's lines, and the lines that they are compared with."""
+
+    name: str
+    members: list[str]
+    others: list[str]
+
+
 def group_page(context: Context, view: View) -> Page:
     panel, name = context.panel, _chosen_group(context, view)
     members = panel.response.index.intersection(list(context.groups[name])).tolist()
     controls = [Control.of("group", "Group", context.groups, [name])]
-    notes: list[str] = []
     origin = origin_of(context, name)
     others = _lines_to_compare(panel, origin).difference(members).tolist()
     tests = compare_groups(panel, members, others)
@@ -59,14 +67,13 @@ def group_page(context: Context, view: View) -> Page:
             "of it."
         )
         sections = [_members_section(panel, members), *_left_out(tests, RAW)]
-        return Page(verdict, notes, controls, sections, subject=name)
+        return Page(verdict, [], controls, sections, subject=name)
+
+    sides = _Sides(name, members, others)
     if origin.drugs:
-        sections = [
-            _untested_section(panel, name, members, tests, view),
-            _members_section(panel, members),
-        ]
+        sections = [_untested_section(panel, sides, tests, view), _members_section(panel, members)]
         recorded = name in context.origins
-        notes.append(_CIRCULAR if recorded else f"{_CIRCULAR} {_IF_CHOSEN_OTHERWISE}")
+        notes = [_CIRCULAR if recorded else f"{_CIRCULAR} {_IF_CHOSEN_OTHERWISE}"]
         verdict = (
             f"{name} {'was chosen' if recorded else 'looks chosen'} by {origin.responses}, so "
             "testing its responses would be circular."
@@ -78,7 +85,7 @@ def group_page(context: Context, view: View) -> Page:
     if len(options) > 1:
         controls.append(Control("beyond", "Test", options, [chosen]))
     tests = tests.sort_values([column("p_value", beyond), "drug"], ignore_index=True)
-    notes += _tissue_notes(tests, possible)
+    notes = _tissue_notes(tests, possible)
     known = name in context.origins or is_annotated(panel, panel.response.index.isin(members))
     if not known and origin == Origin() and len(_passed(tests, beyond)):
         notes.append("This holds only if the lines were chosen without a look at their responses.")
@@ -88,7 +95,7 @@ def group_page(context: Context, view: View) -> Page:
             f"{origin.feature or origin.layer}, by which the group was chosen."
         )
     sections = [
-        _drugs_section(panel, name, members, others, tests, beyond, view),
+        _drugs_section(panel, sides, tests, beyond, view),
         _members_section(panel, members),
         *_left_out(tests, beyond),
     ]
@@ -143,13 +150,7 @@ def _tissue_notes(tests: pd.DataFrame, possible: Sequence[str]) -> list[str]:
 
 
 def _drugs_section(
-    panel: Panel,
-    name: str,
-    members: Sequence[str],
-    others: Sequence[str],
-    tests: pd.DataFrame,
-    beyond: str,
-    view: View,
+    panel: Panel, sides: _Sides, tests: pd.DataFrame, beyond: str, view: View
 ) -> Section:
     tested = tests.dropna(subset=column("p_value", beyond))
     drugs = tests["drug"][tests["p_value"].notna() | tests.index.isin(tested.index)].tolist()
@@ -160,12 +161,8 @@ def _drugs_section(
         f"q is Benjamini–Hochberg over {counted(len(tested), 'drug')}."
     )
     row = tests[tests["drug"] == drug].iloc[0]
-    boxes = _boxes(panel, name, drug, members, [*members, *others], _estimate(row, beyond))
-    blocks: list[Chart | Listing] = [
-        _volcano(tested, beyond),
-        boxes,
-        _tests_listing(panel, tests, beyond),
-    ]
+    boxes = _boxes(panel, sides, drug, _estimate(row, beyond))
+    blocks = (_volcano(tested, beyond), boxes, _tests_listing(panel, tests, beyond))
     return _section_on_drug("Against all drugs", text, drugs, drug, blocks)
 
 
@@ -197,9 +194,7 @@ def _volcano(tested: pd.DataFrame, beyond: str) -> Chart:
     return Chart("volcano", title, caption, figure, data, half_width=True, holds=holds)
 
 
-def _untested_section(
-    panel: Panel, name: str, members: Sequence[str], tests: pd.DataFrame, view: View
-) -> Section:
+def _untested_section(panel: Panel, sides: _Sides, tests: pd.DataFrame, view: View) -> Section:
     """The differences alone, with nothing that could be read as a test."""
     columns = {**_DRUG_COLUMNS, "difference": Column("number", "Difference", holds="difference")}
     rows = with_targets(panel, tests.dropna(subset="difference"))
@@ -211,7 +206,7 @@ def _untested_section(
         f"A difference is the group's mean against the other lines', in {_units(panel)}, and "
         "positive where the group is more sensitive."
     )
-    boxes = _boxes(panel, name, drug, members, panel.response.index.tolist())
+    boxes = _boxes(panel, sides, drug)
     listing = Listing("differences", "Differences, untested", rows, columns, links=links)
     return _section_on_drug("Responses", text, drugs, drug, [boxes, listing])
 
@@ -225,24 +220,17 @@ def _estimate(test: "pd.Series[float]", beyond: str) -> str:
     return f"Difference, {_ADJUSTMENTS[beyond]}: {size}, q = {p_text(q)}. "
 
 
-def _boxes(
-    panel: Panel,
-    name: str,
-    drug: str,
-    members: Sequence[str],
-    compared: Sequence[str],
-    estimate: str = "",
-) -> Chart:
-    observed = counted_responses(panel, [drug], pd.Index(compared))[drug]
+def _boxes(panel: Panel, sides: _Sides, drug: str, estimate: str = "") -> Chart:
+    observed = counted_responses(panel, [drug], pd.Index([*sides.members, *sides.others]))[drug]
     lines = pd.DataFrame({"tissue": panel.tissues, "observed": observed}).dropna().reset_index()
-    inside = lines["cell_line"].isin(members)
+    inside = lines["cell_line"].isin(sides.members)
     drawn = lines.assign(value=inside.astype(float), link=line_links(lines["cell_line"]))
     caption = f"{estimate}Boxes show the median and quartiles. Click a cell line to open it."
     figure = pair_figure(
         drawn, "In the group", Measure(), Readout.of_response(panel), mutation=False
     )
-    sides = [f"Other lines ({(~inside).sum():,})", f"{short(name)} ({inside.sum():,})"]
-    figure.layout.xaxis.update(ticktext=sides, title=None)
+    ticks = [f"Other lines ({(~inside).sum():,})", f"{short(sides.name)} ({inside.sum():,})"]
+    figure.layout.xaxis.update(ticktext=ticks, title=None)
     data = lines.assign(in_group=inside)
     title = f"Response to {drug}"
     return Chart("boxes", title, caption, figure, data, True, holds={"observed": "response"})

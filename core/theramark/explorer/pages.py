@@ -11,7 +11,7 @@ from theramark.explorer.gene import gene_page
 from theramark.explorer.group import group_page
 from theramark.explorer.line import line_page
 from theramark.explorer.lookup import features_of_gene, known_drug, known_feature
-from theramark.explorer.overview import overview_page
+from theramark.explorer.overview.page import overview_page
 from theramark.explorer.pair import pair_page
 from theramark.methods.screening import screened
 from theramark.pages.measures import measures_of, stated_page

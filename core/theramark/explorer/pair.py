@@ -1,5 +1,6 @@
 """One drug and one feature: the cell lines behind their association."""
 
+from collections.abc import Iterator
 from dataclasses import replace
 
 import numpy as np
@@ -48,36 +49,33 @@ def pair_page(context: Context, view: View) -> Page:
     drug = known_drug(panel, view.text("drug"))
     layer, feature = known_feature(panel, view.text("layer"), view.text("feature"))
     choices, name = Choices.of(context, view), f"{feature} and {drug}"
-    pair = Pair.of(panel, drug, layer, feature, choices.method)
-    table = pairs_table(
-        panel, [drug], [(layer, feature)], choices.method, choices.covariates, choices.origins
-    )
+    pair = Pair.of(panel, drug, layer, feature, choices.testing.method)
+    table = pairs_table(panel, [drug], [(layer, feature)], choices.testing)
     links = {
         f"All markers of {drug}": explore("drug", drug=drug, **choices.carried),
         f"All drugs against {feature}": feature_link(panel.layers[layer], feature),
     }
     if not testable(table, RAW):
         advice = f"{commonest(table, RAW)} Lines that have both: {len(pair.lines):,}."
-        charts = [scatter_chart(context, pair, drug, layer, feature)] if len(pair.lines) else []
+        charts = [_scatter_chart(context, pair, drug, layer, feature)] if len(pair.lines) else []
         sections = [Section("association", "Association", blocks=charts, links=links)]
-        sections.append(lines_section(context, pair, drug, layer, feature))
+        sections.append(_lines_section(context, pair, drug, layer, feature))
         return Page(f"{name} cannot be tested.", [*choices.notes, advice], [], sections, name)
     beyond = choices.ranking(table)
     result = results(table, beyond).iloc[0]
     tissues = pair.by_tissue()
-    blocks = (scatter_chart(context, pair, drug, layer, feature), _tests(table, choices, pair))
+    blocks = (_scatter_chart(context, pair, drug, layer, feature), _tests(table, choices, pair))
     sections = [Section("association", "Association", blocks=blocks, links=links)]
     if column("p_value", TISSUE) in table:
         sections.append(_tissue_section(pair, tissues))
     if passes(result["p"]):
-        sections.append(bench_section(pair, tissues, result["effect"], drug, layer, feature))
-    sections.append(lines_section(context, pair, drug, layer, feature))
+        sections.append(_bench_section(pair, tissues, result["effect"], drug, layer, feature))
+    sections.append(_lines_section(context, pair, drug, layer, feature))
     verdict = _verdict(context, result, choices.setting(table))
     caveat = _outlier_caveat(pair, table, beyond)
     notes = [
         *choices.caveats(table),
-        *_tissue_note(table),
-        *_interval_note(result),
+        *_doubts(table.iloc[0], result),
         "p is for this pair alone. The drug's page allows for the other features that were tried.",
         general_note(panel, [drug]),
     ]
@@ -110,17 +108,11 @@ def _outlier_caveat(pair: Pair, table: pd.DataFrame, shown: str) -> str:
     return f"{carry} it: {without}, {r} goes from {whole} to {signed(left)}."
 
 
-def _tissue_note(table: pd.DataFrame) -> list[str]:
-    row = table.iloc[0]
-    if passes(row["p_value"]) and not passes(row.get("p_beyond_tissue", 0)):
-        return ["The two go together across the panel, but tissue may account for it."]
-    return []
-
-
-def _interval_note(result: "pd.Series[float]") -> list[str]:
-    if not passes(result["p"]) and result["low"] * result["high"] > 0:
-        return ["The interval is too narrow here: shuffled lines often give as large an effect."]
-    return []
+def _doubts(tests: "pd.Series[float]", shown: "pd.Series[float]") -> Iterator[str]:
+    if passes(tests["p_value"]) and not passes(tests.get("p_beyond_tissue", 0)):
+        yield "The two go together across the panel, but tissue may account for it."
+    if not passes(shown["p"]) and shown["low"] * shown["high"] > 0:
+        yield "The interval is too narrow here: shuffled lines often give as large an effect."
 
 
 def _columns(pair: Pair) -> dict[str, Column]:
@@ -158,7 +150,7 @@ def _tissue_section(pair: Pair, tissues: pd.DataFrame) -> Section:
     return Section("tissues", "By tissue", blocks=[chart, listing, *left_out])
 
 
-def scatter_chart(context: Context, pair: Pair, drug: str, layer: str, feature: str) -> Chart:
+def _scatter_chart(context: Context, pair: Pair, drug: str, layer: str, feature: str) -> Chart:
     lines = pair.lines.reset_index()
     curves = _curve_links(context, drug, lines)
     drawn = lines.assign(link=curves or line_links(lines["cell_line"]))
@@ -173,7 +165,7 @@ def scatter_chart(context: Context, pair: Pair, drug: str, layer: str, feature: 
     return Chart("scatter", title, caption, figure, data, lasso=True, holds=marker_holds(layer))
 
 
-def bench_section(
+def _bench_section(
     pair: Pair, tissues: pd.DataFrame, effect: float, drug: str, layer: str, feature: str
 ) -> Section:
     """As Knowles et al. chose: the tissue where it is clearest, then a line at its extreme."""
@@ -205,7 +197,7 @@ def bench_section(
     return Section("bench", "At the bench", text, blocks=[listing])
 
 
-def lines_section(context: Context, pair: Pair, drug: str, layer: str, feature: str) -> Section:
+def _lines_section(context: Context, pair: Pair, drug: str, layer: str, feature: str) -> Section:
     rows = pair.lines.sort_values("sensitivity", ascending=False, kind="stable").reset_index()
     columns, caption = _line_columns(drug, layer, feature), "The most sensitive come first."
     if not rows["counted"].all():

@@ -9,13 +9,9 @@ import numpy as np
 import pandas as pd
 
 from theramark.errors import InputError
-from theramark.explorer.associations import default_ranking, testable
+from theramark.explorer.associations import Testing, default_ranking, testable
 from theramark.explorer.context import Context, Origin
-from theramark.explorer.lookup import (
-    column_covariates,
-    covariate_columns,
-    feature_covariates,
-)
+from theramark.explorer.lookup import column_covariates, covariate_columns, feature_covariates
 from theramark.explorer.tracing import origin_of
 from theramark.figures.association import MOST_POINTS, Box, volcano_figure
 from theramark.figures.style import link
@@ -34,21 +30,16 @@ _METHODS = {"pearson": "Pearson", "spearman": "Spearman (ranks)"}
 _CARRIED = ("method", "beyond", "covariate", "adjust")
 _SHORT = {RAW: "raw", TISSUE: "beyond tissue", GENERAL: "beyond GLDS", COVARIATES: "adjusted"}
 
-STATISTICS = ("n", "effect", "low", "high", "p_value", "q_value")
+_STATISTICS = ("n", "effect", "low", "high", "p_value", "q_value")
 
 
 @dataclass(frozen=True, eq=False)
 class Choices:
-    """`named` are the covariates in words, and `origins` those of the groups among them.
-
-    Links take what is `carried` to the next page.
-    """
+    """`named` are the covariates in words. Links take what is `carried` to the next page."""
 
     view: View
-    method: Method
-    covariates: pd.DataFrame | None
+    testing: Testing
     named: Sequence[str]
-    origins: Sequence[Origin]
     pickers: Sequence[Control | TextControl]
     notes: Sequence[str]
 
@@ -89,7 +80,7 @@ class Choices:
             pickers.append(Control("covariate", "Adjust for", options, picked, multiple=True))
         box = TextControl("adjust", "Adjust for a feature", feature, suggest_features=True)
         covariates = pd.concat(parts, axis="columns") if parts else None
-        return cls(view, method, covariates, named, origins, [*pickers, box], notes)
+        return cls(view, Testing(method, covariates, origins), named, [*pickers, box], notes)
 
     @property
     def carried(self) -> dict[str, Sequence[str]]:
@@ -163,7 +154,7 @@ def _covariate(context: Context, key: str) -> pd.DataFrame:
 
 def results(table: pd.DataFrame, beyond: str) -> pd.DataFrame:
     """The tested pairs under one adjustment: n, effect, low, high, p, q and found."""
-    names = {column(name, beyond): name.removesuffix("_value") for name in STATISTICS}
+    names = {column(name, beyond): name.removesuffix("_value") for name in _STATISTICS}
     rows = table[["drug", "layer", "feature", "test", *names]].rename(columns=names)
     return rows.assign(found=passes(rows["q"])).dropna(subset="p")
 
@@ -217,10 +208,11 @@ def ranking_section(
         rows = table.loc[pairs.index[inside]]
         title = f"{counted(len(rows), 'pair')} in the box{setting}"
         links["Clear the box"] = link("ranking", box="")
+    method = choices.testing.method.title()
     caption = (
         f"Those with q at most {FALSE_DISCOVERY_RATE} come first, strongest at the top. q is "
         f"Benjamini–Hochberg over {family}. Mutations take Welch's t-test, and other features "
-        f"{choices.method.title()}'s correlation. Of several lines from one patient, one counts."
+        f"{method}'s correlation. Of several lines from one patient, one counts."
     )
     columns = {**names, **choices.columns(table)}
     listing = Listing("pairs", title, rows, columns, caption, PairLinks(rows, choices.carried))

@@ -9,7 +9,7 @@ import pandas as pd
 from scipy import sparse
 
 from theramark.panel import UNKNOWN_TISSUE, Panel
-from theramark.readers.names.lines import kind_of_id
+from theramark.readers.names.lines import Directory, kind_of_id
 from theramark.readers.names.matching import LineMatcher, listed_synonyms, table_directory
 from theramark.stored_models.patients import patient_ids
 
@@ -34,7 +34,7 @@ class Kinship:
     @classmethod
     def of(cls, screen: Panel, target: Panel) -> "Kinship":
         matcher = _matcher(screen, target)
-        possible = matcher.possible(screen.response.index)
+        possible = matcher.possible_in(Directory(screen.response.index))
         pairs = [(row, line) for line, found in possible.items() for row in sorted(found.rows)]
         ours = {who: str(line) for line, who in patient_ids(screen.samples).dropna().items()}
         theirs = patient_ids(target.samples)

@@ -15,18 +15,18 @@ def test_the_published_files_make_a_panel(publisher, data, tmp_path):
     for file in ccle.FILES:
         pages[f"/{file.address}"] = ((data / "ccle" / file.filename).read_bytes(), None)
     shares = []
-    named = ccle.download(tmp_path, base_url=address, progress=shares.append)
+    ccle.download(tmp_path, base_url=address, progress=shares.append)
     assert shares == sorted(shares)
     assert shares[-1] == 1
     assert {path.name for path in tmp_path.iterdir()} == {file.filename for file in ccle.FILES}
-    paths = {file.name: file.source.path for file in named}
+    paths = {file.name: tmp_path / file.filename for file in ccle.FILES}
     panel = read_panel(
         paths["response"],
         layers={name: paths[name] for name in ("rppa", "metabolomics")},
         samples=paths["samples:0"],
         drugs=paths["drugs:0"],
         features=paths["features:0"],
-        options={file.name: file.source.options for file in named},
+        options={file.name: file.options for file in ccle.FILES},
     )
     assert (panel.response.shape, panel.higher_is) == ((504, 24), "sensitive")
     published = pd.read_csv(paths["response"], index_col=[0, 2])["ActArea"]

@@ -70,12 +70,12 @@ def test_a_samples_file_without_names_or_header_is_refused(tmp_path, text, messa
 
 def test_a_samples_file_of_other_lines_is_warned_of(tmp_path):
     loaded = load(samples=saved(tmp_path, "line,tissue\nK562,blood\nHeLa,cervix"))
-    assert "names none of the response's cell lines" in loaded.warnings[0]
+    assert "names none of the response's cell lines" in loaded.warnings()[0]
 
 
 def test_a_guessed_orientation_is_warned_of():
-    assert not load().warnings
-    assert 'taken to be "p", "q", "r"' in load(RESPONSE.set_axis(list("pqrs"))).warnings[0]
+    assert not load().warnings()
+    assert 'taken to be "p", "q", "r"' in load(RESPONSE.set_axis(list("pqrs"))).warnings()[0]
 
 
 def test_a_layers_name_tells_its_kind_and_only_layers_call_for_tissues(tmp_path):

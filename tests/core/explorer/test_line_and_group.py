@@ -7,7 +7,7 @@ from theramark.errors import InputError
 from theramark.explorer.context import Context
 from theramark.explorer.group import group_page
 from theramark.explorer.line import line_page
-from theramark.explorer.overview import overview_page
+from theramark.explorer.overview.page import overview_page
 
 PANEL = planted_panel()
 BOTH_DIRECTIONS = pytest.mark.parametrize("panel", [PANEL, mirrored(PANEL)])

@@ -15,7 +15,7 @@ from tests.core.explorer.planted import CARRIERS, LINES, mirrored, planted_panel
 from theramark.explorer.context import Context
 from theramark.explorer.group import group_page
 from theramark.explorer.line import line_page
-from theramark.explorer.overview import overview_page
+from theramark.explorer.overview.page import overview_page
 from theramark.explorer.pages import PAGES
 from theramark.explorer.summaries import layer_summary
 from theramark.methods.components import principal_components

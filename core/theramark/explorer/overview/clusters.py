@@ -32,14 +32,14 @@ from theramark.pages.sections import line_links
 from theramark.panel import Panel
 from theramark.wording import counted
 
-MOST_ROWS, MOST_LINES = 30, 1000
+MOST_ROWS, _MOST_LINES = 30, 1000
 _FEWEST_LINES = 3
 _TIE_BREAK = 1e-9
 
 _COLOURED_TISSUES = 6
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Clusters:
     """`matrix` is drugs or features by lines, standardised and in the order of its trees.
 
@@ -118,20 +118,13 @@ def _cut(points: FloatArray, order: IntArray, counts: range) -> dict[int, IntArr
 
 def drawn_lines(count: int) -> tuple[IntArray, str]:
     """Which of so many ordered lines a map draws, and the caption's remark if that is not all."""
-    drawn = np.linspace(0, count - 1, min(count, MOST_LINES)).round().astype(np.int64)
-    remark = f" {MOST_LINES:,} evenly spaced lines of {count:,} are drawn."
-    return drawn, remark if count > MOST_LINES else ""
+    drawn = np.linspace(0, count - 1, min(count, _MOST_LINES)).round().astype(np.int64)
+    remark = f" {_MOST_LINES:,} evenly spaced lines of {count:,} are drawn."
+    return drawn, remark if count > _MOST_LINES else ""
 
 
-def _clusters_of(panel: Panel, layer: str | None) -> Clusters:
-    clusters = response_clusters(panel) if layer is None else feature_clusters(panel, layer)
-    assert clusters is not None
-    return clusters
-
-
-def heatmap_section(panel: Panel, layer: str | None, view: View) -> Section:
-    """Of a layer or, without one, of the responses. They must have clusters."""
-    clusters = _clusters_of(panel, layer)
+def heatmap_section(panel: Panel, layer: str | None, clusters: Clusters, view: View) -> Section:
+    """Of a layer or, without one, of the responses."""
     count = clusters.chosen_count(view)
     source = "Response" if layer is None else layer
     groups = {f"{source} cluster {n}": lines for n, lines in clusters.members(count).items()}
@@ -145,13 +138,12 @@ def heatmap_section(panel: Panel, layer: str | None, view: View) -> Section:
         )
         if panel.layers[layer].scale == "z-score":
             text += " This layer is z-scored, so which features vary most says little."
-    chart = _heatmap(panel, layer, count)
+    chart = _heatmap(panel, layer, clusters, count)
     return Section("heatmap", "Clusters", text, [control], [chart], groups=groups)
 
 
 @per_panel
-def _heatmap(panel: Panel, layer: str | None, count: int) -> Chart:
-    clusters = _clusters_of(panel, layer)
+def _heatmap(panel: Panel, layer: str | None, clusters: Clusters, count: int) -> Chart:
     rows, lines = clusters.matrix.shape
     drawn, remark = drawn_lines(lines)
     matrix, numbers = clusters.matrix.iloc[:, drawn], clusters.numbers[count][drawn]

@@ -6,7 +6,13 @@ import numpy as np
 import pandas as pd
 
 from theramark.explorer.context import Origin
-from theramark.explorer.overview.clusters import lines_chart, most_variable, tissue_colours
+from theramark.explorer.overview.clusters import (
+    heatmap_section,
+    lines_chart,
+    most_variable,
+    response_clusters,
+    tissue_colours,
+)
 from theramark.explorer.summaries import drug_variability, per_panel, with_targets
 from theramark.figures.axes import padded, response_axis
 from theramark.figures.maps import CORRELATIONS, clustered_map, label_with_targets, mark_cells
@@ -26,13 +32,24 @@ _MOST_BARS = 20
 _MOST_DRUGS = 40
 
 
+def drug_sections(panel: Panel, view: View) -> list[Section]:
+    clusters = response_clusters(panel)
+    sections = [
+        _variability_section(panel),
+        clusters and heatmap_section(panel, None, clusters, view),
+        _correlation_section(panel, view),
+        _all_drugs_section(panel),
+    ]
+    return [section for section in sections if section]
+
+
 def _ranked(panel: Panel) -> pd.DataFrame:
     drugs = with_targets(panel, drug_variability(panel).drugs.reset_index())
     return drugs.assign(missing=100 * (1 - drugs["lines"] / len(panel.response)))
 
 
 @per_panel
-def variability_section(panel: Panel) -> Section | None:
+def _variability_section(panel: Panel) -> Section | None:
     drugs, measure, targets = _ranked(panel), drug_variability(panel).measure, panel.targets
     top = drugs[drugs["variability"] > 0].head(_MOST_BARS)
     if len(top) < 2:
@@ -62,7 +79,7 @@ def variability_section(panel: Panel) -> Section | None:
 
 
 @per_panel
-def drugs_section(panel: Panel) -> Section:
+def _all_drugs_section(panel: Panel) -> Section:
     drugs, measure = _ranked(panel), drug_variability(panel).measure
     columns = {
         **name_columns("drug", "targets"),
@@ -76,7 +93,7 @@ def drugs_section(panel: Panel) -> Section:
     return Section("all-drugs", "All drugs", blocks=[listing])
 
 
-def correlation_section(panel: Panel, view: View) -> Section | None:
+def _correlation_section(panel: Panel, view: View) -> Section | None:
     chart = _correlation_chart(panel)
     if chart is None:
         return None

@@ -8,8 +8,10 @@ import pandas as pd
 from theramark.explorer.context import Origin
 from theramark.explorer.overview.clusters import (
     MOST_ROWS,
+    Clusters,
     drawn_lines,
     feature_clusters,
+    heatmap_section,
     lines_chart,
     tissue_colours,
     variable_features,
@@ -47,6 +49,17 @@ class _Components:
     listing: Listing
 
 
+def layer_sections(panel: Panel, layer: str, view: View) -> list[Section]:
+    summary = layer_summary(panel, layer)
+    if summary.binary and summary.features["mean"].any():
+        return [_mutations_section(panel, layer, view)]
+    if clusters := feature_clusters(panel, layer):
+        heatmap = heatmap_section(panel, layer, clusters, view)
+        return [heatmap, _components_section(panel, layer, clusters, view)]
+    advice = "Check on the panel's page that its cell lines were matched."
+    return [Section("layer", layer, f"No feature varies between three or more lines. {advice}")]
+
+
 @per_panel
 def _components(panel: Panel, layer: str) -> _Components:
     values = variable_features(panel, layer, _MOST_FEATURES)
@@ -71,7 +84,7 @@ def component_scores(panel: Panel, layer: str) -> pd.DataFrame:
     return _components(panel, layer).scores
 
 
-def components_section(panel: Panel, layer: str, view: View) -> Section:
+def _components_section(panel: Panel, layer: str, clusters: Clusters, view: View) -> Section:
     found = _components(panel, layer)
     names = list(found.shares)
     if len(names) < 2:
@@ -86,7 +99,10 @@ def components_section(panel: Panel, layer: str, view: View) -> Section:
         Control("up", "Up", titles, [y]),
         Control("colour", "Colour", colourings, [colouring]),
     ]
-    colours = tissue_colours(panel) if colouring == "tissue" else _clusters(panel, layer, view)
+    colours = tissue_colours(panel)
+    if colouring == "cluster":
+        labels = [f"Cluster {number}" for number in clusters.numbers[clusters.chosen_count(view)]]
+        colours = pd.Series(labels, clusters.matrix.columns, "category")
     lines = pd.DataFrame({"x": found.scores[x], "y": found.scores[y]})
     caption = (
         f"From {counted(len(found.loadings), 'feature')} (at most the {_MOST_FEATURES:,} most "
@@ -110,13 +126,6 @@ def components_section(panel: Panel, layer: str, view: View) -> Section:
     )
 
 
-def _clusters(panel: Panel, layer: str, view: View) -> "pd.Series[str]":
-    clusters = feature_clusters(panel, layer)
-    assert clusters is not None
-    names = [f"Cluster {number}" for number in clusters.numbers[clusters.chosen_count(view)]]
-    return pd.Series(names, clusters.matrix.columns, "category")
-
-
 def _loadings_chart(panel: Panel, layer: str, shown: list[str]) -> Chart:
     loadings = _components(panel, layer).loadings[shown]
     strongest = loadings.abs().max(axis="columns").nlargest(_DRAWN_LOADINGS).index
@@ -131,7 +140,7 @@ def _loadings_chart(panel: Panel, layer: str, shown: list[str]) -> Chart:
     return Chart("loadings", "Loadings", caption, figure, top.reset_index(), half_width=True)
 
 
-def mutations_section(panel: Panel, layer: str, view: View) -> Section:
+def _mutations_section(panel: Panel, layer: str, view: View) -> Section:
     listing = _frequencies(panel, layer)
     features = listing.rows["feature"].tolist()
     chosen = view.one("mutation", features)

@@ -67,7 +67,7 @@ def read_lines(source: Source, encoding: str) -> Iterator[str]:
         raise _not_text(source) from error
 
 
-def parse_row(
+def _parse_row(
     source: Source, number: int, line: str, separator: str, following: Iterable[str] = ()
 ) -> Row:
     """A quoted cell may go on in the `following` lines."""
@@ -138,7 +138,7 @@ def _rows(source: Source, encoding: str, separator: str) -> Iterator[Row]:
             continue
         if separator == " ":
             line = re.sub(" +", " ", line.strip())
-        yield parse_row(source, number, line, separator, lines)
+        yield _parse_row(source, number, line, separator, lines)
 
 
 def _unquoted(line: str, following: Iterable[str], separator: str) -> tuple[str, str]:
@@ -175,7 +175,7 @@ def parse_body(rows: RowSource, sieve: Sieve, sample: Sequence[Sequence[str]]) -
         return HeldBody(table.columns, numbers)
 
     assert rows.separator is not None
-    odd = [parse_row(sieve.source, n, text, rows.separator) for n, text in ragged.items()]
+    odd = [_parse_row(sieve.source, n, text, rows.separator) for n, text in ragged.items()]
     odd += _as_rows(table.take(suspects), numbers[suspects].tolist())
     data = [row for row in sorted(odd) if sieve.holds_data(row)]
     keep = np.ones(len(numbers), dtype=bool)
@@ -190,10 +190,7 @@ def parse_body(rows: RowSource, sieve: Sieve, sample: Sequence[Sequence[str]]) -
 
 
 def _parse_with_arrow(
-    rows: RowSource,
-    sieve: Sieve,
-    sample: Sequence[Sequence[str]],
-    ragged: dict[int, str],
+    rows: RowSource, sieve: Sieve, sample: Sequence[Sequence[str]], ragged: dict[int, str]
 ) -> pa.Table | None:
     def set_aside(row: arrow_csv.InvalidRow) -> str:
         ragged[row.number] = row.text

@@ -88,7 +88,7 @@ def find_header(filename: str, rows: Sequence[Row], *, measured: bool) -> Header
     elif _lacks_corner(names, below):
         names = ["", *names]
     header_rows = [row]
-    if measured and names is cells[at] and (joined := join_subheadings(table, at)):
+    if measured and names is cells[at] and (joined := _join_subheadings(table, at)):
         header_rows, names = joined
     header = Header(header_rows, names, header_rows[-1].number + 1)
     under = [each for each in table[:-1] if each.number >= header.first_body_row]
@@ -242,7 +242,7 @@ def _gct_header(filename: str, rows: Sequence[Row]) -> Header:
     return Header([rows[2]], rows[2].cells, rows[2].number + 1 + column_fields, size)
 
 
-def join_subheadings(rows: Sequence[Row], at: int) -> tuple[list[Row], list[str]] | None:
+def _join_subheadings(rows: Sequence[Row], at: int) -> tuple[list[Row], list[str]] | None:
     """The header's rows and its headings, if it takes more than the cells of `rows[at]`."""
     width = max(row.width for row in rows[at : at + 2])
     if stacked := _stacked(rows[: at + _MOST_STACKED], width):

@@ -13,10 +13,7 @@ from theramark.readers import limits
 from theramark.readers.formats.cells import Cells
 from theramark.readers.formats.rows import HeldBody
 from theramark.readers.layouts.naming import Named, name_drugs, name_features, name_lines
-from theramark.readers.layouts.repeats import (
-    facts_in,
-    split_by_conditions,
-)
+from theramark.readers.layouts.repeats import facts_in, split_by_conditions
 from theramark.readers.source import Part, Source
 from theramark.readers.tables.account import Account
 from theramark.readers.tables.table import Table, nothing_left

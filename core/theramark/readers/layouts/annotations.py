@@ -23,7 +23,7 @@ _NUMBER_AFTER = re.compile(r"[\W_]*\d+$")
 _ONE_TARGET = re.compile(r"[a-z]?[A-Z][A-Za-z\d-]{2,}")
 _FAMILY_MEMBERS = re.compile(r"(\w+[A-Z])(\d{1,2}(?:/\d{1,2})+)")
 
-NO_COLUMN = "(none)"
+_NO_COLUMN = "(none)"
 _MOST_COLUMNS = 5_000
 # "-" and "None" are missing among numbers, but are levels of a text covariate.
 _MISSING_TEXT = ["", "na", "n/a", "#n/a", "nan", "<na>", "null", "[not available]"]
@@ -59,7 +59,7 @@ class Rows:
         """The user's column, or else the first of those meanings that is not empty."""
         if given is None:
             return next((c for c in self.headed(*meanings) if self.labels(c).notna().any()), None)
-        if given == NO_COLUMN:
+        if given == _NO_COLUMN:
             return None
         for column in (given, *(c for c in self.columns if name_key(c) == name_key(given))):
             if column in self.columns:
@@ -369,8 +369,8 @@ def _reading(
     table = cells.source
     account = table.account
     account.choices |= dict.fromkeys(required, cells.columns)
-    account.choices |= {option: [NO_COLUMN, *cells.columns] for option in optional}
-    account.options |= required | {name: column or NO_COLUMN for name, column in optional.items()}
+    account.choices |= {option: [_NO_COLUMN, *cells.columns] for option in optional}
+    account.options |= required | {name: column or _NO_COLUMN for name, column in optional.items()}
     return reading_of(table.source, table.format, account, rows.sort_index())
 
 

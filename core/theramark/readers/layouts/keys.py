@@ -13,7 +13,7 @@ import numpy as np
 from theramark.arrays import BoolArray
 from theramark.errors import AmbiguousFileError, Answer
 from theramark.readers.formats.cells import Cells, groups_of
-from theramark.readers.layouts.naming import STATISTIC, Named, synonyms_of, with_ids
+from theramark.readers.layouts.naming import STATISTIC, synonyms_of, with_ids
 from theramark.readers.tables.table import Table
 from theramark.readers.text.labels import kind_of_well
 from theramark.readers.text.numbers import is_missing
@@ -68,7 +68,7 @@ def identified(table: Table, column: str, cells: Cells | None = None, *, lines: 
     id_column = ids[0] if ids and not is_id else None
     cells = cells or table.cells(column)
     if "" in cells.names and not (is_feature or id_column):
-        cells = filled_names(table, column, cells)
+        cells = _filled_names(table, column, cells)
     return with_ids(table, cells, id_column, apart=not is_feature)
 
 
@@ -116,11 +116,6 @@ def without_reasons(table: Table, kept: BoolArray, reasons: Cells) -> BoolArray:
     return kept & ~reasons.where(bool)
 
 
-def without_columns(table: Table, columns: Sequence[str], named: Sequence[Named]) -> BoolArray:
-    """Which of the columns name something. The others are reported."""
-    return table.account.leave_out_each("column", columns, [each.left_out for each in named])
-
-
 def are_lettered_replicates(table: Table, columns: Sequence[str], *, by_mean: bool) -> bool:
     """Whether value columns are replicates by the user's word, or are headed A, B, C or 1, 2, 3.
 
@@ -150,7 +145,7 @@ def are_lettered_replicates(table: Table, columns: Sequence[str], *, by_mean: bo
     )
 
 
-def filled_names(table: Table, column: str, cells: Cells) -> Cells:
+def _filled_names(table: Table, column: str, cells: Cells) -> Cells:
     """For lines or drugs: filled if another column starts over under each name."""
     filled = cells.filled_down()
     if not _is_each_written_once(cells) or "" in filled.names:

@@ -101,11 +101,8 @@ def read_long(table: Table) -> Grid:
     measure = declared.replace("{file}", table.source.stem) or (heading if has_unit else "")
     higher_is = declared_for(columns[0], table.publisher.higher_is)
     stated = stated_near(table, None, [measure, heading], higher_is)
-    if (
-        table.is_response
-        and (unit := table.column_for(Meaning.UNIT))
-        and "dose" not in unit.lower()
-    ):
+    unit = table.column_for(Meaning.UNIT)
+    if table.is_response and unit and "dose" not in unit.lower():
         stated = to_one_unit(table, values, table.use(unit).map(labels.unit_in), stated)
     account.warnings += _extrapolated(table, stated.measure.log, values)
 

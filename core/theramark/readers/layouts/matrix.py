@@ -28,12 +28,7 @@ from theramark.readers.layouts.naming import (
     name_lines,
     synonyms_of,
 )
-from theramark.readers.layouts.repeats import (
-    Fact,
-    facts_in,
-    split_by_conditions,
-    use_of,
-)
+from theramark.readers.layouts.repeats import Fact, facts_in, split_by_conditions, use_of
 from theramark.readers.source import Orientation
 from theramark.readers.tables.table import Table
 from theramark.readers.text import labels, likeness
@@ -84,7 +79,7 @@ def read_matrix(table: Table) -> Grid:
     headings, higher_is = [measure, table.heading(names_at)], table.publisher.higher_is.get("")
     stated = stated_near(table, others.stated or lines.stated, headings, higher_is)
     rows, heads = (lines, others) if by_line else (others, lines)
-    kept_heads = keys.without_columns(table, columns, heads.named)
+    kept_heads = account.leave_out_each("column", columns, [each.left_out for each in heads.named])
     reasons = Cells.of([each.left_out for each in rows.named])
     kept_rows = keys.without_reasons(table, np.ones(len(reasons), dtype=bool), reasons)
     if not (kept_rows.any() and kept_heads.any()):
@@ -132,8 +127,8 @@ def _sides(
     lines, others = (down, across) if by_line else (across, down)
     if not table.is_response:
         return Side(name_lines(table, lines)), Side(name_features(table, others))
-    line_side = name_matrix_lines(table, lines, in_rows=by_line)
-    return line_side, name_matrix_drugs(table, columns if by_line else [], others)
+    line_side = _name_matrix_lines(table, lines, in_rows=by_line)
+    return line_side, _name_matrix_drugs(table, columns if by_line else [], others)
 
 
 def _names(named: Sequence[Named]) -> list[str]:
@@ -261,7 +256,7 @@ def _gene_column(table: Table, names_at: str, columns: list[str]) -> str | None:
     return None
 
 
-def name_matrix_lines(table: Table, texts: Sequence[str], *, in_rows: bool) -> Side:
+def _name_matrix_lines(table: Table, texts: Sequence[str], *, in_rows: bool) -> Side:
     """As in "A549 IC50 (nM)". Only what all of the labels say counts, since MM.1S is a line."""
     judged = zip(texts, summaries_among(texts), strict=True)
     lines = [text for text, is_summary in judged if text and not is_summary]
@@ -279,7 +274,7 @@ def name_matrix_lines(table: Table, texts: Sequence[str], *, in_rows: bool) -> S
     return Side([others.get(t) or next(kept) for t in texts], stated, _units(texts))
 
 
-def name_matrix_drugs(table: Table, columns: Sequence[str], texts: Sequence[str]) -> Side:
+def _name_matrix_drugs(table: Table, columns: Sequence[str], texts: Sequence[str]) -> Side:
     """`columns` are the labels' own, if they are headings."""
     has_r1 = "R1" in texts
     named = name_drugs(table, [_replicate_in_words(text, has_r1) for text in texts])

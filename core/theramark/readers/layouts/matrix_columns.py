@@ -4,11 +4,10 @@ import re
 from collections import defaultdict
 
 from theramark.errors import InputError
-from theramark.readers.layouts.naming import STATISTIC
+from theramark.readers.layouts.naming import STATISTIC, is_file_name, quantity_rank, split_quantity
 from theramark.readers.tables.table import Table
 from theramark.readers.text import likeness
 from theramark.readers.text.numbers import is_missing, is_number
-from theramark.readers.text.sample_names import is_file_name, quantity_rank, split_quantity
 from theramark.readers.text.vocabulary import (
     DESCRIPTIONS,
     FEATURES,
@@ -119,7 +118,7 @@ def value_columns(table: Table, names_at: str) -> list[str]:
     return columns
 
 
-def labels_rows(table: Table, column: str) -> bool:
+def _labels_rows(table: Table, column: str) -> bool:
     """Whether a column that stands among cell lines says something of each row."""
     # Samples may be lettered, and "H" is then no time in hours.
     meanings = (Meaning.ANNOTATION,) if table.type_of(column) == "fraction" else _ROW_LABELS
@@ -211,7 +210,7 @@ def only_lines(table: Table, columns: list[str], labels: list[str]) -> tuple[lis
     # Samples may be lettered too.
     if described and not any(len(label) == 1 for label in set(labels) - _TESTS):
         described += [column for column, label in label_of.items() if label in _TESTS]
-    others = {*described, *(c for c in table.outer_columns if labels_rows(table, c))}
+    others = {*described, *(c for c in table.outer_columns if _labels_rows(table, c))}
     if kept := [column for column in columns if column not in others]:
         table.account.leave_out("column", "numbers that are no cell line's", described)
         return kept, [label_of[column] for column in kept]

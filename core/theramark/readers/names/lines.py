@@ -9,7 +9,7 @@ from functools import lru_cache
 from itertools import accumulate
 
 EXACT = "same name"
-NORMALISED = "same name apart from case and punctuation"
+_NORMALISED = "same name apart from case and punctuation"
 SYNONYM = "another name or id that a file lists for it"
 
 # Each is two lines that differ by punctuation alone, whether or not a loaded table says so.
@@ -218,7 +218,7 @@ def _certain(wanted: LineName, row: str) -> Found:
     elif affixes := wanted.affixes ^ named.affixes:
         rule = f"same name apart from {' and '.join(sorted(affixes))}"
     else:
-        rule = NORMALISED
+        rule = _NORMALISED
     return Found(frozenset({row}), True, rule)
 
 

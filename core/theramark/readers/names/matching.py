@@ -87,20 +87,19 @@ class _Bridge:
     """Where the response's lines, and the rows of another file, stand in one table."""
 
     lines: Mapping[str, Found]
-    rows: Mapping[str, Found]
-    rows_at: Mapping[str, Sequence[str]]
+    link: _Link
 
     def reached(self, line: str) -> dict[str, bool]:
         """The rows that the table leads to from a line, and whether it does so for certain."""
         start = self.lines[line]
         return {
-            row: start.certain and self.rows[row].certain
+            row: start.certain and self.link.rows[row].certain
             for entry in start.rows
-            for row in self.rows_at.get(entry, ())
+            for row in self.link.rows_at.get(entry, ())
         }
 
     def separates(self, line: str, row: str) -> bool:
-        start, end = self.lines[line], self.rows[row]
+        start, end = self.lines[line], self.link.rows[row]
         settled = start.certain or start.rule == CHOSEN
         return settled and end.certain and start.rows != end.rows
 
@@ -136,9 +135,6 @@ class LineMatcher:
         """One match per line, among the row names of a layer."""
         return as_matches(one_line_per_row(self.possible_in(Directory(names), choices)))
 
-    def possible(self, names: Iterable[str]) -> dict[str, Found]:
-        return self.possible_in(Directory(names))
-
     def possible_in(
         self, other: Directory, choices: Mapping[str, str | None] = {}
     ) -> dict[str, Found]:
@@ -169,9 +165,7 @@ class LineMatcher:
         self, other: Directory, tables: Sequence[tuple[Directory, Mapping[str, Found]]]
     ) -> list[_Bridge]:
         return [
-            _Bridge(lines, *self.link(other, table))
-            for table, lines in tables
-            if table is not other
+            _Bridge(lines, self.link(other, table)) for table, lines in tables if table is not other
         ]
 
     def _find_any(self, names: Sequence[str], table: Directory) -> Found:

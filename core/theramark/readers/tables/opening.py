@@ -1,7 +1,7 @@
 """A file of any format to one table. Of a workbook, the sheets that hold it are chosen."""
 
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import replace
 from functools import partial
@@ -48,7 +48,7 @@ _MOST_ROWS_IN_BLOCKS = 200_000
 # A footnote that says what the values are counts as a title.
 _ON_VALUES = re.compile(r"\b(values|data|numbers) (are|in|represent|show)\b", re.IGNORECASE)
 
-ALL_SHEETS = "(all)"
+_ALL_SHEETS = "(all)"
 _ASIDE = re.compile(
     r"note|read.?me|legend|about|\binfo$|instruction|\bcover|content|protocol", re.I
 )
@@ -65,8 +65,7 @@ def open_table(source: Source) -> Table:
     """`source` is unpacked."""
     container = container_of(source)
     if container in ("zip", "xls"):
-        workbook = Workbook(source, zipped=container == "zip")
-        return table_of_workbook(source, workbook, partial(_sheet, source, workbook))
+        return _table_of_workbook(source, Workbook(source, zipped=container == "zip"))
     if source.options.sheet is not None:
         raise InputError(f"{source.filename} is not a workbook. Leave the sheet unset.")
     if container == "hdf5":
@@ -76,12 +75,6 @@ def open_table(source: Source) -> Table:
         sample = body.sample(min(200, 5 + 100_000 // max(len(body.header), 1)))
         return _trimmed(source, "Parquet", body.header, _required(source, sample), body)
     return _table_of_rows(source, delimited_rows(source))
-
-
-def _sheet(source: Source, workbook: Workbook, name: str) -> Table:
-    table = _table_of_rows(source, workbook.rows(name))
-    sheets = Cells.constant(name, len(table)) if len(workbook.names) > 1 else None
-    return replace(table, sheet=name, sheets=sheets)
 
 
 def _table_of_rows(source: Source, rows: RowSource) -> Table:
@@ -165,13 +158,12 @@ def _one_table(source: Source, rows: RowSource, first: Sequence[Row]) -> tuple[T
     _report(table, header, sieve, titles)
     if header.gct:
         header.gct.check(source.filename, len(table), len(table.columns))
+    facts = {name: row.padded(width) for name, row in header.facts.items()}
     return replace(
         table,
         separator=rows.separator,
         titles=[list(filter(None, row.cells)) for row in titles],
-        facts={
-            name: _under_columns(row.padded(width), table) for name, row in header.facts.items()
-        },
+        facts={name: [tidy(row[at]) for at in table.positions] for name, row in facts.items()},
         gct=header.gct,
         short_rows=sieve.short_rows,
     ), sieve
@@ -193,10 +185,6 @@ def _report(table: Table, header: Header, sieve: Sieve, titles: Sequence[Row]) -
     account.leave_out("row", "describing the columns", rows=described)
     for reason, numbers in sieve.skipped.items():
         account.leave_out("row", reason, rows=numbers)
-
-
-def _under_columns(cells: Sequence[str], table: Table) -> list[str]:
-    return [tidy(cells[position]) for position in table.positions]
 
 
 def _required(source: Source, sample: list[list[str]]) -> list[list[str]]:
@@ -221,10 +209,10 @@ def _trimmed(
     return table
 
 
-def table_of_workbook(source: Source, workbook: Workbook, read: Callable[[str], Table]) -> Table:
+def _table_of_workbook(source: Source, workbook: Workbook) -> Table:
     """Sheets that are laid out alike become one table, if their names say what each one is."""
     given = source.options.sheet
-    if given not in (None, ALL_SHEETS, *workbook.names):
+    if given not in (None, _ALL_SHEETS, *workbook.names):
         raise AmbiguousFileError(
             f"{source.filename} has no sheet {quoted(str(given))}.", {"sheet": workbook.names}
         )
@@ -234,22 +222,23 @@ def table_of_workbook(source: Source, workbook: Workbook, read: Callable[[str], 
         for name in candidates:
             # A sheet that cannot be read is no reason to refuse the one that is wanted.
             with suppress(InputError):
-                tables[name] = read(name)
+                tables[name] = _sheet(source, workbook, name)
         if given is None and not tables:
-            read(candidates[0])  # Its error says more than a choice of unreadable sheets.
+            # Its error says more than a choice of unreadable sheets.
+            _sheet(source, workbook, candidates[0])
     series = _alike_sheets(tables)
-    choices = [*workbook.names, ALL_SHEETS] if series else workbook.names
-    if series and (given == ALL_SHEETS or (given is None and _have_telling_names(series))):
+    choices = [*workbook.names, _ALL_SHEETS] if series else workbook.names
+    if series and (given == _ALL_SHEETS or (given is None and _have_telling_names(series))):
         chosen = series
     elif given in workbook.names:
         chosen = [str(given)]
     else:
         chosen = [_one_sheet(source, candidates, choices)]
 
-    parts = [tables.get(name) or read(name) for name in chosen]
+    parts = [tables.get(name) or _sheet(source, workbook, name) for name in chosen]
     table = stack_titled(parts) if len(parts) > 1 else parts[0]
     account = table.account
-    account.options["sheet"] = ALL_SHEETS if len(chosen) > 1 else chosen[0]
+    account.options["sheet"] = _ALL_SHEETS if len(chosen) > 1 else chosen[0]
     account.choices["sheet"] = choices
     others = [name for name in workbook.names if name not in chosen]
     account.leave_out("sheet", "not chosen" if given else "no part of the table", others)
@@ -263,9 +252,15 @@ def table_of_workbook(source: Source, workbook: Workbook, read: Callable[[str], 
             f"Only the sheet {quoted(chosen[0])} is read, but {listed(set(series) - {*chosen})} is "
             "laid out alike. Does it hold further replicates, cell lines or drugs?",
             "sheet",
-            {ALL_SHEETS: "Yes, read them together", chosen[0]: "No"},
+            {_ALL_SHEETS: "Yes, read them together", chosen[0]: "No"},
         )
     return table
+
+
+def _sheet(source: Source, workbook: Workbook, name: str) -> Table:
+    table = _table_of_rows(source, workbook.rows(name))
+    sheets = Cells.constant(name, len(table)) if len(workbook.names) > 1 else None
+    return replace(table, sheet=name, sheets=sheets)
 
 
 def _candidate_sheets(source: Source, workbook: Workbook) -> list[str]:

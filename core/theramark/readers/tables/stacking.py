@@ -19,17 +19,16 @@ from theramark.readers.text.vocabulary import IDENTIFIERS, Meaning, means
 from theramark.wording import listed
 
 ABOVE_HEADER = "above the header"
-BLOCK = "part"
+_BLOCK = "part"
 _BRACKET = re.compile(r"\s*[(\[][^()\[\]]*[)\]]$")
 
-TITLE, SHEET, LINE, DRUG = "title", "sheet", "cell line", "drug"
+_TITLE, _SHEET, _LINE, _DRUG = "title", "sheet", "cell line", "drug"
 _KEYED = re.compile(r"([^:=]{2,30}?)\s*[:=]\s*(.+)")
 _JOINTS = (" + ", " - ", " / ", ", ", "_", " ")
 
 
-def stack(tables: Sequence[Table], facts: Sequence[Mapping[str, str]] = ()) -> Table:
+def stack(tables: Sequence[Table], facts: Sequence[Mapping[str, str]]) -> Table:
     """Columns of one label become one. `facts` gives each table's cells in further columns."""
-    first, facts = tables[0], facts or [{}] * len(tables)
     headings = {c: h for table in tables for c, h in zip(table.columns, table.header, strict=True)}
     headings |= {name: name for own in facts for name in own}
     columns: dict[str, list[pa.Array]] = {label: [] for label in headings}
@@ -49,7 +48,7 @@ def stack(tables: Sequence[Table], facts: Sequence[Mapping[str, str]] = ()) -> T
     sample = zip(*(column.take(some).to_pylist() for column in body.columns), strict=True)
     sheets = [name for table in tables if table.sheets for name in table.sheets.tolist()]
     return replace(
-        first,
+        tables[0],
         header=list(headings.values()),
         sample=[[cell.strip() for cell in row] for row in sample],
         body=body,
@@ -67,7 +66,7 @@ def stack_titled(tables: Sequence[Table]) -> Table:
     by_corner = _corners_are_titles(tables)
     depth = min(len(table.titles) for table in tables)
     facts = [_facts_of(t, depth, by_corner) | unit for t, unit in zip(tables, units, strict=True)]
-    facts = with_plain_names(facts)
+    facts = _with_plain_names(facts)
     taken = {column for table in tables for column in table.columns}
     differing_facts = sorted(
         name
@@ -76,22 +75,20 @@ def stack_titled(tables: Sequence[Table]) -> Table:
     )
     if not differing_facts and _recur([table.cells(table.columns[0]).names for table in tables]):
         # Nothing says that these are replicates, so rows that recur will be asked about.
-        facts, differing_facts = (
-            [{BLOCK: f"{BLOCK} {at + 1}"} for at in range(len(tables))],
-            [BLOCK],
-        )
+        facts = [{_BLOCK: f"{_BLOCK} {at + 1}"} for at in range(len(tables))]
+        differing_facts = [_BLOCK]
     if by_corner or len({table.columns[0] for table in tables if not table.header[0]}) > 1:
         tables = [replace(table, header=["", *table.header[1:]]) for table in tables]
     table = stack(tables, [{name: own.get(name, "") for name in differing_facts} for own in facts])
     names = {name: table.cells(name).names for name in differing_facts}
     said = [name for each in names.values() for name in each if name]
-    if set(differing_facts) - {SHEET, f"{SHEET} replicate", BLOCK}:
+    if set(differing_facts) - {_SHEET, f"{_SHEET} replicate", _BLOCK}:
         left_out = table.account.left_out
         left_out[:] = [entry for entry in left_out if entry.reason != ABOVE_HEADER]
     examples = f": {listed(said, 4)}" if said else ""
     table.account.notes.append(f"Read {len(tables):,} tables as one{examples}.")
     declared = {
-        name: meaning for name in names if (meaning := meaning_of_titles(name, names[name]))
+        name: meaning for name in names if (meaning := _meaning_of_titles(name, names[name]))
     }
     sheet = table.sheet if len({each.sheet for each in tables}) == 1 else ""
     return replace(table.with_meanings(declared), sheet=sheet)
@@ -184,7 +181,7 @@ def _corners_are_titles(tables: Sequence[Table]) -> bool:
 def _facts_of(table: Table, depth: int, by_corner: bool) -> dict[str, str]:
     """What the last `depth` titles and the sheet say and, `by_corner`, the first heading."""
     rows = table.titles[len(table.titles) - depth :]
-    return facts_in_titles([*rows, table.header[:1]] if by_corner else rows, table.sheet)
+    return _facts_in_titles([*rows, table.header[:1]] if by_corner else rows, table.sheet)
 
 
 def _by_line(table: Table) -> Table:
@@ -197,7 +194,7 @@ def _by_line(table: Table) -> Table:
     for column, (line, drug) in zip(table.columns[1:], pairs, strict=True):
         headings.setdefault(line, {table.columns[0]: table.header[0]})[column] = drug
     parts = [select(table, own) for own in headings.values()]
-    return stack(parts, [{LINE: line} for line in headings])
+    return stack(parts, [{_LINE: line} for line in headings])
 
 
 def _joined(accounts: Sequence[Account]) -> Account:
@@ -216,7 +213,7 @@ def _joined(accounts: Sequence[Account]) -> Account:
     return joined
 
 
-def facts_in_titles(rows: Sequence[Sequence[str]], sheet: str) -> dict[str, str]:
+def _facts_in_titles(rows: Sequence[Sequence[str]], sheet: str) -> dict[str, str]:
     """Such as {"Compound": "JQ1", "title replicate": "2"}."""
     facts: dict[str, str] = {}
     for cells in rows:
@@ -228,18 +225,18 @@ def facts_in_titles(rows: Sequence[Sequence[str]], sheet: str) -> dict[str, str]
         else:
             earlier = sum(map(_is_title, facts))
             text = f"{keyed[0][2]} {keyed[0][1]}" if keyed else " ".join(cells)
-            facts |= _parts_of(f"{TITLE} {earlier + 1}" if earlier else TITLE, text)
-    return facts | _parts_of(SHEET, sheet)
+            facts |= _parts_of(f"{_TITLE} {earlier + 1}" if earlier else _TITLE, text)
+    return facts | _parts_of(_SHEET, sheet)
 
 
-def with_plain_names(facts: Sequence[dict[str, str]]) -> list[dict[str, str]]:
+def _with_plain_names(facts: Sequence[dict[str, str]]) -> list[dict[str, str]]:
     """ "A549 cells" is the line A549, and "A549 + Erlotinib" a line and a drug."""
     plain = [dict(own) for own in facts]
-    for key in (TITLE, SHEET):
+    for key in (_TITLE, _SHEET):
         texts = [own.get(key, "") for own in facts]
         pairs = lines_and_drugs(texts)
         for at, (own, line) in enumerate(zip(plain, _without_shared_words(texts), strict=True)):
-            own |= {key: "", LINE: pairs[at][0], DRUG: pairs[at][1]} if pairs else {key: line}
+            own |= {key: "", _LINE: pairs[at][0], _DRUG: pairs[at][1]} if pairs else {key: line}
     return plain
 
 
@@ -257,9 +254,9 @@ def lines_and_drugs(texts: Sequence[str]) -> list[tuple[str, str]]:
     return []
 
 
-def meaning_of_titles(column: str, names: Sequence[str]) -> Meaning | None:
+def _meaning_of_titles(column: str, names: Sequence[str]) -> Meaning | None:
     """A sheet's name may be anything, so one that tells nothing is left to be asked about."""
-    if not (_is_title(column) or column == SHEET) or are_measures(names):
+    if not (_is_title(column) or column == _SHEET) or are_measures(names):
         return None
     if sum(bool(organs_of(name)) for name in names) > len(names) / 2:
         return Meaning.TISSUE
@@ -269,7 +266,7 @@ def meaning_of_titles(column: str, names: Sequence[str]) -> Meaning | None:
         return Meaning.DRUG
     if are_lines(names):
         return Meaning.CELL_LINE
-    return None if column == SHEET else Meaning.TITLE
+    return None if column == _SHEET else Meaning.TITLE
 
 
 def are_lines(texts: Sequence[str]) -> bool:
@@ -296,4 +293,4 @@ def _parts_of(key: str, text: str) -> dict[str, str]:
 
 
 def _is_title(column: str) -> bool:
-    return column.rstrip("0123456789 ") == TITLE
+    return column.rstrip("0123456789 ") == _TITLE

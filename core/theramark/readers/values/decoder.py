@@ -14,12 +14,7 @@ from theramark.errors import InputError
 from theramark.readers.formats.rows import Block
 from theramark.readers.tables.table import Table
 from theramark.readers.text.call_words import NOT_AVAILABLE, Code, decode
-from theramark.readers.text.numbers import (
-    NumberStyle,
-    is_marked,
-    parse_cells,
-    printed,
-)
+from theramark.readers.text.numbers import NumberStyle, is_marked, parse_cells, printed
 from theramark.wording import listed
 
 NO_EFFECT = re.compile(

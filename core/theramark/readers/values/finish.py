@@ -1,13 +1,15 @@
 """A grid of a file's numbers to the values that are analysed."""
 
 from collections.abc import Sequence
+from itertools import groupby
 
 import numpy as np
 
-from theramark.readers.source import Reading, Source
+from theramark.arrays import BoolArray, FloatArray
+from theramark.readers.source import Part, Reading, Source
 from theramark.readers.tables.account import reading_of
 from theramark.readers.tables.table import nothing_left
-from theramark.readers.values.grid import Grid, drop_empty, flag_dates, merge_repeats
+from theramark.readers.values.grid import Grid, flag_dates
 from theramark.readers.values.layers import prepare_layer, settle_layer
 from theramark.readers.values.mutations import settle_empty_calls
 from theramark.readers.values.responses import prepare_response, settle_response
@@ -22,16 +24,16 @@ _USE_AREA = (
 def finish_grid(source: Source, format: str, grid: Grid, titles: Sequence[str] = ()) -> Reading:
     is_layer = source.role == "layer"
     flag_dates(grid)
-    bound_infinities(grid)
+    _bound_infinities(grid)
     _require_values(source, grid)
     if is_layer:
         settle_empty_calls(grid, source)
         settled = settle_layer(grid, source, titles)
     else:
         settle_response(grid, source)
-    flag_censoring(grid, response=not is_layer)
-    merge_repeats(grid)
-    drop_empty(grid, "feature" if is_layer else "drug")
+    _flag_censoring(grid, response=not is_layer)
+    _merge_repeats(grid)
+    _drop_empty(grid, "feature" if is_layer else "drug")
     _require_values(source, grid)
     measure = prepare_layer(grid, source, settled) if is_layer else prepare_response(grid, source)
     _require_values(source, grid)
@@ -53,7 +55,7 @@ def _require_values(source: Source, grid: Grid) -> None:
         raise nothing_left(source, grid.account)
 
 
-def bound_infinities(grid: Grid) -> None:
+def _bound_infinities(grid: Grid) -> None:
     """Put each infinite value at its drug's or feature's finite extreme, so it keeps its rank."""
     if grid.decoder is not None and not grid.decoder.bounds:
         return
@@ -63,7 +65,7 @@ def bound_infinities(grid: Grid) -> None:
             row[:] = np.clip(row, finite.min(), finite.max()) if finite.size else np.nan
 
 
-def flag_censoring(grid: Grid, *, response: bool) -> None:
+def _flag_censoring(grid: Grid, *, response: bool) -> None:
     # An area has no cap, and its ties come from rounding.
     may_be_capped = grid.stated.concentration or not grid.stated.measure.name
     if grid.decoder is not None and (bounds := grid.decoder.bounds):
@@ -102,3 +104,45 @@ def _count_tied_at_top(grid: Grid) -> int:
     if np.unique(below).size <= min(10, below.size / 2):
         return 0
     return int(ties[np.isin(tops, tops[tied])].sum())
+
+
+def _merge_repeats(grid: Grid) -> None:
+    """One value for each name: the mean of those present."""
+    keep, features = _average_into_first(grid.values, grid.features)
+    grid.keep_features(keep)
+    keep, lines = _average_into_first(grid.values.T, grid.lines)
+    grid.keep_lines(keep)
+    if features or lines:
+        grid.note_repeats(listed([*lines, *features]))
+
+
+def _average_into_first(values: FloatArray, names: list[str]) -> tuple[BoolArray, list[str]]:
+    keep = np.zeros(len(names), dtype=bool)
+    repeated = []
+    start = 0
+    for name, group in groupby(names):
+        count = len(list(group))
+        keep[start] = True
+        if count > 1:
+            values[start] = _mean_of_present(values[start : start + count])
+            repeated.append(name)
+        start += count
+    return keep, repeated
+
+
+def _mean_of_present(repeats: FloatArray) -> FloatArray:
+    """Down the rows, which are sorted so that not even the rounding depends on their order."""
+    with np.errstate(invalid="ignore"):
+        return np.asarray(
+            np.nansum(np.sort(repeats, axis=0), axis=0) / (~np.isnan(repeats)).sum(axis=0)
+        )
+
+
+def _drop_empty(grid: Grid, what: Part) -> None:
+    if grid.values.size:
+        # Only what lacks its first value can be empty.
+        lines, features = ~np.isnan(grid.values[0]), ~np.isnan(grid.values[:, 0])
+        lines[~lines] = ~np.isnan(grid.values[:, ~lines]).all(axis=0)
+        features[~features] = ~np.isnan(grid.values[~features]).all(axis=1)
+        grid.account.leave_out("cell line", "no values", filter(None, grid.keep_lines(lines)))
+        grid.account.leave_out(what, "no values", filter(None, grid.keep_features(features)))

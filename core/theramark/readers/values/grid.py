@@ -4,14 +4,13 @@ import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
-from itertools import compress, groupby
+from itertools import compress
 
 import numpy as np
 import pandas as pd
 
 from theramark.arrays import BoolArray, FloatArray, IntArray
 from theramark.readers.formats.cells import Cells
-from theramark.readers.source import Part
 from theramark.readers.tables.account import Account
 from theramark.readers.text.measures import Statement, as_stated
 from theramark.readers.text.numbers import is_missing
@@ -158,45 +157,3 @@ def flag_dates(grid: Grid) -> None:
     if repeated := {name for name, count in Counter(dates).items() if count > 1}:
         grid.keep_features(np.array([name not in repeated for name in grid.features]))
         grid.account.leave_out("feature", "a date that may stand for two genes", sorted(repeated))
-
-
-def merge_repeats(grid: Grid) -> None:
-    """One value for each name: the mean of those present."""
-    keep, features = _average_into_first(grid.values, grid.features)
-    grid.keep_features(keep)
-    keep, lines = _average_into_first(grid.values.T, grid.lines)
-    grid.keep_lines(keep)
-    if features or lines:
-        grid.note_repeats(listed([*lines, *features]))
-
-
-def _mean_of_present(repeats: FloatArray) -> FloatArray:
-    """Down the rows, which are sorted so that not even the rounding depends on their order."""
-    with np.errstate(invalid="ignore"):
-        return np.asarray(
-            np.nansum(np.sort(repeats, axis=0), axis=0) / (~np.isnan(repeats)).sum(axis=0)
-        )
-
-
-def _average_into_first(values: FloatArray, names: list[str]) -> tuple[BoolArray, list[str]]:
-    keep = np.zeros(len(names), dtype=bool)
-    repeated = []
-    start = 0
-    for name, group in groupby(names):
-        count = len(list(group))
-        keep[start] = True
-        if count > 1:
-            values[start] = _mean_of_present(values[start : start + count])
-            repeated.append(name)
-        start += count
-    return keep, repeated
-
-
-def drop_empty(grid: Grid, what: Part) -> None:
-    if grid.values.size:
-        # Only what lacks its first value can be empty.
-        lines, features = ~np.isnan(grid.values[0]), ~np.isnan(grid.values[:, 0])
-        lines[~lines] = ~np.isnan(grid.values[:, ~lines]).all(axis=0)
-        features[~features] = ~np.isnan(grid.values[~features]).all(axis=1)
-        grid.account.leave_out("cell line", "no values", filter(None, grid.keep_lines(lines)))
-        grid.account.leave_out(what, "no values", filter(None, grid.keep_features(features)))

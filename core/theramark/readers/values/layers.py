@@ -58,18 +58,17 @@ class Settled(NamedTuple):
     measure: Measure
 
 
-def settle_layer(grid: Grid, source: Source, titles: Sequence[str] = ()) -> Settled:
+def settle_layer(grid: Grid, source: Source, titles: Sequence[str]) -> Settled:
     """What the file's values are, before repeats are averaged."""
     options, stated = source.options, grid.stated.measure
-    drop_strays(grid, _sample(grid), HIGHEST_LOG)
+    _drop_strays(grid)
     words = _words(" ".join([source.filename, *titles[:10], stated.label("")]))
     # The user's name for the layer comes first, but any kind may be called "expression".
     own = re.sub(r"expr\w*|counts?", "", _words(source.label))
     hinted = options.kind or hinted_kind([own, words, source.label], grid.features)
     words = f"{words} {_words(source.label)}"
     _settle_zeros(grid, options, hinted)
-    sample = without_odd_features(grid, _sample(grid), HIGHEST_LOG)
-    sample = without_odd_lines(grid, sample, HIGHEST_LOG)
+    sample = _without_odd_lines(grid, _without_odd_features(grid, _sample(grid)))
     scale = options.scale or _scale(grid, sample, hinted, words, options)
     kind = options.kind or _kind(hinted, scale, grid.features, sample)
     is_unsaid = hinted is None and options.scale is None
@@ -302,18 +301,15 @@ def apply_transform(grid: Grid, transform: Transform, filename: str) -> None:
     (np.log10 if transform == "log10" else np.log2)(values, out=values)
 
 
-def drop_strays(grid: Grid, sample: FloatArray, limit: float) -> None:
+def _drop_strays(grid: Grid) -> None:
     """Such as a column of transcript lengths among lines, or of library sizes among genes."""
     if len(grid.features) < _FEWEST_FEATURES:
         return
-    lines = grid.keep_lines(~_alone_above(sample.T, limit))
+    lines = grid.keep_lines(~_alone_above(_sample(grid).T))
     grid.account.leave_out("cell line", "far larger values than all the others", lines)
     covariates = _if_few(np.array([bool(_COVARIATE.fullmatch(name)) for name in grid.features]))
-    features = (
-        grid.keep_features(~covariates)
-        if covariates.any() and likeness.are_genes(grid.features)
-        else []
-    )
+    among_genes = covariates.any() and likeness.are_genes(grid.features)
+    features = grid.keep_features(~covariates) if among_genes else []
     grid.account.leave_out("feature", "a fact about the sample, among genes", features)
     if lines or features:
         grid.whole = grid.whole or all_whole(grid.values)
@@ -322,9 +318,9 @@ def drop_strays(grid: Grid, sample: FloatArray, limit: float) -> None:
         )
 
 
-def without_odd_features(grid: Grid, sample: FloatArray, limit: float) -> FloatArray:
+def _without_odd_features(grid: Grid, sample: FloatArray) -> FloatArray:
     """The sample to judge the scale by, without a few large features named unlike genes."""
-    if len(sample) < len(grid.features) or not (odd := _alone_above(sample, limit)).any():
+    if len(sample) < len(grid.features) or not (odd := _alone_above(sample)).any():
         return sample
     names = [grid.features[at] for at in np.flatnonzero(odd)]
     if any(map(likeness.SYMBOL.fullmatch, names)) or not likeness.are_genes(grid.features):
@@ -335,9 +331,9 @@ def without_odd_features(grid: Grid, sample: FloatArray, limit: float) -> FloatA
     return sample[~odd]
 
 
-def without_odd_lines(grid: Grid, sample: FloatArray, limit: float) -> FloatArray:
-    """The sample without a few columns that alone pass the limit, as a statistic's would."""
-    above = (sample > limit).sum(axis=0)
+def _without_odd_lines(grid: Grid, sample: FloatArray) -> FloatArray:
+    """The sample without a few columns that alone pass any logarithm, as a statistic's would."""
+    above = (sample > HIGHEST_LOG).sum(axis=0)
     odd = _if_few(above > 0)
     if not odd.any() or above.max() < max(3, len(sample) / 10):
         return sample
@@ -348,10 +344,10 @@ def without_odd_lines(grid: Grid, sample: FloatArray, limit: float) -> FloatArra
     return sample[:, ~odd]
 
 
-def _alone_above(rows: FloatArray, limit: float) -> BoolArray:
-    """The few rows that are nearly all above a limit which no other row passes."""
-    above = (rows > limit).sum(axis=1)
-    found = _if_few(above > 4 * (rows <= limit).sum(axis=1))
+def _alone_above(rows: FloatArray) -> BoolArray:
+    """The few rows that are nearly all above any logarithm, where no other row is."""
+    above = (rows > HIGHEST_LOG).sum(axis=1)
+    found = _if_few(above > 4 * (rows <= HIGHEST_LOG).sum(axis=1))
     return found & (not above[~found].any())
 
 

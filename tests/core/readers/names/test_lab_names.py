@@ -6,11 +6,11 @@ import pytest
 from tests.core.assembly.readings import read_text
 from theramark.assembly.files import read_panel
 from theramark.errors import InputError
+from theramark.readers.layouts.naming import samples_of_files
 from theramark.readers.names.drugs import find_rows
 from theramark.readers.names.features import genes_from_names
 from theramark.readers.names.lines import Directory
 from theramark.readers.names.matching import LineMatcher
-from theramark.readers.text.sample_names import samples_of_files
 
 LINES = ["A549", "HT29", "MCF7"]
 

@@ -101,7 +101,7 @@ def _protein_change(text: str) -> str:
     return _THREE_LETTERS.sub(lambda found: AMINO_ACIDS[found[0]], change)
 
 
-def consequence_columns(table: Table) -> list[str]:
+def _consequence_columns(table: Table) -> list[str]:
     """Under a heading such as "Annotation" or "Type", only the cells tell."""
     texts = [c for c in table.outer_columns if not table.is_numeric(c)]
     headed = [c for c in table.columns_for(Meaning.CONSEQUENCE) if c in texts]
@@ -120,7 +120,7 @@ def names_consequences(table: Table, column: str) -> bool:
     return 2 * sum(are_harmful(term) or are_harmless(term) for term in terms) > len(terms)
 
 
-def transcript_column(table: Table) -> str | None:
+def _transcript_column(table: Table) -> str | None:
     """The column of changes such as c.35G>A."""
     texts = (column for column in table.outer_columns if not table.is_numeric(column))
     return next((c for c in texts if any(map(_TRANSCRIPT_CHANGE.match, table.head(c)))), None)
@@ -136,14 +136,14 @@ def harmless(table: Table, changes: Cells) -> tuple[BoolArray, BoolArray]:
     is_silent = changes.where(SILENT_CHANGE.fullmatch)
     found = is_silent.copy()
     undecided = changes.among("", "?")
-    for column in consequence_columns(table)[::-1]:
+    for column in _consequence_columns(table)[::-1]:
         cells = table.use(column)
         is_harmless, harms = cells.where(are_harmless), cells.where(are_harmful)
         # A silent change at the edge of an exon may still break a splice site.
         is_harmless |= is_silent & ~cells.where(re.compile("(?i)splic").search)
         found = np.where(cells.where(is_missing), found, is_harmless)
         undecided &= ~harms
-    if (undecided & ~found).any() and (transcript := transcript_column(table)):
+    if (undecided & ~found).any() and (transcript := _transcript_column(table)):
         outside = pc.match_substring_regex(table.raw(transcript).cast(pa.string()), _OUTSIDE_CODONS)
         found |= undecided & outside.to_numpy()
     if impact := table.column_for(Meaning.IMPACT):
@@ -158,7 +158,7 @@ def rows_without_call(table: Table, lines: Cells, genes: Cells) -> tuple[BoolArr
     change = change_column(table)
     wild, unknown, named, has_dash, has_na = np.zeros((5, len(table)), dtype=bool)
     # With the loosest heading last, where "negative" may describe a call that another has named.
-    described = list(filter(None, [change, *consequence_columns(table)]))
+    described = list(filter(None, [change, *_consequence_columns(table)]))
     for column in described:
         said = table.cells(column).map(lambda text: "dash" if text == "0" else _status_in(text))
         is_plain = table.meanings(column).get(Meaning.CONSEQUENCE) == 0
@@ -207,7 +207,7 @@ def _not_understood(table: Table, change: str, rows: BoolArray) -> BoolArray:
     )
     if rows.any():
         rows &= ~cells.where(re.compile(r"p\.").match)
-        for column in consequence_columns(table):
+        for column in _consequence_columns(table):
             rows &= ~table.cells(column).where(call_in)
         rows &= _has_no_position(table)
     if rows.any():
@@ -219,7 +219,7 @@ def _not_understood(table: Table, change: str, rows: BoolArray) -> BoolArray:
 
 def _has_no_position(table: Table) -> BoolArray:
     rows = np.ones(len(table), dtype=bool)
-    for column in filter(None, [table.column_for(Meaning.POSITION), transcript_column(table)]):
+    for column in filter(None, [table.column_for(Meaning.POSITION), _transcript_column(table)]):
         rows &= table.cells(column).where(is_missing)
     return rows
 

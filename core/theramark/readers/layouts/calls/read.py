@@ -141,10 +141,10 @@ def _filtered(
     table.report(wild, "marked as no mutation, so the line counts as wild type")
     share = options.max_mutated_fraction or 1
     everywhere = _in_nearly_every_line(table, genes, lines, ~(wild | unknown), line_count, share)
-    kept, support = ~wild, support_of(table)
+    kept, support = ~wild, _support_of(table)
     for reason, fails in (
         ("no cell line or no gene", ~(lines.where(bool) & genes.where(bool))),
-        *false_calls(table, genes, protein_changes(table), support, options),
+        *_false_calls(table, genes, protein_changes(table), support, options),
         (f"the same change in over {share:.0%} of lines", everywhere),
     ):
         table.report(kept & fails, reason, "call")
@@ -152,7 +152,7 @@ def _filtered(
     sure = kept.copy()
     for reason, fails in (
         ("no genotype or mutation stated", unknown),
-        *doubtful_calls(table, support, options),
+        *_doubtful_calls(table, support, options),
     ):
         table.report(sure & fails, f"{reason}, so the line counts as not known", "call")
         sure &= ~fails
@@ -174,16 +174,15 @@ def _each_gene(genes: Cells) -> tuple[IntArray, Cells]:
 
 def _options(table: Table) -> ReadOptions:
     """Calls that have passed the caller's own filter are not filtered again."""
-    filtered = {"min_depth": 0, "min_allele_fraction": 0} if has_passed(table) else {}
+    filtered = {"min_depth": 0, "min_allele_fraction": 0} if _has_passed(table) else {}
     return _DEFAULTS.model_copy(update=filtered | table.options.model_dump(exclude_none=True))
 
 
 def _key_columns(table: Table) -> tuple[str, str]:
     if (line := keys.line_column(table)) is None:
         raise table.must_choose("the cell lines", "line_column", table.columns)
-    if (
-        gene := table.given("gene_column") or table.column_for(Meaning.GENE, Meaning.FEATURE)
-    ) is None:
+    gene = table.given("gene_column") or table.column_for(Meaning.GENE, Meaning.FEATURE)
+    if gene is None:
         raise table.must_choose("the genes", "gene_column", table.columns)
     # DepMap's and Sanger's ids are unambiguous, where names are not.
     ids = table.find("ModelID") or table.find("DepMap_ID")
@@ -248,12 +247,12 @@ def _chosen_features(
     return sorted(names[~rare & ~common])
 
 
-def has_passed(table: Table) -> bool:
+def _has_passed(table: Table) -> bool:
     column = table.column_for(Meaning.FILTER)
     return column is not None and any(map(_PASSED.fullmatch, table.cells(column).names))
 
 
-def false_calls(
+def _false_calls(
     table: Table, genes: Cells, changes: Cells, support: Support, options: ReadOptions
 ) -> Iterator[tuple[str, BoolArray]]:
     """Each reason, with the rows that it holds for. An empty cell passes, and so does a hotspot."""
@@ -271,7 +270,7 @@ def false_calls(
     yield "an HLA or MUC gene", genes.where(re.compile(r"HLA-|MUC\d").match)
 
 
-def doubtful_calls(
+def _doubtful_calls(
     table: Table, support: Support, options: ReadOptions
 ) -> Iterator[tuple[str, BoolArray]]:
     yield "not passed by the caller's filter", _filter(table).where(bool)
@@ -287,7 +286,7 @@ def _filter(table: Table) -> Cells:
     return cells.map(lambda text: "" if is_missing(text) or _PASSED.fullmatch(text) else text)
 
 
-def support_of(table: Table) -> Support:
+def _support_of(table: Table) -> Support:
     alt, ref, depth = (
         _numbers(table, table.column_for(meaning))
         for meaning in (Meaning.ALTERNATIVE_READS, Meaning.REFERENCE_READS, Meaning.DEPTH)

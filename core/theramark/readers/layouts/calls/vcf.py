@@ -52,7 +52,7 @@ def listed_calls(vcf: Table) -> tuple[Table, list[str]]:
         )
     has_genotypes = vcf.cells(vcf.columns[len(_FIXED)]).where(re.compile("GT(:|$)").match)
     vcf = vcf.without(~has_genotypes, "no genotypes, since FORMAT does not start with GT")
-    effects = effects_in(vcf)
+    effects = _effects_in(vcf)
     # One row for each allele and gene: one that changes the protein, if there is any.
     annotations = _as_table(vcf, effects)
     effects = effects[~harmless(annotations, protein_changes(annotations))[0]]
@@ -183,7 +183,7 @@ def _as_table(vcf: Table, rows: pd.DataFrame) -> Table:
     )
 
 
-def effects_in(vcf: Table) -> pd.DataFrame:
+def _effects_in(vcf: Table) -> pd.DataFrame:
     """A row for each annotation, with its record, ALT, and the number of its allele, or else 0."""
     info = vcf.text("INFO")
     declared = {m[1]: m[2] or "" for m in map(_DECLARED.match, vcf.title_texts) if m}

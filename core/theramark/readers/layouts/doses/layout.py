@@ -61,7 +61,7 @@ def has_doses(table: Table) -> bool:
     chosen = table.given("value_column")
     if chosen and summarises_curve(table, chosen):
         return False
-    return bool(dose_headings(table) or dose_column(table))
+    return bool(dose_headings(table) or _dose_column(table))
 
 
 def dose_headings(table: Table) -> dict[str, Label]:
@@ -114,7 +114,7 @@ def stray_columns(table: Table, headings: Mapping[str, Label]) -> list[str]:
     return [c for c in others if table.is_numeric(c) and not table.means(c, Meaning.AVERAGE)]
 
 
-def dose_column(table: Table) -> str | None:
+def _dose_column(table: Table) -> str | None:
     """The column that lists doses, if a line has several there."""
     if given := table.given("dose_column"):
         return given
@@ -132,7 +132,7 @@ def dose_column(table: Table) -> str | None:
 
 def find_layout(table: Table) -> DoseLayout | None:
     headings = dose_headings(table)
-    dose = None if headings else dose_column(table)
+    dose = None if headings else _dose_column(table)
     if not headings and dose is None:
         return None
     line = keys.line_column(table, [*headings, dose])
@@ -208,16 +208,16 @@ def _with_values(table: Table, layout: DoseLayout, free: list[str]) -> DoseLayou
 def _measurements(table: Table, numeric: Sequence[str]) -> list[str]:
     """The columns most likely to be the readout: single wells before their mean."""
 
-    def meaning(among: Sequence[str], meaning: Meaning) -> list[str]:
+    def having(among: Sequence[str], meaning: Meaning) -> list[str]:
         return [column for column in among if table.means(column, meaning)]
 
     if declared := [c for c in numeric if table.declared.get(c) == Meaning.VIABILITY]:
         return declared
     bare_replicates = [column for column in numeric if _is_bare_replicate(table.heading(column))]
-    for among in (_without(numeric, meaning(numeric, Meaning.AVERAGE)), numeric):
-        raw, normalised = meaning(among, Meaning.SIGNAL), meaning(among, Meaning.VIABILITY)
+    for among in (_without(numeric, having(numeric, Meaning.AVERAGE)), numeric):
+        raw, normalised = having(among, Meaning.SIGNAL), having(among, Meaning.VIABILITY)
         found = _without(normalised, raw) or normalised or raw or bare_replicates
-        if found := found or meaning(among, Meaning.VALUE):
+        if found := found or having(among, Meaning.VALUE):
             return found
     return []
 

@@ -63,23 +63,23 @@ def read_doses(table: Table) -> Reading:
         named = Cells(is_own.astype(int), ["", name])
         wells["drug"] = drugs.join(named, str.__add__).categorical()
 
-    wells = without_untreated(table, layout, wells)
+    wells = _without_untreated(table, layout, wells)
     suffix = _add_conditions(table, layout, wells)
     heading = (
         labels.LOG.sub("", corner) if layout.headings_name else table.heading(layout.values[0])
     )
     wells["viability"], scale = to_viability(table, wells, heading)
     lost = (wells["kind"] == "treated") & wells["viability"].isna()
-    leave_out_wells(table, layout, wells[lost], "no usable control")
+    _leave_out_wells(table, layout, wells[lost], "no usable control")
     if scale != "counts":
         reason = "a control, and the values are normalised already"
-        leave_out_wells(table, layout, wells[wells["kind"] != "treated"], reason)
+        _leave_out_wells(table, layout, wells[wells["kind"] != "treated"], reason)
         account.leave_out("column", reason, filter(None, [layout.control, layout.blank]))
     wells["drug"] = Cells.of(wells["drug"]).join(suffix, str.__add__).categorical()
     wells = wells.dropna(subset="viability")
     if not scale.endswith("fold-change"):
-        wells = without_impossible(table, layout, wells)
-    curves = wells.assign(replicate=number_replicates(wells))[_COLUMNS]
+        wells = _without_impossible(table, layout, wells)
+    curves = wells.assign(replicate=_number_replicates(wells))[_COLUMNS]
     curves = curves.sort_values(_COLUMNS, ignore_index=True)
     curves = curves.assign(**{name: Cells.of(curves[name]).series() for name in _COLUMNS[:2]})
     limits.check_shape(table.filename, curves["cell_line"].nunique(), curves["drug"].nunique())
@@ -113,7 +113,7 @@ def _named_wells(table: Table, layout: DoseLayout, wells: pd.DataFrame) -> pd.Da
     if not (positive | nameless).any():
         return wells
     for rows, reason in ((positive, "a positive control"), (nameless, "no cell line or drug")):
-        leave_out_wells(table, layout, wells[rows], reason)
+        _leave_out_wells(table, layout, wells[rows], reason)
     return wells[~(positive | nameless)].copy()
 
 
@@ -225,7 +225,7 @@ def _overview(curves: pd.DataFrame, unit: str) -> str:
     )
 
 
-def leave_out_wells(table: Table, layout: DoseLayout, wells: pd.DataFrame, reason: str) -> None:
+def _leave_out_wells(table: Table, layout: DoseLayout, wells: pd.DataFrame, reason: str) -> None:
     """As rows or columns, where those are left out whole."""
     in_row = np.bincount(wells["at"], minlength=len(table))
     table.report(in_row == len(layout.values), reason)
@@ -237,7 +237,7 @@ def leave_out_wells(table: Table, layout: DoseLayout, wells: pd.DataFrame, reaso
     table.account.leave_out("well", reason, _places(table, layout, rest), count=len(rest))
 
 
-def without_untreated(table: Table, layout: DoseLayout, wells: pd.DataFrame) -> pd.DataFrame:
+def _without_untreated(table: Table, layout: DoseLayout, wells: pd.DataFrame) -> pd.DataFrame:
     """Treated wells hold the solvent too, so wells with it are the better control."""
     if not (wells["solvent"] == "none").any():
         return wells
@@ -248,11 +248,11 @@ def without_untreated(table: Table, layout: DoseLayout, wells: pd.DataFrame) -> 
     scope.append(controls["drug"].astype(str).where(is_own, ""))
     has_solvent = controls["solvent"] != "none"
     spare = controls[~has_solvent & has_solvent.groupby(scope).transform("any")]
-    leave_out_wells(table, layout, spare, "untreated, beside controls with the solvent")
+    _leave_out_wells(table, layout, spare, "untreated, beside controls with the solvent")
     return wells.drop(index=spare.index)
 
 
-def without_impossible(table: Table, layout: DoseLayout, wells: pd.DataFrame) -> pd.DataFrame:
+def _without_impossible(table: Table, layout: DoseLayout, wells: pd.DataFrame) -> pd.DataFrame:
     """A typo such as 985 for 98.5 would outweigh the rest of its curve."""
     viability, answer = wells["viability"], table.options.impossible_wells
     if answer == "keep" or viability.between(-_MOST_BELOW, 1 + _MOST_ABOVE).all():
@@ -284,7 +284,7 @@ def _places(table: Table, layout: DoseLayout, wells: pd.DataFrame) -> list[str]:
     return [", ".join(table.address(row, layout.values[at])) for row, at in some]
 
 
-def number_replicates(wells: pd.DataFrame) -> "pd.Series[int]":
+def _number_replicates(wells: pd.DataFrame) -> "pd.Series[int]":
     """Numbers each curve's replicates from 1, in a way that the order of the rows cannot change.
 
     Rows and runs outrank columns: where both repeat a dose, the columns are technical repeats.

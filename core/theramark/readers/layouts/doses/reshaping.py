@@ -45,7 +45,7 @@ _SYNERGY = re.compile(r"\b(synergy|bliss|loewe|zip|hsa|combination index)\b")
 
 
 def with_one_dose_a_row(table: Table) -> Table:
-    for reshape in (single_agents, _from_numbered_pairs, _from_dose_groups):
+    for reshape in (_single_agents, _from_numbered_pairs, _from_dose_groups):
         if (reshaped := reshape(table)) is not None:
             return reshaped
     return table
@@ -122,7 +122,7 @@ def _require_doses(table: Table, numbered: list[str]) -> None:
         )
 
 
-def single_agents(table: Table) -> Table | None:
+def _single_agents(table: Table) -> Table | None:
     """None for a table that holds no combinations."""
     if len(named := _named_doses(table)) == 1 and dose_headings(table):
         return _without_partner(table, named[0])

@@ -232,7 +232,7 @@ def _column_facts(table: Table, layout: DoseLayout) -> _Facts:
         return _Facts({"lane": lanes, "repeat": lanes}, {"column": places})
     is_line = layout.headings_name == "line"
     named = (name_lines if is_line else name_drugs)(table, headings)
-    kept = keys.without_columns(table, layout.values, named)
+    kept = table.account.leave_out_each("column", layout.values, [each.left_out for each in named])
     names, replicates, _ = zip(*(each for each in named if not each.left_out), strict=True)
     lanes = _replicate_labels(names, replicates)
     texts = {"cell_line" if is_line else "drug": Cells.of(names), "lane": lanes, "repeat": lanes}

@@ -1,21 +1,30 @@
-"""What the panel holds, and what is missing from it."""
+"""The overview's parts, and the first of them: what the panel holds and what it lacks."""
 
 from collections.abc import Mapping
 
 import numpy as np
 import pandas as pd
 
-from theramark.explorer.overview.clusters import drawn_lines
+from theramark.explorer.context import Context
+from theramark.explorer.overview.clusters import (
+    drawn_lines,
+)
+from theramark.explorer.overview.drugs import (
+    drug_sections,
+)
+from theramark.explorer.overview.layers import layer_sections
 from theramark.explorer.summaries import layer_summary, per_panel
 from theramark.figures.maps import share_map
 from theramark.figures.marks import short
 from theramark.figures.profiles import ranked_bars
-from theramark.figures.style import link, plain
-from theramark.pages.page import Chart, Listing, Section
+from theramark.figures.style import explore, link, plain
+from theramark.pages.page import Chart, Control, Listing, Page, Section, View
 from theramark.pages.sections import find_link, line_links
 from theramark.panel import UNKNOWN_TISSUE, Panel
 from theramark.tables import Column, name_columns
 from theramark.wording import counted, joined
+
+_LAYER = "layer:"
 
 _MOST_TISSUES = 30
 _CONTENTS = {
@@ -26,7 +35,30 @@ _CONTENTS = {
 }
 
 
-def contents_sentence(panel: Panel) -> str:
+def overview_page(context: Context, view: View) -> Page:
+    panel = context.panel
+    parts = {"drugs": "Drugs", "lines": "Cell lines"}
+    parts |= {_LAYER + name: f"Layer: {name}" for name in panel.layers}
+    shown = view.one("show", list(parts))
+    if shown == "drugs":
+        links = {
+            label: link("toolbar", show=part) for part, label in parts.items() if part != shown
+        }
+        links |= {f"Group: {name}": explore("group", group=name) for name in context.groups}
+        if panel.layers:
+            links["Gene-set enrichment"] = explore("enrichment")
+        sections = [_contents_section(panel, links), *drug_sections(panel, view)]
+    elif shown == "lines":
+        sections = [_lines_section(panel)]
+    else:
+        sections = layer_sections(panel, shown.removeprefix(_LAYER), view)
+    advice = "Add a layer of proteins, RNA or mutations to the panel to look for markers."
+    notes = [] if panel.layers else [advice]
+    controls = [Control("show", "Show", parts, [shown])]
+    return Page(_contents_sentence(panel), notes, controls, sections, subject="Overview")
+
+
+def _contents_sentence(panel: Panel) -> str:
     lines, drugs = panel.response.shape
     tissues = panel.tissues[panel.tissues != UNKNOWN_TISSUE].nunique()
     origin = f" from {counted(tissues, 'tissue')}" if tissues else ""
@@ -45,7 +77,7 @@ def _measured_shares(panel: Panel) -> pd.DataFrame:
     return pd.concat([responses, *shares], axis="columns", sort=False).fillna(0)
 
 
-def contents_section(panel: Panel, links: Mapping[str, str]) -> Section:
+def _contents_section(panel: Panel, links: Mapping[str, str]) -> Section:
     filled = _measured_shares(panel)
     widths = [panel.response.shape[1], *(layer.values.shape[1] for layer in panel.layers.values())]
     contents = {
@@ -69,7 +101,7 @@ def contents_section(panel: Panel, links: Mapping[str, str]) -> Section:
 
 
 @per_panel
-def lines_section(panel: Panel) -> Section:
+def _lines_section(panel: Panel) -> Section:
     related = int(panel.patients.duplicated(keep=False).sum())
     text = "A cell line takes part in a test only where it has both the response and the feature."
     if related:
