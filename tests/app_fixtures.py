@@ -15,7 +15,7 @@ from tests.in_process import work_until
 from theramark.pages import report
 from theramark.pages.report_views import views_of
 from theramark_backend.accounts import passwords
-from theramark_backend.accounts.api_tokens import issue_api_token
+from theramark_backend.accounts.credentials import issue_api_token
 from theramark_backend.accounts.users import add_user, has_users
 from theramark_backend.db.tables import User
 from theramark_backend.jobs import fair_queue

@@ -12,16 +12,16 @@ from theramark.errors import InputError
 _MODULES = {
     "serve": "serve",
     "run": "run",
-    "reproduce": "reproduce",
+    "reproduce": "run",
     "fetch": "fetch",
-    "user": "user",
+    "user": "access",
     "backup": "backup",
     "restore": "backup",
-    "review": "review",
+    "review": "access",
     "migrate": "services",
     "worker": "services",
     "scheduler": "services",
-    "health": "health",
+    "health": "services",
 }
 
 

@@ -14,7 +14,7 @@ import click
 import uvicorn
 
 from theramark.errors import InputError
-from theramark_backend.accounts.password_links import issue_link
+from theramark_backend.accounts.passwords import issue_link
 from theramark_backend.accounts.users import adopt_unowned, has_users
 from theramark_backend.db.queries import awaits_review
 from theramark_backend.services import Services

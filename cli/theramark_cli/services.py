@@ -5,6 +5,7 @@ from contextlib import AbstractContextManager, contextmanager, suppress
 from pathlib import Path
 
 import click
+import httpx
 from filelock import FileLock, Timeout
 from sqlalchemy.exc import OperationalError
 from sqlalchemy.orm import Session
@@ -87,21 +88,6 @@ def transaction(data_dir: Path | None) -> Iterator[Session]:
         services.engine.dispose()
 
 
-def _require_own_files(services: Services) -> None:
-    files = services.files
-    # Otherwise every panel would be listed, and none would open.
-    if files.owner() is None and not files.written_at() and refers_to_files(services):
-        raise InputError(
-            f"This database's files are not in {files}. Point Theramark at the place that has "
-            "them. To move them, use `theramark backup` and `theramark restore`."
-        )
-    if not owns_files(services):
-        raise InputError(
-            f"The files in {files} belong to another database. "
-            "Point Theramark at that database, or at a different place for its files."
-        )
-
-
 @click.command()
 @data_dir_option
 def migrate(data_dir: Path | None) -> None:
@@ -124,6 +110,36 @@ def scheduler(data_dir: Path | None) -> None:
     _celery_workers(data_dir).schedule()
 
 
+@click.command()
+@click.argument("service", type=click.Choice(["web", "worker", "scheduler"]))
+def health(service: str) -> None:
+    """Fail unless the service is alive on this host."""
+    settings = Settings()
+    celery = CeleryWorkers(Services(settings))
+    checks = {
+        "web": lambda: _web_answers(settings.port),
+        "worker": celery.worker_answers,
+        "scheduler": celery.scheduler_is_alive,
+    }
+    if not checks[service]():
+        raise InputError(f"The {service} service does not answer.")
+
+
+def _require_own_files(services: Services) -> None:
+    files = services.files
+    # Otherwise every panel would be listed, and none would open.
+    if files.owner() is None and not files.written_at() and refers_to_files(services):
+        raise InputError(
+            f"This database's files are not in {files}. Point Theramark at the place that has "
+            "them. To move them, use `theramark backup` and `theramark restore`."
+        )
+    if not owns_files(services):
+        raise InputError(
+            f"The files in {files} belong to another database. "
+            "Point Theramark at that database, or at a different place for its files."
+        )
+
+
 def _celery_workers(data_dir: Path | None) -> CeleryWorkers:
     settings = settings_for(data_dir)
     if not settings.broker_url:
@@ -132,3 +148,10 @@ def _celery_workers(data_dir: Path | None) -> CeleryWorkers:
             "On a laptop there is no need: `theramark serve` starts its own workers."
         )
     return CeleryWorkers(open_services(settings))
+
+
+def _web_answers(port: int) -> bool:
+    try:
+        return httpx.get(f"http://127.0.0.1:{port}/health", trust_env=False).is_success
+    except httpx.TransportError:
+        return False

@@ -7,31 +7,21 @@ from fastapi import FastAPI, Request, Response
 from fastapi.responses import FileResponse
 from fastapi.staticfiles import StaticFiles
 
+from theramark_backend.api.accounts import list_notices
 from theramark_backend.api.app import create_api
 from theramark_backend.api.dependencies import actor_of
-from theramark_backend.api.notices import list_notices
-from theramark_backend.api.security import SECRET_PATHS
+from theramark_backend.api.middleware import SECRET_PATHS
 from theramark_backend.services import Services
-from theramark_frontend.pages import (
-    accounts,
-    drafts,
-    explorer,
-    home,
-    panels,
-    reference,
-    runs,
-    shared,
-)
+from theramark_frontend.pages import accounts, drafts, menu, new_run, panels, results, shared
 from theramark_frontend.templating import PLOTLY_ADDRESS, render
 
-PAGES = (home, drafts, panels, runs, explorer, shared, reference, accounts)
+PAGES = (menu, drafts, new_run, panels, results, shared, accounts)
 _WITH_STATIC_FILES = ("theramark_frontend", "theramark.pages")
 _MAY_HAVE_ENDED = ("/panels/", "/runs/", "/drafts/")
 
 
 def create_app(services: Services) -> FastAPI:
     app = create_api(services, _error_page)
-    app.include_router(runs.api)
     for module in PAGES:
         app.include_router(module.router, include_in_schema=False)
     app.get(PLOTLY_ADDRESS, include_in_schema=False)(_plotly)

@@ -12,6 +12,9 @@ PLOTLY_ADDRESS = f"/static/plotly-{version('plotly')}.js"
 
 environment = new_environment(Path(__file__).with_name("templates"))
 environment.globals["plotly_address"] = PLOTLY_ADDRESS
+# Nearly every template uses these macros, so none has to import them.
+environment.globals["ui"] = environment.get_template("_actions.html").module
+environment.globals["marking"] = environment.get_template("_marks.html").module
 
 
 def render(

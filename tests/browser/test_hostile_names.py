@@ -15,7 +15,7 @@ from plotly.offline import get_plotlyjs
 from tests.in_process import opened
 from theramark.analyses.kinds import KINDS
 from theramark.explorer.pages import PAGES
-from theramark_backend.accounts.api_tokens import issue_api_token
+from theramark_backend.accounts.credentials import issue_api_token
 from theramark_backend.accounts.users import add_user
 from theramark_backend.settings import Settings
 

@@ -9,13 +9,13 @@ from sqlalchemy import JSON, Column, DateTime, LargeBinary, MetaData, Table, Tex
 
 from tests.client import ADMIN, PASSWORD, small_files
 from tests.in_process import age_and_tidy, everything, opened, theramark
-from theramark_backend.accounts.password_links import issue_link
+from theramark_backend.accounts.passwords import issue_link
 from theramark_backend.db.tables import Base
 from theramark_backend.jobs import ledger
 from theramark_backend.services import Services
 from theramark_backend.settings import Settings
-from theramark_cli import backup_writer
-from theramark_cli.backup_format import decode_row, encode_row
+from theramark_cli import backup as backup_module
+from theramark_cli.backup import decode_row, encode_row
 
 from_both = pytest.mark.parametrize("database_url", ["sqlite", "postgres"], indirect=True)
 
@@ -80,14 +80,14 @@ def test_a_backup_is_of_one_moment(client, services, elsewhere, tmp_path, monkey
     panel = client.panel(small_files())
     client.result(panel, "associate")
     before = everything(client)
-    write_table = backup_writer._write_table
+    write_table = backup_module._write_table
 
     def while_someone_deletes(*arguments):
         client.http.delete(f"/api/panels/{panel['id']}")
         age_and_tidy(services)
         return write_table(*arguments)
 
-    monkeypatch.setattr(backup_writer, "_write_table", while_someone_deletes)
+    monkeypatch.setattr(backup_module, "_write_table", while_someone_deletes)
     theramark(services.settings, "backup", tmp_path / "backup.zip")
     assert client.call("GET", "/panels") == []
     theramark(elsewhere, "restore", tmp_path / "backup.zip")

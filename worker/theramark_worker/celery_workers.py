@@ -21,7 +21,7 @@ from theramark_backend.jobs import workers
 from theramark_backend.jobs.code_version import is_outdated
 from theramark_backend.services import Services
 from theramark_worker import upkeep
-from theramark_worker.intervals import Interval
+from theramark_worker.upkeep import Interval
 from theramark_worker.work import work_on_next
 
 logger = logging.getLogger(__name__)

@@ -19,7 +19,6 @@ from theramark_backend.runs import inputs
 from theramark_backend.services import Services
 from theramark_backend.storage.files import SPARE_BYTES
 from theramark_backend.storage.panel_files import mapped_files_were_deleted
-from theramark_worker.intervals import Interval
 
 logger = logging.getLogger(__name__)
 
@@ -134,3 +133,18 @@ def _repeat(chore: Chore, stopped: threading.Event) -> None:
             # The database or the storage may be restarting; the next round tries again.
             if warning.is_due():
                 logger.exception("Upkeep failed")
+
+
+class Interval:
+    """Limits how often something happens, such as a warning about an outage that goes on."""
+
+    def __init__(self, seconds: float) -> None:
+        self._seconds = seconds
+        self._due_at = -math.inf
+
+    def is_due(self) -> bool:
+        """True at the first call, and then at most once in each interval."""
+        if time.monotonic() <= self._due_at:
+            return False
+        self._due_at = time.monotonic() + self._seconds
+        return True

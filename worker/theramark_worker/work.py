@@ -16,12 +16,11 @@ from theramark.runs.execute import one_blas_thread
 from theramark_backend.db.errors import is_full, is_outage
 from theramark_backend.db.tables import Stage, UnitRecord
 from theramark_backend.jobs import code_version, fair_queue, ledger
-from theramark_backend.jobs.code_version import is_outdated
 from theramark_backend.logs import explain_fault
 from theramark_backend.runs import computing
 from theramark_backend.services import Services
 from theramark_backend.uploads import importing
-from theramark_worker.intervals import Interval
+from theramark_worker.upkeep import Interval
 
 logger = logging.getLogger(__name__)
 
@@ -79,7 +78,7 @@ def work_on_next(services: Services, worker: str) -> bool:
     def next_unit() -> UnitRecord | None:
         with services.reading() as session:
             unit = session.scalar(fair_queue.queue().limit(1))
-        return None if unit is None or is_outdated(services) else unit
+        return None if unit is None or code_version.is_outdated(services) else unit
 
     while unit := despite_outages(next_unit):
         if work_on(services, unit.job_id, unit.key, worker):

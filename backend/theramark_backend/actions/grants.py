@@ -8,8 +8,7 @@ from sqlalchemy.orm import Session
 from theramark.errors import InputError
 from theramark.wording import counted, quoted
 from theramark_backend.accounts.access import Actor, Right, allowed
-from theramark_backend.actions.consent import Action, Consent, asking_first
-from theramark_backend.actions.losses import Scope
+from theramark_backend.actions.consent import Action, Consent, Scope, asking_first
 from theramark_backend.actions.removal import end_links_quoting
 from theramark_backend.db.queries import or_not_found
 from theramark_backend.db.tables import Draft, Grant, GrantRole, PanelRecord, Share, User

@@ -9,8 +9,13 @@ from sqlalchemy.orm import Session
 from theramark.errors import InputError
 from theramark.wording import joined, listed, quoted
 from theramark_backend.accounts.access import Actor, Right
-from theramark_backend.actions.consent import Action, Consent, asking_first
-from theramark_backend.actions.losses import Scope, snapshots_quoting
+from theramark_backend.actions.consent import (
+    Action,
+    Consent,
+    Scope,
+    asking_first,
+    snapshots_quoting,
+)
 from theramark_backend.db.queries import find
 from theramark_backend.db.tables import (
     CachedReading,
@@ -27,9 +32,9 @@ from theramark_backend.sharing.links import link_label
 from theramark_backend.storage.panel_files import StoredPanel
 from theramark_backend.storage.references import names_in
 from theramark_backend.uploads.draft_states import change_every_state
-from theramark_backend.uploads.draft_sync import catch_up_all
 from theramark_backend.uploads.library import library_entries
 from theramark_backend.uploads.manifest import InputFile, Recipe
+from theramark_backend.uploads.merging import catch_up_all
 
 
 @dataclass(frozen=True)

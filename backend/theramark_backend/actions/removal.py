@@ -5,8 +5,13 @@ from sqlalchemy.orm import Session
 
 from theramark.wording import counted, quoted
 from theramark_backend.accounts import users
-from theramark_backend.actions.consent import Action, Consent, asking_first
-from theramark_backend.actions.losses import Scope, snapshots_quoting
+from theramark_backend.actions.consent import (
+    Action,
+    Consent,
+    Scope,
+    asking_first,
+    snapshots_quoting,
+)
 from theramark_backend.db.queries import delete_record, find
 from theramark_backend.db.tables import (
     ApiToken,
@@ -19,6 +24,7 @@ from theramark_backend.db.tables import (
     User,
 )
 from theramark_backend.jobs import ledger
+from theramark_backend.services import Services
 
 _FOR_GOOD = "This cannot be undone."
 
@@ -39,11 +45,10 @@ def end_links_quoting(session: Session, panel: PanelRecord) -> None:
         session.execute(delete(Share).where(snapshots_quoting(panel.id)))
 
 
-def delete_run(session: Session, consent: Consent, run_id: str) -> None:
-    run = find(session, Run, run_id)
+def delete_run(services: Services, consent: Consent, run: Run) -> None:
     notes = [f"Its results and any models go with it. {_FOR_GOOD}"]
     scope = Scope([run.version.panel_id])
-    _delete(session, consent, run, Action("Delete this run?", "deleted a run", scope, notes))
+    _delete(services, consent, run, Action("Delete this run?", "deleted a run", scope, notes))
 
 
 def cancel_run(session: Session, consent: Consent, run: Run) -> None:
@@ -52,23 +57,20 @@ def cancel_run(session: Session, consent: Consent, run: Run) -> None:
         ledger.cancel(session, run.job.id)
 
 
-def delete_group(session: Session, consent: Consent, group_id: str) -> None:
-    group = find(session, Group, group_id)
+def delete_group(services: Services, consent: Consent, group: Group) -> None:
     action = Action("Delete this group?", "deleted a group", Scope([group.panel_id]))
-    _delete(session, consent, group, action)
+    _delete(services, consent, group, action)
 
 
-def revoke_link(session: Session, consent: Consent, share_id: str) -> None:
-    share = find(session, Share, share_id)
+def revoke_link(services: Services, consent: Consent, share: Share) -> None:
     question = f"Revoke this link? Nobody who holds it can open it again. {_FOR_GOOD}"
-    _delete(session, consent, share, Action(question, "revoked a link", Scope([share.panel_id])))
+    _delete(services, consent, share, Action(question, "revoked a link", Scope([share.panel_id])))
 
 
-def revoke_token(session: Session, consent: Consent, token_id: str) -> None:
-    token = find(session, ApiToken, token_id)
+def revoke_token(services: Services, consent: Consent, token: ApiToken) -> None:
     question = "Revoke this token? Scripts that use it will stop working."
     action = Action(question, "revoked a token", Scope(user_id=token.user_id))
-    _delete(session, consent, token, action)
+    _delete(services, consent, token, action)
 
 
 def remove_entry(session: Session, consent: Consent, entry_id: str) -> None:
@@ -78,7 +80,8 @@ def remove_entry(session: Session, consent: Consent, entry_id: str) -> None:
     scope = Scope(session.scalars(theirs).all(), entry.user_id)
     question = f"Remove {quoted(entry.name)} from the library?"
     action = Action(question, "removed a library file", scope, ["Panels that use it keep it."])
-    _delete(session, consent, entry, action)
+    with asking_first(session, consent, action):
+        delete_record(session, entry)
 
 
 def change_user(
@@ -99,6 +102,6 @@ def change_user(
         users.change_user(session, user, is_admin=is_admin, disabled=disabled)
 
 
-def _delete(session: Session, consent: Consent, record: Record, action: Action) -> None:
-    with asking_first(session, consent, action):
-        delete_record(session, record)
+def _delete(services: Services, consent: Consent, record: Record, action: Action) -> None:
+    with services.writing() as session, asking_first(session, consent, action):
+        delete_record(session, find(session, type(record), record.id))

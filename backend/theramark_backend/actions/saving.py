@@ -7,20 +7,19 @@ from sqlalchemy.orm import Session
 from theramark.errors import InputError
 from theramark.panel import Direction
 from theramark.wording import quoted
-from theramark_backend.actions.consent import Action, Consent, asking_first
-from theramark_backend.actions.losses import Scope
+from theramark_backend.actions.consent import Action, Consent, Scope, asking_first
 from theramark_backend.db.queries import delete_record, find
 from theramark_backend.db.tables import Draft, PanelRecord, PanelVersion
 from theramark_backend.jobs.quotas import LimitError, usage_of
 from theramark_backend.panels.versions import add_version
-from theramark_backend.runs.starting import fit_curves
+from theramark_backend.runs.request import fit_curves
 from theramark_backend.services import Services
 from theramark_backend.storage.references import names_in
 from theramark_backend.uploads.draft_states import direction_of, name_of, preview_of
-from theramark_backend.uploads.draft_sync import catch_up, catch_up_all, later_changes
 from theramark_backend.uploads.library import add_to_library
+from theramark_backend.uploads.line_matches import remember
 from theramark_backend.uploads.manifest import Preview, Recipe
-from theramark_backend.uploads.match_history import remember
+from theramark_backend.uploads.merging import catch_up, catch_up_all, later_changes
 
 
 def obstacles(draft: Draft) -> list[str]:

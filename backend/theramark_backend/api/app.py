@@ -14,56 +14,42 @@ from starlette.requests import ClientDisconnect
 
 from theramark.errors import InputError
 from theramark_backend.accounts.access import ForbiddenError
-from theramark_backend.accounts.throttle import ThrottledError, WrongPasswordError
+from theramark_backend.accounts.passwords import ThrottledError, WrongPasswordError
 from theramark_backend.actions.consent import QuestionError
-from theramark_backend.api import (
-    account,
-    drafts,
-    explorer,
-    grants,
-    library,
-    notices,
-    panels,
-    results,
-    runs,
-    shares,
-    status,
-    stored_models,
-    users,
-)
+from theramark_backend.api import accounts, explorer, panels, runs, shares, uploads
 from theramark_backend.api.authentication import CHALLENGE, AuthenticationMiddleware
-from theramark_backend.api.dependencies import Reader
-from theramark_backend.api.restart_page import RestartMiddleware, restart_response
-from theramark_backend.api.security import (
+from theramark_backend.api.dependencies import App, Me, Reader
+from theramark_backend.api.middleware import (
     BodyLimitMiddleware,
+    RestartMiddleware,
     SameOriginMiddleware,
     allowed_hosts,
     protective_headers,
     refuse_broken_text,
+    restart_response,
 )
 from theramark_backend.db.errors import NotFoundError
 from theramark_backend.db.tables import Installation
 from theramark_backend.jobs import code_version
-from theramark_backend.jobs.code_version import declare_code
 from theramark_backend.jobs.quotas import limit_runs
+from theramark_backend.jobs.status import Status, status_for
 from theramark_backend.logs import RequestLogMiddleware, explain_fault
 from theramark_backend.services import Services
 
 ErrorPage = Callable[[Request, int, str], Response]
-RESOURCES = (
-    panels,
-    grants,
-    drafts,
-    library,
-    runs,
-    results,
-    stored_models,
-    explorer,
-    shares,
-    notices,
-    account,
-    users,
-    status,
+_ROUTERS = (
+    panels.router,
+    panels.grants_router,
+    uploads.drafts_router,
+    uploads.library_router,
+    runs.router,
+    runs.results_router,
+    runs.models_router,
+    explorer.router,
+    shares.router,
+    accounts.notices_router,
+    accounts.account_router,
+    accounts.users_router,
 )
 NOT_FOUND = "There is nothing at this address. It may have been deleted, or the link revoked."
 _EXPECTED = (
@@ -93,7 +79,7 @@ def create_api(services: Services, error_page: ErrorPage) -> FastAPI:
     )
     app.state.services = services
     limit_runs(services)
-    declare_code(services)
+    code_version.declare_code(services)
     # A request meets the last of these first.
     app.add_middleware(BodyLimitMiddleware)
     app.add_middleware(AuthenticationMiddleware, services=services)
@@ -101,10 +87,9 @@ def create_api(services: Services, error_page: ErrorPage) -> FastAPI:
     app.add_middleware(RestartMiddleware)
     app.add_middleware(TrustedHostMiddleware, allowed_hosts=allowed_hosts(services.settings))
     app.add_middleware(RequestLogMiddleware)
-    for resource in RESOURCES:
-        app.include_router(
-            resource.router, prefix="/api", dependencies=[Depends(refuse_broken_text)]
-        )
+    for router in _ROUTERS:
+        app.include_router(router, prefix="/api", dependencies=[Depends(refuse_broken_text)])
+    app.get("/api/status", tags=["Status"])(get_status)
     app.get("/health", tags=["Health"])(health)
 
     def answer(request: Request, error: Exception) -> Response:
@@ -128,6 +113,11 @@ def create_api(services: Services, error_page: ErrorPage) -> FastAPI:
         app.add_exception_handler(kind, answer)
     app.add_exception_handler(QuestionError, answer_question)
     return app
+
+
+def get_status(services: App, session: Reader, me: Me) -> Status:
+    """The workers, the queue, the disk and the services, and your use of the limits."""
+    return status_for(services, session, me)
 
 
 def health(session: Reader) -> dict[str, str]:

@@ -11,9 +11,8 @@ from starlette.types import ASGIApp, Receive, Scope, Send
 from starlette_csrf.middleware import CSRFMiddleware
 from starsessions import SessionMiddleware
 
-from theramark_backend.accounts import sessions
+from theramark_backend.accounts import credentials
 from theramark_backend.accounts.access import LOCAL, Actor
-from theramark_backend.accounts.api_tokens import user_of_api_token
 from theramark_backend.accounts.users import has_users
 from theramark_backend.db.queries import awaits_review
 from theramark_backend.services import Services
@@ -44,11 +43,11 @@ class AuthenticationMiddleware:
         self._secure = (services.settings.public_origin or "").startswith("https:")
         self._with_sessions = SessionMiddleware(
             app,
-            sessions.DatabaseStore(services),
-            lifetime=sessions.LIFETIME,
+            credentials.DatabaseStore(services),
+            lifetime=credentials.SESSION_LIFETIME,
             # Each log-in gets a whole lifetime, and not the rest of an earlier session's.
             rolling=True,
-            cookie_name=sessions.SESSION_COOKIE,
+            cookie_name=credentials.SESSION_COOKIE,
             cookie_https_only=self._secure,
         )
 
@@ -62,7 +61,7 @@ class AuthenticationMiddleware:
         """The app or the refusal that answers the request. Sets `request.state.actor`."""
         scheme, _, token = request.headers.get("authorization", "").partition(" ")
         is_script = scheme.lower() == "bearer"
-        session_id = request.cookies.get(sessions.SESSION_COOKIE, "")
+        session_id = request.cookies.get(credentials.SESSION_COOKIE, "")
         with self._services.reading() as session:
             # Asked each time, as a command can add the first user while the app is running.
             self._has_accounts = self._has_accounts or has_users(session)
@@ -74,9 +73,9 @@ class AuthenticationMiddleware:
             if is_link:
                 return self._app
             if is_script:
-                user = user_of_api_token(session, token.strip())
+                user = credentials.user_of_api_token(session, token.strip())
             else:
-                user = sessions.user_of_session(session, session_id)
+                user = credentials.user_of_session(session, session_id)
         is_login = _is_under(request.scope, _LOGIN_PATHS)
         if user is None or user.disabled:
             return self._with_sessions if is_login else _turn_away(request)
@@ -87,7 +86,7 @@ class AuthenticationMiddleware:
         return _Csrf(
             self._with_sessions,
             secret=session_id,
-            cookie_name=sessions.CSRF_COOKIE,
+            cookie_name=credentials.CSRF_COOKIE,
             cookie_secure=self._secure,
         )
 
@@ -111,7 +110,7 @@ class _Csrf(CSRFMiddleware):
     def _get_error_response(self, request: Request) -> Response:
         detail = "This page is out of date. Reload it, and try again."
         response = JSONResponse({"detail": detail}, 403)
-        response.delete_cookie(sessions.CSRF_COOKIE)
+        response.delete_cookie(credentials.CSRF_COOKIE)
         return response
 
 

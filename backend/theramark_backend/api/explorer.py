@@ -25,15 +25,13 @@ from theramark_backend.api.dependencies import (
     SeenPanel,
     UsablePanel,
 )
-from theramark_backend.api.downloads import Download, WorkbookResponse
-from theramark_backend.api.page_json import PageOut, RowLimit
+from theramark_backend.api.formats import Download, PageOut, RowLimit, WorkbookResponse
 from theramark_backend.db.queries import find
 from theramark_backend.db.tables import Group, PanelRecord
 from theramark_backend.explorer.context import context_of, explorer_page, warm_up
-from theramark_backend.panels.groups import groups_of
-from theramark_backend.panels.long_lists import keep
+from theramark_backend.panels.saved_lists import groups_of, save_long_list
 from theramark_backend.panels.versions import open_panel
-from theramark_backend.sharing.export_labels import label_of_page
+from theramark_backend.sharing.redaction import label_of_page
 from theramark_backend.uploads.manifest import Name
 
 router = APIRouter(tags=["Explorer"])
@@ -143,8 +141,7 @@ def save_group(services: App, me: Me, panel: UsablePanel, body: NewGroup) -> Gro
 @router.delete("/groups/{group_id}", status_code=204)
 def delete_group(services: App, consent: Consenting, group: OwnGroup) -> None:
     """Delete a group. Runs that used it keep their list of lines."""
-    with services.writing() as session:
-        removal.delete_group(session, consent, group.id)
+    removal.delete_group(services, consent, group)
 
 
 @router.post("/panels/{panel_id}/lists", status_code=201)
@@ -156,4 +153,4 @@ def keep_list(services: App, panel: SeenPanel, body: NewList) -> ListOut:
         )
     with services.writing() as session:
         record = find(session, PanelRecord, panel.id, lock=True)
-        return ListOut(value=keep(session, record.id, body.values))
+        return ListOut(value=save_long_list(session, record.id, body.values))

@@ -1,4 +1,4 @@
-"""/api/panels"""
+"""/api/panels, with colleagues' rights to them."""
 
 from datetime import datetime
 
@@ -11,9 +11,10 @@ from theramark.errors import InputError
 from theramark.measure import Measure
 from theramark.panel import Direction, LayerKind
 from theramark_backend.accounts.access import Actor
-from theramark_backend.actions import purging, removal
-from theramark_backend.actions.grants import Role, role_of
+from theramark_backend.accounts.users import UserName, user_named
+from theramark_backend.actions import grants, purging, removal
 from theramark_backend.api.dependencies import (
+    WITH_ACCOUNTS,
     App,
     Body,
     Consenting,
@@ -25,13 +26,16 @@ from theramark_backend.api.dependencies import (
     SeenPanel,
 )
 from theramark_backend.db.queries import find
-from theramark_backend.db.tables import PanelRecord, PanelVersion
+from theramark_backend.db.tables import Grant, GrantRole, PanelRecord, PanelVersion, User
 from theramark_backend.panels.versions import contents_of, demo_version, panels_of
 from theramark_backend.services import Services
-from theramark_backend.uploads.draft_sync import catch_up_all
 from theramark_backend.uploads.manifest import InputFile, Recipe
+from theramark_backend.uploads.merging import catch_up_all
 
 router = APIRouter(prefix="/panels", tags=["Panels"])
+grants_router = APIRouter(
+    prefix="/panels/{panel_id}/grants", tags=["Panels"], dependencies=WITH_ACCOUNTS
+)
 
 
 class Purge(Body):
@@ -54,7 +58,7 @@ class PanelOut(BaseModel):
     owner: str | None
     public: bool
     # What you are to the panel.
-    role: Role
+    role: grants.Role
     version: int
     created_at: datetime
     higher_is: Direction
@@ -76,7 +80,7 @@ class PanelOut(BaseModel):
             name=panel.name,
             owner=panel.user.name if panel.user else None,
             public=panel.public,
-            role=role_of(session, actor, panel),
+            role=grants.role_of(session, actor, panel),
             version=version.number,
             created_at=version.created_at,
             higher_is=version.higher_is,
@@ -156,3 +160,41 @@ def download_original(
     file = Recipe.of(panel.version(version)).file(file_id)
     path = services.files.path(file.original)
     return FileResponse(path, filename=file.filename, media_type="application/octet-stream")
+
+
+class NewGrant(Body):
+    name: UserName
+    role: GrantRole = "viewer"
+
+
+class GrantOut(BaseModel):
+    user_id: str
+    name: str
+    role: GrantRole
+
+    @classmethod
+    def of(cls, grant: Grant) -> "GrantOut":
+        return cls(user_id=grant.user_id, name=grant.user.name, role=grant.role)
+
+
+@grants_router.get("")
+def list_grants(session: Reader, panel: SeenPanel) -> list[GrantOut]:
+    """The panel's viewers and editors."""
+    return [GrantOut.of(grant) for grant in grants.grants_of(session, panel)]
+
+
+@grants_router.post("")
+def grant_right(services: App, panel: OwnPanel, consent: Consenting, body: NewGrant) -> GrantOut:
+    """Make a colleague a viewer or an editor, whichever they were before."""
+    with services.writing() as session:
+        panel = find(session, PanelRecord, panel.id, lock=True)
+        user = user_named(session, body.name)
+        return GrantOut.of(grants.grant(session, consent, panel, user, body.role))
+
+
+@grants_router.delete("/{user_id}", status_code=204)
+def withdraw_right(services: App, panel: OwnPanel, consent: Consenting, user_id: str) -> None:
+    """Take a colleague's right away, which ends the links that they made to the panel."""
+    with services.writing() as session:
+        panel = find(session, PanelRecord, panel.id, lock=True)
+        grants.withdraw(session, consent, panel, find(session, User, user_id))

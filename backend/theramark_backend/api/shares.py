@@ -4,7 +4,6 @@ from datetime import datetime, timedelta
 
 from fastapi import APIRouter
 from pydantic import BaseModel, Field
-from sqlalchemy.orm import Session
 
 from theramark.pages.marks import Mark
 from theramark.pages.page import View
@@ -27,12 +26,11 @@ from theramark_backend.api.panels import numbered_version
 from theramark_backend.db.connections import now
 from theramark_backend.db.queries import find
 from theramark_backend.db.tables import PanelRecord, Run, Share
-from theramark_backend.panels.long_lists import view_of
+from theramark_backend.panels.saved_lists import view_of
 from theramark_backend.runs.results import result_page
 from theramark_backend.sharing import links
-from theramark_backend.sharing.export_labels import Extra, label_of_page, label_of_run
-from theramark_backend.sharing.redaction import OutgoingView
-from theramark_backend.sharing.snapshots import Snapshot
+from theramark_backend.sharing.links import Snapshot
+from theramark_backend.sharing.redaction import Extra, OutgoingView, label_of_page, label_of_run
 
 router = APIRouter(tags=["Share links"])
 
@@ -45,9 +43,15 @@ class NewShare(Body):
     downloads: bool = False
     include: list[Extra] = Field(default=[], description="What else may go out with the view.")
 
-    def terms(self, session: Session, sender: Actor) -> links.Terms:
+    def share(self, sender: Actor, view: View, **subject: object) -> Share:
         ends = now() + timedelta(days=self.expires_in_days) if self.expires_in_days else None
-        return links.Terms(sender, view_of(session, self.view), ends, self.downloads, self.include)
+        return Share(
+            user_id=sender.id,
+            view=view.chosen,
+            expires_at=ends,
+            downloads=self.downloads,
+            **subject,
+        )
 
 
 class NewViewShare(NewShare):
@@ -103,13 +107,13 @@ def share_run(
     services: App, reader: Reader, origin: Origin, me: Me, run: UsableRun, body: NewShare
 ) -> ShareOut:
     """Make a read-only link to a result. `view` is the query of the page that it opens."""
-    terms = body.terms(reader, me)
-    page = result_page(services.files, run, terms.view)
+    view = view_of(reader, body.view)
+    page = result_page(services.files, run, view)
     with services.writing() as session:
         run = find(session, Run, run.id)
-        label = label_of_run(run, terms.included).showing(page, terms.view)
-        share = links.add_link(session, Share(panel_id=run.version.panel_id, run=run), terms, label)
-        return ShareOut.of(origin, me, share)
+        label = label_of_run(run, body.include).showing(page, view)
+        share = body.share(me, view, panel_id=run.version.panel_id, run=run)
+        return ShareOut.of(origin, me, links.add_link(session, share, label, body.include))
 
 
 @router.post("/panels/{panel_id}/explore/{page}/shares", status_code=201)
@@ -123,16 +127,16 @@ def share_view(
     body: NewViewShare,
 ) -> ShareOut:
     """Make a link to a snapshot of one explorer view, of the latest or the given `version`."""
-    terms, version = body.terms(reader, me), numbered_version(panel, body.version)
-    outgoing = OutgoingView(page, terms.view, terms.included)
+    view, version = view_of(reader, body.view), numbered_version(panel, body.version)
+    outgoing = OutgoingView(page, view, body.include)
     context = outgoing.context(services, reader, me, version)
-    drawn = outgoing.page(context, terms.view)
+    drawn = outgoing.page(context, view)
     snapshot = Snapshot.of(services.files, drawn)
-    label, key = label_of_page(version, drawn, terms.view), outgoing.key(version, context)
+    label, key = label_of_page(version, drawn, view), outgoing.key(version, context)
     with services.writing() as session:
         panel = find(session, PanelRecord, panel.id)
-        share = Share(panel_id=panel.id, snapshot=snapshot.model_dump(mode="json"))
-        return ShareOut.of(origin, me, links.add_link(session, share, terms, label, key))
+        share = body.share(me, view, panel_id=panel.id, snapshot=snapshot.model_dump(mode="json"))
+        return ShareOut.of(origin, me, links.add_link(session, share, label, body.include, key))
 
 
 @router.get("/panels/{panel_id}/shares")
@@ -159,5 +163,4 @@ def list_own_shares(session: Reader, origin: Origin, me: Me) -> list[ShareOut]:
 @router.delete("/shares/{share_id}", status_code=204)
 def revoke_share(services: App, share: OwnShare, consent: Consenting) -> None:
     """Revoke a share link."""
-    with services.writing() as session:
-        removal.revoke_link(session, consent, share.id)
+    removal.revoke_link(services, consent, share)

@@ -34,7 +34,7 @@ class Output:
     """What a unit leaves: its tables' files, further units to compute, or the job's outcome."""
 
     tables: Document | None = None
-    further: Sequence[Unit] = field(default_factory=tuple)
+    further: Sequence[Unit] = ()
     # The tables of those further units that need no computing, by their keys.
     finished: Mapping[str, Document] = field(default_factory=dict)
     outcome: Document | None = None

@@ -1,15 +1,19 @@
 """Panels and their versions."""
 
+from dataclasses import replace
 from functools import lru_cache
 
 from sqlalchemy import select
 from sqlalchemy.orm import Session, selectinload
 
+from theramark.assembly.annotate import line_synonyms
 from theramark.assembly.demo import simulated_panel
+from theramark.errors import InputError
 from theramark.panel import Direction, Panel
+from theramark.readers.names.matching import LineMatcher, table_directory
+from theramark.readers.read import read_source
 from theramark_backend.accounts.access import Actor, Right, allowed
 from theramark_backend.db.tables import PanelRecord, PanelVersion
-from theramark_backend.panels.missing_synonyms import tables_to_reread, with_synonyms
 from theramark_backend.services import Services
 from theramark_backend.storage.files import FileStore
 from theramark_backend.storage.panel_files import StoredPanel
@@ -50,13 +54,7 @@ def contents_of(version: PanelVersion) -> StoredPanel:
 def open_panel(files: FileStore, version: PanelVersion) -> Panel:
     """The version's panel, its matrices mapped rather than read. Callers share the object."""
     contents = contents_of(version).model_dump_json()
-    return _open(files, contents, version.higher_is, tables_to_reread(version))
-
-
-@lru_cache(maxsize=8)
-def _open(files: FileStore, contents: str, higher_is: Direction, to_reread: str) -> Panel:
-    panel = StoredPanel.model_validate_json(contents).load(files, higher_is)
-    return with_synonyms(files, panel, to_reread)
+    return _open(files, contents, version.higher_is, _tables_to_reread(version))
 
 
 def demo_version(services: Services, actor: Actor) -> PanelVersion:
@@ -70,3 +68,35 @@ def demo_version(services: Services, actor: Actor) -> PanelVersion:
     with services.writing() as session:
         record = PanelRecord(user_id=actor.id, name=DEMO_NAME)
         return add_version(session, record, contents, panel.higher_is, Recipe())
+
+
+@lru_cache(maxsize=8)
+def _open(files: FileStore, contents: str, higher_is: Direction, to_reread: str) -> Panel:
+    panel = StoredPanel.model_validate_json(contents).load(files, higher_is)
+    return _with_synonyms(files, panel, to_reread)
+
+
+def _tables_to_reread(version: PanelVersion) -> str:
+    """A recipe of the samples tables whose synonyms the version lacks, as JSON; mostly none."""
+    recipe = Recipe() if version.contents.get("keeps_synonyms") else Recipe.of(version)
+    return Recipe(files=recipe.with_role("samples")).model_dump_json()
+
+
+def _with_synonyms(files: FileStore, panel: Panel, to_reread: str) -> Panel:
+    """Add the lines' synonyms to a panel that was stored without them.
+
+    Otherwise a panel that is keyed differently could not tell which lines it shares.
+    """
+    if not (named := Recipe.model_validate_json(to_reread).files):
+        return panel
+    try:
+        tables = [read_source(file.source(files)).table for file in named]
+    except InputError:
+        # Today's readers or limits may refuse the file, and the panel must still open.
+        return panel
+    lines = panel.response.index
+    matcher = LineMatcher(lines, list(map(table_directory, tables)), [f.matches for f in named])
+    synonyms = line_synonyms(lines, tables, matcher.table_matches)
+    if synonyms.isna().all():
+        return panel
+    return replace(panel, samples=panel.samples.assign(synonyms=synonyms))

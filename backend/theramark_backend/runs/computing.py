@@ -20,13 +20,12 @@ from theramark_backend.runs.inputs import digests_of, inputs_of, open_inputs
 from theramark_backend.runs.results import RunOutcome, open_tables, outcome_of, parameters_of
 from theramark_backend.services import Services
 from theramark_backend.storage.files import FileStore
-from theramark_backend.uploads.parse_cache import CachingReader
 
 
 def compute(services: Services, claimed: UnitRecord, progress: Progress) -> Output:
     run = _run_of(services, claimed)
     parameters = parameters_of(run)
-    opened = open_inputs(services, run.kind, inputs_of(services.files, run), CachingReader)
+    opened = open_inputs(services, run.kind, inputs_of(services.files, run))
     if claimed.key in (PLANNING.key, REPLANNING.key):
         plan = _planned(run, opened.plan(parameters))
         if claimed.key == PLANNING.key and run.user_id is not None:
@@ -41,7 +40,7 @@ def compute(services: Services, claimed: UnitRecord, progress: Progress) -> Outp
 def combine(services: Services, claimed: UnitRecord, progress: Progress) -> Output:
     run = _run_of(services, claimed)
     inputs, parameters = inputs_of(services.files, run), parameters_of(run)
-    opened = open_inputs(services, run.kind, inputs, CachingReader)
+    opened = open_inputs(services, run.kind, inputs)
     analysis, panel = opened.analysis, parameters.narrow(opened.panel)
     with services.reading() as session:
         computing = select(UnitRecord).filter_by(job_id=claimed.job_id, stage="compute")

@@ -1,12 +1,13 @@
-"""Opens a run's inputs, and lists the files that they come from."""
+"""A run's inputs: what it names besides its panel, opening them, and their files' digests."""
 
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import lru_cache
 from typing import Any, NoReturn
 
 import pandas as pd
+from pydantic import BaseModel, Field
 
 from theramark.analyses.apply.untested import with_responses_of
 from theramark.analyses.kinds import KINDS
@@ -25,13 +26,63 @@ from theramark.stored_models.model import StoredModel
 from theramark.wording import quoted
 from theramark_backend.db.tables import LibraryEntry, PanelVersion, Run
 from theramark_backend.panels.versions import contents_of, open_panel
-from theramark_backend.runs.attachments import Attached, RunInputs
 from theramark_backend.services import Services
 from theramark_backend.storage.files import FileStore, hash_in
 from theramark_backend.uploads.manifest import InputFile, Recipe
 from theramark_backend.uploads.parse_cache import CachingReader
 
+MOST_ENTRIES = 20
 NewReader = Callable[[Services], CachingReader]
+
+
+class ModelId(BaseModel, extra="forbid"):
+    """A finished run, and the name of one of its models. A run's only model needs no name."""
+
+    run_id: str
+    name: str | None = None
+
+
+class Requested(BaseModel, extra="forbid"):
+    """Only what the kind takes. Without a choice of lines, `apply` takes its own panel's."""
+
+    target_panel_id: str | None = Field(None, description="The panel to test on.")
+    stored_model: ModelId | None = Field(
+        None, description="The run_id and name of one of /api/models."
+    )
+    gene_set_ids: list[str] = Field(
+        [], max_length=MOST_ENTRIES, description="Library entries of gene sets."
+    )
+    lines_panel_id: str | None = Field(None, description="The panel whose lines to predict.")
+    layer_ids: list[str] = Field(
+        [], max_length=MOST_ENTRIES, description="Or library layers whose lines to predict."
+    )
+    samples_id: str | None = Field(None, description="A cell-line table for those layers.")
+
+
+class NamedEntry(BaseModel):
+    """A library entry. Its file is not named, so that removing the entry frees the file."""
+
+    id: str
+    role: Role
+    name: str
+
+
+class Attached(BaseModel):
+    """`model_file` is the run's own copy of its stored model, which outlasts the model's run."""
+
+    requested: Requested = Requested()
+    entries: list[NamedEntry] = []
+    model_file: str | None = None
+
+
+@dataclass(frozen=True)
+class RunInputs:
+    """All that a run reads. `other` is a transfer's target, or holds the lines to predict."""
+
+    version: PanelVersion
+    other: PanelVersion | None = None
+    attached: Attached = field(default_factory=Attached)
+    model: StoredModel | None = None
 
 
 class _NotReadYetError(Exception):
@@ -64,7 +115,9 @@ def inputs_of(files: FileStore, run: Run) -> RunInputs:
     return RunInputs(run.version, run.other_version, attached, model)
 
 
-def open_inputs(services: Services, kind: str, inputs: RunInputs, reader: NewReader) -> OpenedRun:
+def open_inputs(
+    services: Services, kind: str, inputs: RunInputs, reader: NewReader = CachingReader
+) -> OpenedRun:
     analysis, library = KINDS[kind], _library_files(services, inputs.attached)
     gene_sets: dict[str, list[str]] = {}
     for file in library.with_role("gene_sets"):
@@ -109,35 +162,6 @@ def digests_of(services: Services, kind: str, inputs: RunInputs) -> list[InputDi
     return digests
 
 
-def _library_files(services: Services, attached: Attached) -> Recipe:
-    files = []
-    for named in attached.entries:
-        with services.reading() as session:
-            entry = session.get(LibraryEntry, named.id)
-        if entry is None:
-            raise InputError(
-                f"{quoted(named.name)} was removed from the library before this run had finished. "
-                "Add it again, and start a new run."
-            )
-        file = InputFile.model_validate(entry.file)
-        # A layer's name decides which of a model's layers it stands for.
-        files.append(file.model_copy(update={"name": named.name}) if file.role == "layer" else file)
-    return Recipe(files=files)
-
-
-def _lines_to_predict(
-    services: Services, inputs: RunInputs, library: Recipe, reader: NewReader
-) -> Panel:
-    version = inputs.other or inputs.version
-    recipe = library if library.files else Recipe.of(version)
-    if not recipe.files:
-        # The simulated panel is made from no file.
-        return open_panel(services.files, version)
-    stored = open_panel(services.files, version)
-    lines = with_untested(services, recipe.model_dump_json(), stored, reader)
-    return with_responses_of(stored, lines) if library.files else lines
-
-
 @lru_cache(maxsize=2)
 def with_untested(services: Services, files: str, stored: Panel, reader: NewReader) -> Panel:
     """The panel of a recipe, given as JSON, with its layers' other lines.
@@ -165,6 +189,35 @@ def with_untested(services: Services, files: str, stored: Panel, reader: NewRead
         for name, layer in stored.layers.items()
     }
     return replace(assembly.panel, layers=layers, measure=stored.measure)
+
+
+def _library_files(services: Services, attached: Attached) -> Recipe:
+    files = []
+    for named in attached.entries:
+        with services.reading() as session:
+            entry = session.get(LibraryEntry, named.id)
+        if entry is None:
+            raise InputError(
+                f"{quoted(named.name)} was removed from the library before this run had finished. "
+                "Add it again, and start a new run."
+            )
+        file = InputFile.model_validate(entry.file)
+        # A layer's name decides which of a model's layers it stands for.
+        files.append(file.model_copy(update={"name": named.name}) if file.role == "layer" else file)
+    return Recipe(files=files)
+
+
+def _lines_to_predict(
+    services: Services, inputs: RunInputs, library: Recipe, reader: NewReader
+) -> Panel:
+    version = inputs.other or inputs.version
+    recipe = library if library.files else Recipe.of(version)
+    stored = open_panel(services.files, version)
+    if not recipe.files:
+        # The simulated panel is made from no file.
+        return stored
+    lines = with_untested(services, recipe.model_dump_json(), stored, reader)
+    return with_responses_of(stored, lines) if library.files else lines
 
 
 def _as_reading(role: Role, matrix: pd.DataFrame) -> Reading:

@@ -1,15 +1,36 @@
-"""Turns the ids in a request into a run's inputs, and checks the right to each."""
+"""A request for a run: checks the right to all that it names, estimates it, and starts it."""
 
+from collections.abc import Iterator
+from functools import partial
+
+from pydantic import BaseModel
 from sqlalchemy.orm import Session
 
 from theramark.analyses.kinds import KINDS
 from theramark.errors import InputError
+from theramark.fields import fields_of
 from theramark.readers.source import Role
-from theramark.wording import listed, quoted
+from theramark.runs.parameters import ModelChoice, Parameters, run_name
+from theramark.runs.scope import Scope
+from theramark.stored_models.file import save_model
+from theramark.wording import counted, listed, quoted
 from theramark_backend.accounts.access import Actor, Right, obtain
-from theramark_backend.db.tables import LibraryEntry, PanelRecord, Run
-from theramark_backend.runs.attachments import Attached, ModelId, NamedEntry, Requested, RunInputs
+from theramark_backend.db.queries import find
+from theramark_backend.db.tables import Job, LibraryEntry, PanelRecord, PanelVersion, Run
+from theramark_backend.jobs import ledger
+from theramark_backend.panels.versions import contents_of
+from theramark_backend.runs.inputs import (
+    Attached,
+    ModelId,
+    NamedEntry,
+    OpenedRun,
+    Requested,
+    RunInputs,
+    open_if_read,
+)
+from theramark_backend.runs.results import RunOutcome
 from theramark_backend.runs.stored_models import models_of, open_model
+from theramark_backend.services import Services
 from theramark_backend.storage.files import FileStore
 from theramark_backend.uploads.library import library_entries
 
@@ -59,6 +80,119 @@ def model_name_in(files: FileStore, run: Run, name: str | None) -> str:
     return name or names[0]
 
 
+def start_run(
+    services: Services,
+    user_id: str | None,
+    inputs: RunInputs,
+    kind: str,
+    parameters: Parameters,
+    name: str | None = None,
+    *,
+    public: bool = False,
+) -> str:
+    opened = open_if_read(services, kind, inputs)
+    units = opened.plan(parameters) if opened else [ledger.PLANNING]
+    attached = inputs.attached.model_copy()
+    if inputs.model:
+        attached.model_file = services.files.put(partial(save_model, inputs.model), ".zip")
+    with services.writing() as session:
+        run = Run(
+            user_id=user_id,
+            public=public,
+            version=find(session, PanelVersion, inputs.version.id),
+            other_version=inputs.other and find(session, PanelVersion, inputs.other.id),
+            name=name or run_name(_title(kind, inputs), parameters),
+            kind=kind,
+            parameters=parameters.model_dump(mode="json"),
+            attachments=None if attached == Attached() else attached.model_dump(mode="json"),
+        )
+        session.add(run)
+        session.flush()
+        job = Job(run_id=run.id, user_id=user_id)
+        session.add(job)
+        ledger.add_units(session, job, "compute", units)
+    services.wake_workers()
+    return run.id
+
+
+def retry_run(services: Services, run_id: str) -> None:
+    """Complete a partial run. Any other is left as it is."""
+    with services.writing() as session:
+        job_id = find(session, Run, run_id).job.id
+        job = session.get_one(Job, job_id, with_for_update=True, populate_existing=True)
+        if job.state == "done" and RunOutcome.model_validate(job.outcome).failures:
+            ledger.start_over(session, job, ledger.PLANNING)
+    services.wake_workers()
+
+
+def fit_curves(services: Services, user_id: str | None, version: PanelVersion) -> None:
+    """Raw doses are fitted unasked, so that the explorer can lead to every curve."""
+    if contents_of(version).doses:
+        defaults = KINDS["curves"].parameters()
+        public = version.panel.public
+        start_run(services, user_id, RunInputs(version), "curves", defaults, public=public)
+
+
+class ScopeOut(BaseModel):
+    """The lines and drugs of a run, or of the part that reads `layer` on its own."""
+
+    layer: str
+    lines: int
+    drugs: list[str]
+    summary: str
+    notes: list[str]
+
+    @classmethod
+    def of(cls, scope: Scope) -> "ScopeOut":
+        lines = counted(scope.lines, scope.line_noun)
+        drugs = counted(len(scope.drugs), scope.drug_noun)
+        counts = f"{drugs} in {lines}."
+        return cls(
+            layer=scope.layer,
+            lines=scope.lines,
+            drugs=list(scope.drugs),
+            summary=f"{scope.layer}: {counts}" if scope.layer else counts,
+            notes=list(scope.notes),
+        )
+
+
+class Estimate(BaseModel):
+    units: int
+    cpu_seconds: float
+    seconds: float
+    scope: list[ScopeOut] = []
+
+
+class ModelEstimate(BaseModel):
+    """The run's time with this model, or why it cannot run."""
+
+    model: str
+    seconds: float | None = None
+    obstacle: str | None = None
+
+
+def estimate(opened: OpenedRun, parameters: Parameters, workers: int) -> Estimate:
+    timed = _estimate_time(opened, parameters, workers)
+    scopes = opened.analysis.scope(parameters.narrow(opened.panel), parameters)
+    return timed.model_copy(update={"scope": list(map(ScopeOut.of, scopes))})
+
+
+def estimate_models(
+    opened: OpenedRun, parameters: Parameters, workers: int
+) -> Iterator[ModelEstimate]:
+    for field in fields_of(type(parameters)):
+        if ModelChoice() not in field.marks:
+            continue
+        for name in field.choices:
+            choice = (name,) if field.multiple else name
+            changed = parameters.model_copy(update={field.name: choice})
+            try:
+                seconds = _estimate_time(opened, changed, workers).seconds
+                yield ModelEstimate(model=name, seconds=seconds)
+            except InputError as error:
+                yield ModelEstimate(model=name, obstacle=str(error))
+
+
 def _check_fields(kind: str, asked: Requested) -> None:
     for name, value in asked:
         if value and name not in taken_by(kind):
@@ -87,3 +221,20 @@ def _entries(session: Session, actor: Actor, asked: Requested) -> list[NamedEntr
         tables = library_entries(session, actor, "genes")
         entries += [NamedEntry(id=table.id, role="genes", name=table.name) for table in tables]
     return entries
+
+
+def _title(kind: str, inputs: RunInputs) -> str:
+    """The kind's title, with the names of what is attached."""
+    words = [KINDS[kind].title]
+    if model := inputs.attached.requested.stored_model:
+        words.append(f"{model.name} model")
+    if inputs.other and inputs.other.panel_id != inputs.version.panel_id:
+        words.append(inputs.other.panel.name)
+    words += [e.name for e in inputs.attached.entries if e.role in ("layer", "gene_sets")]
+    return " · ".join(words)
+
+
+def _estimate_time(opened: OpenedRun, parameters: Parameters, workers: int) -> Estimate:
+    seconds = [unit.seconds + unit.seconds_after for unit in opened.plan(parameters)]
+    waited = max(sum(seconds) / workers, *seconds)
+    return Estimate(units=len(seconds), cpu_seconds=sum(seconds), seconds=waited)

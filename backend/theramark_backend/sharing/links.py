@@ -1,16 +1,20 @@
 """Share links, to a run's result or to a snapshot of an explorer page."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
-from datetime import datetime
+import re
+from collections.abc import Iterable
 
+import pandas as pd
+import plotly.graph_objects as go
+import pyarrow as pa
 from pydantic import BaseModel
 from sqlalchemy import select
 from sqlalchemy.orm import Session
 
 from theramark.pages.label import Label
 from theramark.pages.marks import Mark
-from theramark.pages.page import Page, View
+from theramark.pages.measures import STATEMENTS
+from theramark.pages.page import Chart, Listing, Page, Section, View
+from theramark.tables import Column
 from theramark_backend.accounts.access import LOCAL, Actor, Right, may
 from theramark_backend.db.connections import now
 from theramark_backend.db.errors import NotFoundError
@@ -18,21 +22,11 @@ from theramark_backend.db.queries import or_not_found
 from theramark_backend.db.tables import Share
 from theramark_backend.runs.marks import marks_of
 from theramark_backend.runs.results import result_page
-from theramark_backend.sharing.export_labels import Extra, label_of_run
-from theramark_backend.sharing.snapshots import Snapshot
+from theramark_backend.sharing.redaction import Extra, label_of_run
 from theramark_backend.storage.files import FileStore
 from theramark_backend.tokens import digest, new_token
 
-
-@dataclass(frozen=True)
-class Terms:
-    """Who makes a link, what it opens on, and what it allows for how long."""
-
-    sender: Actor
-    view: View
-    expires_at: datetime | None
-    downloads: bool
-    included: Sequence[Extra]
+_OTHER_PANEL = re.compile(r"/panels/(\w+)/")
 
 
 class LinkLabel(BaseModel):
@@ -45,14 +39,13 @@ class LinkLabel(BaseModel):
 
 
 def add_link(
-    session: Session, share: Share, terms: Terms, label: Label, key: str | None = None
+    session: Session, share: Share, label: Label, included: Iterable[Extra], key: str | None = None
 ) -> Share:
+    """Give the share its token and its label."""
     share.token = new_token()
-    share.token_hash, share.user_id = digest(share.token), terms.sender.id
-    share.view = terms.view.chosen
-    stored = LinkLabel(label=label, included=sorted(set(terms.included)), key=key)
+    share.token_hash = digest(share.token)
+    stored = LinkLabel(label=label, included=sorted(set(included)), key=key)
     share.label = stored.model_dump(mode="json", exclude={"label": {"marks"}})
-    share.expires_at, share.downloads = terms.expires_at, terms.downloads
     session.add(share)
     session.flush()
     return share
@@ -91,6 +84,91 @@ def shared_page(files: FileStore, share: Share, view: View) -> Page:
     if share.run:
         return result_page(files, share.run, view)
     return Snapshot.model_validate(share.snapshot).load(files)
+
+
+class FrozenBlock(BaseModel):
+    name: str
+    title: str
+    caption: str
+    rows: str
+    # A chart has a figure; a listing has columns.
+    figure: str | None = None
+    half_width: bool = False
+    columns: dict[str, Column] = {}
+
+    @classmethod
+    def of(cls, files: FileStore, block: Chart | Listing) -> "FrozenBlock":
+        if isinstance(block, Chart):
+            rows = block.data
+        else:
+            rows = block.rows.filter(list(dict.fromkeys([*block.columns, *STATEMENTS])))
+        rows = rows.astype(dict.fromkeys(rows.columns[rows.dtypes == "object"], "str"))
+        frozen = cls(
+            name=block.name,
+            title=block.title,
+            caption=block.caption,
+            rows=files.put_table(pa.Table.from_pandas(rows, preserve_index=False)),
+        )
+        if isinstance(block, Listing):
+            frozen.columns = dict(block.columns)
+            return frozen
+        figure = go.Figure(block.figure).update_traces(customdata=None).to_json().encode()
+        frozen.figure = files.put(lambda to: to.write(figure), ".json")
+        frozen.half_width = block.half_width
+        return frozen
+
+    def load(self, files: FileStore) -> Chart | Listing:
+        rows = pd.read_parquet(files.path(self.rows))
+        if self.figure is None:
+            return Listing(self.name, self.title, rows, self.columns, self.caption)
+        figure = go.Figure(files.read_json(self.figure), skip_invalid=True)
+        return Chart(self.name, self.title, self.caption, figure, rows, self.half_width)
+
+
+class FrozenSection(BaseModel):
+    name: str
+    title: str
+    text: str
+    blocks: list[FrozenBlock]
+
+
+class Snapshot(BaseModel):
+    """A page frozen as it was seen, without its controls and links: all that its link holds."""
+
+    subject: str
+    verdict: str
+    notes: list[str]
+    sections: list[FrozenSection]
+    # The ids of the other panels whose numbers it holds.
+    quoted: list[str] = []
+
+    @classmethod
+    def of(cls, files: FileStore, page: Page) -> "Snapshot":
+        sections = [
+            FrozenSection(
+                name=section.name,
+                title=section.title,
+                text=section.text,
+                blocks=[FrozenBlock.of(files, block) for block in section.blocks],
+            )
+            for section in page.sections
+        ]
+        listings = [block for block in page.blocks.values() if isinstance(block, Listing)]
+        leads = (_OTHER_PANEL.match(link) for each in listings for link in each.links or () if link)
+        return cls(
+            subject=page.subject,
+            verdict=page.verdict,
+            notes=list(page.notes),
+            sections=sections,
+            quoted=sorted({lead[1] for lead in leads if lead}),
+        )
+
+    def load(self, files: FileStore) -> Page:
+        sections = [
+            Section(s.name, s.title, s.text, blocks=[block.load(files) for block in s.blocks])
+            for s in self.sections
+        ]
+        return Page(self.verdict, self.notes, sections=sections, subject=self.subject)
 
 
 def _marks(snapshot: Share, version: int | None) -> list[Mark]:

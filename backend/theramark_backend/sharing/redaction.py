@@ -1,26 +1,53 @@
-"""Leaves out of a share link or a report whatever its sender has not chosen to send."""
+"""Labels what leaves the app, and leaves out whatever its sender has not chosen to send."""
 
 import hashlib
 import json
 from collections.abc import Collection
 from dataclasses import dataclass, replace
+from typing import Literal
 
 from sqlalchemy.orm import Session
 
+from theramark.analyses.kinds import KINDS
 from theramark.explorer.context import Context
+from theramark.pages.label import Label
 from theramark.pages.page import Page, View
+from theramark.runs.parameters import run_name
 from theramark.runs.provenance import Provenance
 from theramark.runs.result import Result
 from theramark_backend.accounts.access import Actor
 from theramark_backend.db.tables import PanelRecord, PanelVersion, Run
 from theramark_backend.explorer.context import context_of, explorer_page
-from theramark_backend.runs.marks import provenance_of
+from theramark_backend.runs.marks import marks_of, provenance_of
+from theramark_backend.runs.results import parameters_of
 from theramark_backend.services import Services
-from theramark_backend.sharing.export_labels import Extra
+
+# What goes out with a view only if its sender ticks it.
+Extra = Literal["groups", "other_panels", "run_names"]
 
 # Without its extra, such a section would only say that there is nothing to show.
 _SECTIONS: dict[str, Extra] = {"elsewhere": "other_panels", "models": "run_names"}
 _ADJUSTABLE = ("drug", "gene", "pair")
+
+
+def label_of_run(run: Run, included: Collection[Extra] = ()) -> Label:
+    """The run's own name may give away a second panel or library files, so it is an extra."""
+    by_settings = run_name(KINDS[run.kind].title, parameters_of(run))
+    second = run.other_version if "other_panels" in included else None
+    return Label(
+        subject=run.name if "run_names" in included else by_settings,
+        panel=run.version.panel.name,
+        version=run.version.number,
+        second_panel=f"{second.panel.name}, version {second.number}" if second else "",
+        run=run.id[:4],
+        marks=marks_of(run),
+    )
+
+
+def label_of_page(version: PanelVersion, page: Page, view: View) -> Label:
+    """For an explorer page."""
+    label = Label(subject=page.subject, panel=version.panel.name, version=version.number)
+    return label.showing(page, view)
 
 
 def outgoing_record(run: Run, result: Result) -> Provenance:

@@ -15,17 +15,35 @@ from theramark_backend.accounts.access import Actor, visible
 from theramark_backend.db.queries import find
 from theramark_backend.db.tables import Draft, PanelRecord, Purpose
 from theramark_backend.services import Services
-from theramark_backend.uploads import draft_edits
 from theramark_backend.uploads.draft_states import (
     History,
     PanelState,
     default_name,
+    direction_of,
+    preview_of,
     read_again,
     record_edit,
     store,
 )
-from theramark_backend.uploads.draft_sync import BaseVersion, catch_up, catch_up_all, take_saved
-from theramark_backend.uploads.manifest import UPLOAD_FIELDS, InputFile, Recipe
+from theramark_backend.uploads.library import file_of, library_entries
+from theramark_backend.uploads.manifest import (
+    MAX_FILES,
+    UPLOAD_FIELDS,
+    InputFile,
+    Recipe,
+    Replacement,
+)
+from theramark_backend.uploads.merging import BaseVersion, catch_up, catch_up_all, take_saved
+
+ROLE_TITLES: Mapping[Role, str] = {
+    "response": "the drug responses",
+    "layer": "the layers",
+    "samples": "the cell-line tables",
+    "drugs": "the drug tables",
+    "features": "the antibody tables",
+    "genes": "the gene tables",
+    "gene_sets": "the gene sets",
+}
 
 
 def create_draft(
@@ -76,18 +94,17 @@ def draft_of(session: Session, actor: Actor, panel_id: str) -> Draft | None:
 def change_draft(
     services: Services, draft_id: str, name: str | None, higher_is: Direction | None
 ) -> None:
-    with _locked(services, draft_id) as (session, draft):
+    with _locked(services, draft_id) as (session, draft, state):
         draft.name = name or draft.name
         if higher_is:
-            state = PanelState(higher_is=higher_is, recipe=PanelState.of(draft).recipe)
+            state.higher_is = higher_is
             record_edit(session, draft, state, f"set a higher response to mean more {higher_is}")
 
 
 def add_file(services: Services, draft_id: str, file: InputFile, replaces: str | None) -> None:
     """Add a file. A new response takes the old one's place, as does a file that `replaces` one."""
-    with _locked(services, draft_id) as (session, draft):
-        state = PanelState.of(draft)
-        old = draft_edits.put_file(session, draft, state, file, replaces)
+    with _locked(services, draft_id) as (session, draft, state):
+        old = _put_file(session, draft, state, file, replaces)
         did = f"replaced {old.filename} with {file.filename}" if old else f"added {file.filename}"
         record_edit(session, draft, state, did)
 
@@ -103,17 +120,16 @@ def change_file(
     answer: Answer | None = None,
 ) -> None:
     """`options` replace the file's own, and an `answer` sets one among them."""
-    with _locked(services, draft_id) as (session, draft):
-        state = PanelState.of(draft)
+    with _locked(services, draft_id) as (session, draft, state):
         file = state.recipe.file(file_id)
         if name and state.recipe.unused_name(file, name) != name:
             raise InputError(f'Another file is called "{name}". Choose a different name.')
         if answer:
             options = _with_answer(options or file.options, answer)
         if options is not None and options != file.options:
-            draft_edits.set_options(state, file, options)
+            _set_options(state, file, options)
         file.name = name or file.name
-        draft_edits.set_matches(state.recipe, file, matches)
+        _set_matches(state.recipe, file, matches)
         did = f"corrected {file.filename}"
         if answer:
             did = f"answered {quoted(answer.label)} for {file.filename}"
@@ -125,32 +141,30 @@ def change_file(
 
 def move_file(services: Services, draft_id: str, file_id: str, role: Role) -> None:
     """As if the file were removed, and uploaded again in another role."""
-    with _locked(services, draft_id) as (session, draft):
-        state = PanelState.of(draft)
+    with _locked(services, draft_id) as (session, draft, state):
         file = state.recipe.file(file_id)
         if role == file.role:
             return
-        draft_edits.withdraw_file(state, file)
+        _withdraw_file(state, file)
         # Under a new id, so that a colleague's draft sees one file go and another come.
         upload = file.model_dump(include=set(UPLOAD_FIELDS))
         moved = InputFile(role=role, name=default_name(file.filename), **upload)
         moved.options = ReadOptions(sheet=file.options.sheet)
-        old = draft_edits.put_file(session, draft, state, moved, None)
-        did = f"moved {file.filename} to {draft_edits.ROLE_TITLES[role]}"
+        old = _put_file(session, draft, state, moved, None)
+        did = f"moved {file.filename} to {ROLE_TITLES[role]}"
         record_edit(session, draft, state, f"{did}, in place of {old.filename}" if old else did)
 
 
 def remove_file(services: Services, draft_id: str, file_id: str) -> None:
-    with _locked(services, draft_id) as (session, draft):
-        state = PanelState.of(draft)
+    with _locked(services, draft_id) as (session, draft, state):
         file = state.recipe.file(file_id)
-        draft_edits.take_out(state, file)
+        _take_out(state, file)
         state.recipe.declines_genes |= file.role == "genes"
         record_edit(session, draft, state, f"removed {file.filename}")
 
 
 def undo(services: Services, draft_id: str) -> None:
-    with _locked(services, draft_id) as (session, draft):
+    with _locked(services, draft_id) as (session, draft, _):
         history = History.of(draft)
         if not history.steps:
             raise InputError("This draft has no change left to undo.")
@@ -159,26 +173,27 @@ def undo(services: Services, draft_id: str) -> None:
 
 
 def take_saved_changes(services: Services, draft_id: str) -> None:
-    with _locked(services, draft_id) as (session, draft):
+    with _locked(services, draft_id) as (session, draft, _):
         take_saved(session, draft)
 
 
 def fetch_ccle(services: Services, draft_id: str) -> None:
-    with _locked(services, draft_id) as (session, draft):
-        if PanelState.of(draft).recipe.files or draft.purpose != "panel":
+    with _locked(services, draft_id) as (session, draft, state):
+        if state.recipe.files or draft.purpose != "panel":
             raise InputError("CCLE can only be fetched into a new, empty panel.")
         draft.name = "CCLE"
         recipe = Recipe(fetch_ccle=True)
-        draft_edits.add_gene_tables(session, draft, recipe)
+        _add_gene_tables(session, draft, recipe)
         store(session, draft, PanelState(higher_is=None, recipe=recipe))
 
 
 @contextmanager
-def _locked(services: Services, draft_id: str) -> Iterator[tuple[Session, Draft]]:
+def _locked(services: Services, draft_id: str) -> Iterator[tuple[Session, Draft, PanelState]]:
+    """The draft, caught up with its panel, and a copy of its state to change."""
     with services.writing() as session:
         draft = find(session, Draft, draft_id, lock=True)
         catch_up(session, draft)
-        yield session, draft
+        yield session, draft, PanelState.of(draft)
     services.wake_workers()
 
 
@@ -208,3 +223,90 @@ def _with_answer(options: ReadOptions, answer: Answer) -> ReadOptions:
     except ValidationError as error:
         why = error.errors()[0]["msg"]
         raise InputError(f"The read option {quoted(answer.option)}: {why}.") from error
+
+
+def _put_file(
+    session: Session, draft: Draft, state: PanelState, file: InputFile, replaces: str | None
+) -> InputFile | None:
+    """Put a file into the state. Gives the one whose place it took, if any."""
+    if file.role == "response" and draft.purpose == "library":
+        raise InputError("Drug responses belong in a panel. Start one under Panels.")
+    recipe = state.recipe
+    old = recipe.file(replaces) if replaces else None
+    if old and old.role != file.role:
+        raise InputError(f"{old.filename} is no {file.role} file. Add the new one instead.")
+    if file.role == "response":
+        old = recipe.response
+    if old:
+        _replace(draft, state, old, file)
+    elif len(recipe.files) >= MAX_FILES:
+        raise InputError(f"A panel takes at most {MAX_FILES} files. Remove one first.")
+    else:
+        recipe.add(file)
+    if file.role == "layer":
+        _add_gene_tables(session, draft, recipe)
+    return old
+
+
+def _add_gene_tables(session: Session, draft: Draft, recipe: Recipe) -> None:
+    """Copy the library's gene tables into the panel, so that its runs can be repeated alone."""
+    if draft.purpose == "panel" and not (recipe.declines_genes or recipe.with_role("genes")):
+        tables = library_entries(session, Actor(draft.user_id), "genes")
+        for entry in tables[: MAX_FILES - len(recipe.files)]:
+            recipe.add(file_of(entry))
+
+
+def _take_out(state: PanelState, file: InputFile) -> None:
+    state.recipe.remove(file)
+    if file.role == "response":
+        state.higher_is = None
+
+
+def _withdraw_file(state: PanelState, file: InputFile) -> None:
+    """Take out a file that was picked by mistake. One that it had just replaced returns."""
+    replacement, at = state.recipe.replacements.get(file.id), state.recipe.files.index(file)
+    _take_out(state, file)
+    if replacement and replacement.earlier:
+        state.recipe.files.insert(at, replacement.earlier)
+        if file.role == "response":
+            state.higher_is = replacement.higher_is
+
+
+def _set_options(state: PanelState, file: InputFile, options: ReadOptions) -> None:
+    replacement = state.recipe.replacements.get(file.id)
+    if file.role == "response" and _picks_other_numbers(file, options):
+        state.higher_is = None
+        if replacement:
+            replacement.higher_is = None
+    if replacement:
+        replacement.kept, replacement.dropped = [], []
+    file.options = options
+
+
+def _set_matches(recipe: Recipe, file: InputFile, matches: Mapping[str, str | None]) -> None:
+    """An answer for the whole panel takes the place of that line's matches in single files."""
+    if file.role == "response":
+        for other in recipe.matched.values():
+            other.matches = {line: n for line, n in other.matches.items() if line not in matches}
+    file.matches |= matches
+
+
+def _replace(draft: Draft, state: PanelState, old: InputFile, new: InputFile) -> None:
+    """The new file gets all that was set for the old. A worker then checks that against it."""
+    recipe, preview = state.recipe, preview_of(draft)
+    recipe.files[recipe.files.index(old)] = new
+    was_rejected = preview is not None and preview.files[old.id].error is not None
+    named_after_rejected = was_rejected and old.name == default_name(old.filename)
+    new.name = recipe.unused_name(new, new.name) if named_after_rejected else old.name
+    new.id, new.options, new.matches = old.id, old.options, old.matches
+    pending = recipe.replacements.get(old.id, Replacement())
+    # After a wrong pick, the corrections are still those of the file before it.
+    replacement = recipe.replacements[new.id] = Replacement(earlier=pending.earlier or old)
+    if new.role == "response":
+        replacement.higher_is = direction_of(draft, preview)[0] or pending.higher_is
+        state.higher_is = None
+
+
+def _picks_other_numbers(file: InputFile, options: ReadOptions) -> bool:
+    picks = {"sheet", "layout", "value_column"}
+    return options.model_dump(include=picks) != file.options.model_dump(include=picks)

@@ -3,25 +3,29 @@
 from collections.abc import Mapping
 from dataclasses import replace
 
+import pandas as pd
 from sqlalchemy import select
 
 from theramark.assembly import ccle
 from theramark.assembly.assemble import Assembly
 from theramark.assembly.sources import COPY_OF_RESPONSE, is_copy_of_response, read_sources
-from theramark.errors import InputError, Question
+from theramark.errors import AmbiguousFileError, InputError, Question
+from theramark.measure import MICROMOLAR
 from theramark.readers.names.settling import PANEL
 from theramark.readers.source import Reading, ReadOptions, Source
 from theramark.runs.analysis import Progress
+from theramark.wording import counted
 from theramark_backend.db.tables import Draft, UnitRecord
 from theramark_backend.jobs.ledger import Output
 from theramark_backend.services import Services
 from theramark_backend.storage.panel_files import StoredPanel
-from theramark_backend.uploads.file_previews import preview_file
 from theramark_backend.uploads.file_replacement import carry_over
-from theramark_backend.uploads.line_search import store_known_lines
-from theramark_backend.uploads.manifest import InputFile, Overlap, Preview, Recipe
-from theramark_backend.uploads.match_history import recall
+from theramark_backend.uploads.line_matches import recall, store_known_lines
+from theramark_backend.uploads.manifest import FilePreview, InputFile, Overlap, Preview, Recipe
 from theramark_backend.uploads.parse_cache import CachingReader
+
+_ROWS, _COLUMNS = 4, 6
+_ROW_NOUNS = {"drugs": "drug", "features": "feature"}
 
 
 def read_draft(services: Services, claimed: UnitRecord, progress: Progress) -> Output:
@@ -42,12 +46,12 @@ def read_draft(services: Services, claimed: UnitRecord, progress: Progress) -> O
             carry_over(recipe.file(file_id), replacement, services.files, read)
     sources = [file.source(services.files) for file in recipe.files]
     results = dict(zip((f.id for f in recipe.files), read_sources(sources, read=read), strict=True))
-    preview = Preview(recipe=recipe, files={i: preview_file(r) for i, r in results.items()})
+    preview = Preview(recipe=recipe, files={i: _preview_file(r) for i, r in results.items()})
     for source, shown in zip(sources, preview.files.values(), strict=True):
         if shown.error and source.options != ReadOptions():
             # A wrong correction must not take away the sheets and columns to choose from.
             (uncorrected,) = read_sources([replace(source, options=ReadOptions())], read=read)
-            shown.choices = preview_file(uncorrected).choices | shown.choices
+            shown.choices = _preview_file(uncorrected).choices | shown.choices
     readings = {i: result for i, result in results.items() if isinstance(result, Reading)}
     readable = Recipe(files=[file for file in recipe.files if file.id in readings])
     if readable.response:
@@ -138,3 +142,63 @@ def _download_ccle(services: Services, progress: Progress) -> list[InputFile]:
             )
             for file in ccle.FILES
         ]
+
+
+def _preview_file(result: Reading | InputError) -> FilePreview:
+    if isinstance(result, AmbiguousFileError):
+        return FilePreview(error=str(result), question=result.question, choices=result.choices)
+    if isinstance(result, InputError):
+        return FilePreview(error=str(result))
+    return FilePreview(
+        understanding=result.understanding,
+        choices={option: list(values) for option, values in result.understanding.choices.items()},
+        size=_size(result),
+        corner=_corner(result),
+    )
+
+
+def _is_indexed(reading: Reading) -> bool:
+    is_list = reading.role in ("gene_sets", "genes")
+    return not is_list and reading.understanding.options.layout != "doses"
+
+
+def _row_noun(reading: Reading) -> str:
+    return _ROW_NOUNS.get(reading.role, "cell line")
+
+
+def _size(reading: Reading) -> str:
+    table = reading.table
+    if reading.role == "gene_sets":
+        return counted(table["gene_set"].nunique(), "gene set")
+    if reading.role == "genes":
+        return counted(table["symbol"].nunique(), "gene")
+    if not _is_indexed(reading):
+        lines, drugs = table["cell_line"].nunique(), table["drug"].nunique()
+        wells = counted(len(table), "well")
+        return f"{counted(lines, 'cell line')} × {counted(drugs, 'drug')}, {wells}"
+    noun = {"response": "drug", "layer": "feature"}.get(reading.role, "column")
+    return f"{counted(len(table), _row_noun(reading))} × {counted(table.shape[1], noun)}"
+
+
+def _corner(reading: Reading) -> list[list[str]]:
+    corner = reading.table.iloc[:_ROWS, :_COLUMNS]
+    if reading.understanding.options.layout == "doses":
+        corner = _as_typed(corner, reading.understanding.options.dose_unit)
+    header = [str(name) for name in corner.columns]
+    if _is_indexed(reading):
+        header.insert(0, _row_noun(reading))
+    rows = corner.itertuples(index=_is_indexed(reading), name=None)
+    return [header, *([_text(value) for value in row] for row in rows)]
+
+
+def _as_typed(wells: pd.DataFrame, unit: str | None) -> pd.DataFrame:
+    """Molar doses are held in µM, and shown in the user's unit."""
+    wells = wells.assign(dose=wells["dose"] / MICROMOLAR.get(unit or "", 1))
+    headings = {"cell_line": "cell line", "dose": f"dose ({unit})" if unit else "dose"}
+    return wells.rename(columns=headings)
+
+
+def _text(value: float | str) -> str:
+    if pd.isna(value):
+        return ""
+    return f"{value:z.4g}" if isinstance(value, float) else str(value)

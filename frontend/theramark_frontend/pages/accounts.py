@@ -6,10 +6,9 @@ from urllib.parse import quote
 from fastapi import APIRouter, Query, Request, Response
 from fastapi.responses import RedirectResponse
 
-from theramark_backend.accounts.password_links import find_link
-from theramark_backend.accounts.passwords import MAX_LENGTH, MIN_LENGTH
+from theramark_backend.accounts.passwords import MAX_LENGTH, MIN_LENGTH, find_link
 from theramark_backend.accounts.users import has_users
-from theramark_backend.api.account import list_tokens
+from theramark_backend.api.accounts import list_tokens, list_users
 from theramark_backend.api.dependencies import (
     FOR_ADMINISTRATORS,
     WITH_ACCOUNTS,
@@ -17,7 +16,6 @@ from theramark_backend.api.dependencies import (
     Reader,
     actor_of,
 )
-from theramark_backend.api.users import list_users
 from theramark_frontend.templating import render
 
 router = APIRouter(dependencies=WITH_ACCOUNTS)

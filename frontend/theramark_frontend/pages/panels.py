@@ -11,22 +11,19 @@ from theramark.runs.analysis import Analysis, Question
 from theramark_backend.accounts.access import Right, may, visible
 from theramark_backend.accounts.users import all_users
 from theramark_backend.actions.purging import former_files
+from theramark_backend.api.accounts import list_notices
 from theramark_backend.api.dependencies import App, Me, Origin, Reader, SeenPanel
-from theramark_backend.api.grants import list_grants
-from theramark_backend.api.notices import list_notices
-from theramark_backend.api.panels import PanelOut
+from theramark_backend.api.panels import PanelOut, list_grants
 from theramark_backend.api.runs import RunOut, list_runs
 from theramark_backend.api.shares import list_shares
 from theramark_backend.db.tables import Run
-from theramark_backend.panels.groups import groups_of
+from theramark_backend.panels.saved_lists import groups_of
 from theramark_backend.panels.versions import open_panel
 from theramark_backend.uploads.draft_states import History
 from theramark_backend.uploads.drafts import draft_of
-from theramark_frontend.pages import new_run
 from theramark_frontend.templating import render
 
 router = APIRouter()
-router.include_router(new_run.router)
 
 
 @router.get("/panels/{panel_id}")

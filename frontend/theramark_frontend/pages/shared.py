@@ -10,7 +10,7 @@ from theramark.pages.page import Page, View
 from theramark.pages.views import address
 from theramark_backend.accounts.access import ForbiddenError
 from theramark_backend.api.dependencies import AddressedView, App, Reader
-from theramark_backend.api.downloads import Download
+from theramark_backend.api.formats import Download
 from theramark_backend.db.queries import or_not_found
 from theramark_backend.db.tables import Share
 from theramark_backend.runs.results import open_result

@@ -11,8 +11,8 @@ from pydantic import ValidationError
 from sqlalchemy import select, update
 
 from tests.client import ADMIN, PASSWORD
-from theramark_backend.accounts import throttle
-from theramark_backend.accounts.password_links import issue_link
+from theramark_backend.accounts import passwords
+from theramark_backend.accounts.passwords import issue_link
 from theramark_backend.db.connections import now
 from theramark_backend.db.tables import AttemptCount, Base, LoginSession, PasswordLink
 from theramark_backend.settings import Settings
@@ -227,8 +227,8 @@ def test_wrong_passwords_are_throttled(lab, client, new_client, services):
 
 def test_guesses_spread_over_names_or_addresses_are_throttled(lab, new_client, monkeypatch):
     lab.user()
-    monkeypatch.setattr(throttle.PER_NAME, "amount", 2)
-    monkeypatch.setattr(throttle.PER_ADDRESS, "amount", 3)
+    monkeypatch.setattr(passwords.PER_NAME, "amount", 2)
+    monkeypatch.setattr(passwords.PER_ADDRESS, "amount", 3)
     clients = [new_client(client=(f"address {number}", 1)) for number in range(4)]
     assert [attempt(one, ADMIN, "wrong").status_code for one in clients[:3]] == [401, 401, 429]
     assert [attempt(clients[3], name, "wrong").status_code for name in "abcd"] == [401] * 3 + [429]

@@ -11,7 +11,7 @@ from theramark.runs.analysis import Unit
 from theramark_backend.db.connections import now
 from theramark_backend.db.tables import Job, UnitRecord
 from theramark_backend.jobs import ledger
-from theramark_backend.jobs.progress import job_status
+from theramark_backend.jobs.status import job_status
 
 
 @pytest.fixture

@@ -9,7 +9,7 @@ from tests.backend.runs.test_partial_runs import tables
 from tests.client import small_files
 from tests.in_process import age_and_tidy
 from theramark.analyses.associate.analysis import Associate
-from theramark_backend.api import restart_page
+from theramark_backend.api import middleware
 from theramark_backend.db.tables import Installation, Job, UnitRecord
 from theramark_backend.jobs import code_version, status, workers
 from theramark_backend.uploads import parse_cache
@@ -101,7 +101,7 @@ def test_a_server_whose_package_changed_asks_for_a_restart(new_client, module, m
     for address in ("/status", "/", "/s/link", "/api/runs", "/health"):
         response = client.http.get(address)
         assert (response.status_code, "start it again" in response.text) == (503, True), address
-    assert client.refusal("POST", "/runs/demo", status=503) == restart_page.ADVICE
+    assert client.refusal("POST", "/runs/demo", status=503) == middleware.RESTART_ADVICE
 
 
 @pytest.mark.parametrize("fails", [False, True])

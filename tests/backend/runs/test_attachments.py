@@ -14,11 +14,11 @@ from tests.client import ADMIN, PASSWORD
 from tests.in_process import age_and_tidy
 from tests.screens import FIRST_DRUGS, QUICK, first_screen, library_files, second_screen
 from theramark_backend.accounts.access import LOCAL
-from theramark_backend.accounts.password_links import issue_link
+from theramark_backend.accounts.passwords import issue_link
 from theramark_backend.db.tables import CachedReading, Run
 from theramark_backend.jobs import ledger
 from theramark_backend.settings import Settings
-from theramark_backend.sharing.bundle_files import originals
+from theramark_backend.sharing.bundle import originals
 from theramark_backend.uploads import parse_cache
 from theramark_cli.main import main
 

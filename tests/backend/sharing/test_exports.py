@@ -19,7 +19,7 @@ from tests.client import QUICK, small_files
 from tests.in_process import opened
 from tests.screens import first_screen, second_screen
 from theramark.pages import export
-from theramark_backend.api import downloads
+from theramark_backend.api import formats
 from theramark_backend.settings import Settings
 from theramark_cli.main import main
 
@@ -81,7 +81,7 @@ def test_workbooks_keep_names_as_text_wherever_they_are_offered(client, monkeypa
         assert client.http.get(f"{closed}/{path}").status_code == 403
     assert ".xlsx" not in client.http.get(closed).text
 
-    monkeypatch.setattr(downloads, "MOST_CELLS_IN_PROCESS", 0)
+    monkeypatch.setattr(formats, "MOST_CELLS_IN_PROCESS", 0)
     apart = sheet(client.http.get(f"{api}/tables/associations.xlsx"))
     assert [cell.value for cell in apart["feature"]] == [cell.value for cell in table["feature"]]
 

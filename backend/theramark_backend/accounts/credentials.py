@@ -1,4 +1,7 @@
-"""Browser sessions. The cookie holds a random id, and the database its hash."""
+"""What a request is recognised by: a script's API token, or a browser's session cookie.
+
+Both are random, and the database holds only their hashes.
+"""
 
 import json
 from datetime import timedelta
@@ -10,13 +13,25 @@ from sqlalchemy.orm import Session
 from starsessions import SessionStore, get_session_handler, load_session, regenerate_session_id
 
 from theramark_backend.db.connections import now
-from theramark_backend.db.tables import LoginSession, User
+from theramark_backend.db.tables import ApiToken, LoginSession, User
 from theramark_backend.services import Services
-from theramark_backend.tokens import digest
+from theramark_backend.tokens import digest, new_token
 
-LIFETIME = timedelta(days=14)
+SESSION_LIFETIME = timedelta(days=14)
 SESSION_COOKIE = "theramark_session"
 CSRF_COOKIE = "theramark_csrf"
+
+
+def issue_api_token(session: Session, user_id: str, name: str) -> tuple[ApiToken, str]:
+    token = f"theramark_{new_token()}"
+    record = ApiToken(user_id=user_id, name=name, token_hash=digest(token))
+    session.add(record)
+    session.flush()
+    return record, token
+
+
+def user_of_api_token(session: Session, token: str) -> User | None:
+    return session.scalar(select(User).join(ApiToken).where(ApiToken.token_hash == digest(token)))
 
 
 def user_of_session(session: Session, session_id: str) -> User | None:

@@ -1,23 +1,31 @@
-"""The pages of the main menu: panels, library, share links, status and models."""
+"""The pages of the main menu: panels, models, library, share links, status and reference."""
+
+from collections import defaultdict
+from typing import Any
 
 from fastapi import APIRouter, Request, Response
 from sqlalchemy import select
 from sqlalchemy.orm import Session
 
+from theramark.analyses.kinds import KINDS
 from theramark.assembly.ccle import TERMS
+from theramark.fields import fields_of
 from theramark.methods.models.catalogue import MODELS
 from theramark_backend.accounts.access import Actor, Right, allowed
+from theramark_backend.api.accounts import list_notices
 from theramark_backend.api.dependencies import App, Me, Origin, Reader
-from theramark_backend.api.library import list_entries
-from theramark_backend.api.notices import list_notices
 from theramark_backend.api.panels import list_panels
+from theramark_backend.api.runs import list_models
 from theramark_backend.api.shares import list_own_shares
-from theramark_backend.api.stored_models import list_models
+from theramark_backend.api.uploads import list_entries
 from theramark_backend.db.tables import Draft, Purpose, Run
 from theramark_backend.jobs.quotas import size_text, work_text
 from theramark_backend.jobs.status import status_for
+from theramark_backend.runs.inputs import Requested
+from theramark_backend.runs.request import taken_by
 from theramark_backend.uploads.draft_states import name_of
 from theramark_backend.uploads.drafts import unfinished_drafts
+from theramark_frontend.pages.new_run import model_groups
 from theramark_frontend.templating import render
 
 router = APIRouter()
@@ -27,12 +35,11 @@ _MODEL_TITLES = {"signature": "Short signature"} | {name: m.title for name, m in
 
 @router.get("/")
 def home(request: Request, session: Reader, me: Me) -> Response:
-    drafts = _named_drafts(session, me, "panel")
     return render(
         request,
         "home.html",
         panels=list_panels(session, me),
-        drafts=drafts,
+        drafts=_named_drafts(session, me, "panel"),
         terms=TERMS,
         notices=list_notices(session, me),
     )
@@ -65,6 +72,33 @@ def models_page(request: Request, services: App, session: Reader, me: Me) -> Res
     usable = set(session.scalars(select(Run.id).where(allowed(Run, me, Right.USE))))
     models = list_models(services, session, me)
     return render(request, "models.html", models=models, usable=usable, titles=_MODEL_TITLES)
+
+
+@router.get("/reference")
+def reference(request: Request) -> Response:
+    """Derived from the analysis kinds and the API's schema."""
+    groups: dict[str, list[tuple[str, str, Any]]] = defaultdict(list)
+    for path, operations in request.app.openapi()["paths"].items():
+        for method, operation in operations.items():
+            groups[operation["tags"][0]].append((method.upper(), path, operation))
+    kinds = [(analysis, fields_of(analysis.parameters)) for analysis in KINDS.values()]
+    attachments = {
+        kind: {name: Requested.model_fields[name].description for name in taken_by(kind)}
+        for kind in KINDS
+    }
+    offered_by = {
+        model: [a.kind for a, fields in kinds if any(model in f.choices for f in fields)]
+        for model in MODELS
+    }
+    return render(
+        request,
+        "reference.html",
+        kinds=kinds,
+        attachments=attachments,
+        models=model_groups(tuple(MODELS)),
+        offered_by=offered_by,
+        groups=groups,
+    )
 
 
 def _named_drafts(session: Session, me: Actor, purpose: Purpose) -> list[tuple[Draft, str]]:

@@ -1,27 +1,30 @@
-"""Responses that a browser saves as a file."""
+"""The forms in which the API gives out a page or a table: JSON, CSV and workbooks."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from functools import partial
-from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 from urllib.parse import quote
 
 import pandas as pd
 from anyio import to_process, to_thread
 from fastapi import Depends, Query, Request, Response
 from fastapi.responses import FileResponse, StreamingResponse
+from pydantic import BaseModel
 from starlette.types import Receive, Scope, Send
 
 from theramark.pages.export import check_fits_sheet, csv_bytes, save_workbook
 from theramark.pages.label import Label
-from theramark.pages.page import Chart, Page
+from theramark.pages.marks import Mark
+from theramark.pages.page import Chart, Listing, Page
 from theramark_backend.api.dependencies import App
 from theramark_backend.db.errors import NotFoundError
 from theramark_backend.db.queries import or_not_found
 from theramark_backend.db.tables import Run
 from theramark_backend.runs.results import open_result
-from theramark_backend.sharing.export_labels import Extra
+from theramark_backend.sharing.redaction import Extra
 from theramark_backend.storage.files import FileStore
+
+RowLimit = Annotated[int, Query(ge=0, le=100_000, description="Rows per figure or listing.")]
 
 # Writing more cells would keep other requests waiting for the interpreter.
 MOST_CELLS_IN_PROCESS = 100_000
@@ -29,6 +32,38 @@ MOST_CELLS_IN_PROCESS = 100_000
 Included = Annotated[
     tuple[Extra, ...], Query(alias="include", description="What else may go out with the file.")
 ]
+
+
+class BlockOut(BaseModel):
+    title: str
+    caption: str
+    row_count: int
+    rows: list[dict[Any, Any]]
+
+    @classmethod
+    def of(cls, block: Chart | Listing, limit: int) -> "BlockOut":
+        table = block.data if isinstance(block, Chart) else block.rows
+        shown = table.head(limit).astype(object)
+        rows = shown.where(shown.notna(), None).to_dict("records")
+        return cls(title=block.title, caption=block.caption, row_count=len(table), rows=rows)
+
+
+class PageOut(BaseModel):
+    marks: list[Mark]
+    verdict: str
+    notes: list[str]
+    sections: dict[str, str]
+    blocks: dict[str, BlockOut]
+
+    @classmethod
+    def of(cls, page: Page, limit: int, marks: Sequence[Mark] = ()) -> "PageOut":
+        return cls(
+            marks=list(marks),
+            verdict=page.verdict,
+            notes=list(page.notes),
+            sections={section.title: section.text for section in page.sections},
+            blocks={name: BlockOut.of(block, limit) for name, block in page.blocks.items()},
+        )
 
 
 def attachment(filename: str) -> dict[str, str]:
@@ -57,18 +92,13 @@ class WorkbookResponse(Response):
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         with self._files.scratch() as path:
-            await self._write(path)
-            headers = attachment(self._filename)
-            await FileResponse(path, self.status_code, headers, self.media_type)(
-                scope, receive, send
-            )
-
-    async def _write(self, path: Path) -> None:
-        save = partial(save_workbook, self._chunks, path, self._about)
-        if self._is_large:
-            await to_process.run_sync(save, cancellable=True)
-        else:
-            await to_thread.run_sync(save)
+            save = partial(save_workbook, self._chunks, path, self._about)
+            if self._is_large:
+                await to_process.run_sync(save, cancellable=True)
+            else:
+                await to_thread.run_sync(save)
+            file = FileResponse(path, self.status_code, attachment(self._filename), self.media_type)
+            await file(scope, receive, send)
 
 
 class Downloader:

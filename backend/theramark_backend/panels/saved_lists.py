@@ -1,20 +1,30 @@
-"""Lists that are too long for an address, such as pasted genes. The address holds a reference."""
+"""Lists that are saved with a panel: groups of cell lines, and values too long for an address.
+
+In place of a long list, such as pasted genes, the address holds a reference.
+"""
 
 import hashlib
 import json
 import re
 from collections.abc import Mapping, Sequence
 
+from sqlalchemy import select
 from sqlalchemy.orm import Session
 
 from theramark.errors import InputError
 from theramark.pages.page import View
-from theramark_backend.db.tables import KeptList
+from theramark_backend.accounts.access import Actor, allowed
+from theramark_backend.db.tables import Group, KeptList, PanelRecord
 
 _REFERENCE = re.compile("list:[0-9a-f]{32}")
 
 
-def keep(session: Session, panel_id: str, values: Sequence[str]) -> str:
+def groups_of(session: Session, actor: Actor, panel: PanelRecord) -> list[Group]:
+    seen = select(Group).filter_by(panel_id=panel.id).where(allowed(Group, actor))
+    return list(session.scalars(seen.order_by(Group.name)))
+
+
+def save_long_list(session: Session, panel_id: str, values: Sequence[str]) -> str:
     """The reference, which is the same for the same list. It lasts as long as the panel."""
     text = json.dumps(list(values))
     digest = hashlib.sha256(f"{panel_id} {text}".encode()).hexdigest()[:32]

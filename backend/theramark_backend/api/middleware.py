@@ -1,4 +1,7 @@
-"""Refuses requests that are too large, or that another site sends through the user's browser."""
+"""Turns away what no route may see: oversized requests, and those from another site.
+
+After an upgrade, a process of the earlier code turns everything away, and asks for a restart.
+"""
 
 import json
 import re
@@ -7,11 +10,12 @@ from contextlib import suppress
 from starlette.datastructures import Headers, MutableHeaders
 from starlette.middleware.body_limit import RequestBodyLimitMiddleware
 from starlette.requests import Request
-from starlette.responses import JSONResponse
+from starlette.responses import HTMLResponse, JSONResponse, Response
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from theramark.errors import InputError
 from theramark.readers.limits import MAX_FILE_BYTES
+from theramark_backend.jobs import code_version
 from theramark_backend.settings import Settings
 
 # Pages whose address is a secret.
@@ -32,6 +36,25 @@ _HEADERS = {
     "Referrer-Policy": "same-origin",
     "X-Content-Type-Options": "nosniff",
 }
+RESTART_ADVICE = (
+    "Theramark was upgraded or changed while it was running. Stop it and start it again, or ask "
+    "its administrator to. Nothing is lost, and unfinished runs go on afterwards."
+)
+# The templates and styles on disk belong to the other code.
+_RESTART_PAGE = f"""<!doctype html>
+<html lang="en">
+<meta charset="utf-8">
+<meta name="viewport" content="width=device-width, initial-scale=1">
+<meta name="color-scheme" content="light dark">
+<meta http-equiv="refresh" content="10">
+<title>Restart Theramark</title>
+<main style="font: 1rem/1.5 system-ui; max-width: 36rem; margin: 4rem auto; padding: 0 1rem">
+<h1>Theramark needs a restart</h1>
+<p class="lead" data-error>{RESTART_ADVICE}</p>
+</main>
+</html>"""
+# A look at the disk takes about as long as a quick request.
+_TRUST_SECONDS = 0.25
 
 
 def allowed_hosts(settings: Settings) -> list[str]:
@@ -73,9 +96,8 @@ class BodyLimitMiddleware:
         self._others = RequestBodyLimitMiddleware(app, _MAX_JSON_BYTES)
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
-        await (self._uploads if scope.get("method") == "PUT" else self._others)(
-            scope, receive, send
-        )
+        app = self._uploads if scope.get("method") == "PUT" else self._others
+        await app(scope, receive, send)
 
 
 class SameOriginMiddleware:
@@ -95,6 +117,24 @@ class SameOriginMiddleware:
         if writes and _is_foreign(scope, self._public_origin):
             app = JSONResponse({"detail": "Another site may not change anything here."}, 403)
         await app(scope, receive, send_with_headers)
+
+
+def restart_response(path: str) -> Response:
+    headers = protective_headers(path)
+    if path.startswith(("/api/", "/health")):
+        return JSONResponse({"detail": RESTART_ADVICE}, 503, headers)
+    return HTMLResponse(_RESTART_PAGE, 503, headers)
+
+
+class RestartMiddleware:
+    def __init__(self, app: ASGIApp) -> None:
+        self._app = app
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        app, source = self._app, code_version.SOURCE
+        if scope["type"] == "http" and source.has_changed(trust_seconds=_TRUST_SECONDS):
+            app = restart_response(scope["path"])
+        await app(scope, receive, send)
 
 
 def _is_foreign(scope: Scope, public_origin: str | None) -> bool:

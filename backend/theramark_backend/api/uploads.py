@@ -1,6 +1,7 @@
-"""/api/drafts"""
+"""/api/drafts, and /api/library, whose entries are made from drafts."""
 
 from collections.abc import Callable
+from datetime import datetime
 from typing import Annotated
 
 import anyio
@@ -15,16 +16,25 @@ from theramark.readers.names.matching import Candidate
 from theramark.readers.source import ReadOptions, Role
 from theramark.wording import listed, quoted
 from theramark_backend.accounts.access import Actor, Right, obtain
+from theramark_backend.actions import removal
 from theramark_backend.actions.saving import obstacles, save_draft
-from theramark_backend.api.dependencies import App, Body, Consenting, Me, OwnDraftId, Reader
+from theramark_backend.api.dependencies import (
+    App,
+    Body,
+    Consenting,
+    Me,
+    OwnDraftId,
+    OwnEntry,
+    Reader,
+    Rename,
+)
 from theramark_backend.api.panels import PanelOut, stored_panel
 from theramark_backend.db.queries import find
 from theramark_backend.db.tables import Draft, LibraryEntry, PanelRecord, Purpose
-from theramark_backend.jobs.progress import JobStatus, job_status
 from theramark_backend.jobs.quotas import usage_of
+from theramark_backend.jobs.status import JobStatus, job_status
 from theramark_backend.services import Services
 from theramark_backend.uploads import drafts
-from theramark_backend.uploads.draft_edits import ROLE_TITLES
 from theramark_backend.uploads.draft_states import (
     History,
     PanelState,
@@ -33,12 +43,14 @@ from theramark_backend.uploads.draft_states import (
     name_of,
     preview_of,
 )
-from theramark_backend.uploads.draft_sync import LaterChanges, later_changes
-from theramark_backend.uploads.library import file_of
-from theramark_backend.uploads.line_search import search_known_lines
-from theramark_backend.uploads.manifest import InputFile, Name, Preview
+from theramark_backend.uploads.drafts import ROLE_TITLES
+from theramark_backend.uploads.library import file_of, library_entries
+from theramark_backend.uploads.line_matches import search_known_lines
+from theramark_backend.uploads.manifest import FilePreview, InputFile, Name, Preview
+from theramark_backend.uploads.merging import LaterChanges, later_changes
 
-router = APIRouter(prefix="/drafts", tags=["Drafts"])
+drafts_router = APIRouter(prefix="/drafts", tags=["Drafts"])
+library_router = APIRouter(prefix="/library", tags=["Library"])
 
 
 class NewDraft(Body):
@@ -102,28 +114,7 @@ class DraftOut(BaseModel):
         )
 
 
-def _current(services: Services, draft_id: str) -> DraftOut:
-    with services.reading() as session:
-        return get_draft(session, draft_id)
-
-
-def _known_role(name: str) -> Role:
-    if role := next((role for role in ROLE_TITLES if role == name), None):
-        return role
-    raise InputError(
-        f"A file cannot be moved to {quoted(name)}. Choose one of {listed(ROLE_TITLES)}."
-    )
-
-
-def _storage_check(services: Services, actor: Actor) -> Callable[[int], None]:
-    """Refuses a size that does not fit beside what the user stores now."""
-    if actor.id is None:
-        return lambda _: None
-    with services.reading() as session:
-        return usage_of(services, session, actor.id).require_storage
-
-
-@router.post("", status_code=201)
+@drafts_router.post("", status_code=201)
 def create_draft(services: App, session: Reader, me: Me, body: NewDraft) -> DraftOut:
     """Start a panel, a new version of the panel `panel_id`, or an addition to the library."""
     if body.panel_id is not None:
@@ -137,26 +128,26 @@ def create_draft(services: App, session: Reader, me: Me, body: NewDraft) -> Draf
     return _current(services, draft_id)
 
 
-@router.get("/{draft_id}")
+@drafts_router.get("/{draft_id}")
 def get_draft(session: Reader, draft_id: OwnDraftId) -> DraftOut:
     """A draft. Each change of its files is read by a worker; `preview` is null until then."""
     return DraftOut.of(session, find(session, Draft, draft_id))
 
 
-@router.patch("/{draft_id}")
+@drafts_router.patch("/{draft_id}")
 def change_draft(services: App, draft_id: OwnDraftId, body: DraftChange) -> DraftOut:
     """Set the panel's name or the direction of its response."""
     drafts.change_draft(services, draft_id, body.name, body.higher_is)
     return _current(services, draft_id)
 
 
-@router.delete("/{draft_id}", status_code=204)
+@drafts_router.delete("/{draft_id}", status_code=204)
 def discard_draft(services: App, draft_id: OwnDraftId) -> None:
     """Discard a draft. The panel that it started from is untouched."""
     drafts.discard(services, draft_id)
 
 
-@router.put("/{draft_id}/files")
+@drafts_router.put("/{draft_id}/files")
 async def upload_file(
     request: Request,
     services: App,
@@ -189,7 +180,7 @@ async def upload_file(
     return await run_in_threadpool(_current, services, draft_id)
 
 
-@router.post("/{draft_id}/files")
+@drafts_router.post("/{draft_id}/files")
 def attach_from_library(
     services: App, session: Reader, me: Me, draft_id: OwnDraftId, body: Attachment
 ) -> DraftOut:
@@ -199,7 +190,7 @@ def attach_from_library(
     return _current(services, draft_id)
 
 
-@router.patch("/{draft_id}/files/{file_id}")
+@drafts_router.patch("/{draft_id}/files/{file_id}")
 def correct_file(services: App, draft_id: OwnDraftId, file_id: str, body: FileChange) -> DraftOut:
     """Rename or move a file, replace its read options, answer its question, or settle cell lines.
 
@@ -215,7 +206,7 @@ def correct_file(services: App, draft_id: OwnDraftId, file_id: str, body: FileCh
     return _current(services, draft_id)
 
 
-@router.get("/{draft_id}/lines")
+@drafts_router.get("/{draft_id}/lines")
 def search_lines(
     services: App,
     session: Reader,
@@ -228,27 +219,27 @@ def search_lines(
     return search_known_lines(services.files, preview, q, file_id)
 
 
-@router.delete("/{draft_id}/files/{file_id}", status_code=204)
+@drafts_router.delete("/{draft_id}/files/{file_id}", status_code=204)
 def remove_file(services: App, draft_id: OwnDraftId, file_id: str) -> None:
     """Take a file out of the draft."""
     drafts.remove_file(services, draft_id, file_id)
 
 
-@router.post("/{draft_id}/undo")
+@drafts_router.post("/{draft_id}/undo")
 def undo(services: App, draft_id: OwnDraftId) -> DraftOut:
     """Undo the draft's `last_step`."""
     drafts.undo(services, draft_id)
     return _current(services, draft_id)
 
 
-@router.post("/{draft_id}/take-saved")
+@drafts_router.post("/{draft_id}/take-saved")
 def take_saved(services: App, draft_id: OwnDraftId) -> DraftOut:
     """Settle each of `later_changes.conflicts` in favour of the saved panel."""
     drafts.take_saved_changes(services, draft_id)
     return _current(services, draft_id)
 
 
-@router.post("/{draft_id}/save")
+@drafts_router.post("/{draft_id}/save")
 def save(
     services: App, me: Me, consent: Consenting, draft_id: OwnDraftId, body: DraftChange
 ) -> PanelOut | None:
@@ -260,3 +251,54 @@ def save(
     """
     version = save_draft(services, draft_id, body.name, body.higher_is, consent=consent)
     return stored_panel(services, me, version) if version else None
+
+
+class EntryOut(BaseModel, from_attributes=True):
+    id: str
+    name: str
+    created_at: datetime
+    file: InputFile
+    preview: FilePreview
+
+
+@library_router.get("")
+def list_entries(session: Reader, me: Me) -> list[EntryOut]:
+    """Your reference layers, tables and gene sets. They are added through a draft."""
+    return [EntryOut.model_validate(entry) for entry in library_entries(session, me)]
+
+
+@library_router.patch("/{entry_id}")
+def rename_entry(services: App, entry: OwnEntry, body: Rename) -> EntryOut:
+    """Rename an entry."""
+    with services.writing() as session:
+        entry = find(session, LibraryEntry, entry.id)
+        entry.name = body.name
+        return EntryOut.model_validate(entry)
+
+
+@library_router.delete("/{entry_id}", status_code=204)
+def delete_entry(services: App, entry: OwnEntry, consent: Consenting) -> None:
+    """Take an entry out of the library. Panels that use it keep it."""
+    with services.writing() as session:
+        removal.remove_entry(session, consent, entry.id)
+
+
+def _current(services: Services, draft_id: str) -> DraftOut:
+    with services.reading() as session:
+        return get_draft(session, draft_id)
+
+
+def _known_role(name: str) -> Role:
+    if role := next((role for role in ROLE_TITLES if role == name), None):
+        return role
+    raise InputError(
+        f"A file cannot be moved to {quoted(name)}. Choose one of {listed(ROLE_TITLES)}."
+    )
+
+
+def _storage_check(services: Services, actor: Actor) -> Callable[[int], None]:
+    """Refuses a size that does not fit beside what the user stores now."""
+    if actor.id is None:
+        return lambda _: None
+    with services.reading() as session:
+        return usage_of(services, session, actor.id).require_storage
