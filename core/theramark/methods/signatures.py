@@ -1,6 +1,6 @@
 """Linear models of a few markers, for each of several sizes, tuned on a fold's training lines."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -15,6 +15,7 @@ from theramark.methods.preprocessing import Standardised
 PENALTIES = np.array([1.0, 0.2, 0.03])
 INNER_FOLDS = 5
 _SIZES = (1, 2, 3, 5, 8, 13, 20, 30, 50)
+LEAST_CORRELATION, _MOST_STAND_INS = 0.7, 5
 
 
 def sizes_up_to(most: int) -> list[int]:
@@ -72,14 +73,14 @@ def smallest_near_best(r2: FloatArray, share: float) -> int:
     return int((r2 >= share * r2.max() - 1e-12).argmax()) if r2.max() > 0 else 0
 
 
-def r2_with_error(
-    predicted: FloatArray, response: FloatArray, patients: IntArray
-) -> tuple[float, float]:
-    """R² of one repeat, and its standard error over patients by the delta method."""
-    errors = np.bincount(patients, (predicted - response) ** 2)
-    totals = np.bincount(patients, (response - response.mean()) ** 2)
-    unexplained = errors.sum() / totals.sum()
-    return 1 - unexplained, float(np.linalg.norm(errors - unexplained * totals) / totals.sum())
+def stand_ins(values: FloatArray, markers: IntArray) -> Iterator[tuple[int, IntArray, FloatArray]]:
+    """Each marker, the rows of `values` that follow it most closely, and their correlations."""
+    features = within_groups(values, np.zeros(values.shape[1], np.int64))
+    for marker, row in zip(markers, (features[markers] @ features.T).round(12), strict=True):
+        row[marker] = 0
+        close = np.flatnonzero(np.abs(row) >= LEAST_CORRELATION)
+        close = close[np.argsort(-np.abs(row[close]), kind="stable")[:_MOST_STAND_INS]]
+        yield marker, close, row[close]
 
 
 def within_groups(values: FloatArray, groups: IntArray) -> FloatArray:

@@ -12,7 +12,17 @@ from theramark.errors import InputError
 from theramark.runs.analysis import RESULT_VERSION
 from theramark.runs.parameters import Modelling, Parameters
 from theramark.tables import Tables
-from theramark.upgrades import apply, associate, compare, curves, lacrosse, layers, predict, shared
+from theramark.upgrades import (
+    apply,
+    associate,
+    compare,
+    curves,
+    lacrosse,
+    layers,
+    predict,
+    shared,
+    signature,
+)
 from theramark.upgrades.old_run import OldRun
 
 # What a kind needs after the shared steps.
@@ -24,6 +34,7 @@ _UPGRADES: dict[str, Callable[[OldRun], None]] = {
     "lacrosse": lacrosse.upgrade,
     "layers": layers.upgrade,
     "predict": predict.upgrade,
+    "signature": signature.upgrade,
 }
 # By kind, the titles of the tables that version 1 gave out and new runs do not.
 _RETIRED_TABLES: dict[str, dict[str, str]] = {}

@@ -1,29 +1,37 @@
 """The `signature` analysis."""
 
+from collections.abc import Iterator
+
+import numpy as np
 import pandas as pd
 
-from theramark.analyses.predict.analysis import Predict
-from theramark.analyses.predict.context import panel_tables
-from theramark.analyses.predict.scope import scopes_of
-from theramark.analyses.predict.selection import cohorts
-from theramark.analyses.signature.choosing import chosen_tables
-from theramark.analyses.signature.computing import compute_unit
+from theramark.analyses.signature.choosing import Choice
 from theramark.analyses.signature.page import signature_page
-from theramark.analyses.signature.paragraph import signature_methods
 from theramark.analyses.signature.parameters import SignatureParameters
-from theramark.analyses.signature.planning import planned_units
-from theramark.analyses.signature.tables import KEY, TABLES
-from theramark.evaluation.cohort import NO_LAYER_TO_READ
+from theramark.analyses.signature.tables import TABLES
+from theramark.analyses.signature.text import protocol, signature_methods
+from theramark.errors import InputError
+from theramark.evaluation.analysis import Evaluating
+from theramark.evaluation.cohort import Cohort, select
+from theramark.evaluation.outcome import Outcome
+from theramark.evaluation.rows import Rows
+from theramark.evaluation.shuffles import nulls_for
+from theramark.evaluation.signatures import SignatureSearch
+from theramark.evaluation.tables import POOLED
+from theramark.methods.models.catalogue import MODELS, model_name
 from theramark.methods.models.fitted import Fitted
 from theramark.pages.page import Page, View
-from theramark.panel import UNKNOWN_TISSUE, Panel
-from theramark.runs.analysis import Analysis, Frames, Progress, Question, Unit
-from theramark.runs.scope import Scope
+from theramark.panel import Panel
+from theramark.runs.analysis import Frames, Question, Unit
 from theramark.stored_models.fits import Fits
 from theramark.tables import Tables
 
+# A fold holds a few copies of the layer, and a factor for each subset and penalty.
+_MOST_VALUES, _LAYER_COPIES, _FACTOR_ROWS = 200_000_000, 3, 18 * 50
+_FEWEST_SHUFFLES, _SHUFFLES_PER_DRUG = 999, 25
 
-class Signature(Analysis[SignatureParameters]):
+
+class Signature(Evaluating[SignatureParameters]):
     kind = "signature"
     title = "Find a short signature"
     summary = "Find the few markers that predict a drug nearly as well as many, to build an assay."
@@ -31,37 +39,34 @@ class Signature(Analysis[SignatureParameters]):
     tables = TABLES
     parameters = SignatureParameters
 
-    def obstacle(self, panel: Panel) -> str | None:
-        return Predict().obstacle(panel) if panel.layers else NO_LAYER_TO_READ
+    def evaluations(
+        self, panel: Panel, parameters: SignatureParameters
+    ) -> Iterator[SignatureSearch]:
+        for layer in parameters.layers_read(panel):
+            cohort = select(panel, parameters.drugs_read(panel), [layer])
+            _check_size(cohort)
+            full_model = model_name("recommended", [panel.layers[layer]])
+            yield SignatureSearch(
+                {"layer": layer, "tissue": POOLED, "full_model": full_model},
+                f"from {layer}",
+                cohort,
+                MODELS[full_model],
+                parameters.fold_scheme(panel, repeats=5),
+                final_rows=_terms,
+                most_markers=parameters.most_markers,
+                near_best=parameters.near_best,
+                nulls=nulls_for(panel),
+                shuffles=max(_FEWEST_SHUFFLES, _SHUFFLES_PER_DRUG * len(cohort.drugs)),
+            )
 
-    def plan(self, panel: Panel, parameters: SignatureParameters) -> list[Unit]:
-        return planned_units(panel, parameters)
+    def extend(self, panel: Panel, parameters: SignatureParameters, computed: Tables) -> list[Unit]:
+        return Choice(Outcome(self.admitted(panel, parameters), computed)).retests()
 
-    def scope(self, panel: Panel, parameters: SignatureParameters) -> list[Scope]:
-        return scopes_of(panel, parameters.for_predict)
-
-    def compute(
-        self, panel: Panel, parameters: SignatureParameters, unit: Unit, progress: Progress
-    ) -> Frames:
-        return compute_unit(panel, parameters, unit, progress)
-
-    def combine(self, panel: Panel, parameters: SignatureParameters, computed: Tables) -> Frames:
-        every = list(cohorts(panel, parameters.for_predict))
-        left_out = computed.read("skipped").groupby("layer")["drug"].nunique()
-        planned = {c.layer: len(c.drugs) - int(left_out.get(c.layer, 0)) for c in every}
-        never_planned = [
-            (drug, cohort.layer, reason)
-            for cohort in every
-            for drug, reason in cohort.reasons.items()
-        ]
-        skipped = [computed.read("skipped"), pd.DataFrame(never_planned, columns=[*KEY, "reason"])]
-        tissues = set(panel.tissues)
-        one_known_tissue = len(tissues) == 1 and UNKNOWN_TISSUE not in tissues
-        return {
-            **chosen_tables(parameters, computed, planned, one_known_tissue=one_known_tissue),
-            **panel_tables(panel, parameters.for_predict),
-            "skipped": pd.concat(skipped).drop_duplicates().sort_values(KEY),
-        }
+    def tabulate(self, panel: Panel, parameters: SignatureParameters, outcome: Outcome) -> Frames:
+        if (choice := Choice(outcome)).tests.empty:
+            return {}
+        tables = choice.tables(panel)
+        return {**tables, "protocol": protocol(parameters, tables["summary"])}
 
     def page(self, parameters: SignatureParameters, tables: Tables, view: View) -> Page:
         return signature_page(parameters, tables, view)
@@ -99,7 +104,33 @@ class Signature(Analysis[SignatureParameters]):
             [],
             drugs,
             sorted(held_out["cell_line"].unique()),
-            held_out.drop(columns=["layer", "markers"]),
+            held_out.drop(columns=["layer", "markers", "full_predicted"]),
             dict(summary["q_beyond_tissue"].fillna(summary["q_value"])),
             dict(summary["spearman"]),
         )
+
+
+def _check_size(cohort: Cohort) -> None:
+    lines, features = cohort.lines.size, cohort.shape().features
+    if cohort.drugs and features * (_LAYER_COPIES * lines + _FACTOR_ROWS) > _MOST_VALUES:
+        raise InputError(
+            f'The layer "{cohort.layers[0]}" is too large for a signature, with {features:,} '
+            f"features of {lines:,} lines. Choose fewer lines or other layers, or keep fewer "
+            "features."
+        )
+
+
+def _terms(model: Fitted, cohort: Cohort) -> Iterator[Rows]:
+    (layer,) = cohort.inputs.layers.values()
+    columns = {
+        "rank": 1 + np.arange(model.size),
+        "feature": layer.values.columns[model.kept],
+        "coefficient": model.weights,
+        "slope": model.response_scale * model.weights / model.scale,
+        "centre": model.centre,
+        "scale": model.scale,
+        "intercept": model.intercept,
+        "response_scale": model.response_scale,
+        "transform": layer.transform,
+    }
+    yield "candidates", columns

@@ -1,96 +1,135 @@
 """From every size's accuracy to each drug's signature, if it has earned one."""
 
-from collections.abc import Mapping
+from typing import Any, cast
 
 import numpy as np
 import pandas as pd
-from scipy import special
 
 from theramark.analyses.signature import tables as named
-from theramark.analyses.signature.parameters import SignatureParameters
 from theramark.analyses.signature.tables import KEY
-from theramark.methods.fold_scores import TRAINING_ALLOWANCE
+from theramark.evaluation.outcome import Outcome
+from theramark.evaluation.scores import SCORES
+from theramark.evaluation.shuffles import FREE, WITHIN_TISSUE
+from theramark.evaluation.signatures import (
+    FULL_MODEL,
+    P_COLUMNS,
+    TISSUE_ALONE,
+    TUNED_SIZE,
+    SignatureSearch,
+)
+from theramark.evaluation.significance import Families
 from theramark.methods.signatures import smallest_near_best
 from theramark.methods.significance import passes
-from theramark.pages.verdicts import TISSUE_HIGHER, q_values
-from theramark.tables import Tables
+from theramark.pages.verdicts import TISSUE_HIGHER
+from theramark.panel import UNKNOWN_TISSUE, Panel
+from theramark.runs.analysis import Frames, Unit
 
 _SIZED = [*KEY, "markers"]
+_Q_COLUMNS = {FREE: "q_value", WITHIN_TISSUE: "q_beyond_tissue"}
 
 
-def chosen_tables(
-    parameters: SignatureParameters,
-    computed: Tables,
-    planned: Mapping[str, int],
-    *,
-    one_known_tissue: bool,
-) -> dict[str, pd.DataFrame]:
-    """`planned` counts each layer's drugs, with those whose units failed."""
-    models = computed.read("models")
-    accuracy = _accuracy(computed.read("repeats").merge(models[[*KEY, "n"]]), parameters.repeats)
-    if accuracy.empty:
-        return {}
-    curves = accuracy[accuracy["predictor"] == named.FIXED_SIZE]
-    sizes = [
-        curve.iloc[smallest_near_best(curve["r2"].to_numpy(), parameters.near_best)][_SIZED]
-        for _, curve in curves.groupby(KEY)
-    ]
-    markers = computed.read("candidates").merge(pd.DataFrame(sizes).astype({"markers": int}))
-    summary = _summary(models, accuracy, markers, planned)
-    summary["verdict"] = _verdicts(summary, one_known_tissue=one_known_tissue)
-    summary = against_tissue(summary)
-    passed = summary["verdict"] != named.NONE
-    markers = markers.merge(summary.loc[passed, [*KEY, "verdict"]])
-    stand_ins = computed.read("neighbours").merge(markers[[*KEY, "feature"]])
-    picks = computed.read("picks").merge(summary.loc[passed, _SIZED])
-    selection, markers = stability(markers, picks, stand_ins)
-    return {
-        "summary": summary.assign(markers=summary["markers"].where(passed)),
-        "signatures": markers.sort_values([*KEY, "rank"]),
-        "accuracy": accuracy,
-        "selection": selection,
-        "stand_ins": stand_ins.sort_values([*KEY, "feature"], kind="stable"),
-    }
+class Choice:
+    """The `markers` of each drug's chosen size, and the `tests` of the strongest of them."""
+
+    def __init__(self, outcome: Outcome) -> None:
+        self.computed = outcome.computed
+        self.searches = cast(list[SignatureSearch], outcome.evaluations)
+        self.nulls, near_best = self.searches[0].nulls, self.searches[0].near_best
+        # A drug that was tested again has its rows twice.
+        candidates = self.computed.read("candidates")
+        self.candidates = candidates.drop_duplicates([*_SIZED, "rank"], keep="last")
+        self.accuracy = _accuracy(outcome.scores.merge(candidates[KEY].drop_duplicates()))
+        curves = self.accuracy[self.accuracy["predictor"] == named.FIXED_SIZE]
+        chosen = [
+            curve.index[smallest_near_best(curve["r2"].to_numpy(), near_best)]
+            for _, curve in curves.groupby(KEY)
+        ]
+        self.markers = self.candidates.merge(curves.loc[chosen, [*_SIZED, "evaluation"]])
+        strongest = self.markers.groupby([*_SIZED, "evaluation", "shuffles"], as_index=False)
+        self.tests = strongest[list(P_COLUMNS.values())].min()
+
+    def retests(self) -> list[Unit]:
+        """More shuffles where the floor on p may be all that fails a test, once corrected."""
+        if self.tests.empty:
+            return []
+        families, done = self._layers(len(self.nulls)), self.tests["shuffles"].to_numpy()
+        granted = done
+        for null in self.nulls:
+            p_values = self.tests[P_COLUMNS[null]].to_numpy()
+            hits = np.rint(p_values * (1 + done)).astype(np.int64) - 1
+            granted = np.maximum(granted, families.raised_caps(p_values, hits, done))
+        held_back = self.tests.assign(granted=granted)[granted > done]
+        rows = held_back[["evaluation", "drug", "shuffles", "granted"]].to_numpy(object)
+        return [
+            unit for number, *test in rows for unit in self.searches[number].retest(number, *test)
+        ]
+
+    def tables(self, panel: Panel) -> Frames:
+        summary = self._summary()
+        summary["verdict"] = _verdicts(summary, set(panel.tissues))
+        passed = summary["verdict"] != named.NONE
+        markers = self.markers.merge(summary.loc[passed, [*KEY, "verdict"]])
+        neighbours = self.computed.read("neighbours").drop_duplicates()
+        stand_ins = neighbours.merge(markers[[*KEY, "feature"]])
+        picks = self.computed.read("picks").merge(summary.loc[passed, _SIZED])
+        selection, markers = stability(markers, picks, stand_ins)
+        return {
+            "summary": summary.assign(markers=summary["markers"].where(passed)),
+            "signatures": markers.sort_values([*KEY, "rank"]),
+            "accuracy": self.accuracy,
+            "selection": selection,
+            "stand_ins": stand_ins.sort_values([*KEY, "feature"], kind="stable"),
+            "candidates": self.candidates,
+            "neighbours": neighbours,
+        }
+
+    def _summary(self) -> pd.DataFrame:
+        def of(predictor: str) -> pd.DataFrame:
+            return self.accuracy[self.accuracy["predictor"] == predictor].set_index(KEY)
+
+        summary = self.tests.join(of(TUNED_SIZE).drop(columns=["evaluation", "markers"]), on=KEY)
+        summary = summary.join(of(FULL_MODEL)[list(SCORES)].add_prefix("full_"), on=KEY)
+        summary = summary.join(of(TISSUE_ALONE)["r2"].rename("tissue_r2"), on=KEY)
+        summary = summary.assign(q_beyond_tissue=np.nan)
+        layers, over_layers = self._layers(), {}
+        for null in self.nulls:
+            q_values = layers.q_values(summary[P_COLUMNS[null]].to_numpy())
+            summary[_Q_COLUMNS[null]], over_layers[null] = q_values, layers.corrected(q_values)
+        # Either test counts, which is one more choice to correct for.
+        either = Families(np.repeat(self.nulls, len(summary)), dict.fromkeys(self.nulls, 1))
+        corrected = either.corrected(np.concatenate(list(over_layers.values())))
+        return summary.assign(
+            q_corrected=np.min(np.split(corrected, len(self.nulls)), axis=0),
+            holds_within_tissue=passes(over_layers.get(WITHIN_TISSUE, np.nan)),
+        )
+
+    def _layers(self, tests_per_drug: int = 1) -> Families:
+        """A drug whose unit failed still counts among its layer's tests."""
+        left_out = self.computed.read("skipped").groupby("layer")["drug"].nunique()
+        drugs = {search.key["layer"]: len(search.cohort.drugs) for search in self.searches}
+        planned = pd.Series(drugs).sub(left_out, fill_value=0).astype(int)
+        return Families(self.tests["layer"], (tests_per_drug * planned).to_dict())
 
 
-def _accuracy(repeats: pd.DataFrame, wanted: int) -> pd.DataFrame:
-    """Repeats are not further samples, so their standard errors are averaged, not pooled."""
-    points = repeats.sort_values("repeat").groupby([*KEY, "predictor", "markers"])
-    means = points[["r2", "error", "spearman", "n"]].mean()[points.size() == wanted].reset_index()
-    margin = means["error"] * np.sqrt(TRAINING_ALLOWANCE) * special.stdtrit(means["n"] - 1, 0.975)
-    return means.assign(r2_low=means["r2"] - margin, r2_high=(means["r2"] + margin).clip(upper=1))
-
-
-def _summary(
-    models: pd.DataFrame, accuracy: pd.DataFrame, markers: pd.DataFrame, planned: Mapping[str, int]
-) -> pd.DataFrame:
-    def of(predictor: str) -> pd.DataFrame:
-        return accuracy[accuracy["predictor"] == predictor].set_index(KEY)
-
-    tests = markers.groupby(KEY)[["markers", "p_value", "p_beyond_tissue"]].min()
-    summary = tests.join(of(named.TUNED_SIZE)[["r2", "r2_low", "r2_high", "spearman"]])
-    summary = summary.assign(
-        full_r2=of(named.FULL_MODEL)["r2"], tissue_r2=of(named.TISSUE_ONLY)["r2"]
+def _accuracy(scores: pd.DataFrame) -> pd.DataFrame:
+    is_size = scores["variant"].str.isdecimal()
+    accuracy = scores[[*KEY, "evaluation", "n", "full_model", "outlier", *named.ACCURACY]].assign(
+        predictor=scores["variant"].mask(is_size, named.FIXED_SIZE),
+        markers=scores["variant"].where(is_size, "0").astype(int),
     )
-    for p, q in (("p_value", "q_value"), ("p_beyond_tissue", "q_beyond_tissue")):
-        summary[q] = q_values(summary.reset_index(), p, ["layer"], planned.__getitem__)
-    return summary.reset_index().merge(models)
+    return accuracy.sort_values([*KEY, "predictor", "markers"])
 
 
-def _verdicts(summary: pd.DataFrame, *, one_known_tissue: bool) -> np.ndarray:
-    free, within = (passes(summary[q]) for q in ("q_value", "q_beyond_tissue"))
-    cases = {
-        named.NONE: ~(free | within) | (summary["r2"] <= 0),
+def _verdicts(summary: pd.DataFrame, tissues: set[str]) -> np.ndarray:
+    within = summary["holds_within_tissue"].to_numpy()
+    cases: dict[str, Any] = {
+        named.NONE: ~passes(summary["q_corrected"]) | (summary["r2"] <= 0),
+        TISSUE_HIGHER: within & (summary["tissue_r2"] > summary["r2"]),
         named.BEYOND_TISSUE: within,
     }
-    otherwise = named.FOUND if one_known_tissue else named.MAYBE_TISSUE
+    is_one_known_tissue = len(tissues) == 1 and UNKNOWN_TISSUE not in tissues
+    otherwise = named.FOUND if is_one_known_tissue else named.MAYBE_TISSUE
     return np.select(list(cases.values()), list(cases), otherwise)
-
-
-def against_tissue(summary: pd.DataFrame) -> pd.DataFrame:
-    """A signature is not beyond tissue if tissue alone explains more."""
-    behind = (summary["verdict"] == named.BEYOND_TISSUE) & (summary["tissue_r2"] > summary["r2"])
-    return summary.assign(verdict=summary["verdict"].mask(behind, TISSUE_HIGHER))
 
 
 def stability(

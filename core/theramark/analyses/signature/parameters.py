@@ -4,11 +4,11 @@ from typing import Annotated
 
 from pydantic import Field
 
-from theramark.analyses.predict.parameters import PredictParameters
+from theramark.evaluation.parameters import CrossValidated
 from theramark.runs.parameters import Basic, Modelling, NamesOf
 
 
-class SignatureParameters(Modelling):
+class SignatureParameters(CrossValidated, Modelling):
     drugs: Annotated[tuple[str, ...], NamesOf("drug"), Basic()] = Field(
         default=(),
         title="Drugs",
@@ -33,22 +33,3 @@ class SignatureParameters(Modelling):
         title="Share of the best accuracy",
         description="The signature is the shortest that keeps this share of the best held-out R².",
     )
-    folds: int = Field(
-        default=10,
-        ge=3,
-        le=20,
-        title="Folds",
-        description="The lines are split into this many parts, each predicted from the others.",
-    )
-    repeats: int = Field(
-        default=5,
-        ge=1,
-        le=100,
-        title="Repeats",
-        description="How often the split is redrawn. More repeats steady the result but take time.",
-    )
-
-    @property
-    def for_predict(self) -> PredictParameters:
-        """The `predict` run that has the same lines, drugs and folds."""
-        return PredictParameters(**self.model_dump(exclude={"most_markers", "near_best"}))

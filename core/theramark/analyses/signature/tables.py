@@ -1,34 +1,38 @@
 """The tables of a `signature` run. A drug and a layer together name one signature."""
 
-from theramark.analyses.predict import tables as predict
-from theramark.evaluation.tables import SHARED
+from dataclasses import replace
+
+from theramark.evaluation.scores import SCORES
+from theramark.evaluation.tables import (
+    DRUG,
+    LAYER,
+    LINES_SCORED,
+    OUTLIER,
+    TISSUE_ALONE,
+    VERDICT,
+    predictions_table,
+    score_columns,
+)
 from theramark.tables import Column, TableSpec
 
 KEY = ["drug", "layer"]
-# Beside the signatures of each size, these are scored on the same folds.
-FIXED_SIZE, TUNED_SIZE, FULL_MODEL, TISSUE_ONLY = "signature", "tuned size", "full", "tissue only"
+# The predictor of the rows of `accuracy` that make the curve.
+FIXED_SIZE = "signature"
 
 BEYOND_TISSUE = "Signature beyond tissue"
 FOUND = "Signature"
 MAYBE_TISSUE = "Signature; tissue not ruled out"
 NONE = "No signature"
 
-_KEY = {"drug": Column("text", "Drug"), "layer": Column("text", "Layer")}
-_FEATURE = Column("text", "Marker")
-_MARKERS = Column("integer", "Markers")
-_VERDICT = Column("text", "Verdict")
-_REPEAT = Column("integer", "Repeat", "Counted from 1.")
-_TUNED = "On held-out lines, with the markers and their number both chosen without those lines."
-_BOUNDS = {
-    "r2_low": Column("number", "R², low", "95% interval over patients."),
-    "r2_high": Column("number", "R², high", "95% interval over patients."),
+_KEY = {"drug": DRUG, "layer": LAYER}
+_FEATURE, _MARKERS = Column("text", "Marker"), Column("integer", "Markers")
+ACCURACY = {
+    **score_columns("r2", intervals=True),
+    **score_columns("spearman", "spearman_within_folds", "pve"),
 }
-_POINT = {
-    **_KEY,
-    "predictor": Column("text", "Predictor", '"signature", "tuned size", "full" or "tissue only".'),
-    "markers": Column("integer", "Markers", '0 unless the predictor is "signature".'),
-    "r2": Column("number", "R²", "The share of variance that held-out predictions explain."),
-    "spearman": Column("number", "Spearman"),
+_FULL_MODEL = {
+    f"full_{name}": replace(column, title=f"{column.title}, full model")
+    for name, column in score_columns(*SCORES).items()
 }
 _TESTS = {
     "p_value": Column(
@@ -88,63 +92,56 @@ TABLES = {
         "Each drug's signature",
         {
             **_KEY,
-            "verdict": _VERDICT,
-            "n": Column("integer", "Lines"),
+            "verdict": VERDICT,
+            "n": LINES_SCORED,
             "markers": Column("integer", "Markers", "Empty where there is no signature."),
-            "r2": Column("number", "R²", _TUNED),
-            **_BOUNDS,
-            "spearman": Column("number", "Spearman", _TUNED),
+            **ACCURACY,
             "full_model": Column("text", "Full model", "The one recommended for the layer."),
-            "full_r2": Column("number", "R², full model", "With all features on offer."),
-            "tissue_r2": Column("number", "R², tissue only", "Empty for one tissue."),
+            **_FULL_MODEL,
+            "tissue_r2": TISSUE_ALONE["tissue_r2"],
             "p_value": Column("number", "p", "Of its strongest marker, against all features."),
             "q_value": Column("number", "q", "Benjamini-Hochberg over the drugs of the layer."),
             "p_beyond_tissue": _TESTS["p_beyond_tissue"],
             "q_beyond_tissue": Column("number", "q beyond tissue"),
-            "outlier": predict.TABLES["scores"].columns["outlier"],
+            "q_corrected": Column(
+                "number", "q, corrected", "For picking the better test and the best layer."
+            ),
+            "outlier": OUTLIER,
         },
     ),
     "signatures": TableSpec(
-        "Markers, weights and scaling", {**_TERMS, **STABILITY, "verdict": _VERDICT}
+        "Markers, weights and scaling", {**_TERMS, **STABILITY, "verdict": VERDICT}
     ),
-    "accuracy": TableSpec("Held-out accuracy by the number of markers", {**_POINT, **_BOUNDS}),
+    "accuracy": TableSpec(
+        "Held-out accuracy by the number of markers",
+        {
+            **_KEY,
+            "predictor": Column(
+                "text", "Predictor", '"signature", "tuned size", "full" or "tissue alone".'
+            ),
+            "markers": Column("integer", "Markers", '0 unless the predictor is "signature".'),
+            **ACCURACY,
+        },
+    ),
     "selection": TableSpec(
         "How often each feature was selected, at the signature's size",
         {**_KEY, "feature": _FEATURE, "selected": _SELECTED},
     ),
     "stand_ins": TableSpec("Close stand-ins of the markers", _STAND_INS),
-    "predictions": TableSpec(
-        "Held-out predictions",
-        {
-            **_KEY,
-            **{
-                name: predict.TABLES["predictions"].columns[name]
-                for name in ("cell_line", "repeat", "fold", "observed", "predicted")
-            },
-            "markers": Column("integer", "Markers", "Chosen within the training lines."),
-        },
+    "predictions": predictions_table(
+        _KEY,
+        markers=Column("integer", "Markers", "Chosen within the training lines."),
+        full_predicted=Column(
+            "number", "Predicted, full model", "With all features on offer.", holds="response"
+        ),
     ),
-    "skipped": TableSpec("Left out", {**_KEY, "reason": Column("text", "Reason")}),
-    "lines": SHARED["lines"],
-    "facts": SHARED["layers"],
-    # What the units hand to `combine`, and the page reads for other sizes.
-    "candidates": TableSpec("The signature of each size", {**_TERMS, "markers": _MARKERS}, False),
-    "neighbours": TableSpec("Close stand-ins of the markers of any size", _STAND_INS, False),
-    "models": TableSpec(
-        "What needs no folds",
-        {
-            **_KEY,
-            "n": Column("integer", "Lines"),
-            "full_model": Column("text", "Full model"),
-            "outlier": Column("text", "Outlier"),
-        },
+    # The page reads these for the sizes that were not chosen.
+    "candidates": TableSpec(
+        "The signature of each size",
+        {**_TERMS, "markers": _MARKERS, "shuffles": Column("integer", "Shuffles allowed")},
         public=False,
     ),
-    "repeats": TableSpec(
-        "Each repeat's accuracy",
-        {**_POINT, "repeat": _REPEAT, "error": Column("number", "Standard error of R²")},
-        public=False,
-    ),
+    "neighbours": TableSpec("Close stand-ins of the markers of any size", _STAND_INS, public=False),
     "picks": TableSpec(
         "The markers of each training set",
         {

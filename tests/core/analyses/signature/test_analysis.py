@@ -6,20 +6,25 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 import pytest
+from scipy import stats
 
+import theramark
 from tests.core.analyses.predict.page.runs import HOSTILE, followed, section, view
 from tests.core.analyses.predict.simulated import (
     assert_same_tables,
+    in_least_units,
     panel_of,
     stored_predictions,
     two_tissues,
 )
-from theramark.analyses.signature import planning
+from tests.core.analyses.verdicts.test_failed_parts import fail
+from theramark.analyses.signature import analysis
 from theramark.analyses.signature.analysis import Signature
 from theramark.analyses.signature.parameters import SignatureParameters
 from theramark.errors import InputError
 from theramark.pages.export import csv_bytes
 from theramark.panel import Layer, Panel
+from theramark.runs.analysis import excerpt_of
 from theramark.runs.execute import execute
 
 
@@ -112,8 +117,60 @@ def test_the_reported_accuracy_is_of_lines_that_chose_nothing(panel, result, mon
     assert (rows["markers"] != after["markers"]).any()
 
 
+def test_the_scores_of_the_signature_and_the_full_model_follow_from_the_predictions(result):
+    for drug, summary in result["summary"].set_index("drug").iterrows():
+        repeats = [
+            rows for _, rows in result.tables.read("predictions", drug=drug).groupby("repeat")
+        ]
+        assert [rows["cell_line"].is_unique for rows in repeats] == [True, True]
+        for prefix in ("", "full_"):
+            each = [stats.spearmanr(x["observed"], x[f"{prefix}predicted"])[0] for x in repeats]
+            assert summary[f"{prefix}spearman"] == pytest.approx(np.mean(each))
+
+
+def test_the_full_model_and_tissue_alone_score_as_in_predict(panel, result):
+    predicted = theramark.predict(panel, folds=4, repeats=2, permutations=1, progress=False)
+    scores, summary = predicted["scores"], result["summary"]
+    for name in ("spearman", "spearman_within_folds", "pve", "r2"):
+        np.testing.assert_allclose(summary[f"full_{name}"], scores[name], atol=1e-9)
+    np.testing.assert_allclose(summary["tissue_r2"], scores["tissue_r2"])
+
+
+def test_a_fold_column_gives_the_folds_and_a_bundle_reproduces_them(panel):
+    panel = replace(panel, samples=panel.samples.assign(batch=10 + np.arange(80) // 16))
+    result = run(panel, fold_column="batch", drugs=["d0", "d1"], repeats=None)
+    rows = result["predictions"]
+    assert rows["fold"].tolist() == panel.samples["batch"][rows["cell_line"]].tolist()
+    excerpt = excerpt_of(result.analysis, panel, result.parameters, result.tables)
+    assert_same_tables(result, run(excerpt.panel, **dict(excerpt.parameters)))
+
+
+def with_noisy_layers(panel, count):
+    rng, values = np.random.default_rng(2), panel.layers["omics"].values
+    noise = {f"noise{i}": Layer(0 * values + rng.normal(size=values.shape)) for i in range(count)}
+    return replace(panel, layers={**panel.layers, **noise})
+
+
+def test_the_verdict_is_corrected_for_the_layers_and_the_two_tests(panel, result):
+    assert (result["summary"]["q_corrected"][[0, 2]] <= 0.003).all()
+    # d2 passes across tissues alone, and in one layer of three.
+    among_three = run(with_noisy_layers(panel, 2), drugs=["d2"], repeats=1)
+    row = among_three.tables.read("summary", layer="omics").iloc[0]
+    assert (row["q_value"], row["q_corrected"]) == pytest.approx((0.001, 0.001 * 3 * 2))
+    assert "picking the best of 3 layers and 2 tests" in " ".join(among_three.page().notes)
+
+
+def test_a_lone_signature_gets_the_shuffles_that_it_needs(panel, monkeypatch):
+    monkeypatch.setattr(analysis, "_FEWEST_SHUFFLES", 0)
+    result = run(with_noisy_layers(panel, 3), drugs=["d1", "d2"], repeats=1, most_markers=2)
+    found = result["summary"].dropna(subset="markers")
+    assert found[["drug", "layer"]].to_numpy().tolist() == [["d2", "omics"]]
+    assert found["p_value"].item() < 0.05 / (2 * 4 * 2)
+    assert not result["signatures"].duplicated("feature").any()
+
+
 def test_units_and_the_order_of_features_change_nothing(panel, result, monkeypatch):
-    monkeypatch.setattr(planning, "_UNIT_SECONDS", 0)
+    in_least_units(monkeypatch)
     turned = Layer(panel.layers["omics"].values.iloc[::-1, ::-1])
     assert_same_tables(result, run(replace(panel, layers={"omics": turned})))
 
@@ -130,10 +187,20 @@ def test_the_page_draws_the_curve_and_leads_to_each_size(result):
     assert "%{x}" not in page.blocks["selection"].figure.to_json()
 
 
+@pytest.mark.parametrize("part", ["final model", "fold 2"])
+def test_a_drug_with_a_failed_part_is_not_reported(panel, monkeypatch, part):
+    in_least_units(monkeypatch)
+    fail(monkeypatch, "signature", part)
+    result = run(panel, drugs=["d0"], repeats=1)
+    assert result.failures
+    assert result["summary"].empty
+    assert result["signatures"].empty
+
+
 def test_layers_without_features_or_with_too_many_are_explained(panel, monkeypatch):
     flat = replace(panel, layers={"flat": Layer(0 * panel.layers["omics"].values)})
     assert run(flat).verdict == "No drug could be modelled"
-    monkeypatch.setattr(planning, "_MOST_VALUES", 1000)
+    monkeypatch.setattr(analysis, "_MOST_VALUES", 1000)
     with pytest.raises(InputError, match="too large for a signature"):
         run(panel)
 

@@ -7,14 +7,14 @@ from hypothesis import strategies as st
 from sklearn.linear_model import Ridge
 from sklearn.metrics import r2_score
 
-from theramark.methods.folds import hold_out
+from theramark.evaluation.splits import hold_out
 from theramark.methods.forward_selection import select_forward
 from theramark.methods.preprocessing import Standardised
 from theramark.methods.signatures import (
     PENALTIES,
     fit_signatures,
-    r2_with_error,
     smallest_near_best,
+    stand_ins,
 )
 
 
@@ -84,11 +84,10 @@ def test_the_rule_takes_the_first_size_near_the_best():
     assert smallest_near_best(np.array([-0.3, -0.1]), 0.9) == 0
 
 
-def test_the_error_of_r2_is_that_of_resampling_patients():
-    x, y, rng = correlated(0, 300, 2)
-    twice = (np.repeat(values, 2) for values in (x[:, 0] / 2, y, np.arange(300)))
-    r2, error = r2_with_error(*twice)
-    at = rng.integers(300, size=(300, 2000))
-    assert r2 == pytest.approx(r2_score(y, x[:, 0] / 2))
-    resampled = r2_score(y[at], x[at, 0] / 2, multioutput="raw_values")
-    assert error == pytest.approx(resampled.std(), rel=0.1)
+def test_stand_ins_are_the_closest_by_pearson():
+    x, _, _ = correlated(0, 50, 12)
+    x[:, 1:9] = x[:, :1] * np.resize([1, -1], 8) + np.linspace(0.1, 0.8, 8) * x[:, 1:9]
+    ((marker, close, correlations),) = stand_ins(x.T, np.array([0]))
+    plain = np.corrcoef(x.T)[0]
+    assert [marker, *close] == np.argsort(-np.abs(plain))[:6].tolist()
+    np.testing.assert_allclose(correlations, plain[close])

@@ -6,6 +6,7 @@ from scipy.stats import false_discovery_control
 import theramark
 from tests.core.analyses.compare import runs as compare_runs
 from tests.core.analyses.layers import runs as layer_runs
+from tests.core.analyses.predict.simulated import in_least_units
 from tests.core.analyses.verdicts.panels import QUICK, marked
 from theramark import InputError
 from theramark.analyses.kinds import KINDS
@@ -38,8 +39,8 @@ def test_predict(monkeypatch):
 
 
 def test_signature(monkeypatch):
-    monkeypatch.setattr("theramark.analyses.signature.planning._UNIT_SECONDS", 0)
-    fail(monkeypatch, "signature", "d2 from omics, from step")
+    in_least_units(monkeypatch)
+    fail(monkeypatch, "signature", "d2 from omics, repeat 1, fold 2")
     assert_counts(3, theramark.signature(marked(), most_markers=1, **QUICK)["summary"])
 
 

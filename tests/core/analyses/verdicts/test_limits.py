@@ -10,7 +10,6 @@ from tests.core.analyses.layers import runs as layer_runs
 from tests.core.analyses.predict.page.runs import edited, section
 from tests.core.analyses.tissues.panels import public_panel
 from tests.core.analyses.verdicts.panels import QUICK, QUIET, marked, renamed
-from theramark.analyses.signature.planning import shuffles_for
 from theramark.pages.filters import cell
 
 A_HAIR_OVER = 0.05000000000000001
@@ -67,11 +66,6 @@ def test_nine_random_sets_are_too_few_to_tell():
     panel, sets = layer_runs.screen(features=20), {"planted": ["G0", "G1", "G2"]}
     page = layer_runs.run(panel, sets, layers=["rppa"], random_sets=9).page()
     assert section(page, "gene-sets").text.startswith("Too few random sets to tell whether")
-
-
-@pytest.mark.parametrize("drugs", [1, 49, 50, 545, 5000])
-def test_a_signature_always_has_enough_shuffles(drugs):
-    assert drugs / (1 + shuffles_for(drugs)) <= 0.05
 
 
 def test_a_q_that_missed_the_limit_never_reads_as_the_limit():

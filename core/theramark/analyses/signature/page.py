@@ -1,89 +1,90 @@
-"""The sections on the chosen drug and layer."""
+"""The result page of a `signature` run."""
 
-from collections.abc import Mapping
 from dataclasses import replace
-from typing import Any
 
 import pandas as pd
 
 from theramark.analyses.signature import tables as named
 from theramark.analyses.signature.choosing import stability
-from theramark.analyses.signature.final import LEAST_CORRELATION
 from theramark.analyses.signature.parameters import SignatureParameters
+from theramark.analyses.signature.tables import KEY, TABLES
+from theramark.analyses.signature.text import Row, drug_sentence, notes, verdict
+from theramark.evaluation.tables import SKIPPED
 from theramark.figures.markers import marker_bars
 from theramark.figures.signature import accuracy_figure, selection_figure
 from theramark.figures.style import explore, link
 from theramark.methods.models.catalogue import MODELS
-from theramark.methods.significance import p_text
+from theramark.methods.signatures import LEAST_CORRELATION
 from theramark.pages.measures import layer_key, of_layer, stored_measures, stored_response
-from theramark.pages.page import Chart, Control, Listing, Section, View
+from theramark.pages.page import Chart, Control, Listing, Page, Section, View
 from theramark.pages.sections import (
+    NOT_MODELLED,
     PERFECT_PREDICTIONS,
     explore_drug,
+    left_out_sections,
     mean_over_repeats,
+    picker,
     prediction_chart,
 )
-from theramark.pages.verdicts import TISSUE_HIGHER
 from theramark.tables import Column, Tables
-from theramark.wording import counted, interval, percent, signed
+from theramark.wording import signed
 
 _MOST_BARS = 20
 _LISTED = ["feature", "coefficient", "slope", "centre", "selected", "selected_or_stand_in"]
+_Q_VALUES = ["q_value", "q_beyond_tissue", "q_corrected"]
 
-Row = Mapping[Any, Any]
 
-
-def drug_sections(
-    parameters: SignatureParameters, tables: Tables, view: View, chosen: Row
-) -> list[Section]:
-    accuracy = tables.read("accuracy", drug=chosen["drug"], layer=chosen["layer"])
+def signature_page(parameters: SignatureParameters, tables: Tables, view: View) -> Page:
+    summary = _best_first(tables.read("summary"))
+    skipped = tables.read("skipped", columns=[*KEY, "reason"])
+    left_out = left_out_sections(Listing.of("skipped", SKIPPED, skipped, title=NOT_MODELLED))
+    if summary.empty:
+        return Page("no drug could be modelled", sections=left_out)
+    of_drug = summary[summary["drug"] == view.one("drug", summary["drug"].tolist())]
+    layer = view.one("layer", of_drug["layer"].tolist())
+    chosen = of_drug[of_drug["layer"] == layer].to_dict("records")[0]
+    drug = chosen["drug"]
+    controls = picker("drug", summary["drug"], drug) + picker("layer", of_drug["layer"], layer)
+    accuracy = tables.read("accuracy", drug=drug, layer=layer)
     blocks = [_curve(parameters, chosen, accuracy), _predictions(tables, chosen)]
-    links = explore_drug(chosen["drug"])
-    title = f"{chosen['drug']} from {chosen['layer']}"
-    sections = [Section("accuracy", title, _sentence(chosen), blocks=blocks, links=links)]
+    title, text = f"{drug} from {layer}", drug_sentence(chosen)
+    sections = [Section("accuracy", title, text, blocks=blocks, links=explore_drug(drug))]
     if chosen["verdict"] != named.NONE:
         curve = accuracy[accuracy["predictor"] == named.FIXED_SIZE].set_index("markers")["r2"]
         sections.append(_markers_section(tables, view, chosen, curve))
-    return sections
+    if len(summary) > 1:
+        sections.append(_all_drugs(summary))
+    return Page(verdict(summary), notes(summary, tables), controls, [*sections, *left_out])
 
 
-def _sentence(chosen: Row) -> str:
-    ends = interval(chosen["r2_low"], chosen["r2_high"])
-    score = f"R² {signed(chosen['r2'])} ({ends}) over {chosen['n']:,} held-out cell lines"
-    if chosen["verdict"] != named.NONE:
-        markers = counted(int(chosen["markers"]), "marker")
-        text = (
-            f"A signature of {markers} explains {percent(chosen['r2'])} of the variance: {score}."
-        )
-        if chosen["r2_low"] <= 0:
-            text += " The interval includes zero, so its accuracy on new lines is uncertain."
-    elif chosen["r2"] <= 0:
-        text = f"No signature is given, as a few markers predict no better than the mean: {score}."
-    else:
-        text = (
-            f"No signature is given, as no marker stands out from chance (q\xa0=\xa0"
-            f"{p_text(chosen['q_value'])}). The best attempt reaches {score}."
-        )
-    full = MODELS[chosen["full_model"]].phrase
-    text += f" With all features, {full} reaches {signed(chosen['full_r2'])}"
-    tissue = chosen["tissue_r2"]
-    text += "." if pd.isna(tissue) else f"; tissue alone reaches {signed(tissue)}."
-    if chosen["verdict"] == named.MAYBE_TISSUE:
-        text += " No marker was shown to hold within tissues, so they may only tell tissues apart."
-    if chosen["verdict"] == TISSUE_HIGHER:
-        text += " So a marker holds within tissues, but tissue alone scores higher."
-    return text
+def _best_first(summary: pd.DataFrame) -> pd.DataFrame:
+    keys = summary[KEY].assign(
+        none=summary["verdict"] == named.NONE,
+        doubtful=summary["verdict"] != named.BEYOND_TISSUE,
+        score=-summary["r2"].round(9),
+    )
+    return summary.loc[keys.sort_values(["none", "doubtful", "score", *KEY]).index]
+
+
+def _all_drugs(summary: pd.DataFrame) -> Section:
+    rows = summary[[*KEY, "verdict", "markers", "r2", "full_r2", "tissue_r2", *_Q_VALUES]]
+    rows = rows.dropna(axis="columns", how="all")
+    links = [link("accuracy", drug=d, layer=layer, markers="") for d, layer in rows[KEY].to_numpy()]
+    caption = "Click a heading to sort, or a drug to see its markers."
+    listing = Listing.of(
+        "summary", TABLES["summary"], rows, title="Every drug", caption=caption, links=links
+    )
+    return Section("drugs", "All drugs", blocks=[listing])
 
 
 def _curve(parameters: SignatureParameters, chosen: Row, accuracy: pd.DataFrame) -> Chart:
-    fixed = accuracy["predictor"] == named.FIXED_SIZE
-    curve = accuracy[fixed]
+    curve = accuracy[accuracy["predictor"] == named.FIXED_SIZE]
     caption = (
         "Markers were selected anew in every training set. The band is a 95% interval, and 0 is "
         "no better than the mean. The highest points look a little better than they are."
     )
     if chosen["verdict"] != named.NONE:
-        place = {name: chosen[name] for name in named.KEY}
+        place = {name: chosen[name] for name in KEY}
         links = [link("markers", **place, markers=str(size)) for size in curve["markers"]]
         curve = curve.assign(link=links)
         caption += (
@@ -171,11 +172,11 @@ def _recipe(tables: Tables, chosen: Row, markers: pd.DataFrame, stand_ins: pd.Da
     joined = {feature: ", ".join(part["text"]) for feature, part in worded.groupby("feature")}
     rows = markers[_LISTED].assign(stand_ins=[joined.get(name, "") for name in markers["feature"]])
     rows["intercept"] = markers["intercept"]
-    columns = named.TABLES["signatures"].only(*_LISTED)
+    columns = TABLES["signatures"].only(*_LISTED)
     columns["stand_ins"] = Column(
         "text", "Stand-ins", f"Correlated at {LEAST_CORRELATION} or more."
     )
-    columns["intercept"] = named.TABLES["signatures"].columns["intercept"]
+    columns["intercept"] = TABLES["signatures"].columns["intercept"]
     first = markers.iloc[0]
     units = "as in the layer" if first["transform"] == "none" else f"after {first['transform']}"
     measures = stored_measures(tables)
