@@ -32,8 +32,7 @@ def assert_counts(planned, rows):
 
 
 def test_predict(monkeypatch):
-    for name in ("_SHORTEST_UNIT", "_WORK_PER_SET_UP"):
-        monkeypatch.setattr(f"theramark.analyses.predict.planning.{name}", -1)
+    in_least_units(monkeypatch)
     fail(monkeypatch, "predict", "d2")
     assert_counts(3, theramark.predict(marked(), permutations=39, **QUICK)["scores"])
 
