@@ -8,6 +8,7 @@ and not for a full unit, so the scaled time errs on the long side.
 import argparse
 import resource
 import time
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
@@ -16,8 +17,8 @@ from theramark.analyses.predict.analysis import Predict
 from theramark.analyses.predict.parameters import PredictParameters
 from theramark.analyses.tissues.analysis import Tissues
 from theramark.analyses.tissues.parameters import TissuesParameters
-from theramark.methods.draws import Draws
-from theramark.methods.models.inputs import Inputs
+from theramark.evaluation.cohort import select
+from theramark.evaluation.train_test import SizeMatched
 from theramark.methods.models.pls.model import PLS
 from theramark.methods.models.pls.rotated import PlsFold
 from theramark.panel import Layer, Panel
@@ -70,13 +71,15 @@ def parts(shuffles, draws, early_stop):
 
 
 def print_draw_speeds():
-    inputs = Inputs.of(simulated_panel(1), ["rna"])
+    panel = simulated_panel(1)
+    cohort = select(replace(panel, response=panel.response.fillna(0)), ["D0"], ["rna"])
+    inputs = cohort.inputs
     response = inputs.features[0].matrix[0]
     print("\n| Lines drawn | One draw, rotated as for shuffles | One draw, direct | Ratio |")
     print("|--:|--:|--:|--:|")
     for size in (30, 100):
-        draws = Draws(inputs.patients, np.arange(size, LINES), 256, np.random.default_rng(0))
-        folds = draws.folds(np.ones(LINES, bool), size, np.arange(size))
+        test = np.arange(LINES) < size
+        folds = SizeMatched(1, 256, 0, ~test, test).of(cohort).folds
         slow = cpu_seconds(
             list, (PlsFold.prepare(inputs, f).predict(response[None]) for f in folds)
         )

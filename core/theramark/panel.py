@@ -9,6 +9,7 @@ from typing import Literal
 import pandas as pd
 from pydantic import BaseModel
 
+from theramark.arrays import BoolArray
 from theramark.errors import InputError
 from theramark.measure import Measure
 from theramark.wording import counted, joined, outline
@@ -177,7 +178,8 @@ class Panel:
     def patients(self) -> "pd.Series[int]":
         """A number per line, shared only by the lines of one patient and by near-copies."""
         patient = _text_column(self.samples, "patient")
-        keys = {line: (name, "" if name else line) for line, name in patient.items()}
+        named = zip(patient.index.tolist(), patient.tolist(), strict=True)
+        keys = {line: (name, "" if name else line) for line, name in named}
         if self.screening and self.screening.copies:
             from scipy.cluster.hierarchy import DisjointSet  # Slow to load, and seldom needed.
 
@@ -215,6 +217,10 @@ class Panel:
             return lines
         empty = doubtful[values.loc[doubtful].isna().all(axis="columns")]
         return lines.drop(empty)
+
+    def has_layer(self, layer: str) -> BoolArray:
+        """Whether each of the panel's lines is one of `lines_in`."""
+        return self.lines_in(layer).get_indexer(self.response.index) >= 0
 
 
 def _text_column(table: pd.DataFrame, column: str) -> "pd.Series[str]":

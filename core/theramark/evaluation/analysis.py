@@ -2,6 +2,7 @@
 
 from abc import abstractmethod
 from collections.abc import Iterable, Mapping
+from itertools import islice
 from typing import ClassVar
 
 import numpy as np
@@ -73,7 +74,8 @@ class Evaluating(Analysis[P]):
 
     def compute(self, panel: Panel, parameters: P, unit: Unit, progress: Progress) -> Frames:
         tasks, meter = tasks_of(unit), Meter(unit, progress)
-        evaluation = list(self.evaluations(panel, parameters))[tasks[0].evaluation].admitted()
+        evaluations = islice(self.evaluations(panel, parameters), tasks[0].evaluation, None)
+        evaluation = next(evaluations).admitted()
         try:
             rows = frames(row for task in tasks for row in evaluation.compute(task, meter))
         except (ArithmeticError, np.linalg.LinAlgError) as error:

@@ -71,6 +71,11 @@ class Cohort:
         return np.isfinite(self.responses)
 
     @cached_property
+    def has_tissue_means(self) -> BoolArray:
+        """By drug: its lines are of several tissues, and some share one."""
+        return np.array([1 < len(set(self.tissues[own])) < own.sum() for own in self.measured])
+
+    @cached_property
     def inputs(self) -> Inputs:
         """What a model may know of the lines."""
         return self.inputs_of(self.layers)
@@ -168,7 +173,7 @@ def select(
 ) -> Cohort:
     """The cohort of the lines that have all the `layers`, or any of them."""
     index = panel.response.index
-    has = [index.isin(panel.lines_in(layer)) for layer in layers] or [np.ones(len(index), bool)]
+    has = [panel.has_layer(layer) for layer in layers] or [np.ones(len(index), bool)]
     members = np.all(has, axis=0) if require == "all" else np.any(has, axis=0)
     values = panel.sign * panel.response[list(drugs)].to_numpy(np.float64).T
     responses = np.where(np.isfinite(values), values, np.nan)

@@ -37,7 +37,7 @@ class ShuffleTest:
     """Each null starts with `first_cap` shuffles. A promising test gets more, up to `last_cap`.
 
     A test is left out as too slow where `first_cap` is 0. `reduced` says that the model got less
-    than usual, to save time.
+    than usual, to save time. Shuffles of lines that trained no model need none `refitted`.
     """
 
     nulls: tuple[str, ...]
@@ -45,6 +45,7 @@ class ShuffleTest:
     last_cap: int
     early_stop: bool
     reduced: bool = False
+    refitted: bool = True
 
     @property
     def enough_hits(self) -> int | None:

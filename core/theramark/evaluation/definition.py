@@ -136,7 +136,7 @@ class Evaluation:
         scores = {name: score(held) for name, score in SCORES.items()}
         columns = {"n": np.isfinite(held.observed).sum(axis=1), "outlier": _outliers(held)}
         for name, score in scores.items():
-            columns |= with_interval(name, score)
+            columns |= with_interval(name, score, refitted=self.scheme.folds > 1)
         for name in REPORTED:
             columns[f"{name}_weight"] = scores[name].weights
             columns[f"{name}_shifts"] = list(scores[name].shifts)
@@ -149,7 +149,7 @@ class Evaluation:
         if self.beside_tissue and np.ptp(cohort.tissues):
             scheme = self.scheme.shared_by(self.cohort) if is_joint(self.model) else self.scheme
             means = cross_predict(MODELS["tissue"], cohort.reading([]), scheme)
-            telling = [1 < len(set(cohort.tissues[own])) < own.sum() for own in cohort.measured]
+            telling = cohort.has_tissue_means
             for name, score in SCORES.items():
                 columns[f"tissue_{name}"][telling] = score(means).values[telling]
         return columns

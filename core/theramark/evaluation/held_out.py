@@ -91,9 +91,9 @@ class HeldOut:
         """With predictions of its own. Folds that are entered in either are in both."""
         return replace(self, predicted=self.predicted.copy(), sizes=self.sizes.copy())
 
-    def columns(self) -> dict[str, Any]:
-        """The rows of the table `predictions`, in the user's own direction."""
-        cells = drug, repeat, line = np.nonzero(self.fold_of != NO_FOLD)
+    def columns(self, repeats: int | None = None) -> dict[str, Any]:
+        """The rows of `predictions`, of the first `repeats` or all, in the user's own direction."""
+        cells = drug, repeat, line = np.nonzero(self.fold_of[:, :repeats] != NO_FOLD)
         sign = self.cohort.panel.sign
         return {
             "drug": pd.Index(self.cohort.drugs).take(drug),
@@ -103,6 +103,8 @@ class HeldOut:
             "observed": sign * self.observed[drug, line],
             "predicted": sign * self.predicted[cells],
             "size": self.sizes[cells],
+            "training_mean": sign * self.training_mean[cells],
+            "training_sd": self.training_sd[cells],
         }
 
     @cached_property

@@ -19,7 +19,7 @@ from theramark.evaluation.significance import Families
 from theramark.evaluation.tables import ALL_REPEATS, POOLED, SHIFTS, SKIPPED, WORKING
 from theramark.tables import Tables
 
-_TEST_COLUMNS = {
+TEST_COLUMNS = {
     FREE: {"shuffles": "permutations", "p_value": "p_value", "q_value": "q_value"},
     WITHIN_TISSUE: {
         "shuffles": "permutations_within_tissue",
@@ -48,7 +48,7 @@ class Outcome:
     def scores(self) -> pd.DataFrame:
         """A row for each drug and variant of each evaluation, with its key, scores and tests."""
         table, tests = self._fits(_SCORES), self.tests
-        for null, names in _TEST_COLUMNS.items():
+        for null, names in TEST_COLUMNS.items():
             of_null = tests[tests["null"] == null].rename(columns=names)
             columns = ["evaluation", "drug", *names.values(), "q_corrected"]
             table = table.merge(
@@ -152,7 +152,9 @@ class Outcome:
                 rows.append(("fits", names | self.evaluations[number].scores(held)))
         return list(frames(rows).values())
 
-    def _tallies(self) -> Iterator[dict[str, Any]]:
+    def _tallies(self) -> Iterator[dict[Any, Any]]:
+        for row in self.computed.read("transfers").to_dict("records"):
+            yield {**row, "null": FREE, "scores": np.empty(0)}
         stretches = defaultdict(list)
         for row in self.computed.read("shuffles").to_dict("records"):
             stretches[row["evaluation"], row["drug"], row["null"]].append(row)

@@ -21,6 +21,8 @@ _FIRST_ROUND, _GROWTH = 64, 4
 _MOST_TASKS = 50_000
 # Of drawing a drug's folds, and of scoring and storing one prediction.
 _DRUG_SECONDS, _ROW_SECONDS = 5e-4, 6e-7
+# Of one line in a shuffle that needs no new fit.
+UNREFITTED_SECONDS = 1.2e-8
 
 
 def first_tasks(evaluation: Evaluation, number: int) -> Iterator[Timed]:
@@ -85,6 +87,9 @@ class _Group:
 
     def first(self) -> Iterator[Timed]:
         test = self.evaluation.test
+        if test and not test.refitted:
+            yield self._unrefitted()
+            return
         if test and test.first_cap and self.is_quick:
             yield from self._quick(test.nulls, 0, test.first_cap)
             return
@@ -114,6 +119,14 @@ class _Group:
             yield self._timed(task, fits, once.set_up, fits * per_drug)
         if has_final:
             yield self._timed(replace(self.task, final=True), 0, 0, 0)
+
+    def _unrefitted(self) -> Timed:
+        """A drug's test reads all of its predictions, so they stay in one task."""
+        once = self.evaluation.seconds(self.lines, len(self.task.drugs), reused=False)
+        tested = int(self.evaluation.scheme.tested(self.evaluation.cohort).sum())
+        shuffles = self.test.expected_shuffles(self.test.first_cap, tested)
+        per_drug = self.fits * once.shuffle + shuffles * tested * UNREFITTED_SECONDS
+        return self._timed(replace(self.task, real=True), self.fits, once.set_up, per_drug)
 
     def _quick(self, nulls: Sequence[str], done: int, cap: int) -> Iterator[Timed]:
         """With early stopping only the next stretch is planned, as its hits decide on the rest."""

@@ -15,12 +15,14 @@ from theramark.evaluation.prediction import is_joint
 from theramark.evaluation.shuffles import FREE, WITHIN_TISSUE
 from theramark.evaluation.significance import ENOUGH_HITS
 from theramark.evaluation.splits import NO_FOLD, GivenFolds
+from theramark.evaluation.tables import ALL_DRUGS
 from theramark.methods.significance import FALSE_DISCOVERY_RATE
-from theramark.pages.paragraph import IN_TRAINING, early_stop
+from theramark.pages.paragraph import IN_TRAINING, early_stop, q_values
 from theramark.tables import Tables
 from theramark.wording import counted, joined, quoted, span
 
 _SUGGESTED_SHUFFLES = 99
+_CHOICES = {"layer": "layers", "tissue": "tissues", "trained_on": "ways of training"}
 CORRECTED = "They were then corrected for picking the best of {} (Benjamini and Bogomolov, 2014)."
 
 
@@ -39,12 +41,18 @@ def stored_methods(tables: Tables) -> str:
 
 def shared_protocol(outcome: Outcome) -> pd.DataFrame:
     modelled = [e for e in outcome.evaluations if e.cohort.drugs and e.scheme.folds > 1]
-    tested = [e for e in modelled if e.test and e.test.first_cap]
-    notes = [*_split_patients(modelled), *_fold_notes(modelled), *_effort_notes(modelled)]
-    methods = list(_fold_methods(modelled))
+    tested = [e for e in outcome.evaluations if e.cohort.drugs and e.test and e.test.first_cap]
+    notes: list[str] = []
+    methods: list[str] = []
+    if modelled:
+        notes += [*_split_patients(modelled), *_fold_notes(modelled), *_effort_notes(modelled)]
+        methods += _fold_methods(modelled)
     if len(outcome.tests):
         notes += _test_notes(tested, outcome.tests)
-        methods += _test_methods(tested, outcome.tests)
+        numbers = [n for n, e in enumerate(outcome.evaluations) if e in modelled]
+        if len(refitted := outcome.tests[outcome.tests["evaluation"].isin(numbers)]):
+            methods += _refit_methods([e for e in tested if e in modelled], refitted)
+        methods += _test_methods(tested)
     return protocol_table([*notes, *_left_out_notes(outcome)], methods)
 
 
@@ -117,11 +125,10 @@ def _effort_notes(evaluations: Sequence[Evaluation]) -> Iterator[str]:
 
 def _choices(evaluations: Sequence[Evaluation]) -> str:
     """What the families of tests differ in, as "2 layers and 5 tissues"."""
-    families = pd.DataFrame({e.family: e.key for e in evaluations}).T
-    counts = {noun: families[noun].nunique() for noun in ("layer", "tissue")}
-    if len(families) == counts["layer"]:
-        del counts["tissue"]
-    return joined([counted(count, noun) for noun, count in counts.items() if count > 1])
+    keys = pd.DataFrame([dict(e.key) for e in evaluations], [e.family for e in evaluations])
+    keys = keys.loc[:, keys.groupby(level=0).nunique().max() == 1]
+    counts = keys.filter(list(_CHOICES)).nunique().to_dict()
+    return joined([f"{count} {_CHOICES[str(name)]}" for name, count in counts.items() if count > 1])
 
 
 def _test_notes(evaluations: Sequence[Evaluation], tests: pd.DataFrame) -> Iterator[str]:
@@ -148,6 +155,7 @@ def _test_notes(evaluations: Sequence[Evaluation], tests: pd.DataFrame) -> Itera
 
 def _left_out_notes(outcome: Outcome) -> Iterator[str]:
     drugs = outcome.skipped["drug"].drop_duplicates()
+    drugs = drugs[drugs != ALL_DRUGS]
     never = drugs[~drugs.isin(outcome.scores["drug"])]
     where = '"Left out" gives the reasons.'
     if len(never):
@@ -172,9 +180,8 @@ def _fold_methods(evaluations: Sequence[Evaluation]) -> Iterator[str]:
     )
 
 
-def _test_methods(evaluations: Sequence[Evaluation], tests: pd.DataFrame) -> Iterator[str]:
+def _refit_methods(evaluations: Sequence[Evaluation], tests: pd.DataFrame) -> Iterator[str]:
     free, within = (tests.loc[tests["null"] == null, "shuffles"] for null in (FREE, WITHIN_TISSUE))
-    settings = [e.test for e in evaluations if e.test]
     yield (
         "For p-values, responses were shuffled between patients and the whole procedure was "
         f"repeated ({span(free if len(free) else within, 'shuffle')} for each test). The statistic "
@@ -189,10 +196,15 @@ def _test_methods(evaluations: Sequence[Evaluation], tests: pd.DataFrame) -> Ite
             "Each shuffle scored the higher of the refitted model and of the real predictions "
             "against the shuffled response, widened by √2, which makes the test approximate."
         )
+
+
+def _test_methods(evaluations: Sequence[Evaluation]) -> Iterator[str]:
+    settings = [e.test for e in evaluations if e.test]
     if settings[0].early_stop:
         yield early_stop(ENOUGH_HITS)
     if any(test.last_cap > test.first_cap for test in settings):
         yield "Promising drugs were given more shuffles where needed."
-    yield "q-values were computed by the Benjamini-Hochberg method over the tests of each layer."
+    way = " and way of training" if "trained_on" in evaluations[0].key else ""
+    yield q_values(f"the tests of each layer{way}")
     if choices := _choices(evaluations):
         yield CORRECTED.format(choices)

@@ -1,7 +1,7 @@
 """The scores of held-out predictions, each with one meaning, and their one kind of interval."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -120,6 +120,12 @@ def r2(held: HeldOut) -> Score:
     totals = (observed - np.nanmean(observed, axis=2, keepdims=True)) ** 2
     errors = (observed - held.predicted) ** 2
     return _explained(held, *np.nan_to_num(np.broadcast_arrays(errors, totals)))
+
+
+def r2_apart_from_level(held: HeldOut) -> Score:
+    """Once predictions are moved to the mean, which a model of other tissues cannot know."""
+    level = np.nanmean(held.observed[:, None] - held.predicted, axis=2, keepdims=True)
+    return r2(replace(held, predicted=held.predicted + level))
 
 
 SCORES = {

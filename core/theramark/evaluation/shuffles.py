@@ -1,7 +1,8 @@
 """Shuffles that respect patients and tissues, and what they score."""
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -11,7 +12,8 @@ from theramark.arrays import BoolArray, FloatArray, IntArray
 from theramark.evaluation.held_out import HeldOut
 from theramark.evaluation.prediction import CrossValidation
 from theramark.evaluation.scores import TIED, tested_score
-from theramark.evaluation.significance import ENOUGH_HITS, permutation_p_values
+from theramark.evaluation.significance import permutation_p_values
+from theramark.methods.progress import Progress
 from theramark.methods.ranks import spearman, unit_ranks
 from theramark.panel import Panel
 from theramark.runs.analysis import seeded_rng
@@ -183,28 +185,29 @@ def borrowed_scores(held: HeldOut, row: int, null: str, count: int) -> FloatArra
     return tested_score(*(centre + np.sqrt(2) * (scores[:, :count] - centre)).clip(-1, 1))
 
 
-def unrefitted_test(
-    predicted: FloatArray,
-    response: FloatArray,
-    shuffler: Shuffler,
-    rng: np.random.Generator,
-    most: int,
-    *,
-    enough: int | None = ENOUGH_HITS,
-    tissues: IntArray | None = None,
-) -> Tally:
-    """Of the mean Spearman of models (rows) that never read `response`, and so need no new fit.
+def unrefitted_tests(
+    held: HeldOut, null: str, most: int, enough: int | None, progress: Progress
+) -> Iterator[Tally]:
+    """Of each drug's Spearman, for models that never read the tested lines and need no new fit."""
+    patients, tissues = held.cohort.patients[held.tested], held.cohort.tissues[held.tested]
+    for row, drug in enumerate(held.cohort.drugs):
+        progress(row / len(held.observed))
+        own = np.isfinite(held.observed[row])
+        predicted = unit_ranks(held.predicted[row][:, own]).mean(axis=0)
+        response = unit_ranks(held.observed[row, own])
+        observed = float(response @ predicted)
+        if null == FREE:
+            observed /= spread_factors(predicted[None], response, tissues[own]).item()
+        rng = seeded_rng(held.scheme.seed, "shuffles", drug, null)
+        draw = partial(Shuffler(patients[own], tissues[own], null).draw, rng=rng)
+        score = partial(_shuffled_correlations, predicted, response, draw)
+        yield Tally.of(draw_null(score, observed, most, enough), observed, enough)
 
-    `tissues` are for a shuffle across them, which must allow for their unequal spread.
-    """
-    ranks, measured = unit_ranks(predicted).mean(axis=0), unit_ranks(response)
-    observed = float(measured @ ranks)
-    if tissues is not None:
-        observed /= spread_factors(ranks[None], measured, tissues).item()
-    null = draw_null(
-        lambda count: measured[shuffler.draw(count, rng)] @ ranks, observed, most, enough
-    )
-    return Tally.of(null, observed, enough)
+
+def _shuffled_correlations(
+    predicted: FloatArray, response: FloatArray, draw: Callable[[int], IntArray], count: int
+) -> FloatArray:
+    return response[draw(count)] @ predicted
 
 
 def across_tissues(held: HeldOut, row: int, spearman: float, r2: float) -> float:

@@ -103,6 +103,10 @@ class FoldScheme(ABC):
         """In a typical fit, for a drug with so many lines."""
         return round(lines * (1 - 1 / self.folds_for(lines)))
 
+    def count_training(self, cohort: Cohort) -> IntArray:
+        """The lines of each drug's typical fit."""
+        return np.array([self.training_lines(lines) for lines in cohort.measured.sum(axis=1)])
+
     @property
     def names(self) -> list[str]:
         """Of each fold."""

@@ -10,6 +10,8 @@ COMPARABLE = ("spearman_within_folds", "pve")
 ALL_REPEATS = -1
 # The `tissue` of a row about lines of every tissue.
 POOLED = "all"
+# The `drug` of a row of `skipped` about a whole tissue or layer.
+ALL_DRUGS = "all drugs"
 
 DRUG, LAYER, LINE = Column("text", "Drug"), Column("text", "Layer"), Column("text", "Cell line")
 MODEL, TISSUE, VERDICT = (
@@ -89,6 +91,10 @@ TESTS = {
         "The q that decides the verdict, corrected for picking the best of several layers.",
     ),
 }
+DRAWS = {
+    "draws_low": Column("number", "Draws from", "The 10th percentile of Spearman over draws."),
+    "draws_high": Column("number", "Draws to", "The 90th percentile of Spearman over draws."),
+}
 SKIPPED = TableSpec(
     "Left out", {"drug": DRUG, "layer": LAYER, "tissue": TISSUE, "reason": Column("text", "Reason")}
 )
@@ -141,6 +147,16 @@ WORKING = {
             **_OF_VARIANT,
             "cells": Column("numbers", "Positions among the repeats by lines"),
             "predicted": Column("numbers", "Predicted"),
+        },
+        public=False,
+    ),
+    "transfers": TableSpec(
+        "The tests that need no new fit, and the spread of Spearman over draws",
+        {
+            **_OF_DRUG,
+            **{name: Column("integer", name.title()) for name in ("cap", "shuffles", "hits")},
+            "p_value": TESTS["p_value"],
+            **DRAWS,
         },
         public=False,
     ),

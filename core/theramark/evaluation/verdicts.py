@@ -52,6 +52,15 @@ def verdicts(scores: pd.DataFrame, tissue_unknown: ArrayLike) -> np.ndarray:
     return np.select([np.asarray(case) for case in cases.values()], list(cases), NOT_PREDICTABLE)
 
 
+def spearman_verdicts(scores: pd.DataFrame, tissue_unknown: bool) -> np.ndarray:
+    """Of tests of the pooled Spearman alone, whose rows may lack the columns that do not apply."""
+    within_folds = ["spearman_within_folds", "tissue_spearman_within_folds"]
+    optional = ["r2", "tissue_r2", "tissue_spearman", "p_beyond_tissue", "q_corrected_free"]
+    rows = scores.reindex(columns=scores.columns.union([*optional, *within_folds]))
+    rows = rows.fillna({"permutations": 0, "permutations_within_tissue": 0})
+    return verdicts(rows.assign(test_score=rows["spearman"]), tissue_unknown)
+
+
 def ranking_scores(row: Any) -> tuple[str, float, float]:
     """The name of the score that `tissue_scores_higher` goes by, tissue's, and the model's."""
     if pd.isna(row["spearman_within_folds"]):

@@ -21,10 +21,10 @@ def tissues_figure(
 ) -> go.Figure:
     """`tissues` and `ways` map names to labels, in the order shown.
 
-    `summary` has tissue, layer, trained_on, spearman, lower_quartile, upper_quartile, hover, link.
+    `summary` has tissue, layer, trained_on, spearman_within_folds, its quartiles, hover and link.
     """
     quartiles = ["lower_quartile", "upper_quartile"]
-    span = padded(np.append(summary[[*quartiles, "spearman"]].to_numpy(), 0))
+    span = padded(np.append(summary[[*quartiles, "spearman_within_folds"]].to_numpy(), 0))
     row = summary["tissue"].map({tissue: i for i, tissue in enumerate(tissues)})
     place = summary["trained_on"].map({way: i for i, way in enumerate(ways)})
     summary = summary.assign(row=row + (place - (len(ways) - 1) / 2) * 0.66 / len(ways))
@@ -34,7 +34,7 @@ def tissues_figure(
         suffix = str(column + 1) if column else ""
         left, right = column * width, min((column + 1) * width - _GAP, 1)
         axes[f"xaxis{suffix}"] = titled(
-            "Spearman", domain=[left, right], range=span, zeroline=False
+            "Spearman within folds", domain=[left, right], range=span, zeroline=False
         )
         at = {"x": (left + right) / 2, "xref": "paper", "xanchor": "center", "y": -1.1}
         text = {"text": f"<b>{short(layer, 16)}</b>", "showarrow": False, "yanchor": "top"}
@@ -50,7 +50,7 @@ def tissues_figure(
             legend = {"name": short(label, 40), "showlegend": way not in listed}
             traces += [
                 whiskers(part, quartiles, colour, 2, opacity=0.4, **shared),
-                points(part, "spearman", "row", marker=marker, **legend, **shared),
+                points(part, "spearman_within_folds", "row", marker=marker, **legend, **shared),
             ]
             listed.add(way)
     band = {"type": "rect", "xref": "paper", "x0": 0, "x1": 1, "layer": "below", "line_width": 0}

@@ -8,7 +8,7 @@ import pandas as pd
 from theramark.arrays import FloatArray
 from theramark.methods.intervals import Group, HeldOut, Margins, margin, prediction_groups
 from theramark.methods.models.fitted import Fitted
-from theramark.methods.scores import mean_r2
+from theramark.methods.ranks import spearman
 from theramark.stored_models.fits import Fits
 
 ACCURACY = ["spearman", "spearman_within_tissue", "q_value", "margin", "coverage", "r2"]
@@ -48,13 +48,18 @@ def held_out_accuracy(
             folds = pd.factorize(rows["fold"][first])[0]
             coverage = HeldOut(errors[first], groups, members[:, first]).coverage(folds)
         table.loc[drug, ["spearman", "spearman_within_tissue", "margin", "coverage", "r2"]] = [
-            *(both.corr(method="spearman").iloc[0, 1] for both in (pairs, within)),
+            *map(_spearman, (pairs, within)),
             overall,
             coverage,
-            mean_r2(predicted[None], observed),
+            1 - np.mean(errors**2) / observed.var(),
         ]
     table.update(pd.Series(dict(fits.spearman), dtype=np.float64, name="spearman"))
     return table, margins
+
+
+def _spearman(pairs: pd.DataFrame) -> float:
+    """Of two columns. A model file gives none where either is constant."""
+    return float(spearman(*pairs.to_numpy().T)) if pairs.nunique().min() > 1 else math.nan
 
 
 def _carriers(

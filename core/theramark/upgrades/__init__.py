@@ -22,6 +22,8 @@ from theramark.upgrades import (
     predict,
     shared,
     signature,
+    tissues,
+    transfer,
 )
 from theramark.upgrades.old_run import OldRun
 
@@ -35,6 +37,8 @@ _UPGRADES: dict[str, Callable[[OldRun], None]] = {
     "layers": layers.upgrade,
     "predict": predict.upgrade,
     "signature": signature.upgrade,
+    "tissues": tissues.upgrade,
+    "transfer": transfer.upgrade,
 }
 # By kind, the titles of the tables that version 1 gave out and new runs do not.
 _RETIRED_TABLES: dict[str, dict[str, str]] = {}

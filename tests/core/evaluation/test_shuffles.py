@@ -15,7 +15,6 @@ from theramark.evaluation.shuffles import (
     draw_null,
     jointly_refitted_scores,
     refitted_scores,
-    unrefitted_test,
 )
 from theramark.evaluation.significance import ENOUGH_HITS
 from theramark.evaluation.splits import PatientFolds
@@ -93,13 +92,3 @@ def test_a_joint_shuffle_scores_as_the_shuffled_panel_does():
         own = np.isfinite(held.observed[row])
         pair = held.observed[row, own], held.predicted[row, 0, own]
         assert found[:, 0] == pytest.approx([spearmanr(*pair).statistic, r2_score(*pair)])
-
-
-def test_a_test_without_refitting_gives_spearmans_own_p():
-    rng = np.random.default_rng(0)
-    response, lines = rng.normal(size=80), np.arange(80)
-    predicted = 0.2 * response + rng.normal(size=80)
-    shuffler = Shuffler(lines, lines)
-    tally = unrefitted_test(predicted[None], response, shuffler, rng, 20_000, enough=None)
-    expected = spearmanr(predicted, response, alternative="greater").pvalue
-    assert tally.p_value == pytest.approx(expected, rel=0.15)

@@ -123,3 +123,11 @@ def test_a_saved_panel_holds_every_field_and_a_damaged_one_is_refused(tmp_path):
     (tmp_path / "panel.zip").write_bytes(b"PK and no more")
     with pytest.raises(InputError, match="Download the bundle again"):
         load_saved_panel(tmp_path / "panel.zip")
+
+
+def test_tissues_with_a_fold_column_and_a_tissue_that_is_only_trained_on(repeated):
+    panel = simulated(["one", "hidden"])
+    samples = {"tissue": ["lung", "skin"] * 15, "plate": [1, 2, 3] * 10}
+    panel = replace(panel, samples=pd.DataFrame(samples, panel.response.index))
+    choices = {"tissues": ("lung",), "drugs": ("one",), "draws": 2, "permutations": 9}
+    repeated("tissues", panel, fold_column="plate", **choices)

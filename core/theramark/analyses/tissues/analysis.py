@@ -1,28 +1,38 @@
-"""The `tissues` analysis."""
+"""The `tissues` analysis: an evaluation for each layer, tissue and way of training."""
 
+from collections.abc import Iterator
 from dataclasses import replace
 
-import pandas as pd
+import numpy as np
 
-from theramark.analyses.predict.selection import FEWEST_PATIENTS
-from theramark.analyses.tissues import summaries
-from theramark.analyses.tissues.modelling import compute_unit
 from theramark.analyses.tissues.page import tissues_page
-from theramark.analyses.tissues.paragraph import tissues_methods
 from theramark.analyses.tissues.parameters import TissuesParameters
-from theramark.analyses.tissues.planning import first_units, further_units
-from theramark.analyses.tissues.selection import choose_drugs, planned_tests
-from theramark.analyses.tissues.tables import TABLES
-from theramark.evaluation.cohort import NO_LAYER_TO_READ
+from theramark.analyses.tissues.tables import MATCHED, NAMED, OTHERS, TABLES, WITHIN
+from theramark.analyses.tissues.tabulating import tissues_tables
+from theramark.analyses.tissues.text import tissues_methods
+from theramark.evaluation.analysis import Evaluating
+from theramark.evaluation.cohort import FEWEST_PATIENTS, select
+from theramark.evaluation.costs import ShuffleTest
+from theramark.evaluation.definition import Evaluation
+from theramark.evaluation.outcome import Outcome
+from theramark.evaluation.shuffles import FREE, MOST_SHUFFLES
+from theramark.evaluation.tables import ALL_DRUGS
+from theramark.evaluation.train_test import SizeMatched, TrainTest, Transferred
+from theramark.methods.models.catalogue import MODELS, model_name
 from theramark.pages.page import Page, View
 from theramark.panel import UNKNOWN_TISSUE, Panel
-from theramark.runs.analysis import Analysis, Frames, Progress, Question, Unit
+from theramark.runs.analysis import Frames, Question
+from theramark.runs.names import chosen_names
 from theramark.runs.scope import Scope
 from theramark.tables import Tables
-from theramark.wording import counted
+
+_REPEATS = 2
+# The usual shuffles: at first and at most within a tissue, and those of a transfer.
+_CAPS = 199, 1_000_000, MOST_SHUFFLES
+MOST_PREDICTIONS = 2_000_000
 
 
-class Tissues(Analysis[TissuesParameters]):
+class Tissues(Evaluating[TissuesParameters]):
     kind = "tissues"
     title = "Transfer between tissues"
     summary = "Find whether a tissue is better predicted from its own lines or from other tissues."
@@ -31,10 +41,8 @@ class Tissues(Analysis[TissuesParameters]):
     parameters = TissuesParameters
 
     def obstacle(self, panel: Panel) -> str | None:
-        if not panel.layers:
-            return NO_LAYER_TO_READ
-        if panel.response.empty:
-            return "The panel has no response to predict. Add one for at least one drug."
+        if obstacle := super().obstacle(panel):
+            return obstacle
         sizes = panel.tissues.value_counts().drop(UNKNOWN_TISSUE, errors="ignore")
         if not ((sizes >= FEWEST_PATIENTS) & (sizes.sum() - sizes >= FEWEST_PATIENTS)).any():
             return (
@@ -43,46 +51,73 @@ class Tissues(Analysis[TissuesParameters]):
             )
         return None
 
-    def plan(self, panel: Panel, parameters: TissuesParameters) -> list[Unit]:
-        return first_units(panel, parameters)
+    def evaluations(self, panel: Panel, parameters: TissuesParameters) -> Iterator[Evaluation]:
+        drugs, tissues = parameters.drugs_read(panel), panel.tissues.to_numpy(object)
+        cohorts = {name: select(panel, drugs, [name]) for name in parameters.layers_read(panel)}
+        folds = parameters.fold_scheme(panel, repeats=_REPEATS)
+        first, last, most = (parameters.permutations or cap for cap in _CAPS)
+        refitted = ShuffleTest((FREE,), first, last, parameters.early_stop)
+        unrefitted = ShuffleTest((FREE,), most, most, parameters.early_stop, refitted=False)
+        transfers = _transfers(panel, parameters)
+        tested = np.isin(tissues, list(transfers))
+        responses = sum(c.measured[:, tested[c.lines]].sum() for c in cohorts.values())
+        # Each response also has a row for each repeat, and one or two for the other transfers.
+        kept_draws = max(MOST_PREDICTIONS // max(responses, 1) - folds.repeats - 2, 1)
+        too_small = (
+            f"The tissue has fewer than {parameters.min_lines} lines in the layer. Name the "
+            "tissues to predict smaller ones"
+        )
+        for layer, cohort in cohorts.items():
+            name = model_name(parameters.model, [panel.layers[layer]])
+            in_layer = tissues[panel.has_layer(layer)]
+            for tissue, schemes in transfers.items():
+                key = {"layer": layer, "tissue": tissue, "model": name, "trained_on": WITHIN}
+                label, family = f"from {layer} in {tissue}", f"{layer}, {WITHIN}"
+                if not parameters.tissues and (in_layer == tissue).sum() < parameters.min_lines:
+                    empty = replace(cohort.keeping([]), left_out={ALL_DRUGS: too_small})
+                    yield Evaluation(key, label, empty, MODELS[name], folds)
+                    continue
+                own = cohort.among(tissues == tissue)
+                yield Evaluation(key, label, own, MODELS[name], folds, refitted, family)
+                for way, scheme in schemes.items():
+                    yield Transferred(
+                        key | {"trained_on": way},
+                        f"{label} ({way})",
+                        cohort,
+                        MODELS[name],
+                        scheme,
+                        unrefitted,
+                        family=f"{layer}, {way}",
+                        kept_repeats=kept_draws,
+                    )
 
     def scope(self, panel: Panel, parameters: TissuesParameters) -> list[Scope]:
-        chosen = [(split, drugs) for split, drugs, _ in choose_drugs(panel, parameters) if drugs]
-        scopes = []
-        for layer in dict.fromkeys(split.layer for split, _ in chosen):
-            parts = [panel.response.loc[s.tested, drugs] for s, drugs in chosen if s.layer == layer]
-            note = f"These lines are of {counted(len(parts), 'tissue')}, each predicted in turn."
-            scopes.append(replace(Scope.of(pd.concat(parts), layer), notes=[note]))
-        return scopes
+        notes = ["Each tissue of these lines is predicted in turn."]
+        return [replace(scope, notes=notes) for scope in super().scope(panel, parameters)]
 
-    def compute(
-        self, panel: Panel, parameters: TissuesParameters, unit: Unit, progress: Progress
-    ) -> Frames:
-        return compute_unit(panel, parameters, unit, progress)
-
-    def extend(self, panel: Panel, parameters: TissuesParameters, computed: Tables) -> list[Unit]:
-        if parameters.permutations:
-            return []
-        return further_units(panel, parameters, summaries.latest_tests(computed))
-
-    def combine(self, panel: Panel, parameters: TissuesParameters, computed: Tables) -> Frames:
-        planned = planned_tests(panel, parameters)
-        scores = summaries.scores_table(computed, planned)
-        skipped = [
-            (drug, split.layer, split.tissue, reason)
-            for split, _, reasons in choose_drugs(panel, parameters)
-            for drug, reason in reasons.items()
-        ]
-        return {
-            "scores": scores,
-            "summary": summaries.summary_table(scores),
-            "contrasts": summaries.contrasts_table(scores, planned),
-            "skipped": pd.DataFrame(skipped, columns=list(TABLES["skipped"].columns)),
-            "facts": pd.DataFrame({"simulated": [panel.simulated]}),
-        }
+    def tabulate(self, panel: Panel, parameters: TissuesParameters, outcome: Outcome) -> Frames:
+        return tissues_tables(parameters, outcome)
 
     def page(self, parameters: TissuesParameters, tables: Tables, view: View) -> Page:
         return tissues_page(parameters, tables, view)
 
     def methods(self, parameters: TissuesParameters, tables: Tables) -> str:
         return tissues_methods(parameters, tables)
+
+
+def _transfers(panel: Panel, parameters: TissuesParameters) -> dict[str, dict[str, TrainTest]]:
+    """By tissue and way. A line without a tissue may belong to any, so it is on neither side."""
+    tissues, patients = panel.tissues.to_numpy(object), panel.patients.to_numpy()
+    known, seed = set(tissues) - {UNKNOWN_TISSUE}, parameters.seed
+    sources = chosen_names(parameters.train_on, known, "tissue") if parameters.train_on else []
+    transfers = {}
+    for tissue in chosen_names(parameters.tissues, known, "tissue"):
+        test = tissues == tissue
+        others = (tissues != UNKNOWN_TISSUE) & ~np.isin(patients, patients[test])
+        transfers[tissue] = {
+            OTHERS: TrainTest(1, 1, seed, others, test, "the other tissues"),
+            MATCHED: SizeMatched(1, parameters.draws, seed, others, test, "the other tissues"),
+        }
+        if (named := others & np.isin(tissues, sources)).any():
+            transfers[tissue][NAMED] = TrainTest(1, 1, seed, named, test, "the named tissues")
+    return transfers

@@ -4,13 +4,14 @@ from typing import Annotated
 
 from pydantic import Field
 
+from theramark.evaluation.parameters import ShuffleTested
 from theramark.methods.models.catalogue import DrugModelChoice
 from theramark.panel import Panel
 from theramark.runs.names import chosen_lines
 from theramark.runs.parameters import Basic, ModelChoice, Modelling, NamesOf
 
 
-class TissuesParameters(Modelling):
+class TissuesParameters(ShuffleTested, Modelling):
     layers: Annotated[tuple[str, ...], NamesOf("layer"), Basic()] = Field(
         default=(),
         title="Layers",
@@ -49,35 +50,6 @@ class TissuesParameters(Modelling):
         le=4096,
         title="Draws",
         description="How often as many lines as the tissue has are drawn from the other tissues.",
-    )
-    folds: int = Field(
-        default=10,
-        ge=3,
-        le=20,
-        title="Folds",
-        description="A tissue is split into this many parts, each predicted from the rest.",
-    )
-    repeats: int = Field(
-        default=2,
-        ge=1,
-        le=100,
-        title="Repeats",
-        description="How often that split is redrawn. More repeats steady a single drug's score.",
-    )
-    permutations: int | None = Field(
-        default=None,
-        ge=1,
-        le=1_000_000,
-        title="Shuffles",
-        description=(
-            "The most times that a tissue's responses are shuffled to see what chance alone "
-            "scores. Leave empty to give more shuffles to the drugs that need them."
-        ),
-    )
-    early_stop: bool = Field(
-        default=True,
-        title="Stop early",
-        description="Stop shuffling a drug once it is clearly no better than chance.",
     )
 
     def restrict(self, panel: Panel) -> Panel:

@@ -7,10 +7,8 @@ import numpy as np
 import pandas as pd
 
 from theramark.analyses.transfer.parameters import TransferParameters
-from theramark.analyses.transfer.study import Study
+from theramark.analyses.transfer.screens import ScreenPair
 from theramark.analyses.transfer.training import shared_features
-from theramark.methods.models.base import DrugModel
-from theramark.methods.models.catalogue import MODELS
 from theramark.panel import Layer, Panel
 from theramark.runs.attachments import Attachments
 from theramark.runs.excerpt import Excerpt, cut, possible_pairs, with_synonyms
@@ -25,10 +23,10 @@ def transfer_excerpt(
     """Every line of both screens stays, since any two may be one line under different names."""
     target, model = attached.target, attached.stored_model
     assert target is not None
-    study = Study(panel, parameters, attached)
-    read = study.drugs if _learns_from_all(study) else list(study.pairs)
-    chosen = study.drugs if model else sorted({*read, *study.matches["drug"]})
-    ours, theirs = _rivals(panel, target, chosen, study.matches)
+    screens = ScreenPair(panel, parameters, attached)
+    read = screens.drugs_learned
+    chosen = screens.drugs if model else sorted({*read, *screens.matches["drug"]})
+    ours, theirs = _rivals(panel, target, chosen, screens.matches)
     offered = sorted(model.about.layers) if model else parameters.layers_read(panel)
     shared = {name: shared_features(name, panel.layers[name], target) for name in offered}
     partners = {found[0] for found in shared.values() if found}
@@ -37,9 +35,9 @@ def transfer_excerpt(
     # The run only reports that the target lacks such a layer.
     lacking = {name: _NOT_SHARED for name, found in shared.items() if not (found or model)}
     training = replace(training, layers={**training.layers, **lacking})
-    paired = study.pairs.values()
+    paired = screens.pairs.values()
     tested = _side(target, paired, theirs, partners, panel.response.index, "(the rest)")
-    stated = {"drugs": tuple(chosen), "drug_matches": _departures(study.matches)}
+    stated = {"drugs": tuple(chosen), "drug_matches": _departures(screens.matches)}
     kept = Attachments(tested, model and model.only(chosen))
     return Excerpt(training, parameters.model_copy(update=stated), kept)
 
@@ -51,12 +49,6 @@ def _departures(matches: pd.DataFrame) -> tuple[str, ...]:
         for drug, rows in matches.groupby("drug")
         if (rows["used"] != rows["certain"]).any()
     )
-
-
-def _learns_from_all(study: Study) -> bool:
-    """A joint model also learns from the drugs that the target lacks."""
-    model = MODELS.get(study.parameters.model)
-    return study.trains and model is not None and not isinstance(model, DrugModel)
 
 
 def _rivals(

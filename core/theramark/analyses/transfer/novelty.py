@@ -69,7 +69,7 @@ def _from_panels(screen: Panel, target: Panel, layers: tuple[str, ...]) -> Novel
         doubtful = unnamed
         reason = (
             f"{_CANNOT_TELL}: some of the target's are training lines under other names, and more "
-            "may be. Name them alike, or add a samples table with both names."
+            "may be. Name them alike, or add a cell-line table with both names."
         )
     return Novelty(kinship, doubtful, reason)
 

@@ -1,5 +1,6 @@
 """The tables of a `transfer` run."""
 
+from theramark.evaluation import tables as shared
 from theramark.stored_models.scaling import ANCHOR, MEASURES
 from theramark.tables import Column, TableSpec
 
@@ -7,36 +8,29 @@ UNSEEN, ALL = "unseen", "all"
 
 _DRUG = Column("text", "Drug", "Its name in the training screen.")
 _PAIR = {"drug": _DRUG, "target_drug": Column("text", "In the target")}
-_LAYER, _LINE = Column("text", "Layer"), Column("text", "Cell line", "Its name in the target.")
-_TISSUE = Column("text", "Tissue")
+_LINE = Column("text", "Cell line", "Its name in the target.")
 _FAMILY = "Over the drugs with the same layer and lines."
 _TESTS = {
     **_PAIR,
-    "layer": _LAYER,
-    "model": Column("text", "Model"),
+    "layer": shared.LAYER,
+    "model": shared.MODEL,
     "lines": Column("text", "Tested on", '"all" of the target\'s lines, or the "unseen" ones.'),
     "n": Column("integer", "Lines"),
+    **shared.score_columns("spearman", intervals=True),
     "spearman": Column("number", "Spearman", "Positive when sensitive lines are predicted so."),
-    "spearman_low": Column("number", "95% from", "From resampling patients."),
-    "spearman_high": Column("number", "95% to"),
     "concordance": Column(
         "number", "Concordance", "How often the more sensitive of two lines is picked."
     ),
-    "permutations": Column("integer", "Shuffles"),
-    "p_value": Column("number", "p", "How often the target's shuffled responses score as well."),
-    "p_beyond_tissue": Column("number", "p beyond tissue", "With shuffles within each tissue."),
+    **{name: column for name, column in shared.TESTS.items() if not name.startswith("q_")},
     "missing_weight": Column(
         "number", "Missing weight", "The share of the model's weight on features the target lacks."
     ),
     "r2": Column("number", "R²", "Of the predictions, moved to the target's mean and scale."),
     "tissue_spearman": Column(
-        "number", "Tissue only", "Spearman of the target's own tissue means, on held-out lines."
+        "number", "Tissue alone", "Spearman of the target's own tissue means, on held-out lines."
     ),
-    "tissue_r2": Column("number", "R², tissue only"),
+    "tissue_r2": Column("number", "R², tissue alone"),
 }
-AGREEMENT = Column(
-    "number", "Screens agree", "Spearman of the two screens' responses, on the lines they share."
-)
 
 TABLES = {
     "scores": TableSpec(
@@ -45,17 +39,21 @@ TABLES = {
             **_TESTS,
             "q_value": Column("number", "q", _FAMILY),
             "q_beyond_tissue": Column("number", "q beyond tissue", _FAMILY),
-            "screen_agreement": AGREEMENT,
+            "q_corrected": shared.TESTS["q_corrected"],
+            "screen_agreement": Column(
+                "number", "Screens agree", "Spearman of the two screens, on the lines they share."
+            ),
             "shared_lines": Column("integer", "Shared lines", "Those measured in both screens."),
+            "verdict": shared.VERDICT,
         },
     ),
     "predictions": TableSpec(
         "Predictions",
         {
             "drug": _DRUG,
-            "layer": _LAYER,
+            "layer": shared.LAYER,
             "cell_line": _LINE,
-            "tissue": _TISSUE,
+            "tissue": shared.TISSUE,
             "seen": Column(
                 "flag", "Seen", "The line, or one of its patient, may have been trained on."
             ),
@@ -79,7 +77,7 @@ TABLES = {
         {
             "drug": _DRUG,
             "cell_line": _LINE,
-            "tissue": _TISSUE,
+            "tissue": shared.TISSUE,
             "training": Column("number", "In training", holds="training"),
             "target": Column("number", "In the target", holds="target"),
         },
@@ -91,7 +89,7 @@ TABLES = {
     "features": TableSpec(
         "Features",
         {
-            "layer": _LAYER,
+            "layer": shared.LAYER,
             "target_layer": Column("text", "In the target"),
             "features": Column("integer", "Features", "Those that the model could use."),
             "shared": Column("integer", "Found in the target"),
@@ -100,28 +98,18 @@ TABLES = {
             **MEASURES,
         },
     ),
-    "skipped": TableSpec(
-        "Left out", {"drug": _DRUG, "layer": _LAYER, "reason": Column("text", "Reason")}
-    ),
+    "skipped": shared.SKIPPED,
+    "protocol": shared.SHARED["protocol"],
     "tests": TableSpec("Tests", _TESTS, public=False),
     "models": TableSpec(
         "Models",
         {
-            "layer": _LAYER,
+            "layer": shared.LAYER,
             "training_lines": Column("integer", "Training lines"),
             "target_lines": Column("integer", "Target lines"),
             "unseen_lines": Column("integer", "Unseen lines"),
             "unsure": Column("text", "Why no line is known to be unseen"),
-        },
-        public=False,
-    ),
-    "facts": TableSpec(
-        "Facts",
-        {
-            "stored": Column("flag", "From a stored model"),
             "trainable": Column("flag", "The training data are at hand"),
-            "tissues_known": Column("flag", "The target has tissues"),
-            "simulated": Column("flag", "Simulated"),
         },
         public=False,
     ),

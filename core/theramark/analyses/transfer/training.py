@@ -1,22 +1,24 @@
 """What each of a run's models is trained on, and the training itself."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
 
-from theramark.analyses.predict.selection import FEWEST_PATIENTS
-from theramark.analyses.tissues.selection import can_model, responses_of
 from theramark.analyses.transfer.parameters import TransferParameters
 from theramark.errors import InputError
-from theramark.methods.folds import hold_out
-from theramark.methods.models.base import Shape
+from theramark.evaluation.cohort import Cohort, select
+from theramark.evaluation.costs import fit_seconds
+from theramark.evaluation.prediction import fit_final, is_joint, parts_of
+from theramark.evaluation.splits import final_fold
+from theramark.evaluation.tasks import Meter
+from theramark.methods.models.base import Seconds
 from theramark.methods.models.catalogue import MODELS, model_name
-from theramark.methods.models.inputs import Inputs
+from theramark.methods.models.fitted import Fitted
 from theramark.panel import Layer, Panel
 from theramark.readers.names.features import genes_by_name
-from theramark.runs.analysis import Progress, seeded_rng
+from theramark.runs.analysis import seeded_rng
 from theramark.runs.names import chosen_names
 from theramark.stored_models.aligning import Aligned, align, partner_layer
 from theramark.stored_models.fits import Fits
@@ -24,9 +26,10 @@ from theramark.stored_models.kinship import Kinship
 from theramark.stored_models.model import StoredModel
 from theramark.wording import listed, quoted
 
-TOO_FEW = (
-    f"Training needs a response that varies among {FEWEST_PATIENTS} lines of different patients"
-)
+
+def layer_label(layers: Iterable[str]) -> str:
+    """Names the model of these layers."""
+    return " + ".join(layers) or "tissue"
 
 
 def shared_features(name: str, layer: Layer, target: Panel) -> tuple[str, list[str]] | None:
@@ -57,12 +60,15 @@ def layer_groups(panel: Panel, target: Panel, parameters: TransferParameters) ->
 
 
 @dataclass(frozen=True, eq=False)
-class Training:
-    """`panel` has only the model's layers, and of their features only those that it may use."""
+class TrainingSet:
+    """The `cohort`'s panel has, of the model's layers, only the features that it may use.
+
+    `screened` are the lines that count as seen: those that could train it, for any drug.
+    """
 
     model: str
-    panel: Panel
-    lines: "pd.Index[str]"
+    cohort: Cohort
+    screened: "pd.Index[str]"
 
     @classmethod
     def of(
@@ -70,9 +76,10 @@ class Training:
         panel: Panel,
         target: Panel,
         parameters: TransferParameters,
+        drugs: Sequence[str],
         names: Sequence[str],
         kinship: Kinship,
-    ) -> "Training":
+    ) -> "TrainingSet":
         response = parameters.trainable(panel).response
         lines, tested = response.dropna(how="all").index, target.response.dropna(how="all").index
         layers = {name: panel.layers[name] for name in names}
@@ -85,50 +92,38 @@ class Training:
                 layers[name] = replace(layer, values=layer.values[sorted(partner[1])])
         if parameters.leave_out:
             lines = kinship.without_target(lines, tested, seeded_rng(parameters.seed, "leave out"))
+        cohort = select(replace(panel, layers=layers), drugs, names)
         model = model_name(parameters.model, layers.values())
-        return cls(model, replace(panel, layers=layers), lines)
+        return cls(model, cohort.among(panel.response.index.isin(lines)), lines)
 
-    def able(self, drugs: Sequence[str]) -> list[str]:
-        """The drugs that have enough responses to be trained on."""
-        members = self.panel.response.index.isin(self.lines)
-        responses = responses_of(self.panel, list(drugs))
-        enough = can_model(responses, members, np.asarray(self.panel.patients, np.int64))
-        return [drug for drug, passes in zip(drugs, enough, strict=True) if passes]
-
-    def inputs(self, drugs: Sequence[str]) -> Inputs:
-        return Inputs.of(self.panel, list(self.panel.layers), self.lines, drugs)
-
-    def shape(self, drugs: Sequence[str]) -> Shape:
-        return Shape.of(self.inputs(drugs), len(self.lines), len(drugs))
+    def seconds(self) -> Seconds:
+        """Of the final fit. Raises `InputError` if the model cannot take these data."""
+        model = MODELS[self.model]
+        shape = self.cohort.shape(joint=is_joint(model))
+        if obstacle := model.obstacle(shape):
+            raise InputError(f"With {quoted(layer_label(self.cohort.layers))}: {obstacle}")
+        return fit_seconds(model, shape, reused=True)
 
     def fit(
-        self,
-        drugs: Sequence[str],
-        target: Panel,
-        parameters: TransferParameters,
-        progress: Progress,
+        self, drugs: Sequence[str], target: Panel, parameters: TransferParameters, meter: Meter
     ) -> Aligned:
         """The drugs' models, with the target aligned to them."""
-        inputs = self.inputs(drugs)
-        fold = hold_out(
-            inputs.patients, np.empty(0, np.int64), seeded_rng(parameters.seed, "final")
-        )
-        responses = responses_of(self.panel.only(list(self.lines)), list(drugs))
-        models = MODELS[self.model].fit(inputs, fold, responses, progress)
+        model, cohort, seed = MODELS[self.model], self.cohort, parameters.seed
+        fitted: dict[str, Fitted] = {}
+        for part in parts_of(model, cohort if is_joint(model) else cohort.of_drugs(drugs)):
+            meter()
+            fitted.update(zip(part.drugs, fit_final(model, part, seed, meter), strict=True))
         # The target's scale is judged on the whole layer, and not on the few features that a sparse
         # model of these drugs keeps. So a model of every feature stands in while it is aligned.
-        kept = [block.kept for block in inputs.standardise(fold)]
-        used = np.unique(np.concatenate([*kept, *(model.kept for model in models)]))
+        inputs = cohort.joint_inputs if is_joint(model) else cohort.inputs
+        kept = [block.kept for block in inputs.standardise(final_fold(cohort, seed))]
+        used = np.unique(np.concatenate([*kept, *(each.kept for each in fitted.values())]))
         zeros = np.zeros(used.size)
         stand_in = replace(
-            models[0], kept=used, centre=zeros, scale=zeros + 1, weights=zeros, trees=None
+            fitted[drugs[0]], kept=used, centre=zeros, scale=zeros + 1, weights=zeros, trees=None
         )
-        whole = dict.fromkeys(drugs, stand_in)
-        layers, lines = list(inputs.layers), list(self.lines)
-        fits = Fits(self.model, layers, inputs.names, inputs.tissue_names, whole, lines)
-        aligned = align(StoredModel.of(self.panel, fits), target, parameters.scaling)
-        fitted = {
-            drug: replace(model.times(self.panel.sign), kept=np.searchsorted(used, model.kept))
-            for drug, model in zip(drugs, models, strict=True)
-        }
-        return replace(aligned, model=replace(aligned.model, drugs=fitted))
+        whole, lines = dict.fromkeys(drugs, stand_in), list(cohort.line_names)
+        fits = Fits(self.model, cohort.layers, inputs.names, inputs.tissue_names, whole, lines)
+        aligned = align(StoredModel.of(cohort.panel, fits), target, parameters.scaling)
+        own = {d: replace(fitted[d], kept=np.searchsorted(used, fitted[d].kept)) for d in drugs}
+        return replace(aligned, model=replace(aligned.model, drugs=own))

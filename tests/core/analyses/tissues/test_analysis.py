@@ -7,6 +7,7 @@ from scipy import stats
 
 from tests.core.analyses.tissues.panels import public_panel, tissue_panel
 from theramark import InputError, predict
+from theramark.analyses.tissues import analysis
 from theramark.analyses.tissues.analysis import Tissues
 from theramark.analyses.tissues.parameters import TissuesParameters
 from theramark.pages.page import View
@@ -18,7 +19,7 @@ def run(panel, **choices):
     return execute(Tissues(), panel, parameters, jobs=1, progress=False)
 
 
-def means(result, column="spearman"):
+def means(result, column="spearman_within_folds"):
     return result["scores"].groupby("trained_on")[column].mean()
 
 
@@ -42,31 +43,85 @@ def test_markers_of_single_tissues_do_not():
 
 
 def test_chance_scores_zero_within_a_tissue_too_and_p_values_hold():
-    result = run(tissue_panel(tissues=4, size=20, drugs=60, strength=0), permutations=19, draws=3)
-    assert means(result, "pooled_spearman")["within"] < -0.08
+    noise = tissue_panel(tissues=4, size=20, drugs=60, strength=0)
+    result = run(noise, permutations=19, draws=3, repeats=2)
+    assert means(result, "spearman")["within"] < -0.08
     assert means(result).abs().max() < 0.05
     assert (result["contrasts"]["q_value"] > 0.05).all()
     scores = result["scores"]
     assert ((scores["p_value"] <= 0.05).groupby(scores["trained_on"]).mean() < 0.085).all()
 
 
-def test_scores_agree_with_scipy_and_with_predict(shared):
-    scores = shared["scores"].set_index(["trained_on", "drug", "tissue"]).sort_index()
-    for key, rows in shared.tables.read("predictions", trained_on="others").groupby(
-        ["trained_on", "drug", "tissue"]
-    ):
-        expected = stats.spearmanr(rows["observed"], rows["predicted"]).statistic
-        assert scores.loc[key, "spearman"] == pytest.approx(expected)
-    options = {"by_tissue": True, "repeats": 1, "permutations": 1, "progress": False}
-    pooled = predict(tissue_panel(gaps=0.1), **options)["scores"].set_index(["drug", "tissue"])
-    ours = scores.loc["within", "pooled_spearman"]
-    np.testing.assert_allclose(ours, pooled.loc[ours.index, "spearman"])
-    gains = scores.loc["others", "spearman"] - scores.loc["within", "spearman"]
-    both = gains, gains + scores.loc["within", "chance"]
-    tests = [stats.ttest_1samp(each.groupby("tissue").mean(), 0) for each in both]
+def test_a_transfers_scores_follow_from_its_predictions(shared):
+    key = ["trained_on", "drug", "tissue"]
+    scores = shared["scores"].set_index(key)
+    predictions = shared.tables.read(
+        "predictions", trained_on=["others", "size-matched"], drug="D1"
+    )
+    for names, rows in predictions.groupby(key):
+        draws = [draw for _, draw in rows.groupby("repeat")]
+        each = [stats.spearmanr(draw["observed"], draw["predicted"]).statistic for draw in draws]
+        errors, totals = (
+            (((rows["observed"] - rows[guess]) / rows["training_sd"]) ** 2).sum()
+            for guess in ("predicted", "training_mean")
+        )
+        found = scores.loc[names]
+        assert found["spearman"] == pytest.approx(np.mean(each))
+        assert found["pve"] == pytest.approx(1 - errors / totals)
+        if names[0] == "size-matched":
+            assert len(draws) == 8
+            assert found["draws_low"] == pytest.approx(np.quantile(each, 0.1))
+
+
+def test_contrasts_are_t_tests_over_tissues(shared):
+    scores = shared["scores"].set_index(["trained_on", "drug", "tissue"])["spearman_within_folds"]
+    test = stats.ttest_1samp((scores["others"] - scores["within"]).groupby("tissue").mean(), 0)
     row = shared["contrasts"].query("against == 'within'").iloc[0]
-    assert row["p_value"] == pytest.approx(max(test.pvalue for test in tests))
-    assert row["low"] == pytest.approx(min(test.confidence_interval().low for test in tests))
+    assert row["p_value"] == pytest.approx(test.pvalue)
+    assert row["low"] == pytest.approx(test.confidence_interval().low)
+
+
+def test_within_has_the_scores_and_the_test_of_predict(shared):
+    options = {"tissues": "T2", "repeats": 1, "permutations": 199, "progress": False}
+    expected = predict(tissue_panel(gaps=0.1), **options)["scores"]
+    found = shared.tables.read("scores", tissue="T2", trained_on="within")
+    columns = ["drug", "n", "spearman", "spearman_within_folds", "pve", "r2", "p_value"]
+    pd.testing.assert_frame_equal(found[columns], expected[columns])
+
+
+def test_a_fold_column_concerns_only_within():
+    panel = tissue_panel(tissues=2, drugs=1)
+    panel = replace(panel, samples=panel.samples.assign(plate=np.arange(48) % 3))
+    drawn, given, none = (run(panel, fold_column=name) for name in (None, "plate", "tissue"))
+    assert set(given.tables.read("predictions", trained_on="within")["fold"]) == {0, 1, 2}
+    transfers = {"trained_on": ["others", "size-matched"]}
+    for result in (given, none):
+        pd.testing.assert_frame_equal(
+            *(each.tables.read("predictions", **transfers) for each in (drawn, result))
+        )
+    assert "within" not in set(none["scores"]["trained_on"])
+    assert none.verdict.endswith("predict 2 of 2 pairs of drug and tissue.")
+
+
+def test_too_many_predictions_keep_the_first_draws_and_every_score(shared, monkeypatch):
+    monkeypatch.setattr(analysis, "MOST_PREDICTIONS", 2000)
+    result = run(tissue_panel(gaps=0.1))
+    assert len(result["predictions"]) <= 2000
+    first = shared["predictions"].query("repeat <= 3").reset_index(drop=True)
+    pd.testing.assert_frame_equal(result["predictions"], first)
+    pd.testing.assert_frame_equal(result["scores"], shared["scores"])
+    assert any("only the first 3 of 8 draws" in note for note in result.page().notes)
+
+
+def test_one_layer_of_many_must_pass_more_clearly():
+    panel = tissue_panel(tissues=2, drugs=1)
+    other = tissue_panel(tissues=2, seed=1).layers["protein"]
+    result = run(replace(panel, layers={**panel.layers, "noise": other}), permutations=19)
+    protein = result.tables.read("scores", layer="protein")
+    assert protein["q_value"].tolist() == pytest.approx([0.05] * 6)
+    assert protein["q_corrected"].tolist() == pytest.approx([0.1] * 6)
+    assert "best of 2 layers and 3 ways of training" in " ".join(result.page().notes)
+    assert not result["summary"]["predicted"].any()
 
 
 def test_a_drug_scores_the_same_alone_and_in_the_opposite_direction():
@@ -101,7 +156,7 @@ def test_a_lone_hit_gets_the_shuffles_that_it_needs():
     panel.response["D0"] += 3 * panel.layers["protein"].values["P0"]
     scores = run(panel, tissues=["T0"], permutations=None)["scores"].query("trained_on == 'within'")
     hit = scores.set_index("drug").loc["D0"]
-    assert hit["q_value"] <= 0.05
+    assert hit["q_corrected"] <= 0.05
     assert hit["permutations"] > 199 > scores["permutations"].median()
 
 
@@ -109,7 +164,9 @@ def test_a_tissue_larger_than_the_rest_has_no_draws_and_no_ranking_is_claimed():
     panel = tissue_panel(tissues=2)
     result = run(panel.only(panel.response.index[:40]))
     assert set(result["scores"]["trained_on"]) == {"within", "others"}
-    assert "fewer than 20 lines" in result["skipped"]["reason"].item()
+    skipped = result["skipped"].set_index("tissue")["reason"]
+    assert "fewer than 20 lines" in skipped["T1"]
+    assert skipped["T0"].tolist() == ["No draws, as there are fewer lines in the other tissues"] * 3
     assert result.verdict.endswith("predict 3 of 3 drugs in T0.")
 
 

@@ -157,6 +157,28 @@ def test_a_stored_model_needs_no_training_data_unless_it_is_trained_again(stored
         run(TRAINING, TARGET, stored, model="ridge")
 
 
+def test_the_model_is_the_one_that_predict_stores(planted, stored):
+    columns = ["drug", "cell_line", "predicted_as_trained"]
+    as_stored = run(TRAINING, TARGET, stored)["predictions"]
+    pd.testing.assert_frame_equal(planted["predictions"][columns], as_stored[columns])
+
+
+def test_one_layer_of_many_must_pass_more_clearly():
+    layers = {**WHOLE.layers, "noise": tissue_panel(seed=1).layers["protein"]}
+    result = run(replace(TRAINING, layers=layers), replace(TARGET, layers=layers), permutations=19)
+    protein = result.tables.read("scores", layer="protein", lines="unseen")
+    assert protein["q_beyond_tissue"].tolist() == pytest.approx([0.05] * 3)
+    assert protein["q_corrected"].tolist() == pytest.approx([0.1] * 3)
+    assert "too few shuffles" in result.verdict
+
+
+def test_drugs_with_too_few_training_lines_are_left_out():
+    scarce = replace(TRAINING, response=TRAINING.response.assign(D0=TRAINING.response["D0"][:9]))
+    assert run(scarce, TARGET)["skipped"]["drug"].tolist() == ["D0"]
+    with pytest.raises(InputError, match='For "D0": Too few lines'):
+        run(scarce, TARGET, drugs=["D0"])
+
+
 def test_a_target_without_the_features_is_refused():
     with pytest.raises(InputError, match='name it "protein"'):
         run(TRAINING, with_values(TARGET, lambda values: values.add_prefix("other")))
@@ -196,6 +218,6 @@ def test_a_shuffled_target_is_not_significant(screens):
 
 def test_a_stored_signature_is_tested_but_not_trained_again(stored):
     signature = replace(stored, about=stored.about.model_copy(update={"model": "signature"}))
-    assert not run(TRAINING, TARGET, signature)["facts"]["trainable"].item()
+    assert not run(TRAINING, TARGET, signature)["models"]["trainable"].item()
     with pytest.raises(InputError, match="A signature cannot be trained again"):
         run(TRAINING, TARGET, signature, refit=True)

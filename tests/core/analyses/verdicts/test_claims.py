@@ -14,6 +14,7 @@ from tests.core.analyses.predict.simulated import panel_of
 from tests.core.analyses.tissues.panels import public_panel
 from tests.core.analyses.verdicts.panels import QUICK, QUIET, marked, renamed
 from theramark import InputError, Layer
+from theramark.evaluation.scores import r2
 from theramark.methods import scores
 
 TISSUE_HIGHER = "Tissue alone scores higher"
@@ -49,19 +50,30 @@ def test_a_drug_that_tissue_predicts_better_is_not_counted(kind):
     assert page.blocks[table].rows.set_index("drug")["verdict"]["d0"] == TISSUE_HIGHER
 
 
-@pytest.mark.parametrize("kind", ["predict", "layers", "tissues", "transfer"])
+@pytest.mark.parametrize("kind", ["predict", "layers"])
 def test_no_success_is_claimed_for_values_that_are_far_off(kind):
     options = {
         "predict": {"permutations": 39, **QUICK},
         "layers": {"by_tissue": False, **QUICK},
-        "tissues": {"permutations": 39, "draws": 1, "tissues": "t0", **QUICK},
-        "transfer": {"permutations": 39, "target": renamed(marked(1, drugs=1)), **QUIET},
     }[kind]
     result = getattr(theramark, kind)(marked(drugs=1), **options)
     table, column = ("summary", "pve") if kind == "layers" else ("scores", "r2")
     page = edited(result, **{table: result[table].assign(**{column: -24.0})}).page()
     assert "far off" not in result.verdict
     assert "far off" in page.verdict
+
+
+@pytest.mark.parametrize("kind", ["tissues", "transfer"])
+def test_no_transfer_is_claimed_for_values_that_are_far_off(kind, monkeypatch):
+    options = {
+        "tissues": {"permutations": 39, "draws": 1, "tissues": "t0", **QUICK},
+        "transfer": {"permutations": 39, "target": renamed(marked(1, drugs=1)), **QUIET},
+    }[kind]
+    assert "far off" not in getattr(theramark, kind)(marked(drugs=1), **options).verdict
+    monkeypatch.setattr(
+        "theramark.evaluation.scores.r2", lambda held: replace(r2(held), values=np.array([-24.0]))
+    )
+    assert "far off" in getattr(theramark, kind)(marked(drugs=1), **options).verdict
 
 
 @pytest.mark.parametrize("kind", ["tissues", "transfer"])

@@ -34,12 +34,14 @@ def run(kind, shuffles):
     return getattr(theramark, kind)(marked(), permutations=shuffles, **options, **QUICK)
 
 
-@pytest.mark.parametrize("kind", ["predict", "tissues", "transfer"])
-def test_a_stored_q_a_hair_over_the_limit_passes(kind):
-    result = run(kind, 19)
+@pytest.mark.parametrize("kind", ["tissues", "transfer"])
+def test_a_q_at_the_limit_passes(kind):
+    assert " 3 of 3 drugs" in run(kind, 19).verdict
+
+
+def test_a_stored_q_a_hair_over_the_limit_passes():
+    result = run("predict", 19)
     frames = {"scores": result["scores"].replace(0.05, A_HAIR_OVER)}
-    if kind == "tissues":
-        frames["summary"] = result["summary"].assign(predicted=0)
     assert " 3 of 3 drugs" in edited(result, **frames).verdict
 
 

@@ -1,16 +1,20 @@
-"""The sections on every drug's scores, and on one drug's cell lines."""
+"""The result page of a `transfer` run. It leads with the lines that the model never saw."""
 
 import pandas as pd
 
-from theramark.analyses.predict.selection import FEWEST_PATIENTS
+from theramark.analyses.transfer import text
+from theramark.analyses.transfer.parameters import TransferParameters
 from theramark.analyses.transfer.tables import ALL, TABLES, UNSEEN
+from theramark.evaluation.cohort import FEWEST_PATIENTS
+from theramark.evaluation.verdicts import PASSED
 from theramark.figures.lines import largest_tissues, screens_figure
 from theramark.figures.style import plain
 from theramark.figures.transfer import transfer_figure
 from theramark.pages.measures import stored_measures
-from theramark.pages.page import Chart, Listing, Section, View
-from theramark.pages.sections import drug_links, picker, prediction_chart
+from theramark.pages.page import Chart, Control, Listing, Page, Section, View
+from theramark.pages.sections import drug_links, left_out_sections, picker, prediction_chart
 from theramark.pages.verdicts import p_and_q
+from theramark.stored_models.scaling import MEASURES
 from theramark.tables import Column, Tables
 from theramark.wording import counted, signed
 
@@ -26,9 +30,29 @@ _LISTED = [
     "p_value",
     "q_value",
     "q_beyond_tissue",
+    "q_corrected",
     "screen_agreement",
     "missing_weight",
 ]
+
+
+def transfer_page(parameters: TransferParameters, tables: Tables, view: View) -> Page:
+    every = tables.read("scores")
+    every["holds"] = every["verdict"].isin(PASSED)
+    unseen = text.scored(every, UNSEEN).groupby("layer").agg({"holds": "sum", "spearman": "mean"})
+    ranked = unseen.reindex(every["layer"].unique())
+    layers = ranked.sort_values(["holds", "spearman"], ascending=False).index.tolist()
+    layer = view.one("layer", layers)
+    scores, model = every[every["layer"] == layer], tables.read("models", layer=layer).iloc[0]
+    sections = [
+        _drugs_section(scores),
+        _drug_section(tables, scores, view),
+        _matching_section(tables),
+        *left_out_sections(Listing.of("skipped", TABLES["skipped"], tables.read("skipped"))),
+    ]
+    controls = [Control.of("layer", "Layer", layers, [layer])] if len(layers) > 1 else []
+    notes = list(text.notes(parameters, tables, scores, model))
+    return Page(text.verdict(scores, model), notes, controls, sections)
 
 
 def _side_by_side(scores: pd.DataFrame) -> pd.DataFrame:
@@ -40,7 +64,7 @@ def _side_by_side(scores: pd.DataFrame) -> pd.DataFrame:
     return drugs.sort_values([UNSEEN, ALL], ascending=False).reset_index()
 
 
-def drugs_section(scores: pd.DataFrame) -> Section:
+def _drugs_section(scores: pd.DataFrame) -> Section:
     drugs = _side_by_side(scores)
     top = drugs.head(_MOST_ROWS)
     hover = [
@@ -56,21 +80,20 @@ def drugs_section(scores: pd.DataFrame) -> Section:
     title = "Each drug in the target" if len(top) == len(drugs) else f"The best {len(top)} drugs"
     figure = transfer_figure(top.assign(hover=hover, link=links))
     blocks: list[Chart | Listing] = [Chart("transfer", title, caption, figure, drugs)]
-    declared = {**TABLES["scores"].columns, "verdict": Column("text", "Verdict")}
     for name, title in _TITLES.items():
         rows = scores[scores["lines"] == name].sort_values("spearman", ascending=False)
-        columns = {column: declared[column] for column in _LISTED if rows[column].notna().any()}
-        if "spearman" in columns:
+        if rows["spearman"].notna().any():
+            filled = rows[_LISTED].dropna(axis="columns", how="all")
             links = drug_links("drug", rows["drug"])
-            blocks.append(Listing(name, title, rows[list(columns)], columns, links=links))
-    text = (
+            blocks.append(Listing.of(name, TABLES["scores"], filled, title=title, links=links))
+    about = (
         "A line is unseen if neither it, a near-copy of it, nor another line of its patient was "
         f"trained on. A score needs lines from {FEWEST_PATIENTS} patients."
     )
-    return Section("drugs", "Drugs", text, blocks=blocks)
+    return Section("drugs", "Drugs", about, blocks=blocks)
 
 
-def drug_section(tables: Tables, scores: pd.DataFrame, view: View) -> Section:
+def _drug_section(tables: Tables, scores: pd.DataFrame, view: View) -> Section:
     drugs = _side_by_side(scores)["drug"].tolist()
     drug, measures = view.one("drug", drugs), stored_measures(tables)
     by_lines = {row["lines"]: row for _, row in scores[scores["drug"] == drug].iterrows()}
@@ -81,17 +104,9 @@ def drug_section(tables: Tables, scores: pd.DataFrame, view: View) -> Section:
     coloured = largest_tissues(lines)
     for name, rows in shown.items():
         if len(rows):
-            caption, holds = _caption(by_lines[name]), TABLES["predictions"].holds
-            chart = prediction_chart(
-                f"lines-{name}",
-                _TITLES[name],
-                caption,
-                rows,
-                target,
-                coloured=coloured,
-                holds=holds,
-            )
-            blocks.append(chart)
+            words = f"lines-{name}", _TITLES[name], _caption(by_lines[name])
+            holds = TABLES["predictions"].holds
+            blocks.append(prediction_chart(*words, rows, target, coloured=coloured, holds=holds))
     if pd.notna(whole["screen_agreement"]):
         shared = tables.read("shared_responses", drug=drug)
         caption = (
@@ -124,3 +139,22 @@ def _caption(score: pd.Series) -> str:
         f"Spearman {signed(score['spearman'])} and concordance {score['concordance']:.2f} over "
         f"{lines}; {p_and_q(score['p_value'], score['q_value'])}."
     )
+
+
+def _matching_section(tables: Tables) -> Section:
+    matches = tables.read("drug_matches")
+    columns = TABLES["drug_matches"].without("used")
+    blocks = []
+    if len(waiting := matches[~matches["used"]]):
+        rows = waiting[list(columns)].assign(confirm=waiting["drug"] + "=" + waiting["target_drug"])
+        caption = 'Each was unticked, or has a rival. To use one, choose "Run again" and tick it.'
+        script = {"confirm": Column("text", "In a script", "A value of drug_matches.")}
+        with_text = columns | script
+        blocks.append(Listing("proposals", "Proposed, but not used", rows, with_text, caption))
+    used = matches.loc[matches["used"], list(columns)]
+    blocks.append(Listing("matches", "Drugs that were matched", used, columns))
+    if len(features := tables.read("features")):
+        known = features["measure"] + features["target_measure"] != ""
+        shown = features if known.any() else features.drop(columns=[*MEASURES])
+        blocks.append(Listing.of("features", TABLES["features"], shown))
+    return Section("matching", "Matching", blocks=blocks)
