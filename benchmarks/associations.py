@@ -18,8 +18,7 @@ import pandas as pd
 from scipy import stats
 from threadpoolctl import threadpool_limits
 
-from theramark.analyses.associate.analysis import Associate
-from theramark.analyses.associate.computing import layer_tables
+from theramark.analyses.associate.analysis import Associate, layer_tables
 from theramark.explorer.associations import drug_associations, gene_associations
 from theramark.explorer.context import Context
 from theramark.explorer.drug import drug_page

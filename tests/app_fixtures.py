@@ -13,7 +13,7 @@ from sqlalchemy import make_url, select
 from tests.client import ADMIN, PASSWORD, Client
 from tests.in_process import work_until
 from theramark.pages import report
-from theramark.pages.report_views import views_of
+from theramark.pages.report import views_of
 from theramark_backend.accounts import passwords
 from theramark_backend.accounts.credentials import issue_api_token
 from theramark_backend.accounts.users import add_user, has_users

@@ -18,8 +18,8 @@ from theramark.readers.names.matching import Choices, describe_matches
 from theramark.readers.names.settling import PANEL
 from theramark.readers.source import ReadOptions
 from theramark.runs.analysis import Analysis
-from theramark.runs.attachments import Attachments
 from theramark.runs.functions import read_gene_sets
+from theramark.runs.inputs import Attachments
 from theramark.runs.panel_file import load_saved_panel
 from theramark.runs.provenance import InputDigest, sha256_of
 from theramark.stored_models.file import load_model

@@ -13,8 +13,7 @@ from pydantic import BaseModel
 from starlette.types import Receive, Scope, Send
 
 from theramark.pages.export import check_fits_sheet, csv_bytes, save_workbook
-from theramark.pages.label import Label
-from theramark.pages.marks import Mark
+from theramark.pages.label import Label, Mark
 from theramark.pages.page import Chart, Listing, Page
 from theramark_backend.api.dependencies import App
 from theramark_backend.db.errors import NotFoundError

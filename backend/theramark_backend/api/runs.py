@@ -12,7 +12,7 @@ from pydantic import BaseModel, Field, create_model
 from sqlalchemy.orm import Session
 
 from theramark.analyses.kinds import KINDS
-from theramark.pages.marks import Mark
+from theramark.pages.label import Mark
 from theramark.runs.parameters import Parameters
 from theramark.runs.provenance import Provenance
 from theramark.stored_models.file import save_model
@@ -44,9 +44,14 @@ from theramark_backend.jobs.status import JobStatus, job_status
 from theramark_backend.panels.versions import demo_version
 from theramark_backend.runs import request, results
 from theramark_backend.runs.inputs import OpenedRun, Requested, RunInputs, attached_to, open_if_read
-from theramark_backend.runs.marks import marks_of, provenance_of
 from theramark_backend.runs.request import inputs_for
-from theramark_backend.runs.stored_models import ModelFacts, models_of, open_model
+from theramark_backend.runs.results import (
+    ModelFacts,
+    marks_of,
+    models_of,
+    open_model,
+    provenance_of,
+)
 from theramark_backend.services import Services
 from theramark_backend.sharing.bundle import bundle_bytes
 from theramark_backend.sharing.redaction import label_of_run

@@ -5,7 +5,7 @@ from datetime import datetime, timedelta
 from fastapi import APIRouter
 from pydantic import BaseModel, Field
 
-from theramark.pages.marks import Mark
+from theramark.pages.label import Mark
 from theramark.pages.page import View
 from theramark.wording import listed
 from theramark_backend.accounts.access import Actor, Right, links_to, may, visible

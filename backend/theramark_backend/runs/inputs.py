@@ -9,7 +9,7 @@ from typing import Any, NoReturn
 import pandas as pd
 from pydantic import BaseModel, Field
 
-from theramark.analyses.apply.untested import with_responses_of
+from theramark.analyses.apply.predicting import with_responses_of
 from theramark.analyses.kinds import KINDS
 from theramark.assembly.sources import read_sources
 from theramark.errors import InputError
@@ -17,8 +17,8 @@ from theramark.panel import Layer, Panel
 from theramark.readers.names.matching import Match
 from theramark.readers.source import Reading, ReadOptions, Role, Source, Understanding
 from theramark.runs.analysis import Analysis, Unit
-from theramark.runs.attachments import Attachments, gene_sets_of
 from theramark.runs.execute import plan_units
+from theramark.runs.inputs import Attachments, gene_sets_of
 from theramark.runs.parameters import Parameters
 from theramark.runs.provenance import InputDigest
 from theramark.stored_models.file import load_model, model_filename

@@ -28,8 +28,7 @@ from theramark_backend.runs.inputs import (
     RunInputs,
     open_if_read,
 )
-from theramark_backend.runs.results import RunOutcome
-from theramark_backend.runs.stored_models import models_of, open_model
+from theramark_backend.runs.results import RunOutcome, models_of, open_model
 from theramark_backend.services import Services
 from theramark_backend.storage.files import FileStore
 from theramark_backend.uploads.library import library_entries

@@ -1,9 +1,10 @@
-"""Lists runs and opens their results."""
+"""Stored runs: listing them, and opening their results, marks and models."""
 
 import hashlib
 import json
 import threading
-from collections.abc import Collection, Hashable, Mapping
+from collections.abc import Collection, Hashable, Iterator, Mapping
+from dataclasses import replace
 from typing import Any
 
 from cachetools import LRUCache, cached
@@ -11,16 +12,25 @@ from pydantic import BaseModel
 from sqlalchemy.orm import Session
 
 from theramark.analyses.kinds import KINDS
+from theramark.analyses.predict import final_models
+from theramark.analyses.predict.parameters import PredictParameters
 from theramark.errors import InputError
+from theramark.pages.label import Mark, failure_marks
+from theramark.pages.measures import stored_response
 from theramark.pages.page import Page, View
+from theramark.readout import Readout
 from theramark.runs.analysis import Analysis
 from theramark.runs.parameters import Parameters
 from theramark.runs.provenance import Provenance
 from theramark.runs.result import Result
+from theramark.stored_models.model import StoredModel
 from theramark.tables import Tables
 from theramark.upgrades import parameters_used, retired_tables, upgraded
+from theramark.upgrades.predict import TABLES_READ
 from theramark_backend.accounts.access import Actor, obtain, visible
-from theramark_backend.db.tables import PanelRecord, Run
+from theramark_backend.db.tables import PanelRecord, PanelVersion, Run
+from theramark_backend.panels.versions import open_panel
+from theramark_backend.runs.inputs import attached_to
 from theramark_backend.storage.files import FileStore
 
 
@@ -28,7 +38,7 @@ class RunOutcome(BaseModel):
     tables: dict[str, list[str]]
     failures: dict[str, str]
     provenance: Provenance
-    computed_with: str | None = None  # installed.CODE
+    computed_with: str | None = None  # code_version.CODE
     # In a partial run, each finished unit's tables by the unit's digest, for completing the run.
     finished_units: dict[str, dict[str, str]] = {}
 
@@ -87,3 +97,99 @@ def open_tables(
 ) -> Tables:
     paths = {table: [files.path(part) for part in parts] for table, parts in names.items()}
     return Tables(analysis.tables, paths)
+
+
+def marks_of(run: Run) -> list[Mark]:
+    """They name no panel, so they may be shown to anyone. The run's session must be open."""
+    changes = " ".join(_changes_since(run))
+    superseded = [Mark(name="superseded", text=changes)] if changes else []
+    return superseded + failure_marks(outcome_of(run).failures if run.job.outcome else {})
+
+
+def provenance_of(run: Run) -> Provenance:
+    """The record of a finished run, with its marks as of now."""
+    return outcome_of(run).provenance.model_copy(update={"marks": marks_of(run)})
+
+
+class ModelFacts(BaseModel):
+    name: str
+    model: str
+    layers: list[str]
+    drugs: list[str]
+    response: Readout
+
+
+def models_of(files: FileStore, run: Run) -> list[ModelFacts]:
+    if run.job.outcome is None or not KINDS[run.kind].keeps_models:
+        return []
+    return _facts(files, run)
+
+
+@cached(LRUCache(maxsize=2), key=result_key, lock=threading.Lock())
+def open_model(files: FileStore, run: Run, name: str) -> StoredModel:
+    """Callers share the object."""
+    result = open_result(files, run)
+    panel = result.parameters.narrow(open_panel(files, run.version))
+    return replace(result, panel=panel).stored_model(name)
+
+
+def _changes_since(run: Run) -> Iterator[str]:
+    # A run with a stored model belongs to the version that trained the model.
+    has_model = attached_to(run).model_file is not None
+    own = "This run’s model was trained on" if has_model else "This run was made from"
+    yield from _change(run.version, own, "its panel")
+    if run.other_version is None:
+        return
+    if KINDS[run.kind].reads_untested:
+        yield from _change(run.other_version, "The predicted lines are from", "their panel")
+    else:
+        yield from _change(run.other_version, "It was tested on", "the target panel")
+
+
+def _change(version: PanelVersion, use: str, panel: str) -> Iterator[str]:
+    latest = version.panel.latest
+    if latest.id != version.id:
+        yield f"{use} version {version.number} of {panel}, which is now at version {latest.number}."
+        if latest.higher_is != version.higher_is:
+            yield (
+                f"A higher response was taken as more {version.higher_is}, "
+                f"and is now more {latest.higher_is}."
+            )
+
+
+@cached(LRUCache(maxsize=512), key=result_key, lock=threading.Lock())
+def _facts(files: FileStore, run: Run) -> list[ModelFacts]:
+    parameters = parameters_of(run)
+    if isinstance(parameters, PredictParameters):
+        return _facts_from_scores(files, run, by_tissue=parameters.by_tissue)
+    result = open_result(files, run)
+    fits_by_name = {
+        name: result.analysis.fits(parameters, result.tables, name) for name in result.model_names
+    }
+    return [
+        ModelFacts(
+            name=name,
+            model=fits.model,
+            layers=list(fits.layers),
+            drugs=list(fits.drugs),
+            response=stored_response(result.tables),
+        )
+        for name, fits in fits_by_name.items()
+    ]
+
+
+def _facts_from_scores(files: FileStore, run: Run, *, by_tissue: bool) -> list[ModelFacts]:
+    """A prediction's fits can be millions of rows, which a list has no need of."""
+    tables = open_result(files, run, only={"scores", "measures", "about", *TABLES_READ}).tables
+    response = stored_response(tables)
+    scores = tables.read("scores", columns=["layer", "tissue", "model", "drug"])
+    facts = []
+    for name, (layer, tissue) in final_models.named(tables, by_tissue=by_tissue).items():
+        own = scores[(scores["layer"] == layer) & (scores["tissue"] == tissue)]
+        model = own["model"].iloc[0]
+        layers = [] if model == "tissue" else [layer]
+        drugs = list(own["drug"])
+        facts.append(
+            ModelFacts(name=name, model=model, layers=layers, drugs=drugs, response=response)
+        )
+    return facts

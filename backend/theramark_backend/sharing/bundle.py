@@ -17,15 +17,14 @@ from theramark.pages.export import csv_bytes
 from theramark.pages.label import Label
 from theramark.pages.templating import new_environment
 from theramark.runs.analysis import excerpt_of
-from theramark.runs.excerpt import Excerpt
+from theramark.runs.inputs import Excerpt
 from theramark.runs.panel_file import save_panel
 from theramark.runs.provenance import InputDigest, Provenance
 from theramark.stored_models.file import save_model
 from theramark_backend.accounts.access import Actor, visible
 from theramark_backend.db.tables import LibraryEntry, Run
 from theramark_backend.runs.inputs import attached_to, inputs_of, open_inputs
-from theramark_backend.runs.marks import provenance_of
-from theramark_backend.runs.results import open_result, parameters_of
+from theramark_backend.runs.results import open_result, parameters_of, provenance_of
 from theramark_backend.services import Services
 from theramark_backend.sharing.redaction import outgoing_record
 from theramark_backend.storage.files import hash_in

@@ -10,8 +10,7 @@ from pydantic import BaseModel
 from sqlalchemy import select
 from sqlalchemy.orm import Session
 
-from theramark.pages.label import Label
-from theramark.pages.marks import Mark
+from theramark.pages.label import Label, Mark
 from theramark.pages.measures import STATEMENTS
 from theramark.pages.page import Chart, Listing, Page, Section, View
 from theramark.tables import Column
@@ -20,8 +19,7 @@ from theramark_backend.db.connections import now
 from theramark_backend.db.errors import NotFoundError
 from theramark_backend.db.queries import or_not_found
 from theramark_backend.db.tables import Share
-from theramark_backend.runs.marks import marks_of
-from theramark_backend.runs.results import result_page
+from theramark_backend.runs.results import marks_of, result_page
 from theramark_backend.sharing.redaction import Extra, label_of_run
 from theramark_backend.storage.files import FileStore
 from theramark_backend.tokens import digest, new_token

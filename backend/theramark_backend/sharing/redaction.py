@@ -18,8 +18,7 @@ from theramark.runs.result import Result
 from theramark_backend.accounts.access import Actor
 from theramark_backend.db.tables import PanelRecord, PanelVersion, Run
 from theramark_backend.explorer.context import context_of, explorer_page
-from theramark_backend.runs.marks import marks_of, provenance_of
-from theramark_backend.runs.results import parameters_of
+from theramark_backend.runs.results import marks_of, parameters_of, provenance_of
 from theramark_backend.services import Services
 
 # What goes out with a view only if its sender ticks it.

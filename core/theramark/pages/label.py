@@ -1,13 +1,12 @@
-"""What a link or a file says of itself: its panel, version and view."""
+"""What a link or a file says of itself: its panel, version, view and marks."""
 
 import hashlib
 import re
-from collections.abc import Iterator, Sequence
-from typing import Self
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Literal, Self
 
 from pydantic import BaseModel
 
-from theramark.pages.marks import Mark
 from theramark.pages.page import Chart, Control, Listing, Page, TextControl, View
 from theramark.wording import joined, quoted
 
@@ -16,6 +15,27 @@ _ALWAYS_NAMED = {"drug", "layer", "tissue", "lc", "show", "collection"}
 _MOST_NAMES, _MOST_CHARACTERS = 4, 80
 # File systems allow 255 bytes, and a browser may add a number.
 _MOST_BYTES_IN_A_PART, _MOST_BYTES_IN_A_STEM = 48, 160
+
+
+class Mark(BaseModel):
+    """`name` is for lists, and `text` and `details` for the result itself."""
+
+    name: Literal["superseded", "partial"]
+    text: str
+    details: list[str] = []
+
+
+def failure_marks(failures: Mapping[str, str]) -> list[Mark]:
+    if not failures:
+        return []
+    text = "Part of this run failed, and is missing from its results."
+    details = [f"{part}: {reason}" for part, reason in failures.items()]
+    return [Mark(name="partial", text=text, details=details)]
+
+
+def marked(name: str, marks: Sequence[Mark]) -> str:
+    """For a place that holds only text. The marks come first, since a long name gets cut off."""
+    return f"({', '.join(mark.name for mark in marks)}) {name}" if marks else name
 
 
 class Choice(BaseModel):

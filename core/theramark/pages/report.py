@@ -1,24 +1,90 @@
-"""A page as one HTML file that needs no server and no network."""
+"""A page as one HTML file that needs no server and no network.
+
+The views that it holds are counted, not timed, so a run gives one report.
+"""
 
 import gzip
+import heapq
 import json
 from base64 import b64encode
-from collections.abc import Callable
-from dataclasses import replace
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property, lru_cache
+from itertools import count, islice
+from urllib.parse import parse_qs, urlsplit
 
 from markupsafe import Markup
 from plotly.offline import get_plotlyjs
 from pydantic import BaseModel
 
 from theramark.pages.label import Label
-from theramark.pages.page import Page, View
-from theramark.pages.report_views import Budget, views_of
-from theramark.pages.templating import STATIC, environment
+from theramark.pages.page import Control, Listing, Page, TextControl, View
+from theramark.pages.templating import STATIC, environment, links_of
 
+MOST_VIEWS = 30
+# A section's picker of these is as important as the pickers at the top of the page.
+_MAIN_NAMES = {"drug", "layer", "tissue"}
+# On these pages of the explorer, this choice would show other data than were sent.
+_SUBJECTS = {"overview": "show", "enrichment": "layer"}
+
+# As in an address. In a change, no values means that the name goes back to its default.
+Choices = Mapping[str, Sequence[str]]
 # Of markup and figures before compression. The view that passes it is the last.
 MOST_CHARACTERS = 20_000_000
 # `_page.html` puts it between the regions of a page. Escaped text cannot hold it.
 _CUT = "<!--cut-->"
+
+
+@dataclass(frozen=True)
+class Budget:
+    """Of the `views`, up to `details` change a lesser choice, such as the marker that is drawn."""
+
+    views: int
+    details: int
+    # A name that no view changes, and whose other options are not listed.
+    fixed: str | None = None
+
+    @classmethod
+    def for_run(cls, rows: int) -> "Budget":
+        """It grows with the rows of the tables, so that a small run's report is quick too."""
+        return cls(min(max(rows // 500, 8), MOST_VIEWS), min(rows // 2000, 6))
+
+    @classmethod
+    def for_explorer(cls, page: str) -> "Budget":
+        """It computes each view anew, and most of its choices are details."""
+        return cls(views=12, details=11, fixed=_SUBJECTS.get(page))
+
+
+@dataclass(frozen=True)
+class Drawn:
+    query: Choices
+    page: Page
+
+    @cached_property
+    def pickers(self) -> list[Control]:
+        controls = [*self.page.controls, *(c for s in self.page.sections for c in s.controls)]
+        return [c for c in controls if isinstance(c, Control) and not c.multiple]
+
+    @cached_property
+    def choices(self) -> Choices:
+        """The query, with the defaults that the pickers show."""
+        return {**self.query, **{picker.name: list(picker.selected) for picker in self.pickers}}
+
+    @cached_property
+    def top(self) -> list[str]:
+        """The names that apply to the whole page."""
+        return [control.name for control in self.page.controls if control.name in self.choices]
+
+    @cached_property
+    def main(self) -> list[str]:
+        """The names that say what the page is about. Any other is a detail."""
+        return [p.name for p in self.pickers if p.name in self.top or p.name in _MAIN_NAMES]
+
+    def shows(self, change: Choices) -> bool:
+        return all(
+            self.choices.get(name) == values if values else name not in self.query
+            for name, values in change.items()
+        )
 
 
 def report_html(
@@ -63,3 +129,85 @@ def report_html(
             for script in ("charts.js", "report-tables.js", "report.js")
         ],
     )
+
+
+def views_of(page_of: Callable[[View], Page], opening: View, budget: Budget) -> Iterator[Drawn]:
+    """The opening view, then the others, led by the drugs that its listings put first."""
+
+    def draw(query: Choices) -> Drawn:
+        return Drawn(query, _pinned(page_of(replace(opening, query=query)), budget.fixed))
+
+    drawn = [draw(opening.query)]
+    yield drawn[0]
+    # Each has its rank, a tie-breaker, whether it is a detail, its origin and the change.
+    waiting: list[tuple[float, int, bool, Drawn, Choices]] = []
+    turn, details = count(), budget.details
+
+    def offer(origin: Drawn, start: float) -> None:
+        is_opening = origin is drawn[0]
+        for rank, is_detail, change in _changes(origin):
+            if (is_opening or not is_detail) and budget.fixed not in change:
+                later = rank * (4 if is_detail else 1 if is_opening else 2)
+                heapq.heappush(waiting, (start + later, next(turn), is_detail, origin, change))
+
+    offer(drawn[0], 0)
+    while waiting and len(drawn) < budget.views:
+        rank, _, is_detail, origin, change = heapq.heappop(waiting)
+        kept = origin.main if is_detail else origin.top
+        wanted = {**{name: origin.choices[name] for name in kept}, **change}
+        query = {name: values for name, values in {**origin.query, **change}.items() if values}
+        if any(view.query == query or view.shows(wanted) for view in drawn):
+            continue
+        if is_detail and not details:
+            continue
+        details -= is_detail
+        drawn.append(draw(query))
+        yield drawn[-1]
+        if any(drawn[-1].choices.get(name) != origin.choices[name] for name in origin.top):
+            offer(drawn[-1], rank)
+
+
+def _pinned(page: Page, name: str | None) -> Page:
+    """With only the chosen option in the picker `name`."""
+
+    def pin(controls: Sequence[Control | TextControl]) -> list[Control | TextControl]:
+        return [
+            replace(c, options={value: c.options[value] for value in c.selected})
+            if isinstance(c, Control) and c.name == name
+            else c
+            for c in controls
+        ]
+
+    sections = [replace(section, controls=pin(section.controls)) for section in page.sections]
+    return replace(page, controls=pin(page.controls), sections=sections)
+
+
+def _changes(view: Drawn) -> Iterator[tuple[float, bool, Choices]]:
+    """What a reader can click or pick: its rank from 1, whether it is a detail, and the change."""
+    picked = {picker.name for picker in view.pickers}
+    main = set(view.main)
+    ranks: dict[tuple[str, str], int] = {}
+    blocks = sorted(view.page.blocks.values(), key=lambda block: not isinstance(block, Listing))
+    for block in blocks:
+        links = (link for link in links_of(block) if link.startswith("?"))
+        for rank, change in enumerate(map(_change_of, islice(links, MOST_VIEWS)), start=1):
+            named = {name for name, values in change.items() if values}
+            # A figure's points are in no order of interest.
+            is_main = isinstance(block, Listing) and named & main and not named & picked - main
+            for name in named & main if is_main else ():
+                ranks.setdefault((name, change[name][0]), rank)
+            yield rank, not is_main, change
+    for picker in view.pickers:
+        listed = sum(name == picker.name for name, _ in ranks)
+        for place, value in enumerate(picker.options, start=1):
+            # After the link that names it, which may well make it needless.
+            rank = ranks.get((picker.name, value), listed + place)
+            if rank <= 2 * MOST_VIEWS:
+                yield rank + 0.5, picker.name not in main, {picker.name: [value] if value else []}
+
+
+@lru_cache(maxsize=4096)
+def _change_of(link: str) -> Choices:
+    """A listing's own names, which have a dot, need no view: the browser sorts and searches."""
+    query = parse_qs(urlsplit(link).query, keep_blank_values=True)
+    return {name: list(filter(None, values)) for name, values in query.items() if "." not in name}

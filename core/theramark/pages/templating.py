@@ -1,20 +1,51 @@
-"""The Jinja environment that draws a page. Text is escaped unless a template says otherwise."""
+"""The Jinja environment that draws a page, with the links, listings and numbers that it shows.
 
+Text is escaped unless a template says otherwise.
+"""
+
+import math
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import Any
+from urllib.parse import parse_qs, urlencode, urljoin, urlsplit
 
+import numpy as np
+import pandas as pd
 import plotly.graph_objects as go
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 from markupsafe import Markup
 
 from theramark.figures.style import CONFIG
-from theramark.pages import filters
+from theramark.methods.significance import p_text, passes
 from theramark.pages.export import fits_sheet
-from theramark.pages.listings import arrange, arrange_for_report
-from theramark.pages.page import Chart, TextControl
-from theramark.pages.views import address, stays_on_page, uninviting
-from theramark.wording import counted
+from theramark.pages.page import Chart, Listing, TextControl, View
+from theramark.tables import ColumnType
+from theramark.wording import counted, significant
 
 STATIC = Path(__file__).with_name("static")
+# A caption invites a click in a sentence of its own, which holds no name.
+_INVITATION = re.compile(r"(?:^|(?<=\.) )Click [^.]*\.")
+PAGE_SIZE = 15
+# A table this short is not worth a second page.
+_SHOWN_WHOLE = 30
+REPORT_ROWS = 1000
+_OPTION_LABELS = {
+    "rna": "RNA",
+    "ic50": "IC50",
+    "ec50": "EC50",
+    "emax": "Emax",
+    "z-score": "z-score",
+    "wide": "matrix",
+    "long": "one value per row",
+    "doses": "raw doses",
+    "variants": "list of variants",
+    "features": "antibody table",
+    "samples": "cell-line table",
+    "drugs": "drug table",
+    "genes": "gene table",
+}
 
 
 def new_environment(*more_templates: Path) -> Environment:
@@ -38,11 +69,11 @@ def new_environment(*more_templates: Path) -> Environment:
         stays_on_page=stays_on_page,
     )
     environment.filters.update(
-        cell=filters.cell,
-        sort_value=filters.sort_value,
+        cell=cell,
+        sort_value=sort_value,
         counted=counted,
-        duration=filters.duration,
-        option_label=filters.option_label,
+        duration=duration,
+        option_label=option_label,
         figure_json=_figure_json,
         uninviting=uninviting,
     )
@@ -51,8 +82,131 @@ def new_environment(*more_templates: Path) -> Environment:
     return environment
 
 
+def address(view: View, link: str = "", panel_id: str | None = None) -> str | None:
+    """Where a link leads from a view. A link that is only a query changes the names that it has.
+
+    Any other leaves the page, which only those who may see the panel can do.
+    """
+    parts = urlsplit(link)
+    if parts.path:
+        return panel_id and urljoin(f"/panels/{panel_id}/", link)
+    merged = {**view.query, **parse_qs(parts.query, keep_blank_values=True)}
+    query = urlencode([(name, v) for name, values in merged.items() for v in values if v])
+    return f"?{query}" + (f"#{parts.fragment}" if parts.fragment else "")
+
+
+def stays_on_page(block: Chart | Listing) -> bool:
+    """Whether its links only change the view, so that they work in a share link too."""
+    return {link[0] for link in links_of(block)} == {"?"}
+
+
+def links_of(block: Chart | Listing) -> Iterator[str]:
+    if isinstance(block, Listing):
+        links = [block.links]
+    else:
+        links = [trace.customdata for trace in block.figure.data]
+    listed = (np.ravel(np.asarray(some, dtype=object)) for some in links if some is not None)
+    return (link for some in listed for link in some if isinstance(link, str) and link)
+
+
+def uninviting(caption: str) -> str:
+    """The caption for a place where a click would do nothing."""
+    return _INVITATION.sub("", caption).strip()
+
+
+@dataclass(frozen=True)
+class Arranged:
+    rows: list[tuple[str | None, tuple[Any, ...]]]  # Each row's link and cells.
+    kinds: list[ColumnType]
+    found: int
+    page: int
+    pages: int
+    sort: str
+    search: str
+
+
+def arrange(listing: Listing, view: View, page_size: int = PAGE_SIZE) -> Arranged:
+    table = listing.rows[list(listing.columns)].reset_index(drop=True)
+    kinds = [_kind(table[name], column.type) for name, column in listing.columns.items()]
+    search = view.text(f"{listing.name}.find")
+    if search:
+        hits = np.zeros(len(table), dtype=bool)
+        for name, column in listing.columns.items():
+            if column.type == "text":
+                hits |= table[name].astype("str").str.contains(search, case=False, regex=False)
+        table = table[hits]
+    orders = ["", *listing.columns, *(f"-{name}" for name in listing.columns)]
+    sort = view.one(f"{listing.name}.sort", orders)
+    if sort:
+        by, ascending = sort.removeprefix("-"), not sort.startswith("-")
+        fold = (lambda text: text.str.lower()) if listing.columns[by].type == "text" else None
+        table = table.sort_values(by, ascending=ascending, kind="stable", key=fold)
+    page_size = max(page_size, len(table)) if len(table) <= _SHOWN_WHOLE else page_size
+    pages = max(1, math.ceil(len(table) / page_size))
+    page = int(view.one(f"{listing.name}.page", [str(number + 1) for number in range(pages)]))
+    shown = table.iloc[(page - 1) * page_size : page * page_size]
+    rows = [
+        (None if listing.links is None else listing.links[position], tuple(cells))
+        for position, *cells in shown.itertuples(name=None)
+    ]
+    return Arranged(rows, kinds, len(table), page, pages, sort, search)
+
+
+def arrange_for_report(listing: Listing, view: View) -> Arranged:
+    """The leading rows in the reader's order. The browser searches them, so none is dropped."""
+    order = {name: values for name, values in view.query.items() if name.endswith(".sort")}
+    shown = arrange(listing, View(order), REPORT_ROWS)
+    return replace(shown, search=view.text(f"{listing.name}.find"))
+
+
+def cell(value: str | float | None, kind: ColumnType, is_measured: bool = False) -> str:
+    """A measured value, and any under 0.01, has at least three significant digits."""
+    if value is None or pd.isna(value):
+        return "" if kind == "text" else "–"
+    if kind == "text":
+        return str(value)
+    if kind == "flag":
+        return "yes" if value else "no"
+    number = float(value)
+    if kind == "integer" or abs(number) >= 1000:
+        text = f"{number:,.0f}"
+    elif 0 < abs(number) < (0.1 if is_measured else 0.01):
+        text = significant(number)
+    elif passes(round(number, 3)) and not passes(number):
+        # It may be a q-value, which must not read as the limit that it missed.
+        text = p_text(number)
+    else:
+        text = f"{number:.{3 if abs(number) < 10 else 1}f}"
+    return text.replace("-", "−")
+
+
+def sort_value(value: float | None) -> str:
+    """A number as JavaScript reads it, or nothing for a missing one."""
+    if value is None or pd.isna(value):
+        return ""
+    return f"{float(value):.9g}".replace("inf", "Infinity")
+
+
+def duration(seconds: float) -> str:
+    if seconds < 90:
+        return counted(max(1, round(seconds)), "second")
+    if seconds < 90 * 60:
+        return counted(round(seconds / 60), "minute")
+    return counted(round(seconds / 3600), "hour")
+
+
+def option_label(value: object) -> str:
+    """For values that the code defines, never for a user's text."""
+    return _OPTION_LABELS.get(str(value)) or str(value).replace("_", " ").replace("-", " ")
+
+
 def _figure_json(figure: go.Figure) -> Markup:
     return Markup(figure.to_json(validate=False).replace("<", "\\u003c"))
 
 
 environment = new_environment()
+
+
+def _kind(values: "pd.Series[float]", declared: ColumnType) -> ColumnType:
+    """A column of 0 and 1, such as a mutation's, needs no decimals."""
+    return "integer" if declared == "number" and values.dropna().isin((0, 1)).all() else declared

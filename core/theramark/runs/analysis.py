@@ -16,8 +16,13 @@ from theramark.pages.measures import TABLES as MEASURES
 from theramark.pages.measures import Measures, measures_of, measures_table
 from theramark.pages.page import Page, View
 from theramark.panel import Panel, Screening
-from theramark.runs.attachments import Attachment, Attachments
-from theramark.runs.excerpt import Excerpt, excerpt_of_panel, without_patient_ids
+from theramark.runs.inputs import (
+    Attachment,
+    Attachments,
+    Excerpt,
+    excerpt_of_panel,
+    without_patient_ids,
+)
 from theramark.runs.parameters import Parameters
 from theramark.runs.scope import Scope
 from theramark.runs.screening import TABLES, screening_tables

@@ -13,8 +13,8 @@ from theramark.panel import Panel
 from theramark.readers.read import read_source
 from theramark.readers.source import ReadOptions, Source
 from theramark.runs.analysis import Analysis, P
-from theramark.runs.attachments import Attachments, gene_sets_of
 from theramark.runs.execute import execute
+from theramark.runs.inputs import Attachments, gene_sets_of
 from theramark.runs.result import Result
 from theramark.stored_models.model import StoredModel
 from theramark.wording import listed

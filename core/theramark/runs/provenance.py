@@ -11,10 +11,10 @@ import numpy as np
 from pathvalidate import sanitize_filename
 from pydantic import BaseModel, computed_field
 
-from theramark.pages.marks import Mark
+from theramark.pages.label import Mark
 from theramark.panel import Direction, Panel
 from theramark.readout import Readout
-from theramark.runs.attachments import Attachments
+from theramark.runs.inputs import Attachments
 from theramark.runs.parameters import Parameters
 
 _PACKAGES = ("theramark", "numpy", "scipy", "pandas", "numba", "scikit-learn")

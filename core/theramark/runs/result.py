@@ -13,8 +13,7 @@ import plotly.graph_objects as go
 
 from theramark.errors import InputError
 from theramark.pages import report
-from theramark.pages.label import Label
-from theramark.pages.marks import failure_marks
+from theramark.pages.label import Label, failure_marks
 from theramark.pages.measures import (
     Measures,
     measure_sentences,
@@ -25,7 +24,7 @@ from theramark.pages.measures import (
 from theramark.pages.notebook import NotebookView
 from theramark.pages.page import Chart, Page, View
 from theramark.pages.paragraph import paragraph
-from theramark.pages.report_views import Budget
+from theramark.pages.report import Budget
 from theramark.pages.verdicts import as_headline
 from theramark.panel import Panel
 from theramark.runs import screening

@@ -14,6 +14,7 @@ from theramark.readers.names.features import match_features
 from theramark.readers.names.lines import tissue_key
 from theramark.stored_models.kinship import Kinship
 from theramark.stored_models.model import LayerFacts, StoredModel, feature_values
+from theramark.stored_models.privacy import NO_LEVELS, OTHER_TISSUES
 from theramark.stored_models.scaling import (
     MEASURES,
     NO_ANCHOR,
@@ -23,7 +24,6 @@ from theramark.stored_models.scaling import (
     measure_facts,
     needs_conversion,
 )
-from theramark.stored_models.tissue_levels import NO_LEVELS, OTHER_TISSUES
 from theramark.wording import listed, quoted
 
 

@@ -20,8 +20,12 @@ from theramark.methods.models.fitted import LEAF, Fitted, Trees
 from theramark.readers.limits import check_bytes
 from theramark.stored_models.accuracy import ACCURACY
 from theramark.stored_models.model import About, StoredModel
-from theramark.stored_models.patients import HiddenPatients, hide_patients
-from theramark.stored_models.tissue_levels import OTHER_TISSUES, TissueLevels
+from theramark.stored_models.privacy import (
+    OTHER_TISSUES,
+    HiddenPatients,
+    TissueLevels,
+    hide_patients,
+)
 from theramark.tables import Column, ColumnType, TableSpec, write_parquet
 
 _ABOUT = "model.json"

@@ -1,4 +1,4 @@
-"""Which cell lines of the two screens are the same, or of the same patient."""
+"""What two screens have in common: cell lines, patients, and responses to a model's drugs."""
 
 from collections import Counter
 from collections.abc import Collection, Sequence
@@ -8,10 +8,14 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
+from theramark.errors import InputError
 from theramark.panel import UNKNOWN_TISSUE, Panel
-from theramark.readers.names.lines import Directory, kind_of_id
+from theramark.readers.names.drugs import listed_drugs, match_drugs, possible_drugs
+from theramark.readers.names.lines import PLAIN_NAME, Directory, kind_of_id
 from theramark.readers.names.matching import LineMatcher, listed_synonyms, table_directory
-from theramark.stored_models.patients import patient_ids
+from theramark.stored_models.model import StoredModel
+from theramark.stored_models.privacy import patient_ids
+from theramark.wording import listed
 
 ADD_A_CATALOGUE = "Add a cell-line table that has both, such as DepMap's Model.csv, to either."
 
@@ -82,11 +86,6 @@ def same_lines(screen: Panel, target: Panel) -> "pd.Series[str]":
     return _sure_matches(_matcher(screen, target), screen)
 
 
-def _sure_matches(matcher: LineMatcher, screen: Panel) -> "pd.Series[str]":
-    matches = matcher.match(screen.response.index)
-    return pd.Series({found.line: found.match for found in matches if found.match}, dtype="str")
-
-
 def differently_keyed(screen: Panel, target: Panel) -> "pd.Index[str]":
     """The target's lines whose kind of id says nothing of whether the screen has them.
 
@@ -100,6 +99,43 @@ def differently_keyed(screen: Panel, target: Panel) -> "pd.Index[str]":
     usual = {kind for kind, count in counts.items() if 2 * count >= len(ours)}
     telling = usual.union(*(kinds for kinds in [*ours, *theirs] if kinds & usual))
     return target.response.index[[bool(ours) and not kinds & telling for kinds in theirs]]
+
+
+def measured_responses(model: StoredModel, panel: Panel) -> pd.DataFrame:
+    """The panel's lines by the model's drugs: its response wherever it surely has that drug."""
+    matches = match_drugs(listed_drugs(model.screen().drugs), listed_drugs(panel.drugs))
+    pairs = {match.other: match.name for match in matches if match.certain}
+    return panel.response[list(pairs)].rename(columns=pairs).reindex(columns=list(model.drugs))
+
+
+def already_tested(
+    model: StoredModel, panel: Panel, kinship: Kinship | None = None
+) -> pd.DataFrame:
+    """The panel's lines by the model's drugs: whether the panel or the training screen has a value.
+
+    A doubtful match of a line or drug counts, since a plate is wasted on a line that was measured.
+    Raises `InputError` if the lines' ids cannot be compared with the model's.
+    """
+    screen, measured = model.screen(), panel.response.notna()
+    columns = possible_drugs(listed_drugs(screen.drugs), listed_drugs(panel.drugs))
+    here = {drug: measured[list(columns[drug])].any(axis="columns") for drug in model.drugs}
+    maybe = (kinship or Kinship.of(screen, panel)).maybe
+    if len(unknown := differently_keyed(screen, panel)) > len(measured) / 2:
+        raise InputError(
+            f"The model knows its training lines as {listed(model.lines.index, 2)}, and these "
+            f"lines are {listed(unknown, 2)}, so those that it was trained on would pass for "
+            f"untested. The two use different kinds of id. {ADD_A_CATALOGUE}"
+        )
+    trained = model.trained.loc[maybe.tolist(), list(model.drugs)].set_axis(maybe.index)
+    there = trained.groupby(level=0).any().reindex(measured.index, fill_value=False)
+    # A few names among a catalogue's ids are the lab's own lines. A few ids may be any line.
+    there.loc[[line for line in unknown if kind_of_id(line) != PLAIN_NAME]] = True
+    return pd.DataFrame(here, measured.index) | there
+
+
+def _sure_matches(matcher: LineMatcher, screen: Panel) -> "pd.Series[str]":
+    matches = matcher.match(screen.response.index)
+    return pd.Series({found.line: found.match for found in matches if found.match}, dtype="str")
 
 
 def _joined(

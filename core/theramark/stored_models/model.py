@@ -18,9 +18,15 @@ from theramark.readers.names.lines import tissue_key
 from theramark.readout import Readout
 from theramark.stored_models.accuracy import held_out_accuracy
 from theramark.stored_models.fits import Fits
-from theramark.stored_models.patients import HiddenPatients, hide_patients
-from theramark.stored_models.pooling import on_common_scale, with_pooled_tissues
-from theramark.stored_models.tissue_levels import FEWEST_IN_A_MEAN, TissueLevels, pooled_tissues
+from theramark.stored_models.privacy import (
+    FEWEST_IN_A_MEAN,
+    HiddenPatients,
+    TissueLevels,
+    hide_patients,
+    on_common_scale,
+    pooled_tissues,
+    with_pooled_tissues,
+)
 from theramark.wording import counted, joined, outline
 
 _FEATURES_FOR_SCALE = 100

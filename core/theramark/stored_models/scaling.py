@@ -20,7 +20,7 @@ from theramark.methods.anchoring import (
     Expected,
     centred_on_themselves,
 )
-from theramark.stored_models.tissue_levels import NO_LEVELS, OTHER_TISSUES, TissueLevels
+from theramark.stored_models.privacy import NO_LEVELS, OTHER_TISSUES, TissueLevels
 from theramark.tables import Column
 
 Scaling = Literal["auto", "as-trained", "within-target"]

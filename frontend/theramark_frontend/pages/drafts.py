@@ -7,7 +7,7 @@ from fastapi import APIRouter, Request, Response
 from sqlalchemy.orm import Session
 
 from theramark.fields import FieldSpec, fields_of
-from theramark.pages.filters import option_label
+from theramark.pages.templating import option_label
 from theramark.readers.limits import MAX_FILE_BYTES
 from theramark.readers.names.matching import Match
 from theramark.readers.source import ReadOptions, Role

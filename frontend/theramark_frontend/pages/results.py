@@ -11,8 +11,7 @@ from sqlalchemy.orm import Session
 from theramark.errors import InputError
 from theramark.explorer.context import Context
 from theramark.pages.page import Page, View
-from theramark.pages.report import report_html
-from theramark.pages.report_views import Budget
+from theramark.pages.report import Budget, report_html
 from theramark_backend.accounts.access import Actor, Right, may, visible
 from theramark_backend.api.dependencies import AddressedView, App, Me, Origin, Reader, SeenRun
 from theramark_backend.api.explorer import Exploring

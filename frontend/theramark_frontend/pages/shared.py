@@ -7,7 +7,7 @@ from fastapi.responses import RedirectResponse
 
 from theramark.pages.label import Label
 from theramark.pages.page import Page, View
-from theramark.pages.views import address
+from theramark.pages.templating import address
 from theramark_backend.accounts.access import ForbiddenError
 from theramark_backend.api.dependencies import AddressedView, App, Reader
 from theramark_backend.api.formats import Download

@@ -7,8 +7,8 @@ import pytest
 import theramark
 from theramark.analyses.kinds import KINDS
 from theramark.panel import Layer, Panel
-from theramark.runs.attachments import Attachments
 from theramark.runs.execute import execute
+from theramark.runs.inputs import Attachments
 
 QUIET = {"progress": False, "jobs": 1}
 FEW = {"folds": 3, "repeats": 1}

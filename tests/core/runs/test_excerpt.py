@@ -10,8 +10,8 @@ from theramark.analyses.kinds import KINDS
 from theramark.errors import InputError
 from theramark.panel import Layer, NearCopy, Panel, Screening
 from theramark.runs.analysis import excerpt_of
-from theramark.runs.attachments import Attachments
 from theramark.runs.execute import execute
+from theramark.runs.inputs import Attachments
 from theramark.runs.panel_file import load_saved_panel, save_panel
 
 QUICK = {"repeats": 1, "folds": 3, "permutations": 9}

@@ -16,7 +16,7 @@ from theramark.analyses.apply.parameters import ApplyParameters
 from theramark.analyses.apply.predicting import next_plate
 from theramark.methods.distances import distances, usual_distance
 from theramark.methods.intervals import margin
-from theramark.runs.attachments import Attachments
+from theramark.runs.inputs import Attachments
 
 TRUTH = replace(planted_panel(lines=700, features=10, drugs=2), higher_is="resistant")
 TRUTH.response["noise"] = np.random.default_rng(1).normal(size=700)

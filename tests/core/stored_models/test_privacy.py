@@ -14,7 +14,7 @@ from tests.core.methods.models.planted import planted_panel
 from tests.core.stored_models.models import save_as_format_1, stored
 from theramark import load_model, save_model
 from theramark.stored_models.aligning import align, known_lines
-from theramark.stored_models.tissue_levels import TissueLevels
+from theramark.stored_models.privacy import TissueLevels
 
 PANEL = planted_panel(lines=40, features=5, drugs=2)
 LINES = PANEL.response.index

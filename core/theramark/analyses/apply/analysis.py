@@ -2,22 +2,27 @@
 
 from theramark.analyses.apply.page import apply_page
 from theramark.analyses.apply.parameters import ApplyParameters
-from theramark.analyses.apply.predicting import apply_model
+from theramark.analyses.apply.predicting import Untested, apply_model, find_untested
 from theramark.analyses.apply.tables import TABLES
 from theramark.analyses.apply.text import apply_methods
-from theramark.analyses.apply.untested import Untested, find_untested
 from theramark.errors import InputError
 from theramark.pages.measures import Measures
 from theramark.pages.page import Page, View
 from theramark.panel import Panel, Screening
 from theramark.readout import Readout
 from theramark.runs.analysis import Analysis, Frames, Progress, Question, Unit
-from theramark.runs.attachments import Attachments
-from theramark.runs.excerpt import Excerpt, cut, possible_pairs, with_names, with_synonyms
+from theramark.runs.inputs import (
+    Attachments,
+    Excerpt,
+    cut,
+    possible_pairs,
+    with_names,
+    with_synonyms,
+)
 from theramark.runs.names import chosen_drugs
 from theramark.runs.scope import Scope
 from theramark.stored_models.aligning import partner_layers
-from theramark.stored_models.measured import measured_responses
+from theramark.stored_models.kinship import measured_responses
 from theramark.stored_models.model import StoredModel
 from theramark.tables import Tables
 

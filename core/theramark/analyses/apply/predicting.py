@@ -1,11 +1,13 @@
-"""Predictions with their intervals, what speaks for or against them, and the next plate."""
+"""Which lines an `apply` run predicts, their predictions and intervals, and the next plate."""
+
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
 
 from theramark.analyses.apply.parameters import ApplyParameters
-from theramark.analyses.apply.untested import Untested
 from theramark.arrays import BoolArray
+from theramark.errors import InputError
 from theramark.methods.distances import distances
 from theramark.methods.scores import hopeless
 from theramark.methods.significance import passes
@@ -13,15 +15,86 @@ from theramark.panel import UNKNOWN_TISSUE, Panel
 from theramark.readers.names.lines import tissue_key
 from theramark.readout import Readout
 from theramark.runs.analysis import Frames
-from theramark.stored_models.aligning import Aligned
+from theramark.runs.scope import Scope
+from theramark.stored_models.aligning import Aligned, align
+from theramark.stored_models.kinship import Kinship, already_tested, measured_responses
 from theramark.stored_models.model import StoredModel
+from theramark.stored_models.scaling import Scaling
+from theramark.wording import counted, quoted
 
+RANKS_ONLY = (
+    "Only ranks are given, as these values seem to be on another scale than the model's. For "
+    "predicted responses, include 10 lines of the training screen, or give the lines' tissues."
+)
 # Beyond this, too much of a model or of a line is filled in with training means.
 MOST_MISSING = 0.5
 # Where no shuffles were run, a held-out Spearman must be this many standard errors above zero,
 # also within tissues, since a plate compares lines of one tissue.
 _LEAST_Z = 3
 _FEW_TISSUES = 3
+
+
+@dataclass(frozen=True, eq=False)
+class Untested:
+    """Both tables are the aligned lines by the chosen drugs, named as the model names them.
+
+    `wanted` is true where the run gives a prediction. `measured` has the panel's own responses.
+    """
+
+    aligned: Aligned
+    wanted: pd.DataFrame
+    measured: pd.DataFrame
+
+    @property
+    def lines(self) -> list[str]:
+        return self.wanted.index[self.wanted.any(axis="columns")].tolist()
+
+    @property
+    def drugs(self) -> list[str]:
+        return self.wanted.columns[self.wanted.any()].tolist()
+
+    def scope(self) -> Scope:
+        new = int((~self.aligned.known["seen"][self.lines]).sum())
+        notes = [f"{new:,} {'is' if new == 1 else 'are'} new to the model."]
+        for row in self.aligned.layers.to_dict("records"):
+            found = f"{row['shared']:,} of {counted(row['features'], 'feature')} found"
+            elsewhere = row["target_layer"] not in ("", row["layer"])
+            where = f", in {quoted(row['target_layer'])}" if elsewhere else ""
+            notes.append(f"{row['layer']}: {found}{where}.")
+        if not self.aligned.absolute:
+            notes.append(RANKS_ONLY)
+        return Scope(len(self.lines), self.drugs, notes=notes, line_noun="untested line")
+
+
+def find_untested(model: StoredModel, panel: Panel, scaling: Scaling) -> Untested:
+    """Raises `InputError` if every line was tested with every drug of the model."""
+    kinship = Kinship.of(model.screen(), panel)
+    aligned = align(model, panel, scaling, kinship)
+    wanted = ~already_tested(model, panel, kinship).loc[aligned.lines]
+    if not wanted.any(axis=None):
+        raise InputError(
+            "There are no untested lines: every cell line with the model's layer was tested with "
+            "these drugs, so there is nothing to predict. Give a layer that has other lines, or "
+            "choose other drugs."
+        )
+    return Untested(aligned, wanted, measured_responses(model, panel).loc[aligned.lines])
+
+
+def with_responses_of(screen: Panel, lines: Panel) -> Panel:
+    """`lines`, with what `screen` measured for any of them, so that those are not untested.
+
+    A model knows only its training lines, and not those that its run left out.
+    """
+    maybe = Kinship.of(screen, lines).maybe
+    found = screen.response.loc[maybe.tolist()].set_axis(maybe.index).groupby(level=0).mean()
+    response = found.reindex(lines.response.index)
+    return replace(
+        lines,
+        response=response,
+        higher_is=screen.higher_is,
+        measure=screen.measure,
+        drugs=screen.drugs,
+    )
 
 
 def apply_model(found: Untested, panel: Panel, parameters: ApplyParameters) -> Frames:
@@ -71,6 +144,34 @@ def apply_model(found: Untested, panel: Panel, parameters: ApplyParameters) -> F
     }
 
 
+def next_plate(predictions: pd.DataFrame, sign: int, pairs: int) -> pd.DataFrame:
+    """For each drug, the pairs of lines from one tissue that are predicted to differ most.
+
+    A tissue's most sensitive line goes with its most resistant, the second with the second, and so
+    on, so that tissue cannot explain what the plate shows.
+    """
+    known = predictions["tissue"] != UNKNOWN_TISSUE
+    rows = predictions[known] if known.any() else predictions
+    rows = rows.assign(signal=sign * rows["predicted"])
+    rows = rows.sort_values(["drug", "tissue", "signal", "cell_line"], ignore_index=True)
+    tissues = rows.groupby(["drug", "tissue"])
+    below, above = tissues.cumcount().to_numpy(), tissues.cumcount(ascending=False).to_numpy()
+    resistant = np.flatnonzero(below < above)
+    sensitive = resistant + (above - below)[resistant]
+    signal = rows["signal"].to_numpy()
+    found = pd.DataFrame({"sensitive": sensitive, "resistant": resistant})
+    found["drug"] = rows["drug"].to_numpy()[resistant]
+    found["gap"] = signal[sensitive] - signal[resistant]
+    found = found[found["gap"] > 1e-9 * np.abs(signal[sensitive])]
+    found = found.sort_values("gap", ascending=False, kind="stable").groupby("drug").head(pairs)
+    pair = 1 + found.groupby("drug").cumcount().to_numpy()
+    sides = [
+        rows.take(found[s].to_numpy()).assign(expected=s, pair=pair)
+        for s in ("sensitive", "resistant")
+    ]
+    return pd.concat(sides).sort_values(["drug", "pair"], kind="stable")
+
+
 def _predictive(drugs: pd.DataFrame, training_lines: "pd.Series[int]") -> BoolArray:
     score = drugs[["spearman", "spearman_within_tissue"]].min(axis="columns")
     weak = score < _LEAST_Z / np.sqrt(training_lines - 1)
@@ -108,31 +209,3 @@ def _comparable(measured: Readout, predicted: Readout) -> bool:
     """Whether a measured response can be set against a prediction's interval, once converted."""
     is_one_measure = measured.is_like(predicted) or measured.converts_to(predicted)
     return is_one_measure and measured.higher_is == predicted.higher_is
-
-
-def next_plate(predictions: pd.DataFrame, sign: int, pairs: int) -> pd.DataFrame:
-    """For each drug, the pairs of lines from one tissue that are predicted to differ most.
-
-    A tissue's most sensitive line goes with its most resistant, the second with the second, and so
-    on, so that tissue cannot explain what the plate shows.
-    """
-    known = predictions["tissue"] != UNKNOWN_TISSUE
-    rows = predictions[known] if known.any() else predictions
-    rows = rows.assign(signal=sign * rows["predicted"])
-    rows = rows.sort_values(["drug", "tissue", "signal", "cell_line"], ignore_index=True)
-    tissues = rows.groupby(["drug", "tissue"])
-    below, above = tissues.cumcount().to_numpy(), tissues.cumcount(ascending=False).to_numpy()
-    resistant = np.flatnonzero(below < above)
-    sensitive = resistant + (above - below)[resistant]
-    signal = rows["signal"].to_numpy()
-    found = pd.DataFrame({"sensitive": sensitive, "resistant": resistant})
-    found["drug"] = rows["drug"].to_numpy()[resistant]
-    found["gap"] = signal[sensitive] - signal[resistant]
-    found = found[found["gap"] > 1e-9 * np.abs(signal[sensitive])]
-    found = found.sort_values("gap", ascending=False, kind="stable").groupby("drug").head(pairs)
-    pair = 1 + found.groupby("drug").cumcount().to_numpy()
-    sides = [
-        rows.take(found[s].to_numpy()).assign(expected=s, pair=pair)
-        for s in ("sensitive", "resistant")
-    ]
-    return pd.concat(sides).sort_values(["drug", "pair"], kind="stable")

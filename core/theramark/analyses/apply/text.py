@@ -5,8 +5,7 @@ from collections.abc import Iterator
 import pandas as pd
 
 from theramark.analyses.apply.parameters import ApplyParameters
-from theramark.analyses.apply.predicting import MOST_MISSING
-from theramark.analyses.apply.untested import RANKS_ONLY
+from theramark.analyses.apply.predicting import MOST_MISSING, RANKS_ONLY
 from theramark.methods.intervals import LEVEL
 from theramark.pages import paragraph as say
 from theramark.pages.measures import Measures, stored_measures

@@ -4,9 +4,8 @@ from dataclasses import replace
 
 import pandas as pd
 
-from theramark.analyses.associate.computing import LEADING
 from theramark.analyses.associate.parameters import AssociateParameters
-from theramark.analyses.associate.tables import TABLES
+from theramark.analyses.associate.tables import LEADING, TABLES
 from theramark.analyses.associate.text import chance_caveat, is_adjusted, notes, verdict
 from theramark.figures.association import volcano_figure
 from theramark.pages.associations import COLUMNS, PairLinks

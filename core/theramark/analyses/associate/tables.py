@@ -4,6 +4,8 @@ from theramark.evaluation.tables import SHARED
 from theramark.pages.associations import COLUMNS, DETECTABLE, LAYER_COUNTS, REASON, SIGN
 from theramark.tables import Column, TableSpec, name_columns
 
+# The features of each drug and layer that "top" holds.
+LEADING = 25
 _KEY = name_columns("drug", "layer")
 
 TABLES = {

@@ -17,8 +17,7 @@ from theramark.pages.page import Page, View
 from theramark.panel import Panel
 from theramark.readout import Readout
 from theramark.runs.analysis import Analysis, Frames, Progress, Question, Unit
-from theramark.runs.attachments import Attachments
-from theramark.runs.excerpt import Excerpt, cut, with_names
+from theramark.runs.inputs import Attachments, Excerpt, cut, with_names
 from theramark.runs.names import chosen_drugs
 from theramark.runs.scope import Scope
 from theramark.tables import Tables

@@ -22,7 +22,7 @@ from theramark.evaluation.variability import as_viability
 from theramark.pages.page import Page, View
 from theramark.panel import Layer, Panel
 from theramark.runs.analysis import Frames, Question
-from theramark.runs.excerpt import Excerpt
+from theramark.runs.inputs import Excerpt
 from theramark.stored_models.fits import Fits
 from theramark.tables import Tables
 

@@ -23,7 +23,7 @@ from theramark.pages.page import Page, View
 from theramark.panel import Panel, Screening
 from theramark.readout import Readout
 from theramark.runs.analysis import Analysis, Frames, Progress, Question, Unit
-from theramark.runs.excerpt import Excerpt
+from theramark.runs.inputs import Excerpt
 from theramark.runs.scope import Scope
 from theramark.stored_models.aligning import align
 from theramark.tables import Tables

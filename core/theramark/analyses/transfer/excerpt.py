@@ -10,8 +10,7 @@ from theramark.analyses.transfer.parameters import TransferParameters
 from theramark.analyses.transfer.screens import ScreenPair
 from theramark.analyses.transfer.training import shared_features
 from theramark.panel import Layer, Panel
-from theramark.runs.attachments import Attachments
-from theramark.runs.excerpt import Excerpt, cut, possible_pairs, with_synonyms
+from theramark.runs.inputs import Attachments, Excerpt, cut, possible_pairs, with_synonyms
 from theramark.tables import Tables
 
 _NOT_SHARED = Layer(pd.DataFrame(columns=["(not in the target)"], dtype=np.float64))

@@ -6,8 +6,8 @@ import pandas as pd
 from theramark.analyses.layers.analysis import Layers
 from theramark.analyses.layers.parameters import LayersParameters
 from theramark.panel import Layer, Panel
-from theramark.runs.attachments import Attachments
 from theramark.runs.execute import execute
+from theramark.runs.inputs import Attachments
 
 
 def screen(lines=80, drugs=3, protein=1.0, rna=0.0, tissue=0.0, gaps=0.05, features=8, seed=0):

@@ -10,8 +10,8 @@ from theramark import InputError, StoredModel, predict
 from theramark.analyses.transfer.analysis import Transfer
 from theramark.analyses.transfer.parameters import TransferParameters
 from theramark.panel import Screening
-from theramark.runs.attachments import Attachments
 from theramark.runs.execute import execute
+from theramark.runs.inputs import Attachments
 
 
 def run(panel, target, stored=None, **choices):

@@ -11,8 +11,8 @@ from tests.core.analyses.transfer.test_analysis import run
 from tests.core.stored_models.models import stored
 from theramark import InputError, Layer, Panel
 from theramark.analyses.transfer.analysis import Transfer
-from theramark.runs.attachments import Attachments
-from theramark.stored_models.measured import already_tested
+from theramark.runs.inputs import Attachments
+from theramark.stored_models.kinship import already_tested
 
 NAMES = [f"Line-{number}" for number in range(100)]
 IDS = [f"ACH-{number:06d}" for number in range(100)]

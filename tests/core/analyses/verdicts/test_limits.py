@@ -10,7 +10,7 @@ from tests.core.analyses.layers import runs as layer_runs
 from tests.core.analyses.predict.page.runs import edited, section
 from tests.core.analyses.tissues.panels import public_panel
 from tests.core.analyses.verdicts.panels import QUICK, QUIET, marked, renamed
-from theramark.pages.filters import cell
+from theramark.pages.templating import cell
 
 A_HAIR_OVER = 0.05000000000000001
 

@@ -7,7 +7,7 @@ import pytest
 
 from theramark.figures.axes import response_axis, value_texts
 from theramark.measure import Measure
-from theramark.pages.filters import cell
+from theramark.pages.templating import cell
 from theramark.readout import Readout
 
 NANOMOLAR = Measure(name="IC50", unit="nM", log="log10")

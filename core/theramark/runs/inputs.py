@@ -1,8 +1,8 @@
-"""The least of a run's inputs that gives the same tables, which is all that a bundle holds."""
+"""What a run reads, and the least of it that gives the same tables, which a bundle holds."""
 
 from collections.abc import Collection, Iterable, Mapping, Sequence
-from dataclasses import dataclass, replace
-from typing import TypeVar
+from dataclasses import dataclass, field, replace
+from typing import Literal, TypeVar
 
 import numpy as np
 import pandas as pd
@@ -10,12 +10,27 @@ import pandas as pd
 from theramark.methods.screening import screened
 from theramark.panel import Layer, NearCopy, Panel, Screening
 from theramark.readers.names.drugs import drug_key, listed_drugs, possible_drugs
-from theramark.runs.attachments import Attachments
 from theramark.runs.names import chosen_names
 from theramark.runs.parameters import NamesOf, Parameters
-from theramark.stored_models.patients import patient_ids
+from theramark.stored_models.model import StoredModel
+from theramark.stored_models.privacy import patient_ids
 
+Attachment = Literal["target", "stored_model", "gene_sets"]
 _P = TypeVar("_P", bound=Parameters)
+
+
+@dataclass(frozen=True, eq=False)
+class Attachments:
+    """What a run reads besides its panel. `gene_sets` maps each set's name to its gene symbols."""
+
+    target: Panel | None = None
+    stored_model: StoredModel | None = None
+    gene_sets: Mapping[str, Collection[str]] = field(default_factory=dict)
+
+
+def gene_sets_of(members: pd.DataFrame) -> dict[str, list[str]]:
+    """From the rows (gene_set, gene) that a GMT file is read as."""
+    return {str(name): genes.tolist() for name, genes in members.groupby("gene_set")["gene"]}
 
 
 @dataclass(frozen=True, eq=False)
