@@ -13,7 +13,7 @@ from theramark.evaluation.definition import Evaluation
 from theramark.evaluation.held_out import HeldOut
 from theramark.evaluation.prediction import parts_of
 from theramark.evaluation.rows import Rows, frames
-from theramark.evaluation.scores import Score, tested_score
+from theramark.evaluation.scores import REPORTED, Score, tested_score, with_interval
 from theramark.evaluation.shuffles import FREE, WITHIN_TISSUE, Tally, borrowed_scores
 from theramark.evaluation.significance import Families
 from theramark.evaluation.tables import ALL_REPEATS, POOLED, SHIFTS, SKIPPED, WORKING
@@ -71,6 +71,13 @@ class Outcome:
         ]
         values, weights = (rows[column].to_numpy(np.float64) for column in (name, f"{name}_weight"))
         return Score(values, weights, np.vstack(rows[f"{name}_shifts"].tolist()), np.unique(groups))
+
+    def mean_scores(self, evaluation: Evaluation, drugs: Sequence[str]) -> dict[str, float]:
+        """A row of a summary: each of `REPORTED` over drugs that were scored, with its interval."""
+        columns: dict[str, Any] = {}
+        for name in REPORTED:
+            columns |= with_interval(name, self.score(evaluation, name, drugs).mean())
+        return {name: values.item() for name, values in columns.items()}
 
     def held_out(self, number: int, variant: str = "") -> HeldOut:
         """Of an evaluation that was computed in pieces, with those that there are."""

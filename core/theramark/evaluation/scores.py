@@ -147,14 +147,6 @@ def with_interval(
     return {name: score.values, f"{name}_low": low, f"{name}_high": high}
 
 
-def mean_scores(held: HeldOut) -> dict[str, float]:
-    """A row of a summary: each of `REPORTED` over all drugs, with its interval."""
-    columns: dict[str, Any] = {}
-    for name in REPORTED:
-        columns |= with_interval(name, SCORES[name](held).mean())
-    return {name: values.item() for name, values in columns.items()}
-
-
 def tested_score(spearman: ArrayLike, r2: ArrayLike) -> FloatArray:
     """The higher of Spearman and a positive R², which is what shuffles must match.
 

@@ -20,7 +20,7 @@ from theramark.evaluation.outcome import Outcome
 from theramark.evaluation.paired import fold_scores, paired_tests
 from theramark.evaluation.protocol import protocol_table
 from theramark.evaluation.rows import Rows
-from theramark.evaluation.scores import ERROR_RATE, REPORTED, SCORES, concordance, mean_scores, pve
+from theramark.evaluation.scores import ERROR_RATE, Score, concordance
 from theramark.evaluation.splits import NO_FOLD, GivenFolds
 from theramark.evaluation.tables import POOLED
 from theramark.evaluation.tasks import Meter, Task
@@ -73,15 +73,16 @@ class Compare(Evaluating[CompareParameters]):
     def tabulate(self, panel: Panel, parameters: CompareParameters, outcome: Outcome) -> Frames:
         cohort, scheme = outcome.evaluations[0].cohort, outcome.evaluations[0].scheme
         assert isinstance(scheme, GivenFolds)
-        held = {e.key["model"]: outcome.held_out(n) for n, e in enumerate(outcome.evaluations)}
-        scored = {model: own for model, own in held.items() if _is_complete(own)}
-        reasons = {model: _FAILED for model in held if model not in scored}
+        tried = {evaluation.key["model"]: evaluation for evaluation in outcome.evaluations}
+        drugs_scored = outcome.scores["model"].value_counts()
+        scored = {m: e for m, e in tried.items() if drugs_scored.get(m) == len(cohort.drugs)}
+        reasons = {model: _FAILED for model in tried if model not in scored}
         reasons |= _runnable(panel, parameters)[1]
         folds = np.array(scheme.names)[scheme.fold_of[0, cohort.lines]]
         layers, notes = _usable_layers(panel, parameters)
         times = outcome.computed.read("cpu_time").groupby(["model", "repeat", "fold"], sort=False)
         return {
-            **(_score_tables(scored, len(held), parameters) if scored else {}),
+            **(_score_tables(outcome, scored, parameters) if scored else {}),
             "cpu_time": times.sum().reset_index(),
             "skipped_models": pd.DataFrame(sorted(reasons.items()), columns=["model", "reason"]),
             "lines": panel.tissues.take(cohort.lines).reset_index().assign(fold=folds),
@@ -144,18 +145,25 @@ def _usable_layers(panel: Panel, parameters: CompareParameters) -> tuple[list[st
     return list(has), notes
 
 
-def _is_complete(held: HeldOut) -> bool:
-    return held.completed().cohort.drugs == held.cohort.drugs
-
-
-def _score_tables(held: Mapping[str, HeldOut], tried: int, parameters: CompareParameters) -> Frames:
-    """All the models that were `tried` share one error rate, since any could have come out best."""
-    by_drug = pd.concat(_by_drug(own).assign(model=model) for model, own in held.items())
-    by_fold = pd.concat(fold_scores(own).assign(model=model) for model, own in held.items())
+def _score_tables(
+    outcome: Outcome, scored: Mapping[str, Evaluation], parameters: CompareParameters
+) -> Frames:
+    """All the models that were tried share one error rate, since any could have come out best."""
+    tried, pve = len(outcome.evaluations), {}
+    rows, of_drugs, of_folds = [], [], []
+    for model, evaluation in scored.items():
+        held = outcome.held_out(outcome.evaluations.index(evaluation))
+        means = outcome.mean_scores(evaluation, held.cohort.drugs)
+        pve[model] = outcome.score(evaluation, "pve", held.cohort.drugs)
+        low, _ = pve[model].mean().interval(ERROR_RATE / tried)
+        rows.append({"model": model, "predicts": low.item() > 0, **means})
+        shares = pve[model].weights / pve[model].weights.sum()
+        own = outcome.scores[outcome.scores["model"] == model]
+        of_drugs.append(own.assign(c_index=concordance(held), variance_share=shares))
+        of_folds.append(fold_scores(held).assign(model=model))
+    by_drug, by_fold = pd.concat(of_drugs), pd.concat(of_folds)
     summary = by_drug.groupby("model").agg({"c_index": "mean", "n": "sum"})
-    summary = summary.join(pd.DataFrame(map(mean_scores, held.values()), list(held)))
-    lows = [pve(own).mean().interval(ERROR_RATE / tried)[0] for own in held.values()]
-    summary["predicts"] = np.concatenate(lows) > 0
+    summary = summary.join(pd.DataFrame(rows).set_index("model"))
     summary = summary.sort_values("pve", ascending=False, kind="stable")
     ranked, pairs = summary.index.tolist(), math.comb(tried, 2)
     # Repeats of the user's own folds differ only in their tuning, so they count as one.
@@ -166,30 +174,20 @@ def _score_tables(held: Mapping[str, HeldOut], tried: int, parameters: ComparePa
         tests.append(paired_tests(folds, pairs).assign(score=score))
     return {
         "summary": summary.reset_index(),
-        "differences": pd.DataFrame(_differences(held, ranked, by_fold, pairs)),
+        "differences": pd.DataFrame(_differences(pve, ranked, by_fold, pairs)),
         "tests": pd.concat(tests),
         "by_fold": by_fold,
         "by_drug": by_drug,
     }
 
 
-def _by_drug(held: HeldOut) -> pd.DataFrame:
-    scores = {name: SCORES[name](held) for name in REPORTED}
-    return pd.DataFrame({name: score.values for name, score in scores.items()}).assign(
-        drug=held.cohort.drugs,
-        c_index=concordance(held),
-        n=held.cohort.measured.sum(axis=1),
-        variance_share=scores["pve"].weights / scores["pve"].weights.sum(),
-    )
-
-
 def _differences(
-    held: Mapping[str, HeldOut], ranked: list[str], by_fold: pd.DataFrame, pairs: int
+    pve: Mapping[str, Score], ranked: list[str], by_fold: pd.DataFrame, pairs: int
 ) -> Iterator[dict[str, object]]:
     best, *others = ranked
     folds = by_fold.pivot(index=["repeat", "fold"], columns="model", values="pve")
     for other in others:
-        gains = pve(held[best]) - pve(held[other])
+        gains = pve[best] - pve[other]
         low, high = gains.mean().interval(ERROR_RATE / pairs)
         yield {
             "model": best,

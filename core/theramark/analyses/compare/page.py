@@ -129,7 +129,7 @@ def _gains_chart(differences: pd.DataFrame) -> Chart:
 
 def _costs_chart(summary: pd.DataFrame) -> Chart:
     figure = cost_figure(summary.assign(label=[MODELS[model].title for model in summary["model"]]))
-    caption = "The most accurate model is at the top. Times are medians over folds, and vary a bit."
+    caption = "The most accurate model is on top. Times are medians, and vary between runs."
     data = summary[["model", "pve", "seconds"]]
     return Chart("cpu-time", "CPU time", caption, figure, data, half_width=True)
 

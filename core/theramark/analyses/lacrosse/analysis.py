@@ -21,7 +21,7 @@ from theramark.evaluation.cohort import FEWEST_PATIENTS, Cohort, select
 from theramark.evaluation.definition import Evaluation
 from theramark.evaluation.outcome import Outcome
 from theramark.evaluation.protocol import protocol_table
-from theramark.evaluation.scores import REPORTED, mean_scores
+from theramark.evaluation.scores import REPORTED
 from theramark.evaluation.tables import POOLED
 from theramark.methods.lacrosse.estimator import LacrosseRegressor
 from theramark.methods.lacrosse.prior import MOST_LINES
@@ -83,14 +83,15 @@ class Lacrosse(Evaluating[LacrosseParameters]):
         return further_stretches(self.cohort(panel, parameters), parameters, computed)
 
     def tabulate(self, panel: Panel, parameters: LacrosseParameters, outcome: Outcome) -> Frames:
-        tables = posterior_tables(outcome.evaluations[0].cohort, parameters, outcome.computed)
-        scores, held = outcome.scores[["drug", *REPORTED]], outcome.held_out(0).completed()
-        refits = "Each fold of held-out lines was predicted by one shorter chain."
+        refits, scores = outcome.evaluations[0], outcome.scores[["drug", *REPORTED]]
+        tables = posterior_tables(refits.cohort, parameters, outcome.computed)
+        summary = [outcome.mean_scores(refits, scores["drug"].tolist())] if len(scores) else []
+        sentence = "Each fold of held-out lines was predicted by one shorter chain."
         return {
             **tables,
             "drugs": tables["drugs"].merge(scores, how="left"),
-            "summary": pd.DataFrame([mean_scores(held)] if held.cohort.drugs else []),
-            "protocol": protocol_table(methods=[refits]),
+            "summary": pd.DataFrame(summary),
+            "protocol": protocol_table(methods=[sentence]),
         }
 
     def page(self, parameters: LacrosseParameters, tables: Tables, view: View) -> Page:
