@@ -12,7 +12,7 @@ from theramark_backend.actions.saving import save_draft
 from theramark_backend.db.queries import find
 from theramark_backend.db.tables import Draft
 from theramark_backend.jobs import ledger
-from theramark_backend.panels.versions import contents_of
+from theramark_backend.panels import contents_of
 from theramark_backend.services import Services
 from theramark_backend.uploads import drafts
 from theramark_backend.uploads.draft_states import IMPORT

@@ -21,13 +21,12 @@ from theramark.runs.analysis import Analysis
 from theramark.runs.functions import read_gene_sets
 from theramark.runs.inputs import Attachments
 from theramark.runs.panel_file import load_saved_panel
-from theramark.runs.provenance import InputDigest, sha256_of
+from theramark.runs.provenance import WITH_DEMO_PANEL, InputDigest, sha256_of
 from theramark.stored_models.file import load_model
 
 FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
 TARGET = "target-"
-# The options of a stored model that was read beside the demo panel, which has no file to record.
-WITH_DEMO_PANEL = {"with_demo_panel": True}
+TABLE_ROLES = ("samples", "drugs", "features", "genes")
 _FLAGS = {"features": "antibodies", "gene_sets": "gene-sets"}
 
 
@@ -213,8 +212,7 @@ def take_files(analysis: Analysis[Any], given: MutableMapping[str, Any]) -> RunF
 
 
 def _digest(path: Path, role: str, **known: Any) -> InputDigest:
-    facts = {"name": role, "options": {}} | known
-    return InputDigest(role=role, filename=path.name, sha256=sha256_of(path), **facts)
+    return InputDigest.of(role, path.name, sha256_of(path), **known)
 
 
 def _what_was_understood(loaded: LoadedPanel, syntax: CommandLine) -> Iterator[str]:
@@ -258,14 +256,6 @@ def _take_panel(given: MutableMapping[str, Any], prefix: str) -> PanelFiles:
         if not (line and (key in (PANEL, *layers) or key.partition(":")[0] == "samples")):
             key, line = PANEL, place
         matches[key][line] = value or None
-    return PanelFiles(
-        response=values["response"],
-        higher_is=values["higher-is"],
-        layers=layers,
-        samples=values["samples"],
-        drugs=values["drugs"],
-        features=values["antibodies"],
-        genes=values["genes"],
-        options=options,
-        matches=matches,
-    )
+    tables = {role: values[_FLAGS.get(role, role)] for role in TABLE_ROLES}
+    response, higher_is = values["response"], values["higher-is"]
+    return PanelFiles(response, higher_is, layers, **tables, options=options, matches=matches)

@@ -21,11 +21,11 @@ from theramark.runs.analysis import Analysis
 from theramark.runs.execute import execute
 from theramark.runs.output_folder import OutputFolder
 from theramark.runs.parameters import NamesOf, Parameters
-from theramark.runs.provenance import InputDigest, Provenance, sha256_of
+from theramark.runs.provenance import WITH_DEMO_PANEL, InputDigest, Provenance, sha256_of
 from theramark.wording import quoted
 from theramark_cli.inputs import (
     FILE,
-    WITH_DEMO_PANEL,
+    TABLE_ROLES,
     PanelFiles,
     RunFiles,
     SavedPanel,
@@ -179,17 +179,9 @@ def _panel_files(found: _Found, higher_is: Direction) -> PanelFiles | SavedPanel
         if digest.matches:
             matches[key] = digest.matches
     layers = {digest.name: path for digest, path in found if digest.role == "layer"}
-    return PanelFiles(
-        next(iter(paths("response")), None),
-        higher_is,
-        layers,
-        paths("samples"),
-        paths("drugs"),
-        paths("features"),
-        paths("genes"),
-        options,
-        matches,
-    )
+    tables = {role: paths(role) for role in TABLE_ROLES}
+    response = next(iter(paths("response")), None)
+    return PanelFiles(response, higher_is, layers, **tables, options=options, matches=matches)
 
 
 def _command_for(analysis: Analysis[Any]) -> click.Command:

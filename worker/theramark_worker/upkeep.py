@@ -13,8 +13,8 @@ from contextlib import suppress
 from sqlalchemy.exc import OperationalError
 
 from theramark.explorer import search
+from theramark_backend import panels
 from theramark_backend.jobs import file_cleanup, ledger, workers
-from theramark_backend.panels import versions
 from theramark_backend.runs import inputs
 from theramark_backend.services import Services
 from theramark_backend.storage.files import SPARE_BYTES
@@ -69,7 +69,7 @@ def reporting(report: Chore) -> Chore:
 def release_deleted_matrices() -> None:
     """A deleted file takes up the disk for as long as any process has it mapped."""
     if mapped_files_were_deleted():
-        versions._open.cache_clear()
+        panels._open.cache_clear()
         inputs.with_untested.cache_clear()
         search._index.cache_clear()
         gc.collect()

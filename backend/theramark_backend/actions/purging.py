@@ -26,7 +26,7 @@ from theramark_backend.db.tables import (
     Run,
     Share,
 )
-from theramark_backend.panels.versions import panels_of
+from theramark_backend.panels import panels_of
 from theramark_backend.services import Services
 from theramark_backend.sharing.links import link_label
 from theramark_backend.storage.panel_files import StoredPanel

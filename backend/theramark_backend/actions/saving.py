@@ -11,7 +11,7 @@ from theramark_backend.actions.consent import Action, Consent, Scope, asking_fir
 from theramark_backend.db.queries import delete_record, find
 from theramark_backend.db.tables import Draft, PanelRecord, PanelVersion
 from theramark_backend.jobs.quotas import LimitError, usage_of
-from theramark_backend.panels.versions import add_version
+from theramark_backend.panels import add_version
 from theramark_backend.runs.request import fit_curves
 from theramark_backend.services import Services
 from theramark_backend.storage.references import names_in

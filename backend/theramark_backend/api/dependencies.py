@@ -23,7 +23,7 @@ from theramark_backend.db.tables import (
     Run,
     Share,
 )
-from theramark_backend.panels.saved_lists import view_of
+from theramark_backend.panels import view_of
 from theramark_backend.services import Services
 from theramark_backend.uploads.manifest import Name
 

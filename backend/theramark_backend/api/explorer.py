@@ -28,9 +28,8 @@ from theramark_backend.api.dependencies import (
 from theramark_backend.api.formats import Download, PageOut, RowLimit, WorkbookResponse
 from theramark_backend.db.queries import find
 from theramark_backend.db.tables import Group, PanelRecord
-from theramark_backend.explorer.context import context_of, explorer_page, warm_up
-from theramark_backend.panels.saved_lists import groups_of, save_long_list
-from theramark_backend.panels.versions import open_panel
+from theramark_backend.explorer import context_of, explorer_page, warm_up
+from theramark_backend.panels import groups_of, open_panel, save_long_list
 from theramark_backend.sharing.redaction import label_of_page
 from theramark_backend.uploads.manifest import Name
 

@@ -27,7 +27,7 @@ from theramark_backend.api.dependencies import (
 )
 from theramark_backend.db.queries import find
 from theramark_backend.db.tables import Grant, GrantRole, PanelRecord, PanelVersion, User
-from theramark_backend.panels.versions import contents_of, demo_version, panels_of
+from theramark_backend.panels import contents_of, demo_version, panels_of
 from theramark_backend.services import Services
 from theramark_backend.uploads.manifest import InputFile, Recipe
 from theramark_backend.uploads.merging import catch_up_all

@@ -41,7 +41,7 @@ from theramark_backend.db.queries import find
 from theramark_backend.db.tables import Run
 from theramark_backend.jobs import code_version
 from theramark_backend.jobs.status import JobStatus, job_status
-from theramark_backend.panels.versions import demo_version
+from theramark_backend.panels import demo_version
 from theramark_backend.runs import request, results
 from theramark_backend.runs.inputs import OpenedRun, Requested, RunInputs, attached_to, open_if_read
 from theramark_backend.runs.request import inputs_for

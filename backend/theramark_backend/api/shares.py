@@ -26,7 +26,7 @@ from theramark_backend.api.panels import numbered_version
 from theramark_backend.db.connections import now
 from theramark_backend.db.queries import find
 from theramark_backend.db.tables import PanelRecord, Run, Share
-from theramark_backend.panels.saved_lists import view_of
+from theramark_backend.panels import view_of
 from theramark_backend.runs.results import result_page
 from theramark_backend.sharing import links
 from theramark_backend.sharing.links import Snapshot

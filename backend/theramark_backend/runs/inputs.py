@@ -20,12 +20,12 @@ from theramark.runs.analysis import Analysis, Unit
 from theramark.runs.execute import plan_units
 from theramark.runs.inputs import Attachments, gene_sets_of
 from theramark.runs.parameters import Parameters
-from theramark.runs.provenance import InputDigest
+from theramark.runs.provenance import WITH_DEMO_PANEL, InputDigest
 from theramark.stored_models.file import load_model, model_filename
 from theramark.stored_models.model import StoredModel
 from theramark.wording import quoted
 from theramark_backend.db.tables import LibraryEntry, PanelVersion, Run
-from theramark_backend.panels.versions import contents_of, open_panel
+from theramark_backend.panels import contents_of, open_panel
 from theramark_backend.services import Services
 from theramark_backend.storage.files import FileStore, hash_in
 from theramark_backend.uploads.manifest import InputFile, Recipe
@@ -150,15 +150,9 @@ def digests_of(services: Services, kind: str, inputs: RunInputs) -> list[InputDi
         digests = _panel_digests(services, inputs.version)
         digests += [digest.model_copy(update={"of_target": True}) for digest in theirs] + library
     if attached.model_file and (named := attached.requested.stored_model):
-        model = InputDigest(
-            role="stored_model",
-            name="stored_model",
-            filename=model_filename(named.name or ""),
-            sha256=hash_in(attached.model_file),
-            # No file shows that the demo panel was read beside its model.
-            options={"with_demo_panel": True} if contents_of(inputs.version).simulated else {},
-        )
-        digests.append(model)
+        filename, sha256 = model_filename(named.name or ""), hash_in(attached.model_file)
+        options = WITH_DEMO_PANEL if contents_of(inputs.version).simulated else {}
+        digests.append(InputDigest.of("stored_model", filename, sha256, options=options))
     return digests
 
 

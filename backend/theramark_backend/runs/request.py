@@ -18,7 +18,7 @@ from theramark_backend.accounts.access import Actor, Right, obtain
 from theramark_backend.db.queries import find
 from theramark_backend.db.tables import Job, LibraryEntry, PanelRecord, PanelVersion, Run
 from theramark_backend.jobs import ledger
-from theramark_backend.panels.versions import contents_of
+from theramark_backend.panels import contents_of
 from theramark_backend.runs.inputs import (
     Attached,
     ModelId,

@@ -29,7 +29,7 @@ from theramark.upgrades import parameters_used, retired_tables, upgraded
 from theramark.upgrades.predict import TABLES_READ
 from theramark_backend.accounts.access import Actor, obtain, visible
 from theramark_backend.db.tables import PanelRecord, PanelVersion, Run
-from theramark_backend.panels.versions import open_panel
+from theramark_backend.panels import open_panel
 from theramark_backend.runs.inputs import attached_to
 from theramark_backend.storage.files import FileStore
 

@@ -124,7 +124,7 @@ def _run_data(services: Services, session: Session, actor: Actor, run: Run) -> R
     entries = inputs.attached.entries
     withheld = [] if len(_own_entries(session, actor, run)) == len(entries) else entries
     roles = {entry.role for entry in withheld}
-    record.inputs = [_digest(d.role, sha256=d.sha256) for d in record.inputs if d.role in roles]
+    record.inputs = [InputDigest.of(d.role, "", d.sha256) for d in record.inputs if d.role in roles]
     if "layer" in roles:
         # These were the lines to predict.
         return RunData(record, [])
@@ -143,22 +143,14 @@ def _own_entries(session: Session, actor: Actor, run: Run) -> list[LibraryEntry]
 
 
 def _files_of(excerpt: Excerpt) -> Iterator[tuple[InputDigest, _Write]]:
-    attached = excerpt.attached
-    yield _digest("panel", "panel.zip"), partial(save_panel, excerpt.panel)
+    attached, blank = excerpt.attached, partial(InputDigest.of, sha256="")
+    yield blank("panel", "panel.zip"), partial(save_panel, excerpt.panel)
     if attached.target:
-        yield _digest("panel", "target.zip", of_target=True), partial(save_panel, attached.target)
+        yield blank("panel", "target.zip", of_target=True), partial(save_panel, attached.target)
     if attached.stored_model:
-        yield _digest("stored_model", "model.zip"), partial(save_model, attached.stored_model)
+        yield blank("stored_model", "model.zip"), partial(save_model, attached.stored_model)
     if attached.gene_sets:
-        yield _digest("gene_sets", "gene-sets.gmt"), partial(_save_gene_sets, attached.gene_sets)
-
-
-def _digest(
-    role: str, filename: str = "", sha256: str = "", of_target: bool = False
-) -> InputDigest:
-    return InputDigest(
-        role=role, name=role, filename=filename, sha256=sha256, options={}, of_target=of_target
-    )
+        yield blank("gene_sets", "gene-sets.gmt"), partial(_save_gene_sets, attached.gene_sets)
 
 
 def _save_gene_sets(sets: Mapping[str, Collection[str]], to: BinaryIO) -> None:

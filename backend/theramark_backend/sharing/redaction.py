@@ -17,7 +17,7 @@ from theramark.runs.provenance import Provenance
 from theramark.runs.result import Result
 from theramark_backend.accounts.access import Actor
 from theramark_backend.db.tables import PanelRecord, PanelVersion, Run
-from theramark_backend.explorer.context import context_of, explorer_page
+from theramark_backend.explorer import context_of, explorer_page
 from theramark_backend.runs.results import marks_of, parameters_of, provenance_of
 from theramark_backend.services import Services
 
@@ -111,13 +111,12 @@ class OutgoingView:
     @property
     def _groups(self) -> list[str]:
         """Those that the view is about or adjusts for."""
-        return [self.view.text("group")] if self.name == "group" else self._covariates("group")
+        if self.name == "group":
+            return [self.view.text("group")]
+        picked = self.view.values("covariate") if self.name in _ADJUSTABLE else []
+        return [key.removeprefix("group:") for key in picked if key.startswith("group:")]
 
     def _collections(self, context: Context) -> list[str]:
         if self.name != "enrichment" or not context.gene_sets:
             return []
         return [self.view.one("collection", list(context.gene_sets))]
-
-    def _covariates(self, kind: str) -> list[str]:
-        picked = self.view.values("covariate") if self.name in _ADJUSTABLE else []
-        return [key.removeprefix(f"{kind}:") for key in picked if key.startswith(f"{kind}:")]

@@ -274,7 +274,9 @@ def _withdraw_file(state: PanelState, file: InputFile) -> None:
 
 def _set_options(state: PanelState, file: InputFile, options: ReadOptions) -> None:
     replacement = state.recipe.replacements.get(file.id)
-    if file.role == "response" and _picks_other_numbers(file, options):
+    picks = ("sheet", "layout", "value_column")
+    has_other_numbers = any(getattr(options, p) != getattr(file.options, p) for p in picks)
+    if file.role == "response" and has_other_numbers:
         state.higher_is = None
         if replacement:
             replacement.higher_is = None
@@ -305,8 +307,3 @@ def _replace(draft: Draft, state: PanelState, old: InputFile, new: InputFile) ->
     if new.role == "response":
         replacement.higher_is = direction_of(draft, preview)[0] or pending.higher_is
         state.higher_is = None
-
-
-def _picks_other_numbers(file: InputFile, options: ReadOptions) -> bool:
-    picks = {"sheet", "layout", "value_column"}
-    return options.model_dump(include=picks) != file.options.model_dump(include=picks)

@@ -7,7 +7,7 @@ import pandas as pd
 from theramark.methods.models.catalogue import MODELS
 from theramark.methods.permutation import ENOUGH_HITS
 from theramark.runs.parameters import Parameters
-from theramark.stored_models.scaling import how_scaled
+from theramark.stored_models.aligning import how_scaled
 from theramark.wording import counted, joined, span
 
 RYDENFELT = "Rydenfelt et al. (2019, Life Science Alliance)"

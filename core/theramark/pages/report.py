@@ -1,6 +1,6 @@
-"""A page as one HTML file that needs no server and no network.
+"""A page outside the app: as one HTML file that needs no server and no network, or in a notebook.
 
-The views that it holds are counted, not timed, so a run gives one report.
+The views that a file holds are counted, not timed, so a run gives one report.
 """
 
 import gzip
@@ -17,8 +17,9 @@ from markupsafe import Markup
 from plotly.offline import get_plotlyjs
 from pydantic import BaseModel
 
+from theramark.figures.style import CONFIG
 from theramark.pages.label import Label
-from theramark.pages.page import Control, Listing, Page, TextControl, View
+from theramark.pages.page import Chart, Control, Listing, Page, TextControl, View
 from theramark.pages.templating import STATIC, environment, links_of
 
 MOST_VIEWS = 30
@@ -165,6 +166,30 @@ def views_of(page_of: Callable[[View], Page], opening: View, budget: Budget) -> 
         yield drawn[-1]
         if any(drawn[-1].choices.get(name) != origin.choices[name] for name in origin.top):
             offer(drawn[-1], rank)
+
+
+class NotebookView:
+    def __init__(self, label: Label, page: Page, tables: Sequence[str]) -> None:
+        chart = next((block for block in page.blocks.values() if isinstance(block, Chart)), None)
+        template = environment.get_template("notebook.html")
+        self._words = template.render(label=label, page=page, tables=tables, chart=chart)
+        # Its text is dark, whatever the notebook's theme.
+        self._figure = chart.figure.update_layout(paper_bgcolor="white") if chart else None
+
+    def display(self, plain_text: str) -> None:
+        """The figure is an output of its own, which the notebook draws as any of Plotly's."""
+        from IPython.display import display  # Only IPython calls this.
+
+        display({"text/html": self._words, "text/plain": plain_text}, raw=True)
+        # It is empty in a terminal, where `Figure.show` would open a browser.
+        if self._figure and (bundle := self._figure._repr_mimebundle_(config=CONFIG)):
+            display(bundle, raw=True)
+
+    def html(self) -> str:
+        """For notebooks without IPython. It holds plotly.js, so that it needs no network."""
+        if self._figure is None:
+            return self._words
+        return self._words + str(self._figure.to_html(config=CONFIG, full_html=False))
 
 
 def _pinned(page: Page, name: str | None) -> Page:

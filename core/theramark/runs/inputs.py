@@ -113,7 +113,7 @@ def without_patient_ids(excerpt: Excerpt) -> Excerpt:
     attached = replace(
         excerpt.attached,
         target=target and _renamed(target, names),
-        stored_model=model and model.with_patients_renamed(names),
+        stored_model=model and replace(model, patients=model.patients.renamed(names)),
     )
     return replace(excerpt, panel=_renamed(panel, names), attached=attached)
 

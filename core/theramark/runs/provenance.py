@@ -18,6 +18,8 @@ from theramark.runs.inputs import Attachments
 from theramark.runs.parameters import Parameters
 
 _PACKAGES = ("theramark", "numpy", "scipy", "pandas", "numba", "scikit-learn")
+# The options of a stored model that was read beside the demo panel, which has no file to record.
+WITH_DEMO_PANEL = {"with_demo_panel": True}
 
 
 class InputDigest(BaseModel):
@@ -30,6 +32,12 @@ class InputDigest(BaseModel):
     options: dict[str, Any]
     matches: dict[str, str | None] = {}
     of_target: bool = False
+
+    @classmethod
+    def of(cls, role: str, filename: str, sha256: str, **known: Any) -> "InputDigest":
+        """Unless more is `known`, the file is named after its role and has no read options."""
+        facts = {"name": role, "options": {}} | known
+        return cls(role=role, filename=filename, sha256=sha256, **facts)
 
     @property
     def safe_filename(self) -> str:

@@ -21,10 +21,9 @@ from theramark.pages.measures import (
     stated_table,
     stored_measures,
 )
-from theramark.pages.notebook import NotebookView
 from theramark.pages.page import Chart, Page, View
 from theramark.pages.paragraph import paragraph
-from theramark.pages.report import Budget
+from theramark.pages.report import Budget, NotebookView
 from theramark.pages.verdicts import as_headline
 from theramark.panel import Panel
 from theramark.runs import screening

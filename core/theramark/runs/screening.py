@@ -13,7 +13,7 @@ from theramark.pages.page import Listing, Page, Section
 from theramark.panel import NearCopy, Panel, Screening, WildValue
 from theramark.readout import Readout
 from theramark.runs.parameters import Modelling, Parameters
-from theramark.tables import Column, Tables, TableSpec
+from theramark.tables import Column, Tables, TableSpec, name_columns
 from theramark.wording import counted, joined
 
 _WILD = {
@@ -26,12 +26,7 @@ _WILD = {
     ),
 }
 _COPIES = {"cell_line": Column("text", "Cell line"), "other_line": Column("text", "Near-copy")}
-_LEFT_OUT = {
-    "feature": Column("text", "Feature"),
-    "layer": Column("text", "Layer"),
-    "reason": Column("text", "Reason"),
-    "scope": Column("text", "Left out for"),
-}
+_LEFT_OUT = {**name_columns("feature", "layer", "reason"), "scope": Column("text", "Left out for")}
 TABLES = {
     "wild_values": TableSpec("Wild values", _WILD, public=False),
     "near_copies": TableSpec("Near-copies", _COPIES, public=False),

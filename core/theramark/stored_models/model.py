@@ -153,10 +153,6 @@ class StoredModel:
             drug_synonyms={d: self.drug_synonyms[d] for d in chosen if d in self.drug_synonyms},
         )
 
-    def with_patients_renamed(self, names: Mapping[str, str]) -> "StoredModel":
-        """It then recognises each of its patients in `names` by the new id, and not by the old."""
-        return replace(self, patients=self.patients.renamed(names))
-
     def screen(self) -> Panel:
         """What is known of the training screen: its lines and drugs, with no response or layer."""
         response = pd.DataFrame(np.nan, self.lines.index, list(self.drugs))

@@ -7,7 +7,7 @@ from theramark.evaluation.tables import POOLED
 from theramark.pages.measures import Measures, measures_table
 from theramark.readout import Readout
 from theramark.runs.analysis import RESULT_VERSION
-from theramark.stored_models.scaling import OWN_LINES
+from theramark.stored_models.aligning import OWN_LINES
 from theramark.upgrades.old_run import OldRun
 
 

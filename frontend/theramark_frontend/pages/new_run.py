@@ -27,8 +27,7 @@ from theramark_backend.api.runs import list_models
 from theramark_backend.api.uploads import list_entries
 from theramark_backend.db.errors import NotFoundError
 from theramark_backend.db.tables import Run, new_id
-from theramark_backend.panels.saved_lists import groups_of
-from theramark_backend.panels.versions import panels_of
+from theramark_backend.panels import groups_of, panels_of
 from theramark_backend.runs.inputs import (
     MOST_ENTRIES,
     ModelId,

@@ -17,8 +17,7 @@ from theramark_backend.api.panels import PanelOut, list_grants
 from theramark_backend.api.runs import RunOut, list_runs
 from theramark_backend.api.shares import list_shares
 from theramark_backend.db.tables import Run
-from theramark_backend.panels.saved_lists import groups_of
-from theramark_backend.panels.versions import open_panel
+from theramark_backend.panels import groups_of, open_panel
 from theramark_backend.uploads.draft_states import History
 from theramark_backend.uploads.drafts import draft_of
 from theramark_frontend.templating import render

@@ -19,7 +19,7 @@ from theramark_backend.api.formats import Included, attachment
 from theramark_backend.api.runs import RunOut
 from theramark_backend.api.shares import ShareOut
 from theramark_backend.db.tables import PanelVersion, Run, Share
-from theramark_backend.explorer.context import explorer_page
+from theramark_backend.explorer import explorer_page
 from theramark_backend.runs.results import open_result, result_page
 from theramark_backend.sharing.links import has_expired, link_label
 from theramark_backend.sharing.redaction import Extra, OutgoingView, label_of_run, outgoing_record

@@ -11,7 +11,7 @@ from tests.backend.uploads.test_file_replacement import doses
 from tests.client import small_files
 from theramark import InputError, read_panel
 from theramark_backend.db.tables import PanelRecord
-from theramark_backend.panels.versions import open_panel
+from theramark_backend.panels import open_panel
 from theramark_cli.main import main
 
 MODELS = (

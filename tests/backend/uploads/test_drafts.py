@@ -6,7 +6,7 @@ from tests.client import QUICK, simulated_files
 from theramark.assembly import ccle
 from theramark.assembly.demo import simulated_panel
 from theramark_backend.db.tables import PanelRecord
-from theramark_backend.panels.versions import open_panel
+from theramark_backend.panels import open_panel
 
 RESPONSE = ("response", "screen.csv", "cell_line,A,B\nMCF7,1,\nSK-BR-3,2,5\nTT,3,6\nHELA,4,7\n")
 LAYER = (

@@ -7,7 +7,7 @@ import pytest
 
 from tests.client import small_files
 from theramark_backend.db.tables import PanelRecord
-from theramark_backend.panels.versions import open_panel
+from theramark_backend.panels import open_panel
 
 RESPONSE, LAYER = small_files()
 MATRIX = pd.read_csv(io.StringIO(RESPONSE[2]), index_col=0)

@@ -7,8 +7,8 @@ from theramark.analyses.kinds import register
 from theramark.panel import Panel
 from theramark.runs.functions import run_analysis
 from theramark.runs.result import Result
+from theramark.stored_models.aligning import Scaling
 from theramark.stored_models.model import StoredModel
-from theramark.stored_models.scaling import Scaling
 
 
 @register(Apply)

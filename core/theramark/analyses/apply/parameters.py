@@ -5,7 +5,7 @@ from typing import Annotated
 from pydantic import Field
 
 from theramark.runs.parameters import Basic, NamesOf, Parameters
-from theramark.stored_models.scaling import SCALING_HELP, Scaling
+from theramark.stored_models.aligning import SCALING_HELP, Scaling
 
 
 class ApplyParameters(Parameters):

@@ -16,10 +16,9 @@ from theramark.readers.names.lines import tissue_key
 from theramark.readout import Readout
 from theramark.runs.analysis import Frames
 from theramark.runs.scope import Scope
-from theramark.stored_models.aligning import Aligned, align
+from theramark.stored_models.aligning import Aligned, Scaling, align
 from theramark.stored_models.kinship import Kinship, already_tested, measured_responses
 from theramark.stored_models.model import StoredModel
-from theramark.stored_models.scaling import Scaling
 from theramark.wording import counted, quoted
 
 RANKS_ONLY = (

@@ -1,7 +1,7 @@
 """The tables of an `apply` run."""
 
 from theramark.methods.intervals import LEVEL
-from theramark.stored_models.scaling import ANCHOR, MEASURES
+from theramark.stored_models.aligning import ANCHOR, MEASURES
 from theramark.tables import Column, TableSpec, name_columns
 
 _INTERVAL = f"The {LEVEL:.0%} interval, from the model's errors on held-out lines."

@@ -10,7 +10,7 @@ from theramark.methods.intervals import LEVEL
 from theramark.pages import paragraph as say
 from theramark.pages.measures import Measures, stored_measures
 from theramark.readout import Readout
-from theramark.stored_models.scaling import how_scaled
+from theramark.stored_models.aligning import how_scaled
 from theramark.tables import Tables
 from theramark.wording import counted, joined, quoted, span
 

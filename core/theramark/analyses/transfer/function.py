@@ -8,8 +8,8 @@ from theramark.analyses.transfer.analysis import Transfer
 from theramark.panel import Panel
 from theramark.runs.functions import run_analysis
 from theramark.runs.result import Result
+from theramark.stored_models.aligning import Scaling
 from theramark.stored_models.model import StoredModel
-from theramark.stored_models.scaling import Scaling
 
 
 @register(Transfer)

@@ -14,7 +14,7 @@ from theramark.pages.measures import stored_measures
 from theramark.pages.page import Chart, Control, Listing, Page, Section, View
 from theramark.pages.sections import drug_links, left_out_sections, picker, prediction_chart
 from theramark.pages.verdicts import p_and_q
-from theramark.stored_models.scaling import MEASURES
+from theramark.stored_models.aligning import MEASURES
 from theramark.tables import Column, Tables
 from theramark.wording import counted, signed
 

@@ -7,7 +7,7 @@ from pydantic import Field
 from theramark.methods.models.catalogue import AnyModelChoice
 from theramark.panel import Panel
 from theramark.runs.parameters import Basic, ModelChoice, Modelling, NamesOf
-from theramark.stored_models.scaling import SCALING_HELP, Scaling
+from theramark.stored_models.aligning import SCALING_HELP, Scaling
 
 
 class TransferParameters(Modelling):

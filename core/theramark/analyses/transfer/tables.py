@@ -1,7 +1,7 @@
 """The tables of a `transfer` run."""
 
 from theramark.evaluation import tables as shared
-from theramark.stored_models.scaling import ANCHOR, MEASURES
+from theramark.stored_models.aligning import ANCHOR, MEASURES
 from theramark.tables import Column, TableSpec
 
 UNSEEN, ALL = "unseen", "all"

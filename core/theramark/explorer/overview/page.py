@@ -6,12 +6,8 @@ import numpy as np
 import pandas as pd
 
 from theramark.explorer.context import Context
-from theramark.explorer.overview.clusters import (
-    drawn_lines,
-)
-from theramark.explorer.overview.drugs import (
-    drug_sections,
-)
+from theramark.explorer.overview.clusters import drawn_lines
+from theramark.explorer.overview.drugs import drug_sections
 from theramark.explorer.overview.layers import layer_sections
 from theramark.explorer.summaries import layer_summary, per_panel
 from theramark.figures.maps import share_map

@@ -1,5 +1,12 @@
-"""Panels and their versions."""
+"""Saved panels: their versions, their groups of cell lines, and lists too long for an address.
 
+In place of a long list, such as pasted genes, the address holds a reference.
+"""
+
+import hashlib
+import json
+import re
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from functools import lru_cache
 
@@ -9,17 +16,19 @@ from sqlalchemy.orm import Session, selectinload
 from theramark.assembly.annotate import line_synonyms
 from theramark.assembly.demo import simulated_panel
 from theramark.errors import InputError
+from theramark.pages.page import View
 from theramark.panel import Direction, Panel
 from theramark.readers.names.matching import LineMatcher, table_directory
 from theramark.readers.read import read_source
 from theramark_backend.accounts.access import Actor, Right, allowed
-from theramark_backend.db.tables import PanelRecord, PanelVersion
+from theramark_backend.db.tables import Group, KeptList, PanelRecord, PanelVersion
 from theramark_backend.services import Services
 from theramark_backend.storage.files import FileStore
 from theramark_backend.storage.panel_files import StoredPanel
 from theramark_backend.uploads.manifest import Recipe
 
 DEMO_NAME = "Simulated demo panel"
+_REFERENCE = re.compile("list:[0-9a-f]{32}")
 
 
 def panels_of(session: Session, actor: Actor, right: Right = Right.SEE) -> list[PanelRecord]:
@@ -68,6 +77,31 @@ def demo_version(services: Services, actor: Actor) -> PanelVersion:
     with services.writing() as session:
         record = PanelRecord(user_id=actor.id, name=DEMO_NAME)
         return add_version(session, record, contents, panel.higher_is, Recipe())
+
+
+def groups_of(session: Session, actor: Actor, panel: PanelRecord) -> list[Group]:
+    seen = select(Group).filter_by(panel_id=panel.id).where(allowed(Group, actor))
+    return list(session.scalars(seen.order_by(Group.name)))
+
+
+def save_long_list(session: Session, panel_id: str, values: Sequence[str]) -> str:
+    """The reference, which is the same for the same list. It lasts as long as the panel."""
+    text = json.dumps(list(values))
+    digest = hashlib.sha256(f"{panel_id} {text}".encode()).hexdigest()[:32]
+    session.merge(KeptList(id=digest, panel_id=panel_id, text=text))
+    return f"list:{digest}"
+
+
+def view_of(session: Session, query: Mapping[str, Sequence[str]]) -> View:
+    kept = {}
+    for reference in {v for values in query.values() for v in values if _REFERENCE.fullmatch(v)}:
+        if (found := session.get(KeptList, reference.removeprefix("list:"))) is None:
+            raise InputError(
+                "This address names a long list that this server does not hold. "
+                "Open the page afresh, and give the list again."
+            )
+        kept[reference] = json.loads(found.text)
+    return View(query, kept)
 
 
 @lru_cache(maxsize=8)

@@ -14,8 +14,7 @@ from theramark.pages.page import Page, View
 from theramark_backend.accounts.access import Actor
 from theramark_backend.db.errors import NotFoundError
 from theramark_backend.db.tables import PanelRecord, PanelVersion
-from theramark_backend.panels.saved_lists import groups_of
-from theramark_backend.panels.versions import contents_of, open_panel, panels_of
+from theramark_backend.panels import contents_of, groups_of, open_panel, panels_of
 from theramark_backend.runs.results import list_runs, marks_of, open_result
 from theramark_backend.services import Services
 from theramark_backend.uploads.library import library_entries

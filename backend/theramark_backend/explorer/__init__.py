@@ -1,1 +1,0 @@
-"""What the explorer's pages may read of a user's data."""

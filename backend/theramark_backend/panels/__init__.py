@@ -1,1 +1,0 @@
-"""Saved panels, with their groups and long lists."""
