@@ -11,9 +11,8 @@ import numpy as np
 
 from theramark.analyses.lacrosse.analysis import Lacrosse
 from theramark.methods.lacrosse.design import Screen
-from theramark.methods.lacrosse.diagnostics import diagnose
 from theramark.methods.lacrosse.estimator import LacrosseRegressor
-from theramark.methods.lacrosse.summaries import summarise
+from theramark.methods.lacrosse.posterior import diagnose, summarise
 from theramark.runs.execute import one_blas_thread
 
 LINES, DRUGS, LCS, TISSUES = 432, 24, 14, 20

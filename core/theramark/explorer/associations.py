@@ -11,8 +11,7 @@ from theramark.errors import InputError
 from theramark.explorer.context import Origin
 from theramark.explorer.lookup import Feature, features_of_gene, known_drug, named_covariates
 from theramark.methods.association.scan import COVARIATES, RAW, TISSUE, add_q_values, column, scan
-from theramark.methods.association.statistics import Method
-from theramark.methods.association.untested import IN_A_GROUP
+from theramark.methods.association.statistics import IN_A_GROUP, Method
 from theramark.methods.screening import screened
 from theramark.methods.significance import passes
 from theramark.panel import Panel

@@ -14,11 +14,16 @@ import pandas as pd
 from theramark.errors import InputError
 from theramark.explorer.context import Context
 from theramark.explorer.summaries import layer_summary, per_panel
+from theramark.figures.comparison import ranked_bars
 from theramark.figures.marks import short
-from theramark.figures.profiles import ranked_bars
 from theramark.figures.style import explore, plain
-from theramark.methods.enrichment.chance_lists import ChanceLists, chance_lists
-from theramark.methods.enrichment.overlap import SMALLEST_SET, gene_units, set_enrichment
+from theramark.methods.enrichment import (
+    SMALLEST_SET,
+    ChanceLists,
+    chance_lists,
+    gene_units,
+    set_enrichment,
+)
 from theramark.methods.significance import FALSE_DISCOVERY_RATE, p_text, passes
 from theramark.pages.page import Chart, Control, Listing, Page, Section, TextControl, View
 from theramark.pages.sections import find_link

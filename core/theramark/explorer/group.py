@@ -10,12 +10,19 @@ from theramark.explorer.associations import testable
 from theramark.explorer.context import Context, Origin
 from theramark.explorer.summaries import with_targets
 from theramark.explorer.tracing import is_annotated, origin_of
-from theramark.figures.association import pair_figure, volcano_figure
+from theramark.figures.association import volcano_figure
+from theramark.figures.lines import pair_figure
 from theramark.figures.marks import short
 from theramark.figures.style import explore
 from theramark.measure import Measure
-from theramark.methods.association.design import counted_responses
-from theramark.methods.association.scan import GENERAL, RAW, TISSUE, column, compare_groups
+from theramark.methods.association.scan import (
+    GENERAL,
+    RAW,
+    TISSUE,
+    column,
+    compare_groups,
+    counted_responses,
+)
 from theramark.methods.significance import FALSE_DISCOVERY_RATE, p_text, passes
 from theramark.pages.associations import REASON
 from theramark.pages.page import Chart, Control, Listing, Page, Section, View

@@ -13,9 +13,9 @@ from theramark.explorer.summaries import (
     with_targets,
 )
 from theramark.figures.axes import value_texts
-from theramark.figures.maps import label_with_targets
+from theramark.figures.comparison import paired_dots
+from theramark.figures.heatmaps import label_with_targets
 from theramark.figures.marks import short
-from theramark.figures.profiles import paired_dots
 from theramark.figures.style import explore, plain
 from theramark.pages.measures import layer_key
 from theramark.pages.page import Chart, Listing, Page, Section, View

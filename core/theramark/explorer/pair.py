@@ -18,7 +18,8 @@ from theramark.explorer.ranking import (
     statistics,
 )
 from theramark.explorer.summaries import feature_link
-from theramark.figures.association import forest_figure, pair_figure
+from theramark.figures.association import forest_figure
+from theramark.figures.lines import pair_figure
 from theramark.figures.style import explore
 from theramark.methods.association.pair import Pair
 from theramark.methods.association.scan import RAW, TISSUE, column

@@ -11,8 +11,7 @@ from theramark.explorer.overview.clusters import feature_clusters, response_clus
 from theramark.explorer.overview.layers import component_scores
 from theramark.explorer.summaries import layer_summary, standardised
 from theramark.methods import outlines
-from theramark.methods.association.design import features_of
-from theramark.methods.association.scan import compare_groups
+from theramark.methods.association.scan import compare_groups, features_of
 from theramark.methods.significance import passes
 from theramark.panel import Panel
 

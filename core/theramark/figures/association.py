@@ -6,13 +6,9 @@ import numpy as np
 import pandas as pd
 import plotly.graph_objects as go
 
-from theramark.figures.axes import numbered, padded, row_axis, titled
-from theramark.figures.labels import flags
-from theramark.figures.lines import marker_figure
-from theramark.figures.marks import Spec, paths, points, short, whiskers
-from theramark.figures.style import GUIDE, MUTED, RESISTANT, SENSITIVE, new_figure, plain
-from theramark.measure import Measure
-from theramark.readout import Readout
+from theramark.figures.axes import flags, numbered, padded, row_axis, titled
+from theramark.figures.marks import Spec, points, short, whiskers
+from theramark.figures.style import MUTED, RESISTANT, SENSITIVE, new_figure, plain
 from theramark.wording import signed
 
 Box = tuple[float, float, float, float]
@@ -84,24 +80,6 @@ def forest_figure(rows: pd.DataFrame, effect_title: str) -> go.Figure:
         showlegend=False,
     )
     return figure.add_traces([intervals, points(rows, "effect", "row", marker=marker)])
-
-
-def pair_figure(
-    lines: pd.DataFrame, feature: str, measure: Measure, response: Readout, *, mutation: bool
-) -> go.Figure:
-    """`lines` has cell_line, tissue, value, observed and link. A lasso can select them."""
-    with_ids = lines.assign(id=lines["cell_line"])
-    figure = marker_figure(with_ids, feature, measure, response, mutation=mutation)
-    x, y = lines["value"].to_numpy(), lines["observed"].to_numpy()
-    if np.isin(x, (0, 1)).all():
-        look = {"line": {"color": MUTED, "width": 1.5}, "fillcolor": "rgba(0,0,0,0)", "width": 0.6}
-        quiet = {"boxpoints": False, "hoverinfo": "skip", "showlegend": False}
-        figure.add_traces([{"type": "box", "x": x, "y": y, **look, **quiet}])
-    elif np.ptp(x) > 0:
-        ends = np.array([[x.min(), x.max()]])
-        fitted = y.mean() + (ends - x.mean()) * np.cov(x, y)[0, 1] / x.var(ddof=1)
-        figure.add_traces([paths(ends, fitted, line=GUIDE)])
-    return figure
 
 
 def _density(x: np.ndarray, y: np.ndarray) -> Spec:

@@ -1,20 +1,23 @@
-"""Figures that set models' or layers' held-out scores side by side."""
+"""Figures that set models, layers, drugs or tissues side by side, mostly in rows."""
 
 from collections.abc import Iterable, Mapping
+from itertools import count, cycle
 
 import numpy as np
 import pandas as pd
 import plotly.graph_objects as go
 
-from theramark.figures.axes import numbered, padded, row_axis, titled
-from theramark.figures.labels import flags
-from theramark.figures.marks import Spec, across_rows, paths, points, short, whiskers
-from theramark.figures.style import ACCENT, GUIDE, MUTED, new_figure, plain
+from theramark.figures import style
+from theramark.figures.axes import flags, numbered, padded, row_axis, titled
+from theramark.figures.marks import Spec, across_rows, bars, paths, points, short, whiskers
+from theramark.figures.style import new_figure, plain
 from theramark.wording import signed
 
 _SCATTER_HEIGHT, _LEAST_PLOT_HEIGHT = 460, 340
 _NAMED_EACH_SIDE = 4
 _LABEL_LETTERS = 38
+
+_BAR_PIXELS = 20
 
 
 def _height(rows: int) -> int:
@@ -42,17 +45,21 @@ def folds_figure(
     folds, overall = (part.assign(row=part["model"].map(row)) for part in (folds, overall))
     across = folds.pivot(index="fold", columns="model", values="value")[list(models)].to_numpy()
     rows = np.tile(np.arange(len(models), dtype=float), (len(across), 1))
-    diamond = {"symbol": "diamond", "size": 14 if lined else 11, "color": ACCENT}
+    diamond = {"symbol": "diamond", "size": 14 if lined else 11, "color": style.ACCENT}
     figure = new_figure(
         height=_height(len(models)),
         xaxis=titled(title, zeroline=False),
         yaxis=_label_axis(models.values(), showgrid=not lined),
         legend={"font": {"size": 11}},
     )
-    dot = {"size": 6, "color": MUTED, "opacity": 0.7}
+    dot = {"size": 6, "color": style.MUTED, "opacity": 0.7}
     traces = [
-        across_rows(chance, len(models), line=GUIDE),
-        *([paths(across, rows, line={"color": MUTED, "width": 1}, opacity=0.5)] if lined else []),
+        across_rows(chance, len(models), line=style.GUIDE),
+        *(
+            [paths(across, rows, line={"color": style.MUTED, "width": 1}, opacity=0.5)]
+            if lined
+            else []
+        ),
         points(folds, "value", "row", name="One fold", marker=dot),
         points(overall, "value", "row", name="All folds", marker=diamond),
     ]
@@ -67,9 +74,9 @@ def intervals_figure(rows: pd.DataFrame, title: str) -> go.Figure:
         for label, value, low, high in rows[["label", "value", "low", "high"]].to_numpy(object)
     ]
     rows = numbered(rows).assign(hover=hover)
-    traces = [across_rows(0, len(rows), line=GUIDE)]
+    traces = [across_rows(0, len(rows), line=style.GUIDE)]
     clear = (rows["low"] > 0) | (rows["high"] < 0)
-    for part, colour in ((rows[clear], ACCENT), (rows[~clear], MUTED)):
+    for part, colour in ((rows[clear], style.ACCENT), (rows[~clear], style.MUTED)):
         traces.append(whiskers(part, ["low", "high"], colour, 2))
         traces.append(points(part, "value", "row", marker={"size": 10, "color": colour}))
     figure = new_figure(
@@ -97,7 +104,9 @@ def cost_figure(models: pd.DataFrame) -> go.Figure:
         xaxis=titled("CPU seconds for one fold", **scale),
         yaxis=_label_axis(rows["label"], showgrid=True),
     )
-    return figure.add_traces([points(rows, "seconds", "row", marker={"size": 10, "color": ACCENT})])
+    return figure.add_traces(
+        [points(rows, "seconds", "row", marker={"size": 10, "color": style.ACCENT})]
+    )
 
 
 def versus_figure(drugs: pd.DataFrame, x_title: str, y_title: str) -> go.Figure:
@@ -116,7 +125,71 @@ def versus_figure(drugs: pd.DataFrame, x_title: str, y_title: str) -> go.Figure:
         annotations=labels,
         showlegend=False,
     )
-    marker = {"size": 9 if len(drugs) <= 100 else 6, "color": ACCENT, "opacity": 0.7}
+    marker = {"size": 9 if len(drugs) <= 100 else 6, "color": style.ACCENT, "opacity": 0.7}
     diagonal = np.array([span])
-    traces = [paths(diagonal, diagonal, line=GUIDE), points(drugs, "x", "y", marker=marker)]
+    traces = [paths(diagonal, diagonal, line=style.GUIDE), points(drugs, "x", "y", marker=marker)]
     return figure.add_traces(traces)
+
+
+def layers_figure(scores: pd.DataFrame, layers: Mapping[str, str], title: str) -> go.Figure:
+    """A row for each tissue, in order, with a point for each of `layers` (name to label).
+
+    `scores` has tissue, lines, layer, value, low, high, link and `mean`, which marks the row that
+    averages the others.
+    """
+    tissues = scores.drop_duplicates("tissue")[["tissue", "lines", "mean"]].to_numpy(object)
+    labels = ["<b>Mean of tissues</b>" if mean else f"{short(t)} ({n:,})" for t, n, mean in tissues]
+    rows = scores["tissue"].map({tissue: row for row, tissue in enumerate(tissues[:, 0])})
+    traces = []
+    for number, layer, colour, symbol in zip(
+        count(), layers, cycle(style.CATEGORIES), cycle(style.SYMBOLS)
+    ):
+        offset = 0.7 * (number - (len(layers) - 1) / 2) / len(layers)
+        own = scores.assign(row=rows + offset)[scores["layer"] == layer]
+        own["hover"] = [
+            f"<b>{plain(tissue)}</b><br>{plain(layers[layer])}: {signed(score, 'z.3f')}"
+            for tissue, score in own[["tissue", "value"]].to_numpy(object)
+        ]
+        group, marker = str(number), {"color": colour, "symbol": symbol, "size": 8}
+        ends, name = ["low", "high"], short(layers[layer])
+        traces.append(whiskers(own, ends, colour, 1.5, opacity=0.6, legendgroup=group))
+        traces.append(points(own, "value", "row", name=name, marker=marker, legendgroup=group))
+    figure = new_figure(
+        height=110 + len(labels) * (14 + 10 * len(layers)),
+        xaxis=titled(title),
+        yaxis=row_axis(labels),
+        legend=style.LEGEND,
+        showlegend=True,
+    )
+    return figure.add_traces(traces)
+
+
+def ranked_bars(rows: pd.DataFrame, title: str) -> go.Figure:
+    """`rows`, from the top, has label (made safe), value, hover, link and perhaps `faint`."""
+    faint = rows["faint"].to_numpy() if "faint" in rows else np.zeros(len(rows), bool)
+    trace = bars(numbered(rows), "value", np.where(faint, style.MUTED, style.ACCENT))
+    return _by_row(rows, title, top=8).add_traces([trace])
+
+
+def paired_dots(rows: pd.DataFrame, series: Mapping[str, str], title: str) -> go.Figure:
+    """`rows` has label, hover and link. `series` maps one or two of its columns to their names."""
+    rows = numbered(rows)
+    looks = [{"symbol": "circle", "size": 9}, {"symbol": "diamond-open", "size": 9}]
+    traces = [
+        points(rows, column, "row", name=short(name, 40), marker={**look, "color": colour})
+        for (column, name), look, colour in zip(
+            series.items(), looks, style.CATEGORIES, strict=False
+        )
+    ]
+    figure = _by_row(rows, title, top=40).add_traces(traces)
+    return figure.update_layout(yaxis_showgrid=True, showlegend=True)
+
+
+def _by_row(rows: pd.DataFrame, title: str, top: int) -> go.Figure:
+    return new_figure(
+        height=top + 60 + _BAR_PIXELS * max(len(rows), 2),
+        margin={"t": top},
+        xaxis=titled(title, rangemode="tozero"),
+        yaxis=row_axis(rows["label"]),
+        legend={"font": {"size": 11}},
+    )

@@ -1,4 +1,4 @@
-"""Cell lines as points: their measured response against a prediction or a marker."""
+"""Cell lines as points: measured against a prediction or a marker, or predicted with intervals."""
 
 from collections.abc import Sequence
 
@@ -6,10 +6,20 @@ import numpy as np
 import pandas as pd
 import plotly.graph_objects as go
 
-from theramark.figures.axes import feature_title, padded, response_axis, titled, value_texts
-from theramark.figures.labels import flags, without_tissue
-from theramark.figures.marks import Spec, paths, points, short
-from theramark.figures.style import CATEGORIES, GUIDE, MUTED, SYMBOLS, new_figure, plain
+from theramark.figures import style
+from theramark.figures.axes import (
+    feature_title,
+    flags,
+    numbered,
+    padded,
+    response_axis,
+    row_axis,
+    titled,
+    value_texts,
+    without_tissue,
+)
+from theramark.figures.marks import Spec, paths, points, short, whiskers
+from theramark.figures.style import new_figure, plain
 from theramark.measure import Measure
 from theramark.readout import Readout
 from theramark.wording import significant
@@ -17,6 +27,10 @@ from theramark.wording import significant
 _HEIGHT, _LEAST_PLOT_HEIGHT = 460, 290
 _COLOURED_TISSUES = 5
 _EXTREMES = 3
+
+_SCATTER_HEIGHT = 480
+
+_ROW_PIXELS = 22
 
 
 def largest_tissues(lines: pd.DataFrame) -> list[str]:
@@ -33,7 +47,7 @@ def prediction_figure(
     axis = response_axis(response, padded(lines["predicted"].to_numpy()), "Predicted")
     figure = _scatter(lines.assign(x=lines["predicted"], hover=hover), axis, response, coloured)
     ends = np.array([figure.layout.xaxis.range])
-    return figure.add_traces([paths(ends, ends, line=GUIDE)])
+    return figure.add_traces([paths(ends, ends, line=style.GUIDE)])
 
 
 def marker_figure(
@@ -55,6 +69,28 @@ def marker_figure(
     name = plain(f"{feature}, {measure.label('value')}" if measure.is_known else feature)
     hover = _hover(lines, response, [f"{name}: {significant(value)}" for value in lines["value"]])
     return _scatter(lines.assign(x=x, hover=hover), axis, response)
+
+
+def pair_figure(
+    lines: pd.DataFrame, feature: str, measure: Measure, response: Readout, *, mutation: bool
+) -> go.Figure:
+    """`lines` has cell_line, tissue, value, observed and link. A lasso can select them."""
+    with_ids = lines.assign(id=lines["cell_line"])
+    figure = marker_figure(with_ids, feature, measure, response, mutation=mutation)
+    x, y = lines["value"].to_numpy(), lines["observed"].to_numpy()
+    if np.isin(x, (0, 1)).all():
+        look = {
+            "line": {"color": style.MUTED, "width": 1.5},
+            "fillcolor": "rgba(0,0,0,0)",
+            "width": 0.6,
+        }
+        quiet = {"boxpoints": False, "hoverinfo": "skip", "showlegend": False}
+        figure.add_traces([{"type": "box", "x": x, "y": y, **look, **quiet}])
+    elif np.ptp(x) > 0:
+        ends = np.array([[x.min(), x.max()]])
+        fitted = y.mean() + (ends - x.mean()) * np.cov(x, y)[0, 1] / x.var(ddof=1)
+        figure.add_traces([paths(ends, fitted, line=style.GUIDE)])
+    return figure
 
 
 def screens_figure(
@@ -106,12 +142,112 @@ def _by_tissue(lines: pd.DataFrame, largest: Sequence[str]) -> list[Spec]:
     """The largest tissues each get a colour and a shape; the others lie beneath them in grey."""
     look = {"size": 8 if len(lines) <= 100 else 6, "opacity": 0.8}
     traces = []
-    for tissue, colour, symbol in zip(largest, CATEGORIES, SYMBOLS, strict=False):
+    for tissue, colour, symbol in zip(largest, style.CATEGORIES, style.SYMBOLS, strict=False):
         marker = {**look, "color": colour, "symbol": symbol}
         rows = lines[lines["tissue"] == tissue]
         traces.append(points(rows, "x", "observed", name=short(tissue, 16), marker=marker))
     others = lines[~lines["tissue"].isin(largest)]
     if len(others):
-        marker = {**look, "color": MUTED, "opacity": 0.45}
+        marker = {**look, "color": style.MUTED, "opacity": 0.45}
         traces.append(points(others, "x", "observed", name="other tissues", marker=marker))
     return traces[::-1]
+
+
+def lasso_scatter(lines: pd.DataFrame, x_axis: Spec, y_axis: Spec) -> go.Figure:
+    """`lines` has cell_line, x, y, hover, link and `colour`, a category that is NaN for grey."""
+    lines = lines.assign(id=lines["cell_line"])
+    size = 9 if len(lines) <= 100 else 6
+    grey = {"color": style.MUTED, "opacity": 0.45}
+    parts = [("other lines", lines[lines["colour"].isna()], grey)]
+    names = lines["colour"].cat.categories
+    for name, colour, symbol in zip(names, style.CATEGORIES, style.SYMBOLS, strict=False):
+        look = {"color": colour, "symbol": symbol, "opacity": 0.8}
+        parts.append((name, lines[lines["colour"] == name], look))
+    traces = [
+        points(part, "x", "y", name=short(name, 18), marker={**look, "size": size})
+        for name, part, look in parts
+        if len(part)
+    ]
+    figure = new_figure(
+        height=_SCATTER_HEIGHT,
+        xaxis=x_axis,
+        yaxis=y_axis,
+        legend={"font": {"size": 11}, "itemsizing": "constant"},
+    )
+    return figure.add_traces(traces)
+
+
+def plate_figure(plate: pd.DataFrame, response: Readout) -> go.Figure:
+    """`plate` has a pair's rows together. Where its `predicted` is empty, `rank` is drawn."""
+    if plate["predicted"].isna().all():
+        title = "Rank among the untested lines<br>(1 is the most sensitive)"
+        along, axis = "rank", titled(title, zeroline=False)
+    else:
+        along, axis = "predicted", _predicted_axis(plate, response)
+    rows = numbered(plate).assign(hover=_forecast_hover(plate, response))
+    names = zip(rows["cell_line"], rows["tissue"], strict=True)
+    labels = [f"{short(without_tissue(line, t), 16)} · {short(t, 14)}" for line, t in names]
+    bands = [
+        {"type": "rect", "xref": "paper", "x0": 0, "x1": 1, "y0": top - 0.5, "y1": top + 1.5}
+        | {"fillcolor": style.MUTED, "opacity": 0.1, "line": {"width": 0}, "layer": "below"}
+        for top in range(0, len(rows), 4)
+    ]
+    figure = new_figure(
+        height=130 + _ROW_PIXELS * len(rows),
+        xaxis=axis,
+        yaxis=row_axis(labels),
+        shapes=bands,
+    )
+    for expected, colour in (("sensitive", style.SENSITIVE), ("resistant", style.RESISTANT)):
+        side = rows[rows["expected"] == expected]
+        marker, name = {"color": colour, "size": 9}, f"Predicted {expected}"
+        figure.add_traces([whiskers(side, ["low", "high"], colour, 1.5)])
+        figure.add_traces([points(side, along, "row", name=name, marker=marker)])
+    return figure
+
+
+def forecast_figure(lines: pd.DataFrame, response: Readout) -> go.Figure:
+    """`lines` has cell_line, tissue, predicted, low, high and unusual, the most sensitive first."""
+    rows = lines.assign(rank=np.arange(1, len(lines) + 1), hover=_forecast_hover(lines, response))
+    band = {
+        "type": "scatter",
+        "x": np.append(rows["rank"], rows["rank"][::-1]),
+        "y": np.append(rows["low"], rows["high"][::-1]),
+        "mode": "lines",
+        "fill": "toself",
+        "fillcolor": "rgba(138,148,158,0.18)",
+        "line": {"color": style.MUTED, "width": 0.5},
+        "hoverinfo": "skip",
+    }
+    usual = rows["unusual"] == ""
+    figure = new_figure(
+        xaxis=titled("Cell lines in order of predicted sensitivity", zeroline=False),
+        yaxis=_predicted_axis(lines, response),
+        showlegend=False,
+    )
+    dot, cross = (
+        {"color": style.ACCENT, "size": 6},
+        {"color": style.MUTED, "size": 7, "symbol": "x"},
+    )
+    marks = [(rows[usual], dot), (rows[~usual], cross)]
+    return figure.add_traces([band, *(points(r, "rank", "predicted", marker=m) for r, m in marks)])
+
+
+def _predicted_axis(rows: pd.DataFrame, response: Readout) -> Spec:
+    span = padded(rows[["predicted", "low", "high"]].to_numpy(float))
+    return response_axis(response, span, "Predicted")
+
+
+def _forecast_hover(rows: pd.DataFrame, response: Readout) -> list[str]:
+    if rows["predicted"].isna().all():
+        texts = [f"Rank: {rank:,.0f}" for rank in rows["rank"]]
+    else:
+        values = value_texts(response, "Predicted", rows["predicted"])
+        lows, highs = response.texts(rows["low"]), response.texts(rows["high"])
+        known = rows["low"].notna()
+        texts = [
+            f"{value} ({plain(low)} to {plain(high)})" if has_interval else value
+            for value, low, high, has_interval in zip(values, lows, highs, known, strict=True)
+        ]
+    named = zip(rows["cell_line"], rows["tissue"], texts, strict=True)
+    return [f"<b>{plain(line)}</b><br>{plain(tissue)}<br>{text}" for line, tissue, text in named]

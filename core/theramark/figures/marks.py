@@ -1,4 +1,4 @@
-"""Traces that several figures draw: points, bars, intervals and coloured cells."""
+"""Traces that several figures draw: points, bars, lines and intervals."""
 
 from collections.abc import Sequence
 from typing import Any
@@ -7,10 +7,9 @@ import numpy as np
 import pandas as pd
 
 from theramark.arrays import FloatArray
-from theramark.figures.style import DIVERGING, plain
+from theramark.figures.style import plain
 
 Spec = dict[str, Any]
-
 HOVER = "%{hovertext}<extra></extra>"
 
 
@@ -70,21 +69,3 @@ def colour_bar(ticks: Sequence[float], labels: Sequence[str], **changes: Any) ->
     place = {"orientation": "h", "x": 0, "xanchor": "left", "y": 1, "yanchor": "bottom", "ypad": 6}
     text = {"tickvals": ticks, "ticktext": labels, "tickfont": {"size": 11}}
     return {**size, **place, **text, **changes}
-
-
-def signed_cells(values: FloatArray, limit: float, hover: object, links: object) -> Spec:
-    """A heatmap from resistant at -`limit` to sensitive. `hover` and `links` have its shape."""
-    labels = [f"≤ −{limit:g}<br>resistant", "0", f"≥ {limit:g}<br>sensitive"]
-    return {
-        "type": "heatmap",
-        "z": values,
-        "zmin": -limit,
-        "zmax": limit,
-        "colorscale": DIVERGING,
-        "colorbar": colour_bar([-limit, 0, limit], labels, tickangle=0),
-        "xgap": 1,
-        "ygap": 1,
-        "hovertext": np.array(hover, object),
-        "customdata": np.array(links, object),
-        "hovertemplate": HOVER,
-    }

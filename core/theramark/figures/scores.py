@@ -6,8 +6,7 @@ import numpy as np
 import pandas as pd
 import plotly.graph_objects as go
 
-from theramark.figures.axes import numbered, padded, row_axis, titled
-from theramark.figures.labels import LABEL_PIXELS, flags
+from theramark.figures.axes import LABEL_PIXELS, flags, numbered, padded, row_axis, titled
 from theramark.figures.marks import Spec, paths, points, short, whiskers
 from theramark.figures.style import ACCENT, CATEGORIES, GUIDE, LEGEND, new_figure
 

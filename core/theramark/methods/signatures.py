@@ -1,4 +1,4 @@
-"""Linear models of a few markers, for each of several sizes, tuned on a fold's training lines."""
+"""Linear models of a few markers, chosen by forward selection with a ridge penalty."""
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
@@ -7,9 +7,11 @@ import numpy as np
 
 from theramark.arrays import BoolArray, FloatArray, IntArray
 from theramark.methods.folds import Fold
-from theramark.methods.forward_selection import select_forward
 from theramark.methods.models.fitted import Fitted
 from theramark.methods.preprocessing import Standardised
+
+# Gains this close to the largest are tied, and the first feature wins.
+_TIED = 1e-9
 
 # Ridge penalties per training line. The largest halves the weight of a lone marker.
 PENALTIES = np.array([1.0, 0.2, 0.03])
@@ -66,6 +68,69 @@ def fit_signatures(
         models.append(Fitted(mean, sd, at.size, *markers, paths.weights(size)[row]))
         inner_r2.append(1 - errors.min())
     return Signatures(models, np.array(inner_r2))
+
+
+@dataclass(frozen=True, eq=False)
+class Paths:
+    """For each subset, the features in the `order` of their selection, and all that fits them.
+
+    `factor` is the upper Cholesky factor of their penalised cross-products, and `rotated` their
+    products with the response, solved against it. `centres` and `means` are the subset's own.
+    """
+
+    order: IntArray
+    factor: FloatArray
+    rotated: FloatArray
+    centres: FloatArray
+    means: FloatArray
+
+    def weights(self, size: int) -> FloatArray:
+        """Subsets by the first `size` features."""
+        solved = np.linalg.solve(self.factor[:, :size, :size], self.rotated[:, :size, None])
+        return np.asarray(solved[..., 0], np.float64)
+
+    def predict(self, values: FloatArray, size: int) -> FloatArray:
+        """Subsets by lines, from features by lines."""
+        centred = values[self.order[:, :size]] - self.centres[:, :size, None]
+        return np.asarray(self.means[:, None] + (self.weights(size)[:, None] @ centred)[:, 0])
+
+
+def select_forward(
+    values: FloatArray,
+    response: FloatArray,
+    subsets: BoolArray,
+    penalties: FloatArray,
+    most: int,
+    pulse: Callable[[], None] = lambda: None,
+) -> Paths:
+    """Each step adds the feature that most lowers SSE + Σ penalty × weight², all weights refitted.
+
+    `values` is features by lines, `subsets` is subsets by lines and `penalties` is subsets by
+    features. A step is one column of a Cholesky factorisation, and reads `values` once for all.
+    """
+    steps, each = min(most, len(values)), np.arange(len(subsets))
+    inside, counts = subsets.astype(np.float64), subsets.sum(axis=1)
+    centres, means = inside @ values.T / counts[:, None], inside @ response / counts
+    products = (inside * (response - means[:, None])) @ values.T
+    squares = inside @ (values**2).T - counts[:, None] * centres**2 + penalties
+    columns = np.zeros((each.size, steps, len(values)))
+    order, rotated = np.empty((each.size, steps), np.int64), np.empty((each.size, steps))
+    for step in range(steps):
+        pulse()
+        gains = products**2 / squares
+        gains[each[:, None], order[:, :step]] = -1
+        order[:, step] = best = (gains >= (1 - _TIED) * gains.max(axis=1)[:, None]).argmax(axis=1)
+        column = (inside * (values[best] - centres[each, best, None])) @ values.T
+        column[each, best] += penalties[each, best]
+        column -= (columns[each, None, :step, best] @ columns[:, :step])[:, 0]
+        root = np.sqrt(squares[each, best])
+        columns[:, step] = column = column / root[:, None]
+        rotated[:, step] = products[each, best] / root
+        products -= column * rotated[:, step, None]
+        squares -= column**2
+        squares[each, best] = np.inf
+    factor = np.triu(np.take_along_axis(columns, order[:, None], axis=2))
+    return Paths(order, factor, rotated, np.take_along_axis(centres, order, axis=1), means)
 
 
 def smallest_near_best(r2: FloatArray, share: float) -> int:

@@ -4,7 +4,7 @@ import pandas as pd
 
 from theramark.analyses.apply.tables import TABLES
 from theramark.analyses.apply.text import ORDER, has_only_ranks, notes, verdict, why_no_plate
-from theramark.figures.forecasts import forecast_figure, plate_figure
+from theramark.figures.lines import forecast_figure, plate_figure
 from theramark.methods.intervals import LEVEL
 from theramark.pages.measures import stored_response
 from theramark.pages.page import Chart, Listing, Page, Section, View

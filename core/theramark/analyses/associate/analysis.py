@@ -13,17 +13,23 @@ from theramark.analyses.associate.text import P_VALUES, associate_methods
 from theramark.arrays import FloatArray, IntArray
 from theramark.errors import InputError
 from theramark.evaluation.protocol import protocol_table
-from theramark.methods.association.design import (
+from theramark.methods.association.scan import (
     Design,
     Features,
     counted_responses,
     design_for,
     features_of,
+    pair_names,
+    run_test,
+    tiled,
 )
-from theramark.methods.association.scan import pair_names, run_test, tiled
-from theramark.methods.association.statistics import Method, detectable_correlation
+from theramark.methods.association.statistics import (
+    FEWEST_LINES,
+    Method,
+    detectable_correlation,
+    in_words,
+)
 from theramark.methods.association.table import layer_statistics
-from theramark.methods.association.untested import FEWEST_LINES, in_words
 from theramark.methods.significance import benjamini_hochberg, passes
 from theramark.pages.page import Page, View
 from theramark.panel import Layer, Panel

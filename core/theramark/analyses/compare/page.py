@@ -9,9 +9,8 @@ from theramark.analyses.compare.parameters import CompareParameters
 from theramark.analyses.compare.tables import TABLES
 from theramark.analyses.compare.text import notes, verdict
 from theramark.evaluation.tables import SKIPPED
-from theramark.figures.comparison import cost_figure, folds_figure, intervals_figure
+from theramark.figures.comparison import cost_figure, folds_figure, intervals_figure, ranked_bars
 from theramark.figures.marks import short
-from theramark.figures.profiles import ranked_bars
 from theramark.figures.style import link, plain
 from theramark.methods.models.catalogue import MODELS
 from theramark.pages import sections as shared

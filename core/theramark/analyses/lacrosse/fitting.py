@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 import pandas as pd
 
-from theramark.methods.lacrosse.model import LinearModel
+from theramark.methods.lacrosse.posterior import LinearModel
 from theramark.methods.models.bayesian.lacrosse import by_drug
 from theramark.pages.measures import stored_response
 from theramark.panel import Panel

@@ -15,11 +15,9 @@ from theramark.evaluation.cohort import Cohort
 from theramark.methods.association.general_sensitivity import general_sensitivity
 from theramark.methods.association.scan import scan
 from theramark.methods.lacrosse.design import Design
-from theramark.methods.lacrosse.diagnostics import diagnose
-from theramark.methods.lacrosse.model import mean_model
+from theramark.methods.lacrosse.posterior import Summary, diagnose, mean_model, summarise
 from theramark.methods.lacrosse.sampler import TRACED
 from theramark.methods.lacrosse.state import State
-from theramark.methods.lacrosse.summaries import Summary, summarise
 from theramark.runs.analysis import Frames
 from theramark.tables import Tables
 

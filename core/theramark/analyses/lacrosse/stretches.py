@@ -9,8 +9,7 @@ from theramark.analyses.lacrosse.parameters import LacrosseParameters
 from theramark.evaluation.cohort import Cohort
 from theramark.methods.lacrosse.chain import rounds_of, run_stretch
 from theramark.methods.lacrosse.design import Design
-from theramark.methods.lacrosse.guide import Guide
-from theramark.methods.lacrosse.sampler import TRACED
+from theramark.methods.lacrosse.sampler import TRACED, Guide
 from theramark.methods.lacrosse.state import State
 from theramark.methods.models.bayesian.lacrosse import screen_of
 from theramark.runs.analysis import Frames, Progress, Unit

@@ -11,10 +11,8 @@ from theramark.analyses.layers.tables import EARLY, POOLED, SCORE, TABLES, WITHI
 from theramark.analyses.layers.text import Findings
 from theramark.evaluation.tables import SKIPPED
 from theramark.evaluation.variants import LATE
-from theramark.figures.comparison import intervals_figure
-from theramark.figures.layers import tissues_figure
+from theramark.figures.comparison import intervals_figure, layers_figure, paired_dots
 from theramark.figures.marks import short
-from theramark.figures.profiles import paired_dots
 from theramark.figures.style import link, plain
 from theramark.methods.models.catalogue import MODELS
 from theramark.methods.significance import p_text
@@ -127,7 +125,7 @@ def _tissues_section(findings: Findings) -> Section:
     links = [link("layers", tissue=tissue) for tissue in scores["tissue"]]
     rows = scores.assign(link=links, mean=scores["tissue"] == WITHIN)
     drawn, titles = rows.rename(columns=_AS_DRAWN), {name: findings.titles[name] for name in layers}
-    figure = tissues_figure(drawn, titles, f"{_SCORE_TITLE}, mean over {findings.noun}s")
+    figure = layers_figure(drawn, titles, f"{_SCORE_TITLE}, mean over {findings.noun}s")
     caption = "Bars are 95% intervals. Click a point to see that tissue's comparison."
     chart = Chart("by-tissue", "Accuracy within each tissue", caption, figure, scores)
     wide, columns = _side_by_side(findings, rows, ["tissue"], layers)

@@ -10,8 +10,7 @@ from theramark.analyses.signature.parameters import SignatureParameters
 from theramark.analyses.signature.tables import KEY, TABLES
 from theramark.analyses.signature.text import Row, drug_sentence, notes, verdict
 from theramark.evaluation.tables import SKIPPED
-from theramark.figures.markers import marker_bars
-from theramark.figures.signature import accuracy_figure, selection_figure
+from theramark.figures.markers import accuracy_figure, marker_bars, selection_figure
 from theramark.figures.style import explore, link
 from theramark.methods.models.catalogue import MODELS
 from theramark.methods.signatures import LEAST_CORRELATION

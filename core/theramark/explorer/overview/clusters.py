@@ -16,15 +16,15 @@ from theramark.explorer.summaries import (
     per_panel,
     standardised,
 )
-from theramark.figures.maps import (
+from theramark.figures.heatmaps import (
     LEVELS,
     RESPONSES,
     clustered_map,
     label_with_targets,
     mark_clusters,
 )
+from theramark.figures.lines import lasso_scatter
 from theramark.figures.marks import Spec, short
-from theramark.figures.profiles import lasso_scatter
 from theramark.figures.style import CATEGORIES, plain
 from theramark.methods.clustering import Tree, cluster_rows
 from theramark.pages.page import Chart, Control, Section, View

@@ -15,11 +15,11 @@ from theramark.explorer.overview.clusters import (
 )
 from theramark.explorer.summaries import drug_variability, per_panel, with_targets
 from theramark.figures.axes import padded, response_axis
-from theramark.figures.maps import CORRELATIONS, clustered_map, label_with_targets, mark_cells
-from theramark.figures.profiles import ranked_bars
+from theramark.figures.comparison import ranked_bars
+from theramark.figures.heatmaps import CORRELATIONS, clustered_map, label_with_targets, mark_cells
 from theramark.figures.style import explore, link, plain
-from theramark.methods.association.design import counted_responses
-from theramark.methods.association.untested import FEWEST_LINES
+from theramark.methods.association.scan import counted_responses
+from theramark.methods.association.statistics import FEWEST_LINES
 from theramark.methods.clustering import cluster_rows
 from theramark.pages.page import Chart, Control, Listing, Section, View
 from theramark.panel import Panel

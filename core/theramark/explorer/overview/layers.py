@@ -18,9 +18,9 @@ from theramark.explorer.overview.clusters import (
 )
 from theramark.explorer.summaries import feature_link, layer_summary, layer_values, per_panel
 from theramark.figures.axes import titled
-from theramark.figures.maps import share_map
+from theramark.figures.comparison import paired_dots
+from theramark.figures.heatmaps import share_map
 from theramark.figures.marks import short
-from theramark.figures.profiles import paired_dots
 from theramark.figures.style import link, plain
 from theramark.methods.components import principal_components
 from theramark.pages.page import Chart, Control, Listing, Section, View

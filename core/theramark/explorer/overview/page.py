@@ -10,9 +10,9 @@ from theramark.explorer.overview.clusters import drawn_lines
 from theramark.explorer.overview.drugs import drug_sections
 from theramark.explorer.overview.layers import layer_sections
 from theramark.explorer.summaries import layer_summary, per_panel
-from theramark.figures.maps import share_map
+from theramark.figures.comparison import ranked_bars
+from theramark.figures.heatmaps import share_map
 from theramark.figures.marks import short
-from theramark.figures.profiles import ranked_bars
 from theramark.figures.style import explore, link, plain
 from theramark.pages.page import Chart, Control, Listing, Page, Section, View
 from theramark.pages.sections import find_link, line_links

@@ -6,10 +6,15 @@ import numpy as np
 import pandas as pd
 
 from theramark.arrays import BoolArray
-from theramark.methods.association.design import Design, Features, counted_responses, read_only
-from theramark.methods.association.scan import Estimates, run_test
-from theramark.methods.association.statistics import Method, Test
-from theramark.methods.association.untested import in_words
+from theramark.methods.association.scan import (
+    Design,
+    Estimates,
+    Features,
+    counted_responses,
+    read_only,
+    run_test,
+)
+from theramark.methods.association.statistics import Method, Test, in_words
 from theramark.panel import Panel
 
 _MOST_CARRIERS = 2

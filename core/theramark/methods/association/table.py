@@ -4,11 +4,15 @@ import numpy as np
 import pandas as pd
 
 from theramark.arrays import BoolArray, FloatArray, aligned
-from theramark.methods.association.design import Design, Features
-from theramark.methods.association.scan import Estimates, checked_below, run_test
+from theramark.methods.association.scan import Design, Estimates, Features, checked_below, run_test
 from theramark.methods.association.spreads import raw_weights, widening
-from theramark.methods.association.statistics import Method, Test, correlation, correlation_p
-from theramark.methods.association.untested import why_untested
+from theramark.methods.association.statistics import (
+    Method,
+    Test,
+    correlation,
+    correlation_p,
+    why_untested,
+)
 from theramark.methods.progress import Progress
 
 STATISTICS = (

@@ -1,6 +1,7 @@
 """One row of summaries for each dose-response curve: areas, potencies and quality flags.
 
-`doses` is always a table like `Panel.doses`, and a curve is one drug on one cell line.
+`doses` is always a table like `Panel.doses`, and a curve is one drug on one cell line. In arrays,
+doses are log10.
 """
 
 from collections.abc import Mapping, Sequence
@@ -12,7 +13,6 @@ from numpy.typing import NDArray
 
 from theramark.arrays import BoolArray, FloatArray
 from theramark.errors import InputError
-from theramark.methods.curves.dose_ranges import compared_ranges, cut_to_range, untested_area
 from theramark.methods.curves.fit import MIN_DOSES, PARAMETERS, fit_log_logistic, log_logistic
 
 CURVE = ["cell_line", "drug"]
@@ -33,8 +33,14 @@ _HIGH_VIABILITY = 1.2
 # That admits one lost dose of eight, which typically costs a tenth as much.
 _MOST_UNTESTED = 0.2
 _ALL_DEAD = 0.05
-
 Columns = dict[str, NDArray[Any]]
+
+# Dispensers miss the nominal dose by a few percent.
+SAME_DOSE = 0.1
+# So many curves may fall short at either end without narrowing the range of the others.
+_ODD_SHARE = 0.1
+# Batches that overlap less than this, as a share of the usual range, cannot be compared.
+_LEAST_OVERLAP = 1 / 3
 
 
 def curve_areas(doses: pd.DataFrame, by: Sequence[str] = tuple(CURVE)) -> pd.DataFrame:
@@ -82,7 +88,7 @@ def _measure_curves(doses: pd.DataFrame, by: list[str], *, fit: bool) -> pd.Data
     dose = means.index.get_level_values("dose").to_numpy(float)
     viability, wells = means["mean"].to_numpy(float), means["size"].to_numpy(float)
     ends = {"low": np.log10(dose[first]), "high": np.log10(dose[first + counts - 1])}
-    ranges = compared_ranges(pd.DataFrame(ends, sizes.index)).to_numpy()
+    ranges = _compared_ranges(pd.DataFrame(ends, sizes.index)).to_numpy()
     batches = []
     for count in np.unique(counts):
         batch = counts == count
@@ -95,11 +101,11 @@ def _measure_curves(doses: pd.DataFrame, by: list[str], *, fit: bool) -> pd.Data
 
 
 def _areas(x: FloatArray, y: FloatArray, ranges: FloatArray) -> Columns:
-    known = untested_area(x, y, ranges) <= _MOST_UNTESTED
+    known = _untested_area(x, y, ranges) <= _MOST_UNTESTED
     top_known = (x[:, -1] >= ranges[:, 1]) | (y[:, -1] <= _ALL_DEAD)
     top_known &= (x[:, 0] <= ranges[:, 1]) | known
-    doses, viability = cut_to_range(x, y, ranges)
-    inhibition = cut_to_range(x, np.clip(1 - y, 0, 1), ranges)[1]
+    doses, viability = _cut_to_range(x, y, ranges)
+    inhibition = _cut_to_range(x, np.clip(1 - y, 0, 1), ranges)[1]
     return {
         "mean_viability": np.where(known, _mean_over_log_dose(doses, viability), np.nan),
         "active_area": np.where(known, _mean_over_log_dose(doses, inhibition), np.nan),
@@ -164,3 +170,50 @@ def _potency(
         name: np.where(above | below, np.nan, 10**log_dose),
         f"{name}_censored": np.select([above, below], ["above", "below"], ""),
     }
+
+
+def _compared_ranges(ends: pd.DataFrame) -> pd.DataFrame:
+    """`low` and `high` for each curve, from its own: the range that its drug's curves share.
+
+    An end that is the same dose as the curve's own is given as the curve's own.
+    """
+    own = ends[["low", "high"]].to_numpy()
+    shared = np.empty_like(own)
+    for rows in ends.groupby(level="drug").indices.values():
+        shared[rows] = _shared_range(own[rows])
+    compared = np.where(np.abs(own - shared) <= SAME_DOSE, own, shared)
+    return pd.DataFrame(compared, ends.index, ["low", "high"])
+
+
+def _shared_range(ends: FloatArray) -> FloatArray:
+    odd = max(1, int(_ODD_SHARE * len(ends))) if len(ends) > 2 else 0
+    low, high = np.sort(ends[:, 0])[-1 - odd], np.sort(ends[:, 1])[odd]
+    if high - low >= _LEAST_OVERLAP * np.median(ends[:, 1] - ends[:, 0]):
+        return np.array([low, high])
+    designs = np.round(ends / SAME_DOSE)
+    _, first, counts = np.unique(designs, axis=0, return_index=True, return_counts=True)
+    return np.asarray(ends[first[counts.argmax()]])
+
+
+def _cut_to_range(
+    x: FloatArray, y: FloatArray, ranges: FloatArray
+) -> tuple[FloatArray, FloatArray]:
+    """Curves by doses, from one end of `ranges` to the other. Beyond its doses a curve is level."""
+    inside = np.column_stack([ranges[:, 0], x.clip(ranges[:, :1], ranges[:, 1:]), ranges[:, 1]])
+    if x.shape[1] == 1:
+        return inside, np.tile(y, 3)
+    left = ((x[:, None, :] <= inside[:, :, None]).sum(axis=2) - 1).clip(0, x.shape[1] - 2)
+    x0, x1, y0, y1 = (np.take_along_axis(v, left + step, 1) for v in (x, y) for step in (0, 1))
+    share = ((inside - x0) / np.where(x1 > x0, x1 - x0, 1)).clip(0, 1)
+    return inside, np.where(share == 1, y1, y0 + share * (y1 - y0))
+
+
+def _untested_area(x: FloatArray, y: FloatArray, ranges: FloatArray) -> FloatArray:
+    """How far a curve's mean over its range could be off, for the doses that it lacks.
+
+    Viability lies between its first value and 1 at lower doses, and 0 and its last at higher ones.
+    """
+    low, high = ranges.T
+    width = np.maximum(high - low, 1e-9)
+    below, above = ((x[:, 0] - low) / width).clip(0, 1), ((high - x[:, -1]) / width).clip(0, 1)
+    return np.asarray(below * (1 - y[:, 0]).clip(0, 1) + above * y[:, -1].clip(0, 1))

@@ -11,9 +11,9 @@ from theramark.arrays import FloatArray
 from theramark.errors import InputError
 from theramark.methods.lacrosse.chain import rounds_of, run_stretch
 from theramark.methods.lacrosse.design import Design, Screen
-from theramark.methods.lacrosse.guide import Guide
-from theramark.methods.lacrosse.model import mean_model
+from theramark.methods.lacrosse.posterior import mean_model
 from theramark.methods.lacrosse.prior import Prior
+from theramark.methods.lacrosse.sampler import Guide
 from theramark.methods.progress import Progress, ignore_progress
 
 

@@ -1,17 +1,60 @@
-"""One chain's sweeps."""
+"""One chain's sweeps, with the guide of its proposals and the updates of its hyperparameters."""
 
 import math
+from dataclasses import dataclass
 
 import numpy as np
+from numpy.typing import NDArray
 
-from theramark.arrays import FloatArray, SingleArray
-from theramark.methods.lacrosse import hyperparameters
+from theramark.arrays import FloatArray, IntArray, SingleArray
+from theramark.methods.lacrosse import prior
 from theramark.methods.lacrosse.design import Design, Graph
-from theramark.methods.lacrosse.guide import Guide
-from theramark.methods.lacrosse.prior import ALPHA, SCALE_SD
-from theramark.methods.lacrosse.state import Lcs, State
+from theramark.methods.lacrosse.state import Lcs, Shared, State
+
+_TYPICAL_BACKGROUND = 0.1
+# The share of a tissue's mean response that its background usually takes.
+_TYPICAL_TISSUE = 0.8
+_ROWS_AT_ONCE = 2048
 
 TRACED = ("lcs", "loadings", "markers", "explained", "noise")
+
+
+@dataclass(frozen=True, eq=False)
+class Guide:
+    """Which features are worth proposing to which LC. It steers the sampler, not the posterior.
+
+    `scores` is drugs by features: rough z-scores beyond tissue and a typical background.
+    """
+
+    scores: SingleArray
+    covariance: SingleArray
+
+    @classmethod
+    def of(cls, design: Design) -> "Guide":
+        blocks = design.blocks
+        *layers, (_, tissue) = blocks.spans()
+        by_tissue = _TYPICAL_TISSUE * design.responses @ blocks.axes[tissue].T @ blocks.axes[tissue]
+        responses = (design.responses - by_tissue).astype(np.float32)
+        scores = np.empty((len(responses), len(blocks.features)), np.float32)
+        for features, axes in layers:
+            turned, inverse = responses, np.ones(responses.shape[1], np.float32)
+            if axes.stop > axes.start:
+                turned = responses @ blocks.axes[axes].T
+                inverse = (1 / (1 + _TYPICAL_BACKGROUND * blocks.spectrum[axes])).astype(np.float32)
+            for start in range(features.start, features.stop, _ROWS_AT_ONCE):
+                rows = slice(start, min(start + _ROWS_AT_ONCE, features.stop))
+                values = blocks.features[rows, : inverse.size].T
+                scores[:, rows] = (turned * inverse) @ values / np.sqrt(inverse @ values**2)
+        return cls(scores, responses @ responses.T / responses.shape[1])
+
+    def for_lcs(self, loadings: FloatArray, noise_precision: FloatArray) -> SingleArray:
+        """LCs by features. It reads no weights, so proposals drawn from it can be reversed."""
+        weighted = loadings * noise_precision
+        spread = np.linalg.inv(weighted @ loadings.T + np.eye(len(loadings)))
+        readout = (spread @ weighted).astype(np.float32)
+        variance = np.vecdot(readout @ self.covariance, readout)
+        readout /= np.sqrt(np.maximum(variance, 1e-12))[:, None]
+        return readout @ self.scores
 
 
 class Sampler:
@@ -32,10 +75,10 @@ class Sampler:
         self.birth_or_death()
         counts, squares = self.update_activities()
         self.update_loadings()
-        self.shared.noise_precision, self.shared.noise_rate = hyperparameters.draw_noise(
+        self.shared.noise_precision, self.shared.noise_rate = draw_noise(
             self.rng, self.shared.noise_rate, self._measured, self.residual
         )
-        hyperparameters.update_priors(self.rng, self.design, self.lcs, self.shared, counts, squares)
+        _update_priors(self.rng, self.design, self.lcs, self.shared, counts, squares)
         self._markers = counts.sum()
 
     def traced(self) -> list[float]:
@@ -71,7 +114,7 @@ class Sampler:
             lcs.weights,
             lcs.background,
             lcs.log_scales,
-            hyperparameters.slabs(design, shared, lcs.precision),
+            _slabs(design, shared, lcs.precision),
             self.guide.for_lcs(lcs.loadings, shared.noise_precision),
             peers=Graph(np.zeros(len(lcs) + 1, np.int64), np.empty(0, np.int64), np.empty(0)),
             counts=np.zeros_like(lcs.log_scales),
@@ -147,21 +190,105 @@ class Sampler:
         smaller = variance - loading**2
         noise_prior = 2 * math.log(variance / smaller)
         noise_prior -= self.shared.noise_rate * (1 / smaller - 1 / variance)
-        buffet = math.log(ALPHA / private)
+        buffet = math.log(prior.ALPHA / private)
         return fit + noise_prior + buffet + self.design.feature_graph.energy(weights)
 
     def _from_prior(self, precision: float) -> Lcs:
         """One LC with no drugs and no activity yet."""
         rng, blocks, shared = self.rng, self.design.blocks, self.shared
-        slab = hyperparameters.slabs(self.design, shared, np.array([precision]))[0]
+        slab = _slabs(self.design, shared, np.array([precision]))[0]
         weights = np.zeros(len(blocks.features))
         for v, size in enumerate(blocks.sizes):
             if count := rng.binomial(size, shared.marker_chance[v]):
                 chosen = blocks.feature_starts[v] + rng.choice(size, count, replace=False)
                 weights[chosen] = math.sqrt(slab[v]) * rng.standard_normal(count)
-        log_scales = shared.level + SCALE_SD * rng.standard_normal(slab.size)
+        log_scales = shared.level + prior.SCALE_SD * rng.standard_normal(slab.size)
         variances = np.repeat(np.exp(log_scales), blocks.ranks) * blocks.spectrum
         background = np.sqrt(variances) * rng.standard_normal(variances.size)
         drugs, lines = self.residual.shape
         rows = np.zeros(drugs), np.zeros(lines), weights, background, log_scales, precision
         return Lcs(*(np.asarray(row)[None] for row in rows))
+
+
+def first_shared(design: Design, noise_precision: FloatArray) -> Shared:
+    """Typical values. The paper's model keeps this `marker_chance` throughout."""
+    sizes = design.blocks.sizes
+    if design.prior.background:
+        chance = typical_chance(sizes)
+    else:
+        chance = np.full(sizes.size, min(prior.PAPER_MARKERS / max(sizes.sum(), 1), 0.5))
+    slab = np.full(sizes.size, prior.SLAB_RATE / prior.SLAB_SHAPE)
+    return Shared(
+        noise_precision, chance, slab, np.full(sizes.size, prior.LEVEL), 0.5, prior.LOADING_RATE
+    )
+
+
+def _slabs(design: Design, shared: Shared, precision: FloatArray) -> FloatArray:
+    """LCs by blocks: the prior variance of a weight. The paper's is 1 before an LC is rescaled."""
+    if design.prior.background:
+        return np.ones_like(precision)[:, None] * shared.slab
+    return precision[:, None] * np.ones_like(shared.slab)
+
+
+def draw_noise(
+    rng: np.random.Generator, rate: float, measured: FloatArray, residual: NDArray[np.floating]
+) -> tuple[FloatArray, float]:
+    """Each row's noise precision, and then the rate of their prior."""
+    precision = rng.standard_gamma(1 + measured / 2) / (rate + np.vecdot(residual, residual) / 2)
+    return precision, rng.standard_gamma(1 + measured.size) / (1 + precision.sum())
+
+
+def draw_sparsity(
+    rng: np.random.Generator, sizes: IntArray, counts: FloatArray, squares: FloatArray
+) -> tuple[FloatArray, FloatArray]:
+    """Each layer's marker chance and slab. `counts` and `squares` are regressions by layers."""
+    present = counts.sum(axis=0)
+    chance = rng.beta(1 + present, _chance_shape(sizes) + (len(counts) * sizes - present))
+    rates = prior.SLAB_RATE + squares.sum(axis=0) / 2
+    return chance, rates / rng.standard_gamma(prior.SLAB_SHAPE + present / 2)
+
+
+def _update_priors(
+    rng: np.random.Generator,
+    design: Design,
+    lcs: Lcs,
+    shared: Shared,
+    counts: FloatArray,
+    squares: FloatArray,
+) -> None:
+    """`counts` and `squares` are those of the non-zero weights, LCs by blocks."""
+    members = (lcs.loadings != 0).sum(axis=1)
+    rates = shared.precision_rate + np.vecdot(lcs.loadings, lcs.loadings) / 2
+    if design.prior.background:
+        lcs.precision = rng.standard_gamma(1 + members / 2) / rates
+        shared.marker_chance, shared.slab = draw_sparsity(rng, design.blocks.sizes, counts, squares)
+        _update_levels(rng, lcs, shared)
+    else:
+        shapes = 1 + (members - counts.sum(axis=1)) / 2
+        lcs.precision = _walk(rng, lcs.precision, shapes, rates, squares.sum(axis=1) / 2)
+        shared.precision_rate = rng.standard_gamma(1 + len(lcs)) / (1 + lcs.precision.sum())
+
+
+def _update_levels(rng: np.random.Generator, lcs: Lcs, shared: Shared) -> None:
+    spread = 1 / (1 / prior.LEVEL_SD**2 + len(lcs) / prior.SCALE_SD**2)
+    pull = prior.LEVEL / prior.LEVEL_SD**2 + lcs.log_scales.sum(axis=0) / prior.SCALE_SD**2
+    shared.level = spread * pull + np.sqrt(spread) * rng.standard_normal(pull.size)
+
+
+def typical_chance(sizes: IntArray) -> FloatArray:
+    return 1 / (1 + _chance_shape(sizes))
+
+
+def _chance_shape(sizes: IntArray) -> FloatArray:
+    """The second shape of the beta prior on a feature's chance of being a marker."""
+    return 1 + sizes / prior.MARKERS_PER_LAYER
+
+
+def _walk(
+    rng: np.random.Generator, old: FloatArray, shape: FloatArray, a: FloatArray, b: FloatArray
+) -> FloatArray:
+    """A Metropolis step on log x for the density x^(shape - 1) exp(-a x - b / x)."""
+    step = 2 * rng.standard_normal(old.size) / np.sqrt(1 + np.abs(shape))
+    new = old * np.exp(step)
+    gain = shape * step - a * (new - old) - b * (1 / new - 1 / old)
+    return np.where(rng.standard_exponential(old.size) > -gain, new, old)

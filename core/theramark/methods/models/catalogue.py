@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Literal
 from theramark.methods.models.base import DrugModel, Model
 from theramark.methods.models.bayesian import factor_analysis, kbmtl, lacrosse, mvlr, spike_slab
 from theramark.methods.models.max_correlation.model import MAX_CORRELATION
-from theramark.methods.models.penalised import elastic_net, grouped, ridge
+from theramark.methods.models.penalised import elastic_net, ridge
 from theramark.methods.models.pls.model import PLS
 from theramark.methods.models.pls.pls2 import PLS2
 from theramark.methods.models.tissue import TISSUE
@@ -25,10 +25,10 @@ MODELS: Mapping[str, Model] = {
     "lobico": lobico.LOBICO,
     "tissue": TISSUE,
     "pls2": PLS2,
-    "group-lasso": grouped.GROUP_LASSO,
-    "group-lasso-targets": grouped.GROUP_LASSO_TARGETS,
-    "group-elastic-net": grouped.GROUP_ELASTIC_NET,
-    "group-elastic-net-targets": grouped.GROUP_ELASTIC_NET_TARGETS,
+    "group-lasso": elastic_net.GROUP_LASSO,
+    "group-lasso-targets": elastic_net.GROUP_LASSO_TARGETS,
+    "group-elastic-net": elastic_net.GROUP_ELASTIC_NET,
+    "group-elastic-net-targets": elastic_net.GROUP_ELASTIC_NET_TARGETS,
     "lacrosse": lacrosse.LACROSSE,
     "spike-slab": spike_slab.SPIKE_SLAB,
     "spike-slab-mrf": spike_slab.SPIKE_SLAB_MRF,

@@ -13,8 +13,7 @@ from theramark import associate
 from theramark.explorer.context import Context
 from theramark.explorer.pages import PAGES
 from theramark.methods.association import scan as scanning
-from theramark.methods.association.design import Design, Features, read_only
-from theramark.methods.association.scan import scan
+from theramark.methods.association.scan import Design, Features, read_only, scan
 from theramark.panel import Layer, Panel
 
 ONE_WIDE = np.repeat(np.arange(10), 30), np.array([4] + [1] * 9)

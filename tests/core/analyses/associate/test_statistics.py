@@ -13,8 +13,7 @@ from tests.core.analyses.associate.panels import complete_pairs, frame, messy_pa
 from theramark.explorer.associations import drug_associations, gene_associations
 from theramark.methods.association.general_sensitivity import general_sensitivity
 from theramark.methods.association.scan import compare_groups, scan
-from theramark.methods.association.statistics import detectable_correlation
-from theramark.methods.association.tails import t_tail
+from theramark.methods.association.statistics import detectable_correlation, t_tail
 from theramark.panel import Layer, Panel
 
 

@@ -15,7 +15,7 @@ from theramark.analyses.lacrosse.fitting import FittedLacrosse
 from theramark.analyses.lacrosse.parameters import LacrosseParameters
 from theramark.assembly.files import read_panel
 from theramark.errors import InputError
-from theramark.methods.lacrosse import sampler
+from theramark.methods.lacrosse import prior
 from theramark.methods.lacrosse.estimator import LacrosseRegressor
 from theramark.methods.models.bayesian.lacrosse import screen_of
 from theramark.methods.models.inputs import Inputs
@@ -201,7 +201,7 @@ def test_ccle_has_an_lc_of_mek_and_raf_inhibitors_with_braf_and_one_for_egfr(dat
 
 
 def test_a_run_that_finds_no_lc_has_every_table_and_predicts_the_mean(monkeypatch):
-    monkeypatch.setattr(sampler, "ALPHA", 1e-12)
+    monkeypatch.setattr(prior, "ALPHA", 1e-12)
     panel = planted_panel(signal=0)
     result = run(panel, drugs=("D00", "D01"), sweeps=200, chains=1)
     assert all(result[name].empty for name in ("lcs", "loadings", "weights", "maps", "shares"))

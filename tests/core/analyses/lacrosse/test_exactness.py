@@ -10,8 +10,7 @@ from scipy.special import softmax
 from tests.core.analyses.lacrosse.simulated import plain_parts, tiny_screen
 from theramark.methods.lacrosse import prior
 from theramark.methods.lacrosse.design import Design
-from theramark.methods.lacrosse.guide import Guide
-from theramark.methods.lacrosse.sampler import Sampler
+from theramark.methods.lacrosse.sampler import Guide, Sampler
 from theramark.methods.lacrosse.state import Lcs, Shared, State
 
 SCREEN = tiny_screen()

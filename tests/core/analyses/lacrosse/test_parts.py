@@ -12,15 +12,13 @@ from scipy.signal import lfilter
 
 from tests.core.analyses.lacrosse.simulated import plain_parts, tiny_screen
 from theramark.errors import InputError
-from theramark.methods.lacrosse import model
+from theramark.methods.lacrosse import posterior
 from theramark.methods.lacrosse.design import Design, Graph
-from theramark.methods.lacrosse.diagnostics import convergence
 from theramark.methods.lacrosse.estimator import LacrosseRegressor
-from theramark.methods.lacrosse.guide import Guide
+from theramark.methods.lacrosse.posterior import convergence, summarise
 from theramark.methods.lacrosse.prior import Prior
-from theramark.methods.lacrosse.sampler import Sampler
+from theramark.methods.lacrosse.sampler import Guide, Sampler
 from theramark.methods.lacrosse.state import Lcs, State
-from theramark.methods.lacrosse.summaries import summarise
 
 SCREEN = tiny_screen(40)
 FEATURES, KERNELS = plain_parts(SCREEN)
@@ -59,10 +57,10 @@ def test_running_sums_stay_equal_to_their_definitions(fitted):
 
 @pytest.mark.parametrize(("components", "tolerance"), [(80, 1e-5), (2, 0.1)])
 def test_the_model_is_the_mean_of_the_draws(fitted, monkeypatch, components, tolerance):
-    monkeypatch.setattr(model, "_MOST_COMPONENTS", components)
+    monkeypatch.setattr(posterior, "_MOST_COMPONENTS", components)
     design, draws = fitted.design_, [draw for chain in fitted.draws_ for draw in chain]
     mean = np.mean([plain_expected(design, draw).T @ draw.lcs.loadings for draw in draws], axis=0)
-    predicted = model.mean_model(design, draws).predict(SCREEN.features, SCREEN.tissues)
+    predicted = posterior.mean_model(design, draws).predict(SCREEN.features, SCREEN.tissues)
     standard = (predicted - design.response_centre) / design.response_scale
     assert np.sqrt(np.mean((standard - mean) ** 2)) < tolerance
 

@@ -1,10 +1,10 @@
 import numpy as np
 import pytest
 
+from theramark.methods.lacrosse.chain import gather_markers
 from theramark.methods.lacrosse.design import Design, Screen
-from theramark.methods.lacrosse.hyperparameters import first_shared
 from theramark.methods.lacrosse.prior import Prior
-from theramark.methods.lacrosse.start import gather_markers
+from theramark.methods.lacrosse.sampler import first_shared
 from theramark.methods.lacrosse.state import Lcs, State
 
 

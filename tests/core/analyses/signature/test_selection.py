@@ -8,11 +8,11 @@ from sklearn.linear_model import Ridge
 from sklearn.metrics import r2_score
 
 from theramark.evaluation.splits import hold_out
-from theramark.methods.forward_selection import select_forward
 from theramark.methods.preprocessing import Standardised
 from theramark.methods.signatures import (
     PENALTIES,
     fit_signatures,
+    select_forward,
     smallest_near_best,
     stand_ins,
 )

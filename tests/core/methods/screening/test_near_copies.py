@@ -10,8 +10,7 @@ from hypothesis import strategies as st
 
 import theramark
 from tests.core.analyses.predict.simulated import panel_of
-from theramark.methods.screening import copies_between, screened
-from theramark.methods.screening.copies import near_copies
+from theramark.methods.screening import copies_between, near_copies, screened
 
 ORIGINAL = np.repeat(np.arange(30), 4)
 

@@ -12,7 +12,7 @@ from theramark.analyses.lacrosse.parameters import LacrosseParameters
 from theramark.analyses.lacrosse.tables import TABLES
 from theramark.analyses.lacrosse.text import QUANTITIES, agreement, notes, verdict
 from theramark.evaluation.tables import SKIPPED
-from theramark.figures.lcs import trace_figure
+from theramark.figures.lacrosse import trace_figure
 from theramark.pages.page import Chart, Control, Listing, Page, Section, View
 from theramark.pages.sections import NOT_MODELLED, left_out_sections
 from theramark.tables import Tables

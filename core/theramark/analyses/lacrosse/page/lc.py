@@ -6,7 +6,8 @@ import pandas as pd
 from theramark.analyses.lacrosse.findings import GENERAL, LC, LEAST_INCLUSION, Findings
 from theramark.analyses.lacrosse.page.loadings import drug_axis
 from theramark.analyses.lacrosse.tables import CONFIDENT, TABLES
-from theramark.figures.lcs import activity_figure, signed_map
+from theramark.figures.heatmaps import signed_map
+from theramark.figures.lacrosse import activity_figure
 from theramark.figures.marks import short
 from theramark.figures.style import explore, muted, plain
 from theramark.pages.page import Chart, Listing, Section

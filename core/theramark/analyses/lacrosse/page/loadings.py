@@ -8,9 +8,12 @@ import pandas as pd
 
 from theramark.analyses.lacrosse.findings import GENERAL, LC, LEAST_LOADING, Findings
 from theramark.analyses.lacrosse.tables import TABLES
-from theramark.figures.axes import MOST_NAMED_COLUMNS
-from theramark.figures.lcs import signed_map
-from theramark.figures.maps import label_with_targets, mark_cells
+from theramark.figures.heatmaps import (
+    MOST_NAMED_COLUMNS,
+    label_with_targets,
+    mark_cells,
+    signed_map,
+)
 from theramark.figures.marks import short
 from theramark.figures.style import muted, plain
 from theramark.pages.page import Chart, Control, Listing, Section, View

@@ -5,8 +5,8 @@ from collections.abc import Iterator, Sequence
 import pandas as pd
 
 from theramark.analyses.lacrosse.findings import LC, Findings
+from theramark.figures.lacrosse import network_figure
 from theramark.figures.marks import short
-from theramark.figures.network import network_figure
 from theramark.figures.style import explore, plain
 from theramark.methods.network import column_layout
 from theramark.pages.page import Chart, Control, Section, View

@@ -4,8 +4,8 @@ import pandas as pd
 
 from theramark.analyses.lacrosse.findings import LC, Findings, leading_features
 from theramark.analyses.lacrosse.tables import TABLES
+from theramark.figures.comparison import ranked_bars
 from theramark.figures.marks import short
-from theramark.figures.profiles import ranked_bars
 from theramark.figures.style import plain
 from theramark.pages.page import Chart, Control, Listing, Section, View
 from theramark.pages.sections import enrichment_link

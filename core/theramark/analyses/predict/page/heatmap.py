@@ -5,7 +5,7 @@ import pandas as pd
 
 from theramark.analyses.predict.page.findings import Focus
 from theramark.analyses.predict.tables import TOP_MARKERS
-from theramark.figures.markers import heatmap_figure
+from theramark.figures.heatmaps import heatmap_figure
 from theramark.figures.marks import short
 from theramark.figures.style import MUTED
 from theramark.methods.clustering import cluster_rows

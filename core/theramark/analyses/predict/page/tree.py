@@ -10,9 +10,9 @@ import plotly.graph_objects as go
 
 from theramark.analyses.predict.page.findings import Focus
 from theramark.analyses.predict.page.markers import listed_lines
+from theramark.figures.markers import tree_figure
 from theramark.figures.marks import short
 from theramark.figures.style import link, plain
-from theramark.figures.tree import tree_figure
 from theramark.pages.measures import of_layer
 from theramark.pages.page import Chart, Control, Section, View
 from theramark.readout import Readout

@@ -8,12 +8,12 @@ from dataclasses import dataclass
 import numpy as np
 
 from theramark.arrays import FloatArray, SingleArray
-from theramark.methods.lacrosse import hyperparameters, prior
+from theramark.methods.lacrosse import prior
+from theramark.methods.lacrosse.chain import varimax
 from theramark.methods.lacrosse.design import Graph
-from theramark.methods.lacrosse.start import varimax
+from theramark.methods.lacrosse.sampler import draw_noise
 from theramark.methods.models.base import Progress, Shape
-from theramark.methods.models.bayesian.base import BayesianModel
-from theramark.methods.models.bayesian.training import Training
+from theramark.methods.models.bayesian.training import BayesianModel, Training
 from theramark.methods.models.fitted import Fitted
 
 _SWEEPS, _WARM_UP, _THINNING = 400, 150, 5
@@ -49,7 +49,7 @@ class Chain:
         residual = loadings.T.astype(np.float32) @ single
         np.subtract(self.data, residual, out=residual)
         residual[: self.drugs] *= self.observed[: self.drugs]
-        self.noise[self.learned], self.noise_rate = hyperparameters.draw_noise(
+        self.noise[self.learned], self.noise_rate = draw_noise(
             rng, self.noise_rate, self.measured, residual[self.learned]
         )
         power = np.tile(np.vecdot(single, single), (len(residual), 1))

@@ -8,8 +8,7 @@ import numpy as np
 
 from theramark.arrays import FloatArray
 from theramark.methods.models.base import Progress, Shape
-from theramark.methods.models.bayesian.base import BayesianModel
-from theramark.methods.models.bayesian.training import Training
+from theramark.methods.models.bayesian.training import BayesianModel, Training
 from theramark.methods.models.fitted import Fitted
 
 _ITERATIONS, _COMPONENTS = 200, 20

@@ -8,10 +8,9 @@ import numpy as np
 from scipy import special
 
 from theramark.arrays import FloatArray
-from theramark.methods.lacrosse.hyperparameters import draw_noise
+from theramark.methods.lacrosse.sampler import draw_noise
 from theramark.methods.models.base import Progress, Shape
-from theramark.methods.models.bayesian.base import BayesianModel
-from theramark.methods.models.bayesian.training import Training
+from theramark.methods.models.bayesian.training import BayesianModel, Training
 from theramark.methods.models.fitted import Fitted
 
 _SWEEPS, _WARM_UP, _THINNING = 1500, 500, 5

@@ -5,11 +5,11 @@ from dataclasses import dataclass
 import numpy as np
 
 from theramark.arrays import FloatArray
-from theramark.methods.lacrosse import hyperparameters, prior
+from theramark.methods.lacrosse import prior
 from theramark.methods.lacrosse.design import Blocks, Graph
+from theramark.methods.lacrosse.sampler import draw_noise, draw_sparsity, typical_chance
 from theramark.methods.models.base import Progress, Shape
-from theramark.methods.models.bayesian.base import BayesianModel
-from theramark.methods.models.bayesian.training import Training
+from theramark.methods.models.bayesian.training import BayesianModel, Training
 from theramark.methods.models.fitted import Fitted
 
 _SWEEPS, _UNLINKED, _WARM_UP, _THINNING = 1500, 200, 300, 4
@@ -28,7 +28,7 @@ class Chain:
         self.scores /= training.spread
         self.weights, self.left = np.zeros(self.scores.shape), responses.astype(float)
         self.noise, self.noise_rate = np.ones(len(responses)), 1.0
-        self.chance = hyperparameters.typical_chance(self.blocks.sizes)
+        self.chance = typical_chance(self.blocks.sizes)
         self.slab = np.full(self.chance.size, prior.SLAB_RATE / prior.SLAB_SHAPE)
 
     def link(self, strength: float) -> None:
@@ -39,12 +39,10 @@ class Chain:
 
     def sweep(self) -> None:
         counts, squares = self.update_weights()
-        self.noise, self.noise_rate = hyperparameters.draw_noise(
+        self.noise, self.noise_rate = draw_noise(
             self.rng, self.noise_rate, self.measured, self.left * self.training.observed
         )
-        chance, self.slab = hyperparameters.draw_sparsity(
-            self.rng, self.blocks.sizes, counts, squares
-        )
+        chance, self.slab = draw_sparsity(self.rng, self.blocks.sizes, counts, squares)
         if not self.strength:
             self.chance = chance
 

@@ -12,7 +12,7 @@ from theramark.methods.models.base import DrugModel, Seconds, Shape
 from theramark.methods.models.fitted import Fitted
 from theramark.methods.models.inputs import Inputs
 from theramark.methods.models.limits import PENALISED
-from theramark.methods.models.penalised.choice import first_least
+from theramark.methods.models.penalised.path import first_least
 from theramark.methods.models.pls.rotated import PlsFold, project
 from theramark.methods.preprocessing import Standardised
 

@@ -20,7 +20,7 @@ from tests.core.analyses.predict.page.runs import (
     view,
 )
 from theramark.analyses.predict.page import heatmap, overview
-from theramark.figures.labels import LABEL_PIXELS, flags
+from theramark.figures.axes import LABEL_PIXELS, flags
 from theramark.pages.page import Chart
 
 

@@ -11,8 +11,7 @@ from tests.core.methods.models.penalised.arrays import inputs_of, slopes
 from tests.core.methods.models.planted import quietly
 from theramark.methods.folds import Fold
 from theramark.methods.models.catalogue import MODELS
-from theramark.methods.models.penalised.design import Design
-from theramark.methods.models.penalised.path import Problem, Solution
+from theramark.methods.models.penalised.path import Design, Problem, Solution
 
 CASES = json.loads(Path(__file__).with_name("glmnet_answers.json").read_text())
 pytestmark = pytest.mark.parametrize(("case", "outer"), [(c, i) for c in CASES for i in range(3)])

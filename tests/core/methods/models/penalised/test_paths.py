@@ -13,9 +13,8 @@ from tests.core.methods.models.planted import quietly
 from theramark.methods.folds import Fold
 from theramark.methods.models.catalogue import MODELS
 from theramark.methods.models.penalised import path
-from theramark.methods.models.penalised.design import Design
-from theramark.methods.models.penalised.grouped import target_groups
-from theramark.methods.models.penalised.path import Problem, Tuning
+from theramark.methods.models.penalised.elastic_net import target_groups
+from theramark.methods.models.penalised.path import Design, Problem, Tuning
 
 
 def simulate(lines, features, drugs, gaps, seed=0):

@@ -7,8 +7,13 @@ from hypothesis import strategies as st
 
 from tests.core.methods.models.trees.arrays import fold_of, inputs_of
 from theramark.methods.models.base import Shape, predict_lines
-from theramark.methods.models.trees.formulas import best_formulas, choose_two_terms, holds
-from theramark.methods.models.trees.lobico import LOBICO, line_weights
+from theramark.methods.models.trees.lobico import (
+    LOBICO,
+    best_formulas,
+    choose_two_terms,
+    holds,
+    line_weights,
+)
 
 PLANTED = {
     "single": (1, lambda x: ~x[5]),

@@ -1,11 +1,12 @@
-"""Drugs, LCs and genes as a network in three columns."""
+"""Figures of latent characteristics (LCs): their network, activities and traces."""
 
 import numpy as np
 import pandas as pd
 import plotly.graph_objects as go
 
-from theramark.figures.marks import Spec, paths, points
-from theramark.figures.style import ACCENT, MUTED, RESISTANT, SENSITIVE, new_figure
+from theramark.figures.axes import row_axis, titled
+from theramark.figures.marks import Spec, paths, points, short
+from theramark.figures.style import ACCENT, CATEGORIES, MUTED, RESISTANT, SENSITIVE, new_figure
 
 _ROW_PIXELS, _HUB_PIXELS = 17, 32
 _CURVE = np.linspace(0, 1, 12)
@@ -59,3 +60,42 @@ def _edges(edges: pd.DataFrame) -> list[Spec]:
                 traces.append(paths(x[drawn], y[drawn], legendgroup=name, **look, **legend))
                 legend = {}
     return traces
+
+
+def activity_figure(lines: pd.DataFrame) -> go.Figure:
+    """`lines` has cell_line, tissue, activity, hover and link. The most active tissue is first."""
+    tissues = lines.groupby("tissue")["activity"].agg(["median", "size"])
+    tissues = tissues.sort_values("median", ascending=False, kind="stable")
+    rows = np.arange(len(tissues))
+    # Spread out, as the points would hide each other on one line.
+    jitter = np.random.default_rng(0).uniform(-0.28, 0.28, len(lines))
+    lines = lines.assign(row=tissues.index.get_indexer(pd.Index(lines["tissue"])) + jitter)
+    labels = [f"{short(tissue, 30)} ({size:,})" for tissue, size in tissues["size"].items()]
+    figure = new_figure(
+        height=70 + max(160, min(22 * len(tissues), max(900, 14 * len(tissues)))),
+        margin={"t": 12},
+        xaxis=titled("Activity (SDs)"),
+        yaxis=row_axis(labels, showgrid=True),
+        showlegend=False,
+    )
+    marker = {"size": 6, "color": ACCENT, "opacity": 0.6}
+    dots = points(lines.assign(id=lines["cell_line"]), "activity", "row", marker=marker)
+    medians = np.repeat(tissues[["median"]].to_numpy(), 2, axis=1)
+    bars = paths(medians, rows[:, None] + [-0.42, 0.42], line={"color": MUTED, "width": 3})
+    return figure.add_traces([dots, bars])
+
+
+def trace_figure(trace: pd.DataFrame, column: str, title: str, warm_up: int) -> go.Figure:
+    """`trace` has chain, sweep and `column`. The first `warm_up` sweeps are shaded."""
+    extent = {"x0": 0, "x1": warm_up, "y0": 0, "y1": 1, "yref": "paper", "layer": "below"}
+    figure = new_figure(
+        height=280,
+        xaxis=titled("Sweep", zeroline=False),
+        yaxis=titled(title, zeroline=False),
+        shapes=[{"type": "rect", **extent, "fillcolor": MUTED, "opacity": 0.15, "line_width": 0}],
+        legend={"font": {"size": 11}},
+    )
+    for (chain, rows), colour in zip(trace.groupby("chain"), CATEGORIES, strict=False):
+        look = {"mode": "lines", "line": {"color": colour, "width": 1}, "opacity": 0.8}
+        figure.add_scatter(x=rows["sweep"], y=rows[column], name=f"Chain {chain}", **look)
+    return figure

@@ -1,0 +1,262 @@
+"""Heatmaps: of coefficients, of loadings, and of a panel's own values."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Protocol
+
+import numpy as np
+import pandas as pd
+import plotly.graph_objects as go
+
+from theramark.arrays import BoolArray, FloatArray, IntArray
+from theramark.figures.axes import row_axis
+from theramark.figures.marks import HOVER, Spec, colour_bar, paths, short
+from theramark.figures.style import ACCENT, CATEGORIES, DIVERGING, MUTED, muted, new_figure, plain
+from theramark.wording import signed
+
+# With more, a heatmap has no room for their names.
+MOST_NAMED_COLUMNS = 60
+
+_CELL_PIXELS, _TREE_PIXELS, _SCALE_PIXELS = 20, 56, 64
+
+_LOADING_PIXELS, _LOADING_SCALE_PIXELS, _WIDEST_CELL = 24, 72, 72
+
+_MISSING = "#a9b0b8"
+# For values that are high or low, rather than sensitive or resistant.
+_NEUTRAL = [[0.0, "#762a83"], [0.5, "#f1f0ee"], [1.0, "#07665b"]]
+# Solid at zero, or the grey of missing values would show through an average response.
+_RESPONSE = [*DIVERGING[:2], _NEUTRAL[1], *DIVERGING[3:]]
+
+
+class Branches(Protocol):
+    """A dendrogram over leaves at 0, 1, 2, ...: the four corners of each merge."""
+
+    @property
+    def positions(self) -> FloatArray: ...
+
+    @property
+    def heights(self) -> FloatArray: ...
+
+
+def heatmap_figure(
+    matrix: pd.DataFrame,
+    labels: Sequence[str],
+    links: Sequence[Sequence[str]],
+    drug_tree: Branches,
+    feature_tree: Branches,
+    measure: str = "Coefficient",
+) -> go.Figure:
+    """`matrix` is drugs by features, in the trees' order. `labels` are the drugs' safe labels."""
+    drugs, features = matrix.shape
+    names = [short(feature) for feature in matrix.columns]
+    below = 16 + 7 * min(24, max(len(feature) for feature in matrix.columns))
+    cells = _CELL_PIXELS * max(drugs, 3)
+    split = cells / (cells + _TREE_PIXELS)
+    columns = {"range": [-0.5, features - 0.5], "domain": [0, 0.92], "tickangle": -90}
+    figure = new_figure(
+        height=_SCALE_PIXELS + _TREE_PIXELS + cells + below,
+        margin={"t": _SCALE_PIXELS, "b": below, "r": 4},
+        xaxis=row_axis(names, **columns, ticks=""),
+        yaxis=row_axis(labels, domain=[0, split], ticks=""),
+        xaxis2=_tree_axis(drug_tree, [0.923, 1]),
+        yaxis2=_tree_axis(feature_tree, [split + 2 / (cells + _TREE_PIXELS), 1]),
+        meta={"min_width": 300 + 14 * features},
+    )
+    line = {"color": MUTED, "width": 1}
+    trees = [
+        paths(drug_tree.heights, drug_tree.positions, xaxis="x2", line=line),
+        paths(feature_tree.positions, feature_tree.heights, yaxis="y2", line=line),
+    ]
+    return figure.add_traces([_cells(matrix, links, measure), *trees])
+
+
+def _tree_axis(tree: Branches, domain: list[float]) -> Spec:
+    span = [0, 1.04 * tree.heights.max(initial=0) or 1]
+    return {"domain": domain, "range": span, "visible": False, "fixedrange": True}
+
+
+def _cells(matrix: pd.DataFrame, links: Sequence[Sequence[str]], measure: str) -> Spec:
+    values = matrix.to_numpy()
+    # A few large coefficients would otherwise leave every other cell pale.
+    limit = float(f"{np.nanquantile(np.abs(values), 0.98):.2g}") or 1
+    features = [plain(feature) for feature in matrix.columns]
+    hover = [
+        [
+            f"<b>{feature}</b><br>{drug}<br>{measure} {signed(value, '.2g')}"
+            for feature, value in zip(features, row, strict=True)
+        ]
+        for drug, row in zip(map(plain, matrix.index), values, strict=True)
+    ]
+    return signed_cells(values, limit, hover, links)
+
+
+def signed_map(
+    cells: pd.DataFrame,
+    labels: tuple[Sequence[str], Sequence[str]],
+    limit: float,
+    below: int,
+    asides: Sequence[str] = (),
+) -> go.Figure:
+    """`cells` has value, hover and link, row by row. The rows' and columns' `labels` are safe.
+
+    `below` is the pixels that the columns' labels need, and `asides` stand right of the rows.
+    """
+    rows, columns = labels
+    named = len(columns) <= MOST_NAMED_COLUMNS
+    below = below if named else 12
+    values, hover, links = (
+        cells[name].to_numpy().reshape(len(rows), len(columns))
+        for name in ("value", "hover", "link")
+    )
+    heatmap = signed_cells(values.astype(float), limit, hover, links)
+    # A few columns would otherwise be stretched over the whole page.
+    domain = [0, min(1, len(columns) * _WIDEST_CELL / 800)]
+    across = {"range": [-0.5, len(columns) - 0.5], "domain": domain, "tickangle": -90}
+    figure = new_figure(
+        height=_LOADING_SCALE_PIXELS
+        + max(_LOADING_PIXELS * len(rows), min(40 * len(rows), 240))
+        + below,
+        margin={"t": _LOADING_SCALE_PIXELS, "b": below},
+        xaxis=row_axis(columns if named else [], **across, ticks="", showline=False),
+        yaxis=row_axis(rows, showline=False),
+        meta={"min_width": 420 + 11 * int(np.clip(len(columns), 8, MOST_NAMED_COLUMNS))},
+    )
+    traces = [heatmap | {"xgap": int(named)}]
+    if asides:
+        figure.layout.yaxis2 = row_axis(
+            asides, overlaying="y", matches="y", side="right", showline=False, automargin=True
+        )
+        # Plotly draws an axis only if a trace uses it.
+        traces.append(paths(np.empty((0, 1)), np.empty((0, 1)), yaxis="y2"))
+    return figure.add_traces(traces)
+
+
+def signed_cells(values: FloatArray, limit: float, hover: object, links: object) -> Spec:
+    """A heatmap from resistant at -`limit` to sensitive. `hover` and `links` have its shape."""
+    labels = [f"≤ −{limit:g}<br>resistant", "0", f"≥ {limit:g}<br>sensitive"]
+    return {
+        "type": "heatmap",
+        "z": values,
+        "zmin": -limit,
+        "zmax": limit,
+        "colorscale": DIVERGING,
+        "colorbar": colour_bar([-limit, 0, limit], labels, tickangle=0),
+        "xgap": 1,
+        "ygap": 1,
+        "hovertext": np.array(hover, object),
+        "customdata": np.array(links, object),
+        "hovertemplate": HOVER,
+    }
+
+
+@dataclass(frozen=True)
+class Colours:
+    """A scale from -`limit` to `limit`, with the words for its ends and for a cell's value."""
+
+    scale: Sequence[Sequence[object]]
+    limit: float
+    low: str
+    high: str
+    value: str
+
+
+RESPONSES = Colours(_RESPONSE, 2.5, "−2.5 SD<br>resistant", "+2.5 SD<br>sensitive", "%{z:+.1f} SD")
+LEVELS = Colours(_NEUTRAL, 2.5, "−2.5 SD<br>low", "+2.5 SD<br>high", "%{z:+.1f} SD")
+CORRELATIONS = Colours(_NEUTRAL, 1, "−1<br>opposite", "1<br>alike", "r = %{z:.2f}")
+
+
+def label_with_targets(drug: str, targets: Sequence[str]) -> str:
+    return f"{short(drug, 26)}  {muted(short(', '.join(targets), 22))}"
+
+
+def clustered_map(
+    matrix: pd.DataFrame,
+    labels: Sequence[str],
+    links: Sequence[Sequence[str]],
+    trees: tuple[Branches, Branches],
+    colours: Colours,
+) -> go.Figure:
+    """`matrix` is in the order of its row and column `trees`. `labels` are the rows', made safe."""
+    figure = heatmap_figure(matrix, labels, links, *trees)
+    named = matrix.shape[1] <= MOST_NAMED_COLUMNS
+    ticks = [-colours.limit, 0, colours.limit]
+    figure.data[0].update(
+        z=matrix.to_numpy(np.float32),
+        zmin=-colours.limit,
+        zmax=colours.limit,
+        colorscale=colours.scale,
+        colorbar={"tickvals": ticks, "ticktext": [colours.low, "0", colours.high]},
+        hovertext=None,
+        hovertemplate=_hover(colours.value),
+        xgap=0,
+        ygap=0,
+    )
+    if not named:
+        figure.layout.height -= figure.layout.margin.b - 12
+        figure.layout.margin.b = 12
+    return _with_columns(figure, matrix)
+
+
+def mark_clusters(figure: go.Figure, clusters: IntArray) -> go.Figure:
+    """A numbered band above each cluster's columns, which `clusters` gives in order."""
+    starts = np.flatnonzero(np.diff(clusters, prepend=0))
+    shapes, numbers = [], []
+    for start, end in zip(starts, [*starts[1:], len(clusters)], strict=True):
+        colour = CATEGORIES[clusters[start] - 1]
+        band = {"x0": start - 0.5, "x1": end - 0.5, "y0": -1.5, "y1": -0.65}
+        shapes.append({"type": "rect", **band, "fillcolor": colour, "line": {"width": 0}})
+        if end - start > len(clusters) / 80:
+            text = {"text": str(clusters[start]), "font": {"color": "white", "size": 11}}
+            numbers.append({"x": (start + end - 1) / 2, "y": -1.07, "showarrow": False, **text})
+    layout = figure.layout
+    layout.shapes, layout.annotations = [*layout.shapes, *shapes], numbers
+    layout.yaxis.range = [layout.yaxis.range[0], -1.5]
+    return figure
+
+
+def mark_cells(figure: go.Figure, marked: BoolArray) -> go.Figure:
+    rows, columns = np.nonzero(marked)
+    marker = {"size": 6, "color": "white", "line": {"width": 1, "color": "#39434d"}}
+    dots = {"x": columns, "y": rows, "marker": marker, "hoverinfo": "skip", "showlegend": False}
+    return figure.add_traces([{"type": "scatter", "mode": "markers", **dots}])
+
+
+def share_map(matrix: pd.DataFrame, labels: Sequence[str], links: Sequence[str]) -> go.Figure:
+    """`matrix` holds values from 0 to 1, and has a link for each of its columns."""
+    cells = {
+        "type": "heatmap",
+        "z": matrix.to_numpy(np.float32),
+        "zmin": 0,
+        "zmax": 1,
+        "colorscale": [[0, "#f1f0ee"], [1, ACCENT]],
+        "showscale": False,
+        "customdata": np.tile(np.array(links, object), (len(matrix), 1)),
+        "hovertemplate": _hover("%{z:.2~f}"),
+    }
+    below = 150 if matrix.shape[1] <= MOST_NAMED_COLUMNS else 12
+    figure = new_figure(
+        height=below + 12 + max(20 * len(matrix), min(36 * len(matrix), 160)),
+        margin={"t": 12, "b": below},
+        xaxis=row_axis([], range=[-0.5, matrix.shape[1] - 0.5], tickangle=-90, ticks=""),
+        yaxis=row_axis(labels, ticks=""),
+    )
+    return _with_columns(figure.add_traces([cells]), matrix)
+
+
+def _hover(value: str) -> str:
+    return f"<b>%{{x}}</b><br>%{{y}}<br>{value}<extra></extra>"
+
+
+def _with_columns(figure: go.Figure, matrix: pd.DataFrame) -> go.Figure:
+    """Names the columns where there is room, and lays the grey of missing values underneath."""
+    rows, columns = matrix.shape
+    named = columns <= MOST_NAMED_COLUMNS
+    names = [short(name, 20) if named else plain(name) for name in matrix.columns]
+    figure.layout.xaxis.update(
+        tickvals=np.arange(columns), ticktext=np.array(names, object), showticklabels=named
+    )
+    extent = {"x0": -0.5, "x1": columns - 0.5, "y0": -0.5, "y1": rows - 0.5}
+    look = {"fillcolor": _MISSING, "line": {"width": 0}, "layer": "below"}
+    figure.layout.shapes = [{"type": "rect", **extent, **look}]
+    figure.layout.meta = {"min_width": 300 + 12 * columns if named else 720}
+    return figure
