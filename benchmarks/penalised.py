@@ -23,8 +23,10 @@ from pls import SIZES, mean_seconds, simulate, time_predict
 
 from theramark import Layer, Panel
 from theramark.evaluation.splits import hold_out
+from theramark.methods.models.base import JointModel
 from theramark.methods.models.catalogue import MODELS
 from theramark.methods.models.inputs import Inputs
+from theramark.methods.progress import ignore_progress
 from theramark.runs.execute import one_blas_thread
 
 SECONDS = 1
@@ -95,7 +97,10 @@ def time_fit(name, lines, features, drugs):
     inputs, rng = inputs_of(x), np.random.default_rng(0)
     responses = y + rng.normal(size=(drugs, lines))
     fold, start = hold_out(inputs.patients, np.arange(lines // 10), rng), time.process_time()
-    MODELS[name].fit(inputs, fold, responses, lambda share: None)
+    if isinstance(model := MODELS[name], JointModel):
+        model.fit(inputs, fold, responses, ignore_progress)
+    else:
+        next(model.predict_once(inputs, [fold], responses, ignore_progress))
     return time.process_time() - start
 
 

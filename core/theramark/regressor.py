@@ -17,7 +17,7 @@ from sklearn.utils.validation import (
 
 from theramark.arrays import FloatArray, IntArray
 from theramark.errors import InputError
-from theramark.methods.folds import hold_out
+from theramark.evaluation.splits import hold_out
 from theramark.methods.models.base import DrugModel, Shape
 from theramark.methods.models.catalogue import DRUG_MODELS, MODELS
 from theramark.methods.models.fitted import Fitted

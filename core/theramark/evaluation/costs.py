@@ -67,7 +67,8 @@ def fit_seconds(model: Model, shape: Shape, *, reused: bool) -> Seconds:
     A joint model has no time for each drug: its `set_up` and its `shuffle` are whole fits.
     """
     if not isinstance(model, DrugModel):
-        whole = model.fit_seconds(shape) + 1e-5 * shape.drugs
+        seconds = model.seconds(shape)
+        whole = seconds.set_up + seconds.fit + 1e-5 * shape.drugs
         return Seconds(whole, 0.0, whole)
     seconds = model.seconds(replace(shape, drugs=1))
     if reused:

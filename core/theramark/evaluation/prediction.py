@@ -12,9 +12,16 @@ from theramark.arrays import FloatArray, IntArray
 from theramark.evaluation.cohort import Cohort
 from theramark.evaluation.held_out import HeldOut, Repeat
 from theramark.evaluation.splits import FoldScheme, Splits, final_fold
-from theramark.methods.cross_validation import PreparedFold, PreparedRepeat, SharesWork
 from theramark.methods.folds import Fold
-from theramark.methods.models.base import DrugModel, Model, predict_lines
+from theramark.methods.models.base import (
+    DrugModel,
+    JointModel,
+    Learner,
+    Model,
+    PreparedRepeat,
+    SharesWork,
+    predict_lines,
+)
 from theramark.methods.models.fitted import Fitted
 from theramark.methods.progress import Progress, ignore_progress
 
@@ -25,7 +32,7 @@ _Predicted = tuple[FloatArray, IntArray]
 
 
 def is_joint(model: Model) -> bool:
-    return not isinstance(model, DrugModel)
+    return isinstance(model, JointModel)
 
 
 def parts_of(model: Model, cohort: Cohort) -> list[Cohort]:
@@ -51,6 +58,7 @@ def fit_final(
     if isinstance(model, DrugModel):
         models: Iterable[Fitted] = map(model.prepare(part.inputs, fold).fit, part.responses)
     else:
+        assert isinstance(model, JointModel)
         models = model.fit(part.joint_inputs, fold, part.responses, progress)
     return (fitted.times(part.panel.sign) for fitted in models)
 
@@ -72,7 +80,7 @@ class CrossValidation:
     ) -> None:
         self.model, self.part, self.splits = model, part, splits
         self._progress, self._reused = progress, reused
-        self._prepared: dict[Fold, PreparedFold | PreparedRepeat] = {}
+        self._prepared: dict[Fold, Learner | PreparedRepeat] = {}
         self._room = KEPT_BYTES
 
     def fill(self, held: HeldOut) -> None:
@@ -114,8 +122,8 @@ class CrossValidation:
 
     def _prepare(
         self, model: DrugModel, fold: Fold, repeat: Sequence[Fold]
-    ) -> PreparedFold | PreparedRepeat:
-        prepared: PreparedFold | PreparedRepeat = model.prepare(self.part.inputs, fold)
+    ) -> Learner | PreparedRepeat:
+        prepared: Learner | PreparedRepeat = model.prepare(self.part.inputs, fold)
         is_whole_repeat = sum(each.held_out.size for each in repeat) == self.part.lines.size
         if isinstance(prepared, SharesWork) and is_whole_repeat:
             prepared = prepared.across(repeat)
@@ -131,6 +139,7 @@ class CrossValidation:
         varied = np.flatnonzero(highest > np.fmin.reduce(trained, axis=1)).tolist()
         models = [Fitted(level, 1.0) for level in np.nan_to_num(highest)]
         if varied:
+            assert isinstance(self.model, JointModel)
             of_varied = replace(inputs, targets=[inputs.targets[row] for row in varied])
             fitted = self.model.fit(of_varied, fold, responses[varied], self._progress)
             for row, model in zip(varied, fitted, strict=True):

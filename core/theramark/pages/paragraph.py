@@ -5,10 +5,8 @@ from collections.abc import Iterable
 import pandas as pd
 
 from theramark.methods.models.catalogue import MODELS
-from theramark.methods.permutation import ENOUGH_HITS
-from theramark.runs.parameters import Parameters
 from theramark.stored_models.aligning import how_scaled
-from theramark.wording import counted, joined, span
+from theramark.wording import joined, span
 
 RYDENFELT = "Rydenfelt et al. (2019, Life Science Alliance)"
 KNOWLES = "Knowles, Bouchard and Plevritis (2019, PLoS Computational Biology)"
@@ -43,13 +41,6 @@ def models_by_layer(rows: pd.DataFrame) -> str:
     )
 
 
-def chosen_lines(parameters: Parameters) -> str:
-    limits = [f"the tissues {every(parameters.tissues)}"] if parameters.tissues else []
-    if parameters.cell_lines:
-        limits.append(f"a list of {counted(len(parameters.cell_lines), 'cell line')}")
-    return f"The lines were limited to {', and to '.join(limits)}." if limits else ""
-
-
 def cross_validation(folds: Iterable[int], repeats: Iterable[int]) -> str:
     return (
         f"cross-validation with {span(folds, 'fold')} and {span(repeats, 'repeat')}, in which "
@@ -57,14 +48,14 @@ def cross_validation(folds: Iterable[int], repeats: Iterable[int]) -> str:
     )
 
 
-def transforms(facts: pd.DataFrame) -> str:
-    changed = facts[facts["transform"] != "none"]
+def transforms(layers: pd.DataFrame) -> str:
+    changed = layers[layers["transform"] != "none"]
     named = every(changed["layer"] + " (" + changed["transform"] + ")")
     return f"The values of {named} were transformed as they were read." if named else ""
 
 
-def early_stop(hits: int = ENOUGH_HITS, draws: str = "shuffles") -> str:
-    return f"A test ended once {hits} {draws} had scored as well (Besag and Clifford, 1991)."
+def early_stop(enough: int, draws: str = "shuffles") -> str:
+    return f"A test ended once {enough} {draws} had scored as well (Besag and Clifford, 1991)."
 
 
 def q_values(family: str) -> str:

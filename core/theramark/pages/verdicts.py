@@ -1,15 +1,15 @@
-"""What several kinds judge alike: q-values by family, and the words for their verdicts."""
+"""The words that several kinds' verdicts and notes share."""
 
 import math
 from collections import Counter
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 
 import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
-from theramark.arrays import BoolArray, FloatArray
-from theramark.methods.significance import FALSE_DISCOVERY_RATE, benjamini_hochberg, p_text
+from theramark.arrays import BoolArray
+from theramark.methods.significance import FALSE_DISCOVERY_RATE, p_text
 from theramark.wording import capitalised, counted, joined
 
 TOO_FEW_SHUFFLES = "Too few shuffles to tell"
@@ -22,16 +22,6 @@ _MEASUREMENTS = {
     "copy-number": "copy numbers",
     "tissue": "tissue means",
 }
-
-
-def q_values(
-    tests: pd.DataFrame, p: str, family: list[str], planned: Callable[..., int]
-) -> FloatArray:
-    """Of the column `p`. From a family's values, `planned` gives how many tests it should have."""
-    found, p_values = np.empty(len(tests)), tests[p].to_numpy(np.float64)
-    for key, rows in tests.reset_index(drop=True).groupby(family):
-        found[rows.index] = benjamini_hochberg(p_values[rows.index], planned(*key))
-    return found
 
 
 def is_far_off(explained: ArrayLike) -> BoolArray:

@@ -8,8 +8,10 @@ from pydantic import BaseModel, ConfigDict, Field
 from theramark.arrays import BoolArray
 from theramark.methods.preprocessing import paper_limits, recommended_limits
 from theramark.methods.screening import screened
+from theramark.pages.paragraph import every
 from theramark.panel import FeatureLimits, Layer, Panel
 from theramark.runs.names import chosen_drugs, chosen_lines, chosen_names
+from theramark.wording import counted
 
 
 @dataclass(frozen=True)
@@ -27,6 +29,23 @@ class NamesOf:
 @dataclass(frozen=True)
 class ModelChoice:
     """Marks a parameter that names models, so that the form can advise on each and time it."""
+
+
+Drugs = Annotated[
+    tuple[str, ...],
+    NamesOf("drug"),
+    Basic(),
+    Field(title="Drugs", description="The drugs to analyse. Leave empty for all."),
+]
+Layers = Annotated[
+    tuple[str, ...],
+    NamesOf("layer"),
+    Basic(),
+    Field(title="Layers", description="The measurements to use, each alone. Leave empty for all."),
+]
+MODEL_FIELD = Field(
+    title="Model", description="The recommended model is a tree for mutations, and otherwise PLS."
+)
 
 
 class Parameters(BaseModel):
@@ -65,6 +84,13 @@ class Parameters(BaseModel):
             kept = tissues.isin(chosen_names(self.tissues, tissues, "tissue"))
             panel = panel.only(list(tissues.index[kept]))
         return panel
+
+    def line_limits(self, lines: str = "lines") -> str:
+        """A sentence for the methods, if only some lines were chosen."""
+        limits = [f"the tissues {every(self.tissues)}"] if self.tissues else []
+        if self.cell_lines:
+            limits.append(f"a list of {counted(len(self.cell_lines), 'cell line')}")
+        return f"The {lines} were limited to {', and to '.join(limits)}." if limits else ""
 
     def drugs_read(self, panel: Panel) -> list[str]:
         """A kind without the parameter `drugs` reads none of the panel's."""

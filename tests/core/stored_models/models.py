@@ -8,7 +8,7 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
-from tests.core.methods.models.planted import quietly
+from tests.core.methods.models.planted import fit_drugs
 from theramark import StoredModel, save_model
 from theramark.evaluation.splits import hold_out
 from theramark.methods.models.catalogue import MODELS
@@ -20,7 +20,7 @@ def stored(panel, name="pls", layers=("protein",)):
     inputs = Inputs.of(panel, layers, drugs=list(panel.response))
     fold = hold_out(inputs.patients, np.empty(0, int), np.random.default_rng(0))
     responses = np.ascontiguousarray(panel.sign * panel.response.to_numpy().T)
-    models = [m.times(panel.sign) for m in MODELS[name].fit(inputs, fold, responses, quietly)]
+    models = [m.times(panel.sign) for m in fit_drugs(MODELS[name], inputs, fold, responses)]
     drugs = dict(zip(panel.response, models, strict=True))
     fits = Fits(name, layers, inputs.names, inputs.tissue_names, drugs, list(inputs.lines))
     return StoredModel.of(panel, fits), inputs, drugs

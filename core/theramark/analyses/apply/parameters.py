@@ -4,16 +4,12 @@ from typing import Annotated
 
 from pydantic import Field
 
-from theramark.runs.parameters import Basic, NamesOf, Parameters
+from theramark.runs.parameters import Basic, Drugs, Parameters
 from theramark.stored_models.aligning import SCALING_HELP, Scaling
 
 
 class ApplyParameters(Parameters):
-    drugs: Annotated[tuple[str, ...], NamesOf("drug"), Basic()] = Field(
-        default=(),
-        title="Drugs",
-        description="The model's drugs to predict. Leave empty for all.",
-    )
+    drugs: Drugs = ()
     pairs: Annotated[int, Basic()] = Field(
         default=6,
         ge=1,

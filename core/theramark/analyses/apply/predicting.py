@@ -9,8 +9,8 @@ from theramark.analyses.apply.parameters import ApplyParameters
 from theramark.arrays import BoolArray
 from theramark.errors import InputError
 from theramark.methods.distances import distances
-from theramark.methods.scores import hopeless
 from theramark.methods.significance import passes
+from theramark.pages.verdicts import is_far_off
 from theramark.panel import UNKNOWN_TISSUE, Panel
 from theramark.readers.names.lines import tissue_key
 from theramark.readout import Readout
@@ -175,7 +175,7 @@ def _predictive(drugs: pd.DataFrame, training_lines: "pd.Series[int]") -> BoolAr
     score = drugs[["spearman", "spearman_within_tissue"]].min(axis="columns")
     weak = score < _LEAST_Z / np.sqrt(training_lines - 1)
     holds = np.where(drugs["q_value"].isna(), ~weak, passes(drugs["q_value"]))
-    return np.asarray(holds & ~hopeless(drugs["r2"]) & (drugs["missing_weight"] <= MOST_MISSING))
+    return np.asarray(holds & ~is_far_off(drugs["r2"]) & (drugs["missing_weight"] <= MOST_MISSING))
 
 
 def _lines(aligned: Aligned) -> pd.DataFrame:

@@ -122,7 +122,7 @@ def apply_methods(parameters: ApplyParameters, tables: Tables) -> str:
         f"{span(drugs['untested'], 'untested cell line')} each, by a stored model "
         f"({say.model_phrase(model)}) that had been trained on {counted(trained, 'cell line')}.",
         f"Lacrosse is the model of {say.KNOWLES}." if model == "lacrosse" else "",
-        say.chosen_lines(parameters),
+        parameters.line_limits(),
         say.alignment(layers) if len(layers) else "",
         _intervals(one_width) if drugs["margin"].notna().any() else "",
         "A line was marked as unlike the training lines if its root mean square z-score exceeded "

@@ -71,7 +71,7 @@ def associate_methods(parameters: AssociateParameters, tables: Tables) -> str:
         f"The features of {say.every(counts['layer'])} were tested against the responses to "
         f"{counted(counts['drug'].nunique(), 'drug')} ({counted(counts['tested'].sum(), 'pair')}), "
         f"in {span(counts['lines'], 'cell line')} for each drug, one from each patient.",
-        say.chosen_lines(parameters),
+        parameters.line_limits(),
         f"Continuous features were tested by {parameters.method.title()}'s correlation, and any "
         "features of 0 and 1 by Welch's t-test. Each test used the lines that had both values, "
         "and nothing was imputed. Signs were set so that positive means more sensitive.",

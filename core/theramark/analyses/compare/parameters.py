@@ -11,7 +11,13 @@ from theramark.methods.models.base import Model
 from theramark.methods.models.catalogue import MODELS, ModelName
 from theramark.panel import Panel
 from theramark.runs.lacrosse_settings import LacrosseSettings
-from theramark.runs.parameters import Basic, ModelChoice, Modelling, NamesOf
+from theramark.runs.parameters import (
+    Basic,
+    Drugs,
+    Layers,
+    ModelChoice,
+    Modelling,
+)
 
 _FOLD_COLUMN: Any = CrossValidated.model_fields["fold_column"]
 
@@ -25,16 +31,10 @@ class CompareParameters(LacrosseSettings, CrossValidated, Modelling):
             "score to beat. Leave empty for all that can run on the panel."
         ),
     )
-    layers: Annotated[tuple[str, ...], NamesOf("layer"), Basic()] = Field(
-        default=(),
-        title="Layers",
-        description="The measurements to predict from, together. Leave empty for all.",
+    layers: Layers = Field(
+        default=(), description="The measurements to use together. Leave empty for all."
     )
-    drugs: Annotated[tuple[str, ...], NamesOf("drug"), Basic()] = Field(
-        default=(),
-        title="Drugs",
-        description="The drugs to predict. Leave empty for all.",
-    )
+    drugs: Drugs = ()
     fold_column: Annotated[str | None, Basic()] = _FOLD_COLUMN
 
     @property

@@ -82,7 +82,7 @@ def compare_methods(parameters: CompareParameters, tables: Tables) -> str:
         f"{counted(drugs.nunique(), 'drug')} were predicted by "
         f"{say.every(map(say.model_phrase, models))}.",
         f"Models that read features were given {layers}." if models != ["tissue"] else "",
-        say.chosen_lines(parameters),
+        parameters.line_limits(),
         parameters.lacrosse_sentences() if "lacrosse" in models else "",
         f"As in {say.KNOWLES}, whole cell lines were held out, the same for every model, and the "
         "concordance index was taken within folds.",

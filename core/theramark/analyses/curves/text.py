@@ -79,7 +79,7 @@ def curves_methods(parameters: CurvesParameters, tables: Tables) -> str:
         f"{counted(curves['cell_line'].nunique(), 'cell line')}, each with "
         f"{span(curves['doses'].unique(), 'dose')} and "
         f"{span(curves['replicates'].unique(), 'replicate')}.",
-        say.chosen_lines(parameters),
+        parameters.line_limits(),
         "The active area was the mean over log dose of 1 − viability, kept between 0 and 1 at each "
         "dose, by the trapezoid rule.",
         stored_methods(tables),

@@ -173,7 +173,7 @@ def lacrosse_methods(parameters: LacrosseParameters, tables: Tables) -> str:
     return say.paragraph(
         f"Responses to {counted(len(drugs), 'drug')}, each measured in "
         f"{span(drugs['n'], 'cell line')}, were modelled together from {read} by Lacrosse.",
-        say.chosen_lines(parameters),
+        parameters.line_limits(),
         say.transforms(layers),
         "Responses and features were standardised, missing features were set to their mean, and "
         "missing responses were integrated out.",

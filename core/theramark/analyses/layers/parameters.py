@@ -13,33 +13,31 @@ from theramark.evaluation.parameters import CrossValidated
 from theramark.methods.models.catalogue import DrugModelChoice
 from theramark.panel import Panel
 from theramark.runs.names import chosen_names
-from theramark.runs.parameters import Basic, ModelChoice, Modelling, NamesOf
+from theramark.runs.parameters import (
+    MODEL_FIELD,
+    Basic,
+    Drugs,
+    Layers,
+    ModelChoice,
+    Modelling,
+    NamesOf,
+)
 from theramark.wording import quoted
 
 MOST_OUTCOMES = 5000
 
 
 class LayersParameters(CrossValidated, Modelling):
-    layers: Annotated[tuple[str, ...], NamesOf("layer"), Basic()] = Field(
-        default=(),
-        title="Layers",
-        description="The layers to compare, on the lines that have them all. Leave empty for all.",
+    layers: Layers = Field(
+        default=(), description="Only lines that have them all count. Leave empty for all."
     )
     predicted_layer: Annotated[str | None, NamesOf("layer"), Basic()] = Field(
         default=None,
         title="Layer to predict",
         description="Predict this layer's features from the others. Leave empty for drug response.",
     )
-    model: Annotated[DrugModelChoice, ModelChoice(), Basic()] = Field(
-        default="recommended",
-        title="Model",
-        description="One model for every layer. Recommended is a tree for mutations, and else PLS.",
-    )
-    drugs: Annotated[tuple[str, ...], NamesOf("drug"), Basic()] = Field(
-        default=(),
-        title="Drugs",
-        description="The drugs to predict. Leave empty for all.",
-    )
+    model: Annotated[DrugModelChoice, ModelChoice(), Basic(), MODEL_FIELD] = "recommended"
+    drugs: Drugs = ()
     most_variable: int | None = Field(
         default=None,
         ge=1,

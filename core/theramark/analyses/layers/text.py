@@ -244,7 +244,7 @@ def _methods(findings: Findings) -> Iterator[str]:
         f"{say.models_by_layer(sources[sources['layer'].map(is_layer)])}, on the same "
         f"{counted(tables.rows('lines'), 'cell line')} and the same folds."
     )
-    yield say.chosen_lines(parameters)
+    yield parameters.line_limits()
     if parameters.most_variable:
         yield f"Only the {noun}s with the largest SD were kept, at most {parameters.most_variable}."
     if TISSUE_ONLY in models:

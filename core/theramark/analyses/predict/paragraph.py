@@ -21,7 +21,7 @@ def predict_methods(parameters: PredictParameters, tables: Tables) -> str:
         + (f", within each of {tissues}" if parameters.by_tissue else "")
         + f", with {span(scores['n'], 'cell line')} for each drug.",
         "One model was fitted to all drugs of a layer together." if joint else "",
-        say.chosen_lines(parameters),
+        parameters.line_limits(),
         _most_variable(parameters.most_variable),
         say.transforms(tables.read("layers")),
         stored_methods(tables),

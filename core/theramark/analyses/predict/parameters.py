@@ -8,25 +8,24 @@ from theramark.arrays import BoolArray
 from theramark.evaluation.parameters import ShuffleTested
 from theramark.methods.models.catalogue import AnyModelChoice
 from theramark.panel import Panel
-from theramark.runs.parameters import Basic, ModelChoice, Modelling, NamesOf
+from theramark.runs.parameters import (
+    MODEL_FIELD,
+    Basic,
+    Drugs,
+    Layers,
+    ModelChoice,
+    Modelling,
+)
 
 
 class PredictParameters(ShuffleTested, Modelling):
-    layers: Annotated[tuple[str, ...], NamesOf("layer"), Basic()] = Field(
-        default=(),
-        title="Layers",
-        description="The measurements to predict from, each on its own. Leave empty for all.",
-    )
+    layers: Layers = ()
     by_tissue: Annotated[bool, Basic()] = Field(
         default=False,
         title="Each tissue in turn",
         description="Model each tissue on its own. Tissues with too few cell lines are left out.",
     )
-    drugs: Annotated[tuple[str, ...], NamesOf("drug"), Basic()] = Field(
-        default=(),
-        title="Drugs",
-        description="The drugs to predict. Leave empty for all.",
-    )
+    drugs: Drugs = ()
     most_variable: Annotated[int | None, Basic()] = Field(
         default=None,
         ge=1,
@@ -34,11 +33,7 @@ class PredictParameters(ShuffleTested, Modelling):
         title="Most variable drugs",
         description="Keep only this many drugs: those whose response differs most between lines.",
     )
-    model: Annotated[AnyModelChoice, Basic(), ModelChoice()] = Field(
-        default="recommended",
-        title="Model",
-        description="The recommended model is a regression tree for mutations, and else PLS.",
-    )
+    model: Annotated[AnyModelChoice, Basic(), ModelChoice(), MODEL_FIELD] = "recommended"
 
     def layers_read(self, panel: Panel) -> list[str]:
         return [] if self.model == "tissue" else super().layers_read(panel)

@@ -5,20 +5,12 @@ from typing import Annotated
 from pydantic import Field
 
 from theramark.evaluation.parameters import CrossValidated
-from theramark.runs.parameters import Basic, Modelling, NamesOf
+from theramark.runs.parameters import Basic, Drugs, Layers, Modelling
 
 
 class SignatureParameters(CrossValidated, Modelling):
-    drugs: Annotated[tuple[str, ...], NamesOf("drug"), Basic()] = Field(
-        default=(),
-        title="Drugs",
-        description="The drugs that each need a signature. Leave empty for all.",
-    )
-    layers: Annotated[tuple[str, ...], NamesOf("layer"), Basic()] = Field(
-        default=(),
-        title="Layers",
-        description="The measurements to take markers from, each on its own. Leave empty for all.",
-    )
+    drugs: Drugs = ()
+    layers: Layers = ()
     most_markers: Annotated[int, Basic()] = Field(
         default=50,
         ge=1,

@@ -116,7 +116,7 @@ def signature_methods(parameters: SignatureParameters, tables: Tables) -> str:
     return say.paragraph(
         f"Short signatures were sought for {counted(summary['drug'].nunique(), 'drug')} in "
         f"{say.every(summary['layer'])}, with {span(summary['n'], 'cell line')} for each drug.",
-        say.chosen_lines(parameters),
+        parameters.line_limits(),
         say.transforms(tables.read("layers")),
         "Markers were added by forward selection for a ridge regression, whose penalty was chosen "
         f"by five inner folds. Of signatures with {span(sizes, 'marker')}, the shortest was "

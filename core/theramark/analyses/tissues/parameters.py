@@ -8,20 +8,20 @@ from theramark.evaluation.parameters import ShuffleTested
 from theramark.methods.models.catalogue import DrugModelChoice
 from theramark.panel import Panel
 from theramark.runs.names import chosen_lines
-from theramark.runs.parameters import Basic, ModelChoice, Modelling, NamesOf
+from theramark.runs.parameters import (
+    MODEL_FIELD,
+    Basic,
+    Drugs,
+    Layers,
+    ModelChoice,
+    Modelling,
+    NamesOf,
+)
 
 
 class TissuesParameters(ShuffleTested, Modelling):
-    layers: Annotated[tuple[str, ...], NamesOf("layer"), Basic()] = Field(
-        default=(),
-        title="Layers",
-        description="The measurements to predict from, each on its own. Leave empty for all.",
-    )
-    drugs: Annotated[tuple[str, ...], NamesOf("drug"), Basic()] = Field(
-        default=(),
-        title="Drugs",
-        description="The drugs to predict. Leave empty for all.",
-    )
+    layers: Layers = ()
+    drugs: Drugs = ()
     tissues: Annotated[tuple[str, ...], NamesOf("tissue"), Basic()] = Field(
         default=(),
         title="Tissues to predict",
@@ -32,11 +32,7 @@ class TissuesParameters(ShuffleTested, Modelling):
         title="Also train on",
         description="Adds a model trained on this tissue alone, or on these tissues together.",
     )
-    model: Annotated[DrugModelChoice, ModelChoice()] = Field(
-        default="recommended",
-        title="Model",
-        description="The recommended model is a regression tree for mutations, and otherwise PLS.",
-    )
+    model: Annotated[DrugModelChoice, ModelChoice(), MODEL_FIELD] = "recommended"
     min_lines: int = Field(
         default=20,
         ge=10,

@@ -150,7 +150,7 @@ def tissues_methods(parameters: TissuesParameters, tables: Tables) -> str:
         f"{counted(len(tissues), 'tissue')} ({joined(tissues)}), with "
         f"{span(scores['n'].unique(), 'cell line')} for each drug and tissue.",
         "" if parameters.tissues else small,
-        say.chosen_lines(Parameters(cell_lines=parameters.cell_lines)),
+        Parameters(cell_lines=parameters.cell_lines).line_limits(),
         f"For each tissue, models were trained {say.every(ways[w] for w in ways if w in used)}.",
         "No patient of a tissue was among the lines of other tissues that trained its models.",
         stored_methods(tables),

@@ -6,21 +6,20 @@ from pydantic import Field
 
 from theramark.methods.models.catalogue import AnyModelChoice
 from theramark.panel import Panel
-from theramark.runs.parameters import Basic, ModelChoice, Modelling, NamesOf
+from theramark.runs.parameters import (
+    MODEL_FIELD,
+    Basic,
+    Layers,
+    ModelChoice,
+    Modelling,
+    NamesOf,
+)
 from theramark.stored_models.aligning import SCALING_HELP, Scaling
 
 
 class TransferParameters(Modelling):
-    layers: Annotated[tuple[str, ...], NamesOf("layer"), Basic()] = Field(
-        default=(),
-        title="Layers",
-        description="The measurements to predict from. Leave empty for all that the target shares.",
-    )
-    model: Annotated[AnyModelChoice, ModelChoice(), Basic()] = Field(
-        default="recommended",
-        title="Model",
-        description="The recommended model is a regression tree for mutations, and otherwise PLS.",
-    )
+    layers: Layers = Field(default=(), description="Leave empty for all that the target shares.")
+    model: Annotated[AnyModelChoice, ModelChoice(), Basic(), MODEL_FIELD] = "recommended"
     leave_out: Annotated[bool, Basic()] = Field(
         default=False,
         title="Leave out the target's lines",

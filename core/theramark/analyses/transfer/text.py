@@ -10,6 +10,7 @@ from theramark.analyses.transfer.screens import ScreenPair
 from theramark.analyses.transfer.tables import ALL, UNSEEN
 from theramark.evaluation.cohort import FEWEST_PATIENTS
 from theramark.evaluation.protocol import CORRECTED, protocol_table, stored_methods, stored_notes
+from theramark.evaluation.significance import ENOUGH_HITS
 from theramark.evaluation.verdicts import MAYBE_TISSUE, tested_within_tissue
 from theramark.methods.significance import FALSE_DISCOVERY_RATE
 from theramark.pages import paragraph as say
@@ -152,7 +153,10 @@ def protocol(screens: ScreenPair, scores: pd.DataFrame) -> pd.DataFrame:
         )
         if tested_within_tissue(tested):
             methods.append("A second test shuffled them within tissues.")
-        methods += [say.early_stop(), say.q_values("the drugs with the same layer and lines")]
+        methods += [
+            say.early_stop(ENOUGH_HITS),
+            say.q_values("the drugs with the same layer and lines"),
+        ]
         if (layers := tested["layer"].nunique()) > 1:
             rate += f", corrected for picking the best of {layers} layers"
             methods.append(CORRECTED.format(f"{layers} layers"))
@@ -172,7 +176,7 @@ def transfer_methods(parameters: TransferParameters, tables: Tables) -> str:
         f"Responses to {counted(scores['drug'].nunique(), 'drug')} in a second screen were "
         f"predicted {say.models_by_layer(scores)}, with models trained on "
         f"{span(models['training_lines'], 'cell line')} of the first.",
-        say.chosen_lines(parameters).replace("The lines", "The training lines"),
+        parameters.line_limits("training lines"),
         say.IN_TRAINING,
         refit if parameters.refit else "",
         leave_out if parameters.leave_out else "",

@@ -7,9 +7,8 @@ from typing import ClassVar, Protocol
 
 import numpy as np
 
-from theramark.arrays import BoolArray, FloatArray, IntArray
-from theramark.methods.cross_validation import PreparedFold
-from theramark.methods.folds import Fold, hold_out
+from theramark.arrays import FloatArray, IntArray
+from theramark.methods.folds import Fold
 from theramark.methods.models.fitted import Fitted
 from theramark.methods.models.inputs import Inputs
 from theramark.methods.progress import Progress as Progress
@@ -59,8 +58,7 @@ class Seconds:
 class Model(ABC):
     """`phrase` names it in a sentence, `advice` says when to use it, `size` what tuning counts.
 
-    `full_name` spells the phrase out for a paper, where that differs. A model that is not a
-    `DrugModel` learns all drugs together.
+    `full_name` spells the phrase out for a paper, where that differs.
     """
 
     title: str
@@ -86,10 +84,10 @@ class Model(ABC):
     @abstractmethod
     def seconds(self, shape: Shape) -> Seconds: ...
 
-    def fit_seconds(self, shape: Shape, cohorts: int = 1) -> float:
-        """The time of `fit`, where the drugs were measured on `cohorts` different sets of lines."""
-        seconds = self.seconds(shape)
-        return seconds.set_up + seconds.fit
+
+@dataclass(frozen=True)
+class JointModel(Model):
+    """Learns all drugs together."""
 
     @abstractmethod
     def fit(
@@ -101,19 +99,38 @@ class Model(ABC):
         read. Anything random is drawn from `fold.rng()`.
         """
 
-    def predict(
-        self, inputs: Inputs, fold: Fold, responses: FloatArray, progress: Progress
-    ) -> FloatArray:
-        """Drugs by the fold's held-out lines."""
-        models = self.fit(inputs, fold, responses, progress)
-        return np.array([predict_lines(model, inputs, fold.held_out) for model in models])
 
+class Learner(Protocol):
+    """A `DrugModel` on one fold, with everything done that needs no response."""
 
-class Learner(PreparedFold, Protocol):
-    """A `DrugModel` on one fold, ready for any response that has no gap."""
+    @property
+    def nbytes(self) -> int: ...
+
+    def predict(self, responses: FloatArray) -> tuple[FloatArray, IntArray]:
+        """From responses by lines: responses by held-out lines, and each model's size."""
 
     def fit(self, response: FloatArray) -> Fitted:
         """The model whose held-out predictions `predict` gives."""
+
+
+class PreparedRepeat(ABC):
+    """All the folds of one repeat, for a model that is faster on them together."""
+
+    @property
+    @abstractmethod
+    def nbytes(self) -> int: ...
+
+    @abstractmethod
+    def predict(self, responses: FloatArray) -> tuple[FloatArray, IntArray]:
+        """The folds' held-out predictions and model sizes, both responses by lines."""
+
+
+class SharesWork(ABC):
+    """A learner that can stand for its whole repeat."""
+
+    @abstractmethod
+    def across(self, folds: Sequence[Fold]) -> PreparedRepeat:
+        """Each of `folds` trains on the lines that the others hold out."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -146,33 +163,6 @@ class DrugModel(Model):
     @abstractmethod
     def prepare(self, inputs: Inputs, fold: Fold) -> Learner: ...
 
-    def fit_seconds(self, shape: Shape, cohorts: int = 1) -> float:
-        seconds = self.seconds(shape)
-        return cohorts * seconds.set_up + shape.drugs * seconds.fit
-
-    def fit(
-        self, inputs: Inputs, fold: Fold, responses: FloatArray, progress: Progress
-    ) -> list[Fitted]:
-        models: dict[int, Fitted] = {}
-        for drugs, measured in cohorts_of(responses, fold):
-            learner = self.prepare(inputs, _among(fold, measured, inputs))
-            for drug in drugs:
-                progress(len(models) / len(responses))
-                models[drug] = learner.fit(responses[drug])
-        return [models[drug] for drug in range(len(responses))]
-
-    def predict(
-        self, inputs: Inputs, fold: Fold, responses: FloatArray, progress: Progress
-    ) -> FloatArray:
-        predicted, done = np.empty((len(responses), fold.held_out.size)), 0
-        for drugs, measured in cohorts_of(responses, fold):
-            learner = self.prepare(inputs, _among(fold, measured, inputs))
-            for block in np.array_split(drugs, -(-drugs.size // _DRUGS_AT_ONCE)):
-                progress(done / len(responses))
-                predicted[block] = learner.predict(responses[block])[0]
-                done += block.size
-        return predicted
-
     def predict_once(
         self, inputs: Inputs, folds: Sequence[Fold], responses: FloatArray, progress: Progress
     ) -> Iterator[tuple[FloatArray, IntArray]]:
@@ -197,33 +187,6 @@ class DrugModel(Model):
         seconds = self.seconds(shape)
         return seconds.set_up + shape.drugs * seconds.shuffle
 
-    def predict_around_gaps(
-        self, inputs: Inputs, fold: Fold, responses: FloatArray, progress: Progress
-    ) -> FloatArray:
-        """As `predict`, but a model may be faster by scaling features on all training lines."""
-        return self.predict(inputs, fold, responses, progress)
-
-    def gap_seconds(self, shape: Shape) -> float:
-        """What a drug with gaps of its own adds to `predict_around_gaps`."""
-        return self.seconds(shape).set_up
-
-
-_DRUGS_AT_ONCE = 8
-
 
 def predict_lines(model: Fitted, inputs: Inputs, lines: IntArray) -> FloatArray:
     return model.predict(inputs.values(model.kept, lines), inputs.tissues[lines])
-
-
-def cohorts_of(responses: FloatArray, fold: Fold) -> list[tuple[IntArray, BoolArray]]:
-    """The drugs that were measured on the same training lines, with which of those they are."""
-    measured = np.isfinite(responses[:, fold.training])
-    patterns, pattern_of = np.unique(measured, axis=0, return_inverse=True)
-    return [(np.flatnonzero(pattern_of == i), pattern) for i, pattern in enumerate(patterns)]
-
-
-def _among(fold: Fold, measured: BoolArray, inputs: Inputs) -> Fold:
-    """The fold with fewer training lines. Inner folds are drawn again, to keep them even."""
-    if measured.all():
-        return fold
-    return hold_out(inputs.patients, fold.held_out, fold.rng(), fold.training[measured])

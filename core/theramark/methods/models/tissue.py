@@ -6,7 +6,7 @@ import numpy as np
 
 from theramark.arrays import FloatArray, IntArray
 from theramark.methods.folds import Fold
-from theramark.methods.models.base import DrugModel, Progress, Seconds, Shape
+from theramark.methods.models.base import DrugModel, Seconds, Shape
 from theramark.methods.models.fitted import Fitted
 from theramark.methods.models.inputs import Inputs
 
@@ -43,18 +43,6 @@ class TissueMeans(DrugModel):
         by_tissue = np.where(counts > 0, np.diag(1 / np.maximum(counts, 1)), 1 / tissues.size)
         shares, known = by_tissue.take(tissues, axis=0), int(np.count_nonzero(counts))
         return _TissueLearner(fold, shares, inputs.tissues[fold.held_out], known)
-
-    def predict_around_gaps(
-        self, inputs: Inputs, fold: Fold, responses: FloatArray, progress: Progress
-    ) -> FloatArray:
-        learner, measured = self.prepare(inputs, fold), np.isfinite(responses)
-        totals = learner.predict(np.where(measured, responses, 0))[0]
-        shares = learner.predict(measured.astype(np.float64))[0]
-        overall = np.nanmean(responses[:, fold.training], axis=1, keepdims=True)
-        return np.asarray(np.where(shares > 0, totals / shares.clip(1e-300), overall))
-
-    def gap_seconds(self, shape: Shape) -> float:
-        return 0.0
 
     def once_seconds(self, shape: Shape) -> float:
         return 3e-5 + shape.drugs * self.seconds(shape).shuffle

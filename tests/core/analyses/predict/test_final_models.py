@@ -12,8 +12,8 @@ from tests.core.analyses.predict.simulated import (
     stored_predictions,
     two_tissues,
 )
-from tests.core.methods.models.planted import planted_panel, quietly
-from theramark.methods.folds import hold_out
+from tests.core.methods.models.planted import fit_drugs, planted_panel
+from theramark.evaluation.splits import hold_out
 from theramark.methods.models.base import predict_lines
 from theramark.methods.models.catalogue import MODELS
 from theramark.methods.models.inputs import Inputs
@@ -45,7 +45,7 @@ def test_stored_models_predict_as_those_fitted_to_all_lines(name):
 
     inputs = Inputs.of(panel, fits.layers)
     fold = hold_out(inputs.patients, np.empty(0, int), seeded_rng(0, "final"))
-    models = MODELS[name].fit(inputs, fold, -panel.response.to_numpy().T, quietly)
+    models = fit_drugs(MODELS[name], inputs, fold, -panel.response.to_numpy().T)
     for drug, model in zip(panel.response, models, strict=True):
         expected = -predict_lines(model, inputs, np.arange(60))
         assert np.ptp(expected) > 0

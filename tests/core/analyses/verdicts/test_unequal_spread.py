@@ -7,7 +7,7 @@ from scipy.stats import binom
 
 import theramark
 from tests.core.analyses.verdicts.panels import QUICK, unequal_spread
-from theramark.methods.spread import spread_factors
+from theramark.evaluation.shuffles import spread_factors
 
 
 def assert_as_rare_as_stated(p_values):

@@ -5,6 +5,7 @@ import pandas as pd
 
 from theramark import Layer, Panel
 from theramark.evaluation.splits import hold_out
+from theramark.methods.models.base import JointModel, predict_lines
 from theramark.methods.models.inputs import Inputs
 
 
@@ -36,6 +37,32 @@ def task(panel, layers=("protein", "mutations"), held_out=20, seed=0):
     inputs = Inputs.of(panel, layers, drugs=list(panel.response))
     fold = hold_out(inputs.patients, np.arange(held_out), np.random.default_rng(seed))
     return inputs, fold, np.ascontiguousarray(panel.response.to_numpy().T)
+
+
+def fit_drugs(model, inputs, fold, responses):
+    """Each row's `Fitted`. A model of one drug trains on the lines that have its response."""
+    if isinstance(model, JointModel):
+        return model.fit(inputs, fold, responses, quietly)
+    return [model.prepare(inputs, _measured(inputs, fold, row)).fit(row) for row in responses]
+
+
+def predict_drugs(model, inputs, fold, responses):
+    """Rows by held-out lines, by the route that cross-validation takes."""
+    if isinstance(model, JointModel):
+        fitted = fit_drugs(model, inputs, fold, responses)
+        return np.array([predict_lines(each, inputs, fold.held_out) for each in fitted])
+    rows = [
+        next(model.predict_once(inputs, [_measured(inputs, fold, row)], row[None], quietly))[0]
+        for row in responses
+    ]
+    return np.vstack(rows)
+
+
+def _measured(inputs, fold, response):
+    training = fold.training[np.isfinite(response[fold.training])]
+    if training.size == fold.training.size:
+        return fold
+    return hold_out(inputs.patients, fold.held_out, fold.rng(), training)
 
 
 def quietly(share):

@@ -7,7 +7,7 @@ from typing import get_args
 import numpy as np
 import pytest
 
-from tests.core.methods.models.planted import planted_panel, quietly, task
+from tests.core.methods.models.planted import fit_drugs, planted_panel, predict_drugs, task
 from theramark.methods.models.base import DrugModel, Shape, predict_lines
 from theramark.methods.models.catalogue import (
     MODELS,
@@ -24,7 +24,7 @@ every_model = pytest.mark.parametrize("name", MODELS)
 
 @cache
 def fitted(name):
-    return QUICK[name].fit(*task(PANEL), quietly)
+    return fit_drugs(QUICK[name], *task(PANEL))
 
 
 def held_out_predictions(models):
@@ -55,7 +55,7 @@ def test_predictions_are_the_fitted_models_and_ignore_held_out_responses(name):
     inputs, fold, responses = task(PANEL)
     responses = responses.copy()
     responses[:, fold.held_out] = np.nan
-    predicted = QUICK[name].predict(inputs, fold, responses, quietly)
+    predicted = predict_drugs(QUICK[name], inputs, fold, responses)
     np.testing.assert_allclose(predicted, held_out_predictions(fitted(name)), atol=1e-6)
 
 
@@ -77,4 +77,4 @@ def test_a_model_expects_to_take_some_time_and_to_run_on_a_plain_panel(name):
     inputs, fold, responses = task(PANEL)
     shape = Shape.of(inputs, fold.training.size, len(responses))
     assert MODELS[name].obstacle(shape) is None
-    assert 0 < MODELS[name].fit_seconds(shape) < 60
+    assert 0 < MODELS[name].seconds(shape).fit < 60

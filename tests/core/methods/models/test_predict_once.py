@@ -7,9 +7,10 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from tests.core.evaluation.plain import nested_folds
 from tests.core.methods.models.pls.test_rotated import MATRICES
 from tests.core.methods.models.trees.arrays import inputs_of
-from theramark.evaluation.splits import hold_out, nested_folds
+from theramark.evaluation.splits import hold_out
 from theramark.methods.models import base
 from theramark.methods.models.catalogue import MODELS
 from theramark.methods.models.pls import direct, model

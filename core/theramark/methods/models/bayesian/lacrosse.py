@@ -11,7 +11,7 @@ from theramark.methods.lacrosse.design import Screen
 from theramark.methods.lacrosse.estimator import LacrosseRegressor
 from theramark.methods.lacrosse.posterior import LinearModel
 from theramark.methods.lacrosse.prior import MOST_LINES, Prior
-from theramark.methods.models.base import Model, Progress, Seconds, Shape
+from theramark.methods.models.base import JointModel, Progress, Seconds, Shape
 from theramark.methods.models.fitted import Fitted
 from theramark.methods.models.inputs import Inputs
 from theramark.methods.models.limits import JOINT
@@ -45,7 +45,7 @@ class Costs:
 
 
 @dataclass(frozen=True)
-class Lacrosse(Model):
+class Lacrosse(JointModel):
     sweeps: int = LacrosseRegressor.sweeps
     chains: int = LacrosseRegressor.chains
     max_lcs: int = LacrosseRegressor.max_lcs

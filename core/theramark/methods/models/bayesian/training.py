@@ -11,7 +11,7 @@ from theramark.arrays import BoolArray, FloatArray, IntArray, SingleArray
 from theramark.methods.folds import Fold
 from theramark.methods.lacrosse.design import standardise_responses
 from theramark.methods.lacrosse.prior import FEWEST_CARRIERS, LEAST_BINARY_SD, Prior
-from theramark.methods.models.base import Model, Progress, Seconds, Shape
+from theramark.methods.models.base import JointModel, Progress, Seconds, Shape
 from theramark.methods.models.fitted import Fitted
 from theramark.methods.models.inputs import Inputs
 from theramark.methods.models.limits import JOINT
@@ -88,7 +88,7 @@ class Training:
         return models
 
 
-class BayesianModel(Model):
+class BayesianModel(JointModel):
     """Its priors do the tuning, so it has no use for the inner folds."""
 
     @abstractmethod

@@ -6,9 +6,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from theramark.arrays import FloatArray, IntArray, SingleArray, aligned, unit_rows
-from theramark.methods.cross_validation import PreparedRepeat, SharesWork
 from theramark.methods.folds import Fold
-from theramark.methods.models.base import DrugModel, Seconds, Shape
+from theramark.methods.models.base import DrugModel, PreparedRepeat, Seconds, Shape, SharesWork
 from theramark.methods.models.fitted import Fitted
 from theramark.methods.models.inputs import Inputs
 from theramark.methods.models.limits import too_many_values

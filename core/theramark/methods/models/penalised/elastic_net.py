@@ -7,7 +7,7 @@ import numpy as np
 
 from theramark.arrays import FloatArray, IntArray
 from theramark.methods.folds import INNER_FOLDS, Fold
-from theramark.methods.models.base import DrugModel, Model, Progress, Seconds, Shape
+from theramark.methods.models.base import DrugModel, JointModel, Progress, Seconds, Shape
 from theramark.methods.models.fitted import Fitted
 from theramark.methods.models.inputs import Inputs
 from theramark.methods.models.limits import PENALISED
@@ -92,18 +92,6 @@ class ElasticNet(DrugModel):
         fit = sum(path_seconds(shape.lines, shape.features, 1) for alpha in self.alphas if alpha)
         return Seconds(set_up, fit, fit)
 
-    def fit(
-        self, inputs: Inputs, fold: Fold, responses: FloatArray, progress: Progress
-    ) -> list[Fitted]:
-        model, report = self._pulsing(progress)
-        return DrugModel.fit(model, inputs, fold, responses, report)
-
-    def predict(
-        self, inputs: Inputs, fold: Fold, responses: FloatArray, progress: Progress
-    ) -> FloatArray:
-        model, report = self._pulsing(progress)
-        return DrugModel.predict(model, inputs, fold, responses, report)
-
     def predict_once(
         self, inputs: Inputs, folds: Sequence[Fold], responses: FloatArray, progress: Progress
     ) -> Iterator[tuple[FloatArray, IntArray]]:
@@ -138,7 +126,7 @@ ELASTIC_NET = ElasticNet(
 
 
 @dataclass(frozen=True)
-class GroupElasticNet(Model):
+class GroupElasticNet(JointModel):
     """All drugs are one group. `alpha` is the lasso's share of the penalty."""
 
     alpha: float

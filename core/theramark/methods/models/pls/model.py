@@ -10,7 +10,6 @@ from theramark.methods.folds import Fold, lines_of
 from theramark.methods.models.base import DrugModel, Progress, Seconds, Shape
 from theramark.methods.models.fitted import Fitted
 from theramark.methods.models.inputs import Inputs
-from theramark.methods.models.pls.gaps import predict_around_gaps
 from theramark.methods.models.pls.rotated import PlsFold, project
 
 # The direct routes copy the features: lines times features, at most.
@@ -103,14 +102,6 @@ class Pls(DrugModel):
             "grams": common + gram + drugs * (1e-8 * lines**2 + 4e-10 * copied),
             "shared": common + 1e-9 * lines * features + drugs * (6e-9 * copied + 8e-8 * features),
         }
-
-    def predict_around_gaps(
-        self, inputs: Inputs, fold: Fold, responses: FloatArray, progress: Progress
-    ) -> FloatArray:
-        return predict_around_gaps(PlsFold.prepare(inputs, fold), responses)
-
-    def gap_seconds(self, shape: Shape) -> float:
-        return 5 * self.seconds(shape).shuffle + 2e-5
 
     def seconds(self, shape: Shape) -> Seconds:
         """Fitted to timings on a 2.4 GHz AMD EPYC with AVX2."""

@@ -7,7 +7,7 @@ from scipy import linalg
 
 from theramark.arrays import FloatArray, IntArray
 from theramark.methods.folds import INNER_FOLDS, Fold
-from theramark.methods.models.base import Model, Progress, Seconds, Shape
+from theramark.methods.models.base import JointModel, Progress, Seconds, Shape
 from theramark.methods.models.fitted import Fitted
 from theramark.methods.models.inputs import Inputs
 from theramark.methods.models.limits import JOINT
@@ -144,7 +144,7 @@ class Pls2Fold:
         return best
 
 
-class Pls2(Model):
+class Pls2(JointModel):
     has_components = True
 
     def prepare(self, inputs: Inputs, fold: Fold) -> Pls2Fold:

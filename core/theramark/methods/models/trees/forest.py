@@ -8,7 +8,7 @@ import numpy as np
 
 from theramark.arrays import FloatArray, SingleArray
 from theramark.methods.folds import Fold
-from theramark.methods.models.base import DrugModel, Model, PlainLearner, Progress, Seconds, Shape
+from theramark.methods.models.base import DrugModel, PlainLearner, Seconds, Shape
 from theramark.methods.models.fitted import LEAF, Fitted, Trees
 from theramark.methods.models.inputs import Inputs
 from theramark.methods.models.limits import too_many_values
@@ -121,12 +121,6 @@ class RandomForest(DrugModel):
         unit = np.exp2(np.round(np.log2(candidates.scale)))
         values = np.concatenate([flags, levels])[:, : fold.training.size] / unit[:, None]
         return ForestLearner(inputs, fold, candidates, values.astype(np.float32).T, unit)
-
-    def predict(
-        self, inputs: Inputs, fold: Fold, responses: FloatArray, progress: Progress
-    ) -> FloatArray:
-        """One drug at a time: a block would save nothing, and hold up reports of progress."""
-        return Model.predict(self, inputs, fold, responses, progress)
 
     def seconds(self, shape: Shape) -> Seconds:
         features = max(shape.features, 1)

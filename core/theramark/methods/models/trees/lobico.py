@@ -8,7 +8,7 @@ import numpy as np
 
 from theramark.arrays import BoolArray, FloatArray, IntArray
 from theramark.methods.folds import Fold
-from theramark.methods.models.base import DrugModel, Model, PlainLearner, Progress, Seconds, Shape
+from theramark.methods.models.base import DrugModel, PlainLearner, Seconds, Shape
 from theramark.methods.models.fitted import LEAF, Fitted, Trees
 from theramark.methods.models.inputs import Inputs
 from theramark.methods.models.limits import too_many_values
@@ -222,12 +222,6 @@ class Lobico(DrugModel):
     def prepare(self, inputs: Inputs, fold: Fold) -> LobicoLearner:
         candidates, flags, _ = read_candidates(inputs, fold)
         return LobicoLearner(inputs, fold, candidates, flags[:, : fold.training.size])
-
-    def predict(
-        self, inputs: Inputs, fold: Fold, responses: FloatArray, progress: Progress
-    ) -> FloatArray:
-        """One drug at a time: a block would save nothing, and hold up reports of progress."""
-        return Model.predict(self, inputs, fold, responses, progress)
 
     def seconds(self, shape: Shape) -> Seconds:
         fit = 0.25 + 4e-4 * shape.lines + 2e-8 * shape.lines * shape.binary

@@ -121,14 +121,6 @@ class RegressionTree(DrugModel):
         shuffle = self.seconds(Shape(shape.lines, usable, binary=usable)).shuffle
         return 2e-5 + 5e-10 * shape.lines * shape.features + shape.drugs * shuffle
 
-    def predict_around_gaps(
-        self, inputs: Inputs, fold: Fold, responses: FloatArray, progress: Progress
-    ) -> FloatArray:
-        return self.prepare(inputs, fold).predict(responses)[0]
-
-    def gap_seconds(self, shape: Shape) -> float:
-        return 0.0
-
     def seconds(self, shape: Shape) -> Seconds:
         """Fitted to timings with no signal, where a tree grows some 30 splits before pruning."""
         lines, continuous = shape.lines, shape.features - shape.binary

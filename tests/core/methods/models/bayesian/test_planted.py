@@ -9,7 +9,7 @@ from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
 from tests.core.analyses.lacrosse import simulated
-from tests.core.methods.models.planted import planted_panel, quietly, task
+from tests.core.methods.models.planted import fit_drugs, planted_panel, predict_drugs, quietly, task
 from theramark import Layer, Panel
 from theramark.methods.models import catalogue
 from theramark.methods.models.base import Shape, predict_lines
@@ -38,7 +38,7 @@ def dense(model, panel, held_out=0, field="weights"):
     """Drugs by all features."""
     inputs, fold, responses = task(panel, list(panel.layers), held_out)
     table = np.zeros((len(responses), inputs.shape[1]))
-    for row, fitted in zip(table, model.fit(inputs, fold, responses, quietly), strict=True):
+    for row, fitted in zip(table, fit_drugs(model, inputs, fold, responses), strict=True):
         row[fitted.kept] = getattr(fitted, field)
     return table
 
@@ -63,7 +63,7 @@ def test_lacrosse_keeps_the_effects_of_tissue():
     panel = simulated.planted_panel(signal=0)
     panel = replace(panel, response=panel.response.add(2.0 * (panel.tissues == "skin"), axis=0))
     inputs, fold, responses = task(panel, held_out=40)
-    predicted = MODELS["lacrosse"].predict(inputs, fold, responses, quietly).mean(axis=0)
+    predicted = predict_drugs(MODELS["lacrosse"], inputs, fold, responses).mean(axis=0)
     np.testing.assert_allclose(predicted, 5 + 2 * (panel.tissues[:40] == "skin"), atol=0.4)
 
 

@@ -5,8 +5,8 @@ import pytest
 from numpy.testing import assert_allclose
 
 from tests.core.methods.models.penalised.arrays import fold_of, inputs_of
-from tests.core.methods.models.planted import quietly
-from theramark.methods.models.base import DrugModel, Shape, predict_lines
+from tests.core.methods.models.planted import fit_drugs, predict_drugs
+from theramark.methods.models.base import DrugModel, JointModel, Shape, predict_lines
 from theramark.methods.models.catalogue import MODELS
 
 PENALISED = {name: model for name, model in MODELS.items() if ".penalised." in model.__module__}
@@ -19,8 +19,8 @@ def predict(model, x, y):
     """Predictions for the first five lines, checked against those of the fitted models."""
     inputs = replace(inputs_of(x), targets=[{"mek"}] * len(y))
     fold = fold_of(inputs)
-    predicted = model.predict(inputs, fold, y, quietly)
-    fitted = [predict_lines(m, inputs, fold.held_out) for m in model.fit(inputs, fold, y, quietly)]
+    predicted = predict_drugs(model, inputs, fold, y)
+    fitted = [predict_lines(m, inputs, fold.held_out) for m in fit_drugs(model, inputs, fold, y)]
     assert np.isfinite(predicted).all()
     assert_allclose(predicted, fitted, atol=1e-9 * np.nanstd(y))
     return predicted
@@ -59,8 +59,12 @@ def test_units_do_not_matter(model):
 
 def test_the_final_model_holds_nothing_out_and_reports_rising_progress(model):
     inputs, shares = inputs_of(X), []
-    fitted = model.fit(inputs, fold_of(inputs, held_out=0), Y, shares.append)
+    fitted = fit_drugs(model, inputs, fold_of(inputs, held_out=0), Y)
     assert [m.kept[m.weights.argmax()] for m in fitted] == [0, 0]
+    if isinstance(model, JointModel):
+        model.fit(inputs, fold_of(inputs), Y, shares.append)
+    else:
+        list(model.predict_once(inputs, 2 * [fold_of(inputs)], Y, shares.append))
     assert shares == sorted(shares)
     assert 0 == shares[0] < shares[-1] <= 1
 

@@ -8,7 +8,7 @@ import pytest
 from numpy.testing import assert_allclose
 
 from tests.core.methods.models.penalised.arrays import inputs_of, slopes
-from tests.core.methods.models.planted import quietly
+from tests.core.methods.models.planted import fit_drugs, predict_drugs, quietly
 from theramark.methods.folds import Fold
 from theramark.methods.models.catalogue import MODELS
 from theramark.methods.models.penalised.path import Design, Problem, Solution
@@ -37,8 +37,8 @@ def task(case, outer):
 def test_predictions_and_coefficients(case, outer, name):
     inputs, fold, responses, answers = task(case, outer)
     responses = responses if name.startswith("group") else responses[[outer]]
-    predicted = MODELS[name].predict(inputs, fold, responses, quietly)
-    models = MODELS[name].fit(inputs, fold, responses, quietly)
+    predicted = predict_drugs(MODELS[name], inputs, fold, responses)
+    models = fit_drugs(MODELS[name], inputs, fold, responses)
     found = np.array([slopes(model, inputs.shape[1]) for model in models])
     expected = np.atleast_2d(answers[name]["coefficients"])
     assert_allclose(predicted, np.atleast_2d(answers[name]["predicted"]), atol=5e-4)
@@ -82,5 +82,5 @@ def test_the_elastic_net_chooses_the_same_alpha_and_penalty(case, outer):
 def test_the_lasso_is_close_to_cv_glmnet_with_its_defaults(case, outer):
     """Those interpolate between penalties and stop descending sooner, which can move the choice."""
     inputs, fold, responses, answers = task(case, outer)
-    predicted = MODELS["lasso"].predict(inputs, fold, responses[[outer]], quietly)[0]
+    predicted = predict_drugs(MODELS["lasso"], inputs, fold, responses[[outer]])[0]
     assert np.sqrt(np.mean((predicted - answers["defaults"]) ** 2)) < 0.05 * responses[outer].std()

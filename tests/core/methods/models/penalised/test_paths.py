@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 from numpy.testing import assert_allclose
 
 from tests.core.methods.models.penalised.arrays import fold_of, inputs_of, slopes
-from tests.core.methods.models.planted import quietly
+from tests.core.methods.models.planted import fit_drugs, predict_drugs, quietly
 from theramark.methods.folds import Fold
 from theramark.methods.models.catalogue import MODELS
 from theramark.methods.models.penalised import path
@@ -88,7 +88,7 @@ def test_a_drug_measured_on_unusual_lines_keeps_its_slope():
     y = 2 * x[:, 0] + 0.2 * rng.normal(size=(2, 200))
     y[1, x[:, 0] < 0] = np.nan
     inputs = inputs_of(x)
-    models = MODELS["group-lasso"].fit(inputs, fold_of(inputs), y, quietly)
+    models = fit_drugs(MODELS["group-lasso"], inputs, fold_of(inputs), y)
     assert [slopes(model, 5)[0] for model in models] == pytest.approx([2, 2], abs=0.1)
 
 
@@ -96,7 +96,7 @@ def test_the_order_of_drugs_changes_nothing():
     x, y = simulate(50, 30, 5, gaps=0.2)
     inputs = inputs_of(x)
     forward, backward = (
-        MODELS["group-lasso"].predict(inputs, fold_of(inputs), responses, quietly)
+        predict_drugs(MODELS["group-lasso"], inputs, fold_of(inputs), responses)
         for responses in (y, y[::-1])
     )
     assert (forward == backward[::-1]).all()
@@ -113,10 +113,10 @@ def test_drugs_of_one_target_share_markers_and_a_drug_alone_gets_the_lasso():
     y = x[:, [0, 5, 0, 9]].T + 0.5 * rng.normal(size=(4, 80))
     inputs = replace(inputs_of(x), targets=[{"mek"}, {"egfr"}, {"mek"}, set()])
     fold = fold_of(inputs)
-    models = MODELS["group-lasso-targets"].fit(inputs, fold, y, quietly)
+    models = fit_drugs(MODELS["group-lasso-targets"], inputs, fold, y)
     assert [model.kept[np.abs(model.weights).argmax()] for model in models] == [0, 5, 0, 9]
     assert models[0].kept.tolist() == models[2].kept.tolist() != models[1].kept.tolist()
-    alone = MODELS["lasso"].fit(inputs, fold, y[[3]], quietly)[0]
+    alone = fit_drugs(MODELS["lasso"], inputs, fold, y[[3]])[0]
     assert_allclose(slopes(models[3], 40), slopes(alone, 40))
 
 
@@ -136,5 +136,5 @@ def test_one_patients_lines_leave_nothing_to_tune_on():
     x, y = simulate(12, 4, 1, gaps=0)
     fold = Fold(np.arange(2, 12), np.array([0, 10]), np.arange(2))
     for name in ("lasso", "elastic-net", "ridge"):
-        predicted = MODELS[name].predict(inputs_of(x), fold, y, quietly)
+        predicted = predict_drugs(MODELS[name], inputs_of(x), fold, y)
         assert_allclose(predicted, y[0, 2:].mean(), atol=0.1)

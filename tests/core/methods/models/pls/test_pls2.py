@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from tests.core.methods.models.planted import planted_panel, quietly, task
+from tests.core.methods.models.planted import fit_drugs, planted_panel, predict_drugs, task
 from theramark import Layer, Panel
 from theramark.methods.folds import Fold
 from theramark.methods.models.base import predict_lines
@@ -38,7 +38,7 @@ def inner_errors(inputs, responses, count):
 def test_errors_components_and_predictions_equal_r(name, features):
     inputs, errors = inputs_of(features), R[f"{name}_error"].dropna()
     np.testing.assert_allclose(inner_errors(inputs, RESPONSES, len(errors)), errors, rtol=1e-8)
-    models = PLS2.fit(inputs, FOLD, RESPONSES, quietly)
+    models = fit_drugs(PLS2, inputs, FOLD, RESPONSES)
     assert {model.size for model in models} == set(R[f"{name}_components"])
     predicted = [predict_lines(model, inputs, np.arange(50)) for model in models]
     np.testing.assert_allclose(predicted, R.filter(like=f"{name}_y").T, atol=1e-8)
@@ -80,5 +80,5 @@ def test_a_drug_measured_on_few_lines_borrows_the_others_component():
     inputs, fold, responses = task(planted_panel(lines=200, features=20), held_out=50)
     gappy = responses.copy()
     gappy[0, fold.training[15:]] = np.nan
-    predicted = PLS2.predict(inputs, fold, gappy, quietly)[0]
+    predicted = predict_drugs(PLS2, inputs, fold, gappy)[0]
     assert np.corrcoef(predicted, responses[0, fold.held_out])[0, 1] > 0.8
