@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import replace
+from functools import lru_cache
 
 import numpy as np
 
@@ -51,45 +52,8 @@ class Tissues(Evaluating[TissuesParameters]):
             )
         return None
 
-    def evaluations(self, panel: Panel, parameters: TissuesParameters) -> Iterator[Evaluation]:
-        drugs, tissues = parameters.drugs_read(panel), panel.tissues.to_numpy(object)
-        cohorts = {name: select(panel, drugs, [name]) for name in parameters.layers_read(panel)}
-        folds = parameters.fold_scheme(panel, repeats=_REPEATS)
-        first, last, most = (parameters.permutations or cap for cap in _CAPS)
-        refitted = ShuffleTest((FREE,), first, last, parameters.early_stop)
-        unrefitted = ShuffleTest((FREE,), most, most, parameters.early_stop, refitted=False)
-        transfers = _transfers(panel, parameters)
-        tested = np.isin(tissues, list(transfers))
-        responses = sum(c.measured[:, tested[c.lines]].sum() for c in cohorts.values())
-        # Each response also has a row for each repeat, and one or two for the other transfers.
-        kept_draws = max(MOST_PREDICTIONS // max(responses, 1) - folds.repeats - 2, 1)
-        too_small = (
-            f"The tissue has fewer than {parameters.min_lines} lines in the layer. Name the "
-            "tissues to predict smaller ones"
-        )
-        for layer, cohort in cohorts.items():
-            name = model_name(parameters.model, [panel.layers[layer]])
-            in_layer = tissues[panel.has_layer(layer)]
-            for tissue, schemes in transfers.items():
-                key = {"layer": layer, "tissue": tissue, "model": name, "trained_on": WITHIN}
-                label, family = f"from {layer} in {tissue}", f"{layer}, {WITHIN}"
-                if not parameters.tissues and (in_layer == tissue).sum() < parameters.min_lines:
-                    empty = replace(cohort.keeping([]), left_out={ALL_DRUGS: too_small})
-                    yield Evaluation(key, label, empty, MODELS[name], folds)
-                    continue
-                own = cohort.among(tissues == tissue)
-                yield Evaluation(key, label, own, MODELS[name], folds, refitted, family)
-                for way, scheme in schemes.items():
-                    yield Transferred(
-                        key | {"trained_on": way},
-                        f"{label} ({way})",
-                        cohort,
-                        MODELS[name],
-                        scheme,
-                        unrefitted,
-                        family=f"{layer}, {way}",
-                        kept_repeats=kept_draws,
-                    )
+    def evaluations(self, panel: Panel, parameters: TissuesParameters) -> list[Evaluation]:
+        return _listed(panel, parameters)
 
     def scope(self, panel: Panel, parameters: TissuesParameters) -> list[Scope]:
         notes = ["Each tissue of these lines is predicted in turn."]
@@ -103,6 +67,53 @@ class Tissues(Evaluating[TissuesParameters]):
 
     def methods(self, parameters: TissuesParameters, tables: Tables) -> str:
         return tissues_methods(parameters, tables)
+
+
+# Every unit asks again, and there are many small ones.
+@lru_cache(maxsize=1)
+def _listed(panel: Panel, parameters: TissuesParameters) -> list[Evaluation]:
+    return list(_evaluations(panel, parameters))
+
+
+def _evaluations(panel: Panel, parameters: TissuesParameters) -> Iterator[Evaluation]:
+    drugs, tissues = parameters.drugs_read(panel), panel.tissues.to_numpy(object)
+    cohorts = {name: select(panel, drugs, [name]) for name in parameters.layers_read(panel)}
+    folds = parameters.fold_scheme(panel, repeats=_REPEATS)
+    first, last, most = (parameters.permutations or cap for cap in _CAPS)
+    refitted = ShuffleTest((FREE,), first, last, parameters.early_stop)
+    unrefitted = ShuffleTest((FREE,), most, most, parameters.early_stop, refitted=False)
+    transfers = _transfers(panel, parameters)
+    tested = np.isin(tissues, list(transfers))
+    responses = sum(c.measured[:, tested[c.lines]].sum() for c in cohorts.values())
+    # Each response also has a row for each repeat, and one or two for the other transfers.
+    kept_draws = max(MOST_PREDICTIONS // max(responses, 1) - folds.repeats - 2, 1)
+    too_small = (
+        f"The tissue has fewer than {parameters.min_lines} lines in the layer. Name the "
+        "tissues to predict smaller ones"
+    )
+    for layer, cohort in cohorts.items():
+        name = model_name(parameters.model, [panel.layers[layer]])
+        in_layer = tissues[panel.has_layer(layer)]
+        for tissue, schemes in transfers.items():
+            key = {"layer": layer, "tissue": tissue, "model": name, "trained_on": WITHIN}
+            label, family = f"from {layer} in {tissue}", f"{layer}, {WITHIN}"
+            if not parameters.tissues and (in_layer == tissue).sum() < parameters.min_lines:
+                empty = replace(cohort.keeping([]), left_out={ALL_DRUGS: too_small})
+                yield Evaluation(key, label, empty, MODELS[name], folds)
+                continue
+            own = cohort.among(tissues == tissue)
+            yield Evaluation(key, label, own, MODELS[name], folds, refitted, family)
+            for way, scheme in schemes.items():
+                yield Transferred(
+                    key | {"trained_on": way},
+                    f"{label} ({way})",
+                    cohort,
+                    MODELS[name],
+                    scheme,
+                    unrefitted,
+                    family=f"{layer}, {way}",
+                    kept_repeats=kept_draws,
+                )
 
 
 def _transfers(panel: Panel, parameters: TissuesParameters) -> dict[str, dict[str, TrainTest]]:

@@ -121,7 +121,8 @@ def protocol(
         methods.append(
             "Predictions from other tissues were scored as one fold, and their Spearman's "
             "correlation was tested by shuffling the tissue's patients, with no new fit "
-            f"({span(shuffles, 'shuffle')} for each test)."
+            f"({span(shuffles, 'shuffle')} for each test). Their intervals had no allowance for "
+            "training."
         )
     if compared:
         methods.append(
