@@ -1,6 +1,6 @@
-"""Figures that set models, layers, drugs or tissues side by side, mostly in rows."""
+"""Figures that set models, layers, drugs, tissues or screens side by side, mostly in rows."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from itertools import count, cycle
 
 import numpy as np
@@ -16,16 +16,9 @@ from theramark.wording import signed
 _SCATTER_HEIGHT, _LEAST_PLOT_HEIGHT = 460, 340
 _NAMED_EACH_SIDE = 4
 _LABEL_LETTERS = 38
-
 _BAR_PIXELS = 20
 
-
-def _height(rows: int) -> int:
-    return 110 + max(24 * rows, min(60 * rows, 220))
-
-
-def _label_axis(labels: Iterable[str], *, showgrid: bool = False) -> Spec:
-    return row_axis((short(label, _LABEL_LETTERS) for label in labels), showgrid=showgrid)
+_COLUMN_GAP = 0.03
 
 
 def folds_figure(
@@ -162,6 +155,106 @@ def layers_figure(scores: pd.DataFrame, layers: Mapping[str, str], title: str) -
         showlegend=True,
     )
     return figure.add_traces(traces)
+
+
+def tissues_figure(
+    summary: pd.DataFrame,
+    tissues: Mapping[str, str],
+    layers: Sequence[str],
+    ways: Mapping[str, str],
+) -> go.Figure:
+    """Each tissue's scores under several `ways` of training, with a column for each layer.
+
+    `tissues` and `ways` map names to labels, in the order shown. `summary` has tissue, layer,
+    trained_on, spearman_within_folds, its quartiles, hover and link.
+    """
+    quartiles = ["lower_quartile", "upper_quartile"]
+    span = padded(np.append(summary[[*quartiles, "spearman_within_folds"]].to_numpy(), 0))
+    row = summary["tissue"].map({tissue: i for i, tissue in enumerate(tissues)})
+    place = summary["trained_on"].map({way: i for i, way in enumerate(ways)})
+    summary = summary.assign(row=row + (place - (len(ways) - 1) / 2) * 0.66 / len(ways))
+    width = (1 + _COLUMN_GAP) / len(layers)
+    axes, headings, traces, listed = {}, [], [], set()
+    for column, layer in enumerate(layers):
+        suffix = str(column + 1) if column else ""
+        left, right = column * width, min((column + 1) * width - _COLUMN_GAP, 1)
+        axes[f"xaxis{suffix}"] = titled(
+            "Spearman within folds", domain=[left, right], range=span, zeroline=False
+        )
+        at = {"x": (left + right) / 2, "xref": "paper", "xanchor": "center", "y": -1.1}
+        text = {"text": f"<b>{short(layer, 16)}</b>", "showarrow": False, "yanchor": "top"}
+        headings.append(at | text)
+        zero = {"line": {"color": style.MUTED, "width": 1}, "xaxis": f"x{suffix}"}
+        traces.append(across_rows(0, len(tissues), **zero))
+        for (way, label), colour, symbol in zip(
+            ways.items(), style.CATEGORIES, style.SYMBOLS, strict=False
+        ):
+            part = summary[(summary["layer"] == layer) & (summary["trained_on"] == way)]
+            if part.empty:
+                continue
+            shared = {"xaxis": f"x{suffix}", "legendgroup": way}
+            marker = {"color": colour, "symbol": symbol, "size": 8}
+            legend = {"name": short(label, 40), "showlegend": way not in listed}
+            traces += [
+                whiskers(part, quartiles, colour, 2, opacity=0.4, **shared),
+                points(part, "spearman_within_folds", "row", marker=marker, **legend, **shared),
+            ]
+            listed.add(way)
+    band = {"type": "rect", "xref": "paper", "x0": 0, "x1": 1, "layer": "below", "line_width": 0}
+    figure = new_figure(
+        height=130 + max(12 * len(ways) * (len(tissues) + 1), 120),
+        yaxis=row_axis(tissues.values(), range=[len(tissues) - 0.5, -1.1]),
+        annotations=headings,
+        shapes=[
+            {**band, "y0": i - 0.5, "y1": i + 0.5, "fillcolor": "rgba(138,148,158,0.08)"}
+            for i in range(0, len(tissues), 2)
+        ],
+        legend=style.LEGEND,
+        **axes,
+    )
+    return figure.add_traces(traces)
+
+
+def transfer_figure(drugs: pd.DataFrame) -> go.Figure:
+    """A row for each of `drugs`: drug, unseen, low, high, holds, all, agreement, hover and link."""
+    drugs = numbered(drugs)
+    tested = drugs.dropna(subset="unseen")
+    tick = {
+        "symbol": "line-ns-open",
+        "size": 14,
+        "color": style.CATEGORIES[2],
+        "line": {"width": 3},
+    }
+    unseen = {"size": 10, "color": style.ACCENT}
+    marks = [
+        ("Unseen lines: holds", tested[tested["holds"]], "unseen", unseen),
+        ("Unseen lines", tested[~tested["holds"]], "unseen", {**unseen, "symbol": "circle-open"}),
+        ("All lines", drugs, "all", {"symbol": "diamond", "size": 8, "color": style.MUTED}),
+        ("The screens' agreement", drugs, "agreement", tick),
+    ]
+    traces = [whiskers(tested, ["low", "high"], style.ACCENT, 2, opacity=0.4)]
+    traces += [
+        points(rows, column, "row", name=name, marker=marker)
+        for name, rows, column, marker in marks
+        if rows[column].notna().any()
+    ]
+    values = drugs[["unseen", "low", "high", "all", "agreement"]].to_numpy(float)
+    figure = new_figure(
+        height=130 + max(26 * len(drugs), 80),
+        xaxis=titled("Spearman with the target's response", range=padded(np.append(values, 0))),
+        yaxis=row_axis(map(short, drugs["drug"]), showgrid=True),
+        legend=style.LEGEND,
+        showlegend=True,
+    )
+    return figure.add_traces(traces)
+
+
+def _height(rows: int) -> int:
+    return 110 + max(24 * rows, min(60 * rows, 220))
+
+
+def _label_axis(labels: Iterable[str], *, showgrid: bool = False) -> Spec:
+    return row_axis((short(label, _LABEL_LETTERS) for label in labels), showgrid=showgrid)
 
 
 def ranked_bars(rows: pd.DataFrame, title: str) -> go.Figure:

@@ -2,11 +2,12 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Protocol
+from typing import Any, Protocol
 
 import numpy as np
 import pandas as pd
 import plotly.graph_objects as go
+from numpy.typing import NDArray
 
 from theramark.arrays import BoolArray, FloatArray, IntArray
 from theramark.figures.axes import row_axis
@@ -18,7 +19,6 @@ from theramark.wording import signed
 MOST_NAMED_COLUMNS = 60
 
 _CELL_PIXELS, _TREE_PIXELS, _SCALE_PIXELS = 20, 56, 64
-
 _LOADING_PIXELS, _LOADING_SCALE_PIXELS, _WIDEST_CELL = 24, 72, 72
 
 _MISSING = "#a9b0b8"
@@ -38,44 +38,41 @@ class Branches(Protocol):
     def heights(self) -> FloatArray: ...
 
 
+@dataclass(frozen=True)
+class Colours:
+    """A scale from -`limit` to `limit`, with the words for its ends and for a cell's value."""
+
+    scale: Sequence[Sequence[object]]
+    limit: float
+    low: str
+    high: str
+    value: str = ""
+
+    @classmethod
+    def signed(cls, limit: float) -> "Colours":
+        return cls(DIVERGING, limit, f"≤ −{limit:g}<br>resistant", f"≥ {limit:g}<br>sensitive")
+
+    def cells(self, values: NDArray[np.floating], links: object, **style: Any) -> Spec:
+        """`links` has the shape of `values`."""
+        key = colour_bar([-self.limit, 0, self.limit], [self.low, "0", self.high], tickangle=0)
+        scale = {"zmin": -self.limit, "zmax": self.limit, "colorscale": self.scale, "colorbar": key}
+        cells = {"type": "heatmap", "z": values, "customdata": np.array(links, object)}
+        return cells | scale | {"hovertemplate": HOVER, **style}
+
+
+RESPONSES = Colours(_RESPONSE, 2.5, "−2.5 SD<br>resistant", "+2.5 SD<br>sensitive", "%{z:+.1f} SD")
+LEVELS = Colours(_NEUTRAL, 2.5, "−2.5 SD<br>low", "+2.5 SD<br>high", "%{z:+.1f} SD")
+CORRELATIONS = Colours(_NEUTRAL, 1, "−1<br>opposite", "1<br>alike", "r = %{z:.2f}")
+
+
 def heatmap_figure(
     matrix: pd.DataFrame,
     labels: Sequence[str],
     links: Sequence[Sequence[str]],
-    drug_tree: Branches,
-    feature_tree: Branches,
-    measure: str = "Coefficient",
+    trees: tuple[Branches, Branches],
+    measure: str,
 ) -> go.Figure:
-    """`matrix` is drugs by features, in the trees' order. `labels` are the drugs' safe labels."""
-    drugs, features = matrix.shape
-    names = [short(feature) for feature in matrix.columns]
-    below = 16 + 7 * min(24, max(len(feature) for feature in matrix.columns))
-    cells = _CELL_PIXELS * max(drugs, 3)
-    split = cells / (cells + _TREE_PIXELS)
-    columns = {"range": [-0.5, features - 0.5], "domain": [0, 0.92], "tickangle": -90}
-    figure = new_figure(
-        height=_SCALE_PIXELS + _TREE_PIXELS + cells + below,
-        margin={"t": _SCALE_PIXELS, "b": below, "r": 4},
-        xaxis=row_axis(names, **columns, ticks=""),
-        yaxis=row_axis(labels, domain=[0, split], ticks=""),
-        xaxis2=_tree_axis(drug_tree, [0.923, 1]),
-        yaxis2=_tree_axis(feature_tree, [split + 2 / (cells + _TREE_PIXELS), 1]),
-        meta={"min_width": 300 + 14 * features},
-    )
-    line = {"color": MUTED, "width": 1}
-    trees = [
-        paths(drug_tree.heights, drug_tree.positions, xaxis="x2", line=line),
-        paths(feature_tree.positions, feature_tree.heights, yaxis="y2", line=line),
-    ]
-    return figure.add_traces([_cells(matrix, links, measure), *trees])
-
-
-def _tree_axis(tree: Branches, domain: list[float]) -> Spec:
-    span = [0, 1.04 * tree.heights.max(initial=0) or 1]
-    return {"domain": domain, "range": span, "visible": False, "fixedrange": True}
-
-
-def _cells(matrix: pd.DataFrame, links: Sequence[Sequence[str]], measure: str) -> Spec:
+    """`matrix` is drugs by features, in the `trees`' order. `labels` are the drugs', made safe."""
     values = matrix.to_numpy()
     # A few large coefficients would otherwise leave every other cell pale.
     limit = float(f"{np.nanquantile(np.abs(values), 0.98):.2g}") or 1
@@ -87,7 +84,54 @@ def _cells(matrix: pd.DataFrame, links: Sequence[Sequence[str]], measure: str) -
         ]
         for drug, row in zip(map(plain, matrix.index), values, strict=True)
     ]
-    return signed_cells(values, limit, hover, links)
+    cells = Colours.signed(limit).cells(values, links, hovertext=np.array(hover, object))
+    return _with_trees(cells | {"xgap": 1, "ygap": 1}, matrix, labels, trees, named=True)
+
+
+def clustered_map(
+    matrix: pd.DataFrame,
+    labels: Sequence[str],
+    links: Sequence[Sequence[str]],
+    trees: tuple[Branches, Branches],
+    colours: Colours,
+) -> go.Figure:
+    """As `heatmap_figure`, for so many cells that their hover text is read off the axes."""
+    cells = colours.cells(matrix.to_numpy(np.float32), links, hovertemplate=_hover(colours.value))
+    named = matrix.shape[1] <= MOST_NAMED_COLUMNS
+    return _with_columns(_with_trees(cells, matrix, labels, trees, named=named), matrix)
+
+
+def _with_trees(
+    cells: Spec,
+    matrix: pd.DataFrame,
+    labels: Sequence[str],
+    trees: tuple[Branches, Branches],
+    *,
+    named: bool,
+) -> go.Figure:
+    (rows, columns), (row_tree, column_tree) = matrix.shape, trees
+    below = 16 + 7 * min(24, max(map(len, matrix.columns))) if named else 12
+    pixels = _CELL_PIXELS * max(rows, 3) + _TREE_PIXELS
+    split = (pixels - _TREE_PIXELS) / pixels
+    across = {"range": [-0.5, columns - 0.5], "domain": [0, 0.92], "tickangle": -90}
+    line = {"color": MUTED, "width": 1}
+    beside = paths(row_tree.heights, row_tree.positions, xaxis="x2", line=line)
+    above = paths(column_tree.positions, column_tree.heights, yaxis="y2", line=line)
+    figure = new_figure(
+        height=_SCALE_PIXELS + pixels + below,
+        margin={"t": _SCALE_PIXELS, "b": below, "r": 4},
+        xaxis=row_axis(map(short, matrix.columns), **across, ticks=""),
+        yaxis=row_axis(labels, domain=[0, split], ticks=""),
+        xaxis2=_tree_axis(row_tree, [0.923, 1]),
+        yaxis2=_tree_axis(column_tree, [split + 2 / pixels, 1]),
+        meta={"min_width": 300 + 14 * columns},
+    )
+    return figure.add_traces([cells, beside, above])
+
+
+def _tree_axis(tree: Branches, domain: list[float]) -> Spec:
+    span = [0, 1.04 * tree.heights.max(initial=0) or 1]
+    return {"domain": domain, "range": span, "visible": False, "fixedrange": True}
 
 
 def signed_map(
@@ -108,14 +152,13 @@ def signed_map(
         cells[name].to_numpy().reshape(len(rows), len(columns))
         for name in ("value", "hover", "link")
     )
-    heatmap = signed_cells(values.astype(float), limit, hover, links)
+    heatmap = Colours.signed(limit).cells(values.astype(float), links, hovertext=hover, ygap=1)
     # A few columns would otherwise be stretched over the whole page.
     domain = [0, min(1, len(columns) * _WIDEST_CELL / 800)]
     across = {"range": [-0.5, len(columns) - 0.5], "domain": domain, "tickangle": -90}
+    pixels = max(_LOADING_PIXELS * len(rows), min(40 * len(rows), 240))
     figure = new_figure(
-        height=_LOADING_SCALE_PIXELS
-        + max(_LOADING_PIXELS * len(rows), min(40 * len(rows), 240))
-        + below,
+        height=_LOADING_SCALE_PIXELS + pixels + below,
         margin={"t": _LOADING_SCALE_PIXELS, "b": below},
         xaxis=row_axis(columns if named else [], **across, ticks="", showline=False),
         yaxis=row_axis(rows, showline=False),
@@ -131,70 +174,8 @@ def signed_map(
     return figure.add_traces(traces)
 
 
-def signed_cells(values: FloatArray, limit: float, hover: object, links: object) -> Spec:
-    """A heatmap from resistant at -`limit` to sensitive. `hover` and `links` have its shape."""
-    labels = [f"≤ −{limit:g}<br>resistant", "0", f"≥ {limit:g}<br>sensitive"]
-    return {
-        "type": "heatmap",
-        "z": values,
-        "zmin": -limit,
-        "zmax": limit,
-        "colorscale": DIVERGING,
-        "colorbar": colour_bar([-limit, 0, limit], labels, tickangle=0),
-        "xgap": 1,
-        "ygap": 1,
-        "hovertext": np.array(hover, object),
-        "customdata": np.array(links, object),
-        "hovertemplate": HOVER,
-    }
-
-
-@dataclass(frozen=True)
-class Colours:
-    """A scale from -`limit` to `limit`, with the words for its ends and for a cell's value."""
-
-    scale: Sequence[Sequence[object]]
-    limit: float
-    low: str
-    high: str
-    value: str
-
-
-RESPONSES = Colours(_RESPONSE, 2.5, "−2.5 SD<br>resistant", "+2.5 SD<br>sensitive", "%{z:+.1f} SD")
-LEVELS = Colours(_NEUTRAL, 2.5, "−2.5 SD<br>low", "+2.5 SD<br>high", "%{z:+.1f} SD")
-CORRELATIONS = Colours(_NEUTRAL, 1, "−1<br>opposite", "1<br>alike", "r = %{z:.2f}")
-
-
 def label_with_targets(drug: str, targets: Sequence[str]) -> str:
     return f"{short(drug, 26)}  {muted(short(', '.join(targets), 22))}"
-
-
-def clustered_map(
-    matrix: pd.DataFrame,
-    labels: Sequence[str],
-    links: Sequence[Sequence[str]],
-    trees: tuple[Branches, Branches],
-    colours: Colours,
-) -> go.Figure:
-    """`matrix` is in the order of its row and column `trees`. `labels` are the rows', made safe."""
-    figure = heatmap_figure(matrix, labels, links, *trees)
-    named = matrix.shape[1] <= MOST_NAMED_COLUMNS
-    ticks = [-colours.limit, 0, colours.limit]
-    figure.data[0].update(
-        z=matrix.to_numpy(np.float32),
-        zmin=-colours.limit,
-        zmax=colours.limit,
-        colorscale=colours.scale,
-        colorbar={"tickvals": ticks, "ticktext": [colours.low, "0", colours.high]},
-        hovertext=None,
-        hovertemplate=_hover(colours.value),
-        xgap=0,
-        ygap=0,
-    )
-    if not named:
-        figure.layout.height -= figure.layout.margin.b - 12
-        figure.layout.margin.b = 12
-    return _with_columns(figure, matrix)
 
 
 def mark_clusters(figure: go.Figure, clusters: IntArray) -> go.Figure:

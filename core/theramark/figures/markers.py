@@ -9,7 +9,6 @@ import plotly.graph_objects as go
 from theramark.figures import style
 from theramark.figures.axes import numbered, row_axis, titled
 from theramark.figures.marks import bars, colour_bar, paths, points, short, whiskers
-from theramark.figures.scores import TISSUE_COLOUR
 from theramark.figures.style import new_figure, plain
 from theramark.wording import counted, signed
 
@@ -68,7 +67,7 @@ def accuracy_figure(curve: pd.DataFrame, levels: Mapping[str, float], chosen: fl
     edge = np.concatenate([curve["r2_low"], curve["r2_high"][::-1]])
     band = {"fill": "toself", "fillcolor": _BAND, "line": {"width": 0}}
     traces = [paths(np.concatenate([curve["x"], curve["x"][::-1]])[None], edge[None], **band)]
-    looks = ({"color": style.CATEGORIES[1], "dash": "dash"}, {"color": TISSUE_COLOUR})
+    looks = ({"color": style.CATEGORIES[1], "dash": "dash"}, {"color": style.TISSUE_COLOUR})
     traces += [
         paths(span, np.full((1, 2), r2), name=name, line={**style.GUIDE, "width": 2, **look})
         for (name, r2), look in zip(levels.items(), looks, strict=True)

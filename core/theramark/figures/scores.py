@@ -8,11 +8,10 @@ import plotly.graph_objects as go
 
 from theramark.figures.axes import LABEL_PIXELS, flags, numbered, padded, row_axis, titled
 from theramark.figures.marks import Spec, paths, points, short, whiskers
-from theramark.figures.style import ACCENT, CATEGORIES, GUIDE, LEGEND, new_figure
+from theramark.figures.style import ACCENT, CATEGORIES, GUIDE, LEGEND, TISSUE_COLOUR, new_figure
 
 TEST_SCORE = "Held-out Spearman, or R² if higher"
 _SYMBOLS = ["circle", "square", "triangle-up", "diamond", "triangle-down"]
-TISSUE_COLOUR = "#b59a1e"
 _NULL_COLOURS = ["rgba(138,148,158,0.55)", "rgba(181,154,30,0.5)"]
 _MOST_LABELS = 6
 

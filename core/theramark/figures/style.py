@@ -23,6 +23,7 @@ DIVERGING = [
 ]
 # Colour-blind-safe, and apart from the two hues that mean sensitive and resistant.
 CATEGORIES = [ACCENT, "#aa4499", "#b59a1e", "#6a5fc7", "#cc6677", "#55b7a5", "#7f8c2b", "#8c564b"]
+TISSUE_COLOUR = CATEGORIES[2]
 GUIDE = {"color": MUTED, "width": 1, "dash": "dot"}
 LEGEND = {"font": {"size": 11}, "traceorder": "normal"}
 SYMBOLS = ["circle", "square", "diamond", "triangle-up", "triangle-down", "cross", "x", "star"]

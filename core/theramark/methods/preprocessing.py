@@ -80,11 +80,14 @@ class Features:
             )
             yield Standardised(start + kept[:count], centre[:count], scale[:count], values[:count])
 
+    def standardise_all(self) -> Iterator[Standardised]:
+        """As `standardise`, with no line held out."""
+        nothing = np.empty(0, np.int64)
+        return self.standardise(Fold(np.arange(self.lines.size), nothing, nothing))
+
     def left_out(self) -> pd.DataFrame:
         """Each `feature` (its position) that fails on all of the lines, and the `reason`."""
-        nothing = np.empty(0, np.int64)
-        blocks = self.standardise(Fold(np.arange(self.lines.size), nothing, nothing))
-        kept = np.concatenate([block.kept for block in blocks])
+        kept = np.concatenate([block.kept for block in self.standardise_all()])
         failed = np.delete(np.arange(len(self.matrix)), kept)
         values = np.ma.masked_invalid(self.matrix[np.ix_(failed, self.lines)])
         least_mean, least_sd = self.limits.least_mean, self.limits.least_sd

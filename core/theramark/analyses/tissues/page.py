@@ -18,9 +18,9 @@ from theramark.analyses.tissues.tables import (
 )
 from theramark.evaluation.protocol import stored_notes
 from theramark.evaluation.tables import SKIPPED
+from theramark.figures.comparison import tissues_figure
 from theramark.figures.marks import short
 from theramark.figures.style import link, plain
-from theramark.figures.tissues import tissues_figure
 from theramark.pages import sections as shared
 from theramark.pages.measures import stored_response
 from theramark.pages.page import Chart, Control, Listing, Page, Section, View

@@ -7,9 +7,9 @@ from theramark.analyses.transfer.parameters import TransferParameters
 from theramark.analyses.transfer.tables import ALL, TABLES, UNSEEN
 from theramark.evaluation.cohort import FEWEST_PATIENTS
 from theramark.evaluation.verdicts import PASSED
+from theramark.figures.comparison import transfer_figure
 from theramark.figures.lines import largest_tissues, screens_figure
 from theramark.figures.style import plain
-from theramark.figures.transfer import transfer_figure
 from theramark.pages.measures import stored_measures
 from theramark.pages.page import Chart, Control, Listing, Page, Section, View
 from theramark.pages.sections import drug_links, left_out_sections, picker, prediction_chart

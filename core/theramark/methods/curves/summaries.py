@@ -36,7 +36,7 @@ _ALL_DEAD = 0.05
 Columns = dict[str, NDArray[Any]]
 
 # Dispensers miss the nominal dose by a few percent.
-SAME_DOSE = 0.1
+_SAME_DOSE = 0.1
 # So many curves may fall short at either end without narrowing the range of the others.
 _ODD_SHARE = 0.1
 # Batches that overlap less than this, as a share of the usual range, cannot be compared.
@@ -181,7 +181,7 @@ def _compared_ranges(ends: pd.DataFrame) -> pd.DataFrame:
     shared = np.empty_like(own)
     for rows in ends.groupby(level="drug").indices.values():
         shared[rows] = _shared_range(own[rows])
-    compared = np.where(np.abs(own - shared) <= SAME_DOSE, own, shared)
+    compared = np.where(np.abs(own - shared) <= _SAME_DOSE, own, shared)
     return pd.DataFrame(compared, ends.index, ["low", "high"])
 
 
@@ -190,7 +190,7 @@ def _shared_range(ends: FloatArray) -> FloatArray:
     low, high = np.sort(ends[:, 0])[-1 - odd], np.sort(ends[:, 1])[odd]
     if high - low >= _LEAST_OVERLAP * np.median(ends[:, 1] - ends[:, 0]):
         return np.array([low, high])
-    designs = np.round(ends / SAME_DOSE)
+    designs = np.round(ends / _SAME_DOSE)
     _, first, counts = np.unique(designs, axis=0, return_index=True, return_counts=True)
     return np.asarray(ends[first[counts.argmax()]])
 

@@ -9,7 +9,6 @@ from scipy import sparse
 
 from theramark.arrays import BoolArray, FloatArray, IntArray, SingleArray, unit_rows
 from theramark.errors import InputError
-from theramark.methods.folds import Fold
 from theramark.methods.lacrosse.prior import (
     FARTHEST_RESPONSE,
     FEWEST_CARRIERS,
@@ -174,18 +173,16 @@ class Design:
             columns = np.flatnonzero(labels == name)
             layers.append(_fill_layer(screen.features, columns, features[starts[-1] :], prior))
             starts.append(starts[-1] + layers[-1].kept.size)
-        kernels = [(layer.axes, layer.spectrum) for layer in layers]
+        kept, centre, sd, scale, axes, spectrum = map(np.concatenate, zip(*layers, strict=True))
         tissues, member = _tissue_members(screen.tissues if prior.background else None, lines)
         sizes = member.sum(axis=1)
-        kernels.append((member / np.sqrt(sizes)[:, None], sizes.astype(float)))
         blocks = Blocks(
             np.array([*starts, starts[-1]]),
-            np.cumsum([0, *(spectrum.size for _, spectrum in kernels)]),
+            np.cumsum([0, *(layer.spectrum.size for layer in layers), sizes.size]),
             features[: starts[-1]],
-            np.ascontiguousarray(np.concatenate([axes for axes, _ in kernels]), np.float32),
-            np.concatenate([spectrum for _, spectrum in kernels]),
+            np.ascontiguousarray(np.vstack([axes, member / np.sqrt(sizes)[:, None]]), np.float32),
+            np.append(spectrum, sizes),
         )
-        kept = np.concatenate([layer.kept for layer in layers])
         genes = [() if screen.genes is None else screen.genes[column] for column in kept]
         targets = [()] * screen.responses.shape[1] if screen.targets is None else screen.targets
         return cls(
@@ -195,9 +192,9 @@ class Design:
             names,
             tissues,
             kept,
-            np.concatenate([layer.centre for layer in layers]),
-            np.concatenate([layer.sd for layer in layers]),
-            np.concatenate([layer.scale for layer in layers]),
+            centre,
+            sd,
+            scale,
             Graph.of(targets, prior.target_strength, shared=prior.background),
             Graph.of(genes, prior.gene_strength, shared=prior.background),
         )
@@ -222,9 +219,8 @@ def _fill_layer(raw: FloatArray, columns: IntArray, out: SingleArray, prior: Pri
     if binary and prior.background:
         usable = np.minimum((matrix == 0).sum(axis=1), (matrix == 1).sum(axis=1)) >= FEWEST_CARRIERS
         least_sd = LEAST_BINARY_SD
-    nothing = np.empty(0, np.int64)
     parts, count = [], 0
-    for part in Features(matrix, lines).standardise(Fold(np.arange(lines.size), nothing, nothing)):
+    for part in Features(matrix, lines).standardise_all():
         good = usable[part.kept]
         sd = part.scale[good]
         scale = np.maximum(sd, least_sd)

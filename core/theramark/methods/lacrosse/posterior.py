@@ -50,7 +50,7 @@ class LinearModel:
         return self.intercept + components @ self.mixing
 
 
-def expected_activity(design: Design, draw: State) -> FloatArray:
+def _expected_activity(design: Design, draw: State) -> FloatArray:
     """LCs by lines: what a draw's markers and background say of the activities."""
     lcs, _ = draw.working_copy(len(design.kept))
     return design.blocks.by_line(lcs.weights, lcs.background)
@@ -88,7 +88,7 @@ def _drug_directions(design: Design, draws: Sequence[State]) -> FloatArray:
         return np.eye(len(design.responses))
     fitted = np.zeros(design.responses.shape)
     for draw in draws:
-        fitted += draw.lcs.loadings.T @ expected_activity(design, draw)
+        fitted += draw.lcs.loadings.T @ _expected_activity(design, draw)
     return np.linalg.svd(fitted, full_matrices=False)[0].T[:_MOST_COMPONENTS]
 
 
@@ -225,17 +225,12 @@ def diagnose(
     kept = trace[:, trace.shape[1] // 2 :]
     found = {name: convergence(kept[:, :, i]) for i, name in enumerate(TRACED)}
     drugs, lines = np.random.default_rng(0).integers(design.responses.shape, size=(_CELLS, 2)).T
-    cells = np.array(
-        [
-            [
-                (draw.lcs.loadings[:, drugs] * expected_activity(design, draw)[:, lines]).sum(
-                    axis=0
-                )
-                for draw in chain
-            ]
-            for chain in chains
-        ]
-    )
+
+    def fitted(draw: State) -> FloatArray:
+        parts = draw.lcs.loadings[:, drugs] * _expected_activity(design, draw)[:, lines]
+        return np.asarray(parts.sum(axis=0))
+
+    cells = np.array([[fitted(draw) for draw in chain] for chain in chains])
     r_hat, size = np.array([convergence(cells[:, :, i]) for i in range(_CELLS)]).T
     r_hat_high = np.quantile(r_hat, 0.9, method="higher")
     return found | {"predictions": (float(r_hat_high), float(np.median(size)))}

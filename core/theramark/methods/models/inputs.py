@@ -14,20 +14,10 @@ from theramark.panel import Layer, Panel
 
 
 @dataclass(frozen=True, eq=False)
-class _FeatureIndex:
-    """What is known of the features whatever the lines, so that `Inputs.only` can share it."""
+class _FeatureNames:
+    """Slow to list and sort, so worked out on demand and shared by `Inputs.only`."""
 
     layers: dict[str, Layer]
-
-    @cached_property
-    def layer_of(self) -> IntArray:
-        widths = [layer.values.shape[1] for layer in self.layers.values()]
-        return np.repeat(np.arange(len(widths)), widths)
-
-    @cached_property
-    def binary(self) -> BoolArray:
-        layers = np.array([layer.scale == "binary" for layer in self.layers.values()], bool)
-        return layers[self.layer_of]
 
     @cached_property
     def names(self) -> pd.DataFrame:
@@ -51,11 +41,14 @@ class _FeatureIndex:
 class Inputs:
     """Layers side by side. A feature's position counts across them, and a fold's across `lines`.
 
-    `tissues` indexes `tissue_names`. `targets` lists those of each drug that is fitted with these
-    inputs, or is empty.
+    `layer_of` is each feature's position in `layers`, and `binary` whether it is 0 or 1. `tissues`
+    indexes `tissue_names`. `targets` lists those of each drug that is fitted, or is empty.
     """
 
-    _index: _FeatureIndex
+    _names: _FeatureNames
+    layers: dict[str, Layer]
+    layer_of: IntArray
+    binary: BoolArray
     features: Sequence[Features]
     lines: "pd.Index[str]"
     patients: IntArray
@@ -76,8 +69,12 @@ class Inputs:
         chosen = {name: panel.layers[name] for name in layers}
         tissues, names = pd.factorize(panel.tissues.loc[index], sort=True)
         targets = panel.targets if drugs else {}
+        widths = [layer.values.shape[1] for layer in chosen.values()]
         return cls(
-            _FeatureIndex(chosen),
+            _FeatureNames(chosen),
+            chosen,
+            np.arange(len(chosen)).repeat(widths),
+            np.array([layer.scale == "binary" for layer in chosen.values()], bool).repeat(widths),
             [_features(layer, index) for layer in chosen.values()],
             index,
             pd.factorize(panel.patients.loc[index].to_numpy())[0],
@@ -89,31 +86,17 @@ class Inputs:
     @property
     def shape(self) -> tuple[int, int]:
         """Lines and features."""
-        return len(self.lines), sum(len(features.matrix) for features in self.features)
-
-    @property
-    def layers(self) -> dict[str, Layer]:
-        return self._index.layers
-
-    @property
-    def layer_of(self) -> IntArray:
-        """Each feature's position in `layers`."""
-        return self._index.layer_of
-
-    @property
-    def binary(self) -> BoolArray:
-        """Whether each feature is 0 or 1."""
-        return self._index.binary
+        return len(self.lines), self.layer_of.size
 
     @property
     def names(self) -> pd.DataFrame:
         """Each feature's `layer`, `feature` and `genes` (a tuple)."""
-        return self._index.names
+        return self._names.names
 
     @property
     def by_name(self) -> IntArray:
         """The features' positions, in order of layer and name."""
-        return self._index.by_name
+        return self._names.by_name
 
     def only(self, members: BoolArray | IntArray) -> "Inputs":
         """The same features for some of the lines. Nothing large is copied."""
@@ -136,7 +119,7 @@ class Inputs:
     def standardised(self, fold: Fold) -> Standardised:
         """All the blocks as one, by name: a file's order must not break a tie or steer a draw."""
         passed = Standardised.join(self.standardise(fold))
-        return passed.take(np.argsort(self._index.rank_by_name[passed.kept]))
+        return passed.take(np.argsort(self._names.rank_by_name[passed.kept]))
 
     def rows(self, lines: IntArray) -> FloatArray:
         """As `values`, for all features, and with each line's values adjacent in memory."""

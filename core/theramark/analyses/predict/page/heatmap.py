@@ -81,7 +81,7 @@ def _chart(focus: Focus, matrix: pd.DataFrame, caption: str) -> Chart:
     features = matrix.columns.tolist()
     links = [[focus.marker_link(drug, feature) for feature in features] for drug in matrix.index]
     figure = heatmap_figure(
-        matrix, labels, links, drug_tree, feature_tree, capitalised(focus.weight)
+        matrix, labels, links, (drug_tree, feature_tree), capitalised(focus.weight)
     )
     data = matrix.melt(var_name="feature", value_name="coefficient", ignore_index=False)
     data = data.rename_axis("drug").reset_index()

@@ -24,25 +24,6 @@ class Costs:
     set_up: float
     sweep: float
 
-    @classmethod
-    def of(
-        cls, prior: Prior, lines: int, drugs: int, continuous: Sequence[int], binary: Sequence[int]
-    ) -> "Costs":
-        """`continuous` and `binary` give the number of features in each layer of that kind."""
-        layers = [size for size in (*continuous, *binary) if size]
-        features = sum(layers)
-        dense = [size for size in continuous if size and prior.background]
-        axes = sum(min(lines, size) for size in dense)
-        # The number of LCs is not known yet. More drugs and more lines reveal more of them.
-        lcs = min(prior.max_lcs, 3 + (drugs * lines) ** 0.5 / 5)
-        per_lc = 1e-5 * len(layers) + lines * (1e-7 + 2e-10 * axes + 5e-10 * drugs)
-        return cls(
-            set_up=0.05
-            + features * (5e-6 + lines * (2e-8 + 1e-10 * drugs))
-            + sum(lines**2 * (1e-10 * size + 3e-10 * lines) for size in dense),
-            sweep=5e-4 + lcs * (per_lc + features * (8e-9 + 4e-11 * drugs)),
-        )
-
 
 @dataclass(frozen=True)
 class Lacrosse(JointModel):
@@ -75,10 +56,23 @@ class Lacrosse(JointModel):
         return super().obstacle(shape) or JOINT.obstacle(self, shape, 8 * cells)
 
     def costs(self, shape: Shape) -> Costs:
+        lines, drugs = shape.lines, shape.drugs
         # The shape does not say how the features are divided: one layer is taken to be binary.
-        dense = max(1, shape.layers - bool(shape.binary))
-        widths = [(shape.features - shape.binary) // dense] * dense
-        return Costs.of(self.prior, shape.lines, shape.drugs, widths, [shape.binary])
+        continuous = max(1, shape.layers - bool(shape.binary))
+        widths = [(shape.features - shape.binary) // continuous] * continuous
+        layers = [size for size in (*widths, shape.binary) if size]
+        features = sum(layers)
+        dense = [size for size in widths if size and self.background]
+        axes = sum(min(lines, size) for size in dense)
+        # The number of LCs is not known yet. More drugs and more lines reveal more of them.
+        lcs = min(self.max_lcs, 3 + (drugs * lines) ** 0.5 / 5)
+        per_lc = 1e-5 * len(layers) + lines * (1e-7 + 2e-10 * axes + 5e-10 * drugs)
+        return Costs(
+            set_up=0.05
+            + features * (5e-6 + lines * (2e-8 + 1e-10 * drugs))
+            + sum(lines**2 * (1e-10 * size + 3e-10 * lines) for size in dense),
+            sweep=5e-4 + lcs * (per_lc + features * (8e-9 + 4e-11 * drugs)),
+        )
 
     def seconds(self, shape: Shape) -> Seconds:
         costs = self.costs(shape)

@@ -73,18 +73,11 @@ class Training:
         models = []
         for drug, size in enumerate(np.broadcast_to(sizes, len(weights))):
             used = slice(None) if weights[drug].all() else np.flatnonzero(weights[drug])
-            models.append(
-                Fitted(
-                    self.response_centre[drug],
-                    self.response_scale[drug],
-                    int(size),
-                    self.kept[used],
-                    self.centre[used],
-                    self.sd[used],
-                    (weights[drug] * self.spread)[used],
-                    None if importance is None else importance[drug, used],
-                )
-            )
+            mean, sd = self.response_centre[drug], self.response_scale[drug]
+            scaling = self.kept[used], self.centre[used], self.sd[used]
+            slopes = (weights[drug] * self.spread)[used]
+            own = None if importance is None else importance[drug, used]
+            models.append(Fitted(mean, sd, int(size), *scaling, slopes, own))
         return models
 
 

@@ -7,7 +7,7 @@ import numpy as np
 
 from theramark.arrays import FloatArray, IntArray
 from theramark.methods.folds import INNER_FOLDS, Fold
-from theramark.methods.models.base import DrugModel, JointModel, Progress, Seconds, Shape
+from theramark.methods.models.base import DrugModel, JointModel, PlainLearner, Progress, Seconds, Shape
 from theramark.methods.models.fitted import Fitted
 from theramark.methods.models.inputs import Inputs
 from theramark.methods.models.limits import PENALISED
@@ -26,10 +26,9 @@ from theramark.methods.progress import ignore_progress
 
 
 @dataclass(frozen=True, eq=False)
-class ElasticNetLearner:
+class ElasticNetLearner(PlainLearner):
     """`alphas` are above 0. `ridge` stands for an alpha of 0, where that is tried too."""
 
-    fold: Fold
     design: Design
     alphas: Sequence[float]
     ridge: RidgeLearner | None
@@ -48,17 +47,6 @@ class ElasticNetLearner:
         if self.ridge and self.ridge.errors(trained - trained.mean()).min() < errors.min():
             return self.ridge
         return problem.solve(tunings[first_least(errors)])
-
-    def predict(self, responses: FloatArray) -> tuple[FloatArray, IntArray]:
-        predicted = np.empty((len(responses), self.fold.held_out.size))
-        sizes = np.empty(len(responses), np.int64)
-        for i, response in enumerate(responses):
-            chosen = self.choose(response)
-            if isinstance(chosen, Solution):
-                predicted[i], sizes[i] = chosen.held_out()[0], chosen.features.size
-            else:
-                predicted[i], sizes[i] = chosen.predict(response[None])[0][0], self.design.kept.size
-        return predicted, sizes
 
     def fit(self, response: FloatArray) -> Fitted:
         chosen = self.choose(response)
@@ -85,7 +73,7 @@ class ElasticNet(DrugModel):
     def prepare(self, inputs: Inputs, fold: Fold) -> ElasticNetLearner:
         ridge = RIDGE.prepare(inputs, fold) if self._tries_ridge else None
         alphas = [alpha for alpha in self.alphas if alpha]
-        return ElasticNetLearner(fold, Design.of(inputs, fold), alphas, ridge, self.pulse)
+        return ElasticNetLearner(inputs, fold, Design.of(inputs, fold), alphas, ridge, self.pulse)
 
     def seconds(self, shape: Shape) -> Seconds:
         set_up = design_seconds(shape) + (RIDGE.seconds(shape).set_up if self._tries_ridge else 0)

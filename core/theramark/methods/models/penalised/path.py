@@ -40,7 +40,7 @@ _SLOT_BYTES = 600 * 2**20
 
 @dataclass(frozen=True, eq=False)
 class Design:
-    """`x` is features by training lines, and `held_out` features by the other lines.
+    """A fold's features as the solver reads them. `x` is features by training lines.
 
     As in glmnet, each inner fold scales the features again. `precisions` is 1 / variance, or 0 for
     a constant, on the lines that each keeps, with a last row for all training lines.
@@ -51,7 +51,6 @@ class Design:
     centre: FloatArray
     scale: FloatArray
     x: SingleArray
-    held_out: FloatArray
     precisions: SingleArray
 
     @classmethod
@@ -63,10 +62,7 @@ class Design:
         variances = [_variances(training, *ends) for ends in pairwise([*fold.bounds, lines])]
         varies = np.array(variances) > _CONSTANT
         precisions = (varies / np.where(varies, variances, 1)).astype(np.float32)
-        held_out = features.values[:, lines:].copy()
-        return cls(
-            fold.bounds, features.kept, features.centre, features.scale, x, held_out, precisions
-        )
+        return cls(fold.bounds, features.kept, features.centre, features.scale, x, precisions)
 
     @property
     def lines(self) -> int:
@@ -74,7 +70,7 @@ class Design:
 
     @property
     def nbytes(self) -> int:
-        arrays = self.kept, self.centre, self.scale, self.x, self.held_out, self.precisions
+        arrays = self.kept, self.centre, self.scale, self.x, self.precisions
         return sum(array.nbytes for array in arrays)
 
 
@@ -137,10 +133,6 @@ class Solution:
     weights: FloatArray
     intercepts: FloatArray
     sds: FloatArray
-
-    def held_out(self) -> FloatArray:
-        """Predictions, as drugs by held-out lines."""
-        return self.intercepts[:, None] + self.weights @ self.design.held_out[self.features]
 
     def fitted(self) -> list[Fitted]:
         design, models = self.design, []

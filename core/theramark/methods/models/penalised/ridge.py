@@ -92,9 +92,8 @@ class RidgeLearner:
             errors[rows] = np.vecdot(residuals, residuals)
         close = errors < _CLOSE * errors.min(axis=1, keepdims=True)
         for i in np.flatnonzero(close.sum(axis=1) > 1):
-            errors[i, close[i]] = ((self.inner[close[i]] @ centred[i] * factors[i]) ** 2).sum(
-                axis=1
-            )
+            exact = self.inner[close[i]] @ centred[i] * factors[i]
+            errors[i, close[i]] = (exact**2).sum(axis=1)
         return errors
 
     def predict(self, responses: FloatArray) -> tuple[FloatArray, IntArray]:

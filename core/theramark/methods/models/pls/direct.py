@@ -17,9 +17,7 @@ from theramark.methods.folds import Fold, lines_of
 from theramark.methods.models.base import Progress
 from theramark.methods.models.inputs import Inputs
 from theramark.methods.models.pls import direct_kernel as kernel
-from theramark.methods.models.pls.tolerances import (
-    MOST_COMPONENTS,
-)
+from theramark.methods.models.pls.tolerances import MOST_COMPONENTS
 
 # Values in a batch's Gram matrices and scalings: enough to hide Python's overhead, yet in cache.
 _BATCH_VALUES = 200_000

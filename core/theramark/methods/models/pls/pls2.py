@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import linalg
 
-from theramark.arrays import FloatArray, IntArray
+from theramark.arrays import FloatArray
 from theramark.methods.folds import INNER_FOLDS, Fold
 from theramark.methods.models.base import JointModel, Progress, Seconds, Shape
 from theramark.methods.models.fitted import Fitted
@@ -13,11 +13,7 @@ from theramark.methods.models.inputs import Inputs
 from theramark.methods.models.limits import JOINT
 from theramark.methods.models.pls.model import PLS
 from theramark.methods.models.pls.rotated import PlsFold, project
-from theramark.methods.models.pls.tolerances import (
-    FALLEN,
-    MOST_COMPONENTS,
-)
-from theramark.methods.progress import ignore_progress
+from theramark.methods.models.pls.tolerances import FALLEN, MOST_COMPONENTS
 
 # The search ends when this many components in a row have not lowered the inner error.
 _PATIENCE = 2
@@ -110,57 +106,38 @@ class _Solution:
     slopes: FloatArray
 
 
-@dataclass(frozen=True, eq=False)
-class Pls2Fold:
-    """The work that needs no response, which shuffles can share."""
-
-    rotated: PlsFold
-
-    @property
-    def nbytes(self) -> int:
-        return self.rotated.nbytes
-
-    def predict(
-        self, responses: FloatArray, progress: Progress = ignore_progress
-    ) -> tuple[FloatArray, IntArray]:
-        """One model of all rows: drugs by held-out lines, and the components for each drug."""
-        best = self.solve(responses, progress)
-        signal = best.sds[:, None] * best.slopes @ self.rotated.held_out.T
-        return best.intercepts[:, None] + signal, np.full(len(responses), best.components)
-
-    def solve(self, responses: FloatArray, progress: Progress) -> _Solution:
-        trained = responses[:, self.rotated.fold.training]
-        means, sds = np.nanmean(trained, axis=1), np.nanstd(trained, axis=1, ddof=1)
-        fits = _Fits(self.rotated, (trained - means[:, None]) / sds[:, None])
-        best, least = _Solution(0, means, sds, fits.slopes), np.inf
-        rank = int(np.count_nonzero(self.rotated.spectrum))
-        for count in range(1, 1 + min(MOST_COMPONENTS, rank)):
-            progress((count - 1) / MOST_COMPONENTS)
-            fits.add_component()
-            if (error := fits.inner_error()) < FALLEN * least:
-                best, least = _Solution(count, means + sds * fits.offsets, sds, fits.slopes), error
-            elif count >= best.components + _PATIENCE:
-                break
-        return best
+def _solve(rotated: PlsFold, responses: FloatArray, progress: Progress) -> _Solution:
+    trained = responses[:, rotated.fold.training]
+    means, sds = np.nanmean(trained, axis=1), np.nanstd(trained, axis=1, ddof=1)
+    fits = _Fits(rotated, (trained - means[:, None]) / sds[:, None])
+    best, least = _Solution(0, means, sds, fits.slopes), np.inf
+    rank = int(np.count_nonzero(rotated.spectrum))
+    for count in range(1, 1 + min(MOST_COMPONENTS, rank)):
+        progress((count - 1) / MOST_COMPONENTS)
+        fits.add_component()
+        if (error := fits.inner_error()) < FALLEN * least:
+            best, least = _Solution(count, means + sds * fits.offsets, sds, fits.slopes), error
+        elif count >= best.components + _PATIENCE:
+            break
+    return best
 
 
 class Pls2(JointModel):
     has_components = True
 
-    def prepare(self, inputs: Inputs, fold: Fold) -> Pls2Fold:
-        return Pls2Fold(PlsFold.prepare(inputs, fold))
-
     def predict(
         self, inputs: Inputs, fold: Fold, responses: FloatArray, progress: Progress
     ) -> FloatArray:
-        return self.prepare(inputs, fold).predict(responses, progress)[0]
+        rotated = PlsFold.prepare(inputs, fold)
+        best = _solve(rotated, responses, progress)
+        return best.intercepts[:, None] + best.sds[:, None] * best.slopes @ rotated.held_out.T
 
     def fit(
         self, inputs: Inputs, fold: Fold, responses: FloatArray, progress: Progress
     ) -> list[Fitted]:
-        prepared = self.prepare(inputs, fold)
-        best = prepared.solve(responses, progress)
-        passed = project(inputs, fold, prepared.rotated.by_line(best.slopes.T))
+        rotated = PlsFold.prepare(inputs, fold)
+        best = _solve(rotated, responses, progress)
+        passed = project(inputs, fold, rotated.by_line(best.slopes.T))
         return [
             Fitted(intercept, sd, best.components, passed.kept, passed.centre, passed.scale, own)
             for intercept, sd, own in zip(best.intercepts, best.sds, passed.values.T, strict=True)

@@ -6,9 +6,7 @@ import numpy as np
 
 from theramark.arrays import FloatArray, IntArray
 from theramark.methods.folds import Fold
-from theramark.methods.models.pls.tolerances import (
-    MOST_COMPONENTS,
-)
+from theramark.methods.models.pls.tolerances import MOST_COMPONENTS
 from theramark.methods.preprocessing import Standardisable, Standardised
 
 # Eigenvalues this far below the largest are rounding.

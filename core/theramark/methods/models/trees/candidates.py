@@ -1,4 +1,4 @@
-"""The features that a tree may split on, and the `Fitted` that its nodes make."""
+"""What the models made of trees share: the features to split on, and the `Fitted` of the nodes."""
 
 from dataclasses import dataclass, replace
 
@@ -6,21 +6,29 @@ import numpy as np
 
 from theramark.arrays import BoolArray, FloatArray, IntArray
 from theramark.methods.folds import Fold
+from theramark.methods.models.base import DrugModel, Shape
 from theramark.methods.models.fitted import LEAF, Fitted, Trees
 from theramark.methods.models.inputs import Inputs
+from theramark.methods.models.limits import too_many_values
 
 # Lines times features. Setting up a fold holds about five copies of them.
-MOST_VALUES = 20_000_000
+_MOST_VALUES = 20_000_000
+
+
+class TreeModel(DrugModel):
+    made_of_trees = True
+
+    def obstacle(self, shape: Shape) -> str | None:
+        return super().obstacle(shape) or too_many_values(self, shape, _MOST_VALUES)
 
 
 @dataclass(frozen=True, eq=False)
 class Candidates:
-    """The features that pass on a fold's training lines: the `binary` first, each kind by name."""
+    """The features that pass on a fold's training lines: the binary first, each kind by name."""
 
     kept: IntArray
     centre: FloatArray
     scale: FloatArray
-    binary: int
 
     @property
     def nbytes(self) -> int:
@@ -56,7 +64,4 @@ def read_candidates(inputs: Inputs, fold: Fold) -> tuple[Candidates, BoolArray, 
     levels = inputs.values(passed.kept[~binary], np.concatenate([fold.training, fold.held_out])).T
     np.copyto(levels, passed.centre[~binary, None], where=~np.isfinite(levels))
     order = np.argsort(~binary, kind="stable")
-    candidates = Candidates(
-        passed.kept[order], passed.centre[order], passed.scale[order], len(flags)
-    )
-    return candidates, flags, levels
+    return Candidates(passed.kept[order], passed.centre[order], passed.scale[order]), flags, levels

@@ -8,11 +8,10 @@ import numpy as np
 
 from theramark.arrays import FloatArray, SingleArray
 from theramark.methods.folds import Fold
-from theramark.methods.models.base import DrugModel, PlainLearner, Seconds, Shape
+from theramark.methods.models.base import PlainLearner, Seconds, Shape
 from theramark.methods.models.fitted import LEAF, Fitted, Trees
 from theramark.methods.models.inputs import Inputs
-from theramark.methods.models.limits import too_many_values
-from theramark.methods.models.trees.candidates import MOST_VALUES, Candidates, read_candidates
+from theramark.methods.models.trees.candidates import Candidates, TreeModel, read_candidates
 
 TREES, _TRIAL_TREES, _LEAST_LEAF = 100, 30, 3
 _GRID = 2.0**24
@@ -110,12 +109,7 @@ def _for_doubles(thresholds: FloatArray) -> FloatArray:
     return np.where(middle.astype(np.float32) > low, np.nextafter(middle, -np.inf), middle)
 
 
-class RandomForest(DrugModel):
-    made_of_trees = True
-
-    def obstacle(self, shape: Shape) -> str | None:
-        return super().obstacle(shape) or too_many_values(self, shape, MOST_VALUES)
-
+class RandomForest(TreeModel):
     def prepare(self, inputs: Inputs, fold: Fold) -> ForestLearner:
         candidates, flags, levels = read_candidates(inputs, fold)
         unit = np.exp2(np.round(np.log2(candidates.scale)))

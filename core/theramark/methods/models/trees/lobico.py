@@ -8,11 +8,10 @@ import numpy as np
 
 from theramark.arrays import BoolArray, FloatArray, IntArray
 from theramark.methods.folds import Fold
-from theramark.methods.models.base import DrugModel, PlainLearner, Seconds, Shape
+from theramark.methods.models.base import PlainLearner, Seconds, Shape
 from theramark.methods.models.fitted import LEAF, Fitted, Trees
 from theramark.methods.models.inputs import Inputs
-from theramark.methods.models.limits import too_many_values
-from theramark.methods.models.trees.candidates import MOST_VALUES, Candidates, read_candidates
+from theramark.methods.models.trees.candidates import Candidates, TreeModel, read_candidates
 
 # All lines together weigh this much, each a whole number.
 _TOTAL_WEIGHT = 2**20
@@ -208,8 +207,8 @@ def choose_two_terms(truth: BoolArray, weights: FloatArray, costs: FloatArray) -
     return np.flatnonzero(result.x[:terms] > 0.5)
 
 
-class Lobico(DrugModel):
-    binary_only = made_of_trees = True
+class Lobico(TreeModel):
+    binary_only = True
 
     def obstacle(self, shape: Shape) -> str | None:
         if not shape.binary:
@@ -217,7 +216,7 @@ class Lobico(DrugModel):
                 f"{self.title} needs features that are 0 or 1, such as mutations. "
                 "Add such a layer, or choose another model."
             )
-        return too_many_values(self, shape, MOST_VALUES)
+        return super().obstacle(shape)
 
     def prepare(self, inputs: Inputs, fold: Fold) -> LobicoLearner:
         candidates, flags, _ = read_candidates(inputs, fold)

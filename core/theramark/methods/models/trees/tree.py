@@ -7,11 +7,10 @@ import numpy as np
 
 from theramark.arrays import BoolArray, FloatArray, IntArray
 from theramark.methods.folds import Fold, lines_of
-from theramark.methods.models.base import DrugModel, Progress, Seconds, Shape
+from theramark.methods.models.base import Progress, Seconds, Shape
 from theramark.methods.models.fitted import LEAF, Fitted, Trees
 from theramark.methods.models.inputs import Inputs
-from theramark.methods.models.limits import too_many_values
-from theramark.methods.models.trees.candidates import MOST_VALUES, Candidates, read_candidates
+from theramark.methods.models.trees.candidates import Candidates, TreeModel, read_candidates
 from theramark.methods.models.trees.tree_layout import (
     LEAST_BUCKET,
     LEAST_SPLIT,
@@ -87,12 +86,7 @@ class TreeLearner:
         return self.candidates.fitted(trained, trees, int(np.count_nonzero(~splits)))
 
 
-class RegressionTree(DrugModel):
-    made_of_trees = True
-
-    def obstacle(self, shape: Shape) -> str | None:
-        return super().obstacle(shape) or too_many_values(self, shape, MOST_VALUES)
-
+class RegressionTree(TreeModel):
     def prepare(self, inputs: Inputs, fold: Fold) -> TreeLearner:
         candidates, flags, levels = read_candidates(inputs, fold)
         flipped = candidates.centre > 0.5

@@ -13,6 +13,7 @@ from theramark.methods.models.base import predict_lines
 from theramark.methods.models.inputs import Inputs
 from theramark.methods.models.pls import pls2
 from theramark.methods.models.pls.pls2 import PLS2
+from theramark.methods.models.pls.rotated import PlsFold
 
 R = pd.read_csv(Path(__file__).with_name("pls2_reference.csv")).rename(index="L{:02}".format)
 FOLD = Fold(np.arange(40), np.arange(0, 41, 4), np.arange(40, 50))
@@ -26,7 +27,7 @@ def inputs_of(features):
 def inner_errors(inputs, responses, count):
     trained = responses[:, :40]
     standard = (trained.T - np.nanmean(trained, axis=1)) / np.nanstd(trained, axis=1, ddof=1)
-    fits = pls2._Fits(PLS2.prepare(inputs, FOLD).rotated, standard.T)
+    fits = pls2._Fits(PlsFold.prepare(inputs, FOLD), standard.T)
     errors = []
     for _ in range(count):
         fits.add_component()
@@ -71,8 +72,9 @@ def test_each_inner_fold_handles_gaps_from_its_own_lines():
     ]
     expected = np.sqrt(np.nanmean(np.concatenate(errors) ** 2, axis=0)).sum()
     assert inner_errors(inputs_of(12), responses, 3)[-1] == pytest.approx(expected)
-    predicted, sizes = PLS2.prepare(inputs_of(12), FOLD).predict(responses)
-    plain = sd * plain_predictions(x, y / sd, FOLD.training, sizes[0])
+    predicted = PLS2.predict(inputs_of(12), FOLD, responses, quietly)
+    components = PLS2.fit(inputs_of(12), FOLD, responses, quietly)[0].size
+    plain = sd * plain_predictions(x, y / sd, FOLD.training, components)
     np.testing.assert_allclose(predicted, plain[40:].T)
 
 
