@@ -1,7 +1,7 @@
 """Figures that set models, layers, drugs, tissues or screens side by side, mostly in rows."""
 
 from collections.abc import Iterable, Mapping, Sequence
-from itertools import count, cycle
+from itertools import cycle
 
 import numpy as np
 import pandas as pd
@@ -17,7 +17,6 @@ _SCATTER_HEIGHT, _LEAST_PLOT_HEIGHT = 460, 340
 _NAMED_EACH_SIDE = 4
 _LABEL_LETTERS = 38
 _BAR_PIXELS = 20
-
 _COLUMN_GAP = 0.03
 
 
@@ -46,16 +45,11 @@ def folds_figure(
         legend={"font": {"size": 11}},
     )
     dot = {"size": 6, "color": style.MUTED, "opacity": 0.7}
-    traces = [
-        across_rows(chance, len(models), line=style.GUIDE),
-        *(
-            [paths(across, rows, line={"color": style.MUTED, "width": 1}, opacity=0.5)]
-            if lined
-            else []
-        ),
-        points(folds, "value", "row", name="One fold", marker=dot),
-        points(overall, "value", "row", name="All folds", marker=diamond),
-    ]
+    traces = [across_rows(chance, len(models), line=style.GUIDE)]
+    if lined:
+        traces.append(paths(across, rows, line={"color": style.MUTED, "width": 1}, opacity=0.5))
+    traces.append(points(folds, "value", "row", name="One fold", marker=dot))
+    traces.append(points(overall, "value", "row", name="All folds", marker=diamond))
     return figure.add_traces(traces)
 
 
@@ -97,9 +91,8 @@ def cost_figure(models: pd.DataFrame) -> go.Figure:
         xaxis=titled("CPU seconds for one fold", **scale),
         yaxis=_label_axis(rows["label"], showgrid=True),
     )
-    return figure.add_traces(
-        [points(rows, "seconds", "row", marker={"size": 10, "color": style.ACCENT})]
-    )
+    dot = {"size": 10, "color": style.ACCENT}
+    return figure.add_traces([points(rows, "seconds", "row", marker=dot)])
 
 
 def versus_figure(drugs: pd.DataFrame, x_title: str, y_title: str) -> go.Figure:
@@ -134,9 +127,7 @@ def layers_figure(scores: pd.DataFrame, layers: Mapping[str, str], title: str) -
     labels = ["<b>Mean of tissues</b>" if mean else f"{short(t)} ({n:,})" for t, n, mean in tissues]
     rows = scores["tissue"].map({tissue: row for row, tissue in enumerate(tissues[:, 0])})
     traces = []
-    for number, layer, colour, symbol in zip(
-        count(), layers, cycle(style.CATEGORIES), cycle(style.SYMBOLS)
-    ):
+    for number, (layer, (colour, symbol)) in enumerate(zip(layers, cycle(style.LOOKS))):
         offset = 0.7 * (number - (len(layers) - 1) / 2) / len(layers)
         own = scores.assign(row=rows + offset)[scores["layer"] == layer]
         own["hover"] = [
@@ -186,9 +177,7 @@ def tissues_figure(
         headings.append(at | text)
         zero = {"line": {"color": style.MUTED, "width": 1}, "xaxis": f"x{suffix}"}
         traces.append(across_rows(0, len(tissues), **zero))
-        for (way, label), colour, symbol in zip(
-            ways.items(), style.CATEGORIES, style.SYMBOLS, strict=False
-        ):
+        for (way, label), (colour, symbol) in zip(ways.items(), style.LOOKS, strict=False):
             part = summary[(summary["layer"] == layer) & (summary["trained_on"] == way)]
             if part.empty:
                 continue
@@ -267,12 +256,11 @@ def ranked_bars(rows: pd.DataFrame, title: str) -> go.Figure:
 def paired_dots(rows: pd.DataFrame, series: Mapping[str, str], title: str) -> go.Figure:
     """`rows` has label, hover and link. `series` maps one or two of its columns to their names."""
     rows = numbered(rows)
-    looks = [{"symbol": "circle", "size": 9}, {"symbol": "diamond-open", "size": 9}]
+    looks = zip(style.CATEGORIES, ("circle", "diamond-open"), strict=False)
+    markers = [{"symbol": symbol, "size": 9, "color": colour} for colour, symbol in looks]
     traces = [
-        points(rows, column, "row", name=short(name, 40), marker={**look, "color": colour})
-        for (column, name), look, colour in zip(
-            series.items(), looks, style.CATEGORIES, strict=False
-        )
+        points(rows, column, "row", name=short(name, 40), marker=marker)
+        for (column, name), marker in zip(series.items(), markers, strict=False)
     ]
     figure = _by_row(rows, title, top=40).add_traces(traces)
     return figure.update_layout(yaxis_showgrid=True, showlegend=True)

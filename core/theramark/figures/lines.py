@@ -79,13 +79,9 @@ def pair_figure(
     figure = marker_figure(with_ids, feature, measure, response, mutation=mutation)
     x, y = lines["value"].to_numpy(), lines["observed"].to_numpy()
     if np.isin(x, (0, 1)).all():
-        look = {
-            "line": {"color": style.MUTED, "width": 1.5},
-            "fillcolor": "rgba(0,0,0,0)",
-            "width": 0.6,
-        }
+        look = {"line": {"color": style.MUTED, "width": 1.5}, "fillcolor": "rgba(0,0,0,0)"}
         quiet = {"boxpoints": False, "hoverinfo": "skip", "showlegend": False}
-        figure.add_traces([{"type": "box", "x": x, "y": y, **look, **quiet}])
+        figure.add_traces([{"type": "box", "x": x, "y": y, "width": 0.6, **look, **quiet}])
     elif np.ptp(x) > 0:
         ends = np.array([[x.min(), x.max()]])
         fitted = y.mean() + (ends - x.mean()) * np.cov(x, y)[0, 1] / x.var(ddof=1)
@@ -142,7 +138,7 @@ def _by_tissue(lines: pd.DataFrame, largest: Sequence[str]) -> list[Spec]:
     """The largest tissues each get a colour and a shape; the others lie beneath them in grey."""
     look = {"size": 8 if len(lines) <= 100 else 6, "opacity": 0.8}
     traces = []
-    for tissue, colour, symbol in zip(largest, style.CATEGORIES, style.SYMBOLS, strict=False):
+    for tissue, (colour, symbol) in zip(largest, style.LOOKS, strict=False):
         marker = {**look, "color": colour, "symbol": symbol}
         rows = lines[lines["tissue"] == tissue]
         traces.append(points(rows, "x", "observed", name=short(tissue, 16), marker=marker))
@@ -160,7 +156,7 @@ def lasso_scatter(lines: pd.DataFrame, x_axis: Spec, y_axis: Spec) -> go.Figure:
     grey = {"color": style.MUTED, "opacity": 0.45}
     parts = [("other lines", lines[lines["colour"].isna()], grey)]
     names = lines["colour"].cat.categories
-    for name, colour, symbol in zip(names, style.CATEGORIES, style.SYMBOLS, strict=False):
+    for name, (colour, symbol) in zip(names, style.LOOKS, strict=False):
         look = {"color": colour, "symbol": symbol, "opacity": 0.8}
         parts.append((name, lines[lines["colour"] == name], look))
     traces = [
@@ -225,10 +221,8 @@ def forecast_figure(lines: pd.DataFrame, response: Readout) -> go.Figure:
         yaxis=_predicted_axis(lines, response),
         showlegend=False,
     )
-    dot, cross = (
-        {"color": style.ACCENT, "size": 6},
-        {"color": style.MUTED, "size": 7, "symbol": "x"},
-    )
+    dot = {"color": style.ACCENT, "size": 6}
+    cross = {"color": style.MUTED, "size": 7, "symbol": "x"}
     marks = [(rows[usual], dot), (rows[~usual], cross)]
     return figure.add_traces([band, *(points(r, "rank", "predicted", marker=m) for r, m in marks)])
 

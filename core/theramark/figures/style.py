@@ -26,7 +26,9 @@ CATEGORIES = [ACCENT, "#aa4499", "#b59a1e", "#6a5fc7", "#cc6677", "#55b7a5", "#7
 TISSUE_COLOUR = CATEGORIES[2]
 GUIDE = {"color": MUTED, "width": 1, "dash": "dot"}
 LEGEND = {"font": {"size": 11}, "traceorder": "normal"}
-SYMBOLS = ["circle", "square", "diamond", "triangle-up", "triangle-down", "cross", "x", "star"]
+_SYMBOLS = ["circle", "square", "diamond", "triangle-up", "triangle-down", "cross", "x", "star"]
+# A colour and a shape for each category.
+LOOKS = list(zip(CATEGORIES, _SYMBOLS, strict=True))
 
 CONFIG = {
     "showSendToCloud": False,

@@ -130,7 +130,7 @@ def set_enrichment(
     for name, hit in members[members["unit"].isin(markers)].itertuples(index=False):
         found[name].append(hit)
     overlap = np.array([len(hits) for hits in found.values()], np.int64)
-    test = OverlapTest(membership, len(markers), chance.lists)
+    test = _OverlapTest(membership, len(markers), chance.lists)
     expected = test.sizes * len(markers) / len(chance.units)
     p_values = test.p_values(overlap)
     table = {
@@ -148,7 +148,7 @@ def set_enrichment(
     return pd.DataFrame(table).sort_values(order, ignore_index=True)
 
 
-class OverlapTest:
+class _OverlapTest:
     """How rare an overlap is between each set (a column of `membership`) and a list of `length`.
 
     Each of `chance` is lists by their units. Every possible overlap of every set has one cell in

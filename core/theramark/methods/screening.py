@@ -18,7 +18,7 @@ from theramark.panel import Layer, NearCopy, Panel, Screening, WildValue
 _VALUES_AT_ONCE = 250_000
 _QUARTILE_RANGE_IN_SDS = 1.349
 
-FEWEST_VALUES = 10
+_FEWEST_VALUES = 10
 # Gaps, in ranges of the other values. One value among few weighs more, so less is allowed it.
 _LONE_GAP_BY_LINES = {30: 1.5, 100: 2.5}
 _GROSS_GAP = 10.0
@@ -192,7 +192,7 @@ def _wild_values(matrix: FloatArray, spread: _Spread, *, one_unit: bool) -> Iter
     least_range = np.where(one_unit | (spread.core_range == 0), spread.typical_range, 0)
     core_range = np.maximum(spread.core_range, least_range)
     lone_gap = np.interp(spread.measured, [*_LONE_GAP_BY_LINES], [*_LONE_GAP_BY_LINES.values()])
-    can_judge = (spread.measured >= FEWEST_VALUES) & (core_range > 0)
+    can_judge = (spread.measured >= _FEWEST_VALUES) & (core_range > 0)
     least_gap = _usual_reach(spread.reach[can_judge] / core_range[can_judge]) * core_range
     is_suspect = spread.reach > np.maximum(lone_gap * core_range, least_gap)
     for row in np.flatnonzero(can_judge & is_suspect):

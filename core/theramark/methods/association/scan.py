@@ -50,7 +50,7 @@ class Features:
 
     @cached_property
     def orders(self) -> Positions:
-        return sorting_orders(self.values)
+        return _sorting_orders(self.values)
 
     @cached_property
     def distinct(self) -> BoolArray:
@@ -80,7 +80,7 @@ def column(statistic: str, beyond: str) -> str:
     return f"{statistic.removesuffix('_value')}_beyond_{beyond}" if beyond else statistic
 
 
-def several_tissues(panel: Panel) -> bool:
+def _several_tissues(panel: Panel) -> bool:
     return panel.tissues.nunique() > 1
 
 
@@ -108,7 +108,7 @@ def scan(
         known = general_sensitivity(panel).levels[list(drugs)].reindex(whole.lines)
         levels = known.to_numpy().T[:, None]
     stages = _test_all(chosen, design, method, levels)
-    found = {RAW: stages[0]} | ({TISSUE: stages[1]} if several_tissues(panel) else {})
+    found = {RAW: stages[0]} | ({TISSUE: stages[1]} if _several_tissues(panel) else {})
     if levels is not None:
         lacking = np.isnan(levels).all(axis=2)
         found[GENERAL] = {k: np.where(lacking, np.nan, v) for k, v in stages[2].items()}
@@ -176,7 +176,7 @@ def sums_of(
         features.distinct if ranked else np.empty(0, bool),
         rows,
         responses,
-        sorting_orders(responses if ranked else responses[:, :0]),
+        _sorting_orders(responses if ranked else responses[:, :0]),
         extra,
         design.by_tissue,
         design.tissues,
@@ -280,7 +280,7 @@ def read_only(values: FloatArray) -> FloatArray:
     return view
 
 
-def sorting_orders(values: FloatArray) -> Positions:
+def _sorting_orders(values: FloatArray) -> Positions:
     orders = np.empty(values.shape, np.uint32)
     for start in range(0, len(values), _SORTED_AT_ONCE):
         block = slice(start, start + _SORTED_AT_ONCE)

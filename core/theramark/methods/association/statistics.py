@@ -127,7 +127,7 @@ def _checked(p: FloatArray, least: FloatArray, sums: Sums, below: FloatArray) ->
     small, p = p < below, p.copy()
     s = Sums(*(column[small] for column in sums))
     z = np.sign(s.xy) * np.maximum(np.abs(s.xy) - s.excess, 0) / np.sqrt(s.spread)
-    shuffled = shuffle_tail(z, s.skewness, s.kurtosis, s.n - s.rank)
+    shuffled = _shuffle_tail(z, s.skewness, s.kurtosis, s.n - s.rank)
     p[small] = np.fmax(shuffled, least[small])
     return p
 
@@ -155,7 +155,7 @@ def t_tail(t_squared: FloatArray, degrees: FloatArray) -> FloatArray:
     return p
 
 
-def shuffle_tail(
+def _shuffle_tail(
     z: FloatArray, skewness: FloatArray, kurtosis: FloatArray, degrees: FloatArray
 ) -> FloatArray:
     """Twice the tail beyond `z` of a standardised distribution of this shape.

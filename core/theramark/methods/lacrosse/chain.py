@@ -53,7 +53,7 @@ def run_stretch(
 ) -> Stretch:
     """Some `rounds` of a chain of `sweeps`, from the `state` that the rounds before them left."""
     if state is None:
-        state = first_state(design, guide, np.random.default_rng([seed, chain, 0]))
+        state = _first_state(design, guide, np.random.default_rng([seed, chain, 0]))
     every = rounds_of(sweeps)
     total = sum(len(every[index]) for index in rounds)
     trace, draws = [], []
@@ -72,7 +72,7 @@ def run_stretch(
     return Stretch(np.array(trace), draws, state)
 
 
-def first_state(design: Design, guide: Guide, rng: np.random.Generator) -> State:
+def _first_state(design: Design, guide: Guide, rng: np.random.Generator) -> State:
     """Rotated principal components, and a private LC for each drug while there is room."""
     responses, most = design.responses.astype(float), design.prior.max_lcs
     drugs, lines = responses.shape

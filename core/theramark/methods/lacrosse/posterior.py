@@ -14,7 +14,7 @@ from theramark.methods.lacrosse.state import State
 # With more drugs than this, the mean over draws is cut to its leading components.
 _MOST_COMPONENTS = 80
 
-LEAST_RECURRENCE = 0.3
+_LEAST_RECURRENCE = 0.3
 _SIGNED = ("loadings", "weights", "activity", "expected")
 
 # Two LCs can be the same only if the cosine of their loadings reaches this.
@@ -129,7 +129,7 @@ def summarise(design: Design, chains: Sequence[Sequence[State]]) -> Summary:
             total[match.labels] += signs * rows[match.rows]
     times = present.sum(axis=1)
     order = np.argsort(-sums["variance_explained"], kind="stable")
-    order = order[times[order] >= LEAST_RECURRENCE * len(draws)]
+    order = order[times[order] >= _LEAST_RECURRENCE * len(draws)]
     loadings = sums["loadings"][order]
     signs = np.where(np.vecdot(loadings, np.abs(loadings)) < 0, -1.0, 1.0)
     return Summary(

@@ -7,9 +7,7 @@ import numpy as np
 
 from theramark.arrays import BoolArray, FloatArray, IntArray
 from theramark.methods.compiling import fast_kernel
-from theramark.methods.models.pls.tolerances import (
-    FALLEN,
-)
+from theramark.methods.models.pls.tolerances import FALLEN
 from theramark.methods.preprocessing_kernel import CONSTANT, is_undetected, passes
 
 

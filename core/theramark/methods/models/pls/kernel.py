@@ -12,12 +12,7 @@ import numpy as np
 
 from theramark.arrays import FloatArray, IntArray
 from theramark.methods.compiling import fast_helper, fast_kernel
-from theramark.methods.models.pls.tolerances import (
-    CONVERGED,
-    FALLEN,
-    FIRST_DRIFTING,
-    FLAT,
-)
+from theramark.methods.models.pls.tolerances import CONVERGED, FALLEN, FIRST_DRIFTING, FLAT
 
 # Responses that advance together: enough to keep BLAS busy, few enough to stay in cache.
 _BLOCK = 128

@@ -13,12 +13,7 @@ from llvmlite import ir  # type: ignore[import-untyped]
 from theramark.arrays import FloatArray, IntArray
 from theramark.methods.compiling import njit
 from theramark.methods.lanes import Lanes
-from theramark.methods.models.pls.tolerances import (
-    CONVERGED,
-    FALLEN,
-    FIRST_DRIFTING,
-    FLAT,
-)
+from theramark.methods.models.pls.tolerances import CONVERGED, FALLEN, FIRST_DRIFTING, FLAT
 
 # The inner folds, rounded up to whole registers. Spare lanes leave nothing out and have no error.
 LANES = 12
