@@ -7,7 +7,14 @@ import numpy as np
 
 from theramark.arrays import FloatArray, IntArray
 from theramark.methods.folds import INNER_FOLDS, Fold
-from theramark.methods.models.base import DrugModel, JointModel, PlainLearner, Progress, Seconds, Shape
+from theramark.methods.models.base import (
+    DrugModel,
+    JointModel,
+    PlainLearner,
+    Progress,
+    Seconds,
+    Shape,
+)
 from theramark.methods.models.fitted import Fitted
 from theramark.methods.models.inputs import Inputs
 from theramark.methods.models.limits import PENALISED

@@ -125,13 +125,6 @@ def _solve(rotated: PlsFold, responses: FloatArray, progress: Progress) -> _Solu
 class Pls2(JointModel):
     has_components = True
 
-    def predict(
-        self, inputs: Inputs, fold: Fold, responses: FloatArray, progress: Progress
-    ) -> FloatArray:
-        rotated = PlsFold.prepare(inputs, fold)
-        best = _solve(rotated, responses, progress)
-        return best.intercepts[:, None] + best.sds[:, None] * best.slopes @ rotated.held_out.T
-
     def fit(
         self, inputs: Inputs, fold: Fold, responses: FloatArray, progress: Progress
     ) -> list[Fitted]:

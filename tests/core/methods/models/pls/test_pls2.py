@@ -14,6 +14,7 @@ from theramark.methods.models.inputs import Inputs
 from theramark.methods.models.pls import pls2
 from theramark.methods.models.pls.pls2 import PLS2
 from theramark.methods.models.pls.rotated import PlsFold
+from theramark.methods.progress import ignore_progress
 
 R = pd.read_csv(Path(__file__).with_name("pls2_reference.csv")).rename(index="L{:02}".format)
 FOLD = Fold(np.arange(40), np.arange(0, 41, 4), np.arange(40, 50))
@@ -72,9 +73,9 @@ def test_each_inner_fold_handles_gaps_from_its_own_lines():
     ]
     expected = np.sqrt(np.nanmean(np.concatenate(errors) ** 2, axis=0)).sum()
     assert inner_errors(inputs_of(12), responses, 3)[-1] == pytest.approx(expected)
-    predicted = PLS2.predict(inputs_of(12), FOLD, responses, quietly)
-    components = PLS2.fit(inputs_of(12), FOLD, responses, quietly)[0].size
-    plain = sd * plain_predictions(x, y / sd, FOLD.training, components)
+    models = PLS2.fit(inputs_of(12), FOLD, responses, ignore_progress)
+    predicted = [predict_lines(model, inputs_of(12), FOLD.held_out) for model in models]
+    plain = sd * plain_predictions(x, y / sd, FOLD.training, models[0].size)
     np.testing.assert_allclose(predicted, plain[40:].T)
 
 
