@@ -83,7 +83,8 @@ class Cohort:
     def inputs_of(self, layers: Sequence[str]) -> Inputs:
         origin, key = self._origin, tuple(layers)
         if key not in origin.inputs:
-            names = self.panel.response.index[origin.lines]
+            # Names are cut again for every drug, which is several times faster on objects.
+            names = self.panel.response.index[origin.lines].astype(object)
             origin.inputs[key] = Inputs.of(self.panel, layers, names)
         own = origin.inputs[key].only(np.searchsorted(origin.lines, self.lines))
         return replace(own, patients=self.patients)

@@ -24,6 +24,8 @@ NO_FOLD = -1
 WEIGHING_FOLDS = 3
 # Scores within folds compare pairs of lines.
 _FEWEST_IN_A_FOLD = 2
+# Splits of up to so many fits times lines are kept, as drawing them can take longer than fitting.
+_MOST_CELLS_KEPT = 5000
 _FEWEST_IN_TRAINING = FEWEST_PATIENTS // 2
 
 
@@ -127,8 +129,19 @@ class PatientFolds(FoldScheme):
         return min(self.folds, patients // _FEWEST_IN_A_FOLD)
 
     def of(self, cohort: Cohort) -> Splits:
+        pattern = cohort.patients.tobytes()
+        if splits := self._kept.get(pattern):
+            return splits
         streams = _streams(self)
-        return _nested(cohort.patients, self._drawn(cohort.patients, streams), streams)
+        splits = _nested(cohort.patients, self._drawn(cohort.patients, streams), streams)
+        if splits.inner.size <= _MOST_CELLS_KEPT:
+            self._kept[pattern] = splits
+        return splits
+
+    @cached_property
+    def _kept(self) -> dict[bytes, Splits]:
+        """Drugs with as many lines often have the same pattern of patients, and so of folds."""
+        return {}
 
     def shared_by(self, cohort: Cohort) -> FoldScheme:
         if not cohort.drugs:

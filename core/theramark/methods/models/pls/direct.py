@@ -7,7 +7,7 @@ formed for each fold. With many, all folds multiply by one shared matrix, and sc
 """
 
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import astuple, dataclass
+from dataclasses import dataclass
 from functools import partial
 
 import numpy as np
@@ -70,13 +70,16 @@ class _SharedMatrix:
         values = inputs.rows(lines)
         measured = np.isfinite(values)
         # Products keep their precision where the values are near 0.
-        trained = np.isin(lines, folds[0].training)[:, None] & measured
-        offset = values.sum(axis=0, where=trained) / np.maximum(trained.sum(axis=0), 1)
-        values -= offset
-        values[~measured] = 0
-        limits = np.array([astuple(features.limits) for features in inputs.features], float)
+        trained = np.bincount(folds[0].training, minlength=lines[-1] + 1)[lines].astype(float)
         incomplete = np.flatnonzero(~measured.all(axis=0))
         gaps = 1.0 - measured[:, incomplete]
+        values[:, incomplete] = np.where(gaps, 0, values[:, incomplete])
+        counts = np.full(values.shape[1], trained.sum())
+        counts[incomplete] -= trained @ gaps
+        offset = trained @ values / counts.clip(1)
+        values -= offset
+        values[:, incomplete] *= 1 - gaps
+        limits = np.array([[*vars(features.limits).values()] for features in inputs.features], float)
         return cls(lines, values, measured, offset, limits[inputs.layer_of], incomplete, gaps)
 
     def product(
