@@ -100,9 +100,8 @@ class LayersParameters(CrossValidated, Modelling):
 
     def layers_of_lines(self, panel: Panel) -> pd.DataFrame:
         """Whether each of the panel's lines has each layer that is read."""
-        lines = panel.response.index
-        has = {name: lines.isin(panel.lines_in(name)) for name in self.layers_read(panel)}
-        return pd.DataFrame(has, lines)
+        has = {name: panel.has_layer(name) for name in self.layers_read(panel)}
+        return pd.DataFrame(has, panel.response.index)
 
     def drugs_read(self, panel: Panel) -> list[str]:
         return [] if self.predicted_layer else super().drugs_read(panel)

@@ -8,7 +8,7 @@ formed for each fold. With many, all folds multiply by one shared matrix, and sc
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
-from functools import partial
+from functools import cached_property, partial
 
 import numpy as np
 
@@ -46,7 +46,7 @@ def predict_directly(
             progress((start + len(some) * drug / len(responses)) / len(folds))
             predicted[:, drug], components[:, drug] = batch.predict(response[shared.lines])
         for fold, everywhere, counts in zip(some, predicted, components, strict=True):
-            yield everywhere.take(shared.lines.searchsorted(fold.held_out), axis=1), counts
+            yield everywhere.take(shared.row_of[fold.held_out], axis=1), counts
 
 
 @dataclass(frozen=True, eq=False)
@@ -70,17 +70,20 @@ class _SharedMatrix:
         values = inputs.rows(lines)
         measured = np.isfinite(values)
         # Products keep their precision where the values are near 0.
-        trained = np.bincount(folds[0].training, minlength=lines[-1] + 1)[lines].astype(float)
+        trained = lines.searchsorted(folds[0].training)
+        values[~measured] = 0
+        offset = values[trained].sum(axis=0) / measured[trained].sum(axis=0).clip(1)
+        values -= offset
+        values[~measured] = 0
         incomplete = np.flatnonzero(~measured.all(axis=0))
         gaps = 1.0 - measured[:, incomplete]
-        values[:, incomplete] = np.where(gaps, 0, values[:, incomplete])
-        counts = np.full(values.shape[1], trained.sum())
-        counts[incomplete] -= trained @ gaps
-        offset = trained @ values / counts.clip(1)
-        values -= offset
-        values[:, incomplete] *= 1 - gaps
         limits = np.array([[*vars(features.limits).values()] for features in inputs.features], float)
         return cls(lines, values, measured, offset, limits[inputs.layer_of], incomplete, gaps)
+
+    @cached_property
+    def row_of(self) -> IntArray:
+        """Of each of `lines`."""
+        return np.cumsum(np.bincount(self.lines)) - 1
 
     def product(
         self, centres: FloatArray, factors: FloatArray, active: IntArray, residuals: FloatArray
@@ -119,7 +122,7 @@ class _Batch:
         sizes = np.array([fold.training.size for fold in folds])
         real = np.arange(sizes.max()) < sizes[:, None]
         training = np.zeros(real.shape, np.int64)
-        training[real] = shared.lines.searchsorted(np.concatenate([f.training for f in folds]))
+        training[real] = shared.row_of[np.concatenate([fold.training for fold in folds])]
         bounds = np.repeat(sizes[:, None], 1 + max(fold.bounds.size for fold in folds), axis=1)
         centres, factors = np.empty((2, len(folds), shared.offset.size))
         formed = np.zeros((*real.shape, real.shape[1])) if grams else None
