@@ -13,12 +13,17 @@ import pandas as pd
 import theramark
 from theramark import Layer, Panel
 from theramark.analyses.layers.tables import POOLED, SCORE
+from theramark.evaluation.cohort import select
+from theramark.evaluation.prediction import cross_predict
+from theramark.evaluation.scores import pve, spearman_within_folds
+from theramark.evaluation.splits import PatientFolds
+from theramark.methods.models.catalogue import MODELS
 
 DRUGS, FEATURES, NOISE_LAYERS = 6, 20, 8
 QUICK = {"by_tissue": False, "integration": False, "jobs": 1, "progress": False}
-# Patients, lines of each, the weights of protein and of a mutation, and the model.
+# Patients, lines of each, the weights of protein and of a mutation, and the mutations' model.
 KINDS = {
-    "No signal, PLS against a tree": (60, 1, 0, 0, "recommended"),
+    "No signal, PLS against a tree": (60, 1, 0, 0, "tree"),
     "No signal, 12 lines": (12, 1, 0, 0, "pls"),
     "No signal, 16 lines": (16, 1, 0, 0, "pls"),
     "No signal, 25 lines": (25, 1, 0, 0, "pls"),
@@ -26,16 +31,15 @@ KINDS = {
     "Weak protein": (60, 1, 0.5, 0, "pls"),
     "Strong protein, 12 lines": (12, 1, 1, 0, "pls"),
     "Strong protein, 20 lines": (20, 1, 1, 0, "pls"),
-    "Strong protein and mutation, PLS against a tree": (100, 1, 1, 2, "recommended"),
+    "Strong protein and mutation, PLS against a tree": (100, 1, 1, 2, "tree"),
 }
-# Lines, drugs, tissues, and the weight of one layer.
+# Of one drug: lines, tissues, and the weight of one layer.
 HEADLINES = {
-    "Noise, 60 lines, 1 drug": (60, 1, 1, 0),
-    "Noise, 60 lines in 3 tissues, 1 drug": (60, 1, 3, 0),
-    "Noise, 60 lines, 6 drugs": (60, 6, 1, 0),
-    "Noise, 20 lines, 1 drug": (20, 1, 1, 0),
-    "Noise, 10 lines, 1 drug": (10, 1, 1, 0),
-    "One layer with signal, 60 lines, 1 drug": (60, 1, 1, 1.5),
+    "Noise, 60 lines": (60, 1, 0),
+    "Noise, 60 lines in 3 tissues": (60, 3, 0),
+    "Noise, 20 lines": (20, 1, 0),
+    "Noise, 10 lines": (10, 1, 0),
+    "One layer with signal, 60 lines": (60, 1, 1.5),
 }
 
 
@@ -58,16 +62,22 @@ def intervals(rng, patients, copies, protein, mutation, model):
     y[rng.random(y.shape) < 0.05] = np.nan
     layers = {"a": Layer(frame(x[of])), "b": Layer(frame(mutated[of]), "mutation", "binary")}
     panel = Panel(frame(y), "sensitive", layers, frame({"patient": of}))
-    result = theramark.layers(panel, model=model, **QUICK)
-    gains = result["differences"].set_index("score").loc[[SCORE, "pve"]]
-    one_drug = result["by_drug"].query("layer == 'a'")[[SCORE, "low", "high"]].to_numpy()[0]
-    return [*gains[["difference", "low", "high"]].to_numpy(), one_drug]
+    cohort, scheme = select(panel, list(panel.response), ["a", "b"]), PatientFolds(10, 3, 0)
+    first = cross_predict(MODELS["pls"], cohort.reading(["a"]), scheme)
+    second = cross_predict(MODELS[model], cohort.reading(["b"]), scheme)
+    ranks = spearman_within_folds(first)
+    scores = (
+        (ranks - spearman_within_folds(second)).mean(),
+        (pve(first) - pve(second)).mean(),
+        ranks,
+    )
+    return [np.array([score.values, *score.interval()])[:, 0] for score in scores]
 
 
-def claims_a_layer(rng, lines, drugs, tissues, weight):
+def claims_a_layer(rng, lines, tissues, weight):
     x = rng.normal(size=(NOISE_LAYERS, lines, FEATURES))
     tissue = np.arange(lines) % tissues
-    y = responses(rng, weight * x[0, :, :2].sum(axis=1) / np.sqrt(2) + tissue, drugs)
+    y = responses(rng, weight * x[0, :, :2].sum(axis=1) / np.sqrt(2) + tissue, drugs=1)
     layers = {f"layer{number}": Layer(frame(values)) for number, values in enumerate(x)}
     panel = Panel(frame(y), "sensitive", layers, frame({"tissue": tissue.astype(str)}))
     scores = theramark.layers(panel, **QUICK).tables.read("summary", tissue=POOLED, layer=[*layers])
@@ -75,7 +85,7 @@ def claims_a_layer(rng, lines, drugs, tissues, weight):
 
 
 def main():
-    panels = range(int(sys.argv[1]) if len(sys.argv) > 1 else 300)
+    panels = range(int(sys.argv[1]) if len(sys.argv) > 1 else 200)
     print("| Simulated panels | Mean gain | Gain covered | Gain in PVE | One drug's score |")
     print("|---|---|---|---|---|")
     for name, kind in KINDS.items():

@@ -100,7 +100,7 @@ class Pls(DrugModel):
         return {
             "rotated": rotated,
             "grams": common + gram + drugs * (1e-8 * lines**2 + 4e-10 * copied),
-            "shared": common + 1e-9 * lines * features + drugs * (6e-9 * copied + 8e-8 * features),
+            "shared": common + 1e-9 * lines * features + drugs * (4e-9 * copied + 8e-8 * features),
         }
 
     def seconds(self, shape: Shape) -> Seconds:
