@@ -15,7 +15,7 @@ from theramark import Layer, Panel
 from theramark.analyses.layers.tables import POOLED, SCORE
 from theramark.evaluation.cohort import select
 from theramark.evaluation.prediction import cross_predict
-from theramark.evaluation.scores import pve, spearman_within_folds
+from theramark.evaluation.scores import pve, spearman_within_folds, with_interval
 from theramark.evaluation.splits import PatientFolds
 from theramark.methods.models.catalogue import MODELS
 
@@ -35,7 +35,6 @@ KINDS = {
 }
 # Of one drug: lines, tissues, and the weight of one layer.
 HEADLINES = {
-    "Noise, 60 lines": (60, 1, 0),
     "Noise, 60 lines in 3 tissues": (60, 3, 0),
     "Noise, 20 lines": (20, 1, 0),
     "Noise, 10 lines": (10, 1, 0),
@@ -66,12 +65,9 @@ def intervals(rng, patients, copies, protein, mutation, model):
     first = cross_predict(MODELS["pls"], cohort.reading(["a"]), scheme)
     second = cross_predict(MODELS[model], cohort.reading(["b"]), scheme)
     ranks = spearman_within_folds(first)
-    scores = (
-        (ranks - spearman_within_folds(second)).mean(),
-        (pve(first) - pve(second)).mean(),
-        ranks,
-    )
-    return [np.array([score.values, *score.interval()])[:, 0] for score in scores]
+    gains = (ranks - spearman_within_folds(second)).mean(), (pve(first) - pve(second)).mean()
+    rows = [[gain.values, *gain.interval()] for gain in gains]
+    return [np.array(row)[:, 0] for row in [*rows, [*with_interval(SCORE, ranks).values()]]]
 
 
 def claims_a_layer(rng, lines, tissues, weight):

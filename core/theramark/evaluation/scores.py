@@ -142,9 +142,21 @@ def with_interval(
     name: str, score: Score, error_rate: float = ERROR_RATE, *, refitted: bool = True
 ) -> dict[str, Any]:
     """The columns `name`, `name_low` and `name_high` of one of `SCORES`."""
-    lowest = -1 if name.startswith("spearman") else None
-    low, high = np.clip(score.interval(error_rate, refitted=refitted), lowest, 1)
+    low, high = score.interval(error_rate, refitted=refitted)
+    if name == "spearman_within_folds":
+        low, high = _as_wilson(score.values, high - score.values)
+    low, high = np.clip([low, high], -1 if name.startswith("spearman") else None, 1)
     return {name: score.values, f"{name}_low": low, f"{name}_high": high}
+
+
+def _as_wilson(values: FloatArray, margin: FloatArray) -> tuple[FloatArray, FloatArray]:
+    """Wilson's interval, for a mean of ±1 whose `margin` was estimated at `values`.
+
+    Such a mean varies less near ±1. With a few lines, a lucky score would else look certain.
+    """
+    squared_at_zero = margin**2 / (1 - values**2).clip(TIED)
+    reach = np.sqrt(margin**2 + squared_at_zero**2)
+    return (values - reach) / (1 + squared_at_zero), (values + reach) / (1 + squared_at_zero)
 
 
 def tested_score(spearman: ArrayLike, r2: ArrayLike) -> FloatArray:

@@ -1,8 +1,10 @@
 import numpy as np
 import pytest
+from scipy import stats
 
 from tests.core.analyses.layers.runs import run, screen
 from theramark.evaluation.cohort import select
+from theramark.evaluation.scores import Score, with_interval
 from theramark.evaluation.splits import PatientFolds
 from theramark.evaluation.variants import LATE, weighted_by_error
 from theramark.methods.folds import Fold
@@ -42,3 +44,13 @@ def test_late_integration_is_that_of_a_plain_loop(lines):
             weights.append(1 / plain_error(model, inputs, fold, cohort.responses))
         expected = np.average(guesses, axis=0, weights=weights)
         np.testing.assert_allclose(found[1 + repeat][cohort.line_names[fold.held_out]], expected)
+
+
+def test_the_interval_of_a_share_of_pairs_is_wilsons():
+    pairs, right = 20, 17
+    value, shifts = 2 * right / pairs - 1, np.zeros((1, 100_000))
+    shifts[0, 0] = np.sqrt((1 - value**2) / pairs)
+    score = Score(np.array([value]), np.ones(1), shifts, np.arange(shifts.size))
+    _, *ends = with_interval("spearman_within_folds", score, refitted=False).values()
+    expected = stats.binomtest(right, pairs).proportion_ci(method="wilson")
+    np.testing.assert_allclose((1 + np.ravel(ends)) / 2, expected, atol=1e-5)

@@ -139,10 +139,7 @@ def test_summaries_follow_from_the_scores_of_drugs():
     by_drug = result["by_drug"].set_index(["tissue", "layer", "drug"]).sort_index()
     means = by_drug.groupby(["tissue", "layer"])[["spearman", SCORE]].mean()
     np.testing.assert_allclose(summary.loc[means.index, means.columns], means)
-    np.testing.assert_allclose(
-        (by_drug["low"] + by_drug["high"])["all lines", "rna"] / 2,
-        by_drug[SCORE]["all lines", "rna"],
-    )
+    assert by_drug[SCORE].between(by_drug["low"], by_drug["high"]).all()
     for row in result["differences"].itertuples():
         scores = summary.loc[row.tissue, row.score]
         assert row.difference == pytest.approx(scores[row.layer] - scores[row.other])

@@ -77,7 +77,9 @@ class _SharedMatrix:
         values[~measured] = 0
         incomplete = np.flatnonzero(~measured.all(axis=0))
         gaps = 1.0 - measured[:, incomplete]
-        limits = np.array([[*vars(features.limits).values()] for features in inputs.features], float)
+        limits = np.array(
+            [[*vars(features.limits).values()] for features in inputs.features], float
+        )
         return cls(lines, values, measured, offset, limits[inputs.layer_of], incomplete, gaps)
 
     @cached_property
