@@ -47,7 +47,7 @@ def test_predict_gives_what_was_resolved_and_not_what_was_asked(panel):
         "3 folds and 1 repeat",
         "had to vary and be measured in half of the training lines",
         "within tissues (9 shuffles)",
-        "over the drugs of each layer.",
+        "over the tests of each layer.",
         "seed 7",
     )
     real = replace(panel, simulated=False)
@@ -95,7 +95,12 @@ def test_stored_models_and_curves(panel):
     trained = theramark.predict(panel, layers="rna", repeats=1, permutations=9, **QUIET)
     given = {"stored_model": trained.stored_model(), **QUIET}
     tested = theramark.transfer(target=panel, permutations=9, **given)
-    says(tested, "stored models", "4 of 4 in rna, taken as measured", "trained on (0 lines)")
+    says(
+        tested,
+        "models were stored ones",
+        "4 of 4 in rna, taken as measured",
+        "trained on (0 lines)",
+    )
     says(theramark.apply(panel, **given), "trained on 32 cell lines", "90% conformal")
     doses = np.logspace(-2, 2, 5)
     wells = curve(hill(doses, 1.0), doses)

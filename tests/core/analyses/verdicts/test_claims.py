@@ -2,6 +2,7 @@
 finds a marker of a few lines."""
 
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 import pandas as pd
@@ -9,13 +10,11 @@ import pytest
 
 import theramark
 from tests.core.analyses.compare import runs as compare_runs
-from tests.core.analyses.predict.page.runs import edited
 from tests.core.analyses.predict.simulated import panel_of
 from tests.core.analyses.tissues.panels import public_panel
 from tests.core.analyses.verdicts.panels import QUICK, QUIET, marked, renamed
 from theramark import InputError, Layer
-from theramark.evaluation.scores import r2
-from theramark.methods import scores
+from theramark.evaluation.scores import SCORES, r2
 
 TISSUE_HIGHER = "Tissue alone scores higher"
 
@@ -24,8 +23,10 @@ def test_tissue_alone_scores_higher_for_aew541(data):
     panel = public_panel(data, "ccle24", "sensitive")
     result = theramark.predict(panel, drugs="AEW541", permutations=19, **QUIET)
     assert result.verdict.startswith(
-        f"{TISSUE_HIGHER} than protein levels for AEW541 (Spearman 0.225 against 0.201)"
+        f"{TISSUE_HIGHER} than protein levels for AEW541 (Spearman within folds 0.260 against"
     )
+    pooled = result["scores"][["tissue_spearman", "spearman"]].iloc[0]
+    assert pooled.round(3).tolist() == [0.225, 0.201]
     assert result["scores"]["verdict"].item() == TISSUE_HIGHER
 
 
@@ -51,16 +52,13 @@ def test_a_drug_that_tissue_predicts_better_is_not_counted(kind):
 
 
 @pytest.mark.parametrize("kind", ["predict", "layers"])
-def test_no_success_is_claimed_for_values_that_are_far_off(kind):
-    options = {
-        "predict": {"permutations": 39, **QUICK},
-        "layers": {"by_tissue": False, **QUICK},
-    }[kind]
-    result = getattr(theramark, kind)(marked(drugs=1), **options)
-    table, column = ("summary", "pve") if kind == "layers" else ("scores", "r2")
-    page = edited(result, **{table: result[table].assign(**{column: -24.0})}).page()
-    assert "far off" not in result.verdict
-    assert "far off" in page.verdict
+def test_no_success_is_claimed_for_values_that_are_far_off(kind, monkeypatch):
+    options = {"predict": {"permutations": 39}, "layers": {"by_tissue": False}}[kind]
+    run = partial(getattr(theramark, kind), marked(drugs=1), **options, **QUICK)
+    assert "far off" not in run().verdict
+    for name in ("r2", "pve"):
+        monkeypatch.setitem(SCORES, name, lambda held: replace(r2(held), values=np.array([-24.0])))
+    assert "far off" in run().verdict
 
 
 @pytest.mark.parametrize("kind", ["tissues", "transfer"])
@@ -111,16 +109,6 @@ def test_a_marker_of_a_few_lines_is_found_though_the_rest_are_ordered_by_chance(
     result = theramark.predict(panel_of(x, y), model=model, permutations=39, **QUICK)
     assert result["scores"]["spearman"].min() < 0.1
     assert result["scores"]["p_value"].tolist() == [1 / 40] * 2
-
-
-def test_the_quick_forms_of_r2_are_the_plain_one():
-    rng = np.random.default_rng(0)
-    response, predicted = 5 + rng.normal(size=20), 4 + rng.normal(size=(3, 20))
-    orders = np.argsort(rng.random((3, 20)))
-    each = [scores.mean_r2(p, response[order]) for p, order in zip(predicted, orders, strict=True)]
-    np.testing.assert_allclose(scores.shuffled_r2(predicted, response[orders]), each)
-    same = [scores.mean_r2(predicted, response[order]) for order in orders]
-    np.testing.assert_allclose(scores.r2_without_refitting(predicted, response, orders), same)
 
 
 def test_a_layer_that_few_lines_have_is_not_dropped_silently():

@@ -72,7 +72,7 @@ def test_nine_random_sets_are_too_few_to_tell():
 
 def test_a_q_that_missed_the_limit_never_reads_as_the_limit():
     result = run("predict", 19)
-    page = edited(result, scores=result["scores"].assign(q_beyond_tissue=0.0503)).page()
+    page = edited(result, scores=result["scores"].assign(q_corrected=0.0503)).page()
     assert "q\xa0=\xa00.0503." in section(page, "drug").text
     assert [cell(q, "number") for q in (0.0503, A_HAIR_OVER, 0.0512)] == [
         "0.0503",
