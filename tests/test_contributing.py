@@ -65,10 +65,9 @@ def examples(heading):
 
 
 def test_a_kind_takes_one_folder_and_one_line_in_the_list(library, tmp_path):
-    analysis, function, line = examples("Add a kind")
+    analysis, line = examples("Add a kind")
     (folder := library / "analyses" / "baseline").mkdir()
     (folder / "analysis.py").write_text(analysis)
-    (folder / "function.py").write_text(function)
     with (library / "__init__.py").open("a") as listed:
         listed.write(line)
 

@@ -17,16 +17,16 @@ from theramark.stored_models.model import StoredModel
 
 # The one list of analysis kinds, in the order that pages offer them.
 # isort: off
-from theramark.analyses.predict.function import predict
-from theramark.analyses.associate.function import associate
-from theramark.analyses.lacrosse.function import lacrosse
-from theramark.analyses.layers.function import layers
-from theramark.analyses.compare.function import compare
-from theramark.analyses.transfer.function import transfer
-from theramark.analyses.tissues.function import tissues
-from theramark.analyses.apply.function import apply
-from theramark.analyses.signature.function import signature
-from theramark.analyses.curves.function import curves
+from theramark.analyses.predict.analysis import predict
+from theramark.analyses.associate.analysis import associate
+from theramark.analyses.lacrosse.analysis import lacrosse
+from theramark.analyses.layers.analysis import layers
+from theramark.analyses.compare.analysis import compare
+from theramark.analyses.transfer.analysis import transfer
+from theramark.analyses.tissues.analysis import tissues
+from theramark.analyses.apply.analysis import apply
+from theramark.analyses.signature.analysis import signature
+from theramark.analyses.curves.analysis import curves
 
 if TYPE_CHECKING:
     from theramark.regressor import Regressor

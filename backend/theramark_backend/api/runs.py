@@ -126,7 +126,7 @@ class RunOut(BaseModel):
             out.other_panel_id, out.other_panel_name = other.panel_id, other.panel.name
         if run.job.outcome is not None:
             outcome = results.outcome_of(run)
-            out.tables = results.table_names(run)
+            out.tables = KINDS[run.kind].public_tables
             out.failures, out.provenance = outcome.failures, provenance_of(run)
             out.from_other_code = outcome.computed_with != code_version.CODE
         return out

@@ -10,8 +10,8 @@ from theramark.analyses.kinds import KINDS
 from theramark.errors import InputError
 from theramark.fields import fields_of
 from theramark.readers.source import Role
+from theramark.runs.analysis import Scope
 from theramark.runs.parameters import ModelChoice, Parameters, run_name
-from theramark.runs.scope import Scope
 from theramark.stored_models.file import save_model
 from theramark.wording import counted, listed, quoted
 from theramark_backend.accounts.access import Actor, Right, obtain

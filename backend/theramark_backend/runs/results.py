@@ -25,8 +25,8 @@ from theramark.runs.provenance import Provenance
 from theramark.runs.result import Result
 from theramark.stored_models.model import StoredModel
 from theramark.tables import Tables
-from theramark.upgrades import parameters_used, retired_tables, upgraded
-from theramark.upgrades.predict import TABLES_READ
+from theramark.upgrades import parameters_used, upgraded
+from theramark.upgrades.version_1_predict import TABLES_READ
 from theramark_backend.accounts.access import Actor, obtain, visible
 from theramark_backend.db.tables import PanelRecord, PanelVersion, Run
 from theramark_backend.panels import open_panel
@@ -60,11 +60,6 @@ def outcome_of(run: Run) -> RunOutcome:
     if run.job.outcome is None:
         raise InputError(f"This run has no result: it is {run.job.state}.")
     return RunOutcome.model_validate(run.job.outcome)
-
-
-def table_names(run: Run) -> list[str]:
-    """As those of its `Result`, without opening a file."""
-    return [*KINDS[run.kind].public_tables, *retired_tables(run.kind, outcome_of(run).tables)]
 
 
 def open_result(files: FileStore, run: Run, only: Collection[str] | None = None) -> Result:

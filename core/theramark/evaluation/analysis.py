@@ -18,8 +18,7 @@ from theramark.evaluation.rows import frames
 from theramark.evaluation.tables import SHARED, WORKING
 from theramark.evaluation.tasks import Meter, Timed, pack, tasks_of
 from theramark.panel import Panel
-from theramark.runs.analysis import Analysis, Frames, P, Progress, Unit
-from theramark.runs.scope import Scope
+from theramark.runs.analysis import Analysis, Frames, P, Progress, Scope, Unit
 from theramark.tables import Tables, TableSpec
 from theramark.wording import quoted
 

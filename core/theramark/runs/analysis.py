@@ -2,7 +2,7 @@
 
 import hashlib
 from abc import ABC, abstractmethod
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from enum import StrEnum
 from typing import Any, ClassVar, Generic, Self, TypeVar
@@ -24,10 +24,32 @@ from theramark.runs.inputs import (
     without_patient_ids,
 )
 from theramark.runs.parameters import Parameters
-from theramark.runs.scope import Scope
 from theramark.runs.screening import TABLES, screening_tables
 from theramark.stored_models.fits import Fits
 from theramark.tables import Column, Tables, TableSpec
+
+
+@dataclass(frozen=True)
+class Scope:
+    """The lines and drugs of a run, or of the part that reads `layer` on its own.
+
+    `lines` counts the cell lines that enter the result for any of `drugs`. `notes` are sentences.
+    """
+
+    lines: int
+    drugs: Sequence[str]
+    layer: str = ""
+    notes: Sequence[str] = ()
+    # What one of the `lines`, and one of the `drugs`, is called.
+    line_noun: str = "cell line"
+    drug_noun: str = "drug"
+
+    @classmethod
+    def of(cls, responses: pd.DataFrame, layer: str = "") -> "Scope":
+        """The lines (rows) and drugs (columns) that have a value among the responses used."""
+        used = np.isfinite(responses.to_numpy(np.float64))
+        return cls(int(used.any(axis=1).sum()), sorted(responses.columns[used.any(axis=0)]), layer)
+
 
 P = TypeVar("P", bound=Parameters)
 # Raise it, and add an upgrade, whenever a kind's tables change.

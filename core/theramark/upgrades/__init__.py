@@ -5,43 +5,15 @@ first release. An upgrade knows tables and columns by name and imports no kind, 
 same when a kind changes.
 """
 
-from collections.abc import Callable, Collection, Mapping
+from collections.abc import Collection, Mapping
 from typing import Any
 
 from theramark.errors import InputError
 from theramark.runs.analysis import RESULT_VERSION
 from theramark.runs.parameters import Modelling, Parameters
 from theramark.tables import Tables
-from theramark.upgrades import (
-    apply,
-    associate,
-    compare,
-    curves,
-    lacrosse,
-    layers,
-    predict,
-    shared,
-    signature,
-    tissues,
-    transfer,
-)
 from theramark.upgrades.old_run import OldRun
-
-# What a kind needs after the shared steps.
-_UPGRADES: dict[str, Callable[[OldRun], None]] = {
-    "apply": apply.upgrade,
-    "associate": associate.upgrade,
-    "compare": compare.upgrade,
-    "curves": curves.upgrade,
-    "lacrosse": lacrosse.upgrade,
-    "layers": layers.upgrade,
-    "predict": predict.upgrade,
-    "signature": signature.upgrade,
-    "tissues": tissues.upgrade,
-    "transfer": transfer.upgrade,
-}
-# By kind, the titles of the tables that version 1 gave out and new runs do not.
-_RETIRED_TABLES: dict[str, dict[str, str]] = {}
+from theramark.upgrades.version_1 import STEPS, upgrade_any
 
 
 def upgraded(kind: str, parameters: Mapping[str, Any], tables: Tables) -> Tables:
@@ -52,10 +24,9 @@ def upgraded(kind: str, parameters: Mapping[str, Any], tables: Tables) -> Tables
     if version > RESULT_VERSION:
         raise InputError("A later version of Theramark made this run. Upgrade to open it.")
     run = OldRun(parameters, tables)
-    shared.upgrade(run)
-    if kind in _UPGRADES:
-        _UPGRADES[kind](run)
-    return run.tables(retired_tables(kind, tables.parts))
+    upgrade_any(run)
+    STEPS[kind](run)
+    return run.tables()
 
 
 def parameters_used(parameters: Parameters, stored: Collection[str]) -> Parameters:
@@ -65,10 +36,3 @@ def parameters_used(parameters: Parameters, stored: Collection[str]) -> Paramete
     if "feature_filter" in parameters.model_fields_set:
         return parameters
     return parameters.model_copy(update={"feature_filter": "paper"})
-
-
-def retired_tables(kind: str, stored: Collection[str]) -> dict[str, str]:
-    """The titles of the tables that a run gives out, though new runs do not. It opens no file."""
-    if "about" in stored:
-        return {}
-    return {name: title for name, title in _RETIRED_TABLES.get(kind, {}).items() if name in stored}

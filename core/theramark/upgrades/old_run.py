@@ -58,13 +58,10 @@ class OldRun:
         stored = {new: ds.field(old) for new, old in sources.items() if self.has(table, old)}
         self._derive(table, stored)
 
-    def tables(self, retired: Mapping[str, str]) -> Tables:
-        """The outcome. `retired` has the titles of tables to give out besides today's."""
+    def tables(self) -> Tables:
+        """The outcome."""
         self.write("protocol", protocol_table(self.notes, self.methods))
-        specs = dict(self._today)
-        for name, title in retired.items():
-            specs[name] = TableSpec(title, specs[name].columns if name in specs else {})
-        specs = {name: self._as_stored(name, spec) for name, spec in specs.items()}
+        specs = {name: self._as_stored(name, spec) for name, spec in self._today.items()}
         written = {
             name: [specs[name].to_arrow(_with_columns(rows, specs[name]))]
             for name, rows in self._written.items()

@@ -88,22 +88,21 @@ def test_no_rows_of_large_tables_are_read(folder, kind, tmp_path):
 
 
 @pytest.mark.parametrize("rows", [3, 100_000], ids=["small", "large"])
-def test_columns_are_filled_copied_and_kept_and_a_retired_table_is_given_out(rows, tmp_path):
+def test_columns_are_filled_copied_and_kept(rows, tmp_path):
     old = TableSpec("Old", {"drug": Column("text", "Drug"), "was": Column("integer", "Was")})
     frame = pd.DataFrame({"drug": "a", "was": range(rows)})
     pq.write_table(old.to_arrow(frame), tmp_path / "part")
     types = {"drug": "text", "now": "number", "tissue": "text", "empty": "number"}
     today = TableSpec("New", {name: Column(type, name) for name, type in types.items()})
-    parts = {name: [tmp_path / "part"] for name in ("scores", "retired", "private")}
+    parts = {name: [tmp_path / "part"] for name in ("scores", "private")}
     run = OldRun({}, Tables({"scores": today}, parts))
     run.fill("scores", tissue="all", drug="not used")
     run.copy("scores", now="was", empty="never stored")
-    tables = run.tables({"retired": "Retired"})
+    tables = run.tables()
 
     expected = frame.assign(now=frame["was"] * 1.0, tissue="all", empty=float("nan"))
     expected = expected[[*types, "was"]]
     pd.testing.assert_frame_equal(tables.read("scores", tissue="all"), expected)
     pd.testing.assert_frame_equal(pd.concat(tables.chunks("scores"), ignore_index=True), expected)
     assert tables.read("scores", columns=["now"], tissue="lung").empty
-    assert list(tables.specs) == ["scores", "retired"]
-    pd.testing.assert_frame_equal(tables.read("retired"), frame)
+    assert list(tables.specs) == ["scores"]

@@ -1,16 +1,20 @@
 """The `apply` analysis. Its panel holds the lines to predict, and one unit does them all."""
 
+from collections.abc import Sequence
+
 from theramark.analyses.apply.page import apply_page
 from theramark.analyses.apply.parameters import ApplyParameters
 from theramark.analyses.apply.predicting import Untested, apply_model, find_untested
 from theramark.analyses.apply.tables import TABLES
 from theramark.analyses.apply.text import apply_methods
+from theramark.analyses.kinds import register
 from theramark.errors import InputError
 from theramark.pages.measures import Measures
 from theramark.pages.page import Page, View
 from theramark.panel import Panel, Screening
 from theramark.readout import Readout
-from theramark.runs.analysis import Analysis, Frames, Progress, Question, Unit
+from theramark.runs.analysis import Analysis, Frames, Progress, Question, Scope, Unit
+from theramark.runs.functions import run_analysis
 from theramark.runs.inputs import (
     Attachments,
     Excerpt,
@@ -20,8 +24,8 @@ from theramark.runs.inputs import (
     with_synonyms,
 )
 from theramark.runs.names import chosen_drugs
-from theramark.runs.scope import Scope
-from theramark.stored_models.aligning import partner_layers
+from theramark.runs.result import Result
+from theramark.stored_models.aligning import Scaling, partner_layers
 from theramark.stored_models.kinship import measured_responses
 from theramark.stored_models.model import StoredModel
 from theramark.tables import Tables
@@ -36,6 +40,7 @@ class Apply(Analysis[ApplyParameters]):
     takes = ("stored_model",)
     reads_untested = True
     parameters = ApplyParameters
+    methods = staticmethod(apply_methods)
     _found: tuple[Panel, ApplyParameters, Untested] | None = None
 
     def obstacle(self, panel: Panel) -> str | None:
@@ -82,9 +87,6 @@ class Apply(Analysis[ApplyParameters]):
     def page(self, parameters: ApplyParameters, tables: Tables, view: View) -> Page:
         return apply_page(tables, view)
 
-    def methods(self, parameters: ApplyParameters, tables: Tables) -> str:
-        return apply_methods(parameters, tables)
-
     def _untested(self, panel: Panel, parameters: ApplyParameters) -> Untested:
         """Finding them is most of the work, so the steps that one process takes share it."""
         found = self._found
@@ -98,3 +100,33 @@ class Apply(Analysis[ApplyParameters]):
         if (model := self.attached.stored_model) is None:
             raise InputError("There is no model to apply. Give a stored model.")
         return model.only(chosen_drugs(parameters.drugs, model.screen(), owner="model"))
+
+
+@register(Apply)
+def apply(
+    panel: Panel,
+    *,
+    stored_model: StoredModel,
+    drugs: str | Sequence[str] = (),
+    pairs: int = 6,
+    scaling: Scaling = "auto",
+    tissues: str | Sequence[str] = (),
+    cell_lines: str | Sequence[str] = (),
+    seed: int = 0,
+    jobs: int | None = None,
+    progress: bool = True,
+) -> Result:
+    """Apply a stored model to lines that have omics but no response, and plan a plate.
+
+    Examples
+    --------
+    >>> import theramark
+    >>> panel = theramark.simulated_panel()
+    >>> screened = panel.only(panel.response.index[:70])
+    >>> trained = theramark.predict(screened, layers="protein", drugs="Simdrug-A1", repeats=2)
+    >>> lines = theramark.read_panel(layers={"protein": panel.layers["protein"].values[70:]})
+    >>> result = theramark.apply(lines, stored_model=trained.stored_model())
+    >>> result["predictions"]["cell_line"].min()
+    'SIM-071'
+    """
+    return run_analysis(Apply, **locals())

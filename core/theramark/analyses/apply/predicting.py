@@ -14,8 +14,7 @@ from theramark.pages.verdicts import is_far_off
 from theramark.panel import UNKNOWN_TISSUE, Panel
 from theramark.readers.names.lines import tissue_key
 from theramark.readout import Readout
-from theramark.runs.analysis import Frames
-from theramark.runs.scope import Scope
+from theramark.runs.analysis import Frames, Scope
 from theramark.stored_models.aligning import Aligned, Scaling, align
 from theramark.stored_models.kinship import Kinship, already_tested, measured_responses
 from theramark.stored_models.model import StoredModel

@@ -1,6 +1,7 @@
 """The `associate` analysis. A unit is some drugs against one layer."""
 
 from collections.abc import Sequence
+from typing import Literal
 from weakref import WeakKeyDictionary
 
 import numpy as np
@@ -10,6 +11,7 @@ from theramark.analyses.associate.page import associate_page
 from theramark.analyses.associate.parameters import AssociateParameters
 from theramark.analyses.associate.tables import LEADING, TABLES
 from theramark.analyses.associate.text import P_VALUES, associate_methods
+from theramark.analyses.kinds import register
 from theramark.arrays import FloatArray, IntArray
 from theramark.errors import InputError
 from theramark.evaluation.protocol import protocol_table
@@ -31,11 +33,11 @@ from theramark.methods.association.statistics import (
 )
 from theramark.methods.association.table import layer_statistics
 from theramark.methods.significance import benjamini_hochberg, passes
-from theramark.pages.page import Page, View
 from theramark.panel import Layer, Panel
-from theramark.runs.analysis import Analysis, Frames, Progress, Question, Unit
+from theramark.runs.analysis import Analysis, Frames, Progress, Question, Scope, Unit
+from theramark.runs.functions import run_analysis
 from theramark.runs.names import chosen_drugs, chosen_names
-from theramark.runs.scope import Scope
+from theramark.runs.result import Result
 from theramark.tables import Tables
 
 # A unit holds whole families of tests, so it can give q. Drugs share work in multiples of 32.
@@ -54,6 +56,8 @@ class Associate(Analysis[AssociateParameters]):
     question = Question.MARKERS
     tables = TABLES
     parameters = AssociateParameters
+    page = staticmethod(associate_page)
+    methods = staticmethod(associate_methods)
 
     def obstacle(self, panel: Panel) -> str | None:
         if not panel.layers:
@@ -89,12 +93,6 @@ class Associate(Analysis[AssociateParameters]):
 
     def combine(self, panel: Panel, parameters: AssociateParameters, computed: Tables) -> Frames:
         return {"protocol": protocol_table(methods=[P_VALUES])}
-
-    def page(self, parameters: AssociateParameters, tables: Tables, view: View) -> Page:
-        return associate_page(parameters, tables, view)
-
-    def methods(self, parameters: AssociateParameters, tables: Tables) -> str:
-        return associate_methods(parameters, tables)
 
     def warm_up(self) -> None:
         """Compile or load the kernels, which the explorer's pages use too."""
@@ -219,3 +217,29 @@ def _counts(design: Design, p_values: FloatArray) -> pd.DataFrame:
     tissues = [np.unique(design.tissues[counted]).size for counted in seen]
     detectable = list(map(detectable_correlation, lines, tested, tissues))
     return pd.DataFrame({"lines": lines, "tested": tested, "detectable": detectable})
+
+
+@register(Associate)
+def associate(
+    panel: Panel,
+    *,
+    layers: str | Sequence[str] = (),
+    drugs: str | Sequence[str] = (),
+    method: Literal["spearman", "pearson"] = "spearman",
+    tissues: str | Sequence[str] = (),
+    cell_lines: str | Sequence[str] = (),
+    seed: int = 0,
+    jobs: int | None = None,
+    progress: bool = True,
+) -> Result:
+    """Test every feature against every drug, raw and beyond tissue, in one table.
+
+    Examples
+    --------
+    >>> import theramark
+    >>> panel = theramark.simulated_panel()
+    >>> result = theramark.associate(panel, layers="protein", drugs="Simdrug-A1")
+    >>> result["top"].loc[0, "feature"]
+    'SIMP001'
+    """
+    return run_analysis(Associate, **locals())

@@ -2,7 +2,8 @@
 
 import math
 import time
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Literal
 
 import numpy as np
 import pandas as pd
@@ -11,6 +12,7 @@ from theramark.analyses.compare.page import compare_page
 from theramark.analyses.compare.parameters import CompareParameters
 from theramark.analyses.compare.tables import TABLES
 from theramark.analyses.compare.text import HOW_COMPARED, compare_methods
+from theramark.analyses.kinds import register
 from theramark.errors import InputError
 from theramark.evaluation.analysis import Evaluating, layers_table
 from theramark.evaluation.cohort import panel_obstacle, select
@@ -24,11 +26,10 @@ from theramark.evaluation.scores import ERROR_RATE, Score, concordance
 from theramark.evaluation.splits import NO_FOLD, GivenFolds
 from theramark.evaluation.tables import POOLED
 from theramark.evaluation.tasks import Meter, Task
-from theramark.pages.page import Page, View
 from theramark.panel import Panel
-from theramark.runs.analysis import Frames, Question
-from theramark.runs.scope import Scope
-from theramark.tables import Tables
+from theramark.runs.analysis import Frames, Question, Scope
+from theramark.runs.functions import run_analysis
+from theramark.runs.result import Result
 from theramark.wording import counted, joined, quoted
 
 _FAILED = "It failed for some responses, and all models are scored on the same ones."
@@ -59,6 +60,8 @@ class Compare(Evaluating[CompareParameters]):
     question = Question.BEST_PREDICTOR
     tables = TABLES
     parameters = CompareParameters
+    page = staticmethod(compare_page)
+    methods = staticmethod(compare_methods)
 
     def obstacle(self, panel: Panel) -> str | None:
         return panel_obstacle(panel, needs_layer=False)
@@ -89,12 +92,6 @@ class Compare(Evaluating[CompareParameters]):
             "layers": layers_table(panel, layers),
             "protocol": protocol_table(notes, HOW_COMPARED if len(scored) > 1 else []),
         }
-
-    def page(self, parameters: CompareParameters, tables: Tables, view: View) -> Page:
-        return compare_page(parameters, tables, view)
-
-    def methods(self, parameters: CompareParameters, tables: Tables) -> str:
-        return compare_methods(parameters, tables)
 
 
 def _runnable(
@@ -198,3 +195,39 @@ def _differences(
             "folds_ahead": (folds[best] > folds[other]).sum(),
             "drugs_ahead": (gains.values > 0).sum(),
         }
+
+
+@register(Compare)
+def compare(
+    panel: Panel,
+    *,
+    models: str | Sequence[str] = ("pls", "ridge", "lasso", "lacrosse", "tissue"),
+    layers: str | Sequence[str] = (),
+    drugs: str | Sequence[str] = (),
+    folds: int | None = None,
+    repeats: int | None = None,
+    fold_column: str | None = None,
+    background: bool = True,
+    sweeps: int = 2000,
+    chains: int = 4,
+    max_lcs: int = 50,
+    target_strength: float = 1.0,
+    gene_strength: float = 1.0,
+    tissues: str | Sequence[str] = (),
+    cell_lines: str | Sequence[str] = (),
+    seed: int = 0,
+    feature_filter: Literal["recommended", "paper"] = "recommended",
+    jobs: int | None = None,
+    progress: bool = True,
+) -> Result:
+    """Find which model best predicts cell lines that it has not seen, and by how much.
+
+    Examples
+    --------
+    >>> import theramark
+    >>> panel = theramark.simulated_panel()
+    >>> result = theramark.compare(panel, models=["pls", "tissue"], drugs="Simdrug-A1")
+    >>> result["summary"].set_index("model")["pve"].idxmax()
+    'pls'
+    """
+    return run_analysis(Compare, **locals())

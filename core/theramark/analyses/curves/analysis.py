@@ -1,5 +1,6 @@
 """The curves analysis. A unit is a batch of drugs."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -9,6 +10,7 @@ from theramark.analyses.curves.page import curves_page
 from theramark.analyses.curves.parameters import CurvesParameters
 from theramark.analyses.curves.tables import TABLES
 from theramark.analyses.curves.text import SHARED_DOSES, curves_methods
+from theramark.analyses.kinds import register
 from theramark.evaluation.protocol import protocol_table
 from theramark.methods.curves.replicates import intraclass_correlation, replicate_areas, well_spread
 from theramark.methods.curves.summaries import CURVE, summarise_curves, treated_wells
@@ -16,10 +18,11 @@ from theramark.pages.measures import Measures
 from theramark.pages.page import Page, View
 from theramark.panel import Panel
 from theramark.readout import Readout
-from theramark.runs.analysis import Analysis, Frames, Progress, Question, Unit
+from theramark.runs.analysis import Analysis, Frames, Progress, Question, Scope, Unit
+from theramark.runs.functions import run_analysis
 from theramark.runs.inputs import Attachments, Excerpt, cut, with_names
 from theramark.runs.names import chosen_drugs
-from theramark.runs.scope import Scope
+from theramark.runs.result import Result
 from theramark.tables import Tables
 
 _CURVES_PER_UNIT = 6_000
@@ -33,6 +36,7 @@ class Curves(Analysis[CurvesParameters]):
     question = Question.BENCH
     tables = TABLES
     parameters = CurvesParameters
+    methods = staticmethod(curves_methods)
 
     def obstacle(self, panel: Panel) -> str | None:
         if panel.doses is None:
@@ -90,9 +94,6 @@ class Curves(Analysis[CurvesParameters]):
     def page(self, parameters: CurvesParameters, tables: Tables, view: View) -> Page:
         return curves_page(tables, view)
 
-    def methods(self, parameters: CurvesParameters, tables: Tables) -> str:
-        return curves_methods(parameters, tables)
-
 
 def _wells(panel: Panel, drugs: list[str]) -> pd.DataFrame:
     assert panel.doses is not None  # `obstacle` has seen to it.
@@ -107,3 +108,29 @@ def _agreement(summaries: pd.DataFrame, areas: pd.DataFrame) -> pd.DataFrame:
     }
     agreement = pd.DataFrame({"lines": spread.size(), "well_sd": spread.median()})
     return agreement.assign(icc=[icc.get(drug, np.nan) for drug in agreement.index]).reset_index()
+
+
+@register(Curves)
+def curves(
+    panel: Panel,
+    *,
+    drugs: str | Sequence[str] = (),
+    tissues: str | Sequence[str] = (),
+    cell_lines: str | Sequence[str] = (),
+    seed: int = 0,
+    jobs: int | None = None,
+    progress: bool = True,
+) -> Result:
+    """Fit each curve, rank the lines, check the replicates and compare two curves.
+
+    Examples
+    --------
+    >>> import pandas as pd
+    >>> import theramark
+    >>> wells = pd.DataFrame({"dose_uM": [0.01, 0.1, 1, 10], "viability": [0.99, 0.91, 0.5, 0.09]})
+    >>> wells = wells.assign(cell_line="SIM-001", drug="Simdrug-A1")
+    >>> result = theramark.curves(theramark.read_panel(wells))
+    >>> round(result["summaries"]["ic50"].item(), 1)
+    1.0
+    """
+    return run_analysis(Curves, **locals())

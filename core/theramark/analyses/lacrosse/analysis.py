@@ -1,19 +1,22 @@
 """The `lacrosse` analysis: chains on all lines, beside short refits that hold lines out."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
 import pandas as pd
 
-from theramark.analyses.lacrosse.fitting import MODEL_NAME, FittedLacrosse
-from theramark.analyses.lacrosse.page import lacrosse_page
-from theramark.analyses.lacrosse.parameters import LacrosseParameters
-from theramark.analyses.lacrosse.posterior import posterior_tables
-from theramark.analyses.lacrosse.stretches import (
+from theramark.analyses.kinds import register
+from theramark.analyses.lacrosse.chains import (
+    MODEL_NAME,
+    FittedLacrosse,
     compute_stretch,
     first_stretches,
     further_stretches,
 )
+from theramark.analyses.lacrosse.page import lacrosse_page
+from theramark.analyses.lacrosse.parameters import LacrosseParameters
+from theramark.analyses.lacrosse.posterior import posterior_tables
 from theramark.analyses.lacrosse.tables import TABLES
 from theramark.analyses.lacrosse.text import lacrosse_methods
 from theramark.evaluation.analysis import Evaluating
@@ -25,10 +28,10 @@ from theramark.evaluation.scores import REPORTED
 from theramark.evaluation.tables import POOLED
 from theramark.methods.lacrosse.estimator import LacrosseRegressor
 from theramark.methods.lacrosse.prior import MOST_LINES
-from theramark.pages.page import Page, View
 from theramark.panel import Panel
-from theramark.runs.analysis import Frames, Progress, Question, Unit
-from theramark.runs.scope import Scope
+from theramark.runs.analysis import Frames, Progress, Question, Scope, Unit
+from theramark.runs.functions import run_analysis
+from theramark.runs.result import Result
 from theramark.stored_models.fits import Fits
 from theramark.tables import Tables
 
@@ -50,6 +53,8 @@ class Lacrosse(Evaluating[LacrosseParameters]):
     question = Question.MARKERS
     tables = TABLES
     parameters = LacrosseParameters
+    page = staticmethod(lacrosse_page)
+    methods = staticmethod(lacrosse_methods)
 
     def evaluations(self, panel: Panel, parameters: LacrosseParameters) -> list[Evaluation]:
         layers = parameters.layers_read(panel)
@@ -94,12 +99,6 @@ class Lacrosse(Evaluating[LacrosseParameters]):
             "protocol": protocol_table(methods=[sentence]),
         }
 
-    def page(self, parameters: LacrosseParameters, tables: Tables, view: View) -> Page:
-        return lacrosse_page(parameters, tables, view)
-
-    def methods(self, parameters: LacrosseParameters, tables: Tables) -> str:
-        return lacrosse_methods(parameters, tables)
-
     def model_names(self, parameters: LacrosseParameters, tables: Tables) -> list[str]:
         return [MODEL_NAME] if tables.rows("lines") else []
 
@@ -110,3 +109,37 @@ class Lacrosse(Evaluating[LacrosseParameters]):
         """Compile or load the kernels, by fitting a few simulated lines."""
         noise = np.random.default_rng(0).normal(size=(FEWEST_PATIENTS, 4))
         LacrosseRegressor(sweeps=1, chains=1).fit(noise[:, :2], noise[:, 2:])
+
+
+@register(Lacrosse)
+def lacrosse(
+    panel: Panel,
+    *,
+    layers: str | Sequence[str] = (),
+    drugs: str | Sequence[str] = (),
+    background: bool = True,
+    sweeps: int = 2000,
+    chains: int = 4,
+    max_lcs: int = 50,
+    target_strength: float = 1.0,
+    gene_strength: float = 1.0,
+    folds: int | None = None,
+    repeats: int | None = None,
+    fold_column: str | None = None,
+    tissues: str | Sequence[str] = (),
+    cell_lines: str | Sequence[str] = (),
+    seed: int = 0,
+    jobs: int | None = None,
+    progress: bool = True,
+) -> Result:
+    """Group the drugs that act alike, and find the few features behind each group.
+
+    Examples
+    --------
+    >>> import theramark
+    >>> panel = theramark.simulated_panel()
+    >>> result = theramark.lacrosse(panel, layers="protein", sweeps=100, chains=2)
+    >>> result["loadings"].columns.tolist()
+    ['lc', 'drug', 'loading', 'inclusion']
+    """
+    return run_analysis(Lacrosse, **locals())

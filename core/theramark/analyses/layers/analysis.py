@@ -1,12 +1,15 @@
 """The `layers` analysis: every layer on the same lines and folds, pooled and in each tissue."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from itertools import compress
+from os import PathLike
+from typing import Literal
 
 import numpy as np
 import pandas as pd
 
+from theramark.analyses.kinds import register
 from theramark.analyses.layers.gene_sets import GeneSetTests
 from theramark.analyses.layers.page import layers_page
 from theramark.analyses.layers.parameters import MOST_OUTCOMES, LayersParameters
@@ -30,11 +33,11 @@ from theramark.evaluation.variants import Variant, Variants
 from theramark.methods.models.base import DrugModel
 from theramark.methods.models.catalogue import MODELS, model_name
 from theramark.pages.measures import Measures
-from theramark.pages.page import Page, View
 from theramark.panel import UNKNOWN_TISSUE, Panel
 from theramark.readout import Readout
-from theramark.runs.analysis import Frames, Progress, Question, Unit
-from theramark.runs.scope import Scope
+from theramark.runs.analysis import Frames, Progress, Question, Scope, Unit
+from theramark.runs.functions import GeneSets, run_analysis
+from theramark.runs.result import Result
 from theramark.tables import Tables
 from theramark.wording import counted, joined, quoted
 
@@ -50,6 +53,8 @@ class Layers(Evaluating[LayersParameters]):
     tables = TABLES
     takes = ("gene_sets",)
     parameters = LayersParameters
+    page = staticmethod(layers_page)
+    methods = staticmethod(layers_methods)
 
     def obstacle(self, panel: Panel) -> str | None:
         if not panel.layers:
@@ -103,12 +108,6 @@ class Layers(Evaluating[LayersParameters]):
         if predicted := parameters.predicted(panel.layers):
             return {**measures, "response": Readout.of(panel.layers[predicted].measure)}
         return measures
-
-    def page(self, parameters: LayersParameters, tables: Tables, view: View) -> Page:
-        return layers_page(parameters, tables, view)
-
-    def methods(self, parameters: LayersParameters, tables: Tables) -> str:
-        return layers_methods(parameters, tables)
 
     def _gene_sets(self, panel: Panel, parameters: LayersParameters) -> GeneSetTests:
         """They are tried on all lines, and on the folds of the first repeat."""
@@ -179,3 +178,39 @@ def _most_variable(
         block = values[rivals].loc[lines].to_numpy(np.float64).T
         kept = list(compress(rivals, most_variable(block, count)))
     return kept
+
+
+@register(Layers)
+def layers(
+    panel: Panel,
+    *,
+    gene_sets: GeneSets | str | PathLike[str] | None = None,
+    layers: str | Sequence[str] = (),
+    predicted_layer: str | None = None,
+    model: str = "recommended",
+    drugs: str | Sequence[str] = (),
+    most_variable: int | None = None,
+    by_tissue: bool = True,
+    integration: bool = True,
+    random_sets: int | None = None,
+    folds: int | None = None,
+    repeats: int | None = None,
+    fold_column: str | None = None,
+    tissues: str | Sequence[str] = (),
+    cell_lines: str | Sequence[str] = (),
+    seed: int = 0,
+    feature_filter: Literal["recommended", "paper"] = "recommended",
+    jobs: int | None = None,
+    progress: bool = True,
+) -> Result:
+    """Find which kind of data predicts best, and whether combining them or tissue does.
+
+    Examples
+    --------
+    >>> import theramark
+    >>> panel = theramark.simulated_panel()
+    >>> result = theramark.layers(panel, drugs="Simdrug-C1", by_tissue=False, integration=False)
+    >>> result["summary"].set_index("layer")["spearman_within_folds"].idxmax()
+    'rna'
+    """
+    return run_analysis(Layers, **locals())

@@ -1,28 +1,45 @@
-"""The `predict` analysis."""
+"""The `predict` analysis: an evaluation for each layer, on all lines or in each tissue."""
 
-from collections.abc import Iterable
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from functools import partial
+from itertools import compress
+from typing import Literal
 
 import numpy as np
 import pandas as pd
 
+from theramark.analyses.kinds import register
 from theramark.analyses.predict import final_models
+from theramark.analyses.predict.final_models import components, model_rows
 from theramark.analyses.predict.page import predict_page
-from theramark.analyses.predict.paragraph import predict_methods
 from theramark.analyses.predict.parameters import PredictParameters
-from theramark.analyses.predict.plan import predict_evaluations
-from theramark.analyses.predict.tables import TABLES
+from theramark.analyses.predict.tables import NO_LAYER, TABLES
 from theramark.analyses.predict.tabulating import predict_tables
+from theramark.analyses.predict.text import predict_methods
+from theramark.arrays import BoolArray
 from theramark.errors import InputError
 from theramark.evaluation.analysis import Evaluating
-from theramark.evaluation.cohort import FEWEST_PATIENTS, NO_LAYER_TO_READ, panel_obstacle
+from theramark.evaluation.cohort import (
+    FEWEST_PATIENTS,
+    NO_LAYER_TO_READ,
+    Cohort,
+    panel_obstacle,
+    select,
+)
+from theramark.evaluation.costs import affordable
 from theramark.evaluation.definition import Evaluation
-from theramark.evaluation.outcome import Outcome
-from theramark.evaluation.variability import as_viability
-from theramark.pages.page import Page, View
-from theramark.panel import Layer, Panel
-from theramark.runs.analysis import Frames, Question
+from theramark.evaluation.held_out import HeldOut
+from theramark.evaluation.rows import Rows
+from theramark.evaluation.shuffles import FREE, nulls_for
+from theramark.evaluation.tables import POOLED
+from theramark.evaluation.variability import as_viability, most_variable
+from theramark.methods.models.catalogue import MODELS, model_name
+from theramark.panel import UNKNOWN_TISSUE, Layer, Panel
+from theramark.runs.analysis import Question
+from theramark.runs.functions import run_analysis
 from theramark.runs.inputs import Excerpt
+from theramark.runs.result import Result
 from theramark.stored_models.fits import Fits
 from theramark.tables import Tables
 
@@ -34,17 +51,25 @@ class Predict(Evaluating[PredictParameters]):
     question = Question.MARKERS
     tables = TABLES
     parameters = PredictParameters
+    tabulate = staticmethod(predict_tables)
+    page = staticmethod(predict_page)
+    methods = staticmethod(predict_methods)
 
     def obstacle(self, panel: Panel) -> str | None:
         return panel_obstacle(panel, needs_layer=panel.tissues.nunique() < 2)
 
-    def evaluations(self, panel: Panel, parameters: PredictParameters) -> Iterable[Evaluation]:
-        if not panel.layers and parameters.model != "tissue":
-            raise InputError(NO_LAYER_TO_READ)
-        return predict_evaluations(panel, parameters)
-
-    def tabulate(self, panel: Panel, parameters: PredictParameters, outcome: Outcome) -> Frames:
-        return predict_tables(panel, parameters, outcome)
+    def evaluations(self, panel: Panel, parameters: PredictParameters) -> Iterator[Evaluation]:
+        _check(panel, parameters)
+        drugs, layers = parameters.drugs_read(panel), parameters.layers_read(panel)
+        cohorts = {layer: select(panel, drugs, [layer]) for layer in layers}
+        cohorts = cohorts or {NO_LAYER: select(panel, drugs, [])}
+        nulls = nulls_for(panel) if layers and not parameters.by_tissue else (FREE,)
+        for tissue, members in _tissues(panel, parameters).items():
+            kept = _most_variable(panel, drugs, members, parameters.most_variable)
+            for layer, cohort in cohorts.items():
+                yield _evaluation(
+                    cohort.keeping(kept).among(members), layer, tissue, nulls, parameters
+                )
 
     def excerpt(self, panel: Panel, parameters: PredictParameters, tables: Tables) -> Excerpt:
         """`most_variable` ranks viabilities in its own way, and all drugs decide if these are.
@@ -62,19 +87,12 @@ class Predict(Evaluating[PredictParameters]):
         response = part.response.join(values.add_prefix("other values "))
         return replace(excerpt, panel=replace(part, response=response))
 
-    def page(self, parameters: PredictParameters, tables: Tables, view: View) -> Page:
-        return predict_page(parameters, tables, view)
-
-    def methods(self, parameters: PredictParameters, tables: Tables) -> str:
-        return predict_methods(parameters, tables)
-
     def model_names(self, parameters: PredictParameters, tables: Tables) -> list[str]:
         return list(final_models.named(tables, by_tissue=parameters.by_tissue))
 
     def fits(self, parameters: PredictParameters, tables: Tables, name: str) -> Fits:
-        return final_models.read(
-            tables, *final_models.named(tables, by_tissue=parameters.by_tissue)[name]
-        )
+        layer, tissue = final_models.named(tables, by_tissue=parameters.by_tissue)[name]
+        return final_models.read(tables, layer, tissue)
 
     def warm_up(self) -> None:
         """Compile or load the kernels that a small panel needs, by modelling a tiny one.
@@ -87,3 +105,98 @@ class Predict(Evaluating[PredictParameters]):
         parameters = PredictParameters(repeats=1, permutations=2)
         for unit in self.plan(panel, parameters):
             self.compute(panel, parameters, unit, lambda share: None)
+
+
+class _Prediction(Evaluation):
+    def prediction_rows(self, held: HeldOut) -> Rows:
+        table, columns = super().prediction_rows(held)
+        return table, {**columns, "components": components(self.key["model"], columns["size"])}
+
+
+def _evaluation(
+    cohort: Cohort, layer: str, tissue: str, nulls: tuple[str, ...], parameters: PredictParameters
+) -> Evaluation:
+    name = model_name(parameters.model, [cohort.panel.layers[read] for read in cohort.layers])
+    # PLS is the paper's model, and gets the paper's effort at any size.
+    scheme, test = affordable(MODELS[name], cohort, parameters, nulls, in_full=name == "pls")
+    label = f"from {layer}" + (f" in {tissue}" if parameters.by_tissue else "")
+    return _Prediction(
+        {"layer": layer, "tissue": tissue, "model": name},
+        label,
+        cohort,
+        MODELS[name],
+        scheme,
+        test,
+        family=label,
+        beside_tissue=True,
+        final_rows=partial(model_rows, name),
+    )
+
+
+def _check(panel: Panel, parameters: PredictParameters) -> None:
+    tissues = set(panel.tissues)
+    if not panel.layers and parameters.model != "tissue":
+        raise InputError(NO_LAYER_TO_READ)
+    if parameters.model == "tissue" and (parameters.by_tissue or len(tissues) < 2):
+        raise InputError(
+            "Tissue means need cell lines of several tissues, modelled together. Choose more "
+            'tissues, turn off "Each tissue in turn", or choose another model.'
+        )
+    if parameters.by_tissue and tissues == {UNKNOWN_TISSUE}:
+        raise InputError(
+            'No cell line has a tissue. Add a cell-line table with a "tissue" column, or turn off '
+            '"Each tissue in turn".'
+        )
+
+
+def _tissues(panel: Panel, parameters: PredictParameters) -> dict[str, BoolArray]:
+    """The panel's lines in each set that is modelled on its own."""
+    tissues = panel.tissues.to_numpy(object)
+    if not parameters.by_tissue:
+        return {POOLED: np.ones(tissues.size, bool)}
+    return {tissue: tissues == tissue for tissue in sorted(set(tissues))}
+
+
+def _most_variable(
+    panel: Panel, drugs: list[str], lines: BoolArray, count: int | None
+) -> list[str]:
+    if count is None:
+        return drugs
+    viability = as_viability(panel)
+    values = panel.response.to_numpy(np.float64).T if viability is None else viability
+    chosen = values[np.ix_(panel.response.columns.isin(drugs), lines)]
+    return list(compress(drugs, most_variable(chosen, count, relative=viability is not None)))
+
+
+@register(Predict)
+def predict(
+    panel: Panel,
+    *,
+    layers: str | Sequence[str] = (),
+    by_tissue: bool = False,
+    drugs: str | Sequence[str] = (),
+    most_variable: int | None = None,
+    model: str = "recommended",
+    folds: int | None = None,
+    repeats: int | None = None,
+    fold_column: str | None = None,
+    permutations: int | None = None,
+    early_stop: bool = True,
+    tissues: str | Sequence[str] = (),
+    cell_lines: str | Sequence[str] = (),
+    seed: int = 0,
+    feature_filter: Literal["recommended", "paper"] = "recommended",
+    jobs: int | None = None,
+    progress: bool = True,
+) -> Result:
+    """Find which drugs can be predicted, by which markers, and whether beyond tissue.
+
+    Examples
+    --------
+    >>> import theramark
+    >>> panel = theramark.simulated_panel()
+    >>> result = theramark.predict(panel, layers="protein", drugs="Simdrug-A1", repeats=2)
+    >>> result["scores"]["spearman"].item() > 0.5
+    True
+    """
+    return run_analysis(Predict, **locals())

@@ -1,10 +1,12 @@
 """The `signature` analysis."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from typing import Literal
 
 import numpy as np
 import pandas as pd
 
+from theramark.analyses.kinds import register
 from theramark.analyses.signature.choosing import Choice
 from theramark.analyses.signature.page import signature_page
 from theramark.analyses.signature.parameters import SignatureParameters
@@ -20,9 +22,10 @@ from theramark.evaluation.signatures import SignatureSearch
 from theramark.evaluation.tables import POOLED
 from theramark.methods.models.catalogue import MODELS, model_name
 from theramark.methods.models.fitted import Fitted
-from theramark.pages.page import Page, View
 from theramark.panel import Panel
 from theramark.runs.analysis import Frames, Question, Unit
+from theramark.runs.functions import run_analysis
+from theramark.runs.result import Result
 from theramark.stored_models.fits import Fits
 from theramark.tables import Tables
 
@@ -38,6 +41,8 @@ class Signature(Evaluating[SignatureParameters]):
     question = Question.BENCH
     tables = TABLES
     parameters = SignatureParameters
+    page = staticmethod(signature_page)
+    methods = staticmethod(signature_methods)
 
     def evaluations(
         self, panel: Panel, parameters: SignatureParameters
@@ -67,12 +72,6 @@ class Signature(Evaluating[SignatureParameters]):
             return {}
         tables = choice.tables(panel)
         return {**tables, "protocol": protocol(parameters, tables["summary"])}
-
-    def page(self, parameters: SignatureParameters, tables: Tables, view: View) -> Page:
-        return signature_page(parameters, tables, view)
-
-    def methods(self, parameters: SignatureParameters, tables: Tables) -> str:
-        return signature_methods(parameters, tables)
 
     def model_names(self, parameters: SignatureParameters, tables: Tables) -> list[str]:
         return sorted(tables.read("signatures", columns=["layer"])["layer"].unique())
@@ -134,3 +133,34 @@ def _terms(model: Fitted, cohort: Cohort) -> Iterator[Rows]:
         "transform": layer.transform,
     }
     yield "candidates", columns
+
+
+@register(Signature)
+def signature(
+    panel: Panel,
+    *,
+    drugs: str | Sequence[str] = (),
+    layers: str | Sequence[str] = (),
+    most_markers: int = 50,
+    near_best: float = 0.9,
+    folds: int | None = None,
+    repeats: int | None = None,
+    fold_column: str | None = None,
+    tissues: str | Sequence[str] = (),
+    cell_lines: str | Sequence[str] = (),
+    seed: int = 0,
+    feature_filter: Literal["recommended", "paper"] = "recommended",
+    jobs: int | None = None,
+    progress: bool = True,
+) -> Result:
+    """Find the few markers that predict a drug nearly as well as many, to build an assay.
+
+    Examples
+    --------
+    >>> import theramark
+    >>> panel = theramark.simulated_panel()
+    >>> result = theramark.signature(panel, layers="protein", drugs="Simdrug-A1", most_markers=3)
+    >>> len(result["signatures"]) <= 3
+    True
+    """
+    return run_analysis(Signature, **locals())

@@ -1,11 +1,13 @@
 """The `tissues` analysis: an evaluation for each layer, tissue and way of training."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from functools import lru_cache
+from typing import Literal
 
 import numpy as np
 
+from theramark.analyses.kinds import register
 from theramark.analyses.tissues.page import tissues_page
 from theramark.analyses.tissues.parameters import TissuesParameters
 from theramark.analyses.tissues.tables import MATCHED, NAMED, OTHERS, TABLES, WITHIN
@@ -20,12 +22,11 @@ from theramark.evaluation.shuffles import FREE, MOST_SHUFFLES
 from theramark.evaluation.tables import ALL_DRUGS
 from theramark.evaluation.train_test import SizeMatched, TrainTest, Transferred
 from theramark.methods.models.catalogue import MODELS, model_name
-from theramark.pages.page import Page, View
 from theramark.panel import UNKNOWN_TISSUE, Panel
-from theramark.runs.analysis import Frames, Question
+from theramark.runs.analysis import Frames, Question, Scope
+from theramark.runs.functions import run_analysis
 from theramark.runs.names import chosen_names
-from theramark.runs.scope import Scope
-from theramark.tables import Tables
+from theramark.runs.result import Result
 
 _REPEATS = 2
 # The usual shuffles: at first and at most within a tissue, and those of a transfer.
@@ -40,6 +41,8 @@ class Tissues(Evaluating[TissuesParameters]):
     question = Question.ELSEWHERE
     tables = TABLES
     parameters = TissuesParameters
+    page = staticmethod(tissues_page)
+    methods = staticmethod(tissues_methods)
 
     def obstacle(self, panel: Panel) -> str | None:
         if obstacle := super().obstacle(panel):
@@ -61,12 +64,6 @@ class Tissues(Evaluating[TissuesParameters]):
 
     def tabulate(self, panel: Panel, parameters: TissuesParameters, outcome: Outcome) -> Frames:
         return tissues_tables(parameters, outcome)
-
-    def page(self, parameters: TissuesParameters, tables: Tables, view: View) -> Page:
-        return tissues_page(parameters, tables, view)
-
-    def methods(self, parameters: TissuesParameters, tables: Tables) -> str:
-        return tissues_methods(parameters, tables)
 
 
 # Every unit asks again, and there are many small ones.
@@ -132,3 +129,40 @@ def _transfers(panel: Panel, parameters: TissuesParameters) -> dict[str, dict[st
         if (named := others & np.isin(tissues, sources)).any():
             transfers[tissue][NAMED] = TrainTest(1, 1, seed, named, test, "the named tissues")
     return transfers
+
+
+@register(Tissues)
+def tissues(
+    panel: Panel,
+    *,
+    tissues: str | Sequence[str] = (),
+    layers: str | Sequence[str] = (),
+    drugs: str | Sequence[str] = (),
+    train_on: str | Sequence[str] = (),
+    model: str = "recommended",
+    min_lines: int = 20,
+    draws: int = 32,
+    folds: int | None = None,
+    repeats: int | None = None,
+    fold_column: str | None = None,
+    permutations: int | None = None,
+    early_stop: bool = True,
+    cell_lines: str | Sequence[str] = (),
+    seed: int = 0,
+    feature_filter: Literal["recommended", "paper"] = "recommended",
+    jobs: int | None = None,
+    progress: bool = True,
+) -> Result:
+    """Find whether a tissue is better predicted from its own lines or from other tissues.
+
+    Examples
+    --------
+    >>> import theramark
+    >>> panel = theramark.simulated_panel()
+    >>> result = theramark.tissues(
+    ...     panel, tissues="simulated lung", layers="protein", drugs="Simdrug-A1", draws=4
+    ... )
+    >>> bool(result["scores"]["spearman"].min() > 0.3)
+    True
+    """
+    return run_analysis(Tissues, **locals())

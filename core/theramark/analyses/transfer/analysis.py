@@ -1,9 +1,11 @@
 """The `transfer` analysis. Its panel is the training screen."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from typing import Literal
 
 import pandas as pd
 
+from theramark.analyses.kinds import register
 from theramark.analyses.transfer import scoring, text
 from theramark.analyses.transfer.excerpt import transfer_excerpt
 from theramark.analyses.transfer.page import transfer_page
@@ -19,13 +21,14 @@ from theramark.evaluation.tables import ALL_DRUGS, POOLED, SKIPPED
 from theramark.evaluation.tasks import Meter, Task, Timed, pack, tasks_of
 from theramark.methods.models.catalogue import MODELS
 from theramark.pages.measures import Measures
-from theramark.pages.page import Page, View
 from theramark.panel import Panel, Screening
 from theramark.readout import Readout
-from theramark.runs.analysis import Analysis, Frames, Progress, Question, Unit
+from theramark.runs.analysis import Analysis, Frames, Progress, Question, Scope, Unit
+from theramark.runs.functions import run_analysis
 from theramark.runs.inputs import Excerpt
-from theramark.runs.scope import Scope
-from theramark.stored_models.aligning import align
+from theramark.runs.result import Result
+from theramark.stored_models.aligning import Scaling, align
+from theramark.stored_models.model import StoredModel
 from theramark.tables import Tables
 from theramark.wording import quoted
 
@@ -41,6 +44,7 @@ class Transfer(Analysis[TransferParameters]):
     tables = TABLES
     takes = ("target", "stored_model")
     parameters = TransferParameters
+    page = staticmethod(transfer_page)
 
     def obstacle(self, panel: Panel) -> str | None:
         if self.attached.stored_model is not None:
@@ -131,9 +135,6 @@ class Transfer(Analysis[TransferParameters]):
     def excerpt(self, panel: Panel, parameters: TransferParameters, tables: Tables) -> Excerpt:
         return transfer_excerpt(panel, parameters, self.attached, tables)
 
-    def page(self, parameters: TransferParameters, tables: Tables, view: View) -> Page:
-        return transfer_page(parameters, tables, view)
-
     def methods(self, parameters: TransferParameters, tables: Tables) -> str:
         return text.transfer_methods(parameters, tables)
 
@@ -166,3 +167,40 @@ def _skipped(screens: ScreenPair) -> Iterator[tuple[str, str, str, str]]:
     if used and not screens.parameters.layers:
         for layer in sorted(set(screens.panel.layers) - used):
             yield ALL_DRUGS, layer, POOLED, "The target has none of the layer's features"
+
+
+@register(Transfer)
+def transfer(
+    panel: Panel | None = None,
+    *,
+    target: Panel,
+    stored_model: StoredModel | None = None,
+    tissues: str | Sequence[str] = (),
+    layers: str | Sequence[str] = (),
+    model: str = "recommended",
+    leave_out: bool = False,
+    refit: bool = False,
+    drugs: str | Sequence[str] = (),
+    drug_matches: str | Sequence[str] = (),
+    together: bool = False,
+    scaling: Scaling = "auto",
+    permutations: int = 19_999,
+    cell_lines: str | Sequence[str] = (),
+    seed: int = 0,
+    feature_filter: Literal["recommended", "paper"] = "recommended",
+    jobs: int | None = None,
+    progress: bool = True,
+) -> Result:
+    """Train on this screen, or take a stored model, and find whether it holds in another.
+
+    Examples
+    --------
+    >>> import theramark
+    >>> screen, other = theramark.simulated_panel(), theramark.simulated_panel(seed=1)
+    >>> result = theramark.transfer(
+    ...     screen, target=other, leave_out=True, layers="protein", drugs="Simdrug-A1"
+    ... )
+    >>> bool(result["scores"]["spearman"].max() > 0.5)
+    True
+    """
+    return run_analysis(Transfer, **locals())

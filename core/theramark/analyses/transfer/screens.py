@@ -19,9 +19,9 @@ from theramark.errors import InputError
 from theramark.evaluation.prediction import is_joint
 from theramark.methods.models.catalogue import MODELS
 from theramark.panel import Panel
+from theramark.runs.analysis import Scope
 from theramark.runs.inputs import Attachments
 from theramark.runs.names import chosen_drugs, chosen_names
-from theramark.runs.scope import Scope
 from theramark.stored_models.aligning import align
 from theramark.stored_models.model import StoredModel
 from theramark.wording import counted, quoted

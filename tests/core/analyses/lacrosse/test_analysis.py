@@ -9,9 +9,9 @@ import pandas as pd
 import pytest
 
 from tests.core.analyses.lacrosse.simulated import PLANTED, planted_panel
-from theramark.analyses.lacrosse import stretches
+from theramark.analyses.lacrosse import chains
 from theramark.analyses.lacrosse.analysis import Lacrosse
-from theramark.analyses.lacrosse.fitting import FittedLacrosse
+from theramark.analyses.lacrosse.chains import FittedLacrosse
 from theramark.analyses.lacrosse.parameters import LacrosseParameters
 from theramark.assembly.files import read_panel
 from theramark.errors import InputError
@@ -105,8 +105,8 @@ def test_an_lc_of_all_drugs_is_named_general():
 
 
 def test_stretches_and_the_stored_model_equal_one_uncut_fit(monkeypatch):
-    monkeypatch.setattr(stretches, "LONGEST_STRETCH", 1e-3)
-    monkeypatch.setattr(stretches, "_WORK_PER_SET_UP", 0.2)
+    monkeypatch.setattr(chains, "LONGEST_STRETCH", 1e-3)
+    monkeypatch.setattr(chains, "_WORK_PER_SET_UP", 0.2)
     options = {"sweeps": 50, "chains": 2}
     first = Lacrosse().plan(PANEL, LacrosseParameters(**options))[0]
     assert first.spec["stop"] < 25

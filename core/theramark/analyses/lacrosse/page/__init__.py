@@ -4,10 +4,8 @@ import math
 from dataclasses import replace
 
 from theramark.analyses.lacrosse.findings import Findings
-from theramark.analyses.lacrosse.page.lc import activity_section, lc_section
-from theramark.analyses.lacrosse.page.loadings import loadings_section
-from theramark.analyses.lacrosse.page.network import network_section
-from theramark.analyses.lacrosse.page.stand_ins import stand_ins_section
+from theramark.analyses.lacrosse.page.lc import activity_section, lc_section, stand_ins_section
+from theramark.analyses.lacrosse.page.loadings import loadings_section, network_section
 from theramark.analyses.lacrosse.parameters import LacrosseParameters
 from theramark.analyses.lacrosse.tables import TABLES
 from theramark.analyses.lacrosse.text import QUANTITIES, agreement, notes, verdict

@@ -1,13 +1,16 @@
 """The result page of a `predict` run."""
 
+from theramark.analyses.predict.findings import Findings, Focus
+from theramark.analyses.predict.page.clusters import (
+    Groups,
+    clustered_drugs,
+    groups_sections,
+    heatmap_sections,
+)
 from theramark.analyses.predict.page.drug import drug_sections
-from theramark.analyses.predict.page.findings import Findings, Focus
-from theramark.analyses.predict.page.groups import Groups, groups_sections
-from theramark.analyses.predict.page.heatmap import clustered_drugs, heatmap_sections
-from theramark.analyses.predict.page.notes import notes
 from theramark.analyses.predict.page.overview import overview_section
-from theramark.analyses.predict.page.verdict import verdict
 from theramark.analyses.predict.parameters import PredictParameters
+from theramark.analyses.predict.text import notes, verdict
 from theramark.evaluation.tables import SKIPPED
 from theramark.pages.page import Control, Listing, Page, View
 from theramark.pages.sections import NOT_MODELLED, left_out_sections, picker

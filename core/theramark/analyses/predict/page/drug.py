@@ -2,10 +2,9 @@
 
 import pandas as pd
 
-from theramark.analyses.predict.page.findings import Focus
-from theramark.analyses.predict.page.markers import markers_section
+from theramark.analyses.predict.findings import Focus
+from theramark.analyses.predict.page.markers import markers_section, tree_sections
 from theramark.analyses.predict.page.overview import NULL_NAMES, with_tissue_scores
-from theramark.analyses.predict.page.tree import tree_sections
 from theramark.evaluation import verdicts
 from theramark.figures.scores import TEST_SCORE, null_histogram
 from theramark.methods.significance import p_text

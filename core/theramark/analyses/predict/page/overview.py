@@ -2,7 +2,7 @@
 
 import pandas as pd
 
-from theramark.analyses.predict.page.findings import Findings, Focus
+from theramark.analyses.predict.findings import Findings, Focus
 from theramark.analyses.predict.tables import MODEL_KEY, QUANTILES, TABLES
 from theramark.evaluation.scores import tested_score
 from theramark.evaluation.shuffles import FREE, WITHIN_TISSUE

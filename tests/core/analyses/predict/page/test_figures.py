@@ -19,7 +19,7 @@ from tests.core.analyses.predict.page.runs import (
     selected,
     view,
 )
-from theramark.analyses.predict.page import heatmap, overview
+from theramark.analyses.predict.page import clusters, overview
 from theramark.figures.axes import LABEL_PIXELS, flags
 from theramark.pages.page import Chart
 
@@ -180,8 +180,8 @@ def test_a_marker_whose_values_were_not_kept_says_so(result):
 def test_large_runs_are_capped_and_say_so(result, monkeypatch):
     monkeypatch.setattr(overview, "MOST_ROWS", 3)
     monkeypatch.setattr(overview, "MOST_POINTS", 5)
-    monkeypatch.setattr(heatmap, "MOST_DRUGS", 1)
-    monkeypatch.setattr(heatmap, "MOST_FEATURES", 1)
+    monkeypatch.setattr(clusters, "MOST_DRUGS", 1)
+    monkeypatch.setattr(clusters, "MOST_FEATURES", 1)
     blocks = result.page(view(drug="noise")).blocks
     assert "best 5 of 12" in blocks["volcano"].caption
     assert "3 of 6 drugs" in blocks["nulls"].caption

@@ -4,8 +4,8 @@ import pandas as pd
 import pytest
 
 from tests.core.analyses.predict.page.runs import HOSTILE, edited, planted_panel, run, section, view
-from theramark.analyses.predict.page.findings import Findings
-from theramark.analyses.predict.page.notes import notes
+from theramark.analyses.predict.findings import Findings
+from theramark.analyses.predict.text import notes
 from theramark.evaluation.verdicts import verdicts
 
 FOUR = "Protein levels predict sensitivity to 4 of 6 drugs"

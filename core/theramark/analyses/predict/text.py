@@ -1,17 +1,26 @@
-"""The sentence that opens the page."""
+"""The verdict, the notes and the methods paragraph of a `predict` run."""
 
-from theramark.analyses.predict.page.findings import Findings
-from theramark.evaluation.verdicts import UNTESTED, ranking_scores
+from theramark.analyses.predict.findings import Findings
+from theramark.analyses.predict.parameters import PredictParameters
+from theramark.evaluation.prediction import is_joint
+from theramark.evaluation.protocol import stored_methods, stored_notes
+from theramark.evaluation.verdicts import MAYBE_TISSUE, UNTESTED, ranking_scores
+from theramark.methods.models.catalogue import MODELS
+from theramark.pages import paragraph as say
 from theramark.pages.verdicts import (
     FAR_OFF,
     TOO_FEW_SHUFFLES,
     any_of,
     far_off,
+    far_off_note,
+    outlier_note,
     tissue_higher_aside,
     too_few,
+    too_few_note,
 )
 from theramark.panel import UNKNOWN_TISSUE
-from theramark.wording import counted, joined, signed
+from theramark.tables import Tables
+from theramark.wording import counted, joined, signed, span
 
 _MOST_NAMED_LAYERS = 3
 
@@ -117,3 +126,88 @@ def _failure(findings: Findings) -> str:
     if len(unsound := models.loc[models["verdict"] == FAR_OFF, "layer"]):
         return far_off(findings.phrases[unsound.iloc[0]])
     return f"there is no evidence that {question}"
+
+
+def notes(findings: Findings) -> list[str]:
+    models = findings.models
+    undecided = models.loc[models["verdict"] == TOO_FEW_SHUFFLES, "shuffles"]
+    written = [
+        too_few_note(len(undecided), int(max(undecided, default=0)), len(models)),
+        far_off_note(models.loc[models["verdict"] == FAR_OFF, "drug"]),
+        outlier_note(models),
+        _tissue_note(findings),
+        _model_note(findings),
+        *stored_notes(findings.tables),
+    ]
+    return [note for note in written if note]
+
+
+def _model_note(findings: Findings) -> str:
+    sentences = []
+    for model, part in findings.families.groupby("model", sort=False):
+        layers = joined([findings.phrases[name] for name in part["layer"].unique()], 3)
+        source = "" if findings.tissue_model else f" from {layers}"
+        sentences.append(f"Responses were predicted{source} by {MODELS[str(model)].phrase}.")
+    return " ".join(sentences)
+
+
+def _tissue_note(findings: Findings) -> str:
+    if findings.no_tissues:
+        return (
+            "No cell line has a tissue, so tissue could not be ruled out as the cause. "
+            'To test that, add a cell-line table with a "tissue" column.'
+        )
+    if findings.tissue_untestable:
+        return (
+            "Too few cell lines share a tissue, so nothing can be tested beyond tissue. Check that "
+            'the "tissue" column holds tissues, or group them more broadly.'
+        )
+    parts = []
+    models = findings.models
+    passed = models.loc[models["predictable"], "drug"]
+    for layer, behind in models[models["tissue_higher"]].groupby("layer")["drug"]:
+        parts.append(
+            f"For {joined(behind.tolist(), 3)}, {findings.phrases[str(layer)]} beat shuffles "
+            "within tissue, but tissue alone scores higher, so that does not count."
+        )
+    doubtful = models.loc[
+        (models["verdict"] == MAYBE_TISSUE) & ~models["drug"].isin(passed), "drug"
+    ]
+    if len(doubtful):
+        drugs = joined(doubtful.unique().tolist(), 3)
+        parts.append(f"Predictions for {drugs} beat chance, but tissue alone may explain that.")
+    if unknown := int((findings.line_tissues == UNKNOWN_TISSUE).sum()):
+        parts.append(
+            f"Lines with no tissue ({unknown:,}) were treated as one tissue, "
+            "so among them tissue could not be ruled out."
+        )
+    return " ".join(parts)
+
+
+def predict_methods(parameters: PredictParameters, tables: Tables) -> str:
+    scores = tables.read("scores")
+    if scores.empty:
+        return say.NOTHING_SCORED
+    tissues = counted(scores["tissue"].nunique(), "tissue")
+    joint = any(is_joint(MODELS[name]) for name in set(scores["model"]))
+    return say.paragraph(
+        f"Following {say.RYDENFELT}, responses to {counted(scores['drug'].nunique(), 'drug')} "
+        f"were predicted {say.models_by_layer(scores)}"
+        + (f", within each of {tissues}" if parameters.by_tissue else "")
+        + f", with {span(scores['n'], 'cell line')} for each drug.",
+        "One model was fitted to all drugs of a layer together." if joint else "",
+        parameters.line_limits(),
+        _most_variable(parameters.most_variable),
+        say.transforms(tables.read("layers")),
+        stored_methods(tables),
+        "Final models were fitted to all lines.",
+    )
+
+
+def _most_variable(count: int | None) -> str:
+    if count is None:
+        return ""
+    return (
+        f"Only the most variable drugs were kept, at most {count:,} for each set of lines (by "
+        "SD/mean for viabilities, and otherwise by SD)."
+    )

@@ -19,7 +19,7 @@ TABLES_READ = ("scores", "facts", "efforts", "lines")
 _NOTABLE_R2 = 0.2
 
 
-def upgrade(run: OldRun) -> None:
+def upgrade_predict(run: OldRun) -> None:
     # The first release had only PLS, whose size is its number of components.
     run.copy("scores", size="components")
     run.copy("predictions", size="components")
