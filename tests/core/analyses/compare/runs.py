@@ -8,7 +8,7 @@ import numpy as np
 from tests.core.analyses.predict.simulated import panel_of
 from theramark.analyses.compare.analysis import Compare
 from theramark.analyses.compare.parameters import CompareParameters
-from theramark.methods.models.base import Model, Seconds
+from theramark.methods.models.base import JointModel, Seconds
 from theramark.methods.models.catalogue import MODELS
 from theramark.methods.models.fitted import Fitted
 from theramark.runs.execute import execute
@@ -32,7 +32,7 @@ def least_squares(inputs, fold, responses):
 
 
 @dataclass(frozen=True)
-class Line(Model):
+class Line(JointModel):
     guess: Callable = least_squares
 
     def seconds(self, shape):

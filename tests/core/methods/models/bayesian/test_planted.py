@@ -9,7 +9,7 @@ from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
 from tests.core.analyses.lacrosse import simulated
-from tests.core.methods.models.planted import fit_drugs, planted_panel, predict_drugs, quietly, task
+from tests.core.methods.models.planted import fit_drugs, planted_panel, predict_drugs, task
 from theramark import Layer, Panel
 from theramark.methods.models import catalogue
 from theramark.methods.models.base import Shape, predict_lines
@@ -45,7 +45,7 @@ def dense(model, panel, held_out=0, field="weights"):
 
 def error(model, panel, truth, held_out):
     """The share of the noiseless responses' variance that held-out predictions miss."""
-    predicted = model.predict(*task(panel, list(panel.layers), held_out), quietly)
+    predicted = predict_drugs(model, *task(panel, list(panel.layers), held_out))
     return np.mean((predicted.T - truth[:held_out]) ** 2) / truth.var()
 
 
@@ -175,9 +175,9 @@ class TestAwkwardPanels:
             n: replace(x, values=x.values.iloc[:, ::-1].copy()) for n, x in panel.layers.items()
         }
         turned["protein"].values.iloc[5:10] = 99.0
-        first = brief[name].predict(*task(panel, held_out=10), quietly)
+        first = predict_drugs(brief[name], *task(panel, held_out=10))
         changed = task(replace(panel, layers=turned), ("mutations", "protein"), held_out=10)
-        np.testing.assert_allclose(brief[name].predict(*changed, quietly)[:, :5], first[:, :5])
+        np.testing.assert_allclose(predict_drugs(brief[name], *changed)[:, :5], first[:, :5])
 
     def test_only_a_huge_panel_is_refused(self, name):
         assert MODELS[name].obstacle(Shape(500, 20_000, 545, 3)) is None
