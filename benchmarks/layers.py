@@ -12,7 +12,7 @@ import pandas as pd
 
 import theramark
 from theramark import Layer, Panel
-from theramark.analyses.layers.tables import POOLED, SCORE
+from theramark.analyses.layers.tables import ALL_LINES, SCORE
 from theramark.evaluation.cohort import select
 from theramark.evaluation.prediction import cross_predict
 from theramark.evaluation.scores import pve, spearman_within_folds, with_interval
@@ -76,7 +76,9 @@ def claims_a_layer(rng, lines, tissues, weight):
     y = responses(rng, weight * x[0, :, :2].sum(axis=1) / np.sqrt(2) + tissue, drugs=1)
     layers = {f"layer{number}": Layer(frame(values)) for number, values in enumerate(x)}
     panel = Panel(frame(y), "sensitive", layers, frame({"tissue": tissue.astype(str)}))
-    scores = theramark.layers(panel, **QUICK).tables.read("summary", tissue=POOLED, layer=[*layers])
+    scores = theramark.layers(panel, **QUICK).tables.read(
+        "summary", tissue=ALL_LINES, layer=[*layers]
+    )
     return (scores[f"{SCORE}_low"] > 0).any()
 
 

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy import stats
 
-from theramark.analyses.layers.tables import EARLY, POOLED, SCORE, TISSUE_ONLY, WITHIN
+from theramark.analyses.layers.tables import ALL_LINES, EARLY, SCORE, TISSUE_ONLY, WITHIN
 from theramark.analyses.layers.text import ALIKE, both_ways
 from theramark.evaluation.variants import LATE
 from theramark.methods.models.catalogue import MODELS
@@ -83,7 +83,7 @@ LAYER_CLAIMS = [
     (
         "Across tissues, protein beats mutations (Fig 5C)",
         "layers",
-        POOLED,
+        ALL_LINES,
         more,
         "rppa",
         "mutations",
@@ -91,7 +91,7 @@ LAYER_CLAIMS = [
     (
         "Across tissues, RNA beats mutations (Fig 5C)",
         "layers",
-        POOLED,
+        ALL_LINES,
         more,
         "expression",
         "mutations",
@@ -99,14 +99,14 @@ LAYER_CLAIMS = [
     (
         "Across tissues, RNA and protein are about equal (Fig 5C)",
         "layers",
-        POOLED,
+        ALL_LINES,
         alike,
         "expression",
         "rppa",
     ),
-    ("Protein beats tissue alone (Fig 5C)", "layers", POOLED, more, "rppa", TISSUE_ONLY),
-    ("RNA beats tissue alone (Fig 5C)", "layers", POOLED, more, "expression", TISSUE_ONLY),
-    ("Tissue alone beats mutations (Fig 5C)", "layers", POOLED, more, TISSUE_ONLY, "mutations"),
+    ("Protein beats tissue alone (Fig 5C)", "layers", ALL_LINES, more, "rppa", TISSUE_ONLY),
+    ("RNA beats tissue alone (Fig 5C)", "layers", ALL_LINES, more, "expression", TISSUE_ONLY),
+    ("Tissue alone beats mutations (Fig 5C)", "layers", ALL_LINES, more, TISSUE_ONLY, "mutations"),
     (
         "Within tissues, early integration does not beat the better layer (Fig S13)",
         "integration",

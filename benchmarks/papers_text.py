@@ -13,7 +13,7 @@ from benchmarks.papers_claims import (
     judge_layers,
     judge_models,
 )
-from theramark.analyses.layers.tables import EARLY, POOLED, SCORE, TISSUE_ONLY, WITHIN
+from theramark.analyses.layers.tables import ALL_LINES, EARLY, SCORE, TISSUE_ONLY, WITHIN
 from theramark.analyses.layers.text import ALIKE
 from theramark.evaluation.variants import LATE
 from theramark.methods.models.catalogue import MODELS
@@ -64,7 +64,7 @@ def layer_scores(labelled):
 
 def both_scopes(result, suffix=""):
     return [
-        (f"Across tissues{suffix}", result, POOLED),
+        (f"Across tissues{suffix}", result, ALL_LINES),
         (f"Within tissues{suffix}", result, WITHIN),
     ]
 
@@ -72,8 +72,8 @@ def both_scopes(result, suffix=""):
 def first_paper(results, least_variation):
     main = results["layers"]
     by_size = main["summary"].sort_values("lines", ascending=False, kind="stable")
-    tissues = [t for t in by_size["tissue"].unique() if t not in (POOLED, WITHIN)]
-    within = main["by_drug"].query("tissue != @POOLED").groupby(["layer", "tissue"])
+    tissues = [t for t in by_size["tissue"].unique() if t not in (ALL_LINES, WITHIN)]
+    within = main["by_drug"].query("tissue != @ALL_LINES").groupby(["layer", "tissue"])
     means = within[["spearman", SCORE]].mean().groupby("layer").mean()
     pooled = [
         (SOURCES[layer], *(signed(v, "z.3f") for v in row)) for layer, *row in means.itertuples()

@@ -111,7 +111,7 @@ def _open(files: FileStore, contents: str, higher_is: Direction, to_reread: str)
 
 
 def _tables_to_reread(version: PanelVersion) -> str:
-    """A recipe of the samples tables whose synonyms the version lacks, as JSON; mostly none."""
+    """A recipe of the cell-line tables whose synonyms the version lacks, as JSON; mostly none."""
     recipe = Recipe() if version.contents.get("keeps_synonyms") else Recipe.of(version)
     return Recipe(files=recipe.with_role("samples")).model_dump_json()
 

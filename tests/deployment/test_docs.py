@@ -14,7 +14,7 @@ from tests.deployments import ROOT
 from theramark_backend.settings import Settings
 from theramark_cli.main import main
 
-PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
+PAGES = [*sorted(ROOT.glob("*.md")), *sorted(ROOT.glob("docs/*.md"))]
 
 
 def test_the_scripting_examples_run(embedded):
@@ -36,10 +36,23 @@ def test_the_scripting_examples_run(embedded):
         assert (embedded.folder / table).read_text().startswith("drug,layer")
 
 
+def test_the_manual_recomputes_the_scores_from_the_predictions():
+    (example,) = re.findall(r"```python\n(.*?)```", (ROOT / "docs/evaluation.md").read_text(), re.S)
+    assert "assert np.allclose(scores" in example
+    exec(example, {})
+
+
+def anchors_of(page):
+    headings = re.findall(r"^#+ (.+)$", page.read_text(), re.M)
+    return {re.sub(r"[^\w\- ]", "", heading.lower()).replace(" ", "-") for heading in headings}
+
+
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
-def test_links_lead_to_files(page):
-    targets = re.findall(r"\]\((?!https?:)([^)#]+)", page.read_text())
-    assert [target for target in targets if not (page.parent / target).exists()] == []
+def test_links_lead_to_files_and_headings(page):
+    for file, anchor in re.findall(r"\]\((?!https?:)([^)#]*)#?([^)]*)\)", page.read_text()):
+        target = page.parent / file if file else page
+        assert target.exists(), file
+        assert not anchor or anchor in anchors_of(target), f"{file}#{anchor}"
 
 
 def test_every_setting_is_documented():

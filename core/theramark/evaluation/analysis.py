@@ -89,11 +89,8 @@ class Evaluating(Analysis[P]):
         outcome = Outcome(self.admitted(panel, parameters), computed)
         tasks: list[Timed] = []
         for tests in outcome.unfinished_tests():
-            for _, alike in tests.groupby(["evaluation", "shuffles", "cap"]):
-                number, null, done, cap = alike[["evaluation", "null", "shuffles", "cap"]].to_numpy(
-                    object
-                )[0]
-                drugs = alike["drug"].tolist()
+            alike = tests.groupby(["evaluation", "null", "shuffles", "cap"])["drug"].agg(list)
+            for number, null, done, cap, drugs in alike.reset_index().to_numpy(object):
                 tasks += further_tasks(outcome.evaluations[number], number, drugs, null, done, cap)
         return pack(tasks, lambda number: outcome.evaluations[number].label)
 

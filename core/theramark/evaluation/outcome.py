@@ -66,9 +66,8 @@ class Outcome:
     ) -> Score:
         """One of `REPORTED`, for drugs that were scored."""
         rows = self._shifts[self.evaluations.index(evaluation), variant].loc[list(drugs)]
-        groups = evaluation.scheme.groups(evaluation.cohort)[
-            evaluation.scheme.tested(evaluation.cohort)
-        ]
+        scheme, cohort = evaluation.scheme, evaluation.cohort
+        groups = scheme.groups(cohort)[scheme.tested(cohort)]
         values, weights = (rows[column].to_numpy(np.float64) for column in (name, f"{name}_weight"))
         return Score(values, weights, np.vstack(rows[f"{name}_shifts"].tolist()), np.unique(groups))
 
@@ -107,9 +106,8 @@ class Outcome:
         """The `tests` that need more shuffles, each with the `cap` that it is now granted."""
         for null, tests in self.tests.groupby("null"):
             settings = [self.evaluations[number].test for number in tests["evaluation"]]
-            last_caps, enough = np.array(
-                [(t.last_cap, t.enough_hits or 0) for t in settings if t]
-            ).T
+            last_caps = np.array([test.last_cap for test in settings if test])
+            enough = np.array([test.enough_hits or 0 for test in settings if test])
             p_values, hits, shuffles, caps = (
                 tests[name].to_numpy() for name in ("p_value", "hits", "shuffles", "cap")
             )
@@ -132,11 +130,9 @@ class Outcome:
         return table.sort_values(["drug", "layer", "tissue"])
 
     def _fits(self, columns: Sequence[str]) -> pd.DataFrame:
-        parts = [
-            self.computed.read("fits", columns=columns),
-            *(f[list(columns)] for f in self._assembled),
-        ]
-        return pd.concat(parts, ignore_index=True)
+        assembled = [rows[list(columns)] for rows in self._assembled]
+        whole = self.computed.read("fits", columns=columns)
+        return pd.concat([whole, *assembled], ignore_index=True)
 
     @cached_property
     def _shifts(self) -> dict[Any, pd.DataFrame]:

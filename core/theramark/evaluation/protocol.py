@@ -146,11 +146,10 @@ def _test_notes(evaluations: Sequence[Evaluation], tests: pd.DataFrame) -> Itera
     )
     most, varies = int(deciding["shuffles"].max()), deciding["shuffles"].nunique() > 1
     floor = f"{counted(most, 'shuffle')}, p cannot fall below {1 / (1 + most):.2g}"
-    yield (
-        f"With at most {floor}; drugs with fewer have a higher floor."
-        if varies
-        else f"With {floor}."
-    )
+    if varies:
+        yield f"With at most {floor}; drugs with fewer have a higher floor."
+    else:
+        yield f"With {floor}."
 
 
 def _left_out_notes(outcome: Outcome) -> Iterator[str]:

@@ -21,6 +21,7 @@ from theramark.evaluation.shuffles import (
 )
 from theramark.evaluation.significance import ENOUGH_HITS
 from theramark.evaluation.splits import Splits, final_fold
+from theramark.evaluation.tables import TISSUE_ONLY
 from theramark.evaluation.tasks import Meter, Stretch, Task, Timed, pack
 from theramark.methods import signatures
 from theramark.methods.models.base import Seconds, predict_lines
@@ -29,7 +30,7 @@ from theramark.methods.signatures import fit_signatures, smallest_near_best, wit
 from theramark.runs.analysis import Unit, seeded_rng
 
 # The variants that are scored beside each size, whose variant is its number.
-TUNED_SIZE, FULL_MODEL, TISSUE_ALONE = "tuned size", "full", "tissue alone"
+TUNED_SIZE, FULL_MODEL = "tuned size", "full"
 P_COLUMNS = {FREE: "p_value", WITHIN_TISSUE: "p_beyond_tissue"}
 
 
@@ -71,7 +72,7 @@ class SignatureSearch(Evaluation):
             splits = self.splits(part, task)
             others = {FULL_MODEL: CrossValidation(self.model, part, splits, meter)}
             if 1 < len(set(part.tissues)) < part.lines.size:
-                others[TISSUE_ALONE] = CrossValidation(MODELS["tissue"], part.reading([]), splits)
+                others[TISSUE_ONLY] = CrossValidation(MODELS["tissue"], part.reading([]), splits)
             variants = [*map(str, self.sizes(part.lines.size)), TUNED_SIZE, *others]
             held = {v: HeldOut.blank(cohort.of_drugs(part.drugs), self.scheme) for v in variants}
             for variant, validation in others.items():

@@ -12,13 +12,12 @@ ALL_REPEATS = -1
 POOLED = "all"
 # The `drug` of a row of `skipped` about a whole tissue or layer.
 ALL_DRUGS = "all drugs"
+# What stands in place of a layer in a row about tissue alone.
+TISSUE_ONLY = "tissue only"
 
 DRUG, LAYER, LINE = Column("text", "Drug"), Column("text", "Layer"), Column("text", "Cell line")
-MODEL, TISSUE, VERDICT = (
-    Column("text", "Model"),
-    Column("text", "Tissue"),
-    Column("text", "Verdict"),
-)
+MODEL, TISSUE = Column("text", "Model"), Column("text", "Tissue")
+VERDICT = Column("text", "Verdict")
 SIZE = Column("integer", "Size", "What tuning chose, such as the number of leaves or markers.")
 INTERVAL = "95% interval, from leaving out each patient, or each given fold, in turn."
 _FAMILY = "Benjamini-Hochberg over the drugs with the same layer."

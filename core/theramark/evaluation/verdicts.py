@@ -63,13 +63,10 @@ def spearman_verdicts(scores: pd.DataFrame, tissue_unknown: bool) -> np.ndarray:
 
 def ranking_scores(row: Any) -> tuple[str, float, float]:
     """The name of the score that `tissue_scores_higher` goes by, tissue's, and the model's."""
-    if pd.isna(row["spearman_within_folds"]):
-        return "Spearman", row["tissue_spearman"], row["spearman"]
-    return (
-        "Spearman within folds",
-        row["tissue_spearman_within_folds"],
-        row["spearman_within_folds"],
-    )
+    name, column = "Spearman within folds", "spearman_within_folds"
+    if pd.isna(row[column]):
+        name, column = "Spearman", "spearman"
+    return name, row[f"tissue_{column}"], row[column]
 
 
 def tissue_scores_higher(scores: pd.DataFrame) -> BoolArray:

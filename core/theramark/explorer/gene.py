@@ -38,7 +38,7 @@ _LEAST_INCLUSION = 0.1
 _MODELS = {
     **name_columns("run", "drug", "feature", "layer", "tissue"),
     "coefficient": Column("number", "Coefficient", SIGN),
-    "q": Column("number", "The model's q", "Whether the model predicts, beyond tissue if tested."),
+    "q": Column("number", "The model's q", "The one that decides the run's verdict on the drug."),
 }
 _LCS = {
     **name_columns("run"),
@@ -132,8 +132,8 @@ def _model_rows(run: Named, result: Result, features: Sequence[Feature]) -> Iter
         return
     rows = _rows_of(result, "coefficients", "coefficient", features)
     key = [name for name in ("drug", "layer", "tissue") if name in rows]
-    if "scores" in result.table_names and "q_beyond_tissue" in (scores := result["scores"]):
-        scores["q"] = scores["q_beyond_tissue"].fillna(scores["q_value"])
+    if "scores" in result.table_names and "q_corrected" in (scores := result["scores"]):
+        scores["q"] = scores["q_corrected"]
         rows = rows.merge(scores[[*key, "q"]].drop_duplicates(key), how="left")
     views = rows[[*key, "feature"]].to_dict("records")
     links = [run.address + link("markers", **{str(k): v for k, v in at.items()}) for at in views]

@@ -9,8 +9,7 @@ from weakref import WeakKeyDictionary
 import numpy as np
 import pandas as pd
 
-from theramark.evaluation.cohort import FEWEST_PATIENTS
-from theramark.evaluation.variability import LOWEST_VIABILITY, as_viability
+from theramark.evaluation.cohort import FEWEST_PATIENTS, LOWEST_VIABILITY, as_viability
 from theramark.figures.style import explore
 from theramark.panel import Layer, Panel
 

@@ -15,7 +15,7 @@ class Fits:
     Each model's `kept` indexes the rows (layer, feature) of `features`, and its tissue effects
     follow `tissues`. `held_out` has drug, cell_line, repeat, fold, observed and predicted; without
     it there are no intervals. `q_values` says, where a run tested it, which drugs are predictable.
-    `spearman` is the run's own score, where that is not the plain one of `held_out`.
+    `spearman` is the run's own score, over all repeats.
     """
 
     model: str

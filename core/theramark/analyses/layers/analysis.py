@@ -13,22 +13,15 @@ from theramark.analyses.kinds import register
 from theramark.analyses.layers.gene_sets import GeneSetTests
 from theramark.analyses.layers.page import layers_page
 from theramark.analyses.layers.parameters import MOST_OUTCOMES, LayersParameters
-from theramark.analyses.layers.tables import (
-    EARLY,
-    POOLED,
-    TABLES,
-    TISSUE_ONLY,
-    WITHIN,
-    score_tables,
-)
+from theramark.analyses.layers.tables import ALL_LINES, EARLY, TABLES, WITHIN, score_tables
 from theramark.analyses.layers.text import layers_methods, layers_protocol
 from theramark.errors import InputError
 from theramark.evaluation.analysis import Evaluating
-from theramark.evaluation.cohort import FEWEST_PATIENTS, Cohort, select
+from theramark.evaluation.cohort import FEWEST_PATIENTS, Cohort, most_variable, select
 from theramark.evaluation.definition import Evaluation
 from theramark.evaluation.outcome import Outcome
+from theramark.evaluation.tables import TISSUE_ONLY
 from theramark.evaluation.tasks import tasks_of
-from theramark.evaluation.variability import most_variable
 from theramark.evaluation.variants import Variant, Variants
 from theramark.methods.models.base import DrugModel
 from theramark.methods.models.catalogue import MODELS, model_name
@@ -68,11 +61,11 @@ class Layers(Evaluating[LayersParameters]):
 
     def evaluations(self, panel: Panel, parameters: LayersParameters) -> Iterator[Evaluation]:
         cohort = _cohort(panel, parameters)
-        yield (pooled := _evaluation(cohort, POOLED, parameters))
+        yield (pooled := _evaluation(cohort, ALL_LINES, parameters))
         tissues = panel.tissues.to_numpy(object)
         present = set(tissues[cohort.lines])
         if parameters.by_tissue and len(present) > 1 and pooled.admitted().cohort.drugs:
-            for tissue in sorted(present - {UNKNOWN_TISSUE, POOLED, WITHIN}):
+            for tissue in sorted(present - {UNKNOWN_TISSUE, ALL_LINES, WITHIN}):
                 if (within := cohort.among(tissues == tissue)).drugs:
                     yield _evaluation(within, tissue, parameters)
 

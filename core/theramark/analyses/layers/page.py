@@ -7,7 +7,7 @@ import pandas as pd
 
 from theramark.analyses.layers import text
 from theramark.analyses.layers.parameters import LayersParameters
-from theramark.analyses.layers.tables import EARLY, POOLED, SCORE, TABLES, WITHIN
+from theramark.analyses.layers.tables import ALL_LINES, EARLY, SCORE, TABLES, WITHIN
 from theramark.analyses.layers.text import Findings
 from theramark.evaluation.tables import SKIPPED
 from theramark.evaluation.variants import LATE
@@ -31,10 +31,10 @@ _Blocks = list[Chart | Listing]
 
 def layers_page(parameters: LayersParameters, tables: Tables, view: View) -> Page:
     findings = Findings(parameters, tables)
-    scopes, verdict = findings.summary["tissue"].unique().tolist(), text.claim(findings, POOLED)
-    if POOLED not in scopes:
+    scopes, verdict = findings.summary["tissue"].unique().tolist(), text.claim(findings, ALL_LINES)
+    if ALL_LINES not in scopes:
         return Page(verdict, ["Run again with another model."])
-    scopes.sort(key=lambda scope: (scope != POOLED, scope != WITHIN))
+    scopes.sort(key=lambda scope: (scope != ALL_LINES, scope != WITHIN))
     tissue = view.one("tissue", scopes)
     sections, controls = [_layers_section(findings, tissue)], []
     if len(scopes) > 1:
@@ -45,7 +45,7 @@ def layers_page(parameters: LayersParameters, tables: Tables, view: View) -> Pag
     if tissue != WITHIN:
         sections += _drug_sections(findings, tissue, view)
     skipped, columns = tables.read("skipped"), SKIPPED.only("drug", "tissue", "reason")
-    skipped = skipped if tissue == POOLED else skipped[skipped["tissue"] == tissue]
+    skipped = skipped if tissue == ALL_LINES else skipped[skipped["tissue"] == tissue]
     sections += shared.left_out_sections(
         _listing(findings, "skipped", "Not scored", skipped, columns)
     )
@@ -112,15 +112,15 @@ def _layers_section(findings: Findings, tissue: str) -> Section:
         listings.append(
             _listing(findings, "pairs", f"Differences in {_SCORE_TITLE}", pairs, columns)
         )
-    lead = "" if tissue == POOLED else f"{capitalised(text.claim(findings, tissue))}."
+    lead = "" if tissue == ALL_LINES else f"{capitalised(text.claim(findings, tissue))}."
     words = paragraph(lead, text.ranks_only(findings, tissue), text.integration(findings, tissue))
-    heading = "Layers" if tissue == POOLED else f"Layers: {tissue}"
+    heading = "Layers" if tissue == ALL_LINES else f"Layers: {tissue}"
     return Section("layers", heading, words, blocks=[*charts, *listings])
 
 
 def _tissues_section(findings: Findings) -> Section:
-    summary, layers = findings.summary, findings.layers(POOLED)
-    scores = summary[(summary["tissue"] != POOLED) & summary["layer"].isin(layers)]
+    summary, layers = findings.summary, findings.layers(ALL_LINES)
+    scores = summary[(summary["tissue"] != ALL_LINES) & summary["layer"].isin(layers)]
     scores = scores.sort_values("lines", ascending=False, kind="stable")
     links = [link("layers", tissue=tissue) for tissue in scores["tissue"]]
     rows = scores.assign(link=links, mean=scores["tissue"] == WITHIN)

@@ -11,15 +11,15 @@ from theramark.evaluation import tables as shared
 from theramark.evaluation.outcome import Outcome
 from theramark.evaluation.rows import Rows, frames, keyed
 from theramark.evaluation.scores import ERROR_RATE, REPORTED, Score, with_interval
-from theramark.evaluation.tables import COMPARABLE, predictions_table, score_columns
+from theramark.evaluation.tables import COMPARABLE, TISSUE_ONLY, predictions_table, score_columns
 from theramark.evaluation.variants import LATE
 from theramark.runs.analysis import Frames
 from theramark.tables import Column, TableSpec
 
 # Values of the column `tissue`, besides the tissues themselves.
-POOLED, WITHIN = "all lines", "within tissues"
+ALL_LINES, WITHIN = "all lines", "within tissues"
 # Values of the column `layer`, besides the layers themselves and `LATE`.
-TISSUE_ONLY, EARLY = "tissue only", "early integration"
+EARLY = "early integration"
 # The score that layers are ranked by.
 SCORE = "spearman_within_folds"
 
@@ -123,12 +123,12 @@ def score_tables(outcome: Outcome, models: Mapping[str, str]) -> Frames:
         names = {"tissue": tissue, "drug": drugs}
         rows += [("drug_differences", names | row) for row in _differences(scores, SCORE)]
         rows += keyed({"tissue": tissue, "lines": lines}, _summary(means, scored, models))
-        if tissue != POOLED:
+        if tissue != ALL_LINES:
             tissue_means.append(means)
             tissue_lines += lines
     if len(tissue_means) > 1:
         means = {key: Score.stack([m[key] for m in tissue_means]).mean() for key in tissue_means[0]}
-        scored = by_drug[by_drug["tissue"] != POOLED]
+        scored = by_drug[by_drug["tissue"] != ALL_LINES]
         rows += keyed({"tissue": WITHIN, "lines": tissue_lines}, _summary(means, scored, models))
     return {"by_drug": by_drug, **frames(rows)}
 

@@ -7,11 +7,12 @@ import pandas as pd
 
 from theramark.analyses.layers.gene_sets import ENOUGH_SETS, FEWEST_FEATURES
 from theramark.analyses.layers.parameters import LayersParameters
-from theramark.analyses.layers.tables import EARLY, POOLED, SCORE, TISSUE_ONLY, WITHIN, is_layer
+from theramark.analyses.layers.tables import ALL_LINES, EARLY, SCORE, WITHIN, is_layer
 from theramark.evaluation.cohort import FEWEST_PATIENTS
 from theramark.evaluation.protocol import protocol_table, stored_methods, stored_notes
 from theramark.evaluation.significance import too_few_shuffles
 from theramark.evaluation.splits import WEIGHING_FOLDS
+from theramark.evaluation.tables import TISSUE_ONLY
 from theramark.evaluation.variants import LATE
 from theramark.methods.models.catalogue import MODELS
 from theramark.methods.significance import passes
@@ -42,7 +43,7 @@ class Findings:
     def __init__(self, parameters: LayersParameters, tables: Tables) -> None:
         self.parameters, self.tables, self.noun = parameters, tables, parameters.noun
         self.summary, self._gains = tables.read("summary"), both_ways(tables.read("differences"))
-        self.tissues = [t for t in self.summary["tissue"].unique() if t not in (POOLED, WITHIN)]
+        self.tissues = [t for t in self.summary["tissue"].unique() if t not in (ALL_LINES, WITHIN)]
         layers = layer_phrases(tables.read("layers"))
         self.phrases = {TISSUE_ONLY: "tissue alone", EARLY: EARLY, LATE: LATE} | layers
         # A layer's own name keeps its case.
@@ -148,7 +149,7 @@ def gene_sets_found(findings: Findings, tests: pd.DataFrame) -> str:
     found, caveat = "No gene set was shown to beat random sets", ""
     if names:
         found = f"Better than random sets: {joined(names, 3)}"
-        if TISSUE_ONLY in findings.scores(POOLED).index:
+        if TISSUE_ONLY in findings.scores(ALL_LINES).index:
             caveat = "A set can win just by telling tissues apart: run one tissue to check."
     elif undecided:
         found = capitalised(too_few("any gene set beats chance", "random set"))
@@ -161,14 +162,14 @@ def gene_sets_found(findings: Findings, tests: pd.DataFrame) -> str:
 
 
 def notes(findings: Findings) -> Iterator[str]:
-    scores, lines = findings.scores(POOLED), findings.tables.read("lines")
+    scores, lines = findings.scores(ALL_LINES), findings.tables.read("lines")
     if len(findings.tissues) > 1:
         yield f"On average within {len(findings.tissues)} tissues, {claim(findings, WITHIN)}."
     yield from _far_off_drugs(findings)
     yield from _other_score(findings)
     outcomes = counted(scores["drugs"].iloc[0], findings.noun)
     users = defaultdict(list)
-    for layer in findings.layers(POOLED):
+    for layer in findings.layers(ALL_LINES):
         users[MODELS[scores["model"][layer]].phrase].append(findings.phrases[layer])
     design = f"{counted(len(lines), 'cell line')} and {outcomes}, on the same folds for every layer"
     if len(users) > 1:
@@ -186,7 +187,7 @@ def notes(findings: Findings) -> Iterator[str]:
 
 def _far_off_drugs(findings: Findings) -> Iterator[str]:
     """A mean over drugs can hide one of them."""
-    scores = findings.tables.read("by_drug", tissue=POOLED, layer=findings.layers(POOLED))
+    scores = findings.tables.read("by_drug", tissue=ALL_LINES, layer=findings.layers(ALL_LINES))
     unsound = scores[is_far_off(scores["pve"])]
     names = (unsound["drug"] + " from " + unsound["layer"]).tolist()
     if names:
@@ -195,7 +196,7 @@ def _far_off_drugs(findings: Findings) -> Iterator[str]:
 
 def _other_score(findings: Findings) -> Iterator[str]:
     """Ranks can overlook a marker that picks out a few extreme lines."""
-    gains, best = findings.gains(POOLED, in_pve=True), findings.layers(POOLED)[0]
+    gains, best = findings.gains(ALL_LINES, in_pve=True), findings.layers(ALL_LINES)[0]
     ahead = gains[(gains["other"] == best) & (gains["low"] > 0)]["layer"]
     if rivals := [findings.phrases[name] for name in ahead if name not in (EARLY, LATE)]:
         yield (

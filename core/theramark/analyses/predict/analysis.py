@@ -24,6 +24,8 @@ from theramark.evaluation.cohort import (
     FEWEST_PATIENTS,
     NO_LAYER_TO_READ,
     Cohort,
+    as_viability,
+    most_variable,
     panel_obstacle,
     select,
 )
@@ -33,7 +35,6 @@ from theramark.evaluation.held_out import HeldOut
 from theramark.evaluation.rows import Rows
 from theramark.evaluation.shuffles import FREE, nulls_for
 from theramark.evaluation.tables import POOLED
-from theramark.evaluation.variability import as_viability, most_variable
 from theramark.methods.models.catalogue import MODELS, model_name
 from theramark.panel import UNKNOWN_TISSUE, Layer, Panel
 from theramark.runs.analysis import Question

@@ -10,14 +10,9 @@ from theramark.analyses.signature.tables import KEY
 from theramark.evaluation.outcome import Outcome
 from theramark.evaluation.scores import SCORES
 from theramark.evaluation.shuffles import FREE, WITHIN_TISSUE
-from theramark.evaluation.signatures import (
-    FULL_MODEL,
-    P_COLUMNS,
-    TISSUE_ALONE,
-    TUNED_SIZE,
-    SignatureSearch,
-)
+from theramark.evaluation.signatures import FULL_MODEL, P_COLUMNS, TUNED_SIZE, SignatureSearch
 from theramark.evaluation.significance import Families
+from theramark.evaluation.tables import TISSUE_ONLY
 from theramark.methods.signatures import smallest_near_best
 from theramark.methods.significance import passes
 from theramark.pages.verdicts import TISSUE_HIGHER
@@ -89,7 +84,7 @@ class Choice:
 
         summary = self.tests.join(of(TUNED_SIZE).drop(columns=["evaluation", "markers"]), on=KEY)
         summary = summary.join(of(FULL_MODEL)[list(SCORES)].add_prefix("full_"), on=KEY)
-        summary = summary.join(of(TISSUE_ALONE)["r2"].rename("tissue_r2"), on=KEY)
+        summary = summary.join(of(TISSUE_ONLY)["r2"].rename("tissue_r2"), on=KEY)
         summary = summary.assign(q_beyond_tissue=np.nan)
         layers, over_layers = self._layers(), {}
         for null in self.nulls:

@@ -117,7 +117,7 @@ TABLES = {
         {
             **_KEY,
             "predictor": Column(
-                "text", "Predictor", '"signature", "tuned size", "full" or "tissue alone".'
+                "text", "Predictor", '"signature", "tuned size", "full" or "tissue only".'
             ),
             "markers": Column("integer", "Markers", '0 unless the predictor is "signature".'),
             **ACCURACY,

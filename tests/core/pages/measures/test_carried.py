@@ -10,7 +10,7 @@ import pytest
 import theramark
 from tests.core.analyses.predict.simulated import panel_of, planted
 from theramark import Measure
-from theramark.evaluation.variability import as_viability
+from theramark.evaluation.cohort import as_viability
 from theramark.explorer.context import Context
 from theramark.explorer.pages import PAGES
 from theramark.pages.export import csv_bytes

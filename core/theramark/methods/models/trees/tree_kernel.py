@@ -233,28 +233,26 @@ def _grow(x: Splitters, w: Workspace, nodes: Any, start: int, stop: int, floor: 
 
 @_helper
 def _weigh(x: Splitters, w: Workspace, response: FloatArray, training: IntArray) -> float:
-    """Centre and weigh the training lines, and return their mean. A gap is in no node."""
-    mean, spread, count = 0.0, 0.0, 0
+    """Centre and weigh the training lines, and return their mean."""
+    mean, spread = 0.0, 0.0
     for word in range(w.marked.size):
         w.members[0, word] = 0
     for line in range(training.size):
-        if not math.isnan(response[training[line]]):
-            mean, count = mean + response[training[line]], count + 1
-            w.members[0, line >> 6] |= _ONE << np.uint64(line & 63)
-    mean /= count
+        mean += response[training[line]]
+        w.members[0, line >> 6] |= _ONE << np.uint64(line & 63)
+    mean /= training.size
     # Where folds share a workspace, it may have room for more lines.
     for line in range(w.centred.size):
         w.centred[line] = w.all_weights[line] = 0.0
     for line in range(training.size):
-        w.centred[line] = response[training[line]] - mean if _has(w.members[0], line) else 0.0
+        w.centred[line] = response[training[line]] - mean
         spread += abs(w.centred[line])
     for feature in range(w.all_tallies.size):
         w.all_tallies[feature] = 0.0
     scale, coarse = 0.4 / spread if spread else 0.0, 4.0 * training.size
     for line in range(training.size):
         # Passing through a large number rounds to steps that any sum of weights can hold.
-        weight = (coarse + scale * w.centred[line]) - (coarse - 1)
-        w.all_weights[line] = weight if _has(w.members[0], line) else 0.0
+        w.all_weights[line] = (coarse + scale * w.centred[line]) - (coarse - 1)
         _add_line(x, line, w.all_weights[line], w.all_tallies)
     return mean
 
