@@ -4,6 +4,7 @@ import re
 import shlex
 import sys
 from contextlib import chdir
+from pkgutil import resolve_name
 from zipfile import is_zipfile
 
 import pytest
@@ -40,6 +41,24 @@ def test_the_manual_recomputes_the_scores_from_the_predictions():
     (example,) = re.findall(r"```python\n(.*?)```", (ROOT / "docs/evaluation.md").read_text(), re.S)
     assert "assert np.allclose(scores" in example
     exec(example, {})
+
+
+@pytest.mark.parametrize(
+    "name",
+    [
+        "theramark.analyses.export:write_workbook",
+        "theramark.analyses.lacrosse.fitting:FittedLacrosse",
+        "theramark.assembly.files:read_panel",
+        "theramark.explorer.enrichment:enrich",
+        "theramark.methods.lacrosse.estimator:LacrosseRegressor",
+        "theramark.readers.read:read_source",
+        "theramark.readers.source:ReadOptions",
+        "theramark.readers.source:Source",
+        "theramark_frontend.report:report_html",
+    ],
+)
+def test_what_a_released_manual_imports_stays_in_its_place(name):
+    assert callable(resolve_name(name))
 
 
 def anchors_of(page):

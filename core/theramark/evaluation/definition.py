@@ -43,8 +43,9 @@ _OUTLYING_SDS, _OUTLYING_SHARE = 6, 0.25
 class Evaluation:
     """`key` has the columns that name its rows, and `label` follows a drug, as in "from rppa".
 
-    Tests of one `family` share a false discovery rate. With `beside_tissue`, tissue alone is scored
-    on the same folds. `final_rows` makes rows of a drug's model on all lines of its cohort.
+    Tests of one `family` share a false discovery rate, and a headline picks the best of the
+    families that answer one `question`. With `beside_tissue`, tissue alone is scored on
+    the same folds. `final_rows` makes rows of a drug's model on all lines of its cohort.
     """
 
     key: Mapping[str, str]
@@ -54,6 +55,7 @@ class Evaluation:
     scheme: FoldScheme
     test: ShuffleTest | None = None
     family: str = ""
+    question: str = ""
     beside_tissue: bool = False
     final_rows: Callable[[Fitted, Cohort], Iterator[Rows]] | None = None
     # Each task is then one fold, as where each is timed.

@@ -96,22 +96,21 @@ class Outcome:
         """A row for each drug and null, with its `Tally`, q-values and shuffled `scores`."""
         tests = pd.DataFrame(self._tallies(), columns=list(_TEST_TYPES)).astype(_TEST_TYPES)
         q_values, corrected = np.full((2, len(tests)), np.nan)
-        for null, rows in tests.groupby("null"):
-            families = self._families(str(null), rows)
+        for rows, families in self._rivals(tests):
             q_values[rows.index] = families.q_values(rows["p_value"].to_numpy())
             corrected[rows.index] = families.corrected(q_values[rows.index])
         return tests.assign(q_value=q_values, q_corrected=corrected)
 
     def unfinished_tests(self) -> Iterator[pd.DataFrame]:
         """The `tests` that need more shuffles, each with the `cap` that it is now granted."""
-        for null, tests in self.tests.groupby("null"):
+        for tests, families in self._rivals(self.tests):
             settings = [self.evaluations[number].test for number in tests["evaluation"]]
             last_caps = np.array([test.last_cap for test in settings if test])
             enough = np.array([test.enough_hits or 0 for test in settings if test])
             p_values, hits, shuffles, caps = (
                 tests[name].to_numpy() for name in ("p_value", "hits", "shuffles", "cap")
             )
-            raised = self._families(str(null), tests).raised_caps(p_values, hits, caps)
+            raised = families.raised_caps(p_values, hits, caps)
             # Without early stopping, every stretch up to the cap has been planned already.
             behind = (shuffles < caps) & (hits < enough)
             granted = np.where(shuffles == caps, np.minimum(raised, last_caps), caps)
@@ -188,11 +187,16 @@ class Outcome:
         row, null = evaluation.cohort.drugs.index(drug), stretches[0]["null"]
         return np.maximum(scores, borrowed_scores(self.held_out(number), row, null, scores.size))
 
-    def _families(self, null: str, tests: pd.DataFrame) -> Families:
+    def _rivals(self, tests: pd.DataFrame) -> Iterator[tuple[pd.DataFrame, Families]]:
+        """The tests of each null and question, with their families."""
         skipped = self.computed.read("skipped").drop_duplicates()
         barren = Counter(zip(skipped["layer"], skipped["tissue"], strict=True))
-        planned: Counter[Any] = Counter()
+        planned: dict[Any, Counter[Any]] = defaultdict(Counter)
         for e in self.evaluations:
-            if e.test and e.test.first_cap and null in e.test.nulls:
-                planned[e.family] += len(e.cohort.drugs) - barren[e.key["layer"], e.key["tissue"]]
-        return Families([self.evaluations[n].family for n in tests["evaluation"]], planned)
+            for null in e.test.nulls if e.test and e.test.first_cap else ():
+                drugs = len(e.cohort.drugs) - barren[e.key["layer"], e.key["tissue"]]
+                planned[null, e.question][e.family] += drugs
+        questions = tests["evaluation"].map(lambda number: self.evaluations[number].question)
+        for key, rows in tests.groupby(["null", questions]):
+            family_of = [self.evaluations[number].family for number in rows["evaluation"]]
+            yield rows, Families(family_of, planned[key])

@@ -22,7 +22,7 @@ from theramark.tables import Tables
 from theramark.wording import counted, joined, quoted, span
 
 _SUGGESTED_SHUFFLES = 99
-_CHOICES = {"layer": "layers", "tissue": "tissues", "trained_on": "ways of training"}
+_CHOICES = {"layer": "layers", "tissue": "tissues"}
 CORRECTED = "They were then corrected for picking the best of {} (Benjamini and Bogomolov, 2014)."
 
 

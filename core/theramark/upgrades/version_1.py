@@ -227,10 +227,10 @@ def upgrade_tissues(run: OldRun) -> None:
     scores = run.read("scores")
     if scores.empty:
         return
-    family = scores.groupby(["layer", "trained_on"]).ngroup()
-    families = Families(family, family.value_counts().to_dict())
     scores["verdict"] = spearman_verdicts(scores.assign(q_corrected=scores["q_value"]), False)
-    scores["q_corrected"] = families.corrected(scores["q_value"].to_numpy())
+    for _, rows in scores.groupby("trained_on"):
+        layers = Families(rows["layer"], rows["layer"].value_counts().to_dict())
+        scores.loc[rows.index, "q_corrected"] = layers.corrected(rows["q_value"].to_numpy())
     run.write("scores", scores.assign(spearman_within_folds=scores["spearman"]))
     run.notes += [
         'This run is from an earlier Theramark. Its "Spearman" and "Spearman within folds" both '

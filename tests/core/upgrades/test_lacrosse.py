@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from tests.core.upgrades.old_runs import stored, stored_table
-from theramark.analyses.lacrosse.chains import FittedLacrosse
+from theramark.analyses.lacrosse.fitting import FittedLacrosse
 
 
 def test_the_overall_pve_is_the_one_that_the_run_showed():

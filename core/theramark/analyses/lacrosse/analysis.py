@@ -7,13 +7,8 @@ import numpy as np
 import pandas as pd
 
 from theramark.analyses.kinds import register
-from theramark.analyses.lacrosse.chains import (
-    MODEL_NAME,
-    FittedLacrosse,
-    compute_stretch,
-    first_stretches,
-    further_stretches,
-)
+from theramark.analyses.lacrosse.chains import compute_stretch, first_stretches, further_stretches
+from theramark.analyses.lacrosse.fitting import MODEL_NAME, FittedLacrosse
 from theramark.analyses.lacrosse.page import lacrosse_page
 from theramark.analyses.lacrosse.parameters import LacrosseParameters
 from theramark.analyses.lacrosse.posterior import posterior_tables

@@ -3,8 +3,9 @@
 import numpy as np
 import pandas as pd
 
-from theramark.analyses.lacrosse.chains import design_of, model_tables
+from theramark.analyses.lacrosse.chains import design_of
 from theramark.analyses.lacrosse.findings import leading_features
+from theramark.analyses.lacrosse.fitting import model_tables
 from theramark.analyses.lacrosse.parameters import LacrosseParameters
 from theramark.analyses.lacrosse.tables import CONFIDENT, HIGHEST_R_HAT, TABLES
 from theramark.arrays import FloatArray

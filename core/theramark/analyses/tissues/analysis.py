@@ -93,13 +93,13 @@ def _evaluations(panel: Panel, parameters: TissuesParameters) -> Iterator[Evalua
         in_layer = tissues[panel.has_layer(layer)]
         for tissue, schemes in transfers.items():
             key = {"layer": layer, "tissue": tissue, "model": name, "trained_on": WITHIN}
-            label, family = f"from {layer} in {tissue}", f"{layer}, {WITHIN}"
+            label = f"from {layer} in {tissue}"
             if not parameters.tissues and (in_layer == tissue).sum() < parameters.min_lines:
                 empty = replace(cohort.keeping([]), left_out={ALL_DRUGS: too_small})
                 yield Evaluation(key, label, empty, MODELS[name], folds)
                 continue
             own = cohort.among(tissues == tissue)
-            yield Evaluation(key, label, own, MODELS[name], folds, refitted, family)
+            yield Evaluation(key, label, own, MODELS[name], folds, refitted, layer, WITHIN)
             for way, scheme in schemes.items():
                 yield Transferred(
                     key | {"trained_on": way},
@@ -108,7 +108,8 @@ def _evaluations(panel: Panel, parameters: TissuesParameters) -> Iterator[Evalua
                     MODELS[name],
                     scheme,
                     unrefitted,
-                    family=f"{layer}, {way}",
+                    family=layer,
+                    question=way,
                     kept_repeats=kept_draws,
                 )
 

@@ -5,6 +5,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
+import theramark
 from tests.core.analyses.associate.panels import frame, layer_of, messy_panel, public_panel, view
 from theramark.errors import InputError
 from theramark.explorer.context import Context, Named
@@ -103,6 +104,16 @@ def test_stored_weights_are_listed_with_their_runs():
     blocks = gene_page(Context(messy_panel(), results=lambda: runs), view(gene="G0")).blocks
     assert blocks["models"].links == ["/runs/coefficients?drug=D0&layer=rna&feature=G0#markers"]
     assert blocks["lcs"].rows["weight"].tolist() == [-1]
+
+
+def test_a_stored_model_is_listed_with_the_q_of_its_verdict():
+    panel = theramark.simulated_panel()
+    result = theramark.predict(panel, drugs="Simdrug-C1", repeats=1, permutations=39)
+    gene = panel.layers["rna"].values.columns[0]
+    context = Context(panel, results=lambda: [(Named("run", "/runs/1"), result)])
+    listed = gene_page(context, view(gene=gene)).blocks["models"].rows.query("layer == 'rna'")
+    scores = result["scores"].set_index("layer").loc["rna"]
+    assert listed["q"].item() == scores["q_corrected"] > scores["q_beyond_tissue"]
 
 
 def test_the_pair_page_leads_to_lines_curves_and_experiments():

@@ -11,7 +11,7 @@ import pytest
 from tests.core.analyses.lacrosse.simulated import PLANTED, planted_panel
 from theramark.analyses.lacrosse import chains
 from theramark.analyses.lacrosse.analysis import Lacrosse
-from theramark.analyses.lacrosse.chains import FittedLacrosse
+from theramark.analyses.lacrosse.fitting import FittedLacrosse
 from theramark.analyses.lacrosse.parameters import LacrosseParameters
 from theramark.assembly.files import read_panel
 from theramark.errors import InputError

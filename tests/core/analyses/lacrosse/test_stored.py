@@ -11,7 +11,7 @@ from tests.core.analyses.lacrosse.test_analysis import LINES, SHORT, run
 from theramark.analyses.compare.analysis import Compare
 from theramark.analyses.compare.parameters import CompareParameters
 from theramark.analyses.lacrosse.analysis import Lacrosse
-from theramark.analyses.lacrosse.chains import FittedLacrosse
+from theramark.analyses.lacrosse.fitting import FittedLacrosse
 from theramark.errors import InputError
 from theramark.evaluation.scores import REPORTED
 from theramark.methods.models.catalogue import MODELS

@@ -120,7 +120,7 @@ def test_one_layer_of_many_must_pass_more_clearly():
     protein = result.tables.read("scores", layer="protein")
     assert protein["q_value"].tolist() == pytest.approx([0.05] * 6)
     assert protein["q_corrected"].tolist() == pytest.approx([0.1] * 6)
-    assert "best of 2 layers and 3 ways of training" in " ".join(result.page().notes)
+    assert "picking the best of 2 layers." in " ".join(result.page().notes)
     assert not result["summary"]["predicted"].any()
 
 
