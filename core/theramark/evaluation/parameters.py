@@ -23,7 +23,7 @@ class CrossValidated(Parameters):
         title="Folds",
         description=(
             "The lines are split into this many parts, each predicted from the others. Leave empty "
-            "for 10, or 5 where fits are slow."
+            "for 10, or 5 where fits are slow. A fold column takes its place."
         ),
     )
     repeats: int | None = Field(

@@ -1,7 +1,5 @@
 """From a model's scores and tests to its verdict."""
 
-from typing import Any
-
 import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
@@ -61,12 +59,9 @@ def spearman_verdicts(scores: pd.DataFrame, tissue_unknown: bool) -> np.ndarray:
     return verdicts(rows.assign(test_score=rows["spearman"]), tissue_unknown)
 
 
-def ranking_scores(row: Any) -> tuple[str, float, float]:
-    """The name of the score that `tissue_scores_higher` goes by, tissue's, and the model's."""
-    name, column = "Spearman within folds", "spearman_within_folds"
-    if pd.isna(row[column]):
-        name, column = "Spearman", "spearman"
-    return name, row[f"tissue_{column}"], row[column]
+def ranking_column(scores: pd.DataFrame) -> str:
+    """The score of ranks that `tissue_scores_higher` goes by."""
+    return "spearman_within_folds" if scores["spearman_within_folds"].notna().any() else "spearman"
 
 
 def tissue_scores_higher(scores: pd.DataFrame) -> BoolArray:

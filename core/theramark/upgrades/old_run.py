@@ -12,6 +12,7 @@ import pyarrow.parquet as pq
 
 from theramark.evaluation.protocol import protocol_table
 from theramark.tables import COLUMN_TYPES, Column, Tables, TableSpec
+from theramark.wording import counted, joined
 
 
 class OldRun:
@@ -57,6 +58,18 @@ class OldRun:
         """As `copy("scores", new="old")`, where only `old` was stored. It reads no rows."""
         stored = {new: ds.field(old) for new, old in sources.items() if self.has(table, old)}
         self._derive(table, stored)
+
+    def with_deciding_q(self, scores: pd.DataFrame, choices: list[str]) -> pd.DataFrame:
+        """Its verdicts stand, so `q_corrected` is the q that gave them, and a note says so."""
+        counts = scores.dropna(subset="q_value")[choices].nunique()
+        if tried := joined([counted(n, str(noun)) for noun, n in counts.items() if n > 1]):
+            self.notes.append(
+                f"This run's q-values were not corrected for picking the best of {tried}. Run it "
+                "again for that."
+            )
+        free = scores["q_value"]
+        deciding = scores.get("q_beyond_tissue", free).fillna(free)
+        return scores.assign(q_corrected=deciding, q_corrected_free=free)
 
     def tables(self) -> Tables:
         """The outcome."""

@@ -3,7 +3,6 @@
 import numpy as np
 import pandas as pd
 
-from theramark.evaluation.significance import Families
 from theramark.evaluation.tables import POOLED
 from theramark.evaluation.verdicts import spearman_verdicts, tested_within_tissue
 from theramark.pages import paragraph as say
@@ -227,17 +226,14 @@ def upgrade_tissues(run: OldRun) -> None:
     scores = run.read("scores")
     if scores.empty:
         return
-    scores["verdict"] = spearman_verdicts(scores.assign(q_corrected=scores["q_value"]), False)
-    for _, rows in scores.groupby("trained_on"):
-        layers = Families(rows["layer"], rows["layer"].value_counts().to_dict())
-        scores.loc[rows.index, "q_corrected"] = layers.corrected(rows["q_value"].to_numpy())
+    scores = run.with_deciding_q(scores, ["layer"])
+    scores["verdict"] = spearman_verdicts(scores, tissue_unknown=False)
     run.write("scores", scores.assign(spearman_within_folds=scores["spearman"]))
     run.notes += [
         'This run is from an earlier Theramark. Its "Spearman" and "Spearman within folds" both '
         f"hold the score of that time. {_DEPARTURES} The column chance has what is left of it, and "
         "pooled_spearman is today's Spearman. Predictions are means over repeats or draws.",
-        "Drugs count as predicted at a false discovery rate of 5%, by q before the correction for "
-        "picking the best layer and way of training.",
+        "Drugs count as predicted at a false discovery rate of 5%.",
     ]
     folds, repeats = run.parameters["folds"], run.parameters["repeats"]
     run.methods += [
@@ -267,12 +263,8 @@ def upgrade_transfer(run: OldRun) -> None:
         return
     # Only the free shuffles were counted.
     most = run.parameters["permutations"] * scores["p_value"].notna()
-    judged = scores.assign(
-        permutations=most,
-        permutations_within_tissue=most,
-        q_corrected=scores["q_beyond_tissue"].fillna(scores["q_value"]),
-        q_corrected_free=scores["q_value"],
-    )
+    scores = run.with_deciding_q(scores, ["layer"])
+    judged = scores.assign(permutations=most, permutations_within_tissue=most)
     verdicts = spearman_verdicts(judged, not run.facts["tissues_known"])
     run.write("scores", scores.assign(verdict=verdicts))
     run.methods.append("95% intervals came from resampling patients.")
@@ -286,8 +278,6 @@ def upgrade_transfer(run: OldRun) -> None:
         "Drugs count as predicted at a false discovery rate of 5%. This run is from an earlier "
         "Theramark, whose intervals came from resampling patients."
     )
-    if (layers := scores["layer"].nunique()) > 1:
-        run.notes.append(f"It opens on the best of {layers} layers, which was not corrected for.")
     if len(tested := scores.dropna(subset="p_value")):
         run.methods.append(
             "For one-sided p-values, the second screen's responses were shuffled between patients "

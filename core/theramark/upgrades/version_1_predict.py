@@ -5,8 +5,6 @@ from collections.abc import Iterator
 import pandas as pd
 
 from theramark.evaluation.prediction import is_joint
-from theramark.evaluation.protocol import CORRECTED
-from theramark.evaluation.significance import Families
 from theramark.evaluation.verdicts import PASSED, deciding_test, tested_within_tissue, verdicts
 from theramark.methods.models.catalogue import MODELS
 from theramark.pages import paragraph as say
@@ -28,8 +26,7 @@ def upgrade_predict(run: OldRun) -> None:
     if scores.empty:
         return
     scores["test_score"] = scores.get("test_score", scores["spearman"])
-    scores["q_corrected_free"] = _corrected(scores, "q_value")
-    scores["q_corrected"] = _corrected(scores, "q_beyond_tissue").fillna(scores["q_corrected_free"])
+    scores = run.with_deciding_q(scores, ["layer", "tissue"])
     if not run.has("scores", "verdict"):
         empty = ["spearman_within_folds", "tissue_spearman_within_folds", "tissue_r2"]
         scores = scores.reindex(columns=scores.columns.union(empty))
@@ -41,20 +38,9 @@ def upgrade_predict(run: OldRun) -> None:
         run.methods += _test_methods(run, scores)
     else:
         run.methods.append("The scores were not tested against chance.")
-    _describe_choice(run, scores)
     if len(skipped := run.read("skipped")):
         drugs = counted(skipped["drug"].nunique(), "drug")
         run.notes.append(f'Models of {drugs} are missing; "Left out" gives the reasons.')
-
-
-def _corrected(scores: pd.DataFrame, column: str) -> "pd.Series[float]":
-    tested = scores.dropna(subset=column)
-    if tested.empty:
-        return scores[column]
-    family = tested.groupby(["layer", "tissue"]).ngroup()
-    families = Families(family, family.value_counts().to_dict())
-    corrected = pd.Series(families.corrected(tested[column].to_numpy()), tested.index)
-    return corrected.reindex(scores.index)
 
 
 def _tissue_unknown(run: OldRun, scores: pd.DataFrame) -> "bool | pd.Series[bool]":
@@ -141,20 +127,3 @@ def _test_methods(run: OldRun, scores: pd.DataFrame) -> Iterator[str]:
         yield f"Some or all models of {say.every(scores.loc[free == 0, 'layer'])} were not tested."
     family = "layer and tissue" if run.parameters["by_tissue"] else "layer"
     yield say.q_values(f"the drugs of each {family}")
-
-
-def _describe_choice(run: OldRun, scores: pd.DataFrame) -> None:
-    counts = scores.loc[scores["permutations"] > 0, ["layer", "tissue"]].nunique()
-    choices = joined([counted(count, str(noun)) for noun, count in counts.items() if count > 1])
-    if not choices:
-        return
-    if run.has("scores", "verdict"):
-        caveat = f"The verdicts go by q before the correction for picking the best of {choices}."
-        run.notes.append(caveat)
-        run.methods.append(caveat)
-    else:
-        run.notes.append(
-            f"The verdicts are now corrected for picking the best of {choices}, so they can be "
-            "stricter than when this run was made."
-        )
-        run.methods.append(CORRECTED.format(choices))

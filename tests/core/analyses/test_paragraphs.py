@@ -53,7 +53,8 @@ def test_predict_gives_what_was_resolved_and_not_what_was_asked(panel):
     real = replace(panel, simulated=False)
     result = theramark.predict(real, layers="rna", tissues="lung", early_stop=False, **QUIET)
     most = result["scores"]["permutations"].max()
-    text = says(result, "10 folds and 10 repeats", f"{most:,} shuffles", "the tissues lung")
+    # Each fold needs two of lung's 16 lines.
+    text = says(result, "8 folds and 10 repeats", f"{most:,} shuffles", "the tissues lung")
     assert not re.search("simulated|within tissues|Besag|not corrected", text)
 
 

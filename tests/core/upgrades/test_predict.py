@@ -92,6 +92,15 @@ def test_a_run_without_shuffles_is_not_judged():
     assert "A drug counts" not in notes_of(result)
 
 
+def test_a_high_r2_is_pointed_out_in_a_run_that_tested_ranks_alone():
+    scores = stored_table("0002", "predict", "scores")
+    scores = scores.assign(spearman=0.15, r2=0.01, q_value=0.9, q_beyond_tissue=0.9)
+    assert "ranks most lines poorly" not in notes_of(stored("0002", "predict", scores=scores))
+    scores.loc[0, "r2"] = 0.38
+    note = f"For {scores['drug'][0]}, a model that did not pass explains much of the variance"
+    assert note in notes_of(stored("0002", "predict", scores=scores))
+
+
 def beside_a_layer_of_noise(**columns):
     scores, facts = (stored_table("0002", "predict", name) for name in ("scores", "facts"))
     scores["q_beyond_tissue"] = [0.01, 0.02, 0.04, 0.9]
@@ -101,19 +110,17 @@ def beside_a_layer_of_noise(**columns):
     return stored("0002", "predict", scores=scores, facts=facts)
 
 
-def test_the_best_of_several_layers_is_corrected_for_the_choice():
+def test_a_run_of_several_layers_keeps_its_own_q_values_and_says_so():
     result = beside_a_layer_of_noise()
-    np.testing.assert_allclose(result["scores"]["q_corrected"][:4], [0.02, 0.04, 0.08, 0.9])
-    assert " 2 of 4 drugs" in result.verdict
-    assert "corrected for picking the best of 2 layers" in result.methods
-    assert "stricter than when this run was made" in notes_of(result)
+    np.testing.assert_allclose(result["scores"]["q_corrected"][:4], [0.01, 0.02, 0.04, 0.9])
+    assert " 3 of 4 drugs" in result.verdict
+    assert "not corrected for picking the best of 2 layers" in notes_of(result)
 
 
 def test_stored_verdicts_stay():
     verdicts = [*[BEYOND_TISSUE] * 3, *[NOT_PREDICTABLE] * 5]
     result = beside_a_layer_of_noise(verdict=verdicts, test_score=0.5, tissue_r2=0.0)
     assert result["scores"]["verdict"].tolist() == verdicts
-    assert "before the correction for picking the best of 2 layers" in notes_of(result)
 
 
 def test_drugs_that_were_left_out_are_told():

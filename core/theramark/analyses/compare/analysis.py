@@ -32,6 +32,10 @@ from theramark.runs.functions import run_analysis
 from theramark.runs.result import Result
 from theramark.wording import counted, joined, quoted
 
+_SHARED_FOLDS = (
+    "All drugs share their folds, so one that lacks some lines scores a little differently from a "
+    "run of its own."
+)
 _FAILED = "It failed for some responses, and all models are scored on the same ones."
 
 
@@ -83,6 +87,8 @@ class Compare(Evaluating[CompareParameters]):
         reasons |= _runnable(panel, parameters)[1]
         folds = np.array(scheme.names)[scheme.fold_of[0, cohort.lines]]
         layers, notes = _usable_layers(panel, parameters)
+        if not (cohort.measured.all() or parameters.fold_column):
+            notes.append(_SHARED_FOLDS)
         times = outcome.computed.read("cpu_time").groupby(["model", "repeat", "fold"], sort=False)
         return {
             **(_score_tables(outcome, scored, parameters) if scored else {}),

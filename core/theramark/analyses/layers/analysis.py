@@ -89,11 +89,11 @@ class Layers(Evaluating[LayersParameters]):
         return self._gene_sets(panel, parameters).units(scores) if len(scores) else []
 
     def tabulate(self, panel: Panel, parameters: LayersParameters, outcome: Outcome) -> Frames:
-        gene_sets = self._gene_sets(panel, parameters)
+        gene_sets, tissues = self._gene_sets(panel, parameters), len(outcome.evaluations) - 1
         return {
             **score_tables(outcome, _models(outcome.evaluations[0].cohort, parameters)),
             "gene_sets": gene_sets.tests(outcome.computed.read("subset_scores")),
-            "protocol": layers_protocol(panel, parameters, gene_sets.untried),
+            "protocol": layers_protocol(panel, parameters, tissues, gene_sets.untried),
         }
 
     def measures(self, panel: Panel, parameters: LayersParameters) -> Measures:

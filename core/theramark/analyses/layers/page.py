@@ -85,7 +85,7 @@ def _gains_chart(findings: Findings, name: str, pairs: pd.DataFrame) -> Chart:
         "A bar that misses the dotted line is a difference beyond noise. The 95% intervals allow "
         "for the number of pairs."
     )
-    figure = intervals_figure(rows, "Difference in Spearman")
+    figure = intervals_figure(rows, f"Difference in {_SCORE_TITLE}")
     return Chart(name, "Paired differences", caption, figure, pairs, half_width=True)
 
 

@@ -1,6 +1,7 @@
 """The tables of a `layers` run, and their making from the outcome."""
 
 from collections.abc import Iterator, Mapping
+from dataclasses import replace
 from itertools import combinations, product
 from typing import Any
 
@@ -124,7 +125,9 @@ def score_tables(outcome: Outcome, models: Mapping[str, str]) -> Frames:
         rows += [("drug_differences", names | row) for row in _differences(scores, SCORE)]
         rows += keyed({"tissue": tissue, "lines": lines}, _summary(means, scored, models))
         if tissue != ALL_LINES:
-            tissue_means.append(means)
+            # A small tissue's score is noisy, so each counts by its lines.
+            weights = np.array([lines], np.float64)
+            tissue_means.append({key: replace(m, weights=weights) for key, m in means.items()})
             tissue_lines += lines
     if len(tissue_means) > 1:
         means = {key: Score.stack([m[key] for m in tissue_means]).mean() for key in tissue_means[0]}

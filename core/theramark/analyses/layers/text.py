@@ -205,14 +205,17 @@ def _other_score(findings: Findings) -> Iterator[str]:
         )
 
 
-def layers_protocol(panel: Panel, parameters: LayersParameters, untried_sets: int) -> pd.DataFrame:
+def layers_protocol(
+    panel: Panel, parameters: LayersParameters, tissues: int, untried_sets: int
+) -> pd.DataFrame:
     own = list(_cost_in_lines(panel, parameters))
     if untried_sets:
         own.append(
             f"Not tried: {counted(untried_sets, 'gene set')} with under {FEWEST_FEATURES} "
             "features, or all of them, in each layer."
         )
-    return protocol_table(own)
+    weighted = ["The mean over tissues was weighted by their lines."] if tissues > 1 else []
+    return protocol_table(own, weighted)
 
 
 def _cost_in_lines(panel: Panel, parameters: LayersParameters) -> Iterator[str]:

@@ -37,16 +37,16 @@ def verdict(summary: pd.DataFrame) -> str:
 def _other_drugs(summary: pd.DataFrame) -> str:
     if summary["drug"].nunique() < 2 or (best := summary.iloc[0])["verdict"] == NONE:
         return ""
-    # Counts are those of one layer, as only there is the error rate controlled.
-    of_layer = summary[summary["layer"] == best["layer"]]
-    counts = of_layer["verdict"].value_counts()
-    found, beyond, aside = int((of_layer["verdict"] != NONE).sum()), "", ""
-    if best["verdict"] == BEYOND_TISSUE:
-        found, beyond = counts[BEYOND_TISSUE], " beyond tissue"
-        aside = tissue_higher_aside(int(counts.get(TISSUE_HIGHER, 0)))
-    share = f"{found:,} of {counted(len(of_layer), 'drug')}{aside}"
+    beyond = best["verdict"] == BEYOND_TISSUE
+    found = summary[summary["verdict"] == BEYOND_TISSUE if beyond else summary["verdict"] != NONE]
+    shares = [
+        f"{count:,} of {counted((summary['layer'] == layer).sum(), 'drug')} from {layer}"
+        for layer, count in found["layer"].value_counts().items()
+    ]
+    aside = tissue_higher_aside(int((summary["verdict"] == TISSUE_HIGHER).sum())) if beyond else ""
     return (
-        f"That is the best result. In all, {best['layer']} gives a signature{beyond} for {share}."
+        f"That is the best result. In all, a signature{' beyond tissue' if beyond else ''} was "
+        f"found for {joined(shares)}{aside}."
     )
 
 

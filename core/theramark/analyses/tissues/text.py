@@ -100,10 +100,11 @@ def _difference(row: pd.Series) -> str:
     }[row["against"]]
     outcome = "better" if row["difference"] > 0 else "worse"
     relation = f"does {outcome} than" if passes(row["q_value"]) else "is not clearly different from"
+    ends = interval(row["low"], row["high"], ".3f")
     return (
         f"With {row['layer']}, training on {first} {relation} training on {second}: Spearman "
-        f"{signed(row['difference'], '+.3f')} ({interval(row['low'], row['high'], '.3f')}), "
-        f"ahead in {row['tissues_ahead']} of {row['tissues']} tissues."
+        f"within folds {signed(row['difference'], '+.3f')} ({ends}), ahead in "
+        f"{row['tissues_ahead']} of {row['tissues']} tissues."
     )
 
 

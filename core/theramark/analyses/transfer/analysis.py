@@ -163,6 +163,8 @@ def _skipped(screens: ScreenPair) -> Iterator[tuple[str, str, str, str]]:
     for cohort in cohorts:
         for drug in sorted(screens.pairs.keys() & cohort.left_out):
             yield drug, layer_label(cohort.layers), POOLED, cohort.left_out[drug]
+    for drug in sorted(set(screens.drugs_named) - screens.pairs.keys()):
+        yield drug, "all", POOLED, "No drug of the target was matched with it"
     used = {layer for cohort in cohorts for layer in cohort.layers}
     if used and not screens.parameters.layers:
         for layer in sorted(set(screens.panel.layers) - used):

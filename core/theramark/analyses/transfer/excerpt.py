@@ -23,8 +23,7 @@ def transfer_excerpt(
     target, model = attached.target, attached.stored_model
     assert target is not None
     screens = ScreenPair(panel, parameters, attached)
-    read = screens.drugs_learned
-    chosen = screens.drugs if model else sorted({*read, *screens.matches["drug"]})
+    read, chosen = screens.drugs_learned, screens.drugs_named
     ours, theirs = _rivals(panel, target, chosen, screens.matches)
     offered = sorted(model.about.layers) if model else parameters.layers_read(panel)
     shared = {name: shared_features(name, panel.layers[name], target) for name in offered}

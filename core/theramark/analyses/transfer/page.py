@@ -6,7 +6,7 @@ from theramark.analyses.transfer import text
 from theramark.analyses.transfer.parameters import TransferParameters
 from theramark.analyses.transfer.tables import ALL, TABLES, UNSEEN
 from theramark.evaluation.cohort import FEWEST_PATIENTS
-from theramark.evaluation.verdicts import PASSED
+from theramark.evaluation.verdicts import PASSED, deciding_test
 from theramark.figures.comparison import transfer_figure
 from theramark.figures.lines import largest_tissues, screens_figure
 from theramark.figures.style import plain
@@ -37,7 +37,7 @@ _LISTED = [
 
 
 def transfer_page(parameters: TransferParameters, tables: Tables, view: View) -> Page:
-    every = tables.read("scores")
+    every = deciding_test(tables.read("scores"))
     every["holds"] = every["verdict"].isin(PASSED)
     unseen = text.scored(every, UNSEEN).groupby("layer").agg({"holds": "sum", "spearman": "mean"})
     ranked = unseen.reindex(every["layer"].unique())
@@ -137,7 +137,7 @@ def _caption(score: pd.Series) -> str:
         return f"{lines}: too few, or too alike in response, for a score."
     return (
         f"Spearman {signed(score['spearman'])} and concordance {score['concordance']:.2f} over "
-        f"{lines}; {p_and_q(score['p_value'], score['q_value'])}."
+        f"{lines}; {p_and_q(score['p'], score['q'])}. {score['verdict']}."
     )
 
 

@@ -100,6 +100,13 @@ class ScreenPair:
         model = MODELS.get(self.parameters.model)
         return self.drugs if self.trains and model and is_joint(model) else list(self.pairs)
 
+    @property
+    def drugs_named(self) -> list[str]:
+        """Those that a result or a bundle may name. With none chosen, only those that it used."""
+        if self.stored or self.parameters.drugs:
+            return self.drugs
+        return sorted({*self.drugs_learned, *self.matches["drug"]})
+
     def _adopt(self, stored: StoredModel) -> None:
         asked, layers, response = self.parameters, stored.about.layers, self.panel.response
         other_layers = len(chosen_names(asked.layers, layers, "layer", "model")) < len(layers)

@@ -52,7 +52,7 @@ class TissueMeans(DrugModel):
 
 
 TISSUE = TissueMeans(
-    "Tissue means",
+    "Tissue alone",
     "tissue alone",
     "Predicts the mean of a line's tissue. It is the score to beat.",
     "tissues",

@@ -48,6 +48,16 @@ def test_the_verdict_follows_the_planted_truth(planted, words):
     assert words in result.verdict
 
 
+def test_a_small_tissue_counts_for_little_in_the_mean_within_tissues():
+    panel = screen(100)
+    samples = panel.samples.assign(tissue=np.where(np.arange(100) < 15, "lung", "skin"))
+    summary = run(replace(panel, samples=samples), by_tissue=True).tables.read(
+        "summary", layer="rppa"
+    )
+    scores = summary.set_index("tissue")[SCORE]
+    assert scores["within tissues"] == pytest.approx(0.15 * scores["lung"] + 0.85 * scores["skin"])
+
+
 def test_only_a_narrow_interval_makes_two_layers_equal():
     ends = [(-0.02, 0.03), (-0.02, 0.2), (0.01, 0.04), (0.01, 0.2), (-0.2, -0.01)]
     words = ["about as well as", "undecided", "slightly better than", "better than", "worse than"]
@@ -100,7 +110,9 @@ def test_models_within_a_tissue_gain_nothing_from_a_layer_that_only_tells_tissue
     scores = result["summary"].query("layer == 'rna'").set_index("tissue")
     assert scores[f"{SCORE}_low"]["all lines"] > 0.4
     assert scores[f"{SCORE}_low"]["within tissues"] < 0
-    assert scores[SCORE]["within tissues"] == pytest.approx(scores[SCORE][["lung", "skin"]].mean())
+    own = scores.loc[["lung", "skin"]]
+    mean = np.average(own[SCORE], weights=own["lines"])
+    assert scores[SCORE]["within tissues"] == pytest.approx(mean)
     assert "drug" not in [
         s.name for s in result.page(View({"tissue": ["within tissues"]})).sections
     ]

@@ -21,6 +21,8 @@ from tests.core.analyses.verdicts.test_failed_parts import fail
 from theramark.analyses.signature import analysis
 from theramark.analyses.signature.analysis import Signature
 from theramark.analyses.signature.parameters import SignatureParameters
+from theramark.analyses.signature.tables import BEYOND_TISSUE, NONE
+from theramark.analyses.signature.text import _other_drugs
 from theramark.errors import InputError
 from theramark.pages.export import csv_bytes
 from theramark.panel import Layer, Panel
@@ -237,3 +239,10 @@ def test_the_interval_covers_the_accuracy_that_the_signature_has_on_new_lines():
         r2 = 1 - (1 + missed @ missed + offset**2) / (1 + 1.2**2 + 0.6**2)
         covered.append(summary["r2_low"][drug] <= r2 <= summary["r2_high"][drug])
     assert np.mean(covered) >= 0.95
+
+
+def test_the_count_of_signatures_names_every_layer_that_gave_one():
+    summary = pd.DataFrame({"drug": [*"abcabc"], "layer": ["mut"] * 3 + ["rppa"] * 3})
+    summary["verdict"] = [BEYOND_TISSUE, NONE, NONE, BEYOND_TISSUE, BEYOND_TISSUE, NONE]
+    counts = "was found for 2 of 3 drugs from rppa and 1 of 3 drugs from mut."
+    assert _other_drugs(summary).endswith(counts)

@@ -179,6 +179,11 @@ def test_drugs_with_too_few_training_lines_are_left_out():
         run(scarce, TARGET, drugs=["D0"])
 
 
+def test_a_chosen_drug_that_the_target_lacks_is_listed_as_left_out():
+    target = replace(TARGET, response=TARGET.response.drop(columns="d0"))
+    assert run(TRAINING, target, drugs=["D0", "D1"])["skipped"]["drug"].tolist() == ["D0"]
+
+
 def test_a_target_without_the_features_is_refused():
     with pytest.raises(InputError, match='name it "protein"'):
         run(TRAINING, with_values(TARGET, lambda values: values.add_prefix("other")))

@@ -6,6 +6,7 @@ from theramark.analyses.predict.findings import Findings, Focus
 from theramark.analyses.predict.tables import MODEL_KEY, QUANTILES, TABLES
 from theramark.evaluation.scores import tested_score
 from theramark.evaluation.shuffles import FREE, WITHIN_TISSUE
+from theramark.evaluation.verdicts import ranking_column
 from theramark.figures.scores import TEST_SCORE, nulls_figure, volcano_figure
 from theramark.figures.style import link, plain
 from theramark.methods.significance import p_text
@@ -32,15 +33,18 @@ def overview_section(focus: Focus) -> Section:
         blocks.append(_families(findings))
     text = (
         "Each cell line is predicted by a model that never saw it. The score is the Spearman "
-        "correlation of those predictions with the measurements: 1 is perfect, 0 is useless."
+        "correlation of those predictions with the measurements: 1 is perfect, 0 is useless. The "
+        "figures show R² where that is higher, as when a mutation sets a few lines apart."
     )
     return Section("scores", "Scores", text, blocks=[*blocks, _scores(findings)])
 
 
 def _pointed(findings: Findings, models: pd.DataFrame) -> pd.DataFrame:
-    columns = ["drug", "layer", "verdict", "spearman", "tissue_spearman", "p", "q"]
+    ranks = ranking_column(models)
+    columns = ["drug", "layer", "verdict", ranks, f"tissue_{ranks}", "p", "q"]
+    title = TABLES["scores"].columns[ranks].title
     hover = [
-        f"<b>{plain(drug)}</b> · {plain(layer)}<br>{verdict}<br>Spearman {signed(score)}"
+        f"<b>{plain(drug)}</b> · {plain(layer)}<br>{verdict}<br>{title} {signed(score)}"
         + ("" if pd.isna(tissue) else f", tissue alone {signed(tissue)}")
         + ("" if pd.isna(p) else f"<br>p {p_text(p)}, q {p_text(q)}")
         for drug, layer, verdict, score, tissue, p, q in models[columns].to_numpy(object)
@@ -135,12 +139,13 @@ def _families(findings: Findings) -> Listing:
 
 
 def _scores(findings: Findings) -> Listing:
-    tests = ["r2", "p_value", "q_corrected"]
+    models, tests = findings.models, ["r2", "p_value", "q_corrected"]
     if findings.beyond_tissue:
-        tests = ["tissue_spearman", "r2", "p_value", "p_beyond_tissue", "q_corrected"]
-    names = [*MODEL_KEY, "model", "verdict", "n", "spearman", *tests, "targets"]
-    models = findings.models
-    rows = findings.without_pooled_tissue(models[names])
+        ranks = ranking_column(models)
+        against_tissue = [ranks, f"tissue_{ranks}", "r2", "tissue_r2"]
+        tests = [*against_tissue, "p_value", "p_beyond_tissue", "q_corrected"]
+    names = dict.fromkeys([*MODEL_KEY, "model", "verdict", "n", "spearman", *tests, "targets"])
+    rows = findings.without_pooled_tissue(models[list(names)])
     if models["model"].nunique() == 1:
         del rows["model"]
     if (models["targets"] == "").all():

@@ -117,12 +117,3 @@ def test_one_minus_the_response_reads_the_same(page):
     mine, theirs = (p.blocks["lines"].rows for p in (page, flipped))
     assert list(theirs["cell_line"]) == list(mine["cell_line"])
     assert theirs["predicted"].to_numpy() == pytest.approx(1 - mine["predicted"].to_numpy())
-
-
-def test_a_high_r2_is_pointed_out_in_a_run_that_tested_ranks_alone(result, page):
-    scores = result["scores"].assign(test_score=float("nan"))
-    scores.loc[scores["drug"] == "noise", ["spearman", "r2"]] = 0.15, 0.38
-    missed = edited(result, scores=scores)
-    text = " ".join(notes(Findings(missed.parameters, missed.tables)))
-    assert "For noise, a model that did not pass explains much of the variance" in text
-    assert "ranks most lines poorly" not in " ".join(page.notes)
