@@ -46,7 +46,7 @@ def test_a_file_tells_a_patients_other_lines_without_the_id(old, tmp_path):
     ids = pd.Series({"a": "Quillfeather-7", "b": "Quillfeather-70", "c": "1", "d": None})
     target = replace(PANEL, response=pd.DataFrame(index=ids.index), samples=ids.to_frame("patient"))
     assert known_lines(loaded, target)["seen"].tolist() == [True, False, False, False]
-    renamed = loaded.with_patients_renamed({"Quillfeather-7": "1"})
+    renamed = replace(loaded, patients=loaded.patients.renamed({"Quillfeather-7": "1"}))
     assert known_lines(renamed, target)["seen"].tolist() == [False, False, True, False]
 
 
