@@ -149,7 +149,7 @@ def test_an_untested_model_that_only_knows_tissues_gets_no_plate():
 
 def test_a_stored_tree_has_the_score_of_its_run():
     panel = planted_panel(lines=60, features=4, drugs=1)
-    run = theramark.predict(panel, layers="mutations", repeats=1, permutations=1, **QUIET)
+    run = theramark.predict(panel, layers="mutations", repeats=3, permutations=1, **QUIET)
     scores = run["scores"].iloc[0]
     assert run.stored_model().accuracy["spearman"]["D0"] == scores["spearman"]
     assert scores["model"] == "tree"
