@@ -2,9 +2,9 @@
 PLS, and the others beside R's glmnet, scikit-learn, skglm and adelie.
 
 All run 10 outer and 10 inner folds on one core, on shuffled responses of simulated data. Our time
-is that of a whole `theramark.predict` run, divided by its shuffles. The peers share
-nothing between folds, so their time is ten times that of one outer fold, with 100 penalties and
-their own default tolerance. adelie needs NumPy 1: give `--adelie` a Python that has it.
+is that of a whole `theramark.predict` run, divided by its shuffles. The peers share nothing between
+folds, so their time is ten times that of one outer fold, with 100 penalties and their own default
+tolerance. adelie needs NumPy 1: give `--adelie` a Python that has it.
 """
 
 import argparse
@@ -30,12 +30,12 @@ from theramark.methods.progress import ignore_progress
 from theramark.runs.execute import one_blas_thread
 
 SECONDS = 1
-# Model, lines, features and shuffles.
+# Model, lines, features and shuffles: enough that the real response is a small part of the run.
 PATHS = [
-    ("lasso", 49, 88, 32),
-    ("lasso", 46, 6286, 8),
-    ("elastic-net", 49, 88, 4),
-    ("elastic-net", 46, 6286, 1),
+    ("lasso", 49, 88, 199),
+    ("lasso", 46, 6286, 99),
+    ("elastic-net", 49, 88, 39),
+    ("elastic-net", 46, 6286, 19),
 ]
 # Model, lines, features and drugs.
 LARGE = [
@@ -164,7 +164,8 @@ def main():
         times = f"{1e3 * pls:.3f} ms", f"{1e3 * ridge:.3f} ms", f"{pls / ridge:.2f}"
         row(f"{size[0]} × {size[1]:,}", f"{size[2]:,}", *times, f"{memory:.0f} MB")
 
-    header("Model", "Lines × features", "R", "scikit-learn", "skglm", "adelie", "Theramark", "× R")
+    solvers = "R glmnet", "scikit-learn", "skglm", "adelie", "Theramark"
+    header("Model", "Lines × features", "Shuffles", *solvers, "× R")
     for name, lines, features, shuffles in PATHS:
         ours, _ = apart(time_shuffles, name, lines, features, shuffles)
         x, y = simulate(lines, features)
@@ -174,7 +175,7 @@ def main():
             peers = [time_lasso(path, x, y) for path in (scikit_learn_path, skglm_path)]
             peers.append(adelie and time_program([adelie, "-c", ADELIE], x, y, []))
         times = [f"{1e3 * seconds:,.0f} ms" if seconds else "" for seconds in (r, *peers, ours)]
-        row(name, f"{lines} × {features:,}", *times, f"{r / ours:.1f}")
+        row(name, f"{lines} × {features:,}", str(shuffles), *times, f"{r / ours:.1f}")
 
     header("Model", "Lines × features", "Drugs", "One outer fold", "Memory")
     for name, lines, features, drugs in LARGE:

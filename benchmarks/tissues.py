@@ -103,7 +103,7 @@ def main():
             for title, (analysis, parameters) in parts(1024, 1024, early_stop).items()
         }
         for title, taken in (seconds | {"**Whole design**": sum(seconds.values())}).items():
-            stopping, minutes = "at 20 hits" if early_stop else "none", taken * DRUGS / drugs / 60
+            stopping, minutes = "yes" if early_stop else "no", taken * DRUGS / drugs / 60
             print(f"| {title} | 1 | {stopping} | {taken:.1f} s | {minutes:.0f} min |", flush=True)
     print(f"\nPeak memory: {resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024:.0f} MB")
     print_draw_speeds()

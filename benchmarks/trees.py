@@ -29,7 +29,7 @@ def mutations(lines, features, median):
 TREE_CASES = [
     ("binary", partial(mutations, 45, 1716, 0.15), 2048),
     ("binary", partial(mutations, 420, 1500, 0.03), 512),
-    ("log-ratio", partial(simulate, 420, 214), 16),
+    ("log-ratio", partial(simulate, 420, 214), 99),
 ]
 
 
