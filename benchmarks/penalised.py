@@ -8,7 +8,6 @@ tolerance. adelie needs NumPy 1: give `--adelie` a Python that has it.
 """
 
 import argparse
-import multiprocessing
 import os
 import resource
 import subprocess
@@ -19,7 +18,7 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
-from pls import SIZES, mean_seconds, simulate, time_predict
+from pls import SIZES, in_own_process, mean_seconds, simulate, time_predict
 
 from theramark import Layer, Panel
 from theramark.evaluation.splits import hold_out
@@ -74,9 +73,7 @@ def inputs_of(x):
 
 
 def apart(work, *arguments):
-    """In a fresh process, so that its peak memory is its own."""
-    with multiprocessing.get_context("forkserver").Pool(1) as pool:
-        return pool.apply(measured, (work, *arguments))
+    return in_own_process(measured, work, *arguments)
 
 
 def measured(work, *arguments):

@@ -12,6 +12,7 @@ import resource
 import subprocess
 import tempfile
 import time
+from concurrent.futures import ProcessPoolExecutor
 from functools import partial
 from pathlib import Path
 
@@ -57,10 +58,14 @@ def time_predict(x, y, model, shuffles, scale="log-ratio", seconds=SECONDS):
     return each, resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024
 
 
+def in_own_process(work, *arguments):
+    """A fresh process, so that its peak memory is this work's alone."""
+    with ProcessPoolExecutor(1, multiprocessing.get_context("forkserver")) as pool:
+        return pool.submit(work, *arguments).result()
+
+
 def time_apart(*case):
-    """`time_predict` in a fresh process, so that its peak memory is this case's alone."""
-    with multiprocessing.get_context("forkserver").Pool(1) as pool:
-        return pool.apply(time_predict, case)
+    return in_own_process(time_predict, *case)
 
 
 def time_r(name, x, y, seconds=SECONDS):
