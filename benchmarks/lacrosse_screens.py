@@ -35,7 +35,7 @@ def panel_of(name, higher_is, *layers):
 def ccle():
     panel = panel_of("ccle24", "sensitive", "rppa", "mutations")
     choices = {
-        "tissue means": {"models": "tissue"},
+        "tissue alone": {"models": "tissue"},
         "paper's model": {"models": "lacrosse", "background": False},
         "default": {"models": "lacrosse"},
     }

@@ -73,8 +73,7 @@ def first_paper(results, least_variation):
     main = results["layers"]
     by_size = main["summary"].sort_values("lines", ascending=False, kind="stable")
     tissues = [t for t in by_size["tissue"].unique() if t not in (ALL_LINES, WITHIN)]
-    within = main["by_drug"].query("tissue != @ALL_LINES").groupby(["layer", "tissue"])
-    means = within[["spearman", SCORE]].mean().groupby("layer").mean()
+    means = main["summary"].query("tissue == @WITHIN").set_index("layer")[["spearman", SCORE]]
     pooled = [
         (SOURCES[layer], *(signed(v, "z.3f") for v in row)) for layer, *row in means.itertuples()
     ]
@@ -87,8 +86,9 @@ def first_paper(results, least_variation):
         f"at least {least_variation} of its mean. Its verdict: {main.verdict}.",
         *claims(list(judge_layers(results)), "Spearman"),
         "### Scores",
-        "Spearman within folds, as a mean over drugs. The later rows check whether the model or "
-        "the filter on drugs makes the result. A tree with too few lines to split scores 0.",
+        "Spearman within folds, as a mean over drugs. Within tissues, each tissue is weighted by "
+        "its lines. The later rows check whether the model or the filter on drugs makes the "
+        "result. A tree with too few lines to split scores 0.",
         layer_scores(both_scopes(main) + checks),
         layer_scores([(tissue.replace("_", " "), main, tissue) for tissue in tissues]),
         "The paper pools the folds' predictions, and notes that this exaggerates the gap between "
