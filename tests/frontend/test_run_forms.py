@@ -44,3 +44,9 @@ def test_a_long_list_has_a_limit_and_a_lost_one_is_no_empty_list(client):
     assert "drugB" in client.call("GET", f"{panel}/explore/drug?drug={kept[0]['value']}")["verdict"]
     lost = f"{panel}/explore/enrichment?markers=list:{'0' * 32}"
     assert "does not hold" in client.refusal("GET", lost)
+
+
+def test_only_the_model_field_points_to_the_other_models(client):
+    panel = client.panel(small_files())
+    form = client.http.get(f"/panels/{panel['id']}/new/predict").text
+    assert form.count("Open the list for other models") == 1
