@@ -9,6 +9,7 @@ from theramark.evaluation.scores import TIED
 from theramark.evaluation.significance import too_few_shuffles
 from theramark.methods.significance import passes
 from theramark.pages.verdicts import FAR_OFF, TISSUE_HIGHER, TOO_FEW_SHUFFLES, is_far_off
+from theramark.panel import UNKNOWN_TISSUE
 
 BEYOND_TISSUE = "Predictable beyond tissue"
 PREDICTABLE = "Predictable"
@@ -29,6 +30,16 @@ def deciding_test(scores: pd.DataFrame) -> pd.DataFrame:
     if tested_within_tissue(scores):
         p, shuffles = "p_beyond_tissue", "permutations_within_tissue"
     return scores.assign(p=scores[p], q=scores["q_corrected"], shuffles=scores[shuffles])
+
+
+def where_tissue_is_unknown(
+    scores: pd.DataFrame, tissues: set[str], *, by_tissue: bool, model: str | None
+) -> "bool | pd.Series[bool]":
+    """Where tissue may be the cause, and no test can rule that out."""
+    if by_tissue:
+        return scores["tissue"] == UNKNOWN_TISSUE
+    is_testable = len(tissues) == 1 or model == "tissue" or tested_within_tissue(scores)
+    return tissues == {UNKNOWN_TISSUE} or not is_testable
 
 
 def verdicts(scores: pd.DataFrame, tissue_unknown: ArrayLike) -> np.ndarray:

@@ -30,7 +30,7 @@ from theramark.stored_models.kinship import Kinship
 from theramark.stored_models.model import LayerFacts, StoredModel, feature_values
 from theramark.stored_models.privacy import NO_LEVELS, OTHER_TISSUES, TissueLevels
 from theramark.tables import Column
-from theramark.wording import listed, quoted
+from theramark.wording import counted, listed, quoted
 
 Scaling = Literal["auto", "as-trained", "within-target"]
 SCALING_HELP = (
@@ -210,6 +210,12 @@ class _NewLayer:
 
     def patients(self, chosen: BoolArray) -> int:
         return int(self.lines["patient"][chosen].nunique())
+
+
+def features_found(layer: str, partner: str, shared: int, features: int) -> str:
+    """How many of a layer's features the target has, and where, if under another name."""
+    where = f", in {quoted(partner)}" if partner not in ("", layer) else ""
+    return f"{layer}: {shared:,} of {counted(features, 'feature')} found{where}."
 
 
 def how_scaled(layer: Mapping[Any, Any]) -> str:

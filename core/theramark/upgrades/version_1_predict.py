@@ -5,10 +5,15 @@ from collections.abc import Iterator
 import pandas as pd
 
 from theramark.evaluation.prediction import is_joint
-from theramark.evaluation.verdicts import PASSED, deciding_test, tested_within_tissue, verdicts
+from theramark.evaluation.verdicts import (
+    PASSED,
+    deciding_test,
+    tested_within_tissue,
+    verdicts,
+    where_tissue_is_unknown,
+)
 from theramark.methods.models.catalogue import MODELS
 from theramark.pages import paragraph as say
-from theramark.panel import UNKNOWN_TISSUE
 from theramark.upgrades.old_run import OldRun
 from theramark.wording import counted, joined, span
 
@@ -30,7 +35,11 @@ def upgrade_predict(run: OldRun) -> None:
     if not run.has("scores", "verdict"):
         empty = ["spearman_within_folds", "tissue_spearman_within_folds", "tissue_r2"]
         scores = scores.reindex(columns=scores.columns.union(empty))
-        scores["verdict"] = verdicts(scores, _tissue_unknown(run, scores))
+        tissues, chosen = set(run.read("lines")["tissue"]), run.parameters
+        unknown = where_tissue_is_unknown(
+            scores, tissues, by_tissue=chosen["by_tissue"], model=chosen.get("model")
+        )
+        scores["verdict"] = verdicts(scores, unknown)
     run.write("scores", scores)
     _describe_folds(run, scores)
     if scores["permutations"].any():
@@ -41,14 +50,6 @@ def upgrade_predict(run: OldRun) -> None:
     if len(skipped := run.read("skipped")):
         drugs = counted(skipped["drug"].nunique(), "drug")
         run.notes.append(f'Models of {drugs} are missing; "Left out" gives the reasons.')
-
-
-def _tissue_unknown(run: OldRun, scores: pd.DataFrame) -> "bool | pd.Series[bool]":
-    if run.parameters["by_tissue"]:
-        return scores["tissue"] == UNKNOWN_TISSUE
-    tissues, model = set(run.read("lines")["tissue"]), run.parameters.get("model")
-    is_testable = len(tissues) == 1 or model == "tissue" or tested_within_tissue(scores)
-    return tissues == {UNKNOWN_TISSUE} or not is_testable
 
 
 def _describe_folds(run: OldRun, scores: pd.DataFrame) -> None:

@@ -15,10 +15,9 @@ from theramark.panel import UNKNOWN_TISSUE, Panel
 from theramark.readers.names.lines import tissue_key
 from theramark.readout import Readout
 from theramark.runs.analysis import Frames, Scope
-from theramark.stored_models.aligning import Aligned, Scaling, align
+from theramark.stored_models.aligning import Aligned, Scaling, align, features_found
 from theramark.stored_models.kinship import Kinship, already_tested, measured_responses
 from theramark.stored_models.model import StoredModel
-from theramark.wording import counted, quoted
 
 RANKS_ONLY = (
     "Only ranks are given, as these values seem to be on another scale than the model's. For "
@@ -54,11 +53,8 @@ class Untested:
     def scope(self) -> Scope:
         new = int((~self.aligned.known["seen"][self.lines]).sum())
         notes = [f"{new:,} {'is' if new == 1 else 'are'} new to the model."]
-        for row in self.aligned.layers.to_dict("records"):
-            found = f"{row['shared']:,} of {counted(row['features'], 'feature')} found"
-            elsewhere = row["target_layer"] not in ("", row["layer"])
-            where = f", in {quoted(row['target_layer'])}" if elsewhere else ""
-            notes.append(f"{row['layer']}: {found}{where}.")
+        layers = self.aligned.layers[["layer", "target_layer", "shared", "features"]]
+        notes += [features_found(*row) for row in layers.itertuples(index=False)]
         if not self.aligned.absolute:
             notes.append(RANKS_ONLY)
         return Scope(len(self.lines), self.drugs, notes=notes, line_noun="untested line")

@@ -8,8 +8,13 @@ import numpy as np
 import pandas as pd
 
 from theramark.analyses.predict.parameters import PredictParameters
-from theramark.analyses.predict.tables import MODEL_KEY, NO_LAYER
-from theramark.evaluation.verdicts import PASSED, deciding_test, tested_within_tissue
+from theramark.analyses.predict.tables import MODEL_KEY, NO_LAYER, TABLES
+from theramark.evaluation.verdicts import (
+    PASSED,
+    deciding_test,
+    ranking_column,
+    tested_within_tissue,
+)
 from theramark.figures.style import link
 from theramark.methods.models.catalogue import MODELS
 from theramark.pages.measures import stored_measures
@@ -146,6 +151,13 @@ class Focus:
 
     def marker_link(self, drug: str, feature: str) -> str:
         return self.findings.link("markers", drug, self.layer, self.tissue, feature)
+
+
+def ranks_against_tissue(model: pd.DataFrame) -> tuple[str, float, float]:
+    """Of one row: the title of the score of ranks that decides, the model's, and tissue alone's."""
+    ranks = ranking_column(model)
+    title = TABLES["scores"].columns[ranks].title
+    return title, model[ranks].item(), model[f"tissue_{ranks}"].item()
 
 
 def largest(values: "pd.Series[float]", count: int) -> "pd.Index[str]":

@@ -10,8 +10,8 @@ from theramark.analyses.predict.parameters import PredictParameters
 from theramark.analyses.predict.tables import MODEL_KEY, QUANTILES
 from theramark.evaluation.outcome import Outcome
 from theramark.evaluation.rows import Rows, frames
-from theramark.evaluation.verdicts import tested_within_tissue, verdicts
-from theramark.panel import UNKNOWN_TISSUE, Panel
+from theramark.evaluation.verdicts import verdicts, where_tissue_is_unknown
+from theramark.panel import Panel
 from theramark.runs.analysis import Frames
 
 MOST_MARKER_VALUES = 1_000_000
@@ -22,27 +22,19 @@ def predict_tables(panel: Panel, parameters: PredictParameters, outcome: Outcome
     models = outcome.computed.read("models", columns=[*MODEL_KEY, "size", "features"])
     scores = outcome.scores.merge(models, on=MODEL_KEY).sort_values(MODEL_KEY)
     targets = {drug: ";".join(targets) for drug, targets in panel.targets.items()}
+    unknown = where_tissue_is_unknown(
+        scores, set(panel.tissues), by_tissue=parameters.by_tissue, model=parameters.model
+    )
     scores = scores.assign(
         targets=scores["drug"].map(targets),
         components=[components(*row) for row in scores[["model", "size"]].to_numpy(object)],
-        verdict=verdicts(scores, _tissue_unknown(panel, parameters, scores)),
+        verdict=verdicts(scores, unknown),
     )
     return {
         "scores": scores,
         **frames(_null_rows(outcome)),
         "marker_values": _marker_values(panel, scores, outcome.computed.read("top_markers")),
     }
-
-
-def _tissue_unknown(
-    panel: Panel, parameters: PredictParameters, scores: pd.DataFrame
-) -> "bool | pd.Series[bool]":
-    """Where tissue may be the cause, and no test can rule that out."""
-    if parameters.by_tissue:
-        return scores["tissue"] == UNKNOWN_TISSUE
-    tissues = set(panel.tissues)
-    is_testable = len(tissues) == 1 or parameters.model == "tissue" or tested_within_tissue(scores)
-    return tissues == {UNKNOWN_TISSUE} or not is_testable
 
 
 def _null_rows(outcome: Outcome) -> Iterator[Rows]:

@@ -1,11 +1,10 @@
 """The verdict, the notes and the methods paragraph of a `predict` run."""
 
-from theramark.analyses.predict.findings import Findings
+from theramark.analyses.predict.findings import Findings, ranks_against_tissue
 from theramark.analyses.predict.parameters import PredictParameters
-from theramark.analyses.predict.tables import TABLES
 from theramark.evaluation.prediction import is_joint
 from theramark.evaluation.protocol import stored_methods, stored_notes
-from theramark.evaluation.verdicts import MAYBE_TISSUE, UNTESTED, ranking_column
+from theramark.evaluation.verdicts import MAYBE_TISSUE, UNTESTED
 from theramark.methods.models.catalogue import MODELS
 from theramark.pages import paragraph as say
 from theramark.pages.verdicts import (
@@ -93,8 +92,7 @@ def _other_layers(findings: Findings) -> str:
 def _tissue_higher(findings: Findings) -> str:
     best = findings.models.iloc[0]
     alike = findings.models.query("tissue_higher and layer == @best.layer")["drug"].tolist()
-    ranks = ranking_column(findings.models.head(1))
-    name, ours, theirs = TABLES["scores"].columns[ranks].title, best[ranks], best["tissue_" + ranks]
+    name, ours, theirs = ranks_against_tissue(findings.models.head(1))
     scores = f"{signed(theirs, '.3f')} against {signed(ours, '.3f')}"
     figures = f" ({name} {scores})" if len(alike) == 1 else ""
     return (

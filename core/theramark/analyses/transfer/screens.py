@@ -22,9 +22,9 @@ from theramark.panel import Panel
 from theramark.runs.analysis import Scope
 from theramark.runs.inputs import Attachments
 from theramark.runs.names import chosen_drugs, chosen_names
-from theramark.stored_models.aligning import align
+from theramark.stored_models.aligning import align, features_found
 from theramark.stored_models.model import StoredModel
-from theramark.wording import counted, quoted
+from theramark.wording import counted
 
 _FEATURES = ["layer", "target_layer", "shared", "features"]
 
@@ -58,12 +58,10 @@ class Coverage:
 
     def _feature_notes(self) -> Iterator[str]:
         for name, partner, shared, features in self.features.itertuples(index=False):
-            where = "" if partner == name else f", in {quoted(partner)}"
-            yield (
-                f"{name}: {shared:,} of {counted(features, 'feature')} found{where}."
-                if partner
-                else f"{name}: no layer of that name or kind has its features."
-            )
+            if partner:
+                yield features_found(name, partner, shared, features)
+            else:
+                yield f"{name}: no layer of that name or kind has its features."
 
 
 class ScreenPair:

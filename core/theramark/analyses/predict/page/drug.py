@@ -2,10 +2,9 @@
 
 import pandas as pd
 
-from theramark.analyses.predict.findings import Focus
+from theramark.analyses.predict.findings import Focus, ranks_against_tissue
 from theramark.analyses.predict.page.markers import markers_section, tree_sections
 from theramark.analyses.predict.page.overview import NULL_NAMES, with_tissue_scores
-from theramark.analyses.predict.tables import TABLES
 from theramark.evaluation import verdicts
 from theramark.figures.scores import TEST_SCORE, null_histogram
 from theramark.methods.significance import p_text
@@ -59,9 +58,7 @@ def _sentence(focus: Focus, view: View) -> str:
     if model["shuffles"]:
         text += f", p{test}\xa0=\xa0{p_text(model['p'])}, q\xa0=\xa0{p_text(model['q'])}"
     text += "."
-    ranks = verdicts.ranking_column(focus.models.loc[[focus.drug]])
-    name = TABLES["scores"].columns[ranks].title
-    ours, theirs = model[ranks], model[f"tissue_{ranks}"]
+    name, ours, theirs = ranks_against_tissue(focus.models.loc[[focus.drug]])
     if pd.notna(theirs):
         text += f" {name}: {signed(ours)}, against {signed(theirs)} for tissue alone"
         text += f" (R² {signed(model['tissue_r2'])})." if pd.notna(model["tissue_r2"]) else "."
