@@ -10,6 +10,7 @@ import numpy as np
 import pandas as pd
 
 from theramark.arrays import BoolArray, FloatArray, IntArray
+from theramark.evaluation.adjustment import Adjustment
 from theramark.methods.models.base import Shape
 from theramark.methods.models.inputs import Inputs
 from theramark.panel import Panel
@@ -34,6 +35,7 @@ class _Origin:
     lines: IntArray
     patients: IntArray
     tissues: IntArray
+    adjustment: Adjustment | None
     inputs: dict[tuple[str, ...], Inputs] = field(default_factory=dict)
 
 
@@ -92,7 +94,9 @@ class Cohort:
             names = self.panel.response.index[origin.lines].astype(object)
             origin.inputs[key] = Inputs.of(self.panel, layers, names)
         own = origin.inputs[key].only(np.searchsorted(origin.lines, self.lines))
-        return replace(own, patients=self.patients)
+        adjustment = origin.adjustment
+        covariates = adjustment.covariates(self.drugs, self.lines) if adjustment else None
+        return replace(own, patients=self.patients, covariates=covariates)
 
     @cached_property
     def joint_inputs(self) -> Inputs:
@@ -176,18 +180,21 @@ def select(
     drugs: Sequence[str],
     layers: Sequence[str],
     require: Literal["all", "any"] = "all",
+    adjustment: Adjustment | None = None,
 ) -> Cohort:
-    """The cohort of the lines that have all the `layers`, or any of them."""
+    """The cohort of the lines that have all the `layers` or any of them, and every covariate."""
     index = panel.response.index
     has = [panel.has_layer(layer) for layer in layers] or [np.ones(len(index), bool)]
     members = np.all(has, axis=0) if require == "all" else np.any(has, axis=0)
+    if adjustment:
+        members &= adjustment.is_known
     values = panel.sign * panel.response[list(drugs)].to_numpy(np.float64).T
     responses = np.where(np.isfinite(values), values, np.nan)
     patients, tissues = (pd.factorize(column)[0] for column in (panel.patients, panel.tissues))
-    origin = _Origin(np.flatnonzero(members), patients, tissues)
+    origin = _Origin(np.flatnonzero(members), patients, tissues, adjustment)
     every_line = np.arange(len(index))
     whole = Cohort(panel, tuple(layers), every_line, list(drugs), responses, {}, origin)
-    return whole.among(members)
+    return (whole.without(adjustment.left_out) if adjustment else whole).among(members)
 
 
 def why_left_out(responses: FloatArray, patients: IntArray) -> list[str]:

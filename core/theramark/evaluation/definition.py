@@ -81,6 +81,11 @@ class Evaluation:
         shape = replace(self.shape, lines=self.scheme.training_lines(lines), drugs=drugs)
         return fit_seconds(self.model, shape, reused=reused)
 
+    def final_seconds(self, lines: int) -> float:
+        """Of one drug's final model and its rows, apart from what drugs share."""
+        fit = self.seconds(lines, self.shape.drugs, reused=True).fit
+        return fit + 5e-3 + 1e-6 * self.shape.features
+
     def compute(self, task: Task, meter: Meter) -> Iterator[Rows]:
         cohort = self.cohort if is_joint(self.model) else self.cohort.of_drugs(task.drugs)
         if self.final_rows and (barren := _without_features(self.model, cohort)):
@@ -149,7 +154,7 @@ class Evaluation:
         cohort = held.cohort
         columns = {f"tissue_{name}": np.full(len(cohort.drugs), np.nan) for name in SCORES}
         if self.beside_tissue and np.ptp(cohort.tissues):
-            scheme = self.scheme.shared_by(self.cohort) if is_joint(self.model) else self.scheme
+            scheme = self.scheme.shared_by(self.cohort) if self.model.takes_gaps else self.scheme
             means = cross_predict(MODELS["tissue"], cohort.reading([]), scheme)
             telling = cohort.has_tissue_means
             for name, score in SCORES.items():
@@ -213,7 +218,7 @@ def _without_features(model: Model, cohort: Cohort) -> list[str]:
     return [
         drug
         for part in (parts_of(model, cohort) if cohort.layers else [])
-        if not any(block.kept.size for block in part.inputs.standardise(final_fold(part, 0)))
+        if not model.has_features(part.inputs, final_fold(part, 0))
         for drug in part.drugs
     ]
 

@@ -10,7 +10,15 @@ from theramark.evaluation.costs import ShuffleTest
 from theramark.evaluation.definition import Evaluation
 from theramark.evaluation.prediction import is_joint
 from theramark.evaluation.significance import ENOUGH_HITS
-from theramark.evaluation.tasks import WORK_PER_SET_UP, Span, Stretch, Task, Timed, even_spans
+from theramark.evaluation.tasks import (
+    SHORTEST_UNIT_SECONDS,
+    WORK_PER_SET_UP,
+    Span,
+    Stretch,
+    Task,
+    Timed,
+    even_spans,
+)
 from theramark.methods.models.base import Seconds
 
 TASK_SECONDS = 20.0
@@ -43,7 +51,7 @@ def further_tasks(
 
 
 def _groups(evaluation: Evaluation, number: int, drugs: Sequence[str]) -> Iterator["_Group"]:
-    if is_joint(evaluation.model):
+    if evaluation.model.takes_gaps:
         yield _Group(evaluation, Task(number, tuple(drugs)), evaluation.cohort.lines.size)
         return
     cohort = evaluation.cohort.of_drugs(drugs)
@@ -104,19 +112,24 @@ class _Group:
         evaluation, repeats = self.evaluation, self.evaluation.scheme.repeats
         once = evaluation.seconds(self.lines, len(self.task.drugs), reused=False)
         per_drug = 0 if is_joint(evaluation.model) else once.shuffle
-        at_once = 1 if evaluation.fold_by_fold else TASK_SECONDS / (once.set_up + per_drug)
+        set_up, seconds = once.set_up, TASK_SECONDS
+        if evaluation.model.takes_gaps and per_drug:
+            # All drugs share each fold's set-up, so the work is cut by folds and not by drugs.
+            set_up, per_drug = set_up + len(self.task.drugs) * per_drug, 0
+            seconds = SHORTEST_UNIT_SECONDS
+        at_once = 1 if evaluation.fold_by_fold else seconds / (set_up + per_drug)
         has_final = evaluation.final_rows is not None
         # A joint model's test reads its predictions again, and only those in pieces are kept.
-        if at_once >= self.fits and not is_joint(evaluation.model):
+        if at_once >= self.fits and not evaluation.model.takes_gaps:
             task = replace(self.task, real=True, final=has_final)
-            yield self._timed(task, self.fits, once.set_up, self.fits * per_drug)
+            yield self._timed(task, self.fits, set_up, self.fits * per_drug)
             return
         for of_repeats, of_folds in product(
             even_spans(0, repeats, at_once / self.folds), even_spans(0, self.folds, at_once)
         ):
             fits = _length(of_repeats) * _length(of_folds)
             task = replace(self.task, real=True, repeats=of_repeats, folds=of_folds)
-            yield self._timed(task, fits, once.set_up, fits * per_drug)
+            yield self._timed(task, fits, set_up, fits * per_drug)
         if has_final:
             yield self._timed(replace(self.task, final=True), 0, 0, 0)
 
@@ -170,8 +183,9 @@ class _Group:
         shared, own = _DRUG_SECONDS + fits * set_up, per_drug + rows * _ROW_SECONDS
         if task.final:
             shared += self.reused.set_up
-            own += self.reused.fit + 5e-3 + 5e-6 * self.evaluation.shape.features
-        if is_joint(self.evaluation.model):
+            own += self.evaluation.final_seconds(self.lines)
+            rows += self.evaluation.shape.features
+        if is_joint(self.evaluation.model) or (task.folds and self.evaluation.model.takes_gaps):
             return Timed(task, shared + len(task.drugs) * own, rows=rows)
         return Timed(task, shared, own, rows)
 

@@ -36,8 +36,8 @@ def is_joint(model: Model) -> bool:
 
 
 def parts_of(model: Model, cohort: Cohort) -> list[Cohort]:
-    """What is fitted together. A drug that is learned alone gets only its own lines."""
-    return [cohort] if is_joint(model) else cohort.without_gaps()
+    """What is fitted together. Unless the model takes gaps, a drug gets only its own lines."""
+    return [cohort] if model.takes_gaps else cohort.without_gaps()
 
 
 def cross_predict(
@@ -56,7 +56,7 @@ def fit_final(
     """The model of each drug on all lines of one of `parts_of`, in the user's own direction."""
     fold = final_fold(part, seed)
     if isinstance(model, DrugModel):
-        models: Iterable[Fitted] = map(model.prepare(part.inputs, fold).fit, part.responses)
+        models = model.fit_each(part.inputs, fold, part.responses, progress)
     else:
         assert isinstance(model, JointModel)
         models = model.fit(part.joint_inputs, fold, part.responses, progress)

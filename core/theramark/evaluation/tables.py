@@ -10,6 +10,8 @@ COMPARABLE = ("spearman_within_folds", "pve")
 ALL_REPEATS = -1
 # The `tissue` of a row about lines of every tissue.
 POOLED = "all"
+# The `layer` of a row about all layers together.
+ALL_LAYERS = "all"
 # The `drug` of a row of `skipped` about a whole tissue or layer.
 ALL_DRUGS = "all drugs"
 # What stands in place of a layer in a row about tissue alone.
@@ -90,6 +92,14 @@ TESTS = {
         "The q that decides the verdict, corrected for picking the best of several layers.",
     ),
 }
+GAIN = {
+    "baseline_pve": Column(
+        "number", "PVE without layers", "Of the mixed model with only tissue and any covariates."
+    ),
+    "gain": Column("number", "Gain", "PVE less PVE without layers, on the same folds."),
+    "gain_low": Column("number", "Gain, low", INTERVAL),
+    "gain_high": Column("number", "Gain, high", INTERVAL),
+}
 DRAWS = {
     "draws_low": Column("number", "Draws from", "The 10th percentile of Spearman over draws."),
     "draws_high": Column("number", "Draws to", "The 90th percentile of Spearman over draws."),
@@ -157,6 +167,11 @@ WORKING = {
             "p_value": TESTS["p_value"],
             **DRAWS,
         },
+        public=False,
+    ),
+    "layer_tests": TableSpec(
+        "The tests of whole layers",
+        {**SKIPPED.without("reason"), "null": Column("text", "Null"), "p": TESTS["p_value"]},
         public=False,
     ),
     "shuffles": TableSpec(

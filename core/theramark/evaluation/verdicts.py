@@ -17,6 +17,7 @@ TISSUE_UNKNOWN = "Predictable; tissue not ruled out"
 UNTESTED = "Not tested"
 MAYBE_TISSUE = "May be tissue alone"
 NOT_PREDICTABLE = "Not predictable"
+NO_CLEAR_GAIN = "Signal, but no clear gain"
 PASSED = (BEYOND_TISSUE, TISSUE_UNKNOWN, PREDICTABLE)
 
 
@@ -57,6 +58,22 @@ def verdicts(scores: pd.DataFrame, tissue_unknown: ArrayLike) -> np.ndarray:
         PREDICTABLE: passed,
         TOO_FEW_SHUFFLES: undecided & ~far_off,
         MAYBE_TISSUE: positive & passes(rows["q_corrected_free"]) & ~far_off,
+    }
+    return np.select([np.asarray(case) for case in cases.values()], list(cases), NOT_PREDICTABLE)
+
+
+def gain_verdicts(scores: pd.DataFrame, tissue_unknown: ArrayLike) -> np.ndarray:
+    """In two parts: whether the layers tell anything, and whether that makes predictions better."""
+    rows = deciding_test(scores)
+    tells, gains = passes(rows["q"]), rows["gain_low"] > 0
+    cases = {
+        UNTESTED: rows["p"].isna(),
+        FAR_OFF: tells & is_far_off(rows["r2"]),
+        NO_CLEAR_GAIN: tells & ~gains,
+        BEYOND_TISSUE: tells & tested_within_tissue(scores),
+        TISSUE_UNKNOWN: tells & np.asarray(tissue_unknown),
+        PREDICTABLE: tells,
+        MAYBE_TISSUE: passes(rows["q_corrected_free"]),
     }
     return np.select([np.asarray(case) for case in cases.values()], list(cases), NOT_PREDICTABLE)
 

@@ -3,11 +3,11 @@
 from collections import defaultdict
 from collections.abc import Collection, Sequence
 
-import numpy as np
 import pandas as pd
 
 from theramark.errors import InputError
 from theramark.explorer.summaries import per_panel
+from theramark.methods.covariates import column_covariates
 from theramark.panel import Panel
 from theramark.readers.names.features import feature_key, known_protein
 from theramark.runs.names import chosen_drugs, chosen_names
@@ -16,8 +16,6 @@ from theramark.wording import quoted
 # A layer's name, and a feature of it.
 Feature = tuple[str, str]
 _WAY_OUT = "Type part of its name in the search box."
-
-_MOST_LEVELS = 50
 
 
 def known_drug(panel: Panel, name: str) -> str:
@@ -77,31 +75,6 @@ def _features_by_key(panel: Panel) -> dict[str, list[Feature]]:
             for key in set(map(feature_key, {feature, *layer.genes.get(feature, ())})):
                 index[key].append((name, feature))
     return dict(index)
-
-
-def covariate_columns(panel: Panel) -> list[str]:
-    """The columns of the cell-line table that can be adjusted for. Tissue always is."""
-    return [
-        str(name)
-        for name, values in panel.samples.items()
-        if name not in ("tissue", "patient", "synonyms")
-        and values.nunique() > 1
-        and (pd.api.types.is_numeric_dtype(values) or values.nunique() <= _MOST_LEVELS)
-    ]
-
-
-def column_covariates(panel: Panel, name: str) -> pd.DataFrame:
-    """A column of numbers as it is; one of text as a 0 or 1 for each value. Gaps stay gaps."""
-    values = panel.samples[name]
-    if pd.api.types.is_numeric_dtype(values):
-        return values.astype(np.float64).to_frame()
-    values = values.mask(values == "")
-    if values.nunique() > _MOST_LEVELS:
-        raise InputError(
-            f"The column {quoted(name)} has {values.nunique():,} different texts, and at most "
-            f"{_MOST_LEVELS} can be adjusted for. Merge some, or pick another column."
-        )
-    return pd.get_dummies(values, prefix=name, dtype=np.float64).mask(values.isna(), axis="index")
 
 
 def feature_covariates(panel: Panel, name: str) -> pd.DataFrame:

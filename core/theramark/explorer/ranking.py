@@ -11,13 +11,14 @@ import pandas as pd
 from theramark.errors import InputError
 from theramark.explorer.associations import Testing, default_ranking, testable
 from theramark.explorer.context import Context, Origin
-from theramark.explorer.lookup import column_covariates, covariate_columns, feature_covariates
+from theramark.explorer.lookup import feature_covariates
 from theramark.explorer.tracing import origin_of
 from theramark.figures.association import MOST_POINTS, Box, volcano_figure
 from theramark.figures.style import link
 from theramark.methods.association.general_sensitivity import FEWEST_UNRELATED, general_sensitivity
 from theramark.methods.association.scan import COVARIATES, GENERAL, RAW, TISSUE, column
 from theramark.methods.association.statistics import Method
+from theramark.methods.covariates import column_covariates, covariate_columns
 from theramark.methods.significance import FALSE_DISCOVERY_RATE, passes
 from theramark.pages.associations import COLUMNS, ESTIMATE, REASON, PairLinks, goes_with
 from theramark.pages.page import Chart, Control, Listing, Section, TextControl, View

@@ -28,6 +28,35 @@ def marker_bars(markers: pd.DataFrame, measure: str = "Coefficient") -> go.Figur
     return _by_feature(rows["feature"], measure).add_traces([trace])
 
 
+def inclusion_bars(markers: pd.DataFrame) -> go.Figure:
+    """`markers` has feature, effect, inclusion, credible_set, hover and link."""
+    rows = numbered(markers)
+    colours = np.where(rows["effect"] > 0, style.SENSITIVE, style.RESISTANT)
+    labels = [
+        short(feature, 22) + ("" if pd.isna(number) else style.muted(f"  set {number:.0f}"))
+        for feature, number in zip(rows["feature"], rows["credible_set"], strict=True)
+    ]
+    return _shares(rows, "inclusion", colours, labels, "Probability of being a marker")
+
+
+def share_bars(parts: pd.DataFrame) -> go.Figure:
+    """`parts` has label, share and `quiet`, which makes a bar grey."""
+    texts = [f"{share:.0%}" for share in parts["share"]]
+    hover = [f"{plain(label)}: {text}" for label, text in zip(parts["label"], texts, strict=True)]
+    rows, colours = numbered(parts), np.where(parts["quiet"], style.MUTED, style.ACCENT)
+    labels = [short(label, 28) for label in rows["label"]]
+    return _shares(rows.assign(hover=hover), "share", colours, labels, "Share of variance")
+
+
+def _shares(
+    rows: pd.DataFrame, column: str, colours: np.ndarray, labels: list[str], title: str
+) -> go.Figure:
+    numbers = {"texttemplate": "%{x:.0%}", "textposition": "outside", "cliponaxis": False}
+    trace = bars(rows, column, colours, width=min(0.7, len(rows) / 10), **numbers)
+    axis = titled(title, range=[0, 1.12], tickvals=[0, 0.25, 0.5, 0.75, 1], tickformat=".0%")
+    return new_figure(height=_HEIGHT, xaxis=axis, yaxis=row_axis(labels)).add_traces([trace])
+
+
 def contrast_figure(markers: pd.DataFrame, groups: Mapping[str, str], measure: str) -> go.Figure:
     """`groups` maps two columns of coefficients to their names. Each has a `<column>_link`."""
     markers = numbered(markers)

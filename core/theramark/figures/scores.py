@@ -17,7 +17,7 @@ _MOST_LABELS = 6
 
 
 def volcano_figure(
-    models: pd.DataFrame, layers: Sequence[str], p_title: str, height: int
+    models: pd.DataFrame, layers: Sequence[str], p_title: str, height: int, title: str = TEST_SCORE
 ) -> go.Figure:
     """`models`, best first, has drug, layer, test_score, p, predictable, hover and link."""
     models = models.assign(y=-np.log10(models["p"]))
@@ -29,7 +29,7 @@ def volcano_figure(
     named = zip(best["drug"], best["test_score"], best["y"], strict=True)
     figure = new_figure(
         height=height,
-        xaxis=titled(TEST_SCORE, range=x_span),
+        xaxis=titled(title, range=x_span),
         yaxis=titled(f"−log<sub>10</sub> {p_title}", range=y_span, zeroline=False),
         annotations=flags(named, x_span, y_span, pixels),
         legend=LEGEND,

@@ -7,7 +7,7 @@ from typing import Protocol
 import numpy as np
 import pandas as pd
 
-from theramark.arrays import FloatArray, IntArray
+from theramark.arrays import BoolArray, FloatArray, IntArray
 from theramark.methods.folds import Fold
 from theramark.panel import FeatureLimits, Layer
 
@@ -64,9 +64,13 @@ class Features:
 
     def standardise(self, fold: Fold) -> Iterator[Standardised]:
         """The features in blocks, so that memory does not grow with their number."""
+        return self.standardise_lines(np.append(fold.training, fold.held_out), fold.training.size)
+
+    def standardise_lines(self, positions: IntArray, trained: int) -> Iterator[Standardised]:
+        """As `standardise`, for lines of which the first `trained` decide."""
         from theramark.methods.preprocessing_kernel import standardise
 
-        lines = self.lines[np.concatenate([fold.training, fold.held_out])]
+        lines = self.lines[positions]
         limits = self.limits.least_mean, self.limits.least_sd, self.limits.least_sd_if_undetected
         for start in range(0, len(self.matrix), _BLOCK_FEATURES):
             block = self.matrix[start : start + _BLOCK_FEATURES]
@@ -75,15 +79,21 @@ class Features:
             size = len(block)
             kept, centre, scale = np.empty(size, np.int64), np.empty(size), np.empty(size)
             values = np.empty((size, lines.size))
-            count = standardise(
-                block, lines, fold.training.size, *limits, kept, centre, scale, values
-            )
+            count = standardise(block, lines, trained, *limits, kept, centre, scale, values)
             yield Standardised(start + kept[:count], centre[:count], scale[:count], values[:count])
 
     def standardise_all(self) -> Iterator[Standardised]:
         """As `standardise`, with no line held out."""
-        nothing = np.empty(0, np.int64)
-        return self.standardise(Fold(np.arange(self.lines.size), nothing, nothing))
+        return self.standardise_lines(np.arange(self.lines.size), self.lines.size)
+
+    def measured_lines(self, positions: IntArray) -> BoolArray:
+        """Whether each has any value. Most have the first, which spares a pass over the rest."""
+        columns = self.lines[positions]
+        measured: BoolArray = np.isfinite(self.matrix[0, columns])
+        for start in range(0, len(self.matrix) if not measured.all() else 0, _BLOCK_FEATURES):
+            block = self.matrix[start : start + _BLOCK_FEATURES].take(columns[~measured], axis=1)
+            measured[~measured] = np.isfinite(block).any(axis=0)
+        return measured
 
     def left_out(self) -> pd.DataFrame:
         """Each `feature` (its position) that fails on all of the lines, and the `reason`."""

@@ -115,7 +115,8 @@ def _statements(
     readout = _readout(measures, held)
     if held == "feature":
         labels = {layer: known.label("value") for layer, known in _known_layers(measures)}
-        return {"layer_measure": rows["layer"].map(labels).astype("str").fillna(_NOT_GIVEN)}
+        layers = rows["feature_layer" if "feature_layer" in rows else "layer"]
+        return {"layer_measure": layers.map(labels).astype("str").fillna(_NOT_GIVEN)}
     if held == "dose":
         return {"dose_unit": readout.unit or _NOT_GIVEN}
     if held.startswith(_LAYER):

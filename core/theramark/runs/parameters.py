@@ -23,7 +23,7 @@ class Basic:
 class NamesOf:
     """Marks a parameter that holds names from the panel, so that the form can offer them."""
 
-    noun: Literal["drug", "tissue", "layer", "cell_line", "column", "gene_set"]
+    noun: Literal["drug", "tissue", "layer", "cell_line", "column", "covariate", "gene_set"]
 
 
 @dataclass(frozen=True)

@@ -185,7 +185,10 @@ def _model(header: _Header, tables: Mapping[str, pd.DataFrame]) -> StoredModel:
             row["intercept"],
             row["response_scale"],
             row["size"],
-            **{name: own[column].to_numpy() for column, name in _WEIGHTS.items()},
+            own["feature"].to_numpy(),
+            own["centre"].to_numpy(),
+            own["scale"].to_numpy(),
+            own["weight"].to_numpy(),
             tissue_effects=None if by_tissue is None else by_tissue[header.tissues].to_numpy(),
             trees=_trees(nodes[drug], len(own)) if drug in nodes else None,
         )

@@ -27,6 +27,8 @@ def upgrade_predict(run: OldRun) -> None:
     run.copy("scores", size="components")
     run.copy("predictions", size="components")
     run.fill("scores", outlier="")
+    run.fill("models", curvature=0.0)
+    run.copy("coefficients", feature_layer="layer")
     scores = run.read("scores")
     if scores.empty:
         return

@@ -14,6 +14,7 @@ from theramark.analyses.kinds import KINDS
 from theramark.analyses.transfer.drugs import propose_drug_matches, settle_matches
 from theramark.errors import InputError
 from theramark.fields import FieldSpec, fields_of
+from theramark.methods.covariates import GENERAL_SENSITIVITY, covariate_columns
 from theramark.methods.models.base import DrugModel, Model
 from theramark.methods.models.catalogue import MODELS, model_name
 from theramark.panel import Panel
@@ -262,6 +263,8 @@ def _names_for(field: FieldSpec, opened: OpenedRun | None, value: Any) -> dict[s
             drugs = attached.stored_model.drugs if attached.stored_model else targets
             aims = {d: ", ".join(targets.get(d, ())[:3]) for d in sorted(drugs, key=str.casefold)}
             return {drug: f"{drug} ({aim})" if aim else drug for drug, aim in aims.items()}
+        case "covariate":
+            return {name: name for name in [*covariate_columns(panel), GENERAL_SENSITIVITY]}
         case "column":
             return {name: name for name in panel.samples.columns if name != "synonyms"}
         case "cell_line":

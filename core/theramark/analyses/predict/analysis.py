@@ -1,6 +1,6 @@
 """The `predict` analysis: an evaluation for each layer, on all lines or in each tissue."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import partial
 from itertools import compress
@@ -11,14 +11,17 @@ import pandas as pd
 
 from theramark.analyses.kinds import register
 from theramark.analyses.predict import final_models
-from theramark.analyses.predict.final_models import components, model_rows
-from theramark.analyses.predict.page import predict_page
-from theramark.analyses.predict.parameters import PredictParameters
+from theramark.analyses.predict.final_models import PredictionRows, model_rows
+from theramark.analyses.predict.mixed.evaluations import mixed_cohorts, mixed_evaluation
+from theramark.analyses.predict.mixed.page import mixed_page
+from theramark.analyses.predict.page import shuffled_page
+from theramark.analyses.predict.parameters import MIXED, PAPER, PredictParameters
 from theramark.analyses.predict.tables import NO_LAYER, TABLES
 from theramark.analyses.predict.tabulating import predict_tables
 from theramark.analyses.predict.text import predict_methods
 from theramark.arrays import BoolArray
 from theramark.errors import InputError
+from theramark.evaluation.adjustment import with_covariates
 from theramark.evaluation.analysis import Evaluating
 from theramark.evaluation.cohort import (
     FEWEST_PATIENTS,
@@ -31,11 +34,11 @@ from theramark.evaluation.cohort import (
 )
 from theramark.evaluation.costs import affordable
 from theramark.evaluation.definition import Evaluation
-from theramark.evaluation.held_out import HeldOut
-from theramark.evaluation.rows import Rows
 from theramark.evaluation.shuffles import FREE, nulls_for
-from theramark.evaluation.tables import POOLED
+from theramark.evaluation.tables import POOLED, SKIPPED
 from theramark.methods.models.catalogue import MODELS, model_name
+from theramark.pages.page import Listing, Page, View
+from theramark.pages.sections import NOT_MODELLED, left_out_sections
 from theramark.panel import UNKNOWN_TISSUE, Layer, Panel
 from theramark.runs.analysis import Question
 from theramark.runs.functions import run_analysis
@@ -53,7 +56,6 @@ class Predict(Evaluating[PredictParameters]):
     tables = TABLES
     parameters = PredictParameters
     tabulate = staticmethod(predict_tables)
-    page = staticmethod(predict_page)
     methods = staticmethod(predict_methods)
 
     def obstacle(self, panel: Panel) -> str | None:
@@ -62,15 +64,20 @@ class Predict(Evaluating[PredictParameters]):
     def evaluations(self, panel: Panel, parameters: PredictParameters) -> Iterator[Evaluation]:
         _check(panel, parameters)
         drugs, layers = parameters.drugs_read(panel), parameters.layers_read(panel)
-        cohorts = {layer: select(panel, drugs, [layer]) for layer in layers}
-        cohorts = cohorts or {NO_LAYER: select(panel, drugs, [])}
+        if parameters.model == MIXED:
+            cohorts = mixed_cohorts(panel, parameters)
+        else:
+            cohorts = {layer: select(panel, drugs, [layer]) for layer in layers}
+            cohorts = cohorts or {NO_LAYER: select(panel, drugs, [])}
+        evaluation = mixed_evaluation if parameters.model == MIXED else _shuffled_evaluation
         nulls = nulls_for(panel) if layers and not parameters.by_tissue else (FREE,)
         for tissue, members in _tissues(panel, parameters).items():
             kept = _most_variable(panel, drugs, members, parameters.most_variable)
             for layer, cohort in cohorts.items():
-                yield _evaluation(
-                    cohort.keeping(kept).among(members), layer, tissue, nulls, parameters
-                )
+                source = "all layers" if len(cohort.layers) > 1 else layer
+                label = f"from {source}" + (f" in {tissue}" if parameters.by_tissue else "")
+                key, own = {"layer": layer, "tissue": tissue}, cohort.keeping(kept).among(members)
+                yield evaluation(own, key, label, nulls, parameters)
 
     def excerpt(self, panel: Panel, parameters: PredictParameters, tables: Tables) -> Excerpt:
         """`most_variable` ranks viabilities in its own way, and all drugs decide if these are.
@@ -79,7 +86,8 @@ class Predict(Evaluating[PredictParameters]):
         they belong to no line or drug.
         """
         excerpt = super().excerpt(panel, parameters, tables)
-        part = excerpt.panel
+        part = with_covariates(excerpt.panel, panel, parameters.covariates)
+        excerpt = replace(excerpt, panel=part)
         decides_alike = (as_viability(part) is None) == (as_viability(panel) is None)
         if decides_alike or not parameters.most_variable:
             return excerpt
@@ -87,6 +95,12 @@ class Predict(Evaluating[PredictParameters]):
         values = pd.DataFrame(np.sort(others, axis=None).reshape(others.shape), part.response.index)
         response = part.response.join(values.add_prefix("other values "))
         return replace(excerpt, panel=replace(part, response=response))
+
+    def page(self, parameters: PredictParameters, tables: Tables, view: View) -> Page:
+        page = mixed_page if parameters.model == MIXED else shuffled_page
+        skipped = tables.read("skipped").drop(columns=[] if parameters.by_tissue else "tissue")
+        left_out = left_out_sections(Listing.of("skipped", SKIPPED, skipped, title=NOT_MODELLED))
+        return page(parameters, tables, view, left_out)
 
     def model_names(self, parameters: PredictParameters, tables: Tables) -> list[str]:
         return list(final_models.named(tables, by_tissue=parameters.by_tissue))
@@ -103,26 +117,25 @@ class Predict(Evaluating[PredictParameters]):
         noise = np.random.default_rng(0).normal(size=(FEWEST_PATIENTS, 3))
         values = pd.DataFrame(noise).rename(index=str, columns=str)
         panel = Panel(values[["0"]], "sensitive", {"noise": Layer(values)})
-        parameters = PredictParameters(repeats=1, permutations=2)
-        for unit in self.plan(panel, parameters):
-            self.compute(panel, parameters, unit, lambda share: None)
+        for model in (MIXED, PAPER):
+            parameters = PredictParameters(model=model, repeats=1, permutations=2)
+            for unit in self.plan(panel, parameters):
+                self.compute(panel, parameters, unit, lambda share: None)
 
 
-class _Prediction(Evaluation):
-    def prediction_rows(self, held: HeldOut) -> Rows:
-        table, columns = super().prediction_rows(held)
-        return table, {**columns, "components": components(self.key["model"], columns["size"])}
-
-
-def _evaluation(
-    cohort: Cohort, layer: str, tissue: str, nulls: tuple[str, ...], parameters: PredictParameters
+def _shuffled_evaluation(
+    cohort: Cohort,
+    key: Mapping[str, str],
+    label: str,
+    nulls: tuple[str, ...],
+    parameters: PredictParameters,
 ) -> Evaluation:
-    name = model_name(parameters.model, [cohort.panel.layers[read] for read in cohort.layers])
+    choice = "recommended" if parameters.model == PAPER else parameters.model
+    name = model_name(choice, [cohort.panel.layers[read] for read in cohort.layers])
     # PLS is the paper's model, and gets the paper's effort at any size.
     scheme, test = affordable(MODELS[name], cohort, parameters, nulls, in_full=name == "pls")
-    label = f"from {layer}" + (f" in {tissue}" if parameters.by_tissue else "")
-    return _Prediction(
-        {"layer": layer, "tissue": tissue, "model": name},
+    return PredictionRows(
+        {**key, "model": name},
         label,
         cohort,
         MODELS[name],
@@ -138,6 +151,10 @@ def _check(panel: Panel, parameters: PredictParameters) -> None:
     tissues = set(panel.tissues)
     if not panel.layers and parameters.model != "tissue":
         raise InputError(NO_LAYER_TO_READ)
+    if parameters.covariates and parameters.model != MIXED:
+        raise InputError(
+            'Only the mixed model adjusts for covariates. Choose it, or leave "Covariates" empty.'
+        )
     if parameters.model == "tissue" and (parameters.by_tissue or len(tissues) < 2):
         raise InputError(
             "Tissue means need cell lines of several tissues, modelled together. Choose more "
@@ -177,7 +194,8 @@ def predict(
     by_tissue: bool = False,
     drugs: str | Sequence[str] = (),
     most_variable: int | None = None,
-    model: str = "recommended",
+    model: str = "mixed",
+    covariates: str | Sequence[str] = (),
     folds: int | None = None,
     repeats: int | None = None,
     fold_column: str | None = None,
@@ -196,8 +214,8 @@ def predict(
     --------
     >>> import theramark
     >>> panel = theramark.simulated_panel()
-    >>> result = theramark.predict(panel, layers="protein", drugs="Simdrug-A1", repeats=2)
-    >>> result["scores"]["spearman"].item() > 0.5
+    >>> result = theramark.predict(panel, layers="protein", drugs="Simdrug-A1")
+    >>> result["scores"]["gain"].item() > 0.2
     True
     """
     return run_analysis(Predict, **locals())

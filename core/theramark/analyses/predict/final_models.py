@@ -9,9 +9,14 @@ import pandas as pd
 
 from theramark.analyses.predict.tables import TOP_MARKERS
 from theramark.evaluation.cohort import Cohort
+from theramark.evaluation.definition import Evaluation
+from theramark.evaluation.held_out import HeldOut
 from theramark.evaluation.rows import Rows
+from theramark.methods.covariates import CovariateEffects
 from theramark.methods.models.catalogue import MODELS
 from theramark.methods.models.fitted import LEAF, Fitted, Trees
+from theramark.methods.models.inputs import Inputs
+from theramark.methods.models.mixed.explanation import Explained
 from theramark.stored_models.fits import Fits
 from theramark.tables import Tables
 
@@ -27,35 +32,46 @@ def components(model: str, size: Any) -> Any:
     return size if has_components(model) else np.nan
 
 
+class PredictionRows(Evaluation):
+    def prediction_rows(self, held: HeldOut) -> Rows:
+        table, columns = super().prediction_rows(held)
+        return table, {**columns, "components": components(self.key["model"], columns["size"])}
+
+
 def model_rows(name: str, model: Fitted, cohort: Cohort) -> Iterator[Rows]:
-    """`model` reads at most one layer, and predicts the cohort's one drug in the user's units."""
+    """`model` predicts the cohort's one drug in the user's units."""
     inputs, trained = cohort.inputs, np.flatnonzero(cohort.measured[0])
-    sizes = {"size": model.size, "features": model.kept.size}
-    yield "models", {"intercept": model.intercept, "response_scale": model.response_scale, **sizes}
+    numbers = {part: getattr(model, part) for part in ("intercept", "response_scale", "curvature")}
+    yield "models", {**numbers, "size": model.size, "features": model.kept.size}
+    if effects := model.covariates:
+        names, categories = np.array(effects.terms, object).T
+        sizes = {"centre": effects.centre, "sd": effects.sd, "effect": effects.effect}
+        yield "covariate_effects", {"covariate": names, "category": categories, **sizes}
     if model.tissue_effects is not None:
         seen = np.unique(inputs.tissues)
         tissues = np.array(inputs.tissue_names, object)[seen]
         yield "tissue_effects", {"line_tissue": tissues, "effect": model.tissue_effects[seen]}
     if not model.kept.size:
         return
-    (layer,) = inputs.layers.values()
-    features = layer.values.columns[model.kept]
-    yield from _coefficient_rows(name, model, features)
+    yield from _coefficient_rows(name, model, inputs)
     if (trees := model.trees) is None:
         return
-    yield "tree_nodes", _node_columns(model, trees, features)
+    yield "tree_nodes", _node_columns(model, trees, pd.Index(inputs.named(model.kept)[1]))
     if trees.roots.size == 1:
         values = inputs.values(model.kept, trained)
         nodes = trees.leaves(np.where(np.isfinite(values), values, model.centre))[:, 0]
         yield "leaves", {"cell_line": inputs.lines[trained].to_numpy(), "node": nodes}
 
 
-def _coefficient_rows(name: str, model: Fitted, features: "pd.Index[str]") -> Iterator[Rows]:
-    by_name = features.argsort()
-    empty = np.full(features.size, np.nan)
+def _coefficient_rows(name: str, model: Fitted, inputs: Inputs) -> Iterator[Rows]:
+    by_name, empty = inputs.in_name_order(model.kept), np.full(model.kept.size, np.nan)
+    layers, features = (
+        pd.Index(inputs.names[column]).take(model.kept[by_name]) for column in ("layer", "feature")
+    )
     measure = empty if model.importance is None else model.importance[by_name]
     columns = {
-        "feature": features.to_numpy()[by_name],
+        "feature": features,
+        "feature_layer": layers,
         "coefficient": model.weights[by_name],
         "vip": measure if has_components(name) else empty,
         "importance": empty if has_components(name) else measure,
@@ -63,8 +79,9 @@ def _coefficient_rows(name: str, model: Fitted, features: "pd.Index[str]") -> It
         "scale": model.scale[by_name],
     }
     yield "coefficients", columns
-    top = np.argsort(-np.abs(columns["coefficient"]).round(12), kind="stable")[:TOP_MARKERS]
-    yield "top_markers", {"feature": columns["feature"][top], "rank": 1 + np.arange(top.size)}
+    if not isinstance(model, Explained):
+        top = np.argsort(-np.abs(model.weights[by_name]).round(12), kind="stable")[:TOP_MARKERS]
+        yield "top_markers", {"feature": features[top], "rank": 1 + np.arange(top.size)}
 
 
 def _node_columns(model: Fitted, trees: Trees, features: "pd.Index[str]") -> dict[str, np.ndarray]:
@@ -97,18 +114,29 @@ def read(tables: Tables, layer: str, tissue: str) -> Fits:
     models = rows("models").set_index("drug")
     sizes = scores["size"]
     drugs = {
-        drug: Fitted(models["intercept"][drug], models["response_scale"][drug], int(sizes[drug]))
+        drug: Fitted(
+            models["intercept"][drug],
+            models["response_scale"][drug],
+            int(sizes[drug]),
+            curvature=models["curvature"][drug],
+        )
         for drug in scores.index
     }
-    terms, nodes, effects = (
+    terms, nodes, effects, covariates = (
         part[part["drug"].isin(drugs)]
-        for part in map(rows, ("coefficients", "tree_nodes", "tissue_effects"))
+        for part in map(rows, ("coefficients", "tree_nodes", "tissue_effects", "covariate_effects"))
     )
-    kept, features = pd.factorize(terms["feature"], sort=True)
-    for drug, part in terms.assign(kept=kept).groupby("drug"):
+    by_feature = terms.groupby(["feature_layer", "feature"])
+    features = by_feature.size().index.set_names(["layer", "feature"]).to_frame(index=False)
+    for drug, part in terms.assign(kept=by_feature.ngroup()).groupby("drug"):
         drugs[drug] = _with_terms(drugs[drug], part)
     for drug, part in nodes.groupby("drug"):
-        drugs[drug] = _with_trees(drugs[drug], part, features[drugs[drug].kept])
+        names = pd.Index(features["feature"])[drugs[drug].kept]
+        drugs[drug] = _with_trees(drugs[drug], part, names)
+    for drug, part in covariates.groupby("drug"):
+        named = list(zip(part["covariate"], part["category"], strict=True))
+        numbers = (part[name].to_numpy() for name in ("centre", "sd", "effect"))
+        drugs[drug] = replace(drugs[drug], covariates=CovariateEffects(named, *numbers))
     tissues = sorted(set(effects["line_tissue"]))
     for drug, part in effects.groupby("drug"):
         by_tissue = part.set_index("line_tissue")["effect"].reindex(tissues, fill_value=0.0)
@@ -119,8 +147,8 @@ def read(tables: Tables, layer: str, tissue: str) -> Fits:
     model = scores["model"].iloc[0]
     return Fits(
         model,
-        [] if model == "tissue" else [layer],
-        pd.DataFrame({"layer": layer, "feature": features}),
+        [] if model == "tissue" else features["layer"].unique().tolist() or [layer],
+        features,
         tissues,
         drugs,
         sorted(held_out["cell_line"].unique()),

@@ -39,7 +39,7 @@ class Findings:
         self.no_tissues = bool((tissues == UNKNOWN_TISSUE).all())
         self.beyond_tissue = tested_within_tissue(models)
         is_mixed = tissues.nunique() > 1 and not (self.by_tissue or self.tissue_model)
-        self.tissue_untestable = is_mixed and not self.beyond_tissue and models["shuffles"].any()
+        self.tissue_untestable = bool(is_mixed and not self.beyond_tissue and models["p"].count())
         models["predictable"] = models["verdict"].isin(PASSED)
         models["tissue_higher"] = models["verdict"] == TISSUE_HIGHER
         # Rounded, so that the last digits of a sum never decide the order.
@@ -64,6 +64,9 @@ class Findings:
             shuffles=("shuffles", "max"),
         )
         return families.sort_values("hits", ascending=False, kind="stable")
+
+    def fact(self, layer: str, name: str) -> str:
+        return str(self.layers.set_index("layer").loc[layer, name])
 
     def without_pooled_tissue(self, rows: pd.DataFrame) -> pd.DataFrame:
         return rows if self.by_tissue else rows.drop(columns="tissue")
@@ -117,9 +120,6 @@ class Focus:
     def weight(self) -> str:
         """What the model's coefficients are called."""
         return "importance" if MODELS[self.model].made_of_trees else "coefficient"
-
-    def fact(self, name: str) -> str:
-        return str(self.findings.layers.set_index("layer").loc[self.layer, name])
 
     def warning(self, parts: str) -> str:
         if self.models.loc[self.drug, "tissue_higher"]:

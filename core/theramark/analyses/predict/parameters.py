@@ -1,25 +1,37 @@
 """The choices of a `predict` run."""
 
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated, Literal
 
-from pydantic import Field
+from pydantic import Field, field_validator
 
 from theramark.arrays import BoolArray
 from theramark.evaluation.parameters import ShuffleTested
-from theramark.methods.models.catalogue import AnyModelChoice
+from theramark.methods.models.catalogue import MODELS
 from theramark.panel import Panel
 from theramark.runs.parameters import (
-    MODEL_FIELD,
     Basic,
     Drugs,
     Layers,
     ModelChoice,
     Modelling,
+    NamesOf,
 )
+
+MIXED, PAPER = "mixed", "paper"
+if TYPE_CHECKING:
+    _Choice = str
+else:
+    _Choice = Literal["recommended", PAPER, *MODELS]
 
 
 class PredictParameters(ShuffleTested, Modelling):
-    layers: Layers = ()
+    layers: Layers = Field(
+        default=(),
+        description=(
+            "The measurements to use. The mixed model takes each alone and all together, and "
+            "other models each alone. Leave empty for all."
+        ),
+    )
     by_tissue: Annotated[bool, Basic()] = Field(
         default=False,
         title="Each tissue in turn",
@@ -33,7 +45,28 @@ class PredictParameters(ShuffleTested, Modelling):
         title="Most variable drugs",
         description="Keep only this many drugs: those whose response differs most between lines.",
     )
-    model: Annotated[AnyModelChoice, Basic(), ModelChoice(), MODEL_FIELD] = "recommended"
+    model: Annotated[_Choice, Basic(), ModelChoice()] = Field(
+        default=MIXED,
+        title="Model",
+        description=(
+            'The recommended model is "mixed". "paper" is the analysis of Rydenfelt et al. (2019): '
+            "PLS, or a tree for mutations, tested by shuffling."
+        ),
+    )
+    covariates: Annotated[tuple[str, ...], NamesOf("covariate")] = Field(
+        default=(),
+        title="Covariates",
+        description=(
+            "What the mixed model adjusts for besides tissue: columns of the cell-line table, such "
+            'as growth rate, medium or batch, or "general sensitivity".'
+        ),
+    )
+
+    @field_validator("model")
+    @classmethod
+    def _by_name(cls, model: str) -> str:
+        """A run records which model was recommended, as a later release may recommend another."""
+        return MIXED if model == "recommended" else model
 
     def layers_read(self, panel: Panel) -> list[str]:
         return [] if self.model == "tissue" else super().layers_read(panel)

@@ -2,6 +2,7 @@
 
 from theramark.evaluation import tables as shared
 from theramark.evaluation.tables import predictions_table, score_columns
+from theramark.pages.markers import MARKER_COLUMNS
 from theramark.tables import Column, TableSpec
 
 MODEL_KEY = ["drug", "layer", "tissue"]
@@ -35,6 +36,7 @@ TABLES = {
             "targets": Column("text", "Targets", 'The drug\'s targets, separated by ";".'),
             "n": shared.LINES_SCORED,
             **score_columns("spearman", "spearman_within_folds", "pve", intervals=True),
+            **shared.GAIN,
             **score_columns("r2"),
             **shared.TISSUE_ALONE,
             "test_score": shared.TEST_SCORE,
@@ -44,6 +46,32 @@ TABLES = {
             "features": _FEATURES,
             "outlier": shared.OUTLIER,
             "verdict": shared.VERDICT,
+        },
+    ),
+    "markers": TableSpec(
+        "Markers of the mixed model",
+        {"drug": shared.DRUG, **MARKER_COLUMNS, "tissue": _KEY["tissue"]},
+    ),
+    "variance_shares": TableSpec(
+        "Where the mixed model finds each drug's variance",
+        {
+            "drug": shared.DRUG,
+            "part": Column(
+                "text", "Part", "Tissue, covariates, markers, many features, or unexplained."
+            ),
+            "layer": Column("text", "Layer", "That of the many features."),
+            "share": Column("number", "Share", "Of the variance of lines left out in turn."),
+            "tissue": _KEY["tissue"],
+        },
+    ),
+    "overall": TableSpec(
+        "The mixed model's scores over all drugs",
+        {
+            "layer": _KEY["layer"],
+            "tissue": _KEY["tissue"],
+            "drugs": Column("integer", "Drugs"),
+            **score_columns("pve", intervals=True),
+            **shared.GAIN,
         },
     ),
     "predictions": predictions_table(
@@ -68,6 +96,7 @@ TABLES = {
             ),
             "scale": Column("number", "Scale", "The feature's SD."),
             "importance": Column("number", "Importance", "Another model's own measure, if any."),
+            "feature_layer": Column("text", "Feature's layer"),
         },
     ),
     "models": TableSpec(
@@ -83,6 +112,12 @@ TABLES = {
             ),
             "size": shared.SIZE,
             "features": _FEATURES,
+            "curvature": Column(
+                "number",
+                "Curvature",
+                "0 but for the mixed model. Its sum s, with the effects of tissue and covariates, "
+                "becomes s + curvature × min(s², 4).",
+            ),
         },
     ),
     "tree_nodes": TableSpec(
@@ -115,6 +150,24 @@ TABLES = {
                 "SDs of response, added to the model's sum. Positive means more sensitive.",
             ),
         },
+    ),
+    "covariate_effects": TableSpec(
+        "Covariate effects of the final models",
+        {
+            **_KEY,
+            "covariate": Column("text", "Covariate"),
+            "category": Column("text", "Category", "It counts as 1, and any other as 0."),
+            "centre": Column("number", "Centre", "The mean of the training lines."),
+            "sd": Column("number", "SD"),
+            "effect": Column(
+                "number",
+                "Effect",
+                "SDs of response for one unit above the centre. Positive means more sensitive.",
+            ),
+        },
+    ),
+    "covariates": TableSpec(
+        "What was adjusted for", {"covariate": Column("text", "Covariate")}, public=False
     ),
     "nulls": TableSpec(
         "Scores of shuffled responses",

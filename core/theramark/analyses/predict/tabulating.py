@@ -4,13 +4,18 @@ from collections.abc import Iterator
 
 import numpy as np
 import pandas as pd
+from numpy.typing import ArrayLike
 
 from theramark.analyses.predict.final_models import components
-from theramark.analyses.predict.parameters import PredictParameters
+from theramark.analyses.predict.mixed.protocol import mixed_protocol
+from theramark.analyses.predict.parameters import MIXED, PredictParameters
 from theramark.analyses.predict.tables import MODEL_KEY, QUANTILES
+from theramark.evaluation.adjustment import covariate_names
 from theramark.evaluation.outcome import Outcome
 from theramark.evaluation.rows import Rows, frames
-from theramark.evaluation.verdicts import verdicts, where_tissue_is_unknown
+from theramark.evaluation.tables import GAIN
+from theramark.evaluation.unshuffled import gains, tested_scores
+from theramark.evaluation.verdicts import gain_verdicts, verdicts, where_tissue_is_unknown
 from theramark.panel import Panel
 from theramark.runs.analysis import Frames
 
@@ -19,8 +24,10 @@ _BINS_PER_UNIT = 50
 
 
 def predict_tables(panel: Panel, parameters: PredictParameters, outcome: Outcome) -> Frames:
+    is_mixed = parameters.model == MIXED
     models = outcome.computed.read("models", columns=[*MODEL_KEY, "size", "features"])
-    scores = outcome.scores.merge(models, on=MODEL_KEY).sort_values(MODEL_KEY)
+    scores = tested_scores(outcome) if is_mixed else outcome.scores
+    scores = scores.merge(models, on=MODEL_KEY).sort_values(MODEL_KEY)
     targets = {drug: ";".join(targets) for drug, targets in panel.targets.items()}
     unknown = where_tissue_is_unknown(
         scores, set(panel.tissues), by_tissue=parameters.by_tissue, model=parameters.model
@@ -28,12 +35,35 @@ def predict_tables(panel: Panel, parameters: PredictParameters, outcome: Outcome
     scores = scores.assign(
         targets=scores["drug"].map(targets),
         components=[components(*row) for row in scores[["model", "size"]].to_numpy(object)],
-        verdict=verdicts(scores, unknown),
     )
+    if is_mixed:
+        return _mixed_tables(panel, parameters, outcome, scores, unknown)
+    ranked = outcome.computed.read("top_markers").merge(scores[[*MODEL_KEY, "p_value"]])
     return {
-        "scores": scores,
+        "scores": scores.assign(verdict=verdicts(scores, unknown), **dict.fromkeys(GAIN, np.nan)),
         **frames(_null_rows(outcome)),
-        "marker_values": _marker_values(panel, scores, outcome.computed.read("top_markers")),
+        "marker_values": _marker_values(panel, ranked.sort_values(["p_value", "rank", *MODEL_KEY])),
+    }
+
+
+def _mixed_tables(
+    panel: Panel,
+    parameters: PredictParameters,
+    outcome: Outcome,
+    scores: pd.DataFrame,
+    tissue_unknown: ArrayLike,
+) -> Frames:
+    by_drug, overall = gains(outcome, scores)
+    scores, markers = scores.join(by_drug), outcome.computed.read("markers")
+    markers = markers.sort_values(["drug", "tissue"], kind="stable")
+    clearest = markers.sort_values("inclusion", ascending=False, kind="stable")
+    return {
+        "scores": scores.assign(verdict=gain_verdicts(scores, tissue_unknown)),
+        "markers": markers,
+        "overall": overall,
+        "marker_values": _marker_values(panel, clearest),
+        "covariates": pd.DataFrame({"covariate": covariate_names(panel, parameters.covariates)}),
+        "protocol": mixed_protocol(panel, parameters),
     }
 
 
@@ -51,11 +81,9 @@ def _null_rows(outcome: Outcome) -> Iterator[Rows]:
         yield "null_quantiles", test | dict(zip(QUANTILES, quantiles, strict=True))
 
 
-def _marker_values(panel: Panel, scores: pd.DataFrame, top_markers: pd.DataFrame) -> pd.DataFrame:
-    """The page may not read the panel. Where not all fit, the most significant models' are kept."""
+def _marker_values(panel: Panel, ranked: pd.DataFrame) -> pd.DataFrame:
+    """The page may not read the panel. Where not all markers fit, the first are kept."""
     lines = panel.response.index
-    ranked = top_markers.merge(scores[[*MODEL_KEY, "p_value"]], on=MODEL_KEY)
-    ranked = ranked.sort_values(["p_value", "rank", *MODEL_KEY])
     markers = ranked.drop_duplicates(["layer", "feature"]).head(MOST_MARKER_VALUES // len(lines))
     parts = []
     for layer, features in markers.groupby("layer")["feature"]:

@@ -1,7 +1,10 @@
 """The verdict, the notes and the methods paragraph of a `predict` run."""
 
+import pandas as pd
+
 from theramark.analyses.predict.findings import Findings, ranks_against_tissue
-from theramark.analyses.predict.parameters import PredictParameters
+from theramark.analyses.predict.parameters import MIXED, PredictParameters
+from theramark.analyses.predict.tables import NO_LAYER
 from theramark.evaluation.prediction import is_joint
 from theramark.evaluation.protocol import stored_methods, stored_notes
 from theramark.evaluation.verdicts import MAYBE_TISSUE, UNTESTED
@@ -38,8 +41,11 @@ def verdict(findings: Findings) -> str:
 
 
 def _setting(findings: Findings, tissue: str) -> str:
-    if findings.beyond_tissue:
-        return " beyond tissue"
+    return " beyond tissue" if findings.beyond_tissue else place_of(findings, tissue)
+
+
+def place_of(findings: Findings, tissue: str) -> str:
+    """As " within lung", for a model of one tissue."""
     if findings.no_tissues or findings.tissue_untestable or findings.tissue_model:
         return ""
     tissue = tissue if findings.by_tissue else findings.line_tissues.iloc[0]
@@ -135,7 +141,7 @@ def notes(findings: Findings) -> list[str]:
         too_few_note(len(undecided), int(max(undecided, default=0)), len(models)),
         far_off_note(models.loc[models["verdict"] == FAR_OFF, "drug"]),
         outlier_note(models),
-        _tissue_note(findings),
+        tissue_note(findings, models),
         _model_note(findings),
         *stored_notes(findings.tables),
     ]
@@ -151,7 +157,7 @@ def _model_note(findings: Findings) -> str:
     return " ".join(sentences)
 
 
-def _tissue_note(findings: Findings) -> str:
+def tissue_note(findings: Findings, models: pd.DataFrame) -> str:
     if findings.no_tissues:
         return (
             "No cell line has a tissue, so tissue could not be ruled out as the cause. "
@@ -163,7 +169,6 @@ def _tissue_note(findings: Findings) -> str:
             'the "tissue" column holds tissues, or group them more broadly.'
         )
     parts = []
-    models = findings.models
     passed = models.loc[models["predictable"], "drug"]
     for layer, behind in models[models["tissue_higher"]].groupby("layer")["drug"]:
         parts.append(
@@ -190,15 +195,19 @@ def predict_methods(parameters: PredictParameters, tables: Tables) -> str:
         return say.NOTHING_SCORED
     tissues = counted(scores["tissue"].nunique(), "tissue")
     joint = any(is_joint(MODELS[name]) for name in set(scores["model"]))
+    opening = "Responses" if parameters.model == MIXED else f"Following {say.RYDENFELT}, responses"
+    layers = tables.read("layers")
+    single = scores[scores["layer"].isin([*layers["layer"], NO_LAYER])]
     return say.paragraph(
-        f"Following {say.RYDENFELT}, responses to {counted(scores['drug'].nunique(), 'drug')} "
-        f"were predicted {say.models_by_layer(scores)}"
+        f"{opening} to {counted(scores['drug'].nunique(), 'drug')} "
+        f"were predicted {say.models_by_layer(single)}"
+        + (", from each layer alone and from all together" if len(single) < len(scores) else "")
         + (f", within each of {tissues}" if parameters.by_tissue else "")
         + f", with {span(scores['n'], 'cell line')} for each drug.",
         "One model was fitted to all drugs of a layer together." if joint else "",
         parameters.line_limits(),
         _most_variable(parameters.most_variable),
-        say.transforms(tables.read("layers")),
+        say.transforms(layers),
         stored_methods(tables),
         "Final models were fitted to all lines.",
     )

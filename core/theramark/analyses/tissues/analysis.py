@@ -90,22 +90,24 @@ def _evaluations(panel: Panel, parameters: TissuesParameters) -> Iterator[Evalua
     )
     for layer, cohort in cohorts.items():
         name = model_name(parameters.model, [panel.layers[layer]])
+        # Shuffles and draws are of each drug's own lines.
+        model = replace(MODELS[name], takes_gaps=False)
         in_layer = tissues[panel.has_layer(layer)]
         for tissue, schemes in transfers.items():
             key = {"layer": layer, "tissue": tissue, "model": name, "trained_on": WITHIN}
             label = f"from {layer} in {tissue}"
             if not parameters.tissues and (in_layer == tissue).sum() < parameters.min_lines:
                 empty = replace(cohort.keeping([]), left_out={ALL_DRUGS: too_small})
-                yield Evaluation(key, label, empty, MODELS[name], folds)
+                yield Evaluation(key, label, empty, model, folds)
                 continue
             own = cohort.among(tissues == tissue)
-            yield Evaluation(key, label, own, MODELS[name], folds, refitted, layer, WITHIN)
+            yield Evaluation(key, label, own, model, folds, refitted, layer, WITHIN)
             for way, scheme in schemes.items():
                 yield Transferred(
                     key | {"trained_on": way},
                     f"{label} ({way})",
                     cohort,
-                    MODELS[name],
+                    model,
                     scheme,
                     unrefitted,
                     family=layer,

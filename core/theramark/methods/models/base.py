@@ -1,7 +1,7 @@
 """The interface of every model. A model tunes itself on a fold's training lines alone."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import ClassVar, Protocol
 
@@ -58,7 +58,8 @@ class Seconds:
 class Model(ABC):
     """`phrase` names it in a sentence, `advice` says when to use it, `size` what tuning counts.
 
-    `full_name` spells the phrase out for a paper, where that differs.
+    `full_name` spells the phrase out for a paper, where that differs. A model that `takes_gaps` in
+    its responses gets all drugs on the same lines and folds.
     """
 
     title: str
@@ -66,6 +67,7 @@ class Model(ABC):
     advice: str
     size: str
     full_name: str = field(default="", kw_only=True)
+    takes_gaps: bool = field(default=False, kw_only=True)
 
     reads_features: ClassVar[bool] = True
     # It ignores every feature that is not 0 or 1.
@@ -81,6 +83,10 @@ class Model(ABC):
             return f"{self.title} needs a layer, such as protein or RNA levels. Add one."
         return None
 
+    def has_features(self, inputs: Inputs, fold: Fold) -> bool:
+        """Whether any passes the filter on the fold's training lines."""
+        return any(block.kept.size for block in inputs.standardise(fold))
+
     @abstractmethod
     def seconds(self, shape: Shape) -> Seconds: ...
 
@@ -88,6 +94,8 @@ class Model(ABC):
 @dataclass(frozen=True)
 class JointModel(Model):
     """Learns all drugs together."""
+
+    takes_gaps: bool = field(default=True, kw_only=True)
 
     @abstractmethod
     def fit(
@@ -168,7 +176,7 @@ class DrugModel(Model):
     ) -> Iterator[tuple[FloatArray, IntArray]]:
         """What each fold's `Learner` predicts. A model may be faster where nothing is reused.
 
-        `responses` has no gap in any fold's training lines.
+        `responses` has no gap in any fold's training lines, unless the model `takes_gaps`.
         """
         each = self.seconds(Shape.of(inputs, len(inputs.lines))).shuffle
         step = 1 + int(_SECONDS_BETWEEN_REPORTS / max(each, 1e-9))
@@ -181,6 +189,12 @@ class DrugModel(Model):
                 block = slice(start, start + step)
                 predicted[block], sizes[block] = learner.predict(responses[block])
             yield predicted, sizes
+
+    def fit_each(
+        self, inputs: Inputs, fold: Fold, responses: FloatArray, progress: Progress
+    ) -> Iterable[Fitted]:
+        """What the fold's `Learner` fits to each response."""
+        return map(self.prepare(inputs, fold).fit, responses)
 
     def once_seconds(self, shape: Shape) -> float:
         """The time of one fold of `predict_once`, for `shape.drugs` responses."""

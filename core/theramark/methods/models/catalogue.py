@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Literal
 from theramark.methods.models.base import DrugModel, Model
 from theramark.methods.models.bayesian import factor_analysis, kbmtl, lacrosse, mvlr, spike_slab
 from theramark.methods.models.max_correlation.model import MAX_CORRELATION
+from theramark.methods.models.mixed.model import MIXED
 from theramark.methods.models.penalised import elastic_net, ridge
 from theramark.methods.models.pls.model import PLS
 from theramark.methods.models.pls.pls2 import PLS2
@@ -15,6 +16,7 @@ from theramark.panel import Layer
 
 # The one list of models, in the order that pages offer them.
 MODELS: Mapping[str, Model] = {
+    "mixed": MIXED,
     "pls": PLS,
     "tree": tree.TREE,
     "ridge": ridge.RIDGE,

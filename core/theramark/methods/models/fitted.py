@@ -5,8 +5,11 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 
 from theramark.arrays import FloatArray, IntArray
+from theramark.methods.covariates import CovariateEffects
 
 LEAF = -1
+# In SDs of the response. Further out, a curved model goes on straight.
+CURVED_UP_TO = 2.0
 
 
 @dataclass(frozen=True, eq=False)
@@ -41,12 +44,13 @@ class Trees:
 
 @dataclass(frozen=True, eq=False)
 class Fitted:
-    """A prediction is `intercept + response_scale * (signal + the line's tissue effect)`.
+    """A prediction is `intercept + response_scale * curve(signal, curvature)`.
 
-    The signal is `weights` times the features `kept`, each less its `centre` and over its `scale`.
-    With `trees` it is their mean leaf, and the weights only rank the features: each is the share of
-    variance that splits on it remove, signed as they point. `size` is what tuning chose, such as
-    components or leaves. `importance` is the model's own measure of a feature, where it has one.
+    The signal is `weights` times the features `kept`, each less its `centre` and over its `scale`,
+    plus the effects of the line's tissue and covariates. With `trees` it is their mean leaf, and
+    the weights only rank the features: each is the share of variance that splits on it remove,
+    signed as they point. `size` is what tuning chose, such as components or leaves. `importance` is
+    the model's own measure of a feature, where it has one.
     """
 
     intercept: float
@@ -59,9 +63,16 @@ class Fitted:
     importance: FloatArray | None = None
     tissue_effects: FloatArray | None = None
     trees: Trees | None = None
+    curvature: float = 0.0
+    covariates: CovariateEffects | None = None
 
-    def predict(self, values: FloatArray, tissues: IntArray) -> FloatArray:
-        """`values` is lines by `kept`. A gap counts as the centre, and the tissue -1 as none."""
+    def predict(
+        self, values: FloatArray, tissues: IntArray, covariates: FloatArray | None = None
+    ) -> FloatArray:
+        """`values` is lines by `kept`, and `covariates` lines by the model's own.
+
+        A gap counts as the centre, and the tissue -1 as none.
+        """
         filled = np.where(np.isfinite(values), values, self.centre)
         if self.trees is None:
             signal = (filled - self.centre) @ (self.weights / self.scale)
@@ -69,10 +80,17 @@ class Fitted:
             signal = self.trees.value[self.trees.leaves(filled)].mean(axis=1)
         if self.tissue_effects is not None:
             signal += np.append(self.tissue_effects, 0)[tissues]
-        return np.asarray(self.intercept + self.response_scale * signal)
+        if self.covariates and covariates is not None:
+            signal += self.covariates.signal(covariates)
+        return self.intercept + self.response_scale * curve(signal, self.curvature)
 
     def times(self, sign: int) -> "Fitted":
         """The model of `sign` times the response. Its weights keep their meaning."""
         return replace(
             self, intercept=sign * self.intercept, response_scale=sign * self.response_scale
         )
+
+
+def curve(signal: FloatArray, curvature: float | FloatArray) -> FloatArray:
+    """Bends a signal without changing the order of lines. Only the mixed model has a curvature."""
+    return np.asarray(signal + curvature * np.minimum(signal**2, CURVED_UP_TO**2))

@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 
 from theramark.arrays import BoolArray, FloatArray, IntArray
+from theramark.methods.covariates import Covariates
 from theramark.methods.folds import Fold
 from theramark.methods.preprocessing import Features, Standardised
 from theramark.panel import Layer, Panel
@@ -55,6 +56,7 @@ class Inputs:
     tissues: IntArray
     tissue_names: Sequence[str]
     targets: Sequence[Collection[str]] = ()
+    covariates: Covariates | None = None
 
     @classmethod
     def of(
@@ -98,6 +100,18 @@ class Inputs:
         """The features' positions, in order of layer and name."""
         return self._names.by_name
 
+    def in_name_order(self, features: IntArray) -> IntArray:
+        """What sorts some features by layer and name."""
+        return np.argsort(self._names.rank_by_name[features])
+
+    def named(self, features: IntArray) -> tuple[np.ndarray, np.ndarray]:
+        """The layer and the name of a few features, without listing all."""
+        layers, names = self.layer_of[features], np.empty(features.size, object)
+        for number, layer in enumerate(self.layers.values()):
+            own = features[layers == number] - np.searchsorted(self.layer_of, number)
+            names[layers == number] = layer.values.columns.take(own)
+        return np.array(list(self.layers), object)[layers], names
+
     def only(self, members: BoolArray | IntArray) -> "Inputs":
         """The same features for some of the lines. Nothing large is copied."""
         return replace(
@@ -106,6 +120,7 @@ class Inputs:
             lines=self.lines[members],
             patients=self.patients[members],
             tissues=self.tissues[members],
+            covariates=self.covariates and self.covariates.only(members),
         )
 
     def standardise(self, fold: Fold) -> Iterator[Standardised]:
@@ -119,7 +134,7 @@ class Inputs:
     def standardised(self, fold: Fold) -> Standardised:
         """All the blocks as one, by name: a file's order must not break a tie or steer a draw."""
         passed = Standardised.join(self.standardise(fold))
-        return passed.take(np.argsort(self._names.rank_by_name[passed.kept]))
+        return passed.take(self.in_name_order(passed.kept))
 
     def rows(self, lines: IntArray) -> FloatArray:
         """As `values`, for all features, and with each line's values adjacent in memory."""

@@ -1,4 +1,4 @@
-"""The result page of a `predict` run."""
+"""The page of a `predict` run whose models were tested by shuffling, as the first paper's is."""
 
 from theramark.analyses.predict.findings import Findings, Focus
 from theramark.analyses.predict.page.clusters import (
@@ -11,16 +11,15 @@ from theramark.analyses.predict.page.drug import drug_sections
 from theramark.analyses.predict.page.overview import overview_section
 from theramark.analyses.predict.parameters import PredictParameters
 from theramark.analyses.predict.text import notes, verdict
-from theramark.evaluation.tables import SKIPPED
-from theramark.pages.page import Control, Listing, Page, View
-from theramark.pages.sections import NOT_MODELLED, left_out_sections, picker
+from theramark.pages.page import Control, Page, Section, View
+from theramark.pages.sections import picker
 from theramark.tables import Tables
 
 
-def predict_page(parameters: PredictParameters, tables: Tables, view: View) -> Page:
+def shuffled_page(
+    parameters: PredictParameters, tables: Tables, view: View, left_out: list[Section]
+) -> Page:
     findings = Findings(parameters, tables)
-    skipped = findings.without_pooled_tissue(tables.read("skipped"))
-    left_out = left_out_sections(Listing.of("skipped", SKIPPED, skipped, title=NOT_MODELLED))
     if findings.models.empty:
         return Page(verdict(findings), sections=left_out)
     focus = Focus.of(findings, view)

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 import plotly.graph_objects as go
 
-from theramark.analyses.predict.findings import Focus, largest
+from theramark.analyses.predict.findings import Findings, Focus, largest
 from theramark.analyses.predict.tables import TOP_MARKERS
 from theramark.figures.lines import marker_figure
 from theramark.figures.markers import marker_bars, tree_figure
@@ -33,7 +33,7 @@ def markers_section(
 ) -> Section:
     if model.empty:
         return _without_markers(focus, lines)
-    top = model[largest(model, TOP_MARKERS)].reset_index()
+    findings, top = focus.findings, model[largest(model, TOP_MARKERS)].reset_index()
     by_size = top.sort_values("coefficient", key=lambda c: -c.abs().round(12), kind="stable")
     wanted = [*view.query.get("feature", ())[:1], *by_size["feature"]]
     values = focus.findings.tables.read("marker_values", layer=focus.layer, feature=wanted)
@@ -60,18 +60,20 @@ def markers_section(
     figure = marker_bars(top.assign(link=links_to), capitalised(focus.weight))
     blocks: list[Chart | Listing] = [Chart("top-markers", title, caption, figure, top, True)]
     if lines["value"].notna().any():
-        blocks.append(_marker(focus, feature, lines.dropna(subset="value")))
+        blocks.append(
+            marker_chart(findings, focus.drug, focus.layer, feature, lines.dropna(subset="value"))
+        )
     else:
         text += f" The run holds no values of {feature} for these lines: it keeps only top markers."
     control = Control.of("feature", "Feature", features, [feature])
-    blocks.append(listed_lines(focus, lines, feature))
+    blocks.append(listed_lines(findings, focus.drug, lines, focus.layer, feature))
     pair = explore("pair", drug=focus.drug, layer=focus.layer, feature=feature)
     links = {f"Explore {feature} against {focus.drug}": pair}
     return Section("markers", "Markers", text, [control], blocks, links)
 
 
 def _without_markers(focus: Focus, lines: pd.DataFrame) -> Section:
-    blocks: list[Chart | Listing] = [listed_lines(focus, lines)]
+    blocks: list[Chart | Listing] = [listed_lines(focus.findings, focus.drug, lines)]
     if focus.model != "tissue":
         text = (
             "Fitted to all lines, the model kept no feature: none improved its predictions enough. "
@@ -91,20 +93,24 @@ def _without_markers(focus: Focus, lines: pd.DataFrame) -> Section:
     return Section("markers", "Tissues", text, blocks=blocks)
 
 
-def _marker(focus: Focus, feature: str, lines: pd.DataFrame) -> Chart:
-    kind, transform = focus.fact("kind"), focus.fact("transform")
+def marker_chart(
+    findings: Findings, drug: str, layer: str, feature: str, lines: pd.DataFrame
+) -> Chart:
+    kind, transform = findings.fact(layer, "kind"), findings.fact(layer, "transform")
     caption = "One point for each cell line. Hover for its name."
     if transform != "none":
         caption += f" Values are shown after {transform}."
-    if focus.findings.beyond_tissue:
-        caption += " The test is of the whole model: a single marker may still follow tissue."
-    measure, response = of_layer(focus.findings.measures, focus.layer), focus.findings.response
+    if findings.beyond_tissue:
+        caption += " Tissue is not taken out here, so some of the trend may be tissue."
+    measure, response = of_layer(findings.measures, layer), findings.response
     figure = marker_figure(lines, feature, measure, response, mutation=kind == "mutation")
-    title, data = f"{feature} and {focus.drug}", lines.drop(columns="predicted")
-    return Chart("marker", title, caption, figure, data, True, holds=marker_holds(focus.layer))
+    title, data = f"{feature} and {drug}", lines.drop(columns="predicted")
+    return Chart("marker", title, caption, figure, data, True, holds=marker_holds(layer))
 
 
-def listed_lines(focus: Focus, lines: pd.DataFrame, feature: str = "") -> Listing:
+def listed_lines(
+    findings: Findings, drug: str, lines: pd.DataFrame, layer: str = "", feature: str = ""
+) -> Listing:
     columns = {
         "cell_line": Column("text", "Cell line"),
         "tissue": Column("text", "Tissue"),
@@ -114,10 +120,10 @@ def listed_lines(focus: Focus, lines: pd.DataFrame, feature: str = "") -> Listin
         ),
     }
     if feature:
-        columns["value"] = Column("number", feature, holds=layer_key(focus.layer))
-    if focus.findings.no_tissues:
+        columns["value"] = Column("number", feature, holds=layer_key(layer))
+    if findings.no_tissues:
         del columns["tissue"]
-    return lines_listing(focus.drug, lines, columns, focus.findings.response)
+    return lines_listing(drug, lines, columns, findings.response)
 
 
 _ROOT = "All lines"
@@ -148,7 +154,11 @@ def tree_sections(focus: Focus, view: View, lines: pd.DataFrame) -> list[Section
     data = nodes[["rule", "leaf", "lines", "mean"]]
     title, figure = f"The tree for {focus.drug}", _figure(focus, nodes)
     chart = Chart("tree", title, caption, figure, data, holds={"mean": "response"})
-    listing = replace(listed_lines(focus, members), name="node-lines", title=f"Cell lines: {rule}")
+    listing = replace(
+        listed_lines(focus.findings, focus.drug, members),
+        name="node-lines",
+        title=f"Cell lines: {rule}",
+    )
     control = Control.of("node", "Group", rules, [rule])
     groups = {f"{focus.drug}: {rule}": members["cell_line"].tolist()}
     text = _sentence(focus, leaf_rules.iloc[0], nodes.iloc[0])
@@ -194,8 +204,8 @@ class _Tree:
     def __init__(self, focus: Focus, nodes: dict[Any, dict[Any, Any]], lines: pd.DataFrame) -> None:
         self._nodes, self._lines = nodes, lines
         self._sign = focus.findings.response.sign
-        self._binary = focus.fact("scale") == "binary"
-        mutation = focus.fact("kind") == "mutation"
+        self._binary = focus.findings.fact(focus.layer, "scale") == "binary"
+        mutation = focus.findings.fact(focus.layer, "kind") == "mutation"
         self._states = ("not mutated", "mutated") if mutation else ("absent", "present")
 
     def walk(self, node: int, label: str, path: tuple[str, ...]) -> Iterator[dict[str, Any]]:

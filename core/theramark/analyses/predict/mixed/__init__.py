@@ -1,0 +1,1 @@
+"""What `predict` does and shows with the mixed model."""

@@ -1,0 +1,129 @@
+"""The page of a run of the mixed model: all drugs, the chosen drug, and its markers."""
+
+from typing import Any
+
+import pandas as pd
+
+from theramark.analyses.predict.mixed import text
+from theramark.analyses.predict.mixed.findings import MixedFindings
+from theramark.analyses.predict.mixed.overview import overview_section
+from theramark.analyses.predict.page.markers import listed_lines, marker_chart
+from theramark.analyses.predict.parameters import PredictParameters
+from theramark.analyses.predict.tables import TABLES
+from theramark.figures.markers import share_bars
+from theramark.figures.style import explore
+from theramark.methods.models.mixed import explanation
+from theramark.pages.markers import inclusion_chart, marker_keys, markers_listing, markers_text
+from theramark.pages.page import Chart, Control, Listing, Page, Section, View
+from theramark.pages.sections import (
+    PERFECT_PREDICTIONS,
+    explore_drug,
+    mean_over_repeats,
+    picker,
+    prediction_chart,
+)
+from theramark.tables import Tables
+from theramark.wording import capitalised
+
+
+def mixed_page(
+    parameters: PredictParameters, tables: Tables, view: View, left_out: list[Section]
+) -> Page:
+    findings = MixedFindings(parameters, tables)
+    if findings.drugs.empty:
+        return Page(text.verdict(findings), sections=left_out)
+    row = findings.chosen(view)
+    key = {"drug": row["drug"], "layer": findings.lead, "tissue": row["tissue"]}
+    columns = ["cell_line", "observed", "predicted"]
+    lines = mean_over_repeats(tables.read("predictions", columns=columns, **key))
+    lines.insert(1, "tissue", lines["cell_line"].map(findings.line_tissues))
+    sections = [
+        overview_section(findings, row["tissue"]),
+        _drug_section(findings, row, lines, view),
+        _markers_section(findings, row, lines, view),
+    ]
+    controls = picker("tissue", findings.drugs["tissue"], row["tissue"])
+    return Page(text.verdict(findings), text.notes(findings), controls, sections + left_out)
+
+
+def _drug_section(
+    findings: MixedFindings, row: "pd.Series[Any]", lines: pd.DataFrame, view: View
+) -> Section:
+    drug, drugs = row["drug"], findings.drugs[findings.drugs["tissue"] == row["tissue"]]
+    caption = f"Each cell line is predicted by a model that never saw it. {PERFECT_PREDICTIONS}"
+    blocks: list[Chart | Listing] = [
+        prediction_chart(
+            "predictions", "Predicted and measured", caption, lines, findings.response
+        ),
+        _shares(findings, row),
+    ]
+    if len(findings.layers) > 1:
+        blocks.append(_layers(findings, row))
+    sentence, asked = text.drug_text(findings, row), view.text("drug")
+    if asked != drug and asked in set(findings.drugs["drug"]):
+        sentence = f"{asked} was not modelled here, so the best drug is shown. {sentence}"
+    return Section(
+        "drug", drug, sentence, picker("drug", drugs["drug"], drug), blocks, explore_drug(drug)
+    )
+
+
+def _shares(findings: MixedFindings, row: "pd.Series[Any]") -> Chart:
+    shares = findings.tables.read("variance_shares", drug=row["drug"], tissue=row["tissue"])
+    shares = shares.sort_values("part", key=lambda p: p.map(explanation.PARTS.index), kind="stable")
+    labels = [
+        capitalised(f"many {layer} features" if layer else part)
+        for part, layer in zip(shares["part"], shares["layer"], strict=True)
+    ]
+    caption = (
+        "What each part of the model predicts of lines that are left out in turn. Parts overlap, "
+        "so a layer can take over some of what tissue alone would explain."
+    )
+    figure = share_bars(
+        shares.assign(label=labels, quiet=shares["part"] == explanation.UNEXPLAINED)
+    )
+    data = shares[["part", "layer", "share"]]
+    return Chart("shares", "Where the variance goes", caption, figure, data, half_width=True)
+
+
+def _layers(findings: MixedFindings, row: "pd.Series[Any]") -> Listing:
+    models = findings.models
+    own = models[(models["drug"] == row["drug"]) & (models["tissue"] == row["tissue"])]
+    own = own.sort_values("layer", key=lambda layers: layers.mask(layers == findings.lead, ""))
+    test = "p_beyond_tissue" if findings.beyond_tissue else "p_value"
+    names = ["layer", "verdict", "n", "pve", "gain", "gain_low", "gain_high", test, "q_corrected"]
+    caption = "Each layer has a model of its own, on the lines that have it."
+    title = f"{row['drug']} from each layer"
+    return Listing.of("drug-layers", TABLES["scores"], own[names], title=title, caption=caption)
+
+
+def _markers_section(
+    findings: MixedFindings, row: "pd.Series[Any]", lines: pd.DataFrame, view: View
+) -> Section:
+    drug, tissue, markers = row["drug"], row["tissue"], findings.markers
+    markers = markers[(markers["drug"] == drug) & (markers["tissue"] == tissue)]
+    sentence = markers_text(drug, markers, findings.layers.set_index("layer")["kind"])
+    if markers.empty:
+        return Section("markers", "Markers", sentence, blocks=[listed_lines(findings, drug, lines)])
+    if not row["signal"] and markers["credible_set"].notna().any():
+        sentence += " But the drug as a whole shows no signal, so take this as a hint only."
+    keys = marker_keys(markers)
+    key = view.one("marker", list(keys))
+    layer, feature = markers[["layer", "feature"]].iloc[list(keys).index(key)]
+    links = [findings.drug_link("markers", drug, tissue, each) for each in keys]
+    values = findings.tables.read("marker_values", layer=layer, feature=feature)
+    lines = lines.merge(values[["cell_line", "value"]], how="left")
+    blocks: list[Chart | Listing] = [inclusion_chart(drug, markers, links)]
+    if lines["value"].notna().any():
+        blocks.append(marker_chart(findings, drug, layer, feature, lines.dropna(subset="value")))
+    else:
+        sentence += f" The run keeps the values of the clearest markers only, and not of {feature}."
+    blocks += [markers_listing(markers, links), listed_lines(findings, drug, lines, layer, feature)]
+    pair = explore("pair", drug=drug, layer=layer, feature=feature)
+    return Section(
+        "markers",
+        "Markers",
+        sentence,
+        [Control("marker", "Marker", keys, [key])],
+        blocks,
+        {f"Explore {feature} against {drug}": pair},
+    )

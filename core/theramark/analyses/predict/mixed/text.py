@@ -1,0 +1,107 @@
+"""The verdicts and notes of a run of the mixed model."""
+
+from typing import Any
+
+import pandas as pd
+
+from theramark.analyses.predict.mixed.findings import MixedFindings
+from theramark.analyses.predict.text import place_of, tissue_note
+from theramark.evaluation import verdicts
+from theramark.evaluation.protocol import stored_notes
+from theramark.methods.significance import passes
+from theramark.pages.verdicts import FAR_OFF, any_of, far_off_note, outlier_note, p_and_q
+from theramark.wording import capitalised, counted, interval, signed
+
+UNTESTABLE = "too few cell lines are left to test whether"
+
+
+def verdict(findings: MixedFindings) -> str:
+    drugs, subject = findings.drugs, findings.subject
+    if drugs.empty:
+        return "no drug could be modelled"
+    if not drugs["signal"].any():
+        return _failure(findings)
+    by_tissue = drugs.groupby("tissue", sort=False)["signal"].sum()
+    tissue = str(by_tissue.idxmax())
+    own, setting = drugs[drugs["tissue"] == tissue], _setting(findings, tissue)
+    signals, clear = own["signal"].sum(), own["predictable"].sum()
+    if drugs["drug"].nunique() == 1:
+        how = "and predict it clearly" if clear else "but do not clearly predict it"
+        claim = f"{subject} carry signal{setting} for {own['drug'].iloc[0]}, {how}"
+    else:
+        how = f"and predict {clear:,} of them" if clear else "but predict none"
+        how = "and predict it" if clear == signals == 1 else how
+        share = f"{signals:,} of {counted(len(own), 'drug')}"
+        claim = f"{subject} carry signal{setting} for {share}, {how} clearly"
+    claim += f" better than {findings.baseline}"
+    if len(by_tissue) > 1:
+        more = (by_tissue > 0).sum() - 1
+        claim += f"; {counted(more, 'other tissue') if more else 'no other tissue'} "
+        claim += "show signal" if more > 1 else "shows signal"
+    if findings.tissue_untestable:
+        return claim + "; whether that is more than tissue cannot be tested"
+    return claim + ("; tissue could not be ruled out" if findings.no_tissues else "")
+
+
+def _setting(findings: MixedFindings, tissue: str) -> str:
+    return findings.beyond + ("" if findings.beyond_tissue else place_of(findings, tissue))
+
+
+def _failure(findings: MixedFindings) -> str:
+    drugs, tissues = findings.drugs, findings.drugs["tissue"].unique()
+    setting = _setting(findings, tissues[0])
+    if len(tissues) > 1:
+        setting = f"{findings.beyond} within any of {len(tissues)} tissues"
+    question = f"{findings.subject} predict sensitivity to {any_of(drugs['drug'])}{setting}"
+    if (drugs["verdict"] == verdicts.UNTESTED).all():
+        return f"{UNTESTABLE} {question}"
+    if (drugs["verdict"] == FAR_OFF).any():
+        return f"{findings.subject} carry some signal, but the predicted values are far off"
+    return f"there is no evidence that {question}"
+
+
+def notes(findings: MixedFindings) -> list[str]:
+    drugs = findings.drugs
+    written = [
+        _overall(findings),
+        far_off_note(drugs.loc[drugs["verdict"] == FAR_OFF, "drug"]),
+        outlier_note(drugs),
+        tissue_note(findings, drugs),
+        *stored_notes(findings.tables),
+    ]
+    return [note for note in written if note]
+
+
+def _overall(findings: MixedFindings) -> str:
+    rows = findings.tables.read("overall", layer=findings.lead)
+    if len(rows) != 1:
+        return ""
+    row = rows.iloc[0]
+    drugs = f"Over all {row['drugs']:,} drugs, the" if row["drugs"] > 1 else "The"
+    return f"{drugs} model explains {_explained(findings, row)}."
+
+
+def _explained(findings: MixedFindings, row: "pd.Series[Any]") -> str:
+    ours, theirs, gain = (signed(row[name], ".1%") for name in ("pve", "baseline_pve", "gain"))
+    ends = interval(row["gain_low"], row["gain_high"], ".1%")
+    if not findings.baseline_parts:
+        return f"{ours} of the variance in held-out lines ({ends})"
+    return (
+        f"{ours} of the variance in held-out lines, against {theirs} for {findings.baseline}: "
+        f"a gain of {gain} ({ends})"
+    )
+
+
+def drug_text(findings: MixedFindings, row: "pd.Series[Any]") -> str:
+    """Whether the layers tell anything of the drug, and then how well they predict it."""
+    claim = f"{findings.subject} carry signal{_setting(findings, row['tissue'])} for {row['drug']}"
+    if row["verdict"] == verdicts.UNTESTED:
+        claim = f"{UNTESTABLE} {claim}"
+    else:
+        claim = claim if passes(row["q"]) else f"there is no evidence that {claim}"
+        claim += f" ({p_and_q(row['p'], row['q'])})"
+    text = f"{capitalised(claim)}. On {row['n']:,} lines, the model explains "
+    text += f"{_explained(findings, row)}."
+    if row["outlier"]:
+        text += f" The response of {row['outlier']} lies far out, and weighs heavily."
+    return text

@@ -1,0 +1,135 @@
+"""The mixed model's small loops, compiled."""
+
+import math
+
+import numpy as np
+
+from theramark.arrays import FloatArray, IntArray
+from theramark.methods.compiling import fast_helper, fast_kernel
+
+# Of the prior on each variance, which is beta prime: an SD of about 0.7 on the log scale.
+VARIANCE_PRIOR_WEIGHT = 8.0
+_MOST_ROUNDS = 200
+_VARIANCES_SETTLED, _EFFECTS_SETTLED = 1e-7, 1e-5
+
+
+@fast_kernel()
+def most_probable_variances(
+    slopes: FloatArray, information: FloatArray, variances: FloatArray
+) -> None:
+    """Moves `variances` from the typical ones to the mode of a quadratic likelihood and the prior.
+
+    `slopes` and `information` are of twice the log likelihood, at the typical ones.
+    """
+    typical, weight = variances.copy(), VARIANCE_PRIOR_WEIGHT
+    for _ in range(_MOST_ROUNDS):
+        moved = 0.0
+        for part in range(variances.size):
+            curvature = information[part, part]
+            pull = slopes[part] + curvature * variances[part]
+            pull -= 2 * weight / (variances[part] + typical[part])
+            for other in range(variances.size):
+                pull -= information[part, other] * (variances[other] - typical[other])
+            root = 2 * weight / (math.sqrt(pull * pull + 4 * curvature * weight) - pull)
+            moved, variances[part] = max(moved, abs(root - variances[part])), root
+        if moved < _VARIANCES_SETTLED:
+            break
+
+
+@fast_kernel()
+def covariance_of(
+    kernels: FloatArray, variances: FloatArray, noise: float, lines: IntArray, out: FloatArray
+) -> None:
+    """The kernels' weighted sum and the noise, among some of their lines."""
+    for i in range(lines.size):
+        for j in range(lines.size):
+            out[i, j] = noise if i == j else 0.0
+        for part in range(variances.size):
+            row, variance = kernels[part, lines[i]], variances[part]
+            for j in range(lines.size):
+                out[i, j] += variance * row[lines[j]]
+
+
+@fast_kernel()
+def fit_single_effects(
+    gram: FloatArray,
+    products: FloatArray,
+    squares: float,
+    freedom: float,
+    log_priors: FloatArray,
+    log_elsewhere: float,
+    prior_variances: FloatArray,
+    chances: FloatArray,
+    means: FloatArray,
+) -> None:
+    """Fills `chances` and `means`, both effects by features. Each effect fits what others leave."""
+    effects, features = chances.shape
+    left, explained = products.copy(), np.zeros((effects, features))
+    variances = np.empty((prior_variances.size, features))
+    offsets, weights, noise = np.empty_like(variances), np.empty_like(variances), 1.0
+    for _ in range(_MOST_ROUNDS):
+        for size in range(prior_variances.size):
+            for j in range(features):
+                variances[size, j] = 1 / (1 / prior_variances[size] + gram[j, j] / noise)
+                shrinkage = math.sqrt(variances[size, j] / prior_variances[size])
+                offsets[size, j] = log_priors[j] + math.log(shrinkage / prior_variances.size)
+        moved, residual = 0.0, squares
+        for effect in range(effects):
+            _add(left, explained[effect], 1.0)
+            _weigh(left, noise, variances, offsets, log_elsewhere, weights)
+            for j in range(features):
+                chance, mean = 0.0, 0.0
+                for size in range(prior_variances.size):
+                    share, given = weights[size, j], variances[size, j] * left[j] / noise
+                    chance, mean = chance + share, mean + share * given
+                    residual += gram[j, j] * share * (given * given + variances[size, j])
+                moved = max(moved, abs(chance - chances[effect, j]))
+                chances[effect, j], means[effect, j] = chance, mean
+            for j in range(features):
+                explained[effect, j] = _dot(gram[j], means[effect])
+            _add(left, explained[effect], -1.0)
+            residual -= _dot(explained[effect], means[effect])
+        for effect in range(effects):
+            residual -= _dot(means[effect], products) + _dot(means[effect], left)
+        noise = residual / freedom
+        if moved < _EFFECTS_SETTLED:
+            break
+
+
+@fast_helper()
+def _weigh(
+    left: FloatArray,
+    noise: float,
+    variances: FloatArray,
+    offsets: FloatArray,
+    log_elsewhere: float,
+    weights: FloatArray,
+) -> None:
+    """The chance of each prior variance and feature, for one effect."""
+    highest = log_elsewhere
+    for size in range(len(weights)):
+        for j in range(left.size):
+            weights[size, j] = offsets[size, j] + variances[size, j] * (left[j] / noise) ** 2 / 2
+            highest = max(highest, weights[size, j])
+    whole = math.exp(log_elsewhere - highest)
+    for size in range(len(weights)):
+        for j in range(left.size):
+            weights[size, j] = math.exp(weights[size, j] - highest)
+            whole += weights[size, j]
+    for size in range(len(weights)):
+        for j in range(left.size):
+            weights[size, j] /= whole
+
+
+@fast_helper()
+def _dot(one: FloatArray, other: FloatArray) -> float:
+    total = 0.0
+    for j in range(one.size):
+        total += one[j] * other[j]
+    return total
+
+
+@fast_helper()
+def _add(to: FloatArray, values: FloatArray, factor: float) -> None:
+    for j in range(to.size):
+        to[j] += factor * values[j]

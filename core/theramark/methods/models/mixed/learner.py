@@ -1,0 +1,251 @@
+"""The mixed model on one fold: what all drugs share, and then each drug's own fit."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from theramark.arrays import FloatArray, IntArray
+from theramark.methods.covariates import Covariates
+from theramark.methods.folds import Fold
+from theramark.methods.models.fitted import Fitted, curve
+from theramark.methods.models.inputs import Inputs
+from theramark.methods.models.mixed import explanation
+from theramark.methods.models.mixed.features import FoldFeatures
+from theramark.methods.models.mixed.shortlist import Screen, Shortlist
+from theramark.methods.models.mixed.solution import Precision, Solution
+from theramark.methods.models.mixed.variances import DrugCovariance, TypicalCovariance
+from theramark.methods.progress import Progress, ignore_progress
+
+CLIPPED_AT_SDS = 3.0
+# A typical drug's variances, as shares of its response's. Several layers overlap, so each has less.
+_TISSUE_VARIANCE, _DENSE_VARIANCE, _NOISE_VARIANCE = 0.07, 0.15, 0.7
+# Or the dense part of a layer with few features would take their effects from the markers.
+_MOST_FOR_A_FEATURE = 0.002
+# Wide enough to leave nothing of a covariate's effect to the layers.
+_COVARIATE_VARIANCE = 0.5
+_SCORES_AT_ONCE = 8_000_000
+
+
+@dataclass(frozen=True, eq=False)
+class _Drug:
+    """`response` is standardised, by training lines. `solution` is empty if it does not vary."""
+
+    row: int
+    mean: float
+    sd: float
+    response: FloatArray
+    solution: Solution | None = None
+
+
+class MixedLearner:
+    """Responses may have gaps. Each drug is fitted alone, so others change nothing of its model."""
+
+    def __init__(self, inputs: Inputs, fold: Fold) -> None:
+        self._inputs, self._training = inputs, np.sort(fold.training)
+        lines, trained = np.append(self._training, fold.held_out), fold.training.size
+        self.features = FoldFeatures(inputs, lines, trained)
+        self._covariates = (inputs.covariates or Covariates.none(len(inputs.lines))).scaled(
+            lines, trained
+        )
+        self._columns = np.column_stack([np.ones(lines.size), self._covariates.values.T])
+        tissues = inputs.tissues[lines]
+        seen = np.unique(tissues[:trained])
+        self._tissues = seen if seen.size > 1 else seen[:0]
+        self._of_tissue = (tissues[:, None] == self._tissues).astype(np.float64)
+        self._typical = self._typical_covariance(trained)
+        self._screen = Screen(self.features, self._typical.whitener)
+
+    def _typical_covariance(self, trained: int) -> TypicalCovariance:
+        """Its kernels are the dense parts', and then tissue's."""
+        dense, of_tissue = self.features.dense, self._of_tissue[:trained]
+        kernels = [part.kernel[:trained] for part in dense]
+        variances = [
+            min(_DENSE_VARIANCE / len(dense) ** 0.5, _MOST_FOR_A_FEATURE * part.features)
+            for part in dense
+        ]
+        if self._tissues.size:
+            kernels.append(of_tissue @ of_tissue.T)
+            variances.append(_TISSUE_VARIANCE)
+        precisions = _precisions(len(self._covariates.values))
+        return TypicalCovariance(
+            kernels, np.append(variances, _NOISE_VARIANCE), self._columns[:trained], precisions
+        )
+
+    @property
+    def nbytes(self) -> int:
+        return 4 * self._typical.kernels.nbytes + 40 * self.features.kept.size
+
+    def predict(
+        self, responses: FloatArray, progress: Progress = ignore_progress
+    ) -> tuple[FloatArray, IntArray]:
+        """A model's size counts its single effects that are nearly sure to be there."""
+        held_out = slice(self._training.size, None)
+        predicted = np.empty((len(responses), self.features.lines[held_out].size))
+        sizes = np.zeros(len(responses), np.int64)
+        for drug in self._drugs(responses, progress):
+            predicted[drug.row] = drug.mean
+            if not (solution := drug.solution):
+                continue
+            signal = solution.design[held_out, 1:] @ solution.effects[1:]
+            signal += solution.shortlist.values[held_out] @ solution.markers.coefficients
+            for part, duals in zip(self.features.dense, self._duals(solution), strict=True):
+                signal += part.kernel[held_out] @ duals
+            level, curvature = solution.level_and_curvature(drug.response[solution.own])
+            predicted[drug.row] += drug.sd * (level + curve(signal, curvature))
+            sizes[drug.row] = _size(solution)
+        return predicted, sizes
+
+    def fit(self, response: FloatArray) -> Fitted:
+        return self.fit_each(response[None])[0]
+
+    def fit_each(self, responses: FloatArray, progress: Progress = ignore_progress) -> list[Fitted]:
+        features, models = self.features, []
+        weights = np.zeros((len(responses), features.kept.size))
+        duals = np.zeros((len(features.dense), len(responses), self._training.size))
+        for drug in self._drugs(responses, progress):
+            if not (solution := drug.solution):
+                models.append(Fitted(drug.mean, 1.0))
+                continue
+            weights[drug.row, solution.shortlist.places] = solution.markers.coefficients
+            duals[:, drug.row] = self._duals(solution)
+            models.append(replace(self._explained(drug, solution), weights=weights[drug.row]))
+        for part, own in zip(features.dense, duals, strict=True):
+            of_lines = part.line_weights(own)
+            for block in features.blocks(part.layer):
+                places = np.searchsorted(features.kept, block.kept)
+                weights[:, places] += of_lines @ block.values[:, : features.trained].T
+        return models
+
+    def markers(self, response: FloatArray) -> Mapping[str, np.ndarray]:
+        """Those of `fit`, without the time that its weights take."""
+        solution = next(self._drugs(response[None], ignore_progress)).solution
+        return explanation.marker_columns(solution, self.features) if solution else {}
+
+    def _drugs(self, responses: FloatArray, progress: Progress) -> Iterator[_Drug]:
+        step = 1 + _SCORES_AT_ONCE // max(self.features.kept.size, self._training.size**2 // 16)
+        for start in range(0, len(responses), step):
+            rows = range(start, min(start + step, len(responses)))
+            drugs = [_standardised(row, responses[row, self._training]) for row in rows]
+            solved = self._solved([drug for drug in drugs if drug.sd])
+            for drug in drugs:
+                progress(drug.row / len(responses))
+                yield next(solved) if drug.sd else drug
+
+    def _solved(self, drugs: list[_Drug]) -> Iterator[_Drug]:
+        responses = np.array([drug.response for drug in drugs])
+        gaps, clipped = np.isnan(responses), responses.clip(-CLIPPED_AT_SDS, CLIPPED_AT_SDS)
+        clipped[gaps] = 0
+        covariances = [
+            self._typical.of_drug(np.flatnonzero(own), self._columns_of(drug.row))
+            for drug, own in zip(drugs, gaps, strict=True)
+        ]
+        solved = clipped @ self._typical.inverse
+        for place, covariance in enumerate(covariances):
+            solved[place] = covariance.solve(clipped[place], solved[place])
+        for place, shortlist in enumerate(self._screen.shortlists(solved, ~gaps)):
+            own, response = np.flatnonzero(~gaps[place]), clipped[place]
+            left = _less_markers(covariances[place], shortlist, response, solved[place], own.size)
+            variances = covariances[place].variances(left)
+            solution = self._solution(drugs[place].row, own, response[own], variances, shortlist)
+            yield replace(drugs[place], solution=solution)
+
+    def _solution(
+        self,
+        row: int,
+        own: IntArray,
+        response: FloatArray,
+        variances: FloatArray,
+        shortlist: Shortlist,
+    ) -> Solution:
+        from theramark.methods.models.mixed.kernel import covariance_of
+
+        layers, columns = len(self.features.dense), self._columns_of(row)
+        design = np.hstack([self._columns[:, columns], self._of_tissue])
+        of_tissues = np.full(self._tissues.size, 1 / variances[layers])
+        background: FloatArray | float = float(variances[-1])
+        if layers:
+            background = np.empty((own.size, own.size))
+            covariance_of(self._typical.kernels, variances[:layers], variances[-1], own, background)
+        precisions = np.append(_precisions(columns.size - 1), of_tissues)
+        precision = Precision(background, design[own], precisions)
+        return Solution.of(own, response, variances, design, precision, shortlist)
+
+    def _columns_of(self, row: int) -> IntArray:
+        """The intercept, and the drug's covariates."""
+        return np.append(0, 1 + self._covariates.of_drug(row))
+
+    def _duals(self, solution: Solution) -> FloatArray:
+        """Dense parts by training lines."""
+        duals = np.zeros((len(self.features.dense), self._training.size))
+        duals[:, solution.own] = np.outer(solution.variances[: len(duals)], solution.duals)
+        return duals
+
+    def _explained(self, drug: _Drug, solution: Solution) -> Fitted:
+        features, columns = self.features, self._covariates.of_drug(drug.row)
+        level, curvature = solution.level_and_curvature(drug.response[solution.own])
+        of_covariates, of_tissues = np.split(solution.effects[1:], [columns.size])
+        tissue_effects = np.zeros(len(self._inputs.tissue_names))
+        tissue_effects[self._tissues] = of_tissues
+        return explanation.Explained(
+            drug.mean + drug.sd * level,
+            drug.sd,
+            _size(solution),
+            features.kept,
+            features.centre,
+            features.scale,
+            tissue_effects=tissue_effects if self._tissues.size else None,
+            curvature=curvature,
+            covariates=self._covariates.effects(columns, of_covariates),
+            markers=explanation.marker_columns(solution, features),
+            shares=explanation.variance_shares(solution, self._covariances(solution, columns.size)),
+        )
+
+    def _covariances(
+        self, solution: Solution, covariates: int
+    ) -> dict[tuple[str, str], FloatArray]:
+        names, own = list(self._inputs.layers), solution.own
+        parts = [(explanation.DENSE, names[part.layer]) for part in self.features.dense]
+        parts += [(explanation.TISSUE, "")] if self._tissues.size else []
+        covariances = {
+            part: variance * kernel[own].take(own, axis=1)
+            for part, variance, kernel in zip(
+                parts, solution.variances, self._typical.kernels, strict=False
+            )
+        }
+        if covariates:
+            columns = solution.design[own, 1 : 1 + covariates]
+            covariances[explanation.COVARIATES, ""] = _COVARIATE_VARIANCE * columns @ columns.T
+        return covariances
+
+
+def _standardised(row: int, response: FloatArray) -> _Drug:
+    measured = response[~np.isnan(response)]
+    if not measured.size or not np.ptp(measured):
+        return _Drug(row, float(measured[:1].sum()), 0.0, response)
+    mean, sd = float(measured.mean()), float(measured.std(ddof=1))
+    return _Drug(row, mean, sd, (response - mean) / sd)
+
+
+def _less_markers(
+    covariance: DrugCovariance,
+    shortlist: Shortlist,
+    response: FloatArray,
+    solved: FloatArray,
+    lines: int,
+) -> FloatArray:
+    """`solved` for what the markers leave, or a strong one would pass for noise or a dense part."""
+    if not shortlist.is_promising:
+        return solved
+    values = np.column_stack([shortlist.values[: response.size], response])
+    both = covariance.solve(values)
+    return solved - both[:, :-1] @ shortlist.fit(values.T @ both, lines - 1).coefficients
+
+
+def _precisions(covariates: int) -> FloatArray:
+    """Of the intercept, which has no prior, and of so many covariates."""
+    return np.append(0, np.full(covariates, 1 / _COVARIATE_VARIANCE))
+
+
+def _size(solution: Solution) -> int:
+    return int(np.count_nonzero(solution.markers.chances.sum(axis=1) > 0.9))

@@ -1,0 +1,86 @@
+"""The few features that may be a drug's markers, found by one matrix product for all drugs."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import numpy as np
+
+from theramark.arrays import BoolArray, FloatArray, IntArray
+from theramark.methods.models.mixed.features import FEWEST_CARRIERS, FoldFeatures
+from theramark.methods.models.mixed.single_effects import PRIOR_VARIANCES, SingleEffects
+
+FEWEST_LISTED, MOST_LISTED = 48, 500
+# Beyond the fewest, a feature is listed if its odds against no effect are at least this.
+_LEAST_ODDS = 0.002
+_PRIOR_VARIANCE = float(np.exp(np.log(PRIOR_VARIANCES).mean()))
+# Lengths are estimated from so many random directions, to about an eighth. They only rank features.
+_DIRECTIONS = 128
+
+
+@dataclass(frozen=True, eq=False)
+class Shortlist:
+    """`places` are in the fold's `kept`, and `values` is all of its lines by them."""
+
+    places: IntArray
+    values: FloatArray
+    priors: FloatArray
+    unlisted: float = 0.0
+    # Whether an effect is more likely than none.
+    is_promising: bool = False
+
+    def fit(self, gram: FloatArray, freedom: float) -> SingleEffects:
+        """`gram` has the whitened products of these features and, last, of the response."""
+        # Two more lines of plain noise keep a perfect fit from dividing by zero.
+        sums = gram[:-1, :-1], gram[-1, :-1].copy(), gram[-1, -1] + 2, freedom + 2
+        return SingleEffects.of(*sums, self.priors, unlisted=self.unlisted)
+
+
+class Screen:
+    """Scores features under the typical covariance, which `whitener` undoes."""
+
+    def __init__(self, features: FoldFeatures, whitener: FloatArray) -> None:
+        self._features, self._whitener = features, whitener
+        self._lengths: FloatArray | None = None
+        layers, sizes = np.unique(features.layer_of, return_counts=True)
+        # Each layer is as likely to hold an effect, however many features it has.
+        self._priors = np.repeat(1 / (layers.size * sizes), sizes)
+
+    def shortlists(self, solved: FloatArray, measured: BoolArray) -> Iterator[Shortlist]:
+        """Both are drugs by training lines. `solved` is responses times the inverse covariance."""
+        scores, lengths = self._scores(solved)
+        for products, own in zip(scores, measured, strict=True):
+            variances = 1 / (1 / _PRIOR_VARIANCE + lengths * own.mean())
+            evidence = np.exp((variances * products**2 / 2).clip(max=600))
+            yield self._best(self._priors * np.sqrt(variances / _PRIOR_VARIANCE) * evidence, own)
+
+    def _scores(self, solved: FloatArray) -> tuple[FloatArray, FloatArray]:
+        """Drugs by features, and each feature's squared length once whitened."""
+        count, lengths = self._features.kept.size, self._lengths
+        rows = solved if lengths is not None or not count else np.vstack([solved, self._sketch()])
+        scores = np.empty((len(rows), count))
+        for places, values in self._features.training_blocks():
+            scores[:, places] = rows @ values.T
+        if lengths is None:
+            self._lengths = lengths = np.square(scores[len(solved) :]).sum(axis=0)
+        return scores[: len(solved)], lengths
+
+    def _sketch(self) -> FloatArray:
+        lines = len(self._whitener)
+        if lines <= _DIRECTIONS:
+            return self._whitener
+        signs = np.random.default_rng(0).choice([-1.0, 1.0], (_DIRECTIONS, lines))
+        return np.asarray(signs @ self._whitener / np.sqrt(_DIRECTIONS))
+
+    def _best(self, odds: FloatArray, own: BoolArray) -> Shortlist:
+        count = min(max(int(np.count_nonzero(odds >= _LEAST_ODDS)), FEWEST_LISTED), MOST_LISTED)
+        least = np.partition(odds, -count)[-count] if count < odds.size else 0
+        is_listed = odds >= least * (1 - 1e-9)
+        places = np.flatnonzero(is_listed)
+        values = self._features.standardised(places)
+        # A mutation needs its carriers among the lines that this drug was tested on.
+        trained = values[: own.size][own]
+        rarer = np.minimum((trained > 0).sum(axis=0), (trained < 0).sum(axis=0))
+        usable = ~self._features.binary[places] | (rarer >= FEWEST_CARRIERS)
+        places, unlisted = places[usable], min(float(odds.sum(where=~is_listed)), 1.0)
+        is_promising = bool(odds[places].sum() > 2)
+        return Shortlist(places, values[:, usable], self._priors[places], unlisted, is_promising)

@@ -1,0 +1,100 @@
+"""The mixed model's markers of one drug, as a run's page and the explorer both show them."""
+
+from collections.abc import Mapping, Sequence
+
+import pandas as pd
+
+from theramark.figures.markers import inclusion_bars
+from theramark.figures.style import plain
+from theramark.pages.page import Chart, Listing
+from theramark.tables import Column, name_columns
+from theramark.wording import counted, signed
+
+MARKER_COLUMNS = {
+    **name_columns("layer", "feature"),
+    "effect": Column(
+        "number",
+        "Effect",
+        "If it is a marker: SDs of response for one SD of the feature, or for carrying the "
+        "mutation. Positive means more sensitive.",
+    ),
+    "inclusion": Column(
+        "number", "Inclusion", "The probability that this very feature has an effect of its own."
+    ),
+    "credible_set": Column(
+        "integer",
+        "Credible set",
+        "The features with one number hold one marker between them, with 95% probability.",
+    ),
+}
+_MOST_BARS, _MOST_ALTERNATIVES = 12, 2
+
+
+def marker_key(layer: str, feature: str) -> str:
+    """What stands for a marker in an address."""
+    return f"{feature} ({layer})"
+
+
+def marker_keys(markers: pd.DataFrame) -> dict[str, str]:
+    """Each marker's label, by its key."""
+    keys = list(map(marker_key, markers["layer"], markers["feature"]))
+    return dict(
+        zip(keys, keys if markers["layer"].nunique() > 1 else markers["feature"], strict=True)
+    )
+
+
+def markers_text(
+    drug: str, markers: pd.DataFrame, kinds: "Mapping[str, str] | pd.Series[str]"
+) -> str:
+    """`kinds` has each layer's."""
+    sets = [_set_text(members, kinds) for _, members in markers.groupby("credible_set")]
+    if not sets:
+        return f"No single marker of {drug} stands out."
+    lead = f"{counted(len(sets), 'marker')} of {drug} {'stand' if sets[1:] else 'stands'} out."
+    return " ".join([lead, *sets, "A marker is an association, and no proof of a cause."])
+
+
+def _set_text(members: pd.DataFrame, kinds: "Mapping[str, str] | pd.Series[str]") -> str:
+    best, others = members.iloc[0], members["feature"].iloc[1:].tolist()
+    kind, side = kinds[best["layer"]], "sensitive" if best["effect"] > 0 else "resistant"
+    lines = f"with {'mutated' if kind == 'mutation' else 'higher'} {best['feature']}"
+    text = f"Lines {lines} ({best['layer']}) are more {side}"
+    if len(others) > _MOST_ALTERNATIVES:
+        return f"{text}; the marker is this or one of {len(others):,} features that go with it."
+    return text + (f"; the marker is this or {' or '.join(others)}." if others else ".")
+
+
+def sets_in_brief(markers: pd.DataFrame, by: list[str]) -> "pd.Series[str]":
+    """As "BRAF; ERBB2 (or 2 others)", for each group that has a credible set."""
+    sets = markers.groupby([*by, "credible_set"])["feature"].agg(["first", "size"])
+    texts = [
+        name + (f" (or {counted(size - 1, 'other')})" if size > 1 else "")
+        for name, size in zip(sets["first"], sets["size"], strict=True)
+    ]
+    return pd.Series(texts, sets.index, dtype="str").groupby(by).agg("; ".join).rename("markers")
+
+
+def marker_hover(markers: pd.DataFrame) -> list[str]:
+    return [
+        f"<b>{plain(feature)}</b> · {plain(layer)}<br>Inclusion {signed(inclusion, '.0%')}<br>"
+        f"Effect {signed(effect)}" + ("" if pd.isna(number) else f"<br>Credible set {number:.0f}")
+        for layer, feature, effect, inclusion, number in markers[list(MARKER_COLUMNS)].to_numpy()
+    ]
+
+
+def inclusion_chart(drug: str, markers: pd.DataFrame, links: Sequence[str]) -> Chart:
+    shown = markers.assign(hover=marker_hover(markers), link=links)
+    shown = shown[shown.index.isin(shown["inclusion"].nlargest(_MOST_BARS).index)]
+    caption = (
+        "The probability that each feature has an effect of its own, beyond tissue and the rest. "
+        "Features that go together share it. Orange marks sensitive lines, and blue resistant "
+        "ones. Click a bar to see the cell lines."
+    )
+    data = shown[list(MARKER_COLUMNS)]
+    title = f"Likeliest markers of {drug}"
+    return Chart("top-markers", title, caption, inclusion_bars(shown), data, half_width=True)
+
+
+def markers_listing(markers: pd.DataFrame, links: Sequence[str]) -> Listing:
+    columns = {"feature": MARKER_COLUMNS["feature"], **MARKER_COLUMNS}
+    return Listing("marker-list", "Markers", markers[list(columns)], columns, links=links)
