@@ -25,7 +25,8 @@ NO_GENERAL = f"General sensitivity needs {FEWEST_UNRELATED} unrelated drugs in t
 def covariate_names(panel: Panel, wanted: Sequence[str]) -> list[str]:
     """As the panel spells them. Tissue is always adjusted for, so naming it changes nothing."""
     known = [*map(str, panel.samples.columns), GENERAL_SENSITIVITY]
-    names = chosen_names(wanted, known, "covariate") if wanted else []
+    spelt = [name if name in known else name.replace("-", " ") for name in wanted]
+    names = chosen_names(spelt, known, "covariate") if wanted else []
     if "patient" in names:
         raise InputError("Patients are always respected, and cannot be a covariate. Leave it out.")
     return [name for name in names if name != "tissue"]

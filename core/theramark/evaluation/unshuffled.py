@@ -83,7 +83,7 @@ def _planned(outcome: Outcome) -> pd.DataFrame:
 
 def _simes(p_values: "pd.Series[float]") -> float:
     """A layer without a p counts as having found nothing."""
-    return float(np.fmin.reduce(benjamini_hochberg(p_values.to_numpy(np.float64), len(p_values))))
+    return float(np.fmin.reduce(benjamini_hochberg(np.asarray(p_values, float), len(p_values))))
 
 
 def _with_q_values(rows: pd.DataFrame) -> pd.DataFrame:
