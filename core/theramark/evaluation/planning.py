@@ -187,7 +187,8 @@ class _Group:
             rows += self.evaluation.shape.features
         if is_joint(self.evaluation.model) or (task.folds and self.evaluation.model.takes_gaps):
             return Timed(task, shared + len(task.drugs) * own, rows=rows)
-        return Timed(task, shared, own, rows)
+        # Each piece would repeat a set-up that serves all drugs.
+        return Timed(task, shared, own, rows, TASK_SECONDS * self.evaluation.model.takes_gaps)
 
 
 def _length(span: Span) -> int:

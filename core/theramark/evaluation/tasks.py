@@ -51,12 +51,16 @@ class Task:
 
 @dataclass(frozen=True)
 class Timed:
-    """A task with its expected seconds on one core, and the `rows` that it makes for each drug."""
+    """A task with its expected seconds on one core, and the `rows` that it makes for each drug.
+
+    It is not cut into pieces of under `least_seconds`.
+    """
 
     task: Task
     set_up: float
     per_drug: float = 0.0
     rows: int = 0
+    least_seconds: float = 0.0
 
     @property
     def seconds(self) -> float:
@@ -68,7 +72,7 @@ class Timed:
         if not self.per_drug or len(drugs) == 1:
             yield self
             return
-        room = max(seconds - self.set_up, WORK_PER_SET_UP * self.set_up)
+        room = max(seconds - self.set_up, WORK_PER_SET_UP * self.set_up, self.least_seconds)
         most = min(room / self.per_drug, _MOST_ROWS / max(self.rows, 1))
         for start, stop in even_spans(0, len(drugs), most):
             yield replace(self, task=replace(self.task, drugs=drugs[start:stop]))

@@ -31,11 +31,11 @@ class TypicalCovariance:
         self.kernels, self.variances = np.array([*kernels, np.eye(lines)]), variances
         self.whitener = whitener(np.tensordot(variances, self.kernels, 1))
         self.inverse = self.whitener.T @ self.whitener
-        # A gap is an effect of one line, with no prior.
-        effects = np.hstack([np.eye(lines), columns])
-        self.solved = effects.T @ self.inverse
-        self.gram = self.solved @ effects + np.diag(np.append(np.zeros(lines), precisions))
-        through = self.solved @ self.kernels
+        # The effects are each line's own, for a gap, which has no prior, and then the columns.
+        self.solved = np.vstack([self.inverse, columns.T @ self.inverse])
+        self.gram = np.hstack([self.solved, self.solved @ columns])
+        self.gram[lines:, lines:] += np.diag(precisions)
+        through = np.array([*(self.solved @ kernel for kernel in kernels), self.solved])
         self.trace_terms = through @ self.solved.T
         through = through[:, :lines]
         self.traces = np.trace(through, axis1=1, axis2=2)
