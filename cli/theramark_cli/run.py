@@ -22,6 +22,7 @@ from theramark.runs.execute import execute
 from theramark.runs.output_folder import OutputFolder
 from theramark.runs.parameters import NamesOf, Parameters
 from theramark.runs.provenance import WITH_DEMO_PANEL, InputDigest, Provenance, sha256_of
+from theramark.upgrades import upgraded_parameters
 from theramark.wording import quoted
 from theramark_cli.inputs import (
     FILE,
@@ -62,7 +63,8 @@ def reproduce(record: Path, inputs: Path | None, out: Path, jobs: int | None) ->
     try:
         past = Provenance.model_validate_json(record.read_bytes())
         analysis = KINDS[past.kind]
-        parameters = analysis.parameters.model_validate(past.parameters)
+        settings = upgraded_parameters(past.kind, past.parameters)
+        parameters = analysis.parameters.model_validate(settings)
     except (ValidationError, KeyError) as error:
         raise InputError(
             f"{record} is not a run.json that this version of Theramark can read. Give the one "

@@ -35,7 +35,12 @@ TOLD = {
 
 @pytest.fixture
 def recorded(folder):
-    return json.loads(gzip.decompress((folder / "recorded.json.gz").read_bytes()))
+    recorded = json.loads(gzip.decompress((folder / "recorded.json.gz").read_bytes()))
+    # The one answer that changes: the model that `predict` recommended then is now called "paper".
+    for run in recorded["answers"]["/runs"]:
+        if run["kind"] == "predict" and run["parameters"]["model"] == "recommended":
+            run["parameters"]["model"] = run["provenance"]["parameters"]["model"] = "paper"
+    return recorded
 
 
 @pytest.fixture

@@ -117,7 +117,7 @@ class RunOut(BaseModel):
             panel_version=run.version.number,
             started_by=run.user.name if run.user else None,
             created_at=run.created_at,
-            parameters=run.parameters,
+            parameters=results.settings_of(run),
             attachments=attached_to(run).requested,
             status=job_status(session, run.job),
             marks=marks_of(run),

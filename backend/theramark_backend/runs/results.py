@@ -25,7 +25,7 @@ from theramark.runs.provenance import Provenance
 from theramark.runs.result import Result
 from theramark.stored_models.model import StoredModel
 from theramark.tables import Tables
-from theramark.upgrades import parameters_used, upgraded
+from theramark.upgrades import parameters_used, upgraded, upgraded_parameters
 from theramark.upgrades.version_1_predict import TABLES_READ
 from theramark_backend.accounts.access import Actor, obtain, visible
 from theramark_backend.db.tables import PanelRecord, PanelVersion, Run
@@ -51,8 +51,13 @@ def list_runs(session: Session, actor: Actor, panel_id: str | None = None) -> li
     return visible(session, actor, Run, Run.version.has(panel_id=panel.id))[::-1]
 
 
+def settings_of(run: Run) -> dict[str, Any]:
+    """The parameters that were stored, in today's words, and none that came later."""
+    return upgraded_parameters(run.kind, run.parameters)
+
+
 def parameters_of(run: Run) -> Parameters:
-    parameters: Parameters = KINDS[run.kind].parameters.model_validate(run.parameters)
+    parameters: Parameters = KINDS[run.kind].parameters.model_validate(settings_of(run))
     return parameters
 
 
@@ -103,7 +108,9 @@ def marks_of(run: Run) -> list[Mark]:
 
 def provenance_of(run: Run) -> Provenance:
     """The record of a finished run, with its marks as of now."""
-    return outcome_of(run).provenance.model_copy(update={"marks": marks_of(run)})
+    record = outcome_of(run).provenance
+    parameters = upgraded_parameters(run.kind, record.parameters)
+    return record.model_copy(update={"parameters": parameters, "marks": marks_of(run)})
 
 
 class ModelFacts(BaseModel):

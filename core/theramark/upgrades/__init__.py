@@ -15,6 +15,17 @@ from theramark.tables import Tables
 from theramark.upgrades.old_run import OldRun
 from theramark.upgrades.version_1 import STEPS, upgrade_any
 
+# By kind, today's name for the model that it once recommended. These kinds now store the name of
+# the model that they ran, so only an earlier run says "recommended".
+_ONCE_RECOMMENDED = {"predict": "paper"}
+
+
+def upgraded_parameters(kind: str, stored: Mapping[str, Any]) -> dict[str, Any]:
+    """Stored parameters in today's words. Call it before they are validated, shown or run again."""
+    if kind in _ONCE_RECOMMENDED and stored.get("model", "recommended") == "recommended":
+        return {**stored, "model": _ONCE_RECOMMENDED[kind]}
+    return dict(stored)
+
 
 def upgraded(kind: str, parameters: Mapping[str, Any], tables: Tables) -> Tables:
     """A finished run's tables as of today's version. `parameters` are as they were stored."""

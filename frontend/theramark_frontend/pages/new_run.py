@@ -38,6 +38,7 @@ from theramark_backend.runs.inputs import (
     open_if_read,
 )
 from theramark_backend.runs.request import inputs_for, taken_by
+from theramark_backend.runs.results import settings_of
 from theramark_frontend.templating import render
 
 router = APIRouter()
@@ -90,7 +91,7 @@ def run_form(
     analysis, earlier, form_key = KINDS[kind], {}, sources.form or new_id()
     if sources.like:
         run = obtain(session, me, Run, sources.like)
-        earlier = run.parameters
+        earlier = settings_of(run)
         if set(request.query_params) <= {"like", "form"}:
             sources = Sources.of(attached_to(run).requested)
     held = list_models(services, session, me, record.id) if "stored_model" in analysis.takes else []

@@ -15,7 +15,7 @@ import pyarrow.parquet as pq
 from theramark.analyses.kinds import KINDS
 from theramark.runs.result import Result
 from theramark.tables import Tables
-from theramark.upgrades import parameters_used, upgraded
+from theramark.upgrades import parameters_used, upgraded, upgraded_parameters
 
 STORED = Path(__file__).parents[2] / "stored"
 _EDITS = TemporaryDirectory()
@@ -40,8 +40,8 @@ def stored_runs(folder):
 def opened(kind, parameters, parts):
     analysis = KINDS[kind]
     tables = upgraded(kind, parameters, Tables(analysis.tables, parts))
-    used = parameters_used(analysis.parameters.model_validate(parameters), parts)
-    return Result(analysis, used, tables)
+    chosen = analysis.parameters.model_validate(upgraded_parameters(kind, parameters))
+    return Result(analysis, parameters_used(chosen, parts), tables)
 
 
 def stored(folder, kind, parameters=None, **frames):

@@ -126,3 +126,13 @@ def test_stored_verdicts_stay():
 def test_drugs_that_were_left_out_are_told():
     skipped = pd.DataFrame([{"drug": "X", "layer": "a", "tissue": "all", "reason": "Too few"}])
     assert "Models of 1 drug are missing" in notes_of(stored("0002", "predict", skipped=skipped))
+
+
+@pytest.mark.parametrize("folder", ["0001", "0002"])
+def test_what_came_with_the_mixed_model_is_empty_or_has_no_effect(folder):
+    result = stored(folder, "predict")
+    for table in ("markers", "variance_shares", "overall", "covariate_effects"):
+        assert result[table].empty, table
+    assert result["scores"][["gain", "gain_low", "gain_high"]].isna().all(axis=None)
+    assert result["coefficients"]["feature_layer"].equals(result["coefficients"]["layer"])
+    assert result["models"]["curvature"].tolist() == [0] * 4
