@@ -1,4 +1,4 @@
-"""Two small simulated screens of the same drugs, whose responses run opposite ways."""
+"""Small simulated screens. The first two have the same drugs, and responses of opposite sign."""
 
 import numpy as np
 import pandas as pd
@@ -7,7 +7,9 @@ GENES = ["EGFR", "BRAF", "KRAS", "TP53", "MYC", "PTEN"]
 # Alike but for case, a synonym, unlike, and the same.
 FIRST_DRUGS = ["erlotinib", "selumetinib", "Compound 7", "lapatinib"]
 SECOND_DRUGS = ["Erlotinib", "AZD6244", "Our inhibitor", "lapatinib"]
-QUICK = {"repeats": 1, "permutations": 99, "folds": 3}
+# The drugs of `covariate_files` that follow the RNA of the first genes, in turn.
+MARKED = ["drug0", "drug1", "drug2"]
+QUICK = {"repeats": 1, "folds": 3}
 
 
 def screen_files(prefix, drugs, sign, seed):
@@ -37,3 +39,22 @@ def second_screen(client):
 def library_files():
     """A layer and a cell-line table of lines that neither screen has."""
     return screen_files("SIMC", FIRST_DRUGS, 1, seed=3)[1:]
+
+
+def covariate_files(drugs=14):
+    """A screen with two covariates, and two layers that each lack some lines."""
+    rng = np.random.default_rng(4)
+    lines = pd.Index([f"SIMD{number}" for number in range(40)], name="cell_line")
+    rna, protein = (pd.DataFrame(x, lines, GENES) for x in rng.normal(size=(2, 40, len(GENES))))
+    growth = rng.normal(size=40)
+    values = 0.5 * growth[:, None] + rng.normal(size=(40, drugs))
+    values[:, : len(MARKED)] += 3 * rna.values[:, : len(MARKED)]
+    response = pd.DataFrame(values, lines, [f"drug{number}" for number in range(drugs)])
+    columns = {"tissue": ["lung", "skin"] * 20, "growth": growth}
+    samples = pd.DataFrame(columns | {"medium": ["RPMI", "RPMI", "DMEM", "DMEM"] * 10}, lines)
+    return [
+        ("response", "response.csv", response.to_csv()),
+        ("layer", "RNA.csv", rna[4:].to_csv()),
+        ("layer", "protein.csv", protein[:-6].to_csv()),
+        ("samples", "samples.csv", samples.to_csv()),
+    ]

@@ -8,6 +8,7 @@ from sqlalchemy.orm import Session
 
 from theramark.analyses.kinds import KINDS
 from theramark.errors import InputError
+from theramark.evaluation.tables import ALL_LAYERS
 from theramark.fields import fields_of
 from theramark.readers.source import Role
 from theramark.runs.analysis import Scope
@@ -28,7 +29,13 @@ from theramark_backend.runs.inputs import (
     RunInputs,
     open_if_read,
 )
-from theramark_backend.runs.results import RunOutcome, models_of, open_model
+from theramark_backend.runs.results import (
+    ALL_LAYERS_TITLE,
+    RunOutcome,
+    model_title,
+    models_of,
+    open_model,
+)
 from theramark_backend.services import Services
 from theramark_backend.storage.files import FileStore
 from theramark_backend.uploads.library import library_entries
@@ -146,11 +153,12 @@ class ScopeOut(BaseModel):
         lines = counted(scope.lines, scope.line_noun)
         drugs = counted(len(scope.drugs), scope.drug_noun)
         counts = f"{drugs} in {lines}."
+        source = ALL_LAYERS_TITLE if scope.layer == ALL_LAYERS else scope.layer
         return cls(
             layer=scope.layer,
             lines=scope.lines,
             drugs=list(scope.drugs),
-            summary=f"{scope.layer}: {counts}" if scope.layer else counts,
+            summary=f"{source}: {counts}" if source else counts,
             notes=list(scope.notes),
         )
 
@@ -183,8 +191,10 @@ def estimate_models(
         if ModelChoice() not in field.marks:
             continue
         for name in field.choices:
-            choice = (name,) if field.multiple else name
-            changed = parameters.model_copy(update={field.name: choice})
+            changed = parameters.with_model(field.name, name)
+            if getattr(changed, field.name) not in (name, (name,)):
+                # Another name for a model that is timed under its own.
+                continue
             try:
                 seconds = _estimate_time(opened, changed, workers).seconds
                 yield ModelEstimate(model=name, seconds=seconds)
@@ -225,8 +235,8 @@ def _entries(session: Session, actor: Actor, asked: Requested) -> list[NamedEntr
 def _title(kind: str, inputs: RunInputs) -> str:
     """The kind's title, with the names of what is attached."""
     words = [KINDS[kind].title]
-    if model := inputs.attached.requested.stored_model:
-        words.append(f"{model.name} model")
+    if inputs.model and (model := inputs.attached.requested.stored_model):
+        words.append(f"{model_title(model.name or '', inputs.model.about.layers)} model")
     if inputs.other and inputs.other.panel_id != inputs.version.panel_id:
         words.append(inputs.other.panel.name)
     words += [e.name for e in inputs.attached.entries if e.role in ("layer", "gene_sets")]

@@ -8,13 +8,14 @@ from dataclasses import replace
 from typing import Any
 
 from cachetools import LRUCache, cached
-from pydantic import BaseModel
+from pydantic import BaseModel, computed_field
 from sqlalchemy.orm import Session
 
 from theramark.analyses.kinds import KINDS
 from theramark.analyses.predict import final_models
 from theramark.analyses.predict.parameters import PredictParameters
 from theramark.errors import InputError
+from theramark.evaluation.tables import ALL_LAYERS
 from theramark.pages.label import Mark, failure_marks
 from theramark.pages.measures import stored_response
 from theramark.pages.page import Page, View
@@ -32,6 +33,8 @@ from theramark_backend.db.tables import PanelRecord, PanelVersion, Run
 from theramark_backend.panels import open_panel
 from theramark_backend.runs.inputs import attached_to
 from theramark_backend.storage.files import FileStore
+
+ALL_LAYERS_TITLE = "All layers"
 
 
 class RunOutcome(BaseModel):
@@ -113,12 +116,23 @@ def provenance_of(run: Run) -> Provenance:
     return record.model_copy(update={"parameters": parameters, "marks": marks_of(run)})
 
 
+def model_title(name: str, layers: Collection[str]) -> str:
+    """What pages call a model. That of all layers is named "all", or "all in TISSUE"."""
+    of_all = len(layers) > 1 and name.partition(" in ")[0] == ALL_LAYERS
+    return ALL_LAYERS_TITLE + name.removeprefix(ALL_LAYERS) if of_all else name
+
+
 class ModelFacts(BaseModel):
     name: str
     model: str
     layers: list[str]
     drugs: list[str]
     response: Readout
+
+    @computed_field  # type: ignore[prop-decorator]
+    @property
+    def title(self) -> str:
+        return model_title(self.name, self.layers)
 
 
 def models_of(files: FileStore, run: Run) -> list[ModelFacts]:
@@ -182,14 +196,16 @@ def _facts(files: FileStore, run: Run) -> list[ModelFacts]:
 
 def _facts_from_scores(files: FileStore, run: Run, *, by_tissue: bool) -> list[ModelFacts]:
     """A prediction's fits can be millions of rows, which a list has no need of."""
-    tables = open_result(files, run, only={"scores", "measures", "about", *TABLES_READ}).tables
-    response = stored_response(tables)
+    needed = {"scores", "layers", "measures", "about", *TABLES_READ}
+    tables = open_result(files, run, only=needed).tables
+    response, read = stored_response(tables), list(tables.read("layers")["layer"])
     scores = tables.read("scores", columns=["layer", "tissue", "model", "drug"])
     facts = []
     for name, (layer, tissue) in final_models.named(tables, by_tissue=by_tissue).items():
         own = scores[(scores["layer"] == layer) & (scores["tissue"] == tissue)]
         model = own["model"].iloc[0]
-        layers = [] if model == "tissue" else [layer]
+        # The model of all layers, and that of tissue alone, is named after none of them.
+        layers = [layer] if layer in read else read
         drugs = list(own["drug"])
         facts.append(
             ModelFacts(name=name, model=model, layers=layers, drugs=drugs, response=response)

@@ -15,7 +15,7 @@ from theramark.evaluation.outcome import Outcome
 from theramark.evaluation.planning import first_tasks, further_tasks
 from theramark.evaluation.protocol import shared_protocol
 from theramark.evaluation.rows import frames
-from theramark.evaluation.tables import SHARED, WORKING
+from theramark.evaluation.tables import ALL_LAYERS, SHARED, WORKING
 from theramark.evaluation.tasks import Meter, Timed, pack, tasks_of
 from theramark.panel import Panel
 from theramark.runs.analysis import Analysis, Frames, P, Progress, Scope, Unit
@@ -66,9 +66,9 @@ class Evaluating(Analysis[P]):
             own = [e for e in modelled if e.cohort.layers == layers]
             lines = np.concatenate([e.cohort.lines[e.scheme.tested(e.cohort)] for e in own])
             drugs = sorted({drug for e in own for drug in e.cohort.drugs})
-            scopes.append(
-                Scope(np.unique(lines).size, drugs, layers[0] if len(layers) == 1 else "")
-            )
+            together = ALL_LAYERS if own[0].key.get("layer") == ALL_LAYERS else ""
+            layer = layers[0] if len(layers) == 1 else together
+            scopes.append(Scope(np.unique(lines).size, drugs, layer))
         return scopes
 
     def compute(self, panel: Panel, parameters: P, unit: Unit, progress: Progress) -> Frames:

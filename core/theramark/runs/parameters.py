@@ -1,7 +1,7 @@
 """What every kind's parameters share. Forms, CLI options and the API schema derive from them."""
 
 from dataclasses import dataclass, replace
-from typing import Annotated, Literal
+from typing import Annotated, Literal, Self
 
 from pydantic import BaseModel, ConfigDict, Field
 
@@ -91,6 +91,16 @@ class Parameters(BaseModel):
         if self.cell_lines:
             limits.append(f"a list of {counted(len(self.cell_lines), 'cell line')}")
         return f"The {lines} were limited to {', and to '.join(limits)}." if limits else ""
+
+    def unused(self) -> set[str]:
+        """The parameters that do not apply to the chosen model, which its form leaves out."""
+        return set()
+
+    def with_model(self, field: str, name: str) -> Self:
+        """With this model alone in `field`, and the defaults for what does not apply to it."""
+        choice = (name,) if isinstance(getattr(self, field), tuple) else name
+        changed = self.model_validate(dict(self) | {field: choice})
+        return self.model_validate(changed.model_dump(exclude=changed.unused()))
 
     def drugs_read(self, panel: Panel) -> list[str]:
         """A kind without the parameter `drugs` reads none of the panel's."""

@@ -13,13 +13,15 @@ from pydantic_core import to_json
 from theramark.analyses.kinds import KINDS
 from theramark.analyses.transfer.drugs import propose_drug_matches, settle_matches
 from theramark.errors import InputError
+from theramark.evaluation.adjustment import covariate_names
 from theramark.fields import FieldSpec, fields_of
+from theramark.methods.association.general_sensitivity import FEWEST_UNRELATED, general_sensitivity
 from theramark.methods.covariates import GENERAL_SENSITIVITY, covariate_columns
 from theramark.methods.models.base import DrugModel, Model
 from theramark.methods.models.catalogue import MODELS, model_name
 from theramark.panel import Panel
 from theramark.runs.names import chosen_drugs, chosen_lines, chosen_names
-from theramark.runs.parameters import Basic, ModelChoice, NamesOf
+from theramark.runs.parameters import Basic, ModelChoice, NamesOf, Parameters
 from theramark.wording import counted, joined
 from theramark_backend.accounts.access import obtain
 from theramark_backend.api.dependencies import App, Me, Reader, UsablePanel
@@ -48,6 +50,15 @@ LIBRARY = "library"
 
 # A stored model brings these with it, so a transfer does not ask for them.
 _SETTLED_BY_MODEL = {"tissues", "cell_lines", "model", "layers", "together"}
+# Where a kind offers both, these are in plain view: each with its title and its advice.
+_LEADING_MODELS = {
+    "mixed": (MODELS["mixed"].title, MODELS["mixed"].advice),
+    "paper": (
+        "The first paper’s analysis",
+        "PLS, or a tree for mutations, on each layer alone and tested by shuffling, as in "
+        "Rydenfelt et al. (2019). It takes longer.",
+    ),
+}
 
 
 class Sources(BaseModel):
@@ -147,6 +158,15 @@ def model_groups(names: tuple[str, ...]) -> dict[str, dict[str, Model]]:
 
 
 @dataclass(frozen=True)
+class ModelMenu:
+    """The `leading` models are in plain view. A list holds `recommended`, a title, and `groups`."""
+
+    groups: Mapping[str, Mapping[str, Model]]
+    leading: Mapping[str, tuple[str, str]]
+    recommended: str = ""
+
+
+@dataclass(frozen=True)
 class DrugPairs:
     """`rows` have drug, target_drug, how, certain and used. Those to confirm come first."""
 
@@ -198,19 +218,45 @@ def _field_context(
             missing = [name for name in spelt if name not in offered]
         if missing:
             set_aside.append(f"{field.label} ({joined(missing, 3)})")
+    basic = [field for field in fields if Basic() in field.marks]
     advanced = [field for field in fields if Basic() not in field.marks]
+    only_for = _only_for(parameters(), fields)
     return {
-        "basic": sorted((f for f in fields if Basic() in f.marks), key=lambda f: not f.multiple),
+        # What comes and goes with the model stands below it.
+        "basic": sorted(basic, key=lambda field: (field.name in only_for, not field.multiple)),
         "advanced": advanced,
         "customised": any(to_json(values[f.name]) != to_json(f.default) for f in advanced),
         "hidden": hidden,
         "set_aside": set_aside,
         "names": names,
         "values": values,
-        "model_groups": {
-            f.name: model_groups(f.choices) for f in fields if ModelChoice() in f.marks
-        },
-        "recommended": _recommended(opened.panel) if opened else "",
+        "model_menus": {f.name: _menu(f, opened) for f in fields if ModelChoice() in f.marks},
+        "only_for": only_for,
+    }
+
+
+def _menu(field: FieldSpec, opened: OpenedRun | None) -> ModelMenu:
+    if _LEADING_MODELS.keys() <= set(field.choices):
+        others = tuple(name for name in field.choices if name not in _LEADING_MODELS)
+        return ModelMenu(model_groups(others), leading=_LEADING_MODELS)
+    if "recommended" not in field.choices:
+        return ModelMenu(model_groups(field.choices), leading={})
+    which = _recommended(opened.panel) if opened else ""
+    title = f"Recommended: {which}" if which else "Recommended"
+    return ModelMenu(model_groups(field.choices), leading={}, recommended=title)
+
+
+def _only_for(defaults: Parameters, fields: Sequence[FieldSpec]) -> dict[str, list[str]]:
+    """For each parameter that does not apply to every model, those that it applies to."""
+    unused = {
+        name: defaults.with_model(field.name, name).unused()
+        for field in fields
+        if ModelChoice() in field.marks
+        for name in field.choices
+    }
+    return {
+        parameter: [name for name in unused if parameter not in unused[name]]
+        for parameter in set().union(*unused.values())
     }
 
 
@@ -240,6 +286,8 @@ def _spelling(name: str, noun: str, offered: Mapping[str, str], panel: Panel) ->
             return chosen_lines([name], panel)[0]
         if noun == "drug" and set(offered) == set(panel.response.columns):
             return chosen_drugs([name], panel)[0]
+        if noun == "covariate":
+            return next(iter(covariate_names(panel, [name])), name)
         return chosen_names([name], offered, noun)[0]
     return name
 
@@ -265,7 +313,7 @@ def _names_for(field: FieldSpec, opened: OpenedRun | None, value: Any) -> dict[s
             aims = {d: ", ".join(targets.get(d, ())[:3]) for d in sorted(drugs, key=str.casefold)}
             return {drug: f"{drug} ({aim})" if aim else drug for drug, aim in aims.items()}
         case "covariate":
-            return {name: name for name in [*covariate_columns(panel), GENERAL_SENSITIVITY]}
+            return {name: name for name in _covariates(panel)}
         case "column":
             return {name: name for name in panel.samples.columns if name != "synonyms"}
         case "cell_line":
@@ -273,6 +321,11 @@ def _names_for(field: FieldSpec, opened: OpenedRun | None, value: Any) -> dict[s
         case "gene_set":
             sets = attached.gene_sets.items()
             return {name: f"{name} ({counted(len(genes), 'gene')})" for name, genes in sets}
+
+
+def _covariates(panel: Panel) -> list[str]:
+    has_enough_drugs = general_sensitivity(panel).unrelated.max() >= FEWEST_UNRELATED
+    return covariate_columns(panel) + ([GENERAL_SENSITIVITY] if has_enough_drugs else [])
 
 
 def _drug_pairs(opened: OpenedRun, confirmed: Sequence[str]) -> DrugPairs | None:

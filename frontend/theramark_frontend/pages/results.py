@@ -20,7 +20,7 @@ from theramark_backend.api.runs import RunOut
 from theramark_backend.api.shares import ShareOut
 from theramark_backend.db.tables import PanelVersion, Run, Share
 from theramark_backend.explorer import explorer_page
-from theramark_backend.runs.results import open_result, result_page
+from theramark_backend.runs.results import models_of, open_result, result_page
 from theramark_backend.sharing.links import has_expired, link_label
 from theramark_backend.sharing.redaction import Extra, OutgoingView, label_of_run, outgoing_record
 from theramark_frontend.templating import render
@@ -54,13 +54,14 @@ def run_page(
         "may_manage": may(session, me, Right.OWN, run),
     }
     if run.job.state != "done":
-        return render(request, "run_progress.html", status=200, **heading)
+        return render(request, "run_progress.html", status=200, models=[], **heading)
     result, page = open_result(services.files, run), result_page(services.files, run, view)
     return render(
         request,
         "run_result.html",
         status=200,
         result=result,
+        models=models_of(services.files, run),
         page=page,
         view=view,
         file_stem=label_of_run(run).showing(page, view).stem,

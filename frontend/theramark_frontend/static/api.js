@@ -10,10 +10,11 @@ function isUntouched(field) {
 /**
  * A dotted name nests, and its last part "*" stands for a key that is the user's text.
  * Empty fields are left out, so that the server's default applies, as are untouched ones with data-if-changed.
+ * So are disabled ones, unless they are asked for.
  */
-export function bodyOf(form) {
+export function bodyOf(form, { withDisabled = false } = {}) {
   const body = {};
-  for (const field of form.querySelectorAll("[name]")) {
+  for (const field of form.querySelectorAll(withDisabled ? "[name]" : "[name]:not(:disabled)")) {
     if (("ifChanged" in field.dataset && isUntouched(field)) || (field.type === "radio" && !field.checked)) continue;
     const path = field.name.split(".");
     const key = field.dataset.key ?? form.querySelector(`[data-key-of="${field.name}"]`)?.value;

@@ -1,4 +1,5 @@
-// <model-choice>: the chosen models on one line. Opened, it times each for the form as it stands.
+// <model-choice>: a list that shows its chosen models on one line, perhaps under some in plain view.
+// Opened, it times each for the form as it stands. It hides the fields that the model has no use for.
 import { bodyOf, sendForLines } from "./api.js";
 import { roughly } from "./estimate.js";
 import { describe } from "./failures.js";
@@ -9,24 +10,31 @@ class ModelChoice extends HTMLElement {
     this.list.ontoggle = () => this.time();
     this.listening = new AbortController();
     const { signal } = this.listening;
-    for (const type of ["change", "set"]) this.addEventListener(type, () => this.summarise(), { signal });
+    for (const type of ["change", "set"]) this.addEventListener(type, () => this.follow(), { signal });
+    document.addEventListener("redrawn", () => this.follow(), { signal });
     for (const type of ["change", "redrawn"]) document.addEventListener(type, () => this.time(), { signal });
-    this.summarise();
+    this.follow();
   }
 
   disconnectedCallback() {
     this.listening.abort();
   }
 
-  summarise() {
-    const titles = [...this.querySelectorAll(":checked")].map((input) => input.dataset.title);
-    this.querySelector("summary").textContent = titles.join(", ") || "All that can run";
+  follow() {
+    const titles = [...this.list.querySelectorAll(":checked")].map((input) => input.dataset.title);
+    this.querySelector("summary").textContent = titles.join(", ") || this.dataset.empty;
+    const model = this.querySelector(":checked")?.value;
+    for (const field of this.closest("form").querySelectorAll("[data-only-for]")) {
+      field.hidden = !field.dataset.onlyFor.split(" ").includes(model);
+      // So that it is neither checked nor sent.
+      for (const input of field.querySelectorAll("[name]")) input.disabled = field.hidden;
+    }
   }
 
   async time() {
     if (!this.list.open) return;
-    const body = bodyOf(this.closest("form"));
     // The times do not depend on which model is ticked.
+    const body = bodyOf(this.closest("form"), { withDisabled: true });
     delete body.parameters[this.querySelector("input").name.split(".")[1]];
     const question = JSON.stringify(body);
     if (question === this.question) return;

@@ -3,6 +3,7 @@
 import html
 import io
 import json
+import re
 import shutil
 from zipfile import ZipFile
 
@@ -31,13 +32,15 @@ def assert_pls_with_shuffles(scores):
     assert scores["permutations"].max() == 40
 
 
-def test_its_page_and_models_are_the_papers(app, tmp_path):
+def test_its_page_form_and_models_are_the_papers(app, tmp_path):
     _, client, run = app
     assert run["name"] == "Predict drug response"
     assert run["parameters"]["model"] == run["provenance"]["parameters"]["model"] == "paper"
     page = html.unescape(client.http.get(f"/runs/{run['id']}").text)
     assert "partial least squares" in page
     assert 'id="block-nulls"' in page
+    form = client.http.get(f"/panels/{run['panel_id']}/new/predict?like={run['id']}").text
+    assert re.findall(r'name="parameters.model" value="([\w-]+)"[^>]* checked', form) == ["paper"]
 
     (listed,) = [model for model in client.call("GET", "/models") if model["run_id"] == run["id"]]
     assert (listed["model"], listed["layers"]) == ("pls", ["simulated-layer"])

@@ -12,6 +12,7 @@ from theramark.evaluation.cohort import Cohort
 from theramark.evaluation.definition import Evaluation
 from theramark.evaluation.held_out import HeldOut
 from theramark.evaluation.rows import Rows
+from theramark.evaluation.tables import ALL_LAYERS
 from theramark.methods.covariates import CovariateEffects
 from theramark.methods.models.catalogue import MODELS
 from theramark.methods.models.fitted import LEAF, Fitted, Trees
@@ -100,9 +101,9 @@ def _node_columns(model: Fitted, trees: Trees, features: "pd.Index[str]") -> dic
 def named(tables: Tables, *, by_tissue: bool) -> dict[str, tuple[str, str]]:
     """Each layer and tissue that has models, by its name."""
     pairs = tables.read("scores", columns=["layer", "tissue"]).drop_duplicates()
+    ordered = sorted(pairs.itertuples(index=False), key=lambda pair: (pair[0] != ALL_LAYERS, pair))
     return {
-        f"{layer} in {tissue}" if by_tissue else layer: (layer, tissue)
-        for layer, tissue in sorted(zip(pairs["layer"], pairs["tissue"], strict=True))
+        f"{layer} in {tissue}" if by_tissue else layer: (layer, tissue) for layer, tissue in ordered
     }
 
 

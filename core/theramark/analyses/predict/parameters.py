@@ -53,7 +53,7 @@ class PredictParameters(ShuffleTested, Modelling):
             "PLS, or a tree for mutations, tested by shuffling."
         ),
     )
-    covariates: Annotated[tuple[str, ...], NamesOf("covariate")] = Field(
+    covariates: Annotated[tuple[str, ...], NamesOf("covariate"), Basic()] = Field(
         default=(),
         title="Covariates",
         description=(
@@ -67,6 +67,9 @@ class PredictParameters(ShuffleTested, Modelling):
     def _by_name(cls, model: str) -> str:
         """A run records which model was recommended, as a later release may recommend another."""
         return MIXED if model == "recommended" else model
+
+    def unused(self) -> set[str]:
+        return {"permutations", "early_stop"} if self.model == MIXED else {"covariates"}
 
     def layers_read(self, panel: Panel) -> list[str]:
         return [] if self.model == "tissue" else super().layers_read(panel)
