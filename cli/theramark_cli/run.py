@@ -46,7 +46,9 @@ _OUTPUT_OPTIONS = [
     ),
 ]
 _SAVE_MODELS = click.Option(
-    ["--save-models"], is_flag=True, help="Also write each final model as model-NAME.zip."
+    ["--save-models"],
+    is_flag=True,
+    help="Also write each final model as model-NAME.zip. That of all layers is model-all.zip.",
 )
 _Found = Sequence[tuple[InputDigest, Path]]
 
@@ -143,6 +145,15 @@ def _checked(analysis: Analysis[Any], values: dict[str, Any]) -> Any:
         raise click.BadParameter(f"{fault['msg']}.", param=option) from error
 
 
+def _warn_of_unused(parameters: Parameters) -> None:
+    for field in fields_of(type(parameters)):
+        default = type(parameters).model_fields[field.name].default
+        if field.name in parameters.unused() and getattr(parameters, field.name) != default:
+            option = _option_for(field)
+            flag = (option.secondary_opts or option.opts)[0]
+            click.echo(f"Warning: {flag} does not apply to this model. See --model.", err=True)
+
+
 def _find(digest: InputDigest, folder: Path) -> Path:
     """A bundle does not name a file that it leaves out, so any file may be that one."""
     candidates = [path for path in folder.rglob("*") if path.is_file()]
@@ -196,6 +207,7 @@ def _command_for(analysis: Analysis[Any]) -> click.Command:
 
     def callback(**given: Any) -> None:
         parameters = _checked(analysis, {field.name: given.pop(field.name) for field in fields})
+        _warn_of_unused(parameters)
         _run_on_files(analysis, parameters, take_files(analysis, given), **given)
 
     saving = [_SAVE_MODELS] if analysis.keeps_models else []

@@ -8,10 +8,13 @@ import pandas as pd
 import pytest
 from click.testing import CliRunner
 
+from tests.screens import covariate_files
+from theramark import load_model
 from theramark_cli.main import main
 
 PANEL = "--response response.csv --higher-is sensitive --layer rna=rna.csv --samples samples.csv"
-PREDICT = f"predict {PANEL} --model pls --folds 3 --repeats 1 --permutations 9 --no-early-stop"
+PREDICT = f"predict {PANEL} --folds 3 --repeats 1"
+PAPER = f"{PREDICT} --model paper --permutations 9 --no-early-stop"
 
 
 @pytest.fixture(autouse=True)
@@ -41,6 +44,13 @@ def contents(folder):
         (
             PREDICT,
             {
+                "scores": "drug layer model n pve gain gain_low gain_high p_beyond_tissue",
+                "markers": "drug layer feature effect inclusion credible_set",
+            },
+        ),
+        (
+            PAPER,
+            {
                 "scores": "drug layer model n spearman r2 permutations p_value q_value "
                 "p_beyond_tissue",
                 "predictions": "drug layer model cell_line repeat fold observed predicted "
@@ -57,7 +67,7 @@ def contents(folder):
             {"summaries": "cell_line drug mean_viability active_area ic50 emax"},
         ),
     ],
-    ids=["predict", "associate", "curves"],
+    ids=["predict", "paper", "associate", "curves"],
 )
 def test_a_run_writes_its_tables_report_and_record(command, tables):
     assert run(f"{command} --drug drugA --seed 3").exit_code == 0
@@ -79,6 +89,9 @@ def test_a_run_writes_its_tables_report_and_record(command, tables):
         (f"predict {PANEL} --drug drugAA", 'Did you mean "drugA"'),
         (f"associate {PANEL} --tissue lungs", 'Did you mean "lung"'),
         (f"predict {PANEL} --most-variable 0", "'--most-variable': Input should be greater"),
+        (f"{PREDICT} --covariate tisue", 'Did you mean "tissue"'),
+        (f"{PREDICT} --covariate general-sensitivity", "needs 10 unrelated drugs"),
+        (f"{PAPER} --covariate tissue", "Only the mixed model adjusts"),
         (f"lacrosse {PANEL} --max-lcs 0", "'--max-lcs': Input should be greater"),
         (f"compare {PANEL} --fold-column part", 'no column "part"'),
         (f"curves {PANEL}", "doses and viabilities"),
@@ -106,7 +119,7 @@ def test_a_file_of_the_users_own_is_not_written_over():
     assert Path("scores.csv").read_text() == "mine"
 
 
-@pytest.mark.parametrize("training", [PREDICT, f"signature {PANEL} --folds 3 --repeats 1"])
+@pytest.mark.parametrize("training", [PREDICT, PAPER, f"signature {PANEL} --folds 3 --repeats 1"])
 def test_a_saved_model_predicts_lines_from_omics_alone(training):
     pd.read_csv("response.csv")[:18].to_csv("response.csv", index=False)
     assert run(f"{training} --save-models").exit_code == 0
@@ -118,7 +131,7 @@ def test_a_saved_model_predicts_lines_from_omics_alone(training):
 
 
 @pytest.mark.parametrize(
-    "command", [f"{PREDICT} --match rna/LINE1=", "curves --response doses.csv"]
+    "command", [f"{PREDICT} --match rna/LINE1=", PAPER, "curves --response doses.csv"]
 )
 def test_a_run_is_reproduced_from_its_record_unless_a_file_has_changed(command):
     def reproduce():
@@ -131,6 +144,33 @@ def test_a_run_is_reproduced_from_its_record_unless_a_file_has_changed(command):
     for name in ("rna.csv", "doses.csv"):
         Path(name).write_text(Path(name).read_text() + "\n")
     assert "has changed since the run" in reproduce().output
+
+
+def test_covariates_and_the_model_of_all_layers():
+    for _, filename, content in covariate_files():
+        Path(filename).write_text(content)
+    command = PREDICT.replace("rna.csv", "RNA.csv --layer protein=protein.csv")
+    command += " --drug drug0 --covariate growth --covariate general-sensitivity --save-models"
+    done = run(command)
+    assert done.exit_code == 0, done.output
+    assert "Warning" not in done.stderr
+    effects = pd.read_csv("out/covariate_effects.csv")
+    assert set(effects["covariate"]) == {"growth", "general sensitivity"}
+    assert pd.read_csv("out/markers.csv")[["layer", "feature"]].iloc[0].tolist() == ["rna", "EGFR"]
+    models = {path.name: set(load_model(path).about.layers) for path in Path("out").glob("*.zip")}
+    assert models == {
+        "model-all.zip": {"rna", "protein"},
+        "model-rna.zip": {"rna"},
+        "model-protein.zip": {"protein"},
+    }
+    assert 'other settings ("covariates")' in run(command.replace("growth", "medium")).stderr
+
+
+def test_options_of_shuffles_are_not_passed_over_in_silence():
+    said = run(f"{PREDICT} --permutations 9 --no-early-stop").stderr
+    for flag in ("--permutations", "--no-early-stop"):
+        assert f"Warning: {flag} does not apply to this model" in said
+    assert "Warning" not in run(PAPER, "paper").stderr
 
 
 def test_a_gene_that_excel_takes_for_a_date_brings_a_workbook_for_that_run_alone():
