@@ -7,7 +7,7 @@ import pandas as pd
 
 from theramark.assembly.demo import simulated_panel
 
-QUICK = {"repeats": 1, "permutations": 40, "folds": 5}
+QUICK = {"repeats": 1, "folds": 5}
 ADMIN, PASSWORD = "admin@example.org", "a test's own password"
 
 

@@ -16,7 +16,7 @@ def test_on_celery_a_colleagues_run_passes_more_units_than_redis_holds(composed)
         panel = heavy.panel()
         try:
             while heavy.call("GET", "/status")["queue"]["waiting_units"] < 150:
-                heavy.start(panel, permutations=8192, early_stop=False)
+                heavy.start(panel, model="paper", permutations=8192, early_stop=False)
             light.result(own, "associate")
             status = light.call("GET", "/status")
         finally:

@@ -23,8 +23,8 @@ from theramark_backend.jobs.ledger import MAX_TRIES, WORKER_LOST
 SERVICES = ("worker", "scheduler", "web")
 RESPONSE = simulated_files()[0]
 # Several seconds of work in several units.
-LONG = {"repeats": 2, "permutations": 700, "early_stop": False}
-LARGE = {"repeats": 1, "permutations": 15_000, "early_stop": False}
+LONG = {"model": "paper", "repeats": 2, "permutations": 700, "early_stop": False}
+LARGE = {"model": "paper", "repeats": 1, "permutations": 15_000, "early_stop": False}
 
 
 @pytest.fixture(scope="module")

@@ -24,7 +24,7 @@ import pandas as pd
 CHAINS = {"sweeps": 40, "chains": 2, "max_lcs": 3}
 # A kind that is not here runs with its defaults.
 PARAMETERS = {
-    "predict": {"repeats": 1, "permutations": 40, "folds": 3},
+    "predict": {"repeats": 1, "folds": 3},
     "layers": {"repeats": 1, "folds": 3, "random_sets": 9},
     "signature": {"repeats": 1, "folds": 3, "most_markers": 4},
     "tissues": {"repeats": 1, "folds": 3, "draws": 2, "permutations": 20, "min_lines": 10},

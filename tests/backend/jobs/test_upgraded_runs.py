@@ -16,7 +16,7 @@ from theramark_backend.uploads import parse_cache
 from theramark_worker.work import work_on_next
 
 PARAMETERS = {
-    "predict": {"repeats": 1, "folds": 3, "permutations": 40},
+    "predict": {"repeats": 1, "folds": 3},
     "compare": {"folds": 3, "models": ["pls"]},
     "lacrosse": {"sweeps": 20, "chains": 2, "max_lcs": 2},
 }

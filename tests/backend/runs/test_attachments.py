@@ -122,7 +122,7 @@ def test_the_downloaded_model_predicts_as_the_app_does(client, tmp_path):
     assert "No models yet" in client.http.get("/models").text
     panel, model = trained(client)
     (listed,) = client.call("GET", "/models")
-    assert (listed["name"], listed["model"], listed["layers"]) == ("rna", "pls", ["rna"])
+    assert (listed["name"], listed["model"], listed["layers"]) == ("rna", "mixed", ["rna"])
     assert sorted(listed["drugs"]) == sorted(FIRST_DRUGS)
     address = f"/runs/{model['run_id']}/model.zip"
     assert "rna" in client.refusal("GET", f"{address}?name=protein")

@@ -15,7 +15,7 @@ from theramark.analyses.kinds import KINDS
 from theramark.runs.analysis import Unit
 from theramark_backend.db.tables import Job
 
-PARAMETERS = {"predict": {"drugs": ["drugA"], "repeats": 1, "folds": 3, "permutations": 40}}
+PARAMETERS = {"predict": {"drugs": ["drugA"], "repeats": 1, "folds": 3}}
 
 
 class Faults:

@@ -17,8 +17,9 @@ from click.testing import CliRunner
 
 from tests.client import QUICK, small_files
 from tests.in_process import opened
-from tests.screens import first_screen, second_screen
+from tests.screens import covariate_files, first_screen, second_screen
 from theramark.pages import export
+from theramark.runs.panel_file import load_saved_panel
 from theramark_backend.api import formats
 from theramark_backend.settings import Settings
 from theramark_cli.main import main
@@ -117,6 +118,25 @@ def test_a_bundle_repeats_a_run_on_corrected_files(client, tmp_path, monkeypatch
     for page in (report, shared, client.http.get(f"/runs/{run['id']}")):
         for fact in ("had to vary", "5 folds", run["provenance"]["inputs"][0]["sha256"]):
             assert fact in html.unescape(page.text)
+
+
+def test_a_bundle_repeats_a_run_with_covariates_and_holds_no_other_drug(
+    client, tmp_path, monkeypatch
+):
+    panel = client.panel(covariate_files())
+    chosen = {"drugs": ["drug0", "drug1"], "covariates": ["medium", "general sensitivity"]}
+    run = client.result(panel, **chosen, **QUICK)
+    assert set(client.table(run, "covariate_effects")["covariate"]) == set(chosen["covariates"])
+    assert_reproduces(client, run, tmp_path / "bundle", monkeypatch)
+
+    bundled = load_saved_panel(tmp_path / "bundle/data/panel.zip")
+    assert list(bundled.response) == chosen["drugs"]
+    assert "growth" not in bundled.samples
+    others = pd.read_csv(io.StringIO(covariate_files()[0][2]), index_col=0).iloc[:, 2:]
+    levels = bundled.samples.filter(like="general sensitivity")
+    assert levels.shape[1] == 2
+    for _, level in levels.items():
+        assert others.corrwith(level.astype(float)).abs().max() < 0.9
 
 
 def test_a_bundle_repeats_a_run_on_the_simulated_demo(client, tmp_path, monkeypatch):

@@ -15,7 +15,7 @@ from theramark_cli.main import main
 
 CHOSEN = {"drugs": DRUGS, "layers": ["rna"], "tissues": ["lung", "skin"]}
 QUICK = {"repeats": 1, "folds": 3}
-PREDICT = CHOSEN | QUICK | {"permutations": 19}
+PREDICT = CHOSEN | QUICK
 TRANSFER = {"drugs": DRUGS, "layers": ["rna"], "permutations": 19}
 # A transfer compares every line of both screens, and a model lists those that trained it.
 EVERY_LINE = {"line", "tissue"}
@@ -43,6 +43,8 @@ def chosen_runs(planted):
     """Each with the words that its bundle needs."""
     run, entries, target = planted.run, planted.entries, {"target_panel_id": planted.second["id"]}
     yield (predicted := run("predict", PREDICT)), set()
+    yield run("predict", PREDICT | {"model": "paper", "permutations": 19}), set()
+    yield run("predict", PREDICT | {"covariates": ["batch"]}), set()
     yield run("associate", CHOSEN | {"cell_lines": LINES[:26]}), set()
     yield run("signature", CHOSEN | QUICK | {"most_markers": 2}), set()
     yield run("lacrosse", CHOSEN | {"sweeps": 20, "chains": 2, "max_lcs": 3}), set()
@@ -112,6 +114,17 @@ def test_no_run_gives_away_a_private_word_and_each_is_reproduced(planted, tmp_pa
         kinds.add(run["kind"])
     assert leaks == {}
     assert kinds == set(KINDS)
+
+
+def test_a_run_names_the_layers_and_covariates_that_it_chose_and_no_others(planted, tmp_path):
+    client = planted.owner
+    run = planted.run("predict", PREDICT | {"layers": [], "covariates": ["unsentcolumn"]})
+    api, chosen = f"/runs/{run['id']}", {"layer", "feature", "column", "value"}
+    link = client.call("POST", f"{api}/shares", {"downloads": True})["url"]
+    bundle = client.http.get(f"/api{api}/bundle.zip")
+    exports = [*exports_of_page(client, link), client.http.get(f"/api{api}/model.zip?name=all")]
+    assert set().union(*map(words_in, exports)) <= words_in(bundle) == chosen
+    assert_reproduces(bundle, run, tmp_path / "bundle")
 
 
 # Each view, with the words that are its own content.
