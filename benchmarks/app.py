@@ -11,7 +11,11 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
+import theramark
 from tests.deployments import Embedded
+from theramark.explorer.markers import warm_up
+from theramark.methods.screening import screened
+from theramark.runs.execute import one_blas_thread
 
 RNG = np.random.default_rng(0)
 PAPER = {"permutations": 8192, "early_stop": False}
@@ -65,11 +69,41 @@ def report(what, times):
     )
 
 
-def waiting():
+def large_tables():
     response = simulated(1000, 500, "Drug")
     response = response.mask(RNG.random(response.shape) < 0.1)
     layer = simulated(1000, 60_000, "GENE")
     tissues = pd.DataFrame({"tissue": [f"T{n % 20}" for n in range(1000)]}, response.index)
+    return response, layer, tissues
+
+
+def markers_alone(response, layer, tissues):
+    """In this process, and in CPU time. The copy lays the values out as the app stores them."""
+    layers = {"rna": theramark.Layer(layer.copy(), "rna")}
+    panel, times = screened(theramark.Panel(response, "sensitive", layers, tissues)), []
+    warm_up()
+    for number in range(11):
+        with one_blas_thread():
+            start = time.process_time()
+            theramark.drug_markers(panel, f"Drug{number}")
+            times.append(1000 * (time.process_time() - start))
+    print(f"| The markers of a panel's first drug | {times[0]:.0f} ms |")
+    report("The markers of a later drug", times[1:])
+
+
+def first_drug_page(app, panel):
+    """The page comes without its markers, and asks for them as a browser does."""
+    address, start = f"{panel}/explore/drug?drug=Drug0", time.perf_counter()
+    page = app.http.get(address).raise_for_status().text
+    shown = time.perf_counter() - start
+    while "data-poll" in page:
+        time.sleep(0.5)
+        page = app.http.get(address).raise_for_status().text
+    whole = time.perf_counter() - start
+    print(f"| A panel's first drug page: shown, with markers | {shown:.1f} s, {whole:.1f} s |")
+
+
+def waiting(response, layer, tissues):
     with tempfile.TemporaryDirectory() as folder, Embedded(Path(folder)) as app:
         client = app.client
         draft = client.draft(
@@ -83,9 +117,9 @@ def waiting():
         report("The first page, while 1,000 × 60,000 is imported", times)
 
         panel = f"/panels/{client.save(draft, higher_is='sensitive')['id']}"
-        for page in ("drug?drug=Drug0", "gene?gene=GENE0"):
-            app.http.get(f"{panel}/explore/{page}").raise_for_status()
         app.http.get(f"/api{panel}/search").raise_for_status()
+        app.http.get(f"{panel}/explore/gene?gene=GENE0").raise_for_status()
+        first_drug_page(app, panel)
         typed = [name[:end] for name in ("gene4711", "drug12", "sim-99") for end in range(1, 7)]
         report("Typeahead", [milliseconds(app, f"/api{panel}/search", q=text) for text in typed])
         for page, prefix in (("drug", "Drug"), ("gene", "GENE")):
@@ -97,4 +131,6 @@ def waiting():
 if __name__ == "__main__":
     print("| Measure | Result |\n|---|--:|")
     scaling()
-    waiting()
+    tables = large_tables()
+    markers_alone(*tables)
+    waiting(*tables)

@@ -7,6 +7,7 @@ import pandas as pd
 from sqlalchemy.orm import Session
 
 from theramark.analyses.kinds import KINDS
+from theramark.explorer import markers
 from theramark.explorer.context import Context, Named, Origin
 from theramark.explorer.pages import PAGES
 from theramark.pages.label import marked
@@ -32,6 +33,7 @@ def explorer_page(context: Context, name: str, view: View) -> Page:
 def warm_up() -> None:
     """Load the kernels that the pages use. A worker has usually compiled them by now."""
     KINDS["associate"].warm_up()
+    markers.warm_up()
 
 
 def context_of(

@@ -9,6 +9,7 @@ from theramark.assembly.files import read_panel
 from theramark.errors import InputError
 from theramark.explorer.associations import drug_associations, gene_associations
 from theramark.explorer.enrichment import enrich
+from theramark.explorer.markers import drug_markers
 from theramark.measure import Measure
 from theramark.panel import Layer, Panel
 from theramark.runs.result import Result
@@ -56,6 +57,7 @@ __all__ = [
     "compare",
     "curves",
     "drug_associations",
+    "drug_markers",
     "enrich",
     "gene_associations",
     "lacrosse",

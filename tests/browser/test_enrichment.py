@@ -21,6 +21,6 @@ def test_pasted_genes_meet_the_layer_that_the_form_shows_and_antibodies_lead_to_
     expect(layer).to_have_value("rppa")
 
     page.goto(f"{explore}/drug?drug=lapatinib")
-    page.get_by_role("link", name="Gene sets among the top markers in rppa").click()
+    page.get_by_role("link", name="Gene sets among the top features in rppa").click()
     expect(page.locator("#block-names")).to_contain_text("ERBB2")
     expect(page.locator("main")).not_to_contain_text("left out")

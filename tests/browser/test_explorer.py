@@ -5,6 +5,7 @@ from playwright.sync_api import expect
 
 from tests.browser.steps import click_in_figure, drawn, point_at, press, share, verdict
 from tests.client import public_files
+from tests.core.explorer.planted import slow_files
 
 
 @pytest.fixture(scope="module")
@@ -53,6 +54,18 @@ def test_search_brush_drill_down_back_and_share(panel, visit):
     expect(theirs.locator("#block-pairs tbody a, select, panel-search")).to_have_count(0)
     expect(page.locator("#block-volcano figcaption")).to_contain_text("Click")
     expect(theirs.locator("main")).not_to_contain_text("Click")
+
+
+def test_slow_markers_arrive_by_themselves_and_lead_to_their_lines(embedded, visit):
+    home = f"{embedded.url}/panels/{embedded.client.panel(slow_files(0), 'sensitive')['id']}"
+    page = visit(home)
+    first = page.goto(f"{home}/explore/drug?drug=hit").text()
+    assert "The markers are being worked out" in first
+    assert "block-volcano" in first
+    expect(page.locator("#markers")).to_contain_text("1 marker of hit stands out")
+    expect(page.locator("[data-poll]")).to_have_count(0)
+    click_in_figure(page, drawn(page, "top-markers").locator(".bars .point").first)
+    expect(page).to_have_url(re.compile("/explore/pair.*feature=G1$"))
 
 
 def lassoed_group(visit, panel, name, corners):

@@ -1,5 +1,6 @@
-"""One drug against every feature of every layer."""
+"""One drug: its markers, and its association with every feature of every layer."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 
 import pandas as pd
@@ -7,6 +8,7 @@ import pandas as pd
 from theramark.explorer.associations import drug_table, ranked, testable
 from theramark.explorer.context import Context
 from theramark.explorer.lookup import known_drug
+from theramark.explorer.markers import Markers, markers_if_ready, markers_of
 from theramark.explorer.ranking import (
     Choices,
     commonest,
@@ -17,17 +19,23 @@ from theramark.explorer.ranking import (
     untested_sections,
 )
 from theramark.figures.style import link
-from theramark.methods.association.scan import RAW
+from theramark.methods.association.scan import GENERAL, RAW, TISSUE
 from theramark.methods.association.statistics import detectable_correlation
-from theramark.pages.associations import DETECTABLE, LAYER_COUNTS
+from theramark.pages.associations import DETECTABLE, LAYER_COUNTS, PairLinks
+from theramark.pages.markers import inclusion_chart, markers_listing, markers_text
 from theramark.pages.page import Control, Listing, Page, Section, View
 from theramark.pages.sections import enrichment_link
 from theramark.panel import Panel
 from theramark.tables import Column, name_columns
-from theramark.wording import counted
+from theramark.wording import counted, joined
 
 # Enough for a test of enrichment, and few enough for an address.
-_MOST_MARKERS = 100
+_MOST_FEATURES = 100
+_ASSOCIATION = (
+    "Here each feature is tested alone, and is associated with the response if its q is at most "
+    "0.05. It may only follow another feature, whereas a marker adds something of its own."
+)
+_MARKER = "All features were weighed together, as in a default prediction run."
 
 
 def drug_page(context: Context, view: View) -> Page:
@@ -55,28 +63,80 @@ def drug_page(context: Context, view: View) -> Page:
     ranking = ranking_section(shown, choices, names, "the features of each layer")
     ranking = replace(
         ranking,
+        title="Associations",
+        text=_ASSOCIATION,
         controls=[Control("layer", "Layer", options, [layer])] if len(layers) > 1 else [],
         links={**ranking.links, **_enrichment_links(panel, pairs)},
     )
     left_out = untested_sections(shown, beyond, names, choices.setting(table))
     targets = ", ".join(panel.targets[drug])
     notes = [*choices.caveats(table), _power(layers), general_note(panel, [drug])]
+    markers = (markers_if_ready if context.asks_again else markers_of)(panel, drug)
+    # Only then do the ranking and the markers answer one question.
+    alike = not layer and beyond == (TISSUE if testable(table, TISSUE) else RAW)
     return Page(
-        _verdict(panel, drug, pairs, choices.setting(table)),
+        _verdict(panel, drug, pairs, choices.setting(table), markers if alike else None),
         [f"{drug} targets {targets}.", *notes] if targets else notes,
         choices.controls(table),
-        [ranking, _layers_section(layers), *left_out],
+        [
+            _markers_section(panel, drug, markers, _unheeded(choices, beyond)),
+            ranking,
+            _layers_section(layers),
+            *left_out,
+        ],
         subject=drug,
     )
 
 
-def _verdict(panel: Panel, drug: str, pairs: pd.DataFrame, setting: str) -> str:
+def _verdict(
+    panel: Panel, drug: str, pairs: pd.DataFrame, setting: str, markers: Markers | None
+) -> str:
     tested, found, best = counted(len(pairs), "feature"), pairs["found"].sum(), pairs.iloc[0]
+    rows = markers.rows if markers and not markers.obstacle else None
+    sets = pd.DataFrame() if rows is None else rows.dropna(subset="credible_set")
     if not found:
-        return f"None of {tested} was shown to go with the response to {drug}{setting}."
-    lead = finding(panel, best, setting)
-    among = f"the strongest of {found:,} markers" if found > 1 else "the only marker"
-    return f"{lead} It is {among} among {tested}."
+        none = f"None of {tested} was shown to go with the response to {drug}{setting}"
+        if sets.empty:
+            return f"{none}."
+        return f"{none}, when tested alone. Weighed together, they point to {_clearest(sets)}."
+    among = f"the strongest of {found:,} associations" if found > 1 else "the only association"
+    text = f"{finding(panel, best, setting)} It is {among} among {tested}"
+    if sets.empty:
+        return f"{text}." if rows is None else f"{text}, but no single marker stands out."
+    own = sets[(sets["layer"] == best["layer"]) & (sets["feature"] == best["feature"])]
+    if own.empty:
+        return f"{text}, but the clearest marker is {_clearest(sets)}."
+    is_alone = sets["credible_set"].isin(own["credible_set"]).sum() == 1
+    return f"{text}, and {'' if is_alone else 'it or a feature like it is '}a marker."
+
+
+def _clearest(sets: pd.DataFrame) -> str:
+    """The layer is named, as two layers often have a feature of one name."""
+    first = sets[sets["credible_set"] == sets["credible_set"].min()]
+    name = f"{first['feature'].iloc[0]} ({first['layer'].iloc[0]})"
+    return f"{name} or a feature like it" if len(first) > 1 else name
+
+
+def _unheeded(choices: Choices, beyond: str) -> list[str]:
+    """What the reader adjusts the associations for, besides tissue."""
+    return [*choices.named, *(["general sensitivity"] if beyond == GENERAL else [])]
+
+
+def _markers_section(
+    panel: Panel, drug: str, markers: Markers | None, unheeded: Sequence[str]
+) -> Section:
+    if markers is None:
+        text = "The markers are being worked out, and will appear here. Other drugs are then quick."
+        return Section("markers", "Markers", text, pending=True)
+    if markers.obstacle:
+        return Section("markers", "Markers", markers.obstacle)
+    rows, kinds = markers.rows, {name: layer.kind for name, layer in panel.layers.items()}
+    sentences = [markers_text(drug, rows, kinds), _MARKER]
+    if unheeded:
+        sentences.append(f"Markers are not adjusted for {joined(unheeded)}; only associations are.")
+    links = list(PairLinks(rows, {}))
+    blocks = (inclusion_chart(drug, rows, links), markers_listing(rows, links)) if links else ()
+    return Section("markers", "Markers", " ".join(sentences), blocks=blocks)
 
 
 def _by_layer(panel: Panel, drug: str, pairs: pd.DataFrame, *, adjusted: bool) -> pd.DataFrame:
@@ -100,26 +160,28 @@ def _power(layers: pd.DataFrame) -> str:
         f"{r:.2f} in {name} ({int(lines):,} lines)"
         for name, lines, r in layers[["layer", "lines", "detectable"]].itertuples(index=False)
     )
-    return f"A marker is easily missed if its r is under {reach}."
+    return f"An association is easily missed if its r is under {reach}."
 
 
 def _layers_section(layers: pd.DataFrame) -> Section:
     columns = {
         **name_columns("layer"),
         **LAYER_COUNTS,
-        "found": Column("integer", "Markers", "Features with q at most 0.05."),
+        "found": Column("integer", "Associated", "Features with q at most 0.05."),
         "best": Column("text", "Strongest"),
         "detectable": DETECTABLE,
     }
     links = [link("ranking", layer=name, box="") for name in layers["layer"]]
-    caption = "Weaker markers than the detectable one are easily missed, as are rare mutations."
-    listing = Listing("layers", "Markers in each layer", layers, columns, caption, links)
+    caption = (
+        "Weaker associations than the detectable one are easily missed, as are rare mutations."
+    )
+    listing = Listing("layers", "Associations in each layer", layers, columns, caption, links)
     return Section("layers", "Layers", blocks=[listing])
 
 
 def _enrichment_links(panel: Panel, pairs: pd.DataFrame) -> dict[str, str]:
     return {
-        f"Gene sets among the top markers in {layer}": enrichment_link(layer, own[:_MOST_MARKERS])
+        f"Gene sets among the top features in {layer}": enrichment_link(layer, own[:_MOST_FEATURES])
         for layer, own in pairs[pairs["found"]].groupby("layer")["feature"]
         if panel.layers[str(layer)].genes and len(own) > 1
     }

@@ -1,9 +1,13 @@
 """Every drug against one gene's features, the models that use them, and the same pair elsewhere."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Hashable, Iterator, Mapping, Sequence
+from typing import Any
 
 import pandas as pd
 
+from theramark.analyses.predict.parameters import MIXED
+from theramark.analyses.predict.tables import MODEL_KEY
+from theramark.evaluation.tables import ALL_LAYERS
 from theramark.explorer.associations import Testing, default_ranking, pairs_table, ranked, testable
 from theramark.explorer.context import Context, Named
 from theramark.explorer.lookup import Feature, features_of_gene
@@ -23,6 +27,7 @@ from theramark.methods.association.scan import RAW
 from theramark.methods.association.statistics import Method, detectable_correlation
 from theramark.methods.significance import passes
 from theramark.pages.associations import COLUMNS, ESTIMATE, SIGN
+from theramark.pages.markers import marker_key
 from theramark.pages.page import Chart, Control, Listing, Page, Section, View
 from theramark.pages.verdicts import any_of
 from theramark.panel import Panel
@@ -37,6 +42,12 @@ from theramark.wording import counted
 _LEAST_INCLUSION = 0.1
 _MODELS = {
     **name_columns("run", "drug", "feature", "layer", "tissue"),
+    "inclusion": Column(
+        "number",
+        "Inclusion",
+        "The probability that the feature is a marker of the drug. Only the mixed model gives it, "
+        "and only for a drug's likeliest markers.",
+    ),
     "coefficient": Column("number", "Coefficient", SIGN),
     "q": Column("number", "The model's q", "The one that decides the run's verdict on the drug."),
 }
@@ -103,20 +114,22 @@ def _verdict(panel: Panel, gene: str, pairs: pd.DataFrame, setting: str) -> str:
     if not found:
         return f"{gene} was not shown to go with the response to {any_of(pairs['drug'])}{setting}."
     lead = finding(panel, best, setting)
-    return f"{lead} {gene} is a marker for {found:,} of {tested}." if drugs > 1 else lead
+    return f"{lead} {gene} is associated with {found:,} of {tested}." if drugs > 1 else lead
 
 
 def _stored_section(context: Context, gene: str, features: Sequence[Feature]) -> Section:
     runs = context.results()
     kinds = (
-        ("models", "Prediction models", _MODELS, "coefficient", _model_rows),
-        ("lcs", "Latent characteristics (LCs)", _LCS, "inclusion", _lc_rows),
+        ("models", "Prediction models", _MODELS, ["inclusion", "coefficient"], _model_rows),
+        ("lcs", "Latent characteristics (LCs)", _LCS, ["inclusion"], _lc_rows),
     )
     blocks = []
     for name, title, columns, order, read in kinds:
         parts = [part for run, result in runs for part in read(run, result, features) if len(part)]
         if parts:
-            rows = pd.concat(parts).sort_values(order, key=abs, ascending=False, kind="stable")
+            rows = pd.concat(parts)
+            known = [column for column in order if column in rows]
+            rows = rows.sort_values(known, key=abs, ascending=False, kind="stable")
             shown = {key: value for key, value in columns.items() if key in rows}
             blocks.append(Listing(name, title, rows, shown, links=rows["link"].tolist()))
     text = (
@@ -130,14 +143,27 @@ def _stored_section(context: Context, gene: str, features: Sequence[Feature]) ->
 def _model_rows(run: Named, result: Result, features: Sequence[Feature]) -> Iterator[pd.DataFrame]:
     if "coefficients" not in result.table_names:
         return
-    rows = _rows_of(result, "coefficients", "coefficient", features)
-    key = [name for name in ("drug", "layer", "tissue") if name in rows]
-    if "scores" in result.table_names and "q_corrected" in (scores := result["scores"]):
-        scores["q"] = scores["q_corrected"]
-        rows = rows.merge(scores[[*key, "q"]].drop_duplicates(key), how="left")
-    views = rows[[*key, "feature"]].to_dict("records")
-    links = [run.address + link("markers", **{str(k): v for k, v in at.items()}) for at in views]
-    yield rows.assign(run=run.name, link=links)
+    scores = result.tables.read("scores", columns=[*MODEL_KEY, "model", "q_corrected"])
+    is_mixed = (scores["model"] == MIXED).any()
+    if is_mixed and (scores["layer"] == ALL_LAYERS).any():
+        # Each layer has a model of its own too, but the markers are those of this one.
+        scores = scores[scores["layer"] == ALL_LAYERS]
+    rows = _rows_of(result, "coefficients", "coefficient", features, layer="feature_layer")
+    rows = rows.merge(scores.rename(columns={"q_corrected": "q"}), on=MODEL_KEY)
+    rows = rows.assign(run=run.name, layer=rows.pop("feature_layer"))
+    if is_mixed:
+        key = [*MODEL_KEY, "feature"]
+        markers = _rows_of(result, "markers", "inclusion", features)
+        rows = rows.merge(markers[[*key, "inclusion"]], how="left", on=key)
+    yield rows.assign(link=[run.address + _model_link(row) for row in rows.to_dict("records")])
+
+
+def _model_link(row: Mapping[Hashable, Any]) -> str:
+    view = {name: row[name] for name in ("drug", "tissue")}
+    if row["model"] != MIXED:
+        return link("markers", **view, layer=row["layer"], feature=row["feature"])
+    marker = marker_key(row["layer"], row["feature"]) if pd.notna(row["inclusion"]) else ""
+    return link("markers", **view, marker=marker)
 
 
 def _lc_rows(run: Named, result: Result, features: Sequence[Feature]) -> Iterator[pd.DataFrame]:
@@ -147,9 +173,12 @@ def _lc_rows(run: Named, result: Result, features: Sequence[Feature]) -> Iterato
         yield rows.assign(run=run.name, link=[run.address + link("lc", lc=lc) for lc in rows["lc"]])
 
 
-def _rows_of(result: Result, table: str, weight: str, features: Sequence[Feature]) -> pd.DataFrame:
+def _rows_of(
+    result: Result, table: str, weight: str, features: Sequence[Feature], layer: str = "layer"
+) -> pd.DataFrame:
+    """`layer` is the column that has a feature's."""
     rows = result.tables.read(table, feature=[feature for _, feature in features])
-    return rows[rows[weight] != 0].merge(pd.DataFrame(features, columns=["layer", "feature"]))
+    return rows[rows[weight] != 0].merge(pd.DataFrame(features, columns=[layer, "feature"]))
 
 
 def _other_panels_section(

@@ -53,7 +53,7 @@ def pair_page(context: Context, view: View) -> Page:
     pair = Pair.of(panel, drug, layer, feature, choices.testing.method)
     table = pairs_table(panel, [drug], [(layer, feature)], choices.testing)
     links = {
-        f"All markers of {drug}": explore("drug", drug=drug, **choices.carried),
+        f"All features against {drug}": explore("drug", drug=drug, **choices.carried),
         f"All drugs against {feature}": feature_link(panel.layers[layer], feature),
     }
     if not testable(table, RAW):

@@ -58,7 +58,7 @@ class Choices:
             if origin.drugs:
                 notes.append(
                     f"The group {name} is not adjusted for: it follows from "
-                    f"{origin.responses}, so it would make and hide markers."
+                    f"{origin.responses}, so it would make and hide associations."
                 )
                 continue
             if origin.layer and not origin.feature:

@@ -49,7 +49,7 @@ LAYER_COUNTS = {
     "tested": Column("integer", "Tested", "Features that vary in enough lines."),
 }
 DETECTABLE = Column(
-    "number", "Detectable r", "A lone marker this strong is found four times in five."
+    "number", "Detectable r", "A lone association this strong is found four times in five."
 )
 
 

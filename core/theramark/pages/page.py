@@ -134,6 +134,8 @@ class Section:
     blocks: Sequence[Chart | Listing] = ()
     links: Mapping[str, str] = field(default_factory=dict)
     groups: Mapping[str, Sequence[str]] = field(default_factory=dict)
+    # Its content is still being worked out.
+    pending: bool = False
 
 
 @dataclass(frozen=True)

@@ -1,7 +1,7 @@
 """The pages of a run and of the explorer, with their reports and their Share dialog."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 
 from fastapi import APIRouter, Request, Response
@@ -80,7 +80,8 @@ def report(services: App, view: AddressedView, run: SeenRun, included: Included 
 
 @router.get("/panels/{panel_id}/explore/{page}")
 def explore(request: Request, origin: Origin, asked: Exploring) -> Response:
-    session, me, panel, context = asked.session, asked.me, asked.panel, asked.context()
+    session, me, panel = asked.session, asked.me, asked.panel
+    context = replace(asked.context(), asks_again=True)
     try:
         page, status = explorer_page(context, asked.page, asked.view), 200
     except InputError as error:

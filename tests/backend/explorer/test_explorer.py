@@ -4,6 +4,7 @@ import pandas as pd
 import pytest
 
 from tests.client import QUICK, simulated_files
+from tests.core.explorer.planted import slow_files
 from theramark.assembly.demo import simulated_panel
 
 SIMULATED = simulated_panel()
@@ -69,6 +70,16 @@ def test_a_shared_view_is_frozen_and_gives_no_other(client, panel):
 
     client.call("DELETE", f"/panels/{panel['id']}")
     assert client.http.get(link).status_code == 404
+
+
+@pytest.mark.parametrize(("seed", "way_out"), [(0, "json"), (1, "report"), (2, "link")])
+def test_what_leaves_the_app_waits_for_slow_markers(client, seed, way_out):
+    path = f"/panels/{client.panel(slow_files(seed), 'sensitive')['id']}/explore/drug"
+    if way_out == "link":
+        address = client.call("POST", f"{path}/shares", {"view": {"drug": ["hit"]}})["url"]
+    else:
+        address = f"/api{path}?drug=hit" if way_out == "json" else f"{path}/report.html?drug=hit"
+    assert "1 marker of hit stands out" in client.http.get(address).text
 
 
 def test_a_group_is_a_subset_for_any_analysis(client, panel):

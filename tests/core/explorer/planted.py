@@ -42,3 +42,15 @@ def planted_panel():
 def mirrored(panel):
     """The same screen, recorded so that lower is more sensitive."""
     return replace(panel, response=20 - panel.response, higher_is="resistant")
+
+
+def slow_files(seed):
+    """So many lines that the drug page does not wait for its markers. G1 is that of `hit`.
+
+    Equal files share one opened panel, whose markers are then known, so each test has a `seed`.
+    """
+    rng = np.random.default_rng(seed)
+    rna = pd.DataFrame(rng.normal(size=(1200, 20))).add_prefix("G").add_prefix("L", axis="index")
+    rna = rna.round(3).rename_axis("cell_line")
+    response = (rna["G1"] + rng.normal(size=1200)).round(3).to_frame("hit")
+    return [("response", "response.csv", response.to_csv()), ("layer", "rna.csv", rna.to_csv())]

@@ -152,8 +152,8 @@ def test_the_background_is_the_layer_that_the_empty_form_showed(ccle, hallmark):
 
 
 def test_lapatinibs_top_antibodies_all_lead_to_real_genes(data, ccle, hallmark):
-    links = drug_page(Context(ccle), view(drug="Lapatinib")).sections[0].links
-    query = parse_qs(urlsplit(links["Gene sets among the top markers in rppa"]).query)
+    links = drug_page(Context(ccle), view(drug="Lapatinib")).sections[1].links
+    query = parse_qs(urlsplit(links["Gene sets among the top features in rppa"]).query)
     names = page(hallmark, ccle, markers=query["markers"][0], layer="rppa").blocks["names"].rows
     approved = set(pd.read_csv(data / "names/hgnc_aliases.csv.gz")["Approved.Symbol"])
     assert len(names) > 20

@@ -62,7 +62,7 @@ def test_a_box_filters_the_table_and_can_be_cleared():
     assert list(page.blocks["pairs"].links) == [
         "explore/pair?drug=D0&layer=rna&feature=G0&method=spearman"
     ]
-    assert "Clear the box" in page.sections[0].links
+    assert "Clear the box" in page.sections[1].links
     for box in ("1,2", "a,b,c,d", "nan,1,0,1"):
         assert len(drug_page(context, view(drug="D0", box=box)).blocks["pairs"].rows) == 6
 
@@ -89,31 +89,28 @@ def test_picked_covariates_lead_and_a_mistyped_one_is_named():
     assert "it takes 10 unrelated drugs" in notes
 
 
-def test_stored_weights_are_listed_with_their_runs():
-    def run(table, **row):
-        kinds = {k: Column("text" if isinstance(v, str) else "number", k) for k, v in row.items()}
-        spec = TableSpec(table, kinds)
-        rows = pd.DataFrame([row, row | {"feature": "G1"}, row | {"layer": "other"}])
-        tables = Tables({table: spec}, {table: [spec.to_arrow(rows)]})
-        return Named(table, f"/runs/{table}"), SimpleNamespace(table_names=[table], tables=tables)
-
-    runs = [
-        run("coefficients", **PAIR, coefficient=0.3),
-        run("weights", lc="2", layer="rna", feature="G0", weight=-1.0, inclusion=0.9),
-    ]
+def test_stored_lcs_are_listed_with_their_runs():
+    row = {"lc": "2", "layer": "rna", "feature": "G0", "weight": -1.0, "inclusion": 0.9}
+    kinds = {k: Column("text" if isinstance(v, str) else "number", k) for k, v in row.items()}
+    spec = TableSpec("weights", kinds)
+    rows = pd.DataFrame([row, row | {"feature": "G1"}, row | {"layer": "other"}])
+    tables = Tables({"weights": spec}, {"weights": [spec.to_arrow(rows)]})
+    runs = [(Named("run", "/runs/1"), SimpleNamespace(table_names=["weights"], tables=tables))]
     blocks = gene_page(Context(messy_panel(), results=lambda: runs), view(gene="G0")).blocks
-    assert blocks["models"].links == ["/runs/coefficients?drug=D0&layer=rna&feature=G0#markers"]
     assert blocks["lcs"].rows["weight"].tolist() == [-1]
 
 
-def test_a_stored_model_is_listed_with_the_q_of_its_verdict():
+def test_a_stored_model_is_listed_with_its_run_and_the_q_of_its_verdict():
     panel = theramark.simulated_panel()
-    result = theramark.predict(panel, drugs="Simdrug-C1", repeats=1, permutations=39)
+    result = theramark.predict(panel, drugs="Simdrug-C1", model="paper", repeats=1, permutations=39)
     gene = panel.layers["rna"].values.columns[0]
     context = Context(panel, results=lambda: [(Named("run", "/runs/1"), result)])
-    listed = gene_page(context, view(gene=gene)).blocks["models"].rows.query("layer == 'rna'")
+    listing = gene_page(context, view(gene=gene)).blocks["models"]
+    listed = listing.rows.query("layer == 'rna'")
     scores = result["scores"].set_index("layer").loc["rna"]
     assert listed["q"].item() == scores["q_corrected"] > scores["q_beyond_tissue"]
+    assert f"/runs/1?drug=Simdrug-C1&tissue=all&layer=rna&feature={gene}#markers" in listing.links
+    assert "inclusion" not in listing.columns
 
 
 def test_the_pair_page_leads_to_lines_curves_and_experiments():

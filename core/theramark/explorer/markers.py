@@ -1,0 +1,165 @@
+"""The markers that a default `predict` run finds for a drug, without a run."""
+
+import threading
+from contextlib import nullcontext
+from typing import NamedTuple
+from weakref import WeakKeyDictionary
+
+import numpy as np
+import pandas as pd
+
+from theramark.errors import InputError
+from theramark.evaluation.cohort import NO_LAYER_TO_READ, Cohort, select
+from theramark.evaluation.definition import NO_FEATURE
+from theramark.evaluation.prediction import KEPT_BYTES
+from theramark.evaluation.splits import final_fold
+from theramark.explorer.lookup import known_drug
+from theramark.explorer.summaries import per_panel
+from theramark.methods.models.base import Shape
+from theramark.methods.models.mixed.learner import MixedLearner
+from theramark.methods.models.mixed.model import MIXED
+from theramark.methods.screening import screened
+from theramark.panel import Layer, Panel
+from theramark.runs.parameters import Modelling
+
+# A page waits this long for the set-up that a panel's drugs share, by the model's own estimate.
+_QUICK_SECONDS = 0.5
+# Enough for an answer that needs no set-up.
+_MOMENT_SECONDS = 0.05
+
+
+class Markers(NamedTuple):
+    """`rows` are those of a run's table `markers`. If there is no model, `obstacle` says why."""
+
+    rows: pd.DataFrame
+    obstacle: str = ""
+
+
+def drug_markers(panel: Panel, drug: str) -> pd.DataFrame:
+    """One drug's rows of the table `markers` of a default `predict` run, without the run.
+
+    `inclusion` is the probability that a feature has an effect of its own, and the features of one
+    `credible_set` hold one marker between them. A positive `effect` means more sensitive.
+
+    Examples
+    --------
+    >>> import theramark
+    >>> markers = theramark.drug_markers(theramark.simulated_panel(), "Simdrug-A1")
+    >>> list(markers)
+    ['drug', 'layer', 'feature', 'effect', 'inclusion', 'credible_set']
+    """
+    panel = screened(panel)
+    rows, obstacle = markers_of(panel, known_drug(panel, drug))
+    if obstacle:
+        raise InputError(obstacle)
+    return rows.copy()
+
+
+@per_panel
+def markers_of(panel: Panel, drug: str) -> Markers:
+    cohort = _cohort(panel)
+    if not panel.layers:
+        return Markers(pd.DataFrame(), NO_LAYER_TO_READ)
+    if drug in cohort.left_out:
+        return _unmodelled(drug, cohort.left_out[drug])
+    if MIXED.obstacle(shape := _shape(panel)):
+        return _unmodelled(
+            drug,
+            f"With {shape.lines:,} cell lines and {shape.features:,} features, the panel is too "
+            "large to model at once. Run a prediction on some of its tissues or layers",
+        )
+    learner = _learners.of(panel, cohort)
+    if not learner.features.kept.size:
+        return _unmodelled(drug, NO_FEATURE)
+    rows = pd.DataFrame({"drug": drug, **learner.markers(cohort.of_drugs([drug]).responses[0])})
+    return Markers(rows.astype(dict.fromkeys(("drug", "layer", "feature"), "str")))
+
+
+def markers_if_ready(panel: Panel, drug: str) -> Markers | None:
+    """As `markers_of`. Where that would be slow it goes on in the background, so ask again."""
+    if _is_slow(panel) and panel not in _learners:
+        thread = _started(panel, drug)
+        thread.join(_MOMENT_SECONDS)
+        if thread.is_alive():
+            return None
+    return markers_of(panel, drug)
+
+
+def warm_up() -> None:
+    """Compile or load the model's kernels."""
+    values = pd.DataFrame(np.random.default_rng(0).normal(size=(20, 3)))
+    values = values.rename(index=str, columns=str)
+    markers_of(Panel(values[["0"]], "sensitive", {"noise": Layer(values)}), "0")
+
+
+def _cohort(panel: Panel) -> Cohort:
+    """Of all drugs, as they decide the lines. Not kept, as it comes to hold copies of layers."""
+    drugs = panel.response.columns.tolist()
+    return select(Modelling().narrow(panel), drugs, list(panel.layers), "any")
+
+
+def _unmodelled(drug: str, reason: str) -> Markers:
+    return Markers(pd.DataFrame(), f"Markers of {drug} cannot be looked for. {reason}.")
+
+
+@per_panel
+def _shape(panel: Panel) -> Shape:
+    return _cohort(panel).shape()
+
+
+def _is_slow(panel: Panel) -> bool:
+    return MIXED.seconds(_shape(panel)).set_up > _QUICK_SECONDS
+
+
+@per_panel
+def _started(panel: Panel, drug: str) -> threading.Thread:
+    thread = threading.Thread(target=markers_of, args=(panel, drug), daemon=True)
+    thread.start()
+    return thread
+
+
+class _Learners:
+    """The latest panel's learner, and as many earlier ones as fit in `most_bytes` with it."""
+
+    def __init__(self, most_bytes: int) -> None:
+        self.most_bytes = most_bytes
+        # With their sizes, the one that was used last at the end.
+        self._kept: WeakKeyDictionary[Panel, tuple[MixedLearner, int]] = WeakKeyDictionary()
+        self._changing, self._setting_up = threading.Lock(), threading.Lock()
+
+    def __contains__(self, panel: Panel) -> bool:
+        with self._changing:
+            return panel in self._kept
+
+    def of(self, panel: Panel, cohort: Cohort) -> MixedLearner:
+        # Large set-ups take turns: none is then made twice, and their peaks of memory do not add.
+        with self._setting_up if _is_slow(panel) and panel not in self else nullcontext():
+            with self._changing:
+                entry = self._kept.get(panel)
+            if entry is None:
+                learner = MixedLearner(cohort.inputs, final_fold(cohort, Modelling().seed))
+                entry = learner, learner.nbytes + _copied_bytes(cohort)
+            self._keep(panel, entry)
+        return entry[0]
+
+    def _keep(self, panel: Panel, entry: tuple[MixedLearner, int]) -> None:
+        with self._changing:
+            self._kept.pop(panel, None)
+            room = self.most_bytes - entry[1]
+            for other, (_, size) in reversed(list(self._kept.items())):
+                if (room := room - size) < 0:
+                    del self._kept[other]
+            self._kept[panel] = entry
+
+
+def _copied_bytes(cohort: Cohort) -> int:
+    """A layer is read where it lies unless, for one, it lacks some of the lines."""
+    layers = zip(cohort.inputs.features, cohort.inputs.layers.values(), strict=True)
+    return sum(
+        features.matrix.nbytes
+        for features, layer in layers
+        if not np.may_share_memory(features.matrix, layer.values.iloc[:, 0].to_numpy())
+    )
+
+
+_learners = _Learners(KEPT_BYTES)
