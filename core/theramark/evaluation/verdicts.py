@@ -17,7 +17,7 @@ TISSUE_UNKNOWN = "Predictable; tissue not ruled out"
 UNTESTED = "Not tested"
 MAYBE_TISSUE = "May be tissue alone"
 NOT_PREDICTABLE = "Not predictable"
-NO_CLEAR_GAIN = "Signal, but no clear gain"
+NO_CLEAR_GAIN = "Signal; gain uncertain"
 PASSED = (BEYOND_TISSUE, TISSUE_UNKNOWN, PREDICTABLE)
 
 

@@ -8,7 +8,15 @@ import plotly.graph_objects as go
 
 from theramark.figures.axes import LABEL_PIXELS, flags, numbered, padded, row_axis, titled
 from theramark.figures.marks import Spec, paths, points, short, whiskers
-from theramark.figures.style import ACCENT, CATEGORIES, GUIDE, LEGEND, TISSUE_COLOUR, new_figure
+from theramark.figures.style import (
+    ACCENT,
+    CATEGORIES,
+    GUIDE,
+    LEGEND,
+    MUTED,
+    TISSUE_COLOUR,
+    new_figure,
+)
 
 TEST_SCORE = "Held-out Spearman, or R² if higher"
 _SYMBOLS = ["circle", "square", "triangle-up", "diamond", "triangle-down"]
@@ -17,24 +25,12 @@ _MOST_LABELS = 6
 
 
 def volcano_figure(
-    models: pd.DataFrame, layers: Sequence[str], p_title: str, height: int, title: str = TEST_SCORE
+    models: pd.DataFrame, layers: Sequence[str], p_title: str, height: int
 ) -> go.Figure:
     """`models`, best first, has drug, layer, test_score, p, predictable, hover and link."""
-    models = models.assign(y=-np.log10(models["p"]))
-    x_span = padded(np.append(models["test_score"], [-0.1, 0.1]))
-    pixels = height - 130
-    room_for_labels = LABEL_PIXELS * (_MOST_LABELS + 1) / pixels
-    y_span = padded(np.append(models["y"], [0, 1.5]), 0.04, room_for_labels)
-    best = models[models["predictable"]].drop_duplicates("drug").head(_MOST_LABELS)
-    named = zip(best["drug"], best["test_score"], best["y"], strict=True)
-    figure = new_figure(
-        height=height,
-        xaxis=titled(title, range=x_span),
-        yaxis=titled(f"−log<sub>10</sub> {p_title}", range=y_span, zeroline=False),
-        annotations=flags(named, x_span, y_span, pixels),
-        legend=LEGEND,
-        showlegend=len(layers) > 1,
-    )
+    models = models.assign(x=models["test_score"], y=-np.log10(models["p"]))
+    figure = _volcano(models, models["predictable"], titled(TEST_SCORE), p_title, height)
+    figure.layout.showlegend = len(layers) > 1
     passed = models["predictable"].to_numpy()
     size = 9 if len(models) <= 200 else 6
     traces = []
@@ -47,8 +43,45 @@ def volcano_figure(
             listed = hit == passed[in_layer].any()
             part = models[in_layer & (passed == hit)]
             look = {"marker": {**marker, "opacity": 0.85}, "showlegend": bool(listed)}
-            traces.append(points(part, "test_score", "y", **legend, **look))
+            traces.append(points(part, "x", "y", **legend, **look))
     return figure.add_traces(traces)
+
+
+def gain_volcano(drugs: pd.DataFrame) -> go.Figure:
+    """`drugs`, best first, has drug, gain, p, signal, predictable, hover and link."""
+    drugs = drugs.assign(x=drugs["gain"], y=-np.log10(drugs["p"]))
+    axis = titled("Gain in variance explained", tickformat=".0%")
+    signal, clear = drugs["signal"], drugs["predictable"]
+    groups = {
+        "Signal, clear gain": (clear, ACCENT, "circle"),
+        "Signal, gain uncertain": (signal & ~clear, ACCENT, "circle-open"),
+        "No signal shown": (~signal, MUTED, "x-thin-open"),
+    }
+    size = 9 if len(drugs) <= 200 else 6
+    traces = [
+        points(drugs[own], "x", "y", name=name, marker={"color": c, "symbol": s, "size": size})
+        for name, (own, c, s) in groups.items()
+        if own.any()
+    ]
+    return _volcano(drugs, signal, axis, "p", 480).add_traces(traces).update_layout(showlegend=True)
+
+
+def _volcano(
+    rows: pd.DataFrame, worth_naming: "pd.Series[bool]", x_axis: Spec, p_title: str, height: int
+) -> go.Figure:
+    """The axes for points at `x` and `y`, and the labels of the first drugs."""
+    x_span, pixels = padded(np.append(rows["x"], [-0.1, 0.1])), height - 130
+    room_for_labels = LABEL_PIXELS * (_MOST_LABELS + 1) / pixels
+    y_span = padded(np.append(rows["y"], [0, 1.5]), 0.04, room_for_labels)
+    best = rows[worth_naming].drop_duplicates("drug").head(_MOST_LABELS)
+    named = zip(best["drug"], best["x"], best["y"], strict=True)
+    return new_figure(
+        height=height,
+        xaxis={**x_axis, "range": x_span},
+        yaxis=titled(f"−log<sub>10</sub> {p_title}", range=y_span, zeroline=False),
+        annotations=flags(named, x_span, y_span, pixels),
+        legend=LEGEND,
+    )
 
 
 def nulls_figure(

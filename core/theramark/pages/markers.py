@@ -50,7 +50,11 @@ def markers_text(
     sets = [_set_text(members, kinds) for _, members in markers.groupby("credible_set")]
     if not sets:
         return f"No single marker of {drug} stands out."
-    lead = f"{counted(len(sets), 'marker')} of {drug} {'stand' if sets[1:] else 'stands'} out."
+    lead = (
+        f"{len(sets)} markers of {drug} stand out."
+        if sets[1:]
+        else f"One marker of {drug} stands out."
+    )
     return " ".join([lead, *sets, "A marker is an association, and no proof of a cause."])
 
 

@@ -25,14 +25,11 @@ class MixedFindings(Findings):
         models["signal"] = models["predictable"] | (models["verdict"] == NO_CLEAR_GAIN)
         self.lead = ALL_LAYERS if len(layers) > 1 else layers[0]
         self.subject = joined([self.phrases[layer] for layer in layers], _MOST_NAMED)
+        self.subject += " together" * (len(layers) > 1)
         self.covariates = tables.read("covariates")["covariate"].tolist()
         leading = models[models["layer"] == self.lead]
-        keys = leading[["drug", "tissue"]].assign(
-            miss=~leading["predictable"], quiet=~leading["signal"], gain=-leading["gain"].round(9)
-        )
-        self.drugs = leading.loc[
-            keys.sort_values(["miss", "quiet", "gain", "drug", "tissue"]).index
-        ]
+        keys = leading.assign(quiet=~leading["signal"], loss=-leading["gain"].round(9))
+        self.drugs = leading.loc[keys.sort_values(["quiet", "loss", "drug", "tissue"]).index]
         mixes_tissues = self.line_tissues.nunique() > 1 and not self.by_tissue
         self.baseline_parts = ["tissue"] * mixes_tissues + self.covariates
 

@@ -7,7 +7,7 @@ from theramark.analyses.predict.mixed.findings import MixedFindings
 from theramark.analyses.predict.tables import TABLES
 from theramark.figures.heatmaps import signed_map
 from theramark.figures.marks import short
-from theramark.figures.scores import volcano_figure
+from theramark.figures.scores import gain_volcano
 from theramark.figures.style import plain
 from theramark.methods.significance import p_text
 from theramark.pages.markers import marker_hover, marker_key, sets_in_brief
@@ -15,7 +15,6 @@ from theramark.pages.page import Chart, Listing, Section
 from theramark.tables import Column
 from theramark.wording import signed
 
-_GROUPS = CLEAR, SIGNAL, QUIET = "Clear gain", "Signal only", "No signal shown"
 _MOST_POINTS, _MOST_ROWS, _MOST_COLUMNS, _MOST_OF_A_DRUG = 3000, 24, 24, 3
 # A feature outside the credible sets is drawn from this chance on.
 _WORTH_DRAWING = 0.25
@@ -43,21 +42,14 @@ def _volcano(findings: MixedFindings, drugs: pd.DataFrame, *, beside: bool) -> C
         f"p {p_text(p)}, q {p_text(q)}"
         for drug, verdict, gain, p, q in shown[columns].to_numpy(object)
     ]
-    drawn = shown.assign(
-        layer=np.select([shown["predictable"], shown["signal"]], [CLEAR, SIGNAL], QUIET),
-        predictable=shown["signal"],
-        test_score=shown["gain"],
-        hover=hover,
-        link=_links(findings, shown),
-    )
+    drawn = shown.assign(hover=hover, link=_links(findings, shown))
     caption = (
         f"One point for each drug. Higher is stronger evidence of signal{findings.beyond}. Further "
         f"right is more variance explained than by {findings.baseline}. Click a point to open it."
     )
     if len(shown) < len(drugs):
         caption += f" The best {len(shown):,} of {len(drugs):,} are drawn."
-    figure = volcano_figure(drawn, _GROUPS, "p", 520, "Gain in variance explained")
-    figure.layout.xaxis.tickformat = ".0%"
+    figure = gain_volcano(drawn)
     data = shown[["drug", "gain", "gain_low", "gain_high", "p", "q", "verdict"]]
     return Chart("volcano", "Gain and significance", caption, figure, data, half_width=beside)
 
@@ -90,6 +82,8 @@ def _heatmap(findings: MixedFindings, cells: pd.DataFrame, tissue: str) -> Chart
     features = [short(name, 22) for name in cells.drop_duplicates(["layer", "feature"])["feature"]]
     labels = [short(drug, 18) for drug in cells["drug"].unique()], features
     figure = signed_map(cells.assign(value=value, hover=hover, link=links), labels, 1, 150)
+    figure.update_traces(colorbar_ticktext=["100%<br>resistant", "0", "100%<br>sensitive"])
+    figure.layout.meta = {"min_width": 160 + 14 * len(features)}
     caption = (
         "The clearest markers of the best drugs. The deeper the colour, the likelier that this "
         "very feature matters; orange marks sensitive lines, and blue resistant ones. Click a cell "
