@@ -55,16 +55,19 @@ def marker_columns(solution: Solution, features: FoldFeatures) -> dict[str, np.n
 def variance_shares(
     solution: Solution, covariances: Mapping[tuple[str, str], FloatArray]
 ) -> dict[tuple[str, str], float]:
-    """What each part predicts of lines that are left out in turn, and so near 0 for noise.
+    """What each part predicts of patients that are left out in turn, and so near 0 for noise.
 
     `covariances` are those of the parts other than markers, among the drug's lines.
     """
     own, response = solution.own, solution.response - solution.response.mean()
     inverse, errors = solution.precision.solve(np.eye(own.size))[0], solution.left_out_errors
-    predicted = {
-        part: covariance @ solution.duals - np.vecdot(covariance, inverse) * errors
-        for part, covariance in covariances.items()
-    }
+    (related, same), predicted = solution.related, {}
+    for part, covariance in covariances.items():
+        from_patient = np.vecdot(covariance, inverse) * errors
+        from_patient[related] = (same * (covariance[related] @ inverse[:, related])) @ errors[
+            related
+        ]
+        predicted[part] = covariance @ solution.duals - from_patient
     predicted[MARKERS, ""] = solution.shortlist.values[own] @ solution.markers.coefficients
     shares = np.array([values @ response for values in predicted.values()]).clip(0)
     shares /= max(response @ response, shares.sum())

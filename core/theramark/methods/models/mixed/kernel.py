@@ -38,12 +38,12 @@ def most_probable_variances(
 
 @fast_kernel()
 def covariance_of(
-    kernels: FloatArray, variances: FloatArray, noise: float, lines: IntArray, out: FloatArray
+    kernels: FloatArray, variances: FloatArray, noise: FloatArray, lines: IntArray, out: FloatArray
 ) -> None:
     """The kernels' weighted sum and the noise, among some of their lines."""
     for i in range(lines.size):
         for j in range(lines.size):
-            out[i, j] = noise if i == j else 0.0
+            out[i, j] = noise[i] if i == j else 0.0
         for part in range(variances.size):
             row, variance = kernels[part, lines[i]], variances[part]
             for j in range(lines.size):

@@ -13,13 +13,16 @@ from theramark.methods.models.inputs import Inputs
 from theramark.methods.models.mixed import explanation
 from theramark.methods.models.mixed.features import FoldFeatures
 from theramark.methods.models.mixed.shortlist import Screen, Shortlist
-from theramark.methods.models.mixed.solution import Precision, Solution
+from theramark.methods.models.mixed.solution import Solution
 from theramark.methods.models.mixed.variances import DrugCovariance, TypicalCovariance
+from theramark.methods.models.mixed.whitening import Precision
 from theramark.methods.progress import Progress, ignore_progress
 
 CLIPPED_AT_SDS = 3.0
 # A typical drug's variances, as shares of its response's. Several layers overlap, so each has less.
 _TISSUE_VARIANCE, _DENSE_VARIANCE, _NOISE_VARIANCE = 0.07, 0.15, 0.7
+# Of the noise, what the lines of one patient have in common.
+_PATIENTS_SHARE = 0.6
 # Or the dense part of a layer with few features would take their effects from the markers.
 _MOST_FOR_A_FEATURE = 0.002
 # Wide enough to leave nothing of a covariate's effect to the layers.
@@ -53,11 +56,15 @@ class MixedLearner:
         seen = np.unique(tissues[:trained])
         self._tissues = seen if seen.size > 1 else seen[:0]
         self._of_tissue = (tissues[:, None] == self._tissues).astype(np.float64)
+        self._patients = inputs.patients[self._training]
+        # Only training lines get a patient's effect: a model file knows no patient.
+        self._of_patient = np.zeros((lines.size, (several := _with_several(self._patients)).size))
+        self._of_patient[:trained] = self._patients[:, None] == several
         self._typical = self._typical_covariance(trained)
         self._screen = Screen(self.features, self._typical.whitener)
 
     def _typical_covariance(self, trained: int) -> TypicalCovariance:
-        """Its kernels are the dense parts', and then tissue's."""
+        """Its kernels are the dense parts', and then any of tissue and of patients."""
         dense, of_tissue = self.features.dense, self._of_tissue[:trained]
         kernels = [part.kernel[:trained] for part in dense]
         variances = [
@@ -67,10 +74,17 @@ class MixedLearner:
         if self._tissues.size:
             kernels.append(of_tissue @ of_tissue.T)
             variances.append(_TISSUE_VARIANCE)
+        if self._of_patient.size:
+            # Or a patient's lines would count as so many independent proofs of a marker.
+            kernels.append(np.equal.outer(self._patients, self._patients).astype(np.float64))
+            variances += [
+                _PATIENTS_SHARE * _NOISE_VARIANCE,
+                (1 - _PATIENTS_SHARE) * _NOISE_VARIANCE,
+            ]
+        else:
+            variances.append(_NOISE_VARIANCE)
         precisions = _precisions(len(self._covariates.values))
-        return TypicalCovariance(
-            kernels, np.append(variances, _NOISE_VARIANCE), self._columns[:trained], precisions
-        )
+        return TypicalCovariance(kernels, np.array(variances), self._columns[:trained], precisions)
 
     @property
     def nbytes(self) -> int:
@@ -161,15 +175,20 @@ class MixedLearner:
         from theramark.methods.models.mixed.kernel import covariance_of
 
         layers, columns = len(self.features.dense), self._columns_of(row)
-        design = np.hstack([self._columns[:, columns], self._of_tissue])
-        of_tissues = np.full(self._tissues.size, 1 / variances[layers])
-        background: FloatArray | float = float(variances[-1])
+        design = np.hstack([self._columns[:, columns], self._of_tissue, self._of_patient])
+        of_patient = variances[-2] if self._of_patient.size else 0.0
+        priors = np.repeat(
+            [variances[layers], of_patient], [self._tissues.size, self._of_patient.shape[1]]
+        )
+        # The effect of a patient with one line is only more noise.
+        background = noise = variances[-1] + of_patient * (1 - self._of_patient[own].sum(axis=1))
         if layers:
             background = np.empty((own.size, own.size))
-            covariance_of(self._typical.kernels, variances[:layers], variances[-1], own, background)
-        precisions = np.append(_precisions(columns.size - 1), of_tissues)
+            covariance_of(self._typical.kernels, variances[:layers], noise, own, background)
+        precisions = np.append(_precisions(columns.size - 1), 1 / priors)
         precision = Precision(background, design[own], precisions)
-        return Solution.of(own, response, variances, design, precision, shortlist)
+        given = own, self._patients[own], response, variances, design
+        return Solution.of(*given, precision, shortlist)
 
     def _columns_of(self, row: int) -> IntArray:
         """The intercept, and the drug's covariates."""
@@ -184,7 +203,8 @@ class MixedLearner:
     def _explained(self, drug: _Drug, solution: Solution) -> Fitted:
         features, columns = self.features, self._covariates.of_drug(drug.row)
         level, curvature = solution.level_and_curvature(drug.response[solution.own])
-        of_covariates, of_tissues = np.split(solution.effects[1:], [columns.size])
+        ends = np.cumsum([1, columns.size, self._tissues.size])
+        _, of_covariates, of_tissues, _ = np.split(solution.effects, ends)
         tissue_effects = np.zeros(len(self._inputs.tissue_names))
         tissue_effects[self._tissues] = of_tissues
         return explanation.Explained(
@@ -240,6 +260,10 @@ def _less_markers(
     values = np.column_stack([shortlist.values[: response.size], response])
     both = covariance.solve(values)
     return solved - both[:, :-1] @ shortlist.fit(values.T @ both, lines - 1).coefficients
+
+
+def _with_several(patients: IntArray) -> IntArray:
+    return np.flatnonzero(np.bincount(patients) > 1)
 
 
 def _precisions(covariates: int) -> FloatArray:

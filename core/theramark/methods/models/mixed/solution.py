@@ -5,49 +5,17 @@ from functools import cached_property
 
 import numpy as np
 
-from theramark.arrays import FloatArray, IntArray
+from theramark.arrays import BoolArray, FloatArray, IntArray
 from theramark.methods.models.fitted import CURVED_UP_TO, curve
 from theramark.methods.models.mixed.shortlist import Shortlist
 from theramark.methods.models.mixed.single_effects import SingleEffects
-from theramark.methods.models.mixed.whitening import whitener
+from theramark.methods.models.mixed.whitening import Precision
 
 # The curve is fitted as if so much more evidence said that it is straight.
 _CURVATURE_PENALTY = 20.0
 # So a higher signal always predicts a higher response.
 _MOST_CURVATURE = 0.4 / CURVED_UP_TO
-
-
-class Precision:
-    """The inverse covariance of a drug's lines, with the effects of `design` summed out.
-
-    `background` is the covariance of the dense parts and noise, or without any the noise alone.
-    """
-
-    def __init__(
-        self, background: FloatArray | float, design: FloatArray, precisions: FloatArray
-    ) -> None:
-        self._factor = background**-0.5 if isinstance(background, float) else whitener(background)
-        whitened = np.dot(self._factor, design)
-        self._of_design = whitener(whitened.T @ whitened + np.diag(precisions))
-        self._directions = whitened @ self._of_design.T
-
-    def gram(self, values: FloatArray) -> FloatArray:
-        whitened = np.dot(self._factor, values)
-        along = self._directions.T @ whitened
-        return np.asarray(whitened.T @ whitened - along.T @ along)
-
-    def solve(self, values: FloatArray) -> tuple[FloatArray, FloatArray]:
-        """Itself times `values`, and the design's effects on them."""
-        whitened = np.dot(self._factor, values)
-        along = self._directions.T @ whitened
-        solved = np.dot(np.transpose(self._factor), whitened - self._directions @ along)
-        return solved, self._of_design.T @ along
-
-    @cached_property
-    def diagonal(self) -> FloatArray:
-        factor = np.atleast_2d(self._factor)
-        back = np.dot(np.transpose(self._factor), self._directions)
-        return np.asarray(np.einsum("ij,ij->j", factor, factor) - np.vecdot(back, back))
+_ROUNDING = 1e-10
 
 
 @dataclass(frozen=True, eq=False)
@@ -59,6 +27,7 @@ class Solution:
     """
 
     own: IntArray
+    patients: IntArray
     response: FloatArray
     variances: FloatArray
     design: FloatArray
@@ -72,6 +41,7 @@ class Solution:
     def of(
         cls,
         own: IntArray,
+        patients: IntArray,
         response: FloatArray,
         variances: FloatArray,
         design: FloatArray,
@@ -81,12 +51,24 @@ class Solution:
         values = shortlist.values[own]
         markers = shortlist.fit(precision.gram(np.column_stack([values, response])), own.size - 1)
         duals, effects = precision.solve(response - values @ markers.coefficients)
-        return cls(own, response, variances, design, precision, shortlist, markers, duals, effects)
+        given = own, patients, response, variances, design, precision, shortlist
+        return cls(*given, markers, duals, effects)
 
-    @property
+    @cached_property
+    def related(self) -> tuple[IntArray, BoolArray]:
+        """The places in `own` of lines that share a patient, and which of those do so."""
+        related = np.flatnonzero(np.bincount(self.patients)[self.patients] > 1)
+        return related, np.equal.outer(self.patients[related], self.patients[related])
+
+    @cached_property
     def left_out_errors(self) -> FloatArray:
-        """Of each line, were all but the markers fitted without it."""
-        return np.asarray(self.duals / self.precision.diagonal.clip(1e-12))
+        """Of each line, were all but the markers fitted without its patient."""
+        errors: FloatArray = self.duals / self.precision.diagonal.clip(_ROUNDING)
+        related, same = self.related
+        if related.size:
+            blocks = same * self.precision.among(related) + _ROUNDING * np.eye(related.size)
+            errors[related] = np.linalg.solve(blocks, self.duals[related])
+        return errors
 
     def level_and_curvature(self, unclipped: FloatArray) -> tuple[float, float]:
         """Most drugs leave many lines alike and set a few apart, which a straight line misses."""
