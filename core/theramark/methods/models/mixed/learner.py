@@ -6,11 +6,11 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from theramark.arrays import FloatArray, IntArray
-from theramark.methods.covariates import Covariates
 from theramark.methods.folds import Fold
 from theramark.methods.models.fitted import Fitted, curve
 from theramark.methods.models.inputs import Inputs
 from theramark.methods.models.mixed import explanation
+from theramark.methods.models.mixed.design import Design
 from theramark.methods.models.mixed.features import FoldFeatures
 from theramark.methods.models.mixed.shortlist import Screen, Shortlist
 from theramark.methods.models.mixed.solution import Solution
@@ -19,14 +19,10 @@ from theramark.methods.models.mixed.whitening import Precision
 from theramark.methods.progress import Progress, ignore_progress
 
 CLIPPED_AT_SDS = 3.0
-# A typical drug's variances, as shares of its response's. Several layers overlap, so each has less.
-_TISSUE_VARIANCE, _DENSE_VARIANCE, _NOISE_VARIANCE = 0.07, 0.15, 0.7
-# Of the noise, what the lines of one patient have in common.
-_PATIENTS_SHARE = 0.6
+# A typical drug's, as a share of its response's variance. Several layers overlap, so each has less.
+_DENSE_VARIANCE = 0.15
 # Or the dense part of a layer with few features would take their effects from the markers.
 _MOST_FOR_A_FEATURE = 0.002
-# Wide enough to leave nothing of a covariate's effect to the layers.
-_COVARIATE_VARIANCE = 0.5
 _SCORES_AT_ONCE = 8_000_000
 
 
@@ -45,46 +41,20 @@ class MixedLearner:
     """Responses may have gaps. Each drug is fitted alone, so others change nothing of its model."""
 
     def __init__(self, inputs: Inputs, fold: Fold) -> None:
-        self._inputs, self._training = inputs, np.sort(fold.training)
+        self._training = np.sort(fold.training)
         lines, trained = np.append(self._training, fold.held_out), fold.training.size
         self.features = FoldFeatures(inputs, lines, trained)
-        self._covariates = (inputs.covariates or Covariates.none(len(inputs.lines))).scaled(
-            lines, trained
-        )
-        self._columns = np.column_stack([np.ones(lines.size), self._covariates.values.T])
-        tissues = inputs.tissues[lines]
-        seen = np.unique(tissues[:trained])
-        self._tissues = seen if seen.size > 1 else seen[:0]
-        self._of_tissue = (tissues[:, None] == self._tissues).astype(np.float64)
-        self._patients = inputs.patients[self._training]
-        # Only training lines get a patient's effect: a model file knows no patient.
-        self._of_patient = np.zeros((lines.size, (several := _with_several(self._patients)).size))
-        self._of_patient[:trained] = self._patients[:, None] == several
-        self._typical = self._typical_covariance(trained)
-        self._screen = Screen(self.features, self._typical.whitener)
-
-    def _typical_covariance(self, trained: int) -> TypicalCovariance:
-        """Its kernels are the dense parts', and then any of tissue and of patients."""
-        dense, of_tissue = self.features.dense, self._of_tissue[:trained]
-        kernels = [part.kernel[:trained] for part in dense]
+        self._design = design = Design(inputs, lines, trained)
+        dense = self.features.dense
+        kernels = [part.kernel[:trained] for part in dense] + design.kernels
         variances = [
             min(_DENSE_VARIANCE / len(dense) ** 0.5, _MOST_FOR_A_FEATURE * part.features)
             for part in dense
-        ]
-        if self._tissues.size:
-            kernels.append(of_tissue @ of_tissue.T)
-            variances.append(_TISSUE_VARIANCE)
-        if self._of_patient.size:
-            # Or a patient's lines would count as so many independent proofs of a marker.
-            kernels.append(np.equal.outer(self._patients, self._patients).astype(np.float64))
-            variances += [
-                _PATIENTS_SHARE * _NOISE_VARIANCE,
-                (1 - _PATIENTS_SHARE) * _NOISE_VARIANCE,
-            ]
-        else:
-            variances.append(_NOISE_VARIANCE)
-        precisions = _precisions(len(self._covariates.values))
-        return TypicalCovariance(kernels, np.array(variances), self._columns[:trained], precisions)
+        ] + design.variances
+        self._typical = TypicalCovariance(
+            kernels, np.array(variances), design.fixed[:trained], design.fixed_precisions
+        )
+        self._screen = Screen(self.features, self._typical.whitener)
 
     @property
     def nbytes(self) -> int:
@@ -151,7 +121,7 @@ class MixedLearner:
         gaps, clipped = np.isnan(responses), responses.clip(-CLIPPED_AT_SDS, CLIPPED_AT_SDS)
         clipped[gaps] = 0
         covariances = [
-            self._typical.of_drug(np.flatnonzero(own), self._columns_of(drug.row))
+            self._typical.of_drug(np.flatnonzero(own), self._design.fixed_of(drug.row))
             for drug, own in zip(drugs, gaps, strict=True)
         ]
         solved = clipped @ self._typical.inverse
@@ -174,25 +144,15 @@ class MixedLearner:
     ) -> Solution:
         from theramark.methods.models.mixed.kernel import covariance_of
 
-        layers, columns = len(self.features.dense), self._columns_of(row)
-        design = np.hstack([self._columns[:, columns], self._of_tissue, self._of_patient])
-        of_patient = variances[-2] if self._of_patient.size else 0.0
-        priors = np.repeat(
-            [variances[layers], of_patient], [self._tissues.size, self._of_patient.shape[1]]
-        )
-        # The effect of a patient with one line is only more noise.
-        background = noise = variances[-1] + of_patient * (1 - self._of_patient[own].sum(axis=1))
-        if layers:
+        of_dense, others = np.split(variances, [len(self.features.dense)])
+        columns, precisions, noise = self._design.of_drug(row, others)
+        background = noise[own]
+        if of_dense.size:
             background = np.empty((own.size, own.size))
-            covariance_of(self._typical.kernels, variances[:layers], noise, own, background)
-        precisions = np.append(_precisions(columns.size - 1), 1 / priors)
-        precision = Precision(background, design[own], precisions)
-        given = own, self._patients[own], response, variances, design
+            covariance_of(self._typical.kernels, of_dense, noise[own], own, background)
+        precision = Precision(background, columns[own], precisions)
+        given = own, self._design.patients[own], response, variances, columns
         return Solution.of(*given, precision, shortlist)
-
-    def _columns_of(self, row: int) -> IntArray:
-        """The intercept, and the drug's covariates."""
-        return np.append(0, 1 + self._covariates.of_drug(row))
 
     def _duals(self, solution: Solution) -> FloatArray:
         """Dense parts by training lines."""
@@ -201,12 +161,8 @@ class MixedLearner:
         return duals
 
     def _explained(self, drug: _Drug, solution: Solution) -> Fitted:
-        features, columns = self.features, self._covariates.of_drug(drug.row)
+        features, design = self.features, self._design
         level, curvature = solution.level_and_curvature(drug.response[solution.own])
-        ends = np.cumsum([1, columns.size, self._tissues.size])
-        _, of_covariates, of_tissues, _ = np.split(solution.effects, ends)
-        tissue_effects = np.zeros(len(self._inputs.tissue_names))
-        tissue_effects[self._tissues] = of_tissues
         return explanation.Explained(
             drug.mean + drug.sd * level,
             drug.sd,
@@ -214,28 +170,24 @@ class MixedLearner:
             features.kept,
             features.centre,
             features.scale,
-            tissue_effects=tissue_effects if self._tissues.size else None,
+            tissue_effects=design.tissue_effects(drug.row, solution.effects),
             curvature=curvature,
-            covariates=self._covariates.effects(columns, of_covariates),
+            covariates=design.covariate_effects(drug.row, solution.effects),
             markers=explanation.marker_columns(solution, features),
-            shares=explanation.variance_shares(solution, self._covariances(solution, columns.size)),
+            shares=explanation.variance_shares(solution, self._covariances(drug.row, solution)),
         )
 
-    def _covariances(
-        self, solution: Solution, covariates: int
-    ) -> dict[tuple[str, str], FloatArray]:
-        names, own = list(self._inputs.layers), solution.own
+    def _covariances(self, row: int, solution: Solution) -> dict[tuple[str, str], FloatArray]:
+        """Of the parts that predict a new patient's line."""
+        names, own = list(self.features.inputs.layers), solution.own
         parts = [(explanation.DENSE, names[part.layer]) for part in self.features.dense]
-        parts += [(explanation.TISSUE, "")] if self._tissues.size else []
+        parts += [(explanation.TISSUE, "")] if self._design.tissues.size else []
         covariances = {
-            part: variance * kernel[own].take(own, axis=1)
-            for part, variance, kernel in zip(
-                parts, solution.variances, self._typical.kernels, strict=False
-            )
+            part: solution.variances[number] * self._typical.kernels[number, own].take(own, axis=1)
+            for number, part in enumerate(parts)
         }
-        if covariates:
-            columns = solution.design[own, 1 : 1 + covariates]
-            covariances[explanation.COVARIATES, ""] = _COVARIATE_VARIANCE * columns @ columns.T
+        if (of_covariates := self._design.covariates_covariance(row, own)) is not None:
+            covariances[explanation.COVARIATES, ""] = of_covariates
         return covariances
 
 
@@ -260,15 +212,6 @@ def _less_markers(
     values = np.column_stack([shortlist.values[: response.size], response])
     both = covariance.solve(values)
     return solved - both[:, :-1] @ shortlist.fit(values.T @ both, lines - 1).coefficients
-
-
-def _with_several(patients: IntArray) -> IntArray:
-    return np.flatnonzero(np.bincount(patients) > 1)
-
-
-def _precisions(covariates: int) -> FloatArray:
-    """Of the intercept, which has no prior, and of so many covariates."""
-    return np.append(0, np.full(covariates, 1 / _COVARIATE_VARIANCE))
 
 
 def _size(solution: Solution) -> int:
