@@ -2,7 +2,7 @@
 
 One statistic sums over all features, and finds many weak effects. The other is the strongest single
 feature's. Both p-values are those of shuffling lines within tissues, worked out and not drawn, so
-they have no floor.
+their only floor is the number of different shuffles.
 """
 
 from collections.abc import Iterator
@@ -12,23 +12,29 @@ from functools import cached_property
 import numpy as np
 import pandas as pd
 from scipy import special
+from scipy.sparse import csr_array
 
 from theramark.arrays import FloatArray, IntArray, unit_rows
 from theramark.methods.association import scan
+from theramark.methods.association.statistics import estimates
 from theramark.methods.covariates import Covariates
 from theramark.methods.models.mixed.features import layer_blocks
 from theramark.methods.preprocessing import Features
 from theramark.methods.progress import Progress, ignore_progress
+from theramark.methods.tails import SMALLEST_P, DrawnSums, QuadraticForm
 
+# So many of a drug's strongest features get a p.
+CANDIDATES = 8
 # The sum's share of the error rate. One marker that matters has a p that can spare a factor of 10.
 SUM_SHARE = 0.9
 # A direction with so many times the mean variance counts half, or the largest few would decide.
 _HALVED_AT = 10
-_CANDIDATES = 8
+# Similarities are capped at so many times their root mean square.
+_MOST_ALIKE = 3
+# Up to so many, a p is exact, for scores rounded to so many steps on each side of 0.
+_FEW_CARRIERS, _STEPS = 12, 64
 _FEWEST_DEGREES = 4
-_SMALLEST_P = 1e-300
 _ROUNDING = 1e-9
-_HALVINGS = 50
 
 
 @dataclass(frozen=True, eq=False)
@@ -43,6 +49,7 @@ class Residuals:
     covariates: FloatArray
     basis: FloatArray
     scores: FloatArray
+    least_p: float
 
     @classmethod
     def of(
@@ -53,16 +60,19 @@ class Residuals:
         lines = lines[np.bincount(tissues[lines], minlength=1)[tissues[lines]] > 1]
         if lines.size <= _FEWEST_DEGREES:
             return None
-        groups, own = np.unique(tissues[lines], return_inverse=True)[1], covariates[:, lines]
-        centred = own - own.mean(axis=1, keepdims=True)
-        design = unit_rows(np.vstack([np.eye(groups.max() + 1)[:, groups], centred]))
+        groups = np.unique(tissues[lines], return_inverse=True)[1]
+        values, own = _spanning_one(response[lines]), _spanning_one(covariates[:, lines])
+        # A capped response and a feature may both follow a covariate, and not in a straight line.
+        own = np.vstack([own, *(_normal_scores(row) for row in own if np.unique(row).size > 2)])
+        design = unit_rows(np.vstack([np.eye(groups.max() + 1)[:, groups], own]))
         _, sizes, directions = np.linalg.svd(design, full_matrices=False)
         basis = directions[sizes > _ROUNDING].T
         # Rounded, so that ties in the response stay ties.
-        left = (_less(basis, response[lines]) / (np.ptp(response[lines]) or 1)).round(10)
+        left = _less(basis, values).round(10)
         if lines.size - basis.shape[1] < _FEWEST_DEGREES or not left.any():
             return None
-        return cls(lines, groups, own, basis, _less(basis, _normal_scores(left)))
+        scores = _less(basis, _normal_scores(left))
+        return cls(lines, groups, own, basis, scores, _least_p(values, groups))
 
     @cached_property
     def degrees(self) -> FloatArray:
@@ -80,47 +90,98 @@ class SumTest:
     """Whether lines that are alike in a layer have like scores."""
 
     def __init__(self, similarity: FloatArray, residuals: Residuals) -> None:
-        lines, basis, tissues = residuals.lines, residuals.basis, residuals.tissues
-        pairs = similarity[lines].take(lines, axis=1)
+        basis, tissues = residuals.basis, residuals.tissues
+        pairs = similarity.take(residuals.lines, axis=0).take(residuals.lines, axis=1)
+        whole, along = np.vdot(pairs, pairs), pairs @ basis
         # Each tissue's part is made to average 0, whatever its spread.
-        levels = np.bincount(tissues, _less_both(basis, pairs).diagonal())
-        np.fill_diagonal(pairs, -(levels / residuals.degrees.clip(_ROUNDING))[tissues])
-        self.pairs, sds = _less_both(basis, pairs), np.sqrt(residuals.variances)
-        weights = np.linalg.eigvalsh(self.pairs * np.outer(sds, sds))
-        varied = np.unique(tissues[sds > _ROUNDING])
-        degrees = max(round(residuals.degrees[varied].sum()), 1)
-        self.weights = weights[np.argsort(-np.abs(weights))[:degrees]]
+        levels = np.bincount(tissues, np.vecdot(basis, along + _less(basis, along)))
+        diagonal = (levels / residuals.degrees.clip(_ROUNDING))[tissues]
+        np.fill_diagonal(pairs, diagonal)
+        along += diagonal[:, None] * basis
+        # This takes the basis out of the rows and the columns at once.
+        half = (along + _less(basis, along)) / 2
+        pairs -= np.hstack([basis, half]) @ np.hstack([half, basis]).T
+        self._sds = np.sqrt(residuals.variances)
+        pairs *= self._sds
+        pairs *= self._sds[:, None]
+        degrees = round(residuals.degrees[np.unique(tissues[self._sds > 1e-6])].sum())
+        varies = degrees > 1 and np.vdot(pairs, pairs) > _ROUNDING * whole
+        self._pairs, self._null = pairs, QuadraticForm(pairs, degrees) if varies else None
+
+    def statistics(self, scores: FloatArray) -> FloatArray:
+        """For each row: the residuals' scores, or a shuffle of them."""
+        standard = scores / self._sds.clip(1e-6)
+        return np.asarray(np.vecdot(standard @ self._pairs, standard))
 
     def p_values(self, statistics: FloatArray) -> FloatArray:
-        """Of `scores @ pairs @ scores`, taking the scores to point in any direction alike."""
-        return chance_above_zero(self.weights - statistics[:, None] / self.weights.size)
+        """NaN if every shuffle gives the same."""
+        return self._null.chance_above(statistics) if self._null else statistics * np.nan
 
 
-@np.errstate(divide="ignore", invalid="ignore")
-def chance_above_zero(weights: FloatArray) -> FloatArray:
-    """For each row, of the weighted sum of squared normal values, by saddlepoint (Kuonen 1999)."""
-    lowest, highest = weights.min(axis=1), weights.max(axis=1)
-    low, high = 0.5 / lowest, 0.5 / highest
-    for _ in range(_HALVINGS):
-        point = (low + high) / 2
-        tilted = weights / (1 - 2 * point[:, None] * weights)
-        is_above = tilted.sum(axis=1) > 0
-        low, high = np.where(is_above, low, point), np.where(is_above, point, high)
-    w = np.sign(point) * np.sqrt(np.log1p(-2 * point[:, None] * weights).sum(axis=1).clip(0))
-    u = point * np.sqrt(2 * np.vecdot(tilted, tilted))
-    z = np.where(np.abs(w) < 1e-4, 0, w + np.log(u / w) / w)
-    # Beyond the range of the weights, the approximation has nothing to say.
-    is_inside = (lowest < -_ROUNDING) & (highest > _ROUNDING)
-    return np.where(
-        is_inside, special.ndtr(-z).clip(_SMALLEST_P), np.where(highest > _ROUNDING, 1, np.nan)
-    )
+class FeatureTest:
+    """Of single features, as the explorer tests a pair. There are `tried` features in all."""
+
+    def __init__(self, features: Features, residuals: Residuals, tried: int) -> None:
+        self._features, self._residuals, self._tried = features, residuals, tried
+
+    def p_values(self, features: IntArray, scores: FloatArray) -> FloatArray:
+        """Rows of `scores` by `features`."""
+        own = self._residuals
+        values = self._features.matrix[np.ix_(features, self._features.lines[own.lines])]
+        covariates = np.broadcast_to(own.covariates, (len(scores), *own.covariates.shape))
+        design, rows = scan.Design(scores, own.tissues), np.arange(features.size)
+        prepared = scan.Features(pd.DataFrame(values.T))
+        sums = scan.sums_of(prepared, rows, design, "pearson", covariates)[-1]
+        below = scan.checked_below(scores, "pearson")[:, None]
+        return np.asarray(np.fmin(estimates(sums, "pearson", below)["p_value"], 1))
+
+    def corrected(self, p_values: FloatArray) -> FloatArray:
+        """For the choice of the least among all features."""
+        return np.minimum(p_values * self._tried, 1)
+
+
+class CarrierTest(FeatureTest):
+    """Of binary features, whose rarer value is marked in `carriers`: features by lines.
+
+    With few carriers the tail is exact. A feature does not count against a p that no shuffle
+    could give it (Tarone 1990).
+    """
+
+    def __init__(self, features: Features, residuals: Residuals, carriers: csr_array) -> None:
+        super().__init__(features, residuals, carriers.shape[0])
+        tissues, sizes = residuals.tissues, np.bincount(residuals.tissues)
+        self._carriers = carriers[:, residuals.lines]
+        self._counts = self._carriers @ np.eye(sizes.size, dtype=np.int64)[tissues]
+        is_adjusted = residuals.basis.shape[1] > sizes.size
+        self.is_exact = (self._counts.sum(axis=1) <= _FEW_CARRIERS) & (not is_adjusted)
+        self._step = np.abs(residuals.scores).max() / _STEPS
+        steps = (residuals.scores / self._step).round().astype(np.int64)
+        groups = [steps[tissues == tissue] for tissue in range(sizes.size)]
+        self._null = DrawnSums(groups, _FEW_CARRIERS)
+        self._floors = self._null.least_p_values(self._counts)
+        self._ordered_floors = np.sort(self._floors)
+
+    def p_values(self, features: IntArray, scores: FloatArray) -> FloatArray:
+        found, is_exact = np.empty((len(scores), features.size)), self.is_exact[features]
+        if not is_exact.all():
+            found[:, ~is_exact] = super().p_values(features[~is_exact], scores)
+        for place in np.flatnonzero(is_exact):
+            start, stop = self._carriers.indptr[features[place] + np.arange(2)]
+            steps = (scores[:, self._carriers.indices[start:stop]] / self._step).round()
+            sums = steps.sum(axis=1).astype(np.int64)
+            found[:, place] = self._null.p_values(self._counts[features[place]], sums)
+        return np.maximum(found, self._floors[features])
+
+    def corrected(self, p_values: FloatArray) -> FloatArray:
+        able = np.searchsorted(self._ordered_floors, p_values * (1 + _ROUNDING))
+        return np.minimum(p_values * able.clip(1), 1)
 
 
 class LayerTest:
     """Of lines that all have the layer. A `binary` one is tested for single features only."""
 
     def __init__(self, features: Features, tissues: IntArray, *, binary: bool) -> None:
-        self._features, self._binary = features, binary
+        self._features, self.binary = features, binary
         self.tissues = np.unique(tissues, return_inverse=True)[1]
         self._members = np.eye(self.tissues.max() + 1)[self.tissues]
 
@@ -137,85 +198,99 @@ class LayerTest:
         }
         tested = {row: residuals for row, residuals in found.items() if residuals}
         p_values = np.full(len(responses), np.nan)
-        for (row, residuals), best in zip(
-            tested.items(), self.strongest(list(tested.values())), strict=True
+        if not self.kept.size:
+            return p_values
+        scores, variances = np.zeros((2, len(tested), self.tissues.size))
+        for place, own in enumerate(tested.values()):
+            scores[place, own.lines], variances[place, own.lines] = own.scores, own.variances
+        for (row, own), best in zip(
+            tested.items(), self._strongest(scores, variances), strict=True
         ):
             progress(row / len(responses))
-            p_values[row] = self.combined(self._sum_p(residuals), best)
+            single, of_sum = self.feature_test(own), np.full(1, np.nan)
+            of_best = single.corrected(single.p_values(best, own.scores[None]).min(axis=1))
+            if not self.binary:
+                whole = SumTest(self.similarity, own)
+                of_sum = whole.p_values(whole.statistics(own.scores[None]))
+            p_values[row] = combined(of_sum, of_best, own).item()
         return p_values
 
-    def combined(self, of_sum: FloatArray | float, of_best: FloatArray | float) -> FloatArray:
-        """By Simes's rule, with weights."""
-        either = np.minimum(of_sum / SUM_SHARE, of_best / (1 - SUM_SHARE))
-        return np.where(np.isnan(of_sum), of_best, np.minimum(either, np.maximum(of_sum, of_best)))
+    def feature_test(self, residuals: Residuals) -> FeatureTest:
+        if self.binary:
+            return CarrierTest(self._features, residuals, self._carriers)
+        return FeatureTest(self._features, residuals, self.kept.size)
+
+    @cached_property
+    def kept(self) -> IntArray:
+        """The features that vary within tissues."""
+        return np.concatenate([np.empty(0, np.int64), *(kept for kept, _ in self.blocks())])
 
     @cached_property
     def similarity(self) -> FloatArray:
         """Lines by lines, with zeros on the diagonal."""
         products = np.zeros((self.tissues.size,) * 2)
-        for _, values in self._within_tissues():
+        for _, values in self.blocks():
             products += values.T @ values
         limit = _HALVED_AT * (products.diagonal().mean() or 1)
         flattened = np.linalg.solve(products + limit * np.eye(len(products)), products)
         lengths = np.sqrt(flattened.diagonal().clip(_ROUNDING))
         similarity: FloatArray = flattened / np.outer(lengths, lengths)
         np.fill_diagonal(similarity, 0)
-        return similarity
+        # Or one pair of near twins that both respond would pass for a pattern.
+        most = _MOST_ALIKE * np.sqrt(np.vdot(similarity, similarity) / similarity.size)
+        return similarity.clip(-most, most)
 
-    def strongest(self, tested: list[Residuals]) -> FloatArray:
-        """For each, the least p of a single feature, times their number. NaN without any."""
-        scores, variances = np.zeros((2, len(tested), self.tissues.size))
-        for row, residuals in enumerate(tested):
-            scores[row, residuals.lines] = residuals.scores
-            variances[row, residuals.lines] = residuals.variances
-        kept, strengths = [np.empty(0, np.int64)], [np.empty((len(tested), 0))]
-        for features, values in self._within_tissues():
-            kept.append(features)
-            strengths.append((scores @ values.T) ** 2 / (variances @ values.T**2).clip(_ROUNDING))
-        features = np.concatenate(kept)
-        if not features.size:
-            return np.full(len(tested), np.nan)
-        count = min(_CANDIDATES, features.size)
-        best = [np.argpartition(row, -count)[-count:] for row in np.hstack(strengths)]
-        least = [self._least_p(features[own], one) for own, one in zip(best, tested, strict=True)]
-        return np.asarray(np.array(least) * features.size).clip(max=1)
+    @cached_property
+    def _carriers(self) -> csr_array:
+        """A gap counts as the commoner value. Features that are not `kept` have no carriers."""
+        matrix, lines = self._features.matrix, self._features.lines
+        ones, zeros = ((matrix == value)[:, lines] for value in (1, 0))
+        rarer = np.where((ones.sum(axis=1) <= zeros.sum(axis=1))[:, None], ones, zeros)
+        return csr_array(rarer & np.isin(np.arange(len(matrix)), self.kept)[:, None])
 
-    def _sum_p(self, residuals: Residuals) -> float:
-        if self._binary:
-            return np.nan
-        test, scores = SumTest(self.similarity, residuals), residuals.scores
-        return float(test.p_values(np.array([scores @ test.pairs @ scores]))[0])
+    def _strongest(self, scores: FloatArray, variances: FloatArray) -> list[IntArray]:
+        """The few features that are worth a test, for each row."""
+        strengths = np.hstack(
+            [(scores @ x.T) ** 2 / (variances @ x.T**2).clip(_ROUNDING) for _, x in self.blocks()]
+        )
+        count = min(CANDIDATES, self.kept.size)
+        return [self.kept[np.argpartition(row, -count)[-count:]] for row in strengths]
 
-    def _least_p(self, features: IntArray, residuals: Residuals) -> float:
-        """As the explorer tests a pair, which allows for rare mutations and skewed values."""
-        lines = self._features.lines[residuals.lines]
-        values = scan.Features(pd.DataFrame(self._features.matrix[np.ix_(features, lines)].T))
-        design = scan.Design(residuals.scores[None], residuals.tissues)
-        covariates = residuals.covariates[None] if residuals.covariates.size else None
-        stages = scan.run_test(values, np.arange(features.size), design, "pearson", covariates)
-        return float(np.fmin.reduce(stages[-1]["p_value"], axis=None, initial=1))
-
-    def _within_tissues(self) -> Iterator[tuple[IntArray, FloatArray]]:
+    def blocks(self) -> Iterator[tuple[IntArray, FloatArray]]:
         """Blocks of features that vary within tissues, less the tissues' means and of length 1."""
         lines, shares = np.arange(self.tissues.size), self._members / self._members.sum(axis=0)
-        for block in layer_blocks(self._features, lines, lines.size, binary=self._binary):
+        for block in layer_blocks(self._features, lines, lines.size, binary=self.binary):
             values = block.values - (block.values @ shares).take(self.tissues, axis=1)
             lengths = np.sqrt(np.vecdot(values, values))
             varies = lengths > 1e-6
             yield block.kept[varies], values[varies] / lengths[varies, None]
 
 
+def combined(of_sum: FloatArray, of_best: FloatArray, residuals: Residuals) -> FloatArray:
+    """By Simes's rule, with weights."""
+    either = np.minimum(of_sum / SUM_SHARE, of_best / (1 - SUM_SHARE))
+    both = np.where(np.isnan(of_sum), of_best, np.minimum(either, np.maximum(of_sum, of_best)))
+    return both.clip(residuals.least_p)
+
+
+def _least_p(response: FloatArray, tissues: IntArray) -> float:
+    """Two over the number of different shuffles, which are few if most lines tie."""
+    ties = np.unique(np.stack([tissues, response]), axis=1, return_counts=True)[1]
+    alike, orders = (special.gammaln(n + 1).sum() for n in (ties, np.bincount(tissues)))
+    return float(np.clip(2 * np.exp(alike - orders), SMALLEST_P, 1))
+
+
 def _normal_scores(values: FloatArray) -> FloatArray:
     _, place, counts = np.unique(values, return_inverse=True, return_counts=True)
-    return np.asarray(special.ndtri((counts.cumsum() - (counts - 1) / 2) / (values.size + 1)))[
-        place
-    ]
+    ranks = counts.cumsum() - (counts - 1) / 2
+    return np.asarray(special.ndtri(ranks / (values.size + 1)))[place]
+
+
+def _spanning_one(values: FloatArray) -> FloatArray:
+    """Each row from 0 to 1, whatever its units."""
+    spans = np.ptp(values, axis=-1, keepdims=True)
+    return np.asarray((values - values.min(axis=-1, keepdims=True)) / np.where(spans, spans, 1))
 
 
 def _less(basis: FloatArray, values: FloatArray) -> FloatArray:
     return np.asarray(values - basis @ (basis.T @ values))
-
-
-def _less_both(basis: FloatArray, symmetric: FloatArray) -> FloatArray:
-    """Less the `basis`, in its rows and in its columns."""
-    return _less(basis, _less(basis, symmetric).T)
