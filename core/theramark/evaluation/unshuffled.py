@@ -32,7 +32,8 @@ class LayerTested(Evaluation):
 
     def final_seconds(self, lines: int) -> float:
         is_dense = self.shape.binary < self.shape.features
-        each = 2e-3 + 1e-10 * lines * self.shape.features + is_dense * 6e-11 * lines**3
+        tail = 1e-8 * lines**2 + 1.5e-11 * lines**3 if is_dense else 7e-6 * lines
+        each = 1e-3 + 1e-10 * lines * self.shape.features + tail
         return super().final_seconds(lines) + len(self.nulls) * each * (self.shape.layers == 1)
 
     def fit_final(self, cohort: Cohort, meter: Meter) -> Iterator[Rows]:

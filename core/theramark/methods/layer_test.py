@@ -174,7 +174,7 @@ class CarrierTest(FeatureTest):
 
     def corrected(self, p_values: FloatArray) -> FloatArray:
         able = np.searchsorted(self._ordered_floors, p_values * (1 + _ROUNDING))
-        return np.minimum(p_values * able.clip(1), 1)
+        return np.asarray(p_values * able.clip(1)).clip(max=1)
 
 
 class LayerTest:
