@@ -103,7 +103,8 @@ def measure(app, data):
     for page in MIX:
         # The first question after a start loads, or compiles, the kernels.
         timed(people[0], page, *site.requests(page, random.Random(-1))[0])
-    run = app.client.start(site.panel, layers=["expression"], early_stop=False)
+    # Its shuffles outlast the browsing.
+    run = app.client.start(site.panel, model="paper", layers=["expression"], early_stop=False)
     app.client.wait(lambda: app.client.status(run)["state"] == "running")
     with ThreadPoolExecutor(PEOPLE) as pool:
         visits = pool.map(lambda number: browse(site, people[number], number), range(PEOPLE))

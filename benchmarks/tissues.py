@@ -62,7 +62,7 @@ def cpu_seconds(function, *arguments, **options):
 def parts(shuffles, draws, early_stop):
     shared = {"repeats": 1, "permutations": shuffles, "early_stop": early_stop}
     return {
-        "Pan-cancer, both nulls (`predict`)": (Predict(), PredictParameters(**shared)),
+        "Pan-cancer, both nulls (`predict`)": (Predict(), PredictParameters(model="pls", **shared)),
         "Eight tissues: within, all others and size-matched (`tissues`)": (
             Tissues(),
             TissuesParameters(tissues=TESTED, draws=draws, **shared),

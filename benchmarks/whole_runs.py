@@ -78,7 +78,7 @@ def main():
     parser.add_argument("--repeats", type=int, default=10, help="for CTRP")
     options = parser.parse_args()
     for lines in (20, 200):  # Few and many lines use different kernels.
-        quick = PredictParameters(repeats=1, permutations=1)
+        quick = PredictParameters(model="pls", repeats=1, permutations=1)
         execute(Predict(), simulated_panel(lines, drugs=1), quick, progress=False)
     print("| Run | Drugs | Models | Repeats | Jobs | Estimate | CPU time | Elapsed |")
     print("|---|--:|--:|--:|--:|--:|--:|--:|")
