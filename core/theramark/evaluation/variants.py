@@ -13,6 +13,7 @@ from theramark.evaluation.cohort import Cohort
 from theramark.evaluation.costs import fit_seconds
 from theramark.evaluation.definition import Evaluation
 from theramark.evaluation.held_out import HeldOut
+from theramark.evaluation.prediction import parts_of
 from theramark.evaluation.rows import Rows
 from theramark.evaluation.splits import WEIGHING_FOLDS, GivenFolds, Splits
 from theramark.evaluation.tasks import Meter, Task
@@ -36,7 +37,8 @@ class Variants(Evaluation):
     """A task fits every variant, so a drug has the scores of all or of none.
 
     The `layer` of a prediction is its variant's name. If some variants are averaged, `LATE` is
-    their mean, weighted by the inverse of their RMS errors within the training lines.
+    their mean, weighted by the inverse of their RMS errors within the training lines. If `model`
+    takes gaps, so must every variant's.
     """
 
     variants: Mapping[str, Variant]
@@ -65,7 +67,7 @@ class Variants(Evaluation):
 
     def obstacle(self) -> str | None:
         for name, variant in self.variants.items() if self.cohort.drugs else ():
-            if obstacle := variant.model.obstacle(self.shapes[name]):
+            if variant.layers and (obstacle := variant.model.obstacle(self.shapes[name])):
                 return f"With {quoted(name)}, {obstacle}"
         return None
 
@@ -83,7 +85,7 @@ class Variants(Evaluation):
         folds_only = HeldOut.blank(cohort, self.scheme)
         names = [*self.variants, LATE] if self.averaged else list(self.variants)
         held = {name: folds_only.for_another_model() for name in names}
-        for part in cohort.without_gaps():
+        for part in parts_of(self.model, cohort):
             splits = self.splits(part, task)
             cells = folds_only.enter_folds(part, splits)
             for name, predicted in self._predict_part(part, splits, meter).items():
@@ -117,6 +119,8 @@ def weighted_by_error(predictions: Sequence[FloatArray], errors: FloatArray) -> 
 def _training_errors(part: Cohort, splits: Splits, predicted: FloatArray) -> FloatArray:
     """Drugs by folds: the RMS error. `predicted` has each fold's training lines in turn."""
     training = [fold.training for fold in splits.folds]
-    squares = (predicted - part.responses[:, np.concatenate(training)]) ** 2
-    sizes = np.array([lines.size for lines in training])
-    return np.asarray(np.sqrt(np.add.reduceat(squares, sizes.cumsum() - sizes, axis=1) / sizes))
+    lines, sizes = np.concatenate(training), np.array([own.size for own in training])
+    measured = part.measured[:, lines]
+    squares = np.where(measured, predicted - part.responses[:, lines], 0) ** 2
+    total, count = np.add.reduceat([squares, measured], sizes.cumsum() - sizes, axis=2)
+    return np.asarray(np.sqrt(total / count.clip(1)))

@@ -25,25 +25,32 @@ def plain_error(model, inputs, fold, response):
         rest, tested = inner[:first] + inner[last:], np.concatenate(inner[first:last])
         own = Fold(np.concatenate(rest), np.cumsum([0, *map(len, rest)]), tested)
         errors += list(model.prepare(inputs, own).predict(response)[0][0] - response[0, tested])
-    return np.sqrt(np.mean(np.square(errors)))
+    return np.sqrt(np.nanmean(np.square(errors)))
 
 
 @pytest.mark.parametrize("lines", [12, 60])
-def test_late_integration_is_that_of_a_plain_loop(lines):
+@pytest.mark.parametrize(
+    ("choice", "names"), [("recommended", ["pls", "tree"]), ("mixed", ["mixed", "mixed"])]
+)
+def test_late_integration_is_that_of_a_plain_loop(lines, choice, names):
     panel = screen(lines, drugs=2)
-    result = run(panel, layers=["rppa", "mut"], integration=True, model="recommended", repeats=2)
+    result = run(panel, layers=["rppa", "mut"], integration=True, model=choice, repeats=2)
     rows = result.tables.read("predictions", layer=LATE, drug="D1")
     found = rows.set_index(["repeat", "cell_line"])["predicted"]
     cohort = select(panel, ["D1"], ["rppa", "mut"])
+    if choice == "mixed":
+        cohort = select(panel, ["D0", "D1"], ["rppa", "mut"]).of_drugs(["D1"])
     splits = PatientFolds(4, 2, 0).of(cohort)
     for repeat, fold in zip(splits.repeat, splits.folds, strict=True):
         guesses, weights = [], []
-        for layer, model in (("rppa", MODELS["pls"]), ("mut", MODELS["tree"])):
-            inputs = cohort.reading([layer]).inputs
+        for layer, name in zip(cohort.layers, names, strict=True):
+            model, inputs = MODELS[name], cohort.reading([layer]).inputs
             guesses.append(model.prepare(inputs, fold).predict(cohort.responses)[0][0])
             weights.append(1 / plain_error(model, inputs, fold, cohort.responses))
         expected = np.average(guesses, axis=0, weights=weights)
-        np.testing.assert_allclose(found[1 + repeat][cohort.line_names[fold.held_out]], expected)
+        measured = cohort.measured[0, fold.held_out]
+        own = cohort.line_names[fold.held_out[measured]]
+        np.testing.assert_allclose(found[1 + repeat][own], expected[measured])
 
 
 def test_the_interval_of_a_share_of_pairs_is_wilsons():

@@ -130,7 +130,7 @@ def _models(cohort: Cohort, parameters: LayersParameters) -> dict[str, str]:
     if parameters.integration and len(layers) > 1:
         models[EARLY] = model_name(parameters.model, layers.values())
     if len(set(cohort.tissues)) > 1:
-        models[TISSUE_ONLY] = "tissue"
+        models[TISSUE_ONLY] = parameters.model if parameters.includes_tissue else "tissue"
     return models
 
 

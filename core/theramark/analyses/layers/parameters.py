@@ -79,6 +79,11 @@ class LayersParameters(CrossValidated, Modelling):
         """What is predicted."""
         return "feature" if self.predicted_layer else "drug"
 
+    @property
+    def includes_tissue(self) -> bool:
+        """Whether each layer's model knows tissue too, so that only its gain is the layer's own."""
+        return self.model == "mixed"
+
     def predicted(self, layers: Iterable[str]) -> str | None:
         """The layer to predict, as `layers` spell it."""
         return self.predicted_layer and chosen_names([self.predicted_layer], layers, "layer")[0]

@@ -90,6 +90,10 @@ def claim(findings: Findings, tissue: str) -> str:
     if not layers:
         return "nothing could be scored"
     shown = [layer for layer in layers if scores[f"{SCORE}_low"][layer] > 0]
+    gains, rivals = findings.gains(tissue), defaultdict(list)
+    if on_top := findings.parameters.includes_tissue and TISSUE_ONLY in scores.index:
+        over_tissue = gains[gains["other"] == TISSUE_ONLY].set_index("layer")["low"]
+        shown = [layer for layer in shown if over_tissue[layer] > 0]
     sound = [layer for layer in shown if not is_far_off(scores["pve"][layer])]
     if shown and not sound:
         return far_off(findings.phrases[shown[0]])
@@ -98,8 +102,7 @@ def claim(findings: Findings, tissue: str) -> str:
         subject = "no layer was" if len(layers) > 1 else f"{findings.phrases[layers[0]]} were not"
         by_tissue = scores[f"{SCORE}_low"].get(TISSUE_ONLY, 0) > 0
         aside = ", though tissue does" if by_tissue else ""
-        return f"{subject} shown to predict {outcome}{aside}"
-    gains, rivals = findings.gains(tissue), defaultdict(list)
+        return f"{subject} shown to predict {outcome}{' beyond tissue' if on_top else aside}"
     own = gains[(gains["layer"] == shown[0]) & ~gains["other"].isin([EARLY, LATE])]
     for other, low, high in own.sort_values("difference")[["other", "low", "high"]].to_numpy():
         found = relation(low, high)
@@ -149,7 +152,8 @@ def gene_sets_found(findings: Findings, tests: pd.DataFrame) -> str:
     found, caveat = "No gene set was shown to beat random sets", ""
     if names:
         found = f"Better than random sets: {joined(names, 3)}"
-        if TISSUE_ONLY in findings.scores(ALL_LINES).index:
+        has_tissues = TISSUE_ONLY in findings.scores(ALL_LINES).index
+        if has_tissues and not findings.parameters.includes_tissue:
             caveat = "A set can win just by telling tissues apart: run one tissue to check."
     elif undecided:
         found = capitalised(too_few("any gene set beats chance", "random set"))
@@ -180,6 +184,8 @@ def notes(findings: Findings) -> Iterator[str]:
         )
     else:
         yield f"{design}, with {next(iter(users))}."
+    if findings.parameters.includes_tissue and TISSUE_ONLY in scores.index:
+        yield "Each layer's model includes tissue, so go by its gain over tissue alone."
     if findings.parameters.by_tissue and not findings.tissues and lines["tissue"].nunique() > 1:
         yield f"No tissue has the {FEWEST_PATIENTS} lines that a comparison of its own needs."
     yield from stored_notes(findings.tables)
@@ -251,7 +257,9 @@ def _methods(findings: Findings) -> Iterator[str]:
     yield parameters.line_limits()
     if parameters.most_variable:
         yield f"Only the {noun}s with the largest SD were kept, at most {parameters.most_variable}."
-    if TISSUE_ONLY in models:
+    if TISSUE_ONLY in models and parameters.includes_tissue:
+        yield "Each model included tissue, and the same model without layers served as a baseline."
+    elif TISSUE_ONLY in models:
         yield "The mean of each tissue served as a baseline."
     if EARLY in models:
         yield (

@@ -15,6 +15,7 @@ from theramark.runs.analysis import excerpt_of
 from theramark.runs.execute import execute
 
 SETS = {"planted": ["g0", "G1", "G2"], "idle": ["G5", "G6", "G7"], "absent": ["X", "G3"]}
+both_models = pytest.mark.parametrize("model", ["pls", "mixed"])
 
 
 def with_folds(panel, folds):
@@ -80,21 +81,25 @@ def test_copies_of_a_drug_do_not_narrow_an_interval():
     np.testing.assert_allclose(one, six)
 
 
-def test_combining_two_halves_of_the_signal_beats_each():
-    result = run(screen(200, rna=1), layers=["rppa", "rna"], integration=True)
+@both_models
+def test_combining_two_halves_of_the_signal_beats_each(model):
+    result = run(screen(200, rna=1), model=model, layers=["rppa", "rna"], integration=True)
     gains = result["differences"].query("score == @SCORE and layer.str.endswith('integration')")
     assert len(gains) == 4
     assert (gains["low"] > 0).all()
 
 
-def test_units_workers_and_direction_change_no_score(monkeypatch):
+@both_models
+def test_units_workers_and_direction_change_no_score(monkeypatch, model):
     panel = screen(40)
-    whole = run(panel, SETS, by_tissue=True, integration=True, random_sets=13)
+    choices = {"model": model, "by_tissue": True, "integration": True, "random_sets": 13}
+    whole = run(panel, SETS, **choices)
     for module in (planning, gene_sets):
         monkeypatch.setattr(module, "TASK_SECONDS", 1e-3)
+    monkeypatch.setattr(planning, "SHORTEST_UNIT_SECONDS", 1e-3)
     monkeypatch.setattr(tasks, "LONGEST_UNIT_SECONDS", 0.02)
     turned = replace(panel, response=-panel.response, higher_is="resistant")
-    cut = run(turned, SETS, jobs=2, by_tissue=True, integration=True, random_sets=13)
+    cut = run(turned, SETS, jobs=2, **choices)
     for table in ("summary", "differences", "gene_sets"):
         pd.testing.assert_frame_equal(whole[table], cut[table])
     assert cut["predictions"]["predicted"].sum() == pytest.approx(
@@ -120,8 +125,9 @@ def test_models_within_a_tissue_gain_nothing_from_a_layer_that_only_tells_tissue
     assert set(lines["tissue"] + lines["drug"]) == {"skinD1"}
 
 
-def test_the_planted_gene_set_beats_random_sets():
-    result = run(screen(60, features=30), SETS, layers=["rppa"], random_sets=59)
+@both_models
+def test_the_planted_gene_set_beats_random_sets(model):
+    result = run(screen(60, features=30), SETS, model=model, layers=["rppa"], random_sets=59)
     tests = result["gene_sets"].set_index("gene_set")
     assert tests.loc["planted", ["features", "random_sets"]].tolist() == [3, 59]
     assert tests.loc["planted", ["p_value", "q_value"]].tolist() == pytest.approx([1 / 60, 1 / 30])
@@ -145,8 +151,9 @@ def test_a_layer_takes_the_place_of_the_drugs():
     assert page.blocks["drugs"].columns["drug"].title == "Feature"
 
 
-def test_summaries_follow_from_the_scores_of_drugs():
-    result = run(screen(60), by_tissue=True)
+@both_models
+def test_summaries_follow_from_the_scores_of_drugs(model):
+    result = run(screen(60), model=model, by_tissue=True)
     summary = result["summary"].set_index(["tissue", "layer"])
     by_drug = result["by_drug"].set_index(["tissue", "layer", "drug"]).sort_index()
     means = by_drug.groupby(["tissue", "layer"])[["spearman", SCORE]].mean()
