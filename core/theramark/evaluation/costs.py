@@ -91,28 +91,33 @@ def affordable(
     nulls: tuple[str, ...],
     *,
     in_full: bool,
+    most_repeats: int = _USUAL_REPEATS,
+    highest_first_cap: int = _CAPS[0],
+    cohorts: int = 1,
 ) -> tuple[FoldScheme, ShuffleTest]:
     """The folds and the test that fit the `BUDGET`, or all of them `in_full`.
 
-    They follow from the size of the data, never from the responses or from a clock.
+    They follow from the size of the data, never from the responses or from a clock. A drug's
+    budget is shared by so many `cohorts`.
     """
-    usual = parameters.fold_scheme(cohort.panel, repeats=_USUAL_REPEATS)
+    usual = parameters.fold_scheme(cohort.panel, repeats=most_repeats)
     if not cohort.drugs:
         return usual, ShuffleTest(nulls, 0, 0, parameters.early_stop)
     shares = min(len(cohort.drugs), _MOST_SHARES) if is_joint(model) else 1
 
     def one_repeat(folds: int) -> float:
         seconds = shuffle_seconds(model, cohort, PatientFolds(folds, 1, parameters.seed))
-        return 1e-9 if in_full else seconds / shares
+        return 1e-9 if in_full else seconds * cohorts / shares
 
     is_slow = one_repeat(USUAL_FOLDS) > BUDGET.fewer_folds_above_s
     scheme = parameters.fold_scheme(
         cohort.panel, repeats=1, folds=_FEWER_FOLDS if is_slow else USUAL_FOLDS
     )
     once = one_repeat(scheme.folds)
-    repeats = min(max(int(BUDGET.fewer_repeats_above_s / once), 1), _USUAL_REPEATS)
+    repeats = min(max(int(BUDGET.fewer_repeats_above_s / once), 1), most_repeats)
     scheme = parameters.fold_scheme(cohort.panel, repeats=repeats, folds=scheme.folds)
     each, caps = once * scheme.repeats, _CAPS if cohort.lines.size <= _FEW_LINES else _CAPS[1:]
+    caps = tuple(cap for cap in caps if cap <= highest_first_cap)
     cap = next((cap for cap in caps if cap * each <= BUDGET.first_round_s), caps[-1])
     first_cap = parameters.permutations or (0 if once > BUDGET.skip_test_above_s else cap)
     last_cap = parameters.permutations or max(int(BUDGET.whole_test_s / each), first_cap)

@@ -14,13 +14,15 @@ from theramark.analyses.tissues.tables import MATCHED, NAMED, OTHERS, TABLES, WI
 from theramark.analyses.tissues.tabulating import tissues_tables
 from theramark.analyses.tissues.text import tissues_methods
 from theramark.evaluation.analysis import Evaluating
-from theramark.evaluation.cohort import FEWEST_PATIENTS, select
-from theramark.evaluation.costs import ShuffleTest
+from theramark.evaluation.cohort import FEWEST_PATIENTS, Cohort, select
+from theramark.evaluation.costs import ShuffleTest, affordable
 from theramark.evaluation.definition import Evaluation
 from theramark.evaluation.outcome import Outcome
 from theramark.evaluation.shuffles import FREE, MOST_SHUFFLES
+from theramark.evaluation.splits import FoldScheme
 from theramark.evaluation.tables import ALL_DRUGS
 from theramark.evaluation.train_test import SizeMatched, TrainTest, Transferred
+from theramark.methods.models.base import Model
 from theramark.methods.models.catalogue import MODELS, model_name
 from theramark.panel import UNKNOWN_TISSUE, Panel
 from theramark.runs.analysis import Frames, Question, Scope
@@ -29,8 +31,8 @@ from theramark.runs.names import chosen_names
 from theramark.runs.result import Result
 
 _REPEATS = 2
-# The usual shuffles: at first and at most within a tissue, and those of a transfer.
-_CAPS = 199, 1_000_000, MOST_SHUFFLES
+# The usual shuffles within a tissue, at first and at most.
+_FIRST_CAP, _LAST_CAP = 199, 1_000_000
 MOST_PREDICTIONS = 2_000_000
 
 
@@ -76,8 +78,7 @@ def _evaluations(panel: Panel, parameters: TissuesParameters) -> Iterator[Evalua
     drugs, tissues = parameters.drugs_read(panel), panel.tissues.to_numpy(object)
     cohorts = {name: select(panel, drugs, [name]) for name in parameters.layers_read(panel)}
     folds = parameters.fold_scheme(panel, repeats=_REPEATS)
-    first, last, most = (parameters.permutations or cap for cap in _CAPS)
-    refitted = ShuffleTest((FREE,), first, last, parameters.early_stop)
+    most = parameters.permutations or MOST_SHUFFLES
     unrefitted = ShuffleTest((FREE,), most, most, parameters.early_stop, refitted=False)
     transfers = _transfers(panel, parameters)
     tested = np.isin(tissues, list(transfers))
@@ -93,15 +94,18 @@ def _evaluations(panel: Panel, parameters: TissuesParameters) -> Iterator[Evalua
         # Shuffles and draws are of each drug's own lines.
         model = replace(MODELS[name], takes_gaps=False)
         in_layer = tissues[panel.has_layer(layer)]
+        fewest = 0 if parameters.tissues else parameters.min_lines
+        predicted = [tissue for tissue in transfers if (in_layer == tissue).sum() >= fewest]
         for tissue, schemes in transfers.items():
             key = {"layer": layer, "tissue": tissue, "model": name, "trained_on": WITHIN}
             label = f"from {layer} in {tissue}"
-            if not parameters.tissues and (in_layer == tissue).sum() < parameters.min_lines:
+            if tissue not in predicted:
                 empty = replace(cohort.keeping([]), left_out={ALL_DRUGS: too_small})
                 yield Evaluation(key, label, empty, model, folds)
                 continue
             own = cohort.among(tissues == tissue)
-            yield Evaluation(key, label, own, model, folds, refitted, layer, WITHIN)
+            effort = _effort(model, own, parameters, len(predicted))
+            yield Evaluation(key, label, own, model, *effort, layer, WITHIN)
             for way, scheme in schemes.items():
                 yield Transferred(
                     key | {"trained_on": way},
@@ -114,6 +118,23 @@ def _evaluations(panel: Panel, parameters: TissuesParameters) -> Iterator[Evalua
                     question=way,
                     kept_repeats=kept_draws,
                 )
+
+
+def _effort(
+    model: Model, cohort: Cohort, parameters: TissuesParameters, tissues: int
+) -> tuple[FoldScheme, ShuffleTest]:
+    """Within one of so many `tissues`. The paper's models get the usual effort at any size."""
+    scheme, test = affordable(
+        model,
+        cohort,
+        parameters,
+        (FREE,),
+        in_full=parameters.model in ("recommended", "pls"),
+        most_repeats=_REPEATS,
+        highest_first_cap=_FIRST_CAP,
+        cohorts=tissues,
+    )
+    return scheme, replace(test, last_cap=min(test.last_cap, _LAST_CAP))
 
 
 def _transfers(panel: Panel, parameters: TissuesParameters) -> dict[str, dict[str, TrainTest]]:

@@ -2,12 +2,19 @@
 
 import numpy as np
 import pandas as pd
+import pytest
 
 from theramark.analyses.predict.analysis import Predict
 from theramark.analyses.predict.parameters import PredictParameters
 from theramark.evaluation import planning, tasks
+from theramark.methods.models.base import Seconds
+from theramark.methods.models.catalogue import MODELS
 from theramark.panel import Layer, Panel
 from theramark.runs.execute import execute
+
+# What any run of `predict` promises must hold for the default, and for the paper's analysis.
+DEFAULT_AND_PAPER = ["mixed", "paper"]
+default_and_paper = pytest.mark.parametrize("model", DEFAULT_AND_PAPER)
 
 
 def panel_of(x, y, higher_is="sensitive", **samples):
@@ -45,6 +52,10 @@ def in_least_units(monkeypatch):
         (planning, "TASK_SECONDS"),
     ):
         monkeypatch.setattr(module, name, 1e-9)
+
+
+def slowed(monkeypatch, name, seconds):
+    monkeypatch.setattr(type(MODELS[name]), "seconds", lambda *_: Seconds(0, seconds, seconds))
 
 
 def assert_same_tables(one, other):

@@ -5,6 +5,7 @@ import pandas as pd
 import pytest
 from scipy import stats
 
+from tests.core.analyses.predict.simulated import slowed
 from tests.core.analyses.tissues.panels import public_panel, tissue_panel
 from theramark import InputError, predict
 from theramark.analyses.tissues import analysis
@@ -83,10 +84,46 @@ def test_contrasts_are_t_tests_over_tissues(shared):
 
 def test_within_has_the_scores_and_the_test_of_predict(shared):
     options = {"tissues": "T2", "repeats": 1, "permutations": 199, "progress": False}
-    expected = predict(tissue_panel(gaps=0.1), **options)["scores"]
+    expected = predict(tissue_panel(gaps=0.1), model="paper", **options)["scores"]
     found = shared.tables.read("scores", tissue="T2", trained_on="within")
     columns = ["drug", "n", "spearman", "spearman_within_folds", "pve", "r2", "p_value"]
     pd.testing.assert_frame_equal(found[columns], expected[columns])
+
+
+def test_the_mixed_model_carries_a_marker_over():
+    result = run(tissue_panel(tissues=3, drugs=2, gaps=0.1), model="mixed", permutations=19)
+    assert (means(result) > 0.6).all()
+    assert "trained on other tissues predict 6 of 6 pairs" in result.verdict
+    assert (result["scores"]["p_value"] == 1 / 20).all()
+
+
+@pytest.mark.parametrize(
+    ("model", "seconds", "tissues", "effort"),
+    [
+        ("mixed", 1e-3, ["T0"], (10, 2, 199)),
+        ("mixed", 1e-3, [], (10, 1, 199)),
+        ("mixed", 0.03, [], (5, 1, 19)),
+        ("pls", 1.0, [], (10, 2, 199)),
+    ],
+)
+def test_a_slow_model_gets_less_the_more_tissues_there_are(
+    monkeypatch, model, seconds, tissues, effort
+):
+    slowed(monkeypatch, model, seconds)
+    parameters = TissuesParameters(model=model, tissues=tissues)
+    within = Tissues().evaluations(tissue_panel(), parameters)[0]
+    assert (within.scheme.folds, within.scheme.repeats, within.test.first_cap) == effort
+
+
+def test_a_very_slow_model_has_only_its_transfers_tested_and_the_page_says_so(monkeypatch):
+    slowed(monkeypatch, "mixed", 1.0)
+    result = run(tissue_panel(tissues=4, drugs=1), model="mixed", permutations=None, draws=1)
+    untested = result["scores"].query("verdict == 'Not tested'")
+    assert untested["trained_on"].tolist() == ["within"] * 4
+    page = result.page()
+    assert "predict 4 of 4 pairs" in page.verdict
+    assert "were not tested against chance" in " ".join(page.notes)
+    assert "nan" not in " ".join([result.methods, *(part.text for part in page.sections)]).split()
 
 
 def test_a_fold_column_concerns_only_within():
