@@ -36,14 +36,14 @@ class Regressor(RegressorMixin, BaseEstimator):  # type: ignore[misc]
     Parameters
     ----------
     name
-        A model that learns one drug at a time, such as "pls", "tree", "ridge" or "lasso".
+        A model that learns one drug at a time, such as "mixed", "pls", "tree" or "lasso".
     random_state
         The seed of the inner folds, and of whatever else the model draws.
 
     Attributes
     ----------
     size_ : int
-        What tuning chose, such as the number of components, leaves or features.
+        What tuning chose, such as the number of markers, components, leaves or features.
     weights_ : array of shape (features,)
         Coefficients, in SDs of the response per SD of the feature. In a model made of trees, the
         share of variance that splits on the feature remove, signed as they point.
@@ -55,13 +55,13 @@ class Regressor(RegressorMixin, BaseEstimator):  # type: ignore[misc]
     >>> panel = theramark.simulated_panel()
     >>> y = panel.response["Simdrug-A1"].dropna()
     >>> X = panel.layers["protein"].values.reindex(y.index)
-    >>> scores = cross_val_score(theramark.Regressor("pls"), X, y, cv=5)
+    >>> scores = cross_val_score(theramark.Regressor(), X, y, cv=5)
     >>> bool(scores.mean() > 0)
     True
     """
 
     def __init__(
-        self, name: str = "pls", *, random_state: int | np.random.RandomState | None = 0
+        self, name: str = "mixed", *, random_state: int | np.random.RandomState | None = 0
     ) -> None:
         self.name = name
         self.random_state = random_state

@@ -123,7 +123,7 @@ def test_lobico_warns_that_it_has_nothing_to_read():
     [
         ("pls2", 'theramark.predict(panel, model="pls2")'),
         ("tissue", 'theramark.compare(panel, models=["tissue"])'),
-        ("svm", "Use one of pls, tree, ridge"),
+        ("svm", "Use one of mixed, pls, tree, ridge"),
     ],
 )
 def test_another_name_is_refused_with_the_way_out(name, way_out):

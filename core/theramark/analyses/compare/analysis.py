@@ -207,7 +207,7 @@ def _differences(
 def compare(
     panel: Panel,
     *,
-    models: str | Sequence[str] = ("pls", "ridge", "lasso", "lacrosse", "tissue"),
+    models: str | Sequence[str] = ("mixed", "pls", "ridge", "lasso", "lacrosse", "tissue"),
     layers: str | Sequence[str] = (),
     drugs: str | Sequence[str] = (),
     folds: int | None = None,

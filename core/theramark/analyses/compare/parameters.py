@@ -24,7 +24,7 @@ _FOLD_COLUMN: Any = CrossValidated.model_fields["fold_column"]
 
 class CompareParameters(LacrosseSettings, CrossValidated, Modelling):
     models: Annotated[tuple[ModelName, ...], ModelChoice(), Basic()] = Field(
-        default=("pls", "ridge", "lasso", "lacrosse", "tissue"),
+        default=("mixed", "pls", "ridge", "lasso", "lacrosse", "tissue"),
         title="Models",
         description=(
             "The models to try on the same folds. Tissue predicts the mean of a line's tissue, the "
