@@ -1,7 +1,8 @@
 """Every kind that holds lines out gives one answer, leaks nothing and claims little in noise."""
 
 from dataclasses import dataclass, field, replace
-from functools import cache
+from functools import cache, partial
+from itertools import product
 
 import numpy as np
 import pandas as pd
@@ -40,9 +41,11 @@ KIND = {
     "tissues": Kind({"permutations": 1, "draws": 1}, "scores", {"trained_on": "within"}),
     "lacrosse": Kind({"sweeps": 20, "chains": 1}, "drugs"),
 }
-every_kind = pytest.mark.parametrize("kind", KIND)
-# Lacrosse has only its own model.
-alike_kinds = pytest.mark.parametrize("kind", [kind for kind in KIND if kind != "lacrosse"])
+# `signature` has only the paper's models, and Lacrosse only its own.
+CHOOSING = ["predict", "compare", "layers", "tissues"]
+ALIKE = [*CHOOSING, "signature"]
+MIXED = [(kind, "mixed") for kind in CHOOSING]
+every_kind = pytest.mark.parametrize(("kind", "model"), [*product(KIND, ["pls"]), *MIXED])
 
 
 @cache
@@ -64,9 +67,11 @@ def screen(model="pls", gaps=True):
 
 def run(kind, panel, model="pls", **options):
     options = {"tissues": "lung", "jobs": 1, "progress": False, **KIND[kind].options, **options}
-    return getattr(theramark, kind)(
-        panel, **options, **{"models": [model]} if kind == "compare" else {}
-    )
+    if kind == "compare":
+        options["models"] = [model]
+    elif kind in CHOOSING:
+        options["model"] = model
+    return getattr(theramark, kind)(panel, **options)
 
 
 def predictions_of(kind, result):
@@ -89,21 +94,45 @@ def test_every_kind_that_holds_lines_out_is_here():
     assert takes_folds == set(KIND)
 
 
-@alike_kinds
-@pytest.mark.parametrize("model", ["pls", "tree"])
+@pytest.mark.parametrize(("kind", "model"), [*product(ALIKE, ["pls", "tree"]), *MIXED])
 @pytest.mark.parametrize("folds", [{"fold_column": "fold"}, {"folds": 5, "repeats": 2}], ids=str)
 def test_the_same_lines_folds_and_model_give_the_same_answer(kind, model, folds):
-    # `compare` draws its folds for all drugs at once.
-    panel = screen(model, gaps=kind != "compare" or "fold_column" in folds)
+    if model == "mixed":
+        # Its drugs share their lines and folds, but in `tissues`.
+        panel = screen(gaps=kind != "tissues")
+    else:
+        # `compare` draws its folds for all drugs at once.
+        panel = screen(model, gaps=kind != "compare" or "fold_column" in folds)
     found, expected = (run(name, panel, model, **folds) for name in (kind, "predict"))
     for read in (predictions_of, scores_of):
         pd.testing.assert_frame_equal(read(kind, found), read("predict", expected), atol=1e-8)
     assert scores_of(kind, found)["pve"].min() > 0.3
 
 
+def test_the_mixed_model_of_all_layers_and_tissues_is_the_same_in_every_kind():
+    panel = screen()
+    calls = Layer(1.0 * (panel.layers["omics"].values > 0.5), "mutation", "binary")
+    panel = replace(panel, layers={**panel.layers, "calls": calls})
+    predicted, compared, layered = (
+        run(kind, panel, "mixed", tissues=(), folds=4, repeats=2) for kind in CHOOSING[:3]
+    )
+
+    def values(result, **rows):
+        return result.tables.read("predictions", **rows).set_index(CELL)["predicted"].sort_index()
+
+    same = partial(pd.testing.assert_series_equal, atol=1e-8)
+    same(values(compared), values(predicted, layer="all"))
+    by_drug = layered.tables.read("by_drug", tissue="all lines", layer="tissue only")
+    np.testing.assert_allclose(
+        by_drug["pve"], predicted.tables.read("scores", layer="all")["baseline_pve"]
+    )
+    for source, layer in {"early integration": "all", "omics": "omics", "calls": "calls"}.items():
+        same(values(layered, tissue="all lines", layer=source), values(predicted, layer=layer))
+
+
 @every_kind
-def test_the_scores_follow_from_the_downloaded_predictions(kind, tmp_path):
-    result = run(kind, screen(), folds=4, repeats=2)
+def test_the_scores_follow_from_the_downloaded_predictions(kind, model, tmp_path):
+    result = run(kind, screen(), model, folds=4, repeats=2)
     rows = predictions_of(kind, result)
     rows.to_csv(tmp_path / "predictions.csv")
     again = pd.read_csv(tmp_path / "predictions.csv").groupby("drug").apply(scores_from)
@@ -112,8 +141,8 @@ def test_the_scores_follow_from_the_downloaded_predictions(kind, tmp_path):
 
 
 @every_kind
-def test_a_patients_lines_share_a_fold(kind):
-    rows = predictions_of(kind, run(kind, screen(), folds=4, repeats=2))
+def test_a_patients_lines_share_a_fold(kind, model):
+    rows = predictions_of(kind, run(kind, screen(), model, folds=4, repeats=2))
     patients = rows["cell_line"].map(screen().samples["patient"])
     assert patients.nunique() < rows["cell_line"].nunique()
     assert rows.groupby(["drug", "repeat", patients])["fold"].nunique().max() == 1
@@ -121,7 +150,7 @@ def test_a_patients_lines_share_a_fold(kind):
 
 @every_kind
 @pytest.mark.parametrize("changed", ["response", "features"])
-def test_nothing_of_a_held_out_line_reaches_the_model_of_its_fold(kind, changed):
+def test_nothing_of_a_held_out_line_reaches_the_model_of_its_fold(kind, model, changed):
     # Screening would take such values for missing, and the line would leave its fold.
     panel = other = replace(screen(), screening=Screening())
     if changed == "response":
@@ -132,7 +161,9 @@ def test_nothing_of_a_held_out_line_reaches_the_model_of_its_fold(kind, changed)
         values = panel.layers["omics"].values.copy()
         values.loc["line030"] = 50
         other = replace(panel, layers={"omics": Layer(values)})
-    before, after = (run(kind, each, fold_column="fold")["predictions"] for each in (panel, other))
+    before, after = (
+        run(kind, each, model, fold_column="fold")["predictions"] for each in (panel, other)
+    )
     if kind == "tissues":
         before, after = (rows.query("trained_on == 'within'") for rows in (before, after))
     own = before["cell_line"] == "line030"
@@ -144,16 +175,16 @@ def test_nothing_of_a_held_out_line_reaches_the_model_of_its_fold(kind, changed)
 
 
 @every_kind
-def test_ten_patients_are_enough_and_nine_are_not(kind):
+def test_ten_patients_are_enough_and_nine_are_not(kind, model):
     panel = screen(gaps=False)
     response = panel.response.copy()
     response.iloc[:38, 1], response.iloc[:39, 2] = np.nan, np.nan
-    result = run(kind, replace(panel, response=response))
+    result = run(kind, replace(panel, response=response), model)
     assert scores_of(kind, result).index.tolist() == ["d0", "d1"]
     assert list(result["skipped"]) == ["drug", "layer", "tissue", "reason"]
     assert result.tables.read("skipped", reason=TOO_FEW_LINES)["drug"].tolist() == ["d2"]
     with pytest.raises(InputError, match="Too few lines"):
-        run(kind, replace(panel, response=response), drugs="d2")
+        run(kind, replace(panel, response=response), model, drugs="d2")
 
 
 def noise(seed, tissues):
@@ -164,28 +195,37 @@ def noise(seed, tissues):
 
 
 CLAIMS = {
-    "predict": lambda result: "Predictable" in " ".join(result["scores"]["verdict"]),
+    "predict": lambda result: result["scores"]["verdict"].str.match("Predictable|Signal").any(),
     "compare": lambda result: result["summary"]["predicts"].any(),
     "layers": lambda result: "shown to predict" not in result.verdict,
     "signature": lambda result: not result["signatures"].empty,
     "tissues": lambda result: result["summary"]["predicted"].any(),
 }
 NOISE_OPTIONS = {
-    "compare": {"models": ["pls", "ridge", "max-correlation", "tree"]},
+    "compare": {"models": ["mixed", "pls", "ridge", "max-correlation", "tree"]},
     "layers": {"integration": False, "by_tissue": False},
     "signature": {"most_markers": 1},
     "tissues": {"draws": 1, "tissues": "0"},
 }
 
 
-@alike_kinds
-def test_the_best_of_eight_layers_of_noise_is_seldom_a_headline(kind):
+@pytest.mark.parametrize(
+    ("kind", "choice"),
+    [
+        *product(ALIKE, [{}]),
+        ("predict", {"model": "paper"}),
+        ("layers", {"model": "mixed"}),
+    ],
+    ids=str,
+)
+def test_the_best_of_eight_layers_of_noise_is_seldom_a_headline(kind, choice):
     options = {
         "folds": 3,
         "repeats": 1,
         "jobs": 1,
         "progress": False,
         **NOISE_OPTIONS.get(kind, {}),
+        **choice,
     }
     trials = [getattr(theramark, kind)(noise(seed, 2), **options) for seed in range(16)]
     assert sum(map(CLAIMS[kind], trials)) <= binom.ppf(0.95, len(trials), 0.05)

@@ -2,6 +2,7 @@
 
 import re
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 import pandas as pd
@@ -36,7 +37,27 @@ def says(result, *phrases):
 
 
 def test_predict_gives_what_was_resolved_and_not_what_was_asked(panel):
-    result = theramark.predict(panel, folds=3, repeats=1, permutations=9, seed=7, **QUIET)
+    result = theramark.predict(panel, seed=7, **QUIET)
+    text = says(
+        result,
+        "The data were simulated.",
+        "from mut and rna by a linear mixed model",
+        "2 drugs",
+        "30 to 32 cell lines",
+        "10 folds and 3 repeats",
+        "less tissue",
+        "seed 7",
+    )
+    assert not re.search("Rydenfelt|shuffles|Besag", text)
+    real = replace(panel, simulated=False)
+    result = theramark.predict(real, layers="rna", tissues="lung", **QUIET)
+    text = says(result, "8 folds and 3 repeats", "the tissues lung")
+    assert not re.search("simulated|less tissue|picking the best", text)
+
+
+def test_the_papers_analysis_gives_its_models_and_shuffles(panel):
+    paper = partial(theramark.predict, model="paper", **QUIET)
+    result = paper(panel, folds=3, repeats=1, permutations=9, seed=7)
     says(
         result,
         "The data were simulated.",
@@ -51,7 +72,7 @@ def test_predict_gives_what_was_resolved_and_not_what_was_asked(panel):
         "seed 7",
     )
     real = replace(panel, simulated=False)
-    result = theramark.predict(real, layers="rna", tissues="lung", early_stop=False, **QUIET)
+    result = paper(real, layers="rna", tissues="lung", early_stop=False)
     most = result["scores"]["permutations"].max()
     # Each fold needs two of lung's 16 lines.
     text = says(result, "8 folds and 10 repeats", f"{most:,} shuffles", "the tissues lung")

@@ -55,9 +55,12 @@ def counts_in(rows, by_layer):
     [
         ("predict", SHUFFLED | LUNG_PATCHY),
         ("predict", {**SHUFFLED, "by_tissue": True, "most_variable": 2}),
+        ("predict", {**SHUFFLED, "model": "paper", **LUNG_PATCHY}),
+        ("predict", {**SHUFFLED, "model": "paper", "by_tissue": True, "most_variable": 2}),
         ("signature", {**FEW, "most_markers": 2, **LUNG_PATCHY}),
         ("layers", {**FEW, "model": "pls", **LUNG_PATCHY}),
-        ("compare", {"folds": 3, "models": ["pls"]}),
+        ("layers", {**FEW, "model": "mixed"}),
+        ("compare", {"folds": 3, "models": ["mixed", "pls"]}),
         ("tissues", {**SHUFFLED, "draws": 1}),
         ("curves", LUNG_PATCHY),
     ],
@@ -66,7 +69,9 @@ def test_the_counts_are_those_of_the_run(kind, choices):
     scopes, result = scopes_and_result(kind, choices)
     rows = result["summaries" if kind == "curves" else "predictions"]
     said = {scope.layer: (scope.lines, list(scope.drugs)) for scope in scopes}
-    assert said == counts_in(rows, by_layer="" not in said)
+    if kind == "predict":
+        rows = rows.replace({"layer": {"all": ""}})
+    assert said == counts_in(rows, by_layer=list(said) != [""])
 
 
 def test_associations_count_one_line_of_a_patient():

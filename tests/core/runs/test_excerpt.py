@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
+from tests.core.analyses.predict.simulated import default_and_paper
 from theramark.analyses.kinds import KINDS
 from theramark.errors import InputError
 from theramark.panel import Layer, NearCopy, Panel, Screening
@@ -49,25 +50,43 @@ def repeated(tmp_path):
     return repeated
 
 
-def test_drugs_that_decide_the_scale_stay_without_names_or_lines(repeated):
+@default_and_paper
+def test_drugs_that_decide_the_scale_stay_without_names_or_lines(repeated, model):
     panel = simulated(["wide", "low", "hidden"])
     # By SD the first varies most, and by SD over mean, as for viabilities, the second.
     response = panel.response[["wide", "low", "hidden"]] * [0.1, 0.02, 5] + [0.8, 0.07, 0]
     panel = replace(panel, response=response)
-    excerpt = repeated("predict", panel, drugs=("wide", "low"), most_variable=1, **QUICK)
+    excerpt = repeated(
+        "predict", panel, model=model, drugs=("wide", "low"), most_variable=1, **QUICK
+    )
     others = excerpt.panel.response.drop(columns=["wide", "low"])
     assert "hidden" not in others
     assert others.iloc[:, 0].is_monotonic_increasing
 
 
-def test_a_line_that_is_left_out_still_joins_its_copies(repeated):
+@default_and_paper
+def test_a_line_that_is_left_out_still_joins_its_copies(repeated, model):
     copies = [NearCopy(cell_line=line, other_line="SIM29") for line in ("SIM0", "SIM1")]
     panel = replace(simulated(["one"]), screening=Screening(copies=copies))
     lines = tuple(f"sim-{number}" for number in range(25))
-    kept = repeated("predict", panel, cell_lines=lines, **QUICK).panel
+    kept = repeated("predict", panel, model=model, cell_lines=lines, **QUICK).panel
     assert kept.patients["SIM0"] == kept.patients["SIM1"]
     assert "SIM29" not in [*kept.layers["rna"].values.index, *kept.response.index]
     assert "SIM29" not in kept.screening.model_dump_json()
+
+
+def test_the_default_with_gaps_covariates_and_lines_that_lack_a_layer(repeated):
+    panel = simulated(["one", "two", "hidden", "hidden too"])
+    panel.response.iloc[:4, :2] = panel.response.iloc[4:8, 1] = np.nan
+    part = Layer(simulated([], seed=1).layers["rna"].values.iloc[:24], "protein")
+    samples = {"tissue": ["lung", "skin"] * 15, "growth": np.arange(30) % 7 / 3}
+    panel = replace(
+        panel,
+        layers={**panel.layers, "protein": part},
+        samples=pd.DataFrame(samples, panel.response.index),
+    )
+    excerpt = repeated("predict", panel, drugs=("one", "two"), covariates=("growth",), **QUICK)
+    assert list(excerpt.panel.response) == ["one", "two"]
 
 
 def test_a_predicted_layer_needs_no_drug(repeated):

@@ -2,23 +2,27 @@ import json
 import subprocess
 import sys
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 import pandas as pd
 import pytest
 
+from tests.core.analyses.predict import simulated
 from tests.core.analyses.predict.simulated import (
+    DEFAULT_AND_PAPER,
     assert_same_tables,
+    default_and_paper,
     in_least_units,
     panel_of,
     planted,
-    run,
     two_tissues,
 )
 from theramark.analyses.predict import tabulating
 from theramark.analyses.predict.analysis import Predict
 from theramark.analyses.predict.parameters import PredictParameters
 from theramark.errors import InputError
+from theramark.evaluation.verdicts import PASSED
 from theramark.panel import Layer, Screening
 
 
@@ -30,21 +34,32 @@ def panel():
     return panel_of(x, y, tissue=two_tissues())
 
 
+@pytest.fixture(scope="module", params=DEFAULT_AND_PAPER)
+def run(request):
+    return partial(simulated.run, model=request.param)
+
+
 @pytest.fixture(scope="module")
-def result(panel):
+def result(run, panel):
     return run(panel)
 
 
 def test_planted_markers_are_found_with_their_signs(result):
     scores = result["scores"].set_index("drug")
     assert scores["n"].tolist() == [48, 43, 48]
-    assert scores.index[scores["p_beyond_tissue"] < 0.05].tolist() == ["d0"]
+    assert scores["p_beyond_tissue"]["d0"] < 0.05
+    assert scores.index[scores["pve"] > 0.1].tolist() == ["d0"]
+    assert not scores["verdict"].drop("d0").isin(PASSED).any()
     markers = result.tables.read("coefficients", drug="d0").set_index("feature")
     assert (markers["coefficient"].idxmax(), markers["coefficient"].idxmin()) == ("f0", "f1")
-    assert set(markers["vip"].nlargest(2).index) == {"f0", "f1"}
+    if result.parameters.model == "paper":
+        assert set(markers["vip"].nlargest(2).index) == {"f0", "f1"}
+    else:
+        named = result.tables.read("markers", drug="d0").query("inclusion > 0.9")
+        assert set(named["feature"]) == {"f0", "f1"}
 
 
-def test_a_held_out_response_never_changes_its_prediction(panel, result):
+def test_a_held_out_response_never_changes_its_prediction(run, panel, result):
     changed = panel.response.copy()
     changed.loc["line007"] = 1000
     before = result["predictions"]
@@ -54,7 +69,7 @@ def test_a_held_out_response_never_changes_its_prediction(panel, result):
     assert not np.allclose(before["predicted"], after["predicted"])
 
 
-def test_held_out_features_never_change_other_predictions_in_their_fold(panel, result):
+def test_held_out_features_never_change_other_predictions_in_their_fold(run, panel, result):
     values = panel.layers["omics"].values.copy()
     values.loc["line007"] = 1000
     before = result["predictions"]
@@ -66,24 +81,24 @@ def test_held_out_features_never_change_other_predictions_in_their_fold(panel, r
     np.testing.assert_allclose(before["predicted"][beside], after["predicted"][beside])
 
 
-def test_auc_and_one_minus_auc_agree(panel):
+def test_auc_and_one_minus_auc_agree(run, panel):
     auc = replace(panel, response=0.5 - panel.response / 12, higher_is="resistant")
     one, other = run(auc), run(replace(auc, response=1 - auc.response, higher_is="sensitive"))
-    for table in ("scores", "coefficients", "nulls"):
+    for table in ("scores", "coefficients", "nulls", "markers", "variance_shares"):
         pd.testing.assert_frame_equal(one[table], other[table])
     np.testing.assert_allclose(
         one["predictions"]["predicted"], 1 - other["predictions"]["predicted"]
     )
 
 
-def test_order_of_rows_and_columns_changes_nothing(panel, result):
+def test_order_of_rows_and_columns_changes_nothing(run, panel, result):
     layer = Layer(panel.layers["omics"].values.iloc[::-1, ::-1])
     turned = replace(panel, response=panel.response.iloc[::-1, ::-1], layers={"omics": layer})
     assert_same_tables(result, run(turned))
 
 
 @pytest.mark.parametrize("early_stop", [True, False])
-def test_units_and_jobs_change_nothing(panel, monkeypatch, early_stop):
+def test_units_and_jobs_change_nothing(run, panel, monkeypatch, early_stop):
     whole = run(panel, permutations=130, early_stop=early_stop)
     units = len(Predict().plan(panel, whole.parameters))
     in_least_units(monkeypatch)
@@ -92,18 +107,29 @@ def test_units_and_jobs_change_nothing(panel, monkeypatch, early_stop):
     assert_same_tables(whole, cut)
 
 
-def test_a_drug_alone_scores_as_it_does_among_others(panel, result):
-    alone = run(panel, drugs=["d1"])["scores"].drop(
+def test_a_drug_alone_scores_as_it_does_among_others(run, panel, result):
+    # The mixed model draws its folds for all drugs at once, so only one without gaps keeps them.
+    drug = "d1" if result.parameters.model == "paper" else "d0"
+    alone = run(panel, drugs=[drug])["scores"].drop(
         columns=["q_value", "q_beyond_tissue", "q_corrected"]
     )
-    pd.testing.assert_frame_equal(alone, result.tables.read("scores", drug="d1")[alone.columns])
+    pd.testing.assert_frame_equal(alone, result.tables.read("scores", drug=drug)[alone.columns])
 
 
-def test_the_seed_changes_the_folds(panel, result):
+def test_on_given_folds_other_drugs_change_no_prediction(run, panel):
+    panel = replace(panel, samples=panel.samples.assign(fold=np.arange(48) // 12))
+    one, other = (
+        run(panel, drugs=["d0", drug], fold_column="fold").tables.read("predictions", drug="d0")
+        for drug in ("d1", "d2")
+    )
+    pd.testing.assert_frame_equal(one, other)
+
+
+def test_the_seed_changes_the_folds(run, panel, result):
     assert (run(panel, seed=1)["predictions"]["fold"] != result["predictions"]["fold"]).any()
 
 
-def test_each_tissue_in_turn():
+def test_each_tissue_in_turn(run):
     tissues = np.repeat(["all", "skin", "bone"], [22, 22, 4])
     panel = panel_of(*planted(), tissue=tissues)
     result = run(panel, by_tissue=True)
@@ -118,24 +144,31 @@ def test_each_tissue_in_turn():
     )
 
 
-def test_drugs_that_cannot_be_modelled_are_named_and_the_rest_stand():
+def test_drugs_that_cannot_be_modelled_are_named_and_the_rest_stand(run):
     x, y = planted(drugs=5)
     y[:, 1], y[9:, 2], y[:, 3], y[20:, 4], x[:20] = 8, np.nan, np.nan, np.nan, 1
     y[0, 0] = np.inf
     result = run(panel_of(x, y))
-    assert result["scores"][["drug", "n"]].to_numpy().tolist() == [["d0", 47]]
+    scores = result["scores"].set_index("drug")
     reasons = [reason[:12] for reason in result["skipped"]["reason"]]
-    assert reasons == ["The response", "Too few line", "Too few line", "No feature i"]
+    if result.parameters.model == "paper":
+        assert reasons.pop() == "No feature i"
+    else:
+        # Its features vary among the lines that all drugs share, but tell nothing of its own.
+        assert scores.loc["d4", ["gain", "verdict"]].tolist() == [0, "Not predictable"]
+        scores = scores.drop("d4")
+    assert scores["n"].to_dict() == {"d0": 47}
+    assert reasons == ["The response", "Too few line", "Too few line"]
 
 
-def test_a_layer_without_usable_features_leaves_only_reasons():
+def test_a_layer_without_usable_features_leaves_only_reasons(run):
     x, y = planted()
     result = run(panel_of(np.ones_like(x), y), permutations=None)
     assert result["scores"].empty
     assert len(result["skipped"]) == 3
 
 
-def test_a_layer_may_lack_lines_and_hold_others(panel):
+def test_a_layer_may_lack_lines_and_hold_others(run, panel):
     values = panel.layers["omics"].values.rename(index={"line010": "stranger"})
     values.loc["line011"] = np.nan
     result = run(replace(panel, layers={"part": Layer(values)}), drugs=["d0"])
@@ -154,7 +187,7 @@ def test_a_layer_may_lack_lines_and_hold_others(panel):
         (lambda auc: 8 * (1 - auc), "sensitive", "d0"),
     ],
 )
-def test_most_variable_is_relative_on_a_viability_scale_only(recode, higher_is, expected):
+def test_most_variable_is_relative_on_a_viability_scale_only(run, recode, higher_is, expected):
     x, _ = planted()
     auc = [0.8, 0.2, 0.95] + np.linspace(-1, 1, 48)[:, None] * [0.2, 0.1, 0.04]
     scores = run(panel_of(x, recode(auc), higher_is), most_variable=1)["scores"]
@@ -169,12 +202,12 @@ def test_most_variable_is_relative_on_a_viability_scale_only(recode, higher_is, 
         ({"drugs": ["aspirin"]}, 'no drug "aspirin". Use one that it has, such as "d0"'),
     ],
 )
-def test_unknown_names_are_refused_with_near_matches(panel, choices, message):
+def test_unknown_names_are_refused_with_near_matches(run, panel, choices, message):
     with pytest.raises(InputError, match=message):
         run(panel, **choices)
 
 
-def test_panels_that_cannot_be_modelled_are_refused(panel):
+def test_panels_that_cannot_be_modelled_are_refused(run, panel):
     x, y = planted()
     with pytest.raises(InputError, match="no layer"):
         run(replace(panel, layers={}))
@@ -187,7 +220,7 @@ def test_panels_that_cannot_be_modelled_are_refused(panel):
 
 
 def test_null_tables_account_for_every_shuffle(panel):
-    result = run(panel, permutations=400, early_stop=False, drugs=["d0"])
+    result = simulated.run(panel, model="paper", permutations=400, early_stop=False, drugs=["d0"])
     bins = result.tables.read("nulls", null="free")
     assert bins["count"].sum() == 400
     middles = np.repeat((bins["low"] + bins["high"]) / 2, bins["count"])
@@ -196,14 +229,15 @@ def test_null_tables_account_for_every_shuffle(panel):
     np.testing.assert_allclose(quantiles, expected, atol=0.011)
 
 
-def test_marker_values_are_the_layers_and_bounded(panel, monkeypatch):
+def test_marker_values_are_the_layers_and_bounded(run, panel, monkeypatch):
     monkeypatch.setattr(tabulating, "MOST_MARKER_VALUES", 100)
     values = run(panel)["marker_values"].pivot(index="cell_line", columns="feature", values="value")
     np.testing.assert_array_equal(values, panel.layers["omics"].values[["f0", "f1"]])
 
 
-def test_units_are_json_and_report_rising_progress(panel):
-    parameters, shares = PredictParameters(repeats=1, permutations=9), []
+@default_and_paper
+def test_units_are_json_and_report_rising_progress(panel, model):
+    parameters, shares = PredictParameters(model=model, repeats=1, permutations=9), []
     (unit,) = Predict().plan(panel, parameters)
     assert json.loads(json.dumps(unit.spec)) == unit.spec
     Predict().compute(panel, parameters, unit, shares.append)
@@ -214,7 +248,8 @@ def test_units_are_json_and_report_rising_progress(panel):
 def test_planning_imports_no_numba():
     code = (
         "import sys; from tests.core.analyses.predict.simulated import *;"
-        "Predict().plan(panel_of(*planted()), PredictParameters());"
+        "[Predict().plan(panel_of(*planted()), PredictParameters(model=model))"
+        " for model in DEFAULT_AND_PAPER];"
         "assert not {'numba', 'sklearn'} & set(sys.modules)"
     )
     subprocess.run([sys.executable, "-c", code], check=True)

@@ -21,19 +21,20 @@ from theramark.panel import Layer
 from theramark.runs.analysis import seeded_rng
 
 
-def test_each_tissue_has_its_own_name_and_lines():
+@pytest.mark.parametrize("model", ["mixed", "pls"])
+def test_each_tissue_has_its_own_name_and_lines(model):
     panel = panel_of(*planted(), tissue=two_tissues())
-    result = run(panel, by_tissue=True, permutations=19)
+    result = run(panel, model=model, by_tissue=True, permutations=19)
     run_ = result.parameters, result.tables
     assert result.analysis.model_names(*run_) == ["omics in lung", "omics in skin"]
     fits = result.analysis.fits(*run_, "omics in skin")
-    assert (fits.model, fits.layers) == ("pls", ["omics"])
+    assert (fits.model, fits.layers) == (model, ["omics"])
     assert fits.lines == list(panel.response.index[1::2])
     assert len(fits.held_out) == 3 * 2 * 24
     assert min(fits.q_values, key=fits.q_values.get) == "d0"
 
 
-@pytest.mark.parametrize("name", ["pls", "tree", "tissue", "pls2"])
+@pytest.mark.parametrize("name", ["mixed", "pls", "tree", "tissue", "pls2"])
 def test_stored_models_predict_as_those_fitted_to_all_lines(name):
     panel = planted_panel(lines=60, features=5, drugs=2)
     protein = panel.layers["protein"].values.iloc[:, ::-1].copy()

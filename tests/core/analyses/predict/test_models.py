@@ -9,10 +9,12 @@ from scipy.stats import binom, spearmanr
 
 from tests.core.analyses.predict.simulated import (
     assert_same_tables,
+    default_and_paper,
     in_least_units,
     panel_of,
     planted,
     run,
+    slowed,
     two_tissues,
 )
 from tests.core.methods.models.planted import planted_panel
@@ -22,21 +24,20 @@ from theramark.errors import InputError
 from theramark.evaluation import planning
 from theramark.evaluation.tasks import tasks_of
 from theramark.fields import fields_of
-from theramark.methods.models.base import Seconds
 from theramark.methods.models.catalogue import MODELS, ModelName
 from theramark.panel import Layer
 
 PANEL = planted_panel(lines=60, features=6, drugs=3, gaps=0.05)
 
 
-def slowed(monkeypatch, name, seconds):
-    monkeypatch.setattr(type(MODELS[name]), "seconds", lambda *_: Seconds(0, seconds, seconds))
-
-
-def test_each_layer_gets_its_recommended_model():
+def test_the_papers_analysis_comes_next_to_the_recommended_model():
     field = next(f for f in fields_of(PredictParameters) if f.name == "model")
-    assert field.choices == ("recommended", *get_args(ModelName))
-    result = run(PANEL, permutations=9)
+    assert field.choices == ("recommended", "paper", *get_args(ModelName))
+    assert PredictParameters(model="recommended") == PredictParameters(model="mixed")
+
+
+def test_the_papers_analysis_gives_each_layer_its_model():
+    result = run(PANEL, model="paper", permutations=9)
     scores = result["scores"].groupby("layer").first()
     assert scores["model"].to_dict() == {"mutations": "tree", "protein": "pls"}
     assert scores["components"].isna().to_dict() == {"mutations": True, "protein": False}
@@ -48,7 +49,7 @@ def test_a_model_in_pieces_gives_what_it_gives_whole(monkeypatch, early_stop):
     x, y = planted(drugs=2)
     y[:5, 1] = np.nan
     panel = panel_of(x, y, "resistant", tissue=two_tissues())
-    choices = {"permutations": 70, "early_stop": early_stop, "folds": 3}
+    choices = {"model": "paper", "permutations": 70, "early_stop": early_stop, "folds": 3}
     whole = run(panel, **choices)
     monkeypatch.setattr(planning, "SLOW_SHUFFLE_SECONDS", 0)
     monkeypatch.setattr(planning, "TASK_SECONDS", 1e-4)
@@ -79,7 +80,7 @@ def test_a_joint_model_copes_with_a_drug_that_one_line_responds_to():
     assert result["scores"]["outlier"].tolist() == ["", "L0007", ""]
 
 
-@pytest.mark.parametrize("name", ["tree", "pls2"])
+@pytest.mark.parametrize("name", ["mixed", "tree", "pls2"])
 def test_units_of_a_slow_model_stay_short(monkeypatch, name):
     slowed(monkeypatch, name, 2.0)
     parameters = PredictParameters(model=name, repeats=10, folds=10, permutations=20)
@@ -130,14 +131,17 @@ def test_the_tissue_model_needs_no_layer_and_has_one_test():
         run(panel)
 
 
-def test_the_tree_is_calibrated_on_skewed_noise():
+@pytest.mark.parametrize("model", ["mixed", "tree"])
+def test_mutations_are_calibrated_on_skewed_noise(model):
     rng = np.random.default_rng(0)
     panel = panel_of(rng.random((40, 10)) < 0.3, np.exp(rng.normal(size=(40, 150))))
     layer = Layer(panel.layers["omics"].values.astype(float), "mutation", "binary")
-    result = run(replace(panel, layers={"dna": layer}), repeats=1, permutations=59)
+    result = run(replace(panel, layers={"dna": layer}), model=model, repeats=1, permutations=59)
     scores = result["scores"].set_index("drug")
     for level in (0.05, 0.1):
         assert (scores["p_value"] <= level).sum() <= binom.ppf(0.999, 150, level)
+    if model == "mixed":
+        return
     stumps = result["predictions"].groupby("drug")["size"].max() == 1
     assert stumps.sum() > 20
     assert (scores.loc[stumps, "spearman"] > 0).any()
@@ -158,15 +162,18 @@ def test_a_tree_that_finds_a_rare_mutation_passes_though_its_pooled_ranks_are_po
     assert score["p_value"] == 1 / 50
 
 
-def test_lines_that_share_no_tissue_cannot_be_tested_beyond_it():
-    result = run(panel_of(*planted(drugs=1), tissue=np.arange(48)))
+@default_and_paper
+def test_lines_that_share_no_tissue_cannot_be_tested_beyond_it(model):
+    result = run(panel_of(*planted(drugs=1), tissue=np.arange(48)), model=model)
     assert result["scores"][["p_beyond_tissue", "tissue_spearman"]].isna().all(axis=None)
-    assert result.verdict.endswith("to d0, but whether that is more than tissue cannot be tested")
+    assert result.verdict.endswith(" whether that is more than tissue cannot be tested")
+    assert "than tissue alone" not in result.verdict
 
 
-def test_a_far_response_that_is_not_clipped_is_named():
+@default_and_paper
+def test_a_far_response_that_is_not_clipped_is_named(model):
     x, y = planted()
     y[11, 0] = 8 * y[:, 0].std()
-    result = run(panel_of(x, y))
+    result = run(panel_of(x, y), model=model)
     assert result["scores"]["outlier"].tolist() == ["line011", "", ""]
     assert "that of line011 to d0" in " ".join(result.page().notes)

@@ -25,7 +25,8 @@ def ccle(data):
 
 @pytest.fixture(scope="module")
 def result(ccle):
-    return execute(Predict(), ccle, PredictParameters(permutations=1), jobs=1, progress=False)
+    parameters = PredictParameters(model="paper", permutations=1)
+    return execute(Predict(), ccle, parameters, jobs=1, progress=False)
 
 
 def test_every_drug_is_close_to_r(data, result):
@@ -78,7 +79,7 @@ def test_her2_marks_sensitivity_to_lapatinib(result):
 def test_the_stored_model_predicts_new_lines_as_scikit_learn_does(features):
     x, y = planted(60, features, drugs=1)
     x += 2 * x[:, [5]]
-    result = run(panel_of(x[:50], 7 - 3 * y[:50], "resistant"))
+    result = run(panel_of(x[:50], 7 - 3 * y[:50], "resistant"), model="paper")
     components = result["scores"]["components"].item()
     assert components > 1
     expected = PLSRegression(components).fit(x[:50], 7 - 3 * y[:50, 0])

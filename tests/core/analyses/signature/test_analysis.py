@@ -131,7 +131,9 @@ def test_the_scores_of_the_signature_and_the_full_model_follow_from_the_predicti
 
 
 def test_the_full_model_and_tissue_alone_score_as_in_predict(panel, result):
-    predicted = theramark.predict(panel, folds=4, repeats=2, permutations=1, progress=False)
+    predicted = theramark.predict(
+        panel, model="paper", folds=4, repeats=2, permutations=1, progress=False
+    )
     scores, summary = predicted["scores"], result["summary"]
     for name in ("spearman", "spearman_within_folds", "pve", "r2"):
         np.testing.assert_allclose(summary[f"full_{name}"], scores[name], atol=1e-9)

@@ -21,7 +21,7 @@ TISSUE_HIGHER = "Tissue alone scores higher"
 
 def test_tissue_alone_scores_higher_for_aew541(data):
     panel = public_panel(data, "ccle24", "sensitive")
-    result = theramark.predict(panel, drugs="AEW541", permutations=19, **QUIET)
+    result = theramark.predict(panel, model="paper", drugs="AEW541", permutations=19, **QUIET)
     assert result.verdict.startswith(
         f"{TISSUE_HIGHER} than protein levels for AEW541 (Spearman within folds 0.260 against"
     )
@@ -39,7 +39,7 @@ def mixed(seed=0):
 @pytest.mark.parametrize("kind", ["predict", "signature", "transfer"])
 def test_a_drug_that_tissue_predicts_better_is_not_counted(kind):
     options = {
-        "predict": {"permutations": 39, **QUICK},
+        "predict": {"model": "paper", "permutations": 39, **QUICK},
         "signature": {"most_markers": 2, **QUICK},
         "transfer": {"permutations": 39, "target": renamed(mixed(1)), **QUIET},
     }[kind]
@@ -52,9 +52,23 @@ def test_a_drug_that_tissue_predicts_better_is_not_counted(kind):
 
 
 @pytest.mark.parametrize("kind", ["predict", "layers"])
-def test_no_success_is_claimed_for_values_that_are_far_off(kind, monkeypatch):
+def test_the_mixed_model_gives_no_layer_the_credit_for_tissue(kind):
+    panel = marked(tissue_effect=3, tissues=4, lines=160)
+    noise = Layer(panel.layers["omics"].values.drop(columns="f0"))
+    run = partial(getattr(theramark, kind), model="mixed", by_tissue=False, **QUICK)
+    assert "better than tissue alone" in run(panel).verdict
+    expected = {
+        "predict": "There is no evidence that omics data predict sensitivity to any of 3 drugs",
+        "layers": "Omics data were not shown to predict drug response",
+    }[kind]
+    assert run(replace(panel, layers={"omics": noise})).verdict == f"{expected} beyond tissue"
+
+
+@pytest.mark.parametrize("kind", ["predict", "layers"])
+@pytest.mark.parametrize("model", ["mixed", "pls"])
+def test_no_success_is_claimed_for_values_that_are_far_off(kind, model, monkeypatch):
     options = {"predict": {"permutations": 39}, "layers": {"by_tissue": False}}[kind]
-    run = partial(getattr(theramark, kind), marked(drugs=1), **options, **QUICK)
+    run = partial(getattr(theramark, kind), marked(drugs=1), model=model, **options, **QUICK)
     assert "far off" not in run().verdict
     for name in ("r2", "pve"):
         monkeypatch.setitem(SCORES, name, lambda held: replace(r2(held), values=np.array([-24.0])))
@@ -101,14 +115,23 @@ def test_the_lasso_finds_braf_for_plx4720(data):
     assert result["coefficients"].nlargest(1, "coefficient")["feature"].item() == "BRAF_V600E"
 
 
-@pytest.mark.parametrize("model", ["pls", "ridge", "lasso", "pls2"])
-def test_a_marker_of_a_few_lines_is_found_though_the_rest_are_ordered_by_chance(model):
+def marked_in_six_lines():
     rng = np.random.default_rng(0)
     x = np.c_[np.arange(150) < 6, rng.random((150, 4)) < 0.5].astype(float)
-    y = 6 * x[:, :1] + rng.normal(size=(150, 2))
-    result = theramark.predict(panel_of(x, y), model=model, permutations=39, **QUICK)
+    return panel_of(x, 6 * x[:, :1] + rng.normal(size=(150, 2)))
+
+
+@pytest.mark.parametrize("model", ["pls", "ridge", "lasso", "pls2"])
+def test_a_marker_of_a_few_lines_is_found_though_the_rest_are_ordered_by_chance(model):
+    result = theramark.predict(marked_in_six_lines(), model=model, permutations=39, **QUICK)
     assert result["scores"]["spearman"].min() < 0.1
     assert result["scores"]["p_value"].tolist() == [1 / 40] * 2
+
+
+def test_the_default_names_a_marker_of_a_few_lines():
+    result = theramark.predict(marked_in_six_lines(), **QUICK)
+    assert result["scores"]["q_value"].max() < 0.01
+    assert result["markers"].query("inclusion > 0.9")["feature"].tolist() == ["f0", "f0"]
 
 
 def test_a_layer_that_few_lines_have_is_not_dropped_silently():

@@ -6,7 +6,7 @@ from scipy.stats import false_discovery_control
 import theramark
 from tests.core.analyses.compare import runs as compare_runs
 from tests.core.analyses.layers import runs as layer_runs
-from tests.core.analyses.predict.simulated import in_least_units
+from tests.core.analyses.predict.simulated import default_and_paper, in_least_units
 from tests.core.analyses.verdicts.panels import QUICK, marked
 from theramark import InputError
 from theramark.analyses.kinds import KINDS
@@ -31,10 +31,11 @@ def assert_counts(planned, rows):
     np.testing.assert_allclose(rows["q_value"], false_discovery_control(with_failed)[: len(rows)])
 
 
-def test_predict(monkeypatch):
+@default_and_paper
+def test_predict(monkeypatch, model):
     in_least_units(monkeypatch)
     fail(monkeypatch, "predict", "d2")
-    assert_counts(3, theramark.predict(marked(), permutations=39, **QUICK)["scores"])
+    assert_counts(3, theramark.predict(marked(), model=model, permutations=39, **QUICK)["scores"])
 
 
 def test_signature(monkeypatch):

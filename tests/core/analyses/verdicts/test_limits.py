@@ -1,5 +1,6 @@
 """A test at the limit passes, and one that lacked the shuffles to pass says so."""
 
+import re
 from dataclasses import replace
 
 import numpy as np
@@ -8,6 +9,7 @@ import pytest
 import theramark
 from tests.core.analyses.layers import runs as layer_runs
 from tests.core.analyses.predict.page.runs import edited, section
+from tests.core.analyses.predict.simulated import default_and_paper
 from tests.core.analyses.tissues.panels import public_panel
 from tests.core.analyses.verdicts.panels import QUICK, QUIET, marked, renamed
 from theramark.pages.templating import cell
@@ -20,7 +22,7 @@ def test_three_drugs_that_beat_19_shuffles_all_pass(data):
         public_panel(data, "ccle24", "sensitive"),
         ["Lapatinib", "PD-0325901", "Erlotinib"],
     )
-    result = theramark.predict(panel, drugs=drugs, permutations=19, **QUICK)
+    result = theramark.predict(panel, model="paper", drugs=drugs, permutations=19, **QUICK)
     assert result["scores"]["q_beyond_tissue"].tolist() == [0.05] * 3
     assert result.verdict == "Protein levels predict sensitivity to 3 of 3 drugs beyond tissue"
 
@@ -30,7 +32,7 @@ def run(kind, shuffles):
         return theramark.transfer(
             marked(), target=renamed(marked(1)), permutations=shuffles, **QUIET
         )
-    options = {"draws": 1, "tissues": "t0"} if kind == "tissues" else {}
+    options = {"draws": 1, "tissues": "t0"} if kind == "tissues" else {"model": "paper"}
     return getattr(theramark, kind)(marked(), permutations=shuffles, **options, **QUICK)
 
 
@@ -70,10 +72,11 @@ def test_nine_random_sets_are_too_few_to_tell():
     assert section(page, "gene-sets").text.startswith("Too few random sets to tell whether")
 
 
-def test_a_q_that_missed_the_limit_never_reads_as_the_limit():
-    result = run("predict", 19)
+@default_and_paper
+def test_a_q_that_missed_the_limit_never_reads_as_the_limit(model):
+    result = theramark.predict(marked(), model=model, permutations=19, **QUICK)
     page = edited(result, scores=result["scores"].assign(q_corrected=0.0503)).page()
-    assert "q\xa0=\xa00.0503." in section(page, "drug").text
+    assert re.search(r"q\s=\s0\.0503\b", section(page, "drug").text)
     assert [cell(q, "number") for q in (0.0503, A_HAIR_OVER, 0.0512)] == [
         "0.0503",
         "0.050",

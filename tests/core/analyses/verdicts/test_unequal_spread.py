@@ -6,6 +6,7 @@ import pytest
 from scipy.stats import binom
 
 import theramark
+from tests.core.analyses.predict.simulated import default_and_paper
 from tests.core.analyses.verdicts.panels import QUICK, unequal_spread
 from theramark.evaluation.shuffles import spread_factors
 
@@ -21,9 +22,12 @@ def test_signature():
     assert set(summary["verdict"]) == {"No signature"}
 
 
-def test_predict():
+@default_and_paper
+def test_predict(model):
     panels = (unequal_spread(seed, 60, 5) for seed in range(5))
-    scores = pd.concat(theramark.predict(p, permutations=39, **QUICK)["scores"] for p in panels)
+    scores = pd.concat(
+        theramark.predict(p, model=model, permutations=39, **QUICK)["scores"] for p in panels
+    )
     assert_as_rare_as_stated(scores["p_value"])
     assert_as_rare_as_stated(scores["p_beyond_tissue"])
 

@@ -9,7 +9,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import theramark
-from tests.core.analyses.predict.simulated import panel_of
+from tests.core.analyses.predict.simulated import default_and_paper, panel_of
 from theramark.methods.screening import copies_between, near_copies, screened
 
 ORIGINAL = np.repeat(np.arange(30), 4)
@@ -19,10 +19,11 @@ def repeated(rng, columns, change=0.1):
     return rng.normal(size=(30, columns))[ORIGINAL] + change * rng.normal(size=(120, columns))
 
 
-def test_noise_that_was_entered_four_times_predicts_nothing():
+@default_and_paper
+def test_noise_that_was_entered_four_times_predicts_nothing(model):
     rng = np.random.default_rng(0)
     panel = panel_of(repeated(rng, 200), repeated(rng, 1))
-    result = theramark.predict(panel, repeats=1, permutations=39, progress=False)
+    result = theramark.predict(panel, model=model, repeats=1, permutations=39, progress=False)
     folds = result["predictions"].sort_values("cell_line")["fold"]
     assert (folds.groupby(ORIGINAL).nunique() == 1).all()
     assert result["scores"]["p_value"].item() > 0.05

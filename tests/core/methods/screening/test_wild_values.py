@@ -50,8 +50,8 @@ def test_ordinary_data_is_left_as_it_is(ccle24):
     assert all(checked.layers[name] is layer for name, layer in ccle24.layers.items())
 
 
-@pytest.mark.parametrize("value", [1000, -999])
-def test_a_wild_level_hides_no_marker_and_is_named(ccle24, value):
+@pytest.mark.parametrize(("value", "model"), [(1000, "mixed"), (-999, "mixed"), (1000, "paper")])
+def test_a_wild_level_hides_no_marker_and_is_named(ccle24, value, model):
     rppa = ccle24.layers["rppa"]
     panel = replace(
         ccle24, layers={"rppa": replace(rppa, values=mistyped(rppa.values, HER2, value))}
@@ -61,7 +61,7 @@ def test_a_wild_level_hides_no_marker_and_is_named(ccle24, value):
     page = PAGES["drug"](Context(panel), View({"drug": ["Lapatinib"]}))
     assert HER2 in page.verdict
     assert named in page.notes[-1]
-    predicted = theramark.predict(panel, permutations=19, **QUICK)
+    predicted = theramark.predict(panel, model=model, permutations=19, **QUICK)
     assert predicted["scores"]["r2"].item() > 0.15
     assert named in predicted.page().notes[-1]
     assert "1 value far outside" in predicted.methods

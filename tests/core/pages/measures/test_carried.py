@@ -8,7 +8,7 @@ import pandas as pd
 import pytest
 
 import theramark
-from tests.core.analyses.predict.simulated import panel_of, planted
+from tests.core.analyses.predict.simulated import DEFAULT_AND_PAPER, panel_of, planted
 from theramark import Measure
 from theramark.evaluation.cohort import as_viability
 from theramark.explorer.context import Context
@@ -37,9 +37,11 @@ TARGET = replace(NEW, response=NEW.response.iloc[5:].reindex(NEW.response.index)
 AS_GDSC = replace(TARGET, response=np.log(10**TARGET.response / 1000), measure=GDSC)
 
 
-@pytest.fixture(scope="module")
-def result():
-    return theramark.predict(TRAINING, repeats=1, folds=3, permutations=1, **QUIET)
+@pytest.fixture(scope="module", params=DEFAULT_AND_PAPER)
+def result(request):
+    return theramark.predict(
+        TRAINING, model=request.param, repeats=1, folds=3, permutations=1, **QUIET
+    )
 
 
 @pytest.fixture(scope="module")

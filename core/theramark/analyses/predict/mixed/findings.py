@@ -31,6 +31,7 @@ class MixedFindings(Findings):
         keys = leading.assign(quiet=~leading["signal"], loss=-leading["gain"].round(9))
         self.drugs = leading.loc[keys.sort_values(["quiet", "loss", "drug", "tissue"]).index]
         mixes_tissues = self.line_tissues.nunique() > 1 and not self.by_tissue
+        mixes_tissues = mixes_tissues and not self.tissue_untestable
         self.baseline_parts = ["tissue"] * mixes_tissues + self.covariates
 
     @property

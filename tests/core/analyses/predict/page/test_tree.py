@@ -23,7 +23,7 @@ def panel():
 
 @pytest.fixture(scope="module")
 def trees(panel):
-    return run(panel, model="recommended", repeats=1)
+    return run(panel, model="paper", repeats=1)
 
 
 def test_nodes_give_their_lines_and_means_and_lead_to_them(panel, trees):
