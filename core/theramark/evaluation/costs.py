@@ -116,8 +116,8 @@ def affordable(
     once = one_repeat(scheme.folds)
     repeats = min(max(int(BUDGET.fewer_repeats_above_s / once), 1), most_repeats)
     scheme = parameters.fold_scheme(cohort.panel, repeats=repeats, folds=scheme.folds)
-    each, caps = once * scheme.repeats, _CAPS if cohort.lines.size <= _FEW_LINES else _CAPS[1:]
-    caps = tuple(cap for cap in caps if cap <= highest_first_cap)
+    each, sized = once * scheme.repeats, _CAPS if cohort.lines.size <= _FEW_LINES else _CAPS[1:]
+    caps = [cap for cap in sized if cap <= highest_first_cap]
     cap = next((cap for cap in caps if cap * each <= BUDGET.first_round_s), caps[-1])
     first_cap = parameters.permutations or (0 if once > BUDGET.skip_test_above_s else cap)
     last_cap = parameters.permutations or max(int(BUDGET.whole_test_s / each), first_cap)
