@@ -14,7 +14,14 @@ from theramark.stored_models.aligning import align
 
 NEW_LINES, TRAINING_LINES = 2000, 200
 # Drugs, features and model.
-CASES = [(24, 214, "pls"), (481, 600, "pls"), (24, 20_000, "pls"), (24, 214, "forest")]
+CASES = [
+    (24, 214, "mixed"),
+    (24, 20_000, "mixed"),
+    (24, 214, "pls"),
+    (481, 600, "pls"),
+    (24, 20_000, "pls"),
+    (24, 214, "forest"),
+]
 
 
 def panels(drugs, features):

@@ -8,11 +8,13 @@ import pandas as pd
 
 from theramark.arrays import BoolArray, FloatArray, IntArray
 from theramark.errors import InputError
-from theramark.methods.association.general_sensitivity import FEWEST_UNRELATED, general_sensitivity
+from theramark.methods.association.general_sensitivity import FEWEST_UNRELATED
 from theramark.methods.covariates import (
     GENERAL_SENSITIVITY,
     Covariates,
     Term,
+    general_column,
+    general_levels,
     term_values,
     terms_of,
 )
@@ -45,7 +47,7 @@ class Adjustment:
         names = covariate_names(panel, wanted)
         columns = [name for name in names if name in panel.samples]
         terms = [term for name in columns for term in terms_of(panel, name)]
-        general = _general_levels(panel, drugs) if len(columns) < len(names) else None
+        general = general_levels(panel, drugs) if len(columns) < len(names) else None
         return cls(terms, term_values(panel.samples, terms).T, general) if names else None
 
     @property
@@ -72,17 +74,6 @@ def with_covariates(part: Panel, whole: Panel, wanted: Sequence[str]) -> Panel:
     names, drugs = covariate_names(whole, wanted), list(part.response.columns)
     columns = {name: whole.samples[name] for name in names if name in whole.samples}
     if len(columns) < len(names):
-        columns |= {_general_column(str(d)): v for d, v in _general_levels(whole, drugs).items()}
+        columns |= {general_column(str(d)): v for d, v in general_levels(whole, drugs).items()}
     added = pd.DataFrame(columns, part.samples.index).drop(columns=part.samples, errors="ignore")
     return replace(part, samples=part.samples.join(added))
-
-
-def _general_column(drug: str) -> str:
-    return f"{GENERAL_SENSITIVITY} apart from {drug}"
-
-
-def _general_levels(panel: Panel, drugs: Sequence[str]) -> pd.DataFrame:
-    columns = pd.Index([_general_column(drug) for drug in drugs])
-    if columns.isin(panel.samples.columns).all():
-        return panel.samples[columns].astype(np.float64).set_axis(list(drugs), axis="columns")
-    return general_sensitivity(panel).levels[list(drugs)]

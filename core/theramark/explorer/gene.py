@@ -5,7 +5,6 @@ from typing import Any
 
 import pandas as pd
 
-from theramark.analyses.predict.parameters import MIXED
 from theramark.analyses.predict.tables import MODEL_KEY
 from theramark.evaluation.tables import ALL_LAYERS
 from theramark.explorer.associations import Testing, default_ranking, pairs_table, ranked, testable
@@ -33,6 +32,7 @@ from theramark.pages.verdicts import any_of
 from theramark.panel import Panel
 from theramark.readers.names.drugs import find_drugs, listed_drugs
 from theramark.readers.names.features import genes_by_name, match_features
+from theramark.runs.parameters import MIXED
 from theramark.runs.result import Result
 from theramark.stored_models.kinship import same_lines
 from theramark.tables import Column, name_columns

@@ -8,6 +8,7 @@ import pandas as pd
 
 from theramark.arrays import BoolArray, FloatArray, IntArray
 from theramark.errors import InputError
+from theramark.methods.association.general_sensitivity import general_sensitivity
 from theramark.panel import Panel
 from theramark.wording import quoted
 
@@ -133,6 +134,18 @@ def term_values(samples: pd.DataFrame, terms: Sequence[Term]) -> FloatArray:
         elif name in texts:
             values[:, place] = pd.to_numeric(samples[name], errors="coerce")
     return np.where(np.isfinite(values), values, np.nan)
+
+
+def general_column(drug: str) -> str:
+    return f"{GENERAL_SENSITIVITY} apart from {drug}"
+
+
+def general_levels(panel: Panel, drugs: Sequence[str]) -> pd.DataFrame:
+    """Lines by drugs. A bundle holds them in its cell-line table."""
+    columns = pd.Index([general_column(drug) for drug in drugs])
+    if columns.isin(panel.samples.columns).all():
+        return panel.samples[columns].astype(np.float64).set_axis(list(drugs), axis="columns")
+    return general_sensitivity(panel).levels[list(drugs)]
 
 
 def _texts(column: pd.Series) -> "pd.Series[str]":

@@ -12,12 +12,15 @@ _USUAL_SHARE = 0.99
 _FEATURES_AT_ONCE = 32
 
 
-def distances(values: FloatArray, centre: FloatArray, scale: FloatArray) -> FloatArray:
-    """Each line's root mean square z-score, over the features that it has."""
+def distances(
+    values: FloatArray, centre: FloatArray, scale: FloatArray, columns: IntArray | None = None
+) -> FloatArray:
+    """Each line's root mean square z-score, over the features that it has among the `columns`."""
+    columns = np.arange(centre.size) if columns is None else columns
     squares, counts = np.zeros((2, len(values)))
     # In blocks that stay in the processor's cache.
-    for start in range(0, centre.size, _FEATURES_AT_ONCE):
-        some = slice(start, start + _FEATURES_AT_ONCE)
+    for start in range(0, columns.size, _FEATURES_AT_ONCE):
+        some = columns[start : start + _FEATURES_AT_ONCE]
         with np.errstate(divide="ignore", invalid="ignore"):
             more, known = _squares((values[:, some] - centre[some]) / scale[some])
         squares, counts = squares + more, counts + known
@@ -29,6 +32,7 @@ def usual_distance(training: FloatArray) -> float:
 
     A line is nearer to a mean that it helped to make, so each is measured against the rest.
     """
+    training = training[np.isfinite(training).any(axis=1)]
     if not training.size:
         return math.inf
     count = np.isfinite(training).sum(axis=0)

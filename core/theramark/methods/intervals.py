@@ -1,7 +1,8 @@
 """Conformal prediction intervals from held-out errors, wider for lines that are harder to predict.
 
 The carriers of a marker often vary far more than the other lines, so one margin for all would hold
-on average and fail for the very lines that matter.
+on average and fail for the very lines that matter. Held-out errors also say too little of a line
+that is unlike the training lines: what is in doubt about its prediction adds to their variance.
 """
 
 import math
@@ -10,7 +11,7 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
-from scipy.special import bdtrc
+from scipy.special import bdtrc, ndtri
 
 from theramark.arrays import BoolArray, FloatArray, IntArray
 
@@ -114,3 +115,17 @@ def line_margins(
             # A line that lacks the marker's value may carry it.
             widths = np.maximum(widths, overall * np.isnan(values[:, group.feature]))
     return widths
+
+
+def doubted_share(lacking: FloatArray, distance: FloatArray) -> FloatArray:
+    """How many times the variance of a layer's part in the predictions adds to a line's error.
+
+    The share that the line is `lacking` adds once. At a `distance` over 1 its values vary more than
+    a usual line's, and the excess is taken as noise that passes through the model.
+    """
+    return np.asarray(lacking + (1 - lacking) * np.maximum(distance**2 - 1, 0))
+
+
+def widened(margins: FloatArray, variance: FloatArray) -> FloatArray:
+    """The margins of errors to which independent, normal ones of this `variance` are added."""
+    return np.asarray(np.sqrt(margins**2 + ndtri((1 + LEVEL) / 2) ** 2 * variance))

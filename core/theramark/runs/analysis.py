@@ -194,6 +194,10 @@ class Analysis(ABC, Generic[P]):
     def methods(self, parameters: P, tables: Tables) -> str:
         """What this run did, as a paragraph for a paper. Like `page`, it reads no panel."""
 
+    def main_model(self, parameters: P) -> str | None:
+        """The name of the model to take if none is named, should the run have it."""
+        return None
+
     def model_names(self, parameters: P, tables: Tables) -> list[str]:
         """A name for each model that a finished run holds, such as the layer that it reads."""
         return []

@@ -3,9 +3,10 @@
 from dataclasses import dataclass, replace
 from typing import Annotated, Literal, Self
 
-from pydantic import BaseModel, ConfigDict, Field
+from pydantic import AfterValidator, BaseModel, ConfigDict, Field
 
 from theramark.arrays import BoolArray
+from theramark.methods.models.catalogue import AnyModelChoice
 from theramark.methods.preprocessing import paper_limits, recommended_limits
 from theramark.methods.screening import screened
 from theramark.pages.paragraph import every
@@ -46,6 +47,14 @@ Layers = Annotated[
 MODEL_FIELD = Field(
     title="Model", description="The recommended model is a tree for mutations, and otherwise PLS."
 )
+MIXED, PAPER = "mixed", "paper"
+# A run records which model was recommended, as a later release may recommend another.
+AnyModel = Annotated[
+    AnyModelChoice,
+    AfterValidator(lambda model: MIXED if model == "recommended" else model),
+    Basic(),
+    ModelChoice(),
+]
 
 
 class Parameters(BaseModel):

@@ -128,8 +128,10 @@ class Result:
         return self.analysis.model_names(self.parameters, self.tables)
 
     def stored_model(self, name: str | None = None) -> StoredModel:
-        """One of `model_names`, which may be left out where there is only one."""
+        """One of `model_names`, which may be left out for the only one or that of all layers."""
         names = self.model_names
+        if name is None and (main := self.analysis.main_model(self.parameters)) in names:
+            name = main
         if not names or self.panel is None:
             raise InputError("This run has no model. Take one from predict, signature or lacrosse.")
         if name not in names and (name is not None or len(names) > 1):

@@ -3,7 +3,7 @@
 Values are brought onto the model's scale without erasing how the lines really differ.
 """
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, Literal
 
@@ -23,13 +23,13 @@ from theramark.methods.anchoring import (
     Expected,
     centred_on_themselves,
 )
-from theramark.panel import Layer, Panel
+from theramark.panel import UNKNOWN_TISSUE, Layer, Panel
 from theramark.readers.names.features import match_features
 from theramark.readers.names.lines import tissue_key
 from theramark.stored_models.kinship import Kinship
 from theramark.stored_models.model import LayerFacts, StoredModel, feature_values
 from theramark.stored_models.privacy import NO_LEVELS, OTHER_TISSUES, TissueLevels
-from theramark.tables import Column
+from theramark.tables import Column, TableSpec
 from theramark.wording import counted, listed, quoted
 
 Scaling = Literal["auto", "as-trained", "within-target"]
@@ -49,6 +49,16 @@ MEASURES = {
     "target_measure": Column("text", "Measure given"),
     "converted": Column("flag", "Converted", "To the model's unit and logarithm, before scaling."),
 }
+UNKNOWN = TableSpec(
+    "Lines that lack what the model reads",
+    {
+        "part": Column("text", "Part", '"layer", "tissue" or "covariate".'),
+        "name": Column("text", "Name"),
+        "lacking": Column("integer", "Lines without it"),
+        "lines": Column("integer", "Lines"),
+    },
+    public=False,
+)
 
 _FEWEST_ANCHORS = 3
 # Shared lines stand for training lines of mixed tissues only if they are nearly all of them.
@@ -62,7 +72,8 @@ class Aligned:
     """`values` is `lines` by the model's features, on its scale; `found` says which there are.
 
     `layers` has layer, target_layer, features, shared, scaling, anchor and the `MEASURES` (see
-    `how_scaled`), and `known` is `known_lines` for these lines.
+    `how_scaled`), and `known` is `known_lines` for these lines. `tissues_as_trained` has the
+    model's names for the `tissues`, and `covariates` a column for each of the model's.
     """
 
     model: StoredModel
@@ -72,6 +83,8 @@ class Aligned:
     found: BoolArray
     layers: pd.DataFrame
     known: pd.DataFrame
+    tissues_as_trained: Sequence[str]
+    covariates: pd.DataFrame
 
     @property
     def absolute(self) -> bool:
@@ -80,16 +93,34 @@ class Aligned:
 
     def predictions(self) -> pd.DataFrame:
         """Lines by drugs, in the units and direction of the training screen. See `absolute`."""
-        predicted = self.model.predict(self.values, self.tissues)
+        predicted = self.model.predict(self.values, self.tissues_as_trained, self.covariates)
         return pd.DataFrame(predicted, self.lines, pd.Index(list(self.model.drugs), name="drug"))
 
     def missing_weight(self) -> "pd.Series[float]":
-        """For each drug, the share of its absolute weights that lies on features not found."""
+        """For each drug, the share of its absolute weights that lies on features not found.
+
+        For the mixed model it is of the variance, as one marker may outweigh thousands of weights.
+        """
+        if self.model.about.model == "mixed":
+            return pd.Series(self.model.lacking(~self.found[None])[0], list(self.model.drugs))
         shares = {}
         for drug, model in self.model.drugs.items():
             size = np.abs(model.weights)
             shares[drug] = size[~self.found[model.kept]].sum() / (size.sum() or 1)
         return pd.Series(shares, dtype=np.float64)
+
+    def unknown(self, chosen: BoolArray) -> pd.DataFrame:
+        """The rows of `UNKNOWN` for the `chosen` lines. A name that is new to the model is none."""
+        model, gaps = self.model, {}
+        for name, columns in model.layer_columns.items():
+            gaps["layer", name] = np.asarray(np.isnan(self.values)[:, columns].all(axis=1))
+        if any(fitted.tissue_effects is not None for fitted in model.drugs.values()):
+            gaps["tissue", ""] = model.tissue_codes(self.tissues_as_trained) < 0
+        for _, effects, values in model.covariate_values(self.covariates):
+            for (name, _), own in zip(effects.terms, np.isnan(values).T, strict=True):
+                gaps["covariate", name] = own
+        rows = [(*key, own[chosen].sum(), chosen.sum()) for key, own in gaps.items()]
+        return pd.DataFrame(rows, columns=list(UNKNOWN.columns))
 
 
 def align(
@@ -123,22 +154,45 @@ def align(
         layers.append((name, partners.get(name, ""), own.sum(), columns.size, how, anchor, *stated))
     heads = ["layer", "target_layer", "features", "shared", "scaling", "anchor", *MEASURES]
     facts_table = pd.DataFrame(layers, columns=heads)
-    return Aligned(model, lines, target.tissues[lines].tolist(), values, found, facts_table, known)
+    tissues = target.tissues[lines]
+    columns_read = covariate_columns(model, target)
+    covariates = pd.DataFrame({n: target.samples[c] for n, c in columns_read.items()}, lines)
+    return Aligned(
+        *(model, lines, tissues.tolist(), values, found, facts_table, known),
+        _tissues_as_trained(model, tissues, known["match"]).tolist(),
+        covariates,
+    )
+
+
+def covariate_columns(model: StoredModel, target: Panel) -> dict[str, str]:
+    """The column of the target's cell-line table for each of the model's covariates that it has."""
+    spelled = {tissue_key(str(name)): str(name) for name in target.samples}
+    found = {
+        name: name if name in target.samples else spelled.get(tissue_key(name), "")
+        for name in model.covariates
+    }
+    return {name: column for name, column in found.items() if column}
 
 
 def partner_layers(model: StoredModel, target: Panel) -> dict[str, tuple[str, dict[str, str]]]:
-    """`partner_layer` for each of the model's layers that has one."""
-    partners = {}
-    for name, facts in model.about.layers.items():
+    """`partner_layer` for each of the model's layers that has one. No two have the same."""
+    partners: dict[str, tuple[str, dict[str, str]]] = {}
+    theirs = {name.casefold() for name in target.layers}
+    for name in sorted(model.about.layers, key=lambda name: name.casefold() not in theirs):
+        facts, taken = model.about.layers[name], {layer for layer, _ in partners.values()}
         rows = model.features[model.features["layer"] == name]
         genes = {f: tuple(filter(None, g.split(";"))) for f, g in rows[["feature", "genes"]].values}
-        if partner := partner_layer(name, facts, genes, target):
+        if partner := partner_layer(name, facts, genes, target, taken):
             partners[name] = partner
     return partners
 
 
 def partner_layer(
-    name: str, facts: LayerFacts | Layer, genes: Mapping[str, tuple[str, ...]], target: Panel
+    name: str,
+    facts: LayerFacts | Layer,
+    genes: Mapping[str, tuple[str, ...]],
+    target: Panel,
+    taken: Collection[str] = (),
 ) -> tuple[str, dict[str, str]] | None:
     """The target's layer that measures the same, and its name for each feature of `genes`.
 
@@ -150,7 +204,7 @@ def partner_layer(
         same_kind = layer.kind == facts.kind
         if (layer.scale == "binary") == (facts.scale == "binary") and (namesake or same_kind):
             shared = match_features(genes, layer, facts.kind)
-            if shared or not genes:
+            if (shared or not genes) and other not in taken:
                 candidates.append(((namesake, len(shared), other), shared))
     if not candidates:
         return None
@@ -218,6 +272,28 @@ def features_found(layer: str, partner: str, shared: int, features: int) -> str:
     return f"{layer}: {shared:,} of {counted(features, 'feature')} found{where}."
 
 
+def unknown_notes(unknown: pd.DataFrame, then: str = "") -> Iterator[str]:
+    """From rows of `UNKNOWN`. Each note goes on with `then`, such as ", and so on"."""
+    rows = unknown.loc[unknown["lacking"] > 0, list(UNKNOWN.columns)]
+    for part, name, lacking, lines in rows.itertuples(index=False):
+        who = f"{lacking:,} of {counted(lines, 'line')}" if lacking < lines else "these lines"
+        if part == "layer":
+            yield (
+                f"The layer {quoted(name)} is missing for {who}, so the rest predicts them{then}. "
+                "A model that was trained without that layer may do better."
+            )
+        elif part == "tissue":
+            yield (
+                f"The tissue of {who} is not given, or is not one that the model knows by that "
+                f"name. It counts as average{then}."
+            )
+        else:
+            yield (
+                f"The covariate {quoted(name)} of {who} is not in the cell-line table, or has a "
+                f"value that the model never saw. It counts as average{then}."
+            )
+
+
 def how_scaled(layer: Mapping[Any, Any]) -> str:
     """Completes "The features were ...", from a row of `Aligned.layers` or of a run's copy."""
     trained, given = (layer[name] for name in ("measure", "target_measure"))
@@ -238,6 +314,17 @@ def _converted(model: StoredModel, target: Panel, partners: Mapping[str, str]) -
             values = layer.measure.convert(layer.values, measure)
             changed[partner] = replace(layer, values=values, measure=measure)
     return replace(target, layers={**target.layers, **changed}) if changed else target
+
+
+def _tissues_as_trained(
+    model: StoredModel, tissues: "pd.Series[str]", match: "pd.Series[str]"
+) -> "pd.Series[str]":
+    """One catalogue's "bowel" is another's "large intestine", where training lines show it."""
+    trained = match.map(model.lines["tissue"])
+    is_other = (model.tissue_codes(tissues.tolist()) < 0) & (tissues != UNKNOWN_TISSUE)
+    shares = trained[is_other].dropna().groupby(tissues).value_counts(normalize=True)
+    names = dict(shares.index[shares >= _NEARLY_ALL].tolist())
+    return tissues.map(lambda tissue: names.get(tissue, tissue))
 
 
 def _described_lines(
@@ -275,7 +362,7 @@ def _new_layer(
         if one.feature in theirs
     ]
     features = pd.concat([used, pd.DataFrame(landmarks)], ignore_index=True)
-    groups = model.lines["group"].dropna()
+    groups = model.groups[name]
     # Training lines show the scale even where the run's choice of lines leaves them out.
     left_out = groups.index.intersection(target.layers[layer].values.index).difference(known.index)
     left_out = left_out.difference(pd.Index(known["match"]))

@@ -12,13 +12,15 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.parquet as pq
 from pathvalidate import sanitize_filename
+from pydantic import Field
 from scipy import sparse
 
 from theramark.errors import InputError
+from theramark.methods.covariates import CovariateEffects
 from theramark.methods.intervals import PREDICTION, Group, Margins
 from theramark.methods.models.fitted import LEAF, Fitted, Trees
 from theramark.readers.limits import check_bytes
-from theramark.stored_models.accuracy import ACCURACY
+from theramark.stored_models.accuracy import ACCURACY, WITHOUT_COVARIATES
 from theramark.stored_models.model import About, StoredModel
 from theramark.stored_models.privacy import (
     OTHER_TISSUES,
@@ -30,6 +32,7 @@ from theramark.tables import Column, ColumnType, TableSpec, write_parquet
 
 _ABOUT = "model.json"
 _WEIGHTS = {"centre": "centre", "scale": "scale", "weight": "weights", "feature": "kept"}
+_EFFECTS = ["centre", "sd", "effect"]
 _NODES = ["feature", "threshold", "below", "above", "value", "lines"]
 
 
@@ -43,24 +46,29 @@ _TABLES = {
     "drugs": _spec(
         text="drug synonyms",
         integer="size",
-        number=f"intercept response_scale {' '.join(ACCURACY)}",
+        number=f"intercept response_scale curvature {' '.join(ACCURACY)}",
     ),
     "features": _spec(text="layer feature genes", number="centre scale"),
     "weights": _spec(text="drug", integer="feature", number="centre scale weight"),
     "tissue_effects": _spec(text="drug tissue", number="effect"),
+    "covariates": _spec(text="drug covariate category", number="centre sd effect"),
     "nodes": _spec(
         text="drug", flag="root", integer="feature below above lines", number="threshold value"
     ),
-    "lines": _spec(text="cell_line tissue patient synonyms group"),
+    "lines": _spec(text="cell_line tissue patient synonyms"),
     "trained": _spec(text="drug cell_line"),
     "patients": _spec(text="digest"),
     "levels": _spec(text="layer group feature", number="mean sd"),
+    "groups": _spec(text="layer cell_line group"),
     "margins": _spec(text="drug", integer="feature", number="low high margin"),
+    "spreads": _spec(text="drug layer", number="sd"),
 }
 _NEW_IN_FORMAT_2 = {
-    "drugs": ["synonyms", "r2"],
-    "lines": ["group"],
-    **{name: list(_TABLES[name].columns) for name in ("patients", "levels", "margins")},
+    "drugs": ["synonyms", "curvature", "r2", "gain", WITHOUT_COVARIATES],
+    **{
+        name: list(_TABLES[name].columns)
+        for name in ("covariates", "patients", "levels", "groups", "margins", "spreads")
+    },
 }
 
 
@@ -68,6 +76,8 @@ class _Header(About):
     format: Literal[1, 2]
     tissues: list[str]
     patient_salt: str = ""
+    # Format 1 has one for all layers.
+    usual_distance: float | None = Field(default=None, exclude=True)
 
 
 def model_filename(name: str) -> str:
@@ -122,8 +132,8 @@ def _read(archive: zipfile.ZipFile, name: str, version: int) -> pd.DataFrame:
 def _frames(model: StoredModel) -> dict[str, pd.DataFrame]:
     fits = model.drugs.items()
     drugs = pd.DataFrame(
-        [(drug, fit.size, fit.intercept, fit.response_scale) for drug, fit in fits],
-        columns=["drug", "size", "intercept", "response_scale"],
+        [(drug, fit.size, fit.intercept, fit.response_scale, fit.curvature) for drug, fit in fits],
+        columns=["drug", "size", "intercept", "response_scale", "curvature"],
     )
     drugs["synonyms"] = [model.drug_synonyms.get(drug) for drug in model.drugs]
     line, drug = np.nonzero(model.trained.to_numpy())
@@ -140,6 +150,12 @@ def _frames(model: StoredModel) -> dict[str, pd.DataFrame]:
             for drug, fit in fits
             if fit.tissue_effects is not None
         ),
+        "covariates": _stacked(
+            dict(zip(("covariate", "category"), zip(*effects.terms, strict=True), strict=True))
+            | {"drug": drug, **{name: getattr(effects, name) for name in _EFFECTS}}
+            for drug, fit in fits
+            if (effects := fit.covariates)
+        ),
         "nodes": _stacked(
             {"drug": drug, "root": np.isin(np.arange(trees.value.size), trees.roots)}
             | {name: getattr(trees, name) for name in _NODES}
@@ -155,6 +171,14 @@ def _frames(model: StoredModel) -> dict[str, pd.DataFrame]:
             for layer, levels in model.levels.items()
             for group in levels.mean.index
         ),
+        "groups": _stacked(
+            {"layer": layer, "cell_line": groups.index, "group": groups.to_numpy()}
+            for layer, groups in model.groups.items()
+        ),
+        "spreads": _stacked(
+            {"layer": layer, "drug": sds.index, "sd": sds.to_numpy()}
+            for layer, sds in model.spreads.items()
+        ),
         "margins": pd.DataFrame(
             {"drug": drug, **group._asdict(), "margin": width}
             for drug, margins in model.margins.items()
@@ -169,15 +193,16 @@ def _stacked(parts: Iterable[dict[str, Any]]) -> pd.DataFrame:
 
 
 def _model(header: _Header, tables: Mapping[str, pd.DataFrame]) -> StoredModel:
-    weights, effects, nodes, trained = (
+    weights, effects, covariates, nodes, trained = (
         dict(iter(tables[name].groupby("drug")))
-        for name in ("weights", "tissue_effects", "nodes", "trained")
+        for name in ("weights", "tissue_effects", "covariates", "nodes", "trained")
     )
     _require(tables["weights"]["feature"].between(0, len(tables["features"]) - 1).all())
     _require(tables["margins"]["feature"].between(PREDICTION, len(tables["features"]) - 1).all())
     _require(len(tables["drugs"]) and tables["features"]["layer"].isin(header.layers).all())
+    _require(tables["spreads"]["layer"].isin(tables["features"]["layer"]).all())
     drugs = {}
-    for row in tables["drugs"].to_dict("records"):
+    for row in tables["drugs"].fillna({"curvature": 0.0}).to_dict("records"):
         drug = row["drug"]
         own = weights.get(drug, tables["weights"][:0])
         by_tissue = effects[drug].set_index("tissue")["effect"] if drug in effects else None
@@ -191,6 +216,8 @@ def _model(header: _Header, tables: Mapping[str, pd.DataFrame]) -> StoredModel:
             own["weight"].to_numpy(),
             tissue_effects=None if by_tissue is None else by_tissue[header.tissues].to_numpy(),
             trees=_trees(nodes[drug], len(own)) if drug in nodes else None,
+            curvature=row["curvature"],
+            covariates=_covariates(covariates[drug]) if drug in covariates else None,
         )
     lines = tables["lines"].set_index("cell_line")
     fitted_to = {
@@ -198,9 +225,19 @@ def _model(header: _Header, tables: Mapping[str, pd.DataFrame]) -> StoredModel:
         for drug in drugs
     }
     patients = HiddenPatients(header.patient_salt, frozenset(tables["patients"]["digest"]))
+    groups = {
+        str(layer): rows.set_index("cell_line")["group"]
+        for layer, rows in tables["groups"].groupby("layer", sort=False)
+    }
     if header.format == 1:
         lines, patients = hide_patients(lines)
-        lines.loc[lines.index.isin(tables["trained"]["cell_line"]), "group"] = OTHER_TISSUES
+        training = lines.index[lines.index.isin(tables["trained"]["cell_line"])]
+        for layer, facts in header.layers.items():
+            groups[layer] = pd.Series(OTHER_TISSUES, training, dtype="str")
+            facts.usual_distance = header.usual_distance
+    read = set(tables["features"]["layer"])
+    _require(all(header.layers[name].scale == "binary" for name in read - groups.keys()))
+    spreads = tables["spreads"].pivot(index="drug", columns="layer", values="sd")
     by_drug = tables["drugs"].set_index("drug")
     return StoredModel(
         About(**header.model_dump(include=set(About.model_fields))),
@@ -215,9 +252,16 @@ def _model(header: _Header, tables: Mapping[str, pd.DataFrame]) -> StoredModel:
             str(layer): _levels(rows)
             for layer, rows in tables["levels"].groupby("layer", sort=False)
         },
+        groups,
         {str(drug): _margins(rows) for drug, rows in tables["margins"].groupby("drug", sort=False)},
+        spreads.reindex(by_drug.index),
         dict(by_drug["synonyms"].dropna()),
     )
+
+
+def _covariates(rows: pd.DataFrame) -> CovariateEffects:
+    terms = list(zip(rows["covariate"], rows["category"], strict=True))
+    return CovariateEffects(terms, *(rows[name].to_numpy() for name in _EFFECTS))
 
 
 def _levels(rows: pd.DataFrame) -> TissueLevels:

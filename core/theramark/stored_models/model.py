@@ -1,18 +1,20 @@
 """A fitted model with all that is needed to use it elsewhere, and none of its training data."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
+from functools import cache, partial
 
 import numpy as np
 import pandas as pd
 from pydantic import BaseModel
 
-from theramark.arrays import FloatArray, IntArray
+from theramark.arrays import BoolArray, FloatArray, IntArray
 from theramark.measure import Measure
+from theramark.methods.covariates import CovariateEffects, term_values
 from theramark.methods.distances import usual_distance
-from theramark.methods.intervals import Margins, line_margins
-from theramark.methods.models.fitted import Fitted
-from theramark.panel import Direction, LayerKind, Panel, Scale, Transform
+from theramark.methods.intervals import Margins
+from theramark.methods.models.fitted import Fitted, curve
+from theramark.panel import UNKNOWN_TISSUE, Direction, LayerKind, Panel, Scale, Transform
 from theramark.readers.names.drugs import listed_drugs
 from theramark.readers.names.lines import tissue_key
 from theramark.readout import Readout
@@ -25,8 +27,10 @@ from theramark.stored_models.privacy import (
     hide_patients,
     on_common_scale,
     pooled_tissues,
+    with_pooled_effects,
     with_pooled_tissues,
 )
+from theramark.stored_models.spreads import lacking_shares, layer_spreads
 from theramark.wording import counted, joined, outline
 
 _FEATURES_FOR_SCALE = 100
@@ -43,6 +47,7 @@ class LayerFacts(BaseModel):
     """`landmarks` are features that the model does not use, kept to recognise the layer's scale.
 
     A few markers cannot show it: where they differ, the lines may be what differs.
+    `usual_distance` is empty if the model reads none of the layer's features.
     """
 
     kind: LayerKind
@@ -50,16 +55,14 @@ class LayerFacts(BaseModel):
     transform: Transform
     measure: Measure = Measure()
     landmarks: list[Landmark] = []
+    usual_distance: float | None = None
 
 
 class About(BaseModel):
-    """`usual_distance` is empty for a model that reads no feature."""
-
     model: str
     higher_is: Direction
     simulated: bool
     layers: dict[str, LayerFacts]
-    usual_distance: float | None
     measure: Measure = Measure()
 
     @property
@@ -72,10 +75,11 @@ class About(BaseModel):
 class StoredModel:
     """Each drug's `kept` indexes `features`: layer, feature, genes (joined by ";"), centre, scale.
 
-    `lines` (tissue, patient, synonyms, group) are the training lines and the other lines of their
-    patients. `patient` is a label and no id, and only training lines have a `group`: theirs
-    in `levels`. `trained` says which lines each drug was fitted to. `accuracy` has `ACCURACY` by
-    drug. A model from a file of format 1 has no `levels`, `margins` or `drug_synonyms`.
+    `lines` (tissue, patient, synonyms) are the training lines and the other lines of their
+    patients. `patient` is a label and no id. `trained` says which lines each drug was fitted to,
+    and `groups` gives, for each continuous layer, the group in `levels` of the training lines that
+    had it. `accuracy` has `ACCURACY` by drug, and `spreads` is `layer_spreads`. A model from a file
+    of format 1 has no `levels`, `margins`, `spreads` or `drug_synonyms`.
     """
 
     about: About
@@ -87,7 +91,9 @@ class StoredModel:
     accuracy: pd.DataFrame
     patients: HiddenPatients
     levels: Mapping[str, TissueLevels]
+    groups: Mapping[str, "pd.Series[str]"]
     margins: Mapping[str, Margins]
+    spreads: pd.DataFrame
     drug_synonyms: Mapping[str, str]
 
     def __repr__(self) -> str:
@@ -95,6 +101,7 @@ class StoredModel:
             "predicts": self.about.response.description,
             "drugs": joined(list(self.drugs), 4),
             "layers": joined(list(self.about.layers)),
+            "covariates": joined(self.covariates),
             "features": f"{len(self.features):,}",
             "trained on": counted(int(self.trained.any(axis="columns").sum()), "cell line"),
         }
@@ -103,7 +110,8 @@ class StoredModel:
     @classmethod
     def of(cls, panel: Panel, fits: Fits) -> "StoredModel":
         """`panel` is the one that the models were fitted to."""
-        used = np.unique(np.concatenate([model.kept for model in fits.drugs.values()]))
+        kept = [model.kept for model in fits.drugs.values()]
+        used = np.unique(np.concatenate([fits.also_kept, *kept]))
         features = fits.features.iloc[used][["layer", "feature"]].reset_index(drop=True)
         training = pd.DataFrame(feature_values(panel, features, fits.lines), list(fits.lines))
         pairs = zip(features["layer"], features["feature"], strict=True)
@@ -111,24 +119,30 @@ class StoredModel:
         features["centre"], features["scale"] = training.mean(), training.std()
         lines, patients = hide_patients(_related_lines(panel, training.index))
         trained = panel.response.loc[lines.index, list(fits.drugs)].notna()
-        trained.loc[lines["group"].isna()] = False
+        trained.loc[~lines.index.isin(training.index)] = False
         drugs = {
             drug: on_common_scale(replace(model, kept=np.searchsorted(used, model.kept)), features)
             for drug, model in _without_single_lines(panel, fits, trained).items()
         }
+        by_layer = {name: _of_layer(panel, name, features, training) for name in fits.layers}
         about = About(
             model=fits.model,
             higher_is=panel.higher_is,
             measure=panel.measure,
             simulated=panel.simulated,
-            layers={name: _layer_facts(panel, name, features, fits.lines) for name in fits.layers},
-            usual_distance=usual_distance(training.to_numpy()) if used.size else None,
+            layers={name: _layer_facts(panel, name, own) for name, own in by_layer.items()},
         )
-        accuracy, margins = held_out_accuracy(
-            replace(fits, drugs=drugs), training, features, panel.tissues
-        )
+        # The held-out predictions had the covariates' effects as they were before pooling.
+        whole = {d: replace(m, covariates=fits.drugs[d].covariates) for d, m in drugs.items()}
+        accuracy, margins = held_out_accuracy(replace(fits, drugs=whole), training, features, panel)
+        tissues, relatives = panel.tissues, panel.patients
+        measured = {
+            name: own
+            for name, own in by_layer.items()
+            if own.columns.size and about.layers[name].scale != "binary"
+        }
         synonyms = listed_drugs(panel.drugs.loc[list(drugs)])
-        return cls(
+        model = cls(
             about,
             features,
             list(fits.tissues),
@@ -137,10 +151,28 @@ class StoredModel:
             trained,
             accuracy,
             patients,
-            _tissue_levels(panel, about, features, fits.lines),
+            {name: _tissue_levels(panel, name, about, own) for name, own in measured.items()},
+            {
+                name: pooled_tissues(tissues[own.index], relatives[own.index]).astype("str")
+                for name, own in measured.items()
+            },
             margins,
+            pd.DataFrame(index=accuracy.index),
             {drug: "|".join(names) for drug, names in synonyms.items() if names},
         )
+        return replace(model, spreads=_spreads(model, training, fits.held_out))
+
+    @property
+    def covariates(self) -> list[str]:
+        """The columns of a cell-line table that it reads."""
+        used = (model.covariates for model in self.drugs.values())
+        return list(dict.fromkeys(name for own in used if own for name, _ in own.terms))
+
+    @property
+    def layer_columns(self) -> dict[str, IntArray]:
+        """Each layer's rows of `features`, if it has any."""
+        rows = self.features.groupby("layer").indices
+        return {str(name): np.asarray(own) for name, own in rows.items()}
 
     def only(self, drugs: Sequence[str]) -> "StoredModel":
         chosen = list(drugs)
@@ -150,6 +182,7 @@ class StoredModel:
             trained=self.trained[chosen],
             accuracy=self.accuracy.loc[chosen],
             margins={drug: self.margins[drug] for drug in chosen if drug in self.margins},
+            spreads=self.spreads.loc[chosen],
             drug_synonyms={d: self.drug_synonyms[d] for d in chosen if d in self.drug_synonyms},
         )
 
@@ -157,28 +190,53 @@ class StoredModel:
         """What is known of the training screen: its lines and drugs, with no response or layer."""
         response = pd.DataFrame(np.nan, self.lines.index, list(self.drugs))
         drugs = pd.Series(dict(self.drug_synonyms), dtype="str", name="synonyms").to_frame()
-        samples = self.lines.drop(columns="group")
         facts = {name: getattr(self.about, name) for name in ("higher_is", "simulated", "measure")}
-        return Panel(response, samples=samples, drugs=drugs, **facts)
+        return Panel(response, samples=self.lines, drugs=drugs, **facts)
 
-    def predict(self, values: FloatArray, tissues: Sequence[str]) -> FloatArray:
-        """Lines by drugs, from lines by `features` on the training scale. See `aligning`."""
+    def tissue_codes(self, tissues: Sequence[str]) -> IntArray:
+        """Positions in `tissues`, or -1. Lines without a tissue have nothing in common."""
         spelled = {tissue_key(name): code for code, name in enumerate(self.tissues)}
-        codes = np.array([spelled.get(tissue_key(name), -1) for name in tissues], np.int64)
-        models = list(self.drugs.values())
-        if all(model.trees is None for model in models):
-            return _predict_linear(models, values, codes)
-        return np.column_stack([model.predict(values[:, model.kept], codes) for model in models])
+        spelled.pop(UNKNOWN_TISSUE, None)
+        return np.array([spelled.get(tissue_key(name), -1) for name in tissues], np.int64)
 
-    def half_widths(self, values: FloatArray, predicted: FloatArray) -> FloatArray:
-        """Of the intervals around the result of `predict`."""
-        overall = self.accuracy["margin"]
-        return np.column_stack(
-            [
-                line_margins(self.margins.get(drug, {}), overall[drug], values, own)
-                for drug, own in zip(self.drugs, predicted.T, strict=True)
-            ]
-        )
+    def covariate_values(
+        self, table: pd.DataFrame
+    ) -> Iterator[tuple[int, CovariateEffects, FloatArray]]:
+        """For each drug with covariates: its position, their effects, and lines by their terms."""
+        values = cache(partial(term_values, table))
+        for place, model in enumerate(self.drugs.values()):
+            if effects := model.covariates:
+                yield place, effects, values(tuple(effects.terms))
+
+    def predict(
+        self, values: FloatArray, tissues: Sequence[str], covariates: pd.DataFrame | None = None
+    ) -> FloatArray:
+        """Lines by drugs, from lines by `features` on the training scale. See `aligning`."""
+        codes, models = self.tissue_codes(tissues), list(self.drugs.values())
+        if any(model.trees for model in models):
+            return np.column_stack([each.predict(values[:, each.kept], codes) for each in models])
+        signal = _linear_signal(models, values, codes)
+        if covariates is not None:
+            for place, effects, own in self.covariate_values(covariates):
+                signal[:, place] += effects.signal(own)
+        intercept, scale, curvature = np.array(
+            [(model.intercept, model.response_scale, model.curvature) for model in models]
+        ).T
+        return np.asarray(intercept + scale * curve(signal, curvature))
+
+    def lacking_by_layer(self, gaps: BoolArray) -> dict[str, FloatArray]:
+        """The `lacking_shares` of each layer. `gaps` is lines by `features`."""
+        layers = self.layer_columns.items()
+        return {name: lacking_shares(self.drugs, gaps, columns) for name, columns in layers}
+
+    def lacking(self, gaps: BoolArray) -> FloatArray:
+        """Lines by drugs: the share of the variance from all layers that lies in the `gaps`."""
+        variances, by_layer = self.spreads.loc[list(self.drugs)] ** 2, self.lacking_by_layer(gaps)
+        shares = variances.div(variances.sum(axis="columns"), axis="index").fillna(0)
+        lacking = np.zeros((len(gaps), len(self.drugs)))
+        for name, share in shares.items():
+            lacking += by_layer[str(name)] * share.to_numpy()
+        return lacking
 
 
 def feature_values(panel: Panel, features: pd.DataFrame, lines: Sequence[str]) -> FloatArray:
@@ -202,44 +260,57 @@ def _related_lines(panel: Panel, training: "pd.Index[str]") -> pd.DataFrame:
     related = patients.index[patients.isin(patients[training])]
     lines = panel.samples.reindex(related, columns=["patient", "synonyms"]).astype("str")
     lines.insert(0, "tissue", panel.tissues)
-    groups = pooled_tissues(panel.tissues[training], patients[training])
-    return lines.assign(group=groups.astype("str"))
+    return lines
 
 
 def _without_single_lines(panel: Panel, fits: Fits, trained: pd.DataFrame) -> Mapping[str, Fitted]:
     """The mean of a tissue with one line would give away that line's response."""
-    if fits.model != "tissue":
-        return fits.drugs
-    names, tissues, patients = pd.Index(fits.tissues), panel.tissues, panel.patients
-    pooled = {}
+    names, samples = pd.Index(fits.tissues), panel.samples.assign(tissue=panel.tissues)
+    pooled, patients = dict(fits.drugs), panel.patients
     for drug, model in fits.drugs.items():
+        if model.tissue_effects is None and not model.covariates:
+            continue
         lines = trained.index[trained[drug]]
-        pooled[drug] = with_pooled_tissues(model, names, tissues[lines], patients[lines])
+        if fits.model == "tissue":
+            pooled[drug] = with_pooled_tissues(
+                model, names, samples["tissue"][lines], patients[lines]
+            )
+        else:
+            pooled[drug] = with_pooled_effects(model, names, samples.loc[lines], patients[lines])
     return pooled
 
 
-def _tissue_levels(
-    panel: Panel, about: About, features: pd.DataFrame, lines: Sequence[str]
-) -> dict[str, TissueLevels]:
-    levels = {}
-    for name, facts in about.layers.items():
-        own = features.loc[features["layer"] == name, "feature"].tolist()
-        if own and facts.scale != "binary":
-            names = own + [landmark.feature for landmark in facts.landmarks]
-            values = feature_values(panel, pd.DataFrame({"layer": name, "feature": names}), lines)
-            frame = pd.DataFrame(values, list(lines), names)
-            levels[name] = TissueLevels.of(frame, panel.tissues, panel.patients)
-    return levels
+def _of_layer(
+    panel: Panel, name: str, features: pd.DataFrame, training: pd.DataFrame
+) -> pd.DataFrame:
+    """The training lines that have the layer, by the names of its `features`."""
+    own, has_layer = features["layer"] == name, training.index.isin(panel.lines_in(name))
+    return training.loc[has_layer, own].set_axis(features["feature"][own].tolist(), axis="columns")
 
 
-def _layer_facts(panel: Panel, name: str, used: pd.DataFrame, lines: Sequence[str]) -> LayerFacts:
-    layer, own = panel.layers[name], used.loc[used["layer"] == name, "feature"]
+def _tissue_levels(panel: Panel, name: str, about: About, own: pd.DataFrame) -> TissueLevels:
+    names = [*own.columns, *(landmark.feature for landmark in about.layers[name].landmarks)]
+    values = feature_values(panel, pd.DataFrame({"layer": name, "feature": names}), list(own.index))
+    return TissueLevels.of(pd.DataFrame(values, own.index, names), panel.tissues, panel.patients)
+
+
+def _spreads(model: StoredModel, training: pd.DataFrame, held_out: pd.DataFrame) -> pd.DataFrame:
+    sds = pd.Series(np.nan, model.accuracy.index)
+    if len(held_out):
+        sds.update(held_out.groupby("drug")["predicted"].std())
+    predict = partial(model.predict, tissues=model.lines["tissue"][training.index].tolist())
+    return layer_spreads(predict, training.to_numpy(), model.layer_columns, sds)
+
+
+def _layer_facts(panel: Panel, name: str, used: pd.DataFrame) -> LayerFacts:
+    layer, own, lines = panel.layers[name], used.columns, list(used.index)
     facts = LayerFacts(
         kind=layer.kind, scale=layer.scale, transform=layer.transform, measure=layer.measure
     )
+    facts.usual_distance = usual_distance(used.to_numpy()) if own.size else None
     if layer.scale == "binary" or not 0 < len(own) < _FEATURES_FOR_SCALE:
         return facts
-    names = layer.values.columns.difference(pd.Index(own)).sort_values()
+    names = layer.values.columns.difference(own).sort_values()
     names = names[:: 1 + len(names) // (10 * _FEATURES_FOR_SCALE)]
     candidates = pd.DataFrame({"layer": name, "feature": names})
     values = pd.DataFrame(feature_values(panel, candidates, lines), columns=names)
@@ -252,16 +323,15 @@ def _layer_facts(panel: Panel, name: str, used: pd.DataFrame, lines: Sequence[st
     return facts
 
 
-def _predict_linear(models: Sequence[Fitted], values: FloatArray, tissues: IntArray) -> FloatArray:
-    """As `Fitted.predict`, with one matrix product for all drugs."""
+def _linear_signal(models: Sequence[Fitted], values: FloatArray, tissues: IntArray) -> FloatArray:
+    """That of features and tissue in `Fitted.predict`, with one matrix product for all drugs."""
     slopes, shifts = np.zeros((2, len(models), values.shape[1]))
-    base = np.empty((len(values), len(models)))
+    base = np.zeros((len(values), len(models)))
     for drug, model in enumerate(models):
-        slopes[drug, model.kept] = model.response_scale * model.weights / model.scale
+        slopes[drug, model.kept] = model.weights / model.scale
         shifts[drug, model.kept] = slopes[drug, model.kept] * model.centre
-        base[:, drug] = model.intercept
         if model.tissue_effects is not None:
-            base[:, drug] += model.response_scale * np.append(model.tissue_effects, 0)[tissues]
+            base[:, drug] = np.append(model.tissue_effects, 0)[tissues]
     gaps = ~np.isfinite(values)
     gappy = gaps.any(axis=0)
     filled = np.where(gaps, 0, values) if gappy.any() else values

@@ -11,7 +11,8 @@ from dataclasses import dataclass, replace
 import numpy as np
 import pandas as pd
 
-from theramark.arrays import FloatArray
+from theramark.arrays import BoolArray, FloatArray
+from theramark.methods.covariates import term_values
 from theramark.methods.models.fitted import Fitted
 from theramark.panel import UNKNOWN_TISSUE
 from theramark.readers.names.lines import tissue_key
@@ -116,8 +117,13 @@ def on_common_scale(model: Fitted, features: pd.DataFrame) -> Fitted:
     scale = np.where(scale > 0, scale, 1.0)
     if model.trees is not None:
         return replace(model, centre=centre, scale=scale)
-    slopes = model.weights / model.scale
-    intercept = model.intercept + model.response_scale * float(slopes @ (centre - model.centre))
+    slopes, intercept = model.weights / model.scale, model.intercept
+    shift = float(slopes @ (centre - model.centre))
+    if not model.curvature:
+        intercept += model.response_scale * shift
+    elif abs(shift) > 1e-12:
+        # The intercept lies outside the curve. Centres that move along the slopes tell as little.
+        centre = centre - shift * slopes / (slopes @ slopes)
     return replace(model, intercept=intercept, centre=centre, scale=scale, weights=slopes * scale)
 
 
@@ -134,3 +140,40 @@ def with_pooled_tissues(
     pooled = tissues.map(effects).groupby(pools).transform("mean")
     effects.update(pooled.groupby(tissues).first())
     return replace(model, tissue_effects=np.asarray(effects, np.float64))
+
+
+def with_pooled_effects(
+    model: Fitted, names: "pd.Index[str]", samples: pd.DataFrame, patients: "pd.Series[int]"
+) -> Fitted:
+    """As `with_pooled_tissues`, for the mixed model, and for its covariates' categories too.
+
+    `samples` has the tissue and covariates of the lines that trained it.
+    """
+    if model.tissue_effects is not None:
+        members = samples["tissue"].to_numpy()[:, None] == names.to_numpy()
+        model = replace(model, tissue_effects=_pooled(model.tissue_effects, members, patients))
+    if not (effects := model.covariates):
+        return model
+    members, pooled = term_values(samples, effects.terms) == 1, effects.effect.copy()
+    for name in {name for name, category in effects.terms if category}:
+        own = np.array([of == name for of, _ in effects.terms])
+        pooled[own] = _pooled(pooled[own], members[:, own], patients)
+    return replace(model, covariates=replace(effects, effect=pooled))
+
+
+def _pooled(effects: FloatArray, members: BoolArray, patients: "pd.Series[int]") -> FloatArray:
+    """Small groups share their mean effect, or get none if even together they are few.
+
+    `members` is lines by groups. The effects sum to zero and go on doing so, or the remainder would
+    give away what was taken out.
+    """
+    ids = patients.to_numpy()
+    sizes = np.array([np.unique(ids[own]).size for own in members.T])
+    large, pooled = sizes >= FEWEST_IN_A_MEAN, np.zeros(effects.size)
+    small = ~large & (sizes > 0)
+    pooled[large] = effects[large]
+    if np.unique(ids[members[:, small].any(axis=1)]).size >= FEWEST_IN_A_MEAN:
+        pooled[small] = effects[small].mean()
+    elif large.any():
+        pooled[large] += effects[small].sum() / large.sum()
+    return pooled

@@ -17,7 +17,7 @@ from theramark.upgrades.version_1 import STEPS, upgrade_any
 
 # By kind, today's name for the model that it once recommended. These kinds now store the name of
 # the model that they ran, so only an earlier run says "recommended".
-_ONCE_RECOMMENDED = {"predict": "paper"}
+_ONCE_RECOMMENDED = {"predict": "paper", "transfer": "paper"}
 
 
 def upgraded_parameters(kind: str, stored: Mapping[str, Any]) -> dict[str, Any]:

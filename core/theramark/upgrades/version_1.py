@@ -44,7 +44,7 @@ def _measures(run: OldRun) -> Measures:
 
 def upgrade_apply(run: OldRun) -> None:
     """Those without `rank` always have predicted responses."""
-    run.fill("facts", one_width=True, unchecked=False)
+    run.fill("facts", one_width=True, unchecked=False, widened=False)
 
 
 _ONE_SPREAD = (

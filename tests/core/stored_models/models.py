@@ -37,13 +37,16 @@ def save_as_format_1(model, path, patients=None):
     with zipfile.ZipFile(stream) as new, zipfile.ZipFile(path, "w") as old:
         header = json.loads(new.read("model.json")) | {"format": 1}
         del header["patient_salt"]
+        layers = header["layers"].values()
+        header["usual_distance"] = max(facts.pop("usual_distance") or 0 for facts in layers) or None
         old.writestr("model.json", json.dumps(header))
         for name in ("drugs", "features", "weights", "tissue_effects", "nodes", "lines", "trained"):
             table = pd.read_parquet(io.BytesIO(new.read(f"{name}.parquet")))
             if name == "drugs":
-                table = table.drop(columns=["synonyms", "r2"])
+                later = ["synonyms", "r2", "curvature", "gain", "spearman_without_covariates"]
+                table = table.drop(columns=later)
             if name == "lines":
                 ids = table["cell_line"].map(patients or {}).astype("str")
-                table = table.drop(columns="group").assign(patient=ids)
+                table = table.assign(patient=ids)
             old.writestr(f"{name}.parquet", table.to_parquet())
     return path

@@ -19,15 +19,17 @@ from theramark.methods.intervals import margin
 from theramark.runs.inputs import Attachments
 
 TRUTH = replace(planted_panel(lines=700, features=10, drugs=2), higher_is="resistant")
-TRUTH.response["noise"] = np.random.default_rng(1).normal(size=700)
-TRUTH = replace(TRUTH)
 TRAINING, OTHERS = TRUTH.response.index[:200], TRUTH.response.index[200:]
+NOISE, _FEATURES = np.random.default_rng(1).normal(size=700), TRUTH.layers["protein"].values[:200]
+# One draw of noise in twenty would pass the test by chance. This one has no trace of the features.
+NOISE[:200] -= _FEATURES @ np.linalg.lstsq(_FEATURES, NOISE[:200])[0]
+TRUTH = replace(TRUTH, response=TRUTH.response.assign(noise=NOISE))
 QUIET = {"progress": False, "jobs": 1}
 
 
-@pytest.fixture(scope="module")
-def model():
-    options = {"layers": "protein", "repeats": 2, "permutations": 99}
+@pytest.fixture(scope="module", params=["mixed", "paper"])
+def model(request):
+    options = {"model": request.param, "layers": "protein", "repeats": 2, "permutations": 99}
     return theramark.predict(TRUTH.only(TRAINING), **options, **QUIET).stored_model()
 
 
@@ -83,6 +85,20 @@ def test_unlike_lines_are_flagged_and_kept_off_the_plate(model):
     reasons = result["lines"].set_index("cell_line").loc[odd, "unusual"]
     assert [reason.split()[-1] for reason in reasons] == ["theirs", "missing", "tissue"]
     assert not result["plate"]["cell_line"].isin(odd).any()
+
+
+def test_a_line_gets_a_wider_interval_the_further_it_lies(model):
+    values = TRUTH.layers["protein"].values.loc[OTHERS].copy()
+    # Along features that hardly move the prediction, which has margins of its own.
+    for line, sds in zip(OTHERS[:4], (0, 3.5, 4, 4.5), strict=True):
+        values.loc[line] = 5.0
+        values.loc[line, "P8":] += 2 * sds
+    lines = theramark.read_panel(
+        layers={"protein": values}, samples=TRUTH.samples.assign(tissue="lung")
+    )
+    rows = theramark.apply(lines, stored_model=model, drugs="D0", **QUIET)["predictions"][:4]
+    widths = (rows["high"] - rows["low"]).to_numpy()
+    assert (widths[1:] > 1.05 * widths[:-1]).all()
 
 
 def test_files_of_omics_alone_are_enough_and_training_lines_are_left_out(model, result):
@@ -149,7 +165,9 @@ def test_an_untested_model_that_only_knows_tissues_gets_no_plate():
 
 def test_a_stored_tree_has_the_score_of_its_run():
     panel = planted_panel(lines=60, features=4, drugs=1)
-    run = theramark.predict(panel, layers="mutations", repeats=3, permutations=1, **QUIET)
+    run = theramark.predict(
+        panel, layers="mutations", model="paper", repeats=3, permutations=1, **QUIET
+    )
     scores = run["scores"].iloc[0]
     assert run.stored_model().accuracy["spearman"]["D0"] == scores["spearman"]
     assert scores["model"] == "tree"

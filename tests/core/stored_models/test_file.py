@@ -17,7 +17,7 @@ PANEL = planted_panel(lines=60, features=5, drugs=3, gaps=0.1)
 LAYERS = ("protein", "mutations")
 
 
-@pytest.mark.parametrize("name", ["pls", "tissue", "tree", "forest", "lasso"])
+@pytest.mark.parametrize("name", ["mixed", "pls", "tissue", "tree", "forest", "lasso"])
 def test_a_saved_model_predicts_as_the_fitted_one(name, tmp_path):
     panel = replace(PANEL, higher_is="resistant")
     model, inputs, fitted = stored(panel, name, LAYERS)
@@ -33,8 +33,9 @@ def test_a_saved_model_predicts_as_the_fitted_one(name, tmp_path):
     assert again.getvalue() == (tmp_path / "model.zip").read_bytes()
 
 
-def test_gaps_count_as_each_drugs_own_centre():
-    model, inputs, _ = stored(PANEL, "pls", LAYERS)
+@pytest.mark.parametrize("name", ["mixed", "pls"])
+def test_gaps_count_as_each_drugs_own_centre(name):
+    model, inputs, _ = stored(PANEL, name, LAYERS)
     values = align(model, PANEL).values
     values[np.random.default_rng(0).random(values.shape) < 0.2] = np.nan
     plain = [m.predict(values[:, m.kept], inputs.tissues) for m in model.drugs.values()]

@@ -22,20 +22,22 @@ def covered(panel, model, new):
     return measured.between(rows["low"][measured.index], rows["high"][measured.index])
 
 
-def test_intervals_for_plx4720_cover_braf_mutants(ccle24):
+@pytest.mark.parametrize("options", [{}, {"model": "paper", "layers": "mutations"}])
+def test_intervals_for_plx4720_cover_braf_mutants(ccle24, options):
     lines, parts = ccle24.response.index, []
     for fold in range(3):
         training = ccle24.only(lines.difference(lines[fold::3]))
-        run = theramark.predict(training, drugs="PLX4720", layers="mutations", **QUICK)
+        run = theramark.predict(training, drugs="PLX4720", **options, **QUICK)
         parts.append(covered(ccle24, run.stored_model(), lines[fold::3]))
     inside = pd.concat(parts)
-    mutant = ccle24.layers["mutations"].values["BRAF_V600E"][inside.index] == 1
+    mutant = ccle24.layers["mutations"].values["BRAF_V600E"].reindex(inside.index) == 1
     assert inside[mutant].mean() > 0.82
     assert 0.87 < inside.mean() < 0.94
 
 
 @pytest.mark.parametrize(
-    ("layer", "name"), [("mutations", "tree"), ("mutations", "ridge"), ("protein", "pls")]
+    ("layer", "name"),
+    [("mutations", "tree"), ("mutations", "ridge"), ("protein", "pls"), ("protein", "mixed")],
 )
 def test_intervals_cover_planted_carriers_that_vary_more(layer, name, tmp_path):
     panel, rng = planted_panel(lines=2000, features=6, drugs=1), np.random.default_rng(0)

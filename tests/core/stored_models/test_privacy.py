@@ -12,7 +12,7 @@ from hypothesis import strategies as st
 
 from tests.core.methods.models.planted import planted_panel
 from tests.core.stored_models.models import save_as_format_1, stored
-from theramark import load_model, save_model
+from theramark import load_model, predict, save_model
 from theramark.stored_models.aligning import align, known_lines
 from theramark.stored_models.privacy import TissueLevels
 
@@ -65,6 +65,22 @@ def test_a_model_of_tissue_means_does_not_hold_a_lone_lines_response():
     assert predicted.round(9).value_counts().min() >= 5
     means = panel.response["D0"].groupby(predicted.round(9)).transform("mean")
     assert predicted.tolist() == pytest.approx(means.tolist())
+
+
+@pytest.mark.parametrize("lone_lines", [1, 6])
+def test_a_mixed_model_holds_no_effect_of_a_lone_line_nor_its_remainder(lone_lines):
+    names = {line: f"only {line}" for line in LINES[:lone_lines]}
+    tissues = pd.Series(names).combine_first(PANEL.tissues)
+    medium = pd.Series(names).reindex(LINES).fillna(pd.Series(["a", "b"] * 20, LINES))
+    panel = replace(PANEL, samples=pd.DataFrame({"tissue": tissues, "medium": medium}))
+    run = predict(panel, layers="protein", drugs="D0", covariates="medium", jobs=1, progress=False)
+    tables = contents(run.stored_model())[1]
+    for table, column in (("tissue_effects", "tissue"), ("covariates", "category")):
+        effects = tables[table].set_index(column)["effect"]
+        lone = effects.filter(like="only")
+        assert (len(lone), lone.nunique(), lone.any()) == (lone_lines, 1, lone_lines > 1)
+        assert effects.sum() == pytest.approx(0, abs=1e-9)
+        assert effects.drop(lone.index).all()
 
 
 @given(st.lists(st.tuples(st.sampled_from("aaaabbbcde"), st.booleans()), min_size=12, max_size=60))

@@ -32,6 +32,13 @@ def model(ccle24):
 
 
 @pytest.fixture(scope="module")
+def old(ccle24, tmp_path_factory):
+    run = theramark.predict(ccle24, drugs=DRUG, layers="rppa", model="pls", **QUICK)
+    path = tmp_path_factory.mktemp("old") / "old.zip"
+    return load_model(save_as_format_1(run.stored_model(), path))
+
+
+@pytest.fixture(scope="module")
 def skin(ccle24):
     return ccle24.lines_in("rppa").intersection(ccle24.tissues.index[ccle24.tissues == "skin"])
 
@@ -83,7 +90,7 @@ def test_the_most_sensitive_lines_of_a_tissue_stay_so(ccle24, model, skin):
 def test_shared_lines_anchor_lines_of_unknown_tissue(ccle24, model, skin, platform, count, error):
     shared = others(ccle24, skin, count)
     lines = cohort(ccle24, skin, PLATFORMS[platform], shared, tissues=False)
-    true = predictions(model, cohort(ccle24, skin))
+    true = predictions(model, cohort(ccle24, skin, tissues=False), "as-trained")
     assert predictions(model, lines).mean() == pytest.approx(true.mean(), abs=error)
 
 
@@ -95,8 +102,7 @@ def test_a_few_shared_lines_show_that_it_is_the_others_that_differ(ccle24, model
     assert align(model, lines).layers["scaling"].tolist() == ["as-trained"]
 
 
-def test_the_same_platform_stays_as_it_is_in_the_largest_tissues(ccle24, model, tmp_path):
-    old = load_model(save_as_format_1(model, tmp_path / "old.zip"))
+def test_the_same_platform_stays_as_it_is_in_the_largest_tissues(ccle24, model, old):
     tissues = ccle24.tissues[ccle24.lines_in("rppa")]
     for tissue in tissues.value_counts().index[:4]:
         lines = tissues.index[tissues == tissue]
@@ -104,11 +110,11 @@ def test_the_same_platform_stays_as_it_is_in_the_largest_tissues(ccle24, model, 
             assert align(one, cohort(ccle24, new)).layers["scaling"].tolist() == ["as-trained"]
 
 
-def test_without_an_anchor_there_are_ranks_and_no_values(ccle24, model, skin, tmp_path):
-    old = load_model(save_as_format_1(model, tmp_path / "old.zip"))
-    plus_1, true = PLATFORMS["plus 1"], predictions(model, cohort(ccle24, skin))
+def test_without_an_anchor_there_are_ranks_and_no_values(ccle24, model, old, skin):
+    plus_1 = PLATFORMS["plus 1"]
     assert not align(model, cohort(ccle24, skin[:2], plus_1)).absolute
     for one, tissues in ((model, False), (old, True)):
+        true = predictions(one, cohort(ccle24, skin))
         lines = cohort(ccle24, skin, plus_1, tissues=tissues)
         result = theramark.apply(lines, stored_model=one, **QUIET)
         assert result["predictions"]["rank"].tolist() == true.rank(ascending=False).tolist()

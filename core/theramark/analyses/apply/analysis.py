@@ -25,7 +25,7 @@ from theramark.runs.inputs import (
 )
 from theramark.runs.names import chosen_drugs
 from theramark.runs.result import Result
-from theramark.stored_models.aligning import Scaling, partner_layers
+from theramark.stored_models.aligning import Scaling, covariate_columns, partner_layers
 from theramark.stored_models.kinship import measured_responses
 from theramark.stored_models.model import StoredModel
 from theramark.tables import Tables
@@ -80,7 +80,8 @@ class Apply(Analysis[ApplyParameters]):
         model = self._model(parameters)
         measured = {other for _, other in possible_pairs(model.screen(), panel)}
         layers = set(tables.read("layers")["target_layer"])
-        part = cut(panel, measured, layers, columns=["synonyms"], other_lines=model.lines.index)
+        columns = ["synonyms", *covariate_columns(model, panel).values()]
+        part = cut(panel, measured, layers, columns=columns, other_lines=model.lines.index)
         parameters = with_names(parameters, drugs=model.drugs, cell_lines=part.response.index)
         return Excerpt(with_synonyms(part, panel), parameters, Attachments(stored_model=model))
 

@@ -26,14 +26,15 @@ def apply_page(tables: Tables, view: View) -> Page:
     response = stored_response(tables)
     rows = tables.read("predictions", drug=drug)
     rows = rows.sort_values(ORDER, ascending=[True, response.sign < 0], kind="stable")
-    plate = tables.read("plate", drug=drug)
+    plate, unknown = tables.read("plate", drug=drug), tables.read("unknown")
+    accuracy = _accuracy_text(scores, unknown[unknown["lacking"] > 0], has_only_ranks(rows))
     return Page(
         verdict(drug, scores, rows, response),
         list(notes(tables, drugs, rows)),
         picker("drug", drugs["drug"], drug),
         [
             _plate_section(drug, scores, plate, response),
-            _lines_section(drug, scores, rows, response),
+            _lines_section(drug, accuracy, rows, response),
             _drugs_section(drugs),
         ],
     )
@@ -65,24 +66,24 @@ def _plate_section(drug: str, scores: pd.Series, plate: pd.DataFrame, response: 
     return Section("plate", title, blocks=[chart, listing])
 
 
-def _lines_section(drug: str, scores: pd.Series, rows: pd.DataFrame, response: Readout) -> Section:
+def _lines_section(drug: str, accuracy: str, rows: pd.DataFrame, response: Readout) -> Section:
     columns = _columns_with_values("predictions", rows, "cell_line")
     listing = Listing("predictions", "Predictions", rows[list(columns)], columns)
     title = f"Every untested line for {drug}"
     if has_only_ranks(rows):
-        return Section("lines", title, _accuracy_text(scores, ranks_only=True), blocks=[listing])
+        return Section("lines", title, accuracy, blocks=[listing])
     caption = "Crosses are lines that are unlike the training lines."
     figure = forecast_figure(rows, response)
     chart = Chart("forecasts", "From most to least sensitive", caption, figure, rows, holds=_HOLDS)
-    return Section(
-        "lines", title, _accuracy_text(scores, ranks_only=False), blocks=[chart, listing]
-    )
+    return Section("lines", title, accuracy, blocks=[chart, listing])
 
 
-def _accuracy_text(scores: pd.Series, *, ranks_only: bool) -> str:
+def _accuracy_text(scores: pd.Series, unknown: pd.DataFrame, ranks_only: bool) -> str:
     if pd.isna(scores["spearman" if ranks_only else "margin"]):
         return "The training run held out too few lines to give intervals or to check the model."
     text = f"On lines held out of the training screen, Spearman was {signed(scores['spearman'])}"
+    if (unknown["part"] == "covariate").any():
+        text += " without covariates"
     if pd.notna(scores["coverage"]):
         text += f", and the {LEVEL:.0%} intervals covered {scores['coverage']:.0%} of responses"
     if scores["checked"] >= _FEWEST_CHECKED:
@@ -90,6 +91,8 @@ def _accuracy_text(scores: pd.Series, *, ranks_only: bool) -> str:
             f"{text}. They cover {scores['checked_coverage']:.0%} of the {scores['checked']:,} "
             "lines here that were measured and that the model never saw."
         )
+    if (unknown["part"] != "covariate").any():
+        text += ". Expect less of the lines that lack a layer or a known tissue"
     return f"{text}. Another platform or assay would make the errors larger."
 
 

@@ -8,16 +8,18 @@ import pandas as pd
 from theramark.analyses.apply.parameters import ApplyParameters
 from theramark.arrays import BoolArray
 from theramark.errors import InputError
-from theramark.methods.distances import distances
+from theramark.methods.intervals import widened
 from theramark.methods.significance import passes
 from theramark.pages.verdicts import is_far_off
 from theramark.panel import UNKNOWN_TISSUE, Panel
 from theramark.readers.names.lines import tissue_key
 from theramark.readout import Readout
 from theramark.runs.analysis import Frames, Scope
-from theramark.stored_models.aligning import Aligned, Scaling, align, features_found
+from theramark.stored_models.accuracy import WITHOUT_COVARIATES
+from theramark.stored_models.aligning import Aligned, Scaling, align, features_found, unknown_notes
 from theramark.stored_models.kinship import Kinship, already_tested, measured_responses
 from theramark.stored_models.model import StoredModel
+from theramark.stored_models.uncertainty import Uncertainty
 
 RANKS_ONLY = (
     "Only ranks are given, as these values seem to be on another scale than the model's. For "
@@ -55,6 +57,7 @@ class Untested:
         notes = [f"{new:,} {'is' if new == 1 else 'are'} new to the model."]
         layers = self.aligned.layers[["layer", "target_layer", "shared", "features"]]
         notes += [features_found(*row) for row in layers.itertuples(index=False)]
+        notes += unknown_notes(self.aligned.unknown(self.wanted.any(axis="columns").to_numpy()))
         if not self.aligned.absolute:
             notes.append(RANKS_ONLY)
         return Scope(len(self.lines), self.drugs, notes=notes, line_noun="untested line")
@@ -93,12 +96,18 @@ def with_responses_of(screen: Panel, lines: Panel) -> Panel:
 
 def apply_model(found: Untested, panel: Panel, parameters: ApplyParameters) -> Frames:
     aligned, untested, measured = found.aligned, found.wanted, found.measured
-    model, predicted, lines = aligned.model, aligned.predictions(), _lines(aligned)
+    model, predicted, uncertainty = aligned.model, aligned.predictions(), Uncertainty(aligned)
+    lines, is_wanted = _lines(uncertainty), untested.any(axis="columns").to_numpy()
     drugs = model.accuracy.loc[list(model.drugs)].assign(
         untested=untested.sum(), missing_weight=aligned.missing_weight()
     )
+    unknown = aligned.unknown(is_wanted)
+    if unknown["lacking"][unknown["part"] == "covariate"].any():
+        drugs["spearman"] = np.fmin(drugs["spearman"], drugs[WITHOUT_COVARIATES])
     drugs["predictive"] = _predictive(drugs, model.trained.sum())
-    margins = model.half_widths(aligned.values, predicted.to_numpy())
+    margins = uncertainty.half_widths(predicted.to_numpy())
+    typical = np.median(uncertainty.variance[is_wanted], axis=0)
+    drugs["margin"] = widened(drugs["margin"].to_numpy(), typical)
     response, theirs = model.about.response, Readout.of_response(panel)
     measured = measured.mask(aligned.known["seen"] | (not aligned.absolute), axis=0)
     is_comparable = _comparable(theirs, response)
@@ -117,6 +126,8 @@ def apply_model(found: Untested, panel: Panel, parameters: ApplyParameters) -> F
         low=value - margin,
         high=value + margin,
     )
+    lacks_most = model.lacking(np.isnan(aligned.values) & aligned.found)[line, drug] > MOST_MISSING
+    rows.loc[lacks_most & (rows["unusual"] == ""), "unusual"] = "It lacks what matters most"
     trusted = rows[drugs["predictive"].to_numpy()[drug] & (rows["unusual"] == "")]
     plate = next_plate(trusted, sign, parameters.pairs)
     if not aligned.absolute:
@@ -126,13 +137,15 @@ def apply_model(found: Untested, panel: Panel, parameters: ApplyParameters) -> F
         "model": model.about.model,
         "unchecked": not is_comparable and measured.notna().any(axis=None),
         "training_lines": model.trained.any(axis="columns").sum(),
+        "widened": not model.spreads.empty or "tissue" in set(unknown["part"]),
         "one_width": not model.margins and model.accuracy["margin"].notna().any(),
     }
     return {
         "predictions": rows,
         "plate": plate,
         "drugs": drugs.rename_axis("drug").reset_index(),
-        "lines": lines[untested.any(axis="columns").to_numpy()],
+        "lines": lines[is_wanted],
+        "unknown": unknown,
         "layers": aligned.layers,
         "facts": pd.DataFrame([facts]),
     }
@@ -170,19 +183,24 @@ def _predictive(drugs: pd.DataFrame, training_lines: "pd.Series[int]") -> BoolAr
     score = drugs[["spearman", "spearman_within_tissue"]].min(axis="columns")
     weak = score < _LEAST_Z / np.sqrt(training_lines - 1)
     holds = np.where(drugs["q_value"].isna(), ~weak, passes(drugs["q_value"]))
+    holds &= ~(drugs["gain"] <= 0).to_numpy()
     return np.asarray(holds & ~is_far_off(drugs["r2"]) & (drugs["missing_weight"] <= MOST_MISSING))
 
 
-def _lines(aligned: Aligned) -> pd.DataFrame:
-    model, values = aligned.model, aligned.values
-    centre, scale = (model.features[name].to_numpy() for name in ("centre", "scale"))
-    distance = distances(values, centre, scale) / (model.about.usual_distance or np.inf)
-    lacking = np.isnan(values).sum(axis=1) - (~aligned.found).sum()
-    tissues = pd.Series(aligned.tissues, dtype="str")
+def _lines(uncertainty: Uncertainty) -> pd.DataFrame:
+    aligned = uncertainty.aligned
+    model, tissues = aligned.model, pd.Series(aligned.tissues, dtype="str")
+    usual = pd.Series({name: f.usual_distance for name, f in model.about.layers.items()})
+    by_layer = uncertainty.distances / usual.astype(np.float64)
+    distance = by_layer.max(axis="columns").fillna(0).to_numpy(np.float64)
+    gaps = np.isnan(aligned.values)
+    found = [own[aligned.found[own]] for own in model.layer_columns.values()]
+    lacking = [gaps[:, own].mean(axis=1) > MOST_MISSING for own in found if own.size]
     shared = (aligned.known["match"] != "").to_numpy()
     reasons = {
-        "Most of its features are missing": lacking > MOST_MISSING * aligned.found.sum(),
+        "Most of its features are missing": np.all(lacking or [np.zeros(len(gaps), bool)], axis=0),
         "Its values lie far from theirs": distance > 1,
+        "A covariate lies far from theirs": uncertainty.far_covariate,
         "None has its tissue": _of_new_tissue(model, tissues.map(tissue_key), shared),
     }
     unusual = np.select(list(reasons.values()), list(reasons), "")

@@ -1,7 +1,7 @@
 """The tables of an `apply` run."""
 
 from theramark.methods.intervals import LEVEL
-from theramark.stored_models.aligning import ANCHOR, MEASURES
+from theramark.stored_models.aligning import ANCHOR, MEASURES, UNKNOWN
 from theramark.tables import Column, TableSpec, name_columns
 
 _INTERVAL = f"The {LEVEL:.0%} interval, from the model's errors on held-out lines."
@@ -47,11 +47,11 @@ TABLES = {
             "untested": Column("integer", "Untested lines"),
             "predictive": Column("flag", "Predictive", "Whether it gets a plate."),
             "spearman": Column("number", "Spearman", "On lines held out of the training screen."),
-            "q_value": Column("number", "q", "From the training run's shuffles, if it had any."),
+            "q_value": Column("number", "q", "From the training run's test, if it had one."),
             "margin": Column(
                 "number",
                 "Margin",
-                f"Half the width of one {LEVEL:.0%} interval for all lines.",
+                f"Half the width of one {LEVEL:.0%} interval for all of these lines.",
                 holds="difference",
             ),
             "coverage": Column(
@@ -69,7 +69,7 @@ TABLES = {
         {
             **name_columns("cell_line", "tissue"),
             "distance": Column(
-                "number", "Distance", "From the training lines; 99% of those lie within 1."
+                "number", "Distance", "In its farthest layer; 99% of training lines lie within 1."
             ),
             "unusual": _UNUSUAL,
         },
@@ -86,12 +86,14 @@ TABLES = {
             **MEASURES,
         },
     ),
+    "unknown": UNKNOWN,
     "facts": TableSpec(
         "Facts of the run",
         {
             "model": Column("text", "Model"),
             "training_lines": Column("integer", "Training lines"),
             "unchecked": Column("flag", "New lines were measured, but in another way"),
+            "widened": Column("flag", "Intervals widen for lines unlike the training lines"),
             "one_width": Column("flag", "One interval width for all lines"),
         },
         public=False,

@@ -10,7 +10,7 @@ from theramark.methods.intervals import LEVEL
 from theramark.pages import paragraph as say
 from theramark.pages.measures import Measures, stored_measures
 from theramark.readout import Readout
-from theramark.stored_models.aligning import how_scaled
+from theramark.stored_models.aligning import how_scaled, unknown_notes
 from theramark.tables import Tables
 from theramark.wording import counted, joined, quoted, span
 
@@ -78,7 +78,9 @@ def notes(tables: Tables, drugs: pd.DataFrame, rows: pd.DataFrame) -> Iterator[s
         where = f"{layer['shared']:,} were found in {quoted(layer['target_layer'])}"
         how = f"{where}, {how_scaled(layer)}" if layer["shared"] else "none was found"
         yield f"{found}, {how}."
-    if unusual := (lines["unusual"] != "").sum():
+    wider = "" if rows["low"].isna().all() else ", and the intervals are wider"
+    yield from unknown_notes(tables.read("unknown"), wider)
+    if unusual := pd.concat([lines, rows]).query("unusual != ''")["cell_line"].nunique():
         verb = "is" if unusual == 1 else "are"
         yield (
             f"{unusual:,} of {counted(len(lines), 'line')} {verb} unlike the "
@@ -111,7 +113,8 @@ def apply_methods(parameters: ApplyParameters, tables: Tables) -> str:
     facts, drugs, layers = (tables.read(name) for name in ("facts", "drugs", "layers"))
     if facts.empty:
         return say.NOTHING_SCORED
-    model, trained, one_width = facts.iloc[0][["model", "training_lines", "one_width"]]
+    model, trained = facts.iloc[0][["model", "training_lines"]]
+    covariates = tables.read("unknown", part="covariate")["name"].tolist()
     plate = (
         f"For each drug whose model was predictive, up to {counted(parameters.pairs, 'pair')} of "
         "the other lines were proposed for testing: those of one tissue whose predictions "
@@ -124,21 +127,35 @@ def apply_methods(parameters: ApplyParameters, tables: Tables) -> str:
         f"Lacrosse is the model of {say.KNOWLES}." if model == "lacrosse" else "",
         parameters.line_limits(),
         say.alignment(layers) if len(layers) else "",
-        _intervals(one_width) if drugs["margin"].notna().any() else "",
+        _covariates(covariates) if covariates else "",
+        _intervals(facts.iloc[0]) if drugs["margin"].notna().any() else "",
         "A line was marked as unlike the training lines if its root mean square z-score exceeded "
         "that of 99% of them, if it lacked most features, or if its tissue was new.",
         plate if tables.rows("plate") else "",
     )
 
 
-def _intervals(one_width: bool) -> str:
+def _covariates(names: list[str]) -> str:
+    return (
+        f"Covariates ({joined(names)}) were read from the cell-line table, and an unknown one "
+        "counted as its training mean."
+    )
+
+
+def _intervals(facts: pd.Series) -> str:
     text = (
         f"Prediction intervals were the {LEVEL:.0%} conformal quantile of the model's absolute "
         "errors on held-out lines"
     )
-    if one_width:
+    if facts["one_width"]:
         return f"{text}."
-    return (
-        f"{text}, taken separately for the carriers of its strongest markers and for extreme "
+    text += (
+        ", taken separately for the carriers of its strongest markers and for extreme "
         "predictions wherever their errors were larger."
+    )
+    if not facts["widened"]:
+        return text
+    return (
+        f"{text} Each was widened by the variance of what the line lacked, and by that of its "
+        "values in excess of a training line's."
     )

@@ -15,7 +15,7 @@ from theramark.analyses.predict.final_models import PredictionRows, model_rows
 from theramark.analyses.predict.mixed.evaluations import mixed_cohorts, mixed_evaluation
 from theramark.analyses.predict.mixed.page import mixed_page
 from theramark.analyses.predict.page import shuffled_page
-from theramark.analyses.predict.parameters import MIXED, PAPER, PredictParameters
+from theramark.analyses.predict.parameters import PredictParameters
 from theramark.analyses.predict.tables import NO_LAYER, TABLES
 from theramark.analyses.predict.tabulating import predict_tables
 from theramark.analyses.predict.text import predict_methods
@@ -35,7 +35,7 @@ from theramark.evaluation.cohort import (
 from theramark.evaluation.costs import affordable
 from theramark.evaluation.definition import Evaluation
 from theramark.evaluation.shuffles import FREE, nulls_for
-from theramark.evaluation.tables import POOLED, SKIPPED
+from theramark.evaluation.tables import ALL_LAYERS, POOLED, SKIPPED
 from theramark.methods.models.catalogue import MODELS, model_name
 from theramark.pages.page import Listing, Page, View
 from theramark.pages.sections import NOT_MODELLED, left_out_sections
@@ -43,6 +43,7 @@ from theramark.panel import UNKNOWN_TISSUE, Layer, Panel
 from theramark.runs.analysis import Question
 from theramark.runs.functions import run_analysis
 from theramark.runs.inputs import Excerpt
+from theramark.runs.parameters import MIXED, PAPER
 from theramark.runs.result import Result
 from theramark.stored_models.fits import Fits
 from theramark.tables import Tables
@@ -102,6 +103,9 @@ class Predict(Evaluating[PredictParameters]):
         left_out = left_out_sections(Listing.of("skipped", SKIPPED, skipped, title=NOT_MODELLED))
         return page(parameters, tables, view, left_out)
 
+    def main_model(self, parameters: PredictParameters) -> str | None:
+        return ALL_LAYERS if parameters.model == MIXED else None
+
     def model_names(self, parameters: PredictParameters, tables: Tables) -> list[str]:
         return list(final_models.named(tables, by_tissue=parameters.by_tissue))
 
@@ -130,8 +134,7 @@ def _shuffled_evaluation(
     nulls: tuple[str, ...],
     parameters: PredictParameters,
 ) -> Evaluation:
-    choice = "recommended" if parameters.model == PAPER else parameters.model
-    name = model_name(choice, [cohort.panel.layers[read] for read in cohort.layers])
+    name = model_name(parameters.model, [cohort.panel.layers[read] for read in cohort.layers])
     # PLS is the paper's model, and gets the paper's effort at any size.
     scheme, test = affordable(MODELS[name], cohort, parameters, nulls, in_full=name == "pls")
     return PredictionRows(

@@ -156,6 +156,7 @@ def read(tables: Tables, layer: str, tissue: str) -> Fits:
         held_out,
         dict(scores["q_corrected"].dropna()),
         dict(scores["spearman"]),
+        dict(scores["gain"].dropna()),
     )
 
 

@@ -1,27 +1,21 @@
 """The choices of a `predict` run."""
 
-from typing import TYPE_CHECKING, Annotated, Literal
+from typing import Annotated
 
-from pydantic import Field, field_validator
+from pydantic import Field
 
 from theramark.arrays import BoolArray
 from theramark.evaluation.parameters import ShuffleTested
-from theramark.methods.models.catalogue import MODELS
 from theramark.panel import Panel
 from theramark.runs.parameters import (
+    MIXED,
+    AnyModel,
     Basic,
     Drugs,
     Layers,
-    ModelChoice,
     Modelling,
     NamesOf,
 )
-
-MIXED, PAPER = "mixed", "paper"
-if TYPE_CHECKING:
-    _Choice = str
-else:
-    _Choice = Literal["recommended", PAPER, *MODELS]
 
 
 class PredictParameters(ShuffleTested, Modelling):
@@ -45,7 +39,7 @@ class PredictParameters(ShuffleTested, Modelling):
         title="Most variable drugs",
         description="Keep only this many drugs: those whose response differs most between lines.",
     )
-    model: Annotated[_Choice, Basic(), ModelChoice()] = Field(
+    model: AnyModel = Field(
         default=MIXED,
         title="Model",
         description=(
@@ -61,12 +55,6 @@ class PredictParameters(ShuffleTested, Modelling):
             'as growth rate, medium or batch, or "general sensitivity".'
         ),
     )
-
-    @field_validator("model")
-    @classmethod
-    def _by_name(cls, model: str) -> str:
-        """A run records which model was recommended, as a later release may recommend another."""
-        return MIXED if model == "recommended" else model
 
     def unused(self) -> set[str]:
         return {"permutations", "early_stop"} if self.model == MIXED else {"covariates"}

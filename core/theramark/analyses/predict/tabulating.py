@@ -8,7 +8,7 @@ from numpy.typing import ArrayLike
 
 from theramark.analyses.predict.final_models import components
 from theramark.analyses.predict.mixed.protocol import mixed_protocol
-from theramark.analyses.predict.parameters import MIXED, PredictParameters
+from theramark.analyses.predict.parameters import PredictParameters
 from theramark.analyses.predict.tables import MODEL_KEY, QUANTILES
 from theramark.evaluation.adjustment import covariate_names
 from theramark.evaluation.outcome import Outcome
@@ -18,6 +18,7 @@ from theramark.evaluation.unshuffled import gains, tested_scores
 from theramark.evaluation.verdicts import gain_verdicts, verdicts, where_tissue_is_unknown
 from theramark.panel import Panel
 from theramark.runs.analysis import Frames
+from theramark.runs.parameters import MIXED
 
 MOST_MARKER_VALUES = 1_000_000
 _BINS_PER_UNIT = 50

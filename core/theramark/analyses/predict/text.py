@@ -3,7 +3,7 @@
 import pandas as pd
 
 from theramark.analyses.predict.findings import Findings, ranks_against_tissue
-from theramark.analyses.predict.parameters import MIXED, PredictParameters
+from theramark.analyses.predict.parameters import PredictParameters
 from theramark.analyses.predict.tables import NO_LAYER
 from theramark.evaluation.prediction import is_joint
 from theramark.evaluation.protocol import stored_methods, stored_notes
@@ -22,6 +22,7 @@ from theramark.pages.verdicts import (
     too_few_note,
 )
 from theramark.panel import UNKNOWN_TISSUE
+from theramark.runs.parameters import MIXED
 from theramark.tables import Tables
 from theramark.wording import counted, joined, signed, span
 

@@ -11,6 +11,7 @@ from theramark.analyses.transfer.screens import ScreenPair
 from theramark.analyses.transfer.training import shared_features
 from theramark.panel import Layer, Panel
 from theramark.runs.inputs import Attachments, Excerpt, cut, possible_pairs, with_synonyms
+from theramark.stored_models.aligning import covariate_columns
 from theramark.tables import Tables
 
 _NOT_SHARED = Layer(pd.DataFrame(columns=["(not in the target)"], dtype=np.float64))
@@ -34,7 +35,8 @@ def transfer_excerpt(
     lacking = {name: _NOT_SHARED for name, found in shared.items() if not (found or model)}
     training = replace(training, layers={**training.layers, **lacking})
     paired = screens.pairs.values()
-    tested = _side(target, paired, theirs, partners, panel.response.index, "(the rest)")
+    columns = covariate_columns(model, target).values() if model and not screens.trains else ()
+    tested = _side(target, paired, theirs, partners, panel.response.index, "(the rest)", columns)
     stated = {"drugs": tuple(chosen), "drug_matches": _departures(screens.matches)}
     kept = Attachments(tested, model and model.only(chosen))
     return Excerpt(training, parameters.model_copy(update=stated), kept)
@@ -73,12 +75,13 @@ def _side(
     layers: Collection[str],
     other_lines: Collection[str],
     rest: str,
+    columns: Collection[str] = (),
 ) -> Panel:
     """One screen with the responses that are `read`. Of the other drugs `named`, just the names.
 
     A line counts as screened if it has any drug. Where that was none of these, `rest` says so.
     """
-    part = cut(whole, read, layers, columns=["synonyms"], other_lines=other_lines)
+    part = cut(whole, read, layers, columns=["synonyms", *columns], other_lines=other_lines)
     response = part.response.reindex(columns=sorted({*read, *named}))
     unsaid = whole.response.notna().any(axis="columns") & response.isna().all(axis="columns")
     if unsaid.any():

@@ -4,13 +4,12 @@ from typing import Annotated
 
 from pydantic import Field
 
-from theramark.methods.models.catalogue import AnyModelChoice
 from theramark.panel import Panel
 from theramark.runs.parameters import (
-    MODEL_FIELD,
+    MIXED,
+    AnyModel,
     Basic,
     Layers,
-    ModelChoice,
     Modelling,
     NamesOf,
 )
@@ -19,7 +18,12 @@ from theramark.stored_models.aligning import SCALING_HELP, Scaling
 
 class TransferParameters(Modelling):
     layers: Layers = Field(default=(), description="Leave empty for all that the target shares.")
-    model: Annotated[AnyModelChoice, ModelChoice(), Basic(), MODEL_FIELD] = "recommended"
+    model: AnyModel = Field(
+        default=MIXED,
+        title="Model",
+        description='The recommended model is "mixed". "paper" is PLS, or a tree for mutations, as '
+        "in Rydenfelt et al. (2019).",
+    )
     leave_out: Annotated[bool, Basic()] = Field(
         default=False,
         title="Leave out the target's lines",

@@ -51,6 +51,7 @@ def score_model(screens: ScreenPair, aligned: Aligned, coverage: Coverage, meter
         "tests": tests.reindex(columns=list(TABLES["tests"].columns)),
         "predictions": rows if aligned.absolute else rows.assign(predicted_as_trained=np.nan),
         "features": aligned.layers,
+        "unknown": aligned.unknown(aligned.lines.isin(seen.index)).assign(layer=coverage.label),
     }
 
 

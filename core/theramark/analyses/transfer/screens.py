@@ -22,6 +22,7 @@ from theramark.panel import Panel
 from theramark.runs.analysis import Scope
 from theramark.runs.inputs import Attachments
 from theramark.runs.names import chosen_drugs, chosen_names
+from theramark.runs.parameters import MIXED, PAPER
 from theramark.stored_models.aligning import align, features_found
 from theramark.stored_models.model import StoredModel
 from theramark.wording import counted
@@ -108,7 +109,9 @@ class ScreenPair:
     def _adopt(self, stored: StoredModel) -> None:
         asked, layers, response = self.parameters, stored.about.layers, self.panel.response
         other_layers = len(chosen_names(asked.layers, layers, "layer", "model")) < len(layers)
-        other_model = asked.model not in ("recommended", stored.about.model)
+        # Either default goes with any model that was stored in its time.
+        defaults = (MIXED,) if stored.about.model == MIXED else (MIXED, PAPER)
+        other_model = asked.model not in (*defaults, stored.about.model)
         if asked.tissues or asked.cell_lines or other_layers or other_model:
             raise InputError(
                 "A stored model comes with its own kind, layers and training lines. Leave those "

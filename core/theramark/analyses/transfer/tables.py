@@ -1,7 +1,7 @@
 """The tables of a `transfer` run."""
 
 from theramark.evaluation import tables as shared
-from theramark.stored_models.aligning import ANCHOR, MEASURES
+from theramark.stored_models.aligning import ANCHOR, MEASURES, UNKNOWN
 from theramark.tables import Column, TableSpec
 
 UNSEEN, ALL = "unseen", "all"
@@ -100,6 +100,7 @@ TABLES = {
     ),
     "skipped": shared.SKIPPED,
     "protocol": shared.SHARED["protocol"],
+    "unknown": TableSpec(UNKNOWN.title, {"layer": shared.LAYER, **UNKNOWN.columns}, public=False),
     "tests": TableSpec("Tests", _TESTS, public=False),
     "models": TableSpec(
         "Models",

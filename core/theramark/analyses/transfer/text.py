@@ -19,7 +19,7 @@ from theramark.pages.measures import Measures, stored_measures
 from theramark.pages.verdicts import FAR_OFF, TISSUE_HIGHER, TOO_FEW_SHUFFLES
 from theramark.panel import UNKNOWN_TISSUE
 from theramark.readers.names.drugs import BUILT_IN
-from theramark.stored_models.aligning import how_scaled
+from theramark.stored_models.aligning import how_scaled, unknown_notes
 from theramark.tables import Tables
 from theramark.wording import counted, joined, signed, span
 
@@ -73,6 +73,10 @@ def notes(
     if not model["unsure"]:
         yield from _on_lines(parameters, scores, model)
     yield from _on_features(tables.read("features"), scores["missing_weight"], model)
+    unknown = tables.read("unknown", layer=model["layer"])
+    yield from unknown_notes(unknown)
+    if used := unknown.query("part == 'covariate' and lacking < lines")["name"].tolist():
+        yield f"The predictions use the target's {joined(used)}, which may be what carries over."
     yield from _on_measures(stored_measures(tables))
     matches = tables.read("drug_matches")
     if len(coded := matches[matches["used"] & (matches["how"] == BUILT_IN)]):
@@ -140,7 +144,8 @@ def _on_features(features: pd.DataFrame, missing: pd.Series, model: pd.Series) -
 def protocol(screens: ScreenPair, scores: pd.DataFrame) -> pd.DataFrame:
     notes, methods = [], ["95% intervals came from a jackknife over patients."]
     if screens.stored and screens.trains:
-        notes.append("This is not the stored model itself, but one of its kind trained again.")
+        how = "again, without covariates" if screens.stored.covariates else "again"
+        notes.append(f"This is not the stored model itself, but one of its kind trained {how}.")
     elif screens.stored:
         methods.append("The models were stored ones, and were not trained again.")
     if (screens.target.tissues == UNKNOWN_TISSUE).all():

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
+from typing import Literal
 
 import numpy as np
 import pandas as pd
@@ -20,11 +21,14 @@ from theramark.panel import Layer, Panel
 from theramark.readers.names.features import genes_by_name
 from theramark.runs.analysis import seeded_rng
 from theramark.runs.names import chosen_names
+from theramark.runs.parameters import MIXED
 from theramark.stored_models.aligning import Aligned, align, partner_layer
 from theramark.stored_models.fits import Fits
 from theramark.stored_models.kinship import Kinship
 from theramark.stored_models.model import StoredModel
 from theramark.wording import listed, quoted
+
+_Require = Literal["all", "any"]
 
 
 def layer_label(layers: Iterable[str]) -> str:
@@ -59,6 +63,13 @@ def layer_groups(panel: Panel, target: Panel, parameters: TransferParameters) ->
     return [shared] if parameters.together else [[name] for name in shared]
 
 
+def _with_layers(
+    lines: "pd.Index[str]", panel: Panel, layers: Sequence[str], require: _Require
+) -> "pd.Index[str]":
+    has = [lines.isin(panel.lines_in(layer)) for layer in layers] or [np.ones(len(lines), bool)]
+    return lines[np.flatnonzero(np.all(has, axis=0) if require == "all" else np.any(has, axis=0))]
+
+
 @dataclass(frozen=True, eq=False)
 class TrainingSet:
     """The `cohort`'s panel has, of the model's layers, only the features that it may use.
@@ -83,17 +94,19 @@ class TrainingSet:
         response = parameters.trainable(panel).response
         lines, tested = response.dropna(how="all").index, target.response.dropna(how="all").index
         layers = {name: panel.layers[name] for name in names}
+        model, partners = model_name(parameters.model, layers.values()), []
         for name, layer in layers.items():
-            lines = lines[lines.isin(panel.lines_in(name))]
             partner = shared_features(name, layer, target)
             assert partner, "`layer_groups` chose the layers"
-            tested = tested[tested.isin(target.lines_in(partner[0]))]
+            partners.append(partner[0])
             if parameters.refit:
                 layers[name] = replace(layer, values=layer.values[sorted(partner[1])])
+        require: _Require = "any" if model == MIXED else "all"
+        lines = _with_layers(lines, panel, names, require)
         if parameters.leave_out:
+            tested = _with_layers(tested, target, partners, require)
             lines = kinship.without_target(lines, tested, seeded_rng(parameters.seed, "leave out"))
-        cohort = select(replace(panel, layers=layers), drugs, names)
-        model = model_name(parameters.model, layers.values())
+        cohort = select(replace(panel, layers=layers), drugs, names, require)
         return cls(model, cohort.among(panel.response.index.isin(lines)), lines)
 
     def seconds(self) -> Seconds:
@@ -114,16 +127,14 @@ class TrainingSet:
             meter()
             fitted.update(zip(part.drugs, fit_final(model, part, seed, meter), strict=True))
         # The target's scale is judged on the whole layer, and not on the few features that a sparse
-        # model of these drugs keeps. So a model of every feature stands in while it is aligned.
+        # model of these drugs keeps.
         inputs = cohort.joint_inputs if is_joint(model) else cohort.inputs
         kept = [block.kept for block in inputs.standardise(final_fold(cohort, seed))]
         used = np.unique(np.concatenate([*kept, *(each.kept for each in fitted.values())]))
-        zeros = np.zeros(used.size)
-        stand_in = replace(
-            fitted[drugs[0]], kept=used, centre=zeros, scale=zeros + 1, weights=zeros, trees=None
-        )
-        whole, lines = dict.fromkeys(drugs, stand_in), list(cohort.line_names)
-        fits = Fits(self.model, cohort.layers, inputs.names, inputs.tissue_names, whole, lines)
+        chosen, lines = {drug: fitted[drug] for drug in drugs}, list(cohort.line_names)
+        names = inputs.names, inputs.tissue_names
+        fits = Fits(self.model, cohort.layers, *names, chosen, lines, also_kept=used)
         aligned = align(StoredModel.of(cohort.panel, fits), target, parameters.scaling)
+        # These models are not kept, so they need not hide their smallest tissues.
         own = {d: replace(fitted[d], kept=np.searchsorted(used, fitted[d].kept)) for d in drugs}
         return replace(aligned, model=replace(aligned.model, drugs=own))

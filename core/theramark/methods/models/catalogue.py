@@ -54,12 +54,12 @@ if TYPE_CHECKING:
     DrugModelChoice = str
 else:
     ModelName = Literal[*MODELS]
-    AnyModelChoice = Literal["recommended", *MODELS]
+    AnyModelChoice = Literal["recommended", "paper", *MODELS]
     DrugModelChoice = Literal["recommended", *DRUG_MODELS]
 
 
 def model_name(choice: str, layers: Iterable[Layer]) -> str:
     """The chosen model's name. Rydenfelt et al. (2019) use a tree for mutations, else PLS."""
-    if choice != "recommended":
+    if choice not in ("recommended", "paper"):
         return choice
     return "tree" if {layer.scale for layer in layers} == {"binary"} else "pls"

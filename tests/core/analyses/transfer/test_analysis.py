@@ -12,6 +12,7 @@ from theramark.analyses.transfer.parameters import TransferParameters
 from theramark.panel import Screening
 from theramark.runs.execute import execute
 from theramark.runs.inputs import Attachments
+from theramark.upgrades import upgraded_parameters
 
 
 def run(panel, target, stored=None, **choices):
@@ -77,7 +78,7 @@ def test_tissue_alone_transfers_but_not_beyond_tissue():
     level = panel.tissues.str[1].astype(int)
     panel = with_values(panel, lambda values: values.add(3 * level, axis=0))
     panel = replace(panel, response=panel.response.add(level, axis=0))
-    for model in ("pls", "tissue"):
+    for model in ("mixed", "pls", "tissue"):
         result = run(panel.only(LINES[::2]), panel.only(LINES[1::2]), model=model)
         assert result.verdict.endswith("predicts 3 of 3 drugs, but none clearly beyond tissue.")
 
@@ -155,6 +156,17 @@ def test_a_stored_model_needs_no_training_data_unless_it_is_trained_again(stored
         run(stored.screen(), TARGET, stored, refit=True)
     with pytest.raises(InputError, match="comes with its own kind"):
         run(TRAINING, TARGET, stored, model="ridge")
+
+
+def test_a_run_records_the_model_that_was_recommended_and_an_old_one_keeps_its_own(stored):
+    assert TransferParameters(model="recommended").model == TransferParameters().model == "mixed"
+    old = upgraded_parameters("transfer", {"model": "recommended"})
+    assert set(run(TRAINING, TARGET, **old)["scores"]["model"]) == {"pls"}
+    pls = predict(TRAINING, model="pls", repeats=1, permutations=1, progress=False).stored_model()
+    for choices in ({}, old):
+        assert set(run(TRAINING, TARGET, pls, **choices)["scores"]["model"]) == {"pls"}
+    with pytest.raises(InputError, match="comes with its own kind"):
+        run(TRAINING, TARGET, stored, model="paper")
 
 
 def test_the_model_is_the_one_that_predict_stores(planted, stored):

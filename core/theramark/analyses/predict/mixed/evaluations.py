@@ -6,7 +6,7 @@ from functools import partial
 import numpy as np
 
 from theramark.analyses.predict.final_models import PredictionRows, model_rows
-from theramark.analyses.predict.parameters import MIXED, PredictParameters
+from theramark.analyses.predict.parameters import PredictParameters
 from theramark.errors import InputError
 from theramark.evaluation.adjustment import Adjustment
 from theramark.evaluation.cohort import Cohort, select
@@ -17,6 +17,7 @@ from theramark.methods.models.catalogue import MODELS
 from theramark.methods.models.fitted import Fitted
 from theramark.methods.models.mixed.explanation import Explained
 from theramark.panel import Panel
+from theramark.runs.parameters import MIXED
 
 # Repeats steady the scores of a small panel. A large one's hardly move.
 _MOST_REPEATS, _LINES_OVER_REPEATS = 3, 200
