@@ -62,7 +62,7 @@ def test_slow_markers_arrive_by_themselves_and_lead_to_their_lines(embedded, vis
     first = page.goto(f"{home}/explore/drug?drug=hit").text()
     assert "The markers are being worked out" in first
     assert "block-volcano" in first
-    expect(page.locator("#markers")).to_contain_text("1 marker of hit stands out")
+    expect(page.locator("#markers")).to_contain_text("One marker of hit stands out")
     expect(page.locator("[data-poll]")).to_have_count(0)
     click_in_figure(page, drawn(page, "top-markers").locator(".bars .point").first)
     expect(page).to_have_url(re.compile("/explore/pair.*feature=G1$"))

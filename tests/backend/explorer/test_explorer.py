@@ -79,7 +79,7 @@ def test_what_leaves_the_app_waits_for_slow_markers(client, seed, way_out):
         address = client.call("POST", f"{path}/shares", {"view": {"drug": ["hit"]}})["url"]
     else:
         address = f"/api{path}?drug=hit" if way_out == "json" else f"{path}/report.html?drug=hit"
-    assert "1 marker of hit stands out" in client.http.get(address).text
+    assert "One marker of hit stands out" in client.http.get(address).text
 
 
 def test_a_group_is_a_subset_for_any_analysis(client, panel):
