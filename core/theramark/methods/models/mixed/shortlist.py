@@ -61,7 +61,8 @@ class Screen:
         for places, values in self._features.training_blocks():
             scores[:, places] = rows @ values.T
         if lengths is None:
-            self._lengths = lengths = np.square(scores[len(solved) :]).sum(axis=0)
+            sketched = scores[len(solved) :]
+            self._lengths = lengths = np.einsum("ij,ij->j", sketched, sketched)
         return scores[: len(solved)], lengths
 
     def _sketch(self) -> FloatArray:

@@ -39,7 +39,7 @@ class TypicalCovariance:
         self.trace_terms = through @ self.solved.T
         through = through[:, :lines]
         self.traces = np.trace(through, axis1=1, axis2=2)
-        self.information = np.tensordot(through, through, ([1, 2], [2, 1]))
+        self.information = np.einsum("aij,bji->ab", through, through)
 
     def of_drug(self, gaps: IntArray, columns: IntArray) -> "DrugCovariance":
         effects = np.append(gaps, len(self.inverse) + columns)
