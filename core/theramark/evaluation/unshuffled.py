@@ -45,7 +45,8 @@ class LayerTested(Evaluation):
         covariates = inputs.covariates or Covariates.none(cohort.lines.size)
         for null in self.nulls:
             tissues = inputs.tissues * (null == WITHIN_TISSUE)
-            test = LayerTest(inputs.features[0], tissues, binary=bool(inputs.binary.all()))
+            origins, binary = inputs.tissues if null == FREE else None, bool(inputs.binary.all())
+            test = LayerTest(inputs.features[0], tissues, binary=binary, origins=origins)
             p_values = test.p_values(responses, covariates, meter)
             yield "layer_tests", {**self.key, "drug": cohort.drugs, "null": null, "p": p_values}
 

@@ -33,6 +33,8 @@ _HALVED_AT = 10
 _MOST_ALIKE = 3
 # Up to so many, a p is exact, for scores rounded to so many steps on each side of 0.
 _FEW_CARRIERS, _STEPS = 12, 64
+# A tissue's spread is judged as if it had so many more lines, of the common spread.
+_BORROWED_LINES = 3
 _FEWEST_DEGREES = 4
 _ROUNDING = 1e-9
 
@@ -53,7 +55,11 @@ class Residuals:
 
     @classmethod
     def of(
-        cls, response: FloatArray, tissues: IntArray, covariates: FloatArray
+        cls,
+        response: FloatArray,
+        tissues: IntArray,
+        covariates: FloatArray,
+        origins: IntArray | None = None,
     ) -> "Residuals | None":
         """`covariates` is terms by lines. None if they and tissue leave too little to test."""
         lines = np.flatnonzero(~np.isnan(response))
@@ -72,6 +78,8 @@ class Residuals:
         if lines.size - basis.shape[1] < _FEWEST_DEGREES or not left.any():
             return None
         scores = _less(basis, _normal_scores(left))
+        if origins is not None:
+            scores = _less(basis, _evened(scores, origins[lines]))
         return cls(lines, groups, own, basis, scores, _least_p(values, groups))
 
     @cached_property
@@ -178,10 +186,20 @@ class CarrierTest(FeatureTest):
 
 
 class LayerTest:
-    """Of lines that all have the layer. A `binary` one is tested for single features only."""
+    """Of lines that all have the layer. A `binary` one is tested for single features only.
 
-    def __init__(self, features: Features, tissues: IntArray, *, binary: bool) -> None:
-        self._features, self.binary = features, binary
+    A test that ignores tissue is given the real ones as `origins`, to allow for their spreads.
+    """
+
+    def __init__(
+        self,
+        features: Features,
+        tissues: IntArray,
+        *,
+        binary: bool,
+        origins: IntArray | None = None,
+    ) -> None:
+        self._features, self.binary, self._origins = features, binary, origins
         self.tissues = np.unique(tissues, return_inverse=True)[1]
         self._members = np.eye(self.tissues.max() + 1)[self.tissues]
 
@@ -193,7 +211,9 @@ class LayerTest:
         A drug that cannot be tested gets NaN.
         """
         found = {
-            row: Residuals.of(response, self.tissues, covariates.values[covariates.of_drug(row)])
+            row: Residuals.of(
+                response, self.tissues, covariates.values[covariates.of_drug(row)], self._origins
+            )
             for row, response in enumerate(responses)
         }
         tested = {row: residuals for row, residuals in found.items() if residuals}
@@ -278,6 +298,12 @@ def _least_p(response: FloatArray, tissues: IntArray) -> float:
     ties = np.unique(np.stack([tissues, response]), axis=1, return_counts=True)[1]
     alike, orders = (special.gammaln(n + 1).sum() for n in (ties, np.bincount(tissues)))
     return float(np.clip(2 * np.exp(alike - orders), SMALLEST_P, 1))
+
+
+def _evened(scores: FloatArray, tissues: IntArray) -> FloatArray:
+    """Or a tissue that varies most, in the response and in the layer, would pass for a pattern."""
+    squares = np.bincount(tissues, scores**2) + _BORROWED_LINES * np.mean(scores**2)
+    return np.asarray(scores / np.sqrt(squares / (np.bincount(tissues) + _BORROWED_LINES))[tissues])
 
 
 def _normal_scores(values: FloatArray) -> FloatArray:
