@@ -36,9 +36,11 @@ def create_panel(page, name):
     expect(page.get_by_role("heading", level=1)).to_have_text(name)
 
 
-def start_run(page, title, **advanced):
+def start_run(page, title, model=None, **advanced):
     page.get_by_role("link", name=f"Set up: {title}").click()
     ready(page.get_by_text("Advanced")).click()
+    if model:
+        page.get_by_role("radio", name=model).check()
     for label, value in advanced.items():
         page.get_by_label(label, exact=True).fill(str(value))
     page.get_by_text("Advanced").focus()

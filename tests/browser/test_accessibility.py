@@ -7,7 +7,7 @@ from tests.browser.steps import drawn, log_in, ready, share
 from tests.client import small_files
 from tests.deployments import ROOT, Embedded
 from tests.needs import require
-from tests.screens import QUICK, first_screen
+from tests.screens import MARKED, QUICK, covariate_files
 
 AXE = ROOT / "node_modules/axe-core/axe.min.js"
 VIOLATIONS = """async () => {
@@ -25,10 +25,17 @@ def server(tmp_path_factory):
 
 @pytest.fixture(scope="module")
 def run(server):
-    return server.client.result(first_screen(server.client), **QUICK)
+    panel = server.client.panel(covariate_files())
+    return server.client.result(panel, covariates=["growth"], **QUICK)
 
 
-def test_the_main_pages_break_no_rule_of_axe_in_light_or_dark(server, run, visit):
+@pytest.fixture(scope="module")
+def papers_run(server, run):
+    chosen = {"model": "paper", "permutations": 99, "layers": ["RNA"], "drugs": MARKED}
+    return server.client.result({"id": run["panel_id"]}, **chosen, **QUICK)
+
+
+def test_the_main_pages_break_no_rule_of_axe_in_light_or_dark(server, run, papers_run, visit):
     require(AXE.exists(), "axe-core is not installed: run npm ci")
     page = visit(f"{server.url}/login")
     # Unlike a script tag, this is outside the content security policy, which stays on.
@@ -54,9 +61,11 @@ def test_the_main_pages_break_no_rule_of_axe_in_light_or_dark(server, run, visit
         panel,
         f"{panel}/new/predict",
         f"/runs/{run['id']}",
+        f"/runs/{papers_run['id']}",
+        f"{panel}/new/predict?like={papers_run['id']}",
         "/models",
         "/status",
-        f"{panel}/explore/drug?drug=erlotinib",
+        f"{panel}/explore/drug?drug=drug0",
     ):
         page.goto(server.url + path)
         check(path)
@@ -67,8 +76,12 @@ def test_the_main_pages_break_no_rule_of_axe_in_light_or_dark(server, run, visit
     assert {where: broken for where, broken in found.items() if broken} == {}
 
 
-def test_keys_do_what_a_click_in_a_figure_does(server, run, visit):
-    page = visit(f"{server.url}/runs/{run['id']}")
+@pytest.mark.parametrize(
+    ("result", "heatmap", "picker"),
+    [("run", "heatmap", "Marker"), ("papers_run", "coefficients", "Feature")],
+)
+def test_keys_do_what_a_click_in_a_figure_does(server, result, heatmap, picker, visit, request):
+    page = visit(f"{server.url}/runs/{request.getfixturevalue(result)['id']}")
     log_in(page)
     page.mouse.move(0, 0)
 
@@ -87,11 +100,11 @@ def test_keys_do_what_a_click_in_a_figure_does(server, run, visit):
     expect(page.locator("#drug")).to_be_focused()
     assert label.startswith(page.locator("#drug h2").inner_text())
 
-    label = step("coefficients", "Home", "ArrowDown", "ArrowRight")
+    label = step(heatmap, "Home", "ArrowDown", "ArrowRight")
     page.keyboard.press("Enter")
     expect(page.locator("#markers")).to_be_focused()
     assert page.locator("#drug h2").inner_text() in label
-    assert page.get_by_label("Feature", exact=True).input_value() in label
+    assert page.get_by_label(picker, exact=True).input_value().split()[0] in label
 
     page.get_by_role("button", name="Share").press("Enter")
     expect(page.locator("#share :focus")).to_be_visible()

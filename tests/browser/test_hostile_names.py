@@ -28,7 +28,7 @@ OTHERS = "{{'jin'~'ja'}}$a$ ../..\\c&b#?"
 MARKS = "\u202e\u200f"
 FEW = {"folds": 3, "repeats": 1}
 PARAMETERS = {
-    "predict": {**FEW, "permutations": 20},
+    "predict": FEW,
     "signature": {**FEW, "most_markers": 3},
     "lacrosse": {"sweeps": 200, "chains": 2},
     "layers": {**FEW, "random_sets": 20},
@@ -63,11 +63,12 @@ def hostile_files(prefix):
     ]
     doses = pd.DataFrame(wells, columns=["cell_line", "drug", "dose", "viability"])
     targets = pd.DataFrame({"targets": features[:3]}, pd.Index(drugs, name="drug"))
+    samples = {"tissue": in_files("t", 2) * 24, hostile("v"): in_files("w", 3) * 16}
     tables = [
         ("response", doses.set_index("cell_line")),
         ("layer", pd.DataFrame(x, lines, features)),
         ("layer", pd.DataFrame((x > 0.3).astype(int), lines, features)),
-        ("samples", pd.DataFrame({"tissue": in_files("t", 2) * 24}, lines)),
+        ("samples", pd.DataFrame(samples, lines)),
         ("drugs", targets),
     ]
     return [(role, f"{hostile('x', n)}.csv", t.to_csv()) for n, (role, t) in enumerate(tables)]
@@ -130,8 +131,14 @@ def places(owner, panel):
         path = f"/runs/{run['id']}"
         found[kind] = path
         found[f"{kind} form"] = f"{home}/new/{kind}"
+    variants = {
+        "adjusted": {"covariates": [hostile("v")]},
+        "paper": {"model": "paper", "permutations": 20},
+    }
+    for name, chosen in variants.items():
+        found[name] = f"/runs/{owner.result(panel, **chosen, **FEW)['id']}"
     # A link and a report draw any kind's page with the same templates.
-    found["predict report"] = f"{found['predict']}/report.html"
+    found["predict report"] = f"{found['adjusted']}/report.html"
     link = owner.call("POST", f"{found['associate']}/shares", {"downloads": True})
     found["associate link"] = link["url"]
 

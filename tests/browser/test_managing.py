@@ -1,5 +1,3 @@
-import re
-
 from playwright.sync_api import expect
 
 from tests.browser.steps import add_file, create_panel, press, verdict
@@ -8,7 +6,7 @@ from tests.browser.steps import add_file, create_panel, press, verdict
 def test_the_demo_is_one_click_from_a_result_on_a_phone(embedded, visit):
     page = visit(embedded.url, viewport={"width": 390, "height": 800}, color_scheme="dark")
     press(page, "Run the demo")
-    assert re.search(r"of 12 .*drugs beyond tissue", verdict(page))
+    assert "signal beyond tissue for 7 of 12 drugs" in verdict(page)
     assert page.evaluate("document.documentElement.scrollWidth") <= 390
 
 
@@ -53,7 +51,8 @@ def test_a_bad_file_is_explained_and_replaced_then_the_panel_renamed_and_deleted
 
 def test_a_run_shows_its_progress_and_is_cancelled(embedded, visit):
     client = embedded.client
-    run = client.start(client.call("POST", "/panels/demo"), repeats=100, permutations=100_000)
+    slow = {"model": "paper", "repeats": 100, "permutations": 100_000}
+    run = client.start(client.call("POST", "/panels/demo"), **slow)
     page = visit(f"{embedded.url}/runs/{run['id']}")
     expect(page.get_by_role("heading", level=1)).to_contain_text("Running")
     press(page, "Cancel")

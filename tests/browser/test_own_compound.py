@@ -63,9 +63,9 @@ def test_a_messy_workbook_joins_public_rppa_and_reaches_a_result(embedded, visit
     create_panel(page, "TM-1")
     panel = page.url
 
-    answer = start_run(page, "Predict drug response", Repeats=2, Shuffles=200)
-    assert "Protein levels predict" in answer
-    expect(page.locator("main")).to_contain_text("HER2")
+    answer = start_run(page, "Predict drug response")
+    assert answer.startswith("Protein levels carry signal")
+    expect(page.locator("#markers")).to_contain_text("Lines with higher HER2")
 
     page.goto(panel)
     page.locator("#runs").get_by_role("link").last.click()

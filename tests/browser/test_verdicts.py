@@ -15,7 +15,8 @@ def test_the_page_says_when_tissue_scores_higher_and_when_shuffles_were_too_few(
     }
     files = [(role, f"{role}.csv", t.to_csv(index_label="cell_line")) for role, t in tables.items()]
     panel = client.panel(files, higher_is="sensitive")
-    enough, too_few = (client.result(panel, folds=4, repeats=1, permutations=n) for n in (19, 9))
+    paper = {"model": "paper", "folds": 4, "repeats": 1}
+    enough, too_few = (client.result(panel, permutations=n, **paper) for n in (19, 9))
 
     page = visit(f"{embedded.url}/runs/{enough['id']}")
     counts = "2 of 3 drugs beyond tissue (for 1 more, tissue alone scores higher)"

@@ -7,7 +7,7 @@ from playwright.sync_api import expect
 
 from tests.browser.proxied.proxy import STOPPED
 from tests.browser.steps import press, ready
-from tests.screens import library_files
+from tests.screens import covariate_files, library_files
 
 either_way_back = pytest.mark.parametrize("open_page", ["cache", "no cache"], indirect=True)
 
@@ -67,6 +67,46 @@ def test_predict_after_back_and_reload(proxy, screens, open_page):
 
     page.goto(f"{proxy.url}/panels/{screens[0]['id']}/new/predict")
     expect(page.locator("#field-tissues")).to_have_text("All")
+
+
+def test_only_the_choices_of_the_chosen_model_are_shown_and_run(proxy, open_page):
+    page = open_page(f"/panels/{proxy.client.panel(covariate_files())['id']}/new/predict")
+    mixed, paper = (page.get_by_role("radio", name=name) for name in ("Mixed", "first paper"))
+    shuffles, early = (page.get_by_label(name, exact=True) for name in ("Shuffles", "Stop early"))
+    covariates = page.locator("#field-covariates")
+
+    def chosen():
+        run = start_back_start(page, proxy)["parameters"]
+        return run["model"], run["covariates"], run["permutations"], run["early_stop"]
+
+    expect(mixed).to_be_checked()
+    pick(page, "covariates", "medium", "general sensitivity")
+    page.get_by_text("Advanced").click()
+    expect(shuffles).to_be_hidden()
+    expect(early).to_be_hidden()
+    paper.check()
+    expect(covariates).to_be_hidden()
+    shuffles.fill("7")
+    early.uncheck()
+    assert chosen() == ("paper", [], 7, False)
+
+    page.reload()
+    expect(paper).to_be_checked()
+    expect(covariates).to_be_hidden()
+    # A value that is not shown must not stop the form.
+    shuffles.fill("0")
+    mixed.check()
+    expect(covariates).to_have_text("medium, general sensitivity")
+    assert chosen() == ("mixed", ["medium", "general sensitivity"], None, True)
+
+
+def test_the_list_times_every_model_of_predict(screens, open_page):
+    page = open_page(f"/panels/{screens[0]['id']}/new/predict")
+    expect(page.locator("#field-model")).to_have_text("Other models")
+    page.locator("#field-model").click()
+    expect(page.locator("model-choice .time:empty")).to_have_count(0)
+    expect(page.locator("[data-model=mixed] .time")).to_have_text("a few seconds")
+    expect(page.locator("model-choice .error")).to_be_hidden()
 
 
 @either_way_back
