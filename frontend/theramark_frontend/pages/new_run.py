@@ -55,8 +55,7 @@ _LEADING_MODELS = {
     "mixed": (MODELS["mixed"].title, MODELS["mixed"].advice),
     "paper": (
         "The first paper’s analysis",
-        "PLS, or a tree for mutations, on each layer alone and tested by shuffling, as in "
-        "Rydenfelt et al. (2019). It takes longer.",
+        "PLS, or a tree for mutations, tested by shuffling, as in Rydenfelt et al. (2019).",
     ),
 }
 
@@ -103,6 +102,9 @@ def run_form(
     if sources.like:
         run = obtain(session, me, Run, sources.like)
         earlier = settings_of(run)
+        if attached_to(run).model_file:
+            # It was the stored model's, whatever the run's settings say.
+            earlier.pop("model", None)
         if set(request.query_params) <= {"like", "form"}:
             sources = Sources.of(attached_to(run).requested)
     held = list_models(services, session, me, record.id) if "stored_model" in analysis.takes else []

@@ -1,4 +1,4 @@
-"""A `predict` run of release 0.2.0 with the model that it recommended, PLS, keeps that model."""
+"""A run of release 0.2.0 with the model that it recommended, PLS, keeps that model."""
 
 import html
 import io
@@ -27,6 +27,10 @@ def app(tmp_path):
         yield services, client, run
 
 
+def ticked_models(form):
+    return re.findall(r'name="parameters.model" value="([\w-]+)"[^>]* checked', form)
+
+
 def assert_pls_with_shuffles(scores):
     assert set(scores["model"]) == {"pls"}
     assert scores["permutations"].max() == 40
@@ -40,7 +44,7 @@ def test_its_page_form_and_models_are_the_papers(app, tmp_path):
     assert "partial least squares" in page
     assert 'id="block-nulls"' in page
     form = client.http.get(f"/panels/{run['panel_id']}/new/predict?like={run['id']}").text
-    assert re.findall(r'name="parameters.model" value="([\w-]+)"[^>]* checked', form) == ["paper"]
+    assert ticked_models(form) == ["paper"]
 
     (listed,) = [model for model in client.call("GET", "/models") if model["run_id"] == run["id"]]
     assert (listed["model"], listed["layers"]) == ("pls", ["simulated-layer"])
@@ -90,3 +94,17 @@ def test_a_new_run_stores_the_name_of_the_model_that_is_recommended_today(app):
     _, client, run = app
     new = client.start({"id": run["panel_id"]}, model="recommended")
     assert client.call("GET", f"/runs/{new['id']}")["parameters"]["model"] == "mixed"
+
+
+def test_a_transfer_is_run_again_with_its_own_model_or_its_stored_one(app):
+    _, client, predicted = app
+    (run,) = [run for run in client.call("GET", "/runs") if run["kind"] == "transfer"]
+    stored = run["attachments"] | {"stored_model": {"run_id": predicted["id"]}}
+    body = {key: run[key] for key in ("panel_id", "kind", "parameters")} | {"attachments": stored}
+    own, with_stored = (
+        client.http.get(f"/panels/{run['panel_id']}/new/transfer?like={each['id']}").text
+        for each in (run, client.call("POST", "/runs", body))
+    )
+    assert ticked_models(own) == ["paper"]
+    assert ticked_models(with_stored) == []
+    assert "The earlier run also chose" not in own + with_stored
