@@ -131,8 +131,10 @@ def places(owner, panel):
         path = f"/runs/{run['id']}"
         found[kind] = path
         found[f"{kind} form"] = f"{home}/new/{kind}"
+    form = Parsed(owner.http.get(found["predict form"]).text)
+    covariate = next(text for key, text in form.attributes if key == "value" and "=v0" in text)
     variants = {
-        "adjusted": {"covariates": [hostile("v")]},
+        "adjusted": {"covariates": [covariate]},
         "paper": {"model": "paper", "permutations": 20},
     }
     for name, chosen in variants.items():

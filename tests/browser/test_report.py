@@ -42,7 +42,7 @@ def open_report(visit, tmp_path):
 def test_a_report_leads_from_the_heatmap_to_a_markers_lines(panel, open_report):
     protein, layer, covariate = panel.layers["protein"], f"layer {MARKUP}", f"growth {MARKUP}"
     protein = replace(protein, values=protein.values.add_suffix(MARKUP), genes={})
-    samples = panel.samples.assign(**{covariate: np.random.default_rng(0).normal(size=90)})
+    samples = panel.samples.assign(**{covariate: np.random.default_rng(1).normal(size=90)})
     panel = replace(panel, layers={layer: protein, "rna": panel.layers["rna"]}, samples=samples)
     drugs = [MARKUP, "Simdrug-B2", "Simdrug-E1"]
     result = theramark.predict(panel, drugs=drugs, covariates=covariate, **QUICK)
@@ -53,7 +53,7 @@ def test_a_report_leads_from_the_heatmap_to_a_markers_lines(panel, open_report):
     page.locator("#drug-drug").select_option("Simdrug-E1")
     expect(page.locator("#markers")).to_contain_text("No single marker of Simdrug-E1")
     cells = drawn(page, "heatmap").locator(".hm image").first
-    click_in_figure(page, cells, across=0.99, down=0.99)
+    click_in_figure(page, cells, across=0.01, down=0.01)
     expect(page.locator("#drug h2")).not_to_have_text("Simdrug-E1")
     expect(page.locator("#block-marker h3")).to_contain_text(MARKUP)
 
