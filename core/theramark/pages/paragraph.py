@@ -65,7 +65,8 @@ def q_values(family: str) -> str:
 def alignment(layers: pd.DataFrame) -> str:
     """How a model's features were found among other lines' measurements."""
     found = "; ".join(
-        f"{row['shared']:,} of {row['features']:,} in {row['layer']}, {how_scaled(row)}"
+        f"{row['shared']:,} of {row['features']:,} in {row['layer']}"
+        + (f", {how_scaled(row)}" if row["shared"] else "")
         for row in layers.to_dict("records")
     )
     return (

@@ -284,13 +284,13 @@ def unknown_notes(unknown: pd.DataFrame, then: str = "") -> Iterator[str]:
             )
         elif part == "tissue":
             yield (
-                f"The tissue of {who} is not given, or is not one that the model knows by that "
-                f"name. It counts as average{then}."
+                f"The tissue of {who} is not given, or has a name that the model does not know. "
+                f"It counts as average{then}."
             )
         else:
             yield (
-                f"The covariate {quoted(name)} of {who} is not in the cell-line table, or has a "
-                f"value that the model never saw. It counts as average{then}."
+                f"The covariate {quoted(name)} of {who} is not given, or is new to the model. It "
+                f"counts as average{then}."
             )
 
 

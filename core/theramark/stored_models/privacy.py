@@ -80,7 +80,7 @@ class TissueLevels:
         counts = values.notna().groupby([groups, patients]).any().groupby(level=0).sum()
         shown = counts >= FEWEST_IN_A_MEAN
         # The mean of all lines, less those that are shown, would give away the few that are not.
-        exposed = counts.mask(shown).sum().between(1, FEWEST_IN_A_MEAN - 1).to_numpy()
+        exposed = (counts * ~shown).sum().between(1, FEWEST_IN_A_MEAN - 1).to_numpy()
         smallest = np.where(shown, counts, np.inf).argmin(axis=0)
         shown &= ~((np.arange(len(shown))[:, None] == smallest) & exposed)
         by_group = values.groupby(groups)

@@ -179,6 +179,13 @@ def test_the_score_without_covariates_is_one_that_new_lines_reach(model, usual):
     assert (stated < usual["drugs"]["spearman"] - 0.1).all()
 
 
+def test_a_model_that_ranks_only_by_a_covariate_gets_no_plate_without_it(model):
+    weak = replace(model, accuracy=model.accuracy.assign(spearman_without_covariates=[0.05, 0.5]))
+    without = replace(NEW, samples=NEW.samples[["tissue"]])
+    assert applied(NEW, weak)["drugs"]["predictive"].tolist() == [True, True]
+    assert applied(without, weak)["drugs"]["predictive"].tolist() == [False, True]
+
+
 def test_general_sensitivity_is_unknown_for_new_lines(ccle24):
     options = {"drugs": "Paclitaxel", "layers": "rppa", "covariates": "general sensitivity"}
     new = ccle24.response.index[::2]

@@ -102,9 +102,9 @@ def apply_model(found: Untested, panel: Panel, parameters: ApplyParameters) -> F
         untested=untested.sum(), missing_weight=aligned.missing_weight()
     )
     unknown = aligned.unknown(is_wanted)
-    if unknown["lacking"][unknown["part"] == "covariate"].any():
+    if lacks_covariate := bool(unknown["lacking"][unknown["part"] == "covariate"].any()):
         drugs["spearman"] = np.fmin(drugs["spearman"], drugs[WITHOUT_COVARIATES])
-    drugs["predictive"] = _predictive(drugs, model.trained.sum())
+    drugs["predictive"] = _predictive(drugs, model.trained.sum(), lacks_covariate)
     margins = uncertainty.half_widths(predicted.to_numpy())
     typical = np.median(uncertainty.variance[is_wanted], axis=0)
     drugs["margin"] = widened(drugs["margin"].to_numpy(), typical)
@@ -179,11 +179,14 @@ def next_plate(predictions: pd.DataFrame, sign: int, pairs: int) -> pd.DataFrame
     return pd.concat(sides).sort_values(["drug", "pair"], kind="stable")
 
 
-def _predictive(drugs: pd.DataFrame, training_lines: "pd.Series[int]") -> BoolArray:
+def _predictive(
+    drugs: pd.DataFrame, training_lines: "pd.Series[int]", lacks_covariate: bool
+) -> BoolArray:
+    """The test and the gain were had with the covariates, so without one the score must do too."""
     score = drugs[["spearman", "spearman_within_tissue"]].min(axis="columns")
     weak = score < _LEAST_Z / np.sqrt(training_lines - 1)
     holds = np.where(drugs["q_value"].isna(), ~weak, passes(drugs["q_value"]))
-    holds &= ~(drugs["gain"] <= 0).to_numpy()
+    holds &= ~((drugs["gain"] <= 0) | (weak & lacks_covariate)).to_numpy()
     return np.asarray(holds & ~is_far_off(drugs["r2"]) & (drugs["missing_weight"] <= MOST_MISSING))
 
 

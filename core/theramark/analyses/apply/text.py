@@ -71,7 +71,9 @@ def notes(tables: Tables, drugs: pd.DataFrame, rows: pd.DataFrame) -> Iterator[s
     if len(drugs) > 1:
         good = drugs["predictive"].sum()
         yield f"{good:,} of {len(drugs):,} drugs are predicted well enough for a plate."
-    for layer in tables.read("layers").query("features > 0").to_dict("records"):
+    layers, unknown = tables.read("layers").query("features > 0"), tables.read("unknown")
+    said_below = (layers["shared"] == 0) & layers["layer"].isin(unknown["name"])
+    for layer in layers[~said_below].to_dict("records"):
         found = (
             f"Of the model's {counted(layer['features'], 'feature')} of {quoted(layer['layer'])}"
         )
@@ -79,7 +81,7 @@ def notes(tables: Tables, drugs: pd.DataFrame, rows: pd.DataFrame) -> Iterator[s
         how = f"{where}, {how_scaled(layer)}" if layer["shared"] else "none was found"
         yield f"{found}, {how}."
     wider = "" if rows["low"].isna().all() else ", and the intervals are wider"
-    yield from unknown_notes(tables.read("unknown"), wider)
+    yield from unknown_notes(unknown, wider)
     if unusual := pd.concat([lines, rows]).query("unusual != ''")["cell_line"].nunique():
         verb = "is" if unusual == 1 else "are"
         yield (
