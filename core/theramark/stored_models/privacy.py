@@ -145,7 +145,7 @@ def with_pooled_tissues(
 def with_pooled_effects(
     model: Fitted, names: "pd.Index[str]", samples: pd.DataFrame, patients: "pd.Series[int]"
 ) -> Fitted:
-    """As `with_pooled_tissues`, for the mixed model, and for its covariates' categories too.
+    """As `with_pooled_tissues`, for a model that shrinks its effects, and for categories too.
 
     `samples` has the tissue and covariates of the lines that trained it.
     """
@@ -164,8 +164,8 @@ def with_pooled_effects(
 def _pooled(effects: FloatArray, members: BoolArray, patients: "pd.Series[int]") -> FloatArray:
     """Small groups share their mean effect, or get none if even together they are few.
 
-    `members` is lines by groups. The effects sum to zero and go on doing so, or the remainder would
-    give away what was taken out.
+    `members` is lines by groups. The sum stays as it is: the mixed model's is known to be zero, so
+    a remainder would give away what was taken out.
     """
     ids = patients.to_numpy()
     sizes = np.array([np.unique(ids[own]).size for own in members.T])
