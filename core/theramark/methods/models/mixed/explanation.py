@@ -34,9 +34,9 @@ class Explained(Fitted):
 
 def marker_columns(solution: Solution, features: FoldFeatures) -> dict[str, np.ndarray]:
     """An effect is in SDs of the response: for one SD of a feature, or for carrying a mutation."""
-    markers, places = solution.markers, solution.shortlist.places
+    markers, places = solution.named_markers(), solution.shortlist.places
     sets, inclusion = np.full(places.size, np.nan), markers.inclusion
-    for number, members in enumerate(markers.credible_sets() if places.size else [], start=1):
+    for number, members in enumerate(markers.credible_sets(), start=1):
         sets[members] = number
     layers, names = features.inputs.named(features.kept[places])
     order = np.lexsort((names, layers, -inclusion.round(9), sets))

@@ -56,27 +56,33 @@ def fit_single_effects(
     products: FloatArray,
     squares: float,
     freedom: float,
-    log_priors: FloatArray,
-    log_elsewhere: float,
+    priors: FloatArray,
+    elsewhere: float,
+    enough: float,
     prior_variances: FloatArray,
     chances: FloatArray,
     means: FloatArray,
-) -> None:
-    """Fills `chances` and `means`, both effects by features. Each effect fits what others leave."""
-    effects, features = chances.shape
-    left, explained = products.copy(), np.zeros((effects, features))
+) -> int:
+    """Fills `chances` and `means`, both effects by features, and returns how many effects it used.
+
+    Each effect fits what the others leave. One more is added while the chances of the last come to
+    `enough`. If that is 0, all are used from the start.
+    """
+    most, features = chances.shape
+    left, explained = products.copy(), np.zeros((most, features))
     variances = np.empty((prior_variances.size, features))
-    offsets, weights, noise = np.empty_like(variances), np.empty_like(variances), 1.0
+    factors, weights, noise = np.empty_like(variances), np.empty_like(variances), 1.0
+    used = 1 if enough else most
     for _ in range(_MOST_ROUNDS):
         for size in range(prior_variances.size):
             for j in range(features):
                 variances[size, j] = 1 / (1 / prior_variances[size] + gram[j, j] / noise)
                 shrinkage = math.sqrt(variances[size, j] / prior_variances[size])
-                offsets[size, j] = log_priors[j] + math.log(shrinkage / prior_variances.size)
+                factors[size, j] = priors[j] * shrinkage / prior_variances.size
         moved, residual = 0.0, squares
-        for effect in range(effects):
+        for effect in range(used):
             _add(left, explained[effect], 1.0)
-            _weigh(left, noise, variances, offsets, log_elsewhere, weights)
+            _weigh(left, noise, variances, factors, elsewhere, weights)
             for j in range(features):
                 chance, mean = 0.0, 0.0
                 for size in range(prior_variances.size):
@@ -89,11 +95,14 @@ def fit_single_effects(
                 explained[effect, j] = _dot(gram[j], means[effect])
             _add(left, explained[effect], -1.0)
             residual -= _dot(explained[effect], means[effect])
-        for effect in range(effects):
+        for effect in range(used):
             residual -= _dot(means[effect], products) + _dot(means[effect], left)
-        noise = residual / freedom
-        if moved < _EFFECTS_SETTLED:
+        moved, noise = max(moved, abs(residual / freedom / noise - 1)), residual / freedom
+        if used < most and chances[used - 1].sum() >= enough:
+            used += 1
+        elif moved < _EFFECTS_SETTLED:
             break
+    return used
 
 
 @fast_helper()
@@ -101,20 +110,20 @@ def _weigh(
     left: FloatArray,
     noise: float,
     variances: FloatArray,
-    offsets: FloatArray,
-    log_elsewhere: float,
+    factors: FloatArray,
+    elsewhere: float,
     weights: FloatArray,
 ) -> None:
     """The chance of each prior variance and feature, for one effect."""
-    highest = log_elsewhere
+    highest = 0.0
     for size in range(len(weights)):
         for j in range(left.size):
-            weights[size, j] = offsets[size, j] + variances[size, j] * (left[j] / noise) ** 2 / 2
+            weights[size, j] = variances[size, j] * (left[j] / noise) ** 2 / 2
             highest = max(highest, weights[size, j])
-    whole = math.exp(log_elsewhere - highest)
+    whole = elsewhere * math.exp(-highest)
     for size in range(len(weights)):
         for j in range(left.size):
-            weights[size, j] = math.exp(weights[size, j] - highest)
+            weights[size, j] = factors[size, j] * math.exp(weights[size, j] - highest)
             whole += weights[size, j]
     for size in range(len(weights)):
         for j in range(left.size):

@@ -103,8 +103,11 @@ class MixedLearner:
 
     def markers(self, response: FloatArray) -> Mapping[str, np.ndarray]:
         """Those of `fit`, without the time that its weights take."""
-        solution = next(self._drugs(response[None], ignore_progress)).solution
+        solution = self.solution(response)
         return explanation.marker_columns(solution, self.features) if solution else {}
+
+    def solution(self, response: FloatArray) -> Solution | None:
+        return next(self._drugs(response[None], ignore_progress)).solution
 
     def _drugs(self, responses: FloatArray, progress: Progress) -> Iterator[_Drug]:
         step = 1 + _SCORES_AT_ONCE // max(self.features.kept.size, self._training.size**2 // 16)

@@ -1,34 +1,52 @@
 """A sum of single effects (SuSiE; Wang et al. 2020), with its credible sets."""
 
-import math
-from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
 from theramark.arrays import FloatArray, IntArray
 
-EFFECTS = 5
-# Of an effect, in variances of the response for one SD of the feature. Each is equally likely.
-PRIOR_VARIANCES = (0.005, 0.02, 0.08, 0.32)
 COVERAGE = 0.95
 # A set whose features are less alike than this is only a list of leftovers.
 LEAST_CORRELATION = 0.5
-_LEAST_PRESENCE = 0.8
+# The chance that an effect must give to its likeliest feature and those like it, to have a set.
+LEAST_PRESENCE = 0.87
+
+
+@dataclass(frozen=True)
+class Prior:
+    """An effect has one of `variances`, in those of the response for one SD of the feature.
+
+    `absent` is the weight of no effect, beside the features' weights, which come to 1 and are then
+    cut to `most_for_a_feature`. Effects are added, up to `effects`, while the last one's sum of
+    weight times Bayes factor is at least `least_evidence`.
+    """
+
+    variances: tuple[float, ...]
+    absent: float
+    effects: int
+    least_evidence: float = 0.0
+    most_for_a_feature: float = 1.0
+
+
+# Many faint effects predict best.
+FOR_PREDICTING = Prior((0.007, 0.1), absent=1.0, effects=5)
+# But spare effects would split a marker between them, and understate its chance.
+FOR_NAMING = Prior(
+    (0.02, 0.08, 0.32), absent=0.25, effects=10, least_evidence=1.0, most_for_a_feature=0.1
+)
 
 
 @dataclass(frozen=True, eq=False)
 class SingleEffects:
     """`chances` that an effect lies in a feature, and its `means` there: effects by features.
 
-    What an effect's chances leave goes to its absence or, by the share `unlisted`, to features
-    that were not offered.
+    What an effect's chances leave goes to its absence, or to features that were not offered.
     """
 
     chances: FloatArray
     means: FloatArray
     gram: FloatArray
-    unlisted: float = 0.0
 
     @classmethod
     def of(
@@ -37,25 +55,23 @@ class SingleEffects:
         products: FloatArray,
         squares: float,
         freedom: float,
-        priors: FloatArray,
-        *,
+        weights: FloatArray,
+        prior: Prior,
         unlisted: float = 0.0,
-        absent: float = 1.0,
-        prior_variances: Sequence[float] = PRIOR_VARIANCES,
     ) -> "SingleEffects":
         """From X'X, X'y and y'y of whitened data, whose noise is estimated as the fit goes.
 
-        `priors` are the features' weights, and `absent` that of no effect. `unlisted` is the sum
-        of prior times Bayes factor over the features that were left out.
+        `unlisted` is the sum of weight times Bayes factor over the features that were left out.
         """
         from theramark.methods.models.mixed.kernel import fit_single_effects
 
-        chances, means = np.zeros((2, EFFECTS, products.size))
-        elsewhere = max(absent + unlisted, 1e-300)
-        gram, sizes = np.ascontiguousarray(gram), np.array(prior_variances)
+        chances, means = np.zeros((2, prior.effects, products.size))
+        gram, elsewhere = np.ascontiguousarray(gram), prior.absent + unlisted
+        enough = prior.least_evidence / (prior.least_evidence + elsewhere)
         sums = gram, products, float(squares), float(freedom)
-        fit_single_effects(*sums, np.log(priors), math.log(elsewhere), sizes, chances, means)
-        return cls(chances, means, gram, unlisted / elsewhere)
+        weights, variances = weights.clip(max=prior.most_for_a_feature), np.array(prior.variances)
+        used = fit_single_effects(*sums, weights, elsewhere, enough, variances, chances, means)
+        return cls(chances[:used], means[:used], gram)
 
     @property
     def coefficients(self) -> FloatArray:
@@ -69,26 +85,31 @@ class SingleEffects:
     @property
     def effects(self) -> FloatArray:
         """Each feature's effect, should it have one."""
-        return np.asarray(self.coefficients / self.inclusion.clip(1e-300))
+        # Taken from 1, the faintest chances would round to nothing.
+        inclusion = np.maximum(self.inclusion, self.chances.max(axis=0))
+        return np.asarray(self.coefficients / inclusion.clip(1e-300))
 
     def credible_sets(self) -> list[IntArray]:
-        """For each clear effect, the fewest features that hold it with a chance of `COVERAGE`."""
+        """For each clear effect, the fewest features that have `COVERAGE` of its chance.
+
+        Features unlike the likeliest are other markers' candidates, so they count as its absence.
+        """
         sets: list[IntArray] = []
         strongest_first = np.argsort(-np.vecdot(self.means @ self.gram, self.means))
-        for chances in self.chances[strongest_first]:
-            presence = chances.sum() + (1 - chances.sum()) * self.unlisted
-            descending = np.sort(chances)[::-1]
-            last = np.searchsorted(descending.cumsum(), COVERAGE * presence)
-            if presence < _LEAST_PRESENCE or last == chances.size:
+        for chances in self.chances[strongest_first] if self.chances.size else ():
+            alike = self._correlations(chances.argmax(keepdims=True))[0] >= LEAST_CORRELATION
+            descending = np.sort(chances[alike])[::-1]
+            if (presence := descending.sum()) < LEAST_PRESENCE:
                 continue
+            least = descending[np.searchsorted(descending.cumsum(), COVERAGE * presence)]
             # Features with the same values come in together.
-            members = np.flatnonzero(chances >= descending[last] * (1 - 1e-9))
+            members = np.flatnonzero(alike & (chances >= least * (1 - 1e-9)))
             is_new = not any(np.isin(members, other).any() for other in sets)
-            if is_new and self._least_correlation(members) >= LEAST_CORRELATION:
+            if is_new and self._correlations(members)[:, members].min() >= LEAST_CORRELATION:
                 sets.append(members)
         return sets
 
-    def _least_correlation(self, members: IntArray) -> float:
-        gram = self.gram[np.ix_(members, members)]
-        lengths = np.sqrt(gram.diagonal().clip(1e-300))
-        return float(np.abs(gram / np.outer(lengths, lengths)).min())
+    def _correlations(self, features: IntArray) -> FloatArray:
+        """Of these with all, whatever their sign."""
+        lengths = np.sqrt(self.gram.diagonal().clip(1e-300))
+        return np.asarray(np.abs(self.gram[features] / lengths / lengths[features, None]))

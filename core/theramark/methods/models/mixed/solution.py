@@ -8,7 +8,7 @@ import numpy as np
 from theramark.arrays import BoolArray, FloatArray, IntArray
 from theramark.methods.models.fitted import CURVED_UP_TO, curve
 from theramark.methods.models.mixed.shortlist import Shortlist
-from theramark.methods.models.mixed.single_effects import SingleEffects
+from theramark.methods.models.mixed.single_effects import FOR_NAMING, SingleEffects
 from theramark.methods.models.mixed.whitening import Precision
 
 # The curve is fitted as if so much more evidence said that it is straight.
@@ -33,6 +33,7 @@ class Solution:
     design: FloatArray
     precision: Precision
     shortlist: Shortlist
+    gram: FloatArray
     markers: SingleEffects
     duals: FloatArray
     effects: FloatArray
@@ -49,10 +50,14 @@ class Solution:
         shortlist: Shortlist,
     ) -> "Solution":
         values = shortlist.values[own]
-        markers = shortlist.fit(precision.gram(np.column_stack([values, response])), own.size - 1)
+        gram = precision.gram(np.column_stack([values, response]))
+        markers = shortlist.fit(gram, own.size - 1)
         duals, effects = precision.solve(response - values @ markers.coefficients)
         given = own, patients, response, variances, design, precision, shortlist
-        return cls(*given, markers, duals, effects)
+        return cls(*given, gram, markers, duals, effects)
+
+    def named_markers(self) -> SingleEffects:
+        return self.shortlist.fit(self.gram, self.own.size - 1, FOR_NAMING)
 
     @cached_property
     def related(self) -> tuple[IntArray, BoolArray]:
