@@ -36,9 +36,9 @@ TOLD = {
 @pytest.fixture
 def recorded(folder):
     recorded = json.loads(gzip.decompress((folder / "recorded.json.gz").read_bytes()))
-    # The one answer that changes: the model that `predict` recommended then is now called "paper".
+    # The one answer that changes: the model that these kinds recommended is now called "paper".
     for run in recorded["answers"]["/runs"]:
-        if run["kind"] == "predict" and run["parameters"]["model"] == "recommended":
+        if run["kind"] in ("predict", "transfer") and run["parameters"]["model"] == "recommended":
             run["parameters"]["model"] = run["provenance"]["parameters"]["model"] = "paper"
     return recorded
 
