@@ -153,7 +153,7 @@ class _Learners:
 
 
 def _copied_bytes(cohort: Cohort) -> int:
-    """A layer is read where it lies unless, for one, it lacks some of the lines."""
+    """A layer is read where it lies unless it is not stored feature by feature."""
     layers = zip(cohort.inputs.features, cohort.inputs.layers.values(), strict=True)
     return sum(
         features.matrix.nbytes

@@ -46,7 +46,8 @@ class Features:
     """A layer's values for the lines of one model, with the limits of its filter.
 
     `matrix` is features by all of the layer's lines, as it is stored, so that nothing large is
-    copied. A fold's positions refer to `lines`, which are columns of it.
+    copied. A fold's positions refer to `lines`, which are columns of it, or -1 for a line that
+    lacks the layer.
     """
 
     matrix: FloatArray
@@ -61,6 +62,13 @@ class Features:
     @property
     def shape(self) -> tuple[int, int]:
         return self.lines.size, len(self.matrix)
+
+    def values(self, features: IntArray, positions: IntArray) -> FloatArray:
+        """Features by lines, with NaN for gaps."""
+        columns = self.lines[positions]
+        values: FloatArray = self.matrix[np.ix_(features, columns)]
+        values[:, columns < 0] = np.nan
+        return values
 
     def standardise(self, fold: Fold) -> Iterator[Standardised]:
         """The features in blocks, so that memory does not grow with their number."""
@@ -88,18 +96,16 @@ class Features:
 
     def measured_lines(self, positions: IntArray) -> BoolArray:
         """Whether each has any value. Most have the first, which spares a pass over the rest."""
-        columns = self.lines[positions]
-        measured: BoolArray = np.isfinite(self.matrix[0, columns])
-        for start in range(0, len(self.matrix) if not measured.all() else 0, _BLOCK_FEATURES):
-            block = self.matrix[start : start + _BLOCK_FEATURES].take(columns[~measured], axis=1)
-            measured[~measured] = np.isfinite(block).any(axis=0)
+        measured: BoolArray = np.isfinite(self.values(np.zeros(1, np.int64), positions)[0])
+        for line in np.flatnonzero(~measured & (self.lines[positions] >= 0)):
+            measured[line] = np.isfinite(self.matrix[:, self.lines[positions[line]]]).any()
         return measured
 
     def left_out(self) -> pd.DataFrame:
         """Each `feature` (its position) that fails on all of the lines, and the `reason`."""
         kept = np.concatenate([block.kept for block in self.standardise_all()])
         failed = np.delete(np.arange(len(self.matrix)), kept)
-        values = np.ma.masked_invalid(self.matrix[np.ix_(failed, self.lines)])
+        values = np.ma.masked_invalid(self.values(failed, np.arange(self.lines.size)))
         least_mean, least_sd = self.limits.least_mean, self.limits.least_sd
         tests = {
             "Measured in under half of the lines": 2 * values.count(axis=1) < self.lines.size,

@@ -20,6 +20,8 @@ def is_undetected(feature: FloatArray, lines: IntArray, measured: float) -> bool
     """Whether at least half of the measured lines have the lowest value."""
     lowest, count = math.inf, 0
     for line in lines:
+        if line < 0:
+            continue
         if -math.inf < feature[line] < lowest:
             lowest, count = feature[line], 0
         count += feature[line] == lowest
@@ -46,7 +48,7 @@ def standardise(
     count = 0
     for feature in range(matrix.shape[0]):
         for i in range(lines.size):
-            values[count, i] = matrix[feature, lines[i]]
+            values[count, i] = matrix[feature, lines[i]] if lines[i] >= 0 else math.nan
         total, measured = 0.0, 0.0
         for i in range(training):
             present = abs(values[count, i]) < math.inf

@@ -203,4 +203,5 @@ class DrugModel(Model):
 
 
 def predict_lines(model: Fitted, inputs: Inputs, lines: IntArray) -> FloatArray:
+    """Covariates count as their centres."""
     return model.predict(inputs.values(model.kept, lines), inputs.tissues[lines])

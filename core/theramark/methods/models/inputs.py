@@ -139,6 +139,8 @@ class Inputs:
     def rows(self, lines: IntArray) -> FloatArray:
         """As `values`, for all features, and with each line's values adjacent in memory."""
         layers = [layer.matrix.take(layer.lines[lines], axis=1).T for layer in self.features]
+        for layer, values in zip(self.features, layers, strict=True):
+            values[layer.lines[lines] < 0] = np.nan
         return np.concatenate(layers, axis=1, out=np.empty((lines.size, self.shape[1])))
 
     def values(self, features: IntArray, lines: IntArray) -> FloatArray:
@@ -147,13 +149,10 @@ class Inputs:
         start = 0
         for layer in self.features:
             inside = (features >= start) & (features < start + len(layer.matrix))
-            values[inside] = layer.matrix[np.ix_(features[inside] - start, layer.lines[lines])]
+            values[inside] = layer.values(features[inside] - start, lines)
             start += len(layer.matrix)
         return values.T
 
 
 def _features(layer: Layer, lines: "pd.Index[str]") -> Features:
-    positions = layer.values.index.get_indexer(lines)
-    if (positions < 0).any():
-        return Features.of(replace(layer, values=layer.values.reindex(lines)))
-    return replace(Features.of(layer), lines=positions)
+    return replace(Features.of(layer), lines=layer.values.index.get_indexer(lines))
