@@ -69,8 +69,6 @@ def test_the_counts_are_those_of_the_run(kind, choices):
     scopes, result = scopes_and_result(kind, choices)
     rows = result["summaries" if kind == "curves" else "predictions"]
     said = {scope.layer: (scope.lines, list(scope.drugs)) for scope in scopes}
-    if kind == "predict":
-        rows = rows.replace({"layer": {"all": ""}})
     assert said == counts_in(rows, by_layer=list(said) != [""])
 
 

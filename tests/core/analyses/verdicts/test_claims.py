@@ -41,7 +41,7 @@ def test_a_drug_that_tissue_predicts_better_is_not_counted(kind):
     options = {
         "predict": {"model": "paper", "permutations": 39, **QUICK},
         "signature": {"most_markers": 2, **QUICK},
-        "transfer": {"permutations": 39, "target": renamed(mixed(1)), **QUIET},
+        "transfer": {"model": "pls", "permutations": 39, "target": renamed(mixed(1)), **QUIET},
     }[kind]
     page = getattr(theramark, kind)(mixed(), **options).page()
     said = " ".join([page.verdict, *page.notes])
