@@ -31,8 +31,13 @@ def simulated_demo(page):
     press(page, "Run the demo")
     print(verdict(page))
     drawn(page, "volcano")
-    drawn(page, "nulls")
+    drawn(page, "heatmap")
     save(page, "demo", "#heading", "#block-volcano")
+    page.locator("#drug-drug").select_option("Simdrug-A1")
+    expect(page.locator("#drug h2")).to_have_text("Simdrug-A1")
+    for section in ("drug", "markers"):
+        print(page.locator(f"#{section} p").first.inner_text())
+    drawn(page, "top-markers")
     drawn(page, "marker")
     save(page, "markers", "#markers", "#block-marker")
 
@@ -66,12 +71,13 @@ def ccle(page, folder):
     add_file(page, "response", folder / "response.csv")
     page.get_by_label("More sensitive").check()
     add_file(page, "layer", folder / "rppa.csv")
+    add_file(page, "layer", folder / "mutations.csv")
     add_file(page, "samples", folder / "samples.csv")
     add_file(page, "drugs", folder / "drugs.csv")
     create_panel(page, "CCLE, 24 drugs")
-    start_run(page, "Predict drug response", Repeats=1)
+    print(start_run(page, "Predict drug response"))
     drawn(page, "volcano")
-    drawn(page, "nulls")
+    drawn(page, "heatmap")
     save(page, "result", "header.bar", "#block-volcano")
 
 

@@ -61,7 +61,7 @@ def test_a_report_leads_from_the_heatmap_to_a_markers_lines(panel, open_report):
     best = result["markers"].query("drug == @MARKUP")["feature"].iloc[0]
     expect(page.locator("#markers")).to_contain_text(f"{best} ({layer})")
     lines = (panel.response[MARKUP].notna() & protein.values[best].notna()).sum()
-    expect(drawn(page, "marker").locator(".scatterlayer .point")).to_have_count(lines)
+    expect(drawn(page, "marker").locator(".scatterlayer .point")).to_have_count(int(lines))
 
 
 def test_a_report_of_the_first_papers_analysis_works_without_a_network(panel, open_report):
