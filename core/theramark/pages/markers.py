@@ -24,7 +24,7 @@ MARKER_COLUMNS = {
     "credible_set": Column(
         "integer",
         "Credible set",
-        "The features with one number hold one marker between them, with 95% probability.",
+        "Features with one number stand for one marker, and hold 95% of its probability.",
     ),
 }
 _MOST_BARS, _MOST_ALTERNATIVES = 12, 2

@@ -15,8 +15,8 @@ from theramark.panel import Panel
 from theramark.wording import counted
 
 _MODEL = (
-    "The model was the sum of {}, a random effect with a kernel for each continuous layer, and up "
-    "to five single-feature effects (SuSiE; Wang et al., 2020, JRSS B), which gave inclusion "
+    "The model was the sum of {}, a random effect with a kernel for each continuous layer, and a "
+    "few single-feature effects (SuSiE; Wang et al., 2020, JRSS B), which gave inclusion "
     "probabilities and 95% credible sets. Variances were estimated for each drug by one step of "
     "REML under a weak prior. The gain is the PVE less that of the same model without layers."
 )
