@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from theramark.arrays import BoolArray, FloatArray, IntArray
-from theramark.methods.significance import FALSE_DISCOVERY_RATE, benjamini_hochberg, passes
+from theramark.methods.significance import FALSE_DISCOVERY_RATE, benjamini_hochberg, passes, tidied
 
 # Besag and Clifford (1991): a test stops once this many shuffles have scored as well.
 ENOUGH_HITS = 20
@@ -67,7 +67,7 @@ class Families:
         """
         least, shares = self._selection(q_values)
         corrected = (np.maximum(q_values[:, None], least) / shares).min(axis=1, initial=1)
-        return np.asarray(corrected.round(15))
+        return tidied(corrected)
 
     def raised_caps(self, p_values: FloatArray, hits: IntArray, caps: IntArray) -> IntArray:
         """Each test's cap on shuffles, raised where the floor on p may be all that fails it.

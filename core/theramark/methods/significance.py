@@ -28,5 +28,9 @@ def benjamini_hochberg(p_values: FloatArray, planned: int = 0) -> FloatArray:
     scaled = p_values[descending] * max(tested, planned) / np.arange(tested, 0, -1)
     q_values = np.full(p_values.size, np.nan)
     q_values[descending] = np.minimum.accumulate(scaled.clip(max=1))
-    # 0.05 × 3 / 3 is a hair over 0.05 in floating point, and would miss the limit that it meets.
+    return tidied(q_values)
+
+
+def tidied(q_values: FloatArray) -> FloatArray:
+    """0.05 × 3 / 3 is a hair over 0.05 in floating point, and would miss a limit that it meets."""
     return np.where(q_values > 0.001, q_values.round(15), q_values)

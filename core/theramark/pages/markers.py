@@ -1,6 +1,7 @@
 """The mixed model's markers of one drug, as a run's page and the explorer both show them."""
 
 from collections.abc import Mapping, Sequence
+from typing import TypeVar
 
 import pandas as pd
 
@@ -27,17 +28,18 @@ MARKER_COLUMNS = {
         "Features with one number stand for one marker, and hold 95% of its probability.",
     ),
 }
+_Names = TypeVar("_Names", str, "pd.Series[str]")
 _MOST_BARS, _MOST_ALTERNATIVES = 12, 2
 
 
-def marker_key(layer: str, feature: str) -> str:
+def marker_key(layer: _Names, feature: _Names) -> _Names:
     """What stands for a marker in an address."""
-    return f"{feature} ({layer})"
+    return feature + " (" + layer + ")"
 
 
 def marker_keys(markers: pd.DataFrame) -> dict[str, str]:
     """Each marker's label, by its key."""
-    keys = list(map(marker_key, markers["layer"], markers["feature"]))
+    keys = marker_key(markers["layer"], markers["feature"]).tolist()
     return dict(
         zip(keys, keys if markers["layer"].nunique() > 1 else markers["feature"], strict=True)
     )

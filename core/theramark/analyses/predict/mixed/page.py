@@ -13,7 +13,13 @@ from theramark.analyses.predict.tables import TABLES
 from theramark.figures.markers import share_bars
 from theramark.figures.style import explore
 from theramark.methods.models.mixed import explanation
-from theramark.pages.markers import inclusion_chart, marker_keys, markers_listing, markers_text
+from theramark.pages.markers import (
+    inclusion_chart,
+    marker_key,
+    marker_keys,
+    markers_listing,
+    markers_text,
+)
 from theramark.pages.page import Chart, Control, Listing, Page, Section, View
 from theramark.pages.sections import (
     PERFECT_PREDICTIONS,
@@ -99,17 +105,22 @@ def _layers(findings: MixedFindings, row: "pd.Series[Any]") -> Listing:
 def _markers_section(
     findings: MixedFindings, row: "pd.Series[Any]", lines: pd.DataFrame, view: View
 ) -> Section:
-    drug, tissue, markers = row["drug"], row["tissue"], findings.markers
-    markers = markers[(markers["drug"] == drug) & (markers["tissue"] == tissue)]
+    drug, tissue, of_run = row["drug"], row["tissue"], findings.markers
+    markers = of_run[(of_run["drug"] == drug) & (of_run["tissue"] == tissue)]
     sentence = markers_text(drug, markers, findings.layers.set_index("layer")["kind"])
     if markers.empty:
         return Section("markers", "Markers", sentence, blocks=[listed_lines(findings, drug, lines)])
     if not row["signal"] and markers["credible_set"].notna().any():
         sentence += " But the drug as a whole shows no signal, so take this as a hint only."
-    keys = marker_keys(markers)
+    links = [findings.drug_link("markers", drug, tissue, each) for each in marker_keys(markers)]
+    # The heatmap also leads to another drug's marker.
+    is_asked = marker_key(of_run["layer"], of_run["feature"]) == view.text("marker")
+    offered = pd.concat([markers, of_run[is_asked]]).drop_duplicates(["layer", "feature"])
+    keys = marker_keys(offered)
     key = view.one("marker", list(keys))
-    layer, feature = markers[["layer", "feature"]].iloc[list(keys).index(key)]
-    links = [findings.drug_link("markers", drug, tissue, each) for each in keys]
+    layer, feature = offered[["layer", "feature"]].iloc[list(keys).index(key)]
+    if len(offered) > len(markers):
+        sentence += f" {feature}, which is drawn, is not among its likeliest markers."
     values = findings.tables.read("marker_values", layer=layer, feature=feature)
     lines = lines.merge(values[["cell_line", "value"]], how="left")
     blocks: list[Chart | Listing] = [inclusion_chart(drug, markers, links)]

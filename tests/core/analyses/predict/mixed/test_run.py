@@ -78,8 +78,10 @@ def test_all_layers_get_simes_p_and_each_model_its_own_q():
     scores = usual()["scores"].pivot(index="drug", columns="layer")
     p, q = scores["p_beyond_tissue"], scores["q_beyond_tissue"]
     simes = false_discovery_control(p[["rppa", "calls"]], axis=1).min(axis=1)
-    np.testing.assert_allclose(p["all"], simes, atol=1e-15)
-    np.testing.assert_allclose(q, false_discovery_control(p), atol=1e-15)
+    np.testing.assert_allclose(p["all"], simes)
+    np.testing.assert_allclose(q, false_discovery_control(p))
+    assert q["all"].min() < 1e-16
+    np.testing.assert_allclose(scores["q_corrected"]["all"], q["all"])
 
 
 def test_markers_are_named_with_their_neighbours_and_their_sign():
@@ -247,6 +249,12 @@ def test_the_page_leads_with_a_volcano_and_a_heatmap_whose_cells_lead_to_lines()
     lines = page.blocks["marker"].data.set_index("cell_line")
     assert page.blocks["marker"].title == "M0 and mutation"
     assert (lines["value"] == screen().layers["calls"].values["M0"]).all()
+
+
+def test_an_empty_cell_of_the_heatmap_draws_that_feature_and_says_that_it_is_no_marker():
+    page = usual().page(View({"drug": ["protein"], "marker": ["M0 (calls)"]}))
+    assert page.blocks["marker"].title == "M0 and protein"
+    assert "M0, which is drawn, is not among its likeliest markers" in page.sections[2].text
 
 
 @pytest.mark.parametrize(
