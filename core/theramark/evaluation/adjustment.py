@@ -18,16 +18,20 @@ from theramark.methods.covariates import (
     term_values,
     terms_of,
 )
+from theramark.methods.screening import without_wild
 from theramark.panel import Panel
 from theramark.runs.names import chosen_names
+from theramark.wording import counted, quoted
 
+_FEWEST_VALUES = 10
 NO_GENERAL = f"General sensitivity needs {FEWEST_UNRELATED} unrelated drugs in the panel"
 
 
 def covariate_names(panel: Panel, wanted: Sequence[str]) -> list[str]:
     """As the panel spells them. Tissue is always adjusted for, so naming it changes nothing."""
     known = [*map(str, panel.samples.columns), GENERAL_SENSITIVITY]
-    spelt = [name if name in known else name.replace("-", " ") for name in wanted]
+    is_general = {name: name.casefold() == "general-sensitivity" for name in wanted}
+    spelt = [GENERAL_SENSITIVITY if is_general[n] and n not in known else n for n in wanted]
     names = chosen_names(spelt, known, "covariate") if wanted else []
     if "patient" in names:
         raise InputError("Patients are always respected, and cannot be a covariate. Leave it out.")
@@ -36,7 +40,10 @@ def covariate_names(panel: Panel, wanted: Sequence[str]) -> list[str]:
 
 @dataclass(frozen=True, eq=False)
 class Adjustment:
-    """`values` is `terms` by the panel's lines. `general` is those lines by drugs, if asked for."""
+    """`values` is `terms` by the panel's lines, with NaN for gaps and for wild values.
+
+    `general` is those lines by drugs, if asked for.
+    """
 
     terms: Sequence[Term]
     values: FloatArray
@@ -48,7 +55,17 @@ class Adjustment:
         columns = [name for name in names if name in panel.samples]
         terms = [term for name in columns for term in terms_of(panel, name)]
         general = general_levels(panel, drugs) if len(columns) < len(names) else None
-        return cls(terms, term_values(panel.samples, terms).T, general) if names else None
+        values = term_values(panel.samples, terms).T
+        for row, (name, category) in enumerate(terms):
+            values[row] = values[row] if category else without_wild(values[row])
+            if (known := int(np.isfinite(values[row]).sum())) < _FEWEST_VALUES:
+                raise InputError(
+                    f"The covariate {quoted(name)} is known for {counted(known, 'cell line')}, and "
+                    f"needs {_FEWEST_VALUES}. Fill in more, or leave it out."
+                )
+        if general is not None and general.isna().all(axis=None):
+            raise InputError(f"{NO_GENERAL}. Leave that covariate out.")
+        return cls(terms, values, general) if names else None
 
     @property
     def is_known(self) -> BoolArray:

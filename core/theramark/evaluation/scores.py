@@ -141,11 +141,12 @@ REPORTED = ("spearman", "spearman_within_folds", "pve")
 def with_interval(
     name: str, score: Score, error_rate: float = ERROR_RATE, *, refitted: bool = True
 ) -> dict[str, Any]:
-    """The columns `name`, `name_low` and `name_high` of one of `SCORES`."""
+    """The columns `name`, `name_low` and `name_high` of one of `SCORES`, or of a difference."""
     low, high = score.interval(error_rate, refitted=refitted)
     if name == "spearman_within_folds":
         low, high = _as_wilson(score.values, high - score.values)
-    low, high = np.clip([low, high], -1 if name.startswith("spearman") else None, 1)
+    if name in SCORES:
+        low, high = np.clip([low, high], -1 if name.startswith("spearman") else None, 1)
     return {name: score.values, f"{name}_low": low, f"{name}_high": high}
 
 

@@ -28,13 +28,17 @@ def marker_bars(markers: pd.DataFrame, measure: str = "Coefficient") -> go.Figur
     return _by_feature(rows["feature"], measure).add_traces([trace])
 
 
+def label_with_layer(feature: str, layer: str) -> str:
+    return f"{short(feature, 20)} {style.muted(short(layer, 10))}"
+
+
 def inclusion_bars(markers: pd.DataFrame) -> go.Figure:
-    """`markers` has feature, effect, inclusion, credible_set, hover and link."""
+    """`markers` has feature, layer, effect, inclusion, credible_set, hover and link."""
     rows = numbered(markers)
     colours = np.where(rows["effect"] > 0, style.SENSITIVE, style.RESISTANT)
     labels = [
-        short(feature, 22) + ("" if pd.isna(number) else style.muted(f"  set {number:.0f}"))
-        for feature, number in zip(rows["feature"], rows["credible_set"], strict=True)
+        label_with_layer(feature, layer) + ("" if pd.isna(number) else f"  set {number:.0f}")
+        for feature, layer, number in rows[["feature", "layer", "credible_set"]].to_numpy(object)
     ]
     return _shares(rows, "inclusion", colours, labels, "Probability of being a marker")
 

@@ -159,6 +159,13 @@ def _wild_in(panel: Panel, spreads: Mapping[str, _Spread]) -> Iterator[WildValue
         yield from sorted(found, key=lambda value: (value.name, value.cell_line))
 
 
+def without_wild(values: FloatArray) -> FloatArray:
+    """One measurement of each line, such as a covariate, with NaN for a wild value."""
+    row, kept = np.ascontiguousarray(values)[None], values.copy()
+    kept[[wild[1] for wild in _wild_values(row, _Spread.of(row), one_unit=False)]] = np.nan
+    return kept
+
+
 def _has_one_unit(layer: Layer) -> bool:
     """Logarithms and z-scores have. Linear features may each have their own."""
     return layer.transform != "none" or layer.scale not in ("linear", "counts")

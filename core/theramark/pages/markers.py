@@ -39,10 +39,15 @@ def marker_key(layer: _Names, feature: _Names) -> _Names:
 
 def marker_keys(markers: pd.DataFrame) -> dict[str, str]:
     """Each marker's label, by its key."""
-    keys = marker_key(markers["layer"], markers["feature"]).tolist()
-    return dict(
-        zip(keys, keys if markers["layer"].nunique() > 1 else markers["feature"], strict=True)
-    )
+    keys = marker_key(markers["layer"], markers["feature"])
+    return dict(zip(keys, _labels(markers), strict=True))
+
+
+def _labels(markers: pd.DataFrame) -> "pd.Series[str]":
+    """Two layers often have a feature of one name."""
+    if markers["layer"].nunique() > 1:
+        return marker_key(markers["layer"], markers["feature"])
+    return markers["feature"]
 
 
 def markers_text(
@@ -61,20 +66,23 @@ def markers_text(
 
 
 def _set_text(members: pd.DataFrame, kinds: "Mapping[str, str] | pd.Series[str]") -> str:
-    best, others = members.iloc[0], members["feature"].iloc[1:].tolist()
+    best, rest = members.iloc[0], members.iloc[1:]
+    named = marker_key(rest["layer"], rest["feature"])
+    others = rest["feature"].where(rest["layer"] == best["layer"], named).tolist()
     kind, side = kinds[best["layer"]], "sensitive" if best["effect"] > 0 else "resistant"
     lines = f"with {'mutated' if kind == 'mutation' else 'higher'} {best['feature']}"
-    text = f"Lines {lines} ({best['layer']}) are more {side}"
+    text = f"Lines {lines} ({best['layer']}) are more {side}, all else being equal"
     if len(others) > _MOST_ALTERNATIVES:
         return f"{text}; the marker is this or one of {len(others):,} features that go with it."
     return text + (f"; the marker is this or {' or '.join(others)}." if others else ".")
 
 
 def sets_in_brief(markers: pd.DataFrame, by: list[str]) -> "pd.Series[str]":
-    """As "BRAF; ERBB2 (or 2 others)", for each group that has a credible set."""
-    sets = markers.groupby([*by, "credible_set"])["feature"].agg(["first", "size"])
+    """As "BRAF; ERBB2 or 2 others", for each group that has a credible set."""
+    labelled = markers.assign(label=_labels(markers))
+    sets = labelled.groupby([*by, "credible_set"])["label"].agg(["first", "size"])
     texts = [
-        name + (f" (or {counted(size - 1, 'other')})" if size > 1 else "")
+        name + (f" or {counted(size - 1, 'other')}" if size > 1 else "")
         for name, size in zip(sets["first"], sets["size"], strict=True)
     ]
     return pd.Series(texts, sets.index, dtype="str").groupby(by).agg("; ".join).rename("markers")

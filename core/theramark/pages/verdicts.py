@@ -34,7 +34,7 @@ def as_headline(claim: str, *, simulated: bool) -> str:
     if simulated:
         return f"In simulated data, {claim}"
     # A name such as "mTORi" or "nutlin-3" keeps its spelling.
-    first_word = claim.partition(" ")[0]
+    first_word = claim.partition(" ")[0].removesuffix(",")
     return capitalised(claim) if first_word.isalpha() and first_word.islower() else claim
 
 

@@ -90,7 +90,7 @@ def test_the_markers_are_a_default_runs(panel, run, drug):
 def test_a_marker_leads_to_its_lines(panel):
     page = drug_page(panel, "mutant")
     assert page.sections[0].text.startswith(
-        "One marker of mutant stands out. Lines with mutated G2 (calls) are more resistant."
+        "One marker of mutant stands out. Lines with mutated G2 (calls) are more resistant, all"
     )
     assert page.verdict.endswith(", and a marker.")
     link = page.blocks["marker-list"].links[0]

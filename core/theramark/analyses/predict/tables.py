@@ -60,7 +60,7 @@ TABLES = {
                 "text", "Part", "Tissue, covariates, markers, many features, or unexplained."
             ),
             "layer": Column("text", "Layer", "That of the many features."),
-            "share": Column("number", "Share", "Of the variance of lines left out in turn."),
+            "share": Column("number", "Share", "Of the variance, as expected in new lines."),
             "tissue": _KEY["tissue"],
         },
     ),

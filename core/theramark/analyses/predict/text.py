@@ -181,7 +181,7 @@ def tissue_note(findings: Findings, models: pd.DataFrame) -> str:
     ]
     if len(doubtful):
         drugs = joined(doubtful.unique().tolist(), 3)
-        parts.append(f"Predictions for {drugs} beat chance, but tissue alone may explain that.")
+        parts.append(f"The signal for {drugs} beats chance, but tissue alone may explain that.")
     if unknown := int((findings.line_tissues == UNKNOWN_TISSUE).sum()):
         parts.append(
             f"Lines with no tissue ({unknown:,}) were treated as one tissue, "

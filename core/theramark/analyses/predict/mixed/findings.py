@@ -24,8 +24,9 @@ class MixedFindings(Findings):
         models, layers = self.models, self.layers["layer"].tolist()
         models["signal"] = models["predictable"] | (models["verdict"] == NO_CLEAR_GAIN)
         self.lead = ALL_LAYERS if len(layers) > 1 else layers[0]
-        self.subject = joined([self.phrases[layer] for layer in layers], _MOST_NAMED)
-        self.subject += " together" * (len(layers) > 1)
+        modelled = [layer for layer in layers if layer in set(models["layer"])] or layers
+        self.subject = joined([self.phrases[layer] for layer in modelled], _MOST_NAMED)
+        self.subject += " together" * (len(modelled) > 1)
         self.covariates = tables.read("covariates")["covariate"].tolist()
         leading = models[models["layer"] == self.lead]
         keys = leading.assign(quiet=~leading["signal"], loss=-leading["gain"].round(9))

@@ -6,6 +6,7 @@ import pandas as pd
 from theramark.analyses.predict.mixed.findings import MixedFindings
 from theramark.analyses.predict.tables import TABLES
 from theramark.figures.heatmaps import signed_map
+from theramark.figures.markers import label_with_layer
 from theramark.figures.marks import short
 from theramark.figures.scores import gain_volcano
 from theramark.figures.style import plain
@@ -79,11 +80,11 @@ def _heatmap(findings: MixedFindings, cells: pd.DataFrame, tissue: str) -> Chart
         for drug, layer, feature in names
     ]
     value = (np.sign(cells["effect"]) * cells["inclusion"]).fillna(0)
-    features = [short(name, 22) for name in cells.drop_duplicates(["layer", "feature"])["feature"]]
+    features = [label_with_layer(*pair) for pair in dict.fromkeys(map(tuple, names[:, [2, 1]]))]
     labels = [short(drug, 18) for drug in cells["drug"].unique()], features
-    figure = signed_map(cells.assign(value=value, hover=hover, link=links), labels, 1, 150)
+    figure = signed_map(cells.assign(value=value, hover=hover, link=links), labels, 1, 190)
     figure.update_traces(colorbar_ticktext=["100%<br>resistant", "0", "100%<br>sensitive"])
-    figure.layout.meta = {"min_width": 160 + 14 * len(features)}
+    figure.layout.meta = {"min_width": max(160 + 14 * len(features), 420)}
     caption = (
         "The clearest markers of the best drugs. The deeper the colour, the likelier that this "
         "very feature matters; orange marks sensitive lines, and blue resistant ones. Click a cell "

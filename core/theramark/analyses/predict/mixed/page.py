@@ -13,6 +13,7 @@ from theramark.analyses.predict.tables import TABLES
 from theramark.figures.markers import share_bars
 from theramark.figures.style import explore
 from theramark.methods.models.mixed import explanation
+from theramark.methods.significance import passes
 from theramark.pages.markers import (
     inclusion_chart,
     marker_key,
@@ -81,7 +82,7 @@ def _shares(findings: MixedFindings, row: "pd.Series[Any]") -> Chart:
         for part, layer in zip(shares["part"], shares["layer"], strict=True)
     ]
     caption = (
-        "What each part of the model predicts of lines that are left out in turn. Parts overlap, "
+        "What each part of the model can be expected to predict in new lines. Parts overlap, "
         "so a layer can take over some of what tissue alone would explain."
     )
     figure = share_bars(
@@ -97,7 +98,10 @@ def _layers(findings: MixedFindings, row: "pd.Series[Any]") -> Listing:
     own = own.sort_values("layer", key=lambda layers: layers.mask(layers == findings.lead, ""))
     test = "p_beyond_tissue" if findings.beyond_tissue else "p_value"
     names = ["layer", "verdict", "n", "pve", "gain", "gain_low", "gain_high", test, "q_corrected"]
-    caption = "Each layer has a model of its own, on the lines that have it."
+    caption = (
+        "Each layer has a model and a test of its own, on the lines that have it. A marker can "
+        "stand out once the others are allowed for, though its layer alone shows no signal."
+    )
     title = f"{row['drug']} from each layer"
     return Listing.of("drug-layers", TABLES["scores"], own[names], title=title, caption=caption)
 
@@ -110,7 +114,7 @@ def _markers_section(
     sentence = markers_text(drug, markers, findings.layers.set_index("layer")["kind"])
     if markers.empty:
         return Section("markers", "Markers", sentence, blocks=[listed_lines(findings, drug, lines)])
-    if not row["signal"] and markers["credible_set"].notna().any():
+    if not passes(row["q"]) and markers["credible_set"].notna().any():
         sentence += " But the drug as a whole shows no signal, so take this as a hint only."
     links = [findings.drug_link("markers", drug, tissue, each) for each in marker_keys(markers)]
     # The heatmap also leads to another drug's marker.

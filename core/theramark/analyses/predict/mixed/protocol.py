@@ -2,17 +2,18 @@
 
 from collections.abc import Iterator
 
+import numpy as np
 import pandas as pd
 
 from theramark.analyses.predict.parameters import PredictParameters
 from theramark.evaluation.adjustment import Adjustment, covariate_names
 from theramark.evaluation.protocol import CORRECTED, protocol_table
 from theramark.evaluation.shuffles import WITHIN_TISSUE, nulls_for
-from theramark.methods.covariates import GENERAL_SENSITIVITY
+from theramark.methods.covariates import GENERAL_SENSITIVITY, term_values
 from theramark.methods.significance import FALSE_DISCOVERY_RATE
 from theramark.pages.paragraph import every, q_values
 from theramark.panel import Panel
-from theramark.wording import counted
+from theramark.wording import counted, joined, significant
 
 _MODEL = (
     "The model was the sum of {}, a random effect with a kernel for each continuous layer, and a "
@@ -59,7 +60,14 @@ def _without_covariates(
     drugs, columns = parameters.drugs_read(panel), [n for n in names if n in panel.samples]
     if adjustment := Adjustment.of(panel, columns, drugs):
         tested = panel.response[drugs].notna().any(axis="columns").to_numpy()
-        if lacking := int((tested & ~adjustment.is_known).sum()):
+        given, lines = term_values(panel.samples, adjustment.terms).T, panel.response.index
+        wild = [
+            f"{significant(given[term, line])} as the {adjustment.terms[term][0]} of {lines[line]}"
+            for term, line in np.argwhere(np.isnan(adjustment.values) & ~np.isnan(given) & tested)
+        ]
+        if wild:
+            yield f"Left out with its line, as it lies far from all others: {joined(wild, 3)}."
+        if lacking := int((tested & np.isnan(given).any(axis=0)).sum()):
             yield f"Left out: {counted(lacking, 'line')} with no value for a covariate."
         if categories := [name for name, level in adjustment.terms if level]:
             yield f"The values of {every(categories)} were taken as categories."

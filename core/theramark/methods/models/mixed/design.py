@@ -10,6 +10,8 @@ from theramark.methods.models.inputs import Inputs
 
 # A typical drug's, as shares of its response's variance.
 _TISSUE_VARIANCE, _NOISE_VARIANCE = 0.07, 0.7
+# What a layer would have explained of the lines that lack it.
+_LACKING_VARIANCE = 0.15
 # Of the noise, what the lines of one patient have in common.
 _PATIENTS_SHARE = 0.6
 # Wide enough to leave nothing of a covariate's effect to the layers.
@@ -27,8 +29,9 @@ class DrugDesign(NamedTuple):
 class Design:
     """Of a fold's `lines`, the first `trained` of which train.
 
-    `fixed` has the intercept and all drugs' covariates. `kernels` are those of tissue and of
-    patients, if the lines have them, and `variances` are typical of these and then of noise.
+    `fixed` has the intercept and all drugs' covariates. `kernels` are those of tissue, of lacking
+    each layer, and of patients, where the lines have them. `variances` are typical of these, and
+    then of noise.
     """
 
     def __init__(self, inputs: Inputs, lines: IntArray, trained: int) -> None:
@@ -51,6 +54,10 @@ class Design:
             # Or a patient's lines would count as so many independent proofs of a marker.
             self.kernels = [_same(self.patients, self.patients)]
             self.variances = [_NOISE_VARIANCE * s for s in (_PATIENTS_SHARE, 1 - _PATIENTS_SHARE)]
+        lacking = [~layer.measured_lines(lines[:trained]) for layer in inputs.features]
+        self._lacking = np.array([own for own in lacking if own.any()], float).reshape(-1, trained)
+        self.kernels[:0] = map(np.diag, self._lacking)
+        self.variances[:0] = [_LACKING_VARIANCE] * len(self._lacking)
         if self.tissues.size:
             self.kernels.insert(0, _same(tissues[:trained], tissues[:trained]))
             self.variances.insert(0, _TISSUE_VARIANCE)
@@ -66,10 +73,11 @@ class Design:
         drawn = np.repeat([variances[0], of_patient], [self.tissues.size, patients])
         # The effect of a patient with one line is only more noise.
         is_alone = 1 - self._of_patient[: self.patients.size].sum(axis=1)
+        of_lacking = variances[bool(self.tissues.size) :][: len(self._lacking)] @ self._lacking
         return DrugDesign(
             np.hstack([self.fixed[:, fixed], self._of_tissue, self._of_patient]),
             np.append(self.fixed_precisions[fixed], 1 / drawn),
-            variances[-1] + of_patient * is_alone,
+            variances[-1] + of_patient * is_alone + of_lacking,
         )
 
     def covariate_effects(self, row: int, effects: FloatArray) -> CovariateEffects | None:

@@ -68,10 +68,17 @@ def variance_shares(
             related
         ]
         predicted[part] = covariance @ solution.duals - from_patient
-    predicted[MARKERS, ""] = solution.shortlist.values[own] @ solution.markers.coefficients
-    shares = np.array([values @ response for values in predicted.values()]).clip(0)
+    markers = solution.shortlist.values[own] @ solution.markers.coefficients
+    markers -= markers.mean()
+    # They were chosen on these lines, so they are set against what the model expects of new ones.
+    shares = np.array(
+        [
+            *(values @ response for values in predicted.values()),
+            markers @ (markers + sum(predicted.values())),
+        ]
+    ).clip(0)
     shares /= max(response @ response, shares.sum())
     return {
-        **dict(zip(predicted, shares.tolist(), strict=True)),
+        **dict(zip([*predicted, (MARKERS, "")], shares.tolist(), strict=True)),
         (UNEXPLAINED, ""): 1 - sum(shares),
     }

@@ -1,6 +1,6 @@
 """One drug's effects, once its variances are known."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -9,13 +9,16 @@ from theramark.arrays import BoolArray, FloatArray, IntArray
 from theramark.methods.models.fitted import CURVED_UP_TO, curve
 from theramark.methods.models.mixed.shortlist import Shortlist
 from theramark.methods.models.mixed.single_effects import FOR_NAMING, SingleEffects
+from theramark.methods.models.mixed.skew import tail_exponents
 from theramark.methods.models.mixed.whitening import Precision
 
 # The curve is fitted as if so much more evidence said that it is straight.
 _CURVATURE_PENALTY = 20.0
 # So a higher signal always predicts a higher response.
 _MOST_CURVATURE = 0.4 / CURVED_UP_TO
-_ROUNDING = 1e-10
+# Normal residuals of a few dozen lines can seem to overstate a log Bayes factor by about this much.
+_FORGIVEN = 0.5
+_ROUNDING, _MOST_DISCOUNT = 1e-10, 600
 
 
 @dataclass(frozen=True, eq=False)
@@ -57,7 +60,27 @@ class Solution:
         return cls(*given, gram, markers, duals, effects)
 
     def named_markers(self) -> SingleEffects:
-        return self.shortlist.fit(self.gram, self.own.size - 1, FOR_NAMING)
+        """A first fit gives the residuals, whose tails then discount each feature's evidence."""
+        shortlist, freedom = self.shortlist, self.own.size - 1
+        first = shortlist.fit(self.gram, freedom, FOR_NAMING)
+        if not shortlist.places.size:
+            return first
+        values = shortlist.values[self.own]
+        left = self.response - values @ first.coefficients
+        solved = self.precision.solve(np.column_stack([values, left]))[0]
+        # Each feature is judged beside all effects but the one that it is likeliest to hold.
+        own_effect = first.means[first.chances.argmax(axis=0)]
+        products = left @ solved[:, :-1] + np.vecdot(own_effect, first.gram)
+        lengths = first.gram.diagonal() * (left @ solved[:, -1] + 2) / (freedom + 2)
+        z = products / np.sqrt(lengths.clip(_ROUNDING))
+        residuals = solved[:, -1] / np.sqrt(self.precision.diagonal.clip(_ROUNDING))
+        # The fit first meets a feature with its effect still counted as noise.
+        as_normal = z**2 / (1 + z**2 / (freedom + 2)) / 2
+        excess = (as_normal - tail_exponents(solved[:, :-1].T, z, residuals) - _FORGIVEN).clip(0)
+        # The prior's shrinkage has already taken some of it away.
+        excess *= first.gram.diagonal() / (first.gram.diagonal() + 1 / max(FOR_NAMING.variances))
+        weights = shortlist.priors * np.exp(-excess.clip(max=_MOST_DISCOUNT))
+        return replace(shortlist, priors=weights).fit(self.gram, freedom, FOR_NAMING)
 
     @cached_property
     def related(self) -> tuple[IntArray, BoolArray]:

@@ -13,6 +13,7 @@ from scipy.stats import false_discovery_control
 import theramark
 from theramark import InputError, Layer, Panel
 from theramark.evaluation import verdicts
+from theramark.evaluation.scores import Score, with_interval
 from theramark.pages.page import View
 
 
@@ -131,6 +132,30 @@ def test_a_covariate_takes_away_the_signal_that_it_causes():
     assert any("7 lines with no value for a covariate" in note for note in result.page().notes)
 
 
+def test_a_wild_covariate_is_named_and_left_out():
+    panel = screen()
+    panel.samples.loc["L005", "growth rate"] = 400
+    result = run(panel, drugs="growth", covariates="growth rate")
+    assert scores_of(result)["n"].item() == 159
+    assert sets_of(result, "growth") == []
+    assert any("400 as the growth rate of L005" in note for note in result.page().notes)
+    effects = result.stored_model().drugs["growth"].covariates
+    np.testing.assert_array_equal(effects.within_reach(np.array([[400], [3]])), [[np.nan], [3]])
+
+
+def test_a_gain_lies_within_its_interval_also_above_one():
+    gain = Score(np.array([1.1]), np.ones(1), np.full((1, 20), 0.01), np.arange(20))
+    columns = with_interval("gain", gain)
+    assert columns["gain_low"] < 1.1 < columns["gain_high"]
+
+
+def test_noise_in_few_lines_gives_markers_next_to_no_share():
+    panel, rng = screen(lines=30, tissues=1), np.random.default_rng(0)
+    noise = pd.DataFrame(rng.normal(size=(30, 30)), panel.response.index).add_prefix("d")
+    shares = run(replace(panel, response=noise), layers="rppa")["variance_shares"]
+    assert shares.query("part == 'markers'")["share"].mean() < 0.02
+
+
 def test_numbered_batches_are_categories():
     panel = screen()
     panel.samples["batch"] = np.arange(160) % 3 + 1.0
@@ -159,6 +184,7 @@ def test_general_sensitivity_leaves_the_drug_itself_out():
         ({"covariates": "growth rate", "model": "paper"}, "Only the mixed model"),
         ({"covariates": "general sensitivity"}, "10 unrelated drugs"),
         ({"covariates": "typed"}, 'cell line "L003": "1.2.3" is not a number'),
+        ({"covariates": "Few-Lines"}, '"few-lines" is known for 5 cell lines'),
         ({"covariates": "names"}, "160 different texts"),
     ],
 )
@@ -166,6 +192,7 @@ def test_a_covariate_that_cannot_be_used_is_refused_with_the_cause(choices, mess
     panel = screen()
     panel.samples["names"], panel.samples["typed"] = panel.samples.index, np.arange(160).astype(str)
     panel.samples.loc["L003", "typed"] = "1.2.3"
+    panel.samples["few-lines"] = panel.samples["growth rate"].head()
     with pytest.raises(InputError, match=message):
         run(panel, **choices)
 
@@ -216,6 +243,13 @@ def test_lines_that_lack_a_layer_are_predicted_from_the_rest():
     assert "P0" in sets_of(result, "protein")[0]
 
 
+def test_a_headline_of_three_layers_starts_with_a_capital():
+    panel = screen(lines=40)
+    layers = {**panel.layers, "rna": replace(panel.layers["rppa"], kind="rna")}
+    result = run(replace(panel, layers=layers), drugs="mutation")
+    assert result.verdict.startswith("Mutations, RNA levels and protein levels together carry")
+
+
 def test_the_tables_give_the_final_models_predictions_by_the_manuals_formula():
     panel, result = screen(), usual()
     model, terms, tissues = (
@@ -260,8 +294,11 @@ def test_an_empty_cell_of_the_heatmap_draws_that_feature_and_says_that_it_is_no_
 @pytest.mark.parametrize(
     ("drug", "words"),
     [
-        ("protein", r"Lines with higher P\d \(rppa\) are more resistant; the marker is this or P"),
-        ("mutation", r"Lines with mutated M0 \(calls\) are more sensitive\."),
+        (
+            "protein",
+            r"Lines with higher P\d \(rppa\) are more resistant, .*; the marker is this or P",
+        ),
+        ("mutation", r"Lines with mutated M0 \(calls\) are more sensitive, all else being equal\."),
         ("noise", "No single marker of noise stands out"),
     ],
 )

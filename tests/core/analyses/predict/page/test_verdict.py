@@ -27,7 +27,7 @@ def test_the_notes_qualify_it(page):
     text = " ".join(page.notes)
     assert "5% false discovery rate, corrected for picking the best of 2 layers" in text
     assert "never an inverse marker" in text
-    assert "tissue drug beat chance, but tissue alone may explain" in text
+    assert "tissue drug beats chance, but tissue alone may explain" in text
     assert "cannot fall below 0.01" in text
     assert "1 drug could not be modelled" in text
     assert set(page.blocks["skipped"].rows["drug"]) == {"flat"}

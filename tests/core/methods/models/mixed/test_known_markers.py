@@ -27,10 +27,12 @@ def panel_of(data, name, higher_is):
         ("ctrp", "resistant", {"ABT-199": ("Bcl-2", 1), "nutlin-3": ("TP53", -1)}),
     ],
 )
-def test_the_first_credible_set_is_the_known_marker(data, name, higher_is, known):
+def test_the_first_credible_set_is_led_by_the_known_marker(data, name, higher_is, known):
     markers = theramark.predict(panel_of(data, name, higher_is), drugs=list(known))["markers"]
     for drug, (marker, sign) in known.items():
         first = markers[(markers["drug"] == drug) & (markers["credible_set"] == 1)]
         # An antibody's name goes on to its site, as in HER2_pY1248.
-        assert set(first["feature"].str.split("_p").str[0]) == {marker}
+        assert first["feature"].iloc[0].split("_p")[0] == marker
+        assert first["inclusion"].iloc[0] > 0.8
+        assert len(first) <= 2
         assert (sign * first["effect"] > 0).all()
