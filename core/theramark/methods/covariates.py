@@ -16,7 +16,6 @@ GENERAL_SENSITIVITY = "general sensitivity"
 # A covariate's name and, for one of categories, the category that is 1. For numbers that is "".
 Term = tuple[str, str]
 _MOST_LEVELS, _MOST_NUMBERED_LEVELS = 50, 12
-_FARTHEST_SDS = 20
 
 
 @dataclass(frozen=True, eq=False)
@@ -30,12 +29,6 @@ class CovariateEffects:
     centre: FloatArray
     sd: FloatArray
     effect: FloatArray
-
-    def within_reach(self, values: FloatArray) -> FloatArray:
-        """Lines by terms, with NaN for a number too far from the training lines' to be believed."""
-        is_number = np.array([not category for _, category in self.terms])
-        is_far = is_number & (np.abs(values - self.centre) > _FARTHEST_SDS * self.sd)
-        return np.where(is_far, np.nan, values)
 
     def signal(self, values: FloatArray) -> FloatArray:
         """From lines by terms. A gap counts as the centre."""

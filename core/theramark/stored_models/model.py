@@ -206,7 +206,7 @@ class StoredModel:
         values = cache(partial(term_values, table))
         for place, model in enumerate(self.drugs.values()):
             if effects := model.covariates:
-                yield place, effects, effects.within_reach(values(tuple(effects.terms)))
+                yield place, effects, values(tuple(effects.terms))
 
     def predict(
         self, values: FloatArray, tissues: Sequence[str], covariates: pd.DataFrame | None = None

@@ -34,7 +34,7 @@ def held_out_predictions(models):
 
 def test_parameters_offer_the_catalogues_models():
     assert get_args(ModelName) == tuple(MODELS)
-    assert get_args(AnyModelChoice) == ("recommended", *MODELS)
+    assert get_args(AnyModelChoice) == ("recommended", "paper", *MODELS)
     alone = {name for name, model in MODELS.items() if isinstance(model, DrugModel)}
     assert set(get_args(DrugModelChoice)) == alone - {"tissue"} | {"recommended"}
 

@@ -59,5 +59,9 @@ class MixedFindings(Findings):
                 fitting = fitting[fitting[name] == chosen[0]]
         return fitting.iloc[0]
 
-    def drug_link(self, section: str, drug: str, tissue: str, marker: str = "") -> str:
-        return link(section, drug=drug, tissue=tissue if self.by_tissue else "", marker=marker)
+    def drug_link(
+        self, section: str, drug: str, tissue: str, marker: str = "", *, is_foreign: bool = False
+    ) -> str:
+        """A marker `is_foreign` if only other drugs list it."""
+        tissue, cell = tissue if self.by_tissue else "", drug if is_foreign else ""
+        return link(section, drug=drug, tissue=tissue, marker=marker, cell=cell)

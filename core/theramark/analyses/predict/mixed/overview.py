@@ -76,8 +76,8 @@ def _heatmap(findings: MixedFindings, cells: pd.DataFrame, tissue: str) -> Chart
         )
     ]
     links = [
-        findings.drug_link("markers", drug, tissue, marker_key(layer, feature))
-        for drug, layer, feature in names
+        findings.drug_link("markers", drug, tissue, marker_key(layer, feature), is_foreign=not own)
+        for (drug, layer, feature), own in zip(names, is_listed, strict=True)
     ]
     value = (np.sign(cells["effect"]) * cells["inclusion"]).fillna(0)
     features = [label_with_layer(*pair) for pair in dict.fromkeys(map(tuple, names[:, [2, 1]]))]

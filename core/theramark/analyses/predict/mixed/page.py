@@ -117,8 +117,9 @@ def _markers_section(
     if not passes(row["q"]) and markers["credible_set"].notna().any():
         sentence += " But the drug as a whole shows no signal, so take this as a hint only."
     links = [findings.drug_link("markers", drug, tissue, each) for each in marker_keys(markers)]
-    # The heatmap also leads to another drug's marker.
+    # The heatmap also leads to another drug's marker, which must not outlast a change of drug.
     is_asked = marker_key(of_run["layer"], of_run["feature"]) == view.text("marker")
+    is_asked &= view.text("cell") == drug
     offered = pd.concat([markers, of_run[is_asked]]).drop_duplicates(["layer", "feature"])
     keys = marker_keys(offered)
     key = view.one("marker", list(keys))

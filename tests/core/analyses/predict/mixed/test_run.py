@@ -139,8 +139,6 @@ def test_a_wild_covariate_is_named_and_left_out():
     assert scores_of(result)["n"].item() == 159
     assert sets_of(result, "growth") == []
     assert any("400 as the growth rate of L005" in note for note in result.page().notes)
-    effects = result.stored_model().drugs["growth"].covariates
-    np.testing.assert_array_equal(effects.within_reach(np.array([[400], [3]])), [[np.nan], [3]])
 
 
 def test_a_gain_lies_within_its_interval_also_above_one():
@@ -286,9 +284,13 @@ def test_the_page_leads_with_a_volcano_and_a_heatmap_whose_cells_lead_to_lines()
 
 
 def test_an_empty_cell_of_the_heatmap_draws_that_feature_and_says_that_it_is_no_marker():
-    page = usual().page(View({"drug": ["protein"], "marker": ["M0 (calls)"]}))
+    heatmap = usual().page().blocks["heatmap"].figure.data[0]
+    (link,) = (to for to in np.ravel(heatmap.customdata) if "drug=protein&" in to and "M0" in to)
+    page = follow(usual(), link)
     assert page.blocks["marker"].title == "M0 and protein"
     assert "M0, which is drawn, is not among its likeliest markers" in page.sections[2].text
+    other_drug = follow(usual(), link.replace("drug=protein", "drug=many"))
+    assert other_drug.blocks["marker"].title != "M0 and many"
 
 
 @pytest.mark.parametrize(
