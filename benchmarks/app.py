@@ -18,7 +18,7 @@ from theramark.methods.screening import screened
 from theramark.runs.execute import one_blas_thread
 
 RNG = np.random.default_rng(0)
-PAPER = {"permutations": 8192, "early_stop": False}
+PAPER = {"model": "paper", "permutations": 8192, "early_stop": False}
 
 
 def simulated(lines, columns, prefix):

@@ -12,6 +12,8 @@ from theramark.methods.preprocessing import Features, Standardised
 FEWEST_CARRIERS = 3
 # Scaling a rare mutation by its own SD would let three lines claim a huge effect.
 _LEAST_BINARY_SD = 0.3
+# Features. That halves the time of the kernel, and moves predictions by about a millionth.
+_SINGLE_PRECISION_ABOVE = 30_000
 
 
 def input_blocks(
@@ -88,10 +90,12 @@ class FoldFeatures:
         described = [(np.empty(0, np.int64), nothing, nothing)]
         for layer in range(len(inputs.layers)):
             products, features = np.zeros((lines.size, lines.size)), 0
+            is_wide = inputs.features[layer].shape[1] > _SINGLE_PRECISION_ABOVE
             for block in self.blocks(layer):
                 described.append((block.kept, block.centre, block.scale))
                 if not inputs.binary[block.kept].any():
-                    products += block.values.T @ block.values
+                    values = block.values.astype(np.float32) if is_wide else block.values
+                    products += values.T @ values
                     features += block.kept.size
             if features:
                 self.dense.append(DensePart.of(layer, features, products, trained))

@@ -58,15 +58,17 @@ class Screen:
 
     def _scores(self, solved: FloatArray) -> tuple[FloatArray, FloatArray]:
         """Drugs by features, and each feature's squared length once whitened."""
-        count, lengths = self._features.kept.size, self._lengths
-        rows = solved if lengths is not None or not count else np.vstack([solved, self._sketch()])
-        scores = np.empty((len(rows), count))
+        count = self._features.kept.size
+        scores, lengths = np.empty((len(solved), count)), np.empty(count)
+        sketch = self._sketch() if self._lengths is None and count else None
         for places, values in self._features.training_blocks():
-            scores[:, places] = rows @ values.T
-        if lengths is None:
-            sketched = scores[len(solved) :]
-            self._lengths = lengths = np.einsum("ij,ij->j", sketched, sketched)
-        return scores[: len(solved)], lengths
+            scores[:, places] = solved @ values.T
+            if sketch is not None:
+                sketched = values @ sketch.T
+                lengths[places] = np.vecdot(sketched, sketched)
+        if self._lengths is None:
+            self._lengths = lengths
+        return scores, self._lengths
 
     def _sketch(self) -> FloatArray:
         lines = len(self._whitener)

@@ -14,6 +14,7 @@ from theramark import Layer
 from theramark.methods.covariates import Covariates
 from theramark.methods.models.base import predict_lines
 from theramark.methods.models.catalogue import MODELS
+from theramark.methods.models.mixed import features
 from theramark.methods.models.mixed.kernel import VARIANCE_PRIOR_WEIGHT
 from theramark.methods.models.mixed.learner import MixedLearner
 from theramark.methods.models.mixed.variances import TypicalCovariance
@@ -23,9 +24,9 @@ MIXED = MODELS["mixed"]
 FLAT = 1e-7
 
 
-def kernel(rng, lines, features):
-    values = rng.normal(size=(lines, features))
-    return values @ values.T / features
+def kernel(rng, lines, rank):
+    values = rng.normal(size=(lines, rank))
+    return values @ values.T / rank
 
 
 def awkward_task(lines=90, seed=0):
@@ -128,6 +129,14 @@ def test_weights_predict_what_kernels_do_and_drugs_do_not_affect_each_other():
         np.testing.assert_allclose(model.predict(values, tissues, covariates), predicted[row])
         assert sum(model.shares.values()) == pytest.approx(1)
         assert model.response_scale * model.covariates.effect[0] == pytest.approx(0.1, abs=0.07)
+
+
+def test_a_wide_layers_single_precision_changes_next_to_nothing(monkeypatch):
+    inputs, fold, responses = task(planted_panel(features=2000))
+    exact, _ = MIXED.prepare(inputs, fold).predict(responses)
+    monkeypatch.setattr(features, "_SINGLE_PRECISION_ABOVE", 0)
+    rounded, _ = MIXED.prepare(inputs, fold).predict(responses)
+    assert 0 < np.abs(rounded - exact).max() < 1e-6 * responses.std()
 
 
 def test_a_layer_that_most_lines_lack_still_predicts_those_that_have_it():
