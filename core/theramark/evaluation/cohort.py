@@ -16,6 +16,7 @@ from theramark.methods.models.inputs import Inputs
 from theramark.panel import Panel
 from theramark.readout import Readout
 
+Require = Literal["all", "any"]
 FEWEST_PATIENTS = 10
 TOO_FEW_LINES = (
     f"Too few lines: {FEWEST_PATIENTS} from different patients need a response and the layer"
@@ -179,13 +180,12 @@ def select(
     panel: Panel,
     drugs: Sequence[str],
     layers: Sequence[str],
-    require: Literal["all", "any"] = "all",
+    require: Require = "all",
     adjustment: Adjustment | None = None,
 ) -> Cohort:
     """The cohort of the lines that have all the `layers` or any of them, and every covariate."""
     index = panel.response.index
-    has = [panel.has_layer(layer) for layer in layers] or [np.ones(len(index), bool)]
-    members = np.all(has, axis=0) if require == "all" else np.any(has, axis=0)
+    members = has_layers(panel, layers, require)
     if adjustment:
         members &= adjustment.is_known
     values = panel.sign * panel.response[list(drugs)].to_numpy(np.float64).T
@@ -195,6 +195,12 @@ def select(
     every_line = np.arange(len(index))
     whole = Cohort(panel, tuple(layers), every_line, list(drugs), responses, {}, origin)
     return (whole.without(adjustment.left_out) if adjustment else whole).among(members)
+
+
+def has_layers(panel: Panel, layers: Sequence[str], require: Require) -> BoolArray:
+    """By the panel's line. With no layers, every line has them."""
+    has = [panel.has_layer(layer) for layer in layers] or [np.ones(len(panel.response), bool)]
+    return np.asarray(np.all(has, axis=0) if require == "all" else np.any(has, axis=0))
 
 
 def why_left_out(responses: FloatArray, patients: IntArray) -> list[str]:

@@ -21,7 +21,8 @@ from theramark.methods.covariates import Covariates
 from theramark.methods.models.mixed.features import layer_blocks
 from theramark.methods.preprocessing import Features
 from theramark.methods.progress import Progress, ignore_progress
-from theramark.methods.tails import SMALLEST_P, DrawnSums, QuadraticForm
+from theramark.methods.significance import SMALLEST_P
+from theramark.methods.tails import DrawnSums, QuadraticForm
 
 # So many of a drug's strongest features get a p.
 CANDIDATES = 8

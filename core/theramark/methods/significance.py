@@ -6,6 +6,7 @@ from numpy.typing import ArrayLike
 from theramark.arrays import BoolArray, FloatArray
 
 FALSE_DISCOVERY_RATE = 0.05
+SMALLEST_P = 1e-300
 # What floating point may add to a value that is exactly at a limit.
 _ROUNDING = 1 + 1e-12
 

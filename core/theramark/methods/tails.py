@@ -8,8 +8,8 @@ from scipy.optimize import nnls
 from scipy.sparse.linalg import eigsh
 
 from theramark.arrays import FloatArray, IntArray, SingleArray
+from theramark.methods.significance import SMALLEST_P
 
-SMALLEST_P = 1e-300
 _HALVINGS = 40
 # Beyond so many, they take longer than all else.
 _MOST_EIGENVALUES = 250

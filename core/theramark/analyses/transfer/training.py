@@ -2,14 +2,13 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
-from typing import Literal
 
 import numpy as np
 import pandas as pd
 
 from theramark.analyses.transfer.parameters import TransferParameters
 from theramark.errors import InputError
-from theramark.evaluation.cohort import Cohort, select
+from theramark.evaluation.cohort import Cohort, Require, has_layers, select
 from theramark.evaluation.costs import fit_seconds
 from theramark.evaluation.prediction import fit_final, is_joint, parts_of
 from theramark.evaluation.splits import final_fold
@@ -27,8 +26,6 @@ from theramark.stored_models.fits import Fits
 from theramark.stored_models.kinship import Kinship
 from theramark.stored_models.model import StoredModel
 from theramark.wording import listed, quoted
-
-_Require = Literal["all", "any"]
 
 
 def layer_label(layers: Iterable[str]) -> str:
@@ -64,10 +61,9 @@ def layer_groups(panel: Panel, target: Panel, parameters: TransferParameters) ->
 
 
 def _with_layers(
-    lines: "pd.Index[str]", panel: Panel, layers: Sequence[str], require: _Require
+    lines: "pd.Index[str]", panel: Panel, layers: Sequence[str], require: Require
 ) -> "pd.Index[str]":
-    has = [lines.isin(panel.lines_in(layer)) for layer in layers] or [np.ones(len(lines), bool)]
-    return lines[np.flatnonzero(np.all(has, axis=0) if require == "all" else np.any(has, axis=0))]
+    return lines[lines.isin(panel.response.index[has_layers(panel, layers, require)])]
 
 
 @dataclass(frozen=True, eq=False)
@@ -101,7 +97,7 @@ class TrainingSet:
             partners.append(partner[0])
             if parameters.refit:
                 layers[name] = replace(layer, values=layer.values[sorted(partner[1])])
-        require: _Require = "any" if model == MIXED else "all"
+        require: Require = "any" if model == MIXED else "all"
         lines = _with_layers(lines, panel, names, require)
         if parameters.leave_out:
             tested = _with_layers(tested, target, partners, require)

@@ -9,7 +9,7 @@ from scipy import special
 
 from theramark.arrays import FloatArray
 from theramark.methods.association.spreads import widening
-from theramark.methods.significance import FALSE_DISCOVERY_RATE
+from theramark.methods.significance import FALSE_DISCOVERY_RATE, SMALLEST_P
 
 Method = Literal["pearson", "spearman"]
 Test = Literal["pearson", "spearman", "welch"]
@@ -17,7 +17,6 @@ _Z_95 = special.ndtri(0.975)
 _Z_POWER = special.ndtri(0.8)
 # Fieller's allowance for the wider spread of a rank correlation.
 _RANK_VARIANCE = 1.06
-_SMALLEST_P = 1e-300
 
 # Where Hill's expansion agrees with the exact tail to nine digits.
 _MANY_DEGREES, _MODERATE = 100, 0.1
@@ -108,7 +107,7 @@ def correlation_p(r: FloatArray, degrees: FloatArray) -> FloatArray:
     # Ranks can agree perfectly by chance, in 2 of the n! orders.
     perfect = np.abs(r) > 1 - 1e-12
     p[perfect] = 2 / special.gamma(np.broadcast_to(degrees, r.shape)[perfect] + 3)
-    return np.maximum(p, _SMALLEST_P)
+    return np.maximum(p, SMALLEST_P)
 
 
 def _welch_p(difference: FloatArray, variance: FloatArray, degrees: FloatArray) -> FloatArray:
