@@ -5,7 +5,7 @@ from collections.abc import Iterable
 import pandas as pd
 
 from theramark.methods.models.catalogue import MODELS
-from theramark.stored_models.aligning import how_scaled
+from theramark.stored_models.alignment_text import how_scaled
 from theramark.wording import joined, span
 
 RYDENFELT = "Rydenfelt et al. (2019, Life Science Alliance)"

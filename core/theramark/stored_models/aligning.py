@@ -3,9 +3,9 @@
 Values are brought onto the model's scale without erasing how the lines really differ.
 """
 
-from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, replace
-from typing import Any, Literal
+from typing import Literal
 
 import numpy as np
 import pandas as pd
@@ -30,7 +30,7 @@ from theramark.stored_models.kinship import Kinship
 from theramark.stored_models.model import LayerFacts, StoredModel, feature_values
 from theramark.stored_models.privacy import NO_LEVELS, OTHER_TISSUES, TissueLevels
 from theramark.tables import Column, TableSpec
-from theramark.wording import counted, listed, quoted
+from theramark.wording import listed, quoted
 
 Scaling = Literal["auto", "as-trained", "within-target"]
 SCALING_HELP = (
@@ -266,45 +266,6 @@ class _NewLayer:
         return int(self.lines["patient"][chosen].nunique())
 
 
-def features_found(layer: str, partner: str, shared: int, features: int) -> str:
-    """How many of a layer's features the target has, and where, if under another name."""
-    where = f", in {quoted(partner)}" if partner not in ("", layer) else ""
-    return f"{layer}: {shared:,} of {counted(features, 'feature')} found{where}."
-
-
-def unknown_notes(unknown: pd.DataFrame, then: str = "") -> Iterator[str]:
-    """From rows of `UNKNOWN`. Each note goes on with `then`, such as ", and so on"."""
-    rows = unknown.loc[unknown["lacking"] > 0, list(UNKNOWN.columns)]
-    for part, name, lacking, lines in rows.itertuples(index=False):
-        who = f"{lacking:,} of {counted(lines, 'line')}" if lacking < lines else "these lines"
-        if part == "layer":
-            yield (
-                f"The layer {quoted(name)} is missing for {who}, so the rest predicts them{then}. "
-                "A model that was trained without that layer may do better."
-            )
-        elif part == "tissue":
-            yield (
-                f"The tissue of {who} is not given, or has a name that the model does not know. "
-                f"It counts as average{then}."
-            )
-        else:
-            yield (
-                f"The covariate {quoted(name)} of {who} is not given, or is new to the model. It "
-                f"counts as average{then}."
-            )
-
-
-def how_scaled(layer: Mapping[Any, Any]) -> str:
-    """Completes "The features were ...", from a row of `Aligned.layers` or of a run's copy."""
-    trained, given = (layer[name] for name in ("measure", "target_measure"))
-    if not (trained and given) or trained.casefold() == given.casefold():
-        return _how_corrected(layer)
-    if layer["converted"]:
-        return f"converted from {given} to {trained} and {_how_corrected(layer)}"
-    how = "taken as measured" if layer["scaling"] == "as-trained" else _how_corrected(layer)
-    return f"{how}, though they are {given} and the model's were {trained}"
-
-
 def _converted(model: StoredModel, target: Panel, partners: Mapping[str, str]) -> Panel:
     """The target with its layers in the model's units and logarithms, where both are stated."""
     changed = {}
@@ -444,14 +405,3 @@ def _measure_facts(trained: Measure, given: Measure) -> tuple[str, str, bool]:
     """A layer's `MEASURES`."""
     ours, theirs = (one.label("values") if one.is_known else "" for one in (trained, given))
     return ours, theirs, _needs_conversion(trained, given)
-
-
-def _how_corrected(layer: Mapping[Any, Any]) -> str:
-    if layer["scaling"] == "as-trained":
-        return "taken as measured, on the scale of the training lines"
-    return {
-        SHARED_LINES: "brought onto the training scale by the lines that both screens have",
-        SAME_TISSUE_LINES: "brought onto the training scale by training lines of the same tissues",
-        NO_ANCHOR: "centred on the training mean, which allows only ranks",
-        OWN_LINES: "each moved to its training mean and SD, so only the order holds",
-    }[layer["anchor"]]

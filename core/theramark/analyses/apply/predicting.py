@@ -16,7 +16,8 @@ from theramark.readers.names.lines import tissue_key
 from theramark.readout import Readout
 from theramark.runs.analysis import Frames, Scope
 from theramark.stored_models.accuracy import WITHOUT_COVARIATES
-from theramark.stored_models.aligning import Aligned, Scaling, align, features_found, unknown_notes
+from theramark.stored_models.aligning import Aligned, Scaling, align
+from theramark.stored_models.alignment_text import features_found, unknown_notes
 from theramark.stored_models.kinship import Kinship, already_tested, measured_responses
 from theramark.stored_models.model import StoredModel
 from theramark.stored_models.uncertainty import Uncertainty

@@ -10,7 +10,7 @@ from theramark.methods.intervals import LEVEL
 from theramark.pages import paragraph as say
 from theramark.pages.measures import Measures, stored_measures
 from theramark.readout import Readout
-from theramark.stored_models.aligning import how_scaled, unknown_notes
+from theramark.stored_models.alignment_text import how_scaled, unknown_notes
 from theramark.tables import Tables
 from theramark.wording import counted, joined, quoted, span
 

@@ -23,7 +23,8 @@ from theramark.runs.analysis import Scope
 from theramark.runs.inputs import Attachments
 from theramark.runs.names import chosen_drugs, chosen_names
 from theramark.runs.parameters import MIXED, PAPER
-from theramark.stored_models.aligning import align, features_found
+from theramark.stored_models.aligning import align
+from theramark.stored_models.alignment_text import features_found
 from theramark.stored_models.model import StoredModel
 from theramark.wording import counted
 

@@ -19,7 +19,7 @@ from theramark.pages.measures import Measures, stored_measures
 from theramark.pages.verdicts import FAR_OFF, TISSUE_HIGHER, TOO_FEW_SHUFFLES
 from theramark.panel import UNKNOWN_TISSUE
 from theramark.readers.names.drugs import BUILT_IN
-from theramark.stored_models.aligning import how_scaled, unknown_notes
+from theramark.stored_models.alignment_text import how_scaled, unknown_notes
 from theramark.tables import Tables
 from theramark.wording import counted, joined, signed, span
 
