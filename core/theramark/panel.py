@@ -15,7 +15,9 @@ from theramark.measure import Measure
 from theramark.wording import counted, joined, outline
 
 Direction = Literal["sensitive", "resistant"]
-LayerKind = Literal["protein", "rna", "mutation", "copy-number", "other"]
+LayerKind = Literal[
+    "protein", "rna", "mutation", "copy-number", "dependency", "drug-screen", "other"
+]
 # "log" keeps the level of expression; "log-ratio" is centred or batch-corrected, so it does not.
 Scale = Literal["counts", "linear", "log", "log-ratio", "z-score", "binary"]
 Transform = Literal["none", "log2", "log10", "log2(1+x)", "log2(1+CPM)"]
@@ -79,7 +81,8 @@ class Layer:
 
     `values` is cell lines by features, float64 with NaN for missing, and is ready to analyse:
     `scale` says what the file held and `transform` what has been applied since. It may lack some
-    of the panel's lines and hold others. `genes` maps a feature to its gene symbols.
+    of the panel's lines and hold others. `genes` maps a feature to its gene symbols. A screen, of
+    drugs or of knockouts ("dependency"), says in `higher_is` what a higher value means.
     """
 
     values: pd.DataFrame
@@ -89,9 +92,14 @@ class Layer:
     genes: Mapping[str, tuple[str, ...]] = field(default_factory=dict)
     limits: FeatureLimits = field(default_factory=FeatureLimits)
     measure: Measure = field(default_factory=Measure)
+    higher_is: Direction | None = None
 
     def __post_init__(self) -> None:
         _require_unique(self.values, "The layer", "feature")
+
+    @property
+    def is_screen(self) -> bool:
+        return self.kind in ("dependency", "drug-screen")
 
     def __repr__(self) -> str:
         return f"Layer of {self._summary}"

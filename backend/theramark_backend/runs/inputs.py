@@ -46,6 +46,7 @@ class Requested(BaseModel, extra="forbid"):
     """Only what the kind takes. Without a choice of lines, `apply` takes its own panel's."""
 
     target_panel_id: str | None = Field(None, description="The panel to test on.")
+    reference_panel_id: str | None = Field(None, description="A screen of many of the same lines.")
     stored_model: ModelId | None = Field(
         None, description="The run_id and name of one of /api/models."
     )
@@ -77,7 +78,7 @@ class Attached(BaseModel):
 
 @dataclass(frozen=True)
 class RunInputs:
-    """All that a run reads. `other` is a transfer's target, or holds the lines to predict."""
+    """All that a run reads. `other` is a target or a reference, or holds the lines to predict."""
 
     version: PanelVersion
     other: PanelVersion | None = None
@@ -122,13 +123,14 @@ def open_inputs(
     gene_sets: dict[str, list[str]] = {}
     for file in library.with_role("gene_sets"):
         gene_sets |= gene_sets_of(reader(services).read(file.source(services.files)).table)
-    target = None
+    other = None
     if analysis.reads_untested:
         panel = _lines_to_predict(services, inputs, library, reader)
     else:
         panel = open_panel(services.files, inputs.version)
-        target = open_panel(services.files, inputs.other) if inputs.other else None
-    return OpenedRun(analysis.given(Attachments(target, inputs.model, gene_sets)), panel)
+        other = open_panel(services.files, inputs.other) if inputs.other else None
+    target, reference = (None, other) if "reference" in analysis.takes else (other, None)
+    return OpenedRun(analysis.given(Attachments(target, inputs.model, gene_sets, reference)), panel)
 
 
 def open_if_read(services: Services, kind: str, inputs: RunInputs) -> OpenedRun | None:

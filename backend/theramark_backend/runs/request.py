@@ -40,7 +40,12 @@ from theramark_backend.services import Services
 from theramark_backend.storage.files import FileStore
 from theramark_backend.uploads.library import library_entries
 
-_FIELDS = {"target": "target_panel_id", "stored_model": "stored_model", "gene_sets": "gene_set_ids"}
+_FIELDS = {
+    "target": "target_panel_id",
+    "reference": "reference_panel_id",
+    "stored_model": "stored_model",
+    "gene_sets": "gene_set_ids",
+}
 _LINES = ["lines_panel_id", "layer_ids", "samples_id"]
 _ROLES = {"gene_sets": "a file of gene sets", "layer": "a layer", "samples": "a cell-line table"}
 
@@ -57,7 +62,7 @@ def inputs_for(
     """On the panel's latest version or, with a stored model, on the version that trained it."""
     panel = obtain(session, actor, PanelRecord, panel_id, Right.USE)
     _check_fields(kind, asked)
-    other_id = asked.target_panel_id or asked.lines_panel_id
+    other_id = asked.target_panel_id or asked.reference_panel_id or asked.lines_panel_id
     other = obtain(session, actor, PanelRecord, other_id).latest if other_id else None
     entries = _entries(session, actor, asked)
     version, model = panel.latest, None

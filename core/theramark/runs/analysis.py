@@ -86,6 +86,7 @@ class Question(StrEnum):
     """The headings under which a panel's page offers the kinds, in its order."""
 
     MARKERS = "What marks sensitivity?"
+    ACTS_LIKE = "What does it act like?"
     BEST_PREDICTOR = "What predicts best?"
     ELSEWHERE = "Does it hold elsewhere?"
     BENCH = "What next at the bench?"
@@ -164,7 +165,7 @@ class Analysis(ABC, Generic[P]):
         shared = screening_tables(panel, parameters, found)
         measures = measures_table(self.measures(panel, parameters))
         model = self.attached.stored_model
-        sources = panel, self.attached.target, model and model.about
+        sources = panel, self.attached.target, self.attached.reference, model and model.about
         simulated = any(source and source.simulated for source in sources)
         about = pd.DataFrame([{"version": RESULT_VERSION, "simulated": simulated}])
         own = self.combine(panel, parameters, computed)

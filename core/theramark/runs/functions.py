@@ -25,6 +25,7 @@ GeneSets = Mapping[str, Collection[str]]
 _HELP = {
     "panel": "From `read_panel` or `simulated_panel`.",
     "target": "The panel to test on.",
+    "reference": "A public or earlier screen of many of the same cell lines, from `read_panel`.",
     "stored_model": "From `Result.stored_model` or `load_model`.",
     "gene_sets": "A GMT file, or each set's gene symbols by its name.",
     "jobs": "The cores to use. Leave empty for all.",
@@ -39,6 +40,7 @@ def run_analysis(
     jobs: int | None,
     progress: bool,
     target: Panel | None = None,
+    reference: Panel | None = None,
     stored_model: StoredModel | None = None,
     gene_sets: GeneSets | str | PathLike[str] | None = None,
     **options: Any,
@@ -46,7 +48,7 @@ def run_analysis(
     """Run a kind with the arguments of its function. One name may stand for a list of names."""
     if isinstance(gene_sets, str | PathLike):
         gene_sets = read_gene_sets(Path(gene_sets))
-    analysis = kind(Attachments(target, stored_model, gene_sets or {}))
+    analysis = kind(Attachments(target, stored_model, gene_sets or {}, reference))
     for field in fields_of(analysis.parameters):
         if field.multiple and isinstance(options.get(field.name), str):
             options[field.name] = [options[field.name]]

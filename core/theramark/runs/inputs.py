@@ -15,7 +15,7 @@ from theramark.runs.parameters import NamesOf, Parameters
 from theramark.stored_models.model import StoredModel
 from theramark.stored_models.privacy import patient_ids
 
-Attachment = Literal["target", "stored_model", "gene_sets"]
+Attachment = Literal["target", "reference", "stored_model", "gene_sets"]
 _P = TypeVar("_P", bound=Parameters)
 
 
@@ -26,6 +26,7 @@ class Attachments:
     target: Panel | None = None
     stored_model: StoredModel | None = None
     gene_sets: Mapping[str, Collection[str]] = field(default_factory=dict)
+    reference: Panel | None = None
 
 
 def gene_sets_of(members: pd.DataFrame) -> dict[str, list[str]]:

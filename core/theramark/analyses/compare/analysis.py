@@ -63,6 +63,7 @@ class Compare(Evaluating[CompareParameters]):
     summary = "Find which model best predicts cell lines that it has not seen, and by how much."
     question = Question.BEST_PREDICTOR
     tables = TABLES
+    takes = ("reference",)
     parameters = CompareParameters
     page = staticmethod(compare_page)
     methods = staticmethod(compare_methods)
@@ -207,6 +208,7 @@ def _differences(
 def compare(
     panel: Panel,
     *,
+    reference: Panel | None = None,
     models: str | Sequence[str] = ("mixed", "pls", "ridge", "lasso", "lacrosse", "tissue"),
     layers: str | Sequence[str] = (),
     drugs: str | Sequence[str] = (),

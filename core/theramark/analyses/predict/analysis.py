@@ -55,6 +55,7 @@ class Predict(Evaluating[PredictParameters]):
     summary = "Find which drugs can be predicted, by which markers, and whether beyond tissue."
     question = Question.MARKERS
     tables = TABLES
+    takes = ("reference",)
     parameters = PredictParameters
     tabulate = staticmethod(predict_tables)
     methods = staticmethod(predict_methods)
@@ -193,6 +194,7 @@ def _most_variable(
 def predict(
     panel: Panel,
     *,
+    reference: Panel | None = None,
     layers: str | Sequence[str] = (),
     by_tissue: bool = False,
     drugs: str | Sequence[str] = (),

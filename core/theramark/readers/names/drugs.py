@@ -14,6 +14,11 @@ _MEANINGFUL = re.compile(r"[^\W_]|[+±]|(?<=\()-(?=\))|(?<=\d):(?=\d)")
 _SCREEN_ID = re.compile(r"\s+\((\d+|BRD-[^()]+|(HTS|MTS)\d+)\)$")
 _NUMBERED = re.compile(r"\(\d+\)$")
 _COMBINATION = re.compile(r"[:/&]|\+(?!\))|\s(and|plus|with)\s|combo|combination", re.IGNORECASE)
+_BETWEEN_COMPOUNDS = re.compile(r"[:/&]|\+(?!\))|\s(?:and|plus|with)\s", re.IGNORECASE)
+_AMOUNTS = re.compile(
+    r"::.*|\(\s*[\d.]+\s*:[^()]*\)|\(?\b[\d.]+\s*([nuµμm]M|h)\b\)?|\b(combo|combination)\b",
+    re.IGNORECASE,
+)
 # Not acetates or phosphates, which are often esters and so other compounds.
 _SALT = re.compile(
     r"(?<=\w)\s+\(?((di)?(hydrochloride|mesylate|tosylate|male?ate|sodium)|2?hcl|citrate)\)?$",
@@ -131,6 +136,12 @@ def code_names(name: str) -> tuple[str, ...]:
     """The generic and code names of a well-known drug, whichever of them is given."""
     generic = _stem(name)
     return (generic, *OTHER_NAMES[generic]) if generic in OTHER_NAMES else ()
+
+
+def ingredients(name: str) -> list[str]:
+    """The compounds of a combination, without their ratio or doses. Any other name stands alone."""
+    whole = _AMOUNTS.sub("", name).strip()
+    return [part.strip() for part in _BETWEEN_COMPOUNDS.split(whole) if part.strip()] or [name]
 
 
 def listed_drugs(table: pd.DataFrame) -> dict[str, list[str]]:

@@ -1,0 +1,76 @@
+"""Finding a panel's own compounds in another screen, alone or in a combination."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+
+import numpy as np
+import pandas as pd
+
+from theramark.arrays import FloatArray
+from theramark.panel import Panel
+from theramark.readers.names.drugs import Drugs, ingredients, listed_drugs, possible_drugs
+from theramark.screens.screen import Screen
+
+BY_NAME, BY_VALUES, IN_COMBINATION = "same compound", "same measurements", "shares a compound"
+# Two screens of one compound agree less than this, and so do two compounds of one screen.
+_COPY_CORRELATION, _FEWEST_LINES = 0.98, 10
+
+
+def same_compounds(panel: Panel, drugs: Sequence[str], screen: Screen) -> pd.DataFrame:
+    """A row for each drug, each `reference_drug` that may hold its compound, and the `reason`.
+
+    A doubtful name counts, as leaving out one drug too many costs little.
+    """
+    reasons: dict[tuple[str, str], str] = {}
+    if screen.treatment == "drug":
+        ours, theirs = listed_drugs(panel.drugs), listed_drugs(screen.described)
+        named, copies = possible_drugs(ours, theirs), _copies(panel, drugs, screen)
+        holders = _holders(theirs)
+        for drug in drugs:
+            reasons |= {(drug, other): BY_VALUES for other in copies[drug]}
+            reasons |= {(drug, other): BY_NAME for other in named[drug]}
+        parts = {
+            drug: {
+                *ingredients(drug),
+                *(p for o in (*named[drug], *copies[drug]) for p in ingredients(o)),
+            }
+            for drug in drugs
+        }
+        sought = {
+            part: theirs.get(part, ours.get(part, ())) for own in parts.values() for part in own
+        }
+        found = possible_drugs(sought, {part: theirs.get(part, ()) for part in holders})
+        for drug, own in parts.items():
+            for other in {o for part in own for alike in found[part] for o in holders[alike]}:
+                reasons.setdefault((drug, other), IN_COMBINATION)
+    rows = sorted((*pair, reason) for pair, reason in reasons.items())
+    return pd.DataFrame(rows, columns=["drug", "reference_drug", "reason"], dtype="str")
+
+
+def _holders(drugs: Drugs) -> dict[str, list[str]]:
+    """The drugs that hold each ingredient."""
+    holders = defaultdict(list)
+    for drug in drugs:
+        for part in ingredients(drug):
+            holders[part].append(drug)
+    return holders
+
+
+def _copies(panel: Panel, drugs: Sequence[str], screen: Screen) -> dict[str, list[str]]:
+    """A compound under a code name, whose responses were taken from this very screen."""
+    lines = panel.response.index.intersection(screen.rows.index)
+    ours = panel.response.loc[lines, list(drugs)].to_numpy(np.float64).T
+    is_copy = np.abs(_correlations(ours, screen.sensitivity(lines))) >= _COPY_CORRELATION
+    return {
+        drug: screen.values.columns[own].tolist() for drug, own in zip(drugs, is_copy, strict=True)
+    }
+
+
+def _correlations(ours: FloatArray, theirs: FloatArray) -> FloatArray:
+    """Of each row with each other's, on the lines that both have; 0 where those are too few."""
+    has, others_have = (np.isfinite(each).astype(np.float64) for each in (ours, theirs))
+    x, y = (np.where(np.isfinite(each), each, 0) for each in (ours, theirs))
+    n, sum_x, sum_y = has @ others_have.T, x @ others_have.T, has @ y.T
+    spreads = (n * (x**2 @ others_have.T) - sum_x**2) * (n * (has @ (y**2).T) - sum_y**2)
+    products = np.where((n >= _FEWEST_LINES) & (spreads > 1e-12), n * (x @ y.T) - sum_x * sum_y, 0)
+    return np.asarray(products / np.sqrt(spreads.clip(1e-12)))

@@ -1,0 +1,71 @@
+"""A matrix of responses to drugs or knockouts, wherever it is held, seen from a panel's lines."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Literal
+
+import numpy as np
+import pandas as pd
+
+from theramark.arrays import FloatArray
+from theramark.panel import Layer, Panel
+from theramark.readout import Readout
+from theramark.screens.lines import reference_rows
+
+REFERENCE = "reference"
+Treatment = Literal["drug", "knockout"]
+
+
+@dataclass(frozen=True, eq=False)
+class Screen:
+    """`values` is all of its own lines by treatments, in the units of `readout`.
+
+    `described` is indexed by treatment, and may have targets, mechanism and synonyms. `rows` leads
+    from each of the panel's lines that it has to its row.
+    """
+
+    name: str
+    treatment: Treatment
+    values: pd.DataFrame
+    readout: Readout
+    described: pd.DataFrame
+    rows: "pd.Series[str]"
+
+    @classmethod
+    def of_response(cls, reference: Panel, rows: "pd.Series[str]") -> "Screen":
+        values, readout = reference.response, Readout.of_response(reference)
+        rows = rows[rows.isin(values.index)]
+        return cls(REFERENCE, "drug", values, readout, reference.drugs, rows)
+
+    @classmethod
+    def of_layer(cls, name: str, layer: Layer, rows: "pd.Series[str]") -> "Screen":
+        treatment: Treatment = "knockout" if layer.kind == "dependency" else "drug"
+        readout, values = Readout.of(layer.measure, layer.higher_is), layer.values
+        described = pd.DataFrame(index=values.columns)
+        return cls(name, treatment, values, readout, described, rows[rows.isin(values.index)])
+
+    def sensitivity(self, lines: "pd.Index[str]") -> FloatArray:
+        """Treatments by some of the panel's lines. Higher is more sensitive, and NaN is a gap."""
+        places = self.values.index.get_indexer(pd.Index(self.rows.reindex(lines)))
+        values = self.readout.sign * self.values.to_numpy(np.float64).T.take(places, axis=1)
+        values[:, places < 0] = np.nan
+        return np.asarray(values)
+
+
+def own_screens(panel: Panel) -> Iterator[Screen]:
+    """The panel's layers that are screens."""
+    return _layer_screens(panel, panel.response.index.to_series())
+
+
+def reference_screens(panel: Panel, reference: Panel) -> Iterator[Screen]:
+    """The reference's response, if it has one, and then its layers that are screens."""
+    rows = reference_rows(panel, reference)
+    if reference.response.columns.size:
+        yield Screen.of_response(reference, rows)
+    yield from _layer_screens(reference, rows)
+
+
+def _layer_screens(owner: Panel, rows: "pd.Series[str]") -> Iterator[Screen]:
+    for name, layer in owner.layers.items():
+        if layer.is_screen:
+            yield Screen.of_layer(name, layer, rows)
