@@ -18,6 +18,7 @@ Direction = Literal["sensitive", "resistant"]
 LayerKind = Literal[
     "protein", "rna", "mutation", "copy-number", "dependency", "drug-screen", "other"
 ]
+SCREEN_KINDS: tuple[LayerKind, ...] = ("dependency", "drug-screen")
 # "log" keeps the level of expression; "log-ratio" is centred or batch-corrected, so it does not.
 Scale = Literal["counts", "linear", "log", "log-ratio", "z-score", "binary"]
 Transform = Literal["none", "log2", "log10", "log2(1+x)", "log2(1+CPM)"]
@@ -82,7 +83,9 @@ class Layer:
     `values` is cell lines by features, float64 with NaN for missing, and is ready to analyse:
     `scale` says what the file held and `transform` what has been applied since. It may lack some
     of the panel's lines and hold others. `genes` maps a feature to its gene symbols. A screen, of
-    drugs or of knockouts ("dependency"), says in `higher_is` what a higher value means.
+    drugs or of knockouts ("dependency"), says in `higher_is` what a higher value means: a line
+    that depends on a gene is sensitive to its knockout, so gene effects have "resistant". A screen
+    of drugs may have `drugs`, which is to its features as `Panel.drugs` is to the response.
     """
 
     values: pd.DataFrame
@@ -93,13 +96,26 @@ class Layer:
     limits: FeatureLimits = field(default_factory=FeatureLimits)
     measure: Measure = field(default_factory=Measure)
     higher_is: Direction | None = None
+    drugs: pd.DataFrame | None = None
 
     def __post_init__(self) -> None:
         _require_unique(self.values, "The layer", "feature")
+        if self.is_screen and self.higher_is not in ("sensitive", "resistant"):
+            raise InputError(
+                f'A layer of kind "{self.kind}" needs higher_is. Use "resistant" for gene effects, '
+                'IC50 or viability, and "sensitive" for probabilities of dependency or inhibition.'
+            )
+        if self.higher_is and not self.is_screen:
+            raise InputError(
+                f'A layer of kind "{self.kind}" has no direction. Leave higher_is out, or use the '
+                'kind "dependency" or "drug-screen".'
+            )
+        if self.drugs is not None:
+            object.__setattr__(self, "drugs", self.drugs.reindex(self.values.columns))
 
     @property
     def is_screen(self) -> bool:
-        return self.kind in ("dependency", "drug-screen")
+        return self.kind in SCREEN_KINDS
 
     def __repr__(self) -> str:
         return f"Layer of {self._summary}"

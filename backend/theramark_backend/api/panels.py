@@ -48,6 +48,8 @@ class LayerOut(BaseModel):
     kind: LayerKind
     transform: str
     measure: Measure
+    # Only a screen has one.
+    higher_is: Direction | None
     features: int
     lines: int
 

@@ -86,10 +86,20 @@ class StoredLayer(BaseModel):
     features: int
     lines: int  # Those that the response has too.
     measure: Measure = Measure()
+    higher_is: Direction | None = None
+    drug_table: str | None = None
 
     def load(self, files: FileStore) -> Layer:
-        values, genes = self.matrix.load(files), _load_names(files, self.genes)
-        layer = Layer(values, self.kind, self.scale, self.transform, genes, measure=self.measure)
+        layer = Layer(
+            self.matrix.load(files),
+            self.kind,
+            self.scale,
+            self.transform,
+            _load_names(files, self.genes),
+            measure=self.measure,
+            higher_is=self.higher_is,
+            drugs=None if self.drug_table is None else _load_frame(files, self.drug_table),
+        )
         return with_known_proteins(layer)
 
 
@@ -126,6 +136,8 @@ class StoredPanel(BaseModel):
                 features=layer.values.shape[1],
                 lines=len(panel.lines_in(name)),
                 measure=layer.measure,
+                higher_is=layer.higher_is,
+                drug_table=None if layer.drugs is None else _put_frame(files, layer.drugs),
             )
             for name, layer in panel.layers.items()
         ]

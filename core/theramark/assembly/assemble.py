@@ -161,6 +161,7 @@ def _layer(reading: Reading, matches: Sequence[Match], joined: LayerGenes) -> La
         transform=options.transform or "none",
         genes=joined.genes,
         measure=reading.understanding.measure,
+        higher_is=options.higher_is,
     )
 
 

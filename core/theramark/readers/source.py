@@ -96,6 +96,10 @@ class ReadOptions(BaseModel):
         "Decimal mark", 'Whether "1,234" is over a thousand (point) or just over one (comma).'
     )
     kind: LayerKind | None = _option("Layer kind", "What the layer measures.")
+    higher_is: Direction | None = _option(
+        "A higher value is more",
+        "For a layer that is a screen. A line that depends on a gene is sensitive to its knockout.",
+    )
     scale: Scale | None = _option("Scale", "The scale of the values as they stand in the file.")
     transform: Transform | None = _option(
         "Transform", "What is applied to the values before any analysis."

@@ -28,6 +28,8 @@ class _LayerAbout(BaseModel):
     transform: Transform
     genes: dict[str, tuple[str, ...]]
     measure: Measure = Measure()
+    higher_is: Direction | None = None
+    drugs_file: str | None = None
 
 
 class _About(BaseModel, ser_json_inf_nan="constants"):
@@ -51,6 +53,9 @@ def save_panel(panel: Panel, to: IO[bytes]) -> None:
     for number, (name, layer) in enumerate(panel.layers.items(), start=1):
         layers[name] = _LayerAbout(file=f"layer-{number}.parquet", **vars(layer))
         tables[layers[name].file] = layer.values.T
+        if layer.drugs is not None:
+            layers[name].drugs_file = file = f"layer-{number}-drugs.parquet"
+            tables[file] = layer.drugs
     about = _About(**(vars(panel) | {"layers": layers}))
     with zipfile.ZipFile(to, "w") as archive:
         archive.writestr(zipfile.ZipInfo(_ABOUT), about.model_dump_json(indent=2))
@@ -84,14 +89,16 @@ def _panel(archive: zipfile.ZipFile) -> Panel:
         lines = pd.Index(turned.columns, dtype="str", name="cell_line")
         return pd.DataFrame(values.T, lines, turned.index.astype("str"), copy=False)
 
+    def layer(about: _LayerAbout) -> Layer:
+        facts = {name: value for name, value in about if name not in ("file", "drugs_file")}
+        drugs = table(about.drugs_file) if about.drugs_file else None
+        return Layer(matrix(about.file), drugs=drugs, **facts)
+
     about = _About.model_validate_json(archive.read(_ABOUT))
     return Panel(
         response=matrix("response.parquet"),
         higher_is=about.higher_is,
-        layers={
-            name: Layer(matrix(layer.file), **{k: value for k, value in layer if k != "file"})
-            for name, layer in about.layers.items()
-        },
+        layers={name: layer(each) for name, each in about.layers.items()},
         samples=table("samples.parquet"),
         drugs=table("drugs.parquet"),
         doses=table("doses.parquet") if "doses.parquet" in archive.namelist() else None,

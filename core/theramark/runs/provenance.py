@@ -125,6 +125,8 @@ def _parts_of_panel(panel: Panel) -> Iterator[object]:
         yield matrix.to_numpy()
     for name, layer in panel.layers.items():
         yield name, layer.kind, layer.scale, layer.transform, layer.measure, layer.genes
+        if layer.is_screen:
+            yield layer.higher_is, None if layer.drugs is None else layer.drugs.to_csv()
     yield panel.measure, panel.dose_unit, panel.samples.to_csv(), panel.drugs.to_csv()
     if panel.doses is not None:
         yield panel.doses.to_csv()

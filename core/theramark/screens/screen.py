@@ -41,7 +41,7 @@ class Screen:
     def of_layer(cls, name: str, layer: Layer, rows: "pd.Series[str]") -> "Screen":
         treatment: Treatment = "knockout" if layer.kind == "dependency" else "drug"
         readout, values = Readout.of(layer.measure, layer.higher_is), layer.values
-        described = pd.DataFrame(index=values.columns)
+        described = pd.DataFrame(index=values.columns) if layer.drugs is None else layer.drugs
         return cls(name, treatment, values, readout, described, rows[rows.isin(values.index)])
 
     def sensitivity(self, lines: "pd.Index[str]") -> FloatArray:

@@ -25,6 +25,7 @@ _IN_VIEW = {
     "sheet",
     "value_column",
     "kind",
+    "higher_is",
     "transform",
     "dose_unit",
     "viability_scale",

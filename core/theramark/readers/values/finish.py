@@ -6,6 +6,7 @@ from itertools import groupby
 import numpy as np
 
 from theramark.arrays import BoolArray, FloatArray
+from theramark.panel import SCREEN_KINDS
 from theramark.readers.source import Part, Reading, Source
 from theramark.readers.tables.account import reading_of
 from theramark.readers.tables.table import nothing_left
@@ -13,6 +14,7 @@ from theramark.readers.values.grid import Grid, flag_dates
 from theramark.readers.values.layers import prepare_layer, settle_layer
 from theramark.readers.values.mutations import settle_empty_calls
 from theramark.readers.values.responses import prepare_response, settle_response
+from theramark.readers.values.screens import direction_of_layer
 from theramark.wording import counted, listed
 
 _USE_AREA = (
@@ -22,7 +24,9 @@ _USE_AREA = (
 
 
 def finish_grid(source: Source, format: str, grid: Grid, titles: Sequence[str] = ()) -> Reading:
-    is_layer = source.role == "layer"
+    kind = source.options.kind if source.role == "layer" else None
+    # A screen's values are responses, whichever its role.
+    is_layer = source.role == "layer" and kind not in SCREEN_KINDS
     flag_dates(grid)
     _bound_infinities(grid)
     _require_values(source, grid)
@@ -37,6 +41,9 @@ def finish_grid(source: Source, format: str, grid: Grid, titles: Sequence[str] =
     _require_values(source, grid)
     measure = prepare_layer(grid, source, settled) if is_layer else prepare_response(grid, source)
     _require_values(source, grid)
+    if kind and not is_layer:
+        direction = direction_of_layer(source, kind, grid.stated.higher_is)
+        grid.account.options |= {"kind": kind, "higher_is": direction}
     return reading_of(
         source,
         format,
