@@ -37,6 +37,11 @@ def panels_of(session: Session, actor: Actor, right: Right = Right.SEE) -> list[
     return list(session.scalars(newest_first.options(selectinload(PanelRecord.versions))))
 
 
+def may_be_passed_on(panel: PanelRecord) -> bool:
+    """Whether it is published data whose terms let anyone give it to others. GDSC's do not."""
+    return panel.public and panel.redistributable
+
+
 def add_version(
     session: Session,
     panel: PanelRecord,

@@ -73,7 +73,7 @@ def save_draft(
             return None
         version = _save_panel(session, draft, preview, None if as_copy else panel)
         # A new version may hold unpublished files, so it makes a laptop's public panel private.
-        version.panel.public = public
+        version.panel.public = version.panel.redistributable = public
         _require_storage_of_owner(services, session, draft, version.panel)
     catch_up_all(services, version.panel_id)
     # The panel is saved, and its curves can be fitted once the user's queue has room.

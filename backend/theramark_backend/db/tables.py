@@ -40,6 +40,11 @@ def _belongs_to(column: str) -> Any:
     return mapped_column(ForeignKey(column, ondelete="CASCADE"), index=True)
 
 
+def _dataset() -> Any:
+    """The key of one of the catalogue's datasets, of which there is one copy for all users."""
+    return mapped_column(index=True, unique=True)
+
+
 class Base(DeclarativeBase):
     # SQLite can only alter a constraint that has a name.
     metadata = MetaData(
@@ -169,6 +174,9 @@ class PanelRecord(Owned):
     name: Mapped[str]
     # Published data as it was fetched, which every user may analyse.
     public: Mapped[bool] = mapped_column(default=False, server_default=false())
+    # Its publisher's terms let users hand its numbers to people outside the installation.
+    redistributable: Mapped[bool] = mapped_column(default=False, server_default=false())
+    dataset: Mapped[str | None] = _dataset()
     versions: Mapped[list["PanelVersion"]] = relationship(
         back_populates="panel", order_by="PanelVersion.number", passive_deletes="all"
     )
@@ -260,6 +268,7 @@ class LibraryEntry(Owned):
     name: Mapped[str]
     file: Mapped[Document]  # InputFile
     preview: Mapped[Document]  # FilePreview
+    dataset: Mapped[str | None] = _dataset()
 
 
 class RememberedMatch(Owned):
@@ -315,12 +324,13 @@ class Notice(Owned):
 
 
 class Job(Owned):
-    """The work behind a run or a draft. Workers write only to jobs and units."""
+    """The work behind a run, a draft or a fetch from the catalogue."""
 
     __tablename__ = "jobs"
 
     run_id: Mapped[str | None] = _belongs_to("runs.id")
     draft_id: Mapped[str | None] = _belongs_to("drafts.id")
+    dataset: Mapped[str | None] = _dataset()
     state: Mapped[JobState] = mapped_column(default="queued", index=True)
     # When it was made or last got a worker, as a Unix time, which both databases can add to.
     served_at: Mapped[float] = mapped_column(Double, default=time.time, server_default="0")
