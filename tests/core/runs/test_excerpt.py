@@ -138,7 +138,8 @@ def test_a_saved_panel_holds_every_field_and_a_damaged_one_is_refused(tmp_path):
     assert {field.name for field in fields(Panel)} == {*saved, "screening", "measure", "dose_unit"}
     # A run sets a layer's limits from its own parameters.
     saved = {"values", "kind", "scale", "transform", "genes"}
-    assert {field.name for field in fields(Layer)} == {*saved, "limits", "measure"}
+    screens = ("higher_is", "drugs")  # See test_screen_layers.
+    assert {field.name for field in fields(Layer)} == {*saved, *screens, "limits", "measure"}
     (tmp_path / "panel.zip").write_bytes(b"PK and no more")
     with pytest.raises(InputError, match="Download the bundle again"):
         load_saved_panel(tmp_path / "panel.zip")
