@@ -58,3 +58,32 @@ def covariate_files(drugs=14):
         ("layer", "protein.csv", protein[:-6].to_csv()),
         ("samples", "samples.csv", samples.to_csv()),
     ]
+
+
+def borrowing_files(word="ref"):
+    """One compound on 30 lines with a layer of 50, and a reference of 60 that goes by other ids.
+
+    `word` is in the names of the reference's drugs and knockouts, and of its lines' patients.
+    """
+    rng = np.random.default_rng(5)
+    names = pd.Index([f"SIME{number}" for number in range(60)], name="cell_line")
+    ids = pd.Index([f"ACH-{900_000 + number}" for number in range(60)], name="ModelID")
+    rna = rng.normal(size=(60, len(GENES)))
+    drugs = [f"{word}drug{letter}" for letter in "abcdefghijkl"]
+    theirs = np.tile(rna, 2) + rng.normal(size=(60, len(drugs)))
+    ours = pd.DataFrame({"compound": theirs[:, 0] + rng.normal(0, 0.3, 60)}, names)
+    knockouts = pd.DataFrame(-theirs[:, :6] / 3, ids, [f"{word.upper()}{n}" for n in range(6)])
+    facts = {"CellLineName": names, "tissue": ["lung", "skin"] * 30}
+    table = pd.DataFrame(facts | {"PatientID": [f"{word}patient{n}" for n in range(60)]}, ids)
+    aims = pd.DataFrame({"drug": drugs, "targets": GENES * 2})
+    panel = [
+        ("response", "compound.csv", ours[:30].to_csv()),
+        ("layer", "rna.csv", pd.DataFrame(rna, names, GENES)[:50].to_csv()),
+    ]
+    reference = [
+        ("response", "screen.csv", pd.DataFrame(theirs, ids, drugs)[:45].to_csv()),
+        ("layer", "CRISPRGeneEffect.csv", knockouts.to_csv()),
+        ("samples", "Model.csv", table.to_csv()),
+        ("drugs", "compounds.csv", aims.to_csv(index=False)),
+    ]
+    return panel, reference

@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, MutableMapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from shlex import quote
 from typing import Any
@@ -19,15 +19,16 @@ from theramark.readers.names.settling import PANEL
 from theramark.readers.source import ReadOptions
 from theramark.runs.analysis import Analysis
 from theramark.runs.functions import read_gene_sets
-from theramark.runs.inputs import Attachments
+from theramark.runs.inputs import Attachments, SecondPanel
 from theramark.runs.panel_file import load_saved_panel
 from theramark.runs.provenance import WITH_DEMO_PANEL, InputDigest, sha256_of
 from theramark.stored_models.file import load_model
+from theramark.wording import quoted
 
 FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
-TARGET = "target-"
 TABLE_ROLES = ("samples", "drugs", "features", "genes")
 _FLAGS = {"features": "antibodies", "gene_sets": "gene-sets"}
+_PURPOSES = {"target": "the screen to test on", "reference": "the reference screen"}
 
 
 class Assignment(click.ParamType[tuple[str, Any]]):
@@ -95,6 +96,9 @@ class PanelFiles:
             loaded = load_panel(**vars(self), untested=untested)
         except FileQuestionError as asked:
             raise InputError(syntax.question(asked.key, asked.question)) from None
+        except InputError as error:
+            raise InputError(str(error).replace("--higher-is", f"--{prefix}higher-is")) from None
+        self._check_direction(loaded.assembly.panel, syntax)
         for line in _what_was_understood(loaded, syntax):
             click.echo(line, err=True)
         tables = [*self.samples, *self.drugs, *self.features, *self.genes]
@@ -113,6 +117,22 @@ class PanelFiles:
         ]
         return loaded.assembly.panel, digests
 
+    def with_samples_of(self, other: "PanelFiles") -> "PanelFiles":
+        read = {key: how for key, how in other.options.items() if key.split(":")[0] == "samples"}
+        return replace(self, samples=other.samples, options={**read, **self.options})
+
+    def _check_direction(self, panel: Panel, syntax: "CommandLine") -> None:
+        """Without a response, the direction of a reference was surely meant for its layers."""
+        if self.response or not (self.higher_is and syntax.prefix):
+            return
+        for name, layer in panel.layers.items():
+            if layer.higher_is not in (None, self.higher_is):
+                raise InputError(
+                    f"--{syntax.prefix}higher-is is about a response, and none was given. In the "
+                    f"layer {quoted(name)}, higher is read as more {layer.higher_is}. If that is "
+                    f"wrong, give {syntax.option(name, 'higher_is', self.higher_is)} in its place."
+                )
+
 
 @dataclass(frozen=True)
 class SavedPanel:
@@ -129,7 +149,7 @@ class RunFiles:
     """Without `panel`, the stored model stands for the screen that trained it."""
 
     panel: PanelFiles | SavedPanel | None
-    target: PanelFiles | SavedPanel | None = None
+    second: Mapping[SecondPanel, PanelFiles | SavedPanel] = field(default_factory=dict)
     stored_model: Path | None = None
     gene_sets: Sequence[Path] = ()
 
@@ -141,8 +161,14 @@ class RunFiles:
             panel, digests = model.screen(), []
         else:
             raise click.UsageError("Missing option '--response'.")
-        target, theirs = self.target.read(prefix=TARGET) if self.target else (None, [])
-        digests += [digest.model_copy(update={"of_target": True}) for digest in theirs]
+        second = {}
+        for role, files in self.second.items():
+            is_reference = role == "reference"
+            bridged = (
+                self._bridged(files) if is_reference and "synonyms" in panel.samples else files
+            )
+            second[role], theirs = bridged.read(untested=is_reference, prefix=f"{role}-")
+            digests += [digest.of_second(role) for digest in theirs]
         if self.stored_model:
             options = (
                 WITH_DEMO_PANEL if isinstance(self.panel, PanelFiles) and panel.simulated else {}
@@ -150,7 +176,13 @@ class RunFiles:
             digests.append(_digest(self.stored_model, "stored_model", options=options))
         digests += [_digest(path, "gene_sets") for path in self.gene_sets]
         sets = {name: s for path in self.gene_sets for name, s in read_gene_sets(path).items()}
-        return panel, Attachments(target, model, sets), digests
+        return panel, Attachments(stored_model=model, gene_sets=sets).with_panels(second), digests
+
+    def _bridged(self, files: PanelFiles | SavedPanel) -> PanelFiles | SavedPanel:
+        """A reference without a cell-line table takes the panel's, so that one Model.csv serves."""
+        if isinstance(files, PanelFiles) and isinstance(self.panel, PanelFiles):
+            return files if files.samples else files.with_samples_of(self.panel)
+        return files
 
 
 @dataclass(frozen=True)
@@ -173,17 +205,18 @@ class CommandLine(Syntax):
 
 
 def file_options(analysis: Analysis[Any]) -> list[click.Option]:
-    prefixes = ["", TARGET] if "target" in analysis.takes else [""]
+    role = analysis.second_panel
+    prefixes = {"": "", f"{role}-": _PURPOSES[role]} if role else {"": ""}
     options = [
         click.Option(
             [f"--{prefix}{flag}", _name(prefix, flag)],
             type=kind,
             multiple=repeats,
-            required=(prefix, flag) == (TARGET, "response"),
-            help=(f"As --{flag}, for the screen to test on." if prefix else text)
+            required=prefix + flag == "target-response",
+            help=(f"As --{flag}, for {purpose}." if prefix else text)
             + (" Repeatable." if repeats else ""),
         )
-        for prefix in prefixes
+        for prefix, purpose in prefixes.items()
         for flag, (kind, repeats, text) in _PANEL_OPTIONS.items()
     ]
     if "stored_model" in analysis.takes:
@@ -205,7 +238,7 @@ def take_files(analysis: Analysis[Any], given: MutableMapping[str, Any]) -> RunF
         raise click.UsageError("Missing option '--response'.")
     return RunFiles(
         panel if panel != PanelFiles() else None,
-        _take_panel(given, TARGET) if "target" in analysis.takes else None,
+        _take_second(given, analysis.second_panel) if analysis.second_panel else {},
         given.pop("stored_model", None),
         given.pop("gmt", ()),
     )
@@ -234,6 +267,19 @@ def _what_was_understood(loaded: LoadedPanel, syntax: CommandLine) -> Iterator[s
 def _name(prefix: str, flag: str) -> str:
     """Apart from the names of the kind's own parameters, such as `drugs`."""
     return f"file_{prefix}{flag}".replace("-", "_")
+
+
+def _take_second(
+    given: MutableMapping[str, Any], role: SecondPanel
+) -> dict[SecondPanel, PanelFiles]:
+    used = [flag for flag in _PANEL_OPTIONS if given[_name(f"{role}-", flag)]]
+    files = _take_panel(given, f"{role}-")
+    if used and not (files.response or files.layers):
+        raise click.UsageError(
+            f"--{role}-{used[0]} is about a {role}, and none was given. "
+            f"Add --{role}-response or --{role}-layer, or leave it out."
+        )
+    return {role: files} if used else {}
 
 
 def _take_panel(given: MutableMapping[str, Any], prefix: str) -> PanelFiles:

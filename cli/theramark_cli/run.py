@@ -82,13 +82,18 @@ def reproduce(record: Path, inputs: Path | None, out: Path, jobs: int | None) ->
     folder = inputs or record.parent
     found = [(digest, _find(digest, folder)) for digest in past.inputs]
     model = next((path for digest, path in found if digest.role == "stored_model"), None)
-    own = [(d, p) for d, p in found if not d.of_target and d.role not in analysis.takes]
-    theirs = [(digest, path) for digest, path in found if digest.of_target]
+    own = [(d, p) for d, p in found if not d.belongs_to and d.role not in analysis.takes]
+    second = {}
+    if role := analysis.second_panel:
+        theirs = [(digest, path) for digest, path in found if digest.belongs_to]
+        # The simulated panel has a direction and no file.
+        if theirs or past.direction_of(role):
+            second[role] = _panel_files(theirs, past.direction_of(role))
     with_demo = any(digest.options == WITH_DEMO_PANEL for digest in past.inputs)
     only_model = model and past.target_higher_is and not (own or with_demo)
     files = RunFiles(
         None if only_model else _panel_files(own, past.higher_is),
-        past.target_higher_is and _panel_files(theirs, past.target_higher_is),
+        second,
         model,
         [path for digest, path in found if digest.role == "gene_sets"],
     )
@@ -104,7 +109,7 @@ def _run_on_files(
     save_models: bool = False,
 ) -> None:
     panel, attached, inputs = files.read(untested=analysis.reads_untested)
-    provenance = Provenance.of(analysis.kind, parameters, panel, inputs, attached.target)
+    provenance = Provenance.of(analysis.kind, parameters, panel, inputs, attached)
     folder = OutputFolder(out, tell=partial(click.echo, err=True))
     with folder.claimed(analysis, provenance):
         result = execute(analysis.given(attached), panel, parameters, jobs=jobs)
@@ -175,7 +180,7 @@ def _find(digest: InputDigest, folder: Path) -> Path:
     )
 
 
-def _panel_files(found: _Found, higher_is: Direction) -> PanelFiles | SavedPanel:
+def _panel_files(found: _Found, higher_is: Direction | None) -> PanelFiles | SavedPanel:
     def paths(role: str) -> list[Path]:
         return [path for digest, path in found if digest.role == role]
 

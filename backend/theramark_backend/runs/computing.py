@@ -63,7 +63,7 @@ def combine(services: Services, claimed: UnitRecord, progress: Progress) -> Outp
     combined = _store(services.files, run, analysis.finish(panel, parameters, computed))
     digests = digests_of(services, run.kind, inputs)
     tables = parts | {table: [file] for table, file in combined.items()}
-    provenance = Provenance.of(run.kind, parameters, panel, digests, analysis.attached.target)
+    provenance = Provenance.of(run.kind, parameters, panel, digests, analysis.attached)
     provenance.measures = stored_measures(open_tables(services.files, analysis, tables))
     outcome = RunOutcome(
         tables=tables,

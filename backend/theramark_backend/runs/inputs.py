@@ -150,7 +150,7 @@ def digests_of(services: Services, kind: str, inputs: RunInputs) -> list[InputDi
     else:
         theirs = _panel_digests(services, inputs.other) if inputs.other else []
         digests = _panel_digests(services, inputs.version)
-        digests += [digest.model_copy(update={"of_target": True}) for digest in theirs] + library
+        digests += [digest.of_second(KINDS[kind].second_panel) for digest in theirs] + library
     if attached.model_file and (named := attached.requested.stored_model):
         filename, sha256 = model_filename(named.name or ""), hash_in(attached.model_file)
         options = WITH_DEMO_PANEL if contents_of(inputs.version).simulated else {}

@@ -145,8 +145,8 @@ def _own_entries(session: Session, actor: Actor, run: Run) -> list[LibraryEntry]
 def _files_of(excerpt: Excerpt) -> Iterator[tuple[InputDigest, _Write]]:
     attached, blank = excerpt.attached, partial(InputDigest.of, sha256="")
     yield blank("panel", "panel.zip"), partial(save_panel, excerpt.panel)
-    if attached.target:
-        yield blank("panel", "target.zip", of_target=True), partial(save_panel, attached.target)
+    for role, panel in attached.panels.items():
+        yield blank("panel", f"{role}.zip", belongs_to=role), partial(save_panel, panel)
     if attached.stored_model:
         yield blank("stored_model", "model.zip"), partial(save_model, attached.stored_model)
     if attached.gene_sets:

@@ -27,7 +27,7 @@ logger = logging.getLogger(__name__)
 
 P = ParamSpec("P")
 Table = str | PathLike[str] | pd.DataFrame | pd.Series
-Tables = Table | Sequence[Table]
+Tables = Table | Sequence[Table] | None
 Options = ReadOptions | Mapping[str, Any]
 
 
@@ -228,7 +228,7 @@ def _by_key(
         tables[name] = ("layer", table)
     for role, given in others.items():
         several = [given] if isinstance(given, str | PathLike | pd.DataFrame | pd.Series) else given
-        tables |= {f"{role}:{number}": (role, table) for number, table in enumerate(several)}
+        tables |= {f"{role}:{number}": (role, table) for number, table in enumerate(several or ())}
     return tables
 
 

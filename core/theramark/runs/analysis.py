@@ -17,9 +17,11 @@ from theramark.pages.measures import Measures, measures_of, measures_table
 from theramark.pages.page import Page, View
 from theramark.panel import Panel, Screening
 from theramark.runs.inputs import (
+    SECOND_PANELS,
     Attachment,
     Attachments,
     Excerpt,
+    SecondPanel,
     excerpt_of_panel,
     without_patient_ids,
 )
@@ -121,6 +123,11 @@ class Analysis(ABC, Generic[P]):
         return type(self)(attached)
 
     @property
+    def second_panel(self) -> SecondPanel | None:
+        """What the other panel that it `takes` is to it. No kind takes two."""
+        return next((role for role in SECOND_PANELS if role in self.takes), None)
+
+    @property
     def public_tables(self) -> list[str]:
         return [name for name, spec in self.tables.items() if spec.public]
 
@@ -165,7 +172,7 @@ class Analysis(ABC, Generic[P]):
         shared = screening_tables(panel, parameters, found)
         measures = measures_table(self.measures(panel, parameters))
         model = self.attached.stored_model
-        sources = panel, self.attached.target, self.attached.reference, model and model.about
+        sources = panel, *self.attached.panels.values(), model and model.about
         simulated = any(source and source.simulated for source in sources)
         about = pd.DataFrame([{"version": RESULT_VERSION, "simulated": simulated}])
         own = self.combine(panel, parameters, computed)

@@ -15,7 +15,11 @@ from theramark.runs.parameters import NamesOf, Parameters
 from theramark.stored_models.model import StoredModel
 from theramark.stored_models.privacy import patient_ids
 
-Attachment = Literal["target", "reference", "stored_model", "gene_sets"]
+SecondPanel = Literal["target", "reference"]
+Attachment = Literal[SecondPanel, "stored_model", "gene_sets"]
+SECOND_PANELS: tuple[SecondPanel, ...] = ("target", "reference")
+# The annotations by which a run matches and describes a reference's lines and drugs.
+_LINE_FACTS, _DRUG_FACTS = ["tissue", "patient", "synonyms"], ["targets", "mechanism", "synonyms"]
 _P = TypeVar("_P", bound=Parameters)
 
 
@@ -27,6 +31,13 @@ class Attachments:
     stored_model: StoredModel | None = None
     gene_sets: Mapping[str, Collection[str]] = field(default_factory=dict)
     reference: Panel | None = None
+
+    @property
+    def panels(self) -> dict[SecondPanel, Panel]:
+        return {role: panel for role in SECOND_PANELS if (panel := getattr(self, role))}
+
+    def with_panels(self, panels: Mapping[SecondPanel, Panel]) -> "Attachments":
+        return replace(self, target=panels.get("target"), reference=panels.get("reference"))
 
 
 def gene_sets_of(members: pd.DataFrame) -> dict[str, list[str]]:
@@ -44,13 +55,31 @@ class Excerpt:
 
 
 def excerpt_of_panel(panel: Panel, parameters: Parameters, attached: Attachments) -> Excerpt:
-    """The drugs, layers, columns and gene sets that the parameters choose."""
+    """The drugs, layers, columns and gene sets that the parameters choose, and any reference.
+
+    A reference is matched by other names too, and teaches models on every line of a layer.
+    """
     drugs, layers = parameters.drugs_read(panel), parameters.layers_read(panel)
-    part = cut(panel, drugs, layers, columns=_names_of("column", parameters))
-    given = attached.gene_sets
+    columns, given = _names_of("column", parameters), attached.gene_sets
+    if reference := attached.reference:
+        lines = {line for name in layers for line in panel.layers[name].values.index}
+        part = cut(panel, drugs, layers, columns=[*columns, "synonyms"], other_lines=lines)
+        part = replace(part, drugs=panel.drugs.filter(_DRUG_FACTS))
+    else:
+        part = cut(panel, drugs, layers, columns=columns)
     sets = chosen_names(_names_of("gene_set", parameters), given, "gene set") if given else []
     parameters = with_names(parameters, drugs=drugs, layers=layers, cell_lines=part.response.index)
-    return Excerpt(part, parameters, Attachments(gene_sets={name: given[name] for name in sets}))
+    kept = Attachments(
+        gene_sets={name: given[name] for name in sets},
+        reference=reference and as_read(reference),
+    )
+    return Excerpt(part, parameters, kept)
+
+
+def as_read(reference: Panel) -> Panel:
+    """A reference less its raw doses and the annotations that no run reads."""
+    samples, drugs = reference.samples.filter(_LINE_FACTS), reference.drugs.filter(_DRUG_FACTS)
+    return replace(reference, samples=samples, drugs=drugs, doses=None)
 
 
 def cut(
@@ -108,12 +137,11 @@ def possible_pairs(screen: Panel, other: Panel) -> list[tuple[str, str]]:
 
 def without_patient_ids(excerpt: Excerpt) -> Excerpt:
     """A patient gets one number in both panels and the model, so that their lines stay related."""
-    panel, target, model = excerpt.panel, excerpt.attached.target, excerpt.attached.stored_model
-    ids = pd.concat([patient_ids(p.samples) for p in (panel, target) if p]).dropna().unique()
+    panel, second, model = excerpt.panel, excerpt.attached.panels, excerpt.attached.stored_model
+    ids = pd.concat([patient_ids(p.samples) for p in (panel, *second.values())]).dropna().unique()
     names = {who: f"anonymous {number}" for number, who in enumerate(ids, start=1)}
     attached = replace(
-        excerpt.attached,
-        target=target and _renamed(target, names),
+        excerpt.attached.with_panels({role: _renamed(p, names) for role, p in second.items()}),
         stored_model=model and replace(model, patients=model.patients.renamed(names)),
     )
     return replace(excerpt, panel=_renamed(panel, names), attached=attached)

@@ -212,5 +212,5 @@ def _differences(earlier: _Record, record: _Record) -> str | None:
 
 
 def _settings(record: _Record) -> _Record:
-    directions = {name: record[name] for name in ("higher_is", "target_higher_is")}
+    directions = {name: value for name, value in record.items() if name.endswith("higher_is")}
     return {**record["parameters"], **directions}

@@ -9,12 +9,12 @@ from typing import Any, Literal
 
 import numpy as np
 from pathvalidate import sanitize_filename
-from pydantic import BaseModel, computed_field
+from pydantic import BaseModel, computed_field, model_validator
 
 from theramark.pages.label import Mark
 from theramark.panel import Direction, Panel
 from theramark.readout import Readout
-from theramark.runs.inputs import Attachments
+from theramark.runs.inputs import Attachments, SecondPanel
 from theramark.runs.parameters import Parameters
 
 _PACKAGES = ("theramark", "numpy", "scipy", "pandas", "numba", "scikit-learn")
@@ -23,7 +23,7 @@ WITH_DEMO_PANEL = {"with_demo_panel": True}
 
 
 class InputDigest(BaseModel):
-    """A file that a run read. `of_target` marks those of the panel that a transfer tested on."""
+    """A file that a run read. `belongs_to` marks those of its second panel."""
 
     role: str
     name: str
@@ -31,13 +31,22 @@ class InputDigest(BaseModel):
     sha256: str
     options: dict[str, Any]
     matches: dict[str, str | None] = {}
-    of_target: bool = False
+    belongs_to: SecondPanel | None = None
+
+    @model_validator(mode="before")
+    @classmethod
+    def _as_once_recorded(cls, given: dict[str, Any]) -> dict[str, Any]:
+        of_target = isinstance(given, dict) and given.get("of_target")
+        return given | {"belongs_to": "target"} if of_target else given
 
     @classmethod
     def of(cls, role: str, filename: str, sha256: str, **known: Any) -> "InputDigest":
         """Unless more is `known`, the file is named after its role and has no read options."""
         facts = {"name": role, "options": {}} | known
         return cls(role=role, filename=filename, sha256=sha256, **facts)
+
+    def of_second(self, role: SecondPanel | None) -> "InputDigest":
+        return self.model_copy(update={"belongs_to": role})
 
     @property
     def safe_filename(self) -> str:
@@ -70,6 +79,8 @@ class Provenance(BaseModel):
     seed: int
     higher_is: Direction
     target_higher_is: Direction | None = None
+    # A reference of layers alone has none.
+    reference_higher_is: Direction | None = None
     # The finished run's `Result.measures`. Runs of earlier releases have none.
     measures: dict[str, Readout] = {}
     simulated: bool
@@ -91,18 +102,24 @@ class Provenance(BaseModel):
         parameters: Parameters,
         panel: Panel,
         inputs: Sequence[InputDigest],
-        target: Panel | None = None,
+        attached: Attachments,
     ) -> "Provenance":
+        second = attached.panels
+        directions = {role: one.higher_is for role, one in second.items() if one.response.size}
         return cls(
             kind=kind,
             parameters=parameters.model_dump(mode="json"),
             seed=parameters.seed,
             higher_is=panel.higher_is,
-            target_higher_is=target and target.higher_is,
-            simulated=panel.simulated or bool(target and target.simulated),
+            target_higher_is=directions.get("target"),
+            reference_higher_is=directions.get("reference"),
+            simulated=any(each.simulated for each in (panel, *second.values())),
             inputs=list(inputs),
             versions={"python": platform.python_version()} | {p: version(p) for p in _PACKAGES},
         )
+
+    def direction_of(self, role: SecondPanel) -> Direction | None:
+        return self.target_higher_is if role == "target" else self.reference_higher_is
 
 
 def sha256_of(path: Path) -> str:
@@ -111,9 +128,8 @@ def sha256_of(path: Path) -> str:
 
 
 def _parts_of_run(panel: Panel, attached: Attachments) -> Iterator[object]:
-    yield from _parts_of_panel(panel)
-    if attached.target:
-        yield from _parts_of_panel(attached.target)
+    for each in (panel, *attached.panels.values()):
+        yield from _parts_of_panel(each)
     if model := attached.stored_model:
         yield model.about, model.features.to_csv(), model.accuracy.to_csv()
     yield {name: sorted(genes) for name, genes in attached.gene_sets.items()}

@@ -166,7 +166,7 @@ class Result:
         if self.panel is None:
             raise InputError("Only a run made in Python can be saved. Take this one's bundle.")
         analysis, attached = self.analysis, self.analysis.attached
-        provenance = Provenance.of(analysis.kind, self.parameters, self.panel, [], attached.target)
+        provenance = Provenance.of(analysis.kind, self.parameters, self.panel, [], attached)
         provenance.python_data = PythonData.of(self.panel, attached)
         out = OutputFolder(Path(folder).expanduser(), tell=logger.warning)
         with out.claimed(analysis, provenance):

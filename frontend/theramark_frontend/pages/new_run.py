@@ -70,6 +70,7 @@ class Sources(BaseModel):
     form: str = ""
     model: str = ""
     target: str = ""
+    reference: str = ""
     lines: str = ""
     entry: list[str] = Field([], max_length=MOST_ENTRIES)
 
@@ -79,6 +80,7 @@ class Sources(BaseModel):
         return cls(
             model=f"{model.run_id}:{model.name}" if model else "",
             target=asked.target_panel_id or "",
+            reference=asked.reference_panel_id or "",
             lines=LIBRARY if asked.layer_ids else asked.lines_panel_id or "",
             entry=[*asked.gene_set_ids, *asked.layer_ids, *filter(None, [asked.samples_id])][
                 :MOST_ENTRIES
@@ -113,7 +115,8 @@ def run_form(
     library = list_entries(session, me)
     roles = {entry.id: entry.file.role for entry in library}
     offered = {"", LIBRARY, record.id, *models, *panels, *roles}
-    is_gone = not offered.issuperset([sources.model, sources.target, sources.lines, *sources.entry])
+    named = [sources.model, sources.target, sources.reference, sources.lines, *sources.entry]
+    is_gone = not offered.issuperset(named)
     if sources.model not in models:
         current = min(models, key=lambda key: bool(models[key].marks), default="")
         sources.model = current if analysis.reads_untested else ""
@@ -189,6 +192,7 @@ def _requested(
     layers = entries("layer") if sources.lines == LIBRARY else []
     fields: dict[str, Any] = {
         "target_panel_id": sources.target if sources.target in panels else None,
+        "reference_panel_id": sources.reference if sources.reference in panels else None,
         "stored_model": ModelId(run_id=run_id, name=name) if run_id else None,
         "gene_set_ids": entries("gene_sets"),
         "lines_panel_id": sources.lines if sources.lines in panels else None,
