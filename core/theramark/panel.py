@@ -15,6 +15,7 @@ from theramark.measure import Measure
 from theramark.wording import counted, joined, outline
 
 Direction = Literal["sensitive", "resistant"]
+Treatment = Literal["drug", "knockout"]
 LayerKind = Literal[
     "protein", "rna", "mutation", "copy-number", "dependency", "drug-screen", "other"
 ]
@@ -117,6 +118,14 @@ class Layer:
     def is_screen(self) -> bool:
         return self.kind in SCREEN_KINDS
 
+    @property
+    def sign(self) -> int:
+        """The factor that makes a screen's higher value mean more dependent or sensitive.
+
+        Every signed statistic of a feature is that of its values times this.
+        """
+        return -1 if self.higher_is == "resistant" else 1
+
     def __repr__(self) -> str:
         return f"Layer of {self._summary}"
 
@@ -135,7 +144,8 @@ class Panel:
     have `targets`, separated by ";". `doses` holds the measurements behind the response, where
     there are any: one row each, with cell_line, drug, replicate, dose and viability (1 is
     untreated). `dose_unit` is the user's, and empty if not known. Doses are held in µM if that unit
-    is molar, and otherwise as they were given.
+    is molar, and otherwise as they were given. A reference's response may be to knockouts, as
+    `treatment` says; its "drugs" are then genes.
     """
 
     response: pd.DataFrame
@@ -148,6 +158,7 @@ class Panel:
     screening: Screening | None = None
     measure: Measure = field(default_factory=Measure)
     dose_unit: str = "µM"
+    treatment: Treatment = "drug"
 
     def __post_init__(self) -> None:
         if self.higher_is not in ("sensitive", "resistant"):
@@ -219,10 +230,7 @@ class Panel:
     @property
     def targets(self) -> dict[str, tuple[str, ...]]:
         """Each drug's targets."""
-        return {
-            str(drug): tuple(filter(None, map(str.strip, listed.split(";"))))
-            for drug, listed in _text_column(self.drugs, "targets").items()
-        }
+        return targets_of(self.drugs)
 
     def only(self, lines: Collection[str]) -> "Panel":
         """The panel of these cell lines. It shares its layers with this one."""
@@ -245,6 +253,14 @@ class Panel:
     def has_layer(self, layer: str) -> BoolArray:
         """Whether each of the panel's lines is one of `lines_in`."""
         return self.lines_in(layer).get_indexer(self.response.index) >= 0
+
+
+def targets_of(drugs: pd.DataFrame) -> dict[str, tuple[str, ...]]:
+    """By drug, from a table such as `Panel.drugs`."""
+    return {
+        str(drug): tuple(filter(None, map(str.strip, listed.split(";"))))
+        for drug, listed in _text_column(drugs, "targets").items()
+    }
 
 
 def _text_column(table: pd.DataFrame, column: str) -> "pd.Series[str]":

@@ -8,19 +8,21 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from theramark.measure import MICROMOLAR, Measure, Values
-from theramark.panel import Direction, Panel
+from theramark.panel import Direction, Layer, Panel, Treatment
 from theramark.wording import significant
 
 _NEGATIVE_LOG = re.compile(r"p[A-Z]{2}\d\d")
 
 
 class Readout(Measure, frozen=True):
-    """A response's has `higher_is`. Doses and a layer's features have no direction.
+    """That of a response or a screen has `higher_is`. Doses and other layers have no direction.
 
     A concentration is analysed as a logarithm, and `shown` to the user in their own unit.
     """
 
     higher_is: Direction | None = None
+    # Set for knockouts, whose sensitive lines are called dependent.
+    treatment: Treatment | None = None
 
     @classmethod
     def of(cls, measure: Measure, higher_is: Direction | None = None) -> Self:
@@ -28,7 +30,13 @@ class Readout(Measure, frozen=True):
 
     @classmethod
     def of_response(cls, panel: Panel) -> Self:
-        return cls.of(panel.measure, panel.higher_is)
+        treatment = "knockout" if panel.treatment == "knockout" else None
+        return cls.of(panel.measure, panel.higher_is).model_copy(update={"treatment": treatment})
+
+    @classmethod
+    def of_layer(cls, layer: Layer) -> Self:
+        treatment = "knockout" if layer.kind == "dependency" else None
+        return cls.of(layer.measure, layer.higher_is).model_copy(update={"treatment": treatment})
 
     @classmethod
     def of_doses(cls, panel: Panel) -> Self:
@@ -42,6 +50,8 @@ class Readout(Measure, frozen=True):
 
     @property
     def direction(self) -> str:
+        if self.treatment == "knockout":
+            return f"{'higher' if self.sign > 0 else 'lower'} is more dependent"
         return f"higher is more {self.higher_is}" if self.higher_is else ""
 
     @property

@@ -9,7 +9,16 @@ import pyarrow as pa
 from pydantic import BaseModel
 
 from theramark.measure import Measure
-from theramark.panel import UNKNOWN_TISSUE, Direction, Layer, LayerKind, Panel, Scale, Transform
+from theramark.panel import (
+    UNKNOWN_TISSUE,
+    Direction,
+    Layer,
+    LayerKind,
+    Panel,
+    Scale,
+    Transform,
+    Treatment,
+)
 from theramark.readers.names.features import with_known_proteins
 from theramark.readers.source import Reading, Role, Understanding
 from theramark_backend.storage.files import FileStore
@@ -119,6 +128,7 @@ class StoredPanel(BaseModel):
     keeps_synonyms: bool = False
     measure: Measure = Measure()
     dose_unit: str = "µM"
+    treatment: Treatment = "drug"
 
     @classmethod
     def of(
@@ -154,6 +164,7 @@ class StoredPanel(BaseModel):
             keeps_synonyms=True,
             measure=panel.measure,
             dose_unit=panel.dose_unit,
+            treatment=panel.treatment,
         )
 
     def load(self, files: FileStore, higher_is: Direction) -> Panel:
@@ -167,6 +178,7 @@ class StoredPanel(BaseModel):
             simulated=self.simulated,
             measure=self.measure,
             dose_unit=self.dose_unit,
+            treatment=self.treatment,
         )
 
 

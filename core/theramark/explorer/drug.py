@@ -22,6 +22,7 @@ from theramark.figures.style import link
 from theramark.methods.association.scan import GENERAL, RAW, TISSUE
 from theramark.methods.association.statistics import detectable_correlation
 from theramark.pages.associations import DETECTABLE, LAYER_COUNTS, PairLinks
+from theramark.pages.features import trait
 from theramark.pages.markers import inclusion_chart, markers_listing, markers_text
 from theramark.pages.page import Control, Listing, Page, Section, View
 from theramark.pages.sections import enrichment_link
@@ -98,22 +99,25 @@ def _verdict(
         none = f"None of {tested} was shown to go with the response to {drug}{setting}"
         if sets.empty:
             return f"{none}."
-        return f"{none}, when tested alone. Weighed together, they point to {_clearest(sets)}."
+        return (
+            f"{none}, when tested alone. Weighed together, they point to {_clearest(panel, sets)}."
+        )
     among = f"the strongest of {found:,} associations" if found > 1 else "the only association"
     text = f"{finding(panel, best, setting)} It is {among} among {tested}"
     if sets.empty:
         return f"{text}." if rows is None else f"{text}, but no single marker stands out."
     own = sets[(sets["layer"] == best["layer"]) & (sets["feature"] == best["feature"])]
     if own.empty:
-        return f"{text}, but the clearest marker is {_clearest(sets)}."
+        return f"{text}, but the clearest marker is {_clearest(panel, sets)}."
     is_alone = sets["credible_set"].isin(own["credible_set"]).sum() == 1
     return f"{text}, and {'' if is_alone else 'it or a feature like it is '}a marker."
 
 
-def _clearest(sets: pd.DataFrame) -> str:
+def _clearest(panel: Panel, sets: pd.DataFrame) -> str:
     """The layer is named, as two layers often have a feature of one name."""
     first = sets[sets["credible_set"] == sets["credible_set"].min()]
-    name = f"{first['feature'].iloc[0]} ({first['layer'].iloc[0]})"
+    feature, layer = first[["feature", "layer"]].iloc[0]
+    name = f"{trait(panel.layers[layer].kind, feature)} ({layer})"
     return f"{name} or a feature like it" if len(first) > 1 else name
 
 
@@ -135,7 +139,9 @@ def _markers_section(
     if unheeded:
         sentences.append(f"Markers are not adjusted for {joined(unheeded)}; only associations are.")
     links = list(PairLinks(rows, {}))
-    blocks = (inclusion_chart(drug, rows, links), markers_listing(rows, links)) if links else ()
+    blocks = (
+        (inclusion_chart(drug, rows, links, kinds), markers_listing(rows, links)) if links else ()
+    )
     return Section("markers", "Markers", " ".join(sentences), blocks=blocks)
 
 
@@ -180,8 +186,17 @@ def _layers_section(layers: pd.DataFrame) -> Section:
 
 
 def _enrichment_links(panel: Panel, pairs: pd.DataFrame) -> dict[str, str]:
-    return {
-        f"Gene sets among the top features in {layer}": enrichment_link(layer, own[:_MOST_FEATURES])
-        for layer, own in pairs[pairs["found"]].groupby("layer")["feature"]
-        if panel.layers[str(layer)].genes and len(own) > 1
-    }
+    links = {}
+    for name, found in pairs[pairs["found"]].groupby("layer"):
+        layer, lists = panel.layers[str(name)], {"the top features": found}
+        if layer.kind == "dependency":
+            # What sensitive lines need and what resistant lines need are two questions.
+            lists = {
+                f"what {side} lines depend on": found[sign * found["effect"] > 0]
+                for side, sign in (("sensitive", 1), ("resistant", -1))
+            }
+        for what, own in lists.items():
+            if layer.genes and len(own) > 1:
+                features = own["feature"][:_MOST_FEATURES]
+                links[f"Gene sets among {what} in {name}"] = enrichment_link(name, features)
+    return links

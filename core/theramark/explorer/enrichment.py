@@ -186,8 +186,15 @@ def enrichment_page(context: Context, view: View) -> Page:
         f"measured in {layer}. p allows for genes that vary together there. q is over the "
         f"{counted(len(table), 'set')} with at least {SMALLEST_SET} measured genes."
     )
+    noun = "markers"
+    if panel.layers[layer].kind == "dependency":
+        noun = "dependencies"
+        notes.append(
+            "A set is enriched in genes that lines depend on, which says nothing of how much they "
+            "are expressed. Test those of sensitive lines and of resistant lines apart."
+        )
     sections = [form, *_results(table), _names_section(found, doubted)]
-    return Page(_verdict(table, collection), notes, sections=sections, subject=_SUBJECT)
+    return Page(_verdict(table, collection, noun), notes, sections=sections, subject=_SUBJECT)
 
 
 def _none_known(layer: str, found: dict[str, str | None]) -> str:
@@ -216,7 +223,7 @@ def _doubted_genes(panel: Panel, layer: str, gene_sets: pd.DataFrame) -> set[str
     return guessed - known - set(gene_sets["gene"].str.upper())
 
 
-def _verdict(table: pd.DataFrame, collection: str) -> str:
+def _verdict(table: pd.DataFrame, collection: str, noun: str) -> str:
     if table.empty:
         return (
             f"No set of {collection} has {SMALLEST_SET} genes that this layer measures. "
@@ -224,9 +231,9 @@ def _verdict(table: pd.DataFrame, collection: str) -> str:
         )
     found, tested = int(passes(table["q_value"]).sum()), counted(len(table), "gene set")
     if not found:
-        return f"These markers were not shown to be enriched in any of {tested}."
+        return f"These {noun} were not shown to be enriched in any of {tested}."
     return (
-        f"These markers are enriched in {found:,} of {tested}, most clearly {table['gene_set'][0]}."
+        f"These {noun} are enriched in {found:,} of {tested}, most clearly {table['gene_set'][0]}."
     )
 
 

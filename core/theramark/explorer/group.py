@@ -14,7 +14,6 @@ from theramark.figures.association import volcano_figure
 from theramark.figures.lines import pair_figure
 from theramark.figures.marks import short
 from theramark.figures.style import explore
-from theramark.measure import Measure
 from theramark.methods.association.scan import (
     GENERAL,
     RAW,
@@ -234,7 +233,7 @@ def _boxes(panel: Panel, sides: _Sides, drug: str, estimate: str = "") -> Chart:
     drawn = lines.assign(value=inside.astype(float), link=line_links(lines["cell_line"]))
     caption = f"{estimate}Boxes show the median and quartiles. Click a cell line to open it."
     figure = pair_figure(
-        drawn, "In the group", Measure(), Readout.of_response(panel), mutation=False
+        drawn, "In the group", Readout(), Readout.of_response(panel), mutation=False
     )
     ticks = [f"Other lines ({(~inside).sum():,})", f"{short(sides.name)} ({inside.sum():,})"]
     figure.layout.xaxis.update(ticktext=ticks, title=None)

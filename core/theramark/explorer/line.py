@@ -17,6 +17,7 @@ from theramark.figures.comparison import paired_dots
 from theramark.figures.heatmaps import label_with_targets
 from theramark.figures.marks import short
 from theramark.figures.style import explore, plain
+from theramark.pages.features import SCREEN_WORDS
 from theramark.pages.measures import layer_key
 from theramark.pages.page import Chart, Listing, Page, Section, View
 from theramark.panel import UNKNOWN_TISSUE, Panel
@@ -28,6 +29,7 @@ from theramark.wording import counted, joined, signed
 _FEWEST_PEERS = 5
 _DRAWN_EACH_END, _LISTED_FEATURES = 10, 100
 _UNUSUAL_SDS = 2
+_ENDS = "highest in", "lowest in"
 _STANDING = {
     "z_panel": Column("number", "Against the panel, SD", "SDs from the mean of the panel's lines"),
     "z_tissue": Column("number", "Against its tissue, SD", "SDs from the mean of its tissue"),
@@ -161,9 +163,10 @@ def _ends(ranked: pd.DataFrame) -> pd.DataFrame:
 
 
 def _chart(name: str, drawn: pd.DataFrame, caption: str, readout: Readout, held: Holds) -> Chart:
-    noun, low, high = (
-        ("drug", "resistant", "sensitive") if readout.higher_is else ("feature", "low", "high")
-    )
+    noun = "drug" if held == "response" else "feature"
+    low, high = ("resistant", "sensitive") if readout.higher_is else ("low", "high")
+    if readout.treatment == "knockout":
+        low, high = "less dependent", "more dependent"
     axis = f"← {low} · SDs from the mean · {high} →"
     own = value_texts(readout, "This line", drawn["value"])
     usual = value_texts(readout, "Panel median", drawn["median"])
@@ -194,26 +197,30 @@ def _extremes_section(panel: Panel, line: str, layer: str, name: str) -> Section
         return Section(name, layer, "No feature is far from its mean in this line.")
     chosen = (gap[large] / features["sd"][large]).nlargest(_LISTED_FEATURES).index
     table = _standing(panel, line, layer_values(panel.layers[layer], summary.filled.index, chosen))
+    table[list(_STANDING)] *= panel.layers[layer].sign
     table = table.rename_axis("feature").reset_index()
     links = [feature_link(panel.layers[layer], feature) for feature in chosen]
     drawn = table.assign(link=links, label=list(map(short, chosen))).head(_DRAWN_EACH_END * 2)
     drawn = drawn.sort_values("z_panel", ascending=False)
-    sides = {"highest": drawn[drawn["z_panel"] > 0], "lowest": drawn[drawn["z_panel"] < 0][::-1]}
-    claims = [f"{k} in {joined(v['feature'].head(3).tolist())}" for k, v in sides.items() if len(v)]
+    words = SCREEN_WORDS.get(panel.layers[layer].kind)
+    most, least = (f"most {words.state}", f"least {words.state}") if words else _ENDS
+    sides = {most: drawn[drawn["z_panel"] > 0], least: drawn[drawn["z_panel"] < 0][::-1]}
+    claims = [f"{k} {joined(v['feature'].head(3).tolist())}" for k, v in sides.items() if len(v)]
     caption = (
         f"Of {counted(len(features), 'feature')}, against {counted(len(summary.filled), 'line')}. "
         "Gaps smaller than the layer's typical SD are left out."
     )
-    readout, held = Readout.of(panel.layers[layer].measure), layer_key(layer)
+    readout, held = Readout.of_layer(panel.layers[layer]), layer_key(layer)
     columns = {
         "feature": Column("text", "Feature"),
         "value": Column("number", "Value", holds=held),
         "median": Column("number", "Panel median", holds=held),
         **_STANDING,
     }
+    sign = f"Positive SDs are more {words.adjective} than the other lines." if words else ""
     blocks: list[Chart | Listing] = [
         _chart(f"{name}-extremes", drawn, caption, readout, held),
-        Listing(f"{name}-features", f"Top {len(table)} features", table, columns, links=links),
+        Listing(f"{name}-features", f"Top {len(table)} features", table, columns, sign, links),
     ]
     return Section(name, layer, f"Against the panel, it is {', and '.join(claims)}.", blocks=blocks)
 

@@ -25,6 +25,7 @@ from theramark.methods.association.pair import Pair
 from theramark.methods.association.scan import RAW, TISSUE, column
 from theramark.methods.significance import benjamini_hochberg, passes
 from theramark.pages.associations import COLUMNS, ESTIMATE, REASON
+from theramark.pages.features import SCREEN_WORDS, trait
 from theramark.pages.measures import layer_key, marker_holds
 from theramark.pages.page import Chart, Listing, Page, Section, View
 from theramark.pages.sections import line_links
@@ -70,7 +71,7 @@ def pair_page(context: Context, view: View) -> Page:
     if column("p_value", TISSUE) in table:
         sections.append(_tissue_section(pair, tissues))
     if passes(result["p"]):
-        sections.append(_bench_section(pair, tissues, result["effect"], drug, layer, feature))
+        sections.append(_bench_section(pair, tissues, result, panel.layers[layer].kind))
     sections.append(_lines_section(context, pair, drug, layer, feature))
     verdict = _verdict(context, result, choices.setting(table))
     caveat = _outlier_caveat(pair, table, beyond)
@@ -87,7 +88,10 @@ def _verdict(context: Context, result: "pd.Series[str]", setting: str) -> str:
     details = interval(float(result["low"]), float(result["high"])), f"{int(result['n']):,} lines"
     if passes(float(result["p"])):
         return finding(context.panel, result, setting, *details)
-    claim = f"{result['feature']} was not shown to go with the response to {result['drug']}"
+    kind = context.panel.layers[result["layer"]].kind
+    subject = trait(kind, result["feature"])
+    subject = capitalised(subject) if kind in SCREEN_WORDS else subject
+    claim = f"{subject} was not shown to go with the response to {result['drug']}"
     return f"{claim}{setting} {statistics(result, *details)}."
 
 
@@ -155,7 +159,8 @@ def _scatter_chart(context: Context, pair: Pair, drug: str, layer: str, feature:
     lines = pair.lines.reset_index()
     curves = _curve_links(context, drug, lines)
     drawn = lines.assign(link=curves or line_links(lines["cell_line"]))
-    measure, response = context.panel.layers[layer].measure, Readout.of_response(context.panel)
+    measure = Readout.of_layer(context.panel.layers[layer])
+    response = Readout.of_response(context.panel)
     figure = pair_figure(drawn, feature, measure, response, mutation=pair.mutation)
     Origin(drugs=(drug,), layer=layer, feature=feature).mark(figure)
     caption = (
@@ -167,10 +172,11 @@ def _scatter_chart(context: Context, pair: Pair, drug: str, layer: str, feature:
 
 
 def _bench_section(
-    pair: Pair, tissues: pd.DataFrame, effect: float, drug: str, layer: str, feature: str
+    pair: Pair, tissues: pd.DataFrame, result: "pd.Series[str]", kind: str
 ) -> Section:
     """As Knowles et al. chose: the tissue where it is clearest, then a line at its extreme."""
-    direction = float(np.sign(effect))
+    drug, layer, feature = result[["drug", "layer", "feature"]]
+    direction = float(np.sign(float(result["effect"])))
     surest = (tissues["low"] if direction > 0 else -tissues["high"])[
         (tissues["n"] >= _FEWEST_FOR_THE_BENCH) & passes(tissues["p_value"])
     ]
@@ -191,6 +197,15 @@ def _bench_section(
         f"These lines are at either end of {feature} and respond to {drug} as the association "
         "says, so changing the feature has the most room to change the response."
     )
+    if words := SCREEN_WORDS.get(kind):
+        # A screen's feature is a response, which no experiment raises or lowers.
+        rows["experiment"] = f"{'Knock out' if kind == 'dependency' else 'Treat with'} {feature}"
+        rows["expected"] = np.where(rows["high"], "more", "less") + f" {words.adjective}"
+        columns["expected"] = Column("text", "Should prove", "If the screen holds in your hands.")
+        text = (
+            f"These lines are the most and the least {words.state} {feature}, and respond to "
+            f"{drug} as the association says, so they give the clearest contrast."
+        )
     if tissue:
         text += f" They are from {tissue}, where the association is clearest."
     links = line_links(rows["cell_line"])

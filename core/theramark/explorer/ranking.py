@@ -21,6 +21,7 @@ from theramark.methods.association.statistics import Method
 from theramark.methods.covariates import column_covariates, covariate_columns
 from theramark.methods.significance import FALSE_DISCOVERY_RATE, passes
 from theramark.pages.associations import COLUMNS, ESTIMATE, REASON, PairLinks, goes_with
+from theramark.pages.features import with_sign_note
 from theramark.pages.page import Chart, Control, Listing, Section, TextControl, View
 from theramark.pages.sections import left_out_sections
 from theramark.panel import Panel
@@ -43,6 +44,8 @@ class Choices:
     named: Sequence[str]
     pickers: Sequence[Control | TextControl]
     notes: Sequence[str]
+    # Of each layer.
+    kinds: Mapping[str, str]
 
     @classmethod
     def of(cls, context: Context, view: View) -> "Choices":
@@ -81,7 +84,8 @@ class Choices:
             pickers.append(Control("covariate", "Adjust for", options, picked, multiple=True))
         box = TextControl("adjust", "Adjust for a feature", feature, suggest_features=True)
         covariates = pd.concat(parts, axis="columns") if parts else None
-        return cls(view, Testing(method, covariates, origins), named, [*pickers, box], notes)
+        kinds = {name: layer.kind for name, layer in panel.layers.items()}
+        return cls(view, Testing(method, covariates, origins), named, [*pickers, box], notes, kinds)
 
     @property
     def carried(self) -> dict[str, Sequence[str]]:
@@ -200,6 +204,7 @@ def ranking_section(
     caption = "Click a point to see its cell lines; drag a box to filter the table."
     if len(pairs) > MOST_POINTS:
         caption += f" Past the first {MOST_POINTS:,}, pairs are shaded by their density."
+    caption = with_sign_note(caption, (choices.kinds[name] for name in pairs["layer"].unique()))
     chart = Chart(
         "volcano", f"Effect and significance{setting}", caption, figure, pairs, brush="box"
     )

@@ -7,12 +7,13 @@ from functools import lru_cache
 from typing import Literal, NamedTuple
 
 import numpy as np
+import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from theramark.explorer.lookup import features_named
 from theramark.figures.style import explore
-from theramark.panel import Panel
+from theramark.panel import Panel, targets_of
 from theramark.readers.names.drugs import code_names, find_drugs, listed_drugs
 from theramark.readers.names.features import known_protein
 from theramark.readers.names.matching import listed_synonyms, table_directory
@@ -109,12 +110,19 @@ def _entries(panel: Panel) -> Iterator[_Entry]:
         yield _Entry("cell line", line, tissue if "tissue" in panel.samples else "", lines[line])
     layers_of: dict[str, dict[str, None]] = defaultdict(dict)
     for name, layer in panel.layers.items():
+        also = _other_names(layer.drugs) if layer.drugs is not None else {}
         for feature in layer.values.columns.tolist():
-            yield _Entry("feature", feature, name)
+            yield _Entry("feature", feature, name, also.get(feature, ()))
             for gene in layer.genes.get(feature, ()):
                 layers_of[gene][name] = None
     for gene, layers in layers_of.items():
         yield _Entry("gene", gene, ", ".join(layers))
+
+
+def _other_names(drugs: pd.DataFrame) -> dict[str, list[str]]:
+    """The targets and synonyms of a screen's drugs."""
+    targets = targets_of(drugs)
+    return {drug: [*targets[drug], *names] for drug, names in listed_drugs(drugs).items()}
 
 
 def _keys(names: list[str]) -> pa.Array:

@@ -54,7 +54,7 @@ def layer_summary(panel: Panel, name: str) -> LayerSummary:
     values = panel.layers[name].values
     lines = panel.lines_in(name)
     matrix, rows = values.to_numpy(np.float64).T, values.index.get_indexer(lines)
-    moments, filled, binary = [], np.zeros(len(lines)), True
+    moments, filled, binary = [], np.zeros(len(lines)), not panel.layers[name].is_screen
     # In blocks, so that a mapped layer is never copied whole.
     for start in range(0, len(matrix), _FEATURES_AT_ONCE):
         block = matrix[start : start + _FEATURES_AT_ONCE].take(rows, axis=1)

@@ -61,9 +61,10 @@ def response_axis(readout: Readout, span: Span, before: str) -> Spec:
     return titled(title, range=span, zeroline=False, **_ticks(readout, span))
 
 
-def feature_title(feature: str, measure: Measure) -> str:
-    name = short(feature, 40)
-    return f"{name}<br>{short(measure.label('value'), _MOST_LETTERS)}" if measure.is_known else name
+def feature_title(feature: str, readout: Readout) -> str:
+    measure = short(readout.label("value"), _MOST_LETTERS) if readout.is_known else ""
+    remarks = ", ".join(filter(None, [measure, readout.direction]))
+    return short(feature, 40) + (f"<br>{remarks}" if remarks else "")
 
 
 def value_texts(readout: Readout, title: str, values: ArrayLike) -> list[str]:

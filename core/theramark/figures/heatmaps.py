@@ -1,7 +1,7 @@
 """Heatmaps: of coefficients, of loadings, and of a panel's own values."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, Protocol
 
 import numpy as np
@@ -62,6 +62,7 @@ class Colours:
 
 RESPONSES = Colours(_RESPONSE, 2.5, "−2.5 SD<br>resistant", "+2.5 SD<br>sensitive", "%{z:+.1f} SD")
 LEVELS = Colours(_NEUTRAL, 2.5, "−2.5 SD<br>low", "+2.5 SD<br>high", "%{z:+.1f} SD")
+DEPENDENCE = replace(RESPONSES, low="−2.5 SD<br>less dependent", high="+2.5 SD<br>more dependent")
 CORRELATIONS = Colours(_NEUTRAL, 1, "−1<br>opposite", "1<br>alike", "r = %{z:.2f}")
 
 

@@ -20,7 +20,6 @@ from theramark.figures.axes import (
 )
 from theramark.figures.marks import Spec, paths, points, short, whiskers
 from theramark.figures.style import new_figure, plain
-from theramark.measure import Measure
 from theramark.readout import Readout
 from theramark.wording import significant
 
@@ -53,7 +52,7 @@ def prediction_figure(
 def marker_figure(
     lines: pd.DataFrame,
     feature: str,
-    measure: Measure,
+    measure: Readout,
     response: Readout,
     *,
     mutation: bool,
@@ -72,7 +71,7 @@ def marker_figure(
 
 
 def pair_figure(
-    lines: pd.DataFrame, feature: str, measure: Measure, response: Readout, *, mutation: bool
+    lines: pd.DataFrame, feature: str, measure: Readout, response: Readout, *, mutation: bool
 ) -> go.Figure:
     """`lines` has cell_line, tissue, value, observed and link. A lasso can select them."""
     with_ids = lines.assign(id=lines["cell_line"])

@@ -123,7 +123,7 @@ class Features:
 def recommended_limits(layer: Layer, typical_sd: float) -> FeatureLimits:
     """No limit on a level or in a unit. But scaling would blow up an undetected gene's noise, and
     one new line that expresses it would then lie thousands of SDs out."""
-    if layer.transform == "none" and layer.scale not in ("log", "log-ratio"):
+    if layer.is_screen or (layer.transform == "none" and layer.scale not in ("log", "log-ratio")):
         return FeatureLimits()
     return FeatureLimits(least_sd_if_undetected=_UNDETECTED_SD_SHARE * typical_sd)
 

@@ -105,6 +105,10 @@ class _Spread:
         return _typical(self.core_range[self.quartile_range > 0])
 
     @property
+    def widest_range(self) -> float:
+        return float(np.fmax.reduce(self.core_range, initial=0.0))
+
+    @property
     def typical_sd(self) -> float:
         return _typical(self.quartile_range[self.quartile_range > 0]) / _QUARTILE_RANGE_IN_SDS
 
@@ -134,13 +138,13 @@ def _typical(values: FloatArray) -> float:
 
 
 def _wild_in(panel: Panel, spreads: Mapping[str, _Spread]) -> Iterator[WildValue]:
-    tables: list[tuple[str | None, pd.DataFrame, _Spread, bool]] = [
-        (name, panel.layers[name].values, spread, _has_one_unit(panel.layers[name]))
+    tables: list[tuple[str | None, pd.DataFrame, _Spread, float]] = [
+        (name, panel.layers[name].values, spread, _least_range(panel.layers[name], spread))
         for name, spread in spreads.items()
     ]
     if panel.response.size:
-        tables.insert(0, (None, panel.response, _Spread.of(_by_column(panel.response)), False))
-    for layer, table, spread, one_unit in tables:
+        tables.insert(0, (None, panel.response, _Spread.of(_by_column(panel.response)), 0))
+    for layer, table, spread, least_range in tables:
         matrix = _by_column(table)
         found = [
             WildValue(
@@ -151,9 +155,7 @@ def _wild_in(panel: Panel, spreads: Mapping[str, _Spread]) -> Iterator[WildValue
                 # A response stays, or its line would pass for untested.
                 clipped_to=None if is_gross and layer is not None else clipped_to,
             )
-            for column, line, clipped_to, is_gross in _wild_values(
-                matrix, spread, one_unit=one_unit
-            )
+            for column, line, clipped_to, is_gross in _wild_values(matrix, spread, least_range)
             if table.index[line] in panel.response.index
         ]
         yield from sorted(found, key=lambda value: (value.name, value.cell_line))
@@ -162,13 +164,20 @@ def _wild_in(panel: Panel, spreads: Mapping[str, _Spread]) -> Iterator[WildValue
 def without_wild(values: FloatArray) -> FloatArray:
     """One measurement of each line, such as a covariate, with NaN for a wild value."""
     row, kept = np.ascontiguousarray(values)[None], values.copy()
-    kept[[wild[1] for wild in _wild_values(row, _Spread.of(row), one_unit=False)]] = np.nan
+    kept[[wild[1] for wild in _wild_values(row, _Spread.of(row), 0)]] = np.nan
     return kept
 
 
-def _has_one_unit(layer: Layer) -> bool:
-    """Logarithms and z-scores have. Linear features may each have their own."""
-    return layer.transform != "none" or layer.scale not in ("linear", "counts")
+def _least_range(layer: Layer, spread: _Spread) -> float:
+    """No feature counts as narrower: a gene that one line alone expresses, or needs, is no mistake.
+
+    Logarithms and z-scores have one unit. Linear features may each have their own. Most of a
+    screen's treatments do nothing, so there the widest shows what a real effect can be.
+    """
+    if layer.is_screen:
+        return spread.widest_range
+    has_one_unit = layer.transform != "none" or layer.scale not in ("linear", "counts")
+    return spread.typical_range if has_one_unit else 0
 
 
 def _clipped(table: pd.DataFrame, wild: Sequence[WildValue]) -> pd.DataFrame:
@@ -190,14 +199,10 @@ class _Wild(NamedTuple):
     is_gross: bool
 
 
-def _wild_values(matrix: FloatArray, spread: _Spread, *, one_unit: bool) -> Iterator[_Wild]:
-    """Each wild value of rows that are features or drugs.
-
-    Where the rows have `one_unit`, none counts as narrower than the typical row: a gene that one
-    line alone expresses is no mistake.
-    """
-    least_range = np.where(one_unit | (spread.core_range == 0), spread.typical_range, 0)
-    core_range = np.maximum(spread.core_range, least_range)
+def _wild_values(matrix: FloatArray, spread: _Spread, least_range: float) -> Iterator[_Wild]:
+    """Each wild value of rows that are features or drugs."""
+    own_range = np.where(spread.core_range == 0, spread.typical_range, spread.core_range)
+    core_range = np.maximum(own_range, least_range)
     lone_gap = np.interp(spread.measured, [*_LONE_GAP_BY_LINES], [*_LONE_GAP_BY_LINES.values()])
     can_judge = (spread.measured >= _FEWEST_VALUES) & (core_range > 0)
     least_gap = _usual_reach(spread.reach[can_judge] / core_range[can_judge]) * core_range

@@ -6,6 +6,7 @@ from typing import overload
 import pandas as pd
 
 from theramark.figures.style import explore
+from theramark.pages.features import SCREEN_WORDS, lines_with
 from theramark.tables import Column, name_columns
 
 _MEASURED = {"rna": " RNA", "protein": " protein", "copy-number": " copy number"}
@@ -55,6 +56,9 @@ DETECTABLE = Column(
 
 def goes_with(pair: "pd.Series[str]", kind: str) -> str:
     """Such as "mutant TP53 goes with resistance to nutlin-3", in this kind of layer."""
+    if kind in SCREEN_WORDS:
+        side = "sensitive" if float(pair["effect"]) > 0 else "resistant"
+        return f"{lines_with(kind, pair['feature'])} are more {side} to {pair['drug']}"
     if pair["test"] == "welch":
         subject = f"{'mutant' if kind == 'mutation' else 'having'} {pair['feature']}"
     else:

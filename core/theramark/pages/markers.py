@@ -7,9 +7,10 @@ import pandas as pd
 
 from theramark.figures.markers import inclusion_bars
 from theramark.figures.style import plain
+from theramark.pages.features import lines_with, with_sign_note
 from theramark.pages.page import Chart, Listing
 from theramark.tables import Column, name_columns
-from theramark.wording import counted, signed
+from theramark.wording import capitalised, counted, signed
 
 MARKER_COLUMNS = {
     **name_columns("layer", "feature"),
@@ -70,8 +71,8 @@ def _set_text(members: pd.DataFrame, kinds: "Mapping[str, str] | pd.Series[str]"
     named = marker_key(rest["layer"], rest["feature"])
     others = rest["feature"].where(rest["layer"] == best["layer"], named).tolist()
     kind, side = kinds[best["layer"]], "sensitive" if best["effect"] > 0 else "resistant"
-    lines = f"with {'mutated' if kind == 'mutation' else 'higher'} {best['feature']}"
-    text = f"Lines {lines} ({best['layer']}) are more {side}, all else being equal"
+    lines = capitalised(lines_with(kind, best["feature"]))
+    text = f"{lines} ({best['layer']}) are more {side}, all else being equal"
     if len(others) > _MOST_ALTERNATIVES:
         return f"{text}; the marker is this or one of {len(others):,} features that go with it."
     return text + (f"; the marker is this or {' or '.join(others)}." if others else ".")
@@ -96,7 +97,12 @@ def marker_hover(markers: pd.DataFrame) -> list[str]:
     ]
 
 
-def inclusion_chart(drug: str, markers: pd.DataFrame, links: Sequence[str]) -> Chart:
+def inclusion_chart(
+    drug: str,
+    markers: pd.DataFrame,
+    links: Sequence[str],
+    kinds: "Mapping[str, str] | pd.Series[str]",
+) -> Chart:
     shown = markers.assign(hover=marker_hover(markers), link=links)
     shown = shown[shown.index.isin(shown["inclusion"].nlargest(_MOST_BARS).index)]
     caption = (
@@ -104,6 +110,7 @@ def inclusion_chart(drug: str, markers: pd.DataFrame, links: Sequence[str]) -> C
         "Features that go together share it. Orange marks sensitive lines, and blue resistant "
         "ones. Click a bar to see the cell lines."
     )
+    caption = with_sign_note(caption, (kinds[layer] for layer in shown["layer"]))
     data = shown[list(MARKER_COLUMNS)]
     title = f"Likeliest markers of {drug}"
     return Chart("top-markers", title, caption, inclusion_bars(shown), data, half_width=True)

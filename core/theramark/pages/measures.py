@@ -31,7 +31,7 @@ STATEMENTS = ["measure", "higher_is", "layer_measure", "dose_unit"]
 
 
 def measures_of(panel: Panel, layers: Iterable[str]) -> dict[str, Readout]:
-    of_layers = {layer_key(name): Readout.of(panel.layers[name].measure) for name in sorted(layers)}
+    of_layers = {layer_key(name): Readout.of_layer(panel.layers[name]) for name in sorted(layers)}
     return {"response": Readout.of_response(panel), **of_layers}
 
 
@@ -104,9 +104,14 @@ def measure_sentences(measures: Measures) -> Iterator[str]:
             yield capitalised(place + what + meaning)
     if doses := measures.get("dose"):
         yield f"Doses were in {doses.user_unit or 'a unit that was not given'}."
-    layers = [f"{name} as {readout.label('values')}" for name, readout in _known_layers(measures)]
-    if layers:
+    known = list(_known_layers(measures))
+    if layers := [f"{name} as {_layer_label(readout, 'values')}" for name, readout in known]:
         yield f"The analysis took {joined(layers, len(layers))}."
+    if screens := [name for name, readout in known if readout.higher_is]:
+        yield (
+            f"Statistics of the features of {joined(screens, len(screens))} were signed as for "
+            "dependence on a gene or sensitivity to a drug, whichever way the values ran."
+        )
 
 
 def _statements(
@@ -114,13 +119,13 @@ def _statements(
 ) -> Mapping[str, "str | pd.Series[str]"]:
     readout = _readout(measures, held)
     if held == "feature":
-        labels = {layer: known.label("value") for layer, known in _known_layers(measures)}
+        labels = {layer: _layer_label(known) for layer, known in _known_layers(measures)}
         layers = rows["feature_layer" if "feature_layer" in rows else "layer"]
         return {"layer_measure": layers.map(labels).astype("str").fillna(_NOT_GIVEN)}
     if held == "dose":
         return {"dose_unit": readout.unit or _NOT_GIVEN}
     if held.startswith(_LAYER):
-        return {"layer_measure": readout.label("value") if readout.is_known else _NOT_GIVEN}
+        return {"layer_measure": _layer_label(readout) if _is_stated(readout) else _NOT_GIVEN}
     prefix = _PREFIXES.get(held, "")
     statements = {f"{prefix}measure": readout.label() if readout.is_known else _NOT_GIVEN}
     # A difference has its own sign: positive is more sensitive.
@@ -140,8 +145,17 @@ def _readout(measures: Measures, held: Holds) -> Readout:
 
 def _known_layers(measures: Measures) -> Iterator[tuple[str, Readout]]:
     for of, readout in measures.items():
-        if of.startswith(_LAYER) and readout.is_known:
+        if of.startswith(_LAYER) and _is_stated(readout):
             yield of.removeprefix(_LAYER), readout
+
+
+def _is_stated(readout: Readout) -> bool:
+    return readout.is_known or bool(readout.higher_is)
+
+
+def _layer_label(readout: Readout, unnamed: str = "value") -> str:
+    """As "gene effect (lower is more dependent)"."""
+    return readout.label(unnamed) + (f" ({readout.direction})" if readout.higher_is else "")
 
 
 def _name_in_unit(name: str, readout: Readout) -> str:
@@ -155,7 +169,9 @@ def _shown(name: str, column: Column, measures: Measures) -> tuple[str, Column]:
         return name, column
     readout = _readout(measures, column.holds)
     if not _is_level(column.holds):
-        title = f"{column.title}, {readout.label('value')}" if readout.is_known else column.title
+        # A difference has its own sign.
+        own = Readout.of(readout) if column.holds == "difference" else readout
+        title = f"{column.title}, {_layer_label(own)}" if _is_stated(own) else column.title
         return name, replace(column, title=title)
     title = (readout.with_unit if column.holds == "dose" else readout.heading)(column.title)
     remarks = [

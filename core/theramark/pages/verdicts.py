@@ -20,6 +20,8 @@ _MEASUREMENTS = {
     "rna": "RNA levels",
     "mutation": "mutations",
     "copy-number": "copy numbers",
+    "dependency": "gene dependencies",
+    "drug-screen": "responses to other drugs",
     "tissue": "tissue means",
 }
 

@@ -12,7 +12,16 @@ from pydantic import BaseModel
 
 from theramark.errors import InputError
 from theramark.measure import Measure
-from theramark.panel import Direction, Layer, LayerKind, Panel, Scale, Screening, Transform
+from theramark.panel import (
+    Direction,
+    Layer,
+    LayerKind,
+    Panel,
+    Scale,
+    Screening,
+    Transform,
+    Treatment,
+)
 from theramark.readers.limits import check_bytes
 from theramark.tables import write_parquet
 
@@ -40,6 +49,7 @@ class _About(BaseModel, ser_json_inf_nan="constants"):
     screening: Screening | None
     measure: Measure = Measure()
     dose_unit: str = "µM"
+    treatment: Treatment = "drug"
 
 
 def save_panel(panel: Panel, to: IO[bytes]) -> None:
@@ -106,4 +116,5 @@ def _panel(archive: zipfile.ZipFile) -> Panel:
         screening=about.screening,
         measure=about.measure,
         dose_unit=about.dose_unit,
+        treatment=about.treatment,
     )

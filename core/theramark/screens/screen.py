@@ -2,18 +2,16 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import Literal
 
 import numpy as np
 import pandas as pd
 
 from theramark.arrays import FloatArray
-from theramark.panel import Layer, Panel
+from theramark.panel import Layer, Panel, Treatment
 from theramark.readout import Readout
 from theramark.screens.lines import reference_rows
 
 REFERENCE = "reference"
-Treatment = Literal["drug", "knockout"]
 
 
 @dataclass(frozen=True, eq=False)
@@ -35,12 +33,12 @@ class Screen:
     def of_response(cls, reference: Panel, rows: "pd.Series[str]") -> "Screen":
         values, readout = reference.response, Readout.of_response(reference)
         rows = rows[rows.isin(values.index)]
-        return cls(REFERENCE, "drug", values, readout, reference.drugs, rows)
+        return cls(REFERENCE, reference.treatment, values, readout, reference.drugs, rows)
 
     @classmethod
     def of_layer(cls, name: str, layer: Layer, rows: "pd.Series[str]") -> "Screen":
         treatment: Treatment = "knockout" if layer.kind == "dependency" else "drug"
-        readout, values = Readout.of(layer.measure, layer.higher_is), layer.values
+        readout, values = Readout.of_layer(layer), layer.values
         described = pd.DataFrame(index=values.columns) if layer.drugs is None else layer.drugs
         return cls(name, treatment, values, readout, described, rows[rows.isin(values.index)])
 

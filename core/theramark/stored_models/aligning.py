@@ -26,6 +26,7 @@ from theramark.methods.anchoring import (
 from theramark.panel import UNKNOWN_TISSUE, Layer, Panel
 from theramark.readers.names.features import match_features
 from theramark.readers.names.lines import tissue_key
+from theramark.readout import Readout
 from theramark.stored_models.kinship import Kinship
 from theramark.stored_models.model import LayerFacts, StoredModel, feature_values
 from theramark.stored_models.privacy import NO_LEVELS, OTHER_TISSUES, TissueLevels
@@ -47,7 +48,9 @@ ANCHOR = Column(
 MEASURES = {
     "measure": Column("text", "Model's measure"),
     "target_measure": Column("text", "Measure given"),
-    "converted": Column("flag", "Converted", "To the model's unit and logarithm, before scaling."),
+    "converted": Column(
+        "flag", "Converted", "To the model's unit, logarithm or direction, before scaling."
+    ),
 }
 UNKNOWN = TableSpec(
     "Lines that lack what the model reads",
@@ -134,7 +137,7 @@ def align(
         partners[name] = wanted.loc[shared.index, "layer"] = layer
         wanted.loc[shared.index, "feature"] = shared
     lines = _described_lines(model, target, partners)
-    given = {name: target.layers[layer].measure for name, layer in partners.items()}
+    given = {name: target.layers[layer] for name, layer in partners.items()}
     target = _converted(model, target, partners)
     values = feature_values(target, wanted, list(lines))
     found = np.asarray(np.isfinite(values).any(axis=0))
@@ -150,7 +153,7 @@ def align(
             if anchor:
                 values[:, columns] = correction.of_first(columns.size)(values[:, columns])
         how = "within-target" if anchor else "as-trained"
-        stated = _measure_facts(facts.measure, given.get(name, Measure()))
+        stated = _measure_facts(facts, given.get(name))
         layers.append((name, partners.get(name, ""), own.sum(), columns.size, how, anchor, *stated))
     heads = ["layer", "target_layer", "features", "shared", "scaling", "anchor", *MEASURES]
     facts_table = pd.DataFrame(layers, columns=heads)
@@ -267,13 +270,15 @@ class _NewLayer:
 
 
 def _converted(model: StoredModel, target: Panel, partners: Mapping[str, str]) -> Panel:
-    """The target with its layers in the model's units and logarithms, where both are stated."""
+    """The target with its layers in the model's units, logarithms and directions, if stated."""
     changed = {}
     for name, partner in partners.items():
-        layer, measure = target.layers[partner], model.about.layers[name].measure
-        if _needs_conversion(measure, layer.measure):
-            values = layer.measure.convert(layer.values, measure)
-            changed[partner] = replace(layer, values=values, measure=measure)
+        layer, facts = target.layers[partner], model.about.layers[name]
+        if _is_opposed(facts, layer):
+            changed[partner] = replace(layer, values=-layer.values, higher_is=facts.higher_is)
+        elif _needs_conversion(facts.measure, layer.measure):
+            values = layer.measure.convert(layer.values, facts.measure)
+            changed[partner] = replace(layer, values=values, measure=facts.measure)
     return replace(target, layers={**target.layers, **changed}) if changed else target
 
 
@@ -401,7 +406,18 @@ def _needs_conversion(trained: Measure, given: Measure) -> bool:
     return given.converts_to(trained) and not given.is_like(trained)
 
 
-def _measure_facts(trained: Measure, given: Measure) -> tuple[str, str, bool]:
+def _is_opposed(facts: LayerFacts, layer: Layer) -> bool:
+    """As gene effects and probabilities of dependency are."""
+    return {facts.higher_is, layer.higher_is} == {"sensitive", "resistant"}
+
+
+def _measure_facts(facts: LayerFacts, layer: Layer | None) -> tuple[str, str, bool]:
     """A layer's `MEASURES`."""
+    trained, given = facts.measure, layer.measure if layer else Measure()
+    if layer and _is_opposed(facts, layer):
+        readout = Readout.of_layer(layer)
+        wanted = readout.model_copy(update={**dict(trained), "higher_is": facts.higher_is})
+        ours, theirs = (f"{one.label('values')} ({one.direction})" for one in (wanted, readout))
+        return ours, theirs, True
     ours, theirs = (one.label("values") if one.is_known else "" for one in (trained, given))
     return ours, theirs, _needs_conversion(trained, given)

@@ -54,6 +54,7 @@ class LayerFacts(BaseModel):
     scale: Scale
     transform: Transform
     measure: Measure = Measure()
+    higher_is: Direction | None = None
     landmarks: list[Landmark] = []
     usual_distance: float | None = None
 
@@ -307,6 +308,7 @@ def _layer_facts(panel: Panel, name: str, used: pd.DataFrame) -> LayerFacts:
     facts = LayerFacts(
         kind=layer.kind, scale=layer.scale, transform=layer.transform, measure=layer.measure
     )
+    facts.higher_is = layer.higher_is
     facts.usual_distance = usual_distance(used.to_numpy()) if own.size else None
     if layer.scale == "binary" or not 0 < len(own) < _FEATURES_FOR_SCALE:
         return facts

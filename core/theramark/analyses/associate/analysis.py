@@ -106,7 +106,7 @@ def layer_tables(
     panel: Panel, layer: str, drugs: Sequence[str], method: Method, progress: Progress
 ) -> Frames:
     features = _features_of_run(panel, layer)
-    design = design_for(panel, drugs, features.lines, features.measured)
+    design = design_for(panel, drugs, features.lines, features.measured, panel.layers[layer].sign)
     found = layer_statistics(features, design, method, progress)
     adjusted = _tissue_can_be_removed(panel)
     raw, beyond = (found.pop(name).ravel() for name in ("left_out", "left_out_beyond_tissue"))

@@ -9,6 +9,7 @@ from theramark.analyses.associate.tables import LEADING, TABLES
 from theramark.analyses.associate.text import chance_caveat, is_adjusted, notes, verdict
 from theramark.figures.association import volcano_figure
 from theramark.pages.associations import COLUMNS, PairLinks
+from theramark.pages.features import with_sign_note
 from theramark.pages.page import Chart, Control, Listing, Page, Section, View
 from theramark.pages.sections import drug_links, explore_drug, left_out_sections
 from theramark.tables import Column, Tables
@@ -67,10 +68,13 @@ def _leading_pairs(top: pd.DataFrame, method: str, effect: Column, beyond: str) 
     axis = f"{method.title()}'s r{beyond}"
     if (top["test"] == "welch").any():
         axis += " (for mutations, the difference as r)"
+    caption = (
+        f"The {LEADING} smallest p-values of each drug and layer. Click one for its cell lines."
+    )
     chart = Chart(
         "volcano",
         f"Strength and significance{beyond}",
-        f"The {LEADING} smallest p-values of each drug and layer. Click one for its cell lines.",
+        with_sign_note(caption, top["kind"].unique()),
         volcano_figure(points, links, axis),
         top[list(columns)],
     )

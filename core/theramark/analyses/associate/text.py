@@ -7,6 +7,7 @@ from theramark.evaluation.protocol import stored_methods
 from theramark.methods.significance import passes
 from theramark.pages import paragraph as say
 from theramark.pages.associations import goes_with
+from theramark.pages.features import trait
 from theramark.tables import Tables
 from theramark.wording import counted, span
 
@@ -39,7 +40,7 @@ def verdict(counts: pd.DataFrame, top: pd.DataFrame, drug: str, beyond: str) -> 
     of_another = "" if by_value["drug"] == best["drug"] else f", for {by_value['drug']}"
     return (
         f"{lead}{beyond}. The strongest by rank: {goes_with(best, best['kind'])}. "
-        f"By Pearson's r it is {by_value['feature']}{of_another}."
+        f"By Pearson's r it is {trait(by_value['kind'], by_value['feature'])}{of_another}."
     )
 
 

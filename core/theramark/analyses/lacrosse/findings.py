@@ -9,6 +9,7 @@ import pandas as pd
 from theramark.analyses.lacrosse.parameters import LacrosseParameters
 from theramark.analyses.lacrosse.tables import CONFIDENT
 from theramark.figures.style import explore, link
+from theramark.pages.features import SCREEN_WORDS
 from theramark.tables import Tables
 
 GENERAL = "general drug sensitivity"
@@ -106,10 +107,13 @@ class Findings:
         }
 
     def names(self, features: pd.DataFrame) -> "pd.Series[str]":
-        """Each feature's name, marked if a mutation, and with its layer if another has it too."""
+        """Each feature as what it stands for, and with its layer if another has it too."""
         mutations = self.layers.loc[self.layers["kind"] == "mutation", "layer"]
         names, layers = features["feature"], features["layer"]
         names = names.mask(layers.isin(mutations), names + " (mut)")
+        for kind, words in SCREEN_WORDS.items():
+            screens = self.layers.loc[self.layers["kind"] == kind, "layer"]
+            names = names.mask(layers.isin(screens), f"{words.trait} " + names)
         shared = layers.groupby(names).transform("nunique") > 1
         return names.mask(shared, names + " (" + layers + ")")
 

@@ -35,7 +35,7 @@ def posterior_tables(cohort: Cohort, parameters: LacrosseParameters, computed: T
     summary = summarise(design, chains)
     model = mean_model(design, [draw for chain in chains for draw in chain])
     names = inputs.names.iloc[inputs.by_name]
-    names = names.assign(genes=names["genes"].map(";".join))
+    names = names.assign(genes=names["genes"].map(";".join), sign=inputs.signs(inputs.by_name))
     features = names.iloc[design.kept].reset_index(drop=True)
     drugs, weights = pd.DataFrame({"drug": cohort.drugs}), _weights(summary, features)
     loadings = _by_lc(drugs, loading=summary.loadings, inclusion=summary.loading_inclusion)
@@ -96,7 +96,7 @@ def _weights(summary: Summary, features: pd.DataFrame) -> pd.DataFrame:
     lc, column = np.nonzero(summary.weight_inclusion >= _LEAST_STORED)
     weights = features.iloc[summary.markers[column]].assign(
         lc=lc + 1,
-        weight=summary.weights[lc, column],
+        weight=lambda rows: rows["sign"] * summary.weights[lc, column],
         inclusion=summary.weight_inclusion[lc, column],
     )
     return weights.sort_values(["lc", "inclusion"], ascending=[True, False], kind="stable")
@@ -166,7 +166,9 @@ def _stand_ins(
     values = inputs.values(inputs.by_name[design.kept[markers]], np.arange(cohort.lines.size)).T
     values = np.where(np.isfinite(values), values, design.centre[markers, None])
     names, rows = features[["layer", "feature"]].to_numpy(), []
+    signs = features["sign"].to_numpy()
     for marker, r in zip(markers, design.blocks.correlations(values), strict=True):
+        r *= signs[marker] * signs
         r[marker] = 0
         close = np.flatnonzero(np.abs(r) >= _STAND_IN_CORRELATION)
         for other in close[np.argsort(-np.abs(r[close]), kind="stable")[:_STAND_INS]]:
@@ -176,7 +178,7 @@ def _stand_ins(
 
 def _correlates(design: Design, features: pd.DataFrame, activity: FloatArray) -> pd.DataFrame:
     parts = [
-        features.assign(lc=lc, correlation=r)
+        features.assign(lc=lc, correlation=features["sign"] * r)
         .sort_values("correlation", key=np.abs, ascending=False, kind="stable")
         .groupby("layer")
         .head(_CORRELATES_PER_LAYER)

@@ -9,6 +9,7 @@ from theramark.analyses.lacrosse.parameters import LacrosseParameters
 from theramark.analyses.lacrosse.tables import CONFIDENT, HIGHEST_R_HAT
 from theramark.evaluation.protocol import stored_methods, stored_notes
 from theramark.pages import paragraph as say
+from theramark.pages.features import SCREEN_WORDS, trait
 from theramark.tables import Tables
 from theramark.wording import counted, joined, span
 
@@ -68,7 +69,9 @@ def _marker_phrase(findings: Findings, lc: LC) -> str:
     alike = lc.drugs.loc[lc.drugs["loading"] * sign > 0, "drug"].tolist()
     layer = findings.layers.set_index("layer").loc[marker["layer"]]
     feature = marker["feature"]
-    if layer["scale"] != "binary":
+    if layer["kind"] in SCREEN_WORDS:
+        feature = trait(layer["kind"], feature)
+    elif layer["scale"] != "binary":
         feature = f"higher {feature}"
     elif layer["kind"] == "mutation":
         feature = f"mutant {feature}"

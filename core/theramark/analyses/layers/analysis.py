@@ -99,7 +99,7 @@ class Layers(Evaluating[LayersParameters]):
     def measures(self, panel: Panel, parameters: LayersParameters) -> Measures:
         measures = super().measures(panel, parameters)
         if predicted := parameters.predicted(panel.layers):
-            return {**measures, "response": Readout.of(panel.layers[predicted].measure)}
+            return {**measures, "response": Readout.of_layer(panel.layers[predicted])}
         return measures
 
     def _gene_sets(self, panel: Panel, parameters: LayersParameters) -> GeneSetTests:

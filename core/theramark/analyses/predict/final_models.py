@@ -54,7 +54,7 @@ def model_rows(name: str, model: Fitted, cohort: Cohort) -> Iterator[Rows]:
         yield "tissue_effects", {"line_tissue": tissues, "effect": model.tissue_effects[seen]}
     if not model.kept.size:
         return
-    yield from _coefficient_rows(name, model, inputs)
+    yield from _coefficient_rows(name, model.turned(inputs.signs(model.kept)), inputs)
     if (trees := model.trees) is None:
         return
     yield "tree_nodes", _node_columns(model, trees, pd.Index(inputs.named(model.kept)[1]))
@@ -130,7 +130,7 @@ def read(tables: Tables, layer: str, tissue: str) -> Fits:
     by_feature = terms.groupby(["feature_layer", "feature"])
     features = by_feature.size().index.set_names(["layer", "feature"]).to_frame(index=False)
     for drug, part in terms.assign(kept=by_feature.ngroup()).groupby("drug"):
-        drugs[drug] = _with_terms(drugs[drug], part)
+        drugs[drug] = _with_terms(drugs[drug], part).unturned()
     for drug, part in nodes.groupby("drug"):
         names = pd.Index(features["feature"])[drugs[drug].kept]
         drugs[drug] = _with_trees(drugs[drug], part, names)

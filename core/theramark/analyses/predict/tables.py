@@ -94,7 +94,11 @@ TABLES = {
             "centre": Column(
                 "number", "Centre", "The feature's mean, which also fills gaps.", holds="feature"
             ),
-            "scale": Column("number", "Scale", "The feature's SD."),
+            "scale": Column(
+                "number",
+                "Scale",
+                "The feature's SD, negative in a screen where higher is more resistant.",
+            ),
             "importance": Column("number", "Importance", "Another model's own measure, if any."),
             "feature_layer": Column("text", "Feature's layer"),
         },

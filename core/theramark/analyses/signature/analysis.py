@@ -91,7 +91,7 @@ class Signature(Evaluating[SignatureParameters]):
                 centre=part["centre"].to_numpy(),
                 scale=part["scale"].to_numpy(),
                 weights=part["coefficient"].to_numpy(),
-            )
+            ).unturned()
             for drug, part in terms.assign(kept=kept).groupby("drug")
         }
         held_out = tables.read("predictions", layer=name, drug=list(drugs))
@@ -121,6 +121,7 @@ def _check_size(cohort: Cohort) -> None:
 
 def _terms(model: Fitted, cohort: Cohort) -> Iterator[Rows]:
     (layer,) = cohort.inputs.layers.values()
+    model = model.turned(cohort.inputs.signs(model.kept))
     columns = {
         "rank": 1 + np.arange(model.size),
         "feature": layer.values.columns[model.kept],

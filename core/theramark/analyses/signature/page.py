@@ -14,6 +14,7 @@ from theramark.figures.markers import accuracy_figure, marker_bars, selection_fi
 from theramark.figures.style import explore, link
 from theramark.methods.models.catalogue import MODELS
 from theramark.methods.signatures import LEAST_CORRELATION
+from theramark.pages.features import with_sign_note
 from theramark.pages.measures import layer_key, of_layer, stored_measures, stored_response
 from theramark.pages.page import Chart, Control, Listing, Page, Section, View
 from theramark.pages.sections import (
@@ -129,7 +130,7 @@ def _markers_section(tables: Tables, view: View, chosen: Row, curve: "pd.Series[
         )
     options = {str(n): f"{n} (chosen)" if n == best else str(n) for n in curve.index}
     control = Control("markers", "Markers", options, [str(size)])
-    charts = [_weights(chosen, markers), _selection(chosen, selection, markers, sets)]
+    charts = [_weights(tables, chosen, markers), _selection(chosen, selection, markers, sets)]
     for chart in charts:
         chart.figure.update_layout(height=180 + 14 * min(max(size, len(selection)), _MOST_BARS))
     blocks: list[Chart | Listing] = [*charts, _recipe(tables, chosen, markers, stand_ins)]
@@ -142,11 +143,12 @@ def _pairs(chosen: Row, features: "pd.Series[str]") -> list[str]:
     ]
 
 
-def _weights(chosen: Row, markers: pd.DataFrame) -> Chart:
+def _weights(tables: Tables, chosen: Row, markers: pd.DataFrame) -> Chart:
     first = markers.head(_MOST_BARS)[["feature", "coefficient"]]
     caption = "SDs of response per SD of the marker, in the order of selection."
     if len(first) < len(markers):
         caption += f" The first {len(first)} are drawn."
+    caption = with_sign_note(caption, tables.read("layers", layer=chosen["layer"])["kind"])
     figure = marker_bars(first.assign(link=_pairs(chosen, first["feature"])))
     return Chart(
         "weights", "Weights", f"{caption} Click a bar to see the cell lines.", figure, first, True

@@ -58,7 +58,9 @@ _TERMS = {
     "centre": Column(
         "number", "Centre", "The marker's mean, which also fills gaps.", holds="feature"
     ),
-    "scale": Column("number", "Scale", "The marker's SD."),
+    "scale": Column(
+        "number", "Scale", "The marker's SD, negative in a screen where higher is more resistant."
+    ),
     "intercept": Column(
         "number",
         "Intercept",

@@ -17,6 +17,7 @@ from theramark.explorer.summaries import (
     standardised,
 )
 from theramark.figures.heatmaps import (
+    DEPENDENCE,
     LEVELS,
     RESPONSES,
     clustered_map,
@@ -37,6 +38,7 @@ _FEWEST_LINES = 3
 _TIE_BREAK = 1e-9
 
 _COLOURED_TISSUES = 6
+_SCREEN_COLOURS = {"dependency": DEPENDENCE, "drug-screen": RESPONSES}
 
 
 @dataclass(frozen=True, eq=False)
@@ -70,12 +72,13 @@ def most_variable(ranked: pd.DataFrame, most: int) -> "pd.Index[str]":
 
 
 def variable_features(panel: Panel, layer: str, most: int) -> pd.DataFrame:
-    """Lines by features, without the lines that lack most of them."""
+    """Lines by features, turned by the layer's sign, without the lines that lack most of them."""
     summary = layer_summary(panel, layer)
     features = most_variable(
         summary.features.sort_values("sd", ascending=False, kind="stable"), most
     )
-    return _well_measured(layer_values(panel.layers[layer], summary.filled.index, features))
+    values = layer_values(panel.layers[layer], summary.filled.index, features)
+    return _well_measured(panel.layers[layer].sign * values)
 
 
 def _well_measured(values: pd.DataFrame) -> pd.DataFrame:
@@ -158,6 +161,7 @@ def _heatmap(panel: Panel, layer: str | None, clusters: Clusters, count: int) ->
         summary = layer_summary(panel, layer)
         labels = [short(feature, 30) for feature in matrix.index]
         noun, title, colours = "feature", f"Most variable features of {layer}", LEVELS
+        colours = _SCREEN_COLOURS.get(panel.layers[layer].kind, colours)
         all_lines, all_rows = len(summary.filled), len(summary.features)
     links = [line_links(matrix.columns)] * rows
     figure = mark_clusters(clustered_map(matrix, labels, links, trees, colours), numbers)

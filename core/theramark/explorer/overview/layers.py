@@ -23,6 +23,7 @@ from theramark.figures.heatmaps import share_map
 from theramark.figures.marks import short
 from theramark.figures.style import link, plain
 from theramark.methods.components import principal_components
+from theramark.pages.features import with_sign_note
 from theramark.pages.page import Chart, Control, Listing, Section, View
 from theramark.pages.sections import enrichment_link, line_links
 from theramark.panel import Panel
@@ -137,6 +138,7 @@ def _loadings_chart(panel: Panel, layer: str, shown: list[str]) -> Chart:
     )
     figure = paired_dots(rows, {name: name for name in shown}, "Loading")
     caption = "The features that weigh most in these components. A component's sign is arbitrary."
+    caption = with_sign_note(caption, [panel.layers[layer].kind])
     return Chart("loadings", "Loadings", caption, figure, top.reset_index(), half_width=True)
 
 

@@ -25,11 +25,15 @@ _CANDIDATES = 10
 
 @dataclass(frozen=True, eq=False)
 class Pair:
-    """`lines` has those with both values: tissue, value, observed, sensitivity and counted."""
+    """`lines` has those with both values: tissue, value, observed, sensitivity and counted.
+
+    Values are as the layer holds them, and statistics are turned by its `sign`.
+    """
 
     lines: pd.DataFrame
     test: Test
     mutation: bool
+    sign: int = 1
 
     @classmethod
     def of(cls, panel: Panel, drug: str, layer: str, feature: str, method: Method) -> "Pair":
@@ -42,7 +46,7 @@ class Pair:
         lines["sensitivity"] = panel.sign * lines["observed"]
         lines["counted"] = lines.index.isin(counted.index)
         test: Test = "welch" if values.dropna().isin([0, 1]).all() else method
-        return cls(lines, test, panel.layers[layer].kind == "mutation")
+        return cls(lines, test, panel.layers[layer].kind == "mutation", panel.layers[layer].sign)
 
     @property
     def counted(self) -> pd.DataFrame:
@@ -86,6 +90,7 @@ class Pair:
         level = (
             lines["value"] if self.test == "welch" else (lines["value"].rank() - 0.5) / len(lines)
         )
+        level = level if self.sign > 0 else 1 - level
         ends = [
             lines.assign(high=True, fit=np.minimum(level, expected)),
             lines.assign(high=False, fit=1 - np.maximum(level, expected)),
@@ -100,11 +105,13 @@ class Pair:
         means = (
             values.groupby(lines["tissue"]).transform("mean") if within_tissues else values.mean()
         )
-        share = sign * (values - means).prod(axis="columns").to_numpy()
+        share = sign * self.sign * (values - means).prod(axis="columns").to_numpy()
         return np.flatnonzero(kept)[np.argsort(-share, kind="stable")[:_CANDIDATES]]
 
     def _on_subsets(self, subsets: BoolArray, test: Test) -> list[Estimates]:
         lines = self.counted
-        responses = read_only(np.where(subsets, lines["sensitivity"].to_numpy(), np.nan))
+        responses = read_only(
+            np.where(subsets, self.sign * lines["sensitivity"].to_numpy(), np.nan)
+        )
         design = Design(responses, pd.factorize(lines["tissue"])[0].astype(np.int64))
         return run_test(Features(lines[["value"]]), np.zeros(1, np.int64), design, test)

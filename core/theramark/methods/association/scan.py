@@ -102,7 +102,7 @@ def scan(
     """
     whole = features_of(layer)
     chosen = whole if features is None else _some(whole, features)
-    design = design_for(panel, drugs, whole.lines, whole.measured)
+    design = design_for(panel, drugs, whole.lines, whole.measured, layer.sign)
     levels = None
     if general:
         known = general_sensitivity(panel).levels[list(drugs)].reindex(whole.lines)
@@ -116,7 +116,7 @@ def scan(
     if covariates is not None:
         numbers = covariates.reindex(whole.lines).to_numpy(np.float64).T
         usable = whole.measured & ~np.isnan(numbers).any(axis=0)
-        design = design_for(panel, drugs, whole.lines, usable)
+        design = design_for(panel, drugs, whole.lines, usable, layer.sign)
         shared = np.broadcast_to(numbers, (len(drugs), *numbers.shape))
         found[COVARIATES] = _test_all(chosen, design, method, shared)[2]
     return _as_frame(found, drugs, chosen, method)
@@ -289,13 +289,16 @@ def _sorting_orders(values: FloatArray) -> Positions:
 
 
 def design_for(
-    panel: Panel, drugs: Sequence[str], lines: "pd.Index[str]", usable: BoolArray
+    panel: Panel, drugs: Sequence[str], lines: "pd.Index[str]", usable: BoolArray, sign: int = 1
 ) -> Design:
-    """The responses of the `usable` ones among a layer's `lines`."""
+    """The responses of the `usable` ones among a layer's `lines`.
+
+    Turning them by the layer's `sign` signs each statistic as turning the layer would, uncopied.
+    """
     response = counted_responses(panel, drugs, lines[usable]).reindex(lines)
     tissues = pd.Series(pd.factorize(panel.tissues)[0], index=panel.response.index)
     return Design(
-        read_only(panel.sign * response.to_numpy(np.float64).T),
+        read_only(sign * panel.sign * response.to_numpy(np.float64).T),
         tissues.reindex(lines, fill_value=0).to_numpy(np.int64, copy=True),
     )
 

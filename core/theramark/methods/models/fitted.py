@@ -84,6 +84,14 @@ class Fitted:
             signal += self.covariates.signal(covariates)
         return self.intercept + self.response_scale * curve(signal, self.curvature)
 
+    def turned(self, signs: IntArray) -> "Fitted":
+        """The same model, with the weights of its features times `signs`. Tables hold this form."""
+        return replace(self, weights=signs * self.weights, scale=signs * self.scale)
+
+    def unturned(self) -> "Fitted":
+        """With every scale an SD again."""
+        return self.turned(np.where(self.scale < 0, -1, 1))
+
     def times(self, sign: int) -> "Fitted":
         """The model of `sign` times the response. Its weights keep their meaning."""
         return replace(

@@ -112,6 +112,10 @@ class Inputs:
             names[layers == number] = layer.values.columns.take(own)
         return np.array(list(self.layers), object)[layers], names
 
+    def signs(self, features: IntArray) -> IntArray:
+        """Each feature's `Layer.sign`, by which a table turns what a model found."""
+        return np.array([layer.sign for layer in self.layers.values()])[self.layer_of[features]]
+
     def only(self, members: BoolArray | IntArray) -> "Inputs":
         """The same features for some of the lines. Nothing large is copied."""
         return replace(

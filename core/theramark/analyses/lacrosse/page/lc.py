@@ -17,6 +17,7 @@ from theramark.figures.heatmaps import signed_map
 from theramark.figures.lacrosse import activity_figure
 from theramark.figures.marks import short
 from theramark.figures.style import explore, muted, plain
+from theramark.pages.features import with_sign_note
 from theramark.pages.page import Chart, Control, Listing, Section, View
 from theramark.pages.sections import enrichment_link, line_links
 from theramark.tables import Column
@@ -114,6 +115,7 @@ def _map(findings: Findings, lc: LC, pairs: pd.DataFrame) -> Chart:
         caption += " † In this LC in under half the draws."
     if len(drugs) < len(lc.drugs):
         caption += f" The strongest {len(drugs)} of its {len(lc.drugs):,} drugs are drawn."
+    caption = with_sign_note(caption, findings.layers.merge(features[["layer"]])["kind"])
     figure = signed_map(cells, (labels, columns), limit, below)
     return Chart("map", f"Drug-gene map of {lc.name} (descriptive)", caption, figure, data)
 

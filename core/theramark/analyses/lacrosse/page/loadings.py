@@ -18,6 +18,7 @@ from theramark.figures.lacrosse import network_figure
 from theramark.figures.marks import short
 from theramark.figures.style import explore, muted, plain
 from theramark.methods.network import column_layout
+from theramark.pages.features import with_sign_note
 from theramark.pages.page import Chart, Control, Listing, Section, View
 from theramark.tables import Column
 from theramark.wording import counted, joined, signed
@@ -171,7 +172,7 @@ def network_section(findings: Findings, chosen: LC, view: View) -> list[Section]
         caption += f" {len(shown)} of {len(drawable)} LCs are drawn."
     options = {number: lc.label for number, lc in drawable.items()}
     controls = [Control("network", "LCs", options, list(shown), multiple=True)]
-    chart = _chart(list(shown.values()), caption)
+    chart = _chart(list(shown.values()), with_sign_note(caption, findings.layers["kind"]))
     text = "Which drugs and genes meet in the same LCs."
     return [Section("network", "Network", text, controls if len(options) > 1 else [], [chart])]
 

@@ -11,6 +11,7 @@ from theramark.figures.marks import short
 from theramark.figures.scores import gain_volcano
 from theramark.figures.style import plain
 from theramark.methods.significance import p_text
+from theramark.pages.features import with_sign_note
 from theramark.pages.markers import marker_hover, marker_key, sets_in_brief
 from theramark.pages.page import Chart, Listing, Section
 from theramark.tables import Column
@@ -90,6 +91,7 @@ def _heatmap(findings: MixedFindings, cells: pd.DataFrame, tissue: str) -> Chart
         "very feature matters; orange marks sensitive lines, and blue resistant ones. Click a cell "
         "to see the lines."
     )
+    caption = with_sign_note(caption, findings.layers.merge(cells[["layer"]])["kind"])
     data = cells[is_listed].drop(columns="tissue")
     return Chart("heatmap", "Drugs and their markers", caption, figure, data, half_width=True)
 

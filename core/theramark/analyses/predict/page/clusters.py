@@ -14,6 +14,7 @@ from theramark.figures.markers import contrast_figure, marker_bars
 from theramark.figures.marks import short
 from theramark.figures.style import MUTED
 from theramark.methods.clustering import cluster_rows
+from theramark.pages.features import with_sign_note
 from theramark.pages.page import Chart, Control, Section, View
 from theramark.wording import capitalised, counted, joined
 
@@ -55,6 +56,7 @@ def heatmap_sections(focus: Focus, view: View, coefficients: pd.DataFrame) -> li
     options = {"predictable": f"Predictable ({len(hits):,})", "all": f"All ({len(focus.models):,})"}
     control = Control("heatmap", "Drugs", options, [view.one("heatmap", list(options))])
     controls = [control] if 0 < len(hits) < len(focus.models) else []
+    caption = with_sign_note(caption, [focus.findings.fact(focus.layer, "kind")])
     chart = _chart(focus, matrix[_features(focus, matrix)], caption)
     return [Section("heatmap", "Heatmap", text, controls, [chart])]
 

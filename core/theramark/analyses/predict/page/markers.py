@@ -14,6 +14,7 @@ from theramark.figures.lines import marker_figure
 from theramark.figures.markers import marker_bars, tree_figure
 from theramark.figures.marks import short
 from theramark.figures.style import explore, link, plain
+from theramark.pages.features import SCREEN_WORDS, lines_with, trait, with_sign_note
 from theramark.pages.measures import layer_key, marker_holds, of_layer
 from theramark.pages.page import Chart, Control, Listing, Section, View
 from theramark.pages.sections import lines_listing
@@ -48,7 +49,11 @@ def markers_section(
     if len(top) == len(model):
         text = f"The model uses {counted(len(model), 'feature')}."
     text += " Markers are associations, not proof of a cause."
-    title = f"Top markers of {focus.drug}"
+    title, kind = f"Top markers of {focus.drug}", findings.fact(focus.layer, "kind")
+    if kind in SCREEN_WORDS:
+        name, weight = by_size[["feature", "coefficient"]].iloc[0]
+        side = "sensitive" if weight > 0 else "resistant"
+        text = f"{capitalised(lines_with(kind, name))} are more {side}. {text}"
     if not focus.models.loc[focus.drug, "predictable"]:
         title = f"Largest {focus.weight}s of {focus.drug}"
         text = focus.warning(f"these {focus.weight}s")
@@ -56,6 +61,7 @@ def markers_section(
         f"{_MEANINGS[focus.weight]}, in the model fitted to all lines. "
         "Click a bar to see the cell lines."
     )
+    caption = with_sign_note(caption, [kind])
     links_to = [focus.marker_link(focus.drug, name) for name in top["feature"]]
     figure = marker_bars(top.assign(link=links_to), capitalised(focus.weight))
     blocks: list[Chart | Listing] = [Chart("top-markers", title, caption, figure, top, True)]
@@ -205,7 +211,9 @@ class _Tree:
         self._nodes, self._lines = nodes, lines
         self._sign = focus.findings.response.sign
         self._binary = focus.findings.fact(focus.layer, "scale") == "binary"
-        mutation = focus.findings.fact(focus.layer, "kind") == "mutation"
+        self._kind = focus.findings.fact(focus.layer, "kind")
+        self._feature_sign = of_layer(focus.findings.measures, focus.layer).sign
+        mutation = self._kind == "mutation"
         self._states = ("not mutated", "mutated") if mutation else ("absent", "present")
 
     def walk(self, node: int, label: str, path: tuple[str, ...]) -> Iterator[dict[str, Any]]:
@@ -226,10 +234,19 @@ class _Tree:
             return
         limit = signed(split["threshold"], ".4g")
         states = self._states if self._binary else (f"≤ {limit}", f"> {limit}")
-        sides = zip((int(split["below"]), int(split["above"])), states, strict=True)
-        for child, state in sorted(sides, key=lambda side: -self._group(side[0])["sensitivity"]):
-            label = f"<b>{short(split['feature'], 16)}</b> {plain(state)}"
-            yield from self.walk(child, label, (*path, f"{split['feature']} {state}"))
+        children, amounts = (int(split["below"]), int(split["above"])), ("less", "more")
+        sides = zip(children, states, amounts[:: self._feature_sign], strict=True)
+        for child, *side in sorted(sides, key=lambda side: -self._group(side[0])["sensitivity"]):
+            label, condition = self._condition(split["feature"], *side)
+            yield from self.walk(child, label, (*path, condition))
+
+    def _condition(self, feature: str, state: str, amount: str) -> tuple[str, str]:
+        """One side of a split, as the figure labels it and as a rule words it."""
+        name = f"<b>{short(feature, 16)}</b>"
+        if words := SCREEN_WORDS.get(self._kind):
+            rule = f"{amount} {trait(self._kind, feature)} ({state})"
+            return f"{name} {plain(state)}<br>{amount} {words.adjective}", rule
+        return f"{name} {plain(state)}", f"{feature} {state}"
 
     def _leaves(self, node: int) -> list[int]:
         split = self._nodes[node]

@@ -43,6 +43,7 @@ def marker_columns(solution: Solution, features: FoldFeatures) -> dict[str, np.n
     is_listed = (sets[order] > 0) | (inclusion[order] >= _LEAST_INCLUSION)
     order = order[is_listed | (np.arange(order.size) < _ALWAYS_LISTED)]
     per_unit = np.where(features.binary[places], features.scale[places], 1)
+    per_unit = per_unit * features.inputs.signs(features.kept[places])
     return {
         "layer": layers[order],
         "feature": names[order],
