@@ -15,7 +15,7 @@ from theramark.pages.page import Page, View
 from theramark_backend.accounts.access import Actor
 from theramark_backend.db.errors import NotFoundError
 from theramark_backend.db.tables import PanelRecord, PanelVersion
-from theramark_backend.panels import contents_of, groups_of, open_panel, panels_of
+from theramark_backend.panels import contents_of, groups_of, open_other_panel, open_panel, panels_of
 from theramark_backend.runs.results import list_runs, marks_of, open_result
 from theramark_backend.services import Services
 from theramark_backend.uploads.library import library_entries
@@ -61,7 +61,7 @@ def context_of(
         origins={g.name: Origin.model_validate(g.origin) for g in groups if g.origin is not None},
         gene_sets=_gene_sets(services, session, actor),
         other_panels=lambda: [
-            (Named(other.name, f"/panels/{other.id}"), open_panel(files, other.latest))
+            (Named(other.name, f"/panels/{other.id}"), open_other_panel(files, other.latest))
             for other in filter(included, panels_of(session, actor))
             if other.id != version.panel_id
             and contents_of(other.latest).simulated == panel.simulated

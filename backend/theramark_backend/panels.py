@@ -71,6 +71,17 @@ def open_panel(files: FileStore, version: PanelVersion) -> Panel:
     return _open(files, contents, version.higher_is, _tables_to_reread(version))
 
 
+def open_other_panel(files: FileStore, version: PanelVersion) -> Panel:
+    """For a page of another panel. It has no doses, so that many can be kept open."""
+    contents = contents_of(version).model_copy(update={"doses": None}).model_dump_json()
+    return _open_other(files, contents, version.higher_is, _tables_to_reread(version))
+
+
+def close_panels() -> None:
+    _open.cache_clear()
+    _open_other.cache_clear()
+
+
 def demo_version(services: Services, actor: Actor) -> PanelVersion:
     """The user's own simulated panel, stored on first use."""
     with services.reading() as session:
@@ -109,10 +120,14 @@ def view_of(session: Session, query: Mapping[str, Sequence[str]]) -> View:
     return View(query, kept)
 
 
-@lru_cache(maxsize=8)
-def _open(files: FileStore, contents: str, higher_is: Direction, to_reread: str) -> Panel:
+def _load(files: FileStore, contents: str, higher_is: Direction, to_reread: str) -> Panel:
     panel = StoredPanel.model_validate_json(contents).load(files, higher_is)
     return _with_synonyms(files, panel, to_reread)
+
+
+_open = lru_cache(maxsize=8)(_load)
+# Apart, or one page's other panels would push out its own, with all that was worked out for it.
+_open_other = lru_cache(maxsize=64)(_load)
 
 
 def _tables_to_reread(version: PanelVersion) -> str:

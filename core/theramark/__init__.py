@@ -10,6 +10,7 @@ from theramark.errors import InputError
 from theramark.explorer.associations import drug_associations, gene_associations
 from theramark.explorer.enrichment import enrich
 from theramark.explorer.markers import drug_markers
+from theramark.explorer.replication.function import replication
 from theramark.measure import Measure
 from theramark.panel import Layer, Panel
 from theramark.runs.result import Result
@@ -66,6 +67,7 @@ __all__ = [
     "predict",
     "propose_drug_matches",
     "read_panel",
+    "replication",
     "save_model",
     "signature",
     "simulated_panel",

@@ -69,7 +69,7 @@ def reporting(report: Chore) -> Chore:
 def release_deleted_matrices() -> None:
     """A deleted file takes up the disk for as long as any process has it mapped."""
     if mapped_files_were_deleted():
-        panels._open.cache_clear()
+        panels.close_panels()
         inputs.with_untested.cache_clear()
         search._index.cache_clear()
         gc.collect()

@@ -59,6 +59,7 @@ class Context:
     origins: Mapping[str, Origin] = field(default_factory=dict)
     # The library's collections, by name: one row per member, with `gene_set` and `gene`.
     gene_sets: Mapping[str, Callable[[], pd.DataFrame]] = field(default_factory=dict)
+    # Not screened, as few are needed and screening a large one is slow.
     other_panels: Callable[[], Sequence[tuple[Named, Panel]]] = tuple
     # The finished runs on this panel.
     results: Callable[[], Sequence[tuple[Named, Result]]] = tuple

@@ -1,10 +1,10 @@
-"""The explorer's pages, by the name that their address has. Each is drawn from screened panels."""
+"""The explorer's pages, by the name that their address has. Each is of the screened panel."""
 
 from collections.abc import Callable, Mapping
 from dataclasses import replace
 from functools import partial
 
-from theramark.explorer.context import Context, Named
+from theramark.explorer.context import Context
 from theramark.explorer.drug import drug_page
 from theramark.explorer.enrichment import enrichment_page
 from theramark.explorer.gene import gene_page
@@ -33,11 +33,7 @@ _DRAW: Mapping[str, _Draw] = {
 
 def _page(name: str, context: Context, view: View) -> Page:
     panel = screened(context.panel)
-
-    def other_panels() -> list[tuple[Named, Panel]]:
-        return [(named, screened(other)) for named, other in context.other_panels()]
-
-    page = _DRAW[name](replace(context, panel=panel, other_panels=other_panels), view)
+    page = _DRAW[name](replace(context, panel=panel), view)
     if panel.simulated:
         page = replace(page, notes=["These data are simulated.", *page.notes])
     found, measures = _findings_behind(name, page, panel, view), measures_of(panel, panel.layers)

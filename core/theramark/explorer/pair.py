@@ -17,6 +17,7 @@ from theramark.explorer.ranking import (
     results,
     statistics,
 )
+from theramark.explorer.replication.section import replication_section
 from theramark.explorer.summaries import feature_link
 from theramark.figures.association import forest_figure
 from theramark.figures.lines import pair_figure
@@ -68,6 +69,7 @@ def pair_page(context: Context, view: View) -> Page:
     tissues = pair.by_tissue()
     blocks = (_scatter_chart(context, pair, drug, layer, feature), _tests(table, choices, pair))
     sections = [Section("association", "Association", blocks=blocks, links=links)]
+    sections.append(replication_section(context, choices, table, drug, (layer, feature)))
     if column("p_value", TISSUE) in table:
         sections.append(_tissue_section(pair, tissues))
     if passes(result["p"]):

@@ -37,6 +37,25 @@ def per_panel(
     return kept
 
 
+def per_two_panels(
+    compute: Callable[Concatenate[Panel, Panel, _Arguments], _Answer],
+) -> Callable[Concatenate[Panel, Panel, _Arguments], _Answer]:
+    """As `per_panel`, while both live. An answer must hold neither."""
+    known: WeakKeyDictionary[Panel, WeakKeyDictionary[Panel, dict[Hashable, _Answer]]]
+    known = WeakKeyDictionary()
+
+    @wraps(compute)
+    def kept(
+        panel: Panel, other: Panel, /, *args: _Arguments.args, **kwargs: _Arguments.kwargs
+    ) -> _Answer:
+        answers = known.setdefault(panel, WeakKeyDictionary()).setdefault(other, {})
+        if (key := (args, tuple(kwargs.items()))) not in answers:
+            answers[key] = compute(panel, other, *args, **kwargs)
+        return answers[key]
+
+    return kept
+
+
 @dataclass(frozen=True)
 class LayerSummary:
     """Over the panel's lines that have the layer.

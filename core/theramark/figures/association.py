@@ -7,14 +7,16 @@ import pandas as pd
 import plotly.graph_objects as go
 
 from theramark.figures.axes import flags, numbered, padded, row_axis, titled
-from theramark.figures.marks import Spec, points, short, whiskers
-from theramark.figures.style import MUTED, RESISTANT, SENSITIVE, new_figure, plain
+from theramark.figures.marks import Spec, paths, points, short, whiskers
+from theramark.figures.style import GUIDE, MUTED, RESISTANT, SENSITIVE, new_figure, plain
 from theramark.wording import signed
 
 Box = tuple[float, float, float, float]
 MOST_POINTS = 2000
 _NAMED = 5
 _BINS = (90, 40)
+# In pixels, and as a share of that.
+_ROW_HEIGHT, _DIAMOND_HEIGHT = 26, 0.6
 _SIDES = "← resistant · sensitive →"
 
 
@@ -63,23 +65,46 @@ def volcano_figure(
 
 def forest_figure(rows: pd.DataFrame, effect_title: str) -> go.Figure:
     """`rows` has label, n, effect, low, high and p, and may have link. It is drawn from the top."""
-    rows = numbered(rows)
-    named = rows[["label", "n", "effect", "low", "high"]].itertuples(index=False)
-    rows["hover"] = [
-        f"<b>{plain(label)}</b><br>{signed(effect)} ({signed(low)} to {signed(high)}), n = {n:,}"
-        for label, n, effect, low, high in named
-    ]
+    rows = numbered(rows).assign(hover=_estimates_in_words(rows))
     colours = np.select([rows["p"] > 0.05, rows["effect"] < 0], [MUTED, RESISTANT], SENSITIVE)
     marker = {"color": colours, "size": 6 + 7 * np.sqrt(rows["n"] / rows["n"].max()).to_numpy()}
     intervals = whiskers(rows, ["low", "high"], MUTED, 1.5)
-    labels = (f"{short(label, 34)} ({n:,})" for label, n in rows[["label", "n"]].to_numpy())
     figure = new_figure(
-        height=110 + 26 * len(rows),
+        height=110 + _ROW_HEIGHT * len(rows),
         xaxis=titled(f"{effect_title}<br>{_SIDES}", rangemode="tozero"),
-        yaxis=row_axis(labels),
+        yaxis=row_axis(_row_labels(rows)),
         showlegend=False,
     )
     return figure.add_traces([intervals, points(rows, "effect", "row", marker=marker)])
+
+
+def pooled_forest_figure(rows: pd.DataFrame, pools: pd.DataFrame, effect_title: str) -> go.Figure:
+    """A `forest_figure` with a diamond beneath it for each of the `pools`, which have no p."""
+    pools = pools.assign(row=len(rows) + np.arange(len(pools)), hover=_estimates_in_words(pools))
+    figure = forest_figure(rows, effect_title)
+    for low, effect, high, row in pools[["low", "effect", "high", "row"]].to_numpy():
+        colour = SENSITIVE if low > 0 else RESISTANT if high < 0 else MUTED
+        x = np.array([[low, effect, high, effect, low]])
+        y = row + _DIAMOND_HEIGHT * np.array([[0, -0.5, 0, 0.5, 0]])
+        figure.add_trace(paths(x, y, fill="toself", fillcolor=colour, line={"width": 0}))
+    figure.add_trace(points(pools, "effect", "row", marker={"color": MUTED, "opacity": 0}))
+    labels = [*_row_labels(rows), *(f"<b>{label}</b>" for label in _row_labels(pools))]
+    rule = {"type": "line", "xref": "paper", "x0": 0, "x1": 1, "line": GUIDE}
+    rule |= dict.fromkeys(("y0", "y1"), len(rows) - 0.5)
+    height = figure.layout.height + _ROW_HEIGHT * len(pools)
+    return figure.update_layout(height=height, yaxis=row_axis(labels), shapes=[rule])
+
+
+def _estimates_in_words(rows: pd.DataFrame) -> list[str]:
+    named = rows[["label", "n", "effect", "low", "high"]].itertuples(index=False)
+    return [
+        f"<b>{plain(label)}</b><br>{signed(effect)} ({signed(low)} to {signed(high)}), n = {n:,}"
+        for label, n, effect, low, high in named
+    ]
+
+
+def _row_labels(rows: pd.DataFrame) -> list[str]:
+    return [f"{short(label, 34)} ({n:,})" for label, n in rows[["label", "n"]].to_numpy()]
 
 
 def _density(x: np.ndarray, y: np.ndarray) -> Spec:

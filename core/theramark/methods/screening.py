@@ -30,6 +30,7 @@ _STEP = 0.001
 # Fewer levels than this cannot show that two lines differ.
 _FEATURES_TO_SETTLE = 20
 _screened: WeakKeyDictionary[Panel, Panel] = WeakKeyDictionary()
+_findings: WeakKeyDictionary[Panel, Screening] = WeakKeyDictionary()
 
 # A line is judged against this neighbour, so up to as many copies of it are found.
 _NEIGHBOUR = 12
@@ -52,6 +53,30 @@ def screened(panel: Panel) -> Panel:
     if panel not in _screened:
         _screened[panel] = _screen(panel)
     return _screened[panel]
+
+
+def findings(panel: Panel) -> Screening:
+    """The `screening` of the `screened` panel, whose clipped copies of layers are not kept."""
+    if panel not in _findings:
+        found = panel.screening or (_screened.get(panel) or _screen(panel)).screening
+        _findings[panel] = found or Screening()
+    return _findings[panel]
+
+
+def screened_part(panel: Panel, drug: str, feature: tuple[str, str] | None = None) -> Panel:
+    """One drug and at most one feature, given as layer and name, of the `screened` panel."""
+    found = findings(panel)
+
+    def column(table: pd.DataFrame, layer: str | None, name: str) -> pd.DataFrame:
+        wild = [value for value in found.wild if (value.layer, value.name) == (layer, name)]
+        return _clipped(table[[name]], [] if panel.screening else wild)
+
+    layers = {}
+    if feature:
+        whole = panel.layers[feature[0]]
+        layers[feature[0]] = replace(whole, values=column(whole.values, *feature))
+    response = column(panel.response, None, drug)
+    return replace(panel, response=response, layers=layers, drugs=pd.DataFrame(), screening=found)
 
 
 def _screen(panel: Panel) -> Panel:

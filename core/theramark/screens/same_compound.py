@@ -13,7 +13,7 @@ from theramark.screens.screen import Screen
 
 BY_NAME, BY_VALUES, IN_COMBINATION = "same compound", "same measurements", "shares a compound"
 # Two screens of one compound agree less than this, and so do two compounds of one screen.
-_COPY_CORRELATION, _FEWEST_LINES = 0.98, 10
+COPY_CORRELATION, _FEWEST_LINES = 0.98, 10
 
 
 def same_compounds(panel: Panel, drugs: Sequence[str], screen: Screen) -> pd.DataFrame:
@@ -60,7 +60,7 @@ def _copies(panel: Panel, drugs: Sequence[str], screen: Screen) -> dict[str, lis
     """A compound under a code name, whose responses were taken from this very screen."""
     lines = panel.response.index.intersection(screen.rows.index)
     ours = panel.response.loc[lines, list(drugs)].to_numpy(np.float64).T
-    is_copy = np.abs(_correlations(ours, screen.sensitivity(lines))) >= _COPY_CORRELATION
+    is_copy = np.abs(_correlations(ours, screen.sensitivity(lines))) >= COPY_CORRELATION
     return {
         drug: screen.values.columns[own].tolist() for drug, own in zip(drugs, is_copy, strict=True)
     }

@@ -31,6 +31,10 @@ _EXTRAS: Mapping[str, Mapping[Extra, str]] = {
         "other_panels": "Your other panels and public ones, by name, with their correlations",
         "run_names": "This panel’s runs, by name, with their models’ weights",
     },
+    "pair": {
+        "other_panels": "Your other panels and public ones, by name, with their correlations "
+        "and any of their cell lines that the page draws"
+    },
     "line": {"groups": "The names of the saved groups that hold this line"},
     "group": {"groups": "In a report, the panel’s other groups, with their members and results"},
 }

@@ -60,6 +60,29 @@ def test_a_snapshot_leaves_out_colleagues_other_panels(lab, owner, panel, client
     assert client.http.get(link["url"]).status_code == 404
 
 
+def test_a_pair_is_shown_only_in_the_screens_that_its_reader_may_see(lab, owner, client):
+    panel = owner.panel(small_files())
+    bare = owner.panel(small_files()[:1], name="Secret screen")
+    viewer = lab.colleague(owner, panel, "viewer")
+    path = f"/panels/{panel['id']}/explore/pair"
+    pair = {"drug": "drugA", "layer": "rna", "feature": "EGFR", "screen": f"{bare['id']} drugA"}
+    ticked = pair | {"include": "other_panels"}
+    for address in (f"/api{path}", f"/api{path}/data/screen-lines.csv", f"{path}/report.html"):
+        assert owner.http.get(address, params=ticked).is_success
+        assert "Secret screen" not in viewer.http.get(address, params=ticked).text
+    assert not viewer.http.get(f"/api{path}/data/screen-lines.csv", params=pair).is_success
+    assert "Secret screen" in str(owner.call("GET", path, params=pair))
+    view = {name: [value] for name, value in pair.items()}
+    plain, full = (
+        owner.call("POST", f"{path}/shares", {"view": view, "include": extras})["url"]
+        for extras in ([], ["other_panels"])
+    )
+    assert ["Secret screen" in client.http.get(url).text for url in (plain, full)] == [False, True]
+    code = owner.call("DELETE", f"/panels/{bare['id']}?dry_run=true")["confirm"]
+    owner.call("DELETE", f"/panels/{bare['id']}?confirm={code}")
+    assert [client.http.get(url).status_code for url in (plain, full)] == [200, 404]
+
+
 @pytest.mark.parametrize("database_url", ["sqlite", "postgres"], indirect=True)
 def test_a_snapshot_ends_with_another_panel_whose_numbers_it_holds(client):
     panel, quoted = client.panel(small_files()), client.panel(small_files(), name="Quoted screen")

@@ -162,6 +162,7 @@ def test_no_explorer_page_gives_away_a_private_word_unless_it_is_ticked(planted,
             leaks[name] = found
     assert leaks == {}
     assert words_sent("gene", {"gene": "EGFR"}, ["other_panels"]) == ({"drug", "panel"},) * 2
+    assert words_sent("pair", PAIR, ["other_panels"]) == ({"panel", *OF_LINES},) * 2
     assert words_sent("gene", {"gene": "EGFR"}, ["run_names"]) == ({"drug", "run"},) * 2
     for words in words_sent("line", {"cell_line": LINES[2]}, ["groups"]):
         assert {"group", "othergroup"} <= words

@@ -1,11 +1,12 @@
 """A closer look at one drug and one feature: by tissue, by line, and at the bench."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 import pandas as pd
 
-from theramark.arrays import BoolArray
+from theramark.arrays import BoolArray, FloatArray, IntArray
 from theramark.methods.association.scan import (
     Design,
     Estimates,
@@ -15,6 +16,7 @@ from theramark.methods.association.scan import (
     run_test,
 )
 from theramark.methods.association.statistics import Method, Test, in_words
+from theramark.methods.pooling import influence_on_correlation
 from theramark.panel import Panel
 
 _MOST_CARRIERS = 2
@@ -48,14 +50,14 @@ class Pair:
         test: Test = "welch" if values.dropna().isin([0, 1]).all() else method
         return cls(lines, test, panel.layers[layer].kind == "mutation", panel.layers[layer].sign)
 
-    @property
+    @cached_property
     def counted(self) -> pd.DataFrame:
         return self.lines[self.lines["counted"]]
 
     def by_tissue(self) -> pd.DataFrame:
         """The test in each tissue, most sensitive first, or else the `reason` why it has none."""
         codes, tissues = pd.factorize(self.counted["tissue"], sort=True)
-        found = self._on_subsets(np.equal.outer(np.arange(len(tissues)), codes), self.test)[0]
+        found = self.on_subsets(np.equal.outer(np.arange(len(tissues)), codes), self.test)[0]
         table = pd.DataFrame({"tissue": tissues} | {k: v[:, 0] for k, v in found.items()})
         table = table.assign(reason=in_words(found["left_out"][:, 0])).astype({"n": np.int64})
         return table.sort_values("effect", ascending=False, kind="stable", ignore_index=True)
@@ -68,7 +70,7 @@ class Pair:
         kept = np.ones(len(lines), bool)
 
         def effects(subsets: BoolArray) -> np.ndarray:
-            return np.nan_to_num(self._on_subsets(subsets, test)[within_tissues]["effect"][:, 0])
+            return np.nan_to_num(self.on_subsets(subsets, test)[within_tissues]["effect"][:, 0])
 
         whole = left = float(effects(kept[None])[0])
         for _ in range(_MOST_CARRIERS):
@@ -97,21 +99,31 @@ class Pair:
         ]
         return pd.concat(end[end["fit"] > 0.5].nlargest(most, "fit") for end in ends)
 
+    def influences(self, kept: BoolArray, *, within_tissues: bool) -> FloatArray:
+        """What each of the `kept` counted lines adds to the error of their correlation."""
+        return influence_on_correlation(*self._centred(kept, within_tissues).T)
+
     def _most_influential(self, kept: BoolArray, sign: float, within_tissues: bool) -> np.ndarray:
         """The kept lines that add most to the covariance. Trying every line would take n² steps."""
-        lines = self.counted[kept]
-        values = lines[["value", "sensitivity"]]
-        values = values.rank() if self.test == "spearman" else values
-        means = (
-            values.groupby(lines["tissue"]).transform("mean") if within_tissues else values.mean()
-        )
-        share = sign * self.sign * (values - means).prod(axis="columns").to_numpy()
+        share = sign * self._centred(kept, within_tissues).prod(axis=1)
         return np.flatnonzero(kept)[np.argsort(-share, kind="stable")[:_CANDIDATES]]
 
-    def _on_subsets(self, subsets: BoolArray, test: Test) -> list[Estimates]:
+    def _centred(self, kept: BoolArray, within_tissues: bool) -> FloatArray:
+        """Lines by the feature and the sensitivity."""
+        x, y = (self.counted[name].to_numpy()[kept] for name in ("value", "sensitivity"))
+        values = np.column_stack([self.sign * x, y])
+        values = pd.DataFrame(values).rank().to_numpy() if self.test == "spearman" else values
+        groups = self._tissues[kept] * within_tissues
+        totals = np.column_stack([np.bincount(groups, column) for column in values.T])
+        return np.asarray(values - totals[groups] / np.bincount(groups)[groups, None])
+
+    @cached_property
+    def _tissues(self) -> IntArray:
+        return pd.factorize(self.counted["tissue"])[0].astype(np.int64)
+
+    def on_subsets(self, subsets: BoolArray, test: Test) -> list[Estimates]:
+        """Raw and beyond tissue. `subsets` is tests by the counted lines."""
         lines = self.counted
-        responses = read_only(
-            np.where(subsets, self.sign * lines["sensitivity"].to_numpy(), np.nan)
-        )
-        design = Design(responses, pd.factorize(lines["tissue"])[0].astype(np.int64))
+        sensitivity = self.sign * lines["sensitivity"].to_numpy()
+        design = Design(read_only(np.where(subsets, sensitivity, np.nan)), self._tissues)
         return run_test(Features(lines[["value"]]), np.zeros(1, np.int64), design, test)

@@ -53,6 +53,7 @@ def test_a_pair_is_matched_in_another_panel_of_the_opposite_direction(public):
     assert matches.rows["feature"].tolist() == ["BRAF_V600E"] * 2
     assert (matches.rows["low"] > 0.2).all()
     assert matches.links[1].startswith("/panels/2/explore/pair?drug=PLX-4720")
+    assert page.sections[1].text.startswith("In CTRP, the association replicates on")
 
 
 def test_a_box_filters_the_table_and_can_be_cleared():

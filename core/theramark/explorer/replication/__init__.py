@@ -1,0 +1,1 @@
+"""One drug and feature in every screen that the reader may see."""
