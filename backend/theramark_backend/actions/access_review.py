@@ -37,9 +37,11 @@ def _links(session: Session) -> Iterator[Access]:
     for share in session.scalars(select(Share).order_by(Share.created_at, Share.id)):
         if not has_expired(share):
             maker = f" by {share.user.name}" if share.user else ""
+            other = share.run and share.run.other_version
+            second = f", with data of {quoted(other.panel.name)}" if other else ""
             text = (
                 f"The link {share.token[:6]}… to {quoted(title_of(share))} of "
-                f"{quoted(share.panel.name)}, made on {share.created_at:%Y-%m-%d}{maker}"
+                f"{quoted(share.panel.name)}{second}, made on {share.created_at:%Y-%m-%d}{maker}"
             )
             yield Access(text, partial(delete_record, session, share))
 

@@ -82,6 +82,8 @@ def asking_first(session: Session, consent: Consent, action: Action) -> Iterator
     """Surrounds an action in its transaction, which is rolled back if there is a question."""
     before = _holdings(session, action.scope)
     seen = _seen_by(session, consent.actor, action.scope) if consent.actor else None
+    people = {held.holder for held in before}
+    known = {person: _seen_by(session, person, action.scope) for person in people}
     yield
     losses = [
         held
@@ -102,7 +104,10 @@ def asking_first(session: Session, consent: Consent, action: Action) -> Iterator
     who = consent.actor.name if consent.actor else "An administrator"
     for holder, own in by_holder.items():
         if holder.has_account and not _is_actor(consent, holder):
-            text = f"{who} {action.done}. You lost {_describe_losses(own)}."
+            # A run outlasts its maker's right to its panels, whose names they may no longer know.
+            knows = not action.scope.panel_ids or known[holder] & set(action.scope.panel_ids)
+            done = action.done if knows else "made a change to a panel that you cannot see"
+            text = f"{who} {done}. You lost {_describe_losses(own, known[holder])}."
             session.add(Notice(user_id=holder.id, text=text))
 
 
@@ -188,7 +193,7 @@ def _seen_by(session: Session, actor: Actor, scope: Scope) -> set[str]:
     return seen(Share, of_seen_run).union(*map(seen, others))
 
 
-def _describe_losses(losses: Iterable[Holding], seen: set[str] | None = None) -> str:
+def _describe_losses(losses: Iterable[Holding], seen: set[str] | None) -> str:
     """One holder's losses, with the names that are `seen`, or else with all."""
     parts = []
     for kind, group in groupby(losses, lambda held: held.kind):

@@ -24,6 +24,7 @@ from theramark_backend.db.tables import (
     User,
 )
 from theramark_backend.jobs import ledger
+from theramark_backend.runs.inputs import reference_of
 from theramark_backend.services import Services
 
 _FOR_GOOD = "This cannot be undone."
@@ -34,6 +35,10 @@ def delete_panel(session: Session, consent: Consent, panel_id: str) -> None:
     name, versions = quoted(panel.name), counted(len(panel.versions), "version")
     notes = [f"It has {versions}. {_FOR_GOOD}"]
     action = Action(f"Delete {name}?", f"deleted the panel {name}", Scope([panel.id]), notes)
+    with_second = session.scalars(select(Run).where(Run.other_version.has(panel_id=panel.id)))
+    if count := sum(reference_of(run) is not None for run in with_second):
+        notes.append(f"Runs that have it as their reference are deleted with it: {count:,}.")
+        action.needs_confirming = True
     with asking_first(session, consent, action):
         end_links_quoting(session, panel)
         delete_record(session, panel)

@@ -54,6 +54,7 @@ from theramark_backend.runs.results import (
 )
 from theramark_backend.services import Services
 from theramark_backend.sharing.bundle import bundle_bytes
+from theramark_backend.sharing.passing_on import check_run
 from theramark_backend.sharing.redaction import label_of_run
 from theramark_backend.uploads.manifest import Name
 
@@ -96,9 +97,10 @@ class RunOut(BaseModel):
     created_at: datetime
     parameters: dict[str, Any]
     attachments: Requested
-    # The target of a transfer, or the other panel whose lines were predicted.
+    # The reference, the target of a transfer, or the other panel whose lines were predicted.
     other_panel_id: str | None = None
     other_panel_name: str | None = None
+    other_panel_version: int | None = None
     status: JobStatus
     marks: list[Mark]
     tables: list[str] = []
@@ -124,6 +126,7 @@ class RunOut(BaseModel):
         )
         if (other := run.other_version) and other.panel_id != out.panel_id:
             out.other_panel_id, out.other_panel_name = other.panel_id, other.panel.name
+            out.other_panel_version = other.number
         if run.job.outcome is not None:
             outcome = results.outcome_of(run)
             out.tables = KINDS[run.kind].public_tables
@@ -142,7 +145,7 @@ def list_runs(session: Reader, me: Me, panel_id: str | None = None) -> list[RunO
 def start_run(services: App, session: Reader, me: Me, body: AnyRun) -> RunOut:
     """Start an analysis on a panel's latest version, or on the one that trained its model.
 
-    `attachments` names a target panel, a stored model, gene sets or the lines to predict.
+    `attachments` names a reference, a target, a stored model, gene sets or the lines to predict.
     """
     inputs = inputs_for(services.files, session, me, body.panel_id, body.kind, body.attachments)
     run_id = request.start_run(services, me.id, inputs, body.kind, body.parameters, body.name)
@@ -248,6 +251,7 @@ def bundle(
     originals: Annotated[bool, Query(description="Add your own files, as uploaded.")] = False,
 ) -> Response:
     """A finished run's tables and report, with just the data and the record that repeat it."""
+    check_run(run, me, "bundle", included)
     label = label_of_run(run, included)
     pieces = bundle_bytes(services, session, me, run, label, with_originals=originals)
     headers = attachment(label.filename("bundle-with-originals" if originals else "bundle", "zip"))

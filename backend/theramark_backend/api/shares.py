@@ -30,6 +30,7 @@ from theramark_backend.panels import view_of
 from theramark_backend.runs.results import result_page
 from theramark_backend.sharing import links
 from theramark_backend.sharing.links import Snapshot
+from theramark_backend.sharing.passing_on import check_panel, check_run
 from theramark_backend.sharing.redaction import Extra, OutgoingView, label_of_page, label_of_run
 
 router = APIRouter(tags=["Share links"])
@@ -107,6 +108,7 @@ def share_run(
     services: App, reader: Reader, origin: Origin, me: Me, run: UsableRun, body: NewShare
 ) -> ShareOut:
     """Make a read-only link to a result. `view` is the query of the page that it opens."""
+    check_run(run, me, "link", body.include)
     view = view_of(reader, body.view)
     page = result_page(services.files, run, view)
     with services.writing() as session:
@@ -127,11 +129,12 @@ def share_view(
     body: NewViewShare,
 ) -> ShareOut:
     """Make a link to a snapshot of one explorer view, of the latest or the given `version`."""
+    check_panel(panel)
     view, version = view_of(reader, body.view), numbered_version(panel, body.version)
     outgoing = OutgoingView(page, view, body.include)
     context = outgoing.context(services, reader, me, version)
     drawn = outgoing.page(context, view)
-    snapshot = Snapshot.of(services.files, drawn)
+    snapshot = Snapshot.of(services.files, drawn, outgoing.second_panels(reader, me, version))
     label, key = label_of_page(version, drawn, view), outgoing.key(version, context)
     with services.writing() as session:
         panel = find(session, PanelRecord, panel.id)
@@ -149,6 +152,9 @@ def list_shares(session: Reader, origin: Origin, me: Me, panel: SeenPanel) -> li
             link.subject, link.run_id = _UNSEEN_RUN, None
             link.panel_id, link.panel_name, link.panel_version = panel.id, panel.name, None
             link.view, link.marks = "", []
+        elif share.user_id != me.id and not share.run and "other_panels" in link.include:
+            # Its choices may name one of the maker's other panels, or a drug of theirs.
+            link.view = ""
         shown.append(link)
     return shown
 

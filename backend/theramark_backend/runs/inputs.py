@@ -11,6 +11,7 @@ from pydantic import BaseModel, Field
 
 from theramark.analyses.apply.predicting import with_responses_of
 from theramark.analyses.kinds import KINDS
+from theramark.assembly.assemble import Assembly, assemble
 from theramark.assembly.sources import read_sources
 from theramark.errors import InputError
 from theramark.panel import Layer, Panel
@@ -24,7 +25,7 @@ from theramark.runs.provenance import WITH_DEMO_PANEL, InputDigest
 from theramark.stored_models.file import load_model, model_filename
 from theramark.stored_models.model import StoredModel
 from theramark.wording import quoted
-from theramark_backend.db.tables import LibraryEntry, PanelVersion, Run
+from theramark_backend.db.tables import LibraryEntry, PanelRecord, PanelVersion, Run
 from theramark_backend.panels import contents_of, open_panel
 from theramark_backend.services import Services
 from theramark_backend.storage.files import FileStore, hash_in
@@ -46,7 +47,9 @@ class Requested(BaseModel, extra="forbid"):
     """Only what the kind takes. Without a choice of lines, `apply` takes its own panel's."""
 
     target_panel_id: str | None = Field(None, description="The panel to test on.")
-    reference_panel_id: str | None = Field(None, description="A screen of many of the same lines.")
+    reference_panel_id: str | None = Field(
+        None, description="Another panel, which has screened many of the same cell lines."
+    )
     stored_model: ModelId | None = Field(
         None, description="The run_id and name of one of /api/models."
     )
@@ -110,6 +113,11 @@ def attached_to(run: Run) -> Attached:
     return Attached.model_validate(run.attachments or {})
 
 
+def reference_of(run: Run) -> PanelRecord | None:
+    version = run.other_version if attached_to(run).requested.reference_panel_id else None
+    return version.panel if version else None
+
+
 def inputs_of(files: FileStore, run: Run) -> RunInputs:
     attached = attached_to(run)
     model = _load_model(files, attached.model_file) if attached.model_file else None
@@ -123,14 +131,17 @@ def open_inputs(
     gene_sets: dict[str, list[str]] = {}
     for file in library.with_role("gene_sets"):
         gene_sets |= gene_sets_of(reader(services).read(file.source(services.files)).table)
-    other = None
+    attached = Attachments(stored_model=inputs.model, gene_sets=gene_sets)
     if analysis.reads_untested:
         panel = _lines_to_predict(services, inputs, library, reader)
     else:
         panel = open_panel(services.files, inputs.version)
-        other = open_panel(services.files, inputs.other) if inputs.other else None
-    target, reference = (None, other) if "reference" in analysis.takes else (other, None)
-    return OpenedRun(analysis.given(Attachments(target, inputs.model, gene_sets, reference)), panel)
+    if inputs.other and (role := analysis.second_panel):
+        other = open_panel(services.files, inputs.other)
+        if role == "reference":
+            other = _with_every_line(services, Recipe.of(inputs.other).model_dump_json(), other)
+        attached = attached.with_panels({role: other})
+    return OpenedRun(analysis.given(attached), panel)
 
 
 def open_if_read(services: Services, kind: str, inputs: RunInputs) -> OpenedRun | None:
@@ -180,11 +191,49 @@ def with_untested(services: Services, files: str, stored: Panel, reader: NewRead
         table = readings[file.id].table.drop(columns="ids", errors="ignore")
         readings[file.id] = replace(readings[file.id], table=table)
     assembly = recipe.assemble(readings, stored.higher_is, untested=True)
-    layers = {
+    return replace(assembly.panel, layers=_named_layers(stored, assembly), measure=stored.measure)
+
+
+@lru_cache(maxsize=4)
+def _with_every_line(services: Services, files: str, stored: Panel) -> Panel:
+    """A reference with its layers' other lines, and what its cell-line tables say of them.
+
+    A form waits for this, so of the recipe's files only those small tables are read.
+    """
+    own = stored.response.index
+    if all(layer.values.index.isin(own).all() for layer in stored.layers.values()):
+        return stored
+    recipe = Recipe.model_validate_json(files)
+    tables = Recipe(files=recipe.with_role("samples"))
+    try:
+        readings = _read(services, tables, CachingReader)
+    except InputError:
+        # Today's readers may refuse a stored panel's file, and it must still serve.
+        return stored
+    assembly = assemble(
+        response=_as_reading("response", stored.response.iloc[:, :0]),
+        higher_is=stored.higher_is,
+        layers={
+            name: _as_reading("layer", layer.values.iloc[:, :1])
+            for name, layer in stored.layers.items()
+        },
+        samples=list(readings.values()),
+        choices=recipe.choices,
+        untested=True,
+    )
+    return replace(
+        stored,
+        response=stored.response.reindex(assembly.panel.response.index),
+        layers=_named_layers(stored, assembly),
+        samples=pd.concat([stored.samples, assembly.panel.samples.drop(own)]),
+    )
+
+
+def _named_layers(stored: Panel, assembly: Assembly) -> dict[str, Layer]:
+    return {
         name: _with_names(layer, assembly.matches[name], stored.response.index)
         for name, layer in stored.layers.items()
     }
-    return replace(assembly.panel, layers=layers, measure=stored.measure)
 
 
 def _library_files(services: Services, attached: Attached) -> Recipe:

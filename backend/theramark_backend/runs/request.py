@@ -62,6 +62,8 @@ def inputs_for(
     """On the panel's latest version or, with a stored model, on the version that trained it."""
     panel = obtain(session, actor, PanelRecord, panel_id, Right.USE)
     _check_fields(kind, asked)
+    if asked.reference_panel_id == panel.id:
+        raise InputError("A panel cannot be its own reference. Choose another, or none.")
     other_id = asked.target_panel_id or asked.reference_panel_id or asked.lines_panel_id
     other = obtain(session, actor, PanelRecord, other_id).latest if other_id else None
     entries = _entries(session, actor, asked)
@@ -243,7 +245,8 @@ def _title(kind: str, inputs: RunInputs) -> str:
     if inputs.model and (model := inputs.attached.requested.stored_model):
         words.append(f"{model_title(model.name or '', inputs.model.about.layers)} model")
     if inputs.other and inputs.other.panel_id != inputs.version.panel_id:
-        words.append(inputs.other.panel.name)
+        is_reference = KINDS[kind].second_panel == "reference"
+        words.append(f"with {inputs.other.panel.name}" if is_reference else inputs.other.panel.name)
     words += [e.name for e in inputs.attached.entries if e.role in ("layer", "gene_sets")]
     return " · ".join(words)
 

@@ -31,7 +31,7 @@ from theramark.upgrades.version_1_predict import TABLES_READ
 from theramark_backend.accounts.access import Actor, obtain, visible
 from theramark_backend.db.tables import PanelRecord, PanelVersion, Run
 from theramark_backend.panels import open_panel
-from theramark_backend.runs.inputs import attached_to
+from theramark_backend.runs.inputs import attached_to, reference_of
 from theramark_backend.storage.files import FileStore
 
 ALL_LAYERS_TITLE = "All layers"
@@ -156,7 +156,9 @@ def _changes_since(run: Run) -> Iterator[str]:
     yield from _change(run.version, own, "its panel")
     if run.other_version is None:
         return
-    if KINDS[run.kind].reads_untested:
+    if reference_of(run):
+        yield from _change(run.other_version, "It drew on", "the reference")
+    elif KINDS[run.kind].reads_untested:
         yield from _change(run.other_version, "The predicted lines are from", "their panel")
     else:
         yield from _change(run.other_version, "It was tested on", "the target panel")

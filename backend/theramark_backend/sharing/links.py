@@ -141,7 +141,8 @@ class Snapshot(BaseModel):
     quoted: list[str] = []
 
     @classmethod
-    def of(cls, files: FileStore, page: Page) -> "Snapshot":
+    def of(cls, files: FileStore, page: Page, drawn_on: Iterable[str] = ()) -> "Snapshot":
+        """`drawn_on` are the ids of panels that it may quote without leading to them."""
         sections = [
             FrozenSection(
                 name=section.name,
@@ -158,7 +159,7 @@ class Snapshot(BaseModel):
             verdict=page.verdict,
             notes=list(page.notes),
             sections=sections,
-            quoted=sorted({lead[1] for lead in leads if lead}),
+            quoted=sorted({lead[1] for lead in leads if lead}.union(drawn_on)),
         )
 
     def load(self, files: FileStore) -> Page:

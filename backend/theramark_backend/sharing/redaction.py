@@ -4,6 +4,7 @@ import hashlib
 import json
 from collections.abc import Collection
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Literal
 
 from sqlalchemy.orm import Session
@@ -18,11 +19,13 @@ from theramark.runs.result import Result
 from theramark_backend.accounts.access import Actor
 from theramark_backend.db.tables import PanelRecord, PanelVersion, Run
 from theramark_backend.explorer import context_of, explorer_page
-from theramark_backend.runs.results import marks_of, parameters_of, provenance_of
+from theramark_backend.runs.inputs import reference_of
+from theramark_backend.runs.results import list_runs, marks_of, parameters_of, provenance_of
 from theramark_backend.services import Services
+from theramark_backend.sharing.passing_on import is_senders_to_give
 
 # What goes out with a view only if its sender ticks it.
-Extra = Literal["groups", "other_panels", "run_names"]
+Extra = Literal["groups", "other_panels", "reference", "run_names"]
 
 # Without its extra, such a section would only say that there is nothing to show.
 _SECTIONS: dict[str, Extra] = {"elsewhere": "other_panels", "models": "run_names"}
@@ -31,8 +34,11 @@ _ADJUSTABLE = ("drug", "gene", "pair")
 
 def label_of_run(run: Run, included: Collection[Extra] = ()) -> Label:
     """The run's own name may give away a second panel or library files, so it is an extra."""
-    by_settings = run_name(KINDS[run.kind].title, parameters_of(run))
-    second = run.other_version if "other_panels" in included else None
+    title, reference = KINDS[run.kind].title, reference_of(run)
+    by_settings = run_name(title, parameters_of(run), with_reference=reference is not None)
+    # Published data is always credited.
+    is_named = (reference.public or "reference" in included) if reference else False
+    second = run.other_version if is_named or "other_panels" in included else None
     return Label(
         subject=run.name if "run_names" in included else by_settings,
         panel=run.version.panel.name,
@@ -76,13 +82,7 @@ class OutgoingView:
         self, services: Services, session: Session, sender: Actor, version: PanelVersion
     ) -> Context:
         """The panel, and of its surroundings only what the view names or the sender has ticked."""
-
-        def may_go(other: PanelRecord) -> bool:
-            # A colleague could neither see nor revoke the link, which would outlast their grant.
-            is_theirs = not other.public and other.user_id != sender.id
-            return "other_panels" in self.included and not is_theirs
-
-        whole = context_of(services, session, sender, version, may_go)
+        whole = context_of(services, session, sender, version, partial(self._may_go, sender))
         groups = whole.groups if "groups" in self.included else self._groups
         # Field by field, so that one added to `Context` stays behind until it is listed here.
         return Context(
@@ -93,6 +93,12 @@ class OutgoingView:
             other_panels=whole.other_panels,
             results=whole.results if "run_names" in self.included else tuple,
         )
+
+    def second_panels(self, session: Session, sender: Actor, version: PanelVersion) -> set[str]:
+        """The ids of those behind the runs that it may quote. Its link must end with them."""
+        runs = list_runs(session, sender, version.panel_id) if "run_names" in self.included else []
+        others = {run.other_version.panel for run in runs if run.other_version}
+        return {other.id for other in others if self._may_go(sender, other)}
 
     def page(self, context: Context, view: View) -> Page:
         page = explorer_page(context, self.name, view)
@@ -107,6 +113,9 @@ class OutgoingView:
         groups = [context.groups.get(name) for name in self._groups]
         facts = [version.id, self.name, self.view.chosen, groups, self._collections(context)]
         return hashlib.sha256(json.dumps(facts, sort_keys=True).encode()).hexdigest()
+
+    def _may_go(self, sender: Actor, other: PanelRecord) -> bool:
+        return "other_panels" in self.included and is_senders_to_give(other, sender)
 
     @property
     def _groups(self) -> list[str]:

@@ -143,6 +143,12 @@ class Analysis(ABC, Generic[P]):
     def obstacle(self, panel: Panel) -> str | None:
         """Why this kind cannot run on the panel whatever the parameters, if it cannot."""
 
+    def lacks_reference(self, panel: Panel) -> bool:
+        """Whether a reference is all that the panel needs. The panel itself stands in for one."""
+        if "reference" not in self.takes or self.attached.reference or not self.obstacle(panel):
+            return False
+        return not self.given(replace(self.attached, reference=panel)).obstacle(panel)
+
     @abstractmethod
     def plan(self, panel: Panel, parameters: P) -> list[Unit]:
         """The units of work, with their expected time on one core. Raises `InputError`."""

@@ -151,9 +151,9 @@ class Modelling(Parameters):
         return recommended_limits(layer, typical_sd)
 
 
-def run_name(title: str, parameters: Parameters) -> str:
+def run_name(title: str, parameters: Parameters, *, with_reference: bool = False) -> str:
     """The kind's title, and a few words for each basic choice that is not the default."""
-    words = [title]
+    words = [title, "with a reference"] if with_reference else [title]
     for name, spec in type(parameters).model_fields.items():
         value = getattr(parameters, name)
         if value == spec.default or not (Basic() in spec.metadata or name == "cell_lines"):

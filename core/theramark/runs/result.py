@@ -74,7 +74,8 @@ class Result:
     @property
     def label(self) -> Label:
         """The run's name from its settings, and its mark if a part of it failed."""
-        name = run_name(self.analysis.title, self.parameters)
+        with_reference = self.analysis.attached.reference is not None
+        name = run_name(self.analysis.title, self.parameters, with_reference=with_reference)
         return Label(subject=name, marks=failure_marks(self.failures))
 
     @property

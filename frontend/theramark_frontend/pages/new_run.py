@@ -29,8 +29,8 @@ from theramark_backend.api.panels import PanelOut
 from theramark_backend.api.runs import list_models
 from theramark_backend.api.uploads import list_entries
 from theramark_backend.db.errors import NotFoundError
-from theramark_backend.db.tables import Run, new_id
-from theramark_backend.panels import groups_of, panels_of
+from theramark_backend.db.tables import PanelRecord, Run, new_id
+from theramark_backend.panels import contents_of, groups_of, panels_of
 from theramark_backend.runs.inputs import (
     MOST_ENTRIES,
     ModelId,
@@ -111,7 +111,8 @@ def run_form(
             sources = Sources.of(attached_to(run).requested)
     held = list_models(services, session, me, record.id) if "stored_model" in analysis.takes else []
     models = {f"{model.run_id}:{model.name}": model for model in held}
-    panels = {p.id: p.name for p in panels_of(session, me) if p.id != record.id}
+    others = [other for other in panels_of(session, me) if other.id != record.id]
+    panels = {other.id: other.name for other in others}
     library = list_entries(session, me)
     roles = {entry.id: entry.file.role for entry in library}
     offered = {"", LIBRARY, record.id, *models, *panels, *roles}
@@ -130,6 +131,8 @@ def run_form(
         matches = opened and _drug_pairs(opened, earlier.get("drug_matches", ()))
     except InputError as error:
         problem = str(error)
+    lacks_reference = bool(opened and opened.analysis.lacks_reference(opened.panel))
+    lacks_target = "target" in analysis.takes and not asked.target_panel_id
     # A group with none of them would tick nothing, which stands for all.
     lines = set(opened.panel.response.index if opened else ())
     return render(
@@ -146,7 +149,10 @@ def run_form(
         panels=panels,
         library=library,
         is_gone=is_gone,
-        awaits_choice=awaits_layer or ("target" in analysis.takes and not asked.target_panel_id),
+        references=_references(others) if "reference" in analysis.takes else {},
+        has_public=any(other.public for other in others),
+        lacks_reference=lacks_reference,
+        awaits_choice=awaits_layer or lacks_target or lacks_reference,
         matches=matches,
         problem=problem,
         **_field_context(analysis.parameters, opened, earlier),
@@ -178,6 +184,20 @@ class DrugPairs:
     rows: list[dict[Any, Any]]
     drugs: list[str]
     target_drugs: list[str]
+
+
+def _references(panels: Sequence[PanelRecord]) -> dict[str, dict[str, str]]:
+    """Each panel's name and size by its id, under a heading. Public ones come first."""
+    groups: dict[str, dict[str, str]] = defaultdict(dict)
+    for panel in sorted(panels, key=lambda panel: (not panel.public, panel.name.casefold())):
+        held = contents_of(panel.latest)
+        knockouts = [layer.features for layer in held.layers if layer.kind == "dependency"]
+        sizes = {"drug": held.drugs, "knockout": max(knockouts, default=0), "line": held.lines}
+        size = ", ".join(counted(count, noun) for noun, count in sizes.items() if count)
+        groups["Public screens" if panel.public else "Your lab’s panels"][panel.id] = (
+            f"{panel.name} ({size})"
+        )
+    return groups
 
 
 def _requested(

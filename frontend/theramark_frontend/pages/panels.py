@@ -59,4 +59,7 @@ def _questions(panel: Panel) -> Iterator[tuple[str, list[tuple[Analysis[Any], st
     """Each question with the kinds that answer it, and why any of them cannot run."""
     for question in Question:
         kinds = [analysis for analysis in KINDS.values() if analysis.question == question]
-        yield question, [(analysis, analysis.obstacle(panel)) for analysis in kinds]
+        yield (
+            question,
+            [(a, None if a.lacks_reference(panel) else a.obstacle(panel)) for a in kinds],
+        )

@@ -20,8 +20,15 @@ from theramark_backend.api.runs import RunOut
 from theramark_backend.api.shares import ShareOut
 from theramark_backend.db.tables import PanelVersion, Run, Share
 from theramark_backend.explorer import explorer_page
+from theramark_backend.runs.inputs import reference_of
 from theramark_backend.runs.results import models_of, open_result, result_page
 from theramark_backend.sharing.links import has_expired, link_label
+from theramark_backend.sharing.passing_on import (
+    check_run,
+    panel_refusal,
+    private_reference,
+    run_refusal,
+)
 from theramark_backend.sharing.redaction import Extra, OutgoingView, label_of_run, outgoing_record
 from theramark_frontend.templating import render
 
@@ -70,12 +77,17 @@ def run_page(
         view=view,
         file_stem=label_of_run(run).showing(page, view).stem,
         shares=_run_dialog(session, origin, me, run, view),
+        refusals={way: run_refusal(run, me, way) for way in ("report", "bundle")},
+        private_reference=private_reference(run),
         **heading,
     )
 
 
 @router.get("/runs/{run_id}/report.html")
-def report(services: App, view: AddressedView, run: SeenRun, included: Included = ()) -> Response:
+def report(
+    services: App, view: AddressedView, me: Me, run: SeenRun, included: Included = ()
+) -> Response:
+    check_run(run, me, "report", included)
     label, result = label_of_run(run, included), open_result(services.files, run)
     html = result.report_html(label, outgoing_record(run, result), view)
     opening = label.showing(result_page(services.files, run, view), view)
@@ -126,17 +138,25 @@ class ShareDialog:
     links: Sequence[ShareOut]
     extras: Mapping[Extra, str]
     version: int | None = None
+    # Why no link can be made.
+    refusal: str | None = None
 
 
 def _run_dialog(session: Session, origin: str, me: Actor, run: Run, view: View) -> ShareDialog:
     own = visible(session, me, Share, Share.run_id == run.id, Share.user_id == me.id)
     links = [share for share in own if View(share.view).chosen == view.chosen]
     extras: dict[Extra, str] = {}
+    if reference := private_reference(run):
+        extras["reference"] = (
+            f"Names and values from your reference “{reference.name}”. "
+            "This result cannot go out without them."
+        )
     if run.name != label_of_run(run).subject:
         extras["run_names"] = f"The run’s name, “{run.name}”"
-    if run.other_version:
+    if run.other_version and not reference_of(run):
         extras["other_panels"] = f"The name of the second panel, “{run.other_version.panel.name}”"
-    return ShareDialog(f"/runs/{run.id}", view, _open(origin, me, links), extras)
+    own_links, refusal = _open(origin, me, links), run_refusal(run, me, "link")
+    return ShareDialog(f"/runs/{run.id}", view, own_links, extras, refusal=refusal)
 
 
 def _explorer_dialog(
@@ -152,9 +172,9 @@ def _explorer_dialog(
     key = shown.key(version, context)
     links = [share for share in own if link_label(share).key == key]
     address = f"/panels/{version.panel_id}/explore/{shown.name}"
-    return ShareDialog(
-        address, shown.view, _open(origin, me, links), _EXTRAS.get(shown.name, {}), version.number
-    )
+    extras, refusal = _EXTRAS.get(shown.name, {}), panel_refusal(version.panel)
+    own_links = _open(origin, me, links)
+    return ShareDialog(address, shown.view, own_links, extras, version.number, refusal)
 
 
 def _open(origin: str, me: Actor, links: Sequence[Share]) -> list[ShareOut]:

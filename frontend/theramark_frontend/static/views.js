@@ -113,8 +113,9 @@ for (const type of ["pointerdown", "focusin", "click"]) {
   document.addEventListener(type, ({ target }) => {
     if (!target.matches?.("a[data-with-view]")) return;
     const query = new URLSearchParams(location.search);
-    // Only a tick may add to what leaves the app.
+    // Only a tick, or a link that says so, may add to what leaves the app.
     query.delete("include");
+    if (target.dataset.includes) query.append("include", target.dataset.includes);
     for (const box of target.closest("form")?.querySelectorAll("[name=include]:checked") ?? []) query.append("include", box.value);
     target.search = query;
   });

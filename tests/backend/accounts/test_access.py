@@ -27,9 +27,10 @@ def ids(client, path):
     return [thing["id"] for thing in client.call("GET", path)]
 
 
-def make_public(services, panel):
+def make_public(services, panel, redistributable=True):
+    terms = {"public": True, "redistributable": redistributable}
     with services.writing() as session:
-        session.execute(update(PanelRecord).filter_by(id=panel["id"]).values(public=True))
+        session.execute(update(PanelRecord).filter_by(id=panel["id"]).values(terms))
 
 
 def test_the_explorer_looks_only_across_what_the_reader_may_see(lab, owner, panel):
