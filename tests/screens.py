@@ -10,6 +10,8 @@ SECOND_DRUGS = ["Erlotinib", "AZD6244", "Our inhibitor", "lapatinib"]
 # The drugs of `covariate_files` that follow the RNA of the first genes, in turn.
 MARKED = ["drug0", "drug1", "drug2"]
 QUICK = {"repeats": 1, "folds": 3}
+# One line's response to each of the reference's drugs in `borrowing_files`.
+PLANTED_VALUE = 0.7654321
 
 
 def screen_files(prefix, drugs, sign, seed):
@@ -71,8 +73,9 @@ def borrowing_files(word="ref"):
     rna = rng.normal(size=(60, len(GENES)))
     drugs = [f"{word}drug{letter}" for letter in "abcdefghijkl"]
     theirs = np.tile(rna, 2) + rng.normal(size=(60, len(drugs)))
+    theirs[3] = PLANTED_VALUE
     ours = pd.DataFrame({"compound": theirs[:, 0] + rng.normal(0, 0.3, 60)}, names)
-    knockouts = pd.DataFrame(-theirs[:, :6] / 3, ids, [f"{word.upper()}{n}" for n in range(6)])
+    knockouts = pd.DataFrame(-theirs[:, :6] / 3, ids, [f"{word}feature{n}" for n in range(6)])
     facts = {"CellLineName": names, "tissue": ["lung", "skin"] * 30}
     table = pd.DataFrame(facts | {"PatientID": [f"{word}patient{n}" for n in range(60)]}, ids)
     aims = pd.DataFrame({"drug": drugs, "targets": GENES * 2})
