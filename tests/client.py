@@ -78,6 +78,10 @@ class Client:
         draft = self.draft(files or simulated_files())
         return self.save(draft, higher_is=higher_is or simulated_panel().higher_is, **body)
 
+    def fetch(self, key):
+        self.call("POST", f"/catalogue/{key}")
+        return self._finished(f"/catalogue/{key}")
+
     def start(self, panel, kind="predict", **parameters):
         body = {"panel_id": panel["id"], "kind": kind, "parameters": parameters}
         return self.call("POST", "/runs", body)

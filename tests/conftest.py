@@ -44,10 +44,18 @@ def data():
     return Path(folder).resolve()
 
 
-@pytest.fixture
-def publisher():
-    with local_publisher() as stand_in:
+@pytest.fixture(scope="session", autouse=True)
+def mirror():
+    """Every app and command of the tests fetches from here, and none from a real publisher."""
+    with local_publisher() as stand_in, pytest.MonkeyPatch.context() as patch:
+        patch.setenv("THERAMARK_CATALOGUE_URL", stand_in.address)
         yield stand_in
+
+
+@pytest.fixture
+def publisher(mirror):
+    yield mirror
+    mirror.clear()
 
 
 @pytest.fixture(scope="session")

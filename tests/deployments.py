@@ -29,6 +29,7 @@ class Deployment:
             "PATH": f"{bin_folder or Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}",
             "THERAMARK_DATA_DIR": str(folder / "data"),
             "THERAMARK_PORT": str(self.port),
+            "THERAMARK_CATALOGUE_URL": os.environ.get("THERAMARK_CATALOGUE_URL", ""),
             "THERAMARK_WORKERS": "2",
             "THERAMARK_LAPSE_SECONDS": "6",
             **settings,

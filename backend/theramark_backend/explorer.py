@@ -64,6 +64,7 @@ def context_of(
             (Named(other.name, f"/panels/{other.id}"), open_other_panel(files, other.latest))
             for other in filter(included, panels_of(session, actor))
             if other.id != version.panel_id
+            and contents_of(other.latest).drugs
             and contents_of(other.latest).simulated == panel.simulated
         ],
         results=lambda: [

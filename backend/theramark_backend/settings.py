@@ -5,18 +5,18 @@ from ipaddress import IPv4Address, IPv6Address
 from pathlib import Path
 
 from platformdirs import user_data_path
-from pydantic import AnyHttpUrl, Field, IPvAnyAddress, field_validator
+from pydantic import AliasChoices, AnyHttpUrl, Field, IPvAnyAddress, field_validator
 from pydantic_settings import BaseSettings, SettingsConfigDict
 from sqlalchemy import URL, make_url
-
-from theramark.assembly.ccle import PUBLISHER
 
 # Each idle worker holds a few hundred megabytes, which a laptop with many cores would feel.
 _MOST_WORKERS_UNASKED = 8
 
 
 class Settings(BaseSettings):
-    model_config = SettingsConfigDict(env_prefix="THERAMARK_", env_ignore_empty=True)
+    model_config = SettingsConfigDict(
+        env_prefix="THERAMARK_", env_ignore_empty=True, populate_by_name=True
+    )
 
     data_dir: Path = Field(default_factory=lambda: user_data_path("theramark", appauthor=False))
     host: IPvAnyAddress | None = None
@@ -38,7 +38,10 @@ class Settings(BaseSettings):
     user_queue_hours: float = Field(default=200, gt=0, allow_inf_nan=False)
     # Set by the image, whose own loopback is unreachable.
     in_container: bool = False
-    ccle_url: str = PUBLISHER
+    # A mirror of the catalogue's files, in place of their publishers. 0.2.0 had the second name.
+    catalogue_url: str | None = Field(
+        default=None, validation_alias=AliasChoices("THERAMARK_CATALOGUE_URL", "THERAMARK_CCLE_URL")
+    )
 
     @field_validator("host", mode="before")
     @classmethod

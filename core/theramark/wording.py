@@ -15,6 +15,13 @@ def span(counts: Iterable[int], noun: str) -> str:
     return counted(most, noun) if least == most else f"{least:,} to {most:,} {noun}s"
 
 
+def size_text(size: float) -> str:
+    for unit, step in (("TB", 1e12), ("GB", 1e9), ("MB", 1e6), ("kB", 1e3)):
+        if size >= step:
+            return f"{round(size / step, 1):g} {unit}"
+    return counted(int(size), "byte")
+
+
 def signed(value: float, style: str = ".2f") -> str:
     """With a true minus sign, and a dash for NaN."""
     return "–" if math.isnan(value) else format(value, style).replace("-", "−")

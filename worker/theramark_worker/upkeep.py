@@ -24,6 +24,7 @@ logger = logging.getLogger(__name__)
 
 Chore = Callable[[], None]
 _INTERVAL_SECONDS = 1.0
+_DOWNLOADS_KEPT_SECONDS = 7 * 24 * 3600
 
 
 def repeat(chores: list[Chore], stopped: threading.Event | None = None) -> list[threading.Thread]:
@@ -46,6 +47,7 @@ def host_chores(services: Services) -> list[Chore]:
     chores: list[Chore] = [
         release_deleted_matrices,
         lambda: files.clear_abandoned_scratch(before=time.time() - 5),
+        lambda: files.clear_abandoned_downloads(before=time.time() - _DOWNLOADS_KEPT_SECONDS),
     ]
     if settings.files_url:
         chores.append(Tidier(services, file_cleanup.tidy_cache))

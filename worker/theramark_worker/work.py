@@ -13,6 +13,7 @@ from sqlalchemy.exc import NoResultFound, SQLAlchemyError
 from theramark.errors import InputError
 from theramark.runs.analysis import Progress
 from theramark.runs.execute import one_blas_thread
+from theramark_backend.catalogue import fetching
 from theramark_backend.db.errors import is_full, is_outage
 from theramark_backend.db.tables import Stage, UnitRecord
 from theramark_backend.jobs import code_version, fair_queue, ledger
@@ -29,6 +30,7 @@ T = TypeVar("T")
 BEAT_SECONDS = 0.5
 _STEPS: Mapping[Stage, Callable[[Services, UnitRecord, Progress], ledger.Output]] = {
     "import": importing.read_draft,
+    "fetch": fetching.fetch_dataset,
     "compute": computing.compute,
     "combine": computing.combine,
 }

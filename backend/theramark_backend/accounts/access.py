@@ -56,6 +56,10 @@ class Actor:
     def has_account(self) -> bool:
         return self.id is not None
 
+    @property
+    def runs_installation(self) -> bool:
+        return self.is_admin or not self.has_account
+
 
 # Acts where there are no accounts. It owns what has no owner, and nothing that has one.
 LOCAL = Actor(None)
@@ -170,13 +174,19 @@ def _drafts(actor: Actor, _: Right) -> Condition:
     return (Draft.user_id == actor.id) & (Draft.panel_id.is_(None) | editable)
 
 
+def _entries(actor: Actor, right: Right) -> Condition:
+    """The catalogue's are for everyone to use, and are removed through the catalogue."""
+    mine, fetched = LibraryEntry.user_id == actor.id, LibraryEntry.dataset.is_not(None)
+    return mine | fetched if right <= Right.USE else mine & ~fetched
+
+
 _RULES: Mapping[type[Any], Callable[[Actor, Right], Condition]] = {
     PanelRecord: _panels,
     Run: _runs,
     Group: _groups,
     Share: _shares,
     Draft: _drafts,
-    LibraryEntry: lambda actor, _: LibraryEntry.user_id == actor.id,
+    LibraryEntry: _entries,
     ApiToken: lambda actor, _: ApiToken.user_id == actor.id,
     Notice: lambda actor, _: Notice.user_id == actor.id,
 }

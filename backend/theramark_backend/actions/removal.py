@@ -3,6 +3,7 @@
 from sqlalchemy import delete, select
 from sqlalchemy.orm import Session
 
+from theramark.catalogue.published import Dataset
 from theramark.wording import counted, quoted
 from theramark_backend.accounts import users
 from theramark_backend.actions.consent import (
@@ -12,6 +13,7 @@ from theramark_backend.actions.consent import (
     asking_first,
     snapshots_quoting,
 )
+from theramark_backend.catalogue.holdings import LAYERS_ALONE, lock_holdings
 from theramark_backend.db.queries import delete_record, find
 from theramark_backend.db.tables import (
     ApiToken,
@@ -87,6 +89,25 @@ def remove_entry(session: Session, consent: Consent, entry_id: str) -> None:
     action = Action(question, "removed a library file", scope, ["Panels that use it keep it."])
     with asking_first(session, consent, action):
         delete_record(session, entry)
+
+
+def remove_dataset(session: Session, consent: Consent, dataset: Dataset) -> None:
+    held = lock_holdings(session)
+    if panel := held.panels.get(dataset.key):
+        delete_panel(session, consent, panel.id)
+    elif entry := held.entries.get(dataset.key):
+        gone: list[Record] = [entry]
+        notes = ["Panels that use it keep it, the public screens among them."]
+        layers = [each for each in held.entries.values() if each.file["role"] == "layer"]
+        if layers == [entry] and (alone := held.panels.get(LAYERS_ALONE)):
+            gone.append(alone)
+            notes.append(f"The panel {quoted(alone.name)} goes with its last layer.")
+        # Anyone's run may name the entry.
+        scope, name = Scope(session.scalars(select(PanelRecord.id)).all()), quoted(entry.name)
+        action = Action(f"Remove {name} for everyone?", f"removed {name}", scope, notes)
+        with asking_first(session, consent, action):
+            for record in gone:
+                delete_record(session, record)
 
 
 def change_user(

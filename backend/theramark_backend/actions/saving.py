@@ -47,7 +47,6 @@ def save_draft(
     name: str | None = None,
     higher_is: Direction | None = None,
     *,
-    public: bool = False,
     consent: Consent | None = None,
 ) -> PanelVersion | None:
     with services.reading() as session:
@@ -65,15 +64,13 @@ def save_draft(
             if preview is None and later_changes(draft).merged:
                 found.append("Later changes of the panel were merged in. Save again in a moment.")
             raise InputError(" ".join(found))
-        as_copy = panel is not None and panel.public and draft.user_id is not None
+        as_copy = panel is not None and panel.public
         with asking_first(session, consent or Consent(), _confirmation(draft, as_copy)):
             delete_record(session, draft)
         if draft.purpose == "library":
             add_to_library(session, draft.user_id, preview.recipe.files, preview)
             return None
         version = _save_panel(session, draft, preview, None if as_copy else panel)
-        # A new version may hold unpublished files, so it makes a laptop's public panel private.
-        version.panel.public = version.panel.redistributable = public
         _require_storage_of_owner(services, session, draft, version.panel)
     catch_up_all(services, version.panel_id)
     # The panel is saved, and its curves can be fitted once the user's queue has room.
@@ -84,7 +81,7 @@ def save_draft(
 
 def _confirmation(draft: Draft, as_copy: bool) -> Action:
     if as_copy:
-        # The draft is from before there were accounts. Others' runs and links must not end by it.
+        # A draft that 0.2.0 stored may be of a public panel. Others' runs must not end by it.
         notes = [f"Everyone here uses {quoted(draft.name)} now, so it stays as it is."]
         return Action("Save your changes as a private copy?", "", Scope(), notes)
     overwritten = [f"{change}." for change in later_changes(draft).conflicts]

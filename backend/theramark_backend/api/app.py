@@ -16,7 +16,7 @@ from theramark.errors import InputError
 from theramark_backend.accounts.access import ForbiddenError
 from theramark_backend.accounts.passwords import ThrottledError, WrongPasswordError
 from theramark_backend.actions.consent import QuestionError
-from theramark_backend.api import accounts, explorer, panels, runs, shares, uploads
+from theramark_backend.api import accounts, catalogue, explorer, panels, runs, shares, uploads
 from theramark_backend.api.authentication import CHALLENGE, AuthenticationMiddleware
 from theramark_backend.api.dependencies import App, Me, Reader
 from theramark_backend.api.middleware import (
@@ -42,6 +42,7 @@ _ROUTERS = (
     panels.grants_router,
     uploads.drafts_router,
     uploads.library_router,
+    catalogue.router,
     runs.router,
     runs.results_router,
     runs.models_router,

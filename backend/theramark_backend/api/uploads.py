@@ -56,7 +56,6 @@ library_router = APIRouter(prefix="/library", tags=["Library"])
 class NewDraft(Body):
     purpose: Purpose = "panel"
     panel_id: str | None = None
-    fetch_ccle: bool = False
     resume: bool = Field(
         False, description="Take up your last draft of `panel_id`, if you have one."
     )
@@ -120,11 +119,7 @@ def create_draft(services: App, session: Reader, me: Me, body: NewDraft) -> Draf
     if body.panel_id is not None:
         # Enough, since the draft of a public panel is saved as a copy.
         obtain(session, me, PanelRecord, body.panel_id, Right.USE)
-    if body.fetch_ccle:
-        _storage_check(services, me)(0)
     draft_id = drafts.create_draft(services, me, body.purpose, body.panel_id, resume=body.resume)
-    if body.fetch_ccle:
-        drafts.fetch_ccle(services, draft_id)
     return _current(services, draft_id)
 
 
@@ -259,11 +254,12 @@ class EntryOut(BaseModel, from_attributes=True):
     created_at: datetime
     file: InputFile
     preview: FilePreview
+    dataset: str | None = Field(description="Its key in the catalogue, if it is everyone's.")
 
 
 @library_router.get("")
 def list_entries(session: Reader, me: Me) -> list[EntryOut]:
-    """Your reference layers, tables and gene sets. They are added through a draft."""
+    """Layers, tables and gene sets: yours, which came through a draft, and the catalogue's."""
     return [EntryOut.model_validate(entry) for entry in library_entries(session, me)]
 
 

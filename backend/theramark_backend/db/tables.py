@@ -25,7 +25,7 @@ from theramark_backend.db.errors import NotFoundError
 
 Document = dict[str, Any]
 JobState = Literal["queued", "running", "done", "failed", "cancelled"]
-Stage = Literal["import", "compute", "combine"]
+Stage = Literal["import", "fetch", "compute", "combine"]
 Purpose = Literal["panel", "library"]
 GrantRole = Literal["viewer", "editor"]
 UNFINISHED: tuple[JobState, ...] = ("queued", "running")

@@ -121,6 +121,12 @@ def beat(services: Services, claimed: UnitRecord, progress: float) -> bool:
         return alive is not None
 
 
+def still_holds(session: Session, claimed: UnitRecord) -> bool:
+    """Whether the claim stands. If so, it does until this transaction ends."""
+    _, unit = _lock(session, claimed.job_id, claimed.key)
+    return unit is not None and unit.token == claimed.token
+
+
 def commit(services: Services, claimed: UnitRecord, output: Output) -> None:
     with services.writing() as session:
         job, unit = _lock(session, claimed.job_id, claimed.key)

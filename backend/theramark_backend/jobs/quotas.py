@@ -8,10 +8,11 @@ from sqlalchemy.orm import Session
 
 from theramark.errors import InputError
 from theramark.runs.analysis import Unit
-from theramark.wording import counted
+from theramark.wording import counted, size_text
 from theramark_backend.accounts.access import Actor, Right, allowed
 from theramark_backend.db.tables import (
     UNFINISHED,
+    CachedReading,
     Draft,
     Job,
     LibraryEntry,
@@ -71,13 +72,6 @@ class Usage(BaseModel):
                 f"{work_text(self.max_queued_seconds)} that each user may queue, and this one "
                 f"needs about {work_text(seconds)}. {_FREE_QUEUE}"
             )
-
-
-def size_text(size: float) -> str:
-    for unit, step in (("TB", 1e12), ("GB", 1e9), ("MB", 1e6), ("kB", 1e3)):
-        if size >= step:
-            return f"{round(size / step, 1):g} {unit}"
-    return counted(int(size), "byte")
 
 
 def work_text(seconds: float) -> str:
@@ -145,6 +139,13 @@ def _files_of(session: Session, user_id: str) -> set[str]:
         select(Job.outcome, Run.attachments).join(Run, Run.id == Job.run_id).where(own_runs),
         select(Share.snapshot).filter_by(user_id=user_id),
     )
-    return {
-        name for query in queries for row in session.execute(query) for name in names_in([*row])
-    }
+    rows = (row for query in queries for row in session.execute(query))
+    return {name for row in rows for name in names_in([*row])} - _catalogue_files(session)
+
+
+def _catalogue_files(session: Session) -> set[str]:
+    """They are here for everyone, so a panel that attaches one does not pay for it."""
+    entries = select(LibraryEntry.file).where(LibraryEntry.dataset.is_not(None))
+    originals = names_in(session.scalars(entries).all())
+    read = select(CachedReading.stored).where(CachedReading.original.in_(originals))
+    return originals | names_in(session.scalars(read).all())

@@ -9,11 +9,12 @@ from redis import Redis, RedisError
 from sqlalchemy import func, select
 from sqlalchemy.orm import Session
 
+from theramark.wording import size_text
 from theramark_backend.accounts.access import Actor, allowed
 from theramark_backend.db.connections import now
 from theramark_backend.db.tables import UNFINISHED, Job, JobState, Run, Stage, UnitRecord
 from theramark_backend.jobs import ledger, workers
-from theramark_backend.jobs.quotas import Usage, size_text, usage_of
+from theramark_backend.jobs.quotas import Usage, usage_of
 from theramark_backend.services import Services
 
 # Before this share is done, the pace so far says too little.
@@ -121,7 +122,7 @@ class Status(BaseModel):
 def status_for(services: Services, session: Session, actor: Actor) -> Status:
     broker_url, host = services.settings.broker_url, _host(services)
     alive = workers.names_alive(session)
-    sees_hosts = actor.is_admin or not actor.has_account
+    sees_hosts = actor.runs_installation
     status = Status(
         problems=[],
         workers=_workers(session, actor, named=sees_hosts),

@@ -90,7 +90,7 @@ class FileStore(Folder):
         incoming = self.root / "incoming"
         incoming.mkdir(parents=True, exist_ok=True)
         self._require_room()
-        with TemporaryDirectory(dir=incoming) as folder, _in_use(Path(folder)):
+        with TemporaryDirectory(dir=incoming) as folder, in_use(Path(folder)):
             yield Path(folder) / "new"
 
     def clear_abandoned_scratch(self, before: float) -> None:
@@ -98,9 +98,26 @@ class FileStore(Folder):
         for folder in self.root.glob("incoming/*"):
             with suppress(Timeout, FileNotFoundError):
                 if folder.stat().st_mtime < before:
-                    with _in_use(folder):
+                    with in_use(folder):
                         pass
                     shutil.rmtree(folder)
+
+    def download_folder(self, filename: str) -> Path:
+        """It outlasts its process, so that a download can go on. Hold `in_use` to write there."""
+        folder = self.root / "downloads" / filename
+        folder.mkdir(parents=True, exist_ok=True)
+        return folder
+
+    def discard_download(self, folder: Path) -> None:
+        """Unless it is in use. The lock's file stays, as another process may be waiting for it."""
+        with suppress(Timeout), in_use(folder):
+            shutil.rmtree(folder / "file", ignore_errors=True)
+
+    def clear_abandoned_downloads(self, before: float) -> None:
+        for path in self.root.glob("downloads/*/file"):
+            with suppress(FileNotFoundError):
+                if all(each.stat().st_mtime < before for each in (path, *path.iterdir())):
+                    self.discard_download(path.parent)
 
     def adopt(self, written: Path, suffix: str) -> str:
         """Move a finished file in. It is stored before the database can refer to it."""
@@ -150,5 +167,5 @@ class FileStore(Folder):
             raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC))
 
 
-def _in_use(scratch: Path) -> FileLock:
-    return FileLock(scratch / "lock", timeout=0, thread_local=False)
+def in_use(folder: Path) -> FileLock:
+    return FileLock(folder / "lock", timeout=0, thread_local=False)

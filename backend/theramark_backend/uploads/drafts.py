@@ -177,16 +177,6 @@ def take_saved_changes(services: Services, draft_id: str) -> None:
         take_saved(session, draft)
 
 
-def fetch_ccle(services: Services, draft_id: str) -> None:
-    with _locked(services, draft_id) as (session, draft, state):
-        if state.recipe.files or draft.purpose != "panel":
-            raise InputError("CCLE can only be fetched into a new, empty panel.")
-        draft.name = "CCLE"
-        recipe = Recipe(fetch_ccle=True)
-        _add_gene_tables(session, draft, recipe)
-        store(session, draft, PanelState(higher_is=None, recipe=recipe))
-
-
 @contextmanager
 def _locked(services: Services, draft_id: str) -> Iterator[tuple[Session, Draft, PanelState]]:
     """The draft, caught up with its panel, and a copy of its state to change."""
@@ -205,11 +195,11 @@ def _start_from(session: Session, actor: Actor, panel: PanelRecord) -> Draft:
         purpose="panel",
         panel_id=panel.id,
         name=panel.name,
-        higher_is=panel.latest.higher_is,
+        higher_is=panel.latest.higher_is if Recipe.of(panel.latest).response else None,
         recipe=panel.latest.recipe,
         base=BaseVersion.at(panel, panel.latest.number, panel.name).model_dump(),
     )
-    if panel.public and actor.has_account:
+    if panel.public:
         # Everyone sees that panel, so the changes go into a private copy.
         draft.panel_id, draft.name = None, f"Copy of {panel.name}"
     session.add(draft)

@@ -6,7 +6,6 @@ from dataclasses import replace
 import pandas as pd
 from sqlalchemy import select
 
-from theramark.assembly import ccle
 from theramark.assembly.assemble import Assembly
 from theramark.assembly.sources import COPY_OF_RESPONSE, is_copy_of_response, read_sources
 from theramark.errors import AmbiguousFileError, InputError, Question
@@ -21,7 +20,7 @@ from theramark_backend.services import Services
 from theramark_backend.storage.panel_files import StoredPanel
 from theramark_backend.uploads.file_replacement import carry_over
 from theramark_backend.uploads.line_matches import recall, store_known_lines
-from theramark_backend.uploads.manifest import FilePreview, InputFile, Overlap, Preview, Recipe
+from theramark_backend.uploads.manifest import FilePreview, Overlap, Preview, Recipe
 from theramark_backend.uploads.parse_cache import CachingReader
 
 _ROWS, _COLUMNS = 4, 6
@@ -32,8 +31,6 @@ def read_draft(services: Services, claimed: UnitRecord, progress: Progress) -> O
     with services.reading() as session:
         draft = session.scalars(select(Draft).where(Draft.job.has(id=claimed.job_id))).one()
     recipe = Recipe.of(draft)
-    if recipe.fetch_ccle:
-        _add_fetched(recipe, _download_ccle(services, progress))
     reader = CachingReader(services)
 
     def read(source: Source) -> Reading:
@@ -46,12 +43,12 @@ def read_draft(services: Services, claimed: UnitRecord, progress: Progress) -> O
             carry_over(recipe.file(file_id), replacement, services.files, read)
     sources = [file.source(services.files) for file in recipe.files]
     results = dict(zip((f.id for f in recipe.files), read_sources(sources, read=read), strict=True))
-    preview = Preview(recipe=recipe, files={i: _preview_file(r) for i, r in results.items()})
+    preview = Preview(recipe=recipe, files={i: preview_file(r) for i, r in results.items()})
     for source, shown in zip(sources, preview.files.values(), strict=True):
         if shown.error and source.options != ReadOptions():
             # A wrong correction must not take away the sheets and columns to choose from.
             (uncorrected,) = read_sources([replace(source, options=ReadOptions())], read=read)
-            shown.choices = _preview_file(uncorrected).choices | shown.choices
+            shown.choices = preview_file(uncorrected).choices | shown.choices
     readings = {i: result for i, result in results.items() if isinstance(result, Reading)}
     readable = Recipe(files=[file for file in recipe.files if file.id in readings])
     if readable.response:
@@ -119,32 +116,7 @@ def _with_remembered(
     return assembly
 
 
-def _add_fetched(recipe: Recipe, fetched: list[InputFile]) -> None:
-    """Whatever was uploaded during the download stays."""
-    if recipe.response:
-        fetched = [file for file in fetched if file.role != "response"]
-    own, recipe.files, recipe.fetch_ccle = recipe.files, fetched, False
-    for file in own:
-        recipe.add(file)
-
-
-def _download_ccle(services: Services, progress: Progress) -> list[InputFile]:
-    with services.files.scratch() as folder:
-        ccle.download(folder, base_url=services.settings.ccle_url, progress=progress)
-        return [
-            InputFile(
-                role=file.role,
-                name=file.name.partition(":")[0],
-                filename=file.filename,
-                size=(folder / file.filename).stat().st_size,
-                original=services.files.adopt(folder / file.filename, ".original"),
-                options=file.options,
-            )
-            for file in ccle.FILES
-        ]
-
-
-def _preview_file(result: Reading | InputError) -> FilePreview:
+def preview_file(result: Reading | InputError) -> FilePreview:
     if isinstance(result, AmbiguousFileError):
         return FilePreview(error=str(result), question=result.question, choices=result.choices)
     if isinstance(result, InputError):

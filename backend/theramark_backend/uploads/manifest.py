@@ -69,8 +69,6 @@ class Replacement(BaseModel):
 
 class Recipe(BaseModel):
     files: list[InputFile] = []
-    # The CCLE files are still to be downloaded.
-    fetch_ccle: bool = False
     # By the new file's id. Only a draft has any.
     replacements: dict[str, Replacement] = {}
     # A file was purged from this version, which now holds nothing but its other uploads.
@@ -166,7 +164,7 @@ class Overlap(BaseModel):
 
 
 class Preview(BaseModel):
-    """The outcome of reading a draft. `recipe` includes fetched files and remembered matches."""
+    """The outcome of reading a draft. `recipe` includes remembered matches."""
 
     recipe: Recipe
     files: dict[str, FilePreview]

@@ -4,6 +4,7 @@ from collections.abc import Callable, Mapping
 from dataclasses import replace
 from functools import partial
 
+from theramark.errors import InputError
 from theramark.explorer.context import Context
 from theramark.explorer.drug import drug_page
 from theramark.explorer.enrichment import enrichment_page
@@ -32,6 +33,10 @@ _DRAW: Mapping[str, _Draw] = {
 
 
 def _page(name: str, context: Context, view: View) -> Page:
+    if context.panel.response.columns.empty:
+        raise InputError(
+            "This panel has no drug responses to explore. Open a screen that has its layers."
+        )
     panel = screened(context.panel)
     page = _DRAW[name](replace(context, panel=panel), view)
     if panel.simulated:

@@ -8,18 +8,21 @@ from sqlalchemy import select
 from sqlalchemy.orm import Session
 
 from theramark.analyses.kinds import KINDS
-from theramark.assembly.ccle import TERMS
+from theramark.catalogue.datasets import BY_BROWSER, BY_BROWSER_URL
 from theramark.fields import fields_of
 from theramark.methods.models.catalogue import MODELS
+from theramark.wording import size_text
 from theramark_backend.accounts.access import Actor, Right, allowed
 from theramark_backend.api.accounts import list_notices
+from theramark_backend.api.catalogue import list_datasets
 from theramark_backend.api.dependencies import App, Me, Origin, Reader
 from theramark_backend.api.panels import list_panels
 from theramark_backend.api.runs import list_models
 from theramark_backend.api.shares import list_own_shares
 from theramark_backend.api.uploads import list_entries
+from theramark_backend.catalogue.fetching import DOWNLOAD_SHARE
 from theramark_backend.db.tables import Draft, Purpose, Run
-from theramark_backend.jobs.quotas import size_text, work_text
+from theramark_backend.jobs.quotas import work_text
 from theramark_backend.jobs.status import status_for
 from theramark_backend.runs.inputs import Requested
 from theramark_backend.runs.request import taken_by
@@ -40,15 +43,23 @@ def home(request: Request, session: Reader, me: Me) -> Response:
         "home.html",
         panels=list_panels(session, me),
         drafts=_named_drafts(session, me, "panel"),
-        terms=TERMS,
         notices=list_notices(session, me),
     )
 
 
 @router.get("/library")
 def library(request: Request, session: Reader, me: Me) -> Response:
-    drafts = _named_drafts(session, me, "library")
-    return render(request, "library.html", entries=list_entries(session, me), drafts=drafts)
+    return render(
+        request,
+        "library.html",
+        entries=list_entries(session, me),
+        drafts=_named_drafts(session, me, "library"),
+        datasets=list_datasets(session, me),
+        by_browser=BY_BROWSER,
+        by_browser_url=BY_BROWSER_URL,
+        download_share=DOWNLOAD_SHARE,
+        size=size_text,
+    )
 
 
 @router.get("/shares")

@@ -208,10 +208,9 @@ def test_work_on_a_public_panel_stays_private(lab, owner, panel, services, clien
 
 
 def test_the_first_administrator_gets_what_was_made_on_the_laptop(client, lab, services):
-    fetched, changed = client.panel(small_files()), client.panel(small_files())
+    fetched = client.panel(small_files())
     make_public(services, fetched)
-    make_public(services, changed)
-    client.save(client.draft(panel_id=changed["id"]))
+    client.save(client.draft(panel_id=fetched["id"]))
     run = client.result(fetched, "associate")
     link = client.call("POST", f"/runs/{run['id']}/shares", {})
     client.save(client.draft([LAYER], purpose="library"))

@@ -42,6 +42,7 @@ def known(lab):
         "token_id": owner.call("POST", "/account/tokens", {"name": "Token"})["id"],
         "user_id": lab.colleague(owner, panel, "viewer").id,
         "file_id": panel["files"][1]["id"],
+        "dataset_key": "hallmark",
         "page": "overview",
         "table": "associations",
         "block": "volcano",

@@ -3,7 +3,6 @@ import pandas as pd
 import pytest
 
 from tests.client import QUICK, simulated_files
-from theramark.assembly import ccle
 from theramark.assembly.demo import simulated_panel
 from theramark_backend.db.tables import PanelRecord
 from theramark_backend.panels import open_panel
@@ -167,14 +166,6 @@ def test_a_library_layer_is_attached_without_a_copy(client, services, stored):
 
     client.call("DELETE", f"/library/{entry['id']}")
     assert all(stored(panel).lines_in("protein").size > 80 for panel in panels)
-
-
-def test_a_file_that_is_added_while_ccle_downloads_stays(client, services, publisher):
-    services.settings.ccle_url, _ = publisher
-    draft = client.call("POST", "/drafts", {"fetch_ccle": True})
-    client.upload(draft, *LAYER)
-    names = [file["filename"] for file in client.settled(draft)["files"]]
-    assert (len(names), names[-1]) == (len(ccle.FILES) + 1, "rppa.csv")
 
 
 def test_a_file_past_the_limit_is_refused_before_it_is_read(client):

@@ -114,9 +114,9 @@ def test_a_draft_that_was_stored_without_a_base_merges_too(client, services):
 
 def test_a_draft_from_before_accounts_leaves_a_public_panel_public(client, services, lab):
     panel = client.panel(small_files())
+    draft = client.draft([("layer", "unpublished.csv", LAYER[2])], panel_id=panel["id"])
     with services.writing() as session:
         session.get(PanelRecord, panel["id"]).public = True
-    draft = client.draft([("layer", "unpublished.csv", LAYER[2])], panel_id=panel["id"])
     admin, guest = lab.user(), lab.user("guest")
     before = guest.call("GET", "/panels")
     save = f"/drafts/{draft['id']}/save"

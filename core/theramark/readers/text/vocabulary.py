@@ -196,7 +196,7 @@ _HEADINGS: dict[Meaning, Sequence[str]] = {
         "genesymbolof(?:proteintarget|targets)|(?:putative|nominal|primary|repurposing)targets?",
         "targetgenes?|genetargets?",
     ),
-    Meaning.MECHANISM: ("moa|mechanism(?:ofaction)?",),
+    Meaning.MECHANISM: ("moa|mechanism(?:ofaction)?", "targetpathway"),
     Meaning.ANNOTATION: (
         _Words("id$"),
         "entrez.*|chr|chrom|chromosome|start|end|stop|strand|(?:gene|effective)?length|cytoband"

@@ -1,0 +1,1 @@
+"""Public datasets: where they are published, under which terms, and how to download them."""
