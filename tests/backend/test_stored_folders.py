@@ -48,10 +48,14 @@ def copy(folder, tmp_path):
     return Settings(data_dir=shutil.copytree(folder / "data", tmp_path / "copy"))
 
 
+# Fields that the API no longer has. The changelog gives the upgrade step of each.
+REMOVED = {"fetch_ccle"}
+
+
 def assert_contains(now, then, place):
     """Equal, except that fields may have been added."""
     if isinstance(then, dict):
-        for key in then:
+        for key in then.keys() - REMOVED:
             assert_contains(now[key], then[key], f"{place} {key}")
     elif isinstance(then, list) and place.endswith(" tables"):
         assert set(then) <= set(now), place
