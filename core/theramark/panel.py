@@ -98,6 +98,8 @@ class Layer:
     measure: Measure = field(default_factory=Measure)
     higher_is: Direction | None = None
     drugs: pd.DataFrame | None = None
+    # For a drug of the panel, the features that its model must not read: its own compound.
+    barred: Mapping[str, frozenset[str]] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
         _require_unique(self.values, "The layer", "feature")

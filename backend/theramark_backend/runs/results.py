@@ -198,9 +198,10 @@ def _facts(files: FileStore, run: Run) -> list[ModelFacts]:
 
 def _facts_from_scores(files: FileStore, run: Run, *, by_tissue: bool) -> list[ModelFacts]:
     """A prediction's fits can be millions of rows, which a list has no need of."""
-    needed = {"scores", "layers", "measures", "about", *TABLES_READ}
+    needed = {"scores", "layers", "reference", "measures", "about", *TABLES_READ}
     tables = open_result(files, run, only=needed).tables
     response, read = stored_response(tables), list(tables.read("layers")["layer"])
+    read = read[: len(read) - tables.rows("reference")]
     scores = tables.read("scores", columns=["layer", "tissue", "model", "drug"])
     facts = []
     for name, (layer, tissue) in final_models.named(tables, by_tissue=by_tissue).items():

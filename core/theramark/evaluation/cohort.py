@@ -1,7 +1,7 @@
 """Which cell lines and drugs are modelled, and why the other drugs are left out."""
 
 from collections import defaultdict
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Literal
@@ -94,7 +94,7 @@ class Cohort:
             # Names are cut again for every drug, which is several times faster on objects.
             names = self.panel.response.index[origin.lines].astype(object)
             origin.inputs[key] = Inputs.of(self.panel, layers, names)
-        own = origin.inputs[key].only(np.searchsorted(origin.lines, self.lines))
+        own = origin.inputs[key].only(np.searchsorted(origin.lines, self.lines)).fit_for(self.drugs)
         adjustment = origin.adjustment
         covariates = adjustment.covariates(self.drugs, self.lines) if adjustment else None
         return replace(own, patients=self.patients, covariates=covariates)
@@ -151,14 +151,26 @@ class Cohort:
         return self._cut([self._row_of[drug] for drug in drugs], np.ones(self.lines.size, bool))
 
     def rows_by_lines(self) -> list[list[int]]:
-        """The drugs' positions, in groups that were measured on the same lines."""
-        groups = defaultdict(list)
-        for row, pattern in enumerate(np.packbits(self.measured, axis=1)):
-            groups[pattern.tobytes()].append(row)
+        """As `rows_by_features`, of drugs that were also measured on the same lines."""
+        return self._grouped(line.tobytes() for line in np.packbits(self.measured, axis=1))
+
+    def rows_by_features(self) -> list[list[int]]:
+        """The drugs' positions, in groups to which the same features are barred."""
+        return self._grouped(b"" for _ in self.drugs)
+
+    def _grouped(self, keys: Iterable[bytes]) -> list[list[int]]:
+        groups, barring = defaultdict(list), [self.panel.layers[n].barred for n in self.layers]
+        for row, (drug, key) in enumerate(zip(self.drugs, keys, strict=True)):
+            groups[key, *(barred.get(drug) for barred in barring)].append(row)
         return list(groups.values())
 
+    def by_features(self) -> list["Cohort"]:
+        """The same lines, for each group of `rows_by_features`."""
+        groups, every_line = self.rows_by_features(), np.ones(self.lines.size, bool)
+        return [self._cut(rows, every_line) for rows in groups] if len(groups) > 1 else [self]
+
     def without_gaps(self) -> list["Cohort"]:
-        """A cohort for each group of drugs that were measured on the same lines."""
+        """A cohort for each group of `rows_by_lines`."""
         return [self._cut(rows, self.measured[rows[0]]) for rows in self.rows_by_lines()]
 
     def positions_of(self, part: "Cohort") -> tuple[IntArray, IntArray]:

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 
@@ -60,6 +60,8 @@ class Evaluation:
     final_rows: Callable[[Fitted, Cohort], Iterator[Rows]] | None = None
     # Each task is then one fold, as where each is timed.
     fold_by_fold: bool = False
+    # Those of `beside`, whose predictions are kept for the kind and get no row of scores.
+    side_variants: ClassVar[tuple[str, ...]] = ()
 
     @cached_property
     def shape(self) -> Shape:
@@ -103,20 +105,36 @@ class Evaluation:
 
     def predict(self, cohort: Cohort, task: Task, meter: Meter) -> Iterator[Rows]:
         """The real responses of some drugs. An evaluation of several variants overrides it."""
+        return self.rows_of_held(self.held_out(cohort, task, meter, advances=True), task, meter)
+
+    def rows_of_held(self, held: HeldOut, task: Task, meter: Meter) -> Iterator[Rows]:
+        yield self.prediction_rows(held)
+        yield self.score_rows(held, task)
+        yield from self.beside(held, task, meter)
+
+    def held_out(
+        self, cohort: Cohort, task: Task, meter: Meter, *, advances: bool = False
+    ) -> HeldOut:
         held = HeldOut.blank(cohort, self.scheme)
         for part in parts_of(self.model, cohort):
             CrossValidation(self.model, part, self.splits(part, task), meter).fill(held)
-            meter.advance(len(part.drugs))
-        yield self.prediction_rows(held)
-        yield self.score_rows(held, task)
+            meter.advance(advances * len(part.drugs))
+        return held
+
+    def beside(self, held: HeldOut, task: Task, meter: Meter) -> Iterator[Rows]:
+        """The `piece_rows` of other ways to predict the same folds."""
+        return iter(())
 
     def fit_final(self, cohort: Cohort, meter: Meter) -> Iterator[Rows]:
-        assert self.final_rows is not None
         for part in parts_of(self.model, cohort):
             models = fit_final(self.model, part, self.scheme.seed, meter)
             for drug, model in zip(part.drugs, models, strict=True):
-                rows = self.final_rows(model, part.of_drugs([drug]))
+                rows = self.rows_of_final(model, part.of_drugs([drug]))
                 yield from keyed({**self.key, "drug": drug}, rows)
+
+    def rows_of_final(self, model: Fitted, cohort: Cohort) -> Iterator[Rows]:
+        assert self.final_rows is not None
+        return self.final_rows(model, cohort)
 
     def splits(self, part: Cohort, task: Task) -> Splits:
         """The task's own."""
@@ -130,13 +148,15 @@ class Evaluation:
 
     def score_rows(self, held: HeldOut, task: Task, variant: str = "") -> Rows:
         """The scores or, if the task has only some of the folds, a piece to be scored later."""
-        names = {"evaluation": task.evaluation, "variant": variant, "drug": held.cohort.drugs}
-        if task.repeats is None:
-            return "fits", names | self.scores(held)
+        if task.repeats is not None:
+            return self.piece_rows(held, task, variant)
+        return "fits", _names(held, task, variant) | self.scores(held)
+
+    def piece_rows(self, held: HeldOut, task: Task, variant: str) -> Rows:
         predicted = held.predicted.reshape(len(held.predicted), -1)
         cells = [np.flatnonzero(np.isfinite(row)) for row in predicted]
         values = [row[own] for row, own in zip(predicted, cells, strict=True)]
-        return "pieces", names | {"cells": cells, "predicted": values}
+        return "pieces", _names(held, task, variant) | {"cells": cells, "predicted": values}
 
     def scores(self, held: HeldOut) -> dict[str, Any]:
         """The columns of the table `fits`, for drugs that have all of their predictions."""
@@ -211,6 +231,10 @@ class Evaluation:
             draw = partial(shuffler.draw, rng=stream(drug))
             to_match = np.inf if observed is None else observed[row]
             yield drug, refitted_null(validation, row, draw, to_match, count, self.test.enough_hits)
+
+
+def _names(held: HeldOut, task: Task, variant: str) -> dict[str, Any]:
+    return {"evaluation": task.evaluation, "variant": variant, "drug": held.cohort.drugs}
 
 
 def _without_features(model: Model, cohort: Cohort) -> list[str]:

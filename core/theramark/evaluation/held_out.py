@@ -63,6 +63,12 @@ class HeldOut:
         arrays = self.fold_of, self.predicted, self.sizes, self.training_mean, self.training_sd
         return HeldOut(cohort, self.scheme, self.tested, *(array[rows] for array in arrays))
 
+    def among(self, members: BoolArray) -> "HeldOut":
+        """For scoring some of the cohort's lines."""
+        arrays = self.fold_of, self.predicted, self.sizes, self.training_mean, self.training_sd
+        kept: list[Any] = [array[..., members[self.tested]] for array in arrays]
+        return HeldOut(self.cohort, self.scheme, self.tested & members, *kept)
+
     def enter(self, part: Cohort, splits: Splits, repeats: Iterable[Repeat] = ()) -> None:
         """Fills in the folds of a part of the cohort, and the predictions of its `repeats`."""
         cells = self.enter_folds(part, splits)

@@ -148,6 +148,8 @@ class Outcome:
         """The rows that `fits` lacks, as no one task had all the folds."""
         rows: list[Rows] = []
         for number, variant in self._pieces:
+            if variant in self.evaluations[number].side_variants:
+                continue
             held = self.held_out(number, variant).completed()
             if held.cohort.drugs:
                 names = {"evaluation": number, "variant": variant, "drug": held.cohort.drugs}

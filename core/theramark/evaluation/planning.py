@@ -8,7 +8,7 @@ from itertools import product
 from theramark.errors import InputError
 from theramark.evaluation.costs import ShuffleTest
 from theramark.evaluation.definition import Evaluation
-from theramark.evaluation.prediction import is_joint
+from theramark.evaluation.prediction import is_joint, parts_of
 from theramark.evaluation.significance import ENOUGH_HITS
 from theramark.evaluation.tasks import (
     SHORTEST_UNIT_SECONDS,
@@ -51,13 +51,8 @@ def further_tasks(
 
 
 def _groups(evaluation: Evaluation, number: int, drugs: Sequence[str]) -> Iterator["_Group"]:
-    if evaluation.model.takes_gaps:
-        yield _Group(evaluation, Task(number, tuple(drugs)), evaluation.cohort.lines.size)
-        return
-    cohort = evaluation.cohort.of_drugs(drugs)
-    lines = cohort.measured.sum(axis=1).tolist()
-    for rows in cohort.rows_by_lines():
-        yield _Group(evaluation, Task(number, tuple(drugs[row] for row in rows)), lines[rows[0]])
+    for part in parts_of(evaluation.model, evaluation.cohort.of_drugs(drugs)):
+        yield _Group(evaluation, Task(number, tuple(part.drugs)), part.lines.size)
 
 
 @dataclass(frozen=True, eq=False)

@@ -37,7 +37,9 @@ def is_joint(model: Model) -> bool:
 
 def parts_of(model: Model, cohort: Cohort) -> list[Cohort]:
     """What is fitted together. Unless the model takes gaps, a drug gets only its own lines."""
-    return [cohort] if model.takes_gaps else cohort.without_gaps()
+    if is_joint(model):
+        return [cohort]
+    return cohort.by_features() if model.takes_gaps else cohort.without_gaps()
 
 
 def cross_predict(

@@ -38,8 +38,10 @@ class LayerTested(Evaluation):
 
     def fit_final(self, cohort: Cohort, meter: Meter) -> Iterator[Rows]:
         yield from super().fit_final(cohort, meter)
-        if len(cohort.layers) > 1:
-            return
+        for part in cohort.by_features() if len(cohort.layers) == 1 else ():
+            yield from self._layer_tests(part, meter)
+
+    def _layer_tests(self, cohort: Cohort, meter: Meter) -> Iterator[Rows]:
         inputs, panel = cohort.inputs, cohort.panel
         responses = counted_responses(panel, cohort.drugs, cohort.line_names).to_numpy().T
         covariates = inputs.covariates or Covariates.none(cohort.lines.size)

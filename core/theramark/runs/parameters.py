@@ -12,6 +12,7 @@ from theramark.methods.screening import screened
 from theramark.pages.paragraph import every
 from theramark.panel import FeatureLimits, Layer, Panel
 from theramark.runs.names import chosen_drugs, chosen_lines, chosen_names
+from theramark.screens.same_compound import without_own_compounds
 from theramark.wording import counted
 
 
@@ -139,7 +140,7 @@ class Modelling(Parameters):
             name: replace(layer, limits=self._limits(layer, typical_sd.get(name, 0)))
             for name, layer in panel.layers.items()
         }
-        return replace(panel, layers=layers)
+        return without_own_compounds(replace(panel, layers=layers))
 
     def line_sets(self, panel: Panel, layer: str) -> dict[str, BoolArray]:
         """The lines among which a layer's features are filtered, by tissue or under ""."""

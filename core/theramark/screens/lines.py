@@ -1,7 +1,9 @@
 """Which row of a reference is which line of a panel."""
 
+from collections.abc import Mapping
 from dataclasses import replace
 from functools import reduce
+from typing import Any
 
 import pandas as pd
 
@@ -21,3 +23,38 @@ def with_every_line(panel: Panel) -> Panel:
 def reference_rows(panel: Panel, reference: Panel) -> "pd.Series[str]":
     """From each of the panel's lines that the reference surely has, to its name there."""
     return same_lines(with_every_line(reference), panel)
+
+
+def under_one_name(panel: Panel, reference: Panel) -> tuple[Panel, Panel]:
+    """Both with every line of their layers, and each line under the panel's name if it has one.
+
+    A row that might be a line of the other, but is not surely so, is left out.
+    """
+    reference = with_every_line(reference)
+    rows = same_lines(reference, panel)
+    names, layers = dict(zip(rows, rows.index, strict=True)), {}
+    for name, layer in panel.layers.items():
+        others = layer.values.index.difference(panel.response.index)
+        found = same_lines(reference, Panel(pd.DataFrame(index=others), panel.higher_is))
+        own = {row: row for row in layer.values.index.difference(found.index)}
+        own |= {row: names.setdefault(at, row) for row, at in found[~found.isin(rows)].items()}
+        layers[name] = replace(layer, values=_renamed(layer.values, own))
+    ours = with_every_line(replace(panel, layers=layers))
+    free = reference.response.index.difference(list(names)).difference(ours.response.index)
+    names |= {row: row for row in free}
+    theirs = replace(
+        reference,
+        response=_renamed(reference.response, names),
+        samples=_renamed(reference.samples, names),
+        layers={
+            n: replace(a, values=_renamed(a.values, names)) for n, a in reference.layers.items()
+        },
+    )
+    return ours, theirs
+
+
+def _renamed(table: pd.DataFrame, names: Mapping[Any, Any]) -> pd.DataFrame:
+    """The rows that `names` has, under their new names."""
+    renamed = pd.Index([names.get(row) for row in table.index], dtype="str", name="cell_line")
+    kept = renamed.notna() & ~renamed.duplicated()
+    return table.set_axis(renamed) if kept.all() else table[kept].set_axis(renamed[kept])

@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
@@ -9,7 +10,7 @@ import pandas as pd
 from theramark.arrays import FloatArray
 from theramark.panel import Panel
 from theramark.readers.names.drugs import Drugs, ingredients, listed_drugs, possible_drugs
-from theramark.screens.screen import Screen
+from theramark.screens.screen import Screen, own_screens
 
 BY_NAME, BY_VALUES, IN_COMBINATION = "same compound", "same measurements", "shares a compound"
 # Two screens of one compound agree less than this, and so do two compounds of one screen.
@@ -45,6 +46,20 @@ def same_compounds(panel: Panel, drugs: Sequence[str], screen: Screen) -> pd.Dat
                 reasons.setdefault((drug, other), IN_COMBINATION)
     rows = sorted((*pair, reason) for pair, reason in reasons.items())
     return pd.DataFrame(rows, columns=["drug", "reference_drug", "reason"], dtype="str")
+
+
+def barred_features(same: pd.DataFrame) -> dict[str, frozenset[str]]:
+    """`same_compounds` as `Layer.barred`."""
+    return {str(drug): frozenset(own) for drug, own in same.groupby("drug")["reference_drug"]}
+
+
+def without_own_compounds(panel: Panel) -> Panel:
+    """With each drug's own compound barred, in every layer that is a screen of drugs."""
+    layers, drugs = dict(panel.layers), panel.response.columns.tolist()
+    for screen in own_screens(panel):
+        barred = barred_features(same_compounds(panel, drugs, screen))
+        layers[screen.name] = replace(layers[screen.name], barred=barred)
+    return replace(panel, layers=layers)
 
 
 def _holders(drugs: Drugs) -> dict[str, list[str]]:

@@ -2,7 +2,7 @@
 
 import math
 import time
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Literal
 
 import numpy as np
@@ -14,8 +14,9 @@ from theramark.analyses.compare.tables import TABLES
 from theramark.analyses.compare.text import HOW_COMPARED, compare_methods
 from theramark.analyses.kinds import register
 from theramark.errors import InputError
-from theramark.evaluation.analysis import Evaluating, layers_table
-from theramark.evaluation.cohort import panel_obstacle, select
+from theramark.evaluation.analysis import layers_table
+from theramark.evaluation.borrowing import Borrowing, Borrows, borrowing_frames, borrowing_methods
+from theramark.evaluation.cohort import Cohort, panel_obstacle, select
 from theramark.evaluation.definition import Evaluation
 from theramark.evaluation.held_out import HeldOut
 from theramark.evaluation.outcome import Outcome
@@ -30,6 +31,8 @@ from theramark.panel import Panel
 from theramark.runs.analysis import Frames, Question, Scope
 from theramark.runs.functions import run_analysis
 from theramark.runs.result import Result
+from theramark.screens.borrowed import Borrowed
+from theramark.screens.screen import REFERENCE
 from theramark.wording import counted, joined, quoted
 
 _SHARED_FOLDS = (
@@ -39,14 +42,15 @@ _SHARED_FOLDS = (
 _FAILED = "It failed for some responses, and all models are scored on the same ones."
 
 
-class _TimedByFold(Evaluation):
-    def compute(self, task: Task, meter: Meter) -> Iterator[Rows]:
+class _TimedByFold(Borrows):
+    def predict(self, cohort: Cohort, task: Task, meter: Meter) -> Iterator[Rows]:
         assert task.repeats
         assert task.folds
         start = time.thread_time()
-        yield from super().compute(task, meter)
+        held = self.held_out(cohort, task, meter, advances=True)
         fit = {"repeat": 1 + task.repeats[0], "fold": self.scheme.names[task.folds[0]]}
         yield "cpu_time", {**self.key, **fit, "seconds": time.thread_time() - start}
+        yield from self.rows_of_held(held, task, meter)
 
     def prediction_rows(self, held: HeldOut) -> Rows:
         """With the folds' names in place of their numbers."""
@@ -57,22 +61,23 @@ class _TimedByFold(Evaluation):
         return table, {**columns, "fold": folds}
 
 
-class Compare(Evaluating[CompareParameters]):
+class Compare(Borrowing[CompareParameters]):
     kind = "compare"
     title = "Compare models"
     summary = "Find which model best predicts cell lines that it has not seen, and by how much."
     question = Question.BEST_PREDICTOR
     tables = TABLES
-    takes = ("reference",)
     parameters = CompareParameters
     page = staticmethod(compare_page)
     methods = staticmethod(compare_methods)
 
     def obstacle(self, panel: Panel) -> str | None:
+        if self.attached.reference:
+            return self.reference_obstacle(panel)
         return panel_obstacle(panel, needs_layer=False)
 
     def evaluations(self, panel: Panel, parameters: CompareParameters) -> list[Evaluation]:
-        return _runnable(panel, parameters)[0]
+        return _runnable(panel, parameters, self.borrowed(panel, parameters))[0]
 
     def scope(self, panel: Panel, parameters: CompareParameters) -> list[Scope]:
         cohort = self.evaluations(panel, parameters)[0].cohort
@@ -85,27 +90,34 @@ class Compare(Evaluating[CompareParameters]):
         drugs_scored = outcome.scores["model"].value_counts()
         scored = {m: e for m, e in tried.items() if drugs_scored.get(m) == len(cohort.drugs)}
         reasons = {model: _FAILED for model in tried if model not in scored}
-        reasons |= _runnable(panel, parameters)[1]
+        borrowed = self.borrowed(panel, parameters)
+        reasons |= _runnable(panel, parameters, borrowed)[1]
         folds = np.array(scheme.names)[scheme.fold_of[0, cohort.lines]]
-        layers, notes = _usable_layers(panel, parameters)
+        layers, notes = _usable_layers(
+            panel, parameters, cohort.panel.lines_in(REFERENCE) if borrowed else []
+        )
         if not (cohort.measured.all() or parameters.fold_column):
             notes.append(_SHARED_FOLDS)
+        methods = [*borrowing_methods(borrowed), *(HOW_COMPARED if len(scored) > 1 else [])]
         times = outcome.computed.read("cpu_time").groupby(["model", "repeat", "fold"], sort=False)
         return {
             **(_score_tables(outcome, scored, parameters) if scored else {}),
             "cpu_time": times.sum().reset_index(),
             "skipped_models": pd.DataFrame(sorted(reasons.items()), columns=["model", "reason"]),
-            "lines": panel.tissues.take(cohort.lines).reset_index().assign(fold=folds),
-            "layers": layers_table(panel, layers),
-            "protocol": protocol_table(notes, HOW_COMPARED if len(scored) > 1 else []),
+            "lines": cohort.panel.tissues.take(cohort.lines).reset_index().assign(fold=folds),
+            **borrowing_frames(borrowed, outcome, scored.values()),
+            "layers": layers_table(cohort.panel, layers + [REFERENCE] * bool(borrowed)),
+            "protocol": protocol_table(notes, methods),
         }
 
 
 def _runnable(
-    panel: Panel, parameters: CompareParameters
+    panel: Panel, parameters: CompareParameters, borrowed: Borrowed | None
 ) -> tuple[list[Evaluation], dict[str, str]]:
     """An evaluation of each chosen model that can run, and why each of the others cannot."""
     layers = _usable_layers(panel, parameters)[0]
+    if borrowed:
+        panel, layers = borrowed.panel, [*layers, REFERENCE]
     cohort = select(panel, parameters.drugs_read(panel), layers, require="any")
     # A line is held out for all drugs at once.
     scheme = parameters.fold_scheme(panel, repeats=1).shared_by(cohort)
@@ -115,7 +127,9 @@ def _runnable(
     for name, model in parameters.chosen_models.items():
         key = {"model": name, "layer": ", ".join(layers), "tissue": POOLED}
         read = cohort if model.reads_features else cohort.reading([])
-        evaluation = _TimedByFold(key, f"by {model.phrase}", read, model, scheme, fold_by_fold=True)
+        evaluation = _TimedByFold(
+            key, f"by {model.phrase}", read, model, scheme, fold_by_fold=True, borrowed=borrowed
+        )
         if obstacle := evaluation.obstacle():
             obstacles[name] = obstacle
         else:
@@ -126,7 +140,9 @@ def _runnable(
     return evaluations, obstacles
 
 
-def _usable_layers(panel: Panel, parameters: CompareParameters) -> tuple[list[str], list[str]]:
+def _usable_layers(
+    panel: Panel, parameters: CompareParameters, borrowing: Iterable[str] = ()
+) -> tuple[list[str], list[str]]:
     """The layers, and notes on what is left out.
 
     Layers are dropped, smallest first, until each of the rest has half of the lines that have any.
@@ -144,7 +160,7 @@ def _usable_layers(panel: Panel, parameters: CompareParameters) -> tuple[list[st
             "could use it. Choose it alone, choose only its lines, or leave it out."
         )
     notes = [f"Left out: {joined(scarce)}, which under half of the lines have."] if scarce else []
-    if has and (without := int(len(lines) - np.any(list(has.values()), axis=0).sum())):
+    if has and (without := int((~np.any([*has.values(), lines.isin(borrowing)], axis=0)).sum())):
         notes.append(f"Left out: {counted(without, 'line')} with none of the layers.")
     return list(has), notes
 

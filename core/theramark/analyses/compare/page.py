@@ -14,6 +14,7 @@ from theramark.figures.marks import short
 from theramark.figures.style import link, plain
 from theramark.methods.models.catalogue import MODELS
 from theramark.pages import sections as shared
+from theramark.pages.borrowing import borrowing_sections
 from theramark.pages.measures import stored_response
 from theramark.pages.page import Chart, Listing, Page, Section, View
 from theramark.tables import Column, Tables, TableSpec
@@ -32,7 +33,12 @@ def compare_page(parameters: CompareParameters, tables: Tables, view: View) -> P
     if by_fold["repeat"].max() > 1:
         by_fold["fold"] += ", repeat " + by_fold["repeat"].astype("str")
     shown = shared.chosen_pair(view, "model", ranked)
-    sections = [_models_section(tables, by_fold), _rivals_section(tables, by_fold, ranked, shown)]
+    borrower = next((m for m in (*shown, *ranked) if MODELS[m].reads_features), shown[0])
+    sections = [
+        _models_section(tables, by_fold),
+        *borrowing_sections(tables, _titles(ranked), model=borrower),
+        _rivals_section(tables, by_fold, ranked, shown),
+    ]
     if by_drug["drug"].nunique() > 1:
         sections.append(_drugs_section(by_drug, shown))
     sections.append(_drug_section(tables, by_drug, shown, view))

@@ -2,6 +2,7 @@
 
 from theramark.evaluation.scores import REPORTED
 from theramark.evaluation.tables import DRUG, LINE, MODEL, TISSUE, predictions_table, score_columns
+from theramark.pages.borrowing import borrowing_tables
 from theramark.tables import Column, TableSpec
 
 _OTHER, _FOLD = Column("text", "Against"), Column("text", "Fold")
@@ -78,6 +79,7 @@ TABLES = {
         "Cell lines and their folds in the first repeat",
         {"cell_line": LINE, "tissue": TISSUE, "fold": _FOLD},
     ),
+    **borrowing_tables("model"),
     "skipped_models": TableSpec(
         "Models that were not scored", {"model": MODEL, "reason": Column("text", "Reason")}
     ),

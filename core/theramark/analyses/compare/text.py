@@ -8,6 +8,7 @@ from theramark.analyses.compare.parameters import CompareParameters
 from theramark.evaluation.protocol import stored_methods, stored_notes
 from theramark.methods.models.catalogue import MODELS
 from theramark.pages import paragraph as say
+from theramark.pages.borrowing import borrowing_note
 from theramark.tables import Tables
 from theramark.wording import counted, joined, signed
 
@@ -50,6 +51,9 @@ def notes(parameters: CompareParameters, tables: Tables) -> Iterator[str]:
     models, layers = tables.read("summary")["model"].tolist(), tables.read("layers")["layer"]
     source = f", from {joined(layers.tolist())}" if models != ["tissue"] else ""
     yield f"{counted(len(drugs), 'drug')} in {counted(len(lines), 'cell line')}{source}."
+    opening = f"For {MODELS[models[0]].phrase}, the reference"
+    if added := borrowing_note(tables, opening, model=models[0]):
+        yield added
     yield from stored_notes(tables)
     if "lacrosse" in models and not parameters.background:
         yield "Lacrosse ran as published, without its background."

@@ -22,7 +22,7 @@ from theramark.analyses.predict.text import predict_methods
 from theramark.arrays import BoolArray
 from theramark.errors import InputError
 from theramark.evaluation.adjustment import with_covariates
-from theramark.evaluation.analysis import Evaluating
+from theramark.evaluation.borrowing import Borrowing
 from theramark.evaluation.cohort import (
     FEWEST_PATIENTS,
     NO_LAYER_TO_READ,
@@ -34,13 +34,14 @@ from theramark.evaluation.cohort import (
 )
 from theramark.evaluation.costs import affordable
 from theramark.evaluation.definition import Evaluation
+from theramark.evaluation.outcome import Outcome
 from theramark.evaluation.shuffles import FREE, nulls_for
 from theramark.evaluation.tables import ALL_LAYERS, POOLED, SKIPPED
 from theramark.methods.models.catalogue import MODELS, model_name
 from theramark.pages.page import Listing, Page, View
 from theramark.pages.sections import NOT_MODELLED, left_out_sections
 from theramark.panel import UNKNOWN_TISSUE, Layer, Panel
-from theramark.runs.analysis import Question
+from theramark.runs.analysis import Frames, Question
 from theramark.runs.functions import run_analysis
 from theramark.runs.inputs import Excerpt
 from theramark.runs.parameters import MIXED, PAPER
@@ -49,29 +50,35 @@ from theramark.stored_models.fits import Fits
 from theramark.tables import Tables
 
 
-class Predict(Evaluating[PredictParameters]):
+class Predict(Borrowing[PredictParameters]):
     kind = "predict"
     title = "Predict drug response"
     summary = "Find which drugs can be predicted, by which markers, and whether beyond tissue."
     question = Question.MARKERS
     tables = TABLES
-    takes = ("reference",)
     parameters = PredictParameters
-    tabulate = staticmethod(predict_tables)
     methods = staticmethod(predict_methods)
 
     def obstacle(self, panel: Panel) -> str | None:
+        if self.attached.reference:
+            return self.reference_obstacle(panel)
         return panel_obstacle(panel, needs_layer=panel.tissues.nunique() < 2)
 
     def evaluations(self, panel: Panel, parameters: PredictParameters) -> Iterator[Evaluation]:
-        _check(panel, parameters)
+        if self.attached.reference and parameters.model != MIXED:
+            raise InputError(
+                "Here only the mixed model borrows from a reference. Choose it, or try other "
+                'models with "Compare models".'
+            )
         drugs, layers = parameters.drugs_read(panel), parameters.layers_read(panel)
+        if borrowed := self.borrowed(panel, parameters):
+            panel, layers = borrowed.panel, list(borrowed.panel.layers)
+        _check(panel, parameters)
         if parameters.model == MIXED:
-            cohorts = mixed_cohorts(panel, parameters)
+            cohorts = mixed_cohorts(panel, parameters, layers)
         else:
             cohorts = {layer: select(panel, drugs, [layer]) for layer in layers}
             cohorts = cohorts or {NO_LAYER: select(panel, drugs, [])}
-        evaluation = mixed_evaluation if parameters.model == MIXED else _shuffled_evaluation
         nulls = nulls_for(panel) if layers and not parameters.by_tissue else (FREE,)
         for tissue, members in _tissues(panel, parameters).items():
             kept = _most_variable(panel, drugs, members, parameters.most_variable)
@@ -79,7 +86,14 @@ class Predict(Evaluating[PredictParameters]):
                 source = "all layers" if len(cohort.layers) > 1 else layer
                 label = f"from {source}" + (f" in {tissue}" if parameters.by_tissue else "")
                 key, own = {"layer": layer, "tissue": tissue}, cohort.keeping(kept).among(members)
-                yield evaluation(own, key, label, nulls, parameters)
+                given, leads = (own, key, label, nulls, parameters), len(own.layers) == len(layers)
+                if parameters.model == MIXED:
+                    yield mixed_evaluation(*given, leads=leads, borrowed=borrowed)
+                else:
+                    yield _shuffled_evaluation(*given)
+
+    def tabulate(self, panel: Panel, parameters: PredictParameters, outcome: Outcome) -> Frames:
+        return predict_tables(panel, parameters, outcome, self.borrowed(panel, parameters))
 
     def excerpt(self, panel: Panel, parameters: PredictParameters, tables: Tables) -> Excerpt:
         """`most_variable` ranks viabilities in its own way, and all drugs decide if these are.

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from theramark.analyses.predict.tables import TOP_MARKERS
+from theramark.analyses.predict.tables import OMICS_ALONE, TOP_MARKERS
 from theramark.evaluation.cohort import Cohort
 from theramark.evaluation.definition import Evaluation
 from theramark.evaluation.held_out import HeldOut
@@ -18,6 +18,7 @@ from theramark.methods.models.catalogue import MODELS
 from theramark.methods.models.fitted import LEAF, Fitted, Trees
 from theramark.methods.models.inputs import Inputs
 from theramark.methods.models.mixed.explanation import Explained
+from theramark.screens.screen import REFERENCE
 from theramark.stored_models.fits import Fits
 from theramark.tables import Tables
 
@@ -99,8 +100,10 @@ def _node_columns(model: Fitted, trees: Trees, features: "pd.Index[str]") -> dic
 
 
 def named(tables: Tables, *, by_tissue: bool) -> dict[str, tuple[str, str]]:
-    """Each layer and tissue that has models, by its name."""
+    """Each layer and tissue that has models, by its name. None of them reads a reference."""
     pairs = tables.read("scores", columns=["layer", "tissue"]).drop_duplicates()
+    for is_learned in tables.read("reference")["learned_from_layers"]:
+        pairs = pairs[~pairs["layer"].isin([REFERENCE] if is_learned else [REFERENCE, ALL_LAYERS])]
     ordered = sorted(pairs.itertuples(index=False), key=lambda pair: (pair[0] != ALL_LAYERS, pair))
     return {
         f"{layer} in {tissue}" if by_tissue else layer: (layer, tissue) for layer, tissue in ordered
@@ -108,10 +111,13 @@ def named(tables: Tables, *, by_tissue: bool) -> dict[str, tuple[str, str]]:
 
 
 def read(tables: Tables, layer: str, tissue: str) -> Fits:
-    def rows(table: str) -> pd.DataFrame:
-        return tables.read(table, layer=layer, tissue=tissue)
+    """With a reference, the model of all layers is that of a line which it has not screened."""
+    borrows = layer == ALL_LAYERS and tables.rows("reference") > 0
 
-    scores = rows("scores").set_index("drug")
+    def rows(table: str) -> pd.DataFrame:
+        return tables.read(table, layer=OMICS_ALONE if borrows else layer, tissue=tissue)
+
+    scores = tables.read("scores", layer=layer, tissue=tissue).set_index("drug")
     models = rows("models").set_index("drug")
     sizes = scores["size"]
     drugs = {
@@ -143,9 +149,14 @@ def read(tables: Tables, layer: str, tissue: str) -> Fits:
         by_tissue = part.set_index("line_tissue")["effect"].reindex(tissues, fill_value=0.0)
         drugs[drug] = replace(drugs[drug], tissue_effects=by_tissue.to_numpy())
     held_out = tables.read(
-        "predictions", columns=_HELD_OUT, layer=layer, tissue=tissue, drug=list(drugs)
+        "omics_predictions" if borrows else "predictions",
+        columns=_HELD_OUT,
+        layer=layer,
+        tissue=tissue,
+        drug=list(drugs),
     )
-    model = scores["model"].iloc[0]
+    # The run's own scores had the reference's measurements to go by.
+    model, judged = scores["model"].iloc[0], scores.iloc[:0] if borrows else scores
     return Fits(
         model,
         [] if model == "tissue" else features["layer"].unique().tolist() or [layer],
@@ -154,9 +165,9 @@ def read(tables: Tables, layer: str, tissue: str) -> Fits:
         drugs,
         sorted(held_out["cell_line"].unique()),
         held_out,
-        dict(scores["q_corrected"].dropna()),
-        dict(scores["spearman"]),
-        dict(scores["gain"].dropna()),
+        dict(judged["q_corrected"].dropna()),
+        dict(judged["spearman"]),
+        dict(judged["gain"].dropna()),
     )
 
 

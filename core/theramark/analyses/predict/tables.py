@@ -1,13 +1,19 @@
 """The tables of a `predict` run. A drug, a layer and a tissue together name one model."""
 
+from dataclasses import replace
+
 from theramark.evaluation import tables as shared
 from theramark.evaluation.tables import predictions_table, score_columns
+from theramark.methods.intervals import LEVEL
+from theramark.pages.borrowing import borrowing_tables
 from theramark.pages.markers import MARKER_COLUMNS
 from theramark.tables import Column, TableSpec
 
 MODEL_KEY = ["drug", "layer", "tissue"]
 # The `layer` of the tissue model, which reads none.
 NO_LAYER = "tissue"
+# The `layer` of the final model that predicts a line outside the reference from its own layers.
+OMICS_ALONE = "all, from omics alone"
 # The markers of each model whose values are kept, and so can be drawn.
 TOP_MARKERS = 10
 QUANTILES = {
@@ -27,6 +33,7 @@ _MODEL = {**_KEY, "model": shared.MODEL}
 _FEATURE = Column("text", "Feature")
 _NULL = Column("text", "Shuffles", '"free" across all lines, or "within_tissue".')
 _FEATURES = Column("integer", "Features", "Features that the final model uses.")
+_BOUND = f"An end of the {LEVEL:.0%} interval, from the errors on held-out lines."
 
 TABLES = {
     "scores": TableSpec(
@@ -79,6 +86,27 @@ TABLES = {
         components=Column("integer", "Components", "Chosen in training, for PLS only."),
         size=shared.SIZE,
     ),
+    **borrowing_tables("tissue"),
+    "untested": TableSpec(
+        "Predictions for lines without a response, from a reference",
+        {
+            "drug": shared.DRUG,
+            "cell_line": shared.LINE,
+            "line_tissue": Column("text", "Line's tissue"),
+            "predicted": Column("number", "Predicted", holds="response"),
+            "low": Column("number", "Low", _BOUND, holds="response"),
+            "high": Column("number", "High", _BOUND, holds="response"),
+            "in_reference": Column(
+                "flag", "In the reference", "If not, the line is predicted from its omics alone."
+            ),
+            "tissue_tested": Column(
+                "flag", "Tissue tested", "Whether the drug was tested on a line of this tissue."
+            ),
+            "layer": _KEY["layer"],
+            "tissue": _KEY["tissue"],
+        },
+    ),
+    "omics_predictions": replace(predictions_table(_MODEL), public=False),
     "coefficients": TableSpec(
         "Coefficients of the final models",
         {

@@ -7,10 +7,12 @@ import pandas as pd
 from numpy.typing import ArrayLike
 
 from theramark.analyses.predict.final_models import components
+from theramark.analyses.predict.mixed.borrowing import other_lines_frames
 from theramark.analyses.predict.mixed.protocol import mixed_protocol
 from theramark.analyses.predict.parameters import PredictParameters
 from theramark.analyses.predict.tables import MODEL_KEY, QUANTILES
 from theramark.evaluation.adjustment import covariate_names
+from theramark.evaluation.borrowing import borrowing_frames
 from theramark.evaluation.outcome import Outcome
 from theramark.evaluation.rows import Rows, frames
 from theramark.evaluation.tables import GAIN
@@ -19,26 +21,36 @@ from theramark.evaluation.verdicts import gain_verdicts, verdicts, where_tissue_
 from theramark.panel import Panel
 from theramark.runs.analysis import Frames
 from theramark.runs.parameters import MIXED
+from theramark.screens.borrowed import Borrowed
 
 MOST_MARKER_VALUES = 1_000_000
 _BINS_PER_UNIT = 50
 
 
-def predict_tables(panel: Panel, parameters: PredictParameters, outcome: Outcome) -> Frames:
+def predict_tables(
+    panel: Panel, parameters: PredictParameters, outcome: Outcome, borrowed: Borrowed | None
+) -> Frames:
+    lent_to = borrowed.panel if borrowed else panel
     is_mixed = parameters.model == MIXED
     models = outcome.computed.read("models", columns=[*MODEL_KEY, "size", "features"])
     scores = tested_scores(outcome) if is_mixed else outcome.scores
     scores = scores.merge(models, on=MODEL_KEY).sort_values(MODEL_KEY)
     targets = {drug: ";".join(targets) for drug, targets in panel.targets.items()}
     unknown = where_tissue_is_unknown(
-        scores, set(panel.tissues), by_tissue=parameters.by_tissue, model=parameters.model
+        scores, set(lent_to.tissues), by_tissue=parameters.by_tissue, model=parameters.model
     )
     scores = scores.assign(
         targets=scores["drug"].map(targets),
         components=[components(*row) for row in scores[["model", "size"]].to_numpy(object)],
     )
     if is_mixed:
-        return _mixed_tables(panel, parameters, outcome, scores, unknown)
+        leading = [e for e in outcome.evaluations if len(e.cohort.layers) == len(lent_to.layers)]
+        return {
+            **_mixed_tables(lent_to, parameters, outcome, scores, unknown),
+            **borrowing_frames(borrowed, outcome, leading),
+            **other_lines_frames(outcome),
+            "protocol": mixed_protocol(lent_to, parameters, borrowed),
+        }
     ranked = outcome.computed.read("top_markers").merge(scores[[*MODEL_KEY, "p_value"]])
     return {
         "scores": scores.assign(verdict=verdicts(scores, unknown), **dict.fromkeys(GAIN, np.nan)),
@@ -64,7 +76,6 @@ def _mixed_tables(
         "overall": overall,
         "marker_values": _marker_values(panel, clearest),
         "covariates": pd.DataFrame({"covariate": covariate_names(panel, parameters.covariates)}),
-        "protocol": mixed_protocol(panel, parameters),
     }
 
 

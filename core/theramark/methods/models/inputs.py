@@ -1,6 +1,6 @@
 """All that a model may know of some cell lines, apart from their responses."""
 
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 
@@ -83,7 +83,17 @@ class Inputs:
             tissues,
             list(names),
             [frozenset(map(str.casefold, targets[drug])) for drug in drugs],
-        )
+        ).fit_for(drugs)
+
+    def fit_for(self, drugs: Iterable[str]) -> "Inputs":
+        """With gaps in place of the features that are barred to any of these drugs."""
+        features, drugs = list(self.features), list(drugs)
+        for place, layer in enumerate(self.layers.values()):
+            if layer.barred and (barred := [f for d in drugs for f in layer.barred.get(d, ())]):
+                matrix = features[place].matrix.copy()
+                matrix[layer.values.columns.isin(barred)] = np.nan
+                features[place] = replace(features[place], matrix=matrix)
+        return replace(self, features=features)
 
     @property
     def shape(self) -> tuple[int, int]:
@@ -115,6 +125,15 @@ class Inputs:
     def signs(self, features: IntArray) -> IntArray:
         """Each feature's `Layer.sign`, by which a table turns what a model found."""
         return np.array([layer.sign for layer in self.layers.values()])[self.layer_of[features]]
+
+    def positions(self, layers: "pd.Series[str]", names: "pd.Series[str]") -> IntArray:
+        """The reverse of `named`."""
+        places = np.empty(len(names), np.int64)
+        for number, (name, layer) in enumerate(self.layers.items()):
+            own = (layers == name).to_numpy()
+            start = np.searchsorted(self.layer_of, number)
+            places[own] = start + layer.values.columns.get_indexer(pd.Index(names[own]))
+        return places
 
     def only(self, members: BoolArray | IntArray) -> "Inputs":
         """The same features for some of the lines. Nothing large is copied."""

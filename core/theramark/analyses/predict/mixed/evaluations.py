@@ -1,11 +1,13 @@
 """A model of each layer and one of all, with their rows."""
 
 from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
 from functools import partial
 
 import numpy as np
 
 from theramark.analyses.predict.final_models import PredictionRows, model_rows
+from theramark.analyses.predict.mixed.borrowing import BorrowsForOthers
 from theramark.analyses.predict.parameters import PredictParameters
 from theramark.errors import InputError
 from theramark.evaluation.adjustment import Adjustment
@@ -18,19 +20,22 @@ from theramark.methods.models.fitted import Fitted
 from theramark.methods.models.mixed.explanation import Explained
 from theramark.panel import Panel
 from theramark.runs.parameters import MIXED
+from theramark.screens.borrowed import Borrowed
 
 # Repeats steady the scores of a small panel. A large one's hardly move.
 _MOST_REPEATS, _LINES_OVER_REPEATS = 3, 200
 
 
-class _Mixed(PredictionRows, LayerTested):
+@dataclass(frozen=True, eq=False, kw_only=True)
+class _Mixed(PredictionRows, LayerTested, BorrowsForOthers):
     pass
 
 
-def mixed_cohorts(panel: Panel, parameters: PredictParameters) -> Mapping[str, Cohort]:
+def mixed_cohorts(
+    panel: Panel, parameters: PredictParameters, layers: list[str]
+) -> Mapping[str, Cohort]:
     """By the `layer` of their rows. That of all layers has each line that has any."""
-    drugs, layers = parameters.drugs_read(panel), parameters.layers_read(panel)
-    read = {layer: [layer] for layer in layers}
+    drugs, read = parameters.drugs_read(panel), {layer: [layer] for layer in layers}
     if len(layers) > 1:
         if ALL_LAYERS in layers:
             raise InputError(f'"{ALL_LAYERS}" stands for all layers together. Rename that layer.')
@@ -45,9 +50,11 @@ def mixed_evaluation(
     label: str,
     nulls: tuple[str, ...],
     parameters: PredictParameters,
+    *,
+    leads: bool,
+    borrowed: Borrowed | None,
 ) -> LayerTested:
     repeats = min(max(_LINES_OVER_REPEATS // max(cohort.lines.size, 1), 1), _MOST_REPEATS)
-    leads = len(cohort.layers) == len(parameters.layers_read(cohort.panel))
     return _Mixed(
         {**key, "model": MIXED},
         label,
@@ -58,6 +65,8 @@ def mixed_evaluation(
         beside_tissue=True,
         final_rows=partial(_final_rows, leads=leads),
         nulls=nulls,
+        borrowed=borrowed,
+        tissues=sorted(set(cohort.panel.tissues)) if parameters.tissues else (),
     )
 
 

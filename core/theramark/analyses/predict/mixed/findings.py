@@ -10,6 +10,7 @@ from theramark.evaluation.tables import ALL_LAYERS
 from theramark.evaluation.verdicts import NO_CLEAR_GAIN
 from theramark.figures.style import link
 from theramark.pages.page import View
+from theramark.screens.screen import REFERENCE
 from theramark.tables import Tables
 from theramark.wording import joined
 
@@ -24,6 +25,8 @@ class MixedFindings(Findings):
         models, layers = self.models, self.layers["layer"].tolist()
         models["signal"] = models["predictable"] | (models["verdict"] == NO_CLEAR_GAIN)
         self.lead = ALL_LAYERS if len(layers) > 1 else layers[0]
+        if self.is_borrowed(REFERENCE):
+            self.phrases[REFERENCE] = "the reference’s responses"
         modelled = [layer for layer in layers if layer in set(models["layer"])] or layers
         self.subject = joined([self.phrases[layer] for layer in modelled], _MOST_NAMED)
         self.subject += " together" * (len(modelled) > 1)
@@ -34,6 +37,9 @@ class MixedFindings(Findings):
         mixes_tissues = self.line_tissues.nunique() > 1 and not self.by_tissue
         mixes_tissues = mixes_tissues and not self.tissue_untestable
         self.baseline_parts = ["tissue"] * mixes_tissues + self.covariates
+
+    def is_borrowed(self, layer: str) -> bool:
+        return layer == REFERENCE and self.tables.rows("reference") > 0
 
     @property
     def beyond(self) -> str:

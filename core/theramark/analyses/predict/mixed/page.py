@@ -6,6 +6,7 @@ import pandas as pd
 
 from theramark.analyses.predict.mixed import text
 from theramark.analyses.predict.mixed.findings import MixedFindings
+from theramark.analyses.predict.mixed.other_lines import other_lines_sections
 from theramark.analyses.predict.mixed.overview import overview_section
 from theramark.analyses.predict.page.markers import listed_lines, marker_chart
 from theramark.analyses.predict.parameters import PredictParameters
@@ -14,6 +15,7 @@ from theramark.figures.markers import share_bars
 from theramark.figures.style import explore
 from theramark.methods.models.mixed import explanation
 from theramark.methods.significance import passes
+from theramark.pages.borrowing import borrowing_sections
 from theramark.pages.markers import (
     inclusion_chart,
     marker_key,
@@ -47,6 +49,8 @@ def mixed_page(
     sections = [
         overview_section(findings, row["tissue"]),
         _drug_section(findings, row, lines, view),
+        *borrowing_sections(tables, tissue=row["tissue"]),
+        *other_lines_sections(findings, row),
         _markers_section(findings, row, lines, view),
     ]
     controls = picker("tissue", findings.drugs["tissue"], row["tissue"])
@@ -142,5 +146,5 @@ def _markers_section(
         sentence,
         [Control("marker", "Marker", keys, [key])],
         blocks,
-        {f"Explore {feature} against {drug}": pair},
+        {} if findings.is_borrowed(layer) else {f"Explore {feature} against {drug}": pair},
     )

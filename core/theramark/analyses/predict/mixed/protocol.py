@@ -7,12 +7,14 @@ import pandas as pd
 
 from theramark.analyses.predict.parameters import PredictParameters
 from theramark.evaluation.adjustment import Adjustment, covariate_names
+from theramark.evaluation.borrowing import borrowing_methods
 from theramark.evaluation.protocol import CORRECTED, protocol_table
 from theramark.evaluation.shuffles import WITHIN_TISSUE, nulls_for
 from theramark.methods.covariates import GENERAL_SENSITIVITY, term_values
 from theramark.methods.significance import FALSE_DISCOVERY_RATE
 from theramark.pages.paragraph import every, q_values
 from theramark.panel import Panel
+from theramark.screens.borrowed import Borrowed
 from theramark.wording import counted, joined, significant
 
 _MODEL = (
@@ -33,14 +35,17 @@ _GENERAL = (
 )
 
 
-def mixed_protocol(panel: Panel, parameters: PredictParameters) -> pd.DataFrame:
+def mixed_protocol(
+    panel: Panel, parameters: PredictParameters, borrowed: Borrowed | None
+) -> pd.DataFrame:
     names = covariate_names(panel, parameters.covariates)
     within = not parameters.by_tissue and WITHIN_TISSUE in nulls_for(panel)
     tissue = ["tissue"] * (panel.tissues.nunique() > 1 and not parameters.by_tissue)
-    choices = ["layers"] * (len(parameters.layers_read(panel)) > 1)
+    choices = ["layers"] * (len(panel.layers if borrowed else parameters.layers_read(panel)) > 1)
     choices += ["tissues"] * parameters.by_tissue
     methods = [
         _MODEL.format(", ".join(["an intercept", *tissue, *names])),
+        *borrowing_methods(borrowed),
         _GENERAL if GENERAL_SENSITIVITY in names else "",
         _TEST.format(every(["tissue"] * within + names) or "its mean"),
         q_values("the drugs of each model"),

@@ -8,7 +8,9 @@ from theramark.analyses.predict.mixed.findings import MixedFindings
 from theramark.analyses.predict.text import place_of, tissue_note
 from theramark.evaluation import verdicts
 from theramark.evaluation.protocol import stored_notes
+from theramark.evaluation.tables import POOLED
 from theramark.methods.significance import passes
+from theramark.pages.borrowing import borrowing_note
 from theramark.pages.verdicts import FAR_OFF, any_of, far_off_note, outlier_note, p_and_q
 from theramark.wording import capitalised, counted, interval, signed
 
@@ -64,6 +66,7 @@ def notes(findings: MixedFindings) -> list[str]:
     drugs = findings.drugs
     written = [
         _overall(findings),
+        borrowing_note(findings.tables, tissue=POOLED),
         far_off_note(drugs.loc[drugs["verdict"] == FAR_OFF, "drug"]),
         outlier_note(drugs),
         tissue_note(findings, drugs),

@@ -11,7 +11,7 @@ from theramark.methods.preprocessing import Features, Standardised
 
 FEWEST_CARRIERS = 3
 # Scaling a rare mutation by its own SD would let three lines claim a huge effect.
-_LEAST_BINARY_SD = 0.3
+LEAST_BINARY_SD = 0.3
 # Features. That halves the time of the kernel, and moves predictions by about a millionth.
 _SINGLE_PRECISION_ABOVE = 30_000
 
@@ -44,7 +44,7 @@ def layer_blocks(
 def _as_markers(block: Standardised, lines: int) -> Standardised:
     rarer = lines * np.minimum(block.centre, 1 - block.centre)
     block = block.take(np.flatnonzero(rarer.round() >= FEWEST_CARRIERS))
-    scale = np.maximum(block.scale, _LEAST_BINARY_SD)
+    scale = np.maximum(block.scale, LEAST_BINARY_SD)
     return replace(block, scale=scale, values=block.values * (block.scale / scale)[:, None])
 
 
