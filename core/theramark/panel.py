@@ -100,6 +100,8 @@ class Layer:
     drugs: pd.DataFrame | None = None
     # For a drug of the panel, the features that its model must not read: its own compound.
     barred: Mapping[str, frozenset[str]] = field(default_factory=dict)
+    # It holds a reference screen's responses in SDs, and comes last among a model's layers.
+    is_borrowed: bool = False
 
     def __post_init__(self) -> None:
         _require_unique(self.values, "The layer", "feature")

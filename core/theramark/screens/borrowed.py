@@ -10,7 +10,7 @@ import pandas as pd
 from theramark.arrays import BoolArray
 from theramark.errors import InputError
 from theramark.measure import Measure
-from theramark.methods.profiles import Scaled
+from theramark.methods.models.profiles import Scaled
 from theramark.panel import UNKNOWN_TISSUE, Layer, Panel
 from theramark.readers.names.lines import tissue_key
 from theramark.screens.learned import Learned
@@ -69,6 +69,7 @@ class Borrowed:
             measure=_MEASURE,
             higher_is="sensitive",
             barred=barred_features(left_out),
+            is_borrowed=True,
         )
         lines = ours.response.index.union(profiles.index)
         everyone = replace(

@@ -101,6 +101,11 @@ class Inputs:
         return len(self.lines), self.layer_of.size
 
     @property
+    def own_layers(self) -> int:
+        """How many come before the one that is borrowed, if there is one."""
+        return sum(not layer.is_borrowed for layer in self.layers.values())
+
+    @property
     def names(self) -> pd.DataFrame:
         """Each feature's `layer`, `feature` and `genes` (a tuple)."""
         return self._names.names

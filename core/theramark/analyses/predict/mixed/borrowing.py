@@ -104,7 +104,7 @@ class BorrowsForOthers(Borrows):
 
 def _from_omics_alone(model: Fitted, inputs: Inputs, learned: Learned) -> Fitted:
     """The same predictions for a line outside the reference, from weights on its own layers."""
-    start = int(np.searchsorted(inputs.layer_of, len(inputs.layers) - 1))
+    start = int(np.searchsorted(inputs.layer_of, inputs.own_layers))
     slopes, is_own = model.weights / model.scale, model.kept < start
     weights = np.zeros(inputs.shape[1] - start)
     weights[model.kept[~is_own] - start] = slopes[~is_own]

@@ -8,9 +8,11 @@ import numpy as np
 from theramark.arrays import FloatArray
 from theramark.methods.models.fitted import Fitted
 from theramark.methods.models.mixed.features import FoldFeatures
+from theramark.methods.models.mixed.lending import Loan
 from theramark.methods.models.mixed.solution import Solution
 
-TISSUE, COVARIATES, MARKERS, DENSE, UNEXPLAINED = PARTS = (
+BORROWED, TISSUE, COVARIATES, MARKERS, DENSE, UNEXPLAINED = PARTS = (
+    "reference",
     "tissue",
     "covariates",
     "markers",
@@ -54,7 +56,7 @@ def marker_columns(solution: Solution, features: FoldFeatures) -> dict[str, np.n
 
 
 def variance_shares(
-    solution: Solution, covariances: Mapping[tuple[str, str], FloatArray]
+    solution: Solution, covariances: Mapping[tuple[str, str], FloatArray], loan: Loan | None
 ) -> dict[tuple[str, str], float]:
     """What each part predicts of patients that are left out in turn, and so near 0 for noise.
 
@@ -79,7 +81,12 @@ def variance_shares(
         ]
     ).clip(0)
     shares /= max(response @ response, shares.sum())
-    return {
-        **dict(zip([*predicted, (MARKERS, "")], shares.tolist(), strict=True)),
-        (UNEXPLAINED, ""): 1 - sum(shares),
-    }
+    lent = {(BORROWED, ""): _lent_share(solution, loan)} if loan else {}
+    shares *= 1 - sum(lent.values())
+    named = lent | dict(zip([*predicted, (MARKERS, "")], shares.tolist(), strict=True))
+    return named | {(UNEXPLAINED, ""): 1 - sum(named.values())}
+
+
+def _lent_share(solution: Solution, loan: Loan) -> float:
+    whole = solution.response + loan.signal[solution.own]
+    return max(float(1 - np.var(whole - loan.left_out[solution.own]) / np.var(whole)), 0.0)

@@ -88,7 +88,7 @@ class FoldFeatures:
         self.dense: list[DensePart] = []
         nothing = np.empty(0)
         described = [(np.empty(0, np.int64), nothing, nothing)]
-        for layer in range(len(inputs.layers)):
+        for layer in range(inputs.own_layers):
             products, features = np.zeros((lines.size, lines.size)), 0
             is_wide = inputs.features[layer].shape[1] > _SINGLE_PRECISION_ABOVE
             for block in self.blocks(layer):
@@ -108,7 +108,7 @@ class FoldFeatures:
     def training_blocks(self) -> Iterator[tuple[slice, FloatArray]]:
         """Places in `kept`, and those features by the training lines."""
         start = 0
-        for layer in range(len(self.inputs.layers)):
+        for layer in range(self.inputs.own_layers):
             for block in self.blocks(layer):
                 yield slice(start, start + block.kept.size), block.values[:, : self.trained]
                 start += block.kept.size

@@ -12,6 +12,7 @@ from theramark.methods.models.inputs import Inputs
 from theramark.methods.models.mixed import explanation
 from theramark.methods.models.mixed.design import Design
 from theramark.methods.models.mixed.features import FoldFeatures
+from theramark.methods.models.mixed.lending import Lender, Loan
 from theramark.methods.models.mixed.shortlist import Screen, Shortlist
 from theramark.methods.models.mixed.solution import Solution
 from theramark.methods.models.mixed.variances import DrugCovariance, TypicalCovariance
@@ -28,13 +29,17 @@ _SCORES_AT_ONCE = 8_000_000
 
 @dataclass(frozen=True, eq=False)
 class _Drug:
-    """`response` is standardised, by training lines. `solution` is empty if it does not vary."""
+    """`response` is standardised, by training lines. `solution` is empty if it does not vary.
+
+    With a `loan`, the solution is that of what the loan leaves.
+    """
 
     row: int
     mean: float
     sd: float
     response: FloatArray
     solution: Solution | None = None
+    loan: Loan | None = None
 
 
 class MixedLearner:
@@ -55,6 +60,10 @@ class MixedLearner:
             kernels, np.array(variances), design.fixed[:trained], design.fixed_precisions
         )
         self._screen = Screen(self.features, self._typical.whitener)
+        borrows = inputs.own_layers < len(inputs.layers)
+        self._lender = (
+            Lender(inputs.features[-1], lines, self._typical.whitener) if borrows else None
+        )
 
     @property
     def nbytes(self) -> int:
@@ -75,7 +84,8 @@ class MixedLearner:
             signal += solution.shortlist.values[held_out] @ solution.markers.coefficients
             for part, duals in zip(self.features.dense, self._duals(solution), strict=True):
                 signal += part.kernel[held_out] @ duals
-            level, curvature = solution.level_and_curvature(drug.response[solution.own])
+            signal += drug.loan.signal[held_out] if drug.loan else 0
+            level, curvature = solution.level_and_curvature(drug.response[solution.own], drug.loan)
             predicted[drug.row] += drug.sd * (level + curve(signal, curvature))
             sizes[drug.row] = _size(solution)
         return predicted, sizes
@@ -84,10 +94,11 @@ class MixedLearner:
         return self.fit_each(response[None])[0]
 
     def fit_each(self, responses: FloatArray, progress: Progress = ignore_progress) -> list[Fitted]:
-        features, models = self.features, []
+        features, models, loans = self.features, [], []
         weights = np.zeros((len(responses), features.kept.size))
         duals = np.zeros((len(features.dense), len(responses), self._training.size))
         for drug in self._drugs(responses, progress):
+            loans.append(drug.loan)
             if not (solution := drug.solution):
                 models.append(Fitted(drug.mean, 1.0))
                 continue
@@ -99,7 +110,23 @@ class MixedLearner:
             for block in features.blocks(part.layer):
                 places = np.searchsorted(features.kept, block.kept)
                 weights[:, places] += of_lines @ block.values[:, : features.trained].T
-        return models
+        if self._lender is None:
+            return models
+        return list(map(self._with_loan, models, loans, responses))
+
+    def _with_loan(self, model: Fitted, loan: Loan | None, response: FloatArray) -> Fitted:
+        """Markers are named without the loan, as a similar drug would take their place."""
+        if not (loan and self._lender and isinstance(model, explanation.Explained)):
+            return model
+        first = np.searchsorted(self.features.inputs.layer_of, self.features.inputs.own_layers)
+        return replace(
+            model,
+            kept=np.append(model.kept, first + self._lender.kept),
+            centre=np.append(model.centre, self._lender.centre),
+            scale=np.append(model.scale, np.ones(loan.weights.size)),
+            weights=np.append(model.weights, loan.weights),
+            markers=self.markers(response),
+        )
 
     def markers(self, response: FloatArray) -> Mapping[str, np.ndarray]:
         """Those of `fit`, without the time that its weights take."""
@@ -107,22 +134,32 @@ class MixedLearner:
         return explanation.marker_columns(solution, self.features) if solution else {}
 
     def solution(self, response: FloatArray) -> Solution | None:
-        return next(self._drugs(response[None], ignore_progress)).solution
+        return next(self._drugs(response[None], ignore_progress, borrows=False)).solution
 
-    def _drugs(self, responses: FloatArray, progress: Progress) -> Iterator[_Drug]:
+    def _drugs(
+        self, responses: FloatArray, progress: Progress, *, borrows: bool = True
+    ) -> Iterator[_Drug]:
         step = 1 + _SCORES_AT_ONCE // max(self.features.kept.size, self._training.size**2 // 16)
         for start in range(0, len(responses), step):
             rows = range(start, min(start + step, len(responses)))
             drugs = [_standardised(row, responses[row, self._training]) for row in rows]
-            solved = self._solved([drug for drug in drugs if drug.sd])
+            solved = self._solved(
+                [drug for drug in drugs if drug.sd], self._lender if borrows else None
+            )
             for drug in drugs:
                 progress(drug.row / len(responses))
                 yield next(solved) if drug.sd else drug
 
-    def _solved(self, drugs: list[_Drug]) -> Iterator[_Drug]:
+    def _solved(self, drugs: list[_Drug], lender: Lender | None) -> Iterator[_Drug]:
         responses = np.array([drug.response for drug in drugs])
         gaps, clipped = np.isnan(responses), responses.clip(-CLIPPED_AT_SDS, CLIPPED_AT_SDS)
         clipped[gaps] = 0
+        for place, drug in enumerate(drugs):
+            if lender:
+                fixed = self._design.fixed[: self._training.size, self._design.fixed_of(drug.row)]
+                loan = lender.lend(clipped[place], np.flatnonzero(gaps[place]), fixed)
+                clipped[place] -= np.where(gaps[place], 0, loan.signal[: self._training.size])
+                drugs[place] = replace(drug, loan=loan)
         covariances = [
             self._typical.of_drug(np.flatnonzero(own), self._design.fixed_of(drug.row))
             for drug, own in zip(drugs, gaps, strict=True)
@@ -165,7 +202,7 @@ class MixedLearner:
 
     def _explained(self, drug: _Drug, solution: Solution) -> Fitted:
         features, design = self.features, self._design
-        level, curvature = solution.level_and_curvature(drug.response[solution.own])
+        level, curvature = solution.level_and_curvature(drug.response[solution.own], drug.loan)
         return explanation.Explained(
             drug.mean + drug.sd * level,
             drug.sd,
@@ -177,7 +214,9 @@ class MixedLearner:
             curvature=curvature,
             covariates=design.covariate_effects(drug.row, solution.effects),
             markers=explanation.marker_columns(solution, features),
-            shares=explanation.variance_shares(solution, self._covariances(drug.row, solution)),
+            shares=explanation.variance_shares(
+                solution, self._covariances(drug.row, solution), drug.loan
+            ),
         )
 
     def _covariances(self, row: int, solution: Solution) -> dict[tuple[str, str], FloatArray]:

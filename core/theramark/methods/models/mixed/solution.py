@@ -7,6 +7,7 @@ import numpy as np
 
 from theramark.arrays import BoolArray, FloatArray, IntArray
 from theramark.methods.models.fitted import CURVED_UP_TO, curve
+from theramark.methods.models.mixed.lending import Loan
 from theramark.methods.models.mixed.shortlist import Shortlist
 from theramark.methods.models.mixed.single_effects import FOR_NAMING, SingleEffects
 from theramark.methods.models.mixed.skew import tail_exponents
@@ -98,12 +99,13 @@ class Solution:
             errors[related] = np.linalg.solve(blocks, self.duals[related])
         return errors
 
-    def level_and_curvature(self, unclipped: FloatArray) -> tuple[float, float]:
+    def level_and_curvature(self, unclipped: FloatArray, loan: Loan | None) -> tuple[float, float]:
         """Most drugs leave many lines alike and set a few apart, which a straight line misses."""
-        predicted = self.response - self.left_out_errors
+        lent, left_out = (loan.signal[self.own], loan.left_out[self.own]) if loan else (0, 0)
+        predicted = self.response - self.left_out_errors + left_out
         bend = curve(predicted - self.effects[0], 1.0) - (predicted - self.effects[0])
         centred = bend - bend.mean()
         curvature = centred @ (unclipped - predicted) / (centred @ centred + _CURVATURE_PENALTY)
         curvature = min(max(curvature, -_MOST_CURVATURE), _MOST_CURVATURE)
-        clipped_off = np.mean(unclipped - self.response)
+        clipped_off = np.mean(unclipped - lent - self.response)
         return float(self.effects[0] + clipped_off - curvature * bend.mean()), float(curvature)
