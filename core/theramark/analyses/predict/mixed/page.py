@@ -51,8 +51,9 @@ def mixed_page(
         _drug_section(findings, row, lines, view),
         *borrowing_sections(tables, tissue=row["tissue"]),
         *other_lines_sections(findings, row),
-        _markers_section(findings, row, lines, view),
     ]
+    if not findings.is_borrowed(findings.lead):
+        sections.append(_markers_section(findings, row, lines, view))
     controls = picker("tissue", findings.drugs["tissue"], row["tissue"])
     return Page(text.verdict(findings), text.notes(findings), controls, sections + left_out)
 
@@ -146,5 +147,5 @@ def _markers_section(
         sentence,
         [Control("marker", "Marker", keys, [key])],
         blocks,
-        {} if findings.is_borrowed(layer) else {f"Explore {feature} against {drug}": pair},
+        {f"Explore {feature} against {drug}": pair},
     )

@@ -21,7 +21,7 @@ from theramark.methods.progress import Progress, ignore_progress
 
 CLIPPED_AT_SDS = 3.0
 # A typical drug's, as a share of its response's variance. Several layers overlap, so each has less.
-_DENSE_VARIANCE = 0.15
+_DENSE_VARIANCE, _DENSE_BESIDE_A_LOAN = 0.15, 0.08
 # Or the dense part of a layer with few features would take their effects from the markers.
 _MOST_FOR_A_FEATURE = 0.002
 _SCORES_AT_ONCE = 8_000_000
@@ -50,17 +50,16 @@ class MixedLearner:
         lines, trained = np.append(self._training, fold.held_out), fold.training.size
         self.features = FoldFeatures(inputs, lines, trained)
         self._design = design = Design(inputs, lines, trained)
-        dense = self.features.dense
+        dense, borrows = self.features.dense, inputs.own_layers < len(inputs.layers)
+        of_dense = _DENSE_BESIDE_A_LOAN if borrows else _DENSE_VARIANCE
         kernels = [part.kernel[:trained] for part in dense] + design.kernels
         variances = [
-            min(_DENSE_VARIANCE / len(dense) ** 0.5, _MOST_FOR_A_FEATURE * part.features)
-            for part in dense
+            min(of_dense / len(dense) ** 0.5, _MOST_FOR_A_FEATURE * part.features) for part in dense
         ] + design.variances
         self._typical = TypicalCovariance(
             kernels, np.array(variances), design.fixed[:trained], design.fixed_precisions
         )
         self._screen = Screen(self.features, self._typical.whitener)
-        borrows = inputs.own_layers < len(inputs.layers)
         self._lender = (
             Lender(inputs.features[-1], lines, self._typical.whitener) if borrows else None
         )

@@ -31,10 +31,10 @@ class Account(NamedTuple):
 
 ACCOUNTS = (
     Account(0.5, 0.0, 1.0, 0.0),
-    Account(0.2, 0.35, 0.85, 0.035),
-    Account(0.15, 0.35, 0.7, 0.17),
-    Account(0.1, 0.45, 0.42, 0.6),
-    Account(0.05, 0.5, 0.22, 1.5),
+    Account(0.2, 0.35, 0.85, 0.07),
+    Account(0.15, 0.35, 0.7, 0.35),
+    Account(0.1, 0.45, 0.42, 1.2),
+    Account(0.05, 0.5, 0.22, 3.0),
 )
 SLOPE_VARIANCE = 0.04
 # The lines' worth of evidence that an account's `rest` starts with.
