@@ -10,7 +10,7 @@ import pandas as pd
 from theramark.arrays import BoolArray
 from theramark.errors import InputError
 from theramark.measure import Measure
-from theramark.methods.models.profiles import Scaled
+from theramark.methods.models.mixed.profiles import Scaled
 from theramark.panel import UNKNOWN_TISSUE, Layer, Panel
 from theramark.readers.names.lines import tissue_key
 from theramark.screens.learned import Learned

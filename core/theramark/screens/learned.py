@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from theramark.arrays import FloatArray
-from theramark.methods.models.profiles import ProfileModel, Scaled, column_means
+from theramark.methods.models.mixed.profiles import ProfileModel, Scaled, column_means
 from theramark.panel import Layer, Panel
 from theramark.readers.names.features import genes_by_name
 from theramark.stored_models.aligning import partner_layer

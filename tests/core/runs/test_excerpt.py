@@ -140,7 +140,8 @@ def test_a_saved_panel_holds_every_field_and_a_damaged_one_is_refused(tmp_path):
     # A run sets a layer's limits from its own parameters.
     saved = {"values", "kind", "scale", "transform", "genes"}
     screens = ("higher_is", "drugs")  # See test_screen_layers.
-    assert {field.name for field in fields(Layer)} == {*saved, *screens, "limits", "measure"}
+    set_by_a_run = {"limits", "barred", "is_borrowed"}
+    assert {field.name for field in fields(Layer)} == {*saved, *screens, *set_by_a_run, "measure"}
     (tmp_path / "panel.zip").write_bytes(b"PK and no more")
     with pytest.raises(InputError, match="Download the bundle again"):
         load_saved_panel(tmp_path / "panel.zip")

@@ -12,8 +12,8 @@ import numpy as np
 from scipy.special import logsumexp, softmax
 
 from theramark.arrays import FloatArray, IntArray
+from theramark.methods.models.mixed.profiles import column_means
 from theramark.methods.models.mixed.whitening import whitener
-from theramark.methods.models.profiles import column_means
 from theramark.methods.preprocessing import Features
 
 

@@ -7,8 +7,8 @@ from scipy.special import softmax
 from sklearn.kernel_ridge import KernelRidge
 
 from theramark.methods.models.mixed import lending
+from theramark.methods.models.mixed.profiles import PENALTY, ProfileModel, Scaled
 from theramark.methods.models.mixed.whitening import whitener
-from theramark.methods.models.profiles import PENALTY, ProfileModel, Scaled
 from theramark.methods.preprocessing import Features
 
 TRAINED, LINES, DRUGS = 30, 36, 12
