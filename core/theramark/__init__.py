@@ -21,6 +21,7 @@ from theramark.stored_models.model import StoredModel
 # isort: off
 from theramark.analyses.predict.analysis import predict
 from theramark.analyses.associate.analysis import associate
+from theramark.analyses.mechanism.analysis import mechanism
 from theramark.analyses.lacrosse.analysis import lacrosse
 from theramark.analyses.layers.analysis import layers
 from theramark.analyses.compare.analysis import compare
@@ -64,6 +65,7 @@ __all__ = [
     "lacrosse",
     "layers",
     "load_model",
+    "mechanism",
     "predict",
     "propose_drug_matches",
     "read_panel",

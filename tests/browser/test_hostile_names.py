@@ -122,6 +122,8 @@ def places(owner, panel):
         body["parameters"] = PARAMETERS.get(kind, {})
         if kind == "transfer":
             body["attachments"] = {"target_panel_id": target["id"]}
+        if kind == "mechanism":
+            body["attachments"] = {"reference_panel_id": panel["id"]}
         if kind == "apply":
             model = owner.call("GET", "/models", params={"panel_id": panel["id"]})[-1]
             stored = {key: model[key] for key in ("run_id", "name")}

@@ -98,6 +98,15 @@ def screens_figure(
     return _scatter(drawn.assign(hover=hover), axis, target, coloured, "Target")
 
 
+def neighbour_figure(
+    lines: pd.DataFrame, drug: str, response: Readout, neighbour: str, readout: Readout
+) -> go.Figure:
+    """`lines` has cell_line, tissue, link, observed, and value: the response to the neighbour."""
+    hover = _hover(lines, response, value_texts(readout, neighbour, lines["value"]))
+    axis = response_axis(readout, padded(lines["value"].to_numpy()), neighbour)
+    return _scatter(lines.assign(x=lines["value"], hover=hover), axis, response, y_name=drug)
+
+
 def _hover(lines: pd.DataFrame, response: Readout, texts: Sequence[str]) -> list[str]:
     measured = value_texts(response, "Measured", lines["observed"])
     rows = zip(lines["cell_line"], lines["tissue"], measured, texts, strict=True)

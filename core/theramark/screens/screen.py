@@ -1,7 +1,7 @@
 """A matrix of responses to drugs or knockouts, wherever it is held, seen from a panel's lines."""
 
-from collections.abc import Iterator
-from dataclasses import dataclass
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
@@ -41,6 +41,9 @@ class Screen:
         readout, values = Readout.of_layer(layer), layer.values
         described = pd.DataFrame(index=values.columns) if layer.drugs is None else layer.drugs
         return cls(name, treatment, values, readout, described, rows[rows.isin(values.index)])
+
+    def only(self, treatments: Iterable[str]) -> "Screen":
+        return replace(self, values=self.values[list(treatments)])
 
     def sensitivity(self, lines: "pd.Index[str]") -> FloatArray:
         """Treatments by some of the panel's lines. Higher is more sensitive, and NaN is a gap."""

@@ -60,6 +60,8 @@ def chosen_runs(planted):
     yield run("apply", {"drugs": DRUGS[:1]}, lines_panel_id=planted.second["id"], **model), set()
     library = {"layer_ids": [entries["rna"]], "samples_id": entries["samples"]}
     yield run("apply", {}, **library, **model), set()
+    reference = {"reference_panel_id": planted.second["id"]}
+    yield run("mechanism", {"drugs": DRUGS, "cell_lines": LINES[:26]}, **reference), set()
     doses = planted.owner.save(upload(planted.owner, dose_files()), name="Own screen")
     yield run("curves", {"drugs": DRUGS[:1], "cell_lines": LINES[:3]}, doses), set()
 

@@ -104,7 +104,7 @@ CASES = {
 }
 
 
-TESTED_APART = {"predict", "transfer", "apply", "curves"}
+TESTED_APART = {"predict", "transfer", "apply", "curves", "mechanism"}
 
 
 @pytest.mark.parametrize("kind", [kind for kind in KINDS if kind not in TESTED_APART])

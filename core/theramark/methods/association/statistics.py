@@ -126,7 +126,7 @@ def _checked(p: FloatArray, least: FloatArray, sums: Sums, below: FloatArray) ->
     small, p = p < below, p.copy()
     s = Sums(*(column[small] for column in sums))
     z = np.sign(s.xy) * np.maximum(np.abs(s.xy) - s.excess, 0) / np.sqrt(s.spread)
-    shuffled = _shuffle_tail(z, s.skewness, s.kurtosis, s.n - s.rank)
+    shuffled = shuffle_tail(z, s.skewness, s.kurtosis, s.n - s.rank)
     p[small] = np.fmax(shuffled, least[small])
     return p
 
@@ -154,7 +154,7 @@ def t_tail(t_squared: FloatArray, degrees: FloatArray) -> FloatArray:
     return p
 
 
-def _shuffle_tail(
+def shuffle_tail(
     z: FloatArray, skewness: FloatArray, kurtosis: FloatArray, degrees: FloatArray
 ) -> FloatArray:
     """Twice the tail beyond `z` of a standardised distribution of this shape.

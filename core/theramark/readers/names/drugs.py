@@ -4,6 +4,7 @@ import re
 import unicodedata
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from functools import lru_cache
 from typing import NamedTuple
 
 import pandas as pd
@@ -142,6 +143,13 @@ def ingredients(name: str) -> list[str]:
     """The compounds of a combination, without their ratio or doses. Any other name stands alone."""
     whole = _AMOUNTS.sub("", name).strip()
     return [part.strip() for part in _BETWEEN_COMPOUNDS.split(whole) if part.strip()] or [name]
+
+
+@lru_cache(maxsize=2**15)
+def compound_key(name: str) -> str | None:
+    """What a compound's doses, salts and batches have in common. A combination has none."""
+    first, *others = ingredients(name)
+    return None if others else _stem(first)
 
 
 def listed_drugs(table: pd.DataFrame) -> dict[str, list[str]]:

@@ -1,0 +1,1 @@
+"""The `mechanism` analysis: which reference drugs and knockouts a drug acts like."""

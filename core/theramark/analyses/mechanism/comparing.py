@@ -1,0 +1,115 @@
+"""One drug against each screen."""
+
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+import pandas as pd
+
+from theramark.analyses.mechanism.sources import Source
+from theramark.analyses.mechanism.tables import FEWEST_LINES, LEADING
+from theramark.arrays import BoolArray, FloatArray
+from theramark.methods.mechanism.layout import map_places
+from theramark.methods.mechanism.likeness import Likeness, Matches, Metric
+from theramark.methods.mechanism.profiles import Profiles
+from theramark.methods.significance import benjamini_hochberg, tidied
+from theramark.panel import Panel
+
+_FEWEST_MAPPED = 5
+
+
+@dataclass(frozen=True, eq=False)
+class Comparison:
+    """`own` says why a treatment may hold the drug's own compound. `general` is the lines' general
+    sensitivity to drugs, and NaN where no screen shows it."""
+
+    source: Source
+    lines: "pd.Index[str]"
+    own: Mapping[str, str]
+    profiles: Profiles
+    likeness: Likeness
+    general: "pd.Series[float]"
+
+    @cached_property
+    def matches(self) -> Matches:
+        return self.likeness.matches(self.profiles.values)
+
+    def neighbours(self, families: int) -> pd.DataFrame:
+        """The tested treatments, most alike first, indexed by their place in the screen."""
+        tested, (similarity, p_values, _) = np.flatnonzero(self.profiles.testable), self.matches
+        places = tested[np.argsort(-similarity[tested], kind="stable")]
+        rows = self.source.treatments.take(places)
+        is_own = rows["reference_drug"].isin(self.own)
+        return rows.assign(
+            n=self.profiles.measured[places],
+            similarity=similarity[places],
+            p_value=p_values[places],
+            q_value=q_values(p_values[places], families),
+            own_compound=rows["reference_drug"][is_own].map(self.own).astype("str"),
+        ).fillna({"own_compound": ""})
+
+    def leading(self, neighbours: pd.DataFrame) -> pd.DataFrame:
+        """The first of them and the drug's own compound. The drug is at the map's origin."""
+        rows = neighbours[
+            (np.arange(len(neighbours)) < LEADING) | (neighbours["own_compound"] != "")
+        ]
+        screen = self.source.screen
+        values = screen.only(rows["reference_drug"]).sensitivity(self.lines)
+        places = np.full((len(rows) + 1, 2), np.nan)
+        if screen.treatment == "drug" and len(rows) >= _FEWEST_MAPPED:
+            profiles = np.vstack([self.likeness.profile, self.profiles.values[rows.index]])
+            places = map_places(self.likeness.metric.discounted(profiles, power=0.5))
+        x, y = (places[1:] - places[0]).T
+        return rows.assign(pearson=pearson_with_gaps(values, self.likeness.sensitivity), x=x, y=y)
+
+
+def q_values(p_values: FloatArray, families: int) -> FloatArray:
+    """Each family of tests has an equal share of the false discovery rate."""
+    return tidied((families * benjamini_hochberg(p_values)).clip(max=1))
+
+
+@np.errstate(divide="ignore", invalid="ignore")
+def pearson_with_gaps(rows: FloatArray, values: FloatArray) -> FloatArray:
+    has = np.isfinite(rows)
+    x, y = (
+        np.where(has, each - np.mean(each, axis=1, where=has, keepdims=True), 0)
+        for each in np.broadcast_arrays(rows, values)
+    )
+    return np.asarray(np.vecdot(x, y) / np.sqrt(np.vecdot(x, x) * np.vecdot(y, y)))
+
+
+def comparisons_of(
+    panel: Panel, drug: str, sources: Sequence[Source], own: Mapping[Source, Mapping[str, str]]
+) -> list[Comparison]:
+    """One for each screen that shares enough lines, over which the drug's response varies."""
+    sensitivity = panel.sign * panel.response[drug]
+    prepared: dict[Source, tuple[pd.Index[str], Profiles]] = {}
+    for source in sources:
+        lines = source.lines_for(sensitivity)
+        if len(lines) >= FEWEST_LINES and sensitivity[lines].nunique() > 1:
+            values = source.screen.sensitivity(lines)
+            profiles = Profiles.of(values, _among(source, own[source]))
+            if profiles.testable.any():
+                prepared[source] = lines, profiles
+    # The screen of most drugs shows general sensitivity best, and it is taken out of all others.
+    levels = [
+        pd.DataFrame(profiles.general.T, lines)
+        for source, (lines, profiles) in sorted(
+            prepared.items(), key=lambda entry: -entry[1][1].background.sum()
+        )
+        if source.screen.treatment == "drug" and profiles.general.size
+    ]
+    comparisons = []
+    for source, (lines, profiles) in prepared.items():
+        general = levels[0].reindex(lines) if levels else pd.DataFrame({0: np.nan}, lines)
+        removed = np.vstack([profiles.general, general.fillna(0).to_numpy().T])
+        tissues = pd.factorize(panel.tissues[lines])[0]
+        metric = Metric.of(profiles, removed)
+        likeness = Likeness(sensitivity[lines].to_numpy(np.float64), tissues, metric)
+        comparisons.append(Comparison(source, lines, own[source], profiles, likeness, general[0]))
+    return comparisons
+
+
+def _among(source: Source, names: Collection[str]) -> BoolArray:
+    return source.screen.values.columns.isin(names)

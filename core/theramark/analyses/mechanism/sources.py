@@ -1,0 +1,105 @@
+"""The screens that a run compares with: the lines that count, and what is known of a treatment."""
+
+import re
+from dataclasses import dataclass, replace
+from functools import cached_property
+from itertools import count
+
+import numpy as np
+import pandas as pd
+
+from theramark.analyses.mechanism.tables import CLASS, TARGET
+from theramark.arrays import IntArray
+from theramark.panel import Panel
+from theramark.readers.names.drugs import compound_key
+from theramark.screens.screen import REFERENCE, Screen, own_screens, reference_screens
+from theramark.stored_models.privacy import patient_ids
+
+# A bare comma belongs to a name, as in "Na,K-ATPase inhibitor".
+_SEPARATOR = re.compile(r"\s*(?:[;|]|,\s)\s*")
+_UNKNOWN = {"", "-", "na", "n/a", "nan", "none", "other", "unknown", "unclassified"}
+
+
+@dataclass(frozen=True, eq=False)
+class Source:
+    """A screen, under a name that no other in the run has.
+
+    `patients` has the panel's lines that it measured, by the panel's account and by its own.
+    """
+
+    screen: Screen
+    patients: pd.DataFrame
+
+    def lines_for(self, response: "pd.Series[float]") -> "pd.Index[str]":
+        """Of each patient, the first line by name that has the response."""
+        lines = self.patients[np.isfinite(response[self.patients.index])]
+        lines = lines[~lines["ours"].duplicated()]
+        return lines.index[~(lines["theirs"].duplicated() & lines["theirs"].notna())]
+
+    @cached_property
+    def treatments(self) -> pd.DataFrame:
+        """In the screen's order: reference_drug, targets, mechanism, treatment and screen."""
+        screen, names = self.screen, self.screen.values.columns.astype("str")
+        known = screen.described.reindex(screen.values.columns, columns=["targets", "mechanism"])
+        known = known.astype("str").fillna("").reset_index(drop=True).assign(reference_drug=names)
+        if screen.treatment == "knockout":
+            known["targets"] = known["targets"].mask(
+                known["targets"] == "", known["reference_drug"]
+            )
+        return known.assign(treatment=screen.treatment, screen=screen.name)
+
+    @cached_property
+    def compounds(self) -> IntArray:
+        """A number for each annotated drug, which its replicates share, and -1 for any other.
+
+        A combination's likeness cannot be put down to either compound, so it has none.
+        """
+        rows = self.treatments[["reference_drug", "targets", "mechanism"]].to_numpy(object)
+        keys = [
+            compound_key(name) if targets or classes else None for name, targets, classes in rows
+        ]
+        return np.asarray(pd.factorize(np.array(keys, object))[0], np.int64)
+
+    @cached_property
+    def memberships(self) -> pd.DataFrame:
+        """A row for each `compound` and each of its targets and classes: `target` and `kind`."""
+        compounds = self.compounds.tolist()
+        rows = [
+            (compound, name, kind)
+            for kind, column in ((TARGET, "targets"), (CLASS, "mechanism"))
+            for compound, text in zip(compounds, self.treatments[column].tolist(), strict=True)
+            if compound >= 0
+            for name in names_in(text)
+        ]
+        return pd.DataFrame(list(dict.fromkeys(rows)), columns=["compound", "target", "kind"])
+
+
+def names_in(text: str) -> list[str]:
+    """The targets or classes in a cell of a drug table."""
+    return [name for name in _SEPARATOR.split(text.strip()) if name.casefold() not in _UNKNOWN]
+
+
+def sources_of(panel: Panel, reference: Panel | None) -> list[Source]:
+    """The reference's screens, and then the panel's own."""
+    own = sorted(own_screens(panel), key=lambda screen: screen.name)
+    sources = [_source(panel, screen, panel) for screen in own]
+    if reference is None:
+        return sources
+    taken, theirs = {screen.name for screen in own}, []
+    for screen in reference_screens(panel, reference):
+        name = REFERENCE if screen.values is reference.response else f"{REFERENCE} {screen.name}"
+        names = (f"{name} {number}" if number > 1 else name for number in count(1))
+        taken.add(name := next(each for each in names if each not in taken))
+        theirs.append(_source(panel, replace(screen, name=name), reference))
+    return [*sorted(theirs, key=lambda source: source.screen.name), *sources]
+
+
+def _source(panel: Panel, screen: Screen, owner: Panel) -> Source:
+    rows, values = screen.rows.sort_index(), screen.values.to_numpy(np.float64)
+    places = screen.values.index.get_indexer(pd.Index(rows))
+    # Most lines have one of a few treatments, which spares a pass over a large matrix.
+    measured = np.isfinite(values[places, :: 1 + values.shape[1] // 50]).any(axis=1)
+    measured[~measured] = np.isfinite(values[places[~measured]]).any(axis=1)
+    rows = rows[measured]
+    theirs = patient_ids(owner.samples).reindex(rows).set_axis(rows.index)
+    return Source(screen, pd.DataFrame({"ours": panel.patients[rows.index], "theirs": theirs}))

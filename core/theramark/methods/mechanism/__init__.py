@@ -1,0 +1,1 @@
+"""How alike a drug's pattern over cell lines is to those of other drugs and of knockouts."""
