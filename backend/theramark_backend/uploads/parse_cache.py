@@ -2,7 +2,7 @@
 
 import hashlib
 
-from theramark.readers.read import read_source
+from theramark.assembly.sources import read_file
 from theramark.readers.source import Reading, Source
 from theramark_backend.db.queries import upsert
 from theramark_backend.db.tables import CachedReading
@@ -33,7 +33,7 @@ class CachingReader:
         return next(matrix.values for read, matrix in self._layers if read.table is layer.table)
 
     def _parse(self, key: str, source: Source) -> StoredReading:
-        stored = StoredReading.of(self._services.files, read_source(source))
+        stored = StoredReading.of(self._services.files, read_file(source))
         row = {"key": key, "original": source.path.name, "stored": stored.model_dump(mode="json")}
         with self._services.writing() as session:
             confirm_files(session, self._services.files, [row])

@@ -8,10 +8,12 @@ import pandas as pd
 
 from theramark.assembly.annotate import join_drugs, join_samples, name_drugs
 from theramark.assembly.genes import GeneIndex, LayerGenes, approved_targets, layer_genes
+from theramark.assembly.screens import named_screen
 from theramark.errors import InputError
 from theramark.measure import Measure
 from theramark.methods.curves.summaries import curve_areas, has_other_range, summarise_curves
-from theramark.panel import Direction, Layer, Panel
+from theramark.panel import Direction, Layer, Panel, Scale
+from theramark.readers.names.features import without_gene_ids
 from theramark.readers.names.lines import Directory
 from theramark.readers.names.matching import Choices, Match, table_directory
 from theramark.readers.names.settling import PanelLines
@@ -76,22 +78,30 @@ def assemble(
             "No line has a tissue, so markers cannot be told from tissue effects. "
             "Add a cell-line table with a tissue column, such as DepMap's Model.csv."
         )
-    matrix, doses, drug_table, drug_notes = _with_drugs(matrix, doses, [r.table for r in drugs])
+    drug_tables = [reading.table for reading in drugs]
+    matrix, doses, drug_table, drug_notes = _with_drugs(matrix, doses, drug_tables)
     index = GeneIndex([reading.table for reading in genes])
     joined = {name: layer_genes(layer, features, index) for name, layer in layers.items()}
-    if genes and "targets" in drug_table:
-        renamed = {old: new for each in joined.values() for old, new in each.renamed.items()}
-        targets = drug_table["targets"].dropna().map(lambda t: approved_targets(t, index, renamed))
-        drug_table["targets"] = targets.astype("str")
+    built = {}
+    for name, reading in layers.items():
+        layer = _layer(reading, found.matches[name], joined[name])
+        built[name], screen_notes = named_screen(name, layer, drug_tables)
+        drug_notes += screen_notes
+    renamed = {old: new for each in joined.values() for old, new in each.renamed.items()}
+    for table in (drug_table, *(layer.drugs for layer in built.values())):
+        if genes and table is not None and "targets" in table:
+            targets = table["targets"].dropna().map(lambda t: approved_targets(t, index, renamed))
+            table["targets"] = targets.astype("str")
     panel = Panel(
         response=matrix,
         higher_is=higher_is,
-        layers={name: _layer(layers[name], found.matches[name], joined[name]) for name in layers},
+        layers=built,
         samples=line_table,
         drugs=drug_table,
         doses=doses,
         measure=response.understanding.measure if response else Measure(),
         dose_unit=(response.understanding.options.dose_unit or "") if response else "",
+        treatment="knockout" if response and _is_knockouts(response) else "drug",
     )
     gene_notes = [note for name, each in joined.items() for note in each.notes(name)]
     unjoined = [name for name, each in joined.items() if each.needs_table]
@@ -145,19 +155,29 @@ def _response_matrix(
         nothing = pd.Index([], dtype="str")
         return pd.DataFrame(index=nothing, columns=nothing, dtype="float64"), None, []
     options = response.understanding.options
+    if _is_knockouts(response):
+        symbols = without_gene_ids(response.table.columns.tolist())
+        return response.table.rename(columns=symbols), None, []
     if options.layout != "doses":
         return response.table, None, []
     matrix, notes = summarise(response.table, options.summary or "active_area")
     return matrix, response.table, notes
 
 
+def _is_knockouts(response: Reading) -> bool:
+    return response.understanding.options.kind == "dependency"
+
+
 def _layer(reading: Reading, matches: Sequence[Match], joined: LayerGenes) -> Layer:
     options = reading.understanding.options
+    # A screen is read as a response, which has no scale.
+    is_plain = options.transform != "none" or not reading.understanding.measure.log
+    unstated: Scale = "linear" if options.higher_is and is_plain else "log-ratio"
     return Layer(
         # Only the index is new: the values may be memory-mapped and shared between panels.
         values=reading.table.set_axis(_renamed(reading.table.index, matches)),
         kind=options.kind or "other",
-        scale=options.scale or "log-ratio",
+        scale=options.scale or unstated,
         transform=options.transform or "none",
         genes=joined.genes,
         measure=reading.understanding.measure,

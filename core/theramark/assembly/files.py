@@ -293,6 +293,11 @@ def _direction(response: Reading, given: Direction | None, filename: str) -> Dir
         )
     if direction := given or settled:
         return direction
+    if understood.options.kind == "dependency":
+        raise InputError(
+            f"{filename} does not say which way its values run. Set higher_is (--higher-is) to "
+            '"resistant" for gene effects, or to "sensitive" for probabilities of dependency.'
+        )
     raise InputError(
         f"{filename} does not say what a higher value means. Set higher_is (--higher-is) to "
         '"resistant" for IC50, viability or its AUC, or to "sensitive" for inhibition '

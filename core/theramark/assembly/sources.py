@@ -7,6 +7,7 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
+from theramark.assembly.assemble import summarise
 from theramark.errors import AmbiguousFileError, InputError
 from theramark.panel import Panel
 from theramark.readers.names.lines import parse_name
@@ -24,8 +25,22 @@ COPY_OF_RESPONSE = (
 )
 
 
+def read_file(source: Source) -> Reading:
+    """As `read_source`, with a layer always a matrix: raw doses become a summary of each curve."""
+    reading = read_source(source)
+    understood = reading.understanding
+    if reading.role != "layer" or understood.options.layout != "doses":
+        return reading
+    matrix, notes = summarise(reading.table, understood.options.summary or "active_area")
+    options = understood.options.model_copy(update={"layout": None})
+    understood = understood.model_copy(
+        update={"options": options, "notes": [*understood.notes, *notes]}
+    )
+    return replace(reading, table=matrix, understanding=understood)
+
+
 def read_sources(
-    sources: Sequence[Source], *, read: Callable[[Source], Reading] = read_source
+    sources: Sequence[Source], *, read: Callable[[Source], Reading] = read_file
 ) -> list[Reading | InputError]:
     """Each source's reading, or why there is none.
 

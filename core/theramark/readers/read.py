@@ -1,6 +1,9 @@
 """One file to a table: its format gives typed columns, and their meanings give its layout."""
 
+from dataclasses import replace
+
 from theramark.errors import InputError
+from theramark.panel import SCREEN_KINDS, LayerKind
 from theramark.readers.formats.container import container_of, unpacked
 from theramark.readers.layouts.anndata import read_anndata
 from theramark.readers.layouts.annotations import read_drugs, read_features, read_samples
@@ -13,13 +16,14 @@ from theramark.readers.layouts.gene_table import read_gene_table
 from theramark.readers.layouts.long import looks_long, read_long
 from theramark.readers.layouts.matrix import read_matrix
 from theramark.readers.layouts.other_measures import with_one_measure, without_derived_columns
-from theramark.readers.layouts.roles import require_right_place
+from theramark.readers.layouts.roles import require_right_place, screen_in_other_role
 from theramark.readers.source import Layout, Reading, Role, Source
 from theramark.readers.tables.conventions import with_conventions
 from theramark.readers.tables.opening import open_table
 from theramark.readers.tables.table import Table
 from theramark.readers.values.finish import finish_grid
 from theramark.readers.values.printed import with_plain_numbers
+from theramark.readers.values.screens import with_direction
 
 _ANNOTATIONS = {
     "samples": read_samples,
@@ -28,28 +32,59 @@ _ANNOTATIONS = {
     "genes": read_gene_table,
 }
 _ROLE_OF_LAYOUT: dict[str | None, Role] = {"doses": "response", "variants": "layer"}
+# Whatever its own role, a screen of drugs is laid out as a response, and one of genes as a layer.
+_READ_AS: dict[LayerKind | None, Role] = {"drug-screen": "response", "dependency": "layer"}
+_ROLE_NOTES = {
+    "layer": "Read as a screen of other drugs, and not as the response.",
+    "response": "Read as a screen of knockouts, which can be a reference. To find markers in it, "
+    "add it as a layer instead.",
+}
 
 
 def read_source(source: Source) -> Reading:
     """Read a file in any supported format, inferring each option that is not set."""
+    with unpacked(source) as plain:
+        if plain.role == "gene_sets":
+            return read_gene_sets(plain)
+        reading = _read(plain)
+    if source.role == "layer" and reading.understanding.options.kind in SCREEN_KINDS:
+        return with_direction(source, reading)
+    return reading
+
+
+def _read(source: Source) -> Reading:
+    if source.is_measured and _READ_AS.get(source.options.kind, source.role) != source.role:
+        return _read_screen(source, source.options.kind)
     layout = source.options.layout
     if _ROLE_OF_LAYOUT.get(layout, source.role) != source.role:
         raise InputError(
             f'{source.filename}: the layout "{layout}" is for a {_ROLE_OF_LAYOUT[layout]}, not for '
             f"a {source.role} file. Choose another layout, or leave it unset."
         )
-    with unpacked(source) as plain:
-        if plain.role == "gene_sets":
-            return read_gene_sets(plain)
-        if plain.is_measured and container_of(plain) == "hdf5":
-            return finish_grid(plain, "AnnData", read_anndata(plain))
-        return _read_table(open_table(plain))
+    if source.is_measured and container_of(source) == "hdf5":
+        return finish_grid(source, "AnnData", read_anndata(source))
+    table = open_table(source)
+    if source.is_measured:
+        table = with_conventions(table)
+    if kind := screen_in_other_role(table):
+        return _read_screen(source, kind)
+    return _read_table(table)
+
+
+def _read_screen(source: Source, kind: LayerKind | None) -> Reading:
+    options = source.options.model_copy(update={"kind": kind})
+    reading = _read(replace(source, role=_READ_AS[kind], options=options))
+    understood = reading.understanding
+    options = understood.options.model_copy(update={"kind": kind})
+    notes = [_ROLE_NOTES[source.role], *understood.notes]
+    understood = understood.model_copy(update={"options": options, "notes": notes})
+    return replace(reading, role=source.role, understanding=understood)
 
 
 def _read_table(table: Table) -> Reading:
     role, layout = table.source.role, table.options.layout
     if table.source.is_measured:
-        table = with_one_measure(with_conventions(table))
+        table = with_one_measure(table)
     require_right_place(table)
     if role in _ANNOTATIONS:
         return _ANNOTATIONS[role](table)

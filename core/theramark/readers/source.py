@@ -95,7 +95,9 @@ class ReadOptions(BaseModel):
     decimal_mark: DecimalMark | None = _option(
         "Decimal mark", 'Whether "1,234" is over a thousand (point) or just over one (comma).'
     )
-    kind: LayerKind | None = _option("Layer kind", "What the layer measures.")
+    kind: LayerKind | None = _option(
+        "Layer kind", "What the layer measures. For a response of knockouts, it is dependency."
+    )
     higher_is: Direction | None = _option(
         "A higher value is more",
         "For a layer that is a screen. A line that depends on a gene is sensitive to its knockout.",
@@ -231,7 +233,7 @@ class Understanding(BaseModel):
     choices: Mapping[str, Sequence[str]] = {}
     # Nothing in the file itself says which side holds the cell lines.
     orientation_guessed: bool = False
-    # Set where the format settles the response's direction.
+    # A response's direction, where the format settles it. A layer that is a screen always has one.
     higher_is: Direction | None = None
     # Of the table's values, after any transform.
     measure: Measure = Measure()

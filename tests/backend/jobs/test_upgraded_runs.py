@@ -60,8 +60,8 @@ def test_runs_that_other_code_planned_are_planned_again(lab, services):
 
 def test_other_code_of_the_same_version_parses_a_file_anew(client, services, monkeypatch):
     client.draft(small_files()[:1])
-    parsed, read_source = [], parse_cache.read_source
-    monkeypatch.setattr(parse_cache, "read_source", lambda s: parsed.append(s) or read_source(s))
+    parsed, read_file = [], parse_cache.read_file
+    monkeypatch.setattr(parse_cache, "read_file", lambda s: parsed.append(s) or read_file(s))
     client.draft(small_files()[:1])
     assert not parsed
     monkeypatch.setattr(code_version, "CODE", "upgraded")

@@ -171,7 +171,7 @@ def test_gene_sets_that_must_be_parsed_again_wait_for_a_worker(
     with services.writing() as session:
         session.execute(delete(CachedReading))
     with monkeypatch.context() as patch:
-        patch.delattr(parse_cache, "read_source")
+        patch.delattr(parse_cache, "read_file")
         assert client.call("POST", "/runs/estimate", body) is None
         run = client.call("POST", "/runs", body)
     run = client.finished(run)

@@ -1,6 +1,9 @@
 """Whether a table is in the right place."""
 
+import re
+
 from theramark.errors import Answer, InputError
+from theramark.panel import SCREEN_KINDS, LayerKind
 from theramark.readers.layouts import keys
 from theramark.readers.layouts.calls.read import looks_like_calls
 from theramark.readers.layouts.doses.layout import dose_headings, summarises_curve
@@ -17,16 +20,21 @@ from theramark.readers.text.vocabulary import (
     MEASUREMENTS,
     Meaning,
 )
-from theramark.readers.values.layers import hinted_kind
+from theramark.readers.values.layers import hinted_kind, words_in
 
 # A table of cell lines may have a few genes for covariates.
 _MOST_COVARIATES = 30
+_DRUG_SCREEN = re.compile(
+    r"\b(p?(ic|ec|gi) ?50s?|viability|drugs? ?(screen|respons|sensitivit)\w*)\b"
+)
 
 
 def require_right_place(table: Table) -> None:
     """Unless the user has said how to read the table where it is."""
     role, options = table.source.role, table.options
     if options.layout or options.line_column or options.name_column or role == "genes":
+        return
+    if options.kind in (*SCREEN_KINDS, "other"):
         return
     likely = _likely_role(table)
     if likely is None or likely == role:
@@ -45,7 +53,32 @@ def require_right_place(table: Table) -> None:
         insist = Answer(label=label, option="layout", value="long" if is_long else "wide")
     else:
         insist = None
-    raise misplaced(table.source, likely, insist)
+    raise misplaced(table.source, likely, insist, *_as_screen(table, likely))
+
+
+def screen_in_other_role(table: Table) -> LayerKind | None:
+    """The kind of a layer that holds drug responses, or of a response that holds knockouts."""
+    if table.options.kind or not table.source.is_measured:
+        return None
+    named = hinted_kind([table.source.label, table.filename], [])
+    if table.is_response:
+        return "dependency" if named == "dependency" and _likely_role(table) == "layer" else None
+    # Raw doses are far likelier to be the response, in the wrong place.
+    if dose_headings(table) or table.column_for(Meaning.DOSE):
+        return None
+    likely = _likely_role(table)
+    is_named = not named and _DRUG_SCREEN.search(words_in(f"{table.source.label} {table.filename}"))
+    return "drug-screen" if likely == "response" or (likely is None and is_named) else None
+
+
+def _as_screen(table: Table, likely: Role) -> list[Answer]:
+    """For a file that may be a screen all the same."""
+    if table.is_layer and likely == "response":
+        return [Answer(label="It is a screen of other drugs", option="kind", value="drug-screen")]
+    has_negatives = any(re.match(r"-\d", cell) for row in table.sample for cell in row)
+    if table.is_response and likely == "layer" and has_negatives:
+        return [Answer(label="It is a screen of knockouts", option="kind", value="dependency")]
+    return []
 
 
 def _likely_role(table: Table) -> Role | None:

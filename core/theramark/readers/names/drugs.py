@@ -152,10 +152,13 @@ def compound_key(name: str) -> str | None:
     return None if others else _stem(first)
 
 
+def synonym_columns(table: pd.DataFrame) -> list[str]:
+    return [column for column in table.columns if _SYNONYM_HEADING.search(str(column))]
+
+
 def listed_drugs(table: pd.DataFrame) -> dict[str, list[str]]:
     """The drugs of a drug table, such as `Panel.drugs`, with their synonyms."""
-    columns = [column for column in table.columns if _SYNONYM_HEADING.search(str(column))]
-    cells = table[columns].astype("str").fillna("").to_numpy(object)
+    cells = table[synonym_columns(table)].astype("str").fillna("").to_numpy(object)
     return {
         drug: [name.strip() for cell in row for name in _SEPARATOR.split(cell) if name.strip()]
         for drug, row in zip(table.index, cells, strict=True)

@@ -17,7 +17,7 @@ _WORD = re.compile(r"[^\W_]+|[+*]|-$")
 # KRTAP1-1 is KRTAP1.1, but not KRTAP11.
 _OPTIONAL_GAP = re.compile(r"(?<!\d) | (?!\d)")
 # Elsewhere a gene has several features: a phospho-site is not the protein, nor one variant another.
-_MATCHED_BY_GENE = ("rna", "copy-number")
+_MATCHED_BY_GENE = ("rna", "copy-number", "dependency")
 
 _WITH_ID = re.compile(r"(\S+?)\s*(?:\((?:\d+|ENSG[\d.]+)\)|\|\d+)|(\S+?)\.\.\d+\.")
 _SYMBOL = re.compile(r"[A-Z][A-Z0-9]*(orf\d+)?(-[A-Z0-9]+)*")
@@ -152,13 +152,27 @@ def gene_ids(features: Sequence[str]) -> dict[str, str]:
 
 def genes_from_names(features: Iterable[str], kind: LayerKind) -> dict[str, tuple[str, ...]]:
     """The gene symbols of each feature whose name gives any."""
+    if kind == "drug-screen":
+        return {}  # AZD6244 only looks like a symbol.
     genes = {feature: _genes(feature, kind) for feature in features}
     named = {feature: symbols for feature, symbols in genes.items() if symbols}
     # Among metabolites, the few that look like symbols (AMP, NAD) are not.
     return {} if kind == "other" and 2 * len(named) < len(genes) else named
 
 
+def without_gene_ids(features: Sequence[str]) -> dict[str, str]:
+    """The plain symbol for each name such as "MDM2 (4193)", unless two names would meet."""
+    symbols = {
+        f: genes[0] for f in features if _WITH_ID.fullmatch(f) and (genes := _genes(f, "rna"))
+    }
+    uses = Counter(symbols.get(feature, feature) for feature in features)
+    return {feature: symbol for feature, symbol in symbols.items() if uses[symbol] == 1}
+
+
 def _genes(feature: str, kind: LayerKind) -> tuple[str, ...]:
+    # DEMETER2 gives one row to genes that its hairpins cannot tell apart.
+    if kind == "dependency" and "&" in feature:
+        return tuple(filter(_SYMBOL.fullmatch, feature.partition(" ")[0].split("&")))
     if with_id := _WITH_ID.fullmatch(feature):
         symbol = with_id[1] or with_id[2].replace(".", "-")
         return (symbol,) if symbol[0].isalpha() else ()

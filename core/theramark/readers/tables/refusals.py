@@ -27,13 +27,13 @@ _WELL = re.compile(r"([A-P])0?(\d\d?)", re.I)
 _WELLS = {"A1", "A2", "A3", "B1", "B2", "B3"}
 
 
-def misplaced(source: Source, role: Role, insist: Answer | None = None) -> InputError:
-    """`insist` reads the file where it is."""
+def misplaced(source: Source, role: Role, *insist: Answer | None) -> InputError:
+    """Each of `insist` reads the file where it is."""
     what, place = ROLES[role]
     return AmbiguousFileError(
         f"{source.filename} looks like {what}, so it belongs as {place}, and not as "
         f"{ROLES[source.role][1]}.",
-        answers=[Answer(label=f"Use it as {place}", role=role), *filter(None, [insist])],
+        answers=[Answer(label=f"Use it as {place}", role=role), *filter(None, insist)],
     )
 
 

@@ -6,7 +6,6 @@ from itertools import groupby
 import numpy as np
 
 from theramark.arrays import BoolArray, FloatArray
-from theramark.panel import SCREEN_KINDS
 from theramark.readers.source import Part, Reading, Source
 from theramark.readers.tables.account import reading_of
 from theramark.readers.tables.table import nothing_left
@@ -14,7 +13,7 @@ from theramark.readers.values.grid import Grid, flag_dates
 from theramark.readers.values.layers import prepare_layer, settle_layer
 from theramark.readers.values.mutations import settle_empty_calls
 from theramark.readers.values.responses import prepare_response, settle_response
-from theramark.readers.values.screens import direction_of_layer
+from theramark.readers.values.screens import settle_knockouts
 from theramark.wording import counted, listed
 
 _USE_AREA = (
@@ -24,26 +23,25 @@ _USE_AREA = (
 
 
 def finish_grid(source: Source, format: str, grid: Grid, titles: Sequence[str] = ()) -> Reading:
-    kind = source.options.kind if source.role == "layer" else None
-    # A screen's values are responses, whichever its role.
-    is_layer = source.role == "layer" and kind not in SCREEN_KINDS
+    is_layer = source.role == "layer"
     flag_dates(grid)
     _bound_infinities(grid)
     _require_values(source, grid)
-    if is_layer:
+    settled = None
+    if not is_layer:
+        settle_response(grid, source)
+    elif settle_knockouts(grid, source, titles):
+        grid.account.options["kind"] = "dependency"
+    else:
         settle_empty_calls(grid, source)
         settled = settle_layer(grid, source, titles)
-    else:
-        settle_response(grid, source)
     _flag_censoring(grid, response=not is_layer)
     _merge_repeats(grid)
     _drop_empty(grid, "feature" if is_layer else "drug")
     _require_values(source, grid)
-    measure = prepare_layer(grid, source, settled) if is_layer else prepare_response(grid, source)
+    # A screen's values are responses, whichever its role.
+    measure = prepare_layer(grid, source, settled) if settled else prepare_response(grid, source)
     _require_values(source, grid)
-    if kind and not is_layer:
-        direction = direction_of_layer(source, kind, grid.stated.higher_is)
-        grid.account.options |= {"kind": kind, "higher_is": direction}
     return reading_of(
         source,
         format,
@@ -52,7 +50,7 @@ def finish_grid(source: Source, format: str, grid: Grid, titles: Sequence[str] =
         genes={feature: grid.genes[feature] for feature in grid.features if feature in grid.genes},
         synonyms={line: grid.synonyms[line] for line in grid.lines if line in grid.synonyms},
         measure=measure,
-        higher_is=None if is_layer else grid.stated.higher_is,
+        higher_is=None if settled else grid.stated.higher_is,
         orientation_guessed=grid.orientation_guessed,
     )
 

@@ -29,7 +29,9 @@ _USUAL_INTENSITY = 100_000
 _KIND_WORDS: dict[LayerKind, str] = {
     "mutation": r"mutat|\bmuts?\b|variant",
     "copy-number": r"copy ?number|\bcn[av]?\b|gistic|all thresholded",
-    "other": r"metabol|methyl|lipid|crispr|rnai\b|dependenc",
+    "other": r"metabol|methyl|lipid",
+    "dependency": r"crispr|rnai\b|\bs[hi] ?rna|dependenc|gene ?effect|gene dep scores|chronos"
+    r"|\bceres\b|demeter|achilles|essentiality",
     "protein": r"rppa|prote(in(?! ?coding)|om)|phospho|lysate",
     "rna": r"rna\b|\brna|expr|\b(tpm|[fr]pkm|cpm|counts?|rsem)\b|transcript",
 }
@@ -62,11 +64,9 @@ def settle_layer(grid: Grid, source: Source, titles: Sequence[str]) -> Settled:
     """What the file's values are, before repeats are averaged."""
     options, stated = source.options, grid.stated.measure
     _drop_strays(grid)
-    words = _words(" ".join([source.filename, *titles[:10], stated.label("")]))
-    # The user's name for the layer comes first, but any kind may be called "expression".
-    own = re.sub(r"expr\w*|counts?", "", _words(source.label))
-    hinted = options.kind or hinted_kind([own, words, source.label], grid.features)
-    words = f"{words} {_words(source.label)}"
+    hinted = options.kind or kind_by_names(grid, source, titles)
+    hinted = "other" if hinted == "dependency" else hinted  # Its values are no screen's.
+    words = f"{_file_words(grid, source, titles)} {words_in(source.label)}"
     _settle_zeros(grid, options, hinted)
     sample = _without_odd_lines(grid, _without_odd_features(grid, _sample(grid)))
     scale = options.scale or _scale(grid, sample, hinted, words, options)
@@ -154,15 +154,29 @@ def _settle_zeros(grid: Grid, options: ReadOptions, kind: LayerKind | None) -> N
         )
 
 
-def _words(text: str) -> str:
+def words_in(text: str) -> str:
     joints = r"[\W_]+|(?<=[a-z])(?=[A-Z])|(?<=[A-Z]{2})(?=[A-Z](?!seq)[a-z]{2})"
     return re.sub(joints, " ", text).lower()
 
 
+def _file_words(grid: Grid, source: Source, titles: Sequence[str]) -> str:
+    return words_in(" ".join([source.filename, *titles[:10], grid.stated.measure.label("")]))
+
+
+def kind_by_names(grid: Grid, source: Source, titles: Sequence[str]) -> LayerKind | None:
+    # The user's name for the layer comes first, but any kind may be called "expression".
+    own = re.sub(r"expr\w*|counts?", "", words_in(source.label))
+    return hinted_kind([own, _file_words(grid, source, titles), source.label], grid.features)
+
+
 def hinted_kind(texts: Sequence[str], features: Sequence[str]) -> LayerKind | None:
-    for words, (kind, pattern) in product(map(_words, texts), _KIND_WORDS.items()):
+    for words, (kind, pattern) in product(map(words_in, texts), _KIND_WORDS.items()):
         if found := list(re.finditer(pattern, words)):
-            return "rna" if re.search(_SURELY_RNA, words[found[-1].end() :]) else kind
+            rest = words[found[-1].end() :]
+            # Lines that were edited by CRISPR may have had anything measured.
+            if kind == "dependency" and (later := hinted_kind([re.sub("counts?", "", rest)], [])):
+                return later
+            return "rna" if re.search(_SURELY_RNA, rest) else kind
     return next(
         (kind for kind, name in _KIND_NAMES.items() if likeness.share(name, features) > 0.1), None
     )
