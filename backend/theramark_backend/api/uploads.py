@@ -48,6 +48,7 @@ from theramark_backend.uploads.library import file_of, library_entries
 from theramark_backend.uploads.line_matches import search_known_lines
 from theramark_backend.uploads.manifest import FilePreview, InputFile, Name, Preview
 from theramark_backend.uploads.merging import LaterChanges, later_changes
+from theramark_backend.uploads.screen_layers import screen_files
 
 drafts_router = APIRouter(prefix="/drafts", tags=["Drafts"])
 library_router = APIRouter(prefix="/library", tags=["Library"])
@@ -76,6 +77,10 @@ class FileChange(Body):
 
 class Attachment(Body):
     entry_id: str
+
+
+class ScreenChoice(Body):
+    panel_id: str
 
 
 class DraftOut(BaseModel):
@@ -182,6 +187,16 @@ def attach_from_library(
     """Add an entry of the library, without copying it."""
     entry = obtain(session, me, LibraryEntry, body.entry_id)
     drafts.add_file(services, draft_id, file_of(entry), None)
+    return _current(services, draft_id)
+
+
+@drafts_router.post("/{draft_id}/screens")
+def attach_screen(
+    services: App, session: Reader, me: Me, draft_id: OwnDraftId, body: ScreenChoice
+) -> DraftOut:
+    """Add the response of a panel of yours, or of a public one, as a layer."""
+    panel = obtain(session, me, PanelRecord, body.panel_id)
+    drafts.add_screen(services, draft_id, *screen_files(me, panel))
     return _current(services, draft_id)
 
 

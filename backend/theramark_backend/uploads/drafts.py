@@ -109,6 +109,19 @@ def add_file(services: Services, draft_id: str, file: InputFile, replaces: str |
         record_edit(session, draft, state, did)
 
 
+def add_screen(services: Services, draft_id: str, layer: InputFile, *tables: InputFile) -> None:
+    """Add a layer with those of its tables that the draft lacks, as one step to undo."""
+    with _locked(services, draft_id) as (session, draft, state):
+        if draft.purpose != "panel":
+            raise InputError(
+                "A panel's screen can be a layer of another panel. Start one under Panels."
+            )
+        present = {(file.role, file.original) for file in state.recipe.files}
+        for file in (layer, *(t for t in tables if (t.role, t.original) not in present)):
+            _put_file(session, draft, state, file, None)
+        record_edit(session, draft, state, f"added {layer.name} as a layer")
+
+
 def change_file(
     services: Services,
     draft_id: str,

@@ -16,6 +16,7 @@ from theramark_backend.api.uploads import DraftOut, get_draft, list_entries
 from theramark_backend.db.queries import find
 from theramark_backend.db.tables import PanelRecord
 from theramark_backend.uploads.manifest import FilePreview, InputFile, Preview, Recipe
+from theramark_backend.uploads.screen_layers import offered_screens
 from theramark_frontend.templating import render
 
 router = APIRouter()
@@ -46,6 +47,7 @@ def draft(request: Request, session: Reader, me: Me, draft_id: OwnDraftId) -> Re
         draft=shown,
         leaving=_files_left_behind(session, shown),
         library=list_entries(session, me),
+        screens=offered_screens(session, me, shown.panel_id) if shown.purpose == "panel" else [],
         option_controls=option_controls,
         line_rows=line_rows,
         max_bytes=MAX_FILE_BYTES,

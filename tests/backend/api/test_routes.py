@@ -101,6 +101,7 @@ TABLE = [
     (f"PATCH {DRAFT}/files/{{file_id}}", PRIVATE, NAME),
     (f"DELETE {DRAFT}/files/{{file_id}}", PRIVATE),
     (f"GET {DRAFT}/lines?q=LINE", PRIVATE),
+    (f"POST {DRAFT}/screens", PRIVATE, {"panel_id": "{panel_id}"}),
     (f"POST {DRAFT}/undo", PRIVATE),
     (f"POST {DRAFT}/take-saved", PRIVATE),
     (f"POST {DRAFT}/save", PRIVATE, {}),

@@ -132,14 +132,15 @@ DOSES = "cell_line,drug,dose (uM),viability\n" + "".join(
     [
         ("fitted.csv", GDSC, {}),
         ("fitted.csv", GDSC, {"value_column": "LN_IC50"}),
-        ("IC50_nM.csv", IC50S.to_csv(), {}),
+        ("IC50_nM.csv", IC50S.to_csv(), {"higher_is": "resistant"}),
         ("wells.csv", DOSES, {"kind": "drug-screen"}),
     ],
     ids=["GDSC", "its IC50s", "IC50s", "doses"],
 )
 def test_a_drug_screen_is_read_as_a_response_is(tmp_path, filename, text, options):
     (path := tmp_path / filename).write_text(text)
-    response = theramark.read_panel(path, options={"response": options})
+    given = {"higher_is": options.get("higher_is"), "options": {"response": options}}
+    response = theramark.read_panel(path, **given)
     layer = theramark.read_panel(layers={"other": path}, options={"other": options}).layers["other"]
     assert (layer.kind, layer.genes) == ("drug-screen", {})
     assert (layer.measure, layer.higher_is) == (response.measure, response.higher_is)

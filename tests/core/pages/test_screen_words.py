@@ -90,7 +90,7 @@ def statistics_of(page):
 DEPENDS, SENSITIVE = "ines that depend on MDM2", "ines that are sensitive to nutlin-3"
 CASES = {
     "drug": (explored("drug", drug="hit"), f"{DEPENDS} are more sensitive to hit (r\xa0=\xa00.9"),
-    "markers": (explored("drug", drug="twin"), f"{DEPENDS} (crispr) are more sensitive"),
+    "markers": (explored("drug", drug="hit"), f"{DEPENDS} (crispr) are more sensitive"),
     "gene sets": (explored("drug", drug="hit"), "among what resistant lines depend on"),
     "gene": (explored("gene", gene="TP53"), "Lines that depend on TP53 are more resistant"),
     "pair": (

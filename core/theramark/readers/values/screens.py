@@ -53,7 +53,8 @@ def settle_knockouts(grid: Grid, source: Source, titles: Sequence[str]) -> bool:
         return False
     texts = [source.filename, source.label, *titles[:10], source.options.measure or ""]
     words, (lowest, highest) = words_in(" ".join(texts)), grid.extremes()
-    name, direction = "dependency score", None
+    name = "dependency score"
+    direction: Direction | None = None
     if is_scaled or (_EFFECTS.search(words) and _may_be_gene_effects(grid)):
         name, direction = "gene effect", "resistant"
     elif _PROBABILITIES.search(words) and lowest >= 0 and highest <= 1:
