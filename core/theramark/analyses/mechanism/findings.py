@@ -1,6 +1,7 @@
 """One drug's rows of every table, and what they amount to."""
 
 from collections.abc import Mapping, Sequence
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -36,14 +37,26 @@ def drug_tables(
     return {name: rows.assign(drug=drug) for name, rows in {**tables, "screens": screens}.items()}
 
 
-def _compared(
-    panel: Panel, drug: str, comparisons: Sequence[Comparison]
-) -> dict[str, pd.DataFrame]:
+class Tested(NamedTuple):
+    """Each screen's neighbours, the targets, and how many `families` of tests they are."""
+
+    by_screen: list[pd.DataFrame]
+    targets: pd.DataFrame
+    families: int
+
+
+def tested(comparisons: Sequence[Comparison]) -> Tested:
     members = [rows for rows in map(compound_members, comparisons) if len(rows)]
     families = len(comparisons) + bool(members)
     by_screen = [comparison.neighbours(families) for comparison in comparisons]
+    return Tested(by_screen, targets_table(members, by_screen, families), families)
+
+
+def _compared(
+    panel: Panel, drug: str, comparisons: Sequence[Comparison]
+) -> dict[str, pd.DataFrame]:
+    by_screen, targets, families = tested(comparisons)
     leading = [c.leading(rows) for c, rows in zip(comparisons, by_screen, strict=True)]
-    targets = targets_table(members, by_screen, families)
     neighbours = _most_alike_first(by_screen)
     return {
         "findings": pd.DataFrame([_finding(comparisons, neighbours, targets, families)]),
@@ -118,14 +131,14 @@ def _lines(panel: Panel, drug: str, comparison: Comparison) -> pd.DataFrame:
 def _screens(
     panel: Panel, drug: str, sources: Sequence[Source], comparisons: Sequence[Comparison]
 ) -> pd.DataFrame:
-    tested = {c.source: int(c.profiles.testable.sum()) for c in comparisons}
+    counts = {c.source: int(c.profiles.testable.sum()) for c in comparisons}
     return pd.DataFrame(
         {
             "screen": source.screen.name,
             "treatment": source.screen.treatment,
             "n": len(source.lines_for(panel.response[drug])),
-            "tested": tested.get(source, 0),
-            "left_out": len(source.treatments) - tested.get(source, 0),
+            "tested": counts.get(source, 0),
+            "left_out": len(source.treatments) - counts.get(source, 0),
         }
         for source in sources
     )
