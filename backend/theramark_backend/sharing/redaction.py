@@ -10,6 +10,7 @@ from typing import Literal
 from sqlalchemy.orm import Session
 
 from theramark.analyses.kinds import KINDS
+from theramark.explorer import acts_like
 from theramark.explorer.context import Context
 from theramark.pages.label import Label
 from theramark.pages.page import Page, View
@@ -103,6 +104,7 @@ class OutgoingView:
     def page(self, context: Context, view: View) -> Page:
         page = explorer_page(context, self.name, view)
         withheld = [section for section, extra in _SECTIONS.items() if extra not in self.included]
+        withheld.append(acts_like.SECTION)
         return replace(page, sections=[s for s in page.sections if s.name not in withheld])
 
     def key(self, version: PanelVersion, context: Context) -> str:

@@ -5,6 +5,7 @@ from dataclasses import replace
 
 import pandas as pd
 
+from theramark.explorer.acts_like import acts_like_section
 from theramark.explorer.associations import drug_table, ranked, testable
 from theramark.explorer.context import Context
 from theramark.explorer.lookup import known_drug
@@ -40,8 +41,15 @@ _MARKER = "All features were weighed together, as in a default prediction run."
 
 
 def drug_page(context: Context, view: View) -> Page:
+    drug = known_drug(context.panel, view.text("drug"))
+    page = _markers_page(context, view, drug)
+    # After the markers and the associations, if the page has them.
+    sections = [*page.sections[:2], acts_like_section(context, drug), *page.sections[2:]]
+    return replace(page, sections=sections)
+
+
+def _markers_page(context: Context, view: View, drug: str) -> Page:
     panel = context.panel
-    drug = known_drug(panel, view.text("drug"))
     if not panel.layers:
         advice = "Add one, such as mutations or RNA levels, to look for its markers."
         return Page(f"The panel has no layer to test {drug} against.", [advice], subject=drug)

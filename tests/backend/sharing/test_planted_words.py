@@ -104,13 +104,15 @@ def test_no_run_gives_away_a_private_word_and_each_is_reproduced(planted, tmp_pa
         api = f"/runs/{run['id']}"
         if run["kind"] == "predict":
             client.call("PATCH", api, {"name": "unsentrun"})
-        link = client.call("POST", f"{api}/shares", {"downloads": True})["url"]
+        # A reference goes out only if it is ticked, and then with its name and all its drugs.
+        ticked = {"include": ["reference"]} if run["kind"] == "mechanism" else {}
+        link = client.call("POST", f"{api}/shares", {"downloads": True, **ticked})["url"]
         exports = list(exports_of_page(client, link))
         if KINDS[run["kind"]].keeps_models:
             exports.append(client.http.get(f"/api{api}/model.zip"))
-        bundle = client.http.get(f"/api{api}/bundle.zip")
+        bundle = client.http.get(f"/api{api}/bundle.zip", params=ticked)
         found = (words_in(bundle) - needed).union(*map(words_in, exports))
-        if found:
+        if found := found - ({"panel", "seconddrug"} if ticked else set()):
             leaks[run["name"]] = found
         assert_reproduces(bundle, run, tmp_path / str(number))
         kinds.add(run["kind"])

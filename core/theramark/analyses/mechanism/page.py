@@ -36,7 +36,7 @@ def mechanism_page(parameters: MechanismParameters, tables: Tables, view: View) 
         notes = [*stored_notes(tables), f"{LIKENESS} By chance, up to one drug in 20 gets one."]
         return Page(overall_verdict(findings), notes, controls, [_all_drugs(findings)])
     found = findings.iloc[drugs.index(drug)]
-    leading, targets = _keyed(tables.read("leading", drug=drug)), tables.read("targets", drug=drug)
+    leading, targets = drug_rows(tables, drug)
     screens = tables.read("screens", drug=drug).drop(columns="drug")
     listing = Listing.of("screens", TABLES["screens"], screens, title="Screens compared with")
     sections = [Section("screens", "Screens", blocks=[listing])]
@@ -49,6 +49,11 @@ def mechanism_page(parameters: MechanismParameters, tables: Tables, view: View) 
         ]
     notes = [*stored_notes(tables), *drug_notes(found, leading)]
     return Page(drug_verdict(found, leading, targets), notes, controls, sections)
+
+
+def drug_rows(tables: Tables, drug: str) -> tuple[pd.DataFrame, pd.DataFrame]:
+    """Its leading neighbours, and its targets."""
+    return _keyed(tables.read("leading", drug=drug)), tables.read("targets", drug=drug)
 
 
 def _all_drugs(findings: pd.DataFrame) -> Section:

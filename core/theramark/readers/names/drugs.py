@@ -34,6 +34,9 @@ _SYNONYM_HEADING = re.compile(r"synonym|alias|(other|generic|brand|code).?name",
 # A bare comma before a digit belongs to a name, as in 1S,3R-RSL-3.
 _SEPARATOR = re.compile(r"[;|]|,(?!\d)")
 
+# A reference's thousands of names are parsed again in every run.
+_remembered = lru_cache(maxsize=2**15)
+
 SAME, SPELLING = "same name", "case and punctuation"
 LISTED, BUILT_IN = "synonym in a drugs table", "model-compiled synonym"
 NEAR = "salt, screen id or form of the code"
@@ -122,6 +125,7 @@ class DrugMatch(NamedTuple):
     certain: bool
 
 
+@_remembered
 def drug_key(name: str) -> str:
     """A name without its case and punctuation."""
     text = unicodedata.normalize("NFKC", name).replace("−", "-").casefold()
@@ -139,13 +143,14 @@ def code_names(name: str) -> tuple[str, ...]:
     return (generic, *OTHER_NAMES[generic]) if generic in OTHER_NAMES else ()
 
 
-def ingredients(name: str) -> list[str]:
+@_remembered
+def ingredients(name: str) -> tuple[str, ...]:
     """The compounds of a combination, without their ratio or doses. Any other name stands alone."""
     whole = _AMOUNTS.sub("", name).strip()
-    return [part.strip() for part in _BETWEEN_COMPOUNDS.split(whole) if part.strip()] or [name]
+    return tuple(filter(None, map(str.strip, _BETWEEN_COMPOUNDS.split(whole)))) or (name,)
 
 
-@lru_cache(maxsize=2**15)
+@_remembered
 def compound_key(name: str) -> str | None:
     """What a compound's doses, salts and batches have in common. A combination has none."""
     first, *others = ingredients(name)
@@ -258,6 +263,7 @@ def _aliases(drugs: Drugs) -> dict[str, list[str]]:
     return {name: [name, *usable(name)] for name in drugs}
 
 
+@_remembered
 def _stem(name: str) -> str:
     """What is left of a name without salt, screen id and padding; for a code, its drug's name."""
     key = _bare(name)
