@@ -46,6 +46,18 @@ class Assignment(click.ParamType[tuple[str, Any]]):
         return name, self._value_type.convert(assigned, param, ctx)
 
 
+class LayerAndFile(click.ParamType[tuple[str, Path]]):
+    name = "LAYER:FILE"
+
+    def convert(
+        self, value: str, param: click.Parameter | None, ctx: click.Context | None
+    ) -> tuple[str, Path]:
+        layer, colon, path = value.partition(":")
+        if not (layer and colon):
+            self.fail(f'"{value}" names no layer to score from, as in rna:{value}.', param, ctx)
+        return layer, Path(str(FILE.convert(str(Path(path).expanduser()), param, ctx)))
+
+
 # Each option of a panel: its type, whether it repeats, and its help.
 _PANEL_OPTIONS: dict[str, tuple[click.ParamType[Any], bool, str]] = {
     "response": (FILE, False, "The drug responses."),
@@ -55,6 +67,12 @@ _PANEL_OPTIONS: dict[str, tuple[click.ParamType[Any], bool, str]] = {
         "What a higher response means. Required unless the format settles it.",
     ),
     "layer": (Assignment("NAME=FILE", FILE), True, "A layer."),
+    "pathways": (
+        Assignment("NAME=LAYER:FILE", LayerAndFile()),
+        True,
+        "A layer of pathway activity, scored from LAYER with the gene sets or weighted signatures "
+        "in FILE, as in hallmark=rna:hallmark.gmt.",
+    ),
     "samples": (FILE, True, "Tissues, patients, covariates, synonyms."),
     "drugs": (FILE, True, "A table of drugs with their targets."),
     "antibodies": (FILE, True, "A table of features with their genes."),
@@ -85,6 +103,7 @@ class PanelFiles:
     drugs: Sequence[Path] = ()
     features: Sequence[Path] = ()
     genes: Sequence[Path] = ()
+    pathways: Mapping[str, tuple[str, Path]] = field(default_factory=dict)
     options: Mapping[str, Mapping[str, Any]] = field(default_factory=dict)
     matches: Mapping[str, Choices] = field(default_factory=dict)
 
@@ -103,6 +122,7 @@ class PanelFiles:
             click.echo(line, err=True)
         tables = [*self.samples, *self.drugs, *self.features, *self.genes]
         paths = [self.response, *self.layers.values(), *tables]
+        paths += [path for _, path in self.pathways.values()]
         digests = [
             _digest(
                 path,
@@ -115,7 +135,12 @@ class PanelFiles:
                 loaded.readings.items(), filter(None, paths), strict=True
             )
         ]
-        return loaded.assembly.panel, digests
+        return loaded.assembly.panel, [
+            digest.as_pathways(self.pathways[digest.name][0])
+            if digest.name in self.pathways
+            else digest
+            for digest in digests
+        ]
 
     def with_samples_of(self, other: "PanelFiles") -> "PanelFiles":
         read = {key: how for key, how in other.options.items() if key.split(":")[0] == "samples"}
@@ -284,8 +309,8 @@ def _take_second(
 
 def _take_panel(given: MutableMapping[str, Any], prefix: str) -> PanelFiles:
     values = {flag: given.pop(_name(prefix, flag)) for flag in _PANEL_OPTIONS}
-    layers = dict(values["layer"])
-    if len(layers) < len(values["layer"]):
+    layers, pathways = dict(values["layer"]), dict(values["pathways"])
+    if len(layers | pathways) < len(values["layer"]) + len(values["pathways"]):
         raise click.UsageError("Two layers have one name. Give each its own.")
     options: dict[str, dict[str, str]] = defaultdict(dict)
     for place, value in values["read"]:
@@ -304,4 +329,6 @@ def _take_panel(given: MutableMapping[str, Any], prefix: str) -> PanelFiles:
         matches[key][line] = value or None
     tables = {role: values[_FLAGS.get(role, role)] for role in TABLE_ROLES}
     response, higher_is = values["response"], values["higher-is"]
-    return PanelFiles(response, higher_is, layers, **tables, options=options, matches=matches)
+    return PanelFiles(
+        response, higher_is, layers, **tables, pathways=pathways, options=options, matches=matches
+    )

@@ -21,7 +21,13 @@ from theramark.runs.analysis import Analysis
 from theramark.runs.execute import execute
 from theramark.runs.output_folder import OutputFolder
 from theramark.runs.parameters import NamesOf, Parameters
-from theramark.runs.provenance import WITH_DEMO_PANEL, InputDigest, Provenance, sha256_of
+from theramark.runs.provenance import (
+    SOURCE_LAYER,
+    WITH_DEMO_PANEL,
+    InputDigest,
+    Provenance,
+    sha256_of,
+)
 from theramark.upgrades import upgraded_parameters
 from theramark.wording import quoted
 from theramark_cli.inputs import (
@@ -123,7 +129,9 @@ def _run_on_files(
 
 
 def _option_for(field: FieldSpec) -> click.Option:
-    flag = field.name.replace("_", "-")
+    # --layer gives a file, which may be wanted only as the source of pathways.
+    is_layers = field.name == "layers" and NamesOf("layer") in field.marks
+    flag = "use-layers" if is_layers else field.name.replace("_", "-")
     if field.type == "boolean":
         flags, kind = f"--{flag}/--no-{flag}", None
     else:
@@ -190,25 +198,25 @@ def _panel_files(found: _Found, higher_is: Direction | None) -> PanelFiles | Sav
     matches: dict[str, Any] = {}
     counts: Counter[str] = Counter()
     for digest, _ in found:
-        named = {"response": "response", "layer": digest.name}
+        named = {"response": "response", "layer": digest.name, "pathways": digest.name}
         key = named.get(digest.role, f"{digest.role}:{counts[digest.role]}")
         counts[digest.role] += 1
-        options[key] = digest.options
+        options[key] = {name: how for name, how in digest.options.items() if name != SOURCE_LAYER}
         if digest.matches:
             matches[key] = digest.matches
     layers = {digest.name: path for digest, path in found if digest.role == "layer"}
+    pathways = {
+        d.name: (d.options.get(SOURCE_LAYER, ""), path) for d, path in found if d.role == "pathways"
+    }
     tables = {role: paths(role) for role in TABLE_ROLES}
     response = next(iter(paths("response")), None)
-    return PanelFiles(response, higher_is, layers, **tables, options=options, matches=matches)
+    return PanelFiles(
+        response, higher_is, layers, **tables, pathways=pathways, options=options, matches=matches
+    )
 
 
 def _command_for(analysis: Analysis[Any]) -> click.Command:
-    # --layer already says which layers to use.
-    fields = [
-        field
-        for field in fields_of(analysis.parameters)
-        if not (field.name == "layers" and NamesOf("layer") in field.marks)
-    ]
+    fields = fields_of(analysis.parameters)
 
     def callback(**given: Any) -> None:
         parameters = _checked(analysis, {field.name: given.pop(field.name) for field in fields})

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 
 from theramark.analyses.transfer.drugs import propose_drug_matches
 from theramark.assembly.demo import simulated_panel
-from theramark.assembly.files import read_panel
+from theramark.assembly.files import add_pathways, read_panel
 from theramark.errors import InputError
 from theramark.explorer.associations import drug_associations, gene_associations
 from theramark.explorer.enrichment import enrich
@@ -54,6 +54,7 @@ __all__ = [
     "Regressor",
     "Result",
     "StoredModel",
+    "add_pathways",
     "apply",
     "associate",
     "compare",

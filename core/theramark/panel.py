@@ -4,10 +4,10 @@ import math
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field, replace
 from html import escape
-from typing import Literal
+from typing import Literal, Self
 
 import pandas as pd
-from pydantic import BaseModel
+from pydantic import BaseModel, FiniteFloat, model_validator
 
 from theramark.arrays import BoolArray
 from theramark.errors import InputError
@@ -17,7 +17,7 @@ from theramark.wording import counted, joined, outline
 Direction = Literal["sensitive", "resistant"]
 Treatment = Literal["drug", "knockout"]
 LayerKind = Literal[
-    "protein", "rna", "mutation", "copy-number", "dependency", "drug-screen", "other"
+    "protein", "rna", "mutation", "copy-number", "dependency", "drug-screen", "pathway", "other"
 ]
 SCREEN_KINDS: tuple[LayerKind, ...] = ("dependency", "drug-screen")
 # "log" keeps the level of expression; "log-ratio" is centred or batch-corrected, so it does not.
@@ -77,6 +77,39 @@ class FeatureLimits:
     least_sd_if_undetected: float = 0.0
 
 
+class SourceFeature(BaseModel, frozen=True):
+    genes: tuple[str, ...]
+    mean: FiniteFloat
+
+
+class Pathway(BaseModel, frozen=True):
+    """`weights` is by the source's feature. It measures `measured` of the set's `listed` genes."""
+
+    weights: dict[str, FiniteFloat]
+    measured: int
+    listed: int
+
+
+class Pathways(BaseModel, frozen=True):
+    """How a layer of pathways was scored from the layer `source`: all that scores another line."""
+
+    source: str
+    source_kind: LayerKind
+    source_measure: Measure
+    source_is_centred: bool
+    features: dict[str, SourceFeature]
+    sets: dict[str, Pathway]
+    # The sets that have too few measured genes, with their number.
+    left_out: dict[str, int]
+
+    @model_validator(mode="after")
+    def _weighs_its_features(self) -> Self:
+        each, known = [pathway.weights for pathway in self.sets.values()], self.features.keys()
+        if not (each and all(any(own.values()) and own.keys() <= known for own in each)):
+            raise ValueError("Each pathway must weigh some of the source's features.")
+        return self
+
+
 @dataclass(frozen=True, eq=False)
 class Layer:
     """One kind of measurement.
@@ -98,6 +131,8 @@ class Layer:
     measure: Measure = field(default_factory=Measure)
     higher_is: Direction | None = None
     drugs: pd.DataFrame | None = None
+    # Of a layer that was derived from another. Its features are pathways, and have no `genes`.
+    pathways: Pathways | None = None
     # For a drug of the panel, the features that its model must not read: its own compound.
     barred: Mapping[str, frozenset[str]] = field(default_factory=dict)
     # It holds a reference screen's responses in SDs, and comes last among a model's layers.
@@ -129,6 +164,11 @@ class Layer:
         Every signed statistic of a feature is that of its values times this.
         """
         return -1 if self.higher_is == "resistant" else 1
+
+    @property
+    def is_centred(self) -> bool:
+        """Whether the values have lost each feature's own level."""
+        return self.scale in ("log-ratio", "z-score")
 
     def __repr__(self) -> str:
         return f"Layer of {self._summary}"

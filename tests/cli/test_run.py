@@ -8,6 +8,7 @@ import pandas as pd
 import pytest
 from click.testing import CliRunner
 
+from tests import pathway_data
 from tests.screens import covariate_files
 from theramark import load_model
 from theramark_cli.main import main
@@ -188,3 +189,17 @@ def test_a_rerun_drops_its_stale_model_but_not_a_copy_that_the_user_kept():
     Path("out/model-best.zip").write_bytes(Path("out/model-rna.zip").read_bytes())
     run(PREDICT)
     assert [path.name for path in Path("out").glob("*.zip")] == ["model-best.zip"]
+
+
+def test_pathways_are_scored_from_a_layer_and_recorded():
+    response, levels = pathway_data.simulated()
+    response.to_csv("response.csv")
+    levels.to_csv("rna.csv")
+    Path("sets.gmt").write_text(pathway_data.GMT)
+    command = "associate --response response.csv --higher-is sensitive --layer rna=rna.csv"
+    assert "as in rna:sets.gmt" in run(f"{command} --pathways own=sets.gmt").output
+    answer = run(f"{command} --pathways own=rna:sets.gmt --use-layer own")
+    assert 'Left out 1 gene set (under 5 measured genes): "Tiny"' in answer.output
+    assert set(pd.read_csv("out/associations.csv")["layer"]) == {"own"}
+    recorded = json.loads(Path("out/run.json").read_text())["inputs"][-1]
+    assert (recorded["role"], recorded["options"]) == ("pathways", {"source_layer": "rna"})

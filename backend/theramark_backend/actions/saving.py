@@ -32,6 +32,8 @@ def obstacles(draft: Draft) -> list[str]:
     found = [
         f"{file.filename} raises a question. Answer it, or replace or remove the file."
         if preview.files[file.id].question
+        else f"{file.filename} gives no pathways. Choose another layer, or replace or remove it."
+        if file.source_id
         else f"{file.filename} could not be read. Correct, replace or remove it."
         for file in preview.recipe.files
         if preview.files[file.id].error
@@ -131,9 +133,11 @@ def _save_panel(
     recipe = preview.recipe
     for file in recipe.with_role("response"):
         file.matches = {a: b for a, b in file.matches.items() if a not in preview.stale_answers}
-    # Gene sets are no part of a panel, and a new gene table is to serve the user's next one too.
+    # Gene sets are part of a panel only as pathways. They and gene tables serve the next one too.
     had = names_in([version.recipe for version in panel.versions])
-    tables = [f for f in recipe.with_role("genes") if not f.from_library and f.original not in had]
-    add_to_library(session, draft.user_id, [*tables, *recipe.with_role("gene_sets")], preview)
-    files = [file for file in recipe.files if file.role != "gene_sets"]
+    shared = [*recipe.with_role("genes"), *recipe.pathways]
+    new = [file for file in shared if not file.from_library and file.original not in had]
+    unscored = [file for file in recipe.with_role("gene_sets") if not file.source_id]
+    add_to_library(session, draft.user_id, [*new, *unscored], preview)
+    files = [file for file in recipe.files if file not in unscored]
     return add_version(session, panel, preview.contents, higher_is, Recipe(files=files))

@@ -67,16 +67,21 @@ class DraftChange(Body):
     higher_is: Direction | None = None
 
 
+_SOURCE = "For gene sets: the id of the draft's layer from which to score them as pathways."
+
+
 class FileChange(Body):
     name: Name | None = None
     options: ReadOptions | None = None
     matches: dict[Name, Name | None] = Field(default_factory=dict)
     answer: Answer | None = Field(None, description="One of the answers to the file's question.")
     role: Role | None = Field(None, description="Move the file there, without its corrections.")
+    source_id: str | None = Field(None, description=_SOURCE)
 
 
 class Attachment(Body):
     entry_id: str
+    source_id: str | None = Field(None, description=_SOURCE)
 
 
 class ScreenChoice(Body):
@@ -186,7 +191,8 @@ def attach_from_library(
 ) -> DraftOut:
     """Add an entry of the library, without copying it."""
     entry = obtain(session, me, LibraryEntry, body.entry_id)
-    drafts.add_file(services, draft_id, file_of(entry), None)
+    file = file_of(entry).model_copy(update={"source_id": body.source_id or None})
+    drafts.add_file(services, draft_id, file, None)
     return _current(services, draft_id)
 
 
@@ -207,7 +213,7 @@ def correct_file(services: App, draft_id: OwnDraftId, file_id: str, body: FileCh
     In `matches`, null means absent. Those of the response hold for the whole panel.
     """
     if role := body.role or (body.answer and body.answer.role):
-        if body.name or body.options or body.matches:
+        if body.name or body.options or body.matches or body.source_id:
             raise InputError("A file is moved without its corrections. Move it first.")
         drafts.move_file(services, draft_id, file_id, _known_role(role))
     else:
@@ -255,7 +261,8 @@ def save(
 ) -> PanelOut | None:
     """Save a draft that has no obstacles. Gives the panel, or null for the library.
 
-    A panel's gene sets go to the library, as does a copy of each gene table that is new to it.
+    Gene sets without a `source_id` go to the library. So does a copy of the others, and of each
+    gene table, if it is new to the panel.
 
     Overwriting what was saved after the draft was started needs `confirm`.
     """

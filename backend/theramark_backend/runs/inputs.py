@@ -216,6 +216,7 @@ def _with_every_line(services: Services, files: str, stored: Panel) -> Panel:
         layers={
             name: _as_reading("layer", layer.values.iloc[:, :1])
             for name, layer in stored.layers.items()
+            if not layer.pathways
         },
         samples=list(readings.values()),
         choices=recipe.choices,
@@ -231,8 +232,9 @@ def _with_every_line(services: Services, files: str, stored: Panel) -> Panel:
 
 def _named_layers(stored: Panel, assembly: Assembly) -> dict[str, Layer]:
     return {
-        name: _with_names(layer, assembly.matches[name], stored.response.index)
+        name: _with_names(layer, assembly.matches[source], stored.response.index)
         for name, layer in stored.layers.items()
+        for source in [layer.pathways.source if layer.pathways else name]
     }
 
 
@@ -301,7 +303,7 @@ def _panel_digests(services: Services, version: PanelVersion) -> list[InputDiges
             for file in recipe.matched.values():
                 rows = {None, *readings[file.id].table.index}
                 file.matches = {a: b for a, b in file.matches.items() if a in lines and b in rows}
-    return [file.digest() for file in recipe.files]
+    return recipe.digests()
 
 
 @lru_cache(maxsize=1)

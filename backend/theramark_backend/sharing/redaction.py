@@ -30,7 +30,7 @@ Extra = Literal["groups", "other_panels", "reference", "run_names"]
 
 # Without its extra, such a section would only say that there is nothing to show.
 _SECTIONS: dict[str, Extra] = {"elsewhere": "other_panels", "models": "run_names"}
-_ADJUSTABLE = ("drug", "gene", "pair")
+_ADJUSTABLE = ("drug", "gene", "pathway", "pair")
 
 
 def label_of_run(run: Run, included: Collection[Extra] = ()) -> Label:

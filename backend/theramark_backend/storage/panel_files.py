@@ -15,6 +15,7 @@ from theramark.panel import (
     Layer,
     LayerKind,
     Panel,
+    Pathways,
     Scale,
     Transform,
     Treatment,
@@ -97,6 +98,8 @@ class StoredLayer(BaseModel):
     measure: Measure = Measure()
     higher_is: Direction | None = None
     drug_table: str | None = None
+    # The file that says how a derived layer was scored.
+    pathways: str | None = None
 
     def load(self, files: FileStore) -> Layer:
         layer = Layer(
@@ -108,6 +111,7 @@ class StoredLayer(BaseModel):
             measure=self.measure,
             higher_is=self.higher_is,
             drugs=None if self.drug_table is None else _load_frame(files, self.drug_table),
+            pathways=Pathways(**files.read_json(self.pathways)) if self.pathways else None,
         )
         return with_known_proteins(layer)
 
@@ -148,6 +152,7 @@ class StoredPanel(BaseModel):
                 measure=layer.measure,
                 higher_is=layer.higher_is,
                 drug_table=None if layer.drugs is None else _put_frame(files, layer.drugs),
+                pathways=files.put_json(layer.pathways.model_dump()) if layer.pathways else None,
             )
             for name, layer in panel.layers.items()
         ]

@@ -34,6 +34,7 @@ from theramark_backend.uploads.manifest import (
     Replacement,
 )
 from theramark_backend.uploads.merging import BaseVersion, catch_up, catch_up_all, take_saved
+from theramark_backend.uploads.pathways import score_from
 
 ROLE_TITLES: Mapping[Role, str] = {
     "response": "the drug responses",
@@ -106,6 +107,8 @@ def add_file(services: Services, draft_id: str, file: InputFile, replaces: str |
     with _locked(services, draft_id) as (session, draft, state):
         old = _put_file(session, draft, state, file, replaces)
         did = f"replaced {old.filename} with {file.filename}" if old else f"added {file.filename}"
+        if file.source_id and not old:
+            did = score_from(draft, state.recipe, file, file.source_id)
         record_edit(session, draft, state, did)
 
 
@@ -131,6 +134,7 @@ def change_file(
     options: ReadOptions | None,
     matches: Mapping[str, str | None],
     answer: Answer | None = None,
+    source_id: str | None = None,
 ) -> None:
     """`options` replace the file's own, and an `answer` sets one among them."""
     with _locked(services, draft_id) as (session, draft, state):
@@ -144,7 +148,9 @@ def change_file(
         file.name = name or file.name
         _set_matches(state.recipe, file, matches)
         did = f"corrected {file.filename}"
-        if answer:
+        if source_id:
+            did = score_from(draft, state.recipe, file, source_id)
+        elif answer:
             did = f"answered {quoted(answer.label)} for {file.filename}"
         elif len(matches) == 1:
             ((line, match),) = matches.items()
@@ -173,7 +179,11 @@ def remove_file(services: Services, draft_id: str, file_id: str) -> None:
         file = state.recipe.file(file_id)
         _take_out(state, file)
         state.recipe.declines_genes |= file.role == "genes"
-        record_edit(session, draft, state, f"removed {file.filename}")
+        derived = [other for other in state.recipe.pathways if other.source_id == file.id]
+        for other in derived:
+            _take_out(state, other)
+        also = " and the pathways scored from it" if derived else ""
+        record_edit(session, draft, state, f"removed {file.filename}{also}")
 
 
 def undo(services: Services, draft_id: str) -> None:
@@ -304,6 +314,7 @@ def _replace(draft: Draft, state: PanelState, old: InputFile, new: InputFile) ->
     named_after_rejected = was_rejected and old.name == default_name(old.filename)
     new.name = recipe.unused_name(new, new.name) if named_after_rejected else old.name
     new.id, new.options, new.matches = old.id, old.options, old.matches
+    new.source_id = old.source_id
     pending = recipe.replacements.get(old.id, Replacement())
     # After a wrong pick, the corrections are still those of the file before it.
     replacement = recipe.replacements[new.id] = Replacement(earlier=pending.earlier or old)

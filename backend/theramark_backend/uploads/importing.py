@@ -22,6 +22,7 @@ from theramark_backend.uploads.file_replacement import carry_over
 from theramark_backend.uploads.line_matches import recall, store_known_lines
 from theramark_backend.uploads.manifest import FilePreview, Overlap, Preview, Recipe
 from theramark_backend.uploads.parse_cache import CachingReader
+from theramark_backend.uploads.pathways import derive_pathways
 
 _ROWS, _COLUMNS = 4, 6
 _ROW_NOUNS = {"drugs": "drug", "features": "feature"}
@@ -90,7 +91,8 @@ def _join(
             shown.error = f"{file.filename} {COPY_OF_RESPONSE}"
             shown.question = Question(text=shown.error)
     values = {file.name: reader.values_file(readings[file.id]) for file in layers}
-    preview.contents = StoredPanel.of(services.files, assembly.panel, values)
+    panel = derive_pathways(assembly, recipe, readings, preview)
+    preview.contents = StoredPanel.of(services.files, panel, values)
 
 
 def _with_remembered(

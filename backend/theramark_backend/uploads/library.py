@@ -31,7 +31,7 @@ def add_to_library(
             entry = LibraryEntry(
                 user_id=user_id,
                 name=file.name,
-                file=file.model_dump(mode="json"),
+                file=file.model_dump(mode="json", exclude={"source_id"}),
                 preview=preview.files[file.id].model_dump(mode="json"),
             )
             session.add(entry)

@@ -41,6 +41,12 @@ class InputFile(BaseModel):
     # Those of the response itself hold in every file.
     matches: dict[str, str | None] = {}
     from_library: bool = False
+    # Of gene sets that give a layer of pathways: the id of the layer that they are scored from.
+    source_id: str | None = None
+
+    @property
+    def gives_layer(self) -> bool:
+        return self.role == "layer" or self.source_id is not None
 
     def source(self, files: FileStore) -> Source:
         return Source(self.role, files.path(self.original), self.filename, self.options, self.name)
@@ -95,13 +101,32 @@ class Recipe(BaseModel):
         """`wanted`, with a number if another file of that role has the name."""
         # Layers and cell-line tables share one set of keys when their lines are matched.
         taken = {f"samples:{number}" for number in range(MAX_FILES)}
-        taken |= {PANEL} if file.role == "layer" else set()
-        taken |= {other.name for other in self.with_role(file.role) if other is not file}
+        taken |= {PANEL} if file.gives_layer else set()
+        rivals = (
+            f for f in self.files if f.role == file.role or (f.gives_layer and file.gives_layer)
+        )
+        taken |= {other.name for other in rivals if other is not file}
         numbered = (wanted, *(f"{wanted} {number}" for number in range(2, len(taken) + 2)))
         return next(name for name in numbered if name not in taken)
 
     def with_role(self, role: Role) -> list[InputFile]:
         return [file for file in self.files if file.role == role]
+
+    @property
+    def pathways(self) -> list[InputFile]:
+        return [file for file in self.files if file.source_id]
+
+    def source_of(self, pathways: InputFile) -> InputFile | None:
+        """None if that layer has gone, as by a colleague's change."""
+        return next((f for f in self.with_role("layer") if f.id == pathways.source_id), None)
+
+    def digests(self) -> list[InputDigest]:
+        return [
+            file.digest().as_pathways(source.name)
+            if (source := self.source_of(file))
+            else file.digest()
+            for file in self.files
+        ]
 
     @property
     def response(self) -> InputFile | None:

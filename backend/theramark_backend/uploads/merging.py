@@ -110,7 +110,7 @@ def take_saved(session: Session, draft: Draft) -> None:
 class Part:
     """One aspect of a file, which is merged on its own. `key` names an option or a cell line."""
 
-    aspect: Literal["numbers", "name", "option", "match"]
+    aspect: Literal["numbers", "name", "option", "match", "source"]
     key: str = ""
 
 
@@ -200,6 +200,8 @@ def _described(change: Change, before: PanelState, after: PanelState) -> str:
     match change.part.aspect:
         case "name":
             return f"{quoted(old.name)} was renamed {quoted(new.name)}"
+        case "source":
+            return f"The pathways {quoted(new.name)} were scored from another layer"
         case "option":
             return _option_set(new, key)
         case "match":
@@ -234,7 +236,7 @@ def _parts(state: PanelState, slot: str) -> Parts | None:
     numbers += [options.pop(pick, None) for pick in _VALUE_OPTIONS]
     numbers.append(state.higher_is if slot == _RESPONSE else None)
     return (
-        {_NUMBERS: numbers, Part("name"): file.name}
+        {_NUMBERS: numbers, Part("name"): file.name, Part("source"): file.source_id}
         | {Part("option", option): value for option, value in options.items()}
         | {Part("match", line): match for line, match in file.matches.items()}
     )
@@ -249,6 +251,8 @@ def _copy_part(own: InputFile, other: InputFile, part: Part) -> None:
                 setattr(own, field, getattr(other, field))
         case "name":
             own.name = other.name
+        case "source":
+            own.source_id = other.source_id
         case "option":
             options = (part.key,)
         case "match" if part.key in other.matches:
@@ -268,7 +272,10 @@ def _copy_file(
         # The same upload, added on both sides, is one file.
         known = {file.id for file in theirs.recipe.files}
         twin = other.model_dump(exclude={"id"})
-        files[:] = [f for f in files if f.id in known or f.model_dump(exclude={"id"}) != twin]
+        twins = {f.id for f in files if f.model_dump(exclude={"id"}) == twin} - known
+        files[:] = [file for file in files if file.id not in twins]
+        for file in files:
+            file.source_id = other.id if file.source_id in twins else file.source_id
         # Of several cell-line tables the earliest wins, so their order is kept.
         later = {file.id for file in theirs.recipe.files[theirs.recipe.files.index(other) :]}
         place = (at for at, file in enumerate(files) if file.id in later or file.id not in known)

@@ -32,6 +32,7 @@ class Assembly:
     notes: list[str]
     # The layers that are keyed by gene ids which no gene table has.
     need_gene_table: list[str]
+    genes: GeneIndex
 
     @property
     def matches(self) -> dict[str, list[Match]]:
@@ -105,7 +106,7 @@ def assemble(
     )
     gene_notes = [note for name, each in joined.items() for note in each.notes(name)]
     unjoined = [name for name, each in joined.items() if each.needs_table]
-    return Assembly(panel, found, [*notes, *line_notes, *drug_notes, *gene_notes], unjoined)
+    return Assembly(panel, found, [*notes, *line_notes, *drug_notes, *gene_notes], unjoined, index)
 
 
 def _unclaimed(layer: Reading, matches: Sequence[Match]) -> "pd.Index[str]":

@@ -1,8 +1,8 @@
 """From files or data frames to a panel: the way in for the library and the command line."""
 
 import logging
-from collections.abc import Callable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
 from functools import wraps
 from os import PathLike
 from pathlib import Path
@@ -14,6 +14,8 @@ from pydantic import ValidationError
 
 from theramark.assembly.advice import PYTHON, FileQuestionError, Syntax
 from theramark.assembly.assemble import Assembly, assemble
+from theramark.assembly.genes import GeneIndex
+from theramark.assembly.pathways import with_pathways
 from theramark.assembly.sources import COPY_OF_RESPONSE, is_copy_of_response, read_sources
 from theramark.errors import AmbiguousFileError, InputError
 from theramark.panel import Direction, Panel
@@ -29,6 +31,8 @@ P = ParamSpec("P")
 Table = str | PathLike[str] | pd.DataFrame | pd.Series
 Tables = Table | Sequence[Table] | None
 Options = ReadOptions | Mapping[str, Any]
+# Or each set's genes by its name, perhaps with their weights.
+GeneSets = Table | Mapping[str, Collection[str] | Mapping[str, float]]
 
 
 @dataclass(frozen=True, eq=False)
@@ -59,7 +63,7 @@ class LoadedPanel:
             self._check_choices(key, choices)
         if contradiction := self.assembly.lines.contradiction(self.filenames):
             raise InputError(contradiction)
-        for layer in self.assembly.panel.layers:
+        for layer in (key for key, reading in self.readings.items() if reading.role == "layer"):
             self._check_overlap(layer)
             if is_copy_of_response(self.assembly.panel, layer):
                 raise InputError(f"{self.filenames[layer]} {COPY_OF_RESPONSE}")
@@ -147,6 +151,7 @@ def load_panel(
     drugs: Tables = (),
     features: Tables = (),
     genes: Tables = (),
+    pathways: Mapping[str, tuple[str, GeneSets]] = {},
     options: Mapping[str, Options] = {},
     matches: Mapping[str, Choices | str | None] = {},
     untested: bool = False,
@@ -159,27 +164,17 @@ def load_panel(
     ambiguous one is (None for none), as in `{"TT": "TT_THYROID"}`, or under a file's key, which
     row of that file. `genes` are tables of former symbols and ids, such as HGNC's. With `untested`,
     or with no response at all, the panel also has the layers' other lines, for a model to predict.
+    `pathways` derives further layers, each from a layer and gene sets or weighted signatures, as
+    in `{"hallmark": ("rna", "hallmark.gmt")}`.
     """
     if response is None and not layers:
         raise InputError("There is neither a response nor a layer to read. Give at least one.")
     others: dict[Role, Tables] = {"samples": samples, "drugs": drugs, "features": features}
-    tables = _by_key(response, layers, others | {"genes": genes})
+    tables = _by_key(response, layers, others | {"genes": genes}, pathways)
     given = _known_keys(options, list(tables), "options")
     matched = [key for key, (role, _) in tables.items() if role in ("response", "layer", "samples")]
     choices = _known_keys(_by_file(matches), matched, "matches")
-    with TemporaryDirectory() as folder:
-        sources = {
-            key: _source(key, role, table, given.get(key, {}), Path(folder) / str(number))
-            for number, (key, (role, table)) in enumerate(tables.items())
-        }
-        readings = {}
-        for key, result in zip(sources, read_sources(list(sources.values())), strict=True):
-            if isinstance(result, AmbiguousFileError):
-                raise FileQuestionError.about(key, result) from None
-            if isinstance(result, InputError):
-                raise result
-            readings[key] = result
-    filenames = {key: source.filename for key, source in sources.items()}
+    readings, filenames = _read(tables, given)
     if response is not None:
         higher_is = _direction(readings["response"], higher_is, filenames["response"])
     assembly = assemble(
@@ -193,7 +188,10 @@ def load_panel(
         choices=choices,
         untested=untested or response is None,
     )
-    loaded = LoadedPanel(assembly, filenames, readings, choices)
+    panel = assembly.panel
+    for name, (source, _) in pathways.items():
+        panel, readings[name] = with_pathways(panel, name, source, readings[name], assembly.genes)
+    loaded = LoadedPanel(replace(assembly, panel=panel), filenames, readings, choices)
     loaded.check()
     return loaded
 
@@ -203,8 +201,7 @@ def _logging_warnings(load: Callable[P, LoadedPanel]) -> Callable[P, Panel]:
     def read_panel(*files: P.args, **options: P.kwargs) -> Panel:
         loaded = load(*files, **options)
         for key, reading in loaded.readings.items():
-            for part in reading.understanding.left_out:
-                logger.warning("%s: %s", loaded.filenames[key], part.in_words())
+            _log_left_out(loaded.filenames[key], reading)
         for warning in loaded.warnings():
             logger.warning("%s", warning)
         return loaded.assembly.panel
@@ -215,21 +212,102 @@ def _logging_warnings(load: Callable[P, LoadedPanel]) -> Callable[P, Panel]:
 read_panel = _logging_warnings(load_panel)
 
 
+def add_pathways(
+    panel: Panel,
+    gene_sets: GeneSets,
+    *,
+    source: str,
+    name: str = "pathways",
+    genes: Tables = (),
+    options: Options | None = None,
+) -> Panel:
+    """The panel with one more layer, `name`: each pathway's activity, from the layer `source`.
+
+    `gene_sets` is a GMT file, a table of pathway, gene and weight, or each set's genes by its name.
+    `genes` are tables of former symbols and ids, and `options` corrects how the sets are read.
+
+    Examples
+    --------
+    >>> import theramark
+    >>> panel = theramark.simulated_panel()
+    >>> first = [genes[0] for genes in panel.layers["rna"].genes.values()][:10]
+    >>> theramark.add_pathways(panel, {"Ten genes": first}, source="rna").layers["pathways"].kind
+    'pathway'
+    """
+    tables = _by_key(None, {}, {"genes": genes}, {name: (source, gene_sets)})
+    readings, filenames = _read(tables, {name: options or {}})
+    index = GeneIndex([reading.table for reading in readings.values() if reading.role == "genes"])
+    panel, scored = with_pathways(panel, name, source, readings[name], index)
+    _log_left_out(filenames[name], scored)
+    for warning in scored.understanding.warnings:
+        logger.warning("%s: %s", filenames[name], warning)
+    return panel
+
+
+def _log_left_out(filename: str, reading: Reading) -> None:
+    for part in reading.understanding.left_out:
+        logger.warning("%s: %s", filename, part.in_words())
+
+
+def _read(
+    tables: Mapping[str, tuple[Role, Table]], options: Mapping[str, Options]
+) -> tuple[dict[str, Reading], dict[str, str]]:
+    """Each table's reading, and its name in messages."""
+    with TemporaryDirectory() as folder:
+        sources = {
+            key: _source(key, role, table, options.get(key, {}), Path(folder) / str(number))
+            for number, (key, (role, table)) in enumerate(tables.items())
+        }
+        readings = {}
+        for key, result in zip(sources, read_sources(list(sources.values())), strict=True):
+            if isinstance(result, AmbiguousFileError):
+                raise FileQuestionError.about(key, result) from None
+            if isinstance(result, InputError):
+                raise result
+            readings[key] = result
+    return readings, {key: source.filename for key, source in sources.items()}
+
+
 def _by_key(
-    response: Table | None, layers: Mapping[str, Table], others: Mapping[Role, Tables]
+    response: Table | None,
+    layers: Mapping[str, Table],
+    others: Mapping[Role, Tables],
+    pathways: Mapping[str, tuple[str, GeneSets]],
 ) -> dict[str, tuple[Role, Table]]:
     tables: dict[str, tuple[Role, Table]] = {}
     if response is not None:
         tables["response"] = ("response", response)
-    for name, table in layers.items():
+    for name in (*layers, *pathways):
         # "genes" is a natural name for a layer, and a gene table can still be "genes:0".
         if name != "genes" and name.partition(":")[0] in ("response", *others):
             raise InputError(f"A layer cannot be named {quoted(name)}. Give it another name.")
-        tables[name] = ("layer", table)
+    tables |= {name: ("layer", table) for name, table in layers.items()}
     for role, given in others.items():
         several = [given] if isinstance(given, str | PathLike | pd.DataFrame | pd.Series) else given
         tables |= {f"{role}:{number}": (role, table) for number, table in enumerate(several or ())}
+    for name, pair in pathways.items():
+        if name in tables:
+            raise InputError(f"A layer and pathways are both named {quoted(name)}. Rename one.")
+        if not (isinstance(pair, tuple | list) and len(pair) == 2):
+            raise InputError(
+                f"The pathways {quoted(name)} need a layer to be scored from, and gene sets. Give "
+                'both, as in pathways={"hallmark": ("rna", "hallmark.gmt")}.'
+            )
+        tables[name] = ("gene_sets", _table_of_sets(pair[1]))
     return tables
+
+
+def _table_of_sets(sets: GeneSets) -> Table:
+    if not isinstance(sets, Mapping):
+        return sets
+    rows = [
+        (name, gene, genes[gene] if isinstance(genes, Mapping) else 1)
+        for name, genes in sets.items()
+        for gene in genes
+    ]
+    table = pd.DataFrame(rows, columns=["gene_set", "gene", "weight"])
+    is_weighted = any(isinstance(genes, Mapping) for genes in sets.values())
+    return table if is_weighted else table.drop(columns="weight")
 
 
 def _by_file(matches: Mapping[str, Choices | str | None]) -> dict[str, Choices]:

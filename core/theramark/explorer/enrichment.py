@@ -132,6 +132,8 @@ def enrich(
     (Fisher's, which is too small for genes that vary together) and genes.
     """
     [layer] = chosen_names([layer], panel.layers, "layer")
+    if panel.layers[layer].kind == "pathway":
+        raise InputError(_holds_pathways(layer))
     if not isinstance(gene_sets, pd.DataFrame):
         path = Path(gene_sets)
         gene_sets = read_source(Source("gene_sets", path, path.name)).table
@@ -164,6 +166,8 @@ def enrichment_page(context: Context, view: View) -> Page:
     ]
     advice = "Set names apart by lines, commas or spaces. Several features of a gene count once."
     form = Section("markers", "Markers", advice, controls)
+    if panel.layers[layer].kind == "pathway":
+        return Page(_holds_pathways(layer), [], [], [form], _SUBJECT)
     measured = _measured(panel, layer)
     found = measured.read(text)
     markers = set(filter(None, found.values()))
@@ -195,6 +199,12 @@ def enrichment_page(context: Context, view: View) -> Page:
         )
     sections = [form, *_results(table), _names_section(found, doubted)]
     return Page(_verdict(table, collection, noun), notes, sections=sections, subject=_SUBJECT)
+
+
+def _holds_pathways(layer: str) -> str:
+    return (
+        f"The features of {layer} are pathways, and enrichment needs genes. Choose another layer."
+    )
 
 
 def _none_known(layer: str, found: dict[str, str | None]) -> str:

@@ -59,8 +59,13 @@ _MOST_CHOICES = 100
 
 
 def gene_page(context: Context, view: View) -> Page:
-    panel, gene = context.panel, view.text("gene")
-    features, drugs = features_of_gene(panel, gene), panel.response.columns.tolist()
+    gene = view.text("gene")
+    return features_page(context, view, gene, features_of_gene(context.panel, gene))
+
+
+def features_page(context: Context, view: View, gene: str, features: list[Feature]) -> Page:
+    """`gene` is what the features measure, which may also be a pathway's activity."""
+    panel, drugs = context.panel, context.panel.response.columns.tolist()
     choices = Choices.of(context, view)
     table = pairs_table(panel, drugs, features, choices.testing)
     names = name_columns("drug", "feature", "layer")

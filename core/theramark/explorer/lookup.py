@@ -35,13 +35,21 @@ def known_feature(panel: Panel, layer: str, feature: str) -> Feature:
 
 
 def features_named(panel: Panel, name: str) -> list[Feature]:
-    """Those of this name in any layer, or the one that "layer: feature" names."""
-    return _spelt_as(panel, name, panel.layers) or [
-        feature
-        for layer in panel.layers
-        if name.startswith(f"{layer}:")
-        for feature in _spelt_as(panel, name.removeprefix(f"{layer}:").strip(), [layer])
-    ]
+    """Those of this name in any layer, or the one that "layer: feature" names.
+
+    A pathway that shares its name with another feature is found only with its layer.
+    """
+    found = _spelt_as(panel, name, panel.layers)
+    return (
+        _without_pathways(panel, found)
+        or found
+        or [
+            feature
+            for layer in panel.layers
+            if name.startswith(f"{layer}:")
+            for feature in _spelt_as(panel, name.removeprefix(f"{layer}:").strip(), [layer])
+        ]
+    )
 
 
 def features_of_gene(panel: Panel, gene: str) -> list[Feature]:
@@ -49,13 +57,25 @@ def features_of_gene(panel: Panel, gene: str) -> list[Feature]:
     if not gene:
         raise InputError(f"No gene is named. {_WAY_OUT}")
     index = _features_by_key(panel)
-    alike = index.get(feature_key(gene)) or [
-        feature for symbol in known_protein(gene) for feature in index.get(feature_key(symbol), [])
-    ]
+    named = index.get(feature_key(gene), [])
+    of_protein = [f for symbol in known_protein(gene) for f in index.get(feature_key(symbol), [])]
+    # The pathway EGFR is not the gene.
+    alike = _without_pathways(panel, named) or _without_pathways(panel, of_protein)
     if not alike:
         raise InputError(f"The panel has no gene or feature {quoted(gene)}. {_WAY_OUT}")
     exact = [(k, f) for k, f in alike if gene in (f, *panel.layers[k].genes.get(f, ()))]
     return exact or list(dict.fromkeys(alike))
+
+
+def pathways_named(panel: Panel, name: str) -> list[Feature]:
+    layers = [key for key, layer in panel.layers.items() if layer.kind == "pathway"]
+    if not (found := _spelt_as(panel, name, layers)):
+        raise InputError(f"The panel has no pathway {quoted(name)}. {_WAY_OUT}")
+    return found
+
+
+def _without_pathways(panel: Panel, features: Sequence[Feature]) -> list[Feature]:
+    return [feature for feature in features if panel.layers[feature[0]].kind != "pathway"]
 
 
 def _spelt_as(panel: Panel, name: str, layers: Collection[str]) -> list[Feature]:

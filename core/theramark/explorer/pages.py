@@ -11,9 +11,10 @@ from theramark.explorer.enrichment import enrichment_page
 from theramark.explorer.gene import gene_page
 from theramark.explorer.group import group_page
 from theramark.explorer.line import line_page
-from theramark.explorer.lookup import features_of_gene, known_drug, known_feature
+from theramark.explorer.lookup import features_of_gene, known_drug, known_feature, pathways_named
 from theramark.explorer.overview.page import overview_page
 from theramark.explorer.pair import pair_page
+from theramark.explorer.pathway import pathway_page
 from theramark.methods.screening import screened
 from theramark.pages.measures import measures_of, stated_page
 from theramark.pages.page import Page, View
@@ -25,6 +26,7 @@ _DRAW: Mapping[str, _Draw] = {
     "overview": overview_page,
     "drug": drug_page,
     "gene": gene_page,
+    "pathway": pathway_page,
     "pair": pair_page,
     "line": line_page,
     "group": group_page,
@@ -59,6 +61,9 @@ def _findings_behind(name: str, page: Page, panel: Panel, view: View) -> Screeni
         case "gene":
             of_gene = features_of_gene(panel, view.text("gene"))
             features = [value for value in features if (value.layer, value.name) in of_gene]
+        case "pathway":
+            named = pathways_named(panel, view.text("pathway"))
+            features = [value for value in features if (value.layer, value.name) in named]
         case "line":
             return Screening(wild=[v for v in found.wild if v.cell_line == page.subject])
         case "enrichment":

@@ -54,9 +54,10 @@ def pair_page(context: Context, view: View) -> Page:
     choices, name = Choices.of(context, view), f"{feature} and {drug}"
     pair = Pair.of(panel, drug, layer, feature, choices.testing.method)
     table = pairs_table(panel, [drug], [(layer, feature)], choices.testing)
+    genes = ", and its genes" if panel.layers[layer].kind == "pathway" else ""
     links = {
         f"All features against {drug}": explore("drug", drug=drug, **choices.carried),
-        f"All drugs against {feature}": feature_link(panel.layers[layer], feature),
+        f"All drugs against {feature}{genes}": feature_link(panel.layers[layer], feature),
     }
     if not testable(table, RAW):
         advice = f"{commonest(table, RAW)} Lines that have both: {len(pair.lines):,}."
@@ -188,6 +189,8 @@ def _bench_section(
     lower, higher = "Lower it (knock-down)", "Raise it (overexpression)"
     if pair.test == "welch":
         lower, higher = "Correct or silence it", "Introduce it"
+    elif kind == "pathway":
+        lower, higher = "Inhibit the pathway", "Activate the pathway"
     gain, loss = ("sensitive", "resistant") if direction > 0 else ("resistant", "sensitive")
     rows["experiment"] = np.where(rows["high"], lower, higher)
     rows["expected"] = np.where(rows["high"], f"more {loss}", f"more {gain}")

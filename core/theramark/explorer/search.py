@@ -18,9 +18,9 @@ from theramark.readers.names.drugs import code_names, find_drugs, listed_drugs
 from theramark.readers.names.features import known_protein
 from theramark.readers.names.matching import listed_synonyms, table_directory
 
-Noun = Literal["drug", "gene", "feature", "cell line"]
+Noun = Literal["drug", "gene", "pathway", "feature", "cell line"]
 # The order among names that match equally well.
-_NOUNS: tuple[Noun, ...] = ("drug", "gene", "cell line", "feature")
+_NOUNS: tuple[Noun, ...] = ("drug", "gene", "cell line", "pathway", "feature")
 
 
 @dataclass(frozen=True)
@@ -62,7 +62,8 @@ def search(panel: Panel, text: str, *, only: Noun | None = None, limit: int = 10
     closeness = np.select([start < 0, start > 0, extra > 0], [3, 2, 1], 0)
     wanted = (start >= 0) | otherwise
     if only:
-        wanted &= index.nouns == _NOUNS.index(only)
+        nouns = (only, "pathway") if only == "feature" else (only,)
+        wanted &= np.isin(index.nouns, list(map(_NOUNS.index, nouns)))
     found = np.flatnonzero(wanted)
     ranked = found[np.lexsort((extra[found], index.nouns[found], closeness[found]))]
     entries = [index.entries[at] for at in ranked[: 2 * limit]]
@@ -86,8 +87,8 @@ def _spelt_otherwise(panel: Panel, name: str) -> Iterator[tuple[Noun, str]]:
 
 
 def _link(noun: Noun, name: str) -> str:
-    if noun == "drug":
-        return explore("drug", drug=name)
+    if noun in ("drug", "pathway"):
+        return explore(noun, **{noun: name})
     return explore("line", cell_line=name) if noun == "cell line" else explore("gene", gene=name)
 
 
@@ -112,7 +113,8 @@ def _entries(panel: Panel) -> Iterator[_Entry]:
     for name, layer in panel.layers.items():
         also = _other_names(layer.drugs) if layer.drugs is not None else {}
         for feature in layer.values.columns.tolist():
-            yield _Entry("feature", feature, name, also.get(feature, ()))
+            noun: Noun = "pathway" if layer.kind == "pathway" else "feature"
+            yield _Entry(noun, feature, name, also.get(feature, ()))
             for gene in layer.genes.get(feature, ()):
                 layers_of[gene][name] = None
     for gene, layers in layers_of.items():

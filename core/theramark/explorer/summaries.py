@@ -137,4 +137,6 @@ def with_targets(panel: Panel, rows: pd.DataFrame) -> pd.DataFrame:
 
 def feature_link(layer: Layer, feature: str) -> str:
     """The gene page also takes a feature that has no gene."""
+    if layer.kind == "pathway":
+        return explore("pathway", pathway=feature)
     return explore("gene", gene=next(iter(layer.genes.get(feature, ())), feature))

@@ -186,6 +186,13 @@ def _wild_in(panel: Panel, spreads: Mapping[str, _Spread]) -> Iterator[WildValue
         yield from sorted(found, key=lambda value: (value.name, value.cell_line))
 
 
+def without_wild_values(layer: Layer) -> tuple[Layer, int]:
+    """A layer on its own as `screened` would leave it, and the number of its wild values."""
+    alone = Panel(pd.DataFrame(index=layer.values.index), "sensitive", {"layer": layer})
+    wild = list(_wild_in(alone, {"layer": _Spread.of(_by_column(layer.values))}))
+    return replace(layer, values=_clipped(layer.values, wild)), len(wild)
+
+
 def without_wild(values: FloatArray) -> FloatArray:
     """One measurement of each line, such as a covariate, with NaN for a wild value."""
     row, kept = np.ascontiguousarray(values)[None], values.copy()
@@ -271,6 +278,8 @@ def _copies_in(panel: Panel, spreads: Mapping[str, _Spread]) -> Iterator[NearCop
     patients = panel.patients
     by_levels: list[set[str]] = []
     for name in [*spreads, *sorted(panel.layers.keys() - spreads.keys())]:
+        if panel.layers[name].pathways:
+            continue  # Its source tells more, and is asked too.
         lines = panel.lines_in(name) if panel.layers[name].values.size else panel.response.index[:0]
         if lines.empty or (name not in spreads and any(set(lines) <= seen for seen in by_levels)):
             continue

@@ -33,11 +33,13 @@ def lines_with(kind: str, feature: str) -> str:
     """The lines on which a positive effect acts, as "lines that depend on MDM2"."""
     if words := SCREEN_WORDS.get(kind):
         return f"{words.lines} {feature}"
-    return f"lines with {'mutated' if kind == 'mutation' else 'higher'} {feature}"
+    return f"lines with {'mutated' if kind == 'mutation' else 'higher'} {trait(kind, feature)}"
 
 
 def trait(kind: str, feature: str) -> str:
-    """As "dependence on MDM2". Any other layer's feature is just its name."""
+    """As "dependence on MDM2" or "MAPK activity". Any other layer's feature is just its name."""
+    if kind == "pathway":
+        return f"{feature} activity"
     return f"{SCREEN_WORDS[kind].trait} {feature}" if kind in SCREEN_WORDS else feature
 
 

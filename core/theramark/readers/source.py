@@ -33,7 +33,9 @@ ViabilityScale = Literal[
 ]
 Summary = Literal["active_area", "mean_viability", "emax", "ic50", "ec50"]
 MutationLevel = Literal["gene", "protein-change", "base"]
-Part = Literal["sheet", "row", "column", "cell", "well", "call", "feature", "cell line", "drug"]
+Part = Literal[
+    "sheet", "row", "column", "cell", "well", "call", "feature", "cell line", "drug", "gene set"
+]
 
 
 def _split_at_commas(given: object) -> object:
@@ -256,7 +258,7 @@ class Reading:
     - drugs: indexed by drug; `targets`, `ids` (separated by "|") and any other column
     - features: indexed by feature; `genes` (separated by ";")
     - genes: one row per other name of a gene; `symbol`, `name` and `kind` (of that name)
-    - gene_sets: one row per member; `gene_set` and `gene`
+    - gene_sets: one row per member; `gene_set`, `gene` and, for signatures, `weight`
 
     `genes` holds the symbols that a layer's file gives for its features, and `synonyms` the other
     names and ids that a response's or a layer's file gives for its cell lines.

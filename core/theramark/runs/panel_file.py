@@ -17,6 +17,7 @@ from theramark.panel import (
     Layer,
     LayerKind,
     Panel,
+    Pathways,
     Scale,
     Screening,
     Transform,
@@ -36,6 +37,7 @@ class _LayerAbout(BaseModel):
     scale: Scale
     transform: Transform
     genes: dict[str, tuple[str, ...]]
+    pathways: Pathways | None = None
     measure: Measure = Measure()
     higher_is: Direction | None = None
     drugs_file: str | None = None

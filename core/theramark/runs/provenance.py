@@ -20,6 +20,8 @@ from theramark.runs.parameters import Parameters
 _PACKAGES = ("theramark", "numpy", "scipy", "pandas", "numba", "scikit-learn")
 # The options of a stored model that was read beside the demo panel, which has no file to record.
 WITH_DEMO_PANEL = {"with_demo_panel": True}
+# Among the options of an input with the role "pathways".
+SOURCE_LAYER = "source_layer"
 
 
 class InputDigest(BaseModel):
@@ -47,6 +49,11 @@ class InputDigest(BaseModel):
 
     def of_second(self, role: SecondPanel | None) -> "InputDigest":
         return self.model_copy(update={"belongs_to": role})
+
+    def as_pathways(self, source: str) -> "InputDigest":
+        """For gene sets that were scored from the layer `source`, to give the layer `name`."""
+        options = {**self.options, SOURCE_LAYER: source}
+        return self.model_copy(update={"role": "pathways", "options": options})
 
     @property
     def safe_filename(self) -> str:

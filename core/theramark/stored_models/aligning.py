@@ -203,6 +203,8 @@ def partner_layer(
     """
     candidates = []
     for other, layer in target.layers.items():
+        if layer.pathways != facts.pathways:
+            continue  # Pathways of one name may have other genes. See `pathways.scored_like`.
         namesake = other.casefold() == name.casefold()
         same_kind = layer.kind == facts.kind
         if (layer.scale == "binary") == (facts.scale == "binary") and (namesake or same_kind):

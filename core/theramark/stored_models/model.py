@@ -14,7 +14,7 @@ from theramark.methods.covariates import CovariateEffects, term_values
 from theramark.methods.distances import usual_distance
 from theramark.methods.intervals import Margins
 from theramark.methods.models.fitted import Fitted, curve
-from theramark.panel import UNKNOWN_TISSUE, Direction, LayerKind, Panel, Scale, Transform
+from theramark.panel import UNKNOWN_TISSUE, Direction, LayerKind, Panel, Pathways, Scale, Transform
 from theramark.readers.names.drugs import listed_drugs
 from theramark.readers.names.lines import tissue_key
 from theramark.readout import Readout
@@ -57,6 +57,7 @@ class LayerFacts(BaseModel):
     higher_is: Direction | None = None
     landmarks: list[Landmark] = []
     usual_distance: float | None = None
+    pathways: Pathways | None = None
 
 
 class About(BaseModel):
@@ -308,7 +309,7 @@ def _layer_facts(panel: Panel, name: str, used: pd.DataFrame) -> LayerFacts:
     facts = LayerFacts(
         kind=layer.kind, scale=layer.scale, transform=layer.transform, measure=layer.measure
     )
-    facts.higher_is = layer.higher_is
+    facts.higher_is, facts.pathways = layer.higher_is, layer.pathways
     facts.usual_distance = usual_distance(used.to_numpy()) if own.size else None
     if layer.scale == "binary" or not 0 < len(own) < _FEATURES_FOR_SCALE:
         return facts

@@ -33,11 +33,13 @@ from theramark_backend.sharing.redaction import Extra, OutgoingView, label_of_ru
 from theramark_frontend.templating import render
 
 router = APIRouter()
+_OF_FEATURES: Mapping[Extra, str] = {
+    "other_panels": "Your other panels and public ones, by name, with their correlations",
+    "run_names": "This panel’s runs, by name, with their models’ weights",
+}
 _EXTRAS: Mapping[str, Mapping[Extra, str]] = {
-    "gene": {
-        "other_panels": "Your other panels and public ones, by name, with their correlations",
-        "run_names": "This panel’s runs, by name, with their models’ weights",
-    },
+    "gene": _OF_FEATURES,
+    "pathway": _OF_FEATURES,
     "pair": {
         "other_panels": "Your other panels and public ones, by name, with their correlations "
         "and any of their cell lines that the page draws"

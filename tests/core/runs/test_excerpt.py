@@ -140,6 +140,7 @@ def test_a_saved_panel_holds_every_field_and_a_damaged_one_is_refused(tmp_path):
     # A run sets a layer's limits from its own parameters.
     saved = {"values", "kind", "scale", "transform", "genes"}
     screens = ("higher_is", "drugs")  # See test_screen_layers.
+    saved |= {"pathways"}  # See test_draft_pathways.
     set_by_a_run = {"limits", "barred", "is_borrowed"}
     assert {field.name for field in fields(Layer)} == {*saved, *screens, *set_by_a_run, "measure"}
     (tmp_path / "panel.zip").write_bytes(b"PK and no more")

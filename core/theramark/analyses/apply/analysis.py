@@ -28,6 +28,7 @@ from theramark.runs.result import Result
 from theramark.stored_models.aligning import Scaling, covariate_columns, partner_layers
 from theramark.stored_models.kinship import measured_responses
 from theramark.stored_models.model import StoredModel
+from theramark.stored_models.pathways import scored_for_model
 from theramark.tables import Tables
 
 
@@ -78,6 +79,7 @@ class Apply(Analysis[ApplyParameters]):
 
     def excerpt(self, panel: Panel, parameters: ApplyParameters, tables: Tables) -> Excerpt:
         model = self._model(parameters)
+        panel = scored_for_model(model, panel)
         measured = {other for _, other in possible_pairs(model.screen(), panel)}
         layers = set(tables.read("layers")["target_layer"])
         columns = ["synonyms", *covariate_columns(model, panel).values()]

@@ -20,6 +20,7 @@ from theramark.stored_models.aligning import Aligned, Scaling, align
 from theramark.stored_models.alignment_text import features_found, unknown_notes
 from theramark.stored_models.kinship import Kinship, already_tested, measured_responses
 from theramark.stored_models.model import StoredModel
+from theramark.stored_models.pathways import scored_for_model
 from theramark.stored_models.uncertainty import Uncertainty
 
 RANKS_ONLY = (
@@ -67,7 +68,7 @@ class Untested:
 def find_untested(model: StoredModel, panel: Panel, scaling: Scaling) -> Untested:
     """Raises `InputError` if every line was tested with every drug of the model."""
     kinship = Kinship.of(model.screen(), panel)
-    aligned = align(model, panel, scaling, kinship)
+    aligned = align(model, scored_for_model(model, panel), scaling, kinship)
     wanted = ~already_tested(model, panel, kinship).loc[aligned.lines]
     if not wanted.any(axis=None):
         raise InputError(

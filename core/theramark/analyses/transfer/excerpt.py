@@ -24,6 +24,7 @@ def transfer_excerpt(
     target, model = attached.target, attached.stored_model
     assert target is not None
     screens = ScreenPair(panel, parameters, attached)
+    target = replace(target, layers=screens.target.layers)
     read, chosen = screens.drugs_learned, screens.drugs_named
     ours, theirs = _rivals(panel, target, chosen, screens.matches)
     offered = sorted(model.about.layers) if model else parameters.layers_read(panel)

@@ -26,6 +26,7 @@ from theramark.runs.parameters import MIXED, PAPER
 from theramark.stored_models.aligning import align
 from theramark.stored_models.alignment_text import features_found
 from theramark.stored_models.model import StoredModel
+from theramark.stored_models.pathways import scored_for_model, scored_like
 from theramark.wording import counted
 
 _FEATURES = ["layer", "target_layer", "shared", "features"]
@@ -81,11 +82,14 @@ class ScreenPair:
             self.stored = self.stored.only(self.drugs)
             self._adopt(self.stored)
         layers = self.stored.about.layers if self.stored else parameters.layers_read(panel)
-        self.novelty = Novelty.of(self.panel, attached.target, list(layers), self.stored)
+        if self.stored and not self.trains:
+            target = scored_for_model(self.stored, attached.target)
+        else:
+            target = scored_like({name: panel.layers[name] for name in layers}, attached.target)
+        self.novelty = Novelty.of(self.panel, target, list(layers), self.stored)
         self.kinship = self.novelty.kinship
-        tissues = self.kinship.tissues(self.panel, attached.target)
-        samples = attached.target.samples.assign(tissue=tissues)
-        self.target = replace(attached.target, samples=samples)
+        tissues = self.kinship.tissues(self.panel, target)
+        self.target = replace(target, samples=target.samples.assign(tissue=tissues))
         self.matches = settle_matches(self.panel, self.drugs, self.target, parameters.drug_matches)
         used = self.matches[self.matches["used"]]
         self.pairs = dict(zip(used["drug"], used["target_drug"], strict=True))

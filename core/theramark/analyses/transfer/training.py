@@ -25,6 +25,7 @@ from theramark.stored_models.aligning import Aligned, align, partner_layer
 from theramark.stored_models.fits import Fits
 from theramark.stored_models.kinship import Kinship
 from theramark.stored_models.model import StoredModel
+from theramark.stored_models.pathways import why_unscored
 from theramark.wording import listed, quoted
 
 
@@ -51,6 +52,8 @@ def layer_groups(panel: Panel, target: Panel, parameters: TransferParameters) ->
     shared = [name for name in chosen if shared_features(name, panel.layers[name], target)]
     if not shared or (parameters.layers and shared != chosen):
         lacking = next(name for name in chosen if name not in shared)
+        if pathways := panel.layers[lacking].pathways:
+            raise InputError(why_unscored(lacking, pathways, target))
         features = listed(panel.layers[lacking].values.columns[:3])
         raise InputError(
             f"The layer {quoted(lacking)} has features such as {features}, and no layer of that "

@@ -121,6 +121,8 @@ def _components_section(panel: Panel, layer: str, clusters: Clusters, view: View
     )
     enrichment = enrichment_link(layer, leading.index)
     links = {f"Gene sets among the top {len(leading)} features of {x}": enrichment}
+    if panel.layers[layer].kind == "pathway":
+        links = {}
     blocks = [scores, _loadings_chart(panel, layer, list(dict.fromkeys([x, y])))]
     return Section(
         "components", "Principal components", text, controls, [*blocks, found.listing], links

@@ -9,6 +9,7 @@ from theramark.explorer.context import Context
 from theramark.explorer.overview.clusters import drawn_lines
 from theramark.explorer.overview.drugs import drug_sections
 from theramark.explorer.overview.layers import layer_sections
+from theramark.explorer.pathway import pathways_section
 from theramark.explorer.summaries import layer_summary, per_panel
 from theramark.figures.comparison import ranked_bars
 from theramark.figures.heatmaps import share_map
@@ -47,7 +48,8 @@ def overview_page(context: Context, view: View) -> Page:
     elif shown == "lines":
         sections = [_lines_section(panel)]
     else:
-        sections = layer_sections(panel, shown.removeprefix(_LAYER), view)
+        name = shown.removeprefix(_LAYER)
+        sections = [*layer_sections(panel, name, view), *pathways_section(panel, name)]
     advice = "Add a layer of proteins, RNA or mutations to the panel to look for markers."
     notes = [] if panel.layers else [advice]
     controls = [Control("show", "Show", parts, [shown])]

@@ -1,29 +1,34 @@
 """Gene sets from a GMT file, which has a name, a description and then the genes in each row.
 
-A GMX file has the same in columns, and a table has a row for each set and gene.
+A GMX file has the same in columns. Tables are left to `signatures`.
 """
 
 import re
-from itertools import zip_longest
+from itertools import islice, zip_longest
 
 import pandas as pd
 
 from theramark.errors import InputError
+from theramark.readers.formats.container import container_of
 from theramark.readers.formats.delimited import read_lines, text_encoding
+from theramark.readers.layouts.signatures import NOT_GENE_SETS, is_signature_table, read_signatures
 from theramark.readers.source import Reading, Source
 from theramark.readers.tables.account import Account, reading_of
-from theramark.readers.text.numbers import is_missing, is_number
-from theramark.readers.text.vocabulary import IDENTIFIERS, Meaning, means, name_key
+from theramark.readers.tables.opening import open_table
+from theramark.readers.text.numbers import is_number
+from theramark.readers.text.vocabulary import IDENTIFIERS, means
 from theramark.wording import listed
 
 # Enrichr writes "EGFR,1.0".
 _WEIGHT = re.compile(r",\s*[-+.\deE]*$")
-_SET_HEADING = re.compile("(?:gs|(?:gene)?set|term|pathway|signature)(?:name)?")
+_NEGATIVE_WEIGHT = re.compile(r",\s*-[.\d]")
 _NO_DESCRIPTION = re.compile("na|https?:.*", re.IGNORECASE)
 _ROWS_TO_JUDGE = 50
 
 
 def read_gene_sets(source: Source) -> Reading:
+    if container_of(source) != "text" or _has_signatures(source):
+        return read_signatures(open_table(source))
     lines: dict[int, list[str]] = {}
     for number, line in enumerate(read_lines(source, text_encoding(source)), start=1):
         if line.strip() and not line.startswith("#"):
@@ -34,7 +39,7 @@ def read_gene_sets(source: Source) -> Reading:
     members: dict[str, set[str]] = {}
     repeated = set()
     for name, genes in sets:
-        if name in members and format != "TSV":
+        if name in members:
             repeated.add(name)
         members.setdefault(name, set()).update(_WEIGHT.sub("", gene) for gene in genes if gene)
     rows = [(name, gene) for name in sorted(members) for gene in sorted(members[name])]
@@ -44,9 +49,22 @@ def read_gene_sets(source: Source) -> Reading:
         )
     account = Account()
     account.leave_out("row", "no genes", [name for name, genes in members.items() if not genes])
+    if any(_NEGATIVE_WEIGHT.search(gene) for _, genes in sets for gene in genes):
+        account.warnings.append(
+            "The weights after the genes are not read, so their signs are lost. For pathway "
+            'activity, give a table with the columns "pathway", "gene" and "weight".'
+        )
     if repeated:
         account.notes.append(f"Found more than once, and merged: {listed(sorted(repeated))}.")
     return reading_of(source, format, account, pd.DataFrame(rows, columns=["gene_set", "gene"]))
+
+
+def _has_signatures(source: Source) -> bool:
+    lines = (line for line in read_lines(source, text_encoding(source)) if line.strip())
+    first = list(islice((line for line in lines if not line.startswith("#")), _ROWS_TO_JUDGE))
+    separator = next((mark for mark in "\t;," if first and mark in first[0]), "\t")
+    rows = [[cell.strip().strip('"') for cell in line.split(separator)] for line in first]
+    return bool(rows) and is_signature_table(rows)
 
 
 def _sets_in(
@@ -54,22 +72,12 @@ def _sets_in(
 ) -> tuple[str, list[tuple[str, list[str]]]]:
     """The format, and each name with its genes."""
     rows = list(lines.values())
-    header = rows[0] if rows else []
-    names = [at for at, cell in enumerate(header) if _SET_HEADING.fullmatch(name_key(cell))]
-    genes = [at for at, cell in enumerate(header) if means(cell, Meaning.GENE)]
-    if names and genes and all(len(row) == len(header) for row in rows):
-        cells = ((row[names[0]], row[genes[0]]) for row in rows[1:] if row[names[0]])
-        return "TSV", [(n, re.split(r"[,;\s]+", g)) for n, g in cells if not is_missing(g)]
     is_described = len(rows) > 2 and all(map(_NO_DESCRIPTION.fullmatch, rows[1]))
     if is_described or ".gmx" in f"{source.filename} {source.label}".lower():
         columns = zip_longest(*rows, fillvalue="")
         return "GMX", [(column[0], list(column[2:])) for column in columns if column[0]]
     if _is_table(rows[:_ROWS_TO_JUDGE]):
-        raise InputError(
-            f"{source.filename} looks like a table, and not like gene sets. Add it as a layer, the "
-            "response or an annotation table. A GMT row has a set's name, a description and its "
-            'genes; a table of sets has the columns "gene_set" and "gene".'
-        )
+        raise InputError(f"{source.filename} {NOT_GENE_SETS}")
     for number, row in lines.items():
         if not row[0] or len(row) < 2:
             raise InputError(

@@ -152,8 +152,8 @@ def gene_ids(features: Sequence[str]) -> dict[str, str]:
 
 def genes_from_names(features: Iterable[str], kind: LayerKind) -> dict[str, tuple[str, ...]]:
     """The gene symbols of each feature whose name gives any."""
-    if kind == "drug-screen":
-        return {}  # AZD6244 only looks like a symbol.
+    if kind in ("drug-screen", "pathway"):
+        return {}  # AZD6244 only looks like a symbol, and the pathway EGFR is not the gene.
     genes = {feature: _genes(feature, kind) for feature in features}
     named = {feature: symbols for feature, symbols in genes.items() if symbols}
     # Among metabolites, the few that look like symbols (AMP, NAD) are not.

@@ -40,7 +40,7 @@ def misplaced(source: Source, role: Role, *insist: Answer | None) -> InputError:
 def refuse_other_formats(source: Source, first: Sequence[Row]) -> None:
     """From a file's first rows, before any header is looked for."""
     rows = [row.cells for row in first[:200] if len(row.text) < 100_000]
-    if _are_gene_sets(source, rows):
+    if source.role != "gene_sets" and _are_gene_sets(source, rows):
         raise misplaced(source, "gene_sets")
     if source.options.layout is not None or (first[:1] and first[0].text.startswith("#1.")):
         return

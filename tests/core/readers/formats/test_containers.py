@@ -167,7 +167,7 @@ def test_gmt(tmp_path):
     assert reading.table.to_numpy().tolist() == [["a", "EGFR"], ["b", "NA"], ["b", "TP53"]]
     assert '(no genes): "c"' in remarks(reading)
     with pytest.raises(InputError, match="row 1: a GMT row"):
-        read(tmp_path, CLEAN, "gene_sets")
+        read(tmp_path, "a,url,EGFR,KRAS\nb,url,TP53\n", "gene_sets")
 
 
 def test_the_stated_limits():
