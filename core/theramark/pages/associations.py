@@ -9,7 +9,12 @@ from theramark.figures.style import explore
 from theramark.pages.features import SCREEN_WORDS, lines_with
 from theramark.tables import Column, name_columns
 
-_MEASURED = {"rna": " RNA", "protein": " protein", "copy-number": " copy number"}
+_MEASURED = {
+    "rna": " RNA",
+    "protein": " protein",
+    "copy-number": " copy number",
+    "pathway": " activity",
+}
 SIGN = "Positive means more sensitive."
 _FAMILY = "Benjamini-Hochberg over the features of one layer, for one drug."
 _ONE_TISSUE = "Empty for one tissue."

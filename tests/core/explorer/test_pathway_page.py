@@ -23,7 +23,7 @@ def page(panel, name, **view):
 
 def test_a_pathways_page_leads_to_its_genes(panel):
     shown = page(panel, "pathway", pathway="EGFR")
-    assert "Lines with higher EGFR activity are more sensitive to drugA" in shown.verdict
+    assert "Higher EGFR activity goes with sensitivity to drugA" in shown.verdict
     genes = shown.blocks["genes-1"]
     assert set(genes.rows["gene"]) == set(SETS["EGFR"])
     assert genes.rows["r"].min() > 0.5

@@ -72,7 +72,7 @@ def _marker_phrase(findings: Findings, lc: LC) -> str:
     if layer["kind"] in SCREEN_WORDS:
         feature = trait(layer["kind"], feature)
     elif layer["scale"] != "binary":
-        feature = f"higher {feature}"
+        feature = f"higher {trait(layer['kind'], feature)}"
     elif layer["kind"] == "mutation":
         feature = f"mutant {feature}"
     effect = "sensitivity" if sign * marker["weight"] > 0 else "resistance"

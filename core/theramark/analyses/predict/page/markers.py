@@ -50,7 +50,7 @@ def markers_section(
         text = f"The model uses {counted(len(model), 'feature')}."
     text += " Markers are associations, not proof of a cause."
     title, kind = f"Top markers of {focus.drug}", findings.fact(focus.layer, "kind")
-    if kind in SCREEN_WORDS:
+    if kind in (*SCREEN_WORDS, "pathway"):
         name, weight = by_size[["feature", "coefficient"]].iloc[0]
         side = "sensitive" if weight > 0 else "resistant"
         text = f"{capitalised(lines_with(kind, name))} are more {side}. {text}"
