@@ -14,9 +14,11 @@ from theramark.assembly.demo import simulated_panel
 from theramark.assembly.files import LoadedPanel, load_panel
 from theramark.errors import InputError
 from theramark.panel import Direction, Panel
+from theramark.readers.formats.container import container_of
+from theramark.readers.formats.delimited import read_lines, text_encoding
 from theramark.readers.names.matching import Choices, describe_matches
 from theramark.readers.names.settling import PANEL
-from theramark.readers.source import ReadOptions
+from theramark.readers.source import ReadOptions, Source
 from theramark.runs.analysis import Analysis
 from theramark.runs.functions import read_gene_sets
 from theramark.runs.inputs import Attachments, SecondPanel
@@ -232,9 +234,10 @@ class CommandLine(Syntax):
 def file_options(analysis: Analysis[Any]) -> list[click.Option]:
     role = analysis.second_panel
     prefixes = {"": "", f"{role}-": _PURPOSES[role]} if role else {"": ""}
+    aliases = ["reference-"] if analysis.runs_on_reference else []
     options = [
         click.Option(
-            [f"--{prefix}{flag}", _name(prefix, flag)],
+            [f"--{prefix}{flag}", *(f"--{alias}{flag}" for alias in aliases), _name(prefix, flag)],
             type=kind,
             multiple=repeats,
             required=prefix + flag == "target-response",
@@ -259,7 +262,8 @@ def take_files(analysis: Analysis[Any], given: MutableMapping[str, Any]) -> RunF
     panel = _take_panel(given, "")
     if analysis.reads_untested and not panel.layers:
         raise click.UsageError("Missing option '--layer'.")
-    if panel != PanelFiles() and not (panel.response or analysis.reads_untested):
+    layers_suffice = panel.layers and (analysis.reads_untested or analysis.runs_on_reference)
+    if panel != PanelFiles() and not (panel.response or layers_suffice):
         raise click.UsageError("Missing option '--response'.")
     return RunFiles(
         panel if panel != PanelFiles() else None,
@@ -267,6 +271,26 @@ def take_files(analysis: Analysis[Any], given: MutableMapping[str, Any]) -> RunF
         given.pop("stored_model", None),
         given.pop("gmt", ()),
     )
+
+
+def list_option(field: str) -> click.Option:
+    """For a parameter that is `Pasted`."""
+    return click.Option([f"--{field}-file"], type=FILE, help=f"A text file of names for --{field}.")
+
+
+def take_list(field: str, given: MutableMapping[str, Any]) -> tuple[str, ...]:
+    """Removes the value of `list_option` from those `given`, and gives its file's lines."""
+    if (path := given.pop(f"{field}_file")) is None:
+        return ()
+    source = Source("samples", path, path.name, ReadOptions())
+    advice = "Save the names as a text file, one on a line."
+    if container_of(source) != "text":
+        raise InputError(f"{path.name} is not plain text. {advice}")
+    lines = tuple(read_lines(source, text_encoding(source))) if path.stat().st_size else ()
+    # An empty list would stand for all lines.
+    if not any(line.strip(' \t,;"') for line in lines):
+        raise InputError(f"{path.name} holds no names. {advice}")
+    return lines
 
 
 def _digest(path: Path, role: str, **known: Any) -> InputDigest:

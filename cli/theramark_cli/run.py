@@ -20,7 +20,7 @@ from theramark.panel import Direction
 from theramark.runs.analysis import Analysis
 from theramark.runs.execute import execute
 from theramark.runs.output_folder import OutputFolder
-from theramark.runs.parameters import NamesOf, Parameters
+from theramark.runs.parameters import NamesOf, Parameters, Pasted
 from theramark.runs.provenance import (
     SOURCE_LAYER,
     WITH_DEMO_PANEL,
@@ -37,7 +37,9 @@ from theramark_cli.inputs import (
     RunFiles,
     SavedPanel,
     file_options,
+    list_option,
     take_files,
+    take_list,
 )
 
 _TYPES = {"string": click.STRING, "integer": click.INT, "number": click.FLOAT}
@@ -218,14 +220,20 @@ def _panel_files(found: _Found, higher_is: Direction | None) -> PanelFiles | Sav
 def _command_for(analysis: Analysis[Any]) -> click.Command:
     fields = fields_of(analysis.parameters)
 
+    pasted = [field.name for field in fields if Pasted() in field.marks]
+
     def callback(**given: Any) -> None:
+        for field in pasted:
+            given[field] += take_list(field, given)
         parameters = _checked(analysis, {field.name: given.pop(field.name) for field in fields})
         _warn_of_unused(parameters)
         _run_on_files(analysis, parameters, take_files(analysis, given), **given)
 
+    name = analysis.kind.replace("_", "-")
     saving = [_SAVE_MODELS] if analysis.keeps_models else []
     options = [*file_options(analysis), *_OUTPUT_OPTIONS, *saving, *map(_option_for, fields)]
-    return click.Command(analysis.kind, callback=callback, params=[*options], help=analysis.summary)
+    options += map(list_option, pasted)
+    return click.Command(name, callback=callback, params=[*options], help=analysis.summary)
 
 
 run = click.Group(

@@ -27,6 +27,7 @@ from theramark.analyses.layers.analysis import layers
 from theramark.analyses.compare.analysis import compare
 from theramark.analyses.transfer.analysis import transfer
 from theramark.analyses.tissues.analysis import tissues
+from theramark.analyses.choose_lines.analysis import choose_lines
 from theramark.analyses.apply.analysis import apply
 from theramark.analyses.signature.analysis import signature
 from theramark.analyses.curves.analysis import curves
@@ -57,6 +58,7 @@ __all__ = [
     "add_pathways",
     "apply",
     "associate",
+    "choose_lines",
     "compare",
     "curves",
     "drug_associations",

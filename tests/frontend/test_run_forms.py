@@ -17,6 +17,20 @@ def test_every_kind_is_offered_and_has_a_form_and_a_reference(client):
     assert all(f"<code>{name}</code>" in reference for name in MODELS)
 
 
+def test_a_pasted_list_of_lines_is_checked_run_and_offered_again(client):
+    panel = client.panel(small_files())
+    pasted = {"available": "line-1, Line 2\nLINE3\n<b>mine", "count": 2}
+    body = {"panel_id": panel["id"], "kind": "choose_lines", "parameters": pasted}
+    (scope,) = client.call("POST", "/runs/estimate", body)["scope"]
+    assert (scope["lines"], scope["notes"]) == (
+        3,
+        ['1 of your 4 names could not be used: "<b>mine".'],
+    )
+    run = client.start(panel, "choose_lines", **pasted)
+    form = client.http.get(f"/panels/{panel['id']}/new/choose_lines?like={run['id']}").text
+    assert ">line-1\nLine 2\nLINE3\n&lt;b&gt;mine</textarea>" in form
+
+
 def test_one_request_times_each_model_or_says_why_it_cannot_run(client):
     body = {"panel_id": client.panel(small_files())["id"], "kind": "predict"}
     lines = client.http.post("/api/runs/estimate/models", json=body).text.splitlines()

@@ -74,7 +74,7 @@ class RunRequest(Body):
 def _request_for(kind: str) -> type[RunRequest]:
     parameters = KINDS[kind].parameters
     return create_model(
-        f"{kind.title()}Run",
+        f"{kind.title().replace('_', '')}Run",
         __base__=RunRequest,
         kind=(cast(Any, Literal)[kind], ...),
         parameters=(parameters, Field(default_factory=parameters)),

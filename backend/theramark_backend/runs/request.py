@@ -159,7 +159,7 @@ class ScopeOut(BaseModel):
     def of(cls, scope: Scope) -> "ScopeOut":
         lines = counted(scope.lines, scope.line_noun)
         drugs = counted(len(scope.drugs), scope.drug_noun)
-        counts = f"{drugs} in {lines}."
+        counts = f"{drugs} in {lines}." if scope.drugs else f"{lines}."
         source = ALL_LAYERS_TITLE if scope.layer == ALL_LAYERS else scope.layer
         return cls(
             layer=scope.layer,

@@ -11,12 +11,12 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from theramark.explorer.lookup import features_named
 from theramark.figures.style import explore
 from theramark.panel import Panel, targets_of
 from theramark.readers.names.drugs import code_names, find_drugs, listed_drugs
 from theramark.readers.names.features import known_protein
 from theramark.readers.names.matching import listed_synonyms, table_directory
+from theramark.runs.feature_names import features_named
 
 Noun = Literal["drug", "gene", "pathway", "feature", "cell line"]
 # The order among names that match equally well.

@@ -107,6 +107,8 @@ class Analysis(ABC, Generic[P]):
     takes: ClassVar[tuple[Attachment, ...]] = ()
     # Its panel also has the layers' lines that have no response, and need have no response at all.
     reads_untested: ClassVar[bool] = False
+    # Its panel is itself a reference screen, which may be layers alone.
+    runs_on_reference: ClassVar[bool] = False
     parameters: type[P]
 
     def __init_subclass__(cls) -> None:

@@ -29,6 +29,11 @@ class NamesOf:
 
 
 @dataclass(frozen=True)
+class Pasted:
+    """Marks a list of the user's own names: a text box in the form, or a file for the command."""
+
+
+@dataclass(frozen=True)
 class ModelChoice:
     """Marks a parameter that names models, so that the form can advise on each and time it."""
 

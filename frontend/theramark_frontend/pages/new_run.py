@@ -21,7 +21,7 @@ from theramark.methods.models.base import DrugModel, Model
 from theramark.methods.models.catalogue import MODELS, model_name
 from theramark.panel import Panel
 from theramark.runs.names import chosen_drugs, chosen_lines, chosen_names
-from theramark.runs.parameters import Basic, ModelChoice, NamesOf, Parameters
+from theramark.runs.parameters import Basic, ModelChoice, NamesOf, Parameters, Pasted
 from theramark.wording import counted, joined
 from theramark_backend.accounts.access import obtain
 from theramark_backend.api.dependencies import App, Me, Reader, UsablePanel
@@ -229,7 +229,8 @@ def _field_context(
     fields = [field for field in fields_of(parameters) if field.name != "drug_matches"]
     values = {field.name: earlier.get(field.name, field.default) for field in fields}
     names = {field.name: _names_for(field, opened, values[field.name]) for field in fields}
-    hidden = {field.name for field in fields if field.multiple and not names[field.name]}
+    pasted = {field.name for field in fields if Pasted() in field.marks}
+    hidden = {field.name for field in fields if field.multiple and not names[field.name]} - pasted
     if opened and opened.analysis.attached.stored_model and not opened.analysis.reads_untested:
         hidden |= _SETTLED_BY_MODEL
     set_aside = []
@@ -253,6 +254,7 @@ def _field_context(
         "advanced": advanced,
         "customised": any(to_json(values[f.name]) != to_json(f.default) for f in advanced),
         "hidden": hidden,
+        "pasted": pasted,
         "set_aside": set_aside,
         "names": names,
         "values": values,

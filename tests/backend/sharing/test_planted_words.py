@@ -62,6 +62,8 @@ def chosen_runs(planted):
     yield run("apply", {}, **library, **model), set()
     reference = {"reference_panel_id": planted.second["id"]}
     yield run("mechanism", {"drugs": DRUGS, "cell_lines": LINES[:26]}, **reference), set()
+    at_hand = {"available": [f"sim-{number}" for number in range(20)], "marker": "egfr"}
+    yield run("choose_lines", CHOSEN | at_hand | {"count": 8}), set()
     doses = planted.owner.save(upload(planted.owner, dose_files()), name="Own screen")
     yield run("curves", {"drugs": DRUGS[:1], "cell_lines": LINES[:3]}, doses), set()
 

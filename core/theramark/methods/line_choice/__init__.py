@@ -1,0 +1,1 @@
+"""Which cell lines to screen: to span a reference, or to test a marker, and with what power."""
