@@ -31,7 +31,8 @@ def chosen_names(
 
 def chosen_drugs(wanted: Sequence[str], panel: Panel, owner: str = "panel") -> list[str]:
     """As `chosen_names`, by any name that the drug has between panels."""
-    known = set(panel.response.columns)
+    # A list first, since iterating over an index of thousands of names is slow.
+    known = set(panel.response.columns.tolist())
     if known.issuperset(wanted):
         return sorted(set(wanted) or known)
     found = find_drugs(dict.fromkeys(wanted, ()), listed_drugs(panel.drugs))

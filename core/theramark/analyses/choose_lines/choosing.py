@@ -24,7 +24,7 @@ from theramark.panel import UNKNOWN_TISSUE, Layer, Panel
 from theramark.wording import capitalised, counted
 
 # Power is also given for these multiples of the count.
-_SIZES = (0.5, 0.75, 1, 1.5, 2, 3)
+_SIZES = (0.5, 0.75, 1, 1.5, 2)
 _MOST_LINES = 500
 _INCLUDED = "You included it."
 

@@ -196,7 +196,10 @@ def checked_below(responses: FloatArray, test: Test) -> FloatArray:
     ordered = np.sort(responses, axis=1)
     lines = np.count_nonzero(~np.isnan(ordered), axis=1)
     span = np.maximum(_MANY_TIES * lines, 1).astype(np.int64)
-    tied = np.array([(row[s:] == row[:-s]).any() for row, s in zip(ordered, span, strict=True)])
+    tied = np.zeros(len(ordered), np.bool_)
+    for step in np.unique(span):
+        rows = ordered[span == step]
+        tied[span == step] = (rows[:, step:] == rows[:, :-step]).any(axis=1)
     return np.where(tied | (lines < _MANY_RANKS), _CHECKED_BELOW, _RANKS_CHECKED_BELOW)
 
 

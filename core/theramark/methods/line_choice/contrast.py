@@ -32,7 +32,7 @@ def marker_scores(values: FloatArray) -> FloatArray:
         return values
     outermost = min(math.ceil(_CLIPPED_SHARE * known.size), (known.size - 1) // 2)
     clipped = values.clip(known[outermost], known[-1 - outermost])
-    ranks = pd.Series(values).rank().to_numpy()
+    ranks = np.asarray(pd.Series(values).rank(), np.float64)
     return _standardised(_standardised(clipped) + _WEIGHT_OF_RANKS * _standardised(ranks))
 
 
