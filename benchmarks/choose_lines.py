@@ -29,7 +29,7 @@ LABS, SHARE_IN_LAB, RANDOM_SETS = 10, 0.4, 4
 COUNTS, MARKER_COUNT = (12, 30, 60), 30
 # A drug that many lines lack would favour the lines that happen to have it.
 MOST_MISSING = 0.12
-# Each marker with the drugs to which it is known to mark sensitivity.
+# Each marker with the drugs to which it is known to mark sensitivity. Model-compiled.
 KNOWN = {
     ("mutations", "BRAF_V600E"): ["PLX-4032", "PLX-4720", "dabrafenib", "GDC-0879", "selumetinib"],
     ("rppa", "HER2_pY1248"): ["lapatinib", "neratinib", "afatinib", "canertinib"],

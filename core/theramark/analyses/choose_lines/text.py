@@ -116,7 +116,7 @@ def power_sentence(plan: Plan) -> str:
     if plan.feature and plan.candidates > len(plan.chosen):
         random = plan.detectable(choice=RANDOM)
         text += f" Random lines would need {random}." if random else " Random lines would not do."
-    return text
+    return f"{text} These are best cases: real screens find somewhat less."
 
 
 def choose_lines_methods(parameters: ChooseLinesParameters, tables: Tables) -> str:
