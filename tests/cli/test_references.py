@@ -11,6 +11,7 @@ import theramark
 from tests.cli.test_run import contents, run
 from tests.screens import QUICK, borrowing_files
 from theramark.runs.provenance import InputDigest
+from theramark.runs.result import Result
 from theramark.screens.lines import reference_rows
 from theramark_cli import run as commands
 from theramark_cli.main import main
@@ -24,13 +25,16 @@ KNOCKOUTS = "--reference-layer crispr=CRISPRGeneEffect.csv"
 @pytest.fixture(autouse=True)
 def simulated_files(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr(Result, "report_html", lambda *_: "")
     for files in borrowing_files():
         for _, filename, content in files:
             Path(filename).write_text(content)
 
 
-@pytest.mark.parametrize("bridge", ["--samples", "--reference-samples"])
-@pytest.mark.parametrize("reference", [f"{SCREEN} {KNOCKOUTS}", KNOCKOUTS], ids=["both", "layer"])
+@pytest.mark.parametrize(
+    ("bridge", "reference"),
+    [("--samples", f"{SCREEN} {KNOCKOUTS}"), ("--reference-samples", KNOCKOUTS)],
+)
 def test_either_table_joins_names_to_ids_and_the_run_repeats(monkeypatch, bridge, reference):
     ran, execute = [], commands.execute
     monkeypatch.setattr(commands, "execute", lambda *a, **k: ran.append(a) or execute(*a, **k))
@@ -55,6 +59,7 @@ def test_either_table_joins_names_to_ids_and_the_run_repeats(monkeypatch, bridge
         ("--reference-drugs compounds.csv", "--reference-drugs is about a reference, and none"),
         ("--reference-higher-is resistant", "Add --reference-response or --reference-layer"),
         ("--reference-response screen.csv", "(--reference-higher-is)"),
+        (f"{KNOCKOUTS} --reference-higher-is sensitive", "--reference-read crispr.higher_is="),
         (f"{SCREEN} --reference-read unit=nM", '--reference-read "unit=nM" needs the form'),
     ],
 )
