@@ -37,10 +37,7 @@ def delete_panel(session: Session, consent: Consent, panel_id: str) -> None:
     name, versions = quoted(panel.name), counted(len(panel.versions), "version")
     notes = [f"It has {versions}. {_FOR_GOOD}"]
     action = Action(f"Delete {name}?", f"deleted the panel {name}", Scope([panel.id]), notes)
-    with_second = session.scalars(select(Run).where(Run.other_version.has(panel_id=panel.id)))
-    if count := sum(reference_of(run) is not None for run in with_second):
-        notes.append(f"Runs that have it as their reference are deleted with it: {count:,}.")
-        action.needs_confirming = True
+    _warn_of_borrowers(session, action, panel)
     with asking_first(session, consent, action):
         end_links_quoting(session, panel)
         delete_record(session, panel)
@@ -105,6 +102,9 @@ def remove_dataset(session: Session, consent: Consent, dataset: Dataset) -> None
         # Anyone's run may name the entry.
         scope, name = Scope(session.scalars(select(PanelRecord.id)).all()), quoted(entry.name)
         action = Action(f"Remove {name} for everyone?", f"removed {name}", scope, notes)
+        for record in gone:
+            if isinstance(record, PanelRecord):
+                _warn_of_borrowers(session, action, record)
         with asking_first(session, consent, action):
             for record in gone:
                 delete_record(session, record)
@@ -126,6 +126,14 @@ def change_user(
         action = Action(f"Change the account of {name}?", "changed your account", scope)
     with asking_first(session, consent, action):
         users.change_user(session, user, is_admin=is_admin, disabled=disabled)
+
+
+def _warn_of_borrowers(session: Session, action: Action, panel: PanelRecord) -> None:
+    """Runs on other panels go with their reference, which even a script must agree to."""
+    with_second = session.scalars(select(Run).where(Run.other_version.has(panel_id=panel.id)))
+    if count := sum(reference_of(run) is not None for run in with_second):
+        action.notes.append(f"Runs that have it as their reference go with it: {count:,}.")
+        action.needs_confirming = True
 
 
 def _delete(services: Services, consent: Consent, record: Record, action: Action) -> None:
