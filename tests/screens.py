@@ -75,7 +75,7 @@ def borrowing_files(word="ref"):
     theirs = np.tile(rna, 2) + rng.normal(size=(60, len(drugs)))
     theirs[3] = PLANTED_VALUE
     ours = pd.DataFrame({"compound": theirs[:, 0] + rng.normal(0, 0.3, 60)}, names)
-    knockouts = pd.DataFrame(-theirs[:, :6] / 3, ids, [f"{word}feature{n}" for n in range(6)])
+    knockouts = pd.DataFrame(-0.3 - theirs[:, :6] / 3, ids, [f"{word}feature{n}" for n in range(6)])
     facts = {"CellLineName": names, "tissue": ["lung", "skin"] * 30}
     table = pd.DataFrame(facts | {"PatientID": [f"{word}patient{n}" for n in range(60)]}, ids)
     aims = pd.DataFrame({"drug": drugs, "targets": GENES * 2})

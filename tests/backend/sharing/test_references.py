@@ -81,6 +81,8 @@ def test_the_panels_people_see_nothing_of_an_editors_reference(lab, study, clien
     assert "unsentpanel</a>, version 1" in ann.http.get(study.api).text
     link = ann.call("POST", f"{study.api}/shares", TICKED)["url"]
     view = {"view": {"gene": ["EGFR"]}}
+    likeness = study.borrow(ann, "mechanism", {})
+    assert {"drug", "feature"} <= words_in(ann.http.get(f"/runs/{likeness['id']}"))
     plain = ann.call("POST", f"{at}/explore/gene/shares", view | {"include": ["run_names"]})["url"]
     quoting = ann.call("POST", f"{at}/explore/gene/shares", view | EVERY_TICK)["url"]
     assert words_in(client.http.get(plain)) == set()
@@ -137,8 +139,12 @@ def test_only_its_owner_passes_a_reference_on_and_a_lost_grant_hides_it(lab, stu
     assert notice["text"] == "ann made a change to a panel that you cannot see. You lost 1 run."
 
 
-def test_a_public_reference_goes_out_as_far_as_its_terms_allow(study, client, services, tmp_path):
+def test_a_public_reference_is_offered_and_goes_out_as_far_as_its_terms_allow(
+    study, client, services, tmp_path
+):
     head, theirs = study.head, f"/panels/{study.reference['id']}"
+    assert_offered(study)
+    assert_opened_as_python_reads_it(study, services, tmp_path)
     make_public(services, study.reference, redistributable=False)
     for sender in (head, study.ann):
         for answer in study.ways_out(sender, TICKED):
@@ -156,7 +162,7 @@ def test_a_public_reference_goes_out_as_far_as_its_terms_allow(study, client, se
     assert_reproduces(bundle, study.run, tmp_path / "bundle")
 
 
-def test_the_form_offers_a_reference_and_the_run_reads_it_as_python_does(study, services, tmp_path):
+def assert_offered(study):
     ann, at, key = study.ann, study.at, study.reference["id"]
     again = ann.http.get(f"{at}/new/predict?like={study.run['id']}").text
     assert re.findall(r'<option value="([0-9a-f]{12})"( selected)?', again) == [(key, " selected")]
@@ -164,7 +170,13 @@ def test_the_form_offers_a_reference_and_the_run_reads_it_as_python_does(study, 
     assert "/library#catalogue" in again
     itself = request(study.panel, "predict", reference_panel_id=study.panel["id"])
     assert "its own reference" in ann.refusal("POST", "/runs", itself)
+    bare = ann.panel(PANEL[:1], "sensitive")["id"]
+    offered = re.findall(rf"/panels/{bare}/new/(\w+)", ann.http.get(f"/panels/{bare}").text)
+    assert {"predict", "compare", "mechanism"} <= set(offered)
+    assert "This panel needs one" in ann.http.get(f"/panels/{bare}/new/predict").text
 
+
+def assert_opened_as_python_reads_it(study, services, tmp_path):
     with services.reading() as session:
         inputs = inputs_of(services.files, session.get(Run, study.run["id"]))
         opened = open_inputs(services, "predict", inputs).analysis.attached.reference
