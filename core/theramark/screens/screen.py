@@ -48,8 +48,8 @@ class Screen:
     def sensitivity(self, lines: "pd.Index[str]") -> FloatArray:
         """Treatments by some of the panel's lines. Higher is more sensitive, and NaN is a gap."""
         places = self.values.index.get_indexer(pd.Index(self.rows.reindex(lines)))
-        values = self.readout.sign * self.values.to_numpy(np.float64).T.take(places, axis=1)
-        values[:, places < 0] = np.nan
+        values = self.values.to_numpy(np.float64).T.take(places, axis=1)
+        values *= np.where(places < 0, np.nan, self.readout.sign)
         return np.asarray(values)
 
 

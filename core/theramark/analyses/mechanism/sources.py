@@ -2,8 +2,8 @@
 
 import re
 from dataclasses import dataclass, replace
-from functools import cached_property
-from itertools import count
+from functools import cached_property, lru_cache
+from itertools import chain, count
 
 import numpy as np
 import pandas as pd
@@ -32,7 +32,7 @@ class Source:
 
     def lines_for(self, response: "pd.Series[float]") -> "pd.Index[str]":
         """Of each patient, the first line by name that has the response."""
-        lines = self.patients[np.isfinite(response[self.patients.index])]
+        lines = self.patients[np.isfinite(response.reindex(self.patients.index))]
         lines = lines[~lines["ours"].duplicated()]
         return lines.index[~(lines["theirs"].duplicated() & lines["theirs"].notna())]
 
@@ -40,8 +40,11 @@ class Source:
     def treatments(self) -> pd.DataFrame:
         """In the screen's order: reference_drug, targets, mechanism, treatment and screen."""
         screen, names = self.screen, self.screen.values.columns.astype("str")
-        known = screen.described.reindex(screen.values.columns, columns=["targets", "mechanism"])
-        known = known.astype("str").fillna("").reset_index(drop=True).assign(reference_drug=names)
+        known = screen.described.filter(["targets", "mechanism"]).astype("str")
+        known = known.reindex(
+            screen.values.columns, columns=["targets", "mechanism"], fill_value=""
+        )
+        known = known.fillna("").reset_index(drop=True).assign(reference_drug=names)
         if screen.treatment == "knockout":
             known["targets"] = known["targets"].mask(
                 known["targets"] == "", known["reference_drug"]
@@ -63,20 +66,20 @@ class Source:
     @cached_property
     def memberships(self) -> pd.DataFrame:
         """A row for each `compound` and each of its targets and classes: `target` and `kind`."""
-        compounds = self.compounds.tolist()
-        rows = [
-            (compound, name, kind)
-            for kind, column in ((TARGET, "targets"), (CLASS, "mechanism"))
-            for compound, text in zip(compounds, self.treatments[column].tolist(), strict=True)
-            if compound >= 0
-            for name in names_in(text)
-        ]
-        return pd.DataFrame(list(dict.fromkeys(rows)), columns=["compound", "target", "kind"])
+        rows, parts = self.treatments[self.compounds >= 0], []
+        for kind, column in ((TARGET, "targets"), (CLASS, "mechanism")):
+            names = list(map(names_in, rows[column].tolist()))
+            compounds = self.compounds[rows.index].repeat(list(map(len, names)))
+            targets = pd.array(list(chain.from_iterable(names)), "str")
+            parts.append(pd.DataFrame({"compound": compounds, "target": targets, "kind": kind}))
+        return pd.concat(parts, ignore_index=True).drop_duplicates()
 
 
-def names_in(text: str) -> list[str]:
+@lru_cache(maxsize=2**15)
+def names_in(text: str) -> tuple[str, ...]:
     """The targets or classes in a cell of a drug table."""
-    return [name for name in _SEPARATOR.split(text.strip()) if name.casefold() not in _UNKNOWN]
+    names = _SEPARATOR.split(text.strip())
+    return tuple(name for name in names if name.casefold() not in _UNKNOWN)
 
 
 def sources_of(panel: Panel, reference: Panel | None) -> list[Source]:

@@ -60,7 +60,7 @@ def targets_table(
         if rows["treatment"].iloc[0] == "knockout"
     ]
     genes = {name for rows in members for name in rows["target"][rows["kind"] == TARGET].tolist()}
-    drugged = [rows["target"].isin(genes) for rows in knockouts]
+    drugged = [np.array([gene in genes for gene in rows["target"].tolist()]) for rows in knockouts]
     parts = []
     if members:
         rows = pd.concat([*members, *(k[d] for k, d in zip(knockouts, drugged, strict=True))])
@@ -82,19 +82,22 @@ def targets_table(
 
 
 def _numbers(rows: pd.DataFrame) -> IntArray:
-    return np.asarray(rows.groupby(_KEY).ngroup(), np.int64)
+    """A number for each target and class, in the order of their names."""
+    numbers = 2 * pd.factorize(rows["target"], sort=True)[0] + (rows["kind"] == TARGET).to_numpy()
+    return np.asarray(np.unique(numbers, return_inverse=True)[1], np.int64)
 
 
 def _described(members: pd.DataFrame) -> pd.DataFrame:
-    """A row for each target, in the order of `groupby`, with the members behind it."""
+    """A row for each target, in the order of `_numbers`, with the members behind it."""
     rows = members.sort_values("similarity", ascending=False, kind="stable")
-    groups, is_knockout = rows.groupby(_KEY), (rows["treatment"] == "knockout").to_numpy()
-    numbers = groups.ngroup().to_numpy()
-    texts: list[list[str]] = [[] for _ in range(groups.ngroups)]
-    names, similarities = rows["reference_drug"].tolist(), rows["similarity"].tolist()
-    for row in np.flatnonzero(groups.cumcount() < _MOST_NAMED).tolist():
-        name = f"{names[row]} knockout" if is_knockout[row] else names[row]
-        texts[numbers[row]].append(f"{name} ({signed(similarities[row])})")
+    numbers, is_knockout = _numbers(rows), (rows["treatment"] == "knockout").to_numpy()
+    texts: list[list[str]] = [[] for _ in range(numbers.max(initial=-1) + 1)]
+    names = rows["reference_drug"].mask(is_knockout, rows["reference_drug"] + " knockout").tolist()
+    similarities = rows["similarity"].round(2).tolist()
+    printed = {similarity: signed(similarity) for similarity in set(similarities)}
+    for number, name, similarity in zip(numbers.tolist(), names, similarities, strict=True):
+        if len(own := texts[number]) < _MOST_NAMED:
+            own.append(f"{name} ({printed[similarity]})")
     first = rows.take(np.unique(numbers, return_index=True)[1])
     return first[[*_KEY, "screen"]].assign(
         nearest=first["reference_drug"].array,

@@ -54,8 +54,9 @@ class Profiles:
         level = general[0].astype(np.float32)
         for block in blocks:
             if not seen[block].all():
-                slopes = values[block] @ level / (seen[block] @ level**2 + 1)
-                values[block] += np.outer(slopes, level) * ~seen[block]
+                known = seen[block] * level
+                slopes = values[block] @ level / (known @ level + 1)
+                values[block] += slopes[:, None] * (level - known)
         return cls(values, measured, testable, background, general)
 
 

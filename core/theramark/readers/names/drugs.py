@@ -251,6 +251,8 @@ def _aliases(drugs: Drugs) -> dict[str, list[str]]:
 
     One that several drugs share is a class, and one within the name may be a component.
     """
+    if not any(drugs.values()):
+        return {name: [name] for name in drugs}
     uses = Counter(key for name in drugs for key in {*map(drug_key, [name, *drugs[name]])})
 
     def usable(name: str) -> Iterator[str]:
