@@ -24,7 +24,7 @@ from theramark.readers.names.drugs import compound_key
 from theramark.screens.same_compound import BY_NAME, same_compounds
 
 SEED = 1
-DRAWS = {"ctrp": 5, "ccle24": 20, "prism11": 20}
+DRAWS = {"ctrp": 4, "ccle24": 10, "prism11": 10}
 NULL_DRAWS = 200
 # The genes behind the labels of CCLE's drugs that CTRP lacks. The list is model-compiled.
 CCLE_TARGETS = {

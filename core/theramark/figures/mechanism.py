@@ -12,7 +12,7 @@ from theramark.wording import signed
 
 MOST_COLOURED = 6
 _ROW_PIXELS, _MAP_HEIGHT, _MAP_PLOT_PIXELS = 24, 560, 460
-_NAMED = 4
+_NAMED = 3
 
 
 def similarity_figure(rows: pd.DataFrame) -> go.Figure:

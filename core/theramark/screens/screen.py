@@ -40,6 +40,9 @@ class Screen:
         treatment: Treatment = "knockout" if layer.kind == "dependency" else "drug"
         readout, values = Readout.of_layer(layer), layer.values
         described = pd.DataFrame(index=values.columns) if layer.drugs is None else layer.drugs
+        if treatment == "knockout" and layer.genes:
+            genes = [";".join(layer.genes.get(name, ())) for name in values.columns.tolist()]
+            described = described.assign(targets=genes)
         return cls(name, treatment, values, readout, described, rows[rows.isin(values.index)])
 
     def only(self, treatments: Iterable[str]) -> "Screen":

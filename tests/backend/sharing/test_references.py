@@ -188,3 +188,17 @@ def assert_opened_as_python_reads_it(study, services, tmp_path):
     assert len(read.samples) == 60
     pd.testing.assert_frame_equal(opened.samples, read.samples, check_names=False)
     pd.testing.assert_frame_equal(opened.response, read.response)
+
+
+def test_a_drugs_page_quotes_its_mechanism_run_but_never_sends_it(study):
+    ann, drug = study.ann, "compound"
+    study.borrow(ann, "mechanism", {"drugs": [drug]})
+    address, view = f"{study.at}/explore/drug", {"drug": drug}
+    assert "The nearest drugs" in ann.http.get(address, params=view).text
+    assert "The nearest drugs" not in study.head.http.get(address, params=view).text
+    link = ann.call("POST", f"{address}/shares", {"view": {"drug": [drug]}, **EVERY_TICK})["url"]
+    saved = ann.http.get(f"{address}/report.html", params=view | EVERY_TICK)
+    for sent in (ann.http.get(link), saved):
+        assert "Associations" in sent.text
+        assert "Acts like" not in sent.text
+        assert words_in(sent) == set()

@@ -13,7 +13,7 @@ from theramark.arrays import BoolArray, FloatArray
 from theramark.methods.mechanism.layout import map_places
 from theramark.methods.mechanism.likeness import Likeness, Matches, Metric
 from theramark.methods.mechanism.profiles import Profiles
-from theramark.methods.significance import benjamini_hochberg, tidied
+from theramark.methods.significance import benjamini_hochberg, passes, tidied
 from theramark.panel import Panel
 
 _FEWEST_MAPPED = 5
@@ -50,10 +50,14 @@ class Comparison:
         ).fillna({"own_compound": ""})
 
     def leading(self, neighbours: pd.DataFrame) -> pd.DataFrame:
-        """The first of them and the drug's own compound. The drug is at the map's origin."""
-        rows = neighbours[
-            (np.arange(len(neighbours)) < LEADING) | (neighbours["own_compound"] != "")
-        ]
+        """The first of them, the first that passes, and the drug's own compound.
+
+        The drug is at the map's origin.
+        """
+        is_own = (neighbours["own_compound"] != "").to_numpy()
+        kept = is_own | (np.arange(len(neighbours)) < LEADING)
+        kept[(passes(neighbours["q_value"]) & ~is_own).argmax()] = True
+        rows = neighbours[kept]
         screen = self.source.screen
         values = screen.only(rows["reference_drug"]).sensitivity(self.lines)
         places = np.full((len(rows) + 1, 2), np.nan)
@@ -72,10 +76,8 @@ def q_values(p_values: FloatArray, families: int) -> FloatArray:
 @np.errstate(divide="ignore", invalid="ignore")
 def pearson_with_gaps(rows: FloatArray, values: FloatArray) -> FloatArray:
     has = np.isfinite(rows)
-    x, y = (
-        np.where(has, each - np.mean(each, axis=1, where=has, keepdims=True), 0)
-        for each in np.broadcast_arrays(rows, values)
-    )
+    filled = (np.where(has, each, 0) for each in (rows, values))
+    x, y = (has * (each - (each.sum(axis=1) / has.sum(axis=1))[:, None]) for each in filled)
     return np.asarray(np.vecdot(x, y) / np.sqrt(np.vecdot(x, x) * np.vecdot(y, y)))
 
 

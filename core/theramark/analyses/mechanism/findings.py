@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from theramark.analyses.mechanism.comparing import Comparison, comparisons_of, pearson_with_gaps
-from theramark.analyses.mechanism.sources import Source
+from theramark.analyses.mechanism.sources import Source, treatment_names
 from theramark.analyses.mechanism.tables import FEWEST_LINES, Finding
 from theramark.analyses.mechanism.targets import compound_members, targets_table
 from theramark.methods.association.statistics import correlation_p, detectable_correlation
@@ -95,7 +95,7 @@ def _finding(
     return {
         "finding": finding.value,
         "n": max(len(comparison.lines) for comparison in comparisons),
-        "nearest": alike["reference_drug"].iloc[0] if len(alike) else "",
+        "nearest": next(iter(treatment_names(alike.head(1))), ""),
         "similarity": alike["similarity"].max(),
         "target": named[0] if named else "",
         "general": general,

@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from theramark.analyses.mechanism.parameters import MechanismParameters
-from theramark.analyses.mechanism.sources import names_in
+from theramark.analyses.mechanism.sources import names_in, treatment_names
 from theramark.analyses.mechanism.tables import CLASS, TABLES, Finding
 from theramark.analyses.mechanism.text import LIKENESS, drug_notes, drug_verdict, overall_verdict
 from theramark.evaluation.protocol import stored_notes
@@ -18,10 +18,11 @@ from theramark.pages.measures import layer_key, of_layer, stored_measures
 from theramark.pages.page import Chart, Control, Listing, Page, Section, View
 from theramark.pages.sections import drug_links, explore_drug, line_links
 from theramark.readout import Readout
+from theramark.screens.screen import REFERENCE
 from theramark.tables import Tables
 from theramark.wording import counted, signed
 
-_MOST_BARS, _MOST_DRUG_BARS, _MOST_TARGETS = 12, 30, 100
+_MOST_BARS, _MOST_DRUG_BARS, _FEWEST_TARGETS = 12, 30, 10
 _GENERAL = "General sensitivity"
 _BARS = "Grey bars could be chance (q above 0.05). Click one for its cell lines."
 
@@ -130,12 +131,12 @@ def _targets(targets: pd.DataFrame, leading: pd.DataFrame) -> list[Section]:
     )
     blocks = []
     for is_class, rows in targets.groupby(targets["kind"] == CLASS):
-        rows = rows.head(_MOST_TARGETS).merge(links, how="left")
+        passed = passes(rows["q_value"])
+        rows = rows[passed | (np.arange(len(rows)) < _FEWEST_TARGETS)].merge(links, how="left")
         name, title = ("classes", "Class") if is_class else ("targets", "Target")
         columns = TABLES["targets"].only("target", "score", "q_value", "compounds", "evidence")
         columns["target"] = replace(columns["target"], title=title)
-        passed = passes(targets["q_value"][(targets["kind"] == CLASS) == is_class]).sum()
-        caption = f"q is at most 0.05 for {passed or 'none'} of them."
+        caption = f"q is at most 0.05 for {passed.sum() or 'none'} of them."
         blocks.append(
             Listing(
                 name, f"Leading {name}", rows, columns, caption, rows["link"].fillna("").tolist()
@@ -164,13 +165,15 @@ def _scatter(
         readout = Readout(name="score", unit="SDs", higher_is="sensitive")
         caption = "Each line's mean response to the reference drugs."
     else:
-        row = leading[leading["key"] == key].iloc[0]
-        name, screen = row["reference_drug"], row["screen"]
-        (values,) = tables.read("profiles", screen=screen, reference_drug=name)["values"]
+        chosen = leading[leading["key"] == key]
+        row, name = chosen.iloc[0], treatment_names(chosen)[0]
+        screen = row["screen"]
+        (values,) = tables.read("profiles", screen=screen, reference_drug=row["reference_drug"])[
+            "values"
+        ]
         lines = lines[lines["screen"] == screen]
         lines = lines.assign(value=values[lines["place"]])
         lines = lines[np.isfinite(lines["value"])]
-        name += " knockout" if row["treatment"] == "knockout" else ""
         readout, holds["value"] = of_layer(measures, screen), layer_key(screen)
         caption = (
             f"Similarity {signed(row['similarity'])}, q = {p_text(row['q_value'])}, in "
@@ -189,7 +192,8 @@ def _maps(drug: str, leading: pd.DataFrame, targets: pd.DataFrame) -> list[Secti
     charts = []
     for number, (screen, rows) in enumerate(leading.dropna(subset="x").groupby("screen")):
         rows = rows.assign(colour=_colours(rows, targets))
-        title = f"{drug} among the {len(rows)} most alike drugs of {screen}"
+        of = "" if screen == REFERENCE else f" of {screen}"
+        title = f"{drug} among the {len(rows)} most alike drugs{of}"
         caption = (
             "Drugs that act alike lie close together (t-SNE), and larger points pass at q ≤ 0.05. "
             "Every drug lies near some others, and long distances mean little."
@@ -204,7 +208,7 @@ def _colours(rows: pd.DataFrame, targets: pd.DataFrame) -> "pd.Categorical[objec
     owned = [set(names_in(text)) for text in rows["targets"] + ";" + rows["mechanism"]]
     colours: dict[int, str] = {}
     chosen: list[str] = []
-    for target in targets["target"][targets["compounds"] > 1].head(_MOST_TARGETS):
+    for target in targets["target"][targets["compounds"] > 1].head(_FEWEST_TARGETS):
         members = [row for row, names in enumerate(owned) if target in names and row not in colours]
         if len(members) > 1 and len(chosen) < MOST_COLOURED and target not in chosen:
             colours |= dict.fromkeys(members, target)

@@ -82,6 +82,12 @@ def names_in(text: str) -> tuple[str, ...]:
     return tuple(name for name in names if name.casefold() not in _UNKNOWN)
 
 
+def treatment_names(rows: pd.DataFrame) -> list[str]:
+    """As "erlotinib" and "EGFR knockout", from the columns reference_drug and treatment."""
+    names = rows["reference_drug"]
+    return names.mask(rows["treatment"] == "knockout", names + " knockout").tolist()
+
+
 def sources_of(panel: Panel, reference: Panel | None) -> list[Source]:
     """The reference's screens, and then the panel's own."""
     own = sorted(own_screens(panel), key=lambda screen: screen.name)

@@ -22,7 +22,12 @@ class Finding(StrEnum):
 _DRUG, _SCREEN = name_columns("drug"), name_columns("screen")
 _TREATMENT = Column("text", "Treatment", "A drug or a knockout.")
 _LINES = Column("integer", "Lines", "The cell lines that have both values, one from each patient.")
-_Q = Column("number", "q", "Allows for every drug, knockout and target that was tried.")
+_Q = Column(
+    "number",
+    "q",
+    "Allows for every drug, knockout and target that was tried. It is higher for a likeness "
+    "that rests on a few lines.",
+)
 _SIMILARITY = Column(
     "number",
     "Similarity",

@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 
 from theramark.analyses.mechanism.comparing import Comparison, q_values
+from theramark.analyses.mechanism.sources import treatment_names
 from theramark.analyses.mechanism.tables import LEADING, TARGET
 from theramark.arrays import IntArray
 from theramark.methods.mechanism.groups import group_p_values, harmonic_means, mean_profiles
@@ -92,7 +93,7 @@ def _described(members: pd.DataFrame) -> pd.DataFrame:
     rows = members.sort_values("similarity", ascending=False, kind="stable")
     numbers, is_knockout = _numbers(rows), (rows["treatment"] == "knockout").to_numpy()
     texts: list[list[str]] = [[] for _ in range(numbers.max(initial=-1) + 1)]
-    names = rows["reference_drug"].mask(is_knockout, rows["reference_drug"] + " knockout").tolist()
+    names = treatment_names(rows)
     similarities = rows["similarity"].round(2).tolist()
     printed = {similarity: signed(similarity) for similarity in set(similarities)}
     for number, name, similarity in zip(numbers.tolist(), names, similarities, strict=True):
