@@ -119,10 +119,10 @@ def test_a_reference_of_nothing_but_the_drug_itself_gives_no_mechanism():
 
 
 def test_refusals_give_the_cause_and_the_way_out():
-    with pytest.raises(InputError, match="nothing to compare with. Choose a reference"):
+    with pytest.raises(InputError, match=r"nothing to compare with\. Choose a reference"):
         run(reference=None)
     by_id = Panel(RESPONSES.rename(lambda line: f"ACH-000{line[3:]}"), "sensitive")
-    with pytest.raises(InputError, match="different kinds of id. Add a cell-line table"):
+    with pytest.raises(InputError, match=r"different kinds of id\. Add a cell-line table"):
         run(by_id)
 
 
