@@ -50,6 +50,13 @@ class Publisher:
 # These hold in any file that has the column.
 DROPS = (
     Drop("isdefaultentry(formodel)?", NO, "not the model's default profile"),
+    Drop(
+        "isdefaultentry(formodel)?",
+        "",
+        "not the model's default profile",
+        f"(?i){YES}",
+        ["modelid"],
+    ),
     Drop("passedstrprofiling", NO, "the line failed STR profiling"),
     Drop("pass|qc(pass(ed)?|status)?", f"{NO}|fail.*", "failed quality control"),
     Drop("excluded?|omit(ted)?|outlier|masked", f"{YES}|exclu.*|outlier", "marked as excluded"),
