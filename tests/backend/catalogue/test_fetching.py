@@ -17,7 +17,8 @@ from theramark_worker.work import work_on
 
 RESPONSE, LAYERS = published.simulated_values()
 CRISPR = LAYERS["depmap-crispr"]
-OURS = Panel((CRISPR[["BRAF"]] + 2).set_axis(["ours"], axis=1), "resistant")
+NOISE = np.random.default_rng(1).normal(2, 0.1, len(LINES))
+OURS = Panel((CRISPR["BRAF"] + NOISE).to_frame("ours"), "resistant")
 
 
 @pytest.fixture(scope="module")
@@ -86,10 +87,19 @@ def test_layers_and_lists_are_read_as_what_they_are(client, services):
 def test_a_screen_gets_the_layers_whichever_is_fetched_first(client, services, order):
     for key in ["prism-primary", "depmap-crispr"][::order]:
         client.fetch(key)
-    reference = reference_of(services, client.call("GET", "/catalogue/prism-primary"))
-    drugs, knockouts = reference_screens(OURS, reference)
-    assert set(drugs.rows.index) == set(SCREENED)
-    assert -knockouts.sensitivity(RESPONSE.index)[0] == pytest.approx(CRISPR["BRAF"][SCREENED])
+    ours = client.panel([("response", "ours.csv", OURS.response.to_csv())], "resistant")
+    for key, expected in {
+        "prism-primary": [("BRAF", len(LINES)), ("DRUGAINIB", len(SCREENED))],
+        "depmap-crispr": [("BRAF", len(LINES))],
+    }.items():
+        reference = client.call("GET", f"/catalogue/{key}")["panel_id"]
+        body = {"panel_id": ours["id"], "kind": "mechanism", "reference_panel_id": reference}
+        found = client.table(client.finished(client.call("POST", "/runs", body)), "neighbours")
+        best = found.nlargest(len(expected), "similarity")
+        assert (
+            sorted(zip(best["reference_drug"].str.split().str[0], best["n"], strict=True))
+            == expected
+        )
     shapes = [np.load(path).shape for path in services.files.root.glob("??/*.npy")]
     assert shapes.count(CRISPR.T.shape) == 1
 
