@@ -2,8 +2,8 @@
 
     python -m benchmarks.catalogue [--share 0.1] [DATASET ...]
 
-A local server offers files of the published layouts, shapes and rough sizes, which need 3 GB of
-disk, and as much again once imported. `theramark fetch` gets them one after another into one data
+A local server offers files of the published layouts, shapes and rough sizes, which need up to 6 GB
+of disk. `theramark fetch` gets them one after another into one data
 folder, each in a process of its own, so its figures include starting up, downloading, checking,
 storing, and joining to every screen that came before. pandas only parses the largest file.
 """

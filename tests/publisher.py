@@ -74,7 +74,7 @@ def fetched(client, publisher, datasets):
         yield {key: client.call("GET", f"/catalogue/{key}") for key in datasets}
     finally:
         for key in datasets:
-            client.call("DELETE", f"/catalogue/{key}")
+            client.call("DELETE", f"/catalogue/{key}?confirm=yes")
 
 
 @contextmanager

@@ -12,7 +12,7 @@ from theramark.catalogue.published import Dataset
 from theramark.errors import InputError
 from theramark.wording import counted, size_text
 from theramark_backend.catalogue.holdings import Holdings, job_of, start_fetch
-from theramark_backend.jobs import ledger
+from theramark_backend.jobs import code_version, ledger
 from theramark_backend.jobs.status import job_status
 from theramark_backend.panels import contents_of
 from theramark_backend.services import Services
@@ -80,6 +80,8 @@ def _wait_for(services: Services, dataset: Dataset) -> str | None:
                 job = job_of(session, dataset)
             if job is None or job.finished_at:
                 return job.error if job else None
+            if code_version.SOURCE.has_changed():
+                return "Theramark was upgraded meanwhile. Give the same command again."
             if not work_on(services, job.id, dataset.key, "fetch"):
                 ledger.retry_lapsed(services)
                 time.sleep(_POLL_SECONDS)

@@ -245,6 +245,7 @@ _ALL = (
         (51064667, "CRISPRGeneEffect.csv", 428_678_699, "6edf7ade09b9b34199210b559d4745d3"),
         kind="dependency",
         higher_is="resistant",
+        measure="gene effect",
         scale="log-ratio",
         transform="none",
     ),

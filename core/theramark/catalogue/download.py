@@ -212,7 +212,8 @@ class _Download:
         self.record.write_text(edition.model_dump_json())
 
     def _refusal(self, did: str) -> InputError:
-        return InputError(f"{self.file.filename}: {self.file.url} {did}. {_WAY_OUT}")
+        name = f" ({self.file.saved_as})" if self.file.saved_as else ""
+        return InputError(f"{self.file.url}{name} {did}. {_WAY_OUT}")
 
     def _given_up(self, error: Exception) -> InputError:
         why = str(error).rstrip(".") or type(error).__name__

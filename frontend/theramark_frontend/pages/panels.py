@@ -57,9 +57,11 @@ def panel_page(
 
 def _questions(panel: Panel) -> Iterator[tuple[str, list[tuple[Analysis[Any], str | None]]]]:
     """Each question with the kinds that answer it, and why any of them cannot run."""
+    has_drugs = not panel.response.columns.empty
+    offered = [analysis for analysis in KINDS.values() if has_drugs or analysis.runs_on_reference]
     for question in Question:
-        kinds = [analysis for analysis in KINDS.values() if analysis.question == question]
-        yield (
-            question,
-            [(a, None if a.lacks_reference(panel) else a.obstacle(panel)) for a in kinds],
-        )
+        if kinds := [analysis for analysis in offered if analysis.question == question]:
+            yield (
+                question,
+                [(a, None if a.lacks_reference(panel) else a.obstacle(panel)) for a in kinds],
+            )

@@ -93,7 +93,8 @@ def test_a_screen_gets_the_layers_whichever_is_fetched_first(client, services, o
         "depmap-crispr": [("BRAF", len(LINES))],
     }.items():
         reference = client.call("GET", f"/catalogue/{key}")["panel_id"]
-        body = {"panel_id": ours["id"], "kind": "mechanism", "reference_panel_id": reference}
+        body = {"panel_id": ours["id"], "kind": "mechanism"}
+        body["attachments"] = {"reference_panel_id": reference}
         found = client.table(client.finished(client.call("POST", "/runs", body)), "neighbours")
         best = found.nlargest(len(expected), "similarity")
         assert (

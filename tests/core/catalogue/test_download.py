@@ -131,7 +131,7 @@ def test_any_mix_of_breaks_and_changes_ends_in_one_whole_issue(get, monkeypatch,
     ],
 )
 def test_what_is_not_the_file_is_named_and_not_kept(get, quirk, file, message):
-    with pytest.raises(InputError, match=f"CRISPRGeneEffect.csv: .*{path_of(FILE)} {message}"):
+    with pytest.raises(InputError, match=rf"{path_of(FILE)} \(CRISPRGeneEffect.csv\) {message}"):
         get(quirk, file=file)
     assert get() == BODY
 
