@@ -25,7 +25,7 @@ from theramark.screens.same_compound import BY_NAME, same_compounds
 
 SEED = 1
 DRAWS = {"ctrp": 4, "ccle24": 10, "prism11": 10}
-NULL_DRAWS = 200
+NULL_DRAWS = 150
 # The genes behind the labels of CCLE's drugs that CTRP lacks. The list is model-compiled.
 CCLE_TARGETS = {
     "AEW541": {"IGF1R"},
@@ -145,7 +145,7 @@ def nulls(ctrp):
 
 
 def chance():
-    ctrp, rng, sizes = panel_of("ctrp", "resistant"), np.random.default_rng(SEED), (30, 60, 400)
+    ctrp, rng, sizes = panel_of("ctrp", "resistant"), np.random.default_rng(SEED), (60, 600)
     (source,) = sources_of(ctrp, ctrp)
     print("| Any neighbour; any target; either |", " | ".join(f"{n} lines" for n in sizes), "|")
     print("|---|" + "--:|" * len(sizes))

@@ -64,8 +64,8 @@ def test_similarity_is_the_correlation_under_the_screens_covariance(treatments, 
     expected = x @ inverse @ y / np.sqrt(np.vecdot(x @ inverse, x) * (y @ inverse @ y))
     found = likeness_of(drug, metric).matches(profiles.values)
     np.testing.assert_allclose(found.similarity, expected, atol=tolerance)
-    t = found.similarity * np.sqrt(46 / (1 - found.similarity**2))
-    assert (found.p_values >= stats.t.sf(t, 46) * (1 - 1e-6)).all()
+    t = found.similarity * np.sqrt(45 / (1 - found.similarity**2))
+    assert (found.p_values >= stats.t.sf(t, 45) * (1 - 1e-6)).all()
 
 
 def test_the_shape_under_shuffling_is_that_of_every_order():

@@ -50,7 +50,8 @@ class Profiles:
         background = testable & ~left_out
         if background.sum() < FEWEST_UNRELATED:
             return cls(values, measured, testable, background, np.empty((0, lines)))
-        general = standardised(totals / counts.clip(1))
+        # The mean of z-scores, the mean in the screen's units, and the first with gaps as zeros.
+        general = standardised(np.vstack([totals / counts.clip(1), totals[0]]))
         level = general[0].astype(np.float32)
         for block in blocks:
             if not seen[block].all():
