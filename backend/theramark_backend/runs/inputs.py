@@ -145,11 +145,12 @@ def open_inputs(
 
 
 def open_if_read(services: Services, kind: str, inputs: RunInputs) -> OpenedRun | None:
-    """For the web process, which leaves parsing to the workers."""
+    """For the web process, which leaves parsing and learning to the workers."""
     try:
-        return open_inputs(services, kind, inputs, _CachedOnly)
+        opened = open_inputs(services, kind, inputs, _CachedOnly)
     except _NotReadYetError:
         return None
+    return replace(opened, analysis=opened.analysis.for_estimates())
 
 
 def digests_of(services: Services, kind: str, inputs: RunInputs) -> list[InputDigest]:

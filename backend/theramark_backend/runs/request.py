@@ -1,7 +1,7 @@
 """A request for a run: checks the right to all that it names, estimates it, and starts it."""
 
-from collections.abc import Iterator
-from functools import partial
+from collections.abc import Iterator, Sequence
+from functools import cache, partial
 
 from pydantic import BaseModel
 from sqlalchemy.orm import Session
@@ -11,7 +11,8 @@ from theramark.errors import InputError
 from theramark.evaluation.tables import ALL_LAYERS
 from theramark.fields import fields_of
 from theramark.readers.source import Role
-from theramark.runs.analysis import Scope
+from theramark.runs.analysis import Scope, Unit
+from theramark.runs.execute import plan_units
 from theramark.runs.parameters import ModelChoice, Parameters, run_name
 from theramark.stored_models.file import save_model
 from theramark.wording import counted, listed, quoted
@@ -104,7 +105,9 @@ def start_run(
     public: bool = False,
 ) -> str:
     opened = open_if_read(services, kind, inputs)
-    units = opened.plan(parameters) if opened else [ledger.PLANNING]
+    units = opened.plan(parameters) if opened else []
+    if opened is None or opened.analysis.in_outline:
+        units = [ledger.PLANNING]
     attached = inputs.attached.model_copy()
     if inputs.model:
         attached.model_file = services.files.put(partial(save_model, inputs.model), ".zip")
@@ -186,14 +189,17 @@ class ModelEstimate(BaseModel):
 
 
 def estimate(opened: OpenedRun, parameters: Parameters, workers: int) -> Estimate:
-    timed = _estimate_time(opened, parameters, workers)
-    scopes = opened.analysis.scope(parameters.narrow(opened.panel), parameters)
+    analysis, panel = opened.analysis, parameters.narrow(opened.panel)
+    timed = _time_of(plan_units(analysis, panel, parameters), workers)
+    scopes = analysis.scope(panel, parameters)
     return timed.model_copy(update={"scope": list(map(ScopeOut.of, scopes))})
 
 
 def estimate_models(
     opened: OpenedRun, parameters: Parameters, workers: int
 ) -> Iterator[ModelEstimate]:
+    # One panel for all, so that they share what is worked out for it.
+    narrowed = cache(partial(parameters.narrow, opened.panel))
     for field in fields_of(type(parameters)):
         if ModelChoice() not in field.marks:
             continue
@@ -203,7 +209,9 @@ def estimate_models(
                 # Another name for a model that is timed under its own.
                 continue
             try:
-                seconds = _estimate_time(opened, changed, workers).seconds
+                seconds = _time_of(
+                    plan_units(opened.analysis, narrowed(), changed), workers
+                ).seconds
                 yield ModelEstimate(model=name, seconds=seconds)
             except InputError as error:
                 yield ModelEstimate(model=name, obstacle=str(error))
@@ -251,7 +259,7 @@ def _title(kind: str, inputs: RunInputs) -> str:
     return " · ".join(words)
 
 
-def _estimate_time(opened: OpenedRun, parameters: Parameters, workers: int) -> Estimate:
-    seconds = [unit.seconds + unit.seconds_after for unit in opened.plan(parameters)]
+def _time_of(units: Sequence[Unit], workers: int) -> Estimate:
+    seconds = [unit.seconds + unit.seconds_after for unit in units]
     waited = max(sum(seconds) / workers, *seconds)
     return Estimate(units=len(seconds), cpu_seconds=sum(seconds), seconds=waited)

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import astuple, dataclass, replace
-from typing import ClassVar
+from typing import ClassVar, Self
 
 import numpy as np
 import pandas as pd
@@ -75,8 +75,14 @@ class Borrowing(Evaluating[P]):
             return None
         read, known = (parameters.drugs_read(panel), parameters.layers_read(panel)), self._borrowed
         if known is None or known[:2] != (panel, read):
-            known = self._borrowed = panel, read, Borrowed.of(panel, self.attached.reference, *read)
+            made = Borrowed.of(panel, self.attached.reference, *read, in_outline=self.in_outline)
+            known = self._borrowed = panel, read, made
         return known[2]
+
+    def for_estimates(self) -> Self:
+        quick = self.given(self.attached)
+        quick.in_outline = self.attached.reference is not None
+        return quick
 
     def reference_obstacle(self, panel: Panel) -> str | None:
         """With a reference, the panel needs no layer."""

@@ -110,6 +110,8 @@ class Analysis(ABC, Generic[P]):
     # Its panel is itself a reference screen, which may be layers alone.
     runs_on_reference: ClassVar[bool] = False
     parameters: type[P]
+    # Its plan checks a request and times it, but is not one to compute.
+    in_outline = False
 
     def __init_subclass__(cls) -> None:
         super().__init_subclass__()
@@ -123,6 +125,10 @@ class Analysis(ABC, Generic[P]):
     def given(self, attached: Attachments) -> Self:
         """The analysis with what it `takes`, which every step but `page` may read."""
         return type(self)(attached)
+
+    def for_estimates(self) -> Self:
+        """The analysis as the web process asks it. One whose plan is slow answers `in_outline`."""
+        return self
 
     @property
     def second_panel(self) -> SecondPanel | None:

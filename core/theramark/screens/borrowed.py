@@ -43,18 +43,28 @@ class Borrowed:
 
     @classmethod
     def of(
-        cls, panel: Panel, reference: Panel, drugs: Sequence[str], layers: Sequence[str]
+        cls,
+        panel: Panel,
+        reference: Panel,
+        drugs: Sequence[str],
+        layers: Sequence[str],
+        *,
+        in_outline: bool = False,
     ) -> "Borrowed":
+        """`in_outline`, nothing is learned: it has the right lines and features, not values."""
         if REFERENCE in layers:
             raise InputError(f'"{REFERENCE}" stands for the reference screen. Rename that layer.')
         read = replace(panel, layers={name: panel.layers[name] for name in layers})
         ours, theirs = under_one_name(read, reference)
         screen = _screen_of(panel, reference)
         values = theirs.response if screen.name == REFERENCE else theirs.layers[screen.name].values
-        measured = _in_sds(screen, values)
+        measured = _in_sds(screen, values.reindex(panel.response.index) if in_outline else values)
         omics = replace(theirs, layers={n: a for n, a in theirs.layers.items() if n != screen.name})
-        own = Learned.of(ours.layers, omics, measured)
-        predicted = _from_omics(own, omics, measured)
+        if in_outline:
+            own, predicted = None, _blanks(read, omics, measured.columns)
+        else:
+            own = Learned.of(ours.layers, omics, measured)
+            predicted = _from_omics(own, omics, measured)
         profiles = _filled(measured, predicted)
         if not panel.response.index.isin(profiles.index).any():
             raise InputError(
@@ -119,6 +129,13 @@ def _from_omics(own: Learned | None, reference: Panel, measured: pd.DataFrame) -
     if not (theirs := Learned.of(layers, replace(reference, layers={}), measured)):
         return predicted
     return pd.concat([predicted, theirs.predicted[~theirs.predicted.index.isin(predicted.index)]])
+
+
+def _blanks(panel: Panel, reference: Panel, drugs: "pd.Index[str]") -> pd.DataFrame:
+    """In place of `_from_omics`, a row of zeros for each of the panel's lines that has omics."""
+    lines, layers = panel.response.index, (*panel.layers.values(), *reference.layers.values())
+    known = {line for layer in layers if layer.kind != "drug-screen" for line in layer.values.index}
+    return pd.DataFrame(0.0, lines[lines.isin(known)], drugs)
 
 
 def _filled(measured: pd.DataFrame, predicted: pd.DataFrame) -> pd.DataFrame:

@@ -170,6 +170,10 @@ def assert_offered(study):
     assert "/library#catalogue" in again
     itself = request(study.panel, "predict", reference_panel_id=study.panel["id"])
     assert "its own reference" in ann.refusal("POST", "/runs", itself)
+    outline = ann.call(
+        "POST", "/runs/estimate", request(study.panel, "predict", reference_panel_id=key)
+    )
+    assert outline["scope"][0]["lines"] == ann.table(study.run, "scores")["n"].max() == 30
     bare = ann.panel(PANEL[:1], "sensitive")["id"]
     offered = re.findall(rf"/panels/{bare}/new/(\w+)", ann.http.get(f"/panels/{bare}").text)
     assert {"predict", "compare", "mechanism"} <= set(offered)
