@@ -26,7 +26,7 @@ from theramark.methods.association.pair import Pair
 from theramark.methods.association.scan import RAW, TISSUE, column
 from theramark.methods.significance import benjamini_hochberg, passes
 from theramark.pages.associations import COLUMNS, ESTIMATE, REASON
-from theramark.pages.features import SCREEN_WORDS, trait
+from theramark.pages.features import SCREEN_WORDS, trait, with_sign_note
 from theramark.pages.measures import layer_key, marker_holds
 from theramark.pages.page import Chart, Listing, Page, Section, View
 from theramark.pages.sections import line_links
@@ -136,6 +136,7 @@ def _tests(table: pd.DataFrame, choices: Choices, pair: Pair) -> Listing:
     )
     title = "Welch's t-test" if pair.test == "welch" else f"{pair.test.title()}'s correlation"
     caption = "p is larger than the textbook's where shuffling the lines does not bear that out."
+    caption = with_sign_note(caption, [choices.kinds[table["layer"].iloc[0]]])
     return Listing("tests", title, rows, {"result": Column("text", "Result"), **columns}, caption)
 
 

@@ -33,7 +33,6 @@ _SHOWN_WHOLE = 30
 REPORT_ROWS = 1000
 _OPTION_LABELS = {
     "rna": "RNA",
-    "dependency": "dependency (CRISPR, RNAi)",
     "ic50": "IC50",
     "ec50": "EC50",
     "emax": "Emax",

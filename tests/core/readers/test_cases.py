@@ -159,7 +159,7 @@ def test_what_is_not_analysed_is_recognised(read, name, message):
 def test_a_file_in_the_wrong_place_says_where_it_belongs(read, name, role, belongs):
     with pytest.raises(AmbiguousFileError, match=r"looks like|a screen of drugs") as refusal:
         read(name, role)
-    assert refusal.value.question.answers[0].role == belongs
+    assert [answer.role for answer in refusal.value.question.answers if answer.role] == [belongs]
 
 
 @pytest.mark.parametrize(
