@@ -18,6 +18,7 @@ from theramark.wording import listed, quoted
 from theramark_backend.accounts.access import Actor, Right, obtain
 from theramark_backend.actions import removal
 from theramark_backend.actions.saving import obstacles, save_draft
+from theramark_backend.actions.screen_layers import screen_files
 from theramark_backend.api.dependencies import (
     App,
     Body,
@@ -48,7 +49,6 @@ from theramark_backend.uploads.library import file_of, library_entries
 from theramark_backend.uploads.line_matches import search_known_lines
 from theramark_backend.uploads.manifest import FilePreview, InputFile, Name, Preview
 from theramark_backend.uploads.merging import LaterChanges, later_changes
-from theramark_backend.uploads.screen_layers import screen_files
 
 drafts_router = APIRouter(prefix="/drafts", tags=["Drafts"])
 library_router = APIRouter(prefix="/library", tags=["Library"])

@@ -11,12 +11,12 @@ from theramark.pages.templating import option_label
 from theramark.readers.limits import MAX_FILE_BYTES
 from theramark.readers.names.matching import Match
 from theramark.readers.source import ReadOptions, Role
+from theramark_backend.actions.screen_layers import offered_screens
 from theramark_backend.api.dependencies import Me, OwnDraftId, Reader
 from theramark_backend.api.uploads import DraftOut, get_draft, list_entries
 from theramark_backend.db.queries import find
 from theramark_backend.db.tables import PanelRecord
 from theramark_backend.uploads.manifest import FilePreview, InputFile, Preview, Recipe
-from theramark_backend.uploads.screen_layers import offered_screens
 from theramark_frontend.templating import render
 
 router = APIRouter()
