@@ -303,8 +303,10 @@ def _table_of_sets(sets: GeneSets) -> Table:
     rows = [
         (name, gene, genes[gene] if isinstance(genes, Mapping) else 1)
         for name, genes in sets.items()
-        for gene in genes
+        for gene in ([genes] if isinstance(genes, str) else genes)
     ]
+    if not rows:
+        raise InputError('The gene sets name no gene. Give them as {"MAPK": ["DUSP6", ...]}.')
     table = pd.DataFrame(rows, columns=["gene_set", "gene", "weight"])
     is_weighted = any(isinstance(genes, Mapping) for genes in sets.values())
     return table if is_weighted else table.drop(columns="weight")

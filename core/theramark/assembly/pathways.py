@@ -147,9 +147,10 @@ def _genes_meant(
     names: Iterable[str], layer: Layer, measured: Mapping[str, object], index: GeneIndex
 ) -> dict[str, str]:
     """The measured gene that each name of the sets stands for, if any."""
-    alone = {feature: genes[0] for feature, genes in layer.genes.items() if len(genes) == 1}
-    others = {old[0]: alone[feature] for feature, old in former_symbols(layer).items()}
-    others |= {known: alone[feature] for feature, known in gene_ids(list(alone)).items()}
+    renamed = {f: genes for f, genes in layer.genes.items() if len(genes) == 1 and f not in genes}
+    former = former_symbols(replace(layer, genes=renamed))
+    others = {old[0]: renamed[feature][0] for feature, old in former.items()}
+    others |= {known: renamed[feature][0] for feature, known in gene_ids(list(renamed)).items()}
     spelt = {name.casefold(): gene for name, gene in others.items()}
     spelt |= {gene.casefold(): gene for gene in measured}
 
@@ -168,12 +169,14 @@ def _feature_weights(
     genes: Mapping[str, float], features_of: Mapping[str, list[str]]
 ) -> dict[str, float]:
     """A gene's features share its weight, and a feature of several genes takes their mean."""
+    plain = {f: weight for gene, weight in genes.items() for f in features_of[gene]}
+    if len(plain) == len(genes) == sum(len(features_of[gene]) for gene in genes):
+        return plain
     shares = defaultdict(list)
     for gene, weight in genes.items():
         for feature in features_of[gene]:
             shares[feature].append(weight / len(features_of[gene]))
-    weights = {f: own[0] if len(own) == 1 else fmean(own) for f, own in sorted(shares.items())}
-    return {feature: weight for feature, weight in weights.items() if weight}
+    return {feature: weight for feature, own in shares.items() if (weight := fmean(own))}
 
 
 def _coverage(pathways: Pathways) -> str:

@@ -18,6 +18,7 @@ FAR_OFF = "Predicted values are far off"
 _MEASUREMENTS = {
     "protein": "protein levels",
     "rna": "RNA levels",
+    "pathway": "pathway activities",
     "mutation": "mutations",
     "copy-number": "copy numbers",
     "dependency": "gene dependencies",

@@ -11,6 +11,7 @@ from theramark.methods.models.mixed.profiles import ProfileModel, Scaled, column
 from theramark.panel import Layer, Panel
 from theramark.readers.names.features import genes_by_name
 from theramark.stored_models.aligning import partner_layer
+from theramark.stored_models.pathways import scored_like
 
 _FEWEST_TRAINING_LINES = 10
 
@@ -88,6 +89,7 @@ def _omics(
     layers: Mapping[str, Layer], reference: Panel, screened: "pd.Index[str]"
 ) -> Iterator[tuple[str, _Omics]]:
     """A layer trains on its own rows, or on the reference's like of it if that has more lines."""
+    reference = scored_like(layers, reference)
     for name, layer in layers.items():
         # It may hold the very compound that is to be predicted.
         if layer.kind == "drug-screen":

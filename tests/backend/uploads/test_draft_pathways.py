@@ -31,6 +31,8 @@ def score(client, draft, entry):
 
 def with_pathways(client):
     draft = score(client, client.draft(FILES), shelved(client, "gene_sets", "sets.gmt", GMT))
+    client.settled(draft)
+    assert "Scored 6 pathways from rna" in client.http.get(f"/drafts/{draft['id']}").text
     return client.save(draft, higher_is="sensitive")
 
 

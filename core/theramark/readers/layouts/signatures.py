@@ -72,7 +72,8 @@ def _long(table: Table, sets: str, genes: str) -> pd.DataFrame:
     weights = table.given("value_column") or _heading(table.columns, _WEIGHTS)
     table.account.use(sets, genes, weights)
     members = pd.DataFrame({"gene_set": table.text(sets), "gene": table.text(genes)})
-    usable = (members["gene_set"] != "") & ~members["gene"].map(is_missing)
+    missing = list(filter(is_missing, table.cells(genes).names))
+    usable = (members["gene_set"] != "") & ~members["gene"].isin(missing)
     table.report(~usable.to_numpy(), "no set or no gene")
     others = [c for c in table.columns if c not in (sets, genes) and table.is_numeric(c)]
     if others:
@@ -86,6 +87,8 @@ def _long(table: Table, sets: str, genes: str) -> pd.DataFrame:
             f'Every gene counts alike. If "{unread[0]}" holds weights, name that column "weight".'
         )
     members = members[usable]
+    if not members["gene"].str.contains(_BETWEEN_GENES).any():
+        return members
     members["gene"] = members["gene"].str.split(_BETWEEN_GENES, regex=True)
     return members.explode("gene").astype({"gene": "str"}).query("gene != ''")
 
@@ -133,7 +136,7 @@ def _are_weights(table: Table, columns: Sequence[str]) -> bool:
 
 def _with_one_weight_each(table: Table, members: pd.DataFrame) -> pd.DataFrame:
     weights = members.dropna(subset="weight").groupby(["gene_set", "gene"])["weight"]
-    if twice := int((weights.nunique() > 1).sum()):
+    if twice := int((weights.max() > weights.min()).sum()):
         table.account.notes.append(
             f"Where a set gives a gene several weights, their mean is taken: {twice:,} times."
         )
