@@ -60,11 +60,15 @@ _MOST_CHOICES = 100
 
 def gene_page(context: Context, view: View) -> Page:
     gene = view.text("gene")
-    return features_page(context, view, gene, features_of_gene(context.panel, gene))
+    features = features_of_gene(context.panel, gene)
+    about = f"{gene} has {counted(len(features), 'feature')} here."
+    return features_page(context, view, gene, features, about)
 
 
-def features_page(context: Context, view: View, gene: str, features: list[Feature]) -> Page:
-    """`gene` is what the features measure, which may also be a pathway's activity."""
+def features_page(
+    context: Context, view: View, gene: str, features: list[Feature], about: str
+) -> Page:
+    """`gene` is what the features measure, which may be a pathway's activity. `about` says how."""
     panel, drugs = context.panel, context.panel.response.columns.tolist()
     choices = Choices.of(context, view)
     table = pairs_table(panel, drugs, features, choices.testing)
@@ -82,10 +86,7 @@ def features_page(context: Context, view: View, gene: str, features: list[Featur
     family = f"all {counted(len(pairs), 'pair')} of a drug and a feature of {gene}"
     lines = int(pairs["n"].median())
     reach = detectable_correlation(lines, len(pairs))
-    power = (
-        f"{gene} has {counted(len(features), 'feature')} here. With {lines:,} lines, a pair is "
-        f"easily missed if its r is under {reach:.2f}."
-    )
+    power = f"{about} With {lines:,} lines, a pair is easily missed if its r is under {reach:.2f}."
     return Page(
         _verdict(panel, gene, pairs, choices.setting(table)),
         [*choices.caveats(table), power, general_note(panel, drugs)],

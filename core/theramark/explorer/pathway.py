@@ -12,7 +12,6 @@ from theramark.pages.features import trait
 from theramark.pages.page import Listing, Page, Section, View
 from theramark.panel import Panel
 from theramark.tables import Column, name_columns
-from theramark.wording import counted
 
 _GENES = {
     **name_columns("feature"),
@@ -29,7 +28,8 @@ _SETS = {
 
 def pathway_page(context: Context, view: View) -> Page:
     found = pathways_named(context.panel, view.text("pathway"))
-    page = features_page(context, view, trait("pathway", found[0][1]), found)
+    about = " ".join(_coverage(context.panel, *each) for each in found)
+    page = features_page(context, view, trait("pathway", found[0][1]), found, about)
     genes = [_genes_section(context.panel, at, *each) for at, each in enumerate(found, start=1)]
     return replace(page, sections=[*page.sections[:1], *genes, *page.sections[1:]])
 
@@ -54,10 +54,19 @@ def pathways_section(panel: Panel, name: str) -> list[Section]:
     return [Section("pathways", "Pathways", text, blocks=blocks)]
 
 
+def _coverage(panel: Panel, layer: str, pathway: str) -> str:
+    if (pathways := panel.layers[layer].pathways) is None:
+        return f"The layer {layer} came with its scores, and names no genes."
+    own = pathways.sets[pathway]
+    return (
+        f"It is scored from the {own.measured:,} of its {own.listed:,} genes in {pathways.source}."
+    )
+
+
 def _genes_section(panel: Panel, number: int, layer: str, pathway: str) -> Section:
     name, pathways = f"genes-{number}", panel.layers[layer].pathways
     if pathways is None or pathways.source not in panel.layers:
-        return Section(name, "Genes", f"The layer {layer} came with its scores, and no genes.")
+        return Section(name, "Genes", f"The panel does not hold the genes behind {layer}.")
     own, source, lines = (
         pathways.sets[pathway],
         panel.layers[pathways.source],
@@ -70,8 +79,7 @@ def _genes_section(panel: Panel, number: int, layer: str, pathway: str) -> Secti
     rows["r"] = rows["feature"].map(varying.corrwith(panel.layers[layer].values[pathway]))
     rows = rows.sort_values("r", key=abs, ascending=False, kind="stable")
     text = (
-        f"In {layer}, its activity is the weighted mean of {counted(own.measured, 'gene')} in "
-        f"{pathways.source}, of the {own.listed:,} in its set. Zero is the average line."
+        f"Its activity is the weighted mean of these in {pathways.source}. The average line has 0."
     )
     links = [feature_link(source, feature) for feature in rows["feature"]]
     caption = "Those that follow the activity most closely come first."

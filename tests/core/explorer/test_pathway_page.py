@@ -24,6 +24,7 @@ def page(panel, name, **view):
 def test_a_pathways_page_leads_to_its_genes(panel):
     shown = page(panel, "pathway", pathway="EGFR")
     assert "Higher EGFR activity goes with sensitivity to drugA" in shown.verdict
+    assert any("the 8 of its 8 genes in rna" in note for note in shown.notes)
     genes = shown.blocks["genes-1"]
     assert set(genes.rows["gene"]) == set(SETS["EGFR"])
     assert genes.rows["r"].min() > 0.5

@@ -9,6 +9,7 @@ import pytest
 import theramark
 from tests.pathway_data import GENES, SETS, simulated
 from theramark import InputError, Layer, Measure, Panel, add_pathways
+from theramark.screens.learned import Learned
 from theramark.stored_models.pathways import scored_for_model
 
 QUIET = {"progress": False, "jobs": 1}
@@ -88,6 +89,13 @@ def test_lines_that_cannot_be_scored_are_refused_with_the_way_out(model):
     ]:
         with pytest.raises(InputError, match=why):
             predicted(model, panel)
+
+
+def test_a_references_lines_are_scored_to_learn_from(screen):
+    response, levels = simulated(60, seed=3, prefix="REF")
+    learned = Learned.of({"own": screen.layers["pathways"]}, panel_of(response, levels), response)
+    assert learned.training_lines == 60
+    assert learned.predicted["drugA"].corr(screen.response["drugA"]) > 0.8
 
 
 def test_a_transfer_scores_the_target(screen, model):
