@@ -1,14 +1,16 @@
 """The app in this process, its units done in turn by the test."""
 
 import shutil
+import threading
 from contextlib import ExitStack
 from functools import partial
 from itertools import islice
 
 import pytest
 from argon2 import PasswordHasher, profiles
+from cachetools import LRUCache
 from fastapi.testclient import TestClient
-from sqlalchemy import make_url, select
+from sqlalchemy import Engine, event, make_url, select
 
 from tests.client import ADMIN, PASSWORD, Client
 from tests.in_process import work_until
@@ -34,6 +36,32 @@ def pytest_generate_tests(metafunc):
     on_both = metafunc.definition.path.stem in ON_BOTH_DATABASES
     if "database_url" in metafunc.fixturenames and on_both and not is_chosen:
         metafunc.parametrize("database_url", ["sqlite", "postgres"], indirect=True)
+
+
+class CompiledStatements:
+    """One cache for all engines. Each test has a new one, which would compile every query again."""
+
+    def __init__(self):
+        self._compiled = LRUCache(5000)
+        self._lock = threading.Lock()
+
+    def get(self, key):
+        dialect, *statement = key
+        with self._lock:
+            return self._compiled.get((dialect.name, *statement))
+
+    def __setitem__(self, key, compiled):
+        dialect, *statement = key
+        with self._lock:
+            self._compiled[dialect.name, *statement] = compiled
+
+
+_COMPILED = CompiledStatements()
+
+
+@event.listens_for(Engine, "engine_connect")
+def _share_compiled_statements(connection):
+    connection.execution_options(compiled_cache=_COMPILED)
 
 
 @pytest.fixture(scope="session")

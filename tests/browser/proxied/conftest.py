@@ -4,6 +4,7 @@ import shutil
 
 import pytest
 
+from tests.browser.profiles import listening
 from tests.browser.proxied.proxy import proxied_app
 from tests.screens import FIRST_DRUGS, QUICK, screen_files, second_screen
 
@@ -41,11 +42,13 @@ def open_page(request, proxy):
     Given "cache" as its parameter, Back takes pages from the back-forward cache.
     """
     proxy.cacheable = getattr(request, "param", "") == "cache"
-    browser = request.getfixturevalue("caching_chromium" if proxy.cacheable else "chromium")
+    if proxy.cacheable:
+        profile = request.getfixturevalue("caching_chromium").new_context()
+    else:
+        profile = request.getfixturevalue("profiles").empty(proxy.url)
     errors = []
-    with browser.new_context() as context:
+    with profile as context, listening(context, weberror=lambda error: errors.append(error.error)):
         context.set_default_timeout(40_000)
-        context.on("weberror", lambda error: errors.append(error.error))
         cookies = proxy.client.http.cookies
         context.add_cookies([{"name": n, "value": cookies[n], "url": proxy.url} for n in cookies])
 
