@@ -15,7 +15,7 @@ from theramark.explorer.pages import PAGES
 from theramark.explorer.replication.evidence import ALL
 from theramark.pages.page import View
 
-DRAWS = 300
+DRAWS = 200
 LINES = pd.Index([f"LINE-{number}" for number in range(1000)])
 SAMPLES = pd.DataFrame({"tissue": [f"tissue {number % 10}" for number in range(1000)]}, LINES)
 # Screens, lines in each, the mean and the SD between screens of Fisher's z, and mutant lines.
