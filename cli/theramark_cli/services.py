@@ -3,9 +3,9 @@
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager, suppress
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import click
-import httpx
 from filelock import FileLock, Timeout
 from sqlalchemy.exc import OperationalError
 from sqlalchemy.orm import Session
@@ -17,7 +17,9 @@ from theramark_backend.services import Services
 from theramark_backend.settings import Settings
 from theramark_migrations.migrate import migrate as migrate_database
 from theramark_worker import upkeep
-from theramark_worker.celery_workers import CeleryWorkers
+
+if TYPE_CHECKING:
+    from theramark_worker.celery_workers import CeleryWorkers
 
 data_dir_option = click.option(
     "--data-dir",
@@ -73,7 +75,7 @@ def open_services(settings: Settings) -> Services:
         _require_own_files(services)
     keep_private(settings.data_dir)
     if settings.broker_url:
-        services.wake_workers = CeleryWorkers(services).dispatch
+        services.wake_workers = _celery_of(services).dispatch
         upkeep.repeat(upkeep.host_chores(services))
     return services
 
@@ -115,7 +117,7 @@ def scheduler(data_dir: Path | None) -> None:
 def health(service: str) -> None:
     """Fail unless the service is alive on this host."""
     settings = Settings()
-    celery = CeleryWorkers(Services(settings))
+    celery = _celery_of(Services(settings))
     checks = {
         "web": lambda: _web_answers(settings.port),
         "worker": celery.worker_answers,
@@ -140,17 +142,26 @@ def _require_own_files(services: Services) -> None:
         )
 
 
-def _celery_workers(data_dir: Path | None) -> CeleryWorkers:
+def _celery_workers(data_dir: Path | None) -> "CeleryWorkers":
     settings = settings_for(data_dir)
     if not settings.broker_url:
         raise InputError(
             "Set THERAMARK_BROKER_URL to the address of Redis. "
             "On a laptop there is no need: `theramark serve` starts its own workers."
         )
-    return CeleryWorkers(open_services(settings))
+    return _celery_of(open_services(settings))
+
+
+def _celery_of(services: Services) -> "CeleryWorkers":
+    # A laptop need not load Celery and the Redis client.
+    from theramark_worker.celery_workers import CeleryWorkers
+
+    return CeleryWorkers(services)
 
 
 def _web_answers(port: int) -> bool:
+    import httpx
+
     try:
         return httpx.get(f"http://127.0.0.1:{port}/health", trust_env=False).is_success
     except httpx.TransportError:

@@ -117,6 +117,9 @@ class Tables:
         rows = rows if columns is None else rows.select(list(columns))
         return cast(pd.DataFrame, rows.to_pandas(use_threads=False))
 
+    def with_parts(self, parts: Mapping[str, Sequence[pa.Table] | Sequence[Path]]) -> "Tables":
+        return Tables(self.specs, parts, self._derived)
+
     def rows(self, table: str) -> int:
         small = self._small(table)
         return int(self._dataset(table).count_rows() if small is None else small.num_rows)

@@ -57,7 +57,7 @@ def test_hosts_share_only_the_bucket(seaweed, postgres, tmp_path):
         client.call("DELETE", f"/panels/{panel['id']}")
         age(tmp_path.glob("*/cache/??/*"))
         caches = ("*/cache/??/*", "*/cache/held/*")
-        # After a slow round, as while a worker warms up, a host rests for up to a minute.
+        # After slow rounds, as on a busy machine, a host rests for up to a minute.
         wait_for(lambda: not any(any(tmp_path.glob(pattern)) for pattern in caches), seconds=90)
 
 

@@ -98,12 +98,13 @@ class LapseWatch:
 
 
 class Tidier:
-    """Tidies soon after a change, and every ten minutes. It takes a tenth of the time at most."""
+    """Tidies soon after a change, and every ten minutes. It takes about a tenth of the time."""
 
     def __init__(self, services: Services, tidy: Callable[[Services], bool]) -> None:
         self._services, self._tidy = services, tidy
         self._tidy_at_marker: object = None
         self._rested_at = -math.inf
+        self._last_round = 0.0
 
     def __call__(self) -> None:
         started = time.monotonic()
@@ -112,7 +113,10 @@ class Tidier:
         change_marker = file_cleanup.change_marker(self._services)
         if change_marker != self._tidy_at_marker or started > self._rested_at + 600:
             self._tidy_at_marker = change_marker if self._tidy(self._services) else None
-            self._rested_at = time.monotonic() + min(60, max(2, 9 * (time.monotonic() - started)))
+            # One slow round, as while a process starts, says nothing of how much there is to do.
+            seconds = time.monotonic() - started
+            usual, self._last_round = min(seconds, self._last_round), seconds
+            self._rested_at = time.monotonic() + min(60, max(2, 9 * usual))
 
 
 def _keep_reserve(services: Services) -> None:

@@ -10,7 +10,6 @@ from pathlib import Path
 from filelock import Timeout
 
 from theramark.catalogue.datasets import DATASETS
-from theramark.catalogue.download import download
 from theramark.catalogue.drug_table import write_drug_table
 from theramark.catalogue.published import Dataset, PublishedFile
 from theramark.errors import InputError
@@ -53,6 +52,9 @@ def fetch_dataset(services: Services, claimed: UnitRecord, progress: Progress) -
 def _download_all(
     services: Services, datasets: Sequence[Dataset], progress: Progress
 ) -> dict[str, list[InputFile]]:
+    # Its HTTP client is slow to load, and every process would.
+    from theramark.catalogue.download import download
+
     total, done = sum(dataset.size for dataset in datasets), 0
     fetched: dict[str, list[InputFile]] = {dataset.key: [] for dataset in datasets}
 

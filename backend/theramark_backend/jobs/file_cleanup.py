@@ -5,9 +5,11 @@ import time
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
 from datetime import timedelta
+from functools import cache
+from typing import Any
 
 from filelock import FileLock, Timeout
-from sqlalchemy import delete, func, select
+from sqlalchemy import Select, delete, func, select
 from sqlalchemy.orm import Session
 
 from theramark_backend.db.connections import now
@@ -45,12 +47,18 @@ def refers_to_files(services: Services) -> bool:
 
 def change_marker(services: Services) -> object:
     """A quick summary that changes whenever files may have lost their last reference."""
-    dated = [table.c.created_at for table in Base.metadata.sorted_tables if "created_at" in table.c]
     with services.reading() as session:
-        return [
-            session.execute(select(func.count(moment), func.max(moment))).one()
-            for moment in (*dated, Job.finished_at)
-        ]
+        return session.execute(_counts_and_latest()).one()
+
+
+# It is asked every second, and building a query costs more than answering it.
+@cache
+def _counts_and_latest() -> Select[Any]:
+    dated = [table.c.created_at for table in Base.metadata.sorted_tables if "created_at" in table.c]
+    moments = (*dated, Job.finished_at)
+    return select(
+        *(select(of(m)).scalar_subquery() for m in moments for of in (func.count, func.max))
+    )
 
 
 def tidy(services: Services) -> bool:
@@ -74,12 +82,12 @@ def tidy(services: Services) -> bool:
 
 def tidy_cache(services: Services) -> bool:
     """The same for this host's copies of the files in a bucket."""
-    cache = services.files.on_disk
+    copies = services.files.on_disk
     with services.reading() as session:
-        removable, waiting = _unused(session, cache.written_at())
+        removable, waiting = _unused(session, copies.written_at())
         if removable:
             # Without the lock, one pass can miss a name that is moving from one table to another.
-            cache.remove(removable & _unused(session, cache.written_at())[0])
+            copies.remove(removable & _unused(session, copies.written_at())[0])
     return not waiting
 
 

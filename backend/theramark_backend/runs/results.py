@@ -74,7 +74,10 @@ def open_result(files: FileStore, run: Run, only: Collection[str] | None = None)
     """Brought up to date. With `only`, no other table's files are fetched, and those are empty."""
     analysis, outcome = KINDS[run.kind], outcome_of(run)
     names = {name: parts for name, parts in outcome.tables.items() if only is None or name in only}
-    tables = upgraded(run.kind, run.parameters, open_tables(files, analysis, names))
+    stored = open_tables(files, analysis, names)
+    upgrade = _upgrade(files, run, stored)
+    parts = {name: own or stored.parts[name] for name, own in upgrade.parts.items()}
+    tables = upgrade.with_parts(parts)
     parameters = parameters_used(parameters_of(run), outcome.tables)
     return Result(analysis, parameters, tables, outcome.failures)
 
@@ -83,6 +86,19 @@ def result_key(files: FileStore, run: Run, *arguments: object) -> Hashable:
     """The cache key of a function of a result. It changes when a partial run is completed."""
     outcome = hashlib.sha256(json.dumps(run.job.outcome).encode()).digest()
     return files, run.id, outcome, arguments
+
+
+@cached(
+    LRUCache(maxsize=32),
+    key=lambda files, run, stored: result_key(files, run, *stored.parts),
+    lock=threading.Lock(),
+)
+def _upgrade(files: FileStore, run: Run, stored: Tables) -> Tables:
+    """With only the parts that the upgrade wrote, as a path would keep its file on this host."""
+    tables = upgraded(run.kind, run.parameters, stored)
+    return tables.with_parts(
+        {name: [] if own is stored.parts.get(name) else own for name, own in tables.parts.items()}
+    )
 
 
 @cached(

@@ -4,8 +4,6 @@ from collections.abc import Sequence
 
 import numpy as np
 from scipy import special
-from scipy.optimize import nnls
-from scipy.sparse.linalg import eigsh
 
 from theramark.arrays import FloatArray, IntArray, SingleArray
 from theramark.methods.significance import SMALLEST_P
@@ -52,6 +50,9 @@ class QuadraticForm:
 def _three_weights(matrix: SingleArray, degrees: int) -> tuple[FloatArray, FloatArray]:
     """With the eigenvalues' first four moments. One is the largest eigenvalue, which makes the far
     tail err on the large side (Gauss-Radau quadrature)."""
+    from scipy.optimize import nnls  # Slow to load, and every process would.
+    from scipy.sparse.linalg import eigsh
+
     square = matrix @ matrix.T
     traces = [
         matrix.diagonal(),
