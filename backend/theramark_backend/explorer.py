@@ -12,7 +12,7 @@ from theramark.explorer.context import Context, Named, Origin
 from theramark.explorer.pages import PAGES
 from theramark.pages.label import marked
 from theramark.pages.page import Page, View
-from theramark_backend.accounts.access import Actor
+from theramark_backend.accounts.access import Actor, Right, may
 from theramark_backend.db.errors import NotFoundError
 from theramark_backend.db.tables import PanelRecord, PanelVersion
 from theramark_backend.panels import contents_of, groups_of, open_other_panel, open_panel, panels_of
@@ -71,6 +71,7 @@ def context_of(
             (Named(marked(run.name, marks_of(run)), f"/runs/{run.id}"), open_result(files, run))
             for run in finished
         ],
+        may_run=may(session, actor, Right.USE, version.panel),
         # The run that was started with the panel has every drug; a later one may not.
         curves_address=f"/runs/{curves[-1].id}" if curves else None,
     )

@@ -26,7 +26,8 @@ def acts_like_section(context: Context, drug: str) -> Section:
             if len(findings):
                 return _quoted(run, result.tables, findings)
     text = f"A reference screen can show which known drugs and knockouts {drug} acts like."
-    return Section(SECTION, _TITLE, text, links={Mechanism.title: f"new/{Mechanism.kind}"})
+    offer = {Mechanism.title: f"new/{Mechanism.kind}"} if context.may_run else {}
+    return Section(SECTION, _TITLE, text, links=offer)
 
 
 def _quoted(run: Named, tables: Tables, findings: pd.DataFrame) -> Section:

@@ -65,6 +65,8 @@ class Context:
     results: Callable[[], Sequence[tuple[Named, Result]]] = tuple
     # The address of a result whose curve viewer takes `drug` and `cell_line`, if there is one.
     curves_address: str | None = None
+    # Whether the reader may start a run on this panel.
+    may_run: bool = True
     # Whether the page will be asked for again while a slow section of it is `pending`.
     asks_again: bool = False
 

@@ -151,6 +151,7 @@ def test_the_explorer_quotes_the_latest_run_of_the_drug_or_offers_one(result):
     view = View({"drug": ["new"]})
     (offer,) = drug_page(Context(PANEL), view).sections
     assert list(offer.links.values()) == ["new/mechanism"]
+    assert not drug_page(Context(PANEL, may_run=False), view).sections[0].links
     runs = [(Named("Other", "/runs/2"), run(drugs="rare")), (Named("All", "/runs/1"), result)]
     (quoted,) = drug_page(Context(PANEL, results=lambda: runs), view).sections
     assert quoted.text.endswith("The best fit is the target EGFR.")
