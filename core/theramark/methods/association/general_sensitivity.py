@@ -6,11 +6,13 @@ from weakref import WeakKeyDictionary
 import numpy as np
 import pandas as pd
 
-from theramark.arrays import BoolArray, FloatArray
+from theramark.arrays import BoolArray, FloatArray, IntArray
 from theramark.panel import Panel
 
 FEWEST_UNRELATED = 10
 RELATED_CORRELATION = 0.7
+# The work grows with the square of this, and further drugs hardly change the estimate.
+MOST_INFORMING = 600
 _FEWEST_SHARED_LINES = 5
 _ITERATIONS, _TOLERANCE = 200, 1e-7
 
@@ -39,9 +41,11 @@ def _estimate(panel: Panel) -> GeneralSensitivity:
     standard = ((response - response.mean()) / response.std()).to_numpy()
     seen = (~np.isnan(standard) & varies).astype(np.float64)
     standard = np.where(seen, standard, 0)
-    alike = np.abs(_correlations(standard, seen)) > RELATED_CORRELATION
-    unrelated = ~(alike | _share_a_target(panel)) & varies[:, None]
+    informing = _evenly_spaced(np.flatnonzero(varies), MOST_INFORMING)
+    alike = np.abs(_correlations(standard, seen, informing)) > RELATED_CORRELATION
+    unrelated = ~(alike | _share_a_target(panel, informing))
     counts = unrelated.sum(axis=0)
+    standard, seen = standard[:, informing], seen[:, informing]
     loadings = _first_components(standard.T @ standard, unrelated)
     # Least squares on the drugs that a line has, shrunk by one drug's worth towards the mean.
     levels = standard @ loadings / (seen @ loadings**2 + 1 / np.maximum(counts, 1))
@@ -52,21 +56,29 @@ def _estimate(panel: Panel) -> GeneralSensitivity:
     )
 
 
+def _evenly_spaced(places: IntArray, most: int) -> IntArray:
+    return places if len(places) <= most else places[np.arange(most) * len(places) // most]
+
+
 @np.errstate(divide="ignore", invalid="ignore")
-def _correlations(values: FloatArray, seen: FloatArray) -> FloatArray:
-    """Pairwise-complete, by matrix products: pandas takes seconds for 500 drugs."""
-    n, totals = seen.T @ seen, values.T @ seen
-    squares = (values**2).T @ seen - totals**2 / n
-    r = (values.T @ values - totals * totals.T / n) / np.sqrt(squares * squares.T)
+def _correlations(values: FloatArray, seen: FloatArray, rows: IntArray) -> FloatArray:
+    """Of the drugs at `rows` with all. Pairwise-complete, by products: pandas takes seconds."""
+    some, some_seen = values[:, rows].T, seen[:, rows].T
+    n, totals, other_totals = some_seen @ seen, some @ seen, some_seen @ values
+    squares = some**2 @ seen - totals**2 / n
+    other_squares = some_seen @ values**2 - other_totals**2 / n
+    r = (some @ values - totals * other_totals / n) / np.sqrt(squares * other_squares)
     return np.where(n >= _FEWEST_SHARED_LINES, r, 0)
 
 
-def _share_a_target(panel: Panel) -> BoolArray:
+def _share_a_target(panel: Panel, rows: IntArray) -> BoolArray:
+    """The drugs at `rows` with all. Each shares one with itself."""
     targets = [{target.casefold() for target in listed} for listed in panel.targets.values()]
-    shared: BoolArray = np.array(
-        [[not one.isdisjoint(other) for other in targets] for one in targets]
-    )
-    return shared | np.eye(len(targets), dtype=bool)
+    shared = np.zeros((len(rows), len(targets)), dtype=bool)
+    for at, row in enumerate(rows):
+        shared[at] = [not targets[row].isdisjoint(other) for other in targets]
+        shared[at, row] = True
+    return shared
 
 
 def _first_components(products: FloatArray, members: BoolArray) -> FloatArray:
