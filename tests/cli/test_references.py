@@ -9,15 +9,15 @@ from click.testing import CliRunner
 
 import theramark
 from tests.cli.test_run import contents, run
-from tests.screens import QUICK, borrowing_files
+from tests.screens import borrowing_files
 from theramark.runs.provenance import InputDigest
 from theramark.runs.result import Result
 from theramark.screens.lines import reference_rows
 from theramark_cli import run as commands
 from theramark_cli.main import main
 
-PREDICT = "predict --response compound.csv --higher-is sensitive --layer rna=rna.csv --folds 3"
-PREDICT += " --repeats 1"
+PANEL = "--response compound.csv --higher-is sensitive"
+PREDICT, MECHANISM = f"predict {PANEL} --folds 3 --repeats 1", f"mechanism {PANEL}"
 SCREEN = "--reference-response screen.csv --reference-higher-is sensitive"
 KNOCKOUTS = "--reference-layer crispr=CRISPRGeneEffect.csv"
 
@@ -32,13 +32,16 @@ def simulated_files(tmp_path, monkeypatch):
 
 
 @pytest.mark.parametrize(
-    ("bridge", "reference"),
-    [("--samples", f"{SCREEN} {KNOCKOUTS}"), ("--reference-samples", KNOCKOUTS)],
+    ("bridge", "command"),
+    [
+        ("--samples", f"{PREDICT} {SCREEN} {KNOCKOUTS}"),
+        ("--reference-samples", f"{MECHANISM} {KNOCKOUTS}"),
+    ],
 )
-def test_either_table_joins_names_to_ids_and_the_run_repeats(monkeypatch, bridge, reference):
+def test_either_table_joins_names_to_ids_and_the_run_repeats(monkeypatch, bridge, command):
     ran, execute = [], commands.execute
     monkeypatch.setattr(commands, "execute", lambda *a, **k: ran.append(a) or execute(*a, **k))
-    done = run(f"{PREDICT} {reference} {bridge} Model.csv")
+    done = run(f"{command} {bridge} Model.csv")
     assert done.exit_code == 0, done.output
     analysis, panel, _ = ran[0]
     read = analysis.attached.reference
@@ -70,12 +73,12 @@ def test_a_mistake_names_the_references_own_option(options, message):
 
 
 def test_a_folder_tells_references_apart():
-    command = f"{PREDICT} {SCREEN} --samples Model.csv"
+    command = f"{MECHANISM} {SCREEN} --samples Model.csv"
     assert run(command).exit_code == 0
     turned = command.replace("reference-higher-is sensitive", "reference-higher-is resistant")
     assert 'other settings ("reference_higher_is")' in run(turned).stderr
     assert "other input files" in run(f"{command} {KNOCKOUTS}").stderr
-    assert "already holds a run" in run(f"{PREDICT} --samples Model.csv").stderr
+    assert "already holds a run" in run(f"{MECHANISM} --samples Model.csv").stderr
 
 
 def test_a_saved_result_records_its_reference():
@@ -83,11 +86,11 @@ def test_a_saved_result_records_its_reference():
         "compound.csv", higher_is="sensitive", layers={"rna": "rna.csv"}, samples=None
     )
     reference = theramark.read_panel("screen.csv", higher_is="resistant", samples="Model.csv")
-    theramark.predict(panel, reference=reference, progress=False, **QUICK).save("saved")
+    theramark.mechanism(panel, reference=reference, progress=False).save("saved")
     assert json.loads(Path("saved/run.json").read_text())["reference_higher_is"] == "resistant"
     other = replace(reference, response=reference.response.iloc[:, 1:])
     with pytest.raises(theramark.InputError, match="other data"):
-        theramark.predict(panel, reference=other, progress=False, **QUICK).save("saved")
+        theramark.mechanism(panel, reference=other, progress=False).save("saved")
 
 
 def test_an_earlier_record_still_tells_which_files_are_the_targets():

@@ -78,7 +78,7 @@ def holds_planted_value(response):
 
 def test_the_panels_people_see_nothing_of_an_editors_reference(lab, study, client, services):
     head, ann, at = study.head, study.ann, study.at
-    assert "unsentpanel</a>, version 1" in ann.http.get(study.api).text
+    assert "unsentpanel</a>, version&nbsp;1" in ann.http.get(study.api).text
     link = ann.call("POST", f"{study.api}/shares", TICKED)["url"]
     view = {"view": {"gene": ["EGFR"]}}
     likeness = study.borrow(ann, "mechanism", {})
@@ -88,13 +88,17 @@ def test_the_panels_people_see_nothing_of_an_editors_reference(lab, study, clien
     assert words_in(client.http.get(plain)) == set()
     assert "panel" in words_in(client.http.get(link)) & words_in(client.http.get(quoting))
 
-    model = {"stored_model": {"run_id": study.run["id"], "name": "rna"}}
+    names = [held["name"] for held in ann.call("GET", "/models")]
+    # The first was learned through the reference.
+    assert sorted(names) == ["all", "rna"]
+    model = {"stored_model": {"run_id": study.run["id"], "name": "all"}}
     applied = done(ann, request(study.panel, "apply", **model))
     made = [f"/runs/{applied['id']}", f"/api/runs/{applied['id']}/bundle.zip"]
     forms = [f"{at}/new/apply?like={applied['id']}", f"{at}/new/predict"]
     assert study.words_shown_to(head, *made, *forms) == set()
     assert study.words_shown_to(lab.colleague(head, study.panel, "viewer"), *made) == set()
-    for file in (ann.http.get(f"/api{study.api}/model.zip?name=rna"), head.http.get(made[1])):
+    files = [ann.http.get(f"/api{study.api}/model.zip", params={"name": name}) for name in names]
+    for file in (*files, head.http.get(made[1])):
         assert (words_in(file), holds_planted_value(file)) == (set(), False)
     borrowed = request(study.panel, "predict", reference_panel_id=study.reference["id"])
     for body in (borrowed, request(study.panel, "apply", **model)):
@@ -125,7 +129,7 @@ def test_only_its_owner_passes_a_reference_on_and_a_lost_grant_hides_it(lab, stu
     snapshot = head.call("POST", f"{study.at}/explore/gene/shares", view)["url"]
     assert words_in(client.http.get(snapshot)) == set()
 
-    study.borrow(head)
+    study.borrow(head, "mechanism", {})
     ann.call("DELETE", f"{theirs}/grants/{head.id}")
     told = head.call("GET", "/notices")
     draft = ann.draft(panel_id=study.reference["id"])
