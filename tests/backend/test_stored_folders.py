@@ -123,7 +123,8 @@ def test_each_run_gives_its_verdict_and_its_methods_and_no_file_changes(copy, re
             page = html.unescape(client.http.get(f"/runs/{run['id']}").text)
             assert methods in page, run["kind"]
             for table in client.call("GET", f"/runs/{run['id']}")["tables"]:
-                assert f"/tables/{table}.csv" in page
+                has_rows = len(client.csv(run, table).splitlines()) > 1
+                assert (f"/tables/{table}.csv" in page) == has_rows
             if run["kind"] == "predict":
                 assert "RNA had to reach an SD of 0.5" in page
     assert files() == before

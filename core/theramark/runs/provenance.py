@@ -47,6 +47,12 @@ class InputDigest(BaseModel):
         facts = {"name": role, "options": {}} | known
         return cls(role=role, filename=filename, sha256=sha256, **facts)
 
+    @computed_field  # type: ignore[prop-decorator]
+    @property
+    def of_target(self) -> bool:
+        """Users' scripts may read it in run.json or the REST API."""
+        return self.belongs_to == "target"
+
     def of_second(self, role: SecondPanel | None) -> "InputDigest":
         return self.model_copy(update={"belongs_to": role})
 
