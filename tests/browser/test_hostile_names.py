@@ -123,7 +123,8 @@ def places(owner, panel):
         if kind == "transfer":
             body["attachments"] = {"target_panel_id": target["id"]}
         if kind == "mechanism":
-            body["attachments"] = {"reference_panel_id": panel["id"]}
+            same_lines = owner.save(hostile_draft(owner, "c"), name=hostile("p", 2))
+            body["attachments"] = {"reference_panel_id": same_lines["id"]}
         if kind == "apply":
             model = owner.call("GET", "/models", params={"panel_id": panel["id"]})[-1]
             stored = {key: model[key] for key in ("run_id", "name")}
@@ -133,6 +134,7 @@ def places(owner, panel):
         path = f"/runs/{run['id']}"
         found[kind] = path
         found[f"{kind} form"] = f"{home}/new/{kind}"
+    found["mechanism of a drug"] = f"{found['mechanism']}?{urlencode({'drug': drug})}"
     form = Parsed(owner.http.get(found["predict form"]).text)
     covariate = next(text for key, text in form.attributes if key == "value" and "=v0" in text)
     variants = {
