@@ -53,7 +53,8 @@ class Model(NamedTuple):
             basis=np.zeros((covariates, lines)),
             residuals=np.zeros((3, lines)),
             leverages=np.zeros((3, lines)),
-            weights=np.zeros((3, lines, 4)),
+            # The first stage writes its one set even if there is no line.
+            weights=np.zeros((3, max(lines, 1), 4)),
             raw_weights=np.zeros((lines, 2)),
             sums=np.full((3, _DEGREES + 1), np.nan),
             spare=np.zeros(lines + 1, np.uint32),
