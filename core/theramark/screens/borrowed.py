@@ -23,6 +23,9 @@ from theramark.wording import listed
 _MEASURE = Measure(name="sensitivity, measured or predicted", unit="SD")
 # In SDs. A drug that kills few lines sets them far apart, and that is what marks them.
 _FURTHEST = 5.0
+# What omics explain of a response holds across screens, and much of the rest does not. So that part
+# is stressed: a little where the reference has all of the panel's lines, and more where it has none.
+_STRESS_INSIDE, _STRESS_OUTSIDE = 1.3, 2.0
 
 
 @dataclass(frozen=True, eq=False)
@@ -30,7 +33,8 @@ class Borrowed:
     """`panel` has the layer `REFERENCE`, and `everyone` is that with every line known to either.
 
     `measured` are the lines that the reference screened, and `predicted` is what omics alone make
-    of each line. `own` learned that from the panel's layers. `left_out` is `same_compounds`.
+    of each line, times `stress`. `own` learned that from the panel's layers. `left_out` is
+    `same_compounds`.
     """
 
     panel: Panel
@@ -39,6 +43,7 @@ class Borrowed:
     measured: "pd.Index[str]"
     predicted: pd.DataFrame
     own: Learned | None
+    stress: float
     left_out: pd.DataFrame
 
     @classmethod
@@ -65,7 +70,9 @@ class Borrowed:
         else:
             own = Learned.of(ours.layers, omics, measured)
             predicted = _from_omics(own, omics, measured)
-        profiles = _filled(measured, predicted)
+        outside = float(np.mean(~panel.response.index.isin(measured.index)))
+        stress = _STRESS_INSIDE + outside * (_STRESS_OUTSIDE - _STRESS_INSIDE)
+        profiles = _filled(measured, predicted, stress)
         if not panel.response.index.isin(profiles.index).any():
             raise InputError(
                 f"The reference has none of the panel's lines ({listed(panel.response.index, 2)}): "
@@ -92,7 +99,9 @@ class Borrowed:
         # A model of the panel's layers can be stored, and must then hold nothing of the reference.
         samples = panel.samples if layers else everyone.samples
         borrowing = replace(read, samples=samples, layers={**read.layers, REFERENCE: on_own_lines})
-        return cls(borrowing, everyone, screen, measured.index, predicted, own, left_out)
+        return cls(
+            borrowing, everyone, screen, measured.index, stress * predicted, own, stress, left_out
+        )
 
     @cached_property
     def has_own_layer(self) -> BoolArray:
@@ -138,10 +147,12 @@ def _blanks(panel: Panel, reference: Panel, drugs: "pd.Index[str]") -> pd.DataFr
     return pd.DataFrame(0.0, lines[lines.isin(known)], drugs)
 
 
-def _filled(measured: pd.DataFrame, predicted: pd.DataFrame) -> pd.DataFrame:
+def _filled(measured: pd.DataFrame, predicted: pd.DataFrame, stress: float) -> pd.DataFrame:
     lines = measured.index.union(predicted.index)
     known, guessed = (table.reindex(lines).to_numpy() for table in (measured, predicted))
-    return pd.DataFrame(np.where(np.isnan(known), guessed, known), lines, measured.columns)
+    values = np.where(np.isnan(known), guessed, known)
+    np.add(values, (stress - 1) * guessed, out=values, where=~np.isnan(guessed))
+    return pd.DataFrame(values, lines, measured.columns, copy=False)
 
 
 def _by_feature(values: pd.DataFrame) -> pd.DataFrame:
