@@ -3,6 +3,7 @@
 import hashlib
 import json
 from collections import defaultdict
+from typing import Any
 
 from sqlalchemy import select
 from sqlalchemy.orm import joinedload
@@ -10,7 +11,9 @@ from sqlalchemy.orm import joinedload
 from theramark.analyses.kinds import KINDS
 from theramark.errors import InputError
 from theramark.pages.measures import stored_measures
-from theramark.runs.analysis import Frames, Progress, Unit
+from theramark.panel import Panel
+from theramark.runs.analysis import Analysis, Frames, Progress, Unit
+from theramark.runs.execute import plan_units
 from theramark.runs.provenance import Provenance
 from theramark_backend.db.tables import Run, UnitRecord
 from theramark_backend.jobs import code_version
@@ -21,27 +24,31 @@ from theramark_backend.runs.results import RunOutcome, open_tables, outcome_of, 
 from theramark_backend.services import Services
 from theramark_backend.storage.files import FileStore
 
+_Opened = tuple[Analysis[Any], Panel]
+# The last run, if it has a reference: what it learns on that serves all of its units.
+_borrowing: dict[str, _Opened] = {}
+
 
 def compute(services: Services, claimed: UnitRecord, progress: Progress) -> Output:
     run = _run_of(services, claimed)
     parameters = parameters_of(run)
-    opened = open_inputs(services, run.kind, inputs_of(services.files, run))
+    analysis, panel = _opened(services, run)
     if claimed.key in (PLANNING.key, REPLANNING.key):
-        plan = _planned(run, opened.plan(parameters))
+        plan = _planned(run, plan_units(analysis, panel, parameters))
         if claimed.key == PLANNING.key and run.user_id is not None:
             to_compute = [unit for unit in plan.further if unit.key not in plan.finished]
             admit_plan(services, run.user_id, to_compute)
         return plan
     unit = Unit(claimed.key, claimed.label, claimed.seconds, claimed.spec)
-    frames = opened.analysis.compute(parameters.narrow(opened.panel), parameters, unit, progress)
+    frames = analysis.compute(panel, parameters, unit, progress)
     return Output(tables=_store(services.files, run, frames))
 
 
 def combine(services: Services, claimed: UnitRecord, progress: Progress) -> Output:
     run = _run_of(services, claimed)
     inputs, parameters = inputs_of(services.files, run), parameters_of(run)
-    opened = open_inputs(services, run.kind, inputs)
-    analysis, panel = opened.analysis, parameters.narrow(opened.panel)
+    analysis, panel = _opened(services, run)
+    _borrowing.clear()
     with services.reading() as session:
         computing = select(UnitRecord).filter_by(job_id=claimed.job_id, stage="compute")
         units = session.scalars(computing.order_by(UnitRecord.position)).all()
@@ -73,6 +80,18 @@ def combine(services: Services, claimed: UnitRecord, progress: Progress) -> Outp
         finished_units={_digest(u): u.tables for u in units if failures and u.tables is not None},
     )
     return Output(outcome=outcome.model_dump(mode="json"))
+
+
+def _opened(services: Services, run: Run) -> _Opened:
+    """The analysis and its narrowed panel."""
+    if kept := _borrowing.get(run.id):
+        return kept
+    _borrowing.clear()
+    opened = open_inputs(services, run.kind, inputs_of(services.files, run))
+    both = opened.analysis, parameters_of(run).narrow(opened.panel)
+    if opened.analysis.attached.reference:
+        _borrowing[run.id] = both
+    return both
 
 
 def _planned(run: Run, units: list[Unit]) -> Output:

@@ -23,8 +23,8 @@ from theramark.wording import listed
 _MEASURE = Measure(name="sensitivity, measured or predicted", unit="SD")
 # In SDs. A drug that kills few lines sets them far apart, and that is what marks them.
 _FURTHEST = 5.0
-# What omics explain of a response holds across screens, and much of the rest does not. So that part
-# is stressed: a little where the reference has all of the panel's lines, and more where it has none.
+# What omics explain of a response holds across screens, and much of the rest does not. So that
+# part is stressed: a little where the reference has all of the panel's lines, and more without.
 _STRESS_INSIDE, _STRESS_OUTSIDE = 1.3, 2.0
 
 

@@ -34,7 +34,6 @@ class Learned:
     """`predicted` has the lines with omics by the reference's drugs. `read` is by layer."""
 
     predicted: pd.DataFrame
-    training_lines: int
     read: Mapping[str, _Omics]
     _model: ProfileModel
     _levels: FloatArray
@@ -61,7 +60,7 @@ class Learned:
         # Lines of one tissue are scaled about their own mean, which is not the reference's.
         levels = column_means(measured.reindex(lines).to_numpy() - predicted)
         table = pd.DataFrame(predicted + levels, lines, measured.columns, copy=False)
-        return cls(table, len(training), read, model, levels)
+        return cls(table, read, model, levels)
 
     def as_slopes(self, weights: FloatArray) -> tuple[float, pd.DataFrame]:
         """A new line's `predicted` times `weights`, as a level and a row for each feature.

@@ -30,9 +30,9 @@ class Mixed(DrugModel):
         return self.prepare(inputs, fold).fit_each(responses, progress)
 
     def has_features(self, inputs: Inputs, fold: Fold) -> bool:
-        return any(
+        return inputs.own_layers < len(inputs.layers) or any(
             block.kept.size
-            for layer in range(len(inputs.layers))
+            for layer in range(inputs.own_layers)
             for block in input_blocks(inputs, layer, fold.training, fold.training.size)
         )
 

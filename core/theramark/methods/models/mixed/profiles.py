@@ -13,6 +13,8 @@ from theramark.methods.models.mixed.whitening import whitener
 PENALTY = 3.0
 # Of the median feature's. Scaling would else blow up the noise of an undetected gene.
 _LEAST_SD_SHARE = 0.1
+# Features or drugs. Single precision halves the time, and moves predictions by about a millionth.
+_SINGLE_PRECISION_ABOVE = 2000
 
 
 @dataclass(frozen=True, eq=False)
@@ -25,9 +27,9 @@ class Scaled:
 
     @classmethod
     def of(cls, values: FloatArray, *, binary: bool = False) -> "Scaled":
-        centre = column_means(values)
-        centred = np.where(np.isfinite(values), values - centre, 0)
-        counts = np.isfinite(values).sum(axis=0).clip(1)
+        centre, gaps = column_means(values), ~np.isfinite(values)
+        centred, counts = values - centre, (len(values) - gaps.sum(axis=0)).clip(1)
+        centred[gaps] = 0
         sd = np.sqrt(np.einsum("ij,ij->j", centred, centred) / counts)
         varied = sd[sd > 1e-12 * np.abs(centre)]
         typical = float(np.median(varied)) if varied.size else 1.0
@@ -49,13 +51,14 @@ class ProfileModel:
     """
 
     def __init__(self, layers: Sequence[FloatArray], profiles: FloatArray) -> None:
-        self._layers = [values - values.mean(axis=0) for values in layers]
+        self._layers = [_compact(values - values.mean(axis=0)) for values in layers]
         self._weights = [1 / (values.shape[1] * len(layers) ** 0.5) for values in layers]
         whitened = whitener(self._kernel(self._layers) + PENALTY * np.eye(len(profiles)))
         self._inverse, known = whitened.T @ whitened, np.isfinite(profiles)
         # A gap counts as the mean, and the other lines weigh as much more.
         filled = np.where(known, profiles - column_means(profiles), 0)
-        self._duals = self._inverse @ (filled / known.mean(axis=0).clip(0.5))
+        filled = _compact(filled / known.mean(axis=0).clip(0.5))
+        self._duals = self._inverse.astype(filled.dtype) @ filled
 
     def predict(self, layers: Sequence[FloatArray], trained_as: IntArray) -> FloatArray:
         """Lines by drugs, about their means. `trained_as` is each line's training row, or -1.
@@ -67,7 +70,7 @@ class ProfileModel:
         rows = self._inverse[trained_as[lines]]
         own = np.vecdot(kernel[lines], rows) / self._inverse.diagonal()[trained_as[lines]]
         kernel[lines, trained_as[lines]] -= own
-        return np.asarray(kernel @ self._duals)
+        return np.asarray(kernel.astype(self._duals.dtype) @ self._duals, np.float64)
 
     def slopes(self, weights: FloatArray) -> list[FloatArray]:
         """Of each layer's features, for a new line's predictions times `weights`."""
@@ -76,4 +79,10 @@ class ProfileModel:
 
     def _kernel(self, layers: Sequence[FloatArray]) -> FloatArray:
         parts = zip(self._weights, layers, self._layers, strict=True)
-        return np.asarray(sum(weight * (values @ own.T) for weight, values, own in parts))
+        products = (weight * (_compact(values) @ own.T) for weight, values, own in parts)
+        return np.asarray(sum(products), np.float64)
+
+
+def _compact(values: FloatArray) -> FloatArray:
+    is_wide = values.shape[1] > _SINGLE_PRECISION_ABOVE
+    return values.astype(np.float32 if is_wide else np.float64, copy=False)
