@@ -8,6 +8,8 @@ from typing import Any
 import pandas as pd
 
 from theramark.panel import Panel
+from theramark.readers.names.lines import PLAIN_NAME, kind_of_id
+from theramark.readers.names.matching import listed_synonyms
 from theramark.stored_models.kinship import same_lines
 
 
@@ -25,23 +27,39 @@ def reference_rows(panel: Panel, reference: Panel) -> "pd.Series[str]":
     return same_lines(with_every_line(reference), panel)
 
 
-def under_one_name(panel: Panel, reference: Panel) -> tuple[Panel, Panel]:
-    """Both with every line of their layers, and each line under the panel's name if it has one.
+def everyday_names(panel: Panel) -> "pd.Series[str]":
+    """By line: its own name or, for an id such as ACH-000219, the first plain one of its synonyms.
 
-    A row that might be a line of the other, but is not surely so, is left out.
+    Namesakes keep their ids too, in brackets.
+    """
+    plain = {
+        line: next((name for name in (line, *names) if kind_of_id(name) == PLAIN_NAME), line)
+        for line, names in listed_synonyms(panel.samples).items()
+    }
+    names = pd.Series(plain, dtype="str")
+    is_shared = names.duplicated(keep=False) & (names != names.index)
+    return names.mask(is_shared, names + " (" + names.index + ")")
+
+
+def under_one_name(panel: Panel, reference: Panel) -> tuple[Panel, Panel]:
+    """Both with every line of their layers. A line has the panel's name, or else an everyday one.
+
+    A row that goes by the name of another line is left out.
     """
     reference = with_every_line(reference)
-    rows = same_lines(reference, panel)
+    rows, everyday = same_lines(reference, panel), everyday_names(reference)
+    everyday = everyday.mask(everyday.isin(panel.response.index), everyday.index.to_series())
     names, layers = dict(zip(rows, rows.index, strict=True)), {}
     for name, layer in panel.layers.items():
         others = layer.values.index.difference(panel.response.index)
         found = same_lines(reference, Panel(pd.DataFrame(index=others), panel.higher_is))
         own = {row: row for row in layer.values.index.difference(found.index)}
-        own |= {row: names.setdefault(at, row) for row, at in found[~found.isin(rows)].items()}
+        for row, at in found[~found.isin(rows)].items():
+            is_plain = kind_of_id(str(row)) == PLAIN_NAME
+            own[row] = names.setdefault(at, row if is_plain else everyday[at])
         layers[name] = replace(layer, values=_renamed(layer.values, own))
     ours = with_every_line(replace(panel, layers=layers))
-    free = reference.response.index.difference(list(names)).difference(ours.response.index)
-    names |= {row: row for row in free}
+    names = everyday[~everyday.isin(ours.response.index)].to_dict() | names
     theirs = replace(
         reference,
         response=_renamed(reference.response, names),

@@ -131,6 +131,16 @@ def test_a_panel_needs_no_layer_or_tissue():
     assert result.model_names == []
 
 
+def test_a_reference_that_goes_by_ids_gives_lines_their_everyday_names():
+    panel, reference, _ = simulated()
+    ids = pd.Index([f"ACH-{number:06}" for number in range(len(SCREENED))])
+    synonyms = pd.DataFrame({"synonyms": [*SCREENED[:-2], "Twin", "Twin"]}, ids)
+    by_id = Panel(reference.response.set_axis(ids), "sensitive", samples=synonyms)
+    result = predict(Panel(panel.response[["TM-1"]], "resistant"), reference=by_id, **QUICK)
+    twins = {f"Twin ({each})" for each in ids[-2:]}
+    assert set(result["untested"]["cell_line"]) == {*LINES[60:198], *twins}
+
+
 def test_a_useless_reference_costs_next_to_nothing():
     panel, reference, _ = simulated()
     rng = np.random.default_rng(1)
