@@ -1,16 +1,18 @@
 """Renews docs/images: THERAMARK_TEST_DATA=FOLDER python -m tests.browser.screenshots
 
-It follows docs/quick-start.md, and prints the verdicts that the page quotes.
+It follows docs/quick-start.md and docs/new-compound.md, and prints the verdicts that they quote.
 """
 
 import os
 import shutil
 from pathlib import Path
 from tempfile import TemporaryDirectory
+from urllib.parse import urlsplit
 
 from playwright.sync_api import expect, sync_playwright
 
 from tests.browser.steps import add_file, create_panel, drawn, press, ready, start_run, verdict
+from tests.browser.test_new_compound import add_compound
 from tests.client import simulated_files
 from tests.deployments import ROOT, Embedded, admit_owner
 
@@ -81,6 +83,26 @@ def ccle(page, folder):
     save(page, "result", "header.bar", "#block-volcano")
 
 
+def new_compound(page, data, scratch):
+    press(page, "New panel")
+    add_file(page, "response", data / "panels/ctrp/response.csv")
+    page.get_by_label("More resistant").check()
+    add_file(page, "samples", data / "depmap/Model.csv")
+    add_file(page, "drugs", data / "panels/ctrp/drugs.csv")
+    create_panel(page, "CTRPv2")
+    reference = urlsplit(page.url).path.split("/")[2]
+    panel = add_compound(page, data, scratch)
+    print(start_run(page, "Find what a drug acts like", reference=reference))
+    drawn(page, "nearest-drugs")
+    save(page, "mechanism", "#heading", "#block-nearest-drugs")
+    page.goto(panel)
+    print(start_run(page, "Predict drug response", reference=reference))
+    for section in ("borrowing", "untested"):
+        print(page.locator(f"#{section} p").first.inner_text())
+    drawn(page, "forecasts")
+    save(page, "untested", "#untested", "#block-forecasts")
+
+
 if __name__ == "__main__":
     expect.set_options(timeout=60_000)
     data = Path(os.environ["THERAMARK_TEST_DATA"])
@@ -98,3 +120,5 @@ if __name__ == "__main__":
         simulated_upload(tab, Path(scratch))
         tab.goto(server.url)
         ccle(tab, data / "panels/ccle24")
+        tab.goto(server.url)
+        new_compound(tab, data, Path(scratch))

@@ -36,8 +36,11 @@ def create_panel(page, name):
     expect(page.get_by_role("heading", level=1)).to_have_text(name)
 
 
-def start_run(page, title, model=None, **advanced):
+def start_run(page, title, model=None, reference=None, **advanced):
     page.get_by_role("link", name=f"Set up: {title}").click()
+    if reference:
+        ready(page.get_by_label("Reference screen")).select_option(reference)
+        page.wait_for_url("**reference=*")
     ready(page.get_by_text("Advanced")).click()
     if model:
         page.get_by_role("radio", name=model).check()

@@ -59,7 +59,8 @@ def under_one_name(panel: Panel, reference: Panel) -> tuple[Panel, Panel]:
             own[row] = names.setdefault(at, row if is_plain else everyday[at])
         layers[name] = replace(layer, values=_renamed(layer.values, own))
     ours = with_every_line(replace(panel, layers=layers))
-    names = everyday[~everyday.isin(ours.response.index)].to_dict() | names
+    free = everyday[~everyday.isin(ours.response.index)]
+    names = dict(zip(free.index, free, strict=True)) | names
     theirs = replace(
         reference,
         response=_renamed(reference.response, names),
