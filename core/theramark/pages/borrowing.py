@@ -69,6 +69,7 @@ def borrowing_sections(tables: Tables, titles: Mapping[str, str] = {}, **key: st
     if not (own := _by_lines(tables, key)):
         return []
     by_drug = tables.read("borrowing_by_drug", **key).drop(columns=list(key))
+    by_drug = by_drug.sort_values("drug", kind="stable")
     blocks: list[Chart | Listing] = []
     if several_drugs := by_drug["drug"].nunique() > 1:
         blocks.append(_drugs_chart(by_drug[by_drug["lines"] == EVERY_LINE]))
@@ -83,7 +84,7 @@ def borrowing_sections(tables: Tables, titles: Mapping[str, str] = {}, **key: st
         caption = "Predicting a compound from itself would say nothing of a new one."
         spec = tables.specs["same_compounds"]
         blocks.append(Listing.of("same-compounds", spec, same, caption=caption))
-    title = " with ".join(["The reference", *(titles[v] for v in key.values() if v in titles)])
+    title = ": ".join(["The reference", *(titles[v] for v in key.values() if v in titles)])
     return [Section("borrowing", title, " ".join(_sentences(own, same)), blocks=blocks)]
 
 
@@ -105,8 +106,7 @@ def _sentences(rows: Mapping[str, _Row], same: pd.DataFrame) -> list[str]:
         if lines in rows
     ]
     if drugs := same["drug"].unique().tolist():
-        own = "its own model" if len(drugs) == 1 else "their own models"
-        sentences.append(f"It holds {joined(drugs, 3)}, which it did not lend to {own}.")
+        sentences.append(f"It holds {joined(drugs, 3)} too, but no drug was predicted from itself.")
     return sentences
 
 

@@ -23,9 +23,8 @@ from theramark.wording import listed
 _MEASURE = Measure(name="sensitivity, measured or predicted", unit="SD")
 # In SDs. A drug that kills few lines sets them far apart, and that is what marks them.
 _FURTHEST = 5.0
-# What omics explain of a response holds across screens, and much of the rest does not. So that
-# part is stressed: a little where the reference has all of the panel's lines, and more without.
-_STRESS_INSIDE, _STRESS_OUTSIDE = 1.3, 2.0
+# What omics explain of a response holds across screens, and much of the rest does not.
+STRESS_ON_OMICS = 1.4
 
 
 @dataclass(frozen=True, eq=False)
@@ -33,8 +32,8 @@ class Borrowed:
     """`panel` has the layer `REFERENCE`, and `everyone` is that with every line known to either.
 
     `measured` are the lines that the reference screened, and `predicted` is what omics alone make
-    of each line, times `stress`. `own` learned that from the panel's layers. `left_out` is
-    `same_compounds`.
+    of each line, times `STRESS_ON_OMICS`. `own` learned that from the panel's layers. `left_out`
+    is `same_compounds`.
     """
 
     panel: Panel
@@ -43,7 +42,6 @@ class Borrowed:
     measured: "pd.Index[str]"
     predicted: pd.DataFrame
     own: Learned | None
-    stress: float
     left_out: pd.DataFrame
 
     @classmethod
@@ -70,9 +68,7 @@ class Borrowed:
         else:
             own = Learned.of(ours.layers, omics, measured)
             predicted = _from_omics(own, omics, measured)
-        outside = float(np.mean(~panel.response.index.isin(measured.index)))
-        stress = _STRESS_INSIDE + outside * (_STRESS_OUTSIDE - _STRESS_INSIDE)
-        profiles = _filled(measured, predicted, stress)
+        profiles = _filled(measured, predicted)
         if not panel.response.index.isin(profiles.index).any():
             raise InputError(
                 f"The reference has none of the panel's lines ({listed(panel.response.index, 2)}): "
@@ -100,7 +96,7 @@ class Borrowed:
         samples = panel.samples if layers else everyone.samples
         borrowing = replace(read, samples=samples, layers={**read.layers, REFERENCE: on_own_lines})
         return cls(
-            borrowing, everyone, screen, measured.index, stress * predicted, own, stress, left_out
+            borrowing, everyone, screen, measured.index, STRESS_ON_OMICS * predicted, own, left_out
         )
 
     @cached_property
@@ -147,11 +143,11 @@ def _blanks(panel: Panel, reference: Panel, drugs: "pd.Index[str]") -> pd.DataFr
     return pd.DataFrame(0.0, lines[lines.isin(known)], drugs)
 
 
-def _filled(measured: pd.DataFrame, predicted: pd.DataFrame, stress: float) -> pd.DataFrame:
+def _filled(measured: pd.DataFrame, predicted: pd.DataFrame) -> pd.DataFrame:
     lines = measured.index.union(predicted.index)
     known, guessed = (table.reindex(lines).to_numpy() for table in (measured, predicted))
     values = np.where(np.isnan(known), guessed, known)
-    np.add(values, (stress - 1) * guessed, out=values, where=~np.isnan(guessed))
+    np.add(values, (STRESS_ON_OMICS - 1) * guessed, out=values, where=~np.isnan(guessed))
     return pd.DataFrame(values, lines, measured.columns, copy=False)
 
 

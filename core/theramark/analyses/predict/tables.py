@@ -64,7 +64,9 @@ TABLES = {
         {
             "drug": shared.DRUG,
             "part": Column(
-                "text", "Part", "Tissue, covariates, markers, many features, or unexplained."
+                "text",
+                "Part",
+                "Reference, tissue, covariates, markers, many features or unexplained.",
             ),
             "layer": Column("text", "Layer", "That of the many features."),
             "share": Column("number", "Share", "Of the variance, as expected in new lines."),

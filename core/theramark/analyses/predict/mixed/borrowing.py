@@ -25,7 +25,7 @@ from theramark.methods.models.mixed.learner import MixedLearner
 from theramark.methods.models.mixed.model import Mixed
 from theramark.runs.analysis import Frames
 from theramark.runs.parameters import MIXED
-from theramark.screens.borrowed import Borrowed
+from theramark.screens.borrowed import STRESS_ON_OMICS, Borrowed
 from theramark.screens.learned import Learned
 from theramark.screens.screen import REFERENCE
 from theramark.stored_models.model import feature_values
@@ -65,7 +65,7 @@ class BorrowsForOthers(Borrows):
             return
         yield "untested", self._other_lines(model, cohort, self.borrowed)
         if self.borrowed.own and len(cohort.layers) > 1:
-            alone = _from_omics_alone(model, cohort.inputs, self.borrowed.own, self.borrowed.stress)
+            alone = _from_omics_alone(model, cohort.inputs, self.borrowed.own)
             yield from keyed({"layer": OMICS_ALONE}, model_rows(MIXED, alone, cohort))
 
     def _other_lines(self, model: Fitted, cohort: Cohort, borrowed: Borrowed) -> dict[str, object]:
@@ -102,13 +102,13 @@ class BorrowsForOthers(Borrows):
         }
 
 
-def _from_omics_alone(model: Fitted, inputs: Inputs, learned: Learned, stress: float) -> Fitted:
+def _from_omics_alone(model: Fitted, inputs: Inputs, learned: Learned) -> Fitted:
     """The same predictions for a line outside the reference, from weights on its own layers."""
     start = int(np.searchsorted(inputs.layer_of, inputs.own_layers))
     slopes, is_own = model.weights / model.scale, model.kept < start
     weights = np.zeros(inputs.shape[1] - start)
     weights[model.kept[~is_own] - start] = slopes[~is_own]
-    level, terms = learned.as_slopes(stress * weights)
+    level, terms = learned.as_slopes(STRESS_ON_OMICS * weights)
     places = inputs.positions(terms["layer"], terms["feature"])
     total, centre, scale = np.zeros((3, start))
     total[places], centre[places], scale[places] = terms[["slope", "centre", "scale"]].to_numpy().T

@@ -49,11 +49,11 @@ def mixed_page(
     sections = [
         overview_section(findings, row["tissue"]),
         _drug_section(findings, row, lines, view),
-        *borrowing_sections(tables, tissue=row["tissue"]),
         *other_lines_sections(findings, row),
     ]
     if not findings.is_borrowed(findings.lead):
         sections.append(_markers_section(findings, row, lines, view))
+    sections += borrowing_sections(tables, tissue=row["tissue"])
     controls = picker("tissue", findings.drugs["tissue"], row["tissue"])
     return Page(text.verdict(findings), text.notes(findings), controls, sections + left_out)
 

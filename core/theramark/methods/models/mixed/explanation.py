@@ -88,5 +88,7 @@ def variance_shares(
 
 
 def _lent_share(solution: Solution, loan: Loan) -> float:
-    whole = solution.response + loan.signal[solution.own]
-    return max(float(1 - np.var(whole - loan.left_out[solution.own]) / np.var(whole)), 0.0)
+    """Its likeliest drugs were chosen on these lines, so it gets no more than the model expects."""
+    whole, lent = solution.response + loan.signal[solution.own], loan.left_out[solution.own]
+    explained = min(np.var(whole) - np.var(whole - lent), np.var(lent))
+    return max(float(explained / np.var(whole)), 0.0)
