@@ -46,16 +46,17 @@ class Model(NamedTuple):
 
     @classmethod
     def empty(cls, lines: int, covariates: int) -> "Model":
+        # The first stage takes all lines as one tissue, even if there are none.
+        tissues = max(lines, 1)
         return cls(
             sizes=np.zeros(3, np.int64),
             slots=np.zeros(lines, np.uint32),
-            starts=np.zeros(lines + 1, np.uint32),
+            starts=np.zeros(tissues + 1, np.uint32),
             basis=np.zeros((covariates, lines)),
             residuals=np.zeros((3, lines)),
             leverages=np.zeros((3, lines)),
-            # The first stage writes its one set even if there is no line.
-            weights=np.zeros((3, max(lines, 1), 4)),
-            raw_weights=np.zeros((lines, 2)),
+            weights=np.zeros((3, tissues, 4)),
+            raw_weights=np.zeros((tissues, 2)),
             sums=np.full((3, _DEGREES + 1), np.nan),
             spare=np.zeros(lines + 1, np.uint32),
         )

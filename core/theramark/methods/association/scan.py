@@ -169,9 +169,6 @@ def sums_of(
     responses, ranked = read_only(design.responses), test == "spearman"
     drugs, lines = responses.shape
     sums = np.empty((drugs, len(rows), 2 if covariates is None else 3, len(Sums._fields)))
-    if not lines:
-        # The kernel would write past the end of its empty arrays.
-        return [Sums(*stage) for stage in np.zeros_like(sums).transpose(2, 3, 0, 1)]
     extra = read_only(np.empty((drugs, 0, lines)) if covariates is None else covariates)
     pair_sums(
         features.values,

@@ -9,6 +9,7 @@ from theramark.methods.association.spreads import raw_weights, widening
 from theramark.methods.association.statistics import (
     Method,
     Test,
+    Untested,
     correlation,
     correlation_p,
     why_untested,
@@ -41,6 +42,11 @@ def layer_statistics(
     """Each of `STATISTICS`, drugs by features. The p-values are `method`'s, or Welch's for 0/1."""
     shape = (len(design.responses), len(features.names))
     found = {name: np.full(shape, np.nan) for name in STATISTICS}
+    if not design.tissues.size:
+        # The rank kernel reads its first line unasked.
+        untested = ("left_out", "left_out_beyond_tissue")
+        found |= {name: np.full(shape, float(Untested.FEW_LINES)) for name in untested}
+        return found | {"n": np.zeros(shape)}
     responses = _Responses(design)
     apart = responses.n > _MOST_LINES_IN_32_BITS
     everyone = np.ones(len(apart), bool)
