@@ -177,7 +177,7 @@ def statistics(pair: "pd.Series[str]", *details: str) -> str:
 
 
 def general_note(panel: Panel, drugs: Sequence[str]) -> str:
-    unrelated = general_sensitivity(panel).unrelated[list(drugs)]
+    unrelated = general_sensitivity(panel, drugs).unrelated
     if unrelated.max() < FEWEST_UNRELATED:
         return (
             f"General drug sensitivity (GLDS) is not adjusted for: it takes {FEWEST_UNRELATED} "

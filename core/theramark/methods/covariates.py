@@ -145,7 +145,7 @@ def general_levels(panel: Panel, drugs: Sequence[str]) -> pd.DataFrame:
     columns = pd.Index([general_column(drug) for drug in drugs])
     if columns.isin(panel.samples.columns).all():
         return panel.samples[columns].astype(np.float64).set_axis(list(drugs), axis="columns")
-    return general_sensitivity(panel).levels[list(drugs)]
+    return general_sensitivity(panel, drugs).levels
 
 
 def _texts(column: pd.Series) -> "pd.Series[str]":

@@ -295,7 +295,7 @@ def _copies_in(panel: Panel, spreads: Mapping[str, _Spread]) -> Iterator[NearCop
 def _most_variable(layer: Layer, spread: _Spread | None, lines: "pd.Index[str]") -> FloatArray:
     """Lines by features, in an order that the file's own does not decide."""
     matrix = _by_column(layer.values)
-    variation = spread.core_range if spread else np.nansum(matrix, axis=1)
+    variation = spread.core_range if spread else matrix.sum(axis=1, where=~np.isnan(matrix))
     by_name = layer.values.columns.argsort()
     chosen = by_name[np.argsort(-variation[by_name], kind="stable")]
     chosen = chosen[: _features_to_compare(len(lines))]

@@ -1,6 +1,9 @@
 """General levels of drug sensitivity (GLDS; Geeleher et al. 2016), from unrelated drugs."""
 
+from collections import defaultdict
+from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import NamedTuple
 from weakref import WeakKeyDictionary
 
 import numpy as np
@@ -14,7 +17,7 @@ RELATED_CORRELATION = 0.7
 # The work grows with the square of this, and further drugs hardly change the estimate.
 MOST_INFORMING = 600
 _FEWEST_SHARED_LINES = 5
-_ITERATIONS, _TOLERANCE = 200, 1e-7
+_ITERATIONS, _TOLERANCE, _TOLERANCE_OF_MANY = 200, 1e-7, 1e-4
 
 
 @dataclass(frozen=True)
@@ -25,35 +28,86 @@ class GeneralSensitivity:
     unrelated: "pd.Series[int]"
 
 
-_known: WeakKeyDictionary[Panel, GeneralSensitivity] = WeakKeyDictionary()
+def general_sensitivity(panel: Panel, drugs: Sequence[str] | None = None) -> GeneralSensitivity:
+    """For each drug, each line's score on the first principal component of the unrelated drugs.
 
-
-def general_sensitivity(panel: Panel) -> GeneralSensitivity:
-    """For each drug, each line's score on the first principal component of the unrelated drugs."""
-    if panel not in _known:
-        _known[panel] = _estimate(panel)
-    return _known[panel]
-
-
-def _estimate(panel: Panel) -> GeneralSensitivity:
-    response = panel.sign * panel.response.where(np.isfinite)
-    varies = (response.max() > response.min()).to_numpy()
-    standard = ((response - response.mean()) / response.std()).to_numpy()
-    seen = (~np.isnan(standard) & varies).astype(np.float64)
-    standard = np.where(seen, standard, 0)
-    informing = _evenly_spaced(np.flatnonzero(varies), MOST_INFORMING)
-    alike = np.abs(_correlations(standard, seen, informing)) > RELATED_CORRELATION
-    unrelated = ~(alike | _share_a_target(panel, informing))
-    counts = unrelated.sum(axis=0)
-    standard, seen = standard[:, informing], seen[:, informing]
-    loadings = _first_components(standard.T @ standard, unrelated)
-    # Least squares on the drugs that a line has, shrunk by one drug's worth towards the mean.
-    levels = standard @ loadings / (seen @ loadings**2 + 1 / np.maximum(counts, 1))
-    levels[:, counts < FEWEST_UNRELATED] = np.nan
+    A drug's scores are the same whichever other `drugs` are asked for. The default is all.
+    """
+    if panel not in _estimators:
+        _estimators[panel] = _Estimator(panel)
+    wanted = panel.response.columns if drugs is None else pd.Index(drugs)
+    numbers = np.unique(panel.response.columns.get_indexer(wanted) // MOST_INFORMING).tolist()
+    blocks = [_estimators[panel].block(number) for number in numbers or [0]]
     return GeneralSensitivity(
-        pd.DataFrame(levels, index=response.index, columns=response.columns),
-        pd.Series(counts, index=response.columns),
+        pd.concat([block.levels for block in blocks], axis="columns")[wanted],
+        pd.concat([block.unrelated for block in blocks]).loc[wanted],
     )
+
+
+class _Standardised(NamedTuple):
+    """Lines by drugs, with 0 in `values` where a line is not `seen`."""
+
+    values: FloatArray
+    seen: FloatArray
+
+
+class _Estimator:
+    """Works on a block of drugs at a time, so that one drug's page waits for no other block."""
+
+    def __init__(self, panel: Panel) -> None:
+        self._response, self._sign = panel.response, panel.sign
+        self._targets = [{t.casefold() for t in listed} for listed in panel.targets.values()]
+        self._places = _evenly_spaced(np.flatnonzero(_varies(panel.response)), MOST_INFORMING)
+        self._informing = self._standardised(self._places)
+        self._products = self._informing.values.T @ self._informing.values
+        self._blocks: dict[int, GeneralSensitivity] = {}
+
+    def block(self, number: int) -> GeneralSensitivity:
+        if number not in self._blocks:
+            start, count = number * MOST_INFORMING, len(self._targets)
+            self._blocks[number] = self._estimate(np.arange(count)[start : start + MOST_INFORMING])
+        return self._blocks[number]
+
+    def _estimate(self, places: IntArray) -> GeneralSensitivity:
+        r = _correlations(self._informing, self._standardised(places))
+        unrelated = ~((np.abs(r) > RELATED_CORRELATION) | self._share_a_target(places))
+        counts, (values, seen) = unrelated.sum(axis=0), self._informing
+        components = _many_components if len(self._targets) > MOST_INFORMING else _components
+        loadings = components(self._products, unrelated)
+        # Least squares on the drugs that a line has, shrunk by one drug's worth towards the mean.
+        levels = values @ loadings / (seen @ loadings**2 + 1 / np.maximum(counts, 1))
+        levels[:, counts < FEWEST_UNRELATED] = np.nan
+        drugs = self._response.columns[places]
+        return GeneralSensitivity(
+            pd.DataFrame(levels, self._response.index, drugs), pd.Series(counts, drugs)
+        )
+
+    def _standardised(self, places: IntArray) -> _Standardised:
+        response = self._sign * self._response.iloc[:, places].where(np.isfinite)
+        standard = ((response - response.mean()) / response.std()).to_numpy(np.float64)
+        seen = ~np.isnan(standard) & _varies(response)
+        return _Standardised(np.where(seen, standard, 0), seen.astype(np.float64))
+
+    def _share_a_target(self, places: IntArray) -> BoolArray:
+        """The informing drugs with those at `places`. Each shares one with itself."""
+        rows_of = defaultdict(list)
+        for row, place in enumerate(self._places):
+            for target in self._targets[place]:
+                rows_of[target].append(row)
+        shared: BoolArray = np.equal.outer(self._places, places)
+        for column, place in enumerate(places):
+            shared[[row for t in self._targets[place] for row in rows_of[t]], column] = True
+        return shared
+
+
+_estimators: WeakKeyDictionary[Panel, _Estimator] = WeakKeyDictionary()
+
+
+def _varies(response: pd.DataFrame) -> BoolArray:
+    values = response.to_numpy(np.float64)
+    seen = np.isfinite(values)
+    highest = values.max(axis=0, where=seen, initial=-np.inf)
+    return np.asarray(highest > values.min(axis=0, where=seen, initial=np.inf))
 
 
 def _evenly_spaced(places: IntArray, most: int) -> IntArray:
@@ -61,9 +115,9 @@ def _evenly_spaced(places: IntArray, most: int) -> IntArray:
 
 
 @np.errstate(divide="ignore", invalid="ignore")
-def _correlations(values: FloatArray, seen: FloatArray, rows: IntArray) -> FloatArray:
-    """Of the drugs at `rows` with all. Pairwise-complete, by products: pandas takes seconds."""
-    some, some_seen = values[:, rows].T, seen[:, rows].T
+def _correlations(rows: _Standardised, columns: _Standardised) -> FloatArray:
+    """Pairwise-complete, by matrix products: pandas takes seconds for 500 drugs."""
+    some, some_seen, (values, seen) = rows.values.T, rows.seen.T, columns
     n, totals, other_totals = some_seen @ seen, some @ seen, some_seen @ values
     squares = some**2 @ seen - totals**2 / n
     other_squares = some_seen @ values**2 - other_totals**2 / n
@@ -71,22 +125,30 @@ def _correlations(values: FloatArray, seen: FloatArray, rows: IntArray) -> Float
     return np.where(n >= _FEWEST_SHARED_LINES, r, 0)
 
 
-def _share_a_target(panel: Panel, rows: IntArray) -> BoolArray:
-    """The drugs at `rows` with all. Each shares one with itself."""
-    targets = [{target.casefold() for target in listed} for listed in panel.targets.values()]
-    shared = np.zeros((len(rows), len(targets)), dtype=bool)
-    for at, row in enumerate(rows):
-        shared[at] = [not targets[row].isdisjoint(other) for other in targets]
-        shared[at, row] = True
-    return shared
-
-
-def _first_components(products: FloatArray, members: BoolArray) -> FloatArray:
+def _components(products: FloatArray, members: BoolArray) -> FloatArray:
     """For each column of `members`, the first eigenvector of its part of `products`."""
     vectors = members.astype(np.float64)
     for _ in range(_ITERATIONS):
-        previous, vectors = vectors, members * (products @ vectors)
-        vectors /= np.maximum(np.linalg.norm(vectors, axis=0), 1e-300)
+        previous, vectors = vectors, _step(products, members, vectors)
         if np.abs(vectors - previous).max(initial=0) < _TOLERANCE:
             break
     return vectors
+
+
+def _many_components(products: FloatArray, members: BoolArray) -> FloatArray:
+    """As `_components`. Most parts lack few drugs, and so start almost at their answer."""
+    vectors = members * _components(products, np.ones((len(products), 1), bool))
+    moving = np.arange(members.shape[1])
+    for _ in range(_ITERATIONS):
+        previous = vectors[:, moving]
+        vectors[:, moving] = stepped = _step(products, members[:, moving], previous)
+        moving = moving[np.abs(stepped - previous).max(axis=0) >= _TOLERANCE_OF_MANY]
+        if not moving.size:
+            break
+    return vectors
+
+
+def _step(products: FloatArray, members: BoolArray, vectors: FloatArray) -> FloatArray:
+    stepped = members * (products @ vectors)
+    stepped /= np.maximum(np.linalg.norm(stepped, axis=0), 1e-300)
+    return stepped

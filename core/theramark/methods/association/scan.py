@@ -105,7 +105,7 @@ def scan(
     design = design_for(panel, drugs, whole.lines, whole.measured, layer.sign)
     levels = None
     if general:
-        known = general_sensitivity(panel).levels[list(drugs)].reindex(whole.lines)
+        known = general_sensitivity(panel, drugs).levels.reindex(whole.lines)
         levels = known.to_numpy().T[:, None]
     stages = _test_all(chosen, design, method, levels)
     found = {RAW: stages[0]} | ({TISSUE: stages[1]} if _several_tissues(panel) else {})
