@@ -62,22 +62,23 @@ def markers_of(panel: Panel, drug: str) -> Markers:
         return Markers(pd.DataFrame(), NO_LAYER_TO_READ)
     if drug in cohort.left_out:
         return _unmodelled(drug, cohort.left_out[drug])
-    if MIXED.obstacle(shape := _shape(panel)):
+    if MIXED.obstacle(shape := _outline(panel).shape):
         return _unmodelled(
             drug,
             f"With {shape.lines:,} cell lines and {shape.features:,} features, the panel is too "
             "large to model at once. Run a prediction on some of its tissues or layers",
         )
-    learner = _learners.of(panel, cohort)
+    own = cohort.of_drugs([drug])
+    learner = _learners.of(panel, own)
     if not learner.features.kept.size:
         return _unmodelled(drug, NO_FEATURE)
-    rows = pd.DataFrame({"drug": drug, **learner.markers(cohort.of_drugs([drug]).responses[0])})
+    rows = pd.DataFrame({"drug": drug, **learner.markers(own.responses[0])})
     return Markers(rows.astype(dict.fromkeys(("drug", "layer", "feature"), "str")))
 
 
 def markers_if_ready(panel: Panel, drug: str) -> Markers | None:
     """As `markers_of`. Where that would be slow it goes on in the background, so ask again."""
-    if _is_slow(panel) and panel not in _learners:
+    if _is_slow(panel) and not _learners.find(panel, drug):
         thread = _started(panel, drug)
         thread.join(_MOMENT_SECONDS)
         if thread.is_alive():
@@ -102,13 +103,22 @@ def _unmodelled(drug: str, reason: str) -> Markers:
     return Markers(pd.DataFrame(), f"Markers of {drug} cannot be looked for. {reason}.")
 
 
+class _Outline(NamedTuple):
+    """Drugs share a number in `groups`, and so a learner, if the same features are barred."""
+
+    shape: Shape
+    groups: dict[str, int]
+
+
 @per_panel
-def _shape(panel: Panel) -> Shape:
-    return _cohort(panel).shape()
+def _outline(panel: Panel) -> _Outline:
+    cohort = _cohort(panel)
+    groups = enumerate(cohort.rows_by_features())
+    return _Outline(cohort.shape(), {cohort.drugs[row]: n for n, rows in groups for row in rows})
 
 
 def _is_slow(panel: Panel) -> bool:
-    return MIXED.seconds(_shape(panel)).set_up > _QUICK_SECONDS
+    return MIXED.seconds(_outline(panel).shape).set_up > _QUICK_SECONDS
 
 
 @per_panel
@@ -118,36 +128,44 @@ def _started(panel: Panel, drug: str) -> threading.Thread:
     return thread
 
 
+class _Kept(NamedTuple):
+    learner: MixedLearner
+    size: int
+    group: int
+
+
 class _Learners:
-    """The latest panel's learner, and as many earlier ones as fit in `most_bytes` with it."""
+    """The latest learner, and the last of as many other panels as fit in `most_bytes` with it."""
 
     def __init__(self, most_bytes: int) -> None:
         self.most_bytes = most_bytes
-        # With their sizes, the one that was used last at the end.
-        self._kept: WeakKeyDictionary[Panel, tuple[MixedLearner, int]] = WeakKeyDictionary()
+        # The one that was used last is at the end.
+        self._kept: WeakKeyDictionary[Panel, _Kept] = WeakKeyDictionary()
         self._changing, self._setting_up = threading.Lock(), threading.Lock()
 
-    def __contains__(self, panel: Panel) -> bool:
+    def find(self, panel: Panel, drug: str) -> _Kept | None:
         with self._changing:
-            return panel in self._kept
+            entry = self._kept.get(panel)
+        groups = _outline(panel).groups
+        return entry if entry and entry.group == groups.get(drug, entry.group) else None
 
     def of(self, panel: Panel, cohort: Cohort) -> MixedLearner:
+        (drug,) = cohort.drugs
         # Large set-ups take turns: none is then made twice, and their peaks of memory do not add.
-        with self._setting_up if _is_slow(panel) and panel not in self else nullcontext():
-            with self._changing:
-                entry = self._kept.get(panel)
-            if entry is None:
+        with self._setting_up if _is_slow(panel) and not self.find(panel, drug) else nullcontext():
+            if (entry := self.find(panel, drug)) is None:
                 learner = MixedLearner(cohort.inputs, final_fold(cohort, Modelling().seed))
-                entry = learner, learner.nbytes + _copied_bytes(cohort)
+                size = learner.nbytes + _copied_bytes(cohort)
+                entry = _Kept(learner, size, _outline(panel).groups[drug])
             self._keep(panel, entry)
-        return entry[0]
+        return entry.learner
 
-    def _keep(self, panel: Panel, entry: tuple[MixedLearner, int]) -> None:
+    def _keep(self, panel: Panel, entry: _Kept) -> None:
         with self._changing:
             self._kept.pop(panel, None)
-            room = self.most_bytes - entry[1]
-            for other, (_, size) in reversed(list(self._kept.items())):
-                if (room := room - size) < 0:
+            room = self.most_bytes - entry.size
+            for other, kept in reversed(list(self._kept.items())):
+                if (room := room - kept.size) < 0:
                     del self._kept[other]
             self._kept[panel] = entry
 

@@ -222,3 +222,21 @@ def test_the_gene_page_lists_a_mixed_run_of_one_layer(panel):
     rows = stored_models(panel, run, "G2").rows
     assert rows["layer"].tolist() == ["calls"]
     assert rows["inclusion"].item() == run["markers"]["inclusion"].max()
+
+
+def test_only_a_drugs_own_compound_is_kept_from_its_markers():
+    """Each drug follows its own compound in the screen most, and then another drug's."""
+    rng = np.random.default_rng(0)
+    names = ["erlotinib", "lapatinib", "paclitaxel", "topotecan", "nilotinib", "sorafenib"]
+    theirs = pd.DataFrame(rng.normal(size=(120, 6)), LINES, names)
+    ours = pd.DataFrame(rng.normal(0, 0.5, (120, 3)), LINES, [*names[:2], "TM-1"])
+    ours += theirs[names[:3]].to_numpy() * [2, 2, 0] + theirs[[names[1], *names[:1] * 2]].to_numpy()
+    screen = Layer(theirs, "drug-screen", higher_is="sensitive")
+    panel = Panel(ours, "sensitive", {"screen": screen})
+    of_run = theramark.predict(panel, folds=3, repeats=1, progress=False)["markers"]
+    for drug, marker in zip(ours, ["lapatinib", "erlotinib", "erlotinib"], strict=True):
+        found = theramark.drug_markers(panel, drug)
+        assert found["feature"].iloc[0] == marker
+        assert drug not in found["feature"].tolist()
+        expected = of_run.loc[of_run["drug"] == drug, list(found)].reset_index(drop=True)
+        pd.testing.assert_frame_equal(found, expected, check_dtype=False)
