@@ -136,6 +136,8 @@ class _Correction:
             return None if _understood(given, self.name) is not None else "has no use for it"
         offered = _choices(given).get(self.name) or _choices(without).get(self.name)
         wanted = self.value if isinstance(self.value, tuple) else (self.value,)
+        if offered is None and isinstance(without, Reading):
+            return "has no use for it"
         if offered is None or all(part in offered for part in wanted):
             return None
         return f"has no such {'sheet' if self.name == 'sheet' else 'column'}"
