@@ -14,7 +14,7 @@ from theramark.pages.label import marked
 from theramark.pages.page import Page, View
 from theramark_backend.accounts.access import Actor, Right, may
 from theramark_backend.db.errors import NotFoundError
-from theramark_backend.db.tables import PanelRecord, PanelVersion
+from theramark_backend.db.tables import PanelVersion
 from theramark_backend.panels import contents_of, groups_of, open_other_panel, open_panel, panels_of
 from theramark_backend.runs.results import list_runs, marks_of, open_result
 from theramark_backend.services import Services
@@ -41,7 +41,7 @@ def context_of(
     session: Session,
     actor: Actor,
     version: PanelVersion,
-    included: Callable[[PanelRecord], bool] = lambda _: True,
+    included: Callable[[PanelVersion], bool] = lambda _: True,
 ) -> Context:
     """Other panels that are not `included` are left out, with the runs that they are part of."""
     files = services.files
@@ -49,7 +49,7 @@ def context_of(
     finished = [
         run
         for run in list_runs(session, actor, version.panel_id)
-        if run.job.outcome and (not run.other_version or included(run.other_version.panel))
+        if run.job.outcome and (not run.other_version or included(run.other_version))
     ]
     curves = [r for r in finished if r.kind == "curves" and r.version_id == version.id]
     return Context(
@@ -62,8 +62,9 @@ def context_of(
         gene_sets=_gene_sets(services, session, actor),
         other_panels=lambda: [
             (Named(other.name, f"/panels/{other.id}"), open_other_panel(files, other.latest))
-            for other in filter(included, panels_of(session, actor))
+            for other in panels_of(session, actor)
             if other.id != version.panel_id
+            and included(other.latest)
             and contents_of(other.latest).drugs
             and contents_of(other.latest).simulated == panel.simulated
         ],

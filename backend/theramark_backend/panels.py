@@ -37,9 +37,11 @@ def panels_of(session: Session, actor: Actor, right: Right = Right.SEE) -> list[
     return list(session.scalars(newest_first.options(selectinload(PanelRecord.versions))))
 
 
-def may_be_passed_on(panel: PanelRecord) -> bool:
-    """Whether it is published data whose terms let anyone give it to others. GDSC's do not."""
-    return panel.public and panel.redistributable
+def restricted_by(version: PanelVersion) -> str | None:
+    """The public screen in it whose terms forbid giving it to others, as GDSC's do."""
+    if (panel := version.panel).public:
+        return None if panel.redistributable else panel.name
+    return next(filter(None, (file.restricted_by for file in Recipe.of(version).files)), None)
 
 
 def add_version(

@@ -6,7 +6,7 @@ from theramark.errors import InputError
 from theramark.wording import quoted
 from theramark_backend.accounts.access import Actor
 from theramark_backend.db.tables import PanelRecord, new_id
-from theramark_backend.panels import contents_of, may_be_passed_on, panels_of
+from theramark_backend.panels import contents_of, panels_of, restricted_by
 from theramark_backend.uploads.manifest import InputFile, Recipe
 
 
@@ -36,7 +36,7 @@ def screen_files(actor: Actor, panel: PanelRecord) -> list[InputFile]:
 
 def _obstacle(actor: Actor, panel: PanelRecord) -> str:
     """A layer goes to all who read its panel, and into its bundles."""
-    if panel.public and not may_be_passed_on(panel):
+    if restricted_by(panel.latest):
         return "Its terms do not let it be passed on with your panel. Use it as a run's reference."
     if not panel.public and panel.user_id != actor.id:
         return (

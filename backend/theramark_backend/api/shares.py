@@ -129,8 +129,8 @@ def share_view(
     body: NewViewShare,
 ) -> ShareOut:
     """Make a link to a snapshot of one explorer view, of the latest or the given `version`."""
-    check_panel(panel)
     view, version = view_of(reader, body.view), numbered_version(panel, body.version)
+    check_panel(version)
     outgoing = OutgoingView(page, view, body.include)
     context = outgoing.context(services, reader, me, version)
     drawn = outgoing.page(context, view)

@@ -8,44 +8,45 @@ from typing import Literal
 
 from theramark.wording import quoted
 from theramark_backend.accounts.access import Actor, ForbiddenError
-from theramark_backend.db.tables import PanelRecord, Run
-from theramark_backend.panels import may_be_passed_on
+from theramark_backend.db.tables import PanelRecord, PanelVersion, Run
+from theramark_backend.panels import restricted_by
 from theramark_backend.runs.inputs import reference_of
 
 Way = Literal["link", "report", "bundle"]
 
 
-def is_senders_to_give(panel: PanelRecord, sender: Actor) -> bool:
+def is_senders_to_give(version: PanelVersion, sender: Actor) -> bool:
     """A colleague could neither see nor revoke what was sent, which would outlast their grant."""
-    return may_be_passed_on(panel) if panel.public else panel.user_id == sender.id
+    panel = version.panel
+    return (panel.public or panel.user_id == sender.id) and not restricted_by(version)
 
 
-def panel_refusal(panel: PanelRecord) -> str | None:
+def panel_refusal(version: PanelVersion) -> str | None:
     """Why no link or bundle may be made of the panel's own results."""
-    if not _is_restricted(panel):
+    if not (screen := restricted_by(version)):
         return None
     return (
-        f"The terms of {quoted(panel.name)} keep its data for your own research, so no link or "
+        f"The terms of {quoted(screen)} keep its data for your own research, so no link or "
         "bundle may hold them. Colleagues with an account can open the same panel."
     )
 
 
 def run_refusal(run: Run, sender: Actor, way: Way) -> str | None:
     """Why the result may not go out this way, whatever the sender ticks."""
-    other = run.other_version and run.other_version.panel
-    if other and _is_restricted(other):
+    other = run.other_version
+    if other and (screen := restricted_by(other)):
         return (
-            f"This result holds data of {quoted(other.name)}, whose terms forbid passing them on "
+            f"This result holds data of {quoted(screen)}, whose terms forbid passing them on "
             "in a link, report or bundle. Run it again with another screen, or give colleagues "
             "a right to your panel."
         )
-    if (reference := reference_of(run)) and not is_senders_to_give(reference, sender):
+    if other and (reference := reference_of(run)) and not is_senders_to_give(other, sender):
         return (
             f"This result holds data of the reference {quoted(reference.name)}, which only its "
             "owner may pass on in a link, report or bundle. Ask them to, or run it again with a "
             "public reference or your own."
         )
-    return None if way == "report" else panel_refusal(run.version.panel)
+    return None if way == "report" else panel_refusal(run.version)
 
 
 def private_reference(run: Run) -> PanelRecord | None:
@@ -65,10 +66,6 @@ def check_run(run: Run, sender: Actor, way: Way, included: Collection[str]) -> N
         )
 
 
-def check_panel(panel: PanelRecord) -> None:
-    if refusal := panel_refusal(panel):
+def check_panel(version: PanelVersion) -> None:
+    if refusal := panel_refusal(version):
         raise ForbiddenError(refusal)
-
-
-def _is_restricted(panel: PanelRecord) -> bool:
-    return panel.public and not may_be_passed_on(panel)

@@ -18,7 +18,7 @@ from theramark.runs.parameters import run_name
 from theramark.runs.provenance import Provenance
 from theramark.runs.result import Result
 from theramark_backend.accounts.access import Actor
-from theramark_backend.db.tables import PanelRecord, PanelVersion, Run
+from theramark_backend.db.tables import PanelVersion, Run
 from theramark_backend.explorer import context_of, explorer_page
 from theramark_backend.runs.inputs import reference_of
 from theramark_backend.runs.results import list_runs, marks_of, parameters_of, provenance_of
@@ -98,8 +98,8 @@ class OutgoingView:
     def second_panels(self, session: Session, sender: Actor, version: PanelVersion) -> set[str]:
         """The ids of those behind the runs that it may quote. Its link must end with them."""
         runs = list_runs(session, sender, version.panel_id) if "run_names" in self.included else []
-        others = {run.other_version.panel for run in runs if run.other_version}
-        return {other.id for other in others if self._may_go(sender, other)}
+        others = {run.other_version for run in runs if run.other_version}
+        return {other.panel_id for other in others if self._may_go(sender, other)}
 
     def page(self, context: Context, view: View) -> Page:
         page = explorer_page(context, self.name, view)
@@ -116,7 +116,7 @@ class OutgoingView:
         facts = [version.id, self.name, self.view.chosen, groups, self._collections(context)]
         return hashlib.sha256(json.dumps(facts, sort_keys=True).encode()).hexdigest()
 
-    def _may_go(self, sender: Actor, other: PanelRecord) -> bool:
+    def _may_go(self, sender: Actor, other: PanelVersion) -> bool:
         return "other_panels" in self.included and is_senders_to_give(other, sender)
 
     @property

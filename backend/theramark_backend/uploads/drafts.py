@@ -225,6 +225,10 @@ def _start_from(session: Session, actor: Actor, panel: PanelRecord) -> Draft:
     if panel.public:
         # Everyone sees that panel, so the changes go into a private copy.
         draft.panel_id, draft.name = None, f"Copy of {panel.name}"
+        recipe = Recipe.of(panel.latest)
+        if recipe.response and not panel.redistributable:
+            recipe.response.restricted_by = panel.name
+            draft.recipe = recipe.model_dump(mode="json")
     session.add(draft)
     read_again(session, draft)
     return draft

@@ -19,7 +19,7 @@ from theramark_backend.storage.panel_files import StoredPanel
 
 MAX_FILES = 40
 # The fields of an `InputFile` that describe the upload itself, and not how it is read.
-UPLOAD_FIELDS = ("filename", "original", "size", "from_library")
+UPLOAD_FIELDS = ("filename", "original", "size", "from_library", "restricted_by")
 
 Name = Annotated[
     str,
@@ -41,6 +41,8 @@ class InputFile(BaseModel):
     # Those of the response itself hold in every file.
     matches: dict[str, str | None] = {}
     from_library: bool = False
+    # The public screen that it was copied from, if that one's terms forbid passing it on.
+    restricted_by: str | None = None
     # Of gene sets that give a layer of pathways: the id of the layer that they are scored from.
     source_id: str | None = None
 

@@ -174,7 +174,7 @@ def _explorer_dialog(
     key = shown.key(version, context)
     links = [share for share in own if link_label(share).key == key]
     address = f"/panels/{version.panel_id}/explore/{shown.name}"
-    extras, refusal = _EXTRAS.get(shown.name, {}), panel_refusal(version.panel)
+    extras, refusal = _EXTRAS.get(shown.name, {}), panel_refusal(version)
     own_links = _open(origin, me, links)
     return ShareDialog(address, shown.view, own_links, extras, version.number, refusal)
 

@@ -10,9 +10,10 @@ from tests.publisher import Quirk
 from theramark.catalogue.datasets import DATASETS
 from theramark.panel import Panel
 from theramark.screens.screen import reference_screens
+from theramark.wording import quoted
 from theramark_backend.catalogue import fetching
 from theramark_backend.db.tables import Job, PanelRecord
-from theramark_backend.panels import may_be_passed_on, open_panel
+from theramark_backend.panels import open_panel, restricted_by
 from theramark_worker.work import work_on
 
 RESPONSE, LAYERS = published.simulated_values()
@@ -34,7 +35,7 @@ def _offered(publisher, files):
 def opened(services, dataset):
     with services.reading() as session:
         record = session.get(PanelRecord, dataset["panel_id"])
-        return open_panel(services.files, record.latest), may_be_passed_on(record)
+        return open_panel(services.files, record.latest), not restricted_by(record.latest)
 
 
 def reference_of(services, dataset):
@@ -199,3 +200,21 @@ def test_changing_a_public_panel_makes_a_copy_that_asks_for_its_direction(client
     assert (draft["panel_id"], draft["higher_is"]) == (None, None)
     assert not client.save(draft, higher_is="resistant")["public"]
     assert client.call("GET", f"/panels/{panel_id}")["public"]
+
+
+@pytest.mark.parametrize(("key", "status"), [("gdsc2", 403), ("prism-primary", 201)])
+def test_a_copy_keeps_a_screens_terms_while_it_holds_its_response(client, key, status):
+    def linking(panel, **body):
+        return client.http.post(f"/api/panels/{panel['id']}/explore/overview/shares", json=body)
+
+    copy = client.save(client.draft(panel_id=client.fetch(key)["panel_id"]), name="Ours")
+    assert (copy["public"], linking(copy).status_code) == (False, status)
+    if status != 403:
+        return
+    assert f"The terms of {quoted(DATASETS[key].title)}" in linking(copy).json()["detail"]
+    run = client.result(copy, "choose_lines", count=4)
+    for method, way in (("POST", "shares"), ("GET", "bundle.zip")):
+        assert "The terms of" in client.refusal(method, f"/runs/{run['id']}/{way}", {}, 403)
+    own = [("response", "ours.csv", OURS.response.to_csv())]
+    client.save(client.draft(own, panel_id=copy["id"]), higher_is="resistant")
+    assert [linking(copy, version=number).status_code for number in (1, 2)] == [403, 201]
