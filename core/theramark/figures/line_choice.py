@@ -29,7 +29,7 @@ class Curve:
 
 
 def map_figure(lines: pd.DataFrame) -> go.Figure:
-    """`lines` has cell_line, tissue, x, y, link, is_chosen, is_available and a `label`."""
+    """`lines` has name, tissue, x, y, link, is_chosen, is_available and a `label`."""
     figure = new_figure(
         height=480,
         xaxis=titled("Principal component 1", **_BARE),
@@ -62,7 +62,7 @@ def ends_figure(lines: pd.DataFrame, title: str, *, binary: bool) -> go.Figure:
 
 
 def _hover(lines: pd.DataFrame) -> "pd.Series[str]":
-    named = zip(lines["cell_line"], lines["tissue"], lines["label"], strict=True)
+    named = zip(lines["name"], lines["tissue"], lines["label"], strict=True)
     texts = [f"<b>{plain(line)}</b><br>{plain(tissue)}<br>{label}" for line, tissue, label in named]
     return pd.Series(texts, lines.index, dtype="str")
 

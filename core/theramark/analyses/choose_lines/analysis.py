@@ -23,6 +23,7 @@ from theramark.runs.analysis import Analysis, Frames, Progress, Question, Scope,
 from theramark.runs.functions import run_analysis
 from theramark.runs.inputs import Excerpt, cut
 from theramark.runs.result import Result
+from theramark.screens.lines import everyday_names
 from theramark.tables import Tables
 from theramark.wording import counted
 
@@ -87,8 +88,9 @@ class ChooseLines(Analysis[ChooseLinesParameters]):
         return {of: m for of, m in super().measures(panel, parameters).items() if of != "response"}
 
     def excerpt(self, panel: Panel, parameters: ChooseLinesParameters, tables: Tables) -> Excerpt:
-        excerpt = super().excerpt(panel, parameters, tables)
-        if not (parameters.available or parameters.include):
+        excerpt, lines = super().excerpt(panel, parameters, tables), tables.read("lines")
+        has_ids = (lines["name"] != lines["cell_line"]).any()
+        if not (parameters.available or parameters.include or has_ids):
             return excerpt
         read = parameters.drugs_read(panel), parameters.layers_read(panel)
         return replace(excerpt, panel=cut(panel, *read, columns=["synonyms"]))
@@ -99,6 +101,7 @@ def _every_line(panel: Panel, pool: Pool, choice: Choice, kernel: FloatArray) ->
     status[choice.lines] = CHOSEN
     x, y = np.where(kernel.diagonal() > 0, map_of(kernel).T, np.nan)
     described = {"cell_line": panel.response.index, "tissue": panel.tissues.to_numpy()}
+    described["name"] = everyday_names(panel).to_numpy()
     return pd.DataFrame({**described, "status": status, "value": pool.values, "x": x, "y": y})
 
 

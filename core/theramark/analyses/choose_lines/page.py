@@ -32,6 +32,7 @@ def _bench(plan: Plan) -> Section:
     rows = plan.chosen
     hidden = ["order"] if plan.feature else ["group", "value"]
     hidden += [] if (rows["your_name"] != "").any() else ["your_name"]
+    hidden += [] if (rows["name"] != rows["cell_line"]).any() else ["name"]
     hidden += ["value"] if plan.binary else []
     columns = TABLES["chosen"].without(*hidden)
     if "value" in columns:
@@ -69,7 +70,7 @@ def _places(plan: Plan, tables: Tables, *, has_list: bool) -> Section:
             f"{plan.feature} in the chosen tissues",
             "Only differences within a row test the marker. Click a line for its page.",
             ends_figure(shown, title, binary=plan.binary),
-            shown[["cell_line", "tissue", "status", "value"]],
+            shown[["name", "cell_line", "tissue", "status", "value"]],
             holds={"value": layer_key(plan.layer)},
         )
         charts.insert(0, ends)

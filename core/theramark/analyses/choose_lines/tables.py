@@ -7,12 +7,14 @@ CHOSEN, RANDOM = "chosen", "random"
 AVAILABLE, OTHER = "available", "other"
 
 _LINE = name_columns("cell_line", "tissue")
+_NAME = Column("text", "Name", "What a line is called, where the screen knows it by an id.")
 _VALUE = Column("number", "Marker", "Its value in the screen's layer.")
 
 TABLES = {
     "chosen": TableSpec(
         "The lines to screen",
         {
+            "name": _NAME,
             "cell_line": _LINE["cell_line"],
             "your_name": Column("text", "Your name"),
             "order": Column("integer", "Order", "To screen fewer lines, take the first."),
@@ -25,6 +27,7 @@ TABLES = {
     "lines": TableSpec(
         "Every line of the screen",
         {
+            "name": _NAME,
             **_LINE,
             "status": Column("text", "Status", f'"{CHOSEN}", "{AVAILABLE}" or "{OTHER}".'),
             "value": _VALUE,

@@ -180,3 +180,17 @@ def test_the_command_takes_layers_alone_and_a_file_of_lines(tmp_path):
     assert "Screen these 4 lines to span the variation in rna." in run(words).output
     chosen = pd.read_csv(tmp_path / "out" / "chosen.csv")
     assert set(chosen["cell_line"]) == {"A375_SKIN", "MDAMB231_BREAST", "SIM001", "SIM002"}
+
+
+def test_lines_that_the_screen_knows_by_ids_get_their_everyday_names():
+    ids = pd.Series([f"ACH-{number:06}" for number in range(114)], LINES[6:])
+    samples = pd.DataFrame({"synonyms": ids.index}, ids)
+    response = screen().response.loc[ids.index].rename(index=ids)
+    result = choose(Panel(response, "resistant", samples=samples), count=5)
+    chosen = result["chosen"]
+    assert ids[chosen["name"]].tolist() == chosen["cell_line"].tolist()
+    listing, chart = (section.blocks[0] for section in result.page().sections[:2])
+    assert list(listing.columns)[:2] == ["name", "cell_line"]
+    drawn = chart.figure.to_json()
+    assert all(f"{name}" in drawn for name in chosen["name"])
+    assert "name" not in choose(count=5).page().sections[0].blocks[0].columns
