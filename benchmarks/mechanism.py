@@ -16,9 +16,10 @@ import pandas as pd
 import theramark
 from benchmarks.lacrosse_screens import panel_of
 from theramark import Layer, Panel
-from theramark.analyses.mechanism.comparing import comparisons_of, pearson_with_gaps
+from theramark.analyses.mechanism.comparing import comparisons_of
 from theramark.analyses.mechanism.findings import tested
 from theramark.analyses.mechanism.sources import sources_of
+from theramark.methods.correlations import correlations_with_gaps
 from theramark.methods.significance import passes
 from theramark.readers.names.drugs import compound_key
 from theramark.screens.same_compound import BY_NAME, same_compounds
@@ -79,8 +80,8 @@ def trials(name, panel, ctrp, rng):
                     break
                 drawn = replace(panel, response=response.to_frame())
                 (c,) = comparisons_of(drawn, drug, [source], {source: own.to_dict()})
-                plain = pearson_with_gaps(
-                    source.screen.sensitivity(c.lines), c.likeness.sensitivity
+                (plain,) = correlations_with_gaps(
+                    c.likeness.sensitivity[None], source.screen.sensitivity(c.lines)
                 )
                 allowed = np.flatnonzero(candidates & c.profiles.testable)
                 ours, theirs = (

@@ -7,7 +7,7 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
-from theramark.arrays import FloatArray
+from theramark.methods.correlations import correlations_with_gaps
 from theramark.panel import Panel
 from theramark.readers.names.drugs import Drugs, ingredients, listed_drugs, possible_drugs
 from theramark.screens.screen import Screen, own_screens
@@ -75,17 +75,8 @@ def _copies(panel: Panel, drugs: Sequence[str], screen: Screen) -> dict[str, lis
     """A compound under a code name, whose responses were taken from this very screen."""
     lines = panel.response.index.intersection(screen.rows.index)
     ours = panel.response.loc[lines, list(drugs)].to_numpy(np.float64).T
-    is_copy = np.abs(_correlations(ours, screen.sensitivity(lines))) >= COPY_CORRELATION
+    alike = correlations_with_gaps(ours, screen.sensitivity(lines), _FEWEST_LINES)
+    is_copy = np.abs(alike) >= COPY_CORRELATION
     return {
         drug: screen.values.columns[own].tolist() for drug, own in zip(drugs, is_copy, strict=True)
     }
-
-
-def _correlations(ours: FloatArray, theirs: FloatArray) -> FloatArray:
-    """Of each row with each other's, on the lines that both have; 0 where those are too few."""
-    has, others_have = (np.isfinite(each).astype(np.float64) for each in (ours, theirs))
-    x, y = (np.where(np.isfinite(each), each, 0) for each in (ours, theirs))
-    n, sum_x, sum_y = has @ others_have.T, x @ others_have.T, has @ y.T
-    spreads = (n * (x**2 @ others_have.T) - sum_x**2) * (n * (has @ (y**2).T) - sum_y**2)
-    products = np.where((n >= _FEWEST_LINES) & (spreads > 1e-12), n * (x @ y.T) - sum_x * sum_y, 0)
-    return np.asarray(products / np.sqrt(spreads.clip(1e-12)))

@@ -10,6 +10,7 @@ import pandas as pd
 from theramark.analyses.mechanism.sources import Source
 from theramark.analyses.mechanism.tables import FEWEST_LINES, LEADING
 from theramark.arrays import BoolArray, FloatArray
+from theramark.methods.correlations import correlations_with_gaps
 from theramark.methods.mechanism.layout import map_places
 from theramark.methods.mechanism.likeness import Likeness, Matches, Metric
 from theramark.methods.mechanism.profiles import Profiles
@@ -65,20 +66,13 @@ class Comparison:
             profiles = np.vstack([self.likeness.profile, self.profiles.values[rows.index]])
             places = map_places(self.likeness.metric.discounted(profiles, power=0.5))
         x, y = (places[1:] - places[0]).T
-        return rows.assign(pearson=pearson_with_gaps(values, self.likeness.sensitivity), x=x, y=y)
+        (pearson,) = correlations_with_gaps(self.likeness.sensitivity[None], values)
+        return rows.assign(pearson=pearson, x=x, y=y)
 
 
 def q_values(p_values: FloatArray, families: int) -> FloatArray:
     """Each family of tests has an equal share of the false discovery rate."""
     return tidied((families * benjamini_hochberg(p_values)).clip(max=1))
-
-
-@np.errstate(divide="ignore", invalid="ignore")
-def pearson_with_gaps(rows: FloatArray, values: FloatArray) -> FloatArray:
-    has = np.isfinite(rows)
-    filled = (np.where(has, each, 0) for each in (rows, values))
-    x, y = (has * (each - (each.sum(axis=1) / has.sum(axis=1))[:, None]) for each in filled)
-    return np.asarray(np.vecdot(x, y) / np.sqrt(np.vecdot(x, x) * np.vecdot(y, y)))
 
 
 def comparisons_of(

@@ -6,11 +6,12 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from theramark.analyses.mechanism.comparing import Comparison, comparisons_of, pearson_with_gaps
+from theramark.analyses.mechanism.comparing import Comparison, comparisons_of
 from theramark.analyses.mechanism.sources import Source, treatment_names
 from theramark.analyses.mechanism.tables import FEWEST_LINES, Finding
 from theramark.analyses.mechanism.targets import compound_members, targets_table
 from theramark.methods.association.statistics import correlation_p, detectable_correlation
+from theramark.methods.correlations import correlations_with_gaps
 from theramark.methods.significance import passes
 from theramark.panel import Panel
 
@@ -108,9 +109,8 @@ def _general(comparisons: Sequence[Comparison]) -> tuple[float, float]:
     widest = max(comparisons, key=lambda comparison: comparison.general.count())
     if (lines := widest.general.count()) < FEWEST_LINES:
         return np.nan, np.nan
-    r = pearson_with_gaps(np.array([widest.general], np.float64), widest.likeness.profile).clip(
-        -1, 1
-    )
+    general = np.array([widest.general], np.float64)
+    (r,) = correlations_with_gaps(general, widest.likeness.profile[None]).clip(-1, 1)
     return r.item(), correlation_p(r, np.array([lines - 2.0])).item()
 
 
