@@ -39,7 +39,7 @@ class Borrows(Evaluation):
 
     @property
     def borrows(self) -> bool:
-        return self.borrowed is not None and REFERENCE in self.cohort.layers
+        return bool(self.borrowed and self.cohort.drugs and REFERENCE in self.cohort.layers)
 
     def sides(self) -> dict[str, tuple[Model, Sequence[str]]]:
         """Each further variant's model and layers."""
@@ -100,7 +100,7 @@ def borrowing_frames(
     """The `borrowing_tables`, with scores for those of `reported` that borrow."""
     if borrowed is None:
         return {}
-    borrowing = [e for e in reported if isinstance(e, Borrows) and e.borrows and e.cohort.drugs]
+    borrowing = [e for e in reported if isinstance(e, Borrows) and e.borrows]
     return {
         **frames(row for each in borrowing for row in _added(outcome, each, borrowed)),
         "same_compounds": borrowed.left_out,

@@ -19,6 +19,8 @@ MAYBE_TISSUE = "May be tissue alone"
 NOT_PREDICTABLE = "Not predictable"
 NO_CLEAR_GAIN = "Signal; gain uncertain"
 PASSED = (BEYOND_TISSUE, TISSUE_UNKNOWN, PREDICTABLE)
+# Two models that differ by next to nothing can still differ steadily.
+LEAST_GAIN = 0.01
 
 
 def tested_within_tissue(scores: pd.DataFrame) -> bool:
@@ -65,7 +67,8 @@ def verdicts(scores: pd.DataFrame, tissue_unknown: ArrayLike) -> np.ndarray:
 def gain_verdicts(scores: pd.DataFrame, tissue_unknown: ArrayLike) -> np.ndarray:
     """In two parts: whether the layers tell anything, and whether that makes predictions better."""
     rows = deciding_test(scores)
-    tells, gains = passes(rows["q"]), rows["gain_low"] > 0
+    tells = passes(rows["q"])
+    gains = (rows["gain_low"] > 0) & (rows["gain"] >= LEAST_GAIN) & (rows["pve"] > 0)
     cases = {
         UNTESTED: rows["p"].isna(),
         FAR_OFF: tells & is_far_off(rows["r2"]),

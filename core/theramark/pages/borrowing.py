@@ -113,10 +113,10 @@ def _sentences(rows: Mapping[str, _Row], same: pd.DataFrame) -> list[str]:
 def _added(row: _Row) -> str:
     without, ours, added = (signed(row[name], ".1%") for name in ("pve_without", "pve", "added"))
     ends = interval(row["added_low"], row["added_high"], ".1%")
-    if row["added_low"] > 0:
-        return f"raised the variance explained from {without} to {ours} (by {added}; {ends})"
-    change = "lowered the" if row["added_high"] < 0 else "did not clearly change the"
-    return f"{change} variance explained: {ours} with it, and {without} without ({ends})"
+    figures = f"from {without} to {ours} (a difference of {added}; {ends})"
+    if row["added_low"] > 0 or row["added_high"] < 0:
+        return f"{'raised' if row['added'] > 0 else 'lowered'} the variance explained {figures}"
+    return f"took the variance explained {figures}, which may be chance"
 
 
 def _drugs_chart(rows: pd.DataFrame) -> Chart:

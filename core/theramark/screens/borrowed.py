@@ -13,14 +13,15 @@ from theramark.measure import Measure
 from theramark.methods.models.mixed.profiles import Scaled
 from theramark.panel import UNKNOWN_TISSUE, Layer, Panel
 from theramark.readers.names.lines import tissue_key
-from theramark.screens.learned import Learned
-from theramark.screens.lines import under_one_name
+from theramark.screens.learned import FEWEST_LINES, Learned, checked
+from theramark.screens.lines import under_one_name, with_every_line
 from theramark.screens.same_compound import barred_features, same_compounds
 from theramark.screens.screen import REFERENCE, Screen, reference_screens
-from theramark.stored_models.kinship import ADD_A_CATALOGUE
 from theramark.wording import listed
 
 _MEASURE = Measure(name="sensitivity, measured or predicted", unit="SD")
+# The reference's own word, since the panel's may be narrower: "lymphoid" for all blood.
+STATED_TISSUE = "tissue as stated"
 # In SDs. A drug that kills few lines sets them far apart, and that is what marks them.
 _FURTHEST = 5.0
 # What omics explain of a response holds across screens, and much of the rest does not.
@@ -58,22 +59,18 @@ class Borrowed:
         if REFERENCE in layers:
             raise InputError(f'"{REFERENCE}" stands for the reference screen. Rename that layer.')
         read = replace(panel, layers={name: panel.layers[name] for name in layers})
-        ours, theirs = under_one_name(read, reference)
-        screen = _screen_of(panel, reference)
-        values = theirs.response if screen.name == REFERENCE else theirs.layers[screen.name].values
-        measured = _in_sds(screen, values.reindex(panel.response.index) if in_outline else values)
-        omics = replace(theirs, layers={n: a for n, a in theirs.layers.items() if n != screen.name})
+        screen = _screen_of(panel, reference).without_wild()
+        ours, theirs = under_one_name(read, _lending(reference, screen))
+        values = theirs.response.reindex(panel.response.index) if in_outline else theirs.response
+        measured = _in_sds(values, screen.readout.sign)
         if in_outline:
-            own, predicted = None, _blanks(read, omics, measured.columns)
+            own, predicted = None, _blanks(read, theirs, measured.columns)
         else:
-            own = Learned.of(ours.layers, omics, measured)
-            predicted = _from_omics(own, omics, measured)
+            ours = replace(ours, layers={name: checked(a) for name, a in ours.layers.items()})
+            own = Learned.of(ours.layers, theirs, measured)
+            predicted = _from_omics(own, theirs, measured)
         profiles = _filled(measured, predicted)
-        if not panel.response.index.isin(profiles.index).any():
-            raise InputError(
-                f"The reference has none of the panel's lines ({listed(panel.response.index, 2)}): "
-                f"it has {listed(reference.response.index, 2)}. {ADD_A_CATALOGUE}"
-            )
+        _require_shared(panel, reference, profiles.index)
         left_out = same_compounds(panel, drugs, screen)
         layer = Layer(
             profiles,
@@ -114,13 +111,31 @@ def _screen_of(panel: Panel, reference: Panel) -> Screen:
     return screen
 
 
-def _in_sds(screen: Screen, values: pd.DataFrame) -> pd.DataFrame:
+def _lending(reference: Panel, screen: Screen) -> Panel:
+    """The reference with that screen as its response."""
+    whole = with_every_line(reference)
+    layers = {name: layer for name, layer in whole.layers.items() if name != screen.name}
+    return replace(whole, response=screen.values.reindex(whole.response.index), layers=layers)
+
+
+def _require_shared(panel: Panel, reference: Panel, known: "pd.Index[str]") -> None:
+    lines = panel.response.index
+    if (shared := int(lines.isin(known).sum())) < FEWEST_LINES:
+        raise InputError(
+            f"The reference knows {shared or 'none'} of the panel's {len(lines):,} lines, and "
+            f"borrowing needs {FEWEST_LINES}. It has {listed(reference.response.index, 2)}, and "
+            f"lacks {listed(lines.difference(known), 2)}. Choose another reference or, if it only "
+            "names its lines otherwise, add a cell-line table such as DepMap's Model.csv to either."
+        )
+
+
+def _in_sds(values: pd.DataFrame, sign: int) -> pd.DataFrame:
     """The lines that were screened. Higher is more sensitive."""
     values = values.dropna(how="all")
-    numbers = screen.readout.sign * values.to_numpy(np.float64)
+    numbers = sign * values.to_numpy(np.float64)
     scores = Scaled.of(numbers).values.clip(-_FURTHEST, _FURTHEST)
     scores[~np.isfinite(numbers)] = np.nan
-    return pd.DataFrame(scores, values.index, screen.values.columns, copy=False)
+    return pd.DataFrame(scores, values.index, values.columns, copy=False)
 
 
 def _from_omics(own: Learned | None, reference: Panel, measured: pd.DataFrame) -> pd.DataFrame:
@@ -131,6 +146,7 @@ def _from_omics(own: Learned | None, reference: Panel, measured: pd.DataFrame) -
     layers = layers or dict(reference.layers)
     if all(layer.values.index.isin(predicted.index).all() for layer in layers.values()):
         return predicted
+    layers = {name: checked(layer) for name, layer in layers.items()}
     if not (theirs := Learned.of(layers, replace(reference, layers={}), measured)):
         return predicted
     return pd.concat([predicted, theirs.predicted[~theirs.predicted.index.isin(predicted.index)]])
@@ -166,6 +182,7 @@ def _described(ours: Panel, theirs: Panel, lines: "pd.Index[str]") -> pd.DataFra
             p.tissues.reindex(lines).replace(UNKNOWN_TISSUE, None) for p in (ours, theirs)
         )
         samples["tissue"] = own.fillna(others.replace(_own_words(own, others)))
+        samples[STATED_TISSUE] = own.fillna(others)
     return samples
 
 

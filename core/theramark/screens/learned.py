@@ -1,19 +1,20 @@
 """Models learned on a reference, which give any line with omics a profile like its own lines'."""
 
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
 
 from theramark.arrays import FloatArray
 from theramark.methods.models.mixed.profiles import ProfileModel, Scaled, column_means
+from theramark.methods.screening import without_wild_values
 from theramark.panel import Layer, Panel
 from theramark.readers.names.features import genes_by_name
 from theramark.stored_models.aligning import partner_layer
 from theramark.stored_models.pathways import scored_like
 
-_FEWEST_TRAINING_LINES = 10
+FEWEST_LINES = 10
 
 
 @dataclass(frozen=True, eq=False)
@@ -84,6 +85,11 @@ class Learned:
         return float(self._levels @ weights), pd.concat(parts, ignore_index=True)
 
 
+def checked(layer: Layer) -> Layer:
+    """A run's data checks cover only the lines that have a response."""
+    return layer if layer.scale == "binary" or layer.values.empty else without_wild_values(layer)[0]
+
+
 def _omics(
     layers: Mapping[str, Layer], reference: Panel, screened: "pd.Index[str]"
 ) -> Iterator[tuple[str, _Omics]]:
@@ -99,13 +105,16 @@ def _omics(
             rows = other.values[other.values.index.isin(screened)].dropna(how="all")
             is_alike = other.kind != "drug-screen" and other.higher_is == layer.higher_is
             if is_alike and len(rows) > ours.index.isin(screened).sum():
-                ours, theirs = ours[list(partner[1])], rows[list(partner[1].values())]
+                ours, theirs = (
+                    ours[list(partner[1])],
+                    checked(replace(other, values=rows[list(partner[1].values())])).values,
+                )
         scaled = _scaled(ours, layer)
         if theirs is None:
             training = pd.DataFrame(scaled.values, ours.index)[ours.index.isin(screened)]
         else:
             training = pd.DataFrame(_scaled(theirs, layer).values, theirs.index)
-        if len(training) >= _FEWEST_TRAINING_LINES:
+        if len(training) >= FEWEST_LINES:
             yield name, _Omics(ours.columns, ours.index, scaled, training)
 
 

@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 
 from theramark.arrays import FloatArray
+from theramark.methods.screening import without_wild_values
 from theramark.panel import Layer, Panel, Treatment
 from theramark.readout import Readout
 from theramark.screens.lines import reference_rows
@@ -47,6 +48,11 @@ class Screen:
 
     def only(self, treatments: Iterable[str]) -> "Screen":
         return replace(self, values=self.values[list(treatments)])
+
+    def without_wild(self) -> "Screen":
+        """Checked as a layer is: a wild value is clipped, and a gross one becomes a gap."""
+        layer = Layer(self.values, "drug-screen", higher_is=self.readout.higher_is)
+        return replace(self, values=without_wild_values(layer)[0].values)
 
     def sensitivity(self, lines: "pd.Index[str]") -> FloatArray:
         """Treatments by some of the panel's lines. Higher is more sensitive, and NaN is a gap."""

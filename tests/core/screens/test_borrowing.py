@@ -141,6 +141,28 @@ def test_a_reference_that_goes_by_ids_gives_lines_their_everyday_names():
     assert set(result["untested"]["cell_line"]) == {*LINES[60:198], *twins}
 
 
+@pytest.mark.parametrize("line", ["SIM020", "SIM150"])
+def test_a_wild_line_of_the_reference_or_of_a_layer_changes_little(line):
+    panel, reference, _ = simulated()
+    response, protein = reference.response.copy(), panel.layers["protein"].values.copy()
+    response.loc[line], protein.loc["SIM220"] = -999, 9999
+    panel = replace(panel, layers={"protein": Layer(protein, "protein")})
+    result = predict(panel, reference=replace(reference, response=response), **QUICK)
+    ours, clean = (each["borrowing"]["pve"] for each in (result, borrowed()))
+    assert ours[0] == pytest.approx(clean[0], abs=0.03)
+    assert result["untested"]["predicted"].between(-10, 30).all()
+
+
+def test_each_tissue_in_turn_borrows_and_a_small_one_is_left_out():
+    panel, reference, _ = simulated()
+    samples = panel.samples.copy()
+    samples.iloc[:3] = "bone"
+    result = predict(replace(panel, samples=samples), reference=reference, by_tissue=True, **QUICK)
+    assert set(result["borrowing"]["tissue"]) == {"lung", "skin"}
+    assert result["untested"]["line_tissue"].equals(result["untested"]["tissue"])
+    assert "borrowing" in result.page().blocks
+
+
 def test_a_useless_reference_costs_next_to_nothing():
     panel, reference, _ = simulated()
     rng = np.random.default_rng(1)
@@ -168,7 +190,8 @@ def test_compare_says_what_the_reference_added_to_each_model():
 @pytest.mark.parametrize(
     ("change", "options", "message"),
     [
-        (lambda r: replace(r, response=r.response.add_prefix("X", axis=0)), {}, "none of the"),
+        (lambda r: replace(r, response=r.response.add_prefix("X", axis=0)), {}, "knows none of"),
+        (lambda r: r.only(SCREENED[:3]), {}, "knows 3 of the panel's 60 lines"),
         (lambda r: replace(r, response=r.response[[]]), {}, "no responses to borrow"),
         (lambda r: r, {"model": "pls"}, "only the mixed model borrows"),
     ],

@@ -44,6 +44,30 @@ def test_a_compound_is_found_under_other_names_and_in_combinations(name, expecte
     assert found(noise([name], 0), noise(THEIRS, 1)) == set(expected)
 
 
+@pytest.mark.parametrize(
+    "name",
+    [
+        "Selumetinib (AZD6244)",
+        "selumetinib sulfate",
+        "Selumetinib_rep1",
+        "SELUMETINIB (BRD:BRD-K57080016-001-15-9)",
+        "selumetinib_1736",
+        "selumetinib.1",
+        "BRD-K57080016::2.5::HTS AZD6244",
+        *(f"AZD6244{sign}Compound 9" for sign in ("_", "-", ", ", ";", "|", " x ")),
+    ],
+)
+def test_a_compound_is_found_among_other_words_on_either_side(name):
+    others = ["Compound 8", "trametinib (HTS002)", "AZD62440"]
+    assert found(noise([name], 0), noise(["AZD6244_1uM", *others], 1)) == {"AZD6244_1uM"}
+    assert found(noise(["selumetinib (HTS002)"], 0), noise([name, *others], 1)) == {name}
+
+
+def test_an_unknown_compound_is_found_by_its_name_or_its_code():
+    theirs = ["XY-1234", "foozole:bar (1:1 mol/mol)", "FOOZOLE_2", "XY-12345", "barzole"]
+    assert found(noise(["Foozole (XY1234) Ditosylate"], 0), noise(theirs, 1)) == set(theirs[:3])
+
+
 def test_a_code_name_is_found_by_its_synonym():
     drugs = pd.DataFrame({"synonyms": ["selumetinib"]}, ["TM-1"])
     assert found(noise(["TM-1"], 0), noise(THEIRS, 1), drugs=drugs) == set(THEIRS[:4])
@@ -53,6 +77,7 @@ def test_a_masked_copy_is_found_by_its_values():
     theirs = noise(THEIRS, 1)
     masked = (100 - 20 * theirs[["selumetinib"]]).round(1).set_axis(["TM-1"], axis="columns")
     assert found(masked[:25], theirs) == set(THEIRS[:4])
+    assert found(np.exp(masked / 15), theirs) == set(THEIRS[:4])
 
 
 def test_no_model_reads_a_drugs_own_compound_from_a_layer():

@@ -157,6 +157,10 @@ def compound_key(name: str) -> str | None:
     return None if others else _stem(first)
 
 
+def without_salt(name: str) -> str:
+    return _SALT.sub("", name)
+
+
 def synonym_columns(table: pd.DataFrame) -> list[str]:
     return [column for column in table.columns if _SYNONYM_HEADING.search(str(column))]
 
@@ -175,7 +179,7 @@ def possible_drugs(names: Drugs, others: Drugs) -> dict[str, dict[str, str]]:
 
     Similar spelling is no evidence, as PLX4720 and PLX4032 show.
     """
-    ours, theirs = _aliases(names), _aliases(others)
+    ours, theirs = aliases_of(names), aliases_of(others)
     by_stem = defaultdict(set)
     for other, aliases in theirs.items():
         for alias in aliases:
@@ -246,7 +250,7 @@ def match_drugs(names: Drugs, others: Drugs) -> list[DrugMatch]:
     return sorted(matches)
 
 
-def _aliases(drugs: Drugs) -> dict[str, list[str]]:
+def aliases_of(drugs: Drugs) -> dict[str, list[str]]:
     """Each drug's name, and then those of its synonyms that can stand for it alone.
 
     One that several drugs share is a class, and one within the name may be a component.

@@ -23,9 +23,10 @@ from theramark.methods.models.fitted import Fitted
 from theramark.methods.models.inputs import Inputs
 from theramark.methods.models.mixed.learner import MixedLearner
 from theramark.methods.models.mixed.model import Mixed
+from theramark.panel import UNKNOWN_TISSUE
 from theramark.runs.analysis import Frames
 from theramark.runs.parameters import MIXED
-from theramark.screens.borrowed import STRESS_ON_OMICS, Borrowed
+from theramark.screens.borrowed import STATED_TISSUE, STRESS_ON_OMICS, Borrowed
 from theramark.screens.learned import Learned
 from theramark.screens.screen import REFERENCE
 from theramark.stored_models.model import feature_values
@@ -83,7 +84,7 @@ class BorrowsForOthers(Borrows):
         lines, inputs = origins.index, cohort.inputs
         layers, names = inputs.named(model.kept)
         features = pd.DataFrame({"layer": layers, "feature": names})
-        effects = model.covariates
+        effects, stated = model.covariates, everyone.samples.get(STATED_TISSUE, origins)
         predicted = model.predict(
             feature_values(everyone, features, lines.tolist()),
             pd.Index(inputs.tissue_names).get_indexer(pd.Index(origins)),
@@ -91,7 +92,7 @@ class BorrowsForOthers(Borrows):
         )
         return {
             "cell_line": lines,
-            "line_tissue": origins.to_numpy(object),
+            "line_tissue": stated[lines].fillna(UNKNOWN_TISSUE).to_numpy(object),
             "predicted": predicted,
             "low": np.nan,
             "high": np.nan,

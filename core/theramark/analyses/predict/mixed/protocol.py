@@ -54,7 +54,7 @@ def mixed_protocol(
     notes = [
         *_without_covariates(panel, parameters, names),
         f"Signal is judged at a {FALSE_DISCOVERY_RATE:.0%} false discovery rate. A gain is clear "
-        "if its 95% interval lies above zero.",
+        "if it reaches 1% and its 95% interval lies above zero.",
     ]
     return protocol_table(notes, filter(None, methods))
 
