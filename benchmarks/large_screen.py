@@ -4,6 +4,7 @@ Run it from the project's root: `python -m benchmarks.large_screen`. It needs 2 
 """
 
 import tempfile
+import threading
 import time
 from pathlib import Path
 
@@ -27,7 +28,6 @@ PAGES = {
     "Panel": "",
     "Overview": "/explore/overview",
     "Drug": "/explore/drug?drug=sim7inib",
-    "Another drug": "/explore/drug?drug=sim8inib",
     "Line": "/explore/line?cell_line=ACH-000007",
     "Gene": "/explore/gene?gene=G7",
     "Pair": "/explore/pair?drug=sim7inib&layer=expression&feature=G7",
@@ -76,9 +76,14 @@ def client_of(services):
 
 
 def cpu_seconds(http, address):
+    """Until the page is sent. The work that it leaves in the background counts for no page."""
     start = time.process_time()
     http.get(address).raise_for_status()
-    return time.process_time() - start
+    seconds = time.process_time() - start
+    for thread in threading.enumerate():
+        if "markers_of" in thread.name:
+            thread.join()
+    return seconds
 
 
 def main():
@@ -86,11 +91,13 @@ def main():
         services = open_services(Settings(data_dir=Path(folder)))
         panel, http = stored(services), client_of(services)
         warm_up()
-        print("| Page | Panel just opened | Again |\n|---|--:|--:|")
-        for name, page in PAGES.items():
+        print("| Page | In this order | As the first page |\n|---|--:|--:|")
+        addresses = {name: f"/panels/{panel}{page}" for name, page in PAGES.items()}
+        in_order = {name: cpu_seconds(http, address) for name, address in addresses.items()}
+        for name, address in addresses.items():
             close_panels()
-            first, again = (cpu_seconds(http, f"/panels/{panel}{page}") for _ in range(2))
-            print(f"| {name} | {first:.1f} s | {again:.1f} s |", flush=True)
+            first = cpu_seconds(http, address)
+            print(f"| {name} | {in_order[name]:.1f} s | {first:.1f} s |", flush=True)
 
 
 if __name__ == "__main__":
