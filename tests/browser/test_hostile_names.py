@@ -113,8 +113,12 @@ def places(owner, panel):
     (drug, *_), lines = names("drug", "=d0"), names("cell line", "evil")
     (feature, *_), layer = names("feature", "=f0"), panel["layers"][0]["name"]
     owner.call("POST", f"{home}/groups", {"name": hostile("g"), "lines": lines})
-    gene_sets = "\t".join([hostile("s"), "simulated", *(hostile("f", n) for n in range(5))])
+    gene_sets = "\t".join([hostile("s"), "simulated", *names("feature", "evil")])
     owner.save(owner.draft([("gene_sets", f"{hostile('x')}.gmt", gene_sets)], purpose="library"))
+    draft, (entry,) = hostile_draft(owner, "c"), owner.call("GET", "/library")
+    scored = {"entry_id": entry["id"], "source_id": draft["files"][1]["id"]}
+    owner.call("POST", f"/drafts/{draft['id']}/files", scored)
+    reference = owner.save(owner.settled(draft), name=hostile("p", 2))
 
     found = {}
     for kind in KINDS:
@@ -123,8 +127,7 @@ def places(owner, panel):
         if kind == "transfer":
             body["attachments"] = {"target_panel_id": target["id"]}
         if kind == "mechanism":
-            same_lines = owner.save(hostile_draft(owner, "c"), name=hostile("p", 2))
-            body["attachments"] = {"reference_panel_id": same_lines["id"]}
+            body["attachments"] = {"reference_panel_id": reference["id"]}
         if kind == "apply":
             model = owner.call("GET", "/models", params={"panel_id": panel["id"]})[-1]
             stored = {key: model[key] for key in ("run_id", "name")}
@@ -143,6 +146,9 @@ def places(owner, panel):
     }
     for name, chosen in variants.items():
         found[name] = f"/runs/{owner.result(panel, **chosen, **FEW)['id']}"
+    body = {"panel_id": panel["id"], "kind": "predict", "parameters": {"drugs": [drug], **FEW}}
+    body["attachments"] = {"reference_panel_id": reference["id"]}
+    found["borrowing"] = f"/runs/{owner.finished(owner.call('POST', '/runs', body))['id']}"
     # A link and a report draw any kind's page with the same templates.
     found["predict report"] = f"{found['adjusted']}/report.html"
     link = owner.call("POST", f"{found['associate']}/shares", {"downloads": True})
@@ -155,12 +161,13 @@ def places(owner, panel):
         "line": {"cell_line": lines[0]},
         "group": {"group": hostile("g")},
         "enrichment": {"markers": feature},
+        "pathway": {"pathway": hostile("s")},
     }
     for page in PAGES:
-        view = views.get(page, {})
-        found[page] = f"{home}/explore/{page}?{urlencode(view)}"
+        view, at = views.get(page, {}), f"/panels/{reference['id']}" if page == "pathway" else home
+        found[page] = f"{at}/explore/{page}?{urlencode(view)}"
         body = {"view": {name: [value] for name, value in view.items()}}
-        found[f"{page} link"] = owner.call("POST", f"{home}/explore/{page}/shares", body)["url"]
+        found[f"{page} link"] = owner.call("POST", f"{at}/explore/{page}/shares", body)["url"]
     for part in ("lines", *(f"layer:{each['name']}" for each in panel["layers"])):
         found[f"overview of {part[:9]}"] = f"{home}/explore/overview?{urlencode({'show': part})}"
     found["draft"] = f"/drafts/{owner.draft(panel_id=panel['id'])['id']}"

@@ -82,7 +82,7 @@ def notes(result):
 
 
 def test_a_loaded_model_predicts_what_the_final_model_does(run, model):
-    cohort = mixed_cohorts(run.panel, run.parameters)["all"]
+    cohort = mixed_cohorts(run.panel, run.parameters, sorted(run.panel.layers))["all"]
     aligned, inputs = align(model, TRAINING), cohort.inputs
     assert list(model.about.layers) == ["mutations", "protein"]
     assert aligned.layers["scaling"].tolist() == ["as-trained"] * 2

@@ -94,7 +94,7 @@ def test_lines_that_cannot_be_scored_are_refused_with_the_way_out(model):
 def test_a_references_lines_are_scored_to_learn_from(screen):
     response, levels = simulated(60, seed=3, prefix="REF")
     learned = Learned.of({"own": screen.layers["pathways"]}, panel_of(response, levels), response)
-    assert learned.training_lines == 60
+    assert len(learned.read["own"].training) == 60
     assert learned.predicted["drugA"].corr(screen.response["drugA"]) > 0.8
 
 
