@@ -14,7 +14,7 @@ from theramark.pages.page import Chart, Control, Listing, Page, Section, View
 from theramark.pages.sections import drug_links, explore_drug, left_out_sections
 from theramark.tables import Column, Tables
 
-_ORDER = "Those with q at most 0.05 come first, strongest at the top."
+_ORDER = "Those with q at most 0.05 come first, the smallest p at the top."
 _EFFECT = "For a mutation it is the difference, rescaled to r. Positive means more sensitive."
 
 
@@ -52,8 +52,11 @@ def _ranked(top: pd.DataFrame, method: str, adjusted: bool) -> pd.DataFrame:
     raw = top[method].mask(top["test"] == "welch", top["pearson"])
     effect = top["effect_beyond_tissue"] if adjusted else raw
     top = top.assign(p=top[f"p_{deciding}"], q=top[f"q_{deciding}"], effect=effect)
-    top["size"] = -effect.abs().where(top["found"], 0)
-    return top.sort_values(["size", "p"], kind="stable", ignore_index=True)
+    # By evidence, as a few lines give a large correlation by chance.
+    top["size"] = effect.abs()
+    return top.sort_values(
+        ["found", "p", "size"], ascending=[False, True, False], kind="stable", ignore_index=True
+    )
 
 
 def _leading_pairs(top: pd.DataFrame, method: str, effect: Column, beyond: str) -> Section:

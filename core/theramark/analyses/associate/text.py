@@ -1,5 +1,6 @@
 """The words of an `associate` run: its verdict, notes and methods."""
 
+import numpy as np
 import pandas as pd
 
 from theramark.analyses.associate.parameters import AssociateParameters
@@ -11,6 +12,7 @@ from theramark.pages.features import trait
 from theramark.tables import Tables
 from theramark.wording import counted, span
 
+_BELOW_ONE = 1 - 1e-12
 P_VALUES = (
     "The variance of each test statistic allowed each tissue its own spread. Small p-values "
     "were checked against a four-moment approximation of the permutation p-value (Zhou and "
@@ -34,7 +36,9 @@ def verdict(counts: pd.DataFrame, top: pd.DataFrame, drug: str, beyond: str) -> 
         else f"markers were found for {(found > 0).sum():,} of {counted(len(found), 'drug')}"
     )
     # Ranks play down a marker that sets a few lines far apart, as an amplified target does.
-    by_value = top.iloc[int(top["strength"].abs().where(top["found"], 0).fillna(0).argmax())]
+    # Fisher's z weighs each correlation by its lines.
+    z = top["strength"].abs().clip(upper=_BELOW_ONE).map(np.arctanh) * (top["n"] - 3) ** 0.5
+    by_value = top.iloc[int(z.where(top["found"], 0).fillna(0).argmax())]
     if by_value.name == best.name or by_value["strength"] * by_value["effect"] <= 0:
         return f"{lead}{beyond}. The strongest: {goes_with(best, best['kind'])}."
     of_another = "" if by_value["drug"] == best["drug"] else f", for {by_value['drug']}"

@@ -137,3 +137,15 @@ def test_the_volcano_and_the_ranking_show_the_statistic_that_was_tested(tissue, 
     assert blocks["leading"].rows["feature"][0] == first
     assert f": higher {first} goes" in result.verdict.split(". ")[1]
     assert ("By Pearson's r it is G0" in result.verdict) == (method == "spearman")
+
+
+def test_the_verdict_names_the_best_evidence_and_not_a_large_correlation_in_a_few_lines():
+    rng = np.random.default_rng(0)
+    y = rng.normal(size=(80, 1))
+    x = y + [0.3, 0.8] * rng.normal(size=(80, 2))
+    x[13:, 0] = np.nan
+    result = associate(panel_of(y, x, 0), progress=False)
+    few, many = result["associations"].sort_values("n").itertuples()
+    assert min(few.spearman - many.spearman, few.pearson - many.pearson) > 0
+    assert many.q_value < few.q_value <= 0.05
+    assert "The strongest: higher G1" in result.verdict
