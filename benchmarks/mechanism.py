@@ -1,7 +1,7 @@
 """`mechanism` against CTRP: how often it finds a drug's target, how often it finds one in noise,
 and how long it takes against a simulated reference of the size of PRISM and DepMap's CRISPR screen.
 
-Name `targets`, `chance` or `speed` on the command line to run that part alone.
+Name `targets`, `few`, `chance` or `speed` on the command line to run that part alone.
 """
 
 import os
@@ -166,6 +166,45 @@ def chance():
         print(f"| {name} | {' | '.join(cells)} |", flush=True)
 
 
+def few():
+    """References of a few random drugs of CTRP, of which one shares a target with the query."""
+    ctrp, rng = panel_of("ctrp", "resistant"), np.random.default_rng(SEED)
+    (whole,) = sources_of(ctrp, ctrp)
+    general = nulls(ctrp)["General sensitivity, noise of 0.5 SDs"]
+    is_common = ctrp.response.count() > len(ctrp.response) / 2
+    drugs = [drug for drug in ctrp.response.columns[1::2] if is_common[drug] and compound_key(drug)]
+    own = same_compounds(ctrp, drugs, whole.screen).groupby("drug")["reference_drug"].agg(set)
+
+    known = {drug: set(genes) for drug, genes in ctrp.targets.items()}
+
+    def compared(response, lines, others):
+        response = of_some_lines(response.rename("query"), whole, lines, rng).to_frame()
+        source = replace(whole, screen=replace(whole.screen, values=ctrp.response[others]))
+        (c,) = comparisons_of(replace(ctrp, response=response), "query", [source], {source: {}})
+        return c, c.neighbours(1)["q_value"]
+
+    print("| Drugs | First by Pearson | First by Theramark | It passes | General passes |")
+    print("|--:|--:|--:|--:|--:|")
+    for size in (3, 9, 10, 20, 40, 100):
+        found, false = [], []
+        for drug in drugs * 2:
+            others = [name for name in drugs if name not in own[drug]]
+            alike = [name for name in others if known[name] & known[drug]]
+            if not alike:
+                continue
+            rest = rng.choice([name for name in others if name not in alike], size - 1, False)
+            c, q_values = compared(ctrp.response[drug], 60, [rng.choice(alike), *rest])
+            (plain,) = correlations_with_gaps(c.likeness.sensitivity[None], c.values)
+            firsts = [np.nanargmax(scores) == 0 for scores in (plain, c.matches.similarity)]
+            found.append([*firsts, passes(q_values.get(0, 1.0))])
+        for _ in range(NULL_DRAWS):
+            response = -pd.Series(general(rng), ctrp.response.index)
+            _, q_values = compared(response, 300, rng.choice(drugs, size, False))
+            false.append(passes(q_values).any())
+        cells = [*np.mean(found, axis=0), np.mean(false)]
+        print(f"| {size} | {' | '.join(f'{share:.2f}' for share in cells)} |", flush=True)
+
+
 def large_reference(rng, lines=900, drugs=6800, genes=18_000):
     """Simulated, with annotated drugs, and gaps in blocks as PRISM has."""
     names = pd.Index([f"SIM-{number:04}" for number in range(lines)])
@@ -204,6 +243,6 @@ def speed():
 
 
 if __name__ == "__main__":
-    for part in (targets, chance, speed):
+    for part in (targets, few, chance, speed):
         if part.__name__ in sys.argv or len(sys.argv) == 1:
             part()

@@ -13,6 +13,7 @@ from theramark.methods.mechanism.groups import group_p_values
 from theramark.methods.mechanism.layout import map_places
 from theramark.methods.mechanism.likeness import Likeness, Metric, shuffled_shape
 from theramark.methods.mechanism.profiles import Profiles
+from theramark.methods.mechanism.wild import tamed, wild_lines
 
 
 def screen(treatments=200, lines=50, gaps=0.2):
@@ -26,7 +27,7 @@ def screen(treatments=200, lines=50, gaps=0.2):
 
 def prepared(values):
     profiles = Profiles.of(values, np.zeros(len(values), bool))
-    return profiles, Metric.of(profiles, profiles.general)
+    return profiles, Metric.of(profiles, profiles.general, len(values))
 
 
 def likeness_of(sensitivity, metric):
@@ -59,13 +60,49 @@ def test_similarity_is_the_correlation_under_the_screens_covariance(treatments, 
     drug = np.nan_to_num(values[0]) + np.random.default_rng(1).normal(size=50)
     x, y = profiles.values.astype(float), plainly_standardised(drug)
     fixed = np.vstack([np.ones(50), profiles.general]).T
-    inverse = np.linalg.inv(np.eye(50) + x.T @ x / (treatments + 50))
+    beyond = x - x @ fixed @ np.linalg.pinv(fixed)
+    squares, patterns = np.linalg.eigh(beyond.T @ beyond)
+    shared = patterns * (squares - 50).clip(0) @ patterns.T
+    inverse = np.linalg.inv(np.eye(50) + shared / (treatments + 50))
     inverse -= inverse @ fixed @ np.linalg.solve(fixed.T @ inverse @ fixed, fixed.T @ inverse)
     expected = x @ inverse @ y / np.sqrt(np.vecdot(x @ inverse, x) * (y @ inverse @ y))
     found = likeness_of(drug, metric).matches(profiles.values)
     np.testing.assert_allclose(found.similarity, expected, atol=tolerance)
-    t = found.similarity * np.sqrt(45 / (1 - found.similarity**2))
-    assert (found.p_values >= stats.t.sf(t, 45) * (1 - 1e-6)).all()
+    degrees = 49 - fixed.shape[1]
+    left = np.mean((y - fixed @ np.linalg.lstsq(fixed, y)[0]) ** 2)
+    t = found.similarity * np.sqrt(degrees / (1 - found.similarity**2))
+    tail = stats.t.sf(t / np.sqrt(1 + degrees * (1 - left) / left / treatments**1.5), degrees)
+    assert (found.p_values >= tail * (1 - 1e-4)).all()
+    np.testing.assert_allclose(found.p_values[tail > 0.06], tail[tail > 0.06], rtol=1e-4)
+
+
+@pytest.mark.parametrize("treatments", [1, 3, 9, 10, 20, 40, 100])
+def test_a_neighbour_is_about_as_alike_as_by_pearson_in_a_screen_of_any_size(treatments):
+    rng = np.random.default_rng(4)
+    values = rng.normal(size=(treatments, 120))
+    drug = values[0] + 0.7 * rng.normal(size=120)
+    values *= np.append(2.5, rng.uniform(0.5, 2.5, treatments - 1))[:, None]
+    profiles, metric = prepared(values)
+    found = likeness_of(drug, metric).matches(profiles.values)
+    assert found.similarity[0] == pytest.approx(stats.pearsonr(drug, values[0])[0], abs=0.08)
+    assert found.p_values[0] < 1e-8
+
+
+def test_general_sensitivity_that_a_few_drugs_show_poorly_is_no_likeness_in_many_lines():
+    rng, found = np.random.default_rng(5), []
+    for general in rng.normal(size=(40, 400)):
+        values = rng.uniform(0.3, 1.2, (12, 1)) * general + rng.normal(size=(12, 400))
+        profiles, metric = prepared(values)
+        likeness = likeness_of(general + 0.5 * rng.normal(size=400), metric)
+        found.append(likeness.matches(profiles.values).p_values.min() <= 0.05 / 12)
+    assert np.mean(found) <= 0.05
+
+
+def test_lines_that_really_respond_to_a_family_of_drugs_are_not_wild():
+    values = np.random.default_rng(6).normal(size=(12, 60))
+    values[:, :3] += 12
+    assert not wild_lines(values).any()
+    np.testing.assert_array_equal(tamed(values), values)
 
 
 def test_the_shape_under_shuffling_is_that_of_every_order():

@@ -3,31 +3,36 @@
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 
 from theramark.analyses.mechanism.sources import Source
 from theramark.analyses.mechanism.tables import FEWEST_LINES, LEADING
-from theramark.arrays import BoolArray, FloatArray
+from theramark.arrays import FloatArray
 from theramark.methods.correlations import correlations_with_gaps
 from theramark.methods.mechanism.layout import map_places
 from theramark.methods.mechanism.likeness import Likeness, Matches, Metric
 from theramark.methods.mechanism.profiles import Profiles
+from theramark.methods.mechanism.wild import tamed, wild_lines
 from theramark.methods.significance import benjamini_hochberg, passes, tidied
 from theramark.panel import Panel
 
 _FEWEST_MAPPED = 5
+_FEWEST_TO_LEND = 20
 
 
 @dataclass(frozen=True, eq=False)
 class Comparison:
     """`own` says why a treatment may hold the drug's own compound. `general` is the lines' general
-    sensitivity to drugs, and NaN where no screen shows it."""
+    sensitivity to drugs, and NaN where no screen shows it. `values` is the screen's sensitivity,
+    treatments by `lines`, with none wild."""
 
     source: Source
     lines: "pd.Index[str]"
     own: Mapping[str, str]
+    values: FloatArray
     profiles: Profiles
     likeness: Likeness
     general: "pd.Series[float]"
@@ -59,8 +64,7 @@ class Comparison:
         kept = is_own | (np.arange(len(neighbours)) < LEADING)
         kept[(passes(neighbours["q_value"]) & ~is_own).argmax()] = True
         rows = neighbours[kept]
-        screen = self.source.screen
-        values = screen.only(rows["reference_drug"]).sensitivity(self.lines)
+        screen, values = self.source.screen, self.values[rows.index]
         places = np.full((len(rows) + 1, 2), np.nan)
         if screen.treatment == "drug" and len(rows) >= _FEWEST_MAPPED:
             profiles = np.vstack([self.likeness.profile, self.profiles.values[rows.index]])
@@ -80,32 +84,55 @@ def comparisons_of(
 ) -> list[Comparison]:
     """One for each screen that shares enough lines, over which the drug's response varies."""
     sensitivity = panel.sign * panel.response[drug]
-    prepared: dict[Source, tuple[pd.Index[str], Profiles]] = {}
-    for source in sources:
-        lines = source.lines_for(sensitivity)
-        if len(lines) >= FEWEST_LINES and sensitivity[lines].nunique() > 1:
-            values = source.screen.sensitivity(lines)
-            profiles = Profiles.of(values, _among(source, own[source]))
-            if profiles.testable.any():
-                prepared[source] = lines, profiles
+    prepared = {
+        source: each
+        for source in sources
+        if (each := _prepared(source, sensitivity, own[source])) is not None
+    }
     # The screen of most drugs shows general sensitivity best, and it is taken out of all others.
-    levels = [
-        pd.DataFrame(profiles.general.T, lines)
-        for source, (lines, profiles) in sorted(
-            prepared.items(), key=lambda entry: -entry[1][1].background.sum()
-        )
-        if source.screen.treatment == "drug" and profiles.general.size
-    ]
+    drugs = [each for source, each in prepared.items() if source.screen.treatment == "drug"]
+    best = max(drugs, key=lambda each: each.averaged, default=None)
     comparisons = []
-    for source, (lines, profiles) in prepared.items():
-        general = levels[0].reindex(lines) if levels else pd.DataFrame({0: np.nan}, lines)
-        removed = np.vstack([profiles.general, general.fillna(0).to_numpy().T])
+    for source, (lines, values, profiles) in prepared.items():
+        general, averaged = pd.DataFrame({0: np.nan}, lines), prepared[source].averaged
+        removed = profiles.general
+        if best and best.averaged:
+            general = pd.DataFrame(best.profiles.general.T, best.lines).reindex(lines)
+            # The mean of a few drugs would take their mechanisms out of the knockouts.
+            if source.screen.treatment == "drug" or best.averaged >= _FEWEST_TO_LEND:
+                removed = np.vstack([removed, general.fillna(0).to_numpy().T])
+                averaged = max(averaged, best.averaged)
         tissues = pd.factorize(panel.tissues[lines])[0]
-        metric = Metric.of(profiles, removed)
+        metric = Metric.of(profiles, removed, averaged)
         likeness = Likeness(sensitivity[lines].to_numpy(np.float64), tissues, metric)
-        comparisons.append(Comparison(source, lines, own[source], profiles, likeness, general[0]))
+        comparisons.append(
+            Comparison(source, lines, own[source], values, profiles, likeness, general[0])
+        )
     return comparisons
 
 
-def _among(source: Source, names: Collection[str]) -> BoolArray:
-    return source.screen.values.columns.isin(names)
+class _Prepared(NamedTuple):
+    lines: "pd.Index[str]"
+    values: FloatArray
+    profiles: Profiles
+
+    @property
+    def averaged(self) -> int:
+        """How many treatments its general sensitivity is the mean of."""
+        return int(self.profiles.background.sum()) if self.profiles.general.size else 0
+
+
+def _prepared(
+    source: Source, sensitivity: "pd.Series[float]", own: Collection[str]
+) -> _Prepared | None:
+    lines = source.lines_for(sensitivity)
+    if len(lines) < FEWEST_LINES:
+        return None
+    values = source.screen.sensitivity(lines)
+    if (wild := wild_lines(values)).any():
+        lines, values = lines[~wild], values[:, ~wild]
+    if len(lines) < FEWEST_LINES or sensitivity[lines].nunique() == 1:
+        return None
+    values = tamed(values)
+    profiles = Profiles.of(values, source.screen.values.columns.isin(own))
+    return _Prepared(lines, values, profiles) if profiles.testable.any() else None

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from theramark.analyses.mechanism.comparing import Comparison, comparisons_of
-from theramark.analyses.mechanism.sources import Source, treatment_names
+from theramark.analyses.mechanism.sources import Source, nearest_alike, treatment_names
 from theramark.analyses.mechanism.tables import FEWEST_LINES, Finding
 from theramark.analyses.mechanism.targets import compound_members, targets_table
 from theramark.methods.association.statistics import correlation_p, detectable_correlation
@@ -57,12 +57,13 @@ def _compared(
     panel: Panel, drug: str, comparisons: Sequence[Comparison]
 ) -> dict[str, pd.DataFrame]:
     by_screen, targets, families = tested(comparisons)
-    leading = [c.leading(rows) for c, rows in zip(comparisons, by_screen, strict=True)]
-    neighbours = _most_alike_first(by_screen)
+    leading = _most_alike_first(
+        [c.leading(rows) for c, rows in zip(comparisons, by_screen, strict=True)]
+    )
     return {
-        "findings": pd.DataFrame([_finding(comparisons, neighbours, targets, families)]),
-        "neighbours": neighbours,
-        "leading": _most_alike_first(leading),
+        "findings": pd.DataFrame([_finding(comparisons, leading, targets, families)]),
+        "neighbours": _most_alike_first(by_screen),
+        "leading": leading,
         "targets": targets,
         "lines": pd.concat([_lines(panel, drug, comparison) for comparison in comparisons]),
     }
@@ -74,11 +75,11 @@ def _most_alike_first(parts: Sequence[pd.DataFrame]) -> pd.DataFrame:
 
 def _finding(
     comparisons: Sequence[Comparison],
-    neighbours: pd.DataFrame,
+    leading: pd.DataFrame,
     targets: pd.DataFrame,
     families: int,
 ) -> dict[str, object]:
-    alike = neighbours[passes(neighbours["q_value"])].query("own_compound == ''")
+    alike = nearest_alike(leading)
     named = targets["target"][passes(targets["q_value"])].tolist() if len(targets) else []
     detectable = min(
         detectable_correlation(
@@ -132,11 +133,12 @@ def _screens(
     panel: Panel, drug: str, sources: Sequence[Source], comparisons: Sequence[Comparison]
 ) -> pd.DataFrame:
     counts = {c.source: int(c.profiles.testable.sum()) for c in comparisons}
+    used = {c.source: c.lines for c in comparisons}
     return pd.DataFrame(
         {
             "screen": source.screen.name,
             "treatment": source.screen.treatment,
-            "n": len(source.lines_for(panel.response[drug])),
+            "n": len(used.get(source, source.lines_for(panel.response[drug]))),
             "tested": counts.get(source, 0),
             "left_out": len(source.treatments) - counts.get(source, 0),
         }

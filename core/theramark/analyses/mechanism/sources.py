@@ -10,6 +10,7 @@ import pandas as pd
 
 from theramark.analyses.mechanism.tables import CLASS, TARGET
 from theramark.arrays import IntArray
+from theramark.methods.significance import passes
 from theramark.panel import Panel
 from theramark.readers.names.drugs import compound_key
 from theramark.screens.screen import REFERENCE, Screen, own_screens, reference_screens
@@ -86,6 +87,17 @@ def treatment_names(rows: pd.DataFrame) -> list[str]:
     """As "erlotinib" and "EGFR knockout", from the columns reference_drug and treatment."""
     names = rows["reference_drug"]
     return names.mask(rows["treatment"] == "knockout", names + " knockout").tolist()
+
+
+def nearest_alike(leading: pd.DataFrame) -> pd.DataFrame:
+    """Of the rows that pass, the nearest drug and the nearest knockout, the more alike first.
+
+    The drug is a single compound if there is one, as a combination leaves open which part is alike.
+    """
+    rows = leading[passes(leading["q_value"]) & (leading["own_compound"] == "")]
+    names = rows["reference_drug"][is_drug := rows["treatment"] == "drug"]
+    is_single = is_drug & rows["reference_drug"].isin(list(filter(compound_key, names)))
+    return (rows[is_single | ~is_drug] if is_single.any() else rows).drop_duplicates("treatment")
 
 
 def sources_of(panel: Panel, reference: Panel | None) -> list[Source]:

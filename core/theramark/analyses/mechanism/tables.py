@@ -57,7 +57,7 @@ TABLES = {
             **_DRUG,
             "finding": Column("text", "Finding"),
             "n": _LINES,
-            "nearest": Column("text", "Most alike", "Of the drugs and knockouts that pass."),
+            "nearest": Column("text", "Most alike", "The first that the verdict names."),
             "similarity": _SIMILARITY,
             "target": Column("text", "Leading target", "Or class, if one passes."),
             "general": Column(

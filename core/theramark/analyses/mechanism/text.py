@@ -6,13 +6,14 @@ from typing import Any
 import pandas as pd
 
 from theramark.analyses.mechanism.parameters import MechanismParameters
+from theramark.analyses.mechanism.sources import nearest_alike
 from theramark.analyses.mechanism.tables import CLASS, FEWEST_LINES, Finding
 from theramark.methods.mechanism.likeness import LEAST_NOISE, PATTERNS
 from theramark.methods.mechanism.profiles import CLIPPED_ABOVE, CLIPPED_BELOW, FEWEST_MEASURED
+from theramark.methods.mechanism.wild import WILD_LINE
 from theramark.methods.significance import passes
 from theramark.pages import paragraph as say
 from theramark.panel import Panel
-from theramark.readers.names.drugs import compound_key
 from theramark.screens.lines import with_every_line
 from theramark.screens.same_compound import IN_COMBINATION
 from theramark.stored_models.kinship import ADD_A_CATALOGUE, differently_keyed
@@ -68,8 +69,9 @@ def drug_verdict(found: "pd.Series[Any]", leading: pd.DataFrame, targets: pd.Dat
             other = "other " if (leading["own_compound"] != "").any() else ""
             tried = " or ".join(sorted(set(leading["treatment"])))
             return f"{drug} was not shown to act like any {other}{tried}."
-    alike = leading[passes(leading["q_value"]) & (leading["own_compound"] == "")]
-    names = [_nearest(rows) for _, rows in alike.groupby("treatment")]
+    alike = nearest_alike(leading)
+    is_drug, named = alike["treatment"] == "drug", alike["reference_drug"]
+    names = named.where(is_drug, "a knockout of " + named).tolist()
     supported = targets[passes(targets["q_value"])]
     if not names:
         return f"{drug} acts like the drugs of {_best_fit(supported)}, taken together."
@@ -77,14 +79,6 @@ def drug_verdict(found: "pd.Series[Any]", leading: pd.DataFrame, targets: pd.Dat
     if not supported["compounds"].any():
         return text
     return f"{text} The best fit is {_best_fit(supported)}."
-
-
-def _nearest(rows: pd.DataFrame) -> str:
-    """A single compound if there is one, as a combination leaves open which part is alike."""
-    names: list[str] = rows["reference_drug"].tolist()
-    if rows["treatment"].iloc[0] == "knockout":
-        return f"a knockout of {names[0]}"
-    return next(filter(compound_key, names), names[0])
 
 
 def _best_fit(supported: pd.DataFrame) -> str:
@@ -137,6 +131,8 @@ def mechanism_methods(parameters: MechanismParameters, tables: Tables) -> str:
         f"The responses to {counted(screens['drug'].nunique(), 'drug')} were compared with those "
         f"to {say.every(compared)}, one line from each patient.",
         parameters.line_limits(),
+        f"A line that in most treatments lay {WILD_LINE} times as far from the median as nine in "
+        "ten others was left out, and single wild values were clipped or removed.",
         f"Each profile of at least {FEWEST_MEASURED} lines was standardised, and clipped at "
         f"{-CLIPPED_BELOW:g} SDs on the resistant side and {CLIPPED_ABOVE:g} on the sensitive. In "
         "a screen of 10 or more treatments, each line's mean response was regressed out, and "
@@ -144,7 +140,9 @@ def mechanism_methods(parameters: MechanismParameters, tables: Tables) -> str:
         f"noise and up to {PATTERNS} principal components of the screen, without the drug's own "
         "compound. Tissue was not adjusted for. A one-sided p-value was the larger of Student's "
         "and a four-moment approximation to that of permuting the lines (Zhou and Wright, 2015), "
-        f"with at least {LEAST_NOISE:.0%} of the drug's variance taken to be noise.",
+        f"with at least {LEAST_NOISE:.0%} of the drug's variance taken to be noise. The fewer "
+        "treatments showed general sensitivity, and the more the drug followed it, the more the "
+        "variance of Student's statistic was raised.",
         "For each target and class, the p-values of its compounds, of their mean profile and of "
         "any knockout were pooled by their harmonic mean (Wilson, 2019). Replicates of a compound "
         "were averaged first, and combinations and the drug's own compound were left out."

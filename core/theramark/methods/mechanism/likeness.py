@@ -27,30 +27,35 @@ _NOTHING_LEFT = 1e-4
 _LARGEST_PRODUCT = 12
 # A tissue's spread is shrunk to that of all lines, as if by so many more lines.
 _PRIOR_LINES = 5
+# The mean of m treatments misses about 1/m of general sensitivity, and what it misses is spread
+# over about the root of m directions. The power was chosen on subsets of CTRP.
+_MISSED_POWER = 1.5
 
 
 @dataclass(frozen=True, eq=False)
 class Metric:
     """The inverse of the lines' covariance: the identity, less `discounts` along `directions`.
 
-    The directions are orthonormal rows. The first `removed` are discounted in full.
+    The directions are orthonormal rows. The first `removed` are discounted in full: the mean, and
+    general sensitivity as the average of `averaged` treatments shows it.
     """
 
     directions: FloatArray
     discounts: FloatArray
     removed: int
+    averaged: int
 
     @classmethod
-    def of(cls, profiles: Profiles, general: FloatArray) -> "Metric":
+    def of(cls, profiles: Profiles, general: FloatArray, averaged: int) -> "Metric":
         """`general` has a row for each measure of general sensitivity, of any screen."""
         lines = profiles.values.shape[1]
         removed = linalg.orth(np.vstack([np.ones(lines), general]).T, _NOTHING_LEFT**0.5).T
         patterns, squares = _leading_patterns(profiles, removed)
-        # Among many treatments the patterns weigh as much as the noise. Among few they weigh less,
-        # or each treatment would discount itself.
-        variances = squares / (profiles.background.sum() + lines)
+        # Among many treatments the patterns weigh as much as the noise, and among few less. What
+        # one treatment alone would give a pattern does not count, or each would discount itself.
+        variances = (squares - lines).clip(0) / (profiles.background.sum() + lines)
         discounts = np.append(np.ones(len(removed)), variances / (1 + variances))
-        return cls(np.vstack([removed, patterns]), discounts, len(removed))
+        return cls(np.vstack([removed, patterns]), discounts, len(removed), averaged)
 
     def discounted(self, rows: FloatArray, power: float = 1) -> FloatArray:
         """The rows times the metric to a power. 0 only removes, and 0.5 whitens."""
@@ -112,7 +117,8 @@ class Likeness:
         lengths = self.metric.lengths(profiles)
         own_length = np.sqrt(max(float(weights @ self._residual), _NOTHING_LEFT) / self._share)
         similarity = (profiles @ weights.astype(np.float32) / (lengths * own_length)).clip(-1, 1)
-        tail = correlation_p(similarity, np.full(similarity.size, float(self.degrees))) / 2
+        tested = similarity / np.sqrt(self._doubt + (1 - self._doubt) * similarity**2)
+        tail = correlation_p(tested.clip(-1, 1), np.full(tested.size, float(self.degrees))) / 2
         p_values = np.where(similarity > 0, tail, 1 - tail)
         small = p_values < FALSE_DISCOVERY_RATE
         p_values[small] = np.maximum(p_values[small], self._shuffled(profiles[small]))
@@ -126,6 +132,17 @@ class Likeness:
     def _share(self) -> float:
         """Of the variance that the drug is judged against, the share that it has itself."""
         return float(np.clip(np.mean(self._residual**2) / LEAST_NOISE, _NOTHING_LEFT, 1))
+
+    @cached_property
+    def _doubt(self) -> float:
+        """The factor on the variance of Student's t, for general sensitivity that was left in.
+
+        That part makes a drug like others as far as it follows general sensitivity, in any number
+        of lines.
+        """
+        left = float(np.mean(self._residual**2))
+        odds = max(1 - left, 0) / max(left, LEAST_NOISE)
+        return float(1 + self.degrees * odds / max(self.metric.averaged, 1) ** _MISSED_POWER)
 
     def _shuffled(self, profiles: SingleArray) -> FloatArray:
         """From the moments of the sum of products, with no more from one line than is usual."""

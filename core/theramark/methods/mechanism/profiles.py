@@ -8,6 +8,8 @@ from theramark.arrays import BoolArray, FloatArray, IntArray, SingleArray
 from theramark.methods.association.general_sensitivity import FEWEST_UNRELATED
 
 FEWEST_MEASURED = 10
+# Among fewer treatments, ways to average them differ by little but the treatments themselves.
+_FEWEST_FOR_ALL_MEANS = 100
 # In SDs. How far a resistant line lies beyond the others is mostly noise, so that side is cut more.
 CLIPPED_BELOW, CLIPPED_ABOVE = -1.5, 5.0
 # A spread this far below the mean is rounding.
@@ -21,7 +23,7 @@ class Profiles:
     """`values` is treatments by lines, and all zeros for one that is not `testable`.
 
     `general` is the lines' general sensitivity, a row for each way to average the treatments.
-    It has no rows if they are too few. `background` marks those that were averaged.
+    Few give one row, and too few none. `background` marks those that were averaged.
     """
 
     values: SingleArray
@@ -52,6 +54,7 @@ class Profiles:
             return cls(values, measured, testable, background, np.empty((0, lines)))
         # The mean of z-scores, the mean in the screen's units, and the first with gaps as zeros.
         general = standardised(np.vstack([totals / counts.clip(1), totals[0]]))
+        general = general if background.sum() >= _FEWEST_FOR_ALL_MEANS else general[:1]
         level = general[0].astype(np.float32)
         for block in blocks:
             if not seen[block].all():

@@ -32,7 +32,7 @@ def page_of(result, drug, **view):
     ("drug", "words"),
     [
         ("", "a likeness was found for 3 of 7 drugs, and 1 only follows general sensitivity."),
-        ("new", "and like a knockout of EGFR. The best fit is the target EGFR."),
+        ("new", "a knockout of EGFR and like gefitinib (1010). The best fit is the target EGFR."),
         ("undrugged", "undrugged acts most like a knockout of MDM2."),
         ("toxic", "toxic follows general sensitivity (r = 1.00)"),
         ("noise", "noise was not shown to act like any drug or knockout."),
@@ -118,6 +118,53 @@ def test_a_reference_of_nothing_but_the_drug_itself_gives_no_mechanism():
     assert result["targets"].empty
 
 
+def with_cells(value, lines, drugs=slice(None)):
+    response = REFERENCE.response.copy()
+    response.loc[lines, drugs] = value
+    return replace(REFERENCE, response=response)
+
+
+@pytest.mark.parametrize(
+    ("value", "place"),
+    [
+        (100 * REFERENCE.response.loc[LINES[3]], [LINES[3]]),
+        (-999.0, [LINES[3]]),
+        (-999.0, [LINES[70]]),
+        (1e4, [LINES[3], "afatinib"]),
+    ],
+    ids=["line times 100", "line of -999", "untested line", "cell"],
+)
+def test_what_is_wild_in_the_reference_counts_as_not_measured(value, place):
+    panel = Panel(RESPONSES[["new"]][:60], "sensitive")
+    wild, blank = (run(panel, with_cells(each, *place)) for each in (value, np.nan))
+    assert wild.verdict.endswith("The best fit is the target EGFR.")
+    for table in ("findings", "neighbours", "targets", "screens"):
+        pd.testing.assert_frame_equal(wild[table], blank[table], rtol=1e-3, atol=1e-5)
+
+
+def test_a_screen_of_a_few_drugs_leaves_the_knockouts_similarities_alone():
+    few = replace(REFERENCE, response=REFERENCE.response.iloc[:, :10])
+    knockouts = Panel(CRISPR.values, "resistant", treatment="knockout")
+    both, alone = (
+        run(reference=each, drugs="new")["neighbours"].query("treatment == 'knockout'")
+        for each in (few, knockouts)
+    )
+    np.testing.assert_allclose(both["similarity"], alone["similarity"], atol=1e-5)
+
+
+def test_the_findings_name_the_single_compound_that_the_verdict_names():
+    close = -RESPONSES["new"] + np.random.default_rng(1).normal(0, 0.2, 80)
+    response = REFERENCE.response[["afatinib"]].assign(
+        **{"erlotinib:dabrafenib (2:1 mol/mol)": close}
+    )
+    result = run(reference=Panel(response, "resistant"), drugs="new")
+    combination, single = result["neighbours"].itertuples()
+    assert ":" in combination.reference_drug
+    assert result.verdict.endswith("acts most like afatinib.")
+    found = result["findings"].iloc[0]
+    assert (found["nearest"], found["similarity"]) == ("afatinib", single.similarity)
+
+
 def test_refusals_give_the_cause_and_the_way_out():
     with pytest.raises(InputError, match=r"nothing to compare with\. Choose a reference"):
         run(reference=None)
@@ -165,3 +212,11 @@ def test_prisms_drugs_act_like_knockouts_of_their_targets(data):
     result = run(panel, None, drugs=["dabrafenib", "AMG-232"])
     first = result["neighbours"].query("q_value <= 0.05").groupby("drug")["reference_drug"].first()
     assert first.to_dict() == {"dabrafenib": "BRAF", "AMG-232": "MDM2"}
+
+
+def test_a_neighbour_among_ten_of_prisms_drugs_is_found_in_sixty_lines(data):
+    values = pd.read_csv(data / "panels" / "prism11" / "response.csv", index_col=0)
+    drug = values.pop("AMG-232").dropna()
+    draws = pd.DataFrame({f"draw {seed}": drug.sample(60, random_state=seed) for seed in range(8)})
+    found = run(Panel(draws, "resistant"), Panel(values, "resistant"))["findings"]
+    assert (found["nearest"] == "CGM097").sum() >= 6
