@@ -70,13 +70,11 @@ def accuracy(options):
         panel_of("ccle24", "sensitive", "rppa"),
         panel_of("ctrp", "resistant", "rppa"),
     )
-    rng = np.random.default_rng(0)
-    rows = [
-        row
-        for size in options.lines
-        for _ in range(options.draws)
-        for row in one_draw(panel, reference, size, rng)
-    ]
+    rows = []
+    for size in options.lines:
+        rng = np.random.default_rng(0)
+        for _ in range(options.draws):
+            rows += one_draw(panel, reference, size, rng)
     return pd.DataFrame(rows).groupby(["trained", "lines"], sort=False).mean()
 
 
