@@ -109,6 +109,12 @@ def borrowing_frames(
     }
 
 
+def borrowing_notes(borrowed: Borrowed | None) -> Iterator[str]:
+    if borrowed and borrowed.wild_values:
+        values = counted(borrowed.wild_values, "value")
+        yield f"Clipped or left out: {values} of the reference, far from all others of their drug."
+
+
 def borrowing_methods(borrowed: Borrowed | None) -> Iterator[str]:
     if borrowed is None:
         return

@@ -44,6 +44,7 @@ class Borrowed:
     predicted: pd.DataFrame
     own: Learned | None
     left_out: pd.DataFrame
+    wild_values: int
 
     @classmethod
     def of(
@@ -59,7 +60,7 @@ class Borrowed:
         if REFERENCE in layers:
             raise InputError(f'"{REFERENCE}" stands for the reference screen. Rename that layer.')
         read = replace(panel, layers={name: panel.layers[name] for name in layers})
-        screen = _screen_of(panel, reference).without_wild()
+        screen, wild = _screen_of(panel, reference).without_wild()
         ours, theirs = under_one_name(read, _lending(reference, screen))
         values = theirs.response.reindex(panel.response.index) if in_outline else theirs.response
         measured = _in_sds(values, screen.readout.sign)
@@ -92,9 +93,8 @@ class Borrowed:
         # A model of the panel's layers can be stored, and must then hold nothing of the reference.
         samples = panel.samples if layers else everyone.samples
         borrowing = replace(read, samples=samples, layers={**read.layers, REFERENCE: on_own_lines})
-        return cls(
-            borrowing, everyone, screen, measured.index, STRESS_ON_OMICS * predicted, own, left_out
-        )
+        stressed = STRESS_ON_OMICS * predicted
+        return cls(borrowing, everyone, screen, measured.index, stressed, own, left_out, wild)
 
     @cached_property
     def has_own_layer(self) -> BoolArray:

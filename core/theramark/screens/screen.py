@@ -49,10 +49,11 @@ class Screen:
     def only(self, treatments: Iterable[str]) -> "Screen":
         return replace(self, values=self.values[list(treatments)])
 
-    def without_wild(self) -> "Screen":
-        """Checked as a layer is: a wild value is clipped, and a gross one becomes a gap."""
+    def without_wild(self) -> tuple["Screen", int]:
+        """Checked as a layer is, and the number of values that were clipped or became gaps."""
         layer = Layer(self.values, "drug-screen", higher_is=self.readout.higher_is)
-        return replace(self, values=without_wild_values(layer)[0].values)
+        checked, count = without_wild_values(layer)
+        return replace(self, values=checked.values), count
 
     def sensitivity(self, lines: "pd.Index[str]") -> FloatArray:
         """Treatments by some of the panel's lines. Higher is more sensitive, and NaN is a gap."""

@@ -151,6 +151,7 @@ def test_a_wild_line_of_the_reference_or_of_a_layer_changes_little(line):
     ours, clean = (each["borrowing"]["pve"] for each in (result, borrowed()))
     assert ours[0] == pytest.approx(clean[0], abs=0.03)
     assert result["untested"]["predicted"].between(-10, 30).all()
+    assert "20 values of the reference" in " ".join(result.page().notes)
 
 
 def test_each_tissue_in_turn_borrows_and_a_small_one_is_left_out():

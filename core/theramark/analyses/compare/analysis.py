@@ -15,7 +15,13 @@ from theramark.analyses.compare.text import HOW_COMPARED, compare_methods
 from theramark.analyses.kinds import register
 from theramark.errors import InputError
 from theramark.evaluation.analysis import layers_table
-from theramark.evaluation.borrowing import Borrowing, Borrows, borrowing_frames, borrowing_methods
+from theramark.evaluation.borrowing import (
+    Borrowing,
+    Borrows,
+    borrowing_frames,
+    borrowing_methods,
+    borrowing_notes,
+)
 from theramark.evaluation.cohort import Cohort, panel_obstacle, select
 from theramark.evaluation.definition import Evaluation
 from theramark.evaluation.held_out import HeldOut
@@ -107,7 +113,7 @@ class Compare(Borrowing[CompareParameters]):
             "lines": cohort.panel.tissues.take(cohort.lines).reset_index().assign(fold=folds),
             **borrowing_frames(borrowed, outcome, scored.values()),
             "layers": layers_table(cohort.panel, layers + [REFERENCE] * bool(borrowed)),
-            "protocol": protocol_table(notes, methods),
+            "protocol": protocol_table([*notes, *borrowing_notes(borrowed)], methods),
         }
 
 

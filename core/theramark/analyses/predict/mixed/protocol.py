@@ -7,7 +7,7 @@ import pandas as pd
 
 from theramark.analyses.predict.parameters import PredictParameters
 from theramark.evaluation.adjustment import Adjustment, covariate_names
-from theramark.evaluation.borrowing import borrowing_methods
+from theramark.evaluation.borrowing import borrowing_methods, borrowing_notes
 from theramark.evaluation.protocol import CORRECTED, protocol_table
 from theramark.evaluation.shuffles import WITHIN_TISSUE, nulls_for
 from theramark.methods.covariates import GENERAL_SENSITIVITY, term_values
@@ -52,6 +52,7 @@ def mixed_protocol(
         CORRECTED.format(f"the single {every(choices)}") if choices else "",
     ]
     notes = [
+        *borrowing_notes(borrowed),
         *_without_covariates(panel, parameters, names),
         f"Signal is judged at a {FALSE_DISCOVERY_RATE:.0%} false discovery rate. A gain is clear "
         "if it reaches 1% and its 95% interval lies above zero.",
