@@ -64,9 +64,11 @@ def excerpt_of_panel(panel: Panel, parameters: Parameters, attached: Attachments
     if reference := attached.reference:
         lines = {line for name in layers for line in panel.layers[name].values.index}
         part = cut(panel, drugs, layers, columns=[*columns, "synonyms"], other_lines=lines)
-        part = replace(part, drugs=panel.drugs.filter(_DRUG_FACTS))
     else:
         part = cut(panel, drugs, layers, columns=columns)
+    # A drug's synonyms decide what is barred to it.
+    if reference or any(layer.kind == "drug-screen" for layer in part.layers.values()):
+        part = replace(part, drugs=panel.drugs.filter(_DRUG_FACTS))
     sets = chosen_names(_names_of("gene_set", parameters), given, "gene set") if given else []
     parameters = with_names(parameters, drugs=drugs, layers=layers, cell_lines=part.response.index)
     kept = Attachments(

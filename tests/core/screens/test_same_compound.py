@@ -3,6 +3,8 @@ import pandas as pd
 import pytest
 
 from theramark import Layer, Panel, compare, predict
+from theramark.analyses.predict.parameters import PredictParameters
+from theramark.runs.inputs import Attachments, excerpt_of_panel
 from theramark.screens.same_compound import same_compounds
 from theramark.screens.screen import reference_screens
 
@@ -96,3 +98,14 @@ def test_no_model_reads_a_drugs_own_compound_from_a_layer():
         is_barred = (first["drug"] == "AZD6244") | (first["model"] == "pls2")
         pd.testing.assert_frame_equal(first[is_barred], second[is_barred])
         assert not np.allclose(first["predicted"][~is_barred], second["predicted"][~is_barred])
+
+
+def test_a_bundle_bars_what_its_run_barred():
+    drugs = pd.DataFrame({"synonyms": ["selumetinib"]}, ["TM-1"])
+    layers = {"screen": Layer(noise(THEIRS, 1), "drug-screen", higher_is="sensitive")}
+    panel, parameters = (
+        Panel(noise(["TM-1"], 0), "sensitive", layers, drugs=drugs),
+        PredictParameters(),
+    )
+    part = excerpt_of_panel(panel, parameters, Attachments()).panel
+    assert parameters.narrow(part).layers["screen"].barred == {"TM-1": set(THEIRS[:4])}
