@@ -17,7 +17,7 @@ from theramark.assembly.annotate import line_synonyms
 from theramark.assembly.demo import simulated_panel
 from theramark.errors import InputError
 from theramark.pages.page import View
-from theramark.panel import Direction, Panel
+from theramark.panel import WELL_TABLES, Direction, Panel
 from theramark.readers.names.matching import LineMatcher, table_directory
 from theramark.readers.read import read_source
 from theramark_backend.accounts.access import Actor, Right, allowed
@@ -74,8 +74,8 @@ def open_panel(files: FileStore, version: PanelVersion) -> Panel:
 
 
 def open_other_panel(files: FileStore, version: PanelVersion) -> Panel:
-    """For a page of another panel. It has no doses, so that many can be kept open."""
-    contents = contents_of(version).model_copy(update={"doses": None}).model_dump_json()
+    """For a page of another panel. It has no wells, so that many can be kept open."""
+    contents = contents_of(version).model_copy(update=dict.fromkeys(WELL_TABLES)).model_dump_json()
     return _open_other(files, contents, version.higher_is, _tables_to_reread(version))
 
 

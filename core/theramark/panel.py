@@ -4,7 +4,7 @@ import math
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field, replace
 from html import escape
-from typing import Literal, Self
+from typing import Any, Literal, Self
 
 import pandas as pd
 from pydantic import BaseModel, FiniteFloat, model_validator
@@ -25,6 +25,8 @@ Scale = Literal["counts", "linear", "log", "log-ratio", "z-score", "binary"]
 Transform = Literal["none", "log2", "log10", "log2(1+x)", "log2(1+CPM)"]
 
 UNKNOWN_TISSUE = "unknown"
+# The fields of a panel that have a row for each well.
+WELL_TABLES = ("doses", "combinations", "plates")
 
 
 class WildValue(BaseModel, frozen=True):
@@ -185,11 +187,21 @@ class Panel:
 
     `response` is cell lines by drugs, and `measure` says what its numbers are. `samples` is indexed
     by cell line and may have `tissue`, `patient` and covariates; `drugs` is indexed by drug and may
-    have `targets`, separated by ";". `doses` holds the measurements behind the response, where
-    there are any: one row each, with cell_line, drug, replicate, dose and viability (1 is
-    untreated). `dose_unit` is the user's, and empty if not known. Doses are held in µM if that unit
-    is molar, and otherwise as they were given. A reference's response may be to knockouts, as
+    have `targets`, separated by ";". A reference's response may be to knockouts, as
     `treatment` says; its "drugs" are then genes.
+
+    Three tables may hold the wells behind the response. Their doses are in µM if `dose_unit`, the
+    user's, is molar, and otherwise as given. That unit is empty if not known.
+
+    - `doses`, of one drug alone: cell_line, drug, replicate, dose and viability (1 is untreated).
+      Where known, also the doublings of untreated cells, gr, plate and well.
+    - `combinations`, in blocks of one cell_line, drug and partner: replicate, dose, partner_dose
+      and viability, and where known plate and well. A block has its wells of each drug alone too,
+      in which the other's dose is 0.
+    - `plates`, every well that was read: plate, well, plate_row and plate_column (from 0), the
+      plate's size, cell_line, drug, dose, partner, partner_dose, kind (treated, control, untreated,
+      blank, positive, day-zero or unused), the file's value, signal (the value, such that more
+      cells give more), viability, left_out (why, or empty) and is_counted (in its plate's quality).
     """
 
     response: pd.DataFrame
@@ -203,6 +215,8 @@ class Panel:
     measure: Measure = field(default_factory=Measure)
     dose_unit: str = "µM"
     treatment: Treatment = "drug"
+    combinations: pd.DataFrame | None = None
+    plates: pd.DataFrame | None = None
 
     def __post_init__(self) -> None:
         if self.higher_is not in ("sensitive", "resistant"):
@@ -276,12 +290,20 @@ class Panel:
         """Each drug's targets."""
         return targets_of(self.drugs)
 
+    @property
+    def wells(self) -> dict[str, pd.DataFrame]:
+        """Those of `WELL_TABLES` that it has."""
+        return {name: table for name in WELL_TABLES if (table := getattr(self, name)) is not None}
+
     def only(self, lines: Collection[str]) -> "Panel":
         """The panel of these cell lines. It shares its layers with this one."""
         if unknown := sorted(set(lines).difference(self.response.index)):
             raise InputError(f'The panel has no cell line "{unknown[0]}". Check its spelling.')
-        doses = None if self.doses is None else self.doses[self.doses["cell_line"].isin(lines)]
-        return replace(self, response=self.response[self.response.index.isin(lines)], doses=doses)
+        # A plate's blanks belong to no line.
+        wells: dict[str, Any] = {
+            name: table[table["cell_line"].isin([*lines, ""])] for name, table in self.wells.items()
+        }
+        return replace(self, response=self.response[self.response.index.isin(lines)], **wells)
 
     def lines_in(self, layer: str) -> "pd.Index[str]":
         """The panel's lines that have at least one value in a layer."""

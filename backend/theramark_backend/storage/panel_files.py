@@ -66,6 +66,8 @@ class StoredReading(BaseModel):
     genes: str
     understanding: Understanding
     synonyms: str | None = None
+    combinations: str | None = None
+    plates: str | None = None
 
     @classmethod
     def of(cls, files: FileStore, reading: Reading) -> "StoredReading":
@@ -76,6 +78,8 @@ class StoredReading(BaseModel):
             genes=files.put_json(dict(reading.genes)),
             understanding=reading.understanding,
             synonyms=files.put_json(dict(reading.synonyms)) if reading.synonyms else None,
+            combinations=_put_if_any(files, reading.combinations),
+            plates=_put_if_any(files, reading.plates),
         )
 
     def load(self, files: FileStore) -> Reading:
@@ -83,7 +87,8 @@ class StoredReading(BaseModel):
         frame = _load_frame(files, table) if isinstance(table, str) else table.load(files)
         synonyms = _load_names(files, self.synonyms) if self.synonyms else {}
         genes = _load_names(files, self.genes)
-        return Reading(self.role, frame, self.understanding, genes, synonyms)
+        wells = _load_if_any(files, self.combinations), _load_if_any(files, self.plates)
+        return Reading(self.role, frame, self.understanding, genes, synonyms, *wells)
 
 
 class StoredLayer(BaseModel):
@@ -110,7 +115,7 @@ class StoredLayer(BaseModel):
             _load_names(files, self.genes),
             measure=self.measure,
             higher_is=self.higher_is,
-            drugs=None if self.drug_table is None else _load_frame(files, self.drug_table),
+            drugs=_load_if_any(files, self.drug_table),
             pathways=Pathways(**files.read_json(self.pathways)) if self.pathways else None,
         )
         return with_known_proteins(layer)
@@ -133,6 +138,8 @@ class StoredPanel(BaseModel):
     measure: Measure = Measure()
     dose_unit: str = "µM"
     treatment: Treatment = "drug"
+    combinations: str | None = None
+    plates: str | None = None
 
     @classmethod
     def of(
@@ -151,7 +158,7 @@ class StoredPanel(BaseModel):
                 lines=len(panel.lines_in(name)),
                 measure=layer.measure,
                 higher_is=layer.higher_is,
-                drug_table=None if layer.drugs is None else _put_frame(files, layer.drugs),
+                drug_table=_put_if_any(files, layer.drugs),
                 pathways=files.put_json(layer.pathways.model_dump()) if layer.pathways else None,
             )
             for name, layer in panel.layers.items()
@@ -161,7 +168,9 @@ class StoredPanel(BaseModel):
             layers=layers,
             samples=_put_frame(files, panel.samples),
             drug_table=_put_frame(files, panel.drugs),
-            doses=None if panel.doses is None else _put_frame(files, panel.doses),
+            doses=_put_if_any(files, panel.doses),
+            combinations=_put_if_any(files, panel.combinations),
+            plates=_put_if_any(files, panel.plates),
             simulated=panel.simulated,
             lines=panel.response.shape[0],
             drugs=panel.response.shape[1],
@@ -179,7 +188,9 @@ class StoredPanel(BaseModel):
             layers={layer.name: layer.load(files) for layer in self.layers},
             samples=_load_frame(files, self.samples),
             drugs=_load_frame(files, self.drug_table),
-            doses=None if self.doses is None else _load_frame(files, self.doses),
+            doses=_load_if_any(files, self.doses),
+            combinations=_load_if_any(files, self.combinations),
+            plates=_load_if_any(files, self.plates),
             simulated=self.simulated,
             measure=self.measure,
             dose_unit=self.dose_unit,
@@ -193,6 +204,14 @@ def _put_frame(files: FileStore, frame: pd.DataFrame) -> str:
 
 def _load_frame(files: FileStore, name: str) -> pd.DataFrame:
     return pd.read_parquet(files.path(name))
+
+
+def _put_if_any(files: FileStore, frame: pd.DataFrame | None) -> str | None:
+    return None if frame is None else _put_frame(files, frame)
+
+
+def _load_if_any(files: FileStore, name: str | None) -> pd.DataFrame | None:
+    return None if name is None else _load_frame(files, name)
 
 
 def _load_names(files: FileStore, name: str) -> dict[str, tuple[str, ...]]:

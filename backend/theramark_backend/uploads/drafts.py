@@ -44,6 +44,7 @@ ROLE_TITLES: Mapping[Role, str] = {
     "features": "the antibody tables",
     "genes": "the gene tables",
     "gene_sets": "the gene sets",
+    "plate_map": "the plate maps",
 }
 
 

@@ -7,7 +7,7 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
-from theramark.assembly.assemble import summarise
+from theramark.assembly.responses import summarise
 from theramark.errors import AmbiguousFileError, InputError
 from theramark.panel import Panel
 from theramark.readers.names.lines import parse_name

@@ -42,6 +42,8 @@ class Publisher:
     rewrites: Mapping[str, Mapping[str, str]] = field(default_factory=dict)
     # Patterns on whole headings that capture the sample, best first, each with its measure.
     samples: Mapping[str, str] = field(default_factory=dict)
+    # A pattern on the wells whose positive controls the publisher does not use.
+    spare_positives: str = ""
     defaults: ReadOptions = field(default_factory=ReadOptions)
     # Why the file cannot be read, as the rest of a sentence that starts with its name.
     refusal: str = ""
@@ -185,6 +187,14 @@ PUBLISHERS = (
         ],
         rewrites={"tag": {"NC-[01]": "control", "B": "blank", "PC.*": "positive control"}},
         defaults=ReadOptions(dose_unit="µM", viability_scale="counts"),
+    ),
+    Publisher(
+        "Breeze wells",
+        ["well", "plate", "drugname", "concentration", "screenname", "wellsignal"],
+        {"screenname": Meaning.CELL_LINE, "wellsignal": Meaning.SIGNAL},
+        rewrites={"drugname": {"(?i)cells": "untreated"}},
+        spare_positives=r"\D+24",
+        defaults=ReadOptions(dose_unit="nM", viability_scale="counts"),
     ),
     Publisher(
         "CTRP fitted curves",

@@ -13,7 +13,9 @@ from theramark.measure import Measure
 from theramark.panel import Direction, LayerKind, Scale, Transform
 from theramark.wording import counted, joined, listed
 
-Role = Literal["response", "layer", "samples", "drugs", "features", "genes", "gene_sets"]
+Role = Literal[
+    "response", "layer", "samples", "drugs", "features", "genes", "gene_sets", "plate_map"
+]
 Layout = Literal["wide", "long", "doses", "variants"]
 Orientation = Literal["lines-in-rows", "lines-in-columns"]
 DecimalMark = Literal["point", "comma"]
@@ -31,10 +33,24 @@ ViabilityScale = Literal[
     "fraction-or-percent",
     "counts",
 ]
-Summary = Literal["active_area", "mean_viability", "emax", "ic50", "ec50"]
+GrowthSummary = Literal["gr_aoc", "gr50", "gr_max"]
+Synergy = Literal["bliss", "hsa", "loewe", "zip"]
+Summary = Literal[
+    GrowthSummary, "active_area", "dss", "mean_viability", "emax", "ic50", "ec50", Synergy
+]
 MutationLevel = Literal["gene", "protein-change", "base"]
 Part = Literal[
-    "sheet", "row", "column", "cell", "well", "call", "feature", "cell line", "drug", "gene set"
+    "sheet",
+    "row",
+    "column",
+    "cell",
+    "well",
+    "plate",
+    "call",
+    "feature",
+    "cell line",
+    "drug",
+    "gene set",
 ]
 
 
@@ -128,6 +144,17 @@ class ReadOptions(BaseModel):
     impossible_wells: Literal["leave-out", "keep"] | None = _option(
         "Impossible wells", "What to do with a well far beyond any viability, such as 985%."
     )
+    left_out: Names | None = _option(
+        "Left out", "Plates, and wells written as PLATE:A1, that do not enter the response."
+    )
+    least_z_prime: float | None = _option(
+        "Least Z'", "A plate whose Z' is lower is left out.", le=1, allow_inf_nan=False
+    )
+    kept_plates: Names | None = _option("Kept plates", "Plates that are used whatever their Z'.")
+    readout: str | None = _option("Readout", "Which of a plate's several readings to use.")
+    assay_hours: float | None = _option(
+        "Hours with drug", "With doubling times, this gives GR values.", gt=0, le=10_000
+    )
     drug_name: str | None = _option(
         "Drug name", "The name of the compound, for a file that has only one."
     )
@@ -182,6 +209,7 @@ class Source:
     """A file and its role. `filename` is the user's name for it; `path` may be any name.
 
     `label` is the user's name for a layer, which may tell its kind where the file does not.
+    `plate_maps` say what the wells of a response's plates held.
     """
 
     role: Role
@@ -189,6 +217,7 @@ class Source:
     filename: str
     options: ReadOptions = field(default_factory=ReadOptions)
     label: str = ""
+    plate_maps: tuple["Source", ...] = ()
 
     @property
     def is_measured(self) -> bool:
@@ -259,9 +288,13 @@ class Reading:
     - features: indexed by feature; `genes` (separated by ";")
     - genes: one row per other name of a gene; `symbol`, `name` and `kind` (of that name)
     - gene_sets: one row per member; `gene_set`, `gene` and, for signatures, `weight`
+    - plate_map: one row per statement, as text; `plate` and `well`, where empty means each, and
+      `cell_line`, `drug`, `dose`, `unit`, `partner`, `partner_dose`, `partner_unit`, `kind` (a
+      `labels.Kind`, or empty) and any other column
 
     `genes` holds the symbols that a layer's file gives for its features, and `synonyms` the other
-    names and ids that a response's or a layer's file gives for its cell lines.
+    names and ids that a response's or a layer's file gives for its cell lines. `combinations` and
+    `plates` are those of `Panel`.
     """
 
     role: Role
@@ -269,3 +302,5 @@ class Reading:
     understanding: Understanding
     genes: Mapping[str, tuple[str, ...]] = field(default_factory=dict)
     synonyms: Mapping[str, tuple[str, ...]] = field(default_factory=dict)
+    combinations: pd.DataFrame | None = None
+    plates: pd.DataFrame | None = None

@@ -109,6 +109,8 @@ def cut(
         samples=panel.samples[described],
         drugs=panel.drugs.filter(["targets"]),
         doses=None,
+        combinations=None,
+        plates=None,
         screening=_findings(panel.screening, panel.response.index, drugs, layers),
     )
 

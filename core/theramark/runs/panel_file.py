@@ -57,10 +57,10 @@ class _About(BaseModel, ser_json_inf_nan="constants"):
 def save_panel(panel: Panel, to: IO[bytes]) -> None:
     """The same panel gives the same bytes."""
     tables = {"samples.parquet": panel.samples, "drugs.parquet": panel.drugs}
-    if panel.doses is not None:
+    for name, wells in panel.wells.items():
         # A category or an index could tell of rows that were cut away.
-        texts = dict.fromkeys(panel.doses.select_dtypes("category").columns, "str")
-        tables["doses.parquet"] = panel.doses.astype(texts).reset_index(drop=True)
+        texts = dict.fromkeys(wells.select_dtypes("category").columns, "str")
+        tables[f"{name}.parquet"] = wells.astype(texts).reset_index(drop=True)
     tables["response.parquet"], layers = panel.response.T, {}
     for number, (name, layer) in enumerate(panel.layers.items(), start=1):
         layers[name] = _LayerAbout(file=f"layer-{number}.parquet", **vars(layer))
@@ -95,6 +95,9 @@ def _panel(archive: zipfile.ZipFile) -> Panel:
     def table(name: str) -> pd.DataFrame:
         return pd.read_parquet(io.BytesIO(archive.read(name)))
 
+    def wells(name: str) -> pd.DataFrame | None:
+        return table(file) if (file := f"{name}.parquet") in archive.namelist() else None
+
     def matrix(name: str) -> pd.DataFrame:
         turned = table(name)
         values = np.ascontiguousarray(turned.to_numpy(np.float64))
@@ -113,7 +116,9 @@ def _panel(archive: zipfile.ZipFile) -> Panel:
         layers={name: layer(each) for name, each in about.layers.items()},
         samples=table("samples.parquet"),
         drugs=table("drugs.parquet"),
-        doses=table("doses.parquet") if "doses.parquet" in archive.namelist() else None,
+        doses=wells("doses"),
+        combinations=wells("combinations"),
+        plates=wells("plates"),
         simulated=about.simulated,
         screening=about.screening,
         measure=about.measure,

@@ -157,5 +157,4 @@ def _parts_of_panel(panel: Panel) -> Iterator[object]:
         if layer.is_screen:
             yield layer.higher_is, None if layer.drugs is None else layer.drugs.to_csv()
     yield panel.measure, panel.dose_unit, panel.samples.to_csv(), panel.drugs.to_csv()
-    if panel.doses is not None:
-        yield panel.doses.to_csv()
+    yield from (table.to_csv() for table in panel.wells.values())

@@ -12,7 +12,7 @@ import theramark
 from tests.core.analyses.curves.screens import curve, hill
 from theramark import Layer, Panel
 from theramark.analyses.kinds import KINDS
-from theramark.assembly.assemble import summarise
+from theramark.assembly.responses import summarise
 
 QUIET = {"jobs": 1, "progress": False}
 

@@ -6,6 +6,7 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
+from theramark.analyses.curves import combinations, plates
 from theramark.analyses.curves.page import curves_page
 from theramark.analyses.curves.parameters import CurvesParameters
 from theramark.analyses.curves.tables import TABLES
@@ -34,7 +35,7 @@ class Curves(Analysis[CurvesParameters]):
     title = "Dose-response curves"
     summary = "Fit each curve, rank the lines, check the replicates and compare two curves."
     question = Question.BENCH
-    tables = TABLES
+    tables = TABLES | plates.TABLES | combinations.TABLES
     parameters = CurvesParameters
     methods = staticmethod(curves_methods)
 
@@ -79,7 +80,8 @@ class Curves(Analysis[CurvesParameters]):
         }
 
     def combine(self, panel: Panel, parameters: CurvesParameters, computed: Tables) -> Frames:
-        return {"protocol": protocol_table(methods=[SHARED_DOSES])}
+        quality = plates.tabulate(panel, chosen_drugs(parameters.drugs, panel))
+        return {"protocol": protocol_table(methods=[SHARED_DOSES]), **quality}
 
     def measures(self, panel: Panel, parameters: CurvesParameters) -> Measures:
         return {"dose": Readout.of_doses(panel)}

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 import pandas as pd
 
+from theramark.analyses.curves import combinations, plates
 from theramark.analyses.curves.tables import AGREEMENT, SUMMARIES
 from theramark.analyses.curves.text import drug_verdict, is_halved, notes, screen_verdict
 from theramark.errors import InputError
@@ -57,11 +58,12 @@ def curves_page(tables: Tables, view: View) -> Page:
     if len(curves) > 1:
         sections.append(_comparison_section(tables, ranked, shown, drugs, view))
     sections += [_agreement_section(tables, drug), _summaries_section(ranked, links, by_drug)]
+    verdict = drug_verdict(ranked) if len(drugs) == 1 else screen_verdict(by_drug)
     return Page(
-        drug_verdict(ranked) if len(drugs) == 1 else screen_verdict(by_drug),
-        notes(tables, curves),
+        combinations.verdict(tables) or verdict,
+        [*plates.notes(tables), *combinations.notes(tables), *notes(tables, curves)],
         picker("drug", drugs, drug),
-        sections,
+        [*combinations.sections(tables, view), *sections, *plates.sections(tables, view)],
     )
 
 

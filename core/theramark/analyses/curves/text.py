@@ -2,6 +2,7 @@
 
 import pandas as pd
 
+from theramark.analyses.curves import combinations, plates
 from theramark.analyses.curves.parameters import CurvesParameters
 from theramark.evaluation.protocol import stored_methods
 from theramark.methods.curves.fit import MIN_DOSES
@@ -80,6 +81,7 @@ def curves_methods(parameters: CurvesParameters, tables: Tables) -> str:
         f"{span(curves['doses'].unique(), 'dose')} and "
         f"{span(curves['replicates'].unique(), 'replicate')}.",
         parameters.line_limits(),
+        plates.methods(tables),
         "The active area was the mean over log dose of 1 − viability, kept between 0 and 1 at each "
         "dose, by the trapezoid rule.",
         stored_methods(tables),
@@ -89,4 +91,5 @@ def curves_methods(parameters: CurvesParameters, tables: Tables) -> str:
         "the fit reached a viability of 0.5, and the EC50 that at which it had made half its fall; "
         "outside the tested doses, both were censored and not extrapolated.",
         _AGREEMENT if tables.read("agreement")["icc"].notna().any() else "",
+        combinations.methods(tables),
     )

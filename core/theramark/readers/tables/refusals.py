@@ -8,8 +8,8 @@ from string import ascii_uppercase
 from theramark.errors import AmbiguousFileError, Answer, InputError
 from theramark.readers.formats.rows import Row
 from theramark.readers.source import Role, Source
-from theramark.readers.text import labels
-from theramark.readers.text.numbers import NumberStyle, is_number
+from theramark.readers.tables.checkerboards import refuse_checkerboard
+from theramark.readers.text.numbers import is_number
 from theramark.readers.text.vocabulary import IDENTIFIERS, Meaning, means
 
 # What a file of each role is, and its place.
@@ -21,6 +21,7 @@ ROLES: dict[Role, tuple[str, str]] = {
     "features": ("a table of antibodies or probes", "an antibody table"),
     "genes": ("a table of gene names and ids", "a gene table"),
     "gene_sets": ("a GMT file", "gene sets"),
+    "plate_map": ("a plate map", "a plate map"),
 }
 _AS_MATRIX = Answer(label="Read it as a matrix all the same", option="layout", value="wide")
 _WELL = re.compile(r"([A-P])0?(\d\d?)", re.I)
@@ -52,15 +53,7 @@ def refuse_other_formats(source: Source, first: Sequence[Row]) -> None:
             "not read plates. Give a table with the cell line, drug and dose of each well.",
             answers=[_AS_MATRIX] if source.is_measured and has_names else [],
         )
-    # The second drug's name may stand in a margin beside its doses.
-    has_margin = sum(bool(row[0]) for row in rows[:7]) <= 3
-    grids = [rows, [row[1:] or [""] for row in rows[:13]]] if has_margin else [rows]
-    if source.role == "response" and any(map(_has_checkerboard, grids)):
-        raise InputError(
-            f"{source.filename} looks like a combination of two drugs, with the doses of one "
-            "across and of the other down. Theramark does not analyse combinations. Give each "
-            "drug's own curves, with their cell lines."
-        )
+    refuse_checkerboard(source, rows)
 
 
 def _are_gene_sets(source: Source, rows: Sequence[list[str]]) -> bool:
@@ -124,16 +117,3 @@ def _are_wells(cells: Sequence[str], *, named: bool) -> bool:
     if not wells >= _WELLS:
         return False
     return len(wells) >= 24 or not (named or means(cells[0], *IDENTIFIERS))
-
-
-def _has_checkerboard(rows: Sequence[list[str]]) -> bool:
-    def is_series(cells: Sequence[str]) -> bool:
-        parsed = [labels.parse_label(cell, NumberStyle()) for cell in cells]
-        return None not in parsed and labels.is_dose_series(filter(None, parsed))
-
-    for at, row in enumerate(rows[:8]):
-        if len(row) > 3 and not is_number(row[0]) and not means(row[0], *IDENTIFIERS):
-            down = [below[0] for below in rows[at + 1 : at + 5]]
-            if is_series(list(filter(None, row[1:13]))) and is_series(down):
-                return True
-    return False

@@ -13,7 +13,7 @@ from theramark.readers.text.likeness import LINE, share
 from theramark.readers.text.numbers import UNIT, NumberStyle, parse_number
 from theramark.readers.text.vocabulary import STATISTICS, Meaning, means, words
 
-Kind = Literal["treated", "control", "blank", "positive"]
+Kind = Literal["treated", "control", "blank", "positive", "day-zero", "unused"]
 # Joins the parts of a label, as in PRISM's "compound::dose::screen".
 JOINT = "::"
 
@@ -34,7 +34,15 @@ CONTROL = _pattern(
 _WITHOUT_SOLVENT = _pattern(rf"(?!.*({_SOLVENT})).*({_UNTREATED}).*|[nu]t")
 BLANK = _pattern(r"(blanks?|background|no cells|empty|(media|medium)( only| blank)?)( ?\d)?|bk?gd?")
 POSITIVE = _pattern(r".*\b(pos(itive)?|kill) ?(control|ctrl|ctl|con)s?\b.*|pos|bzcl|benzethonium.*")
-_KINDS: dict[Kind, re.Pattern[str]] = {"control": CONTROL, "blank": BLANK, "positive": POSITIVE}
+_START = "(day|d|t|time(point)?) ?(0|zero)|tz"
+DAY_ZERO = _pattern(rf"({_START})( (controls?|ctrl|plate|cells|counts?|{_SOLVENT}|{_UNTREATED}))?")
+_KINDS: dict[Kind, re.Pattern[str]] = {
+    "control": CONTROL,
+    "blank": BLANK,
+    "positive": POSITIVE,
+    "day-zero": DAY_ZERO,
+    "unused": _pattern("(un|not) ?used"),
+}
 # Not the drug CC-5013.
 _CURVE_SUMMARY = _pattern(rf"\b{POTENCY_PREFIX} ?50(?!\d)|\b(auc|aac|act ?area|[ae] ?max)\b")
 

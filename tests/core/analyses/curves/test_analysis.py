@@ -9,7 +9,7 @@ import pytest
 from tests.core.analyses.curves.screens import IC50, curve, hill, read, save, screen
 from theramark.analyses.curves.analysis import Curves
 from theramark.analyses.curves.parameters import CurvesParameters
-from theramark.assembly.assemble import summarise
+from theramark.assembly.responses import summarise
 from theramark.errors import InputError
 from theramark.pages.page import View
 from theramark.panel import Panel

@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 
 import theramark
 from tests.core.analyses.curves.screens import curve, hill
-from theramark.assembly.assemble import summarise
+from theramark.assembly.responses import summarise
 from theramark.methods.curves.summaries import curve_areas
 
 DOSES = np.logspace(-4, 2, 13)

@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 from scipy.optimize import least_squares
 
 from tests.core.analyses.curves.screens import IC50, curve, hill, screen
-from theramark.assembly.assemble import summarise
+from theramark.assembly.responses import summarise
 from theramark.errors import InputError
 from theramark.methods.curves.fit import PARAMETERS, parameter_bounds
 from theramark.methods.curves.summaries import curve_areas, summarise_curves

@@ -50,11 +50,13 @@ class DoseLayout:
     unit: str | None = None
     control: str | None = None
     blank: str | None = None
+    day_zero: str | None = None
     headings_name: Literal["line", "drug"] | None = None
 
     @property
     def used(self) -> set[str | None]:
-        return {*self.values, self.dose, self.line, self.drug, self.unit, self.control, self.blank}
+        named = (self.dose, self.line, self.drug, self.unit)
+        return {*self.values, *named, self.control, self.blank, self.day_zero}
 
 
 def has_doses(table: Table) -> bool:
@@ -189,7 +191,8 @@ def _with_values(table: Table, layout: DoseLayout, free: list[str]) -> DoseLayou
         _first([column for column in plain if table.means(column, meaning)])
         for meaning in (Meaning.CONTROL, Meaning.BLANK)
     )
-    layout = replace(layout, line=line, control=control, blank=blank)
+    day_zero = _first([c for c in table.columns_for(Meaning.DAY_ZERO) if table.is_numeric(c)])
+    layout = replace(layout, line=line, control=control, blank=blank, day_zero=day_zero)
     if lettered:
         return replace(layout, values=measured)
     numeric = _without(numeric, [control, blank])

@@ -1,22 +1,32 @@
 """Raw dose-response files to the rows of `Panel.doses`."""
 
+import re
 from collections.abc import Iterator
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
 
 from theramark.arrays import BoolArray, IntArray
 from theramark.errors import AmbiguousFileError, InputError
-from theramark.measure import MICROMOLAR, Measure
-from theramark.panel import Direction
+from theramark.measure import MICROMOLAR
 from theramark.readers import limits
 from theramark.readers.formats.cells import Cells, groups_of
+from theramark.readers.layouts.doses.growth import doublings_of
 from theramark.readers.layouts.doses.layout import DoseLayout, find_layout, stray_columns
+from theramark.readers.layouts.doses.plates import (
+    add_places,
+    mark_chosen,
+    mark_failed,
+    plate_record,
+)
+from theramark.readers.layouts.doses.replicates import number_replicates
+from theramark.readers.layouts.doses.summary import SUMMARIES, chosen_summary, measure_of
 from theramark.readers.layouts.doses.units import convert_doses
-from theramark.readers.layouts.doses.viability import to_viability
+from theramark.readers.layouts.doses.viability import scale_of, signal_of, to_viability
 from theramark.readers.layouts.doses.wells import filled, read_wells
 from theramark.readers.layouts.repeats import Fact, conditions_among, facts_in, suffixes
-from theramark.readers.source import Reading, Summary
+from theramark.readers.source import Reading, ViabilityScale
 from theramark.readers.tables.account import reading_of
 from theramark.readers.tables.table import Table
 from theramark.readers.text import labels, likeness
@@ -25,17 +35,14 @@ from theramark.readers.values.responses import only_drug_name
 from theramark.wording import counted, listed
 
 _COLUMNS = ["cell_line", "drug", "replicate", "dose", "viability"]
-_SUMMARIES: dict[Summary, tuple[str, Direction]] = {
-    "active_area": ("active area", "sensitive"),
-    "emax": ("Emax", "sensitive"),
-    "mean_viability": ("mean viability", "resistant"),
-    "ic50": ("IC50", "resistant"),
-    "ec50": ("EC50", "resistant"),
-}
+# Where the file tells them.
+_FURTHER = ["doublings", "plate", "well"]
 
 # A well is impossible if it lies this far outside both 0 to 1 and most of its own curve.
 _MOST_ABOVE, _MOST_BELOW = 1.0, 0.75
 _MOST_NAMED = 5
+_TIME = re.compile(r"time|day|hour|duration|incubation|exposure|h$", re.I)
+_AT_START = re.compile(r"(day|d|t)? ?0([.,]0+)? ?(h|hrs?|hours?|d|days?)?", re.I)
 
 
 def read_doses(table: Table) -> Reading:
@@ -48,6 +55,48 @@ def read_doses(table: Table) -> Reading:
     wells, synonyms = read_wells(table, layout)
     wells = _named_wells(table, layout, wells)
     corner = table.heading(layout.dose or table.columns[0])
+    unit = _settle_doses(table, layout, wells, corner)
+    _mark_day_zero(table, layout, wells)
+    wells["suffix"] = _add_conditions(table, layout, wells).categorical()
+    has_plates = add_places(table, wells)
+    _mark_untreated(table, layout, wells)
+    mark_chosen(table, wells)
+    heading = (
+        labels.LOG.sub("", corner) if layout.headings_name else table.heading(layout.values[0])
+    )
+    scale = scale_of(table, _kept(table, wells), heading)
+    if has_plates:
+        wells["signal"] = signal_of(wells, scale)
+        mark_failed(table, wells)
+    used = _with_viability(table, layout, _kept(table, wells), scale)
+    for each in (wells, used):
+        each["drug"] = (
+            Cells.of(each["drug"]).join(Cells.of(each["suffix"]), str.__add__).categorical()
+        )
+    if not scale.endswith("fold-change"):
+        used = _without_impossible(table, layout, used)
+    curves = _points(used)
+    limits.check_shape(table.filename, curves["cell_line"].nunique(), curves["drug"].nunique())
+
+    summary = chosen_summary(table, curves)
+    _record_options(table, layout)
+    account.options |= {"viability_scale": scale, "summary": summary}
+    account.notes.insert(0, _overview(curves, unit))
+    table.close_account()
+    reading = reading_of(
+        table.source,
+        table.format,
+        account,
+        curves,
+        synonyms=synonyms,
+        measure=measure_of(summary, unit),
+        higher_is=SUMMARIES[summary].higher_is,
+    )
+    return replace(reading, plates=plate_record(wells, used) if has_plates else None)
+
+
+def _settle_doses(table: Table, layout: DoseLayout, wells: pd.DataFrame, corner: str) -> str:
+    """Converts the doses, names a lone drug, and gives the user's unit."""
     nearest_first = [corner, *table.title_texts[::-1], table.sheet]
     wells["dose"], unit = convert_doses(table, wells, nearest_first)
     undosed = (wells["kind"] == "treated") & (wells["dose"] == 0)
@@ -62,59 +111,64 @@ def read_doses(table: Table) -> Reading:
         is_own = nameless.to_numpy() | (drugs.names == [""])
         named = Cells(is_own.astype(int), ["", name])
         wells["drug"] = drugs.join(named, str.__add__).categorical()
+    return unit
 
-    wells = _without_untreated(table, layout, wells)
-    suffix = _add_conditions(table, layout, wells)
-    heading = (
-        labels.LOG.sub("", corner) if layout.headings_name else table.heading(layout.values[0])
-    )
-    wells["viability"], scale = to_viability(table, wells, heading)
+
+def _kept(table: Table, wells: pd.DataFrame) -> pd.DataFrame:
+    kept = wells[(wells["left_out"] == "") & ~wells["kind"].isin(["untreated", "unused"])]
+    if not (kept["kind"] == "treated").any():
+        raise table.nothing_left()
+    return kept.copy()
+
+
+def _with_viability(
+    table: Table, layout: DoseLayout, wells: pd.DataFrame, scale: ViabilityScale
+) -> pd.DataFrame:
+    """The treated wells that have one, and the `doublings` of their controls where known."""
+    wells["viability"] = to_viability(table, wells, scale)
     lost = (wells["kind"] == "treated") & wells["viability"].isna()
     _leave_out_wells(table, layout, wells[lost], "no usable control")
+    if "well" not in wells:
+        _leave_out_wells(table, layout, wells[wells["kind"] == "positive"], "a positive control")
     if scale != "counts":
         reason = "a control, and the values are normalised already"
-        _leave_out_wells(table, layout, wells[wells["kind"] != "treated"], reason)
-        account.leave_out("column", reason, filter(None, [layout.control, layout.blank]))
-    wells["drug"] = Cells.of(wells["drug"]).join(suffix, str.__add__).categorical()
-    wells = wells.dropna(subset="viability")
-    if not scale.endswith("fold-change"):
-        wells = _without_impossible(table, layout, wells)
-    curves = wells.assign(replicate=_number_replicates(wells))[_COLUMNS]
-    curves = curves.sort_values(_COLUMNS, ignore_index=True)
-    curves = curves.assign(**{name: Cells.of(curves[name]).series() for name in _COLUMNS[:2]})
-    limits.check_shape(table.filename, curves["cell_line"].nunique(), curves["drug"].nunique())
+        _leave_out_wells(table, layout, wells[wells["kind"].isin(["control", "blank"])], reason)
+        table.account.leave_out("column", reason, filter(None, [layout.control, layout.blank]))
+    elif (doublings := doublings_of(wells)).notna().any():
+        wells["doublings"] = doublings
+    return wells.dropna(subset="viability")
 
-    summary = table.options.summary or "active_area"
-    _record_options(table, layout)
-    account.options |= {"viability_scale": scale, "summary": summary}
-    account.notes.insert(0, _overview(curves, unit))
-    table.close_account()
-    return reading_of(
-        table.source,
-        table.format,
-        account,
-        curves,
-        synonyms=synonyms,
-        measure=_measure(summary, unit),
-        higher_is=_SUMMARIES[summary][1],
-    )
+
+def _points(wells: pd.DataFrame) -> pd.DataFrame:
+    """The rows of `Panel.doses`."""
+    further = [name for name in _FURTHER if name in wells and (name != "plate" or "well" in wells)]
+    points = wells.assign(replicate=number_replicates(wells))[_COLUMNS + further]
+    points = points.sort_values(_COLUMNS + further, ignore_index=True)
+    texts = points.select_dtypes("category").columns
+    return points.assign(**{name: Cells.of(points[name]).series() for name in texts})
 
 
 def _named_wells(table: Table, layout: DoseLayout, wells: pd.DataFrame) -> pd.DataFrame:
     if (wells["cell_line"] == "").all():
         wells["cell_line"] = Cells.constant(_only_line(table, layout), len(wells)).categorical()
-    positive = wells["kind"] == "positive"
-    nameless = (wells["cell_line"] == "") & (wells["kind"] != "blank") & ~positive
+    nameless = (wells["cell_line"] == "") & ~wells["kind"].isin(["blank", "positive", "unused"])
     if layout.drug and (wells["drug"] != "").any():
         nameless |= (wells["drug"] == "") & (wells["kind"] == "treated") & (wells["dose"] != 0)
-    if nameless.any():
-        count = counted(nameless.sum(), "value")
-        table.account.warnings.append(f"Left out {count} without the name of a cell line or drug.")
-    if not (positive | nameless).any():
+    _leave_out_wells(table, layout, wells[wells["kind"] == "unused"], "not used")
+    if not nameless.any():
         return wells
-    for rows, reason in ((positive, "a positive control"), (nameless, "no cell line or drug")):
-        _leave_out_wells(table, layout, wells[rows], reason)
-    return wells[~(positive | nameless)].copy()
+    count = counted(nameless.sum(), "value")
+    table.account.warnings.append(f"Left out {count} without the name of a cell line or drug.")
+    _leave_out_wells(table, layout, wells[nameless], "no cell line or drug")
+    return wells[~nameless].copy()
+
+
+def _mark_day_zero(table: Table, layout: DoseLayout, wells: pd.DataFrame) -> None:
+    """Controls at time 0, where no drug has been given yet, count the cells at the start."""
+    for column in filter(_TIME.match, table.columns_for(Meaning.CONDITION)):
+        at_start = filled(table, layout, column).where(_AT_START.fullmatch)[wells["at"]]
+        if at_start.any() and not (at_start & (wells["kind"] == "treated")).any():
+            wells["kind"] = wells["kind"].mask(at_start & (wells["kind"] == "control"), "day-zero")
 
 
 def _only_line(table: Table, layout: DoseLayout) -> str:
@@ -142,6 +196,7 @@ def _add_conditions(table: Table, layout: DoseLayout, wells: pd.DataFrame) -> Ce
     """Adds `condition`, and gives what each well's drug gains in its name.
 
     A condition is a further column in which one line and drug has two or more series of doses.
+    `culture` has those that day-zero wells share, such as a knock-down but not the time.
     """
     lines, drugs = (Cells.of(wells[column]) for column in ("cell_line", "drug"))
     treated: BoolArray = (wells["kind"] == "treated").to_numpy()
@@ -163,10 +218,13 @@ def _add_conditions(table: Table, layout: DoseLayout, wells: pd.DataFrame) -> Ce
         splits=splits,
         may_be_drug=layout.drug is None and len(drugs.names) == 1,
     )
-    labelled = Cells.blank(len(wells))
-    for condition in found:
-        labelled = labelled.join(condition.cells, "{}\n{}".format)
-    wells["condition"] = labelled.categorical()
+    labelled = culture = Cells.blank(len(wells))
+    at_start: BoolArray = (wells["kind"] == "day-zero").to_numpy()
+    for cells in (condition.cells for condition in found):
+        labelled = labelled.join(cells, "{}\n{}".format)
+        if np.isin(cells.codes[at_start], cells.codes[treated]).all():
+            culture = culture.join(cells, "{}\n{}".format)
+    wells["condition"], wells["culture"] = labelled.categorical(), culture.categorical()
     return suffixes(table, found, len(wells))
 
 
@@ -203,15 +261,6 @@ def _record_options(table: Table, layout: DoseLayout) -> None:
     table.account.choices |= dict.fromkeys(names, columns)
 
 
-def _measure(summary: Summary, unit: str) -> Measure:
-    name = _SUMMARIES[summary][0]
-    if summary not in ("ic50", "ec50"):
-        return Measure(name=name)
-    if unit in MICROMOLAR and unit != "µM":
-        return Measure(name=name, unit="µM", log="log10", shown_unit=unit)
-    return Measure(name=name, unit=unit, log="log10")
-
-
 def _overview(curves: pd.DataFrame, unit: str) -> str:
     lines, drugs = curves[["cell_line", "drug"]].nunique()
     most = curves["replicate"].max()
@@ -237,10 +286,10 @@ def _leave_out_wells(table: Table, layout: DoseLayout, wells: pd.DataFrame, reas
     table.account.leave_out("well", reason, _places(table, layout, rest), count=len(rest))
 
 
-def _without_untreated(table: Table, layout: DoseLayout, wells: pd.DataFrame) -> pd.DataFrame:
+def _mark_untreated(table: Table, layout: DoseLayout, wells: pd.DataFrame) -> None:
     """Treated wells hold the solvent too, so wells with it are the better control."""
     if not (wells["solvent"] == "none").any():
-        return wells
+        return
     controls = wells[wells["kind"] == "control"]
     # A drug in water may have untreated wells of its own, beside another's DMSO.
     is_own = controls["drug"].isin(wells["drug"][wells["kind"] == "treated"].unique())
@@ -249,7 +298,8 @@ def _without_untreated(table: Table, layout: DoseLayout, wells: pd.DataFrame) ->
     has_solvent = controls["solvent"] != "none"
     spare = controls[~has_solvent & has_solvent.groupby(scope).transform("any")]
     _leave_out_wells(table, layout, spare, "untreated, beside controls with the solvent")
-    return wells.drop(index=spare.index)
+    kinds = wells["kind"].cat.add_categories("untreated")
+    wells["kind"] = kinds.mask(wells.index.isin(spare.index), "untreated")
 
 
 def _without_impossible(table: Table, layout: DoseLayout, wells: pd.DataFrame) -> pd.DataFrame:
@@ -282,40 +332,3 @@ def _without_impossible(table: Table, layout: DoseLayout, wells: pd.DataFrame) -
 def _places(table: Table, layout: DoseLayout, wells: pd.DataFrame) -> list[str]:
     some = zip(wells["at"][:200], wells["column"][:200], strict=True)
     return [", ".join(table.address(row, layout.values[at])) for row, at in some]
-
-
-def _number_replicates(wells: pd.DataFrame) -> "pd.Series[int]":
-    """Numbers each curve's replicates from 1, in a way that the order of the rows cannot change.
-
-    Rows and runs outrank columns: where both repeat a dose, the columns are technical repeats.
-    """
-    curve = wells.groupby(["cell_line", "drug"]).ngroup()
-    numbers = pd.Series(1, index=wells.index)
-    pending = wells[["dose", "viability", "run", "plate", "condition", "row", "repeat"]]
-    pending = pending.assign(curve=curve)
-    pending = pending[curve.isin(curve[pending.duplicated(["curve", "dose"])])]
-    for keys in (["run", "plate", "condition", "row"], ["repeat"]):
-        if pending.empty:
-            return numbers
-        distinct = pending.drop_duplicates(["curve", "dose", *keys])
-        repeated = distinct["curve"][distinct.duplicated(["curve", "dose"])]
-        settled = pending["curve"].isin(repeated)
-        numbers.update(_series_numbers(pending[settled], keys))
-        pending = pending[~settled]
-    # Nothing pairs these wells across doses. Pairing them by size would fake a replicate effect.
-    scrambled = pd.util.hash_pandas_object(pending[["dose", "viability"]].round(9), index=False)
-    pending = pending.loc[scrambled.sort_values().index]
-    numbers.update(pending.groupby(["curve", "dose"]).cumcount() + 1)
-    return numbers
-
-
-def _series_numbers(wells: pd.DataFrame, keys: list[str]) -> "pd.Series[int]":
-    """In the order of their labels, and of their values where the labels tie."""
-    keys = ["curve", *keys]
-    series = wells.groupby(keys, as_index=False)["viability"].agg(["mean", "min", "max"]).round(9)
-    order = series.drop(columns="row", errors="ignore")
-    for name in order.select_dtypes("category"):
-        order[name] = Cells.of(order[name]).map(lambda label: label.zfill(12)).categorical()
-    ranked = series.loc[order.sort_values(order.columns.tolist()).index]
-    ranked["number"] = ranked.groupby("curve").cumcount() + 1
-    return wells[keys].join(ranked.set_index(keys)["number"], on=keys)["number"]

@@ -10,6 +10,7 @@ from theramark.arrays import FloatArray
 from theramark.errors import AmbiguousFileError, InputError
 from theramark.measure import MICROGRAMS_PER_ML, MICROMOLAR, sizes_of
 from theramark.readers.formats.cells import Cells
+from theramark.readers.layouts.doses.summary import SUMMARIES
 from theramark.readers.source import DoseScale
 from theramark.readers.tables.table import Table
 from theramark.readers.text import labels
@@ -120,7 +121,7 @@ def _unstated_unit(table: Table, doses: "pd.Series[float]") -> str:
         return "M"
     units = ["nM", "µM", "mM", "M", "pM", "µg/mL", "ng/mL"]
     text = f"names no dose unit. In which unit are the doses {doses.min():g} to {doses.max():g}?"
-    if table.options.summary in ("ic50", "ec50"):
+    if table.options.summary and SUMMARIES[table.options.summary].is_dose:
         raise AmbiguousFileError(f"{table.filename} {text}", {"dose_unit": units})
     table.account.choices["dose_unit"] = units
     table.account.ask(

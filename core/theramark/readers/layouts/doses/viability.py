@@ -1,18 +1,19 @@
 """A file's numbers to viability, on which untreated cells are at 1."""
 
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from typing import Any, get_args
 
 import numpy as np
 import pandas as pd
 
 from theramark.errors import AmbiguousFileError, Answer, InputError
+from theramark.readers.layouts.doses.controls import normalise
 from theramark.readers.source import ViabilityScale
 from theramark.readers.tables.table import Table
 from theramark.readers.text import labels
 from theramark.readers.text.vocabulary import Meaning, means
-from theramark.wording import counted, listed, quoted
+from theramark.wording import listed, quoted
 
 _SCALES: dict[ViabilityScale, tuple[str, Callable[[Any], Any]]] = {
     "fraction": ("viability from 0 to 1", lambda value: value),
@@ -34,38 +35,37 @@ _LOGS: dict[ViabilityScale, re.Pattern[str]] = {
 }
 # A curve that stays below this is in fractions, and one that passes it is in percent.
 _HIGHEST_FRACTION = 2
-# The wells that a control should share with a treated well, the closest match first.
-_CLOSENESS: Sequence[list[str]] = (
-    ["row", "run", "lane", "drug"],
-    ["row", "run", "drug"],
-    ["row", "run", "lane"],
-    ["row", "run"],
-    ["run", "lane"],
-    ["drug"],
-    [],
-)
 
 
-def to_viability(
-    table: Table, wells: pd.DataFrame, heading: str
-) -> tuple["pd.Series[float]", ViabilityScale]:
-    """The viability of each treated well. `heading` is what the file calls its values."""
-    treated = wells[wells["kind"] == "treated"]
-    scale = (
+def scale_of(table: Table, wells: pd.DataFrame, heading: str) -> ViabilityScale:
+    """`heading` is what the file calls its values."""
+    treated = _alone(wells[wells["kind"] == "treated"])
+    return (
         table.options.viability_scale
         or _mixed_scale(table, wells, treated, heading)
         or _infer_scale(table, wells, treated, heading)
     )
+
+
+def signal_of(wells: pd.DataFrame, scale: ViabilityScale) -> "pd.Series[float]":
+    """The values, such that more living cells give more and none give about 0."""
+    if scale == "fraction-or-percent":
+        return wells["value"] / np.where(_is_small(wells), 1, 100)
+    return wells["value"] if scale == "counts" else _SCALES[scale][1](wells["value"])
+
+
+def to_viability(table: Table, wells: pd.DataFrame, scale: ViabilityScale) -> "pd.Series[float]":
+    """The viability of each treated well."""
+    treated = wells[wells["kind"] == "treated"]
     if scale == "counts":
-        viability = _normalise(table, wells, treated)
+        viability = normalise(table, wells)
     elif scale == "fraction-or-percent":
-        viability = treated["value"] / np.where(_is_small(treated), 1, 100)
+        viability = signal_of(treated, scale)
         table.account.notes.append("Each curve is read as a fraction or as percent, by its size.")
     else:
-        description, convert = _SCALES[scale]
-        viability = convert(treated["value"])
-        table.account.notes.append(f"The values are read as {description}.")
-    lowest, highest = _ends(treated.assign(value=viability))
+        viability = signal_of(treated, scale)
+        table.account.notes.append(f"The values are read as {_SCALES[scale][0]}.")
+    lowest, highest = _ends(_alone(treated.assign(value=viability)))
     if table.options.viability_scale is None:
         _require_viability(table, highest, scale)
     if not 0.7 <= (start := lowest.median()) <= 1.3:
@@ -74,7 +74,13 @@ def to_viability(
             "untreated cells are at 1. Check the viability scale."
         )
     # Rounding gives the same numbers whichever scale they came from.
-    return viability.round(12), scale
+    return viability.round(12)
+
+
+def _alone(treated: pd.DataFrame) -> pd.DataFrame:
+    """The wells of one drug alone, if there are any: only their curves start at untreated cells."""
+    is_alone = treated["partner"] == ""
+    return treated[is_alone] if is_alone.any() and not is_alone.all() else treated
 
 
 def _require_viability(table: Table, highest: "pd.Series[float]", scale: ViabilityScale) -> None:
@@ -240,55 +246,3 @@ def _unit_scale(start: float, trend: float, floor: float, said: str) -> Viabilit
     # Curves that start far below 0 are more likely an inactive drug's few percent.
     is_inhibition = scale == "percent-inhibition" and floor > -1 and start > -0.3
     return "fraction-inhibition" if is_inhibition else None
-
-
-def _normalise(table: Table, wells: pd.DataFrame, treated: pd.DataFrame) -> "pd.Series[float]":
-    controls, blanks = (wells[wells["kind"] == kind] for kind in ("control", "blank"))
-    # A control whose condition no treated well has, such as none, serves every condition.
-    general = controls[~controls["condition"].isin(treated["condition"].unique())]
-    control = treated["control"]
-    control = _with_closest(control, treated, controls, [["cell_line", "plate", "condition"]])
-    control = _with_closest(control, treated, general, [["cell_line", "plate"]])
-    blank = _with_closest(
-        treated["blank"], treated, blanks, [["cell_line", "plate"], ["plate"], []]
-    )
-    if blank.notna().any() and blank.median() > 0.5 * control.median():
-        table.account.warnings.append(
-            "The blanks are as high as wells with cells, and are not used."
-        )
-        blank = blank * np.nan
-    subtracted = ", after subtracting the blanks" if blank.notna().any() else ""
-    blank = blank.fillna(0)
-    viability = (treated["value"] - blank) / (control - blank).where(control > blank)
-    if viability.isna().all():
-        raise InputError(
-            f"{table.filename} has no untreated wells to compare the counts with. Add them for "
-            'each cell line and plate, as dose 0 or "DMSO", or choose another viability scale.'
-        )
-    if (lost := viability.isna()).any():
-        table.account.warnings.append(
-            f"Left out {counted(lost.sum(), 'well')} without a usable control, of "
-            f"{listed(sorted(treated['cell_line'][lost].unique()))}."
-        )
-    table.account.notes.append(
-        f"Each value is divided by the controls of its own line{subtracted}."
-    )
-    return viability
-
-
-def _with_closest(
-    known: "pd.Series[float]",
-    treated: pd.DataFrame,
-    references: pd.DataFrame,
-    scopes: Sequence[list[str]],
-) -> "pd.Series[float]":
-    """`known`, filled in with the mean of the closest reference wells within a scope."""
-    for keys in (scope + closeness for scope in scopes for closeness in _CLOSENESS):
-        if references.empty or known.notna().all():
-            break
-        if keys:
-            averages = references.groupby(keys)["value"].mean()
-            known = known.fillna(treated[keys].join(averages, on=keys)["value"])
-        else:
-            known = known.fillna(references["value"].mean())
-    return known

@@ -3,8 +3,9 @@
 The columns are:
 
     cell_line, drug, dose, unit, value
-    kind             treated, control, blank or positive
-    control, blank   the control and blank that the file gives for this very well
+    kind             treated, control, blank, positive, day-zero or unused
+    control, blank, day_zero   those values, where the file gives them for this very well
+    partner, partner_dose      the second drug of a combination; otherwise empty, and 0
     plate            the plate's label
     run              the label of a replicate that has rows of its own
     lane             the label of a replicate that has columns of its own
@@ -45,7 +46,7 @@ from theramark.wording import listed, quoted
 
 _TEXTS = [
     *("cell_line", "drug", "kind", "unit", "plate", "run", "lane", "repeat", "screen", "name"),
-    "solvent",
+    *("solvent", "partner"),
 ]
 # Among doses, these can only be there to kill.
 _POISON = re.compile(r"stauro|\bsts\b|triton|\bsds\b|digitonin|mg.?132", re.I)
@@ -96,7 +97,7 @@ def read_wells(table: Table, layout: DoseLayout) -> tuple[pd.DataFrame, dict[str
     texts = dict.fromkeys(_TEXTS, Cells.blank(size)) | facts.texts
     _assign_label_names(texts, facts.numbers["dose"])
     columns = {name: cells.categorical() for name, cells in texts.items()}
-    wells = pd.DataFrame({"row": 0, **columns, **facts.numbers}, copy=False)
+    wells = pd.DataFrame({"row": 0, "partner_dose": 0.0, **columns, **facts.numbers}, copy=False)
     return wells.assign(kind=wells["kind"].cat.set_categories(get_args(labels.Kind))), synonyms
 
 
@@ -151,7 +152,8 @@ def _row_facts(
     facts["kind"] = _kinds(drugs, facts.get("cell_line", nothing), well_types)
     facts["solvent"] = drugs.join(well_types, _solvent)
     numbers: dict[str, FloatArray | IntArray] = {"at": np.arange(len(table))}
-    for name, column in (("control", layout.control), ("blank", layout.blank)):
+    for name in ("control", "blank", "day_zero"):
+        column = getattr(layout, name)
         numbers[name] = table.numbers(column) if column else np.full(len(table), np.nan)
     return _Facts(facts, numbers), kept, synonyms
 
