@@ -13,7 +13,13 @@ from numpy.typing import NDArray
 
 from theramark.arrays import BoolArray, FloatArray
 from theramark.errors import InputError
-from theramark.methods.curves.fit import MIN_DOSES, PARAMETERS, fit_log_logistic, log_logistic
+from theramark.methods.curves.fit import (
+    MIN_DOSES,
+    PARAMETERS,
+    fit_log_logistic,
+    log_dose_at,
+    log_logistic,
+)
 
 CURVE = ["cell_line", "drug"]
 FLAGS = {
@@ -138,7 +144,7 @@ def _fits(x: FloatArray, y: FloatArray, w: FloatArray) -> Columns:
     rises = fall <= -_LEAST_CHANGE
     spent = (inert | rises) & (fitted[:, 0] <= 0.5)
     return {
-        **_potency("ic50", np.clip(_half_viability(fits), x[:, 0], x[:, -1]), above, below),
+        **_potency("ic50", np.clip(log_dose_at(0.5, fits), x[:, 0], x[:, -1]), above, below),
         **_potency(
             "ec50",
             midpoint,
@@ -154,13 +160,6 @@ def _fits(x: FloatArray, y: FloatArray, w: FloatArray) -> Columns:
         "poor fit": rmse > _POOR_FIT,
         "viability above 1": y.max(axis=1) > _HIGH_VIABILITY,
     }
-
-
-def _half_viability(fits: FloatArray) -> FloatArray:
-    """The log10 dose at which each fit equals 0.5; NaN for one that never does."""
-    top, bottom, midpoint, slope = fits.T
-    with np.errstate(divide="ignore", invalid="ignore"):
-        return np.asarray(midpoint + np.log10((top - 0.5) / (0.5 - bottom)) / slope)
 
 
 def _potency(
