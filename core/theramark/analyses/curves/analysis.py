@@ -3,18 +3,16 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
-import numpy as np
 import pandas as pd
 
-from theramark.analyses.curves import combinations, plates
+from theramark.analyses.curves import combinations, plates, single_drugs
 from theramark.analyses.curves.page import curves_page
 from theramark.analyses.curves.parameters import CurvesParameters
 from theramark.analyses.curves.tables import TABLES
-from theramark.analyses.curves.text import SHARED_DOSES, curves_methods
+from theramark.analyses.curves.text import curves_methods
 from theramark.analyses.kinds import register
-from theramark.evaluation.protocol import protocol_table
-from theramark.methods.curves.replicates import intraclass_correlation, replicate_areas, well_spread
-from theramark.methods.curves.summaries import CURVE, summarise_curves, treated_wells
+from theramark.methods.curves import fit
+from theramark.methods.curves.summaries import treated_wells
 from theramark.pages.measures import Measures
 from theramark.pages.page import Page, View
 from theramark.panel import Panel
@@ -65,26 +63,17 @@ class Curves(Analysis[CurvesParameters]):
     def compute(
         self, panel: Panel, parameters: CurvesParameters, unit: Unit, progress: Progress
     ) -> Frames:
-        wells = _wells(panel, unit.spec["drugs"])
-        wells = wells.sort_values(["drug", "cell_line", "replicate", "dose", "viability"])
-        summaries = summarise_curves(wells).assign(
-            replicates=wells.groupby(CURVE)["replicate"].nunique(), well_sd=well_spread(wells)
-        )
-        progress(0.9)
-        areas = replicate_areas(wells)
-        return {
-            "summaries": summaries.reset_index().sort_values(["drug", "cell_line"]),
-            "points": wells,
-            "replicates": areas,
-            "agreement": _agreement(summaries, areas),
-        }
+        return single_drugs.compute(_wells(panel, unit.spec["drugs"]), progress)
 
     def combine(self, panel: Panel, parameters: CurvesParameters, computed: Tables) -> Frames:
         quality = plates.tabulate(panel, chosen_drugs(parameters.drugs, panel))
-        return {"protocol": protocol_table(methods=[SHARED_DOSES]), **quality}
+        return {**single_drugs.combine(panel), **quality}
 
     def measures(self, panel: Panel, parameters: CurvesParameters) -> Measures:
         return {"dose": Readout.of_doses(panel)}
+
+    def warm_up(self) -> None:
+        fit.warm_up()
 
     def excerpt(self, panel: Panel, parameters: CurvesParameters, tables: Tables) -> Excerpt:
         assert panel.doses is not None
@@ -100,16 +89,6 @@ class Curves(Analysis[CurvesParameters]):
 def _wells(panel: Panel, drugs: list[str]) -> pd.DataFrame:
     assert panel.doses is not None  # `obstacle` has seen to it.
     return treated_wells(panel.doses[panel.doses["drug"].isin(drugs)])
-
-
-def _agreement(summaries: pd.DataFrame, areas: pd.DataFrame) -> pd.DataFrame:
-    spread = summaries["well_sd"].dropna().groupby(level="drug")
-    icc = {
-        drug: intraclass_correlation(rows.set_index("cell_line")["active_area"])
-        for drug, rows in areas.groupby("drug")
-    }
-    agreement = pd.DataFrame({"lines": spread.size(), "well_sd": spread.median()})
-    return agreement.assign(icc=[icc.get(drug, np.nan) for drug in agreement.index]).reset_index()
 
 
 @register(Curves)
