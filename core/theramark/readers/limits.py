@@ -9,6 +9,8 @@ MAX_CELLS = 200_000_000
 # A workbook is held whole while it is read, at 32 bytes a cell, empty cells included.
 MAX_WORKBOOK_CELLS = 25_000_000
 MAX_ROW_CHARACTERS = 32 * 1024**2
+MAX_FILES = 10_000
+MAX_WELLS = 5_000_000
 _TRIM = "Keep only the cell lines and features that you need."
 
 
@@ -17,6 +19,22 @@ def check_bytes(filename: str, size: int, *, decompressed: bool = False) -> None
         state = " once decompressed" if decompressed else ""
         raise InputError(
             f"{filename} is over the limit of {MAX_FILE_BYTES / 1024**3:g} GB{state}. {_TRIM}"
+        )
+
+
+def check_files(filename: str, count: int) -> None:
+    if count > MAX_FILES:
+        raise InputError(
+            f"{filename} has {count:,} files, and the limit is {MAX_FILES:,}. "
+            "Put several plates or tables in one file."
+        )
+
+
+def check_wells(filename: str, count: int) -> None:
+    if count > MAX_WELLS:
+        raise InputError(
+            f"{filename} is over the limit of {MAX_WELLS:,} readings of wells. "
+            "Keep only the plates and the readouts that you need."
         )
 
 

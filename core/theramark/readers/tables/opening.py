@@ -9,7 +9,7 @@ from itertools import pairwise
 
 from theramark.errors import AmbiguousFileError, InputError
 from theramark.readers.formats.cells import Cells
-from theramark.readers.formats.container import container_of
+from theramark.readers.formats.container import container_of, is_archive, members
 from theramark.readers.formats.delimited import delimited_rows, parse_body
 from theramark.readers.formats.header import Header, find_header, table_positions
 from theramark.readers.formats.parquet import ParquetBody
@@ -32,6 +32,7 @@ from theramark.readers.tables.stacking import (
     by_section,
     lines_and_drugs,
     side_by_side,
+    stack,
     stack_titled,
     without_unit,
 )
@@ -63,6 +64,10 @@ _NAMED_FOR_ROLE = {
 
 def open_table(source: Source) -> Table:
     """`source` is unpacked."""
+    if is_archive(source):
+        # A member's file is gone once the next is taken, so each is held at once.
+        held = [replace(stack([open_table(m)], [{}]), sheet=m.stem) for m in members(source)]
+        return replace(stack_titled(held), source=source)
     container = container_of(source)
     if container in ("zip", "xls"):
         return _table_of_workbook(source, Workbook(source, zipped=container == "zip"))

@@ -1,0 +1,1 @@
+"""Plate readers' files, and the maps that say what their wells held."""
