@@ -138,10 +138,13 @@ def _is_unit(match: re.Match[str]) -> bool:
     return bool(_BEFORE_UNIT.search(before)) and not _IN_A_NAME.match(after)
 
 
+def without_units(text: str) -> str:
+    return _UNIT_WORD.sub(lambda match: "" if _is_unit(match) else match[0], text)
+
+
 def name_in(text: str) -> str:
     """What is left of a heading without its units and its words for dose and effect."""
-    rest = _UNIT_WORD.sub(lambda match: "" if _is_unit(match) else match[0], text)
-    rest = _EMPTY_BRACKETS.sub("", _FILLER.sub("", rest)).strip(_PUNCTUATION)
+    rest = _EMPTY_BRACKETS.sub("", _FILLER.sub("", without_units(text))).strip(_PUNCTUATION)
     rest = rest[1:-1] if re.fullmatch(r"\[[^][]*\]|\([^()]*\)", rest) else rest
     return " ".join((rest if _is_balanced(rest) else rest.strip(f"{_PUNCTUATION}()[]")).split())
 

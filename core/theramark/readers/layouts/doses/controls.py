@@ -11,12 +11,12 @@ from theramark.wording import counted, listed
 
 # The wells that a control should share with a treated well, the closest match first.
 _CLOSENESS: Sequence[list[str]] = (
-    ["row", "run", "lane", "drug"],
-    ["row", "run", "drug"],
+    ["row", "run", "lane", "block"],
+    ["row", "run", "block"],
     ["row", "run", "lane"],
     ["row", "run"],
     ["run", "lane"],
-    ["drug"],
+    ["block"],
     [],
 )
 # Positive controls that leave more than this of the vehicle's signal have not killed every cell.

@@ -13,6 +13,7 @@ from theramark.readers.tables.table import Table
 from theramark.readers.text import labels, likeness
 from theramark.readers.text.labels import Label
 from theramark.readers.text.measures import statement_in
+from theramark.readers.text.pairs import part_of_pair
 from theramark.readers.text.vocabulary import (
     DESCRIPTIONS,
     DRUGS,
@@ -52,11 +53,15 @@ class DoseLayout:
     blank: str | None = None
     day_zero: str | None = None
     headings_name: Literal["line", "drug"] | None = None
+    partner: str | None = None
+    partner_dose: str | None = None
+    partner_unit: str | None = None
 
     @property
     def used(self) -> set[str | None]:
         named = (self.dose, self.line, self.drug, self.unit)
-        return {*self.values, *named, self.control, self.blank, self.day_zero}
+        second = (self.partner, self.partner_dose, self.partner_unit)
+        return {*self.values, *named, *second, self.control, self.blank, self.day_zero}
 
 
 def has_doses(table: Table) -> bool:
@@ -68,7 +73,10 @@ def has_doses(table: Table) -> bool:
 
 def dose_headings(table: Table) -> dict[str, Label]:
     """The columns whose headings are a dose series with its controls; none if they are not."""
-    if table.options.dose_column:
+    # In a table of pairs, "Dose 2 (µM)" is the second drug's.
+    if table.options.dose_column or {Meaning.DOSE, Meaning.PARTNER_DOSE} <= {
+        *table.declared.values()
+    }:
         return {}
     if not any(labels.parse_label(table.heading(c), table.style) for c in table.outer_columns[1:]):
         return {}
@@ -123,6 +131,8 @@ def _dose_column(table: Table) -> str | None:
     for column in _dose_candidates(table):
         if any(map(NUMBER_LIST.fullmatch, table.head(column))) or table.options.layout == "doses":
             return column
+        if all(_partner_columns(table)):
+            return column
         line = keys.line_column(table, [column])
         drugs = [keys.name_column(table, line), *table.columns_for(Meaning.DRUG_ID)]
         names = [table.cells(c) for c in (line, *drugs) if c not in (None, column) and c]
@@ -140,9 +150,16 @@ def find_layout(table: Table) -> DoseLayout | None:
     line = keys.line_column(table, [*headings, dose])
     drug = keys.name_column(table, line)
     drug = None if drug == dose or drug in headings else drug
+    partner, partner_dose = _partner_columns(table)
     units = table.columns_for(Meaning.UNIT)
-    unit = _first([column for column in units if any(map(labels.units_in, table.head(column)))])
-    free = _without(table.columns, [*headings, dose, line, drug, unit])
+    if partner:
+        unit, partner_unit = _units_of_pair(table, units)
+    else:
+        unit = _first([column for column in units if any(map(labels.units_in, table.head(column)))])
+        partner_unit = None
+    free = _without(
+        table.columns, [*headings, dose, line, drug, unit, partner, partner_dose, partner_unit]
+    )
     if dose is not None:
         layout = _with_values(table, DoseLayout([], dose, line=line, drug=drug, unit=unit), free)
     else:
@@ -152,7 +169,23 @@ def find_layout(table: Table) -> DoseLayout | None:
         layout = DoseLayout(list(headings), None, headings, line, drug, unit)
     titles = [column for column in table.columns_for(Meaning.TITLE) if column != layout.line]
     is_named = layout.headings_name == "drug" or any(each.name for each in headings.values())
+    layout = replace(layout, partner=partner, partner_dose=partner_dose, partner_unit=partner_unit)
     return layout if drug or is_named else replace(layout, drug=_first(titles))
+
+
+def _partner_columns(table: Table) -> tuple[str | None, str | None]:
+    """Those of the second drug and its dose. Without a dose, a partner is a condition."""
+    declared = {meaning: column for column, meaning in table.declared.items()}
+    found = declared.get(Meaning.PARTNER), declared.get(Meaning.PARTNER_DOSE)
+    return found if all(found) else (None, None)
+
+
+def _units_of_pair(table: Table, units: Sequence[str]) -> tuple[str | None, str | None]:
+    """By their headings, or else in their order. One column may serve both drugs."""
+    said = {c: part_of_pair(table.heading(c)) for c in table.outer_columns}
+    first, second = ([c for c in said if said[c] == ("unit", side)] for side in (1, 2))
+    rest = [column for column in said if column in units and said[column] is None]
+    return _first(first or rest), _first(second or (rest if first else rest[-1:]))
 
 
 def line_before_reshaping(table: Table, besides: str | None = None) -> str | None:

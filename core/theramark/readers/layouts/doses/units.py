@@ -6,10 +6,11 @@ from collections.abc import Sequence
 import numpy as np
 import pandas as pd
 
-from theramark.arrays import FloatArray
 from theramark.errors import AmbiguousFileError, InputError
 from theramark.measure import MICROGRAMS_PER_ML, MICROMOLAR, sizes_of
 from theramark.readers.formats.cells import Cells
+from theramark.readers.layouts.doses.layout import DoseLayout
+from theramark.readers.layouts.doses.partners import one_after_another
 from theramark.readers.layouts.doses.summary import SUMMARIES
 from theramark.readers.source import DoseScale
 from theramark.readers.tables.table import Table
@@ -25,33 +26,46 @@ _LOGS: dict[DoseScale, tuple[str, float]] = {
 }
 
 
-def convert_doses(
-    table: Table, wells: pd.DataFrame, headings: Sequence[str]
-) -> tuple[FloatArray, str]:
-    """The doses, 0 for controls and blanks; and the user's unit, which is empty if not known.
-
-    `headings` are the texts that may give the unit, the nearest to the doses first.
-    """
-    doses = wells["dose"].where(wells["kind"] == "treated")
-    scale = table.options.dose_scale or _infer_scale(doses, headings, wells["unit"])
-    if scale != "linear":
-        name, tens = _LOGS[scale]
-        doses = _from_logs(table, doses * tens)
-        table.account.notes.append(f"The doses are given as their {name}.")
-    elif (doses < 0).any():
-        raise InputError(
-            f"{table.filename} has a negative dose. Correct it, or choose log10 doses."
-        )
+def convert_doses(table: Table, layout: DoseLayout, wells: pd.DataFrame, corner: str) -> str:
+    """Converts both drugs' doses, to 0 where a well has none. Gives the user's unit, if known."""
+    headings = [corner, *table.title_texts[::-1], table.sheet]
+    doses, units = wells["dose"].where(wells["kind"] == "treated"), Cells.of(wells["unit"])
+    inferred = _infer_scale(doses, headings, wells["unit"])
+    scale = table.options.dose_scale or inferred
+    doses = _linear(table, doses, scale)
+    if layout.partner_dose:
+        heading = table.heading(layout.partner_dose)
+        own = _infer_scale(wells["partner_dose"], [heading, *headings[1:]], wells["partner_unit"])
+        second = _linear(table, wells["partner_dose"], scale if own == inferred else own)
+        doses = pd.concat([doses, second], ignore_index=True)
+        of_first = labels.unit_near([corner], may_be_molar=True)
+        units = units.map(lambda unit: unit or of_first)
+        units = one_after_another(units, Cells.of(wells["partner_unit"]))
     dosed = (doses > 0).to_numpy()
-    own = Cells.of(wells["unit"]).take(dosed)
-    unit, factors = _units(table, doses, own.names, headings)
+    units = units.take(dosed)
+    unit, factors = _units(table, doses, units.names, headings)
     table.account.options |= {"dose_unit": unit or None, "dose_scale": scale}
-    sizes = np.array([factors[name] for name in own.names])
-    codes, distinct = pd.factorize(doses.to_numpy()[dosed] * sizes[own.codes])
+    sizes = np.array([factors[name] for name in units.names])
+    codes, distinct = pd.factorize(doses.to_numpy()[dosed] * sizes[units.codes])
     converted = np.zeros(len(doses))
     # So that 10 nM and 0.01 µM are one dose.
     converted[dosed] = np.array([float(f"{dose:.10g}") for dose in distinct])[codes]
-    return converted, unit
+    wells["dose"] = converted[: len(wells)]
+    if layout.partner_dose:
+        wells["partner_dose"] = converted[len(wells) :]
+    return unit
+
+
+def _linear(table: Table, doses: "pd.Series[float]", scale: DoseScale) -> "pd.Series[float]":
+    if scale != "linear":
+        name, tens = _LOGS[scale]
+        table.account.notes.append(f"The doses are given as their {name}.")
+        return _from_logs(table, doses * tens)
+    if (doses < 0).any():
+        raise InputError(
+            f"{table.filename} has a negative dose. Correct it, or choose log10 doses."
+        )
+    return doses
 
 
 def _infer_scale(

@@ -5,7 +5,7 @@ The columns are:
     cell_line, drug, dose, unit, value
     kind             treated, control, blank, positive, day-zero or unused
     control, blank, day_zero   those values, where the file gives them for this very well
-    partner, partner_dose      the second drug of a combination; otherwise empty, and 0
+    partner, partner_dose, partner_unit   the second drug that the row names; otherwise empty
     plate            the plate's label
     run              the label of a replicate that has rows of its own
     lane             the label of a replicate that has columns of its own
@@ -33,6 +33,12 @@ from theramark.readers.formats.cells import Cells
 from theramark.readers.formats.workbook import UNCALCULATED
 from theramark.readers.layouts import keys
 from theramark.readers.layouts.doses.layout import DoseLayout
+from theramark.readers.layouts.doses.partners import (
+    dose_cells,
+    one_after_another,
+    read_partners,
+    where,
+)
 from theramark.readers.layouts.naming import name_drugs, name_lines, name_rows
 from theramark.readers.layouts.repeats import use_of
 from theramark.readers.tables.columns import NUMBER_LIST
@@ -46,7 +52,7 @@ from theramark.wording import listed, quoted
 
 _TEXTS = [
     *("cell_line", "drug", "kind", "unit", "plate", "run", "lane", "repeat", "screen", "name"),
-    *("solvent", "partner"),
+    *("solvent", "partner", "partner_unit"),
 ]
 # Among doses, these can only be there to kill.
 _POISON = re.compile(r"stauro|\bsts\b|triton|\bsds\b|digitonin|mg.?132", re.I)
@@ -129,15 +135,14 @@ def _row_facts(
         for cells in (filled(table, layout, each) for each in columns):
             facts[name] = facts[name].join(cells, "{} {}".format)
     kept, synonyms = ~keys.statistic_rows(table, [layout.line, layout.drug]), {}
-    for name, column, name_each in (
-        ("cell_line", layout.line, name_lines),
-        ("drug", layout.drug, name_drugs),
-    ):
+    numbers: dict[str, FloatArray | IntArray] = {"at": np.arange(len(table))}
+    if layout.partner and layout.partner_dose:
+        facts["partner"], numbers["partner_dose"], facts["partner_unit"] = read_partners(
+            table, layout.partner, layout.partner_dose, layout.partner_unit
+        )
+    for name, column in (("cell_line", layout.line), ("drug", layout.drug)):
         if column:
-            cells = keys.identified(
-                table, column, filled(table, layout, column), lines=name != "drug"
-            )
-            facts[name], replicates, reasons = name_rows(table, cells, name_each)
+            replicates, reasons = _add_names(table, layout, facts, name, column)
             facts["run"] = facts["run"].join(replicates, str.__add__)
             kept = keys.without_reasons(table, kept, reasons)
     if layout.dose:
@@ -151,11 +156,29 @@ def _row_facts(
     drugs, well_types = facts.get("drug", nothing), table.use(table.column_for(Meaning.WELL_TYPE))
     facts["kind"] = _kinds(drugs, facts.get("cell_line", nothing), well_types)
     facts["solvent"] = drugs.join(well_types, _solvent)
-    numbers: dict[str, FloatArray | IntArray] = {"at": np.arange(len(table))}
     for name in ("control", "blank", "day_zero"):
         column = getattr(layout, name)
         numbers[name] = table.numbers(column) if column else np.full(len(table), np.nan)
     return _Facts(facts, numbers), kept, synonyms
+
+
+def _add_names(
+    table: Table, layout: DoseLayout, facts: dict[str, Cells], name: str, column: str
+) -> tuple[Cells, Cells]:
+    """Gives each row's replicate, and the reason to leave it out."""
+    cells = filled(table, layout, column)
+    if name == "cell_line" or "partner" not in facts:
+        cells = keys.identified(table, column, cells, lines=name != "drug")
+        name_each = name_drugs if name == "drug" else name_lines
+        facts[name], replicates, reasons = name_rows(table, cells, name_each)
+        return replicates, reasons
+    # Together, so that a drug has one spelling in both columns.
+    names, replicates, reasons = name_rows(
+        table, one_after_another(cells, facts["partner"]), name_drugs
+    )
+    own = slice(len(table))
+    facts["drug"], facts["partner"] = names.take(own), names.take(slice(len(table), None))
+    return replicates.take(own), reasons.take(own)
 
 
 def _is_result(text: str) -> bool:
@@ -184,7 +207,12 @@ def _grid_wells(table: Table, layout: DoseLayout, rows: _Facts, kept: BoolArray)
     has_values = np.asarray(is_filled.any(axis=1))
     table.report(kept & ~has_values, "no values")
     if layout.dose:
-        rows = rows.add(_row_doses(table, layout.dose, has_values, rows.texts["kind"]))
+        doses = table.cells(layout.dose)
+        if layout.partner and layout.drug:
+            named = ~table.cells(layout.drug).where(keys.is_no_drug)
+            is_second = rows.texts["partner"].where(bool)
+            doses = where(is_second, dose_cells(table, layout.dose, named & is_second), doses)
+        rows = rows.add(_row_doses(table, layout.dose, doses, has_values, rows.texts["kind"]))
     else:
         # Each row is a replicate, whether or not the file numbers it.
         rows.numbers["row"] = rows.numbers["at"]
@@ -259,10 +287,12 @@ def _label_facts(parsed: Sequence[Label], replicate_as: str) -> _Facts:
     return _Facts(texts, {"dose": np.array([each.dose for each in parsed])})
 
 
-def _row_doses(table: Table, column: str, has_values: BoolArray, kinds: Cells) -> _Facts:
+def _row_doses(
+    table: Table, column: str, doses: Cells, has_values: BoolArray, kinds: Cells
+) -> _Facts:
     # Controls and blanks need no dose, and their own name says what they are.
     dosed = np.flatnonzero(has_values & kinds.among("treated"))
-    treated = keys.filled_runs(table.cells(column).take(dosed))
+    treated = keys.filled_runs(doses.take(dosed))
     parsed = []
     for code, text in enumerate(treated.names):
         label = labels.parse_label(text, table.style)

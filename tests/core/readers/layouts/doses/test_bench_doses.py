@@ -207,14 +207,14 @@ def test_combinations_give_each_drug_alone(tmp_path, headings):
     assert_curves(reading, "Erlotinib")
     alone = reading.table[reading.table["drug"] == "JQ1"]
     assert alone["viability"].tolist() == pytest.approx((1 / (1 + alone["dose"])).tolist())
-    assert "combinations" in reading.understanding.warnings[0]
+    assert len(reading.combinations) == len(rows) - len(IC50)
 
 
 def test_a_second_drug_beside_doses_across_is_a_combination(tmp_path):
     rows = [[line, b, *curve(line, 100 / (1 + b))] for line in IC50 for b in (0, 0.1, 1)]
     reading = read_rows(tmp_path, [["Cell line", "JQ1 (µM)", *HEADINGS], *rows])
-    assert_curves(reading)
-    assert "combinations" in reading.understanding.warnings[0]
+    assert_curves(reading, "data")
+    assert set(reading.combinations["partner"]) == {"JQ1"}
 
 
 @pytest.mark.parametrize(
@@ -224,7 +224,6 @@ def test_a_second_drug_beside_doses_across_is_a_combination(tmp_path):
             [["", "", *DOSES], *(["JQ1" * (d == 1), d, *curve("A549")] for d in DOSES)],
             "combination",
         ),
-        ([["Line", "Drug 1", "Drug 2", "Bliss", "ZIP"], ["A549", "X", "Y", 1.5, 2]], "combination"),
         ([["", *range(1, 13)], *PLATE], "plate"),
         (
             [
