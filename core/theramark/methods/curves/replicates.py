@@ -11,6 +11,7 @@ from theramark.arrays import FloatArray
 from theramark.errors import InputError
 from theramark.methods.curves.summaries import CURVE, curve_areas, treated_wells
 
+AREAS = ["active_area", "gr_aoc"]
 _ROUNDING_ERROR = 1e-18
 
 
@@ -116,23 +117,28 @@ def _f_test(table: pd.DataFrame, null: FloatArray, extra: FloatArray) -> _FTest 
     )
 
 
-def well_spread(doses: pd.DataFrame) -> "pd.Series[float]":
-    """Each curve's pooled SD between wells of one dose; NaN without replicates."""
-    wells = treated_wells(doses).groupby([*CURVE, "dose"])["viability"]
-    freedom = wells.size() - 1
+def well_spread(doses: pd.DataFrame) -> pd.DataFrame:
+    """Each curve's pooled SD between wells of one dose, of viability and of any GR values.
+
+    It is NaN without replicates.
+    """
+    values = doses.columns.intersection(["viability", "gr"])
+    wells = treated_wells(doses).groupby([*CURVE, "dose"])[values]
+    freedom = (wells.count() - 1).clip(lower=0)
     squares = (wells.var() * freedom).groupby(level=CURVE).sum()
     return (squares / freedom.groupby(level=CURVE).sum()) ** 0.5
 
 
 def replicate_areas(doses: pd.DataFrame) -> pd.DataFrame:
-    """The active area of each replicate that spans its curve's doses, where two or more do."""
-    areas = curve_areas(doses, by=[*CURVE, "replicate"]).dropna(subset="active_area").reset_index()
+    """The `AREAS` of each replicate that spans its curve's doses, where two or more do."""
+    areas = curve_areas(doses, by=[*CURVE, "replicate"]).reset_index()
+    areas = areas.reindex(columns=areas.columns.union(AREAS)).dropna(subset=AREAS, how="all")
     curves = areas.groupby(CURVE)
     whole = areas[
         (areas["min_dose"] == curves["min_dose"].transform("min"))
         & (areas["max_dose"] == curves["max_dose"].transform("max"))
     ]
-    return whole.loc[whole.duplicated(CURVE, keep=False), [*CURVE, "replicate", "active_area"]]
+    return whole.loc[whole.duplicated(CURVE, keep=False), [*CURVE, "replicate", *AREAS]]
 
 
 def intraclass_correlation(values: "pd.Series[float]") -> float:
