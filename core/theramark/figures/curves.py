@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 import plotly.graph_objects as go
 
+from theramark.figures.effects import Effect
 from theramark.figures.marks import HOVER, points
 from theramark.figures.style import ACCENT, CATEGORIES, GUIDE, SENSITIVE, new_figure, plain
 from theramark.readout import Readout
@@ -13,8 +14,10 @@ from theramark.readout import Readout
 _MOST_NAMED_LINES = 70
 
 
-def ranking_figure(ranked: pd.DataFrame, shown: Sequence[str], links: Sequence[str]) -> go.Figure:
-    """One bar for each line's active area, in the order given; the `shown` lines stand out."""
+def ranking_figure(
+    ranked: pd.DataFrame, shown: Sequence[str], links: Sequence[str], effect: Effect
+) -> go.Figure:
+    """One bar for each line's area, in the order given; the `shown` lines stand out."""
     names = [plain(line) for line in ranked["cell_line"]]
     named = len(names) <= _MOST_NAMED_LINES
     figure = new_figure(
@@ -28,53 +31,55 @@ def ranking_figure(ranked: pd.DataFrame, shown: Sequence[str], links: Sequence[s
             "tickfont": {"size": 10},
             "title": {"text": f"{len(names):,} cell lines, most sensitive first", "standoff": 8},
         },
-        yaxis={"title": {"text": "Active area"}, "rangemode": "nonnegative"},
+        yaxis={"title": {"text": effect.area_title}, "rangemode": "tozero"},
         showlegend=False,
         meta={"min_width": 100 + 13 * len(names) if named else 0},
     )
-    facts = zip(names, ranked["active_area"], ranked["ic50_text"], ranked["flags"], strict=True)
+    facts = zip(names, ranked[effect.area], ranked["potency_text"], ranked["flags"], strict=True)
     hover = [
-        f"{name}<br>Active area {'unknown' if np.isnan(area) else f'{area:.2f}'}<br>"
-        f"IC50 {plain(ic50)}<br>{flags}"
-        for name, area, ic50, flags in facts
+        f"{name}<br>{effect.area_title} {'unknown' if np.isnan(area) else f'{area:.2f}'}<br>"
+        f"{effect.potency_name} {plain(potency)}<br>{flags}"
+        for name, area, potency, flags in facts
     ]
     rows = ranked.assign(label=names, hover=hover, link=list(links)).set_index("cell_line")
     figure.add_bar(
         x=names,
-        y=ranked["active_area"].tolist(),
+        y=ranked[effect.area].tolist(),
         marker={"color": SENSITIVE, "opacity": 0.75, "line": {"width": 0}},
         hovertext=hover,
         customdata=list(links),
         hovertemplate=HOVER,
     )
     dot = {"color": [_colour(number) for number in range(len(shown))], "size": 10}
-    dots = points(rows.loc[list(shown)], "label", "active_area", marker=dot, cliponaxis=False)
+    dots = points(rows.loc[list(shown)], "label", effect.area, marker=dot, cliponaxis=False)
     return figure.add_traces([dots])
 
 
 def curves_figure(
-    curves: pd.DataFrame, measured: pd.DataFrame, fits: pd.DataFrame, doses: Readout
+    curves: pd.DataFrame, measured: pd.DataFrame, fits: pd.DataFrame, doses: Readout, effect: Effect
 ) -> go.Figure:
-    """Wells, fitted lines and IC50s. The three tables share a `label` for each curve."""
+    """Wells, fitted lines and potencies. The three tables share a `label` for each curve.
+
+    A click on a well follows its `link`, where `measured` has one.
+    """
     title = plain(doses.with_unit("Dose"))
     figure = new_figure(
         height=420,
         xaxis={"type": "log", "title": {"text": title}, "dtick": 1, "tickformat": "~g"},
-        yaxis={"title": {"text": "Viability"}, "rangemode": "tozero"},
+        yaxis={"title": {"text": effect.title}, "rangemode": "tozero"},
         shapes=[
             {"type": "line", "xref": "paper", "x0": 0, "x1": 1, "y0": y, "y1": y, "line": GUIDE}
-            for y in (0.5, 1)
+            for y in effect.levels
         ],
         showlegend=True,
     )
     for number, curve in enumerate(curves.to_dict("records")):
         wells, fit = (table[table["label"] == curve["label"]] for table in (measured, fits))
         name, colour = plain(curve["label"]), _colour(number)
-        of_wells = zip(wells["replicate"], doses.texts(wells["dose"]), strict=True)
         group = {"legendgroup": str(number), "showlegend": False}
         figure.add_scatter(
             x=doses.shown(fit["dose"]).tolist(),
-            y=fit["viability"].tolist(),
+            y=fit["fitted"].tolist(),
             mode="lines",
             line={"color": colour, "width": 2, "dash": "dash" if curve["doubtful"] else "solid"},
             hoverinfo="skip",
@@ -82,33 +87,44 @@ def curves_figure(
         )
         figure.add_scatter(
             x=doses.shown(wells["dose"]).tolist(),
-            y=wells["viability"].tolist(),
+            y=wells[effect.column].tolist(),
             mode="markers",
             marker={"color": colour, "size": 7, "opacity": 0.75},
             name=f"{name} ({curve['flags']})" if curve["flags"] else name,
             legendgroup=str(number),
-            hovertext=[f"{name}, replicate {number}<br>{plain(dose)}" for number, dose in of_wells],
-            hovertemplate="%{hovertext}, viability %{y:.2f}<extra></extra>",
+            hovertext=_well_texts(name, wells, doses),
+            hovertemplate=f"%{{hovertext}}, {effect.name} %{{y:.2f}}<extra></extra>",
+            customdata=wells["link"].tolist() if "link" in wells else None,
         )
-        if pd.notna(curve["ic50"]):
+        if pd.notna(curve[effect.potency]):
             figure.add_scatter(
-                x=[doses.shown(curve["ic50"])],
+                x=[doses.shown(curve[effect.potency])],
                 y=[0.5],
                 mode="markers",
                 marker={"color": colour, "size": 12, "symbol": "diamond-open", "line_width": 2},
-                hovertext=[f"{name}<br>IC50 {plain(curve['ic50_text'])}"],
+                hovertext=[f"{name}<br>{effect.potency_name} {plain(curve['potency_text'])}"],
                 hovertemplate=HOVER,
                 **group,
             )
     return figure
 
 
-def agreement_figure(areas: pd.DataFrame, links: Sequence[str]) -> go.Figure:
-    """Each replicate's active area against the mean of its line's other replicates (`others`)."""
-    ends = areas["active_area"].agg(["min", "max"]).tolist()
+def _well_texts(name: str, wells: pd.DataFrame, doses: Readout) -> list[str]:
+    places = [""] * len(wells)
+    if "link" in wells:
+        places = [
+            f"<br>Plate {plain(at.plate)}, well {plain(at.well)}" for at in wells.itertuples()
+        ]
+    facts = zip(wells["replicate"], places, doses.texts(wells["dose"]), strict=True)
+    return [f"{name}, replicate {number}{place}<br>{plain(dose)}" for number, place, dose in facts]
+
+
+def agreement_figure(areas: pd.DataFrame, links: Sequence[str], effect: Effect) -> go.Figure:
+    """Each replicate's area against the mean of its line's other replicates (`others`)."""
+    ends = areas[effect.area].agg(["min", "max"]).tolist()
     figure = new_figure(
-        xaxis={"title": {"text": "Mean active area of the other replicates"}},
-        yaxis={"title": {"text": "Active area of one replicate"}},
+        xaxis={"title": {"text": f"Mean {effect.area_name} of the other replicates"}},
+        yaxis={"title": {"text": f"{effect.area_title} of one replicate"}},
         showlegend=False,
     )
     figure.add_scatter(x=ends, y=ends, mode="lines", line=GUIDE, hoverinfo="skip")
@@ -117,7 +133,7 @@ def agreement_figure(areas: pd.DataFrame, links: Sequence[str]) -> go.Figure:
     rows = areas.assign(hover=hover, link=list(links))
     dot = {"color": ACCENT, "size": 7, "opacity": 0.65}
     template = "%{hovertext}<br>%{y:.2f} against %{x:.2f}<extra></extra>"
-    dots = points(rows, "others", "active_area", marker=dot, hovertemplate=template)
+    dots = points(rows, "others", effect.area, marker=dot, hovertemplate=template)
     return figure.add_traces([dots])
 
 

@@ -36,6 +36,8 @@ FLAGS = {
     "slow growth": "Untreated cells doubled less than once, so the GR values are noisy.",
     "no growth": "Untreated cells did not grow, so there are no GR values.",
 }
+VIABILITY_FLAGS = ("flat", "rising", "step", "poor fit", "viability above 1")
+GR_FLAGS = ("poor GR fit", "slow growth", "no growth")
 _LEAST_CHANGE = 0.2
 _STEP_SHARE = 0.9
 _POOR_FIT = 0.15

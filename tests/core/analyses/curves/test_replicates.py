@@ -76,5 +76,5 @@ def test_intraclass_correlation_follows_from_the_one_way_f():
 
 
 def test_well_spread_is_the_sd_between_replicates():
-    assert well_spread(screen(3)).tolist() == pytest.approx([0.01] * 4)
-    assert well_spread(screen(1)).isna().all()
+    assert well_spread(screen(3))["viability"].tolist() == pytest.approx([0.01] * 4)
+    assert well_spread(screen(1))["viability"].isna().all()

@@ -137,4 +137,5 @@ def test_gr_calculator_counts_keep_time_and_perturbation_apart(data):
     rows["drug"] = [
         f"{r.agent} (perturbation {r.perturbation}, time {r.time})" for r in rows.itertuples()
     ]
-    assert_same(read(path).table, rows.rename(columns={"concentration": "dose"})[list(screen())])
+    expected = rows.rename(columns={"concentration": "dose"})[list(screen())]
+    assert_same(read(path).table[list(screen())], expected)

@@ -1,12 +1,12 @@
 """The summaries that can be a response, and the one that a file starts with."""
 
-from typing import NamedTuple
+from typing import NamedTuple, get_args
 
 import pandas as pd
 
 from theramark.measure import MICROMOLAR, Measure
 from theramark.panel import Direction
-from theramark.readers.source import Summary
+from theramark.readers.source import GrowthSummary, Summary
 from theramark.readers.tables.table import Table
 
 
@@ -44,3 +44,7 @@ def measure_of(summary: Summary, unit: str) -> Measure:
     if unit in MICROMOLAR and unit != "µM":
         return Measure(name=about.name, unit="µM", log="log10", shown_unit=unit)
     return Measure(name=about.name, unit=unit, log="log10")
+
+
+def is_of_gr(measure: Measure) -> bool:
+    return any(SUMMARIES[summary].name == measure.name for summary in get_args(GrowthSummary))
