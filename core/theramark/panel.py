@@ -12,6 +12,7 @@ from pydantic import BaseModel, FiniteFloat, model_validator
 from theramark.arrays import BoolArray
 from theramark.errors import InputError
 from theramark.measure import Measure
+from theramark.plates import of_lines
 from theramark.wording import counted, joined, outline
 
 Direction = Literal["sensitive", "resistant"]
@@ -201,7 +202,8 @@ class Panel:
     - `plates`, every well that was read: plate, well, plate_row and plate_column (from 0), the
       plate's size, cell_line, drug, dose, partner, partner_dose, kind (treated, control, untreated,
       blank, positive, day-zero or unused), the file's value, signal (the value, such that more
-      cells give more), viability, left_out (why, or empty) and is_counted (in its plate's quality).
+      cells give more), viability, left_out (why, or empty), is_counted (in its plate's quality)
+      and fault (why its plate fails, kept or not, or empty).
     """
 
     response: pd.DataFrame
@@ -299,9 +301,9 @@ class Panel:
         """The panel of these cell lines. It shares its layers with this one."""
         if unknown := sorted(set(lines).difference(self.response.index)):
             raise InputError(f'The panel has no cell line "{unknown[0]}". Check its spelling.')
-        # A plate's blanks belong to no line.
         wells: dict[str, Any] = {
-            name: table[table["cell_line"].isin([*lines, ""])] for name, table in self.wells.items()
+            name: of_lines(rows, lines) if name == "plates" else rows[rows["cell_line"].isin(lines)]
+            for name, rows in self.wells.items()
         }
         return replace(self, response=self.response[self.response.index.isin(lines)], **wells)
 

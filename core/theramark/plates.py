@@ -4,6 +4,7 @@
 """
 
 import re
+from collections.abc import Collection
 from string import ascii_uppercase
 
 import numpy as np
@@ -17,9 +18,19 @@ CULTURE = ["plate", "cell_line"]
 GOOD_Z_PRIME = 0.5
 # Below this, the signals of living and of dead cells overlap.
 LEAST_Z_PRIME = 0.0
+# In the order in which they stand for dead cells.
+DEAD_KINDS = ("positive", "blank")
+# Positive controls that leave more than this of the vehicle's signal have not killed every cell.
+MOST_IF_DEAD = 0.2
+# Why a well is left out.
+BY_USER, FAILED, OUTLYING = "by your choice", "its plate failed", "far from the other controls"
 
 _WELL = re.compile(r"(A?[A-Z])[ _:-]?0*([1-9]\d?)", re.I)
 _SD_PER_MAD = 1.4826
+# Vehicles of several names count apart if their means differ by this share, and their wells'
+# variance is then this share of what it was.
+_VEHICLES_DIFFER_BY, _VARIANCE_LEFT = 0.15, 0.25
+_FEWEST_TO_OUTVOTE, _WELLS_PER_OUTLIER = 4, 6
 
 
 def well_name(row: int, column: int) -> str:
@@ -41,27 +52,86 @@ def plate_size(last_row: int, last_column: int) -> int:
     return max(96, next(fitting))
 
 
+def well_entry(plate: str, well: str) -> str:
+    """As the read options `left_out` and `kept_plates` name a well or, without one, a plate."""
+    return f"{plate}:{well}" if well else plate
+
+
+def split_entry(entry: str) -> tuple[str, str]:
+    """The plate and the well, which is empty unless the entry ends in one."""
+    plate, _, well = entry.rpartition(":")
+    place = well_place(well) if plate else None
+    return (plate.strip(), well_name(*place)) if place else (entry, "")
+
+
+def z_text(z_prime: float) -> str:
+    """Z' has no lower limit, and its digits say nothing there."""
+    return "under -10" if z_prime < -10 else f"{z_prime:.2f}"
+
+
+def of_lines(wells: pd.DataFrame, lines: Collection[str]) -> pd.DataFrame:
+    """These lines' wells, and the dead wells that their plates are judged by, under no name."""
+    is_own, is_shared = wells["cell_line"].isin(lines), wells["cell_line"] == ""
+    is_needed = is_shared & wells["plate"].isin(wells["plate"][is_own].unique())
+    is_needed &= wells["kind"] != "unused"
+    for kind in DEAD_KINDS:
+        is_dead = wells["kind"] == kind
+        has = (is_dead & wells["is_counted"])[is_own].groupby([wells[key] for key in CULTURE]).sum()
+        is_needed |= is_dead & wells["plate"].isin(has[has < 2].index.unique("plate"))
+    kept = wells.assign(cell_line=wells["cell_line"].astype("str").where(is_own, ""))
+    return kept[is_own | is_needed]
+
+
+def control_wells(wells: pd.DataFrame) -> pd.DataFrame:
+    """The controls that count, with a number in `alike` for those that should read the same.
+
+    On a plate without vehicle wells, the day-zero wells stand in for them.
+    """
+    texts = [*CULTURE, "kind", "drug"]
+    is_control = wells["kind"].isin(["control", "day-zero", *DEAD_KINDS]) & wells["is_counted"]
+    found = wells.loc[is_control, [*texts, "signal"]].astype(dict.fromkeys(texts, "str"))
+    cultures = found.groupby(CULTURE).ngroup()
+    has_vehicle = (found["kind"] == "control").groupby(cultures).transform("any")
+    found = found[(found["kind"] != "day-zero") | ~has_vehicle]
+    found = found.assign(kind=found["kind"].replace("day-zero", "control"))
+    pooled, named = (found.groupby(keys).ngroup() for keys in (texts[:-1], texts))
+    is_apart = (found["kind"] == "control") & _differ(found["signal"], pooled, named)
+    return found.assign(alike=named.where(is_apart, -1 - pooled))
+
+
+def _differ(
+    signals: "pd.Series[float]", pooled: "pd.Series[int]", named: "pd.Series[int]"
+) -> "pd.Series[bool]":
+    """Two drugs' own vehicles, or two conditions', may read differently on a sound plate."""
+    own, together = signals.groupby(named), signals.groupby(pooled)
+    means, sizes = own.transform("mean"), own.transform("size")
+    spread = means.groupby(pooled).transform("max") - means.groupby(pooled).transform("min")
+    freedom = (1 - 1 / sizes).groupby(pooled).transform("sum")
+    within = ((signals - means) ** 2).groupby(pooled).transform("sum") / freedom
+    return (
+        (sizes.groupby(pooled).transform("min") > 1)
+        & (spread > _VEHICLES_DIFFER_BY * together.transform("mean"))
+        & (within < _VARIANCE_LEFT * together.transform("var"))
+    )
+
+
 def separation(wells: pd.DataFrame) -> pd.DataFrame:
     """How far the vehicle wells lie from dead ones, indexed by plate and cell line.
 
     `dead_kind` is "positive", else "blank", else empty. Without such wells there is no Z' or SSMD.
     `judged_z_prime` is what a plate passes or fails by: it then takes dead wells to read 0, and it
-    is never above 0 if they read more than the vehicle, as when a plate is turned round.
+    is below 0 if they read more than the vehicle, as when a plate is turned round. One vehicle
+    well can fail a plate, but not pass it.
     """
-    wells = wells[wells["kind"].isin(["control", "positive", "blank"]) & wells["is_counted"]]
-    wells = wells[[*CULTURE, "kind", "signal"]].astype(dict.fromkeys(CULTURE, "str"))
-    live = _spread(wells[wells["kind"] == "control"], CULTURE)
-    dead = pd.DataFrame(np.nan, live.index, live.columns).assign(kind="")
-    for kind in ("positive", "blank"):
-        for keys in (CULTURE, ["plate"]):
-            found = _spread(wells[wells["kind"] == kind], keys).assign(kind=kind)
-            found = live[[]].join(found[found["n"] > 1], on=keys)
-            lacks = dead["n"].isna() & found["n"].notna()
-            dead.loc[lacks] = found[lacks]
-    gap = (live["mean"] - dead["mean"]).replace(0, np.finfo(float).eps)
+    controls = control_wells(wells)
+    live = _spread(controls[controls["kind"] == "control"], CULTURE)
+    dead = _dead_spread(controls, live)
+    gap = (live["mean"] - dead["mean"].fillna(0)).replace(0, -np.finfo(float).eps)
     z_prime = 1 - 3 * (live["sd"] + dead["sd"]) / gap.abs()
     robust_gap = (live["median"] - dead["median"]).abs().replace(0, np.nan)
-    cv = live["sd"] / live["mean"].abs()
+    robust = 1 - 3 * (live["mad"] + dead["mad"]) / robust_gap
+    at_best = 1 - 3 * (live["sd"].fillna(dead["sd"]).fillna(0) + dead["sd"].fillna(0)) / gap.abs()
+    judged = at_best.mask(gap < 0, np.minimum(at_best - 1, -1))
     return pd.DataFrame(
         {
             "vehicle_wells": live["n"].astype(int),
@@ -69,18 +139,59 @@ def separation(wells: pd.DataFrame) -> pd.DataFrame:
             "dead_kind": dead["kind"],
             "vehicle_mean": live["mean"],
             "dead_mean": dead["mean"],
-            "vehicle_cv": cv,
+            "vehicle_cv": live["sd"] / live["mean"].abs().replace(0, np.nan),
             "z_prime": z_prime,
-            "robust_z_prime": 1 - 3 * (live["mad"] + dead["mad"]) / robust_gap,
+            "robust_z_prime": robust.where(z_prime.notna()),
             "ssmd": gap / (live["sd"] ** 2 + dead["sd"] ** 2).replace(0, np.nan) ** 0.5,
-            "judged_z_prime": z_prime.mask(gap < 0, z_prime - 1).fillna(1 - 3 * cv),
+            "judged_z_prime": judged.where((live["n"] > 1) | (judged < LEAST_Z_PRIME)),
         }
     )
 
 
-def _spread(wells: pd.DataFrame, keys: list[str]) -> pd.DataFrame:
-    by = [wells[key] for key in keys]
-    signals = wells["signal"].groupby(by)
-    distances = (wells["signal"] - signals.transform("median")).abs()
-    found = signals.agg(n="size", mean="mean", sd="std", median="median")
-    return pd.DataFrame(found).assign(mad=_SD_PER_MAD * distances.groupby(by).median())
+def _dead_spread(controls: pd.DataFrame, live: pd.DataFrame) -> pd.DataFrame:
+    """Each line's own dead wells, or else its plate's. A lone well is the last resort."""
+    options = []
+    for kind in DEAD_KINDS:
+        own = controls[controls["kind"] == kind].assign(alike=0)
+        for keys in (CULTURE, ["plate"]):
+            options.append(live[[]].join(_spread(own, keys), on=keys).assign(kind=kind))
+    dead = pd.DataFrame(np.nan, live.index, live.columns).assign(kind="")
+    for fewest in (2, 1):
+        for found in options:
+            dead = dead.mask(dead["n"].isna() & (found["n"] >= fewest), found, axis="index")
+    return dead
+
+
+def _spread(controls: pd.DataFrame, keys: list[str]) -> pd.DataFrame:
+    """Of several sets of wells that are alike, the lowest level and the spread within them."""
+    signals, groups = controls["signal"], controls.groupby(keys)
+    sets = controls.groupby([*keys, "alike"])["signal"]
+    mean, median = sets.transform("mean"), sets.transform("median")
+    each = pd.DataFrame({"mean": mean, "median": median, "squares": (signals - mean) ** 2})
+    each = each.assign(distance=(signals - median).abs())
+    together = each.groupby([controls[key] for key in keys])
+    freedom = groups.size() - groups["alike"].nunique()
+    found = together[["mean", "median"]].min()
+    return found.assign(
+        n=groups.size(),
+        sd=(together["squares"].sum() / freedom.where(freedom > 0)) ** 0.5,
+        mad=_SD_PER_MAD * together["distance"].median(),
+    )
+
+
+def outlying_controls(wells: pd.DataFrame, share: float, sds: float) -> "pd.Index[int]":
+    """The index of the few controls that lie far from the median of their like.
+
+    Far is over `share` of the way between living and dead cells, and `sds` SDs of the others.
+    """
+    controls = control_wells(wells)
+    signals, alike = controls["signal"], controls["alike"]
+    median, size = (signals.groupby(alike).transform(how) for how in ("median", "size"))
+    is_live, plate = controls["kind"] == "control", controls["plate"]
+    top = median.where(is_live, median.where(is_live).groupby(plate).transform("max"))
+    bottom = median.mask(is_live).groupby(plate).transform("min").fillna(0)
+    distance = (signals - median).abs()
+    is_far = (distance > share * (top - bottom)) & (top > bottom)
+    are_few = is_far.groupby(alike).transform("sum") <= (size // _WELLS_PER_OUTLIER).clip(lower=1)
+    stands_out = distance > sds * signals.mask(is_far).groupby(alike).transform("std")
+    return controls.index[is_far & are_few & stands_out & (size >= _FEWEST_TO_OUTVOTE)]

@@ -150,7 +150,9 @@ class ReadOptions(BaseModel):
     least_z_prime: float | None = _option(
         "Least Z'", "A plate whose Z' is lower is left out.", le=1, allow_inf_nan=False
     )
-    kept_plates: Names | None = _option("Kept plates", "Plates that are used whatever their Z'.")
+    kept_plates: Names | None = _option(
+        "Kept plates", "Plates, and control wells as PLATE:A1, that are used though they fail."
+    )
     readout: str | None = _option("Readout", "Which of a plate's several readings to use.")
     assay_hours: float | None = _option(
         "Hours with drug", "With doubling times, this gives GR values.", gt=0, le=10_000

@@ -1,11 +1,14 @@
 """Counts to viability: each well against the closest controls and blanks."""
 
 from collections.abc import Iterable, Sequence
+from functools import cache
 
 import numpy as np
 import pandas as pd
 
 from theramark.errors import InputError
+from theramark.plates import MOST_IF_DEAD
+from theramark.readers.formats.cells import groups_of
 from theramark.readers.tables.table import Table
 from theramark.wording import counted, listed
 
@@ -19,8 +22,8 @@ _CLOSENESS: Sequence[list[str]] = (
     ["block"],
     [],
 )
-# Positive controls that leave more than this of the vehicle's signal have not killed every cell.
-_MOST_IF_DEAD = 0.2
+# One plate's dead wells are wrong if they read this much more than they should, of the vehicle.
+_MOST_OFF = 0.2
 
 
 def normalise(table: Table, wells: pd.DataFrame) -> "pd.Series[float]":
@@ -60,23 +63,47 @@ def _background(
     measured = wells[wells["kind"].isin(["treated", "day-zero"])]
     scopes = _within(["cell_line", "plate"], ["plate"], [])
     blank = closest_mean(measured["blank"], measured, wells[wells["kind"] == "blank"], scopes)
+    nothing = blank * np.nan
+    positives = wells[(wells["kind"] == "positive") & ("well" in wells)]
+    scopes = [["cell_line", "plate"], ["plate"], ["cell_line"], []]
+    dead = closest_mean(nothing, measured, positives, scopes[:2])
     if blank.notna().any():
         if not blank.median() > 0.5 * control.median():
-            return blank, "blanks"
+            return _unless_high(table, measured, control, blank, dead, "blanks"), "blanks"
         table.account.warnings.append(
             "The blanks are as high as wells with cells, and are not used."
         )
-    nothing, positives = blank * np.nan, wells[wells["kind"] == "positive"]
-    if "well" not in wells or positives.empty:
+    if positives.empty:
         return nothing, ""
-    scopes = [["cell_line", "plate"], ["plate"], ["cell_line"], []]
-    dead = closest_mean(nothing, measured, positives, scopes)
-    if (left := (dead / control).median()) <= _MOST_IF_DEAD:
-        return dead, "positive controls"
+    dead = closest_mean(dead, measured, positives, scopes[2:])
+    if (left := (dead / control).median()) <= MOST_IF_DEAD:
+        # A plate with few cells has the usual background, which is much of its vehicle.
+        usual = (left * control).clip(lower=dead.median())
+        name = "positive controls"
+        return _unless_high(table, measured, control, dead, usual, name), name
     table.account.notes.append(
         f"The positive controls keep {left:.0%} of the signal, so they do not stand for dead cells."
     )
     return nothing, ""
+
+
+def _unless_high(
+    table: Table,
+    wells: pd.DataFrame,
+    control: "pd.Series[float]",
+    background: "pd.Series[float]",
+    expected: "pd.Series[float]",
+    name: str,
+) -> "pd.Series[float]":
+    """Blanks may be contaminated on one plate, or its positive control forgotten."""
+    is_high = ((background - expected) / control > _MOST_OFF).reindex(wells.index)
+    if not is_high.any():
+        return background
+    table.account.warnings.append(
+        f"The {name} of {listed(sorted(wells['plate'][is_high].unique()))} read far more than "
+        "dead cells do, so the signal of dead cells is subtracted in their place."
+    )
+    return background.mask(is_high, expected)
 
 
 def _within(*scopes: list[str]) -> list[list[str]]:
@@ -90,12 +117,19 @@ def closest_mean(
     scopes: Iterable[list[str]],
 ) -> "pd.Series[float]":
     """`known`, filled in with the mean of the references that share the first possible scope."""
-    for keys in scopes:
-        if references.empty or known.notna().all():
+    if references.empty:
+        return known
+    found, values = known.to_numpy(float, copy=True), references["value"].to_numpy()
+    codes = cache(lambda key: pd.factorize(pd.concat([wells[key], references[key]]))[0])
+    tried = set()
+    for scope in scopes:
+        if not (lacks := np.isnan(found)).any():
             break
-        if keys:
-            averages = references.groupby(keys)["value"].mean()
-            known = known.fillna(wells[keys].join(averages, on=keys)["value"])
-        else:
-            known = known.fillna(references["value"].mean())
-    return known
+        # Most files have one value in most of these columns.
+        keys = tuple(key for key in scope if codes(key).any())
+        if keys not in tried:
+            tried.add(keys)
+            groups = groups_of(np.zeros(len(found) + len(values), int), *map(codes, keys))
+            means = pd.Series(values).groupby(groups[len(found) :]).mean()
+            found[lacks] = means.reindex(groups[: len(found)][lacks])
+    return pd.Series(found, known.index, name=known.name)

@@ -11,6 +11,7 @@ from theramark.readers.formats.cells import Cells
 from theramark.readers.layouts.doses.block_scale import scale_of_blocks
 from theramark.readers.layouts.doses.blocks import combination_rows
 from theramark.readers.layouts.doses.conditions import add_conditions, mark_day_zero
+from theramark.readers.layouts.doses.failing import mark_chosen, mark_failed
 from theramark.readers.layouts.doses.growth import doublings_of
 from theramark.readers.layouts.doses.layout import DoseLayout, find_layout, stray_columns
 from theramark.readers.layouts.doses.leaving_out import (
@@ -20,12 +21,7 @@ from theramark.readers.layouts.doses.leaving_out import (
 )
 from theramark.readers.layouts.doses.lone_line import lines_without_column
 from theramark.readers.layouts.doses.partners import settle_partners
-from theramark.readers.layouts.doses.plates import (
-    add_places,
-    mark_chosen,
-    mark_failed,
-    plate_record,
-)
+from theramark.readers.layouts.doses.plates import add_places, plate_record
 from theramark.readers.layouts.doses.replicates import number_replicates
 from theramark.readers.layouts.doses.summary import SUMMARIES, chosen_summary, measure_of
 from theramark.readers.layouts.doses.units import convert_doses

@@ -1,0 +1,1 @@
+"""The quality of plates, from a table like `Panel.plates`."""
