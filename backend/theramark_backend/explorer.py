@@ -14,8 +14,9 @@ from theramark.pages.label import marked
 from theramark.pages.page import Page, View
 from theramark_backend.accounts.access import Actor, Right, may
 from theramark_backend.db.errors import NotFoundError
-from theramark_backend.db.tables import PanelVersion
+from theramark_backend.db.tables import PanelRecord, PanelVersion
 from theramark_backend.panels import contents_of, groups_of, open_other_panel, open_panel, panels_of
+from theramark_backend.runs.curves import curves_of
 from theramark_backend.runs.results import list_runs, marks_of, open_result
 from theramark_backend.services import Services
 from theramark_backend.uploads.library import library_entries
@@ -51,7 +52,6 @@ def context_of(
         for run in list_runs(session, actor, version.panel_id)
         if run.job.outcome and (not run.other_version or included(run.other_version))
     ]
-    curves = [r for r in finished if r.kind == "curves" and r.version_id == version.id]
     return Context(
         panel=panel,
         groups={
@@ -61,7 +61,7 @@ def context_of(
         origins={g.name: Origin.model_validate(g.origin) for g in groups if g.origin is not None},
         gene_sets=_gene_sets(services, session, actor),
         other_panels=lambda: [
-            (Named(other.name, f"/panels/{other.id}"), open_other_panel(files, other.latest))
+            (_named(other), open_other_panel(files, other.latest))
             for other in panels_of(session, actor)
             if other.id != version.panel_id
             and included(other.latest)
@@ -73,9 +73,12 @@ def context_of(
             for run in finished
         ],
         may_run=may(session, actor, Right.USE, version.panel),
-        # The run that was started with the panel has every drug; a later one may not.
-        curves_address=f"/runs/{curves[-1].id}" if curves else None,
+        curves=curves_of(version),
     )
+
+
+def _named(panel: PanelRecord) -> Named:
+    return Named(panel.name, f"/panels/{panel.id}", curves_of(panel.latest))
 
 
 def _gene_sets(

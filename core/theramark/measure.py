@@ -22,6 +22,7 @@ Values = TypeVar("Values", float, NDArray[np.float64], "pd.Series[float]", pd.Da
 
 _BASES: dict[Logarithm | None, float] = {"log2": 2.0, "ln": math.e, "log10": 10.0}
 _POTENCY = re.compile(rf"(?i)\b({POTENCY_PREFIX}\d\d|TGI)\b")
+_SYNERGY = re.compile(r"(?i)\bsynergy\b")
 
 
 class Measure(BaseModel, frozen=True):
@@ -55,6 +56,11 @@ class Measure(BaseModel, frozen=True):
     @property
     def is_concentration(self) -> bool:
         return self.unit in MICROMOLAR | MICROGRAMS_PER_ML or bool(_POTENCY.search(self.name))
+
+    @property
+    def is_synergy(self) -> bool:
+        """Whether the values say how much better a pair of drugs works than expected."""
+        return bool(_SYNERGY.search(self.name))
 
     @property
     def is_complete(self) -> bool:

@@ -45,11 +45,21 @@ class NearCopy(BaseModel, frozen=True):
     other_line: str
 
 
+class WeakPlate(BaseModel, frozen=True):
+    """A plate with a low Z' in this line, and the `drugs` whose responses draw on it."""
+
+    plate: str
+    cell_line: str
+    z_prime: float
+    drugs: tuple[str, ...]
+
+
 class Screening(BaseModel, frozen=True):
     """What `methods.screening` found in a whole panel, which holds for any part of it."""
 
     wild: list[WildValue] = []
     copies: list[NearCopy] = []
+    plates: list[WeakPlate] = []
     # Of each layer's median feature.
     typical_sd: dict[str, float] = {}
 
@@ -57,7 +67,7 @@ class Screening(BaseModel, frozen=True):
         self, lines: Collection[str], drugs: Collection[str], layers: Collection[str]
     ) -> "Screening":
         """The findings that name no other line or drug, and no value of another layer."""
-        lines = set(lines)
+        lines, drugs = set(lines), set(drugs)
         return Screening(
             wild=[
                 value
@@ -66,6 +76,11 @@ class Screening(BaseModel, frozen=True):
                 and (value.name in drugs if value.layer is None else value.layer in layers)
             ],
             copies=[pair for pair in self.copies if {pair.cell_line, pair.other_line} <= lines],
+            plates=[
+                weak.model_copy(update={"drugs": own})
+                for weak in self.plates
+                if weak.cell_line in lines and (own := tuple(d for d in weak.drugs if d in drugs))
+            ],
             typical_sd={name: sd for name, sd in self.typical_sd.items() if name in layers},
         )
 

@@ -9,6 +9,7 @@ from pydantic import BaseModel, Field
 
 from theramark.errors import InputError
 from theramark.explorer.context import Context, Origin
+from theramark.explorer.curves import curves_page
 from theramark.explorer.search import Hit, Noun, search
 from theramark.pages.label import Label
 from theramark.pages.page import Page
@@ -26,8 +27,8 @@ from theramark_backend.api.dependencies import (
     UsablePanel,
 )
 from theramark_backend.api.formats import Download, PageOut, RowLimit, WorkbookResponse
-from theramark_backend.db.queries import find
-from theramark_backend.db.tables import Group, PanelRecord
+from theramark_backend.db.queries import find, or_not_found
+from theramark_backend.db.tables import Group, PanelRecord, PanelVersion
 from theramark_backend.explorer import context_of, explorer_page, warm_up
 from theramark_backend.panels import groups_of, open_panel, save_long_list
 from theramark_backend.sharing.redaction import label_of_page
@@ -87,6 +88,27 @@ class ExplorerRequest:
 Exploring = Annotated[ExplorerRequest, Depends()]
 
 
+@dataclass
+class CurvesRequest:
+    """A request for the curves of the `drug` or `pair` in the query, in a version of a panel."""
+
+    services: App
+    view: AddressedView
+    panel: SeenPanel
+    number: int
+
+    @property
+    def version(self) -> PanelVersion:
+        return or_not_found(next((v for v in self.panel.versions if v.number == self.number), None))
+
+    def draw(self) -> Page:
+        return curves_page(open_panel(self.services.files, self.version), self.view)
+
+
+Tracing = Annotated[CurvesRequest, Depends()]
+CURVES = "/panels/{panel_id}/versions/{number}/curves"
+
+
 @router.get("/panels/{panel_id}/search")
 def search_panel(
     services: App,
@@ -113,6 +135,20 @@ def download_answer(asked: Exploring, download: Download, block: str) -> Respons
     """All the rows behind one figure or listing of an explorer page."""
     page = asked.draw()
     return download.block(page, block, asked.label(page))
+
+
+@router.get(CURVES)
+def trace(asked: Tracing, limit: RowLimit = 100) -> PageOut:
+    """The curves of one `drug`, or the dose matrices of one `pair`, with no need of a run."""
+    return PageOut.of(asked.draw(), limit)
+
+
+@router.get(CURVES + "/data/{block}.xlsx", response_class=WorkbookResponse)
+@router.get(CURVES + "/data/{block}.csv", response_class=StreamingResponse)
+def download_traced(asked: Tracing, download: Download, block: str) -> Response:
+    """All the rows behind one figure or listing of those curves."""
+    page = asked.draw()
+    return download.block(page, block, label_of_page(asked.version, page, asked.view))
 
 
 @router.get("/panels/{panel_id}/groups")

@@ -9,7 +9,7 @@ import pandas as pd
 import plotly.graph_objects as go
 from pydantic import BaseModel, Field
 
-from theramark.figures.style import link
+from theramark.pages.curve_links import Curves
 from theramark.panel import Panel
 from theramark.runs.result import Result
 from theramark.wording import joined
@@ -46,6 +46,8 @@ class Named:
 
     name: str
     address: str
+    # Of another panel that has wells.
+    curves: Curves | None = None
 
 
 @dataclass(frozen=True, eq=False)
@@ -63,13 +65,9 @@ class Context:
     other_panels: Callable[[], Sequence[tuple[Named, Panel]]] = tuple
     # The finished runs on this panel.
     results: Callable[[], Sequence[tuple[Named, Result]]] = tuple
-    # The address of a result whose curve viewer takes `drug` and `cell_line`, if there is one.
-    curves_address: str | None = None
+    # Where the panel's curves are, if it has wells and the reader can go there.
+    curves: Curves | None = None
     # Whether the reader may start a run on this panel.
     may_run: bool = True
     # Whether the page will be asked for again while a slow section of it is `pending`.
     asks_again: bool = False
-
-    def curve_link(self, drug: str, line: str) -> str:
-        """Only for a context that has a `curves_address`."""
-        return f"{self.curves_address}{link('viewer', drug=drug, cell_line=line)}"

@@ -24,7 +24,7 @@ from theramark.methods.association.scan import (
 )
 from theramark.methods.significance import FALSE_DISCOVERY_RATE, p_text, passes
 from theramark.pages.associations import REASON
-from theramark.pages.page import Chart, Control, Listing, Page, Section, View
+from theramark.pages.page import Chart, Control, Listing, Measured, Page, Section, View
 from theramark.pages.sections import drug_links, left_out_sections, line_links
 from theramark.panel import Panel
 from theramark.readout import Readout
@@ -238,8 +238,8 @@ def _boxes(panel: Panel, sides: _Sides, drug: str, estimate: str = "") -> Chart:
     ticks = [f"Other lines ({(~inside).sum():,})", f"{short(sides.name)} ({inside.sum():,})"]
     figure.layout.xaxis.update(ticktext=ticks, title=None)
     data = lines.assign(in_group=inside)
-    title = f"Response to {drug}"
-    return Chart("boxes", title, caption, figure, data, True, holds={"observed": "response"})
+    title, holds = f"Response to {drug}", {"observed": "response"}
+    return Chart("boxes", title, caption, figure, data, True, holds=holds, measured=Measured(drug))
 
 
 def _tests_listing(panel: Panel, tests: pd.DataFrame, beyond: str) -> Listing:

@@ -1,5 +1,7 @@
 """One cell line against the rest of the panel: its responses, extreme features and mutations."""
 
+from dataclasses import replace
+
 import numpy as np
 import pandas as pd
 
@@ -19,7 +21,7 @@ from theramark.figures.marks import short
 from theramark.figures.style import explore, plain
 from theramark.pages.features import SCREEN_WORDS
 from theramark.pages.measures import layer_key
-from theramark.pages.page import Chart, Listing, Page, Section, View
+from theramark.pages.page import Chart, Listing, Measured, Page, Section, View
 from theramark.panel import UNKNOWN_TISSUE, Panel
 from theramark.readout import Readout
 from theramark.runs.names import chosen_lines
@@ -134,12 +136,11 @@ def _response_section(context: Context, line: str, responses: pd.DataFrame) -> S
     text = f"Measured for {len(responses):,} of {counted(panel.response.shape[1], 'drug')}."
     drug_pages = [explore("drug", drug=drug) for drug in responses["drug"].tolist()]
     caption = "Positive is more sensitive than the other lines."
-    listing = Listing("responses", "All responses", responses, _RESPONSES, caption, drug_pages)
-    point_links = drug_pages
-    if context.curves_address and len(responses):
-        point_links = [context.curve_link(drug, line) for drug in responses["drug"]]
-        links["Dose–response curves"] = point_links[0]
-    drawn = _ends(responses.assign(link=point_links))
+    title, measured = "All responses", Measured(cell_line=line)
+    listing = Listing("responses", title, responses, _RESPONSES, caption, drug_pages, measured)
+    if context.curves and len(responses):
+        links["Dose–response curves"] = context.curves.link(responses["drug"].iloc[0], line)
+    drawn = _ends(responses.assign(link=drug_pages))
     if drawn.empty:
         return Section("drugs", "Responses", text, blocks=[listing], links=links)
     text += (
@@ -148,12 +149,12 @@ def _response_section(context: Context, line: str, responses: pd.DataFrame) -> S
     )
     targets = panel.targets
     drawn["label"] = [label_with_targets(drug, targets[drug]) for drug in drawn["drug"]]
-    opened = "it" if point_links is drug_pages else "the curve"
     caption = (
         f"The drugs for which it stands out most, in each direction: {len(drawn)} of "
-        f"{len(responses):,}. Click one to open {opened}."
+        f"{len(responses):,}. Click one to open it."
     )
     chart = _chart("standing", drawn, caption, Readout.of_response(panel), "response")
+    chart = replace(chart, measured=measured)
     return Section("drugs", "Responses", text, blocks=[chart, listing], links=links)
 
 
@@ -175,7 +176,7 @@ def _chart(name: str, drawn: pd.DataFrame, caption: str, readout: Readout, held:
     series = {"z_panel": "Against the panel"}
     if drawn["z_tissue"].notna().any():
         series["z_tissue"] = "Against its tissue"
-    figure = paired_dots(drawn.assign(hover=hover), series, axis)
+    figure = paired_dots(drawn.assign(hover=hover, id=drawn[noun]), series, axis)
     data = drawn.drop(columns=["label", "link"])
     holds = dict.fromkeys(["value", "median"], held)
     return Chart(name, f"Most unusual {noun}s", caption, figure, data, holds=holds)

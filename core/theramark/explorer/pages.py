@@ -16,6 +16,7 @@ from theramark.explorer.overview.page import overview_page
 from theramark.explorer.pair import pair_page
 from theramark.explorer.pathway import pathway_page
 from theramark.methods.screening import screened
+from theramark.pages.curve_links import with_curve_links
 from theramark.pages.measures import measures_of, stated_page
 from theramark.pages.page import Page, View
 from theramark.panel import Panel, Screening
@@ -44,7 +45,8 @@ def _page(name: str, context: Context, view: View) -> Page:
     if panel.simulated:
         page = replace(page, notes=["These data are simulated.", *page.notes])
     found, measures = _findings_behind(name, page, panel, view), measures_of(panel, panel.layers)
-    return stated_page(with_screening(page, found, measures), measures)
+    page = stated_page(with_screening(page, found, measures), measures)
+    return with_curve_links(page, {"response": context.curves}) if context.curves else page
 
 
 def _findings_behind(name: str, page: Page, panel: Panel, view: View) -> Screening:
@@ -52,12 +54,17 @@ def _findings_behind(name: str, page: Page, panel: Panel, view: View) -> Screeni
     found = panel.screening or Screening()
     responses = [value for value in found.wild if value.layer is None]
     features = [value for value in found.wild if value.layer is not None]
+    plates = found.plates
     if name in ("drug", "pair"):
-        responses = [v for v in responses if v.name == known_drug(panel, view.text("drug"))]
+        drug = known_drug(panel, view.text("drug"))
+        responses = [value for value in responses if value.name == drug]
+        plates = found.about(panel.response.index, [drug], ()).plates
     match name:
         case "pair":
             shown = known_feature(panel, view.text("layer"), view.text("feature"))
             features = [value for value in features if (value.layer, value.name) == shown]
+            values = panel.layers[shown[0]].values[shown[1]].dropna()
+            plates = [weak for weak in plates if weak.cell_line in values.index]
         case "gene":
             of_gene = features_of_gene(panel, view.text("gene"))
             features = [value for value in features if (value.layer, value.name) in of_gene]
@@ -65,10 +72,13 @@ def _findings_behind(name: str, page: Page, panel: Panel, view: View) -> Screeni
             named = pathways_named(panel, view.text("pathway"))
             features = [value for value in features if (value.layer, value.name) in named]
         case "line":
-            return Screening(wild=[v for v in found.wild if v.cell_line == page.subject])
+            return Screening(
+                wild=[value for value in found.wild if value.cell_line == page.subject],
+                plates=[weak for weak in plates if weak.cell_line == page.subject],
+            )
         case "enrichment":
             return Screening()
-    return Screening(wild=responses + features, copies=found.copies)
+    return Screening(wild=responses + features, copies=found.copies, plates=plates)
 
 
 PAGES: Mapping[str, _Draw] = {name: partial(_page, name) for name in _DRAW}

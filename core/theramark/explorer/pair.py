@@ -28,7 +28,7 @@ from theramark.methods.significance import benjamini_hochberg, passes
 from theramark.pages.associations import COLUMNS, ESTIMATE, REASON
 from theramark.pages.features import SCREEN_WORDS, trait, with_sign_note
 from theramark.pages.measures import layer_key, marker_holds
-from theramark.pages.page import Chart, Listing, Page, Section, View
+from theramark.pages.page import Chart, Listing, Measured, Page, Section, View
 from theramark.pages.sections import line_links
 from theramark.readout import Readout
 from theramark.tables import Column, holds_of, name_columns
@@ -161,18 +161,20 @@ def _tissue_section(pair: Pair, tissues: pd.DataFrame) -> Section:
 
 def _scatter_chart(context: Context, pair: Pair, drug: str, layer: str, feature: str) -> Chart:
     lines = pair.lines.reset_index()
-    curves = _curve_links(context, drug, lines)
-    drawn = lines.assign(link=curves or line_links(lines["cell_line"]))
+    drawn = lines.assign(link=line_links(lines["cell_line"]))
     measure = Readout.of_layer(context.panel.layers[layer])
     response = Readout.of_response(context.panel)
     figure = pair_figure(drawn, feature, measure, response, mutation=pair.mutation)
     Origin(drugs=(drug,), layer=layer, feature=feature).mark(figure)
     caption = (
-        f"Each point is a cell line. Click one for its {'curve' if curves else 'page'}, or draw "
-        "around some to save them as a group."
+        "Each point is a cell line. Click one for its page, or draw around some to save them as a "
+        "group."
     )
     title, data = f"{drug} against {feature}", lines.drop(columns="sensitivity")
-    return Chart("scatter", title, caption, figure, data, lasso=True, holds=marker_holds(layer))
+    holds, measured = marker_holds(layer), Measured(drug)
+    return Chart(
+        "scatter", title, caption, figure, data, lasso=True, holds=holds, measured=measured
+    )
 
 
 def _bench_section(
@@ -215,7 +217,8 @@ def _bench_section(
     if tissue:
         text += f" They are from {tissue}, where the association is clearest."
     links = line_links(rows["cell_line"])
-    listing = Listing("bench", "Lines to test it in", rows, columns, links=links)
+    title = "Lines to test it in"
+    listing = Listing("bench", title, rows, columns, links=links, measured=Measured(drug))
     return Section("bench", "At the bench", text, blocks=[listing])
 
 
@@ -226,12 +229,9 @@ def _lines_section(context: Context, pair: Pair, drug: str, layer: str, feature:
         columns["counted"] = Column(
             "flag", "Counted", "Of a patient's lines, or near-copies, one is tested."
         )
-    links = line_links(rows["cell_line"])
-    blocks = [Listing("lines", "Cell lines with both values", rows, columns, caption, links)]
-    if curves := _curve_links(context, drug, rows):
-        shown = {"cell_line": Column("text", "Curve of"), "observed": columns["observed"]}
-        blocks.append(Listing("curves", "Dose-response curves", rows, shown, caption, curves))
-    return Section("cell-lines", "Cell lines", blocks=blocks)
+    title, links = "Cell lines with both values", line_links(rows["cell_line"])
+    listing = Listing("lines", title, rows, columns, caption, links, Measured(drug))
+    return Section("cell-lines", "Cell lines", blocks=[listing])
 
 
 def _line_columns(drug: str, layer: str, feature: str) -> dict[str, Column]:
@@ -240,9 +240,3 @@ def _line_columns(drug: str, layer: str, feature: str) -> dict[str, Column]:
         "value": Column("number", feature, holds=layer_key(layer)),
         "observed": Column("number", f"Response to {drug}", holds="response"),
     }
-
-
-def _curve_links(context: Context, drug: str, lines: pd.DataFrame) -> list[str]:
-    if context.curves_address is None:
-        return []
-    return [context.curve_link(drug, line) for line in lines["cell_line"]]

@@ -74,8 +74,7 @@ def pair_figure(
     lines: pd.DataFrame, feature: str, measure: Readout, response: Readout, *, mutation: bool
 ) -> go.Figure:
     """`lines` has cell_line, tissue, value, observed and link. A lasso can select them."""
-    with_ids = lines.assign(id=lines["cell_line"])
-    figure = marker_figure(with_ids, feature, measure, response, mutation=mutation)
+    figure = marker_figure(lines, feature, measure, response, mutation=mutation)
     x, y = lines["value"].to_numpy(), lines["observed"].to_numpy()
     if np.isin(x, (0, 1)).all():
         look = {"line": {"color": style.MUTED, "width": 1.5}, "fillcolor": "rgba(0,0,0,0)"}
@@ -138,7 +137,7 @@ def _scatter(
         legend={"font": {"size": 11}, "traceorder": "reversed", "itemsizing": "constant"},
         showlegend=lines["tissue"].nunique() > 1,
     )
-    drawn = lines.filter(["tissue", "x", "observed", "hover", "link", "id"])
+    drawn = lines.filter(["tissue", "x", "observed", "hover", "link"]).assign(id=lines["cell_line"])
     return figure.add_traces(_by_tissue(drawn, coloured or largest_tissues(lines)))
 
 

@@ -1,4 +1,4 @@
-"""What would mislead every analysis, found once in a panel: wild values and copies of a line.
+"""What would mislead every analysis, found once in a panel: wild values, copies, weak plates.
 
 A wild value lies so far from all others that it would decide a correlation or a model on its own.
 Near-copies lie far closer to each other than to any other line, as replicates and clones do.
@@ -13,6 +13,7 @@ import numpy as np
 import pandas as pd
 
 from theramark.arrays import FloatArray, IntArray
+from theramark.methods.weak_plates import weak_plates
 from theramark.panel import Layer, NearCopy, Panel, Screening, WildValue
 
 _VALUES_AT_ONCE = 250_000
@@ -97,6 +98,7 @@ def _screen(panel: Panel) -> Panel:
     screening = Screening(
         wild=wild,
         copies=list(dict.fromkeys(_copies_in(panel, spreads))),
+        plates=weak_plates(panel),
         typical_sd={name: spread.typical_sd for name, spread in spreads.items()},
     )
     return replace(panel, screening=screening)

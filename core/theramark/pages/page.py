@@ -77,6 +77,19 @@ class TextControl:
 
 
 @dataclass(frozen=True)
+class Measured:
+    """Whose measured responses a block shows, so that each can lead to its curve.
+
+    A name that is empty differs within the block. It is then in a listing's rows, in the `ids` of
+    a figure's points, or in a heatmap's data, row by row. A transfer has the screen "target".
+    """
+
+    drug: str = ""
+    cell_line: str = ""
+    screen: str = "response"
+
+
+@dataclass(frozen=True)
 class Chart:
     """A figure with the data behind it. `name` is unique in the page and names the downloads.
 
@@ -94,11 +107,15 @@ class Chart:
     brush: str | None = None
     lasso: bool = False
     holds: Mapping[str, Holds] = field(default_factory=dict)
+    measured: Measured | None = None
 
 
 @dataclass(frozen=True)
 class Listing:
-    """Rows that the page sorts and pages. `links` leads from each row's first cell."""
+    """Rows that the page sorts and pages. `links` leads from each row's first cell.
+
+    `value_links` lead from the first column that holds the response that was `measured`.
+    """
 
     name: str
     title: str
@@ -106,6 +123,14 @@ class Listing:
     columns: Mapping[str, Column]
     caption: str = ""
     links: Sequence[str] | None = None
+    measured: Measured | None = None
+    value_links: Sequence[str] | None = None
+
+    @property
+    def value_place(self) -> int | None:
+        """Among its columns, of the one that `value_links` lead from."""
+        held = [column.holds for column in self.columns.values()]
+        return held.index(self.measured.screen) if self.measured else None
 
     @classmethod
     def of(

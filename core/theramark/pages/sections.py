@@ -8,7 +8,7 @@ import pandas as pd
 from theramark.figures.comparison import versus_figure
 from theramark.figures.lines import prediction_figure
 from theramark.figures.style import explore, link, plain
-from theramark.pages.page import Chart, Control, Listing, Section, View
+from theramark.pages.page import Chart, Control, Listing, Measured, Section, View
 from theramark.readout import Readout
 from theramark.tables import Column, Holds
 from theramark.wording import signed
@@ -83,6 +83,7 @@ def prediction_chart(
     caption: str,
     lines: pd.DataFrame,
     response: Readout,
+    measured: Measured | None,
     *,
     half_width: bool = True,
     linked: bool = False,
@@ -95,7 +96,7 @@ def prediction_chart(
     """
     drawn = lines.assign(link=line_links(lines["cell_line"])) if linked else lines
     figure = prediction_figure(drawn, response, coloured)
-    return Chart(name, title, caption, figure, lines, half_width, holds=holds)
+    return Chart(name, title, caption, figure, lines, half_width, holds=holds, measured=measured)
 
 
 def versus_chart(
@@ -132,7 +133,9 @@ def lines_listing(
     rows = lines.sort_values("observed", ascending=response.sign < 0, kind="stable")
     title = f"Cell lines, most sensitive to {drug} first"
     links = line_links(rows["cell_line"])
-    return Listing("lines", title, rows[list(columns)], columns, links=links)
+    return Listing(
+        "lines", title, rows[list(columns)], columns, links=links, measured=Measured(drug)
+    )
 
 
 def side_by_side(

@@ -125,6 +125,7 @@ def uninviting(caption: str) -> str:
 @dataclass(frozen=True)
 class Arranged:
     rows: list[tuple[str | None, tuple[Any, ...]]]  # Each row's link and cells.
+    value_links: list[str | None]
     kinds: list[ColumnType]
     found: int
     page: int
@@ -157,7 +158,8 @@ def arrange(listing: Listing, view: View, page_size: int = PAGE_SIZE) -> Arrange
         (None if listing.links is None else listing.links[position], tuple(cells))
         for position, *cells in shown.itertuples(name=None)
     ]
-    return Arranged(rows, kinds, len(table), page, pages, sort, search)
+    value_links = [listing.value_links[at] if listing.value_links else None for at in shown.index]
+    return Arranged(rows, value_links, kinds, len(table), page, pages, sort, search)
 
 
 def arrange_for_report(listing: Listing, view: View) -> Arranged:

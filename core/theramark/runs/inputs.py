@@ -2,13 +2,13 @@
 
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from typing import Literal, TypeVar
+from typing import Any, Literal, TypeVar
 
 import numpy as np
 import pandas as pd
 
 from theramark.methods.screening import screened
-from theramark.panel import Layer, NearCopy, Panel, Screening
+from theramark.panel import WELL_TABLES, Layer, NearCopy, Panel, Screening
 from theramark.readers.names.drugs import drug_key, listed_drugs, possible_drugs
 from theramark.runs.names import chosen_names
 from theramark.runs.parameters import NamesOf, Parameters
@@ -20,6 +20,7 @@ Attachment = Literal[SecondPanel, "stored_model", "gene_sets"]
 SECOND_PANELS: tuple[SecondPanel, ...] = ("target", "reference")
 # The annotations by which a run matches and describes a reference's lines and drugs.
 _LINE_FACTS, _DRUG_FACTS = ["tissue", "patient", "synonyms"], ["targets", "mechanism", "synonyms"]
+_NO_WELLS: dict[str, Any] = dict.fromkeys(WELL_TABLES)
 _P = TypeVar("_P", bound=Parameters)
 
 
@@ -79,9 +80,9 @@ def excerpt_of_panel(panel: Panel, parameters: Parameters, attached: Attachments
 
 
 def as_read(reference: Panel) -> Panel:
-    """A reference less its raw doses and the annotations that no run reads."""
+    """A reference less its wells and the annotations that no run reads."""
     samples, drugs = reference.samples.filter(_LINE_FACTS), reference.drugs.filter(_DRUG_FACTS)
-    return replace(reference, samples=samples, drugs=drugs, doses=None)
+    return replace(reference, samples=samples, drugs=drugs, **_NO_WELLS)
 
 
 def cut(
@@ -108,10 +109,8 @@ def cut(
         },
         samples=panel.samples[described],
         drugs=panel.drugs.filter(["targets"]),
-        doses=None,
-        combinations=None,
-        plates=None,
         screening=_findings(panel.screening, panel.response.index, drugs, layers),
+        **_NO_WELLS,
     )
 
 

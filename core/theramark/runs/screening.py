@@ -1,5 +1,6 @@
 """What every run keeps of its panel's screening and feature filter, and how a page tells it."""
 
+from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 
@@ -10,11 +11,12 @@ from theramark.arrays import BoolArray
 from theramark.methods.models.inputs import Inputs
 from theramark.pages.measures import Measures, of_layer
 from theramark.pages.page import Listing, Page, Section
-from theramark.panel import NearCopy, Panel, Screening, WildValue
+from theramark.panel import NearCopy, Panel, Screening, WeakPlate, WildValue
+from theramark.plates import GOOD_Z_PRIME, LEAST_Z_PRIME
 from theramark.readout import Readout
 from theramark.runs.parameters import Modelling, Parameters
 from theramark.tables import Column, Tables, TableSpec, name_columns
-from theramark.wording import counted, joined
+from theramark.wording import counted, joined, signed
 
 _WILD = {
     "cell_line": Column("text", "Cell line"),
@@ -26,10 +28,17 @@ _WILD = {
     ),
 }
 _COPIES = {"cell_line": Column("text", "Cell line"), "other_line": Column("text", "Near-copy")}
+_PLATES = {
+    "plate": Column("text", "Plate"),
+    "cell_line": Column("text", "Cell line"),
+    "z_prime": Column("number", "Z'", "How far the plate's living and dead controls lie apart."),
+    "drug": Column("text", "Drugs"),
+}
 _LEFT_OUT = {**name_columns("feature", "layer", "reason"), "scope": Column("text", "Left out for")}
 TABLES = {
     "wild_values": TableSpec("Wild values", _WILD, public=False),
     "near_copies": TableSpec("Near-copies", _COPIES, public=False),
+    "weak_plates": TableSpec("Weak plates", _PLATES, public=False),
     "left_out_features": TableSpec("Features left out", _LEFT_OUT, public=False),
 }
 _FILTERS = {
@@ -50,6 +59,8 @@ def screening_tables(
     panel: Panel, parameters: Parameters, found: Screening
 ) -> Mapping[str, pd.DataFrame]:
     tables = {"wild_values": _rows(found.wild), "near_copies": _rows(found.copies)}
+    by_drug = [(p.plate, p.cell_line, p.z_prime, drug) for p in found.plates for drug in p.drugs]
+    tables["weak_plates"] = pd.DataFrame(by_drug, columns=list(_PLATES))
     if isinstance(parameters, Modelling):
         layers = parameters.layers_read(panel)
         parts = [part for layer in layers for part in _left_out(panel, parameters, layer)]
@@ -59,8 +70,15 @@ def screening_tables(
 
 def stored_screening(tables: Tables) -> Screening:
     wild = tables.read("wild_values").replace({np.nan: None}).to_dict("records")
+    drugs = defaultdict(list)
+    for plate, line, z_prime, drug in tables.read("weak_plates").to_numpy(object).tolist():
+        drugs[plate, line, z_prime].append(drug)
+    plates = [
+        WeakPlate(plate=plate, cell_line=line, z_prime=z_prime, drugs=tuple(own))
+        for (plate, line, z_prime), own in drugs.items()
+    ]
     return Screening.model_validate(
-        {"wild": wild, "copies": tables.read("near_copies").to_dict("records")}
+        {"wild": wild, "copies": tables.read("near_copies").to_dict("records"), "plates": plates}
     )
 
 
@@ -80,6 +98,11 @@ def with_screening(
         caption = "Their measurements are nearly the same, so they count as one patient's lines."
         copies = _rows(found.copies)
         listings.append(Listing("near_copies", "Near-copies", copies, _COPIES, caption))
+    if found.plates:
+        caption = "Their wells were kept. To leave a plate out, change the panel's files."
+        plates = [(p.plate, p.cell_line, p.z_prime, joined(p.drugs)) for p in _worst_first(found)]
+        rows = pd.DataFrame(plates, columns=list(_PLATES))
+        listings.append(Listing("weak_plates", "Weak plates", rows, _PLATES, caption))
     if left_out is not None and len(left_out):
         caption = "The same rules apply again to the training lines of each fold."
         title = "Features left out"
@@ -93,6 +116,8 @@ def with_screening(
 
 
 def notes(found: Screening, measures: Measures) -> Iterator[str]:
+    if found.plates:
+        yield _plates_note(found)
     if found.wild:
         cells = [
             f"{v.name} in {v.cell_line} ({_in_words(v, measures)}) "
@@ -120,8 +145,28 @@ def methods(found: Screening, parameters: Parameters) -> Iterator[str]:
             f"{_copied_lines(found):,} lines had nearly the same measurements as another, and each "
             "such set was treated as the lines of one patient."
         )
+    if plates := {weak.plate for weak in found.plates}:
+        yield (
+            f"The responses included wells of {counted(len(plates), 'plate')} with a Z' below "
+            f"{GOOD_Z_PRIME:g}."
+        )
     if isinstance(parameters, Modelling):
         yield _FILTERS[parameters.feature_filter]
+
+
+def _worst_first(found: Screening) -> list[WeakPlate]:
+    return sorted(found.plates, key=lambda weak: weak.z_prime)
+
+
+def _plates_note(found: Screening) -> str:
+    lowest: dict[str, float] = {}
+    for weak in _worst_first(found):
+        lowest.setdefault(weak.plate, weak.z_prime)
+    failed = sum(z_prime < LEAST_Z_PRIME for z_prime in lowest.values())
+    counts = {"failed plate": failed, "weak plate": len(lowest) - failed}
+    plates = joined([counted(count, noun) for noun, count in counts.items() if count])
+    named = [f"{plate} (Z'\xa0{signed(z_prime)})" for plate, z_prime in lowest.items()]
+    return f"Some of these responses come from {plates}: {joined(named, 2)}."
 
 
 def _readout_of(wild: WildValue, measures: Measures) -> Readout:

@@ -5,21 +5,24 @@ from dataclasses import dataclass, replace
 from functools import partial
 
 from fastapi import APIRouter, Request, Response
-from fastapi.responses import HTMLResponse
+from fastapi.responses import HTMLResponse, RedirectResponse
 from sqlalchemy.orm import Session
 
 from theramark.errors import InputError
 from theramark.explorer.context import Context
+from theramark.explorer.curves import drug_asked_for
+from theramark.pages.curve_links import with_curve_links
 from theramark.pages.page import Page, View
 from theramark.pages.report import Budget, report_html
 from theramark_backend.accounts.access import Actor, Right, may, visible
 from theramark_backend.api.dependencies import AddressedView, App, Me, Origin, Reader, SeenRun
-from theramark_backend.api.explorer import Exploring
+from theramark_backend.api.explorer import CURVES, Exploring, Tracing
 from theramark_backend.api.formats import Included, attachment
 from theramark_backend.api.runs import RunOut
 from theramark_backend.api.shares import ShareOut
 from theramark_backend.db.tables import PanelVersion, Run, Share
 from theramark_backend.explorer import explorer_page
+from theramark_backend.runs.curves import curves_behind, run_with_curves
 from theramark_backend.runs.inputs import reference_of
 from theramark_backend.runs.results import models_of, open_result, result_page
 from theramark_backend.sharing.links import has_expired, link_label
@@ -29,7 +32,13 @@ from theramark_backend.sharing.passing_on import (
     private_reference,
     run_refusal,
 )
-from theramark_backend.sharing.redaction import Extra, OutgoingView, label_of_run, outgoing_record
+from theramark_backend.sharing.redaction import (
+    Extra,
+    OutgoingView,
+    label_of_page,
+    label_of_run,
+    outgoing_record,
+)
 from theramark_frontend.templating import render
 
 router = APIRouter()
@@ -75,7 +84,7 @@ def run_page(
         status=200,
         result=result,
         models=models_of(services.files, run),
-        page=page,
+        page=with_curve_links(page, curves_behind(run)),
         view=view,
         file_stem=label_of_run(run).showing(page, view).stem,
         shares=_run_dialog(session, origin, me, run, view),
@@ -129,6 +138,24 @@ def explorer_report(asked: Exploring, included: Included = ()) -> Response:
     label = asked.label(page_of(view))
     html = report_html(label, page_of, view, Budget.for_explorer(name))
     return HTMLResponse(html, headers=attachment(label.filename("report", "html")))
+
+
+@router.get(CURVES)
+def curves(request: Request, session: Reader, me: Me, asked: Tracing) -> Response:
+    """Where a measured response leads. The browser takes the link's section along to a run."""
+    version, view = asked.version, asked.view
+    if run := run_with_curves(session, me, version, drug_asked_for(view)):
+        return RedirectResponse(f"/runs/{run.id}?{request.url.query}")
+    page = asked.draw()
+    return render(
+        request,
+        "curves.html",
+        panel=asked.panel,
+        version=version,
+        page=page,
+        view=view,
+        file_stem=label_of_page(version, page, view).stem,
+    )
 
 
 @dataclass(frozen=True)

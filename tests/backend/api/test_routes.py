@@ -7,6 +7,7 @@ from fastapi.routing import iter_route_contexts
 from sqlalchemy import select
 
 from tests.client import PASSWORD, QUICK, small_files
+from tests.plate_screens import screen
 from theramark_backend.db.tables import Base, Notice
 from theramark_frontend.templating import PLOTLY_ADDRESS
 
@@ -25,6 +26,7 @@ LINK = "nnnnnyn"
 RUN = {"panel_id": "{panel_id}", "kind": "associate"}
 NAME = {"name": "Renamed"}
 PANEL, EXPLORE = "/api/panels/{panel_id}", "/api/panels/{panel_id}/explore/{page}"
+CURVES = "/panels/{panel_id}/versions/{number}/curves"
 DRAFT = "/api/drafts/{draft_id}"
 # A route, with any query; who may use it; its body. A route may have several rows.
 TABLE = [
@@ -54,6 +56,10 @@ TABLE = [
     ("GET /panels/{panel_id}/new/{kind}", EDITORS),
     ("GET /panels/{panel_id}/explore/{page}?drug=drugA", VIEWERS),
     ("GET /panels/{panel_id}/explore/{page}/report.html?drug=drugA", VIEWERS),
+    (f"GET {CURVES}?drug=Simdrug-A", VIEWERS),
+    (f"GET /api{CURVES}?drug=Simdrug-A", VIEWERS),
+    (f"GET /api{CURVES}/data/{{block}}.csv?drug=Simdrug-A", VIEWERS),
+    (f"GET /api{CURVES}/data/{{block}}.xlsx?drug=Simdrug-A", VIEWERS),
     ("GET /runs/{run_id}", VIEWERS),
     ("GET /runs/{run_id}/report.html", VIEWERS),
     ("GET /api/openapi.json", USERS),
@@ -174,9 +180,15 @@ def world(lab, new_client):
         "link holder": new_client(),
         "anonymous": new_client(),
     }
+    wells = [("response", "wells.csv", screen(2).to_csv(index=False))]
+    dosed = owner.panel(wells, "sensitive", name="Secret wells")
+    for role in ("editor", "viewer"):
+        lab.colleague(owner, dosed, role)
     invitation = people["administrator"].call("POST", "/users", {"name": "newcomer"})
     return people, {
         "panel_id": panel["id"],
+        "dosed_id": dosed["id"],
+        "number": 1,
         "run_id": run["id"],
         "trained_id": owner.result(panel, **QUICK)["id"],
         "share_id": share["id"],
@@ -216,6 +228,8 @@ def put_back(services, rows):
 
 
 def ask(client, route, body, values):
+    if CURVES in route:
+        values = values | {"panel_id": values["dosed_id"], "block": "curves"}
     method, address = route.replace("{run_id}/model", "{trained_id}/model").split()
     body = body and {k: v.format(**values) if isinstance(v, str) else v for k, v in body.items()}
     response = client.http.request(

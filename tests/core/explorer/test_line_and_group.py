@@ -8,6 +8,7 @@ from theramark.explorer.context import Context
 from theramark.explorer.group import group_page
 from theramark.explorer.line import line_page
 from theramark.explorer.overview.page import overview_page
+from theramark.pages.curve_links import Curves
 
 PANEL = planted_panel()
 BOTH_DIRECTIONS = pytest.mark.parametrize("panel", [PANEL, mirrored(PANEL)])
@@ -29,7 +30,7 @@ def test_a_line_stands_against_the_panel_and_its_tissue(panel):
 
 
 def test_a_line_shows_its_extreme_features_mutations_and_curves():
-    page = line_page(Context(PANEL, curves_address="/runs/7"), view(cell_line="L01"))
+    page = line_page(Context(PANEL, curves=Curves("/runs/7", PANEL.measure)), view(cell_line="L01"))
     assert page.blocks["layer-1-features"].rows["feature"][0] == "G30"
     assert page.blocks["layer-2-features"].rows["feature"].tolist() == ["TP53"]
     assert "/runs/7?drug=idle&cell_line=L01#viewer" in page.sections[0].links.values()

@@ -16,7 +16,7 @@ from theramark.methods.models.catalogue import MODELS
 from theramark.pages import sections as shared
 from theramark.pages.borrowing import borrowing_sections
 from theramark.pages.measures import stored_response
-from theramark.pages.page import Chart, Listing, Page, Section, View
+from theramark.pages.page import Chart, Listing, Measured, Page, Section, View
 from theramark.tables import Column, Tables, TableSpec
 from theramark.wording import capitalised, counted, interval, joined, signed
 
@@ -221,9 +221,8 @@ def _drug_section(
             f" over {scores[model]['n']:,} cell lines. {shared.PERFECT_PREDICTIONS}"
         )
         name, data = f"predictions-{model}", tables.read("lines").merge(own)
-        charts.append(
-            shared.prediction_chart(name, title, caption, data, response, half_width=len(shown) > 1)
-        )
+        chart = shared.prediction_chart(name, title, caption, data, response, Measured(drug))
+        charts.append(replace(chart, half_width=len(shown) > 1))
         # Prefixed, since "tissue" names both a model and a column.
         lines = lines.merge(own.rename(columns={"predicted": f"by_{model}"}))
         columns[f"by_{model}"] = replace(declared["predicted"], title=f"Predicted: {title}")

@@ -18,7 +18,7 @@ from theramark.methods.models.catalogue import MODELS
 from theramark.methods.significance import p_text
 from theramark.pages import sections as shared
 from theramark.pages.measures import stored_response
-from theramark.pages.page import Chart, Control, Listing, Page, Section, View
+from theramark.pages.page import Chart, Control, Listing, Measured, Page, Section, View
 from theramark.pages.paragraph import paragraph
 from theramark.tables import Column, Tables
 from theramark.wording import capitalised, joined, signed
@@ -214,11 +214,14 @@ def _one_drug(findings: Findings, scores: pd.DataFrame, shown: Sequence[str]) ->
     predictions = tables.read("predictions", layer=shown, **where)
     caption = f"{shared.PERFECT_PREDICTIONS} Click a cell line to explore it."
     response = stored_response(tables)
+    measured = None if findings.parameters.predicted_layer else Measured(where["drug"])
     for number, source in enumerate(shown, 1):
         means = shared.mean_over_repeats(predictions[predictions["layer"] == source])
         lines = tables.read("lines").merge(means).assign(drug=where["drug"], layer=source)
         name, title = f"predictions-{number}", findings.titles[source]
-        chart = shared.prediction_chart(name, title, caption, lines, response, linked=True)
+        chart = shared.prediction_chart(
+            name, title, caption, lines, response, measured, linked=True
+        )
         blocks.append(replace(chart, half_width=len(shown) > 1))
     title, columns = f"Scores for {where['drug']}", TABLES["by_drug"].without("tissue", "drug")
     return [*blocks, _listing(findings, "drug-layers", title, scores, columns)]

@@ -15,7 +15,7 @@ from theramark.figures.mechanism import MOST_COLOURED, map_figure, similarity_fi
 from theramark.figures.style import link
 from theramark.methods.significance import p_text, passes
 from theramark.pages.measures import layer_key, of_layer, stored_measures
-from theramark.pages.page import Chart, Control, Listing, Page, Section, View
+from theramark.pages.page import Chart, Control, Listing, Measured, Page, Section, View
 from theramark.pages.sections import drug_links, explore_drug, line_links
 from theramark.readout import Readout
 from theramark.screens.screen import REFERENCE
@@ -183,7 +183,8 @@ def _scatter(
     data = lines[["cell_line", "tissue", "observed", "value"]]
     linked = data.assign(link=line_links(data["cell_line"]))
     figure = neighbour_figure(linked, drug, measures["response"], name, readout)
-    chart = Chart("scatter", f"{drug} against {name}", caption, figure, data, holds=holds)
+    title = f"{drug} against {name}"
+    chart = Chart("scatter", title, caption, figure, data, holds=holds, measured=Measured(drug))
     control = Control.of("neighbour", "Against", keys, [key])
     return Section("scatter", "Cell lines", controls=[control], blocks=[chart])
 

@@ -16,7 +16,7 @@ from theramark.methods.models.catalogue import MODELS
 from theramark.methods.signatures import LEAST_CORRELATION
 from theramark.pages.features import with_sign_note
 from theramark.pages.measures import layer_key, of_layer, stored_measures, stored_response
-from theramark.pages.page import Chart, Control, Listing, Page, Section, View
+from theramark.pages.page import Chart, Control, Listing, Measured, Page, Section, View
 from theramark.pages.sections import (
     NOT_MODELLED,
     PERFECT_PREDICTIONS,
@@ -107,7 +107,8 @@ def _predictions(tables: Tables, chosen: Row) -> Chart:
         f"repeats. {PERFECT_PREDICTIONS} Click a point to see the line."
     )
     title, response = "Predicted and measured", stored_response(tables)
-    return prediction_chart("predictions", title, caption, lines, response, linked=True)
+    measured = Measured(chosen["drug"])
+    return prediction_chart("predictions", title, caption, lines, response, measured, linked=True)
 
 
 def _markers_section(tables: Tables, view: View, chosen: Row, curve: "pd.Series[float]") -> Section:

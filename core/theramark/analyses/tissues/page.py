@@ -23,7 +23,7 @@ from theramark.figures.marks import short
 from theramark.figures.style import link, plain
 from theramark.pages import sections as shared
 from theramark.pages.measures import stored_response
-from theramark.pages.page import Chart, Control, Listing, Page, Section, View
+from theramark.pages.page import Chart, Control, Listing, Measured, Page, Section, View
 from theramark.pages.verdicts import p_and_q
 from theramark.tables import Column, Tables
 from theramark.wording import counted, joined, signed
@@ -153,8 +153,10 @@ def _drug_section(tables: Tables, scores: pd.DataFrame, ways: _Ways, view: View)
     for way, label in _present(ways, own).items():
         rows = tables.read("predictions", drug=drug, layer=layer, tissue=tissue, trained_on=way)
         means, caption = shared.mean_over_repeats(rows), _caption(own.loc[way].to_dict())
-        drawn = means.assign(tissue=tissue)
-        blocks.append(shared.prediction_chart(f"lines-{way}", label, caption, drawn, response))
+        name, drawn = f"lines-{way}", means.assign(tissue=tissue)
+        blocks.append(
+            shared.prediction_chart(name, label, caption, drawn, response, Measured(drug))
+        )
         lines = lines.combine_first(means.set_index("cell_line").rename(columns={"predicted": way}))
         columns[way] = Column("number", f"Predicted: {label}", holds="response")
     blocks.append(shared.lines_listing(drug, lines.reset_index(), columns, response))

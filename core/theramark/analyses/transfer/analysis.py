@@ -80,6 +80,7 @@ class Transfer(Analysis[TransferParameters]):
         return Screening(
             wild=list(dict.fromkeys([*ours.wild, *theirs.wild])),
             copies=list(dict.fromkeys([*ours.copies, *theirs.copies])),
+            plates=list(dict.fromkeys([*ours.plates, *theirs.plates])),
             typical_sd=ours.typical_sd,
         )
 

@@ -1,5 +1,7 @@
 """The result page of a `transfer` run. It leads with the lines that the model never saw."""
 
+from dataclasses import replace
+
 import pandas as pd
 
 from theramark.analyses.transfer import text
@@ -11,7 +13,7 @@ from theramark.figures.comparison import transfer_figure
 from theramark.figures.lines import largest_tissues, screens_figure
 from theramark.figures.style import plain
 from theramark.pages.measures import stored_measures
-from theramark.pages.page import Chart, Control, Listing, Page, Section, View
+from theramark.pages.page import Chart, Control, Listing, Measured, Page, Section, View
 from theramark.pages.sections import drug_links, left_out_sections, picker, prediction_chart
 from theramark.pages.verdicts import p_and_q
 from theramark.stored_models.aligning import MEASURES
@@ -101,12 +103,13 @@ def _drug_section(tables: Tables, scores: pd.DataFrame, view: View) -> Section:
     lines = tables.read("predictions", drug=drug, layer=whole["layer"])
     shown = {UNSEEN: lines[~lines["seen"]], ALL: lines if lines["seen"].any() else lines[:0]}
     blocks: list[Chart | Listing] = []
-    coloured = largest_tissues(lines)
+    coloured, measured = largest_tissues(lines), Measured(whole["target_drug"], screen="target")
     for name, rows in shown.items():
         if len(rows):
             words = f"lines-{name}", _TITLES[name], _caption(by_lines[name])
             holds = TABLES["predictions"].holds
-            blocks.append(prediction_chart(*words, rows, target, coloured=coloured, holds=holds))
+            chart = prediction_chart(*words, rows, target, measured, coloured=coloured, holds=holds)
+            blocks.append(chart)
     if pd.notna(whole["screen_agreement"]):
         shared = tables.read("shared_responses", drug=drug)
         caption = (
@@ -115,11 +118,12 @@ def _drug_section(tables: Tables, scores: pd.DataFrame, view: View) -> Section:
         )
         figure = screens_figure(shared, measures["training"], target, coloured)
         title, holds = "The screens themselves", TABLES["shared_responses"].holds
-        blocks.append(Chart("screens", title, caption, figure, shared, True, holds=holds))
+        chart = Chart("screens", title, caption, figure, shared, True, holds=holds)
+        blocks.append(replace(chart, measured=measured))
     columns = TABLES["predictions"].without("drug", "layer")
     rows = lines.sort_values(["seen", "observed"], ascending=[True, target.sign < 0])
     title = "Cell lines, unseen and most sensitive first"
-    blocks.append(Listing("lines", title, rows[list(columns)], columns))
+    blocks.append(Listing("lines", title, rows[list(columns)], columns, measured=measured))
     renamed = whole["target_drug"].casefold() != drug.casefold()
     return Section(
         "drug",

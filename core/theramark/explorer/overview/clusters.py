@@ -28,7 +28,7 @@ from theramark.figures.lines import lasso_scatter
 from theramark.figures.marks import Spec, short
 from theramark.figures.style import CATEGORIES, plain
 from theramark.methods.clustering import Tree, cluster_rows
-from theramark.pages.page import Chart, Control, Section, View
+from theramark.pages.page import Chart, Control, Measured, Section, View
 from theramark.pages.sections import line_links
 from theramark.panel import Panel
 from theramark.wording import counted
@@ -181,7 +181,8 @@ def _heatmap(panel: Panel, layer: str | None, clusters: Clusters, count: int) ->
         noun: np.repeat(matrix.index, len(drawn)),
         "z_score": matrix.to_numpy().ravel(),
     }
-    return Chart("clustered", title, caption, figure, pd.DataFrame(data))
+    measured = Measured() if layer is None else None
+    return Chart("clustered", title, caption, figure, pd.DataFrame(data), measured=measured)
 
 
 def tissue_colours(panel: Panel) -> "pd.Series[Any]":

@@ -188,6 +188,8 @@ def _lines_link(test: Tested, question: Question, choices: Choices) -> str:
 def _lines_chart(test: Tested) -> Chart:
     match, screen, lines = test.match, test.screen, test.pair.lines.reset_index()
     links = [f"{screen.address}/{explore('line', cell_line=line)}" for line in lines["cell_line"]]
+    if screen.curves:
+        links = [screen.curves.link(match.drug, line) for line in lines["cell_line"]]
     measure, response = (
         Readout.of_layer(match.part.layers[match.layer]),
         Readout.of_response(match.part),
@@ -195,5 +197,6 @@ def _lines_chart(test: Tested) -> Chart:
     drawn = lines.assign(link=links)
     figure = pair_figure(drawn, match.feature, measure, response, mutation=test.pair.mutation)
     title = f"{match.drug} in {screen.name}, against this panel's {match.feature}"
-    caption = "Each point is a cell line. Click one for its page."
+    opened = screen.curves.noun if screen.curves else "page"
+    caption = f"Each point is a cell line. Click one for its {opened}."
     return Chart("screen-lines", title, caption, figure, lines.drop(columns="sensitivity"))

@@ -12,6 +12,7 @@ from theramark.explorer.context import Context, Named
 from theramark.explorer.drug import drug_page
 from theramark.explorer.gene import gene_page
 from theramark.explorer.pair import pair_page
+from theramark.pages.curve_links import Curves, with_curve_links
 from theramark.panel import Panel
 from theramark.tables import Column, Tables, TableSpec
 
@@ -116,12 +117,14 @@ def test_a_stored_model_is_listed_with_its_run_and_the_q_of_its_verdict():
 
 def test_the_pair_page_leads_to_lines_curves_and_experiments():
     panel = messy_panel(lines=150)
-    blocks = pair_page(Context(panel, curves_address="/runs/7"), view(**PAIR)).blocks
+    curves = {"response": Curves("/runs/7", panel.measure)}
+    blocks = with_curve_links(pair_page(Context(panel), view(**PAIR)), curves).blocks
     lines = blocks["lines"].rows
     traces = blocks["scatter"].figure.data
     ids = [line for trace in traces if trace.ids is not None for line in trace.ids]
     assert sorted(ids) == sorted(lines["cell_line"])
-    assert blocks["curves"].links[0] == f"/runs/7?drug=D0&cell_line={lines['cell_line'][0]}#viewer"
+    first_curve = blocks["lines"].value_links[0]
+    assert first_curve == f"/runs/7?drug=D0&cell_line={lines['cell_line'][0]}#viewer"
     for row in blocks["tissue-tests"].rows.itertuples():
         own = lines[lines["tissue"] == row.tissue]
         assert row.effect == pytest.approx(own["value"].corr(own["observed"]))

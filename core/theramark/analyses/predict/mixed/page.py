@@ -23,7 +23,7 @@ from theramark.pages.markers import (
     markers_listing,
     markers_text,
 )
-from theramark.pages.page import Chart, Control, Listing, Page, Section, View
+from theramark.pages.page import Chart, Control, Listing, Measured, Page, Section, View
 from theramark.pages.sections import (
     PERFECT_PREDICTIONS,
     explore_drug,
@@ -65,7 +65,12 @@ def _drug_section(
     caption = f"Each cell line is predicted by a model that never saw it. {PERFECT_PREDICTIONS}"
     blocks: list[Chart | Listing] = [
         prediction_chart(
-            "predictions", "Predicted and measured", caption, lines, findings.response
+            "predictions",
+            "Predicted and measured",
+            caption,
+            lines,
+            findings.response,
+            Measured(drug),
         ),
         _shares(findings, row),
     ]

@@ -8,7 +8,7 @@ from theramark.analyses.predict.page.overview import NULL_NAMES, with_tissue_sco
 from theramark.evaluation import verdicts
 from theramark.figures.scores import TEST_SCORE, null_histogram
 from theramark.methods.significance import p_text
-from theramark.pages.page import Chart, Section, View
+from theramark.pages.page import Chart, Measured, Section, View
 from theramark.pages.sections import (
     PERFECT_PREDICTIONS,
     explore_drug,
@@ -79,8 +79,8 @@ def _predictions(focus: Focus, lines: pd.DataFrame) -> Chart:
         "One point for each cell line, with predictions averaged over repeats. "
         f"{PERFECT_PREDICTIONS}"
     )
-    response = focus.findings.response
-    return prediction_chart("predictions", "Predicted and measured", caption, lines, response)
+    title, response = "Predicted and measured", focus.findings.response
+    return prediction_chart("predictions", title, caption, lines, response, Measured(focus.drug))
 
 
 def _null(focus: Focus) -> Chart:

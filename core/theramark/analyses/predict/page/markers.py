@@ -16,7 +16,7 @@ from theramark.figures.marks import short
 from theramark.figures.style import explore, link, plain
 from theramark.pages.features import SCREEN_WORDS, lines_with, trait, with_sign_note
 from theramark.pages.measures import layer_key, marker_holds, of_layer
-from theramark.pages.page import Chart, Control, Listing, Section, View
+from theramark.pages.page import Chart, Control, Listing, Measured, Section, View
 from theramark.pages.sections import lines_listing
 from theramark.readout import Readout
 from theramark.tables import Column
@@ -111,7 +111,8 @@ def marker_chart(
     measure, response = of_layer(findings.measures, layer), findings.response
     figure = marker_figure(lines, feature, measure, response, mutation=kind == "mutation")
     title, data = f"{feature} and {drug}", lines.drop(columns="predicted")
-    return Chart("marker", title, caption, figure, data, True, holds=marker_holds(layer))
+    holds = marker_holds(layer)
+    return Chart("marker", title, caption, figure, data, True, holds=holds, measured=Measured(drug))
 
 
 def listed_lines(
