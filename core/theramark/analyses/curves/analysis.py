@@ -1,28 +1,37 @@
-"""The curves analysis. A unit is a batch of drugs."""
+"""The curves analysis. A unit is a batch of drugs, or of pairs of drugs."""
 
 from collections.abc import Sequence
 from dataclasses import replace
 
 import pandas as pd
 
-from theramark.analyses.curves import combinations, plates, single_drugs
+from theramark.analyses.curves import combination_tables, combinations, plates, single_drugs
 from theramark.analyses.curves.page import curves_page
 from theramark.analyses.curves.parameters import CurvesParameters
+from theramark.analyses.curves.selection import (
+    Selection,
+    wells_of_drugs,
+    wells_of_pairs,
+    wells_of_plates,
+)
 from theramark.analyses.curves.tables import TABLES
 from theramark.analyses.curves.text import curves_methods
 from theramark.analyses.kinds import register
+from theramark.errors import InputError
 from theramark.methods.curves import fit
 from theramark.methods.curves.summaries import treated_wells
+from theramark.methods.synergy.blocks import PAIR
 from theramark.pages.measures import Measures
 from theramark.pages.page import Page, View
+from theramark.pages.paragraph import paragraph
 from theramark.panel import Panel
 from theramark.readout import Readout
 from theramark.runs.analysis import Analysis, Frames, Progress, Question, Scope, Unit
 from theramark.runs.functions import run_analysis
 from theramark.runs.inputs import Attachments, Excerpt, cut, with_names
-from theramark.runs.names import chosen_drugs
 from theramark.runs.result import Result
 from theramark.tables import Tables
+from theramark.wording import listed
 
 _CURVES_PER_UNIT = 6_000
 _SECONDS_PER_CURVE = 2e-4
@@ -31,14 +40,13 @@ _SECONDS_PER_CURVE = 2e-4
 class Curves(Analysis[CurvesParameters]):
     kind = "curves"
     title = "Dose-response curves"
-    summary = "Fit each curve, rank the lines, check the replicates and compare two curves."
+    summary = "Fit each curve, rank the lines, check the replicates and score combinations."
     question = Question.BENCH
-    tables = TABLES | plates.TABLES | combinations.TABLES
+    tables = TABLES | plates.TABLES | combination_tables.TABLES
     parameters = CurvesParameters
-    methods = staticmethod(curves_methods)
 
     def obstacle(self, panel: Panel) -> str | None:
-        if panel.doses is None:
+        if panel.doses is None and panel.combinations is None:
             return (
                 "This panel's response has one value for each line and drug. Curves need a "
                 "response file with doses and viabilities."
@@ -46,28 +54,33 @@ class Curves(Analysis[CurvesParameters]):
         return None
 
     def plan(self, panel: Panel, parameters: CurvesParameters) -> list[Unit]:
-        chosen = chosen_drugs(parameters.drugs, panel)
-        curves = _wells(panel, chosen).groupby("drug")["cell_line"].nunique()
-        units = []
-        for number, batch in curves.groupby((curves.cumsum() - curves) // _CURVES_PER_UNIT):
-            drugs = list(batch.index)
-            label = drugs[0] if len(drugs) == 1 else f"{drugs[0]} to {drugs[-1]}"
-            seconds = _SECONDS_PER_CURVE * float(batch.sum())
-            units.append(Unit(f"curves-{number}", label, seconds, {"drugs": drugs}))
-        return units
+        singles, pairs = _chosen_wells(panel, parameters)
+        units = [] if singles is None else _units_of_drugs(singles)
+        return units if pairs is None else units + combination_tables.plan(pairs)
 
     def scope(self, panel: Panel, parameters: CurvesParameters) -> list[Scope]:
-        wells = _wells(panel, chosen_drugs(parameters.drugs, panel))
-        return [Scope(wells["cell_line"].nunique(), sorted(wells["drug"].unique()))]
+        lines: set[str] = set()
+        drugs: set[str] = set()
+        for wells in _chosen_wells(panel, parameters):
+            if wells is not None:
+                lines.update(wells["cell_line"].unique())
+                drugs.update(*(wells[name].unique() for name in PAIR if name in wells))
+        return [Scope(len(lines), sorted(drugs))]
 
     def compute(
         self, panel: Panel, parameters: CurvesParameters, unit: Unit, progress: Progress
     ) -> Frames:
-        return single_drugs.compute(_wells(panel, unit.spec["drugs"]), progress)
+        if (pairs := wells_of_pairs(panel, unit.spec.get("pairs", []))) is not None:
+            return combination_tables.compute(pairs, progress)
+        wells = wells_of_drugs(panel, unit.spec["drugs"])
+        assert wells is not None  # `plan` has seen to it.
+        return single_drugs.compute(treated_wells(wells), progress)
 
     def combine(self, panel: Panel, parameters: CurvesParameters, computed: Tables) -> Frames:
-        quality = plates.tabulate(panel, chosen_drugs(parameters.drugs, panel))
-        return {**single_drugs.combine(panel), **quality}
+        chosen = Selection.of(panel, parameters.drugs)
+        part = replace(panel, plates=wells_of_plates(panel, chosen))
+        quality = plates.tabulate(part, chosen.drugs)
+        return {**single_drugs.combine(panel), **combination_tables.combine(panel), **quality}
 
     def measures(self, panel: Panel, parameters: CurvesParameters) -> Measures:
         return {"dose": Readout.of_doses(panel)}
@@ -76,19 +89,54 @@ class Curves(Analysis[CurvesParameters]):
         fit.warm_up()
 
     def excerpt(self, panel: Panel, parameters: CurvesParameters, tables: Tables) -> Excerpt:
-        assert panel.doses is not None
-        drugs = chosen_drugs(parameters.drugs, panel)
-        part = replace(cut(panel, drugs, ()), doses=panel.doses[panel.doses["drug"].isin(drugs)])
-        parameters = with_names(parameters, drugs=drugs, cell_lines=part.response.index)
+        chosen = Selection.of(panel, parameters.drugs)
+        part = replace(
+            cut(panel, [*chosen.drugs, *chosen.pairs], ()),
+            doses=wells_of_drugs(panel, chosen.drugs),
+            combinations=wells_of_pairs(panel, chosen.pairs),
+            plates=wells_of_plates(panel, chosen),
+        )
+        parameters = with_names(parameters, drugs=chosen.names, cell_lines=part.response.index)
         return Excerpt(part, parameters, Attachments())
 
     def page(self, parameters: CurvesParameters, tables: Tables, view: View) -> Page:
-        return curves_page(tables, view)
+        if tables.rows("summaries"):
+            return curves_page(tables, view)
+        notes = [*plates.notes(tables), *combinations.notes(tables)]
+        sections = [*combinations.sections(tables, view), *plates.sections(tables, view)]
+        return Page(combinations.verdict(tables), notes, sections=sections)
+
+    def methods(self, parameters: CurvesParameters, tables: Tables) -> str:
+        if tables.rows("summaries") or not tables.rows("synergy"):
+            return curves_methods(parameters, tables)
+        return paragraph(
+            combinations.methods(tables), parameters.line_limits(), plates.methods(tables)
+        )
 
 
-def _wells(panel: Panel, drugs: list[str]) -> pd.DataFrame:
-    assert panel.doses is not None  # `obstacle` has seen to it.
-    return treated_wells(panel.doses[panel.doses["drug"].isin(drugs)])
+def _chosen_wells(
+    panel: Panel, parameters: CurvesParameters
+) -> tuple[pd.DataFrame | None, pd.DataFrame | None]:
+    """Of drugs alone, and of pairs. One of the two has rows."""
+    chosen = Selection.of(panel, parameters.drugs)
+    singles, pairs = wells_of_drugs(panel, chosen.drugs), wells_of_pairs(panel, chosen.pairs)
+    if singles is None and pairs is None:
+        advice = " Choose a pair, or both of its drugs." if panel.combinations is not None else ""
+        raise InputError(
+            f"The chosen cell lines have no wells of {listed(chosen.names)} alone.{advice}"
+        )
+    return None if singles is None else treated_wells(singles), pairs
+
+
+def _units_of_drugs(wells: pd.DataFrame) -> list[Unit]:
+    curves = wells.groupby("drug")["cell_line"].nunique()
+    units = []
+    for number, batch in curves.groupby((curves.cumsum() - curves) // _CURVES_PER_UNIT):
+        drugs = list(batch.index)
+        label = drugs[0] if len(drugs) == 1 else f"{drugs[0]} to {drugs[-1]}"
+        seconds = _SECONDS_PER_CURVE * float(batch.sum())
+        units.append(Unit(f"curves-{number}", label, seconds, {"drugs": drugs}))
+    return units
 
 
 @register(Curves)
@@ -102,7 +150,7 @@ def curves(
     jobs: int | None = None,
     progress: bool = True,
 ) -> Result:
-    """Fit each curve, rank the lines, check the replicates and compare two curves.
+    """Fit each curve, rank the lines, check the replicates and score combinations.
 
     Examples
     --------
