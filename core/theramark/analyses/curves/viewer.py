@@ -180,12 +180,12 @@ def _chart(
     ]
     curves = curves.assign(doubtful=curves["flags"].str.contains("poor|step"))
     doses = stored_measures(tables)["dose"]
-    figure = curves_figure(curves, points, _fitted_lines(curves, effect), doses, effect)
+    figure = curves_figure(curves, points, fitted_lines(curves, effect), doses, effect)
     data = points.drop(columns=["label", "link"], errors="ignore")
     return Chart(name, title, " ".join(caption), figure, data, holds={"dose": "dose"})
 
 
-def _fitted_lines(curves: pd.DataFrame, effect: Effect) -> pd.DataFrame:
+def fitted_lines(curves: pd.DataFrame, effect: Effect) -> pd.DataFrame:
     """Each fit over its own tested doses and no further."""
     dose = np.geomspace(curves["min_dose"].to_numpy(), curves["max_dose"].to_numpy(), 100, axis=1)
     fits = curves[list(PARAMETERS)]
