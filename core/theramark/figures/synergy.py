@@ -8,7 +8,7 @@ import plotly.graph_objects as go
 
 from theramark.figures.axes import row_axis, titled
 from theramark.figures.heatmaps import RESPONSES, Colours
-from theramark.figures.marks import points, short
+from theramark.figures.marks import paths, points, short
 from theramark.figures.style import ACCENT, MUTED, RESISTANT, SENSITIVE, new_figure, plain
 from theramark.readout import Readout
 from theramark.wording import signed, significant
@@ -46,17 +46,12 @@ def scores_figure(ranked: pd.DataFrame, model: str) -> go.Figure:
         meta={"min_width": 100 + 13 * len(rows) if named else 0},
     )
     colours = np.where(rows["score"] > 0, SENSITIVE, RESISTANT)
-    margins = {"array": (rows["high"] - rows["score"]).to_numpy(), "color": MUTED, "width": 0}
-    dots = points(
-        rows,
-        "x",
-        "score",
-        marker={"color": colours, "size": 9 if named else 5},
-        error_y=margins | {"thickness": 1.5 if named else 0.5},
-    )
+    line = {"color": MUTED, "width": 1.5 if named else 0.5}
+    ends = paths(rows[["x", "x"]].to_numpy(float), rows[["low", "high"]].to_numpy(), line=line)
+    dots = points(rows, "x", "score", marker={"color": colours, "size": 9 if named else 5})
     ring = {"symbol": "circle-open", "size": 17, "color": ACCENT, "line": {"width": 2}}
     chosen = points(rows[rows["is_chosen"]], "x", "score", marker=ring, cliponaxis=False)
-    return figure.add_traces([dots, chosen])
+    return figure.add_traces([ends, dots, chosen])
 
 
 def surface_figure(

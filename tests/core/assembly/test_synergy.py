@@ -56,7 +56,7 @@ def test_one_odd_line_does_not_narrow_the_doses_of_the_rest():
     matrix, notes = synergy_response(wells, "bliss")
     response, own = matrix["A + B"], score_blocks(FULL).scores["bliss"].item()
     assert response["usual0"] == pytest.approx(own)
-    assert response["lost"] == pytest.approx(own, abs=0.3)
+    assert response["lost"] == pytest.approx(own, rel=0.03)
     assert np.isnan(response["short"])
     assert notes[-1].endswith("left missing: 1.")
 

@@ -32,7 +32,9 @@ def simulated_panel():
         for at, line in enumerate(LINES, start=1)
     ]
     wells = pd.concat([screen(len(LINES)), *own], ignore_index=True)
-    panel = theramark.read_panel(wells, options={"response": {"kept_plates": ["C3"], "impossible_wells": "keep"}})
+    panel = theramark.read_panel(
+        wells, options={"response": {"kept_plates": ["C3"], "impossible_wells": "keep"}}
+    )
     values = pd.DataFrame(np.random.default_rng(0).normal(size=(14, 2)), LINES, ["EGFR", "MYC"])
     values.loc["SIM-003", "MYC"] = np.nan
     return replace(panel, layers={"rna": Layer(values, "rna")}), wells

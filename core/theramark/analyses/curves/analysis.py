@@ -21,6 +21,7 @@ from theramark.errors import InputError
 from theramark.methods.curves import fit
 from theramark.methods.curves.summaries import treated_wells
 from theramark.methods.synergy.blocks import PAIR
+from theramark.methods.synergy.replicates import with_control_errors
 from theramark.pages.measures import Measures
 from theramark.pages.page import Page, View
 from theramark.pages.paragraph import paragraph
@@ -71,7 +72,7 @@ class Curves(Analysis[CurvesParameters]):
         self, panel: Panel, parameters: CurvesParameters, unit: Unit, progress: Progress
     ) -> Frames:
         if (pairs := wells_of_pairs(panel, unit.spec.get("pairs", []))) is not None:
-            return combination_tables.compute(pairs, progress)
+            return combination_tables.compute(with_control_errors(pairs, panel.plates), progress)
         wells = wells_of_drugs(panel, unit.spec["drugs"])
         assert wells is not None  # `plan` has seen to it.
         return single_drugs.compute(treated_wells(wells), progress)

@@ -5,10 +5,12 @@ import pandas as pd
 
 from theramark.analyses.curves import plates
 from theramark.analyses.curves.combination_tables import OTHER_DOSES, SYNERGY, WELLS
+from theramark.analyses.curves.viewer import fitted_lines
 from theramark.figures.curves import curves_figure
+from theramark.figures.effects import VIABILITY
 from theramark.figures.style import link, plain
 from theramark.figures.synergy import INHIBITION, scores_figure, surface_figure, synergy_colours
-from theramark.methods.curves.fit import PARAMETERS, log_dose_at, log_logistic
+from theramark.methods.curves.fit import PARAMETERS, log_dose_at
 from theramark.methods.synergy.blocks import BLOCK, DOSES, PAIR, pair_names
 from theramark.methods.synergy.models import MODELS
 from theramark.pages.measures import stored_measures
@@ -182,21 +184,15 @@ def _own_curves(
     ic50 = ic50.where(ic50.between(ends["min_dose"], ends["max_dose"]))
     flags = np.select([curves["slope"].isna(), curves["poor_fit"]], ["no fit", "poor fit"], "")
     curves = curves.assign(
-        ic50=ic50, ic50_text=doses.texts(ic50), flags=flags, doubtful=curves["poor_fit"]
+        ic50=ic50, potency_text=doses.texts(ic50), flags=flags, doubtful=curves["poor_fit"]
     )
-    dose = np.geomspace(*ends.to_numpy().T, 100, axis=1)
-    lines = pd.DataFrame(
-        {
-            "label": curves["label"].to_numpy().repeat(dose.shape[1]),
-            "dose": dose.ravel(),
-            "viability": log_logistic(np.log10(dose), fits).ravel(),
-        }
-    )
-    figure = curves_figure(curves, alone, lines.dropna(), doses)
+    drawn = alone if alone["link"].all() else alone.drop(columns="link")
+    figure = curves_figure(curves, drawn, fitted_lines(curves, VIABILITY), doses, VIABILITY)
     caption = "The block's wells with one drug, and the curves from which Loewe and ZIP start."
-    data = alone.assign(drug=alone["label"]).drop(columns=["partner", "partner_dose", "label"])
+    data = alone.assign(drug=alone["label"])[
+        ["cell_line", "drug", "replicate", "dose", "viability"]
+    ]
     title = f"Each drug alone in {block['cell_line']}"
-    data = data.drop(columns="link")
     return [Chart("drugs-alone", title, caption, figure, data, holds={"dose": "dose"})]
 
 

@@ -89,5 +89,6 @@ _CURVES = (
     "Beyond the weaker drug's maximum, Loewe expected the effect of the stronger drug alone."
 )
 _INTERVALS = (
-    "Intervals (95%) came from the jackknife over whole replicates, with Student's t distribution."
+    "Intervals (95%) came from the jackknife over whole replicates, with Student's t distribution, "
+    "and were extended by the bias that the jackknife showed."
 )

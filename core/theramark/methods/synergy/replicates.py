@@ -26,7 +26,9 @@ class Jackknife:
 
     def __init__(self, blocks: Blocks) -> None:
         self._blocks, cells = blocks, blocks.cells
-        self._group = _independent_groups(blocks) % MOST_GROUPS
+        group, shares_plate = _independent_groups(blocks)
+        self._group = group % MOST_GROUPS
+        self._control_error = _shared_control_error(blocks, shares_plate)
         present = np.zeros((len(cells.block), MOST_GROUPS), bool)
         present[blocks.cell, self._group] = True
         self.replicates = _usual_count(cells, present.sum(axis=1))
@@ -54,11 +56,35 @@ class Jackknife:
             taking_part = self._groups[cells.block] > left_out
             yield taking_part, rest.only(taking_part)
 
-    def margin(self, scores: list[FloatArray]) -> FloatArray:
-        """Half of each block's interval, from its scores in the `subsamples`."""
-        each = pd.DataFrame(np.reshape(scores, (len(scores), len(self.replicates))))
-        variance = ((each.count() - 1) * each.var(ddof=0)).to_numpy(float)
-        return np.asarray(stdtrit(self.replicates - 1, (1 + LEVEL) / 2) * np.sqrt(variance))
+    def with_other_control(self) -> tuple[BoolArray, Cells]:
+        """As a subsample, with any control that all replicates share off by its standard error."""
+        cells = self._blocks.cells
+        error = self._control_error[cells.block]
+        return error > 0, replace(cells, viability=cells.viability * (1 + error)).only(error > 0)
+
+    def interval(
+        self, score: FloatArray, in_subsamples: list[FloatArray], with_other_control: FloatArray
+    ) -> tuple[FloatArray, FloatArray]:
+        """Each block's low and high end."""
+        each = pd.DataFrame(np.reshape(in_subsamples, (self.rounds, len(score))))
+        count = each.count().where(self.replicates > 1).to_numpy(float)
+        variance = (count - 1) * each.var(ddof=0).to_numpy(float)
+        variance += np.nan_to_num(with_other_control - score) ** 2
+        margin = stdtrit(self.replicates - 1, (1 + LEVEL) / 2) * np.sqrt(variance)
+        # Noise shifts the larger of two values, or a fit at its bound, in proportion to its SD. The
+        # subsamples are noisier, so they show how far, and the interval reaches that much further.
+        bias = (each.mean().to_numpy(float) - score) / (np.sqrt(count / (count - 1)) - 1)
+        return score - margin - np.maximum(bias, 0), score + margin - np.minimum(bias, 0)
+
+
+def with_control_errors(combinations: pd.DataFrame, plates: pd.DataFrame | None) -> pd.DataFrame:
+    """With `control_error`: the standard error of each well's control, from `Panel.plates`."""
+    if plates is None or "plate" not in combinations:
+        return combinations
+    is_used = (plates["kind"] == "control") & (plates["left_out"] == "")
+    own = ["plate", "cell_line"]
+    errors = plates[is_used].groupby(own, observed=True)["viability"].sem()
+    return combinations.join(errors.rename("control_error"), on=own)
 
 
 def _usual_count(cells: Cells, counts: IntArray) -> IntArray:
@@ -74,19 +100,26 @@ def _usual_count(cells: Cells, counts: IntArray) -> IntArray:
     return usual
 
 
-def _independent_groups(blocks: Blocks) -> IntArray:
-    """Numbers the wells from 0 in each block.
+def _shared_control_error(blocks: Blocks, shares_plate: BoolArray) -> FloatArray:
+    if "control_error" not in blocks.wells:
+        return np.zeros(blocks.cells.blocks)
+    errors = blocks.wells["control_error"].where(shares_plate, 0)
+    return errors.groupby(blocks.cells.block[blocks.cell]).mean().fillna(0).to_numpy(float)
+
+
+def _independent_groups(blocks: Blocks) -> tuple[IntArray, BoolArray]:
+    """Numbers the wells from 0 in each block, and marks those of blocks that are all one group.
 
     Replicates that share a plate share its controls, and count as one unless they are all there is.
     """
     wells, block = blocks.wells, blocks.cells.block[blocks.cell]
     replicate = _codes(block, wells["replicate"])
-    groups = replicate
+    groups, is_one = replicate, np.zeros(len(wells), bool)
     if "plate" in wells:
         joined = _joined_by_plate(replicate, block, wells["plate"])
-        has_several = pd.Series(joined).groupby(block).transform("nunique").to_numpy() > 1
-        groups = np.where(has_several, joined, replicate)
-    return np.asarray(pd.Series(groups).groupby(block).rank(method="dense"), np.int64) - 1
+        is_one = pd.Series(joined).groupby(block).transform("nunique").to_numpy() == 1
+        groups = np.where(is_one, replicate, joined)
+    return np.asarray(pd.Series(groups).groupby(block).rank(method="dense"), np.int64) - 1, is_one
 
 
 def _codes(block: IntArray, labels: "pd.Series[str] | pd.Series[int]") -> IntArray:

@@ -1,6 +1,7 @@
 """Each block's synergy scores, with the surfaces and curves behind them."""
 
 from collections.abc import Sequence
+from itertools import chain
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -61,9 +62,7 @@ def score_blocks(
     if intervals:
         jackknife = Jackknife(blocks)
         scores["replicates"] = jackknife.replicates
-        for model, margin in _margins(jackknife, scored, progress).items():
-            scores[f"{model}_low"] = scores[model] - margin
-            scores[f"{model}_high"] = scores[model] + margin
+        scores |= _intervals(jackknife, scores, scored, progress)
     has_curves = any(MODELS[model].needs_curves for model in models)
     return Synergy(
         blocks.names.assign(**scores),
@@ -73,18 +72,23 @@ def score_blocks(
     )
 
 
-def _margins(
-    jackknife: Jackknife, scored: dict[str, BoolArray], progress: Progress
+def _intervals(
+    jackknife: Jackknife, scores: dict[str, Any], scored: dict[str, BoolArray], progress: Progress
 ) -> dict[str, FloatArray]:
     """Every curve is fitted again without each replicate."""
     again: dict[str, list[FloatArray]] = {model: [] for model in scored}
-    for done, (taking_part, cells) in enumerate(jackknife.subsamples(), start=1):
+    variants = chain([jackknife.with_other_control()], jackknife.subsamples())
+    for done, (taking_part, cells) in enumerate(variants):
         progress(done / (jackknife.rounds + 1))
         agents = Agents(cells)
         for model, chosen in scored.items():
             excess = MODELS[model].compare(agents).excess
             again[model].append(cells.mean(np.where(chosen[taking_part], excess, np.nan)))
-    return {model: jackknife.margin(scores) for model, scores in again.items()}
+    ends = {}
+    for model, (with_other_control, *in_subsamples) in again.items():
+        interval = jackknife.interval(scores[model], in_subsamples, with_other_control)
+        ends[f"{model}_low"], ends[f"{model}_high"] = interval
+    return ends
 
 
 def _curves(agents: Agents, names: pd.DataFrame) -> pd.DataFrame:

@@ -5,6 +5,7 @@ from scipy import stats
 
 from tests.combination_screens import DOSES, block, hill, independent, measured, with_itself
 from tests.core.methods.synergy.plain import plain_scores
+from theramark.methods.synergy.replicates import with_control_errors
 from theramark.methods.synergy.scores import score_blocks
 
 MODELS = ["bliss", "hsa", "loewe", "zip"]
@@ -163,3 +164,26 @@ def test_there_is_no_interval_unless_the_drugs_alone_have_replicates_too():
     found = scores(wells[(wells["dose"] > 0) | (wells["replicate"] == 1)])
     assert found[MODELS].notna().all(axis=None)
     assert found.filter(like="_low").isna().all(axis=None)
+
+
+def test_hsas_interval_allows_for_the_bias_of_the_larger_of_two_noisy_values():
+    wells = measured(block(independent(INACTIVE, INACTIVE)), lines=300, replicates=6)
+    found = score_blocks(wells, ["hsa"]).scores
+    assert found["hsa"].mean() < -1
+    assert (found["hsa_high"] > 0).mean() > 0.9
+
+
+def test_replicates_on_one_plate_get_the_error_of_their_one_control():
+    rng = np.random.default_rng(0)
+    wells = measured(block(independent(INACTIVE, INACTIVE)), lines=300, replicates=6)
+    wells["plate"] = wells["cell_line"]
+    controls = wells.groupby("plate").head(4).assign(kind="control", left_out="")
+    controls["viability"] = rng.normal(1, 0.05, len(controls))
+    wells["viability"] /= wells["plate"].map(controls.groupby("plate")["viability"].mean())
+
+    def coverage(rows):
+        found = score_blocks(rows, ["bliss"]).scores
+        return (found["bliss_low"] * found["bliss_high"] < 0).mean()
+
+    assert coverage(wells) < 0.8
+    assert coverage(with_control_errors(wells, controls)) > 0.9
