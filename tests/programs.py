@@ -39,10 +39,11 @@ def small_disk(folder, megabytes):
 
 
 def wait_for(condition, seconds=180):
-    deadline = time.monotonic() + seconds
+    start = time.monotonic()
     while not (answer := condition()):
-        assert time.monotonic() < deadline, "Waited in vain"
-        time.sleep(0.1)
+        assert (waited := time.monotonic() - start) < seconds, "Waited in vain"
+        # Each question takes a core from the work that is awaited.
+        time.sleep(min(0.1 + waited / 10, 0.4))
     return answer
 
 

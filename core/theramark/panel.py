@@ -6,6 +6,7 @@ from dataclasses import dataclass, field, replace
 from html import escape
 from typing import Any, Literal, Self
 
+import numpy as np
 import pandas as pd
 from pydantic import BaseModel, FiniteFloat, model_validator
 
@@ -324,18 +325,18 @@ class Panel:
 
     def lines_in(self, layer: str) -> "pd.Index[str]":
         """The panel's lines that have at least one value in a layer."""
-        values = self.layers[layer].values
-        lines = self.response.index[values.index.get_indexer(self.response.index) >= 0]
-        # Most lines have their first feature, which spares a pass over a large matrix.
-        doubtful = lines[values.iloc[:, 0].loc[lines].isna()]
-        if doubtful.empty:
-            return lines
-        empty = doubtful[values.loc[doubtful].isna().all(axis="columns")]
-        return lines.drop(empty)
+        return self.response.index[self.has_layer(layer)]
 
     def has_layer(self, layer: str) -> BoolArray:
         """Whether each of the panel's lines is one of `lines_in`."""
-        return self.lines_in(layer).get_indexer(self.response.index) >= 0
+        values = self.layers[layer].values
+        rows = values.index.get_indexer(self.response.index)
+        has = rows >= 0
+        # Most lines have their first feature, which spares a pass over a large matrix.
+        doubtful = np.flatnonzero(has)[pd.isna(values.iloc[:, 0].to_numpy()[rows[has]])]
+        if doubtful.size:
+            has[doubtful] = pd.notna(values.iloc[rows[doubtful]].to_numpy()).any(axis=1)
+        return has
 
 
 def targets_of(drugs: pd.DataFrame) -> dict[str, tuple[str, ...]]:

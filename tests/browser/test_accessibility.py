@@ -10,8 +10,8 @@ from tests.needs import require
 from tests.screens import MARKED, QUICK, covariate_files
 
 AXE = ROOT / "node_modules/axe-core/axe.min.js"
-VIOLATIONS = """async () => {
-    const { violations } = await axe.run({ resultTypes: ["violations"] });
+VIOLATIONS = """async (runOnly) => {
+    const { violations } = await axe.run({ ...(runOnly && { runOnly }), resultTypes: ["violations"] });
     return violations.flatMap(({ id, nodes }) => nodes.map(({ html }) => `${id}: ${html}`));
 }"""
 
@@ -47,9 +47,10 @@ def test_the_main_pages_break_no_rule_of_axe_in_light_or_dark(server, run, paper
         for plot in page.locator(".plot").all():
             plot.scroll_into_view_if_needed()
             expect(plot.locator(".main-svg").first).to_be_attached()
-        for scheme in ("light", "dark"):
+        # The dark page differs in its colours alone.
+        for scheme, rules in (("light", None), ("dark", ["cat.color"])):
             page.emulate_media(color_scheme=scheme)
-            found[name, scheme] = page.evaluate(VIOLATIONS)
+            found[name, scheme] = page.evaluate(VIOLATIONS, rules)
 
     check("log-in")
     log_in(page)

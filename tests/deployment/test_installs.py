@@ -1,6 +1,7 @@
 """The package as pip installs it, served from outside the checkout."""
 
 import re
+import shutil
 import subprocess
 import sys
 import sysconfig
@@ -41,6 +42,14 @@ def files_in(packages):
     return {path.relative_to(packages) for path in paths if ".dist-info" not in str(path)}
 
 
+def lend_kernels(packages):
+    """Compiling them again would take half a minute. They load only if their source is the same."""
+    for kernel in (ROOT / "core").rglob("*.nb[ic]"):
+        copy = packages / kernel.relative_to(ROOT / "core")
+        copy.parent.mkdir(exist_ok=True)
+        shutil.copy(kernel, copy)
+
+
 def test_a_wheel_and_the_repository_install_the_full_app(tmp_path):
     python, packages = install(wheel(tmp_path), tmp_path / "from-wheel")
     _, from_repository = install(repository(), tmp_path / "from-repository")
@@ -49,6 +58,7 @@ def test_a_wheel_and_the_repository_install_the_full_app(tmp_path):
     # Python does not follow from a folder that is added in this way.
     (packages / "dependencies.pth").write_text(sysconfig.get_path("purelib"))
     assert str(ROOT / "core") not in run(python, "-c", "import sys; print(sys.path)")
+    lend_kernels(packages)
 
     with Embedded(tmp_path, bin_folder=python.parent, THERAMARK_WORKERS="1") as app:
         result = app.client.result(app.client.call("POST", "/panels/demo"), **QUICK)
