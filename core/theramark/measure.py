@@ -10,6 +10,8 @@ import pandas as pd
 from numpy.typing import NDArray
 from pydantic import BaseModel
 
+from theramark.response_words import SENSITIVITY, SYNERGY, ResponseWords
+
 # A bare "log" is a logarithm whose base the file does not state.
 Logarithm = Literal["log2", "ln", "log10", "log"]
 
@@ -61,6 +63,14 @@ class Measure(BaseModel, frozen=True):
     def is_synergy(self) -> bool:
         """Whether the values say how much better a pair of drugs works than expected."""
         return bool(_SYNERGY.search(self.name))
+
+    @property
+    def words(self) -> ResponseWords:
+        return SYNERGY if self.is_synergy else SENSITIVITY
+
+    def higher_means(self, higher_is: str) -> str:
+        """As "more resistant". A direction is stated as for sensitivity, whatever the measure."""
+        return self.words.end(1 if higher_is == "sensitive" else -1).more
 
     @property
     def is_complete(self) -> bool:

@@ -266,8 +266,9 @@ class Panel:
         """A heading, and facts by their names."""
         lines, drugs = self.response.shape
         noun = "Simulated panel" if self.simulated else "Panel"
+        higher = self.measure.higher_means(self.higher_is)
         return f"{noun} of {counted(lines, 'cell line')} × {counted(drugs, 'drug')}", {
-            "response": f"{self.measure.label('values')}, where higher is more {self.higher_is}",
+            "response": f"{self.measure.label('values')}, where higher is {higher}",
             "drugs": joined(self.response.columns.astype("str").tolist(), 4),
             "tissues": joined(self.tissues.value_counts().index.tolist(), 4),
             **{f"layer {name}": layer._summary for name, layer in self.layers.items()},

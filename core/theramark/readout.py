@@ -12,6 +12,8 @@ from theramark.panel import Direction, Layer, Panel, Treatment
 from theramark.wording import significant
 
 _NEGATIVE_LOG = re.compile(r"p[A-Z]{2}\d\d")
+# Their values can lie between 0 and 1 without being a share of living cells.
+_OWN_SCALE = re.compile(r"(?i)(GR|DSS\d?)(\b|_|max|inf)")
 
 
 class Readout(Measure, frozen=True):
@@ -52,7 +54,7 @@ class Readout(Measure, frozen=True):
     def direction(self) -> str:
         if self.treatment == "knockout":
             return f"{'higher' if self.sign > 0 else 'lower'} is more dependent"
-        return f"higher is more {self.higher_is}" if self.higher_is else ""
+        return f"higher is {self.higher_means(self.higher_is)}" if self.higher_is else ""
 
     @property
     def description(self) -> str:
@@ -64,7 +66,8 @@ class Readout(Measure, frozen=True):
 
     @property
     def may_be_viability(self) -> bool:
-        return not (self.log or self.is_concentration or _NEGATIVE_LOG.match(self.name))
+        is_potency = self.log or self.is_concentration or _NEGATIVE_LOG.match(self.name)
+        return not (is_potency or self.is_synergy or _OWN_SCALE.match(self.name))
 
     @property
     def is_unlogged(self) -> bool:

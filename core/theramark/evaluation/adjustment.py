@@ -63,6 +63,8 @@ class Adjustment:
                     f"The covariate {quoted(name)} is known for {counted(known, 'cell line')}, and "
                     f"needs {_FEWEST_VALUES}. Fill in more, or leave it out."
                 )
+        if general is not None and panel.measure.is_synergy:
+            raise InputError("Synergy shows no general sensitivity. Leave that covariate out.")
         if general is not None and general.isna().all(axis=None):
             raise InputError(f"{NO_GENERAL}. Leave that covariate out.")
         return cls(terms, values, general) if names else None

@@ -25,7 +25,7 @@ from theramark.methods.association.statistics import detectable_correlation
 from theramark.pages.associations import DETECTABLE, LAYER_COUNTS, PairLinks
 from theramark.pages.features import trait
 from theramark.pages.markers import inclusion_chart, markers_listing, markers_text
-from theramark.pages.page import Control, Listing, Page, Section, View
+from theramark.pages.page import Chart, Control, Listing, Page, Section, View
 from theramark.pages.sections import enrichment_link
 from theramark.panel import Panel
 from theramark.tables import Column, name_columns
@@ -43,6 +43,8 @@ _MARKER = "All features were weighed together, as in a default prediction run."
 def drug_page(context: Context, view: View) -> Page:
     drug = known_drug(context.panel, view.text("drug"))
     page = _markers_page(context, view, drug)
+    if context.panel.measure.is_synergy:
+        return page
     # After the markers and the associations, if the page has them.
     sections = [*page.sections[:2], acts_like_section(context, drug), *page.sections[2:]]
     return replace(page, sections=sections)
@@ -143,13 +145,14 @@ def _markers_section(
     if markers.obstacle:
         return Section("markers", "Markers", markers.obstacle)
     rows, kinds = markers.rows, {name: layer.kind for name, layer in panel.layers.items()}
-    sentences = [markers_text(drug, rows, kinds), _MARKER]
+    words = panel.measure.words
+    sentences = [markers_text(drug, rows, kinds, words), _MARKER]
     if unheeded:
         sentences.append(f"Markers are not adjusted for {joined(unheeded)}; only associations are.")
     links = list(PairLinks(rows, {}))
-    blocks = (
-        (inclusion_chart(drug, rows, links, kinds), markers_listing(rows, links)) if links else ()
-    )
+    blocks: list[Chart | Listing] = []
+    if links:
+        blocks = [inclusion_chart(drug, rows, links, kinds, words), markers_listing(rows, links)]
     return Section("markers", "Markers", " ".join(sentences), blocks=blocks)
 
 
@@ -194,14 +197,14 @@ def _layers_section(layers: pd.DataFrame) -> Section:
 
 
 def _enrichment_links(panel: Panel, pairs: pd.DataFrame) -> dict[str, str]:
-    links = {}
+    links, words = {}, panel.measure.words
     for name, found in pairs[pairs["found"]].groupby("layer"):
         layer, lists = panel.layers[str(name)], {"the top features": found}
         if layer.kind == "dependency":
             # What sensitive lines need and what resistant lines need are two questions.
             lists = {
-                f"what {side} lines depend on": found[sign * found["effect"] > 0]
-                for side, sign in (("sensitive", 1), ("resistant", -1))
+                f"what {words.end(sign).label} lines depend on": found[sign * found["effect"] > 0]
+                for sign in (1, -1)
             }
         for what, own in lists.items():
             if layer.genes and len(own) > 1:

@@ -192,10 +192,11 @@ def enrichment_page(context: Context, view: View) -> Page:
     )
     noun = "markers"
     if panel.layers[layer].kind == "dependency":
-        noun = "dependencies"
+        noun, words = "dependencies", panel.measure.words
         notes.append(
             "A set is enriched in genes that lines depend on, which says nothing of how much they "
-            "are expressed. Test those of sensitive lines and of resistant lines apart."
+            f"are expressed. Test those of {words.high.label} lines and of {words.low.label} "
+            "lines apart."
         )
     sections = [form, *_results(table), _names_section(found, doubted)]
     return Page(_verdict(table, collection, noun), notes, sections=sections, subject=_SUBJECT)

@@ -28,6 +28,7 @@ from theramark.pages.page import Chart, Control, Listing, Measured, Page, Sectio
 from theramark.pages.sections import drug_links, left_out_sections, line_links
 from theramark.panel import Panel
 from theramark.readout import Readout
+from theramark.response_words import ResponseWords
 from theramark.tables import Column, name_columns
 from theramark.wording import counted, interval, joined, listed, quoted, signed
 
@@ -105,7 +106,8 @@ def group_page(context: Context, view: View) -> Page:
         _members_section(panel, members),
         *_left_out(tests, beyond),
     ]
-    return Page(_verdict(name, tests, beyond, possible), notes, controls, sections, subject=name)
+    verdict = _verdict(name, tests, beyond, possible, context.panel.measure.words)
+    return Page(verdict, notes, controls, sections, subject=name)
 
 
 def _lines_to_compare(panel: Panel, origin: Origin) -> "pd.Index[str]":
@@ -132,11 +134,17 @@ def _passed(tests: pd.DataFrame, beyond: str) -> pd.DataFrame:
     return tests[passes(tests[column("q_value", beyond)])]
 
 
-def _verdict(name: str, tests: pd.DataFrame, beyond: str, possible: Sequence[str]) -> str:
+def _verdict(
+    name: str, tests: pd.DataFrame, beyond: str, possible: Sequence[str], words: ResponseWords
+) -> str:
     passed = _passed(tests, beyond)
     sensitive = passed[column("difference", beyond)] > 0
-    sides = {"sensitive": passed[sensitive], "resistant": passed[~sensitive]}
-    claims = [f"more {k} to {joined(v['drug'].tolist(), 3)}" for k, v in sides.items() if len(v)]
+    sides = {words.high: passed[sensitive], words.low: passed[~sensitive]}
+    claims = [
+        f"{end.more} {words.to} {joined(own['drug'].tolist(), 3)}"
+        for end, own in sides.items()
+        if len(own)
+    ]
     setting = f", {_ADJUSTMENTS[beyond]}" if beyond else ""
     if not beyond and TISSUE in possible:
         setting = ", before allowing for tissue"
@@ -161,14 +169,15 @@ def _drugs_section(
     tested = tests.dropna(subset=column("p_value", beyond))
     drugs = tests["drug"][tests["p_value"].notna() | tests.index.isin(tested.index)].tolist()
     drug = view.one("drug", drugs)
+    words = panel.measure.words
     text = (
         "Welch's test of the group against the other lines, with one line per patient. A "
-        f"difference is in {_units(panel)}, and positive where the group is more sensitive. "
+        f"difference is in {_units(panel)}, and positive where the group is {words.high.more}. "
         f"q is Benjamini–Hochberg over {counted(len(tested), 'drug')}."
     )
     row = tests[tests["drug"] == drug].iloc[0]
     boxes = _boxes(panel, sides, drug, _estimate(row, beyond))
-    blocks = (_volcano(tested, beyond), boxes, _tests_listing(panel, tests, beyond))
+    blocks = (_volcano(tested, beyond, words), boxes, _tests_listing(panel, tests, beyond))
     return _section_on_drug("Against all drugs", text, drugs, drug, blocks)
 
 
@@ -184,7 +193,7 @@ def _units(panel: Panel) -> str:
     return panel.measure.label() if panel.measure.is_known else "the response's units"
 
 
-def _volcano(tested: pd.DataFrame, beyond: str) -> Chart:
+def _volcano(tested: pd.DataFrame, beyond: str, words: ResponseWords) -> Chart:
     statistics = ("effect", "difference", "p_value", "q_value")
     data = tested[["drug", *(column(statistic, beyond) for statistic in statistics)]]
     rows = data.set_axis(["label", "effect", "difference", "p", "q"], axis="columns")
@@ -194,7 +203,7 @@ def _volcano(tested: pd.DataFrame, beyond: str) -> Chart:
         detail=[f"Difference {signed(value, '.3g')}" for value in rows["difference"]],
     )
     links = drug_links("drugs", rows["label"].tolist())
-    figure = volcano_figure(rows, links, "Correlation with being in the group")
+    figure = volcano_figure(rows, links, "Correlation with being in the group", words)
     title, caption = f"Every drug, {_ADJUSTMENTS[beyond]}", "Click a drug to see its cell lines."
     holds = {column("difference", beyond): "difference"}
     return Chart("volcano", title, caption, figure, data, half_width=True, holds=holds)
@@ -210,7 +219,7 @@ def _untested_section(panel: Panel, sides: _Sides, tests: pd.DataFrame, view: Vi
     links = drug_links("drugs", drugs)
     text = (
         f"A difference is the group's mean against the other lines', in {_units(panel)}, and "
-        "positive where the group is more sensitive."
+        f"positive where the group is {panel.measure.words.high.more}."
     )
     boxes = _boxes(panel, sides, drug)
     listing = Listing("differences", "Differences, untested", rows, columns, links=links)

@@ -116,12 +116,13 @@ def _verdict(panel: Panel, line: str, responses: pd.DataFrame) -> str:
     compared = responses.dropna(subset="z_panel")
     if compared.empty:
         return f"{name} has no response that can be compared with enough other lines."
+    words = panel.measure.words
     ends = {
-        "sensitive": compared[compared["z_panel"] >= _UNUSUAL_SDS],
-        "resistant": compared[compared["z_panel"] <= -_UNUSUAL_SDS][::-1],
+        words.high.unusually: compared[compared["z_panel"] >= _UNUSUAL_SDS],
+        words.low.unusually: compared[compared["z_panel"] <= -_UNUSUAL_SDS][::-1],
     }
     claims = [
-        f"unusually {side} to {joined(drugs['drug'].tolist(), 3)}"
+        f"{side} {words.to} {joined(drugs['drug'].tolist(), 3)}"
         for side, drugs in ends.items()
         if len(drugs)
     ]
@@ -135,7 +136,8 @@ def _response_section(context: Context, line: str, responses: pd.DataFrame) -> S
     links = {f"Related line: {n}": explore("line", cell_line=n) for n in _relatives(panel, line)}
     text = f"Measured for {len(responses):,} of {counted(panel.response.shape[1], 'drug')}."
     drug_pages = [explore("drug", drug=drug) for drug in responses["drug"].tolist()]
-    caption = "Positive is more sensitive than the other lines."
+    more = panel.measure.words.high.more
+    caption = f"Positive is {more} than the other lines."
     title, measured = "All responses", Measured(cell_line=line)
     listing = Listing("responses", title, responses, _RESPONSES, caption, drug_pages, measured)
     if context.curves and len(responses):
@@ -145,7 +147,7 @@ def _response_section(context: Context, line: str, responses: pd.DataFrame) -> S
         return Section("drugs", "Responses", text, blocks=[listing], links=links)
     text += (
         f" For the median drug it is {signed(responses['z_panel'].median(), '+.1f')} SD from the "
-        "mean, where positive is more sensitive. Among many drugs, a few stand out by noise alone."
+        f"mean, where positive is {more}. Among many drugs, a few stand out by noise alone."
     )
     targets = panel.targets
     drawn["label"] = [label_with_targets(drug, targets[drug]) for drug in drawn["drug"]]
@@ -165,7 +167,8 @@ def _ends(ranked: pd.DataFrame) -> pd.DataFrame:
 
 def _chart(name: str, drawn: pd.DataFrame, caption: str, readout: Readout, held: Holds) -> Chart:
     noun = "drug" if held == "response" else "feature"
-    low, high = ("resistant", "sensitive") if readout.higher_is else ("low", "high")
+    words = readout.words
+    low, high = (words.low.label, words.high.label) if readout.higher_is else ("low", "high")
     if readout.treatment == "knockout":
         low, high = "less dependent", "more dependent"
     axis = f"← {low} · SDs from the mean · {high} →"

@@ -31,6 +31,7 @@ from theramark.pages.measures import layer_key, marker_holds
 from theramark.pages.page import Chart, Listing, Measured, Page, Section, View
 from theramark.pages.sections import line_links
 from theramark.readout import Readout
+from theramark.response_words import ResponseWords
 from theramark.tables import Column, holds_of, name_columns
 from theramark.wording import capitalised, interval, signed
 
@@ -72,9 +73,10 @@ def pair_page(context: Context, view: View) -> Page:
     sections = [Section("association", "Association", blocks=blocks, links=links)]
     sections.append(replication_section(context, choices, table, drug, (layer, feature)))
     if column("p_value", TISSUE) in table:
-        sections.append(_tissue_section(pair, tissues))
+        sections.append(_tissue_section(pair, tissues, choices.words))
     if passes(result["p"]):
-        sections.append(_bench_section(pair, tissues, result, panel.layers[layer].kind))
+        kind = panel.layers[layer].kind
+        sections.append(_bench_section(pair, tissues, result, kind, choices.words))
     sections.append(_lines_section(context, pair, drug, layer, feature))
     verdict = _verdict(context, result, choices.setting(table))
     caveat = _outlier_caveat(pair, table, beyond)
@@ -140,7 +142,7 @@ def _tests(table: pd.DataFrame, choices: Choices, pair: Pair) -> Listing:
     return Listing("tests", title, rows, {"result": Column("text", "Result"), **columns}, caption)
 
 
-def _tissue_section(pair: Pair, tissues: pd.DataFrame) -> Section:
+def _tissue_section(pair: Pair, tissues: pd.DataFrame, words: ResponseWords) -> Section:
     untested = tissues[tissues["reason"].notna()].astype({"reason": "str"})
     reasons = {**name_columns("tissue"), "n": COLUMNS["n"], "reason": REASON}
     listed = Listing("left-out", "Tissues with no test", untested, reasons)
@@ -152,7 +154,8 @@ def _tissue_section(pair: Pair, tissues: pd.DataFrame) -> Section:
     columns = {"tissue": Column("text", "Tissue"), **_columns(pair)}
     columns["q_value"] = Column("number", "q", "Benjamini-Hochberg over these tissues.")
     caption = "95% intervals, with the number of lines. Small tissues give extremes by chance."
-    figure = forest_figure(rows.assign(label=rows["tissue"], p=rows["p_value"]), "Correlation (r)")
+    drawn = rows.assign(label=rows["tissue"], p=rows["p_value"])
+    figure = forest_figure(drawn, "Correlation (r)", words)
     title, data = "The association in each tissue", rows[list(columns)]
     chart = Chart("by-tissue", title, caption, figure, data, holds=holds_of(columns))
     listing = Listing("tissue-tests", "Tests in each tissue", rows, columns)
@@ -178,7 +181,7 @@ def _scatter_chart(context: Context, pair: Pair, drug: str, layer: str, feature:
 
 
 def _bench_section(
-    pair: Pair, tissues: pd.DataFrame, result: "pd.Series[str]", kind: str
+    pair: Pair, tissues: pd.DataFrame, result: "pd.Series[str]", kind: str, ends: ResponseWords
 ) -> Section:
     """As Knowles et al. chose: the tissue where it is clearest, then a line at its extreme."""
     drug, layer, feature = result[["drug", "layer", "feature"]]
@@ -194,9 +197,8 @@ def _bench_section(
         lower, higher = "Correct or silence it", "Introduce it"
     elif kind == "pathway":
         lower, higher = "Inhibit the pathway", "Activate the pathway"
-    gain, loss = ("sensitive", "resistant") if direction > 0 else ("resistant", "sensitive")
     rows["experiment"] = np.where(rows["high"], lower, higher)
-    rows["expected"] = np.where(rows["high"], f"more {loss}", f"more {gain}")
+    rows["expected"] = np.where(rows["high"], ends.end(-direction).more, ends.end(direction).more)
     columns = _line_columns(drug, layer, feature) | {
         "experiment": Column("text", "Experiment"),
         "expected": Column("text", "Should become", "If the feature causes the difference."),
@@ -224,7 +226,8 @@ def _bench_section(
 
 def _lines_section(context: Context, pair: Pair, drug: str, layer: str, feature: str) -> Section:
     rows = pair.lines.sort_values("sensitivity", ascending=False, kind="stable").reset_index()
-    columns, caption = _line_columns(drug, layer, feature), "The most sensitive come first."
+    columns = _line_columns(drug, layer, feature)
+    caption = f"The {context.panel.measure.words.high.most} come first."
     if not rows["counted"].all():
         columns["counted"] = Column(
             "flag", "Counted", "Of a patient's lines, or near-copies, one is tested."

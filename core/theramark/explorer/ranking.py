@@ -25,6 +25,7 @@ from theramark.pages.features import with_sign_note
 from theramark.pages.page import Chart, Control, Listing, Section, TextControl, View
 from theramark.pages.sections import left_out_sections
 from theramark.panel import Panel
+from theramark.response_words import ResponseWords
 from theramark.tables import Column
 from theramark.wording import capitalised, counted, joined, signed
 
@@ -46,6 +47,7 @@ class Choices:
     notes: Sequence[str]
     # Of each layer.
     kinds: Mapping[str, str]
+    words: ResponseWords
 
     @classmethod
     def of(cls, context: Context, view: View) -> "Choices":
@@ -85,7 +87,8 @@ class Choices:
         box = TextControl("adjust", "Adjust for a feature", feature, suggest_features=True)
         covariates = pd.concat(parts, axis="columns") if parts else None
         kinds = {name: layer.kind for name, layer in panel.layers.items()}
-        return cls(view, Testing(method, covariates, origins), named, [*pickers, box], notes, kinds)
+        testing = Testing(method, covariates, origins)
+        return cls(view, testing, named, [*pickers, box], notes, kinds, panel.measure.words)
 
     @property
     def carried(self) -> dict[str, Sequence[str]]:
@@ -125,7 +128,8 @@ class Choices:
         lead, words = self.ranking(table), self.adjustments(table)
         columns = {column("n", lead): COLUMNS["n"]}
         for key in dict.fromkeys([lead, *words]):
-            about = f"Correlation {words[key] or 'with no adjustment'}. Positive is more sensitive."
+            sign = f"Positive is {self.words.high.more}."
+            about = f"Correlation {words[key] or 'with no adjustment'}. {sign}"
             title = f"r {_SHORT[key]}" if len(words) > 1 else "r"
             columns[column("effect", key)] = Column("number", title, about)
             if key == lead:
@@ -166,7 +170,7 @@ def results(table: pd.DataFrame, beyond: str) -> pd.DataFrame:
 
 def finding(panel: Panel, pair: "pd.Series[str]", setting: str, *details: str) -> str:
     """A sentence on a pair that passed, with its `statistics`."""
-    claim = goes_with(pair, panel.layers[pair["layer"]].kind)
+    claim = goes_with(pair, panel.layers[pair["layer"]].kind, panel.measure.words)
     return f"{capitalised(claim)}{setting} {statistics(pair, *details)}."
 
 
@@ -177,6 +181,8 @@ def statistics(pair: "pd.Series[str]", *details: str) -> str:
 
 
 def general_note(panel: Panel, drugs: Sequence[str]) -> str:
+    if panel.measure.is_synergy:
+        return "Synergy is what a pair does beyond its two drugs, and not how much it kills."
     unrelated = general_sensitivity(panel, drugs).unrelated
     if unrelated.max() < FEWEST_UNRELATED:
         return (
@@ -200,7 +206,8 @@ def ranking_section(
     detail = reduce(lambda text, more: text + " · " + more, (table[name] for name in details))
     points = pairs.assign(label=pairs[label], detail=detail)
     box = _brushed(choices.view)
-    figure = volcano_figure(points, PairLinks(pairs, choices.carried), "Correlation (r)", box)
+    to_pairs = PairLinks(pairs, choices.carried)
+    figure = volcano_figure(points, to_pairs, "Correlation (r)", choices.words, box)
     caption = "Click a point to see its cell lines; drag a box to filter the table."
     if len(pairs) > MOST_POINTS:
         caption += f" Past the first {MOST_POINTS:,}, pairs are shaded by their density."

@@ -9,6 +9,7 @@ import plotly.graph_objects as go
 from theramark.figures.axes import flags, numbered, padded, row_axis, titled
 from theramark.figures.marks import Spec, paths, points, short, whiskers
 from theramark.figures.style import GUIDE, MUTED, RESISTANT, SENSITIVE, new_figure, plain
+from theramark.response_words import ResponseWords
 from theramark.wording import signed
 
 Box = tuple[float, float, float, float]
@@ -17,11 +18,14 @@ _NAMED = 5
 _BINS = (90, 40)
 # In pixels, and as a share of that.
 _ROW_HEIGHT, _DIAMOND_HEIGHT = 26, 0.6
-_SIDES = "← resistant · sensitive →"
 
 
 def volcano_figure(
-    pairs: pd.DataFrame, links: Sequence[str], effect_title: str, box: Box | None = None
+    pairs: pd.DataFrame,
+    links: Sequence[str],
+    effect_title: str,
+    words: ResponseWords,
+    box: Box | None = None,
 ) -> go.Figure:
     """`pairs`, best first, has label, detail, effect, p, q and found. `box` is the brushed one.
 
@@ -40,8 +44,8 @@ def volcano_figure(
     traces = [_density(x[MOST_POINTS:], y[MOST_POINTS:])] if len(pairs) > MOST_POINTS else []
     for name, colour, chosen in (
         ("q above 0.05", MUTED, ~top["found"]),
-        ("goes with resistance", RESISTANT, top["found"] & (top["effect"] < 0)),
-        ("goes with sensitivity", SENSITIVE, top["found"] & (top["effect"] >= 0)),
+        (f"goes with {words.low.noun}", RESISTANT, top["found"] & (top["effect"] < 0)),
+        (f"goes with {words.high.noun}", SENSITIVE, top["found"] & (top["effect"] >= 0)),
     ):
         marker = {"color": colour, "size": 6, "opacity": 0.45 if colour == MUTED else 0.8}
         traces.append(points(top[chosen], "effect", "y", name=name, marker=marker))
@@ -54,7 +58,7 @@ def volcano_figure(
     named = zip(labels, first["effect"], first["y"], strict=True)
     figure = new_figure(
         height=440,
-        xaxis=titled(f"{effect_title}<br>{_SIDES}", range=x_span),
+        xaxis=titled(_with_sides(effect_title, words), range=x_span),
         yaxis=titled("−log₁₀ p", range=y_span, zeroline=False),
         annotations=flags(named, x_span, y_span, 320, letters=32, above=y.max()),
         shapes=[_outline(box)] if box else [],
@@ -63,7 +67,7 @@ def volcano_figure(
     return figure.add_traces(traces)
 
 
-def forest_figure(rows: pd.DataFrame, effect_title: str) -> go.Figure:
+def forest_figure(rows: pd.DataFrame, effect_title: str, words: ResponseWords) -> go.Figure:
     """`rows` has label, n, effect, low, high and p, and may have link. It is drawn from the top."""
     rows = numbered(rows).assign(hover=_estimates_in_words(rows))
     colours = np.select([rows["p"] > 0.05, rows["effect"] < 0], [MUTED, RESISTANT], SENSITIVE)
@@ -71,17 +75,19 @@ def forest_figure(rows: pd.DataFrame, effect_title: str) -> go.Figure:
     intervals = whiskers(rows, ["low", "high"], MUTED, 1.5)
     figure = new_figure(
         height=110 + _ROW_HEIGHT * len(rows),
-        xaxis=titled(f"{effect_title}<br>{_SIDES}", rangemode="tozero"),
+        xaxis=titled(_with_sides(effect_title, words), rangemode="tozero"),
         yaxis=row_axis(_row_labels(rows)),
         showlegend=False,
     )
     return figure.add_traces([intervals, points(rows, "effect", "row", marker=marker)])
 
 
-def pooled_forest_figure(rows: pd.DataFrame, pools: pd.DataFrame, effect_title: str) -> go.Figure:
+def pooled_forest_figure(
+    rows: pd.DataFrame, pools: pd.DataFrame, effect_title: str, words: ResponseWords
+) -> go.Figure:
     """A `forest_figure` with a diamond beneath it for each of the `pools`, which have no p."""
     pools = pools.assign(row=len(rows) + np.arange(len(pools)), hover=_estimates_in_words(pools))
-    figure = forest_figure(rows, effect_title)
+    figure = forest_figure(rows, effect_title, words)
     for low, effect, high, row in pools[["low", "effect", "high", "row"]].to_numpy():
         colour = SENSITIVE if low > 0 else RESISTANT if high < 0 else MUTED
         x = np.array([[low, effect, high, effect, low]])
@@ -93,6 +99,10 @@ def pooled_forest_figure(rows: pd.DataFrame, pools: pd.DataFrame, effect_title: 
     rule |= dict.fromkeys(("y0", "y1"), len(rows) - 0.5)
     height = figure.layout.height + _ROW_HEIGHT * len(pools)
     return figure.update_layout(height=height, yaxis=row_axis(labels), shapes=[rule])
+
+
+def _with_sides(title: str, words: ResponseWords) -> str:
+    return f"{title}<br>← {words.low.label} · {words.high.label} →"
 
 
 def _estimates_in_words(rows: pd.DataFrame) -> list[str]:

@@ -13,6 +13,7 @@ from theramark.arrays import BoolArray, FloatArray, IntArray
 from theramark.figures.axes import row_axis
 from theramark.figures.marks import HOVER, Spec, colour_bar, paths, short
 from theramark.figures.style import ACCENT, CATEGORIES, DIVERGING, MUTED, muted, new_figure, plain
+from theramark.response_words import SENSITIVITY, ResponseWords
 from theramark.wording import signed
 
 # With more, a heatmap has no room for their names.
@@ -49,8 +50,14 @@ class Colours:
     value: str = ""
 
     @classmethod
-    def signed(cls, limit: float) -> "Colours":
-        return cls(DIVERGING, limit, f"≤ −{limit:g}<br>resistant", f"≥ {limit:g}<br>sensitive")
+    def signed(cls, limit: float, words: ResponseWords) -> "Colours":
+        low, high = words.low.label, words.high.label
+        return cls(DIVERGING, limit, f"≤ −{limit:g}<br>{low}", f"≥ {limit:g}<br>{high}")
+
+    @classmethod
+    def of_responses(cls, words: ResponseWords) -> "Colours":
+        low, high = words.low.label, words.high.label
+        return cls(_RESPONSE, 2.5, f"−2.5 SD<br>{low}", f"+2.5 SD<br>{high}", "%{z:+.1f} SD")
 
     def cells(self, values: NDArray[np.floating], links: object, **style: Any) -> Spec:
         """`links` has the shape of `values`."""
@@ -60,7 +67,7 @@ class Colours:
         return cells | scale | {"hovertemplate": HOVER, **style}
 
 
-RESPONSES = Colours(_RESPONSE, 2.5, "−2.5 SD<br>resistant", "+2.5 SD<br>sensitive", "%{z:+.1f} SD")
+RESPONSES = Colours.of_responses(SENSITIVITY)
 LEVELS = Colours(_NEUTRAL, 2.5, "−2.5 SD<br>low", "+2.5 SD<br>high", "%{z:+.1f} SD")
 DEPENDENCE = replace(RESPONSES, low="−2.5 SD<br>less dependent", high="+2.5 SD<br>more dependent")
 CORRELATIONS = Colours(_NEUTRAL, 1, "−1<br>opposite", "1<br>alike", "r = %{z:.2f}")
@@ -72,6 +79,7 @@ def heatmap_figure(
     links: Sequence[Sequence[str]],
     trees: tuple[Branches, Branches],
     measure: str,
+    words: ResponseWords,
 ) -> go.Figure:
     """`matrix` is drugs by features, in the `trees`' order. `labels` are the drugs', made safe."""
     values = matrix.to_numpy()
@@ -85,7 +93,7 @@ def heatmap_figure(
         ]
         for drug, row in zip(map(plain, matrix.index), values, strict=True)
     ]
-    cells = Colours.signed(limit).cells(values, links, hovertext=np.array(hover, object))
+    cells = Colours.signed(limit, words).cells(values, links, hovertext=np.array(hover, object))
     return _with_trees(cells | {"xgap": 1, "ygap": 1}, matrix, labels, trees, named=True)
 
 
@@ -140,6 +148,7 @@ def signed_map(
     labels: tuple[Sequence[str], Sequence[str]],
     limit: float,
     below: int,
+    words: ResponseWords,
     asides: Sequence[str] = (),
 ) -> go.Figure:
     """`cells` has value, hover and link, row by row. The rows' and columns' `labels` are safe.
@@ -153,7 +162,8 @@ def signed_map(
         cells[name].to_numpy().reshape(len(rows), len(columns))
         for name in ("value", "hover", "link")
     )
-    heatmap = Colours.signed(limit).cells(values.astype(float), links, hovertext=hover, ygap=1)
+    colours = Colours.signed(limit, words)
+    heatmap = colours.cells(values.astype(float), links, hovertext=hover, ygap=1)
     # A few columns would otherwise be stretched over the whole page.
     domain = [0, min(1, len(columns) * _WIDEST_CELL / 800)]
     across = {"range": [-0.5, len(columns) - 0.5], "domain": domain, "tickangle": -90}

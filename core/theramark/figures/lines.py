@@ -183,7 +183,7 @@ def lasso_scatter(lines: pd.DataFrame, x_axis: Spec, y_axis: Spec) -> go.Figure:
 def plate_figure(plate: pd.DataFrame, response: Readout) -> go.Figure:
     """`plate` has a pair's rows together. Where its `predicted` is empty, `rank` is drawn."""
     if plate["predicted"].isna().all():
-        title = "Rank among the untested lines<br>(1 is the most sensitive)"
+        title = f"Rank among the untested lines<br>(1 is the {response.words.high.most})"
         along, axis = "rank", titled(title, zeroline=False)
     else:
         along, axis = "predicted", _predicted_axis(plate, response)
@@ -201,9 +201,12 @@ def plate_figure(plate: pd.DataFrame, response: Readout) -> go.Figure:
         yaxis=row_axis(labels),
         shapes=bands,
     )
-    for expected, colour in (("sensitive", style.SENSITIVE), ("resistant", style.RESISTANT)):
-        side = rows[rows["expected"] == expected]
-        marker, name = {"color": colour, "size": 9}, f"Predicted {expected}"
+    for end, colour in (
+        (response.words.high, style.SENSITIVE),
+        (response.words.low, style.RESISTANT),
+    ):
+        side = rows[rows["expected"] == end.label]
+        marker, name = {"color": colour, "size": 9}, f"Predicted {end.label}"
         figure.add_traces([whiskers(side, ["low", "high"], colour, 1.5)])
         figure.add_traces([points(side, along, "row", name=name, marker=marker)])
     return figure
@@ -224,7 +227,7 @@ def forecast_figure(lines: pd.DataFrame, response: Readout) -> go.Figure:
     }
     usual = rows["unusual"] == ""
     figure = new_figure(
-        xaxis=titled("Cell lines in order of predicted sensitivity", zeroline=False),
+        xaxis=titled(f"Cell lines in order of predicted {response.words.trait}", zeroline=False),
         yaxis=_predicted_axis(lines, response),
         showlegend=False,
     )

@@ -10,6 +10,7 @@ from theramark.figures import style
 from theramark.figures.axes import numbered, row_axis, titled
 from theramark.figures.marks import bars, colour_bar, paths, points, short, whiskers
 from theramark.figures.style import new_figure, plain
+from theramark.response_words import ResponseWords
 from theramark.wording import counted, signed
 
 _HEIGHT = 460
@@ -20,12 +21,14 @@ _LEAF_PIXELS, _COLUMN_PIXELS = 58, 215
 _LEAST_COLUMNS = 3
 
 
-def marker_bars(markers: pd.DataFrame, measure: str = "Coefficient") -> go.Figure:
+def marker_bars(
+    markers: pd.DataFrame, words: ResponseWords, measure: str = "Coefficient"
+) -> go.Figure:
     """`markers` has feature, coefficient and link, and is drawn from the top."""
     rows = numbered(markers).assign(hover=_hover(markers, "coefficient", measure))
     colours = np.where(rows["coefficient"] > 0, style.SENSITIVE, style.RESISTANT)
     trace = bars(rows, "coefficient", colours, width=min(0.7, len(rows) / 10))
-    return _by_feature(rows["feature"], measure).add_traces([trace])
+    return _by_feature(rows["feature"], measure, words).add_traces([trace])
 
 
 def label_with_layer(feature: str, layer: str) -> str:
@@ -61,7 +64,9 @@ def _shares(
     return new_figure(height=_HEIGHT, xaxis=axis, yaxis=row_axis(labels)).add_traces([trace])
 
 
-def contrast_figure(markers: pd.DataFrame, groups: Mapping[str, str], measure: str) -> go.Figure:
+def contrast_figure(
+    markers: pd.DataFrame, groups: Mapping[str, str], words: ResponseWords, measure: str
+) -> go.Figure:
     """`groups` maps two columns of coefficients to their names. Each has a `<column>_link`."""
     markers = numbered(markers)
     traces = [whiskers(markers, list(groups), style.MUTED, 1.5)]
@@ -71,7 +76,7 @@ def contrast_figure(markers: pd.DataFrame, groups: Mapping[str, str], measure: s
         part = markers.assign(hover=hover, link=markers[f"{column}_link"])
         marker = {"color": colour, "symbol": symbol, "size": 10}
         traces.append(points(part, column, "row", name=short(name, 32), marker=marker))
-    return _by_feature(markers["feature"], measure).add_traces(traces)
+    return _by_feature(markers["feature"], measure, words).add_traces(traces)
 
 
 def _hover(markers: pd.DataFrame, column: str, measure: str) -> list[str]:
@@ -79,10 +84,10 @@ def _hover(markers: pd.DataFrame, column: str, measure: str) -> list[str]:
     return [f"<b>{plain(name)}</b><br>{measure} {signed(value, '.2g')}" for name, value in pairs]
 
 
-def _by_feature(features: "pd.Series[str]", measure: str) -> go.Figure:
+def _by_feature(features: "pd.Series[str]", measure: str, words: ResponseWords) -> go.Figure:
     return new_figure(
         height=_HEIGHT,
-        xaxis=titled(f"{measure} (positive: sensitive)", rangemode="tozero", nticks=6),
+        xaxis=titled(f"{measure} (positive: {words.high.label})", rangemode="tozero", nticks=6),
         yaxis=row_axis(short(feature, 22) for feature in features),
         legend={"font": {"size": 11}},
     )
@@ -141,7 +146,7 @@ def selection_figure(features: pd.DataFrame) -> go.Figure:
     return figure.add_traces(traces)
 
 
-def tree_figure(nodes: pd.DataFrame) -> go.Figure:
+def tree_figure(nodes: pd.DataFrame, words: ResponseWords) -> go.Figure:
     """A regression tree, from its root on the left to a row for each leaf.
 
     `nodes` has a parent before its children, and leaves in their order from the top. Its columns
@@ -158,7 +163,8 @@ def tree_figure(nodes: pd.DataFrame) -> go.Figure:
         line={"color": style.MUTED, "width": 1.5},
     )
     limit = np.abs(nodes["sensitivity"]).max() or 1
-    scale = colour_bar([-limit, limit], ["resistant", "sensitive"], len=180, x=0.03, ypad=4)
+    ends = [words.low.label, words.high.label]
+    scale = colour_bar([-limit, limit], ends, len=180, x=0.03, ypad=4)
     marker = {
         "size": 14 + 18 * np.sqrt(nodes["lines"] / nodes["lines"].max()).to_numpy(),
         "symbol": np.where(np.isin(np.arange(len(nodes)), parent), "circle", "square"),

@@ -7,6 +7,7 @@ import pandas as pd
 
 from theramark.figures.style import explore
 from theramark.pages.features import SCREEN_WORDS, lines_with
+from theramark.response_words import ResponseWords
 from theramark.tables import Column, name_columns
 
 _MEASURED = {
@@ -59,17 +60,16 @@ DETECTABLE = Column(
 )
 
 
-def goes_with(pair: "pd.Series[str]", kind: str) -> str:
+def goes_with(pair: "pd.Series[str]", kind: str, words: ResponseWords) -> str:
     """Such as "mutant TP53 goes with resistance to nutlin-3", in this kind of layer."""
+    end = words.end(float(pair["effect"]))
     if kind in SCREEN_WORDS:
-        side = "sensitive" if float(pair["effect"]) > 0 else "resistant"
-        return f"{lines_with(kind, pair['feature'])} are more {side} to {pair['drug']}"
+        return f"{lines_with(kind, pair['feature'])} are {end.more} {words.to} {pair['drug']}"
     if pair["test"] == "welch":
         subject = f"{'mutant' if kind == 'mutation' else 'having'} {pair['feature']}"
     else:
         subject = f"higher {pair['feature']}{_MEASURED.get(kind, '')}"
-    outcome = "sensitivity" if float(pair["effect"]) > 0 else "resistance"
-    return f"{subject} goes with {outcome} to {pair['drug']}"
+    return f"{subject} goes with {end.noun} {words.to} {pair['drug']}"
 
 
 class PairLinks(Sequence[str]):

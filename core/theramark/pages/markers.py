@@ -9,6 +9,7 @@ from theramark.figures.markers import inclusion_bars
 from theramark.figures.style import plain
 from theramark.pages.features import lines_with, with_sign_note
 from theramark.pages.page import Chart, Listing
+from theramark.response_words import ResponseWords
 from theramark.tables import Column, name_columns
 from theramark.wording import capitalised, counted, signed
 
@@ -52,10 +53,13 @@ def _labels(markers: pd.DataFrame) -> "pd.Series[str]":
 
 
 def markers_text(
-    drug: str, markers: pd.DataFrame, kinds: "Mapping[str, str] | pd.Series[str]"
+    drug: str,
+    markers: pd.DataFrame,
+    kinds: "Mapping[str, str] | pd.Series[str]",
+    words: ResponseWords,
 ) -> str:
     """`kinds` has each layer's."""
-    sets = [_set_text(members, kinds) for _, members in markers.groupby("credible_set")]
+    sets = [_set_text(members, kinds, words) for _, members in markers.groupby("credible_set")]
     if not sets:
         return f"No single marker of {drug} stands out."
     lead = (
@@ -66,13 +70,15 @@ def markers_text(
     return " ".join([lead, *sets, "A marker is an association, and no proof of a cause."])
 
 
-def _set_text(members: pd.DataFrame, kinds: "Mapping[str, str] | pd.Series[str]") -> str:
+def _set_text(
+    members: pd.DataFrame, kinds: "Mapping[str, str] | pd.Series[str]", words: ResponseWords
+) -> str:
     best, rest = members.iloc[0], members.iloc[1:]
     named = marker_key(rest["layer"], rest["feature"])
     others = rest["feature"].where(rest["layer"] == best["layer"], named).tolist()
-    kind, side = kinds[best["layer"]], "sensitive" if best["effect"] > 0 else "resistant"
+    kind, end = kinds[best["layer"]], words.end(best["effect"])
     lines = capitalised(lines_with(kind, best["feature"]))
-    text = f"{lines} ({best['layer']}) are more {side}, all else being equal"
+    text = f"{lines} ({best['layer']}) are {end.more}, all else being equal"
     if len(others) > _MOST_ALTERNATIVES:
         return f"{text}; the marker is this or one of {len(others):,} features that go with it."
     return text + (f"; the marker is this or {' or '.join(others)}." if others else ".")
@@ -102,13 +108,14 @@ def inclusion_chart(
     markers: pd.DataFrame,
     links: Sequence[str],
     kinds: "Mapping[str, str] | pd.Series[str]",
+    words: ResponseWords,
 ) -> Chart:
     shown = markers.assign(hover=marker_hover(markers), link=links)
     shown = shown[shown.index.isin(shown["inclusion"].nlargest(_MOST_BARS).index)]
     caption = (
         "The probability that each feature has an effect of its own, beyond tissue and the rest. "
-        "Features that go together share it. Orange marks sensitive lines, and blue resistant "
-        "ones. Click a bar to see the cell lines."
+        f"Features that go together share it. Orange marks {words.high.label} lines, and blue "
+        f"{words.low.label} ones. Click a bar to see the cell lines."
     )
     caption = with_sign_note(caption, (kinds[layer] for layer in shown["layer"]))
     data = shown[list(MARKER_COLUMNS)]

@@ -4,7 +4,7 @@ A kind only marks the columns that hold measured values, with `Column.holds`.
 """
 
 import re
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import replace
 
 import pandas as pd
@@ -12,6 +12,7 @@ import pandas as pd
 from theramark.pages.page import Chart, Listing, Page
 from theramark.panel import Panel
 from theramark.readout import Readout
+from theramark.response_words import SENSITIVITY, ResponseWords
 from theramark.tables import Column, Holds, Tables, TableSpec, holds_of
 from theramark.wording import capitalised, joined
 
@@ -28,6 +29,17 @@ TABLES = {
 _PREFIXES = {"training": "training_", "model": "training_", "target": "target_"}
 # The columns that `stated_rows` may add to a page's rows, besides values in the user's unit.
 STATEMENTS = ["measure", "higher_is", "layer_measure", "dose_unit"]
+# How a column's help speaks of the response. A screen among the layers keeps its own words.
+_DECLARED_PHRASES: list[Callable[[ResponseWords], str]] = [
+    lambda words: f"means {words.high.more} {words.to}",
+    lambda words: f"means {words.high.more}",
+    lambda words: f"means {words.low.more}",
+    lambda words: f"1 is the {words.high.most}",
+    lambda words: f"the {words.high.more} of two",
+    lambda words: f"when {words.high.label} lines",
+    lambda words: f"negative if higher is {words.low.more}",
+    lambda words: f'"{words.high.label}" or "{words.low.label}"',
+]
 
 
 def measures_of(panel: Panel, layers: Iterable[str]) -> dict[str, Readout]:
@@ -82,12 +94,14 @@ def stated_rows(rows: pd.DataFrame, holds: Mapping[str, Holds], measures: Measur
 
 def stated_page(page: Page, measures: Measures) -> Page:
     """Listings show values in the user's unit, and all downloads say what their values are."""
+    words = (measures.get("response") or measures.get("target") or Readout()).words
 
     def stated(block: Chart | Listing) -> Chart | Listing:
         if isinstance(block, Chart):
             return replace(block, data=stated_rows(block.data, block.holds, measures))
         rows = stated_rows(block.rows, holds_of(block.columns), measures)
-        columns = dict(_shown(name, column, measures) for name, column in block.columns.items())
+        worded = {name: _worded(column, words) for name, column in block.columns.items()}
+        columns = dict(_shown(name, column, measures) for name, column in worded.items())
         return replace(block, rows=rows, columns=columns)
 
     sections = [replace(part, blocks=list(map(stated, part.blocks))) for part in page.sections]
@@ -100,7 +114,7 @@ def measure_sentences(measures: Measures) -> Iterator[str]:
     for of, place in places.items():
         if (readout := measures.get(of)) and readout.higher_is:
             what = f"the response was {readout.label()}, and " if readout.is_known else ""
-            meaning = f"a higher response meant a more {readout.higher_is} line."
+            meaning = f"a higher response meant a {readout.higher_means(readout.higher_is)} line."
             yield capitalised(place + what + meaning)
     if doses := measures.get("dose"):
         yield f"Doses were in {doses.user_unit or 'a unit that was not given'}."
@@ -162,6 +176,14 @@ def _name_in_unit(name: str, readout: Readout) -> str:
     """As "predicted_nM" or "ic50_ug_per_mL": plain letters, which every program can name."""
     unit = readout.user_unit.replace("µ", "u").replace("/", "_per_")
     return f"{name}_{re.sub(r'[^A-Za-z0-9]+', '_', unit) or 'unlogged'}"
+
+
+def _worded(column: Column, words: ResponseWords) -> Column:
+    """Columns are declared before any measure is known, so their help speaks of sensitivity."""
+    text = column.help
+    for phrase in _DECLARED_PHRASES:
+        text = text.replace(phrase(SENSITIVITY), phrase(words))
+    return replace(column, help=text)
 
 
 def _shown(name: str, column: Column, measures: Measures) -> tuple[str, Column]:

@@ -131,7 +131,7 @@ def lines_listing(
 ) -> Listing:
     """Cell lines from the most to the least sensitive by `observed`, each with its link."""
     rows = lines.sort_values("observed", ascending=response.sign < 0, kind="stable")
-    title = f"Cell lines, most sensitive to {drug} first"
+    title = f"Cell lines, {response.words.high.most} {response.words.to} {drug} first"
     links = line_links(rows["cell_line"])
     return Listing(
         "lines", title, rows[list(columns)], columns, links=links, measured=Measured(drug)

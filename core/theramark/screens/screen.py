@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 
 from theramark.arrays import FloatArray
+from theramark.errors import InputError
 from theramark.methods.screening import without_wild_values
 from theramark.panel import Layer, Panel, Treatment
 from theramark.readout import Readout
@@ -70,6 +71,11 @@ def own_screens(panel: Panel) -> Iterator[Screen]:
 
 def reference_screens(panel: Panel, reference: Panel) -> Iterator[Screen]:
     """The reference's response, if it has one, and then its layers that are screens."""
+    if reference.measure.is_synergy:
+        raise InputError(
+            f"The reference holds {reference.measure.label()}, and not how sensitive its lines "
+            "are. Choose a screen of drugs or knockouts."
+        )
     rows = reference_rows(panel, reference)
     if reference.response.columns.size:
         yield Screen.of_response(reference, rows)

@@ -135,7 +135,7 @@ def test_a_transfer_from_tissue_alone_keeps_the_layers_that_show_shared_lines(re
 
 def test_a_saved_panel_holds_every_field_and_a_damaged_one_is_refused(tmp_path):
     saved = {"response", "higher_is", "layers", "samples", "drugs", "doses", "simulated"}
-    saved |= {"screening", "measure", "dose_unit", "treatment"}
+    saved |= {"screening", "measure", "dose_unit", "treatment", "combinations", "plates"}
     assert {field.name for field in fields(Panel)} == saved
     # A run sets a layer's limits from its own parameters.
     saved = {"values", "kind", "scale", "transform", "genes"}

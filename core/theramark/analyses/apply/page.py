@@ -59,6 +59,8 @@ def _plate_section(drug: str, scores: pd.Series, plate: pd.DataFrame, response: 
         caption += " Where their intervals overlap, one pair may well come out the other way round."
     if (plate["tissue"] == UNKNOWN_TISSUE).all():
         caption = "These lines have no tissue, so the pairs are not matched. Add a cell-line table."
+    ends = {"sensitive": response.words.high.label, "resistant": response.words.low.label}
+    plate = plate.assign(expected=plate["expected"].map(ends))
     columns = _columns_with_values("plate", plate, "cell_line")
     figure = plate_figure(plate, response)
     chart = Chart("plate", "Pairs predicted to differ most", caption, figure, plate, holds=_HOLDS)
@@ -74,7 +76,8 @@ def _lines_section(drug: str, accuracy: str, rows: pd.DataFrame, response: Reado
         return Section("lines", title, accuracy, blocks=[listing])
     caption = "Crosses are lines that are unlike the training lines."
     figure = forecast_figure(rows, response)
-    chart = Chart("forecasts", "From most to least sensitive", caption, figure, rows, holds=_HOLDS)
+    heading = f"From most to least {response.words.adjective}"
+    chart = Chart("forecasts", heading, caption, figure, rows, holds=_HOLDS)
     return Section("lines", title, accuracy, blocks=[chart, listing])
 
 

@@ -33,9 +33,8 @@ def verdict(drug: str, scores: pd.Series, rows: pd.DataFrame, response: Readout)
         value = response.text(first["predicted"])
         return f"the model predicts {value}{what} for {drug} in {among}."
     most, least = _lines_tied_with(usual, first), _lines_tied_with(usual, last)
-    return (
-        f"of {among}, the model expects {most} to be most sensitive to {drug}, and {least} least."
-    )
+    extreme = f"{response.words.high.most} {response.words.to} {drug}"
+    return f"of {among}, the model expects {most} to be {extreme}, and {least} least."
 
 
 def _lines_tied_with(rows: pd.DataFrame, row: pd.Series) -> str:

@@ -10,8 +10,10 @@ from theramark.analyses.associate.text import chance_caveat, is_adjusted, notes,
 from theramark.figures.association import volcano_figure
 from theramark.pages.associations import COLUMNS, PairLinks
 from theramark.pages.features import with_sign_note
+from theramark.pages.measures import stored_response
 from theramark.pages.page import Chart, Control, Listing, Page, Section, View
 from theramark.pages.sections import drug_links, explore_drug, left_out_sections
+from theramark.response_words import ResponseWords
 from theramark.tables import Column, Tables
 
 _ORDER = "Those with q at most 0.05 come first, the smallest p at the top."
@@ -37,9 +39,10 @@ def associate_page(parameters: AssociateParameters, tables: Tables, view: View) 
     beyond = " beyond tissue" if adjusted else ""
     leads = explore_drug(drug, method=method) if drug else {}
     effect = Column("number", f"r{beyond}", f"{method.title()}'s correlation. {_EFFECT}")
-    pairs = replace(_leading_pairs(shown, method, effect, beyond), links=leads)
+    words = stored_response(tables).words
+    pairs = replace(_leading_pairs(shown, method, effect, beyond, words), links=leads)
     return Page(
-        verdict(counts, shown, drug, beyond) + chance_caveat(counts, shown),
+        verdict(counts, shown, drug, beyond, words) + chance_caveat(counts, shown),
         notes(counts, method),
         [control],
         [pairs, _by_drug(counts, top, effect, adjusted), *left_out],
@@ -59,7 +62,9 @@ def _ranked(top: pd.DataFrame, method: str, adjusted: bool) -> pd.DataFrame:
     )
 
 
-def _leading_pairs(top: pd.DataFrame, method: str, effect: Column, beyond: str) -> Section:
+def _leading_pairs(
+    top: pd.DataFrame, method: str, effect: Column, beyond: str, words: ResponseWords
+) -> Section:
     links = PairLinks(top, {"method": [method]})
     # A label is cut at its end, so the drug comes first where there are several.
     label = top["drug"] + " · " + top["feature"] if top["drug"].nunique() > 1 else top["feature"]
@@ -78,7 +83,7 @@ def _leading_pairs(top: pd.DataFrame, method: str, effect: Column, beyond: str) 
         "volcano",
         f"Strength and significance{beyond}",
         with_sign_note(caption, top["kind"].unique()),
-        volcano_figure(points, links, axis),
+        volcano_figure(points, links, axis, words),
         top[list(columns)],
     )
     listing = Listing("leading", "Leading pairs", top, columns, _ORDER, links)

@@ -9,6 +9,8 @@ from theramark.methods.significance import passes
 from theramark.pages import paragraph as say
 from theramark.pages.associations import goes_with
 from theramark.pages.features import trait
+from theramark.pages.measures import stored_response
+from theramark.response_words import ResponseWords
 from theramark.tables import Tables
 from theramark.wording import counted, span
 
@@ -26,7 +28,9 @@ def is_adjusted(top: pd.DataFrame) -> bool:
     return bool(top["p_beyond_tissue"].notna().any())
 
 
-def verdict(counts: pd.DataFrame, top: pd.DataFrame, drug: str, beyond: str) -> str:
+def verdict(
+    counts: pd.DataFrame, top: pd.DataFrame, drug: str, beyond: str, words: ResponseWords
+) -> str:
     found, best = counts.groupby("drug")["found"].sum(), top.iloc[0]
     if not best["found"]:
         return f"no feature is associated with {drug or 'any drug'}{beyond}."
@@ -39,11 +43,12 @@ def verdict(counts: pd.DataFrame, top: pd.DataFrame, drug: str, beyond: str) -> 
     # Fisher's z weighs each correlation by its lines.
     z = top["strength"].abs().clip(upper=_BELOW_ONE).map(np.arctanh) * (top["n"] - 3) ** 0.5
     by_value = top.iloc[int(z.where(top["found"], 0).fillna(0).argmax())]
+    strongest = goes_with(best, best["kind"], words)
     if by_value.name == best.name or by_value["strength"] * by_value["effect"] <= 0:
-        return f"{lead}{beyond}. The strongest: {goes_with(best, best['kind'])}."
+        return f"{lead}{beyond}. The strongest: {strongest}."
     of_another = "" if by_value["drug"] == best["drug"] else f", for {by_value['drug']}"
     return (
-        f"{lead}{beyond}. The strongest by rank: {goes_with(best, best['kind'])}. "
+        f"{lead}{beyond}. The strongest by rank: {strongest}. "
         f"By Pearson's r it is {trait(by_value['kind'], by_value['feature'])}{of_another}."
     )
 
@@ -79,7 +84,8 @@ def associate_methods(parameters: AssociateParameters, tables: Tables) -> str:
         parameters.line_limits(),
         f"Continuous features were tested by {parameters.method.title()}'s correlation, and any "
         "features of 0 and 1 by Welch's t-test. Each test used the lines that had both values, "
-        "and nothing was imputed. Signs were set so that positive means more sensitive.",
+        "and nothing was imputed. Signs were set so that positive means "
+        f"{stored_response(tables).words.high.more}.",
         "Every test was repeated with tissue as a covariate." if adjusted else "",
         stored_methods(tables),
         say.q_values("the features of one layer, for each drug"),

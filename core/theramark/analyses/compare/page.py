@@ -61,9 +61,10 @@ def _listing(name: str, table: TableSpec, rows: pd.DataFrame, title: str = "") -
 
 def _models_section(tables: Tables, by_fold: pd.DataFrame) -> Section:
     summary, differences, times = map(tables.read, ("summary", "differences", "cpu_time"))
+    more = stored_response(tables).words.high.more
     text = (
         "PVE is the proportion of variance explained: 0 for predicting each drug's average, 1 for "
-        "perfect predictions. Concordance is how often the more sensitive of two lines is picked. "
+        f"perfect predictions. Concordance is how often the {more} of two lines is picked. "
         "It and Spearman within folds compare only lines of one fold, which is fair to trees."
     )
     if len(differences):

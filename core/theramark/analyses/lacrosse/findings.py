@@ -10,6 +10,7 @@ from theramark.analyses.lacrosse.parameters import LacrosseParameters
 from theramark.analyses.lacrosse.tables import CONFIDENT
 from theramark.figures.style import explore, link
 from theramark.pages.features import SCREEN_WORDS
+from theramark.pages.measures import stored_response
 from theramark.tables import Tables
 
 GENERAL = "general drug sensitivity"
@@ -81,7 +82,7 @@ class Findings:
     def __init__(self, parameters: LacrosseParameters, tables: Tables) -> None:
         self.parameters, self.tables = parameters, tables
         self.layers, self.trace = tables.read("layers"), tables.read("trace")
-        self.diagnostics = tables.read("diagnostics")
+        self.diagnostics, self.words = tables.read("diagnostics"), stored_response(tables).words
         self.chains = self.trace["chain"].nunique()
         targets = tables.read("drugs", columns=["drug", "targets"]).to_numpy()
         self.targets = {drug: names.replace(";", ", ") for drug, names in targets}

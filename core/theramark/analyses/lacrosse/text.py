@@ -75,8 +75,8 @@ def _marker_phrase(findings: Findings, lc: LC) -> str:
         feature = f"higher {trait(layer['kind'], feature)}"
     elif layer["kind"] == "mutation":
         feature = f"mutant {feature}"
-    effect = "sensitivity" if sign * marker["weight"] > 0 else "resistance"
-    return f"{feature} to {effect} to {'most drugs' if lc.general else joined(alike, most=2)}"
+    effect = f"{findings.words.end(sign * marker['weight']).noun} {findings.words.to}"
+    return f"{feature} to {effect} {'most drugs' if lc.general else joined(alike, most=2)}"
 
 
 def notes(findings: Findings) -> list[str]:

@@ -52,6 +52,11 @@ class Mechanism(Analysis[MechanismParameters]):
         if panel.response.empty:
             return "The panel has no response to compare. Add one for at least one drug."
         panels = filter(None, [panel, reference := self.attached.reference])
+        if panel.measure.is_synergy:
+            return (
+                "This panel's response is synergy, which says nothing of what either drug acts "
+                "like. Use a panel of the drugs' own responses."
+            )
         has_layer = any(layer.is_screen for each in panels for layer in each.layers.values())
         if not has_layer and (reference is None or reference.response.empty):
             return (

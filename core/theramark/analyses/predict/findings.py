@@ -34,6 +34,7 @@ class Findings:
         self.line_tissues = tissues = tables.read("lines").set_index("cell_line")["tissue"]
         self.measures = stored_measures(tables)
         self.response = self.measures["response"]
+        self.words = self.response.words
         models = deciding_test(tables.read("scores"))
         self.by_tissue, self.tissue_model = parameters.by_tissue, parameters.model == "tissue"
         self.no_tissues = bool((tissues == UNKNOWN_TISSUE).all())

@@ -64,10 +64,10 @@ def _success(findings: Findings) -> str:
     if one_drug:
         layers = [subject, *(findings.phrases[other["layer"]] for other in others)]
         subject = joined(layers, _MOST_NAMED_LAYERS) + (" each" if others else "")
-        claim = f"{subject} predict sensitivity to {best['best']}{setting}"
+        claim = f"{subject} predict {findings.words.trait_of(best['best'])}{setting}"
     else:
         share = f"{best['hits']:,} of {counted(best['drugs'], 'drug')}"
-        claim = f"{subject} predict sensitivity to {share}{setting}"
+        claim = f"{subject} predict {findings.words.trait_of(share)}{setting}"
         claim += tissue_higher_aside(best["tissue_higher"])
         if tissues == 1 and len(families) > 1:
             claim += _other_layers(findings)
@@ -127,7 +127,7 @@ def _failure(findings: Findings) -> str:
     subject = f"any of {len(layers)} layers predicts"
     if len(layers) == 1:
         subject = f"{findings.phrases[layers[0]]} predict"
-    question = f"{subject} sensitivity to {any_of(models['drug'])}{setting}"
+    question = f"{subject} {findings.words.trait_of(any_of(models['drug']))}{setting}"
     if (models["verdict"] == TOO_FEW_SHUFFLES).any():
         return too_few(question)
     if len(unsound := models.loc[models["verdict"] == FAR_OFF, "layer"]):

@@ -150,7 +150,8 @@ def _weights(tables: Tables, chosen: Row, markers: pd.DataFrame) -> Chart:
     if len(first) < len(markers):
         caption += f" The first {len(first)} are drawn."
     caption = with_sign_note(caption, tables.read("layers", layer=chosen["layer"])["kind"])
-    figure = marker_bars(first.assign(link=_pairs(chosen, first["feature"])))
+    bars = first.assign(link=_pairs(chosen, first["feature"]))
+    figure = marker_bars(bars, stored_response(tables).words)
     return Chart(
         "weights", "Weights", f"{caption} Click a bar to see the cell lines.", figure, first, True
     )

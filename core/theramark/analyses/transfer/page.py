@@ -122,7 +122,7 @@ def _drug_section(tables: Tables, scores: pd.DataFrame, view: View) -> Section:
         blocks.append(replace(chart, measured=measured))
     columns = TABLES["predictions"].without("drug", "layer")
     rows = lines.sort_values(["seen", "observed"], ascending=[True, target.sign < 0])
-    title = "Cell lines, unseen and most sensitive first"
+    title = f"Cell lines, unseen and {target.words.high.most} first"
     blocks.append(Listing("lines", title, rows[list(columns)], columns, measured=measured))
     renamed = whole["target_drug"].casefold() != drug.casefold()
     return Section(

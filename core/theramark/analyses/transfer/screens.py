@@ -17,6 +17,7 @@ from theramark.analyses.transfer.training import (
 )
 from theramark.errors import InputError
 from theramark.evaluation.prediction import is_joint
+from theramark.measure import Measure
 from theramark.methods.models.catalogue import MODELS
 from theramark.panel import Panel
 from theramark.runs.analysis import Scope
@@ -81,6 +82,9 @@ class ScreenPair:
             self.drugs = chosen_drugs(parameters.drugs, self.stored.screen(), owner="model")
             self.stored = self.stored.only(self.drugs)
             self._adopt(self.stored)
+        _require_one_kind(
+            self.stored.about.measure if self.stored else panel.measure, attached.target.measure
+        )
         layers = self.stored.about.layers if self.stored else parameters.layers_read(panel)
         if self.stored and not self.trains:
             target = scored_for_model(self.stored, attached.target)
@@ -179,3 +183,13 @@ class ScreenPair:
         may_be_seen = seen | seen.index.isin(self.novelty.doubtful)
         unsure = self.novelty.reason if may_be_seen.all() and not seen.all() else ""
         return Coverage(drugs, trained, features, may_be_seen, unsure)
+
+
+def _require_one_kind(trained: Measure, target: Measure) -> None:
+    """A pair can kill the lines in which it has no synergy, so one says nothing of the other."""
+    if trained.is_synergy != target.is_synergy:
+        raise InputError(
+            f"The model predicts {trained.label('a response of no stated measure')}, and the "
+            f"target holds {target.label('a response of no stated measure')}. Synergy can only be "
+            "tested on synergy. Choose another target, or another summary of its wells."
+        )

@@ -97,8 +97,9 @@ def _on_measures(measures: Measures) -> Iterator[str]:
             else "So the scores rest on the order of the lines, and not on their values."
         )
     if ours.higher_is != theirs.higher_is:
+        trained, tested = (side.words.end(side.sign).more for side in (ours, theirs))
         yield (
-            f"Higher is more {ours.higher_is} in training and more {theirs.higher_is} "
+            f"Higher is {trained} in training and {tested} "
             "in the target. That is allowed for: a positive score always means agreement."
         )
 

@@ -20,6 +20,7 @@ from theramark.figures.heatmaps import (
     DEPENDENCE,
     LEVELS,
     RESPONSES,
+    Colours,
     clustered_map,
     label_with_targets,
     mark_clusters,
@@ -155,7 +156,8 @@ def _heatmap(panel: Panel, layer: str | None, clusters: Clusters, count: int) ->
     if layer is None:
         targets = panel.targets
         labels = [label_with_targets(drug, targets[drug]) for drug in matrix.index]
-        noun, title, colours = "drug", "Clustered responses", RESPONSES
+        noun, title = "drug", "Clustered responses"
+        colours = Colours.of_responses(panel.measure.words)
         all_lines, all_rows = panel.response.shape
     else:
         summary = layer_summary(panel, layer)

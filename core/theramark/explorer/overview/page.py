@@ -89,7 +89,7 @@ def _contents_section(panel: Panel, links: Mapping[str, str]) -> Section:
     listing = Listing(
         "contents", "What was measured", pd.DataFrame(contents), _CONTENTS, links=row_links
     )
-    text = f"A higher response means more {panel.higher_is}."
+    text = f"A higher response means {panel.measure.higher_means(panel.higher_is)}."
     if panel.measure.is_known:
         text = f"The response is {panel.measure.label()}. {text}"
     if panel.layers:

@@ -54,7 +54,9 @@ def matches(panel: Panel, own: Feature, other: Panel, their_drug: str) -> Iterat
 
 @per_two_panels
 def same_drugs(panel: Panel, other: Panel) -> dict[str, list[str]]:
-    theirs = listed_drugs(other.drugs) if other.treatment == panel.treatment else {}
+    # A pair's synergy and the viability under it are two questions, though their names are one.
+    is_alike = other.measure.is_synergy == panel.measure.is_synergy
+    theirs = listed_drugs(other.drugs) if is_alike and other.treatment == panel.treatment else {}
     return find_drugs(listed_drugs(panel.drugs), theirs)
 
 

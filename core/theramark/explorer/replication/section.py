@@ -119,7 +119,7 @@ def _tested_blocks(
     ]
     labels, footnotes = _labels(rows)
     drawn = rows.assign(label=labels, link=points), pools.assign(label=pools["pool"])
-    figure = pooled_forest_figure(*drawn, "Correlation (r)")
+    figure = pooled_forest_figure(*drawn, "Correlation (r)", choices.words)
     caption = (
         "95% intervals, with the number of lines. Diamonds pool the screens, allowing for the "
         "lines that they share and for differences between them. Click a point for its lines."

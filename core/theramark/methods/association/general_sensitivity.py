@@ -57,7 +57,9 @@ class _Estimator:
     def __init__(self, panel: Panel) -> None:
         self._response, self._sign = panel.response, panel.sign
         self._targets = [{t.casefold() for t in listed} for listed in panel.targets.values()]
-        self._places = _evenly_spaced(np.flatnonzero(_varies(panel.response)), MOST_INFORMING)
+        # A synergy score has the two drugs' own effects taken out, so it shows no sensitivity.
+        informs = _varies(panel.response) & (not panel.measure.is_synergy)
+        self._places = _evenly_spaced(np.flatnonzero(informs), MOST_INFORMING)
         self._informing = self._standardised(self._places)
         self._products = self._informing.values.T @ self._informing.values
         self._blocks: dict[int, GeneralSensitivity] = {}

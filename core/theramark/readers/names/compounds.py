@@ -11,7 +11,7 @@ from collections.abc import Iterable, Mapping
 from functools import lru_cache
 from itertools import accumulate
 
-from theramark.readers.names.drugs import OTHER_NAMES, ingredients, without_salt
+from theramark.readers.names.drugs import OTHER_NAMES, drug_key, ingredients, without_salt
 
 _WORD = re.compile(r"\([+±-]\)|[^\W\d_]+|\d+")
 _BRACKETS = re.compile(r"\s\([^()]*\)")
@@ -37,7 +37,7 @@ def sharing_a_compound(
     names: Mapping[str, Iterable[str]], others: Mapping[str, Iterable[str]]
 ) -> dict[str, set[str]]:
     """For each of `names`, those of `others`. Both give each drug's names, its own among them."""
-    by_compound, by_run = defaultdict(set), defaultdict(set)
+    by_compound, by_run, by_whole = defaultdict(set), defaultdict(set), defaultdict(set)
     sought = {key for own in names.values() for name in own for key in _compounds(name)}
     for other, own in others.items():
         for name in own:
@@ -45,10 +45,14 @@ def sharing_a_compound(
                 by_compound[key].add(other)
             for key in sought & _runs(name):
                 by_run[key].add(other)
+            # A name such as "A" or "17" is too slight to seek among words, but counts as a whole.
+            for key in map(drug_key, ingredients(name)):
+                by_whole[key].add(other)
     return {
         drug: set().union(
             *(by_run.get(key, ()) for name in own for key in _compounds(name)),
             *(by_compound.get(key, ()) for name in own for key in _runs(name)),
+            *(by_whole.get(drug_key(part), ()) for name in own for part in ingredients(name)),
         )
         for drug, own in names.items()
     }

@@ -40,7 +40,8 @@ _remembered = lru_cache(maxsize=2**15)
 SAME, SPELLING = "same name", "case and punctuation"
 LISTED, BUILT_IN = "synonym in a drugs table", "model-compiled synonym"
 NEAR = "salt, screen id or form of the code"
-_CLOSEST_FIRST = (SAME, SPELLING, NEAR, LISTED, BUILT_IN)
+TURNED = "order of the pair"
+_CLOSEST_FIRST = (SAME, SPELLING, NEAR, LISTED, BUILT_IN, TURNED)
 
 # Each drug's name, with the synonyms that a table lists for it.
 Drugs = Mapping[str, Sequence[str]]
@@ -184,14 +185,19 @@ def possible_drugs(names: Drugs, others: Drugs) -> dict[str, dict[str, str]]:
     for other, aliases in theirs.items():
         for alias in aliases:
             by_stem[_stem(alias)].add(other)
-    return {
-        name: {
+
+    def paired(aliases: Sequence[str]) -> dict[str, str]:
+        return {
             other: how
             for other in sorted(set().union(*(by_stem[_stem(alias)] for alias in aliases)))
             if (how := _pairing_rule(aliases, theirs[other]))
         }
-        for name, aliases in ours.items()
-    }
+
+    found = {name: paired(aliases) for name, aliases in ours.items()}
+    for name in found:
+        if len(pair := name.split(" + ")) == 2:
+            found[name] = dict.fromkeys(paired([" + ".join(pair[::-1])]), TURNED) | found[name]
+    return found
 
 
 def find_drugs(names: Drugs, others: Drugs) -> dict[str, list[str]]:

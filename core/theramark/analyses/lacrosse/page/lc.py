@@ -20,6 +20,7 @@ from theramark.figures.style import explore, muted, plain
 from theramark.pages.features import with_sign_note
 from theramark.pages.page import Chart, Control, Listing, Section, View
 from theramark.pages.sections import enrichment_link, line_links
+from theramark.response_words import ResponseWords
 from theramark.tables import Column
 from theramark.wording import counted, joined, signed
 
@@ -38,17 +39,18 @@ def lc_section(findings: Findings, lc: LC) -> Section:
         f"Gene sets of its {counted(len(own), 'marker')} in {layer}": enrichment_link(layer, own)
         for layer, own in lc.markers.groupby("layer")["feature"]
     }
-    text = " ".join([_effects(lc), _markers(lc), _sources(findings, lc), _support(findings, lc)])
+    effects = _effects(lc, findings.words)
+    text = " ".join([effects, _markers(lc), _sources(findings, lc), _support(findings, lc)])
     title = f"{lc.name}: {GENERAL}" if lc.general else lc.name
     return Section("lc", title, text, blocks=blocks, links=links)
 
 
-def _effects(lc: LC) -> str:
+def _effects(lc: LC, words: ResponseWords) -> str:
     if lc.drugs.empty:
         return f"No drug is confidently in {lc.name}; the nearest is {lc.leading_drugs[0]}."
     effects = [
-        f"more {word} to {joined(drugs, most=4)}"
-        for word, sign in (("sensitive", 1), ("resistant", -1))
+        f"{words.end(sign).more} {words.to} {joined(drugs, most=4)}"
+        for sign in (1, -1)
         if (drugs := lc.drugs.loc[sign * lc.drugs["loading"] > 0, "drug"].tolist())
     ]
     return f"Lines in which {lc.name} is active are {', and '.join(effects)}."
@@ -116,7 +118,7 @@ def _map(findings: Findings, lc: LC, pairs: pd.DataFrame) -> Chart:
     if len(drugs) < len(lc.drugs):
         caption += f" The strongest {len(drugs)} of its {len(lc.drugs):,} drugs are drawn."
     caption = with_sign_note(caption, findings.layers.merge(features[["layer"]])["kind"])
-    figure = signed_map(cells, (labels, columns), limit, below)
+    figure = signed_map(cells, (labels, columns), limit, below, findings.words)
     return Chart("map", f"Drug-gene map of {lc.name} (descriptive)", caption, figure, data)
 
 

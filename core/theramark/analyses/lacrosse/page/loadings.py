@@ -88,7 +88,7 @@ def _heatmap(findings: Findings, lcs: dict[int, LC], drugs: list[str]) -> Chart:
     columns, below = drug_axis(findings, drugs)
     rows = [_row_label(lc) for lc in lcs.values()]
     asides = [_aside(lc) for lc in lcs.values()]
-    figure = signed_map(cells, (rows, columns), 0.8, below, asides)
+    figure = signed_map(cells, (rows, columns), 0.8, below, findings.words, asides)
     caption = (
         "SDs of response per SD of the LC's activity. A marker raises (+) or lowers (−) that "
         "activity. Click a cell to open its LC."
@@ -163,10 +163,11 @@ def network_section(findings: Findings, chosen: LC, view: View) -> list[Section]
     )
     asked = view.many("network", list(drawable)) or [str(lc.number) for lc in ranked[:_DEFAULT_LCS]]
     shown = {number: lc for number, lc in drawable.items() if number in asked}
+    words = findings.words
     caption = (
         f"Each LC with up to {_EDGES_EACH_SIDE} of its confident drugs and markers; thicker lines "
-        "are stronger. A gene goes with sensitivity to a drug if their two lines have the same "
-        "colour, and with resistance if not. Click a node to open it."
+        f"are stronger. A gene goes with {words.high.noun} {words.to} a drug if their two lines "
+        f"have the same colour, and with {words.low.noun} if not. Click a node to open it."
     )
     if len(shown) < len(drawable):
         caption += f" {len(shown)} of {len(drawable)} LCs are drawn."

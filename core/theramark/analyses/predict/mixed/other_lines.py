@@ -10,6 +10,7 @@ from theramark.analyses.predict.tables import TABLES
 from theramark.figures.lines import forecast_figure
 from theramark.methods.intervals import LEVEL
 from theramark.pages.page import Chart, Listing, Section
+from theramark.response_words import ResponseWords
 from theramark.wording import counted, joined
 
 _NAMED = 3
@@ -28,14 +29,16 @@ def other_lines_sections(findings: MixedFindings, row: "pd.Series[Any]") -> list
         caption += " Crosses are of tissues that you did not test, where errors may be larger."
     lines = lines.drop(columns=["drug", "layer", "tissue"])
     figure = forecast_figure(drawn, findings.response)
+    words = findings.words
+    title = f"From most to least {words.adjective}"
     blocks: list[Chart | Listing] = [
-        Chart("forecasts", "From most to least sensitive", caption, figure, lines, holds=_HOLDS),
+        Chart("forecasts", title, caption, figure, lines, holds=_HOLDS),
         Listing.of("untested", TABLES["untested"], lines, title=f"Predictions for {drug}"),
     ]
-    return [Section("untested", "Untested lines", _text(row, lines), blocks=blocks)]
+    return [Section("untested", "Untested lines", _text(row, lines, words), blocks=blocks)]
 
 
-def _text(row: "pd.Series[Any]", lines: pd.DataFrame) -> str:
+def _text(row: "pd.Series[Any]", lines: pd.DataFrame, words: ResponseWords) -> str:
     others = counted(len(lines), "untested line")
     if not row["pve_low"] > 0:
         return (
@@ -44,7 +47,8 @@ def _text(row: "pd.Series[Any]", lines: pd.DataFrame) -> str:
         )
     known = lines[lines["tissue_tested"]] if lines["tissue_tested"].any() else lines
     names = known["cell_line"].tolist()
-    text = f"Of {others}, the most sensitive to {row['drug']} should be {joined(names[:_NAMED])}"
+    most = f"{words.high.most} {words.to} {row['drug']}"
+    text = f"Of {others}, the {most} should be {joined(names[:_NAMED])}"
     if len(names) >= 2 * _NAMED:
-        text += f", and the most resistant {joined(names[::-1][:_NAMED])}"
+        text += f", and the {words.low.most} {joined(names[::-1][:_NAMED])}"
     return text + (", among the tissues that you tested." if len(known) < len(lines) else ".")

@@ -83,12 +83,14 @@ def _heatmap(findings: MixedFindings, cells: pd.DataFrame, tissue: str) -> Chart
     value = (np.sign(cells["effect"]) * cells["inclusion"]).fillna(0)
     features = [label_with_layer(*pair) for pair in dict.fromkeys(map(tuple, names[:, [2, 1]]))]
     labels = [short(drug, 18) for drug in cells["drug"].unique()], features
-    figure = signed_map(cells.assign(value=value, hover=hover, link=links), labels, 1, 190)
-    figure.update_traces(colorbar_ticktext=["100%<br>resistant", "0", "100%<br>sensitive"])
+    words = findings.words
+    low, high = words.low.label, words.high.label
+    figure = signed_map(cells.assign(value=value, hover=hover, link=links), labels, 1, 190, words)
+    figure.update_traces(colorbar_ticktext=[f"100%<br>{low}", "0", f"100%<br>{high}"])
     figure.layout.meta = {"min_width": max(160 + 14 * len(features), 420)}
     caption = (
         "The clearest markers of the best drugs. The deeper the colour, the likelier that this "
-        "very feature matters; orange marks sensitive lines, and blue resistant ones. Click a cell "
+        f"very feature matters; orange marks {high} lines, and blue {low} ones. Click a cell "
         "to see the lines."
     )
     caption = with_sign_note(caption, findings.layers.merge(cells[["layer"]])["kind"])

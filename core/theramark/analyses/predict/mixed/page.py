@@ -122,7 +122,7 @@ def _markers_section(
     drug, tissue, of_run = row["drug"], row["tissue"], findings.markers
     markers = of_run[(of_run["drug"] == drug) & (of_run["tissue"] == tissue)]
     kinds = findings.layers.set_index("layer")["kind"]
-    sentence = markers_text(drug, markers, kinds)
+    sentence = markers_text(drug, markers, kinds, findings.words)
     if markers.empty:
         return Section("markers", "Markers", sentence, blocks=[listed_lines(findings, drug, lines)])
     if not passes(row["q"]) and markers["credible_set"].notna().any():
@@ -139,7 +139,7 @@ def _markers_section(
         sentence += f" {feature}, which is drawn, is not among its likeliest markers."
     values = findings.tables.read("marker_values", layer=layer, feature=feature)
     lines = lines.merge(values[["cell_line", "value"]], how="left")
-    blocks: list[Chart | Listing] = [inclusion_chart(drug, markers, links, kinds)]
+    blocks: list[Chart | Listing] = [inclusion_chart(drug, markers, links, kinds, findings.words)]
     if lines["value"].notna().any():
         blocks.append(marker_chart(findings, drug, layer, feature, lines.dropna(subset="value")))
     else:

@@ -54,7 +54,8 @@ def _failure(findings: MixedFindings) -> str:
     setting = _setting(findings, tissues[0])
     if len(tissues) > 1:
         setting = f"{findings.beyond} within any of {len(tissues)} tissues"
-    question = f"{findings.subject} predict sensitivity to {any_of(drugs['drug'])}{setting}"
+    trait = findings.words.trait_of(any_of(drugs["drug"]))
+    question = f"{findings.subject} predict {trait}{setting}"
     if (drugs["verdict"] == verdicts.UNTESTED).all():
         return f"{UNTESTABLE} {question}"
     if (drugs["verdict"] == FAR_OFF).any():

@@ -88,7 +88,12 @@ def _chart(focus: Focus, matrix: pd.DataFrame, caption: str) -> Chart:
     features = matrix.columns.tolist()
     links = [[focus.marker_link(drug, feature) for feature in features] for drug in matrix.index]
     figure = heatmap_figure(
-        matrix, labels, links, (drug_tree, feature_tree), capitalised(focus.weight)
+        matrix,
+        labels,
+        links,
+        (drug_tree, feature_tree),
+        capitalised(focus.weight),
+        focus.findings.words,
     )
     data = matrix.melt(var_name="feature", value_name="coefficient", ignore_index=False)
     data = data.rename_axis("drug").reset_index()
@@ -218,7 +223,7 @@ def _shared(focus: Focus, group: _Group, matrix: pd.DataFrame) -> Chart:
         "group-markers",
         f"{'Top markers' if trusted else f'Largest {focus.weight}s'} of {group.name}",
         f"Mean {focus.weight}s of {focus.scope} for {_members(focus, group)}.",
-        marker_bars(markers, capitalised(focus.weight)),
+        marker_bars(markers, focus.findings.words, capitalised(focus.weight)),
         markers.drop(columns="link"),
         half_width=True,
     )
@@ -240,7 +245,10 @@ def _contrast(focus: Focus, first: _Group, second: _Group, matrix: pd.DataFrame)
         f"{first.name} against {second.name}",
         caption,
         contrast_figure(
-            markers, {"group": first.name, "versus": second.name}, capitalised(focus.weight)
+            markers,
+            {"group": first.name, "versus": second.name},
+            focus.findings.words,
+            capitalised(focus.weight),
         ),
         markers[["feature", "group", "versus"]].assign(difference=difference[features].to_numpy()),
         half_width=True,

@@ -19,7 +19,7 @@ from theramark.pages.sections import (
 from theramark.pages.verdicts import FAR_OFF, TISSUE_HIGHER, TOO_FEW_SHUFFLES, too_few
 from theramark.wording import capitalised, interval, signed
 
-_PREDICT = "{scope} predict sensitivity to {drug}"
+_PREDICT = "{scope} predict {trait}"
 _CLAIMS = {
     verdicts.BEYOND_TISSUE: f"{_PREDICT} beyond tissue",
     verdicts.PREDICTABLE: _PREDICT,
@@ -48,7 +48,9 @@ def drug_sections(focus: Focus, view: View, coefficients: pd.DataFrame) -> list[
 
 def _sentence(focus: Focus, view: View) -> str:
     model = focus.models.loc[[focus.drug]].to_dict("records")[0]
-    claim = capitalised(_CLAIMS[model["verdict"]].format(scope=focus.scope, drug=focus.drug))
+    names = {"scope": focus.scope, "drug": focus.drug}
+    trait = focus.findings.words.trait_of(focus.drug)
+    claim = capitalised(_CLAIMS[model["verdict"]].format(**names, trait=trait))
     ends = interval(model["spearman_low"], model["spearman_high"])
     test = " beyond tissue" if focus.findings.beyond_tissue else ""
     text = (

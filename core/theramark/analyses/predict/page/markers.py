@@ -52,8 +52,9 @@ def markers_section(
     title, kind = f"Top markers of {focus.drug}", findings.fact(focus.layer, "kind")
     if kind in (*SCREEN_WORDS, "pathway"):
         name, weight = by_size[["feature", "coefficient"]].iloc[0]
-        side = "sensitive" if weight > 0 else "resistant"
-        text = f"{capitalised(lines_with(kind, name))} are more {side}. {text}"
+        text = (
+            f"{capitalised(lines_with(kind, name))} are {findings.words.end(weight).more}. {text}"
+        )
     if not focus.models.loc[focus.drug, "predictable"]:
         title = f"Largest {focus.weight}s of {focus.drug}"
         text = focus.warning(f"these {focus.weight}s")
@@ -63,7 +64,7 @@ def markers_section(
     )
     caption = with_sign_note(caption, [kind])
     links_to = [focus.marker_link(focus.drug, name) for name in top["feature"]]
-    figure = marker_bars(top.assign(link=links_to), capitalised(focus.weight))
+    figure = marker_bars(top.assign(link=links_to), findings.words, capitalised(focus.weight))
     blocks: list[Chart | Listing] = [Chart("top-markers", title, caption, figure, top, True)]
     if lines["value"].notna().any():
         blocks.append(
@@ -93,7 +94,8 @@ def _without_markers(focus: Focus, lines: pd.DataFrame) -> Section:
     if len(top) < len(effects):
         caption += f" The furthest {len(top)} of {len(effects):,} are drawn."
     bars = top.set_axis(["feature", "coefficient"], axis="columns")
-    figure = marker_bars(bars.assign(link=explore("drug", drug=focus.drug)), "Effect")
+    bars = bars.assign(link=explore("drug", drug=focus.drug))
+    figure = marker_bars(bars, focus.findings.words, "Effect")
     blocks.insert(0, Chart("tissue-effects", f"Tissues and {focus.drug}", caption, figure, top))
     text = "The model reads no layer. A tissue with few lines has an uncertain mean."
     return Section("markers", "Tissues", text, blocks=blocks)
@@ -177,8 +179,9 @@ def _sentence(focus: Focus, best: "pd.Series[Any]", root: "pd.Series[Any]") -> s
         return focus.warning("these splits")
     response = focus.findings.response
     return (
-        f"The most sensitive lines have {best['rule']}: {counted(best['lines'], 'line')} with a "
-        f"{_mean_of(response)} of {response.text(best['mean'])}, against "
+        f"The {response.words.high.most} lines have {best['rule']}: "
+        f"{counted(best['lines'], 'line')} with a {_mean_of(response)} of "
+        f"{response.text(best['mean'])}, against "
         f"{response.text(root['mean'])} in all."
     )
 
@@ -203,7 +206,8 @@ def _figure(focus: Focus, nodes: pd.DataFrame) -> go.Figure:
                 for path, summary in zip(nodes["path"], summaries, strict=True)
             ],
             link=[link("tree", **place, node=rule) for rule in nodes["rule"]],
-        )
+        ),
+        focus.findings.words,
     )
 
 
