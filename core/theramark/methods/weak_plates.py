@@ -12,12 +12,12 @@ def weak_plates(panel: Panel) -> list[WeakPlate]:
     if panel.plates is None:
         return []
     z_prime = separation(panel.plates)["judged_z_prime"]
-    weak = z_prime[z_prime < GOOD_Z_PRIME].to_dict()
+    low = z_prime[z_prime < GOOD_Z_PRIME]
+    weak = dict(zip(low.index.tolist(), low.tolist(), strict=True))
     if not weak:
         return []
     names = {plate for plate, _ in weak}
-    measured = panel.response.notna().stack()
-    responses = set(measured.index[measured])
+    responses = set(panel.response.stack().dropna().index)
     drugs: dict[tuple[str, str], set[str]] = defaultdict(set)
     for plate, line, drug in _treatments(panel, names):
         if (plate, line) in weak and (line, drug) in responses:
