@@ -29,6 +29,8 @@ _CELL = rb"""<(?:\w+:)?c\s[^<>]*?\br=["']([A-Za-z]+)(\d+)["']([^<>]*)(?<!/)>"""
 _FILLED_CELL = re.compile(_CELL)
 _FORMULA = re.compile(_CELL + rb"\s*<f(?:[^<>]*/>|[^<]*</f>)\s*(?:<v>([^<]*))?")
 _SPARSE_CELLS = 2_000_000
+# The numbers of the rows of merged cells, and their positions within those rows.
+Merged = tuple[range, range]
 
 
 class Workbook:
@@ -37,6 +39,7 @@ class Workbook:
     def __init__(self, source: Source, *, zipped: bool) -> None:
         self._source, self._zipped = source, zipped
         self._loaded: dict[str, RowSource] = {}
+        self._with_formulas: set[str] = set()
         with self._opening():
             if zipped:
                 _check_archive(source)
@@ -52,8 +55,19 @@ class Workbook:
                 # The older format's own bounds, 65,536 by 256, are within the limit.
                 formulas = _survey(self._source, name) if self._zipped else {}
                 sheet = self._book.get_sheet_by_name(name, load_merged_cells=False)
+            self._with_formulas |= {name} if formulas else set()
             self._loaded[name] = RowSource("Excel workbook", partial(_rows, sheet, formulas))
         return self._loaded[name]
+
+    def merged(self, name: str) -> list[Merged]:
+        self.rows(name)  # It refuses a sheet that is too large.
+        with self._opening():
+            sheet = self._book.get_sheet_by_name(name, load_merged_cells=True)
+        margin = sheet.start[1] if sheet.start and name not in self._with_formulas else 0
+        return [
+            (range(top + 1, bottom + 2), range(left - margin, right + 1 - margin))
+            for (top, left), (bottom, right) in sheet.merged_cell_ranges or ()
+        ]
 
     @contextmanager
     def _opening(self) -> Iterator[None]:

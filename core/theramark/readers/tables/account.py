@@ -12,7 +12,7 @@ from theramark.arrays import BoolArray
 from theramark.errors import Answer, Question
 from theramark.readers.source import LeftOut, Part, Reading, ReadOptions, Source, Understanding
 
-_MOST_NAMED = 200
+MOST_NAMED = 200
 
 # These answer a question, so they are among the options that applied wherever they are given.
 _ANSWERS = {"condition_columns", "replicate_columns", "different_lines", "decimal_mark"}
@@ -53,8 +53,8 @@ class Account:
                 what=what,
                 reason=reason,
                 count=count,
-                names=names[:_MOST_NAMED],
-                rows=np.unique(numbers)[:_MOST_NAMED].tolist(),
+                names=names[:MOST_NAMED],
+                rows=np.unique(numbers)[:MOST_NAMED].tolist(),
             )
             self.left_out.append(entry)
 

@@ -11,6 +11,7 @@ import pyarrow as pa
 from theramark.readers.formats.cells import Cells
 from theramark.readers.formats.rows import HeldBody
 from theramark.readers.names.lines import organs_of
+from theramark.readers.source import Source
 from theramark.readers.tables.account import Account
 from theramark.readers.tables.table import Table
 from theramark.readers.text import labels, likeness
@@ -25,6 +26,26 @@ _BRACKET = re.compile(r"\s*[(\[][^()\[\]]*[)\]]$")
 _TITLE, _SHEET, _LINE, _DRUG = "title", "sheet", "cell line", "drug"
 _KEYED = re.compile(r"([^:=]{2,30}?)\s*[:=]\s*(.+)")
 _JOINTS = (" + ", " - ", " / ", ", ", "_", " ")
+
+
+def table_of(source: Source, format: str, columns: Mapping[str, Cells]) -> Table:
+    """A table that no file holds as it is. Its rows are numbered from 0."""
+    size = len(next(iter(columns.values())))
+    coded = [
+        pa.DictionaryArray.from_arrays(cells.codes.astype(np.int32), pa.array(cells.names))
+        for cells in columns.values()
+    ]
+    body = HeldBody([pa.chunked_array([column]) for column in coded], np.arange(size))
+    # The sample must show what each column holds, though most of its cells may be empty.
+    some = [np.linspace(0, size - 1, 100).astype(int)]
+    for cells in columns.values():
+        example = np.empty(len(cells.names), dtype=int)
+        example[cells.codes] = np.arange(size)
+        some.append(example[:: 1 + len(example) // 30])
+    rows = np.unique(np.concatenate(some))
+    sample = zip(*(cells.take(rows).tolist() for cells in columns.values()), strict=True)
+    positions = list(range(len(columns)))
+    return Table(source, format, list(columns), list(map(list, sample)), body, positions)
 
 
 def stack(tables: Sequence[Table], facts: Sequence[Mapping[str, str]]) -> Table:

@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter, defaultdict
-from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
 
@@ -18,7 +18,7 @@ from theramark.readers.formats.rows import Block, Body
 from theramark.readers.formats.workbook import UNCALCULATED
 from theramark.readers.publishers import Publisher
 from theramark.readers.source import Part, ReadOptions, Source
-from theramark.readers.tables.account import Account, answers_to
+from theramark.readers.tables.account import MOST_NAMED, Account, answers_to
 from theramark.readers.tables.columns import ColumnType, column_types, meanings_of
 from theramark.readers.text.numbers import (
     NumberStyle,
@@ -69,6 +69,10 @@ class Table:
     publisher: Publisher = field(default_factory=Publisher)
     # For a column, what stands for each pattern of its cells.
     rewrites: Mapping[str, Mapping[str, str]] = field(default_factory=dict)
+    # In a table that was made from plates, the well that a row's number stands for.
+    well_of: Callable[[int], str] | None = None
+    # How the numbers are written, where that need not be inferred.
+    known_style: NumberStyle | None = None
 
     def __len__(self) -> int:
         return len(self.body.row_numbers)
@@ -226,6 +230,11 @@ class Table:
 
     def report(self, rows: BoolArray, reason: str, what: Part = "row") -> None:
         """Enter rows in the account as left out."""
+        if self.well_of:
+            numbers = np.unique(self.body.row_numbers[rows])
+            wells = map(self.well_of, numbers[:MOST_NAMED].tolist())
+            self.account.leave_out("well", reason, wells, count=len(numbers))
+            return
         if self.sheets is None or len(self.sheets.names) == 1:
             self.account.leave_out(what, reason, rows=self.body.row_numbers[rows])
             return
@@ -267,6 +276,8 @@ class Table:
         return ", ".join([self.filename, *self.address(row, column)])
 
     def address(self, row: int | None = None, column: str | None = None) -> list[str]:
+        if self.well_of:
+            return [] if row is None else [self.well_of(self.body.row_numbers[row])]
         parts = []
         if self.sheets and (row is not None or len(self.sheets.names) == 1):
             parts.append(f"sheet {quoted(self.sheets.names[self.sheets.codes[row or 0]])}")
@@ -297,6 +308,8 @@ class Table:
 
     @cached_property
     def style(self) -> NumberStyle:
+        if self.known_style:
+            return self.known_style
         if mark := self.options.decimal_mark:
             return NumberStyle(mark, point_is_decimal=mark == "point" or self.format == "Parquet")
         return infer_style(self.sample, self.separator)

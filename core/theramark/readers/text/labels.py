@@ -34,6 +34,8 @@ CONTROL = _pattern(
 _WITHOUT_SOLVENT = _pattern(rf"(?!.*({_SOLVENT})).*({_UNTREATED}).*|[nu]t")
 BLANK = _pattern(r"(blanks?|background|no cells|empty|(media|medium)( only| blank)?)( ?\d)?|bk?gd?")
 POSITIVE = _pattern(r".*\b(pos(itive)?|kill) ?(control|ctrl|ctl|con)s?\b.*|pos|bzcl|benzethonium.*")
+# Without a series of doses, these can only be there to kill.
+POISON = _pattern(r"stauro|\bsts\b|triton|\bsds\b|digitonin|mg.?132")
 _START = "(day|d|t|time(point)?) ?(0|zero)|tz"
 DAY_ZERO = _pattern(rf"({_START})( (controls?|ctrl|plate|cells|counts?|{_SOLVENT}|{_UNTREATED}))?")
 _KINDS: dict[Kind, re.Pattern[str]] = {

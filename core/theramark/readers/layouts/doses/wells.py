@@ -54,8 +54,6 @@ _TEXTS = [
     *("cell_line", "drug", "kind", "unit", "plate", "run", "lane", "repeat", "screen", "name"),
     *("solvent", "partner", "partner_unit"),
 ]
-# Among doses, these can only be there to kill.
-_POISON = re.compile(r"stauro|\bsts\b|triton|\bsds\b|digitonin|mg.?132", re.I)
 
 
 @dataclass
@@ -110,7 +108,7 @@ def read_wells(table: Table, layout: DoseLayout) -> tuple[pd.DataFrame, dict[str
 def filled(table: Table, layout: DoseLayout, column: str) -> Cells:
     """A column as it would be without merged cells."""
     cells = table.cells(column)
-    if "" not in cells.names:
+    if "" not in cells.names or table.well_of:
         return cells
     # One word among blanks, such as "KD", marks a condition; it is no merged cell.
     if column in (layout.drug, layout.unit, layout.line) or len(cells.names) > 2:
@@ -296,7 +294,7 @@ def _row_doses(
     parsed = []
     for code, text in enumerate(treated.names):
         label = labels.parse_label(text, table.style)
-        if (label := label or (Label("positive") if _POISON.search(text) else None)) is None:
+        if (label := label or (Label("positive") if labels.POISON.search(text) else None)) is None:
             row = int(dosed[treated.codes == code][0])
             if text == UNCALCULATED:
                 raise table.not_a_number(text, row, column)
