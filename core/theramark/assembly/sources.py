@@ -45,8 +45,10 @@ def read_sources(
     """Each source's reading, or why there is none.
 
     Where a file does not say which side holds the cell lines, it is the side that shares more
-    names with the other files.
+    names with the other files. The plate maps among the sources are those of the response.
     """
+    maps = tuple(source for source in sources if source.role == "plate_map")
+    sources = [replace(s, plate_maps=maps) if maps and s.role == "response" else s for s in sources]
     results = [_attempt(read, source) for source in sources]
     readings = {at: result for at, result in enumerate(results) if isinstance(result, Reading)}
     for at, turn in _settle_orientations(readings).items():

@@ -16,6 +16,13 @@ from theramark.readers.layouts.gene_table import read_gene_table
 from theramark.readers.layouts.long import looks_long, read_long
 from theramark.readers.layouts.matrix import read_matrix
 from theramark.readers.layouts.other_measures import with_one_measure, without_derived_columns
+from theramark.readers.layouts.plates.mapping_responses import (
+    read_bare_plates,
+    read_bare_wells,
+    refuse_map_grids,
+    with_unused_maps,
+)
+from theramark.readers.layouts.plates.maps import read_map
 from theramark.readers.layouts.roles import require_right_place, screen_in_other_role
 from theramark.readers.source import Layout, Reading, Role, Source
 from theramark.readers.tables.conventions import with_conventions
@@ -46,6 +53,8 @@ def read_source(source: Source) -> Reading:
     with unpacked(source) as plain:
         if plain.role == "gene_sets":
             return read_gene_sets(plain)
+        if plain.role == "plate_map":
+            return read_map(plain)
         reading = _read(plain)
     if source.role == "layer" and reading.understanding.options.kind in SCREEN_KINDS:
         return with_direction(source, reading)
@@ -63,9 +72,25 @@ def _read(source: Source) -> Reading:
         )
     if source.is_measured and container_of(source) == "hdf5":
         return finish_grid(source, "AnnData", read_anndata(source))
+    if source.role == "response":
+        return _read_response(source)
     table = open_table(source)
-    if source.is_measured:
-        table = with_conventions(table)
+    return _read_in_role(with_conventions(table) if source.is_measured else table)
+
+
+def _read_response(source: Source) -> Reading:
+    try:
+        if reading := read_bare_plates(source):
+            return reading
+        table = with_conventions(open_table(source))
+        return read_bare_wells(table) or with_unused_maps(source, _read_in_role(table))
+    except InputError:
+        refuse_map_grids(source)
+        raise
+
+
+def _read_in_role(table: Table) -> Reading:
+    source = table.source
     if kind := screen_in_other_role(table):
         return _read_screen(source, kind)
     return _read_table(table)

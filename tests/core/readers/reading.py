@@ -19,7 +19,7 @@ def read_path(path, role="response", name=None, **options):
     reading = read_source(Source(role, path, name, ReadOptions(**options)))
     again = read_source(Source(role, path, name, reading.understanding.options))
     assert again.table.equals(reading.table)
-    if role != "gene_sets" and reading.understanding.options.layout != "doses":
+    if role not in ("gene_sets", "plate_map") and reading.understanding.options.layout != "doses":
         assert reading.table.to_numpy().T.flags.c_contiguous
         assert reading.table.index.is_monotonic_increasing
         assert reading.table.columns.is_monotonic_increasing
