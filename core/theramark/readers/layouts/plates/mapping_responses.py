@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from theramark import plates
-from theramark.errors import InputError
+from theramark.errors import AmbiguousFileError, Answer, InputError
 from theramark.readers.formats.container import is_archive, unpacked
 from theramark.readers.formats.rows import first_rows
 from theramark.readers.formats.sheets import sheets_of
@@ -28,17 +28,7 @@ from theramark.readers.tables.table import Table
 from theramark.readers.text.vocabulary import DESCRIPTIONS, DRUGS, MEASUREMENTS, Meaning
 from theramark.wording import counted, joined, listed
 
-
-class NeedsMapError(InputError):
-    """Plates that no map describes yet. `sizes` has each one's number of wells, by its name."""
-
-    def __init__(self, filename: str, sizes: dict[str, int]) -> None:
-        super().__init__(
-            f"{filename} holds the readings of {counted(len(sizes), 'plate')} "
-            f"({listed(sizes, 3)}), but not what the wells held. Add a plate map (--plate-map, "
-            "or plate_map= in Python), with the cell line, drug and dose of each well."
-        )
-        self.sizes = sizes
+_AS_MATRIX = Answer(label="Read it as a matrix all the same", option="layout", value="wide")
 
 
 def read_bare_plates(source: Source) -> Reading | None:
@@ -110,7 +100,13 @@ def read_bare_wells(table: Table) -> Reading | None:
 def _mapped(source: Source, read: Plates, own: list[pd.DataFrame], signal: str) -> Reading:
     """`own` has what the response itself says of its wells."""
     if not source.plate_maps:
-        raise NeedsMapError(source.filename, dict(read.sizes))
+        raise AmbiguousFileError(
+            f"{source.filename} looks like a plate reader's readings, of "
+            f"{counted(len(read.sizes), 'plate')} ({listed(read.sizes, 3)}), and does not say "
+            "what the wells held. Add a plate map (--plate-map, or plate_map in Python) with the "
+            "cell line, drug and dose of each well.",
+            answers=[_AS_MATRIX] if len(read.sizes) == 1 else [],
+        )
     maps = [(source.filename, said) for said in own]
     for each in source.plate_maps:
         with unpacked(each) as plain:
