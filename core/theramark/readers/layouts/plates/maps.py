@@ -54,7 +54,9 @@ def read_map(source: Source) -> Reading:
     frames = []
     for table in tables:
         said = statements_in(table, find_columns(table))
-        frames.append(pd.DataFrame({name: cells.series() for name, cells in said.items()}))
+        frames.append(
+            pd.DataFrame({name: _as_typed(cells).series() for name, cells in said.items()})
+        )
         account.notes += table.account.notes
         account.left_out += [each for each in table.account.left_out if each.what != "sheet"]
     frame = pd.concat(frames, ignore_index=True).fillna("")
@@ -62,6 +64,11 @@ def read_map(source: Source) -> Reading:
     given = {"sheet", "dose_unit", "dose_column", "name_column", "line_column"}
     account.options |= source.options.model_dump(include=given, exclude_none=True)
     return reading_of(source, tables[0].format, account, frame)
+
+
+def _as_typed(cells: Cells) -> Cells:
+    """Without the quote that a drawn map has before text which a spreadsheet would run."""
+    return cells.map(lambda text: re.sub(r"^'(?=[=+@-])", "", text))
 
 
 def statements_in(table: Table, columns: MapColumns) -> dict[str, Cells]:

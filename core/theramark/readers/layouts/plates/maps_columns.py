@@ -101,7 +101,7 @@ def find_columns(table: Table, besides: Sequence[str] = ()) -> MapColumns:
     def headed(pattern: re.Pattern[str]) -> list[str]:
         return [column for column in table.columns if pattern.fullmatch(name_key(column))]
 
-    plate = take(*table.columns_for(Meaning.PLATE), *headed(_FILE))
+    plate = take(*table.columns_for(Meaning.PLATE), table.find("plate"), *headed(_FILE))
     if not (wells or plate):
         raise InputError(
             f"{table.filename} names neither wells nor plates, so it is no plate map. Give a "
