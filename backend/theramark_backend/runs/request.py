@@ -20,7 +20,7 @@ from theramark_backend.accounts.access import Actor, Right, obtain
 from theramark_backend.db.queries import find
 from theramark_backend.db.tables import Job, LibraryEntry, PanelRecord, PanelVersion, Run
 from theramark_backend.jobs import ledger
-from theramark_backend.panels import contents_of
+from theramark_backend.runs.curves import curves_of
 from theramark_backend.runs.inputs import (
     Attached,
     ModelId,
@@ -142,8 +142,8 @@ def retry_run(services: Services, run_id: str) -> None:
 
 
 def fit_curves(services: Services, user_id: str | None, version: PanelVersion) -> None:
-    """Raw doses are fitted unasked, so that the explorer can lead to every curve."""
-    if contents_of(version).doses:
+    """Raw doses are fitted unasked, so that a link to a curve finds it ready."""
+    if curves_of(version):
         defaults = KINDS["curves"].parameters()
         public = version.panel.public
         start_run(services, user_id, RunInputs(version), "curves", defaults, public=public)

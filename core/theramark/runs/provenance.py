@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any, Literal
 
 import numpy as np
+from pandas.util import hash_pandas_object
 from pathvalidate import sanitize_filename
 from pydantic import BaseModel, computed_field, model_validator
 
@@ -157,4 +158,5 @@ def _parts_of_panel(panel: Panel) -> Iterator[object]:
         if layer.is_screen:
             yield layer.higher_is, None if layer.drugs is None else layer.drugs.to_csv()
     yield panel.measure, panel.dose_unit, panel.samples.to_csv(), panel.drugs.to_csv()
-    yield from (table.to_csv() for table in panel.wells.values())
+    for table in panel.wells.values():
+        yield list(table), hash_pandas_object(table, index=False).to_numpy().tobytes()
