@@ -25,7 +25,7 @@ def synergy_response(combinations: pd.DataFrame, model: str) -> tuple[pd.DataFra
         )
     notes = [
         f"The response is {name} synergy: observed less expected inhibition, in percentage points. "
-        "A line that is called sensitive is one in which the pair is more synergistic."
+        "It is high in the lines in which the pair works better than expected."
     ]
     if len(undefined):
         notes.append(

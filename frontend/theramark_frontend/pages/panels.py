@@ -7,6 +7,7 @@ from fastapi import APIRouter, Request, Response
 
 from theramark.analyses.kinds import KINDS
 from theramark.panel import Panel
+from theramark.response_words import SENSITIVITY
 from theramark.runs.analysis import Analysis, Question
 from theramark_backend.accounts.access import Right, may, visible
 from theramark_backend.accounts.users import all_users
@@ -62,6 +63,6 @@ def _questions(panel: Panel) -> Iterator[tuple[str, list[tuple[Analysis[Any], st
     for question in Question:
         if kinds := [analysis for analysis in offered if analysis.question == question]:
             yield (
-                question,
+                question.replace(SENSITIVITY.trait, panel.measure.words.trait),
                 [(a, None if a.lacks_reference(panel) else a.obstacle(panel)) for a in kinds],
             )
