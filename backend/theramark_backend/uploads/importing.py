@@ -70,6 +70,9 @@ def _join(
 ) -> None:
     """Add the panel and its overlaps to the preview, and remembered answers to its files."""
     assembly = _with_remembered(services, user_id, recipe, readings)
+    if recipe.response:
+        response = replace(readings[recipe.response.id], understanding=assembly.understanding)
+        preview.files[recipe.response.id] = preview_file(response)
     lines, matched = assembly.lines, recipe.matched
     ids = {key: file.id for key, file in matched.items()}
     for key, file in matched.items():

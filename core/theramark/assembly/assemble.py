@@ -1,22 +1,23 @@
 """Readings to a panel."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import pandas as pd
 
-from theramark.assembly.annotate import join_drugs, join_samples, name_drugs
+from theramark.assembly.annotate import join_samples
+from theramark.assembly.drug_names import of_pairs, with_drug_names
 from theramark.assembly.genes import GeneIndex, LayerGenes, approved_targets, layer_genes
-from theramark.assembly.responses import summarise
+from theramark.assembly.growth import with_doubling_times
+from theramark.assembly.responses import response_matrix
 from theramark.assembly.screens import named_screen
-from theramark.measure import Measure
 from theramark.panel import Direction, Layer, Panel, Scale
+from theramark.readers.layouts.doses.summary import SYNERGY
 from theramark.readers.names.features import without_gene_ids
 from theramark.readers.names.lines import Directory
 from theramark.readers.names.matching import Choices, Match, table_directory
 from theramark.readers.names.settling import PanelLines
-from theramark.readers.source import Reading
-from theramark.wording import counted
+from theramark.readers.source import Reading, ReadOptions, Understanding
 
 
 @dataclass(frozen=True, eq=False)
@@ -29,6 +30,8 @@ class Assembly:
     # The layers that are keyed by gene ids which no gene table has.
     need_gene_table: list[str]
     genes: GeneIndex
+    # The response's own, with what the other files make possible, such as GR values.
+    understanding: Understanding
 
     @property
     def matches(self) -> dict[str, list[Match]]:
@@ -54,20 +57,20 @@ def assemble(
     under "response" hold in every file. With `untested`, the layers' other lines join the panel,
     without responses.
     """
-    matrix, doses, notes = _response_matrix(response)
+    response = _as_joined(response)
+    options, lines = response.understanding.options, _lines_of(response)
     tables = {f"samples:{number}": reading.table for number, reading in enumerate(samples)}
-    own = response.synonyms if response else {}
+    own = response.synonyms
     files = (
         {key: table_directory(table) for key, table in tables.items()},
         {name: Directory(layer.table.index, layer.synonyms) for name, layer in layers.items()},
-        Directory([line for line in matrix.index if own.get(line)], own),
+        Directory([line for line in lines if own.get(line)], own),
     )
-    lines = matrix.index.sort_values()
     found = PanelLines(lines, *files, choices)
     if untested:
         for name, reading in layers.items():
             lines = lines.union(_unclaimed(reading, found.matches[name]))
-            matrix, found = matrix.reindex(lines), PanelLines(lines, *files, choices)
+            found = PanelLines(lines, *files, choices)
     matches, names = [found.matches[key] for key in tables], _other_names(lines, own, layers, found)
     line_table, line_notes = join_samples(lines, list(tables.values()), matches, names)
     if layers and "tissue" not in line_table:
@@ -76,7 +79,12 @@ def assemble(
             "Add a cell-line table with a tissue column, such as DepMap's Model.csv."
         )
     drug_tables = [reading.table for reading in drugs]
-    matrix, doses, drug_table, drug_notes = _with_drugs(matrix, doses, drug_tables)
+    response, drug_table, drug_notes = with_drug_names(response, drug_tables)
+    if has_wells := options.layout == "doses":
+        response = with_doubling_times(response, line_table)
+    matrix, notes = response_matrix(response)
+    if options.summary in SYNERGY and response.combinations is not None:
+        drug_table = of_pairs(drug_table, response.combinations)
     index = GeneIndex([reading.table for reading in genes])
     joined = {name: layer_genes(layer, features, index) for name, layer in layers.items()}
     built = {}
@@ -90,21 +98,22 @@ def assemble(
             targets = table["targets"].dropna().map(lambda t: approved_targets(t, index, renamed))
             table["targets"] = targets.astype("str")
     panel = Panel(
-        response=matrix,
+        response=matrix.reindex(lines),
         higher_is=higher_is,
         layers=built,
         samples=line_table,
         drugs=drug_table,
-        doses=doses,
-        combinations=response.combinations if response else None,
-        plates=response.plates if response else None,
-        measure=response.understanding.measure if response else Measure(),
-        dose_unit=(response.understanding.options.dose_unit or "") if response else "",
-        treatment="knockout" if response and _is_knockouts(response) else "drug",
+        doses=response.table if has_wells else None,
+        combinations=response.combinations,
+        plates=response.plates,
+        measure=response.understanding.measure,
+        dose_unit=options.dose_unit or "",
+        treatment="knockout" if _is_knockouts(response) else "drug",
     )
     gene_notes = [note for name, each in joined.items() for note in each.notes(name)]
     unjoined = [name for name, each in joined.items() if each.needs_table]
-    return Assembly(panel, found, [*notes, *line_notes, *drug_notes, *gene_notes], unjoined, index)
+    notes += [*line_notes, *drug_notes, *gene_notes]
+    return Assembly(panel, found, notes, unjoined, index, response.understanding)
 
 
 def _unclaimed(layer: Reading, matches: Sequence[Match]) -> "pd.Index[str]":
@@ -129,38 +138,25 @@ def _other_names(
     yield from ((line, name) for line, name in found.answers.items() if name)
 
 
-def _with_drugs(
-    matrix: pd.DataFrame, doses: pd.DataFrame | None, tables: Sequence[pd.DataFrame]
-) -> tuple[pd.DataFrame, pd.DataFrame | None, pd.DataFrame, list[str]]:
-    """The response and doses with names in place of drug ids; the drugs' table; and notes."""
-    named = name_drugs(matrix.columns.sort_values().tolist(), tables)
-    notes = []
-    if names := {identifier: drug.name for identifier, drug in named.items()}:
-        matrix = matrix.rename(columns=names)
-        if doses is not None:
-            doses = doses.assign(drug=doses["drug"].map(lambda drug: names.get(drug, drug)))
-        notes.append(f"The drug table gave names to {counted(len(names), 'drug')} known by id.")
-    elif 2 * sum(drug.startswith("BRD") for drug in matrix.columns) > matrix.shape[1]:
-        notes.append("Drugs go by Broad ids. A drug table with those ids gives them names.")
-    rows = {drug.name: drug.row for drug in named.values()}
-    table, table_notes = join_drugs(matrix.columns.sort_values(), tables, rows)
-    return matrix, doses, table, notes + table_notes
-
-
-def _response_matrix(
-    response: Reading | None,
-) -> tuple[pd.DataFrame, pd.DataFrame | None, list[str]]:
+def _as_joined(response: Reading | None) -> Reading:
+    """Without a response, one of no lines. Knockouts go by their genes' symbols."""
     if response is None:
         nothing = pd.Index([], dtype="str")
-        return pd.DataFrame(index=nothing, columns=nothing, dtype="float64"), None, []
-    options = response.understanding.options
-    if _is_knockouts(response):
-        symbols = without_gene_ids(response.table.columns.tolist())
-        return response.table.rename(columns=symbols), None, []
-    if options.layout != "doses":
-        return response.table, None, []
-    matrix, notes = summarise(response.table, options.summary or "active_area")
-    return matrix, response.table, notes
+        table = pd.DataFrame(index=nothing, columns=nothing, dtype="float64")
+        return Reading("response", table, Understanding(format="", options=ReadOptions()))
+    if not _is_knockouts(response):
+        return response
+    symbols = without_gene_ids(response.table.columns.tolist())
+    return replace(response, table=response.table.rename(columns=symbols))
+
+
+def _lines_of(response: Reading) -> "pd.Index[str]":
+    """All that have a well, whether or not they have a response."""
+    if response.understanding.options.layout != "doses":
+        return response.table.index.sort_values()
+    tables = (each for each in (response.table, response.combinations) if each is not None)
+    lines = {line for wells in tables for line in wells["cell_line"].unique()}
+    return pd.Index(sorted(lines), dtype="str", name="cell_line")
 
 
 def _is_knockouts(response: Reading) -> bool:

@@ -188,6 +188,8 @@ def load_panel(
         choices=choices,
         untested=untested or response is None,
     )
+    if response is not None:
+        readings["response"] = replace(readings["response"], understanding=assembly.understanding)
     panel = assembly.panel
     for name, (source, _) in pathways.items():
         panel, readings[name] = with_pathways(panel, name, source, readings[name], assembly.genes)

@@ -7,7 +7,7 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
-from theramark.assembly.responses import summarise
+from theramark.assembly.responses import response_matrix
 from theramark.errors import AmbiguousFileError, InputError
 from theramark.panel import Panel
 from theramark.readers.names.lines import parse_name
@@ -31,7 +31,7 @@ def read_file(source: Source) -> Reading:
     understood = reading.understanding
     if reading.role != "layer" or understood.options.layout != "doses":
         return reading
-    matrix, notes = summarise(reading.table, understood.options.summary or "active_area")
+    matrix, notes = response_matrix(reading)
     options = understood.options.model_copy(update={"layout": None})
     understood = understood.model_copy(
         update={"options": options, "notes": [*understood.notes, *notes]}

@@ -37,6 +37,7 @@ _OPTION_LABELS = {
     "ec50": "EC50",
     "emax": "Emax",
     "dss": "DSS",
+    "gr": "GR values",
     "gr_aoc": "GR AOC",
     "gr50": "GR50",
     "gr_max": "GRmax",

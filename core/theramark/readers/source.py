@@ -32,6 +32,7 @@ ViabilityScale = Literal[
     "log10-fold-change",
     "fraction-or-percent",
     "counts",
+    "gr",
 ]
 GrowthSummary = Literal["gr_aoc", "gr50", "gr_max"]
 Synergy = Literal["bliss", "hsa", "loewe", "zip"]
@@ -156,6 +157,9 @@ class ReadOptions(BaseModel):
     readout: str | None = _option("Readout", "Which of a plate's several readings to use.")
     assay_hours: float | None = _option(
         "Hours with drug", "With doubling times, this gives GR values.", gt=0, le=10_000
+    )
+    day_zero_wells: Literal["own", "pooled"] | None = _option(
+        "Day-zero wells", "Whether a run may use the mean of all day-zero wells of its line."
     )
     drug_name: str | None = _option(
         "Drug name", "The name of the compound, for a file that has only one."
@@ -283,7 +287,8 @@ class Understanding(BaseModel):
 class Reading:
     """A file as a table, with the names that the file gives. By role, `table` is:
 
-    - response: cell lines by drugs, or for the "doses" layout the rows of `Panel.doses`
+    - response: cell lines by drugs, or for the "doses" layout the rows of `Panel.doses`, with
+      their `hours` of treatment where those differ
     - layer: cell lines by features, transformed
     - samples: indexed by cell line; `tissue`, `patient`, `synonyms` (separated by "|"), covariates
     - drugs: indexed by drug; `targets`, `ids` (separated by "|") and any other column

@@ -131,7 +131,6 @@ def test_a_combination_gives_each_drugs_own_curve(cases):
         ("../data/plates/endpoint_singleplate.txt", "looks like a plate"),
         ("../data/plates/PE_Envision_luminescence_example01.csv", "looks like a plate"),
         ("../data/plates/MD_SMP_luminescence_endpoint_example03.txt", "looks like a plate"),
-        ("gr-values.tsv", "GR values"),
     ],
 )
 def test_what_is_not_analysed_is_recognised(read, name, message):

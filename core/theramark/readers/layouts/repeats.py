@@ -22,7 +22,7 @@ _REPLICATES = {Meaning.REPLICATE, Meaning.PLATE, Meaning.WELL}
 # Rows may differ in these and still be replicates.
 _IGNORED = {
     *(*STATISTICS, Meaning.AVERAGE, Meaning.UNIT, Meaning.RELATION),
-    *(Meaning.CONTROL, Meaning.BLANK, Meaning.DAY_ZERO, Meaning.GR_VALUE),
+    *(Meaning.CONTROL, Meaning.BLANK, Meaning.DAY_ZERO, Meaning.DOUBLING_TIME, Meaning.GR_VALUE),
 }
 # A column of numbers with more levels than this holds measurements, and no condition.
 _MOST_LEVELS = 50

@@ -2,7 +2,7 @@
 
 import re
 
-from theramark.errors import Answer, InputError
+from theramark.errors import Answer
 from theramark.panel import SCREEN_KINDS, LayerKind
 from theramark.readers.layouts import keys
 from theramark.readers.layouts.calls.read import looks_like_calls
@@ -38,7 +38,6 @@ def require_right_place(table: Table) -> None:
         return
     likely = _likely_role(table)
     if likely is None or likely == role:
-        _refuse_growth_rates(table)
         return
     label = f"Keep it as {ROLES[role][1]}"
     if not table.source.is_measured:
@@ -185,14 +184,3 @@ def _have_known_headings(table: Table, values: list[str]) -> bool:
     return any(likeness.share(form, values) for form in forms) or any(
         summarises_curve(table, column) for column in values
     )
-
-
-def _refuse_growth_rates(table: Table) -> None:
-    column = table.column_for(Meaning.GR_VALUE) if table.is_response else None
-    readouts = table.columns_for(Meaning.VIABILITY, Meaning.SIGNAL)
-    if column and table.column_for(Meaning.DOSE) and not (readouts or table.options.value_column):
-        raise InputError(
-            f"{table.place(column=column)} holds curves of GR values, which run from 1 to −1 and "
-            "are no viabilities. Theramark does not fit them. Give the cell counts with their "
-            "controls, or a table of GR_AOC or GR50."
-        )

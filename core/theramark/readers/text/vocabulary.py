@@ -42,10 +42,11 @@ class Meaning(Enum):
     VIABILITY = "another readout"
     SIGNAL = "a raw signal"
     VALUE = "other values"
-    GR_VALUE = "GR values, which are not analysed"
+    GR_VALUE = "a measure of growth, beside another readout"
     CONTROL = "a control"
     BLANK = "a blank"
     DAY_ZERO = "a count at time zero"
+    DOUBLING_TIME = "doubling times, which nothing needs"
     AVERAGE = "a mean or total"
     SPREAD = "a spread or count"
     FIT = "a parameter of a fit"
@@ -146,7 +147,8 @@ _HEADINGS: dict[Meaning, Sequence[str]] = {
     ),
     Meaning.UNIT: (_Words(r"units?\d?"),),
     Meaning.CONDITION: (
-        "(?:time(?:point)?|days?|hours?|duration|incubation(?:time)?|exposure)(?:h|hrs?|hours|d|days)?",
+        "(?:treatment|assay)?(?:time(?:point)?|days?|hours?|duration|(?:incubation|exposure)(?:time)?)"
+        "(?:h|hrs?|hours|d|days)?",
         "h|perturbation|conditions?|(?:pre|co)?treatment|si?h?rna|sgrna|knock(?:down|out)|genotype"
         "|oxygen|serum|screen(?:id)?|dataset",
     ),
@@ -169,10 +171,17 @@ _HEADINGS: dict[Meaning, Sequence[str]] = {
         _Words(r"\w*counts?|signal|lumin\w*|fluor\w*|absorb\w*|intensity|raw|r[lf]u|od ?\d*|ctg"),
     ),
     Meaning.VALUE: (_Words("values?|readouts?|readings?|results?|measurements?"),),
-    Meaning.GR_VALUE: ("gr(?:values?)?", _Words("gr values?|growth rate inhibition value")),
+    Meaning.GR_VALUE: (
+        "gr(?:values?)?(?:rep(?:licate)?\\d)?",
+        _Words("gr values?|growth rate inhibition value"),
+    ),
     Meaning.CONTROL: (_Words("ctrl|control|dmso|vehicle|untreated"),),
     Meaning.BLANK: (_Words("blanks?|background"), "bk?gd?"),
     Meaning.DAY_ZERO: (_Words("time ?0|t0|day ?0|tz"),),
+    Meaning.DOUBLING_TIME: (
+        _Words("(?:doubling|division) ?times?|doubling (?:h|hrs?|hours|days)"),
+        "(?:td|p?dt)(?:h|hrs?|hours|days)",
+    ),
     Meaning.AVERAGE: (_Words("mean|average|avg|median"),),
     Meaning.SPREAD: (
         # SD-36 is a drug, and so is Se-methylselenocysteine.
@@ -200,7 +209,7 @@ _HEADINGS: dict[Meaning, Sequence[str]] = {
     Meaning.ANNOTATION: (
         _Words("id$"),
         "entrez.*|chr|chrom|chromosome|start|end|stop|strand|(?:gene|effective)?length|cytoband"
-        "|description|url|age|passage|doublingtime.*|(?:sub)?type|histology|sex|medi(?:a|um)|fold"
+        "|description|url|age|passage|(?:sub)?type|histology|sex|medi(?:a|um)|fold"
         r"|pubchem.*|cosmic.*|lineage\d|datasetname|datasource|smiles|ids"
         "|included?|seeding.*|stock.*|dose(?:number|no|index|step|point)|mw|mol(?:ecular)?(?:weight|wt).*"
         "|s(?:erial|r|l)?no|totalexperiments|totalafterqualitycontrol|fdastatus",
@@ -262,7 +271,7 @@ MEASUREMENTS = (Meaning.SUMMARY, Meaning.VIABILITY, Meaning.SIGNAL, Meaning.VALU
 DESCRIPTIONS = (
     *(Meaning.LINE_ID, Meaning.DRUG_ID, Meaning.TISSUE, Meaning.PATIENT, Meaning.TARGETS),
     *(Meaning.MECHANISM, Meaning.ANNOTATION, Meaning.REMARK, Meaning.UNIT, Meaning.WELL),
-    *(Meaning.CONDITION, Meaning.TITLE, Meaning.MEASURE, Meaning.RELATION),
+    *(Meaning.CONDITION, Meaning.TITLE, Meaning.MEASURE, Meaning.RELATION, Meaning.DOUBLING_TIME),
 )
 
 _MAY_SUM_UP = re.compile(r"\D{1,29}(?:50\D{0,6})?")

@@ -62,4 +62,6 @@ def read(path, **options):
 
 def assert_same(table, expected):
     expected = expected.sort_values(list(expected), ignore_index=True)
-    pd.testing.assert_frame_equal(table, expected, atol=1e-9, rtol=1e-9)
+    pd.testing.assert_frame_equal(
+        table.drop(columns="hours", errors="ignore"), expected, atol=1e-9, rtol=1e-9
+    )

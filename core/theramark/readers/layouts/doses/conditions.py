@@ -8,6 +8,7 @@ import pandas as pd
 
 from theramark.arrays import BoolArray, IntArray
 from theramark.readers.formats.cells import Cells, differs, groups_of
+from theramark.readers.layouts.doses.durations import time_columns
 from theramark.readers.layouts.doses.layout import DoseLayout
 from theramark.readers.layouts.doses.partners import one_after_another
 from theramark.readers.layouts.doses.wells import filled
@@ -15,13 +16,12 @@ from theramark.readers.layouts.repeats import Fact, conditions_among, facts_in, 
 from theramark.readers.tables.table import Table
 from theramark.readers.text.vocabulary import Meaning
 
-_TIME = re.compile(r"time|day|hour|duration|incubation|exposure|h$", re.I)
 _AT_START = re.compile(r"(day|d|t)? ?0([.,]0+)? ?(h|hrs?|hours?|d|days?)?", re.I)
 
 
 def mark_day_zero(table: Table, layout: DoseLayout, wells: pd.DataFrame) -> None:
     """Controls at time 0, where no drug has been given yet, count the cells at the start."""
-    for column in filter(_TIME.match, table.columns_for(Meaning.CONDITION)):
+    for column in time_columns(table):
         at_start = filled(table, layout, column).where(_AT_START.fullmatch)[wells["at"]]
         if at_start.any() and not (at_start & (wells["kind"] == "treated")).any():
             wells["kind"] = wells["kind"].mask(at_start & (wells["kind"] == "control"), "day-zero")

@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 
+import numpy as np
 import pandas as pd
 
 from theramark.errors import InputError
@@ -12,7 +13,7 @@ from theramark.readers.layouts.doses.block_scale import scale_of_blocks
 from theramark.readers.layouts.doses.blocks import combination_rows
 from theramark.readers.layouts.doses.conditions import add_conditions, mark_day_zero
 from theramark.readers.layouts.doses.failing import mark_chosen, mark_failed
-from theramark.readers.layouts.doses.growth import doublings_of
+from theramark.readers.layouts.doses.growth import add_growth, growth_warnings, with_gr_as_readout
 from theramark.readers.layouts.doses.layout import DoseLayout, find_layout, stray_columns
 from theramark.readers.layouts.doses.leaving_out import (
     leave_out_wells,
@@ -37,11 +38,11 @@ from theramark.wording import counted, listed
 
 _COLUMNS = ["cell_line", "drug", "replicate", "dose", "viability"]
 # Where the file tells them.
-_FURTHER = ["doublings", "plate", "well"]
+_FURTHER = ["doublings", "gr", "hours", "plate", "well"]
 
 
 def read_doses(table: Table) -> Reading:
-    account = table.account
+    table, account = with_gr_as_readout(table), table.account
     if (layout := find_layout(table)) is None:
         raise table.must_choose("the doses", "dose_column", table.columns)
     if layout.headings and (stray := stray_columns(table, layout.headings)):
@@ -74,11 +75,15 @@ def read_doses(table: Table) -> Reading:
     curves = _points(_alone(table, used))
     limits.check_shape(table.filename, curves["cell_line"].nunique(), curves["drug"].nunique())
 
-    summary = chosen_summary(table, curves)
+    combinations = None if scale == "gr" else combination_rows(table, used)
+    plates = plate_record(wells, used) if has_plates else None
+    if scale == "gr":
+        _drop_viability(table, used, curves, plates)
+    account.warnings += growth_warnings(curves)
+    summary = chosen_summary(table, used, curves)
     _record_options(table, layout)
     account.options |= {"viability_scale": scale, "summary": summary}
     account.notes.insert(0, _overview(curves, unit))
-    combinations = combination_rows(table, used)
     table.close_account()
     reading = reading_of(
         table.source,
@@ -89,7 +94,6 @@ def read_doses(table: Table) -> Reading:
         measure=measure_of(summary, unit),
         higher_is=SUMMARIES[summary].higher_is,
     )
-    plates = plate_record(wells, used) if has_plates else None
     return replace(reading, combinations=combinations, plates=plates)
 
 
@@ -133,7 +137,7 @@ def _alone(table: Table, treated: pd.DataFrame) -> pd.DataFrame:
 def _with_viability(
     table: Table, layout: DoseLayout, wells: pd.DataFrame, scale: ViabilityScale
 ) -> pd.DataFrame:
-    """The treated wells that have one, and the `doublings` of their controls where known."""
+    """The treated wells that have one, and their GR values where known."""
     wells["viability"] = to_viability(table, wells, scale)
     lost = (wells["kind"] == "treated") & wells["viability"].isna()
     leave_out_wells(table, layout, wells[lost], "no usable control")
@@ -143,9 +147,19 @@ def _with_viability(
         reason = "a control, and the values are normalised already"
         leave_out_wells(table, layout, wells[wells["kind"].isin(["control", "blank"])], reason)
         table.account.leave_out("column", reason, filter(None, [layout.control, layout.blank]))
-    elif (doublings := doublings_of(wells)).notna().any():
-        wells["doublings"] = doublings
+    add_growth(table, layout, wells, scale)
     return wells.dropna(subset="viability")
+
+
+def _drop_viability(table: Table, used: pd.DataFrame, *tables: pd.DataFrame | None) -> None:
+    """GR values stood in for it so far."""
+    if (used["partner"] != "").any():
+        table.account.warnings.append(
+            "Wells with two drugs are left out: synergy needs viabilities, and these are GR values."
+        )
+    for rows in tables:
+        if rows is not None:
+            rows["viability"] = np.nan
 
 
 def _points(wells: pd.DataFrame) -> pd.DataFrame:

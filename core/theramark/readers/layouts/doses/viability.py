@@ -7,9 +7,10 @@ from typing import Any, get_args
 import numpy as np
 import pandas as pd
 
-from theramark.errors import AmbiguousFileError, Answer, InputError
+from theramark.errors import AmbiguousFileError
 from theramark.readers.layouts.doses.controls import normalise
 from theramark.readers.source import ViabilityScale
+from theramark.readers.tables.account import answers_to
 from theramark.readers.tables.table import Table
 from theramark.readers.text import labels
 from theramark.readers.text.vocabulary import Meaning, means
@@ -24,6 +25,8 @@ _SCALES: dict[ViabilityScale, tuple[str, Callable[[Any], Any]]] = {
     "log2-fold-change": ("log2 fold changes", lambda value: np.exp2(value.clip(upper=64))),
     "ln-fold-change": ("ln fold changes", lambda value: np.exp(value.clip(upper=44))),
     "log10-fold-change": ("log10 fold changes", lambda value: 10 ** value.clip(upper=19)),
+    # From 0 to 1, so that wells and plates are judged as for viability. The curves keep the GR.
+    "gr": ("GR values, which give no viability", lambda value: (value + 1) / 2),
 }
 _INHIBITION = re.compile(r"inhib|kill|death|cytotox", re.I)
 _VIABILITY = re.compile(r"viab|surviv|(of|to) (control|ctrl|dmso|vehicle)", re.I)
@@ -42,6 +45,7 @@ def scale_of(table: Table, wells: pd.DataFrame, heading: str) -> ViabilityScale:
     treated = _alone(wells[wells["kind"] == "treated"])
     return (
         table.options.viability_scale
+        or _gr_scale(table, treated, heading)
         or _mixed_scale(table, wells, treated, heading)
         or _infer_scale(table, wells, treated, heading)
     )
@@ -85,17 +89,19 @@ def _alone(treated: pd.DataFrame) -> pd.DataFrame:
 
 def _require_viability(table: Table, highest: "pd.Series[float]", scale: ViabilityScale) -> None:
     """From the wells at the highest doses, of which a few may be anywhere."""
+    answers: dict[str, str] = {scale: "Read it as viability all the same"}
     if (end := float(highest.quantile(0.25, "higher"))) < -0.25:
+        answers |= {"gr": "They are GR values"} if scale == "fraction" else {}
         what = f"many curves fall to {end:.0%}, below dead cells, as GR values and net growth do"
     elif (end := highest.median()) > 1.5:
         what = f"most curves rise to {end:.0%} of untreated cells, as a signal of apoptosis does"
     else:
         return
     raise AmbiguousFileError(
-        f"{table.filename}: {what}. Theramark fits only viability. Give the viabilities, or the "
+        f"{table.filename}: {what}. Theramark fits viability and GR values. Give either, or the "
         "counts of living cells with their controls.",
         {"viability_scale": get_args(ViabilityScale)},
-        [Answer(label="Read it as viability all the same", option="viability_scale", value=scale)],
+        answers_to("viability_scale", answers),
     )
 
 
@@ -110,6 +116,23 @@ def _is_small(treated: pd.DataFrame) -> "pd.Series[bool]":
     """The wells of each series of doses that could be in fractions."""
     series = [treated[key] for key in ("cell_line", "drug", "run", "row")]
     return treated["value"].abs().groupby(series).transform("max") <= _HIGHEST_FRACTION
+
+
+def _gr_scale(table: Table, treated: pd.DataFrame, heading: str) -> ViabilityScale | None:
+    """A title may also stand over the counts behind the GR values, or mean something else."""
+    is_headed = means(heading, Meaning.GR_VALUE)
+    titles = [text for text in (*table.title_texts, table.sheet) if means(text, Meaning.GR_VALUE)]
+    if not is_headed and (not titles or means(heading, Meaning.VIABILITY, Meaning.SIGNAL)):
+        return None
+    is_named = is_headed or any("value" in title.lower() for title in titles)
+    values = treated["value"]
+    if values.abs().quantile(0.9) <= _HIGHEST_FRACTION and (is_named or values.min() < -0.1):
+        return "gr"
+    raise AmbiguousFileError(
+        f"{table.filename} speaks of GR values, which run from 1 to −1. Its own run from "
+        f"{values.max():g} to {values.min():g}. Which is their scale?",
+        {"viability_scale": get_args(ViabilityScale)},
+    )
 
 
 def _mixed_scale(
@@ -142,11 +165,6 @@ def _infer_scale(
     """The numbers decide; words break ties, since "Growth inhibition" often titles viabilities."""
     said = heading if means(heading, Meaning.VIABILITY) else " ".join(table.title_texts)
     said = labels.LOSS.sub("inhibition ", labels.LOG_OF_DOSE.sub("", said))
-    if any(means(text, Meaning.GR_VALUE) for text in (*table.title_texts, table.sheet)):
-        raise InputError(
-            f"{table.filename} holds GR values, which Theramark does not analyse. Give the "
-            "viabilities, or the counts with their controls."
-        )
     treated = _without_typo(treated)
     lowest, highest = _ends(treated)
     size = float(treated["value"].abs().quantile(0.98))

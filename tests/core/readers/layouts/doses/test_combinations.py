@@ -148,7 +148,7 @@ def test_every_layout_gives_the_same_blocks(tmp_path, name):
     reading = read_rows(tmp_path, [header.split(","), *rows])
     assert_blocks(reading)
     assert reading.plates is None
-    assert not reading.understanding.questions
+    assert [asked.answers[0].value for asked in reading.understanding.questions] == ["bliss"]
 
 
 def test_published_blocks_have_their_known_scores(data):
