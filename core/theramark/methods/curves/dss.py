@@ -9,15 +9,18 @@ from theramark.methods.curves.ranges import covers_range
 
 # Less inhibition than this counts as none.
 THRESHOLD = 0.1
+_LEAST_RISE = 0.2
 
 
-def fitted_dss(batch: Batch, least_viability: FloatArray) -> Columns:
-    """From a fit that starts at no inhibition, and never falls below `least_viability`.
+def fitted_dss(batch: Batch) -> Columns:
+    """From a fit that starts at no inhibition.
 
     Such a fit cannot rise, and would credit a rising curve with inhibition that it loses again.
+    So it may go no deeper than that curve's two highest doses.
     """
     lower, upper = parameter_bounds(batch.x, top=(1, 1), bottom=(0, 1))
-    lower[:, 1] = least_viability.clip(0, 1)
+    start, end = batch.y[:, :2].mean(axis=1), batch.y[:, -2:].mean(axis=1)
+    lower[:, 1] = np.where(end - start >= _LEAST_RISE, end.clip(0, 1), 0)
     fits = batch.fit((lower, upper))
     known = covers_range(batch.x, batch.y, batch.ranges) & ~np.isnan(fits[:, 0])
     scores = dss(fits, batch.ranges, top_dose=np.minimum(batch.x[:, -1], batch.ranges[:, 1]))

@@ -182,7 +182,7 @@ def _fits(batch: Batch) -> Columns:
             below=spent | (falls & (midpoint < x[:, 0])),
         ),
         **dict(zip(PARAMETERS, fits.T, strict=True)),
-        **fitted_dss(batch, least_viability=np.where(rises, fitted[:, -1], 0)),
+        **fitted_dss(batch),
         "rmse": rmse,
         "flat": inert,
         "rising": rises,

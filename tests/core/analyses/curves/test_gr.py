@@ -11,6 +11,7 @@ from tests.core.analyses.curves.screens import curve
 from tests.plate_screens import screen
 from theramark.analyses.curves.plates import well_link
 from theramark.methods.curves.summaries import summarise_curves
+from theramark.pages.page import View
 
 
 def run(panel):
@@ -122,8 +123,8 @@ def test_the_page_starts_with_the_panels_kind_of_response_and_can_switch():
     assert "halves the growth rate of 3 of 3 cell lines" in page.verdict
     assert page.blocks["curves"].figure.layout.yaxis.title.text == "GR value"
     assert any("did not grow" in note and "SIM-004" in note for note in page.notes)
-    assert "No GR value is known" in result.page(cell_line="SIM-004").sections[1].text
-    assert "halves the viability" in result.page(values="viability").verdict
+    assert "No GR value is known" in result.page(View({"cell_line": ["SIM-004"]})).sections[1].text
+    assert "halves the viability" in result.page(View({"values": ["viability"]})).verdict
     assert "halves the viability" in run(load(wells, summary="dss")[0]).verdict
     assert all(words in result.methods for words in ("Hafner", "Yadav"))
 
@@ -137,7 +138,9 @@ def test_a_file_of_gr_values_has_a_page_without_viability(data):
 
 
 def test_each_point_leads_to_its_well_by_click_and_by_keyboard():
-    blocks = run(load(screen(2))[0]).page(drug="Simdrug-A", cell_line="SIM-002").blocks
+    blocks = (
+        run(load(screen(2))[0]).page(View({"drug": ["Simdrug-A"], "cell_line": ["SIM-002"]})).blocks
+    )
     link = well_link("P2", "A2", drug="Simdrug-A", cell_line="SIM-002")
     dots = blocks["curves"].figure.data[1]
     assert dots.x[dots.customdata.index(link)] == 10

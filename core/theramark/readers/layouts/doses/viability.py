@@ -168,7 +168,12 @@ def _infer_scale(
     treated = _without_typo(treated)
     lowest, highest = _ends(treated)
     size = float(treated["value"].abs().quantile(0.98))
-    controls = wells["value"].where(wells["kind"] == "control", wells["control"])
+    # A column of controls may have stayed raw beside the viabilities that were worked out from it.
+    is_done = (
+        means(heading, Meaning.VIABILITY) and not means(heading, Meaning.SIGNAL) and size < 200
+    )
+    beside = wells["control"].mask(is_done & (wells["control"] > max(200, 3 * size)))
+    controls = wells["value"].where(wells["kind"] == "control", beside)
     untreated = controls.groupby(wells["cell_line"]).mean().dropna()
     if _needs_normalising(untreated, treated, heading, said):
         return "counts"
