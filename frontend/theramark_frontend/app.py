@@ -12,10 +12,19 @@ from theramark_backend.api.app import create_api
 from theramark_backend.api.dependencies import actor_of
 from theramark_backend.api.middleware import SECRET_PATHS
 from theramark_backend.services import Services
-from theramark_frontend.pages import accounts, drafts, menu, new_run, panels, results, shared
+from theramark_frontend.pages import (
+    accounts,
+    drafts,
+    menu,
+    new_run,
+    panels,
+    plate_map,
+    results,
+    shared,
+)
 from theramark_frontend.templating import PLOTLY_ADDRESS, render
 
-PAGES = (menu, drafts, new_run, panels, results, shared, accounts)
+PAGES = (menu, drafts, plate_map, new_run, panels, results, shared, accounts)
 _WITH_STATIC_FILES = ("theramark_frontend", "theramark.pages")
 _MAY_HAVE_ENDED = ("/panels/", "/runs/", "/drafts/")
 

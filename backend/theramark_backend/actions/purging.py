@@ -3,7 +3,7 @@
 from contextlib import closing
 from dataclasses import dataclass
 
-from sqlalchemy import delete, select
+from sqlalchemy import Text, cast, delete, select
 from sqlalchemy.orm import Session
 
 from theramark.errors import InputError
@@ -52,13 +52,16 @@ class FormerFile:
 
 def former_files(panel: PanelRecord) -> dict[str, FormerFile]:
     """By the name of the stored original, as one upload may serve under several names."""
-    current = names_in(panel.latest.recipe)
+    current = Recipe.of(panel.latest)
     found: dict[str, FormerFile] = {}
     for version in panel.versions[:-1]:
-        originals = {file.original: file for file in Recipe.of(version).files}
-        for original, file in originals.items():
-            if original not in current:
-                found.setdefault(original, FormerFile(file, [])).versions.append(version.number)
+        recipe = Recipe.of(version)
+        for file in recipe.files:
+            if not current.holds(file.original):
+                found.setdefault(file.original, FormerFile(file, []))
+        for original, former in found.items():
+            if recipe.holds(original):
+                former.versions.append(version.number)
     return found
 
 
@@ -79,6 +82,8 @@ def purge(services: Services, consent: Consent, panel_id: str, number: int, file
         with asking_first(session, consent, action):
             versions = [panel.version(number) for number in former.versions]
             _end_results(session, panel, versions)
+            held = (each for version in versions for each in Recipe.of(version).files)
+            _forget_readings(session, {each.original for each in held if each.holds(file.original)})
             for version in versions:
                 recipe = Recipe.of(version)
                 _forget(recipe, file.original)
@@ -86,7 +91,6 @@ def purge(services: Services, consent: Consent, panel_id: str, number: int, file
                 version.recipe = recipe.model_dump(mode="json")
                 version.contents = nothing.model_dump(mode="json")
             _clear_drafts(session, panel, file.original)
-            session.execute(delete(CachedReading).filter_by(original=file.original))
         # A new row also tells upkeep to look for unused files.
         session.add(Notice(user_id=consent.actor.id, text=f"You {action.done}."))
     services.wake_workers()
@@ -113,6 +117,8 @@ def _action(session: Session, actor: Actor, panel: PanelRecord, former: FormerFi
     ]
     if places := _copies(session, actor, panel, former.file.original):
         notes.append(f"The same file stays in {joined(places)}, and so on the disk.")
+    if former.file.role == "plate_map" and library_entries(session, actor, "plate_map"):
+        notes.append("The plate maps in your library stay, and one may have this one's wells.")
     scope = Scope([panel.id])
     return Action(f"Purge {what}?", f"purged {what}", scope, notes, needs_confirming=True)
 
@@ -125,7 +131,7 @@ def _copies(session: Session, actor: Actor, panel: PanelRecord, original: str) -
     others = [
         other.name
         for other in panels_of(session, actor, Right.SEE)
-        if other.id != panel.id and original in names_in([v.recipe for v in other.versions])
+        if other.id != panel.id and any(Recipe.of(v).holds(original) for v in other.versions)
     ]
     if others:
         places.append(listed(others))
@@ -149,6 +155,13 @@ def _end_results(session: Session, panel: PanelRecord, versions: list[PanelVersi
             session.delete(snapshot)
 
 
+def _forget_readings(session: Session, originals: set[str]) -> None:
+    """Also those of plates that were read with one of these as their map."""
+    for original in originals:
+        as_map = cast(CachedReading.stored, Text).contains(original)
+        session.execute(delete(CachedReading).where((CachedReading.original == original) | as_map))
+
+
 def _clear_drafts(session: Session, panel: PanelRecord, original: str) -> None:
     drafts = select(Draft).filter_by(panel_id=panel.id).with_for_update()
     for draft in session.scalars(drafts).all():
@@ -158,8 +171,8 @@ def _clear_drafts(session: Session, panel: PanelRecord, original: str) -> None:
 
 
 def _forget(recipe: Recipe, original: str) -> None:
-    for file in [file for file in recipe.files if file.original == original]:
+    for file in [file for file in recipe.files if file.holds(original)]:
         recipe.remove(file)
     for file_id, replacement in list(recipe.replacements.items()):
-        if replacement.earlier and replacement.earlier.original == original:
+        if replacement.earlier and replacement.earlier.holds(original):
             del recipe.replacements[file_id]

@@ -18,8 +18,13 @@ from theramark_backend.storage.references import names_in
 from theramark_backend.uploads.draft_states import direction_of, name_of, preview_of
 from theramark_backend.uploads.library import add_to_library
 from theramark_backend.uploads.line_matches import remember
-from theramark_backend.uploads.manifest import Preview, Recipe
+from theramark_backend.uploads.manifest import InputFile, Preview, Recipe
 from theramark_backend.uploads.merging import catch_up, catch_up_all, later_changes
+
+_NEXT_STEPS = {
+    "map": "Draw or add a plate map, which says what each well held.",
+    "cell lines": "Name each plate's cell line in the plate map.",
+}
 
 
 def obstacles(draft: Draft) -> list[str]:
@@ -30,16 +35,17 @@ def obstacles(draft: Draft) -> list[str]:
             return ["Add a file of drug responses." if draft.purpose == "panel" else "Add a file."]
         return [draft.job.error or "The files are still being read."]
     found = [
-        f"{file.filename} raises a question. Answer it, or replace or remove the file."
-        if preview.files[file.id].question
-        else f"{file.filename} gives no pathways. Choose another layer, or replace or remove it."
-        if file.source_id
-        else f"{file.filename} could not be read. Correct, replace or remove it."
+        _file_obstacle(file, preview)
         for file in preview.recipe.files
         if preview.files[file.id].error
     ]
     if draft.purpose == "panel":
         return found + _panel_obstacles(draft, preview)
+    found += [
+        f"{file.filename} lists plates and no wells, so it belongs with those plates, in a panel."
+        for file in preview.recipe.plate_maps
+        if not preview.files[file.id].error and file.id not in preview.kept_maps
+    ]
     return found if preview.recipe.files else ["Add a file."]
 
 
@@ -104,12 +110,25 @@ def _require_storage_of_owner(
             )
 
 
+def _file_obstacle(file: InputFile, preview: Preview) -> str:
+    if file.role == "response" and preview.plates_need:
+        return _NEXT_STEPS[preview.plates_need]
+    if preview.files[file.id].question:
+        return f"{file.filename} raises a question. Answer it, or replace or remove the file."
+    if file.source_id:
+        return f"{file.filename} gives no pathways. Choose another layer, or replace or remove it."
+    if file.role == "response" and preview.bare_plates:
+        return "The plates and their map do not fit yet. Correct the map, or replace the plates."
+    return f"{file.filename} could not be read. Correct, replace or remove it."
+
+
 def _panel_obstacles(draft: Draft, preview: Preview) -> list[str]:
     if (response := preview.recipe.response) is None:
         return ["Add a file of drug responses."]
     found = [preview.error] if preview.error else []
-    # The answer to the response's own question may settle its direction.
-    if direction_of(draft, preview)[0] is None and not preview.files[response.id].question:
+    # A plate map, or the answer to the response's own question, may settle its direction.
+    will_settle = preview.files[response.id].question or preview.bare_plates
+    if direction_of(draft, preview)[0] is None and not will_settle:
         found.append("Say whether a higher response means more sensitive or more resistant.")
     if preview.contents:
         found += [
@@ -119,6 +138,13 @@ def _panel_obstacles(draft: Draft, preview: Preview) -> list[str]:
             if not layer.lines
         ]
     return found
+
+
+def _named_maps(recipe: Recipe, panel_name: str) -> list[InputFile]:
+    """A drawn map has no name of its own by which to find it in the library."""
+    name = f"Plate map of {panel_name}"
+    maps = recipe.plate_maps
+    return [file.model_copy(update={"name": name}) if file.drawn else file for file in maps]
 
 
 def _save_panel(
@@ -135,7 +161,7 @@ def _save_panel(
         file.matches = {a: b for a, b in file.matches.items() if a not in preview.stale_answers}
     # Gene sets are part of a panel only as pathways. They and gene tables serve the next one too.
     had = names_in([version.recipe for version in panel.versions])
-    shared = [*recipe.with_role("genes"), *recipe.pathways]
+    shared = [*recipe.with_role("genes"), *recipe.pathways, *_named_maps(recipe, draft.name)]
     new = [file for file in shared if not file.from_library and file.original not in had]
     unscored = [file for file in recipe.with_role("gene_sets") if not file.source_id]
     add_to_library(session, draft.user_id, [*new, *unscored], preview)

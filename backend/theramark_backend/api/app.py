@@ -16,7 +16,17 @@ from theramark.errors import InputError
 from theramark_backend.accounts.access import ForbiddenError
 from theramark_backend.accounts.passwords import ThrottledError, WrongPasswordError
 from theramark_backend.actions.consent import QuestionError
-from theramark_backend.api import accounts, catalogue, explorer, panels, runs, shares, uploads
+from theramark_backend.api import (
+    accounts,
+    catalogue,
+    draft_files,
+    explorer,
+    panels,
+    plate_maps,
+    runs,
+    shares,
+    uploads,
+)
 from theramark_backend.api.authentication import CHALLENGE, AuthenticationMiddleware
 from theramark_backend.api.dependencies import App, Me, Reader
 from theramark_backend.api.middleware import (
@@ -42,6 +52,8 @@ _ROUTERS = (
     panels.grants_router,
     uploads.drafts_router,
     uploads.library_router,
+    draft_files.router,
+    plate_maps.router,
     catalogue.router,
     runs.router,
     runs.results_router,

@@ -159,7 +159,10 @@ def download_original(
     services: App, panel: SeenPanel, file_id: str, version: int | None = None
 ) -> FileResponse:
     """One of the panel's files, exactly as it was uploaded."""
-    file = Recipe.of(panel.version(version)).file(file_id)
+    return original_of(services, Recipe.of(panel.version(version)).file(file_id))
+
+
+def original_of(services: Services, file: InputFile) -> FileResponse:
     path = services.files.path(file.original)
     return FileResponse(path, filename=file.filename, media_type="application/octet-stream")
 

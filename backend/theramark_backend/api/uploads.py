@@ -1,12 +1,9 @@
 """/api/drafts, and /api/library, whose entries are made from drafts."""
 
-from collections.abc import Callable
 from datetime import datetime
 from typing import Annotated
 
-import anyio
-from fastapi import APIRouter, Query, Request
-from fastapi.concurrency import run_in_threadpool
+from fastapi import APIRouter, Query
 from pydantic import BaseModel, Field
 from sqlalchemy.orm import Session
 
@@ -15,7 +12,7 @@ from theramark.panel import Direction
 from theramark.readers.names.matching import Candidate
 from theramark.readers.source import ReadOptions, Role
 from theramark.wording import listed, quoted
-from theramark_backend.accounts.access import Actor, Right, obtain
+from theramark_backend.accounts.access import Right, obtain
 from theramark_backend.actions import removal
 from theramark_backend.actions.saving import obstacles, save_draft
 from theramark_backend.actions.screen_layers import screen_files
@@ -32,14 +29,12 @@ from theramark_backend.api.dependencies import (
 from theramark_backend.api.panels import PanelOut, stored_panel
 from theramark_backend.db.queries import find
 from theramark_backend.db.tables import Draft, LibraryEntry, PanelRecord, Purpose
-from theramark_backend.jobs.quotas import usage_of
 from theramark_backend.jobs.status import JobStatus, job_status
 from theramark_backend.services import Services
 from theramark_backend.uploads import drafts
 from theramark_backend.uploads.draft_states import (
     History,
     PanelState,
-    default_name,
     direction_of,
     name_of,
     preview_of,
@@ -130,7 +125,7 @@ def create_draft(services: App, session: Reader, me: Me, body: NewDraft) -> Draf
         # Enough, since the draft of a public panel is saved as a copy.
         obtain(session, me, PanelRecord, body.panel_id, Right.USE)
     draft_id = drafts.create_draft(services, me, body.purpose, body.panel_id, resume=body.resume)
-    return _current(services, draft_id)
+    return current_draft(services, draft_id)
 
 
 @drafts_router.get("/{draft_id}")
@@ -143,46 +138,13 @@ def get_draft(session: Reader, draft_id: OwnDraftId) -> DraftOut:
 def change_draft(services: App, draft_id: OwnDraftId, body: DraftChange) -> DraftOut:
     """Set the panel's name or the direction of its response."""
     drafts.change_draft(services, draft_id, body.name, body.higher_is)
-    return _current(services, draft_id)
+    return current_draft(services, draft_id)
 
 
 @drafts_router.delete("/{draft_id}", status_code=204)
 def discard_draft(services: App, draft_id: OwnDraftId) -> None:
     """Discard a draft. The panel that it started from is untouched."""
     drafts.discard(services, draft_id)
-
-
-@drafts_router.put("/{draft_id}/files")
-async def upload_file(
-    request: Request,
-    services: App,
-    me: Me,
-    draft_id: OwnDraftId,
-    role: Role,
-    filename: Annotated[Name, Query()],
-    name: Annotated[Name | None, Query()] = None,
-    replaces: str | None = None,
-) -> DraftOut:
-    """Add a file, sent as the raw body. `name` names a layer; `replaces` is a file's id.
-
-    A replacement keeps that id, and the corrections that it does not contradict.
-    """
-    require_storage = await run_in_threadpool(_storage_check, services, me)
-    require_storage(int(request.headers.get("content-length", 0)))
-    size = 0
-    with services.files.scratch() as path:
-        async with await anyio.open_file(path, "wb") as stream:
-            async for chunk in request.stream():
-                size += len(chunk)
-                require_storage(size)
-                await stream.write(chunk)
-        # Other uploads may have ended meanwhile.
-        (await run_in_threadpool(_storage_check, services, me))(size)
-        original = await run_in_threadpool(services.files.adopt, path, ".original")
-    name = name or default_name(filename)
-    file = InputFile(role=role, name=name, filename=filename, original=original, size=size)
-    await run_in_threadpool(drafts.add_file, services, draft_id, file, replaces)
-    return await run_in_threadpool(_current, services, draft_id)
 
 
 @drafts_router.post("/{draft_id}/files")
@@ -193,7 +155,7 @@ def attach_from_library(
     entry = obtain(session, me, LibraryEntry, body.entry_id)
     file = file_of(entry).model_copy(update={"source_id": body.source_id or None})
     drafts.add_file(services, draft_id, file, None)
-    return _current(services, draft_id)
+    return current_draft(services, draft_id)
 
 
 @drafts_router.post("/{draft_id}/screens")
@@ -202,15 +164,16 @@ def attach_screen(
 ) -> DraftOut:
     """Add the response of a panel of yours, or of a public one, as a layer."""
     panel = obtain(session, me, PanelRecord, body.panel_id)
-    drafts.add_screen(services, draft_id, *screen_files(me, panel))
-    return _current(services, draft_id)
+    drafts.add_screen(services, draft_id, *screen_files(services.files, me, panel))
+    return current_draft(services, draft_id)
 
 
 @drafts_router.patch("/{draft_id}/files/{file_id}")
 def correct_file(services: App, draft_id: OwnDraftId, file_id: str, body: FileChange) -> DraftOut:
     """Rename or move a file, replace its read options, answer its question, or settle cell lines.
 
-    In `matches`, null means absent. Those of the response hold for the whole panel.
+    In `matches`, null means absent. Those of the response hold for the whole panel. The options
+    `left_out` and `kept_plates` change only if they are named.
     """
     if role := body.role or (body.answer and body.answer.role):
         if body.name or body.options or body.matches or body.source_id:
@@ -219,7 +182,7 @@ def correct_file(services: App, draft_id: OwnDraftId, file_id: str, body: FileCh
     else:
         changes = {field: value for field, value in body if field != "role"}
         drafts.change_file(services, draft_id, file_id, **changes)
-    return _current(services, draft_id)
+    return current_draft(services, draft_id)
 
 
 @drafts_router.get("/{draft_id}/lines")
@@ -245,14 +208,14 @@ def remove_file(services: App, draft_id: OwnDraftId, file_id: str) -> None:
 def undo(services: App, draft_id: OwnDraftId) -> DraftOut:
     """Undo the draft's `last_step`."""
     drafts.undo(services, draft_id)
-    return _current(services, draft_id)
+    return current_draft(services, draft_id)
 
 
 @drafts_router.post("/{draft_id}/take-saved")
 def take_saved(services: App, draft_id: OwnDraftId) -> DraftOut:
     """Settle each of `later_changes.conflicts` in favour of the saved panel."""
     drafts.take_saved_changes(services, draft_id)
-    return _current(services, draft_id)
+    return current_draft(services, draft_id)
 
 
 @drafts_router.post("/{draft_id}/save")
@@ -262,7 +225,7 @@ def save(
     """Save a draft that has no obstacles. Gives the panel, or null for the library.
 
     Gene sets without a `source_id` go to the library. So does a copy of the others, and of each
-    gene table, if it is new to the panel.
+    gene table and plate map, if it is new to the panel.
 
     Overwriting what was saved after the draft was started needs `confirm`.
     """
@@ -301,7 +264,7 @@ def delete_entry(services: App, entry: OwnEntry, consent: Consenting) -> None:
         removal.remove_entry(session, consent, entry.id)
 
 
-def _current(services: Services, draft_id: str) -> DraftOut:
+def current_draft(services: Services, draft_id: str) -> DraftOut:
     with services.reading() as session:
         return get_draft(session, draft_id)
 
@@ -312,11 +275,3 @@ def _known_role(name: str) -> Role:
     raise InputError(
         f"A file cannot be moved to {quoted(name)}. Choose one of {listed(ROLE_TITLES)}."
     )
-
-
-def _storage_check(services: Services, actor: Actor) -> Callable[[int], None]:
-    """Refuses a size that does not fit beside what the user stores now."""
-    if actor.id is None:
-        return lambda _: None
-    with services.reading() as session:
-        return usage_of(services, session, actor.id).require_storage

@@ -128,8 +128,8 @@ def _unused(session: Session, written_at: Mapping[str, float]) -> tuple[set[str]
     tables = [table for table in Base.metadata.sorted_tables if table.name != "readings"]
     wanted = names_in_tables(session.connection(), tables)
     young = {name for name, written in written_at.items() if written >= before}
-    # A reading only saves time, so it lasts as long as its original.
+    # A reading only saves time, so it lasts as long as its original and that one's plate maps.
     for original, stored in session.execute(select(CachedReading.original, CachedReading.stored)):
-        if original in wanted or original in young:
+        if all(name in wanted or name in young for name in (original, *stored.get("maps", ()))):
             wanted |= names_in(stored)
     return written_at.keys() - wanted - young, young - wanted

@@ -68,6 +68,8 @@ class StoredReading(BaseModel):
     synonyms: str | None = None
     combinations: str | None = None
     plates: str | None = None
+    # The originals of the plate maps with which it was read.
+    maps: list[str] = []
 
     @classmethod
     def of(cls, files: FileStore, reading: Reading) -> "StoredReading":

@@ -15,6 +15,7 @@ from theramark_backend.accounts.access import Actor, visible
 from theramark_backend.db.queries import find
 from theramark_backend.db.tables import Draft, PanelRecord, Purpose
 from theramark_backend.services import Services
+from theramark_backend.storage.files import hash_in
 from theramark_backend.uploads.draft_states import (
     History,
     PanelState,
@@ -28,6 +29,7 @@ from theramark_backend.uploads.draft_states import (
 from theramark_backend.uploads.library import file_of, library_entries
 from theramark_backend.uploads.manifest import (
     MAX_FILES,
+    PLATE_CHOICES,
     UPLOAD_FIELDS,
     InputFile,
     Recipe,
@@ -35,6 +37,7 @@ from theramark_backend.uploads.manifest import (
 )
 from theramark_backend.uploads.merging import BaseVersion, catch_up, catch_up_all, take_saved
 from theramark_backend.uploads.pathways import score_from
+from theramark_backend.uploads.plate_maps import put_in_place
 
 ROLE_TITLES: Mapping[Role, str] = {
     "response": "the drug responses",
@@ -113,6 +116,30 @@ def add_file(services: Services, draft_id: str, file: InputFile, replaces: str |
         record_edit(session, draft, state, did)
 
 
+def extend_response(services: Services, draft_id: str, old: InputFile, whole: InputFile) -> None:
+    """`whole` holds the response `old` and more files."""
+    with _locked(services, draft_id) as (session, draft, state):
+        if state.recipe.file(old.id).original != old.original:
+            raise InputError("The response was changed during this upload. Add the files again.")
+        whole.grew_from = [*old.grew_from, hash_in(old.original)]
+        whole.restricted_by = old.restricted_by
+        _put_file(session, draft, state, whole, old.id)
+        record_edit(session, draft, state, f"added plates to {old.filename}")
+
+
+def save_drawn_map(
+    services: Services, draft_id: str, file: InputFile, replaces: str | None
+) -> None:
+    """A drawing is saved even if the map that it began from has gone, and saved only once."""
+    with _locked(services, draft_id) as (session, draft, state):
+        maps = state.recipe.plate_maps
+        if old := next((m for m in maps if m.id == replaces or m.original == file.original), None):
+            put_in_place(state.recipe, old, file)
+        else:
+            _put_file(session, draft, state, file, None)
+        record_edit(session, draft, state, f"{'changed' if old else 'drew'} the plate map")
+
+
 def add_screen(services: Services, draft_id: str, layer: InputFile, *tables: InputFile) -> None:
     """Add a layer with those of its tables that the draft lacks, as one step to undo."""
     with _locked(services, draft_id) as (session, draft, state):
@@ -137,9 +164,15 @@ def change_file(
     answer: Answer | None = None,
     source_id: str | None = None,
 ) -> None:
-    """`options` replace the file's own, and an `answer` sets one among them."""
+    """`options` replace the file's own, and an `answer` sets one among them.
+
+    What was decided about plates and wells stays, unless `options` names it.
+    """
     with _locked(services, draft_id) as (session, draft, state):
         file = state.recipe.file(file_id)
+        if options is not None:
+            unnamed = set(PLATE_CHOICES) - options.model_fields_set
+            options = options.model_copy(update={o: getattr(file.options, o) for o in unnamed})
         if name and state.recipe.unused_name(file, name) != name:
             raise InputError(f'Another file is called "{name}". Choose a different name.')
         if answer:
@@ -261,9 +294,18 @@ def _put_file(
         raise InputError(f"A panel takes at most {MAX_FILES} files. Remove one first.")
     else:
         recipe.add(file)
+        if file.role == "response" and any(each.drawn for each in recipe.files):
+            _recall_removed_plates(draft, recipe, file)
     if file.role == "layer":
         _add_gene_tables(session, draft, recipe)
     return old
+
+
+def _recall_removed_plates(draft: Draft, recipe: Recipe, response: InputFile) -> None:
+    """The map was drawn for those, so a worker checks whether these are the same."""
+    responses = (step.before.recipe.response for step in reversed(History.of(draft).steps))
+    if removed := next(filter(None, responses), None):
+        recipe.replacements[response.id] = Replacement(earlier=removed)
 
 
 def _add_gene_tables(session: Session, draft: Draft, recipe: Recipe) -> None:

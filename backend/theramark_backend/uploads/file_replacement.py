@@ -37,7 +37,11 @@ _FEWEST_LINES = 5
 
 
 def carry_over(
-    file: InputFile, replacement: Replacement, files: FileStore, read: Callable[[Source], Reading]
+    file: InputFile,
+    replacement: Replacement,
+    files: FileStore,
+    read: Callable[[Source], Reading],
+    plate_maps: tuple[Source, ...] = (),
 ) -> None:
     """Drop the corrections that `file` contradicts, and list them all in `replacement`.
 
@@ -48,7 +52,8 @@ def carry_over(
 
     def attempt(of: InputFile, options: Options) -> Outcome:
         try:
-            return read(replace(of.source(files), options=ReadOptions.model_validate(options)))
+            chosen = ReadOptions.model_validate(options)
+            return read(replace(of.source(files), options=chosen, plate_maps=plate_maps))
         except InputError as error:
             return error
 

@@ -1,6 +1,6 @@
 """What a worker does for a draft: reads its files, joins them, and leaves a preview."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import replace
 
 import pandas as pd
@@ -17,12 +17,24 @@ from theramark.wording import counted
 from theramark_backend.db.tables import Draft, UnitRecord
 from theramark_backend.jobs.ledger import Output
 from theramark_backend.services import Services
+from theramark_backend.storage.files import FileStore, hash_in
 from theramark_backend.storage.panel_files import StoredPanel
+from theramark_backend.uploads.bare_plates import next_step
+from theramark_backend.uploads.draft_states import default_name
 from theramark_backend.uploads.file_replacement import carry_over
 from theramark_backend.uploads.line_matches import recall, store_known_lines
-from theramark_backend.uploads.manifest import FilePreview, Overlap, Preview, Recipe
+from theramark_backend.uploads.manifest import (
+    FilePreview,
+    InputFile,
+    KeptMap,
+    Overlap,
+    Preview,
+    Recipe,
+)
 from theramark_backend.uploads.parse_cache import CachingReader
 from theramark_backend.uploads.pathways import derive_pathways
+from theramark_backend.uploads.plate_maps import for_next_plates, map_file, size_of_map
+from theramark_backend.uploads.plate_replacement import follow_plates
 
 _ROWS, _COLUMNS = 4, 6
 _ROW_NOUNS = {"drugs": "drug", "features": "feature"}
@@ -39,18 +51,21 @@ def read_draft(services: Services, claimed: UnitRecord, progress: Progress) -> O
         progress(0.0)
         return reader.read(source)
 
-    for file_id, replacement in recipe.replacements.items():
-        if replacement.earlier:
-            carry_over(recipe.file(file_id), replacement, services.files, read)
+    for file_id, replacement in list(recipe.replacements.items()):
+        if replacement.earlier and file_id in recipe.replacements:
+            _carry_over(services.files, reader, read, recipe, recipe.file(file_id))
     sources = [file.source(services.files) for file in recipe.files]
     results = dict(zip((f.id for f in recipe.files), read_sources(sources, read=read), strict=True))
     preview = Preview(recipe=recipe, files={i: preview_file(r) for i, r in results.items()})
+    maps = [source for source in sources if source.role == "plate_map"]
     for source, shown in zip(sources, preview.files.values(), strict=True):
         if shown.error and source.options != ReadOptions():
             # A wrong correction must not take away the sheets and columns to choose from.
-            (uncorrected,) = read_sources([replace(source, options=ReadOptions())], read=read)
+            plain = replace(source, options=ReadOptions())
+            uncorrected, *_ = read_sources([plain, *maps], read=read)
             shown.choices = preview_file(uncorrected).choices | shown.choices
     readings = {i: result for i, result in results.items() if isinstance(result, Reading)}
+    _preview_plates(services.files, reader, readings, preview)
     readable = Recipe(files=[file for file in recipe.files if file.id in readings])
     if readable.response:
         try:
@@ -58,6 +73,51 @@ def read_draft(services: Services, claimed: UnitRecord, progress: Progress) -> O
         except InputError as error:
             preview.error = str(error)
     return Output(outcome=preview.model_dump(mode="json"))
+
+
+def _carry_over(
+    files: FileStore,
+    reader: CachingReader,
+    read: Callable[[Source], Reading],
+    recipe: Recipe,
+    file: InputFile,
+) -> None:
+    replacement = recipe.replacements[file.id]
+    earlier = replacement.earlier
+    assert earlier is not None
+    if file.role != "response":
+        carry_over(file, replacement, files, read)
+        return
+    dropped = follow_plates(recipe, file, earlier, files, reader)
+    # Plates that were only joined by others are read as they were.
+    if dropped is None or hash_in(earlier.original) not in file.grew_from:
+        maps = tuple(each.source(files) for each in recipe.plate_maps)
+        carry_over(file, replacement, files, read, maps)
+    if dropped is not None:
+        # Also if the plates cannot be used until their map is complete.
+        replacement.earlier = None
+        replacement.dropped += dropped
+
+
+def _preview_plates(
+    files: FileStore, reader: CachingReader, readings: Mapping[str, Reading], preview: Preview
+) -> None:
+    recipe = preview.recipe
+    maps = [file for file in recipe.plate_maps if file.id in readings]
+    for file in maps:
+        reading = readings[file.id]
+        if len(rows := for_next_plates(reading.table)):
+            kept = map_file(files, rows, f"{default_name(file.filename)}.csv")
+            kept.drawn = file.drawn
+            shown = FilePreview(size=_size(replace(reading, table=rows)))
+            preview.kept_maps[file.id] = KeptMap(file=kept, preview=shown)
+    response = recipe.response
+    if response is None or (response.id in readings and readings[response.id].plates is None):
+        return
+    preview.bare_plates = reader.bare_plates(response.source(files))
+    if preview.bare_plates and response.id not in readings and maps == recipe.plate_maps:
+        tables = [readings[file.id].table for file in maps]
+        preview.plates_need = next_step(files, preview.bare_plates, tables)
 
 
 def _join(
@@ -135,7 +195,7 @@ def preview_file(result: Reading | InputError) -> FilePreview:
 
 
 def _is_indexed(reading: Reading) -> bool:
-    is_list = reading.role in ("gene_sets", "genes")
+    is_list = reading.role in ("gene_sets", "genes", "plate_map")
     return not is_list and reading.understanding.options.layout != "doses"
 
 
@@ -149,6 +209,8 @@ def _size(reading: Reading) -> str:
         return counted(table["gene_set"].nunique(), "gene set")
     if reading.role == "genes":
         return counted(table["symbol"].nunique(), "gene")
+    if reading.role == "plate_map":
+        return size_of_map(table)
     if not _is_indexed(reading):
         lines, drugs = table["cell_line"].nunique(), table["drug"].nunique()
         wells = counted(len(table), "well")
@@ -159,6 +221,8 @@ def _size(reading: Reading) -> str:
 
 def _corner(reading: Reading) -> list[list[str]]:
     corner = reading.table.iloc[:_ROWS, :_COLUMNS]
+    if reading.role == "plate_map":
+        corner = reading.table.loc[:, (reading.table != "").any()].iloc[:_ROWS, :_COLUMNS]
     if reading.understanding.options.layout == "doses":
         corner = _as_typed(corner, reading.understanding.options.dose_unit)
     header = [str(name) for name in corner.columns]

@@ -24,14 +24,20 @@ def file_of(entry: LibraryEntry) -> InputFile:
 def add_to_library(
     session: Session, user_id: str | None, files: Iterable[InputFile], preview: Preview
 ) -> None:
-    """A gene table is kept once, since every one of them joins each new panel."""
-    tables = {entry.file["original"] for entry in library_entries(session, Actor(user_id), "genes")}
-    for file in files:
-        if file.role != "genes" or file.original not in tables:
+    """Gene tables and plate maps come by themselves with each panel, so each is kept once."""
+    entries = library_entries(session, Actor(user_id))
+    once = {e.file["original"] for e in entries if e.file["role"] in ("genes", "plate_map")}
+    for given in files:
+        file, shown = given, preview.files[given.id]
+        if given.role == "plate_map":
+            if (kept := preview.kept_maps.get(given.id)) is None:
+                continue
+            file, shown = kept.file, kept.preview
+        if file.role not in ("genes", "plate_map") or file.original not in once:
             entry = LibraryEntry(
                 user_id=user_id,
-                name=file.name,
+                name=given.name,
                 file=file.model_dump(mode="json", exclude={"source_id"}),
-                preview=preview.files[file.id].model_dump(mode="json"),
+                preview=shown.model_dump(mode="json"),
             )
             session.add(entry)

@@ -1,12 +1,14 @@
 """The list of a panel's files with the user's choices (a recipe), and the preview of them."""
 
 from collections.abc import Mapping
-from typing import Annotated
+from typing import Annotated, Literal
 
+import pandas as pd
 from pydantic import BaseModel, Field, StringConstraints
 
 from theramark.assembly.assemble import Assembly, assemble
 from theramark.errors import Question
+from theramark.pages.export import csv_bytes
 from theramark.panel import Direction
 from theramark.readers.names.matching import Choices, Match
 from theramark.readers.names.settling import PANEL, LineQuestion
@@ -19,7 +21,17 @@ from theramark_backend.storage.panel_files import StoredPanel
 
 MAX_FILES = 40
 # The fields of an `InputFile` that describe the upload itself, and not how it is read.
-UPLOAD_FIELDS = ("filename", "original", "size", "from_library", "restricted_by")
+UPLOAD_FIELDS = (
+    "filename",
+    "original",
+    "size",
+    "from_library",
+    "restricted_by",
+    "grew_from",
+    "drawn",
+)
+# The read options that record what was decided about single plates and wells.
+PLATE_CHOICES = ("left_out", "kept_plates")
 
 Name = Annotated[
     str,
@@ -45,6 +57,14 @@ class InputFile(BaseModel):
     restricted_by: str | None = None
     # Of gene sets that give a layer of pathways: the id of the layer that they are scored from.
     source_id: str | None = None
+    # Of a response to which files were added: the SHA-256 of each earlier state, all still in it.
+    grew_from: list[str] = []
+    # Of a plate map: it was saved from the editor.
+    drawn: bool = False
+
+    def holds(self, original: str) -> bool:
+        """Whether it is that stored file, or has it inside."""
+        return original == self.original or hash_in(original) in self.grew_from
 
     @property
     def gives_layer(self) -> bool:
@@ -62,6 +82,14 @@ class InputFile(BaseModel):
             options=self.options.model_dump(exclude_none=True),
             matches=self.matches,
         )
+
+
+def table_file(files: FileStore, role: Role, filename: str, table: pd.DataFrame) -> InputFile:
+    """A table stored as a CSV file, as if it had been uploaded."""
+    text = b"".join(csv_bytes([table]))
+    original = files.put(lambda to: to.write(text), ".original")
+    name = filename.removesuffix(".csv")
+    return InputFile(role=role, name=name, filename=filename, original=original, size=len(text))
 
 
 class Replacement(BaseModel):
@@ -91,6 +119,9 @@ class Recipe(BaseModel):
     def file(self, file_id: str) -> InputFile:
         return or_not_found(next((file for file in self.files if file.id == file_id), None))
 
+    def holds(self, original: str) -> bool:
+        return any(file.holds(original) for file in self.files)
+
     def add(self, file: InputFile) -> None:
         file.name = self.unused_name(file, file.name)
         self.files.append(file)
@@ -113,6 +144,10 @@ class Recipe(BaseModel):
 
     def with_role(self, role: Role) -> list[InputFile]:
         return [file for file in self.files if file.role == role]
+
+    @property
+    def plate_maps(self) -> list[InputFile]:
+        return self.with_role("plate_map")
 
     @property
     def pathways(self) -> list[InputFile]:
@@ -190,6 +225,31 @@ class Overlap(BaseModel):
         return [match for match in self.matches if match.status == status]
 
 
+class Plate(BaseModel):
+    name: str
+    size: int
+    # These two are what the plate's name, or its file's, says.
+    cell_line: str = ""
+    day_zero: bool = False
+
+
+class BarePlates(BaseModel):
+    """A response that holds readings alone, and so needs a plate map."""
+
+    plates: list[Plate]
+    # A stored table with `plate`, `plate_row`, `plate_column` and `value`.
+    wells: str
+    # A stored file of what else each plate goes by: the arguments of a `PlateIndex`.
+    other_names: str
+
+
+class KeptMap(BaseModel):
+    """What the library gets of a plate map."""
+
+    file: InputFile
+    preview: FilePreview
+
+
 class Preview(BaseModel):
     """The outcome of reading a draft. `recipe` includes remembered matches."""
 
@@ -204,6 +264,11 @@ class Preview(BaseModel):
     known_lines: str | None = None
     # The ids of the layers whose features are gene ids that no gene table has.
     need_gene_table: list[str] = []
+    bare_plates: BarePlates | None = None
+    # What those plates still lack, where that is the user's next step and no mistake.
+    plates_need: Literal["map", "cell lines"] | None = None
+    # By the ids of the plate maps.
+    kept_maps: dict[str, KeptMap] = {}
     notes: list[str] = []
     contents: StoredPanel | None = None
     error: str | None = None

@@ -16,11 +16,18 @@ from theramark_backend.api.dependencies import Me, OwnDraftId, Reader
 from theramark_backend.api.uploads import DraftOut, get_draft, list_entries
 from theramark_backend.db.queries import find
 from theramark_backend.db.tables import PanelRecord
-from theramark_backend.uploads.manifest import FilePreview, InputFile, Preview, Recipe
+from theramark_backend.uploads.manifest import (
+    PLATE_CHOICES,
+    FilePreview,
+    InputFile,
+    Preview,
+    Recipe,
+)
 from theramark_frontend.templating import render
 
 router = APIRouter()
-_READ_OPTIONS = fields_of(ReadOptions)
+# Plates and wells are left out where their quality is shown.
+_READ_OPTIONS = [field for field in fields_of(ReadOptions) if field.name not in PLATE_CHOICES]
 # These are a matter of choice, or often need a look. The others fold away until they are set.
 _IN_VIEW = {
     "sheet",
@@ -32,6 +39,8 @@ _IN_VIEW = {
     "viability_scale",
     "drug_name",
     "summary",
+    "readout",
+    "assay_hours",
     "mutation_level",
     "tissue_column",
     "targets_column",
@@ -61,7 +70,7 @@ class OptionControl:
     name: str
     label: str
     help: str
-    kind: Literal["menu", "ticks", "text"]
+    kind: Literal["menu", "ticks", "text", "number"]
     choices: dict[str, str]
     given: str | None
     detected: str
@@ -81,14 +90,18 @@ class LineRow:
         return all(found.match == self.line for found in self.matches)
 
 
-def option_controls(file: InputFile, shown: FilePreview) -> list[OptionControl]:
+def option_controls(
+    file: InputFile, shown: FilePreview, are_plates: bool = False
+) -> list[OptionControl]:
     """Those that apply to the file, or that might make it readable."""
     understood = shown.understanding.options if shown.understanding else ReadOptions()
     offered = set(shown.choices)
-    if file.role in ("response", "layer") and not shown.understanding:
+    if file.role in ("response", "layer") and not (shown.understanding or are_plates):
         offered |= {"layout", "orientation"}
     if understood.layout == "doses":
         offered.add("dose_unit")
+    if understood.layout == "doses" and file.role == "response":
+        offered.add("assay_hours")
     controls = []
     for field in _READ_OPTIONS:
         given, inferred = getattr(file.options, field.name), getattr(understood, field.name)
@@ -112,8 +125,8 @@ def _files_left_behind(session: Session, draft: DraftOut) -> list[str]:
     if draft.panel_id is None:
         return []
     saved = Recipe.of(find(session, PanelRecord, draft.panel_id).latest).files
-    kept = {file.original for file in draft.files}
-    return [file.filename for file in saved if file.original not in kept]
+    kept = Recipe(files=draft.files)
+    return [file.filename for file in saved if not kept.holds(file.original)]
 
 
 def _control(
@@ -127,14 +140,17 @@ def _control(
     values += [given] if values and isinstance(given, str) else []
     # While a question stands, its answers are the way on; after any other error, any option may be.
     is_wanted = field.name in _IN_VIEW and len(set(values)) != 1
+    # Without doubling times it is of no use, and the reader says so by leaving it unset.
+    is_wanted &= field.name != "assay_hours" or inferred is not None or field.name in shown.choices
     # A response that does not say what its numbers are is worth a name.
     is_wanted |= field.name == "measure" and inferred == "" and role == "response"
     in_view = given is not None or (not shown.question and (is_wanted or bool(shown.error)))
+    typed: Literal["text", "number"] = "text" if field.type == "string" else "number"
     return OptionControl(
         name=field.name,
         label=field.label,
         help=field.help,
-        kind=("ticks" if field.multiple else "menu") if values else "text",
+        kind=("ticks" if field.multiple else "menu") if values else typed,
         choices={value: label(value) for value in values},
         given=None if given is None else _text(given),
         detected=label(_text(inferred)) if given is None and inferred is not None else "",
@@ -144,4 +160,6 @@ def _control(
 
 
 def _text(value: object) -> str:
+    if isinstance(value, float):
+        return str(value).removesuffix(".0")
     return ", ".join(value) if isinstance(value, tuple) else str(value)

@@ -1,4 +1,5 @@
 // <file-drop>: sends each chosen or dropped file as a raw PUT, with its progress in the tray.
+// With data-together, several files go as one form, of which the server makes one file.
 import { csrfHeaders, fetchPage } from "./api.js";
 import { describe, Failure, failureOf } from "./failures.js";
 import { refresh } from "./regions.js";
@@ -10,13 +11,19 @@ async function whyBrokenOff() {
   throw new Failure("The connection broke off. Try again.");
 }
 
+function formOf(files) {
+  const form = new FormData();
+  for (const file of files) form.append("files", file);
+  return form;
+}
+
 // XMLHttpRequest, since fetch does not report the progress of an upload.
-function upload(url, file, item) {
+function upload(url, files, item) {
   const bar = Object.assign(document.createElement("progress"), { ariaLabel: "Upload", value: 0 });
   const request = new XMLHttpRequest();
   item.append(bar);
   addButton(item, "Cancel", () => request.abort());
-  request.open("PUT", `${url}&filename=${encodeURIComponent(file.name)}`);
+  request.open("PUT", files.length > 1 ? url : `${url}&filename=${encodeURIComponent(files[0].name)}`);
   for (const header of Object.entries(csrfHeaders())) request.setRequestHeader(...header);
   request.upload.onprogress = ({ loaded, total }) => {
     bar.value = total && loaded / total;
@@ -28,7 +35,7 @@ function upload(url, file, item) {
       const isAnswer = request.status < 300 && request.getResponseHeader("Content-Type") === "application/json";
       return isAnswer ? resolve() : reject(failureOf(request.status, request.responseText));
     };
-    request.send(file);
+    request.send(files.length > 1 ? formOf(files) : files[0]);
   });
 }
 
@@ -53,17 +60,20 @@ class FileDrop extends HTMLElement {
 
   async send(files) {
     const { url, maxBytes } = this.dataset;
-    for (const file of files) {
-      if (file.size > maxBytes) {
-        notify(`${file.name} is over the limit of ${Math.floor(maxBytes / 1e9)} GB. Compress or split it.`);
+    const batches = "together" in this.dataset && files.length ? [files] : files.map((file) => [file]);
+    for (const batch of batches) {
+      const name = batch.length > 1 ? `the set of ${batch.length} files` : batch[0].name;
+      const subject = batch.length > 1 ? name.replace("the", "The") : name;
+      if (batch.reduce((sum, file) => sum + file.size, 0) > maxBytes) {
+        notify(`${subject} is over the limit of ${Math.floor(maxBytes / 1e9)} GB. Compress or split it.`);
         continue;
       }
-      const item = addToTray(`Uploading ${file.name}`);
+      const item = addToTray(`Uploading ${name}`);
       try {
-        await upload(url, file, item);
+        await upload(url, batch, item);
         await refresh({ settle: true });
       } catch (failure) {
-        notify(`${file.name} was not uploaded. `, ...describe(failure));
+        notify(`${subject} was not uploaded. `, ...describe(failure));
         refresh({ quiet: true });
       }
       item.remove();
