@@ -1,5 +1,6 @@
 """The files that a run on the command line reads: their options, reading them, and their record."""
 
+import re
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, MutableMapping, Sequence
 from dataclasses import dataclass, field, replace
@@ -18,7 +19,7 @@ from theramark.readers.formats.container import container_of
 from theramark.readers.formats.delimited import read_lines, text_encoding
 from theramark.readers.names.matching import Choices, describe_matches
 from theramark.readers.names.settling import PANEL
-from theramark.readers.source import ReadOptions, Source
+from theramark.readers.source import ReadOptions, Source, option_text
 from theramark.runs.analysis import Analysis
 from theramark.runs.functions import read_gene_sets
 from theramark.runs.inputs import Attachments, SecondPanel
@@ -28,8 +29,8 @@ from theramark.stored_models.file import load_model
 from theramark.wording import quoted
 
 FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
-TABLE_ROLES = ("samples", "drugs", "features", "genes")
-_FLAGS = {"features": "antibodies", "gene_sets": "gene-sets"}
+TABLE_ROLES = ("samples", "drugs", "features", "genes", "plate_map")
+_FLAGS = {"features": "antibodies", "gene_sets": "gene-sets", "plate_map": "plate-map"}
 _PURPOSES = {"target": "the screen to test on", "reference": "the reference screen"}
 
 
@@ -62,7 +63,12 @@ class LayerAndFile(click.ParamType[tuple[str, Path]]):
 
 # Each option of a panel: its type, whether it repeats, and its help.
 _PANEL_OPTIONS: dict[str, tuple[click.ParamType[Any], bool, str]] = {
-    "response": (FILE, False, "The drug responses."),
+    "response": (
+        click.Path(exists=True, path_type=Path),
+        True,
+        "The drug responses, or a plate reader's files: a file, a folder or a zip.",
+    ),
+    "plate-map": (FILE, True, "What the wells of the response's plates held."),
     "higher-is": (
         click.Choice(["sensitive", "resistant"]),
         False,
@@ -83,7 +89,8 @@ _PANEL_OPTIONS: dict[str, tuple[click.ParamType[Any], bool, str]] = {
         Assignment("FILE.OPTION=VALUE"),
         True,
         "Correct how a file is read, as in rppa.transform=none. FILE is response, samples, "
-        f"drugs or a layer's name; OPTION is one of {', '.join(ReadOptions.model_fields)}.",
+        "drugs, plate-map or a layer's name. A list has commas, as in response.left_out=P1:A1,P2. "
+        f"OPTION is one of {', '.join(ReadOptions.model_fields)}.",
     ),
     "match": (
         Assignment("[FILE/]LINE=NAME"),
@@ -98,13 +105,14 @@ _PANEL_OPTIONS: dict[str, tuple[click.ParamType[Any], bool, str]] = {
 class PanelFiles:
     """The arguments of `load_panel`. With no file at all, it is the simulated demo panel."""
 
-    response: Path | None = None
+    response: Sequence[Path] | Mapping[str, Path] | None = None
     higher_is: Direction | None = None
     layers: Mapping[str, Path] = field(default_factory=dict)
     samples: Sequence[Path] = ()
     drugs: Sequence[Path] = ()
     features: Sequence[Path] = ()
     genes: Sequence[Path] = ()
+    plate_map: Sequence[Path] = ()
     pathways: Mapping[str, tuple[str, Path]] = field(default_factory=dict)
     options: Mapping[str, Mapping[str, Any]] = field(default_factory=dict)
     matches: Mapping[str, Choices] = field(default_factory=dict)
@@ -122,24 +130,10 @@ class PanelFiles:
         self._check_direction(loaded.assembly.panel, syntax)
         for line in _what_was_understood(loaded, syntax):
             click.echo(line, err=True)
-        tables = [*self.samples, *self.drugs, *self.features, *self.genes]
-        paths = [self.response, *self.layers.values(), *tables]
-        paths += [path for _, path in self.pathways.values()]
-        digests = [
-            _digest(
-                path,
-                reading.role,
-                name=key,
-                options=reading.understanding.options.model_dump(exclude_none=True),
-                matches=loaded.choices.get(key, {}),
-            )
-            for (key, reading), path in zip(
-                loaded.readings.items(), filter(None, paths), strict=True
-            )
-        ]
+        digests = [digest for key in loaded.readings for digest in _digests_of(loaded, key)]
         return loaded.assembly.panel, [
             digest.as_pathways(self.pathways[digest.name][0])
-            if digest.name in self.pathways
+            if digest.role == "gene_sets"
             else digest
             for digest in digests
         ]
@@ -219,8 +213,7 @@ class CommandLine(Syntax):
     prefix: str = ""
 
     def option(self, key: str, option: str, value: str | list[str]) -> str:
-        text = value if isinstance(value, str) else ",".join(value)
-        return f"--{self.prefix}read {quote(f'{key}.{option}={text}')}"
+        return f"--{self.prefix}read {quote(f'{key}.{option}={option_text(value)}')}"
 
     def match(self, key: str | None, line: str, name: str | None) -> str:
         place = f"{key}/{line}" if key else line
@@ -297,13 +290,20 @@ def _digest(path: Path, role: str, **known: Any) -> InputDigest:
     return InputDigest.of(role, path.name, sha256_of(path), **known)
 
 
+def _digests_of(loaded: LoadedPanel, key: str) -> Iterator[InputDigest]:
+    """Each of a response's many files has its own name, and the first has the options of all."""
+    reading, paths = loaded.readings[key], loaded.paths[key]
+    options = reading.understanding.options.model_dump(exclude_none=True)
+    known = {"options": options, "matches": loaded.choices.get(key, {})}
+    for name, path in paths.items():
+        yield _digest(path, reading.role, name=name if len(paths) > 1 else key, **known)
+        known = {}
+
+
 def _what_was_understood(loaded: LoadedPanel, syntax: CommandLine) -> Iterator[str]:
     for key, reading in loaded.readings.items():
         options = reading.understanding.options.model_dump(exclude_none=True)
-        settings = "".join(
-            f", {name}={','.join(value) if isinstance(value, tuple) else value}"
-            for name, value in options.items()
-        )
+        settings = "".join(f", {name}={option_text(value)}" for name, value in options.items())
         yield f"{loaded.filenames[key]}: {reading.understanding.format}{settings}"
         yield from (f"  {note}" for note in reading.understanding.notes)
         yield from (f"  {part.in_words()}" for part in reading.understanding.left_out)
@@ -343,7 +343,10 @@ def _take_panel(given: MutableMapping[str, Any], prefix: str) -> PanelFiles:
             raise click.UsageError(
                 f'--{prefix}read "{place}={value}" needs the form FILE.OPTION=VALUE.'
             )
-        options[key][option.replace("-", "_")] = value
+        own = options[re.sub("^plate-map(?=:|$)", "plate_map", key)]
+        if own.get(option := option.replace("-", "_"), value) != value:
+            click.echo(f"Warning: {place} is given twice, and the last holds.", err=True)
+        own[option] = value
     matches: dict[str, dict[str, str | None]] = defaultdict(dict)
     for place, value in values["match"]:
         key, _, line = place.partition("/")
@@ -352,7 +355,7 @@ def _take_panel(given: MutableMapping[str, Any], prefix: str) -> PanelFiles:
             key, line = PANEL, place
         matches[key][line] = value or None
     tables = {role: values[_FLAGS.get(role, role)] for role in TABLE_ROLES}
-    response, higher_is = values["response"], values["higher-is"]
+    response, higher_is = values["response"] or None, values["higher-is"]
     return PanelFiles(
         response, higher_is, layers, **tables, pathways=pathways, options=options, matches=matches
     )

@@ -88,7 +88,8 @@ def reproduce(record: Path, inputs: Path | None, out: Path, jobs: int | None) ->
     if (then := past.versions.get("theramark")) != version("theramark"):
         click.echo(f"Warning: the run was made by version {then}, so results may differ.", err=True)
     folder = inputs or record.parent
-    found = [(digest, _find(digest, folder)) for digest in past.inputs]
+    present = [path for path in folder.rglob("*") if path.is_file()]
+    found = [(digest, _find(digest, folder, present)) for digest in past.inputs]
     model = next((path for digest, path in found if digest.role == "stored_model"), None)
     own = [(d, p) for d, p in found if not d.belongs_to and d.role not in analysis.takes]
     second = {}
@@ -169,9 +170,8 @@ def _warn_of_unused(parameters: Parameters) -> None:
             click.echo(f"Warning: {flag} does not apply to this model. See --model.", err=True)
 
 
-def _find(digest: InputDigest, folder: Path) -> Path:
+def _find(digest: InputDigest, folder: Path, candidates: Sequence[Path]) -> Path:
     """A bundle does not name a file that it leaves out, so any file may be that one."""
-    candidates = [path for path in folder.rglob("*") if path.is_file()]
     if digest.filename:
         names = (digest.filename, digest.safe_filename)
         candidates = [path for path in candidates if path.name in names]
@@ -203,7 +203,8 @@ def _panel_files(found: _Found, higher_is: Direction | None) -> PanelFiles | Sav
         named = {"response": "response", "layer": digest.name, "pathways": digest.name}
         key = named.get(digest.role, f"{digest.role}:{counts[digest.role]}")
         counts[digest.role] += 1
-        options[key] = {name: how for name, how in digest.options.items() if name != SOURCE_LAYER}
+        own = {name: how for name, how in digest.options.items() if name != SOURCE_LAYER}
+        options.setdefault(key, own)
         if digest.matches:
             matches[key] = digest.matches
     layers = {digest.name: path for digest, path in found if digest.role == "layer"}
@@ -211,7 +212,8 @@ def _panel_files(found: _Found, higher_is: Direction | None) -> PanelFiles | Sav
         d.name: (d.options.get(SOURCE_LAYER, ""), path) for d, path in found if d.role == "pathways"
     }
     tables = {role: paths(role) for role in TABLE_ROLES}
-    response = next(iter(paths("response")), None)
+    parts = {digest.name: path for digest, path in found if digest.role == "response"}
+    response = parts if len(parts) > 1 else paths("response") or None
     return PanelFiles(
         response, higher_is, layers, **tables, pathways=pathways, options=options, matches=matches
     )

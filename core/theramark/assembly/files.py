@@ -4,10 +4,9 @@ import logging
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import wraps
-from os import PathLike
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import Any, ParamSpec
+from typing import Any, NamedTuple, ParamSpec
 
 import pandas as pd
 from pydantic import ValidationError
@@ -16,6 +15,16 @@ from theramark.assembly.advice import PYTHON, FileQuestionError, Syntax
 from theramark.assembly.assemble import Assembly, assemble
 from theramark.assembly.genes import GeneIndex
 from theramark.assembly.pathways import with_pathways
+from theramark.assembly.saving import (
+    Parts,
+    Response,
+    Table,
+    Tables,
+    as_one_file,
+    each_of,
+    parts_of,
+    path_or_frame,
+)
 from theramark.assembly.sources import COPY_OF_RESPONSE, is_copy_of_response, read_sources
 from theramark.errors import AmbiguousFileError, InputError
 from theramark.panel import Direction, Panel
@@ -28,11 +37,27 @@ from theramark.wording import listed, quoted
 logger = logging.getLogger(__name__)
 
 P = ParamSpec("P")
-Table = str | PathLike[str] | pd.DataFrame | pd.Series
-Tables = Table | Sequence[Table] | None
 Options = ReadOptions | Mapping[str, Any]
 # Or each set's genes by its name, perhaps with their weights.
 GeneSets = Table | Mapping[str, Collection[str] | Mapping[str, float]]
+
+
+class _Input(NamedTuple):
+    """`name` is what messages call it."""
+
+    role: Role
+    name: str
+    parts: Parts
+
+    @classmethod
+    def of(cls, key: str, role: Role, table: Table) -> "_Input":
+        part = path_or_frame(table)
+        name = part.name if isinstance(part, Path) else f"The {key.removesuffix(':0')} data frame"
+        return cls(role, name, {name: part})
+
+    @property
+    def paths(self) -> dict[str, Path]:
+        return {name: part for name, part in self.parts.items() if isinstance(part, Path)}
 
 
 @dataclass(frozen=True, eq=False)
@@ -40,12 +65,14 @@ class LoadedPanel:
     """An assembly with the files behind it.
 
     The other fields are keyed by "response", layer name, "samples:0", "drugs:0" and so on.
+    `paths` has the files of each by their names: one, unless it is the response.
     """
 
     assembly: Assembly
     filenames: dict[str, str]
     readings: dict[str, Reading]
     choices: Mapping[str, Choices]
+    paths: Mapping[str, Mapping[str, Path]]
 
     def warnings(self, syntax: Syntax = PYTHON) -> list[str]:
         """What the readers want looked at or answered, and the lines that are in doubt."""
@@ -143,8 +170,9 @@ class LoadedPanel:
 
 
 def load_panel(
-    response: Table | None = None,
+    response: Response | None = None,
     *,
+    plate_map: Tables = (),
     higher_is: Direction | None = None,
     layers: Mapping[str, Table] = {},
     samples: Tables = (),
@@ -158,6 +186,8 @@ def load_panel(
 ) -> LoadedPanel:
     """Read a panel from paths or data frames.
 
+    `response` may be several files: a list, a folder or a zip. For a plate reader's files,
+    `plate_map` says what the wells held.
     `higher_is` says what a higher response means, unless the format does. `options` corrects how
     a file is read. It is keyed by "response", layer name, or "samples:0", "samples:1", "drugs:0"
     and so on, where "samples" is short for "samples:0". `matches` says which cell line each
@@ -170,9 +200,11 @@ def load_panel(
     if response is None and not layers:
         raise InputError("There is neither a response nor a layer to read. Give at least one.")
     others: dict[Role, Tables] = {"samples": samples, "drugs": drugs, "features": features}
-    tables = _by_key(response, layers, others | {"genes": genes}, pathways)
+    if response is None and each_of(plate_map):
+        raise InputError("A plate map describes the plates of a response. Give their files too.")
+    tables = _by_key(response, layers, others | {"genes": genes, "plate_map": plate_map}, pathways)
     given = _known_keys(options, list(tables), "options")
-    matched = [key for key, (role, _) in tables.items() if role in ("response", "layer", "samples")]
+    matched = [key for key, each in tables.items() if each.role in ("response", "layer", "samples")]
     choices = _known_keys(_by_file(matches), matched, "matches")
     readings, filenames = _read(tables, given)
     if response is not None:
@@ -193,7 +225,8 @@ def load_panel(
     panel = assembly.panel
     for name, (source, _) in pathways.items():
         panel, readings[name] = with_pathways(panel, name, source, readings[name], assembly.genes)
-    loaded = LoadedPanel(replace(assembly, panel=panel), filenames, readings, choices)
+    paths = {key: each.paths for key, each in tables.items()}
+    loaded = LoadedPanel(replace(assembly, panel=panel), filenames, readings, choices, paths)
     loaded.check()
     return loaded
 
@@ -252,41 +285,39 @@ def _log_left_out(filename: str, reading: Reading) -> None:
 
 
 def _read(
-    tables: Mapping[str, tuple[Role, Table]], options: Mapping[str, Options]
+    tables: Mapping[str, _Input], options: Mapping[str, Options]
 ) -> tuple[dict[str, Reading], dict[str, str]]:
     """Each table's reading, and its name in messages."""
     with TemporaryDirectory() as folder:
         sources = {
-            key: _source(key, role, table, options.get(key, {}), Path(folder) / str(number))
-            for number, (key, (role, table)) in enumerate(tables.items())
+            key: _source(key, each, options.get(key, {}), Path(folder) / str(number))
+            for number, (key, each) in enumerate(tables.items())
         }
-        readings = {}
-        for key, result in zip(sources, read_sources(list(sources.values())), strict=True):
-            if isinstance(result, AmbiguousFileError):
-                raise FileQuestionError.about(key, result) from None
-            if isinstance(result, InputError):
-                raise result
-            readings[key] = result
+        results = dict(zip(sources, read_sources(list(sources.values())), strict=True))
+    # A map's own fault also keeps the response from being read.
+    for key in sorted(results, key=lambda key: sources[key].role != "plate_map"):
+        if isinstance(result := results[key], AmbiguousFileError):
+            raise FileQuestionError.about(key, result) from None
+        if isinstance(result, InputError):
+            raise result
+    readings = {key: result for key, result in results.items() if isinstance(result, Reading)}
     return readings, {key: source.filename for key, source in sources.items()}
 
 
 def _by_key(
-    response: Table | None,
+    response: Response | None,
     layers: Mapping[str, Table],
     others: Mapping[Role, Tables],
     pathways: Mapping[str, tuple[str, GeneSets]],
-) -> dict[str, tuple[Role, Table]]:
+) -> dict[str, _Input]:
     tables: dict[str, tuple[Role, Table]] = {}
-    if response is not None:
-        tables["response"] = ("response", response)
     for name in (*layers, *pathways):
         # "genes" is a natural name for a layer, and a gene table can still be "genes:0".
         if name != "genes" and name.partition(":")[0] in ("response", *others):
             raise InputError(f"A layer cannot be named {quoted(name)}. Give it another name.")
     tables |= {name: ("layer", table) for name, table in layers.items()}
     for role, given in others.items():
-        several = [given] if isinstance(given, str | PathLike | pd.DataFrame | pd.Series) else given
-        tables |= {f"{role}:{number}": (role, table) for number, table in enumerate(several or ())}
+        tables |= {f"{role}:{at}": (role, table) for at, table in enumerate(each_of(given))}
     for name, pair in pathways.items():
         if name in tables:
             raise InputError(f"A layer and pathways are both named {quoted(name)}. Rename one.")
@@ -296,7 +327,11 @@ def _by_key(
                 'both, as in pathways={"hallmark": ("rna", "hallmark.gmt")}.'
             )
         tables[name] = ("gene_sets", _table_of_sets(pair[1]))
-    return tables
+    inputs = {key: _Input.of(key, role, table) for key, (role, table) in tables.items()}
+    if response is None:
+        return inputs
+    besides = [path for each in inputs.values() for path in each.paths.values()]
+    return {"response": _Input("response", *parts_of(response, besides)), **inputs}
 
 
 def _table_of_sets(sets: GeneSets) -> Table:
@@ -332,36 +367,15 @@ def _known_keys(given: Mapping[str, Any], keys: Sequence[str], what: str) -> dic
     return full
 
 
-def _source(key: str, role: Role, table: Table, given: Options, scratch: Path) -> Source:
+def _source(key: str, table: _Input, given: Options, scratch: Path) -> Source:
     try:
         options = ReadOptions.model_validate(given)
     except ValidationError as error:
         first = error.errors()[0]
         option = ".".join(map(str, first["loc"]))
         raise InputError(f'The read option "{option}" for {key}: {first["msg"]}.') from error
-    if isinstance(table, pd.DataFrame | pd.Series):
-        name = f"The {key.removesuffix(':0')} data frame"
-        _save(pd.DataFrame(table), name, role, scratch)
-        return Source(role, scratch, name, options)
-    return Source(role, Path(table).expanduser(), Path(table).name, options, key)
-
-
-def _save(table: pd.DataFrame, name: str, role: Role, path: Path) -> None:
-    """As a file, a data frame gets the same checks and inference as any other input."""
-    if table.columns.nlevels > 1:
-        raise InputError(f"{name} has several levels of columns. Join them into one, or melt it.")
-    if table.index.nlevels > 1:
-        table = table.reset_index(allow_duplicates=True)
-    table = table.rename(columns=str)
-    numeric = all(map(pd.api.types.is_numeric_dtype, table.dtypes))
-    if numeric and table.columns.is_unique:
-        # Faster than text, which a large layer would notice.
-        table.set_axis(table.index.astype("str")).to_parquet(path)
-    else:
-        numbered = table.index.name is None and pd.api.types.is_integer_dtype(table.index)
-        # Lines may be named 1, 2, 3. The samples reader prefers any column of names to these.
-        named = role == "samples" and not table.index.equals(pd.RangeIndex(len(table)))
-        table.to_csv(path, index=numeric or named or not numbered)
+    path = as_one_file(table.parts, table.name, table.role, scratch)
+    return Source(table.role, path, table.name, options, key if table.paths else "")
 
 
 def _direction(response: Reading, given: Direction | None, filename: str) -> Direction:

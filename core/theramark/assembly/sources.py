@@ -10,6 +10,7 @@ import pandas as pd
 from theramark.assembly.responses import response_matrix
 from theramark.errors import AmbiguousFileError, InputError
 from theramark.panel import Panel
+from theramark.readers.layouts.plates.mapping_names import PLATE, LinesQuestionError
 from theramark.readers.names.lines import parse_name
 from theramark.readers.names.matching import table_directory
 from theramark.readers.read import read_source
@@ -61,7 +62,10 @@ def read_sources(
             confirmed = readings[at].understanding.model_copy(update={"orientation_guessed": False})
             results[at] = replace(readings[at], understanding=confirmed)
     for at, result in enumerate(results):
-        if isinstance(result, AmbiguousFileError):
+        if isinstance(result, LinesQuestionError) and _are_known(result.lines, results):
+            options = sources[at].options.model_copy(update={"line_column": PLATE})
+            results[at] = _attempt(read, replace(sources[at], options=options))
+        elif isinstance(result, AmbiguousFileError):
             results[at] = _asked_of_copy(result, sources[at], sources)
     return results
 
@@ -71,6 +75,12 @@ def _attempt(read: Callable[[Source], Reading], source: Source) -> Reading | Inp
         return read(source)
     except InputError as error:
         return error
+
+
+def _are_known(names: Sequence[str], results: Sequence[Reading | InputError]) -> bool:
+    """Whether the other files have most of these as cell lines."""
+    known = set().union(*(_line_keys(each) for each in results if isinstance(each, Reading)))
+    return 2 * len(_keys(names) & known) > len(names)
 
 
 def _settle_orientations(readings: dict[int, Reading]) -> dict[int, bool]:

@@ -1,5 +1,7 @@
 """What goes into a reader and what comes out."""
 
+import csv
+import io
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path, PurePath
@@ -56,7 +58,19 @@ Part = Literal[
 
 
 def _split_at_commas(given: object) -> object:
-    return [name.strip() for name in given.split(",")] if isinstance(given, str) else given
+    if not isinstance(given, str):
+        return given
+    rows = csv.reader(given.splitlines(), skipinitialspace=True)
+    return [name.strip() for row in rows for name in row if name.strip()]
+
+
+def option_text(value: object) -> str:
+    """A read option's value as it is typed. In a list, a name with a comma stands in quotes."""
+    if not isinstance(value, list | tuple):
+        return str(value)
+    text = io.StringIO()
+    csv.writer(text, lineterminator="").writerow(value)
+    return text.getvalue()
 
 
 # On the command line, a list is one text.
