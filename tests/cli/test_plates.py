@@ -76,10 +76,8 @@ def test_python_takes_lists_and_data_frames(files):
         pd.testing.assert_frame_equal(panel.response, expected)
 
 
-def test_a_layer_settles_that_folders_are_named_after_lines():
-    for line, own in WELLS.groupby("Cell line"):
-        Path("screen").mkdir(exist_ok=True)
-        plate_files(Path("screen", line), own.assign(Plate="rep1"))
+def test_a_layer_settles_that_files_are_named_after_lines():
+    plate_files(Path("screen"), WELLS.assign(Plate=WELLS["Cell line"] + "_rep1"))
     with pytest.raises(InputError, match=r'"line_column": "Plate"'):
         theramark.read_panel("screen", plate_map=LAYOUT)
     layer = pd.DataFrame({"EGFR": [1.5, 2, 4], "MYC": [3, 1.5, 2]}, PLATE_LIST["Cell line"])

@@ -56,6 +56,11 @@ def convert_doses(table: Table, layout: DoseLayout, wells: pd.DataFrame, corner:
     return unit
 
 
+def linear_doses(table: Table, doses: "pd.Series[float]", heading: str) -> "pd.Series[float]":
+    """On the scale that their heading gives."""
+    return _linear(table, doses, _infer_scale(doses, [heading], pd.Series([""])))
+
+
 def _linear(table: Table, doses: "pd.Series[float]", scale: DoseScale) -> "pd.Series[float]":
     if scale != "linear":
         name, tens = _LOGS[scale]

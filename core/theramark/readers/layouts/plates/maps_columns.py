@@ -7,10 +7,9 @@ from dataclasses import dataclass
 import pandas as pd
 
 from theramark.errors import InputError
-from theramark.measure import MICROMOLAR
 from theramark.readers.formats.cells import Cells
 from theramark.readers.layouts import keys
-from theramark.readers.layouts.doses.units import convert_doses
+from theramark.readers.layouts.doses.units import linear_doses
 from theramark.readers.layouts.plates.maps_words import is_filler, kind_named, places_in
 from theramark.readers.tables.stacking import without_unit
 from theramark.readers.tables.table import Table
@@ -75,11 +74,9 @@ class MapColumns:
 
 
 def _from_logs(table: Table, cells: Cells, heading: str) -> Cells:
-    logs = pd.DataFrame({"dose": table.parse_numbers(cells.names), "kind": "treated", "unit": ""})
-    doses, unit = convert_doses(table, logs, [heading])
-    linear = (f"{dose / MICROMOLAR.get(unit, 1):.9e} {unit}".strip() for dose in doses)
-    own = zip(cells.names, logs["dose"].isna(), linear, strict=True)
-    return cells.renamed(text if is_word else dose for text, is_word, dose in own)
+    logs = pd.Series(table.parse_numbers(cells.names))
+    own = zip(cells.names, logs.isna(), linear_doses(table, logs, heading).fillna(0), strict=True)
+    return cells.renamed(text if is_word else f"{dose:.9e}" for text, is_word, dose in own)
 
 
 def _if_dosed(drug: str, dose: str) -> str:

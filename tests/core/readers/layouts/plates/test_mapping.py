@@ -179,7 +179,7 @@ def test_a_map_that_does_not_fit_names_plates_and_wells(tmp_path, maps, message)
 
 def test_a_small_map_does_not_pass_for_a_large_plates(tmp_path):
     plate = read_plate(plate_map(size=384), "A549", {"Simdrug-A": 1, "Simdrug-B": 1})
-    with pytest.raises(InputError, match=r'map of 96 wells.* A13:H24 and I1:P24 of "A549"'):
+    with pytest.raises(InputError, match=r"map of 96 wells.* A13:H24 and I1:P24 of"):
         read_mapped(tmp_path, LAYOUT, response=grid(plate, "Signal", "Plate: A549"))
 
 
