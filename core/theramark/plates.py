@@ -5,6 +5,7 @@
 
 import re
 from collections.abc import Collection
+from itertools import product
 from string import ascii_uppercase
 
 import numpy as np
@@ -150,16 +151,15 @@ def separation(wells: pd.DataFrame) -> pd.DataFrame:
 
 def _dead_spread(controls: pd.DataFrame, live: pd.DataFrame) -> pd.DataFrame:
     """Each line's own dead wells, or else its plate's. A lone well is the last resort."""
-    options = []
-    for kind in DEAD_KINDS:
-        own = controls[controls["kind"] == kind].assign(alike=0)
-        for keys in (CULTURE, ["plate"]):
-            options.append(live[[]].join(_spread(own, keys), on=keys).assign(kind=kind))
-    dead = pd.DataFrame(np.nan, live.index, live.columns).assign(kind="")
-    for fewest in (2, 1):
-        for found in options:
-            dead = dead.mask(dead["n"].isna() & (found["n"] >= fewest), found, axis="index")
-    return dead
+    dead, kinds = np.full(live.shape, np.nan), np.full(len(live), "", dtype=object)
+    for fewest, kind, keys in product((2, 1), DEAD_KINDS, (CULTURE, ["plate"])):
+        own = controls[controls["kind"] == kind]
+        if len(own) and (kinds == "").any():
+            places = live.index if keys == CULTURE else live.index.get_level_values("plate")
+            found = _spread(own.assign(alike=0), keys).reindex(places)
+            takes = (kinds == "") & (found["n"] >= fewest).to_numpy()
+            dead[takes], kinds[takes] = found[takes], kind
+    return pd.DataFrame(dead, live.index, live.columns).assign(kind=kinds.astype(str))
 
 
 def _spread(controls: pd.DataFrame, keys: list[str]) -> pd.DataFrame:
