@@ -7,7 +7,7 @@ import pandas as pd
 from theramark.methods.plates import quality
 from theramark.plates import z_text
 from theramark.readout import Readout
-from theramark.wording import capitalised, counted, joined, signed, significant
+from theramark.wording import capitalised, counted, joined, signed
 
 # The letter and the name of each kind of well but the treated.
 _KINDS = {
@@ -36,11 +36,12 @@ _EFFECTS = {
 
 
 def labelled(plates: pd.DataFrame) -> pd.DataFrame:
-    """Rows of `Quality.plates`, worst first, with a `label` and a `summary` of a few words."""
+    """Rows of `Quality.plates`, worst first, with `label`, `z_prime_text` and `summary`."""
     rows = quality.worst_first(plates)
     with_line = rows["plate"] + " (" + rows["cell_line"] + ")"
     return rows.assign(
         label=with_line.where(rows["plate"].duplicated(keep=False), rows["plate"]),
+        z_prime_text=[z_text(z_prime) if pd.notna(z_prime) else "–" for z_prime in rows["z_prime"]],
         summary=[f"{row.status}{_z_prime_words(row)}" for row in rows.itertuples()],
     )
 
@@ -77,11 +78,12 @@ def facts(plate: Any) -> dict[str, str]:
 
 
 def described(wells: pd.DataFrame, doses: Readout) -> pd.DataFrame:
-    """One plate's rows of `Quality.wells`, each with a `mark` and a `description`."""
+    """One plate's rows of `Quality.wells`, with their kind's `letter`, `mark` and `description`."""
     letters = wells["kind"].astype("str").map(lambda kind: _KINDS.get(kind, ("",))[0])
     is_out = (wells["left_out"] != "") & (wells["kind"] != "unused")
     amounts = zip(doses.texts(wells["dose"]), doses.texts(wells["partner_dose"]), strict=True)
     return wells.assign(
+        letter=letters,
         mark=letters + is_out.map({True: _LEFT_OUT, False: ""}),
         description=list(map(_description, wells.itertuples(), amounts)),
     )
@@ -94,10 +96,13 @@ def _description(well: Any, doses: tuple[str, ...]) -> str:
         drugs = zip((well.drug, well.partner), doses, strict=True)
         held = " + ".join(f"{drug} {dose}" for drug, dose in drugs if drug)
     line = f", {well.cell_line}" if well.cell_line else ""
-    raw = f"{well.value:,.10g}" if abs(well.value) < 1e10 else significant(well.value)
     level = f", {signed(well.percent, 'z.0f')}% of vehicle" if pd.notna(well.percent) else ""
     left_out = f" Left out: {well.left_out}." if well.left_out else ""
-    return f"{well.well}: {held}{line}. Raw value {raw}{level}.{left_out}"
+    return f"{well.well}: {held}{line}. Raw value {raw_text(well.value)}{level}.{left_out}"
+
+
+def raw_text(value: float) -> str:
+    return signed(value, ",.10g")
 
 
 def key(wells: pd.DataFrame) -> str:
