@@ -42,8 +42,11 @@ class Readout(Measure, frozen=True):
 
     @classmethod
     def of_doses(cls, panel: Panel) -> Self:
-        held = "µM" if panel.dose_unit in MICROMOLAR else panel.dose_unit
-        return cls(name="dose", unit=held, shown_unit=panel.dose_unit)
+        return cls.of_dose_unit(panel.dose_unit)
+
+    @classmethod
+    def of_dose_unit(cls, unit: str) -> Self:
+        return cls(name="dose", unit="µM" if unit in MICROMOLAR else unit, shown_unit=unit)
 
     @property
     def sign(self) -> int:

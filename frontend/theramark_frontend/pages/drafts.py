@@ -23,6 +23,7 @@ from theramark_backend.uploads.manifest import (
     Preview,
     Recipe,
 )
+from theramark_frontend.pages.plate_quality import draft_plates
 from theramark_frontend.templating import render
 
 router = APIRouter()
@@ -59,6 +60,7 @@ def draft(request: Request, session: Reader, me: Me, draft_id: OwnDraftId) -> Re
         screens=offered_screens(session, me, shown.panel_id) if shown.purpose == "panel" else [],
         option_controls=option_controls,
         line_rows=line_rows,
+        plates=draft_plates(request, shown),
         max_bytes=MAX_FILE_BYTES,
     )
 

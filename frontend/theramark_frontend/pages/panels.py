@@ -21,6 +21,7 @@ from theramark_backend.db.tables import Run
 from theramark_backend.panels import groups_of, open_panel
 from theramark_backend.uploads.draft_states import History
 from theramark_backend.uploads.drafts import draft_of
+from theramark_frontend.pages.plate_quality import decisions
 from theramark_frontend.templating import render
 
 router = APIRouter()
@@ -53,6 +54,7 @@ def panel_page(
         grants=grants,
         others=[u.name for u in all_users(session) if not u.disabled and u.id not in members],
         questions=list(_questions(panel)),
+        plate_decisions=decisions(versions[0].files, panel.plates),
     )
 
 

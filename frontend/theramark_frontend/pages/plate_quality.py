@@ -7,16 +7,17 @@ from pathlib import Path
 from typing import Any
 
 import pandas as pd
+from fastapi import Request
 
 from theramark import plates
 from theramark.figures.plates import well_colours
 from theramark.methods.plates import quality
 from theramark.pages import plates as shared
-from theramark.pages.page import Control
+from theramark.pages.page import Control, View
 from theramark.readers.source import ReadOptions
 from theramark.readout import Readout
-from theramark_backend.storage.files import FileStore
-from theramark_backend.uploads.manifest import InputFile, Preview
+from theramark_backend.api.uploads import DraftOut
+from theramark_backend.uploads.manifest import InputFile
 from theramark_backend.uploads.plate_choices import Action
 
 _MOST_LISTED = 8
@@ -62,17 +63,15 @@ class DraftPlates:
     labels = _LABELS
 
 
-def draft_plates(
-    store: FileStore, files: list[InputFile], preview: Preview | None, wanted: str
-) -> DraftPlates:
-    """`wanted` is the plate that the address names."""
-    contents = preview and preview.contents
+def draft_plates(request: Request, draft: DraftOut) -> DraftPlates:
+    """It shows the plate that the address names, or else the worst."""
+    files, contents = draft.files, draft.preview.contents if draft.preview else None
     if not (contents and contents.plates):
         return DraftPlates(decisions(files, None))
-    judged, wells = _assessed(store.path(contents.plates))
+    judged, wells = _assessed(request.app.state.services.files.path(contents.plates))
     decided = decisions(files, wells)
     names = judged.drop_duplicates("plate").set_index("plate")["status"]
-    name = wanted if wanted in names else names.index[0]
+    name = View({"plate": request.query_params.getlist("plate")}).one("plate", [*names.index])
     options = {plate: f"{plate} ({status})" for plate, status in names.items()}
     own = shared.described(wells[wells["plate"] == name], Readout.of_dose_unit(contents.dose_unit))
     return DraftPlates(
@@ -141,5 +140,6 @@ def _failures(wells: pd.DataFrame) -> Iterator[tuple[str, str, str]]:
     failed = wells[wells["left_out"] == plates.FAILED].drop_duplicates("plate")
     for plate, fault in failed[["plate", "fault"]].to_numpy():
         yield plate, "", fault
-    for plate, well in wells.loc[wells["left_out"] == plates.OUTLYING, ["plate", "well"]].to_numpy():
+    outlying = wells[wells["left_out"] == plates.OUTLYING]
+    for plate, well in outlying[["plate", "well"]].to_numpy():
         yield plate, well, plates.OUTLYING

@@ -38,7 +38,7 @@ function reveal(secret) {
 let sending = Promise.resolve();
 
 /** Those that wait behind a failed request fail with it, as they were made in the belief that it held. */
-function sendInTurn(...request) {
+export function sendInTurn(...request) {
   const answer = (sending = sending.then(() => send(...request)));
   answer.catch(() => {
     if (sending === answer) sending = Promise.resolve();

@@ -114,6 +114,7 @@ TABLE = [
     ("GET /drafts/{draft_id}/plate-map", PRIVATE),
     (f"POST {DRAFT}/screens", PRIVATE, {"panel_id": "{panel_id}"}),
     (f"POST {DRAFT}/undo", PRIVATE),
+    (f"POST {DRAFT}/plate-choices", PRIVATE, {"action": "leave-out", "plate": "P1"}),
     (f"POST {DRAFT}/take-saved", PRIVATE),
     (f"POST {DRAFT}/save", PRIVATE, {}),
     ("GET /api/library", USERS),

@@ -5,7 +5,13 @@ from dataclasses import replace
 
 import pandas as pd
 
-from theramark.analyses.curves import combination_tables, combinations, plates, single_drugs
+from theramark.analyses.curves import (
+    combination_tables,
+    combinations,
+    plate_tables,
+    plates,
+    single_drugs,
+)
 from theramark.analyses.curves.page import curves_page
 from theramark.analyses.curves.parameters import CurvesParameters
 from theramark.analyses.curves.selection import (
@@ -43,7 +49,7 @@ class Curves(Analysis[CurvesParameters]):
     title = "Dose-response curves"
     summary = "Fit each curve, rank the lines, check the replicates and score combinations."
     question = Question.BENCH
-    tables = TABLES | plates.TABLES | combination_tables.TABLES
+    tables = TABLES | plate_tables.TABLES | combination_tables.TABLES
     parameters = CurvesParameters
 
     def obstacle(self, panel: Panel) -> str | None:
@@ -79,8 +85,7 @@ class Curves(Analysis[CurvesParameters]):
 
     def combine(self, panel: Panel, parameters: CurvesParameters, computed: Tables) -> Frames:
         chosen = Selection.of(panel, parameters.drugs)
-        part = replace(panel, plates=wells_of_plates(panel, chosen))
-        quality = plates.tabulate(part, chosen.drugs)
+        quality = plate_tables.tabulate(wells_of_plates(panel, chosen))
         return {**single_drugs.combine(panel), **combination_tables.combine(panel), **quality}
 
     def measures(self, panel: Panel, parameters: CurvesParameters) -> Measures:

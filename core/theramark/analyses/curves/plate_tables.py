@@ -81,7 +81,8 @@ def excerpt(wells: pd.DataFrame, drugs: Collection[str], pairs: Collection[str])
     is_treated = wells["kind"] == "treated"
     is_own = is_treated & (wells["partner"] == "") & wells["drug"].isin(drugs)
     paired = wells[is_treated & (wells["partner"] != "")]
-    is_own.loc[paired.index] = pair_names(paired).isin(pairs)
+    turned = paired.rename(columns={"drug": "partner", "partner": "drug"})
+    is_own.loc[paired.index] = pair_names(paired).isin(pairs) | pair_names(turned).isin(pairs)
     marks = pd.DataFrame({"is_own": is_own, "is_treated": is_treated})
     culture = marks.groupby([wells[key] for key in CULTURE]).transform("any")
     # A plate without drugs may count a line's cells on day zero.

@@ -86,7 +86,7 @@ def _curve_links(tables: Tables, wells: pd.DataFrame) -> list[str]:
         (line, drug, ""): link("viewer", drug=drug, cell_line=line)
         for line, drug in curves.itertuples(index=False)
     }
-    if "synergy" in tables.specs:
+    if tables.rows("synergy"):
         blocks = tables.read("synergy", columns=["cell_line", "drug", "partner"], cell_line=lines)
         for line, drug, partner, pair in blocks.assign(pair=pair_names(blocks)).to_numpy():
             block = targets[line, drug, partner] = link("synergy", pair=pair, cell_line=line)

@@ -7,6 +7,7 @@ from dataclasses import dataclass, replace
 
 import pandas as pd
 
+from theramark.analyses.curves import plate_tables
 from theramark.methods.synergy.blocks import PAIR, pair_names
 from theramark.panel import Panel
 from theramark.runs.names import chosen_drugs
@@ -58,14 +59,7 @@ def wells_of_plates(panel: Panel, chosen: Selection) -> pd.DataFrame | None:
     """The rows of `Panel.plates`, less other drugs' wells and the plates that hold only those."""
     if (wells := panel.plates) is None or chosen.is_everything:
         return wells
-    drug, partner = (wells[name].astype("str").fillna("") for name in PAIR)
-    is_treated, is_alone = wells["kind"] == "treated", (drug == "") | (partner == "")
-    is_paired = (drug + " + " + partner).isin(chosen.pairs)
-    is_paired |= (partner + " + " + drug).isin(chosen.pairs)
-    is_own = is_treated & (is_paired | (is_alone & (drug + partner).isin(chosen.drugs)))
-    plate = wells["plate"]
-    is_needed = plate.isin(plate[is_own].unique()) | ~plate.isin(plate[is_treated].unique())
-    return wells[is_needed & (is_own | ~is_treated)]
+    return plate_tables.excerpt(wells, chosen.drugs, chosen.pairs)
 
 
 def _pairs(panel: Panel) -> pd.DataFrame:

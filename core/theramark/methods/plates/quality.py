@@ -23,9 +23,9 @@ STATUSES = KEPT, FAILED, WEAK, CHECK, UNJUDGED, LEFT_OUT, GOOD = (
 _ODD_SHARE, _ODD_SDS = 0.2, 5
 _CONTENT = ["cell_line", "kind", "drug", "dose", "partner", "partner_dose"]
 _EFFECT_WORDS = {
-    "edge_effect": "Wells on the edge read {} than inner wells.",
-    "row_drift": "The last row reads {} than the first.",
-    "column_drift": "The last column reads {} than the first.",
+    "edge_effect": "Wells on the edge read {} than inner wells",
+    "row_drift": "The last row reads {} than the first",
+    "column_drift": "The last column reads {} than the first",
 }
 
 
@@ -123,7 +123,8 @@ def _findings(plate: Any) -> Iterator[str]:
     for name, words in _EFFECT_WORDS.items():
         if getattr(plate, f"has_{name}"):
             size = getattr(plate, name)
-            yield words.format(f"{abs(size):.0f}% {'more' if size > 0 else 'less'}")
+            side = "more" if size > 0 else "less"
+            yield f"{words.format(side)}, by {abs(size):.0f}% of the vehicle."
     if plate.outlying_wells:
         yield f"Far from the other controls: {plate.outlying_wells}."
     if not plate.has_vehicle:
