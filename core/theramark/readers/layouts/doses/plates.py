@@ -79,9 +79,18 @@ def _numbered_along_rows(numbers: list[int]) -> list[tuple[int, int] | None]:
 
 def plate_record(wells: pd.DataFrame, used: pd.DataFrame) -> pd.DataFrame:
     """The rows of `Panel.plates`. `used` has the treated wells that gave a viability."""
-    wells = wells.assign(viability=used["viability"])
+    wells = wells.assign(viability=used["viability"].combine_first(_of_vehicles(wells, used)))
     is_lost = (wells["kind"] == "treated") & wells["viability"].isna() & (wells["left_out"] == "")
     wells["left_out"] = wells["left_out"].mask(is_lost, "no usable viability")
     wells = wells[_COLUMNS].sort_values(["plate", "plate_row", "plate_column"], ignore_index=True)
     texts = wells.select_dtypes("category").columns
     return wells.assign(**{name: Cells.of(wells[name]).series() for name in texts})
+
+
+def _of_vehicles(wells: pd.DataFrame, used: pd.DataFrame) -> "pd.Series[float]":
+    """Each vehicle well against the mean of its like, less the background of its treated wells."""
+    vehicles = plates.control_wells(wells[wells["left_out"] == ""]).query("kind == 'control'")
+    is_counts = used["control"].notna() & (used["signal"] == used["value"])
+    blanks = used["blank"].where(is_counts).groupby([used[key] for key in plates.CULTURE]).mean()
+    above = vehicles["signal"] - vehicles.join(blanks, on=plates.CULTURE)["blank"].fillna(0)
+    return above / above.groupby(vehicles["alike"]).transform("mean")
