@@ -99,7 +99,7 @@ def draft_of(session: Session, actor: Actor, panel_id: str) -> Draft | None:
 def change_draft(
     services: Services, draft_id: str, name: str | None, higher_is: Direction | None
 ) -> None:
-    with _locked(services, draft_id) as (session, draft, state):
+    with editing(services, draft_id) as (session, draft, state):
         draft.name = name or draft.name
         if higher_is:
             state.higher_is = higher_is
@@ -108,7 +108,7 @@ def change_draft(
 
 def add_file(services: Services, draft_id: str, file: InputFile, replaces: str | None) -> None:
     """Add a file. A new response takes the old one's place, as does a file that `replaces` one."""
-    with _locked(services, draft_id) as (session, draft, state):
+    with editing(services, draft_id) as (session, draft, state):
         old = _put_file(session, draft, state, file, replaces)
         did = f"replaced {old.filename} with {file.filename}" if old else f"added {file.filename}"
         if file.source_id and not old:
@@ -118,7 +118,7 @@ def add_file(services: Services, draft_id: str, file: InputFile, replaces: str |
 
 def extend_response(services: Services, draft_id: str, old: InputFile, whole: InputFile) -> None:
     """`whole` holds the response `old` and more files."""
-    with _locked(services, draft_id) as (session, draft, state):
+    with editing(services, draft_id) as (session, draft, state):
         if state.recipe.file(old.id).original != old.original:
             raise InputError("The response was changed during this upload. Add the files again.")
         whole.grew_from = [*old.grew_from, hash_in(old.original)]
@@ -131,7 +131,7 @@ def save_drawn_map(
     services: Services, draft_id: str, file: InputFile, replaces: str | None
 ) -> None:
     """A drawing is saved even if the map that it began from has gone, and saved only once."""
-    with _locked(services, draft_id) as (session, draft, state):
+    with editing(services, draft_id) as (session, draft, state):
         maps = state.recipe.plate_maps
         if old := next((m for m in maps if m.id == replaces or m.original == file.original), None):
             put_in_place(state.recipe, old, file)
@@ -142,7 +142,7 @@ def save_drawn_map(
 
 def add_screen(services: Services, draft_id: str, layer: InputFile, *tables: InputFile) -> None:
     """Add a layer with those of its tables that the draft lacks, as one step to undo."""
-    with _locked(services, draft_id) as (session, draft, state):
+    with editing(services, draft_id) as (session, draft, state):
         if draft.purpose != "panel":
             raise InputError(
                 "A panel's screen can be a layer of another panel. Start one under Panels."
@@ -168,7 +168,7 @@ def change_file(
 
     What was decided about plates and wells stays, unless `options` names it.
     """
-    with _locked(services, draft_id) as (session, draft, state):
+    with editing(services, draft_id) as (session, draft, state):
         file = state.recipe.file(file_id)
         if options is not None:
             unnamed = set(PLATE_CHOICES) - options.model_fields_set
@@ -194,7 +194,7 @@ def change_file(
 
 def move_file(services: Services, draft_id: str, file_id: str, role: Role) -> None:
     """As if the file were removed, and uploaded again in another role."""
-    with _locked(services, draft_id) as (session, draft, state):
+    with editing(services, draft_id) as (session, draft, state):
         file = state.recipe.file(file_id)
         if role == file.role:
             return
@@ -209,7 +209,7 @@ def move_file(services: Services, draft_id: str, file_id: str, role: Role) -> No
 
 
 def remove_file(services: Services, draft_id: str, file_id: str) -> None:
-    with _locked(services, draft_id) as (session, draft, state):
+    with editing(services, draft_id) as (session, draft, state):
         file = state.recipe.file(file_id)
         _take_out(state, file)
         state.recipe.declines_genes |= file.role == "genes"
@@ -221,7 +221,7 @@ def remove_file(services: Services, draft_id: str, file_id: str) -> None:
 
 
 def undo(services: Services, draft_id: str) -> None:
-    with _locked(services, draft_id) as (session, draft, _):
+    with editing(services, draft_id) as (session, draft, _):
         history = History.of(draft)
         if not history.steps:
             raise InputError("This draft has no change left to undo.")
@@ -230,12 +230,12 @@ def undo(services: Services, draft_id: str) -> None:
 
 
 def take_saved_changes(services: Services, draft_id: str) -> None:
-    with _locked(services, draft_id) as (session, draft, _):
+    with editing(services, draft_id) as (session, draft, _):
         take_saved(session, draft)
 
 
 @contextmanager
-def _locked(services: Services, draft_id: str) -> Iterator[tuple[Session, Draft, PanelState]]:
+def editing(services: Services, draft_id: str) -> Iterator[tuple[Session, Draft, PanelState]]:
     """The draft, caught up with its panel, and a copy of its state to change."""
     with services.writing() as session:
         draft = find(session, Draft, draft_id, lock=True)

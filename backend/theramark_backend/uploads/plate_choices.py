@@ -7,7 +7,7 @@ from theramark.plates import split_entry, well_entry, well_name, well_place
 from theramark.wording import quoted
 from theramark_backend.services import Services
 from theramark_backend.uploads.draft_states import record_edit
-from theramark_backend.uploads.drafts import _locked as editing
+from theramark_backend.uploads.drafts import editing
 
 Action = Literal["leave-out", "put-back", "keep", "stop-keeping"]
 # The read option, whether it then lists the plate or well, and what the step is called.

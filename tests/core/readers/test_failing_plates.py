@@ -125,3 +125,9 @@ def test_vehicle_wells_have_a_viability_of_their_own():
     above = vehicle["value"] - blank["value"].mean()
     np.testing.assert_allclose(vehicle["viability"], above / above.mean())
     assert separation(wells)["vehicle_wells"].item() == 8
+
+
+def test_a_repeated_well_is_named_as_it_keeps_plates_from_being_judged():
+    panel, warnings = load(pd.concat([screen(2), screen(1).iloc[[5]]], ignore_index=True))
+    assert panel.plates is None
+    assert "is not judged, as row 194 repeats a well" in warnings

@@ -63,8 +63,8 @@ def assess(wells: pd.DataFrame) -> Quality:
 
 
 def worst_first(judged: pd.DataFrame) -> pd.DataFrame:
-    """Rows of `Quality.plates`, by status and then by Z'."""
-    ranked = judged.assign(rank=judged["status"].map(STATUSES.index))
+    """Rows of `Quality.plates`, by status and then by Z'. A wrong plate is worse than an uneven."""
+    ranked = judged.assign(rank=judged["status"].map(STATUSES.index) - judged["disagrees"] / 2)
     return judged.loc[ranked.sort_values(["rank", "judged_z_prime"], kind="stable").index]
 
 

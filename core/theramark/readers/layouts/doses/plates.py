@@ -7,7 +7,7 @@ from theramark import plates
 from theramark.arrays import IntArray
 from theramark.readers.formats.cells import Cells, groups_of
 from theramark.readers.tables.table import Table
-from theramark.readers.text.vocabulary import Meaning, name_key
+from theramark.readers.text.vocabulary import Meaning, means, name_key
 
 _ONLY_PLATE = "1"
 _COLUMNS = [
@@ -26,7 +26,7 @@ def add_places(table: Table, wells: pd.DataFrame) -> bool:
         return False
     columns, (row, column) = found
     place = row * plates.SHAPES[1536][1] + column
-    plate = Cells.of(wells["plate"]).map(str.strip)
+    named_by, plate = _plate_names(table, wells)
     for key in ("run", "condition", "cell_line", "drug"):
         if (count := groups_of(plate, place).max() + 1) == len(wells):
             break
@@ -34,8 +34,9 @@ def add_places(table: Table, wells: pd.DataFrame) -> bool:
         if groups_of(longer, place).max() + 1 > count:
             plate = longer
     if groups_of(plate, place).max() + 1 < len(wells):
+        _report_repeated(table, wells, groups_of(plate, place), has_names=bool(named_by))
         return False
-    table.account.use(*columns, *table.columns_for(Meaning.PLATE))
+    table.account.use(*columns, *named_by)
     codes, distinct = pd.factorize(place)
     names = [plates.well_name(*divmod(each, plates.SHAPES[1536][1])) for each in distinct]
     wells["plate"] = plate.map(lambda name: name or _ONLY_PLATE).categorical()
@@ -45,6 +46,27 @@ def add_places(table: Table, wells: pd.DataFrame) -> bool:
     sizes = np.array([plates.plate_size(*end) for end in ends.to_numpy()], np.int16)
     wells["size"] = sizes[wells["plate"].cat.codes]
     return True
+
+
+def _plate_names(table: Table, wells: pd.DataFrame) -> tuple[list[str], Cells]:
+    """With their columns. Beside wells, even words under "Plate" are the names of plates."""
+    columns = table.columns_for(Meaning.PLATE)
+    worded = [] if columns else [c for c in table.columns if means(table.heading(c), Meaning.PLATE)]
+    if worded:
+        return worded[:1], table.cells(worded[0]).filled_down().take(wells["at"].to_numpy())
+    return columns, Cells.of(wells["plate"]).map(str.strip)
+
+
+def _report_repeated(table: Table, wells: pd.DataFrame, places: IntArray, has_names: bool) -> None:
+    """Where a row holds several values, its well was never meant to be the place of each."""
+    if wells["at"].duplicated().any():
+        return
+    again = int(wells["at"].iloc[int(pd.Series(places).duplicated().argmax())])
+    row = ", ".join(table.address(again))
+    way_out = "Keep one row for each well" if has_names else 'Add a column "Plate"'
+    (table.account.warnings if has_names else table.account.notes).append(
+        f"The quality of the plates is not judged, as {row} repeats a well. {way_out}."
+    )
 
 
 def _places(table: Table, wells: pd.DataFrame) -> tuple[list[str], IntArray] | None:
