@@ -14,6 +14,7 @@ class MapEditor extends HTMLElement {
   #drawing;
   #grid;
   #list;
+  #looks;
   #signal = [];
   #listening;
 
@@ -120,7 +121,8 @@ class MapEditor extends HTMLElement {
     const plate = this.#plate;
     const rowAt = (well) => ({ ...(plate && this.#drawing.at({ well })), ...this.#drawing.at({ plate, well }) });
     const wells = this.#grid.places.map((place) => ({ place, row: rowAt(place.well) }));
-    const looks = new Looks(this.#drawing.rows.filter((row) => row.well && (!row.plate || row.plate === plate)));
+    const shown = this.#drawing.rows.filter((row) => row.well && (!row.plate || row.plate === plate));
+    const looks = (this.#looks = new Looks(shown, this.#looks));
     wells.forEach(({ place: { cell, well }, row }, at) => {
       const signal = this.#signal[at] ?? null;
       cell.title = cell.ariaLabel = `${well}: ${inWords(row)}${signal === null ? "" : `, signal ${rounded(signal, 4)}`}`;

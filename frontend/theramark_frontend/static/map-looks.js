@@ -29,10 +29,11 @@ export function inWords(row) {
   return [held, row.cell_line].filter(Boolean).join(", ") || "empty";
 }
 
-/** The marks and colours for one plate's `rows`, in the order in which its drugs were drawn. */
+/** The marks and colours for one plate's `rows`. The drugs of the `earlier` looks keep their order. */
 export class Looks {
-  constructor(rows) {
-    this.drugs = distinct(rows.flatMap(drugsIn));
+  constructor(rows, earlier) {
+    const drugs = new Set(rows.flatMap(drugsIn));
+    this.drugs = distinct([...(earlier?.drugs ?? []), ...drugs]).filter((drug) => drugs.has(drug));
     this.lines = distinct(rows.map((row) => row.cell_line));
     this.doses = new Map(this.drugs.map((drug) => [drug, []]));
     for (const row of rows.filter((each) => !isControl(each))) {
