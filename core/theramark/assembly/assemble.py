@@ -155,8 +155,8 @@ def _lines_of(response: Reading) -> "pd.Index[str]":
     if response.understanding.options.layout != "doses":
         return response.table.index.sort_values()
     tables = (each for each in (response.table, response.combinations) if each is not None)
-    lines = {line for wells in tables for line in wells["cell_line"].unique()}
-    return pd.Index(sorted(lines), dtype="str", name="cell_line")
+    lines: set[str] = {line for wells in tables for line in wells["cell_line"].unique()}
+    return pd.Index(sorted(lines), name="cell_line").astype("str")
 
 
 def _is_knockouts(response: Reading) -> bool:

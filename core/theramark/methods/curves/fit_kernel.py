@@ -143,7 +143,8 @@ def _descend(
     shares: FloatArray,
 ) -> float:
     """Moves `fit` downhill within its bounds, and gives its error: infinite if it meets `best`."""
-    error, damping, moved = _error(n, x, y, w, fit, shares), 1e-2, True
+    error: float = _error(n, x, y, w, fit, shares)
+    damping, moved = 1e-2, True
     for _ in range(_MAX_STEPS):
         if moved:
             distance = 0.0

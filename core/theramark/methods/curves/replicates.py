@@ -122,7 +122,7 @@ def well_spread(doses: pd.DataFrame) -> pd.DataFrame:
 
     It is NaN without replicates.
     """
-    values = doses.columns.intersection(["viability", "gr"])
+    values = [name for name in ("viability", "gr") if name in doses]
     wells = treated_wells(doses).groupby([*CURVE, "dose"])[values]
     freedom = (wells.count() - 1).clip(lower=0)
     squares = (wells.var() * freedom).groupby(level=CURVE).sum()

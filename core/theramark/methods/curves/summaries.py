@@ -103,7 +103,7 @@ def has_other_range(curves: pd.DataFrame) -> "pd.Series[bool]":
 
 def treated_wells(doses: pd.DataFrame) -> pd.DataFrame:
     """The rows that have a place on a log-dose axis, and a viability or a GR value."""
-    has_value = np.isfinite(doses.filter(["viability", "gr"])).any(axis="columns")
+    has_value = np.isfinite(doses.filter(["viability", "gr"]).to_numpy(float)).any(axis=1)
     wells = doses[(doses["dose"] > 0) & np.isfinite(doses["dose"]) & has_value]
     if wells.empty:
         raise InputError("No well has both a dose above zero and a viability. Check the columns.")

@@ -89,13 +89,13 @@ def chosen_summary(table: Table, wells: pd.DataFrame, doses: pd.DataFrame) -> Su
     elif "gr_aoc" in possible:
         account.notes.append(GR_OFFER)
     if has_combinations:
-        answers = {each: SUMMARIES[each].name for each in SYNERGY}
+        answers: dict[str, str] = {each: SUMMARIES[each].name for each in SYNERGY}
         answers[summary] = f"No, keep the {SUMMARIES[summary].name}"
         account.ask(
             f"The response is each drug's own {SUMMARIES[summary].name}. Should it be the pairs' "
             "synergy instead, to find what marks the lines in which a pair works?",
             "summary",
-            {**answers},
+            answers,
         )
     return summary
 

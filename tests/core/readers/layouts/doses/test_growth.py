@@ -12,6 +12,8 @@ from tests.core.analyses.curves.growing import (
     load,
     true_gr,
 )
+from tests.plate_screens import BACKGROUND, screen
+from theramark import read_panel
 from theramark.errors import InputError
 
 GR_FIRST = ["gr_aoc", "gr50", "gr_max", "active_area"]
@@ -226,3 +228,16 @@ def test_nci60s_growth_percent_is_no_gr_value(data):
 def test_a_summary_that_the_file_cannot_give_is_refused(wells, summary, cause):
     with pytest.raises(InputError, match=cause):
         load(wells, summary=summary, viability_scale=None if "GR value" in wells else "counts")
+
+
+@pytest.mark.parametrize("growth", ["day-zero plates", "doubling times"])
+def test_a_plate_map_tells_the_growth(growth):
+    wells = screen(2, noise=0, vehicle=40_000)
+    if growth == "doubling times":
+        wells = wells.assign(**{"Doubling time (h)": 24, "Time (h)": 72})
+    else:
+        starts = wells.assign(Plate=wells["Plate"] + " start", Signal=5_000 + BACKGROUND)
+        starts = starts.assign(Drug="Day 0", **{"Dose (µM)": np.nan})
+        wells = pd.concat([wells, starts], ignore_index=True)
+    readings, held = wells[["Plate", "Well", "Signal"]], wells.drop(columns="Signal")
+    np.testing.assert_allclose(read_panel(readings, plate_map=held).doses["doublings"], 3)
