@@ -3,7 +3,7 @@
     THERAMARK_TEST_DATA=... python benchmarks/curves.py [--every N] [--simulations N]
 
 SciPy gets the same model and bounds, exact derivatives and a start from the data. `--every` takes
-only each Nth curve, for both fitters.
+only each Nth curve, for both fitters. Compiling is not timed.
 """
 
 import argparse
@@ -16,7 +16,7 @@ import pandas as pd
 from scipy.optimize import curve_fit
 from threadpoolctl import threadpool_limits
 
-from theramark.methods.curves.fit import PARAMETERS, parameter_bounds
+from theramark.methods.curves.fit import PARAMETERS, parameter_bounds, warm_up
 from theramark.methods.curves.replicates import compare_curves
 from theramark.methods.curves.summaries import CURVE, summarise_curves
 from theramark.readers.read import read_source
@@ -66,6 +66,7 @@ def fitting(every):
         (np.log10(rows["dose"].to_numpy()), rows["viability"].to_numpy())
         for _, rows in wells.groupby(CURVE)
     ]
+    warm_up()
     ours, our_seconds = timed(summarise_curves, wells)
     theirs, seconds = map(np.array, zip(*(timed(scipy_fit, *c) for c in curves), strict=True))
     their_seconds = seconds[np.isfinite(theirs[:, 0])].sum()
@@ -81,7 +82,7 @@ def fitting(every):
     agree = np.abs(their_ic50 / ours["ic50"][clean] - 1) < 0.01
     published = pd.read_csv(path, index_col=[0, 2])["ActArea"].reindex(ours.index)
     rows = {
-        "Theramark: fits, areas and flags": f"{our_seconds:.2f} s",
+        "Theramark: fits, areas, DSS and flags": f"{our_seconds:.2f} s",
         "Loop over curve_fit, without the time of its failures": f"{their_seconds:.1f} s",
         "Speed-up": f"{their_seconds / our_seconds:.0f}×",
         "Squared error over 1% lower than SciPy's": f"{(ratio < 0.99).sum():,}",

@@ -46,7 +46,7 @@ class Meaning(Enum):
     CONTROL = "a control"
     BLANK = "a blank"
     DAY_ZERO = "a count at time zero"
-    DOUBLING_TIME = "doubling times, which nothing needs"
+    DOUBLING_TIME = "doubling times, which are not needed"
     AVERAGE = "a mean or total"
     SPREAD = "a spread or count"
     FIT = "a parameter of a fit"

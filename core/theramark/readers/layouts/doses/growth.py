@@ -5,7 +5,7 @@ import pandas as pd
 
 from theramark.growth import LEAST_DOUBLINGS, SLOW_DOUBLINGS, gr_values
 from theramark.readers.layouts.doses.day_zero import counted_doublings
-from theramark.readers.layouts.doses.durations import assay_hours, doubling_hours
+from theramark.readers.layouts.doses.durations import assay_hours, doubling_hours, time_columns
 from theramark.readers.layouts.doses.layout import DoseLayout
 from theramark.readers.layouts.doses.wells import filled
 from theramark.readers.source import ViabilityScale
@@ -67,7 +67,7 @@ def _doubling_times(
     """In hours. One that is given once for a line holds for all of its wells."""
     if (column := table.column_for(Meaning.DOUBLING_TIME)) is None:
         return hours * np.nan
-    table.account.use(column)
+    table.account.use(column, *(time_columns(table) if hours.notna().any() else ()))
     cells = filled(table, layout, column)
     times, warning = doubling_hours(cells.names, column)
     table.account.warnings += filter(None, [warning])
