@@ -197,6 +197,19 @@ PUBLISHERS = (
         defaults=ReadOptions(dose_unit="nM", viability_scale="counts"),
     ),
     Publisher(
+        "NCI-ALMANAC",
+        ["nsc1", "nsc2", "conc1", "conc2", "cellname", "percentgrowthnotz"],
+        {
+            "cellname": Meaning.CELL_LINE,
+            "percentgrowthnotz": Meaning.VIABILITY,
+            "percentgrowth": Meaning.GR_VALUE,
+            "study": Meaning.REPLICATE,
+            r"combodrugseq|screener|testdate|panel.*|cellnbr|(prefix|sample|concindex)\d|valid"
+            "|(test|control|tz)value|expectedgrowth|score": Meaning.REMARK,
+        },
+        defaults=ReadOptions(viability_scale="percent"),
+    ),
+    Publisher(
         "CTRP fitted curves",
         ["areaundercurve", "apparentec50umol"],
         {r"p\d.*|concptsfit|fitnumparam|predpvhighconc": Meaning.FIT},

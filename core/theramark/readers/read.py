@@ -10,6 +10,7 @@ from theramark.readers.layouts.annotations import read_drugs, read_features, rea
 from theramark.readers.layouts.calls.read import looks_like_calls, read_calls
 from theramark.readers.layouts.doses.layout import has_doses
 from theramark.readers.layouts.doses.read import read_doses
+from theramark.readers.layouts.doses.ready_scores import with_scores_declared
 from theramark.readers.layouts.doses.reshaping import with_one_dose_a_row
 from theramark.readers.layouts.gene_sets import read_gene_sets
 from theramark.readers.layouts.gene_table import read_gene_table
@@ -114,7 +115,7 @@ def _read_table(table: Table) -> Reading:
     if role in _ANNOTATIONS:
         return _ANNOTATIONS[role](table)
     if role == "response":
-        table = without_derived_columns(table)
+        table = with_scores_declared(without_derived_columns(table))
     if role == "response" and layout in (None, "doses"):
         table = with_one_dose_a_row(table)
     layout = layout or _layout_of(table)

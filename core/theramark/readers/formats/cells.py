@@ -123,3 +123,13 @@ def pairs_of(first: Cells, second: Cells) -> list[tuple[str, str]]:
     """The distinct pairs of names in two columns."""
     joined = first.join(second, lambda *both: "\n".join(both))
     return [(pair[0], pair[2]) for pair in (name.partition("\n") for name in joined.names)]
+
+
+def one_after_another(first: Cells, second: Cells) -> Cells:
+    names = Cells.of([*first.names, *second.names])
+    codes = np.concatenate([first.codes, second.codes.astype(int) + len(first.names)])
+    return Cells(names.codes[codes], names.names)
+
+
+def where(rows: BoolArray, there: Cells, elsewhere: Cells) -> Cells:
+    return one_after_another(elsewhere, there).take(np.arange(len(rows)) + len(rows) * rows)

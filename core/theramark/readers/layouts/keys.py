@@ -10,9 +10,9 @@ from string import ascii_uppercase
 
 import numpy as np
 
-from theramark.arrays import BoolArray
+from theramark.arrays import BoolArray, IntArray
 from theramark.errors import AmbiguousFileError, Answer
-from theramark.readers.formats.cells import Cells, groups_of
+from theramark.readers.formats.cells import Cells, groups_of, one_after_another, where
 from theramark.readers.layouts.naming import STATISTIC, synonyms_of, with_ids
 from theramark.readers.tables.table import Table
 from theramark.readers.text.labels import kind_of_well
@@ -72,8 +72,19 @@ def identified(table: Table, column: str, cells: Cells | None = None, *, lines: 
     return with_ids(table, cells, id_column, apart=not is_feature)
 
 
-def combination_name(drug: str, partner: str) -> str:
-    return drug if is_no_drug(partner) else f"{drug} + {partner}"
+def combination_names(drugs: Cells, partners: Cells) -> Cells:
+    """ "A + B", in one order for each pair."""
+    codes = one_after_another(drugs, partners).categorical().codes.astype(int)
+    turned = are_turned(codes[: len(drugs)], codes[len(drugs) :])
+    first, second = where(turned, partners, drugs), where(turned, drugs, partners)
+    return first.join(second, lambda a, b: a if is_no_drug(b) else f"{a} + {b}")
+
+
+def are_turned(first: IntArray, second: IntArray) -> BoolArray:
+    """The rows that have B + A, where most of that pair's have A + B. A tie goes by the codes."""
+    pairs = groups_of(np.minimum(first, second), np.maximum(first, second))
+    is_mostly_rising = np.bincount(pairs, np.sign(second - first)) >= 0
+    return np.asarray((first != second) & ((first < second) != is_mostly_rising[pairs]))
 
 
 def is_no_drug(name: str) -> bool:

@@ -134,7 +134,7 @@ def _names(table: Table, column: str | None, values_at: str) -> tuple[Cells, Cel
     names, _, reasons = name_rows(table, keys.identified(table, column, lines=False), name_each)
     if partner := table.column_for(Meaning.PARTNER):
         table.account.notes.append('A combination goes by both of its drugs, as "A + B".')
-        names = names.join(table.use(partner), keys.combination_name)
+        names = keys.combination_names(names, table.use(partner))
     return names, reasons
 
 

@@ -25,6 +25,7 @@ from theramark.readers.formats.rows import (
 )
 from theramark.readers.formats.workbook import UNCALCULATED, Workbook
 from theramark.readers.source import Source
+from theramark.readers.tables.checkerboards import checkerboard_table
 from theramark.readers.tables.refusals import refuse_other_formats
 from theramark.readers.tables.stacking import (
     ABOVE_HEADER,
@@ -79,7 +80,8 @@ def open_table(source: Source) -> Table:
         body = ParquetBody(source)
         sample = body.sample(min(200, 5 + 100_000 // max(len(body.header), 1)))
         return _trimmed(source, "Parquet", body.header, _required(source, sample), body)
-    return _table_of_rows(source, delimited_rows(source))
+    rows = delimited_rows(source)
+    return checkerboard_table(source, [""], lambda _: rows) or _table_of_rows(source, rows)
 
 
 def _table_of_rows(source: Source, rows: RowSource) -> Table:
@@ -222,6 +224,9 @@ def _table_of_workbook(source: Source, workbook: Workbook) -> Table:
             f"{source.filename} has no sheet {quoted(str(given))}.", {"sheet": workbook.names}
         )
     candidates = _candidate_sheets(source, workbook)
+    asked = [name for name in workbook.names if name == given]
+    if grids := checkerboard_table(source, asked or candidates, workbook.rows, workbook.names):
+        return grids
     tables: dict[str, Table] = {}
     if source.is_measured and len(candidates) > 1:
         for name in candidates:

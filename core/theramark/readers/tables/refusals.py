@@ -8,7 +8,6 @@ from string import ascii_uppercase
 from theramark.errors import AmbiguousFileError, Answer, InputError
 from theramark.readers.formats.rows import Row
 from theramark.readers.source import Role, Source
-from theramark.readers.tables.checkerboards import refuse_checkerboard
 from theramark.readers.text.numbers import is_number
 from theramark.readers.text.vocabulary import IDENTIFIERS, Meaning, means
 
@@ -53,7 +52,6 @@ def refuse_other_formats(source: Source, first: Sequence[Row]) -> None:
             "not read plates. Give a table with the cell line, drug and dose of each well.",
             answers=[_AS_MATRIX] if source.is_measured and has_names else [],
         )
-    refuse_checkerboard(source, rows)
 
 
 def _are_gene_sets(source: Source, rows: Sequence[list[str]]) -> bool:

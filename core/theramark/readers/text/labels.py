@@ -280,10 +280,14 @@ def _as_exponent(power: re.Match[str]) -> str:
     exponent = (power[2] or power[3] or power[4]).translate(_SUPERSCRIPTS)
     with suppress(ValueError, OverflowError):
         size = float((power[1] or "1").replace(",", ".")) * 10 ** float(exponent)
-        # Without a decimal mark, which depends on the file.
-        digits, _, tens = f"{size:.5e}".partition("e")
-        return f"{digits.replace('.', '')}e{int(tens) - 5}"
+        return without_decimal_mark(size, 5)
     return power[0]
+
+
+def without_decimal_mark(number: float, decimals: int = 9) -> str:
+    """A text that is the same number in any file."""
+    digits, _, tens = f"{number:.{decimals}e}".partition("e")
+    return f"{digits.replace('.', '')}e{int(tens) - decimals}"
 
 
 def _is_no_well(heading: str) -> bool:

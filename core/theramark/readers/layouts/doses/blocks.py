@@ -4,9 +4,9 @@ import numpy as np
 import pandas as pd
 
 from theramark.arrays import FloatArray
-from theramark.readers.formats.cells import Cells, groups_of
-from theramark.readers.layouts.doses.partners import one_after_another, where
+from theramark.readers.formats.cells import Cells, groups_of, one_after_another, where
 from theramark.readers.layouts.doses.replicates import number_replicates
+from theramark.readers.layouts.keys import are_turned
 from theramark.readers.tables.table import Table
 from theramark.wording import counted, listed
 
@@ -99,9 +99,7 @@ def _are_alike(low: float, high: float) -> bool:
 def _in_one_order(wells: pd.DataFrame) -> pd.DataFrame:
     """A + B and B + A take the order of most of their wells, or else that of the alphabet."""
     first, second = (wells[name].cat.codes.to_numpy(int) for name in ("drug", "partner"))
-    pairs = groups_of(np.minimum(first, second), np.maximum(first, second))
-    is_mostly_rising = np.bincount(pairs, np.sign(second - first)) >= 0
-    turned = (first != second) & ((first < second) != is_mostly_rising[pairs])
+    turned = are_turned(first, second)
     both = {"drug": "partner", "partner": "drug", "dose": "partner_dose", "partner_dose": "dose"}
     return wells.assign(**{a: wells[a].mask(turned, wells[b]) for a, b in both.items()})
 

@@ -7,10 +7,9 @@ import numpy as np
 import pandas as pd
 
 from theramark.arrays import BoolArray, IntArray
-from theramark.readers.formats.cells import Cells, differs, groups_of
+from theramark.readers.formats.cells import Cells, differs, groups_of, one_after_another
 from theramark.readers.layouts.doses.durations import time_columns
 from theramark.readers.layouts.doses.layout import DoseLayout
-from theramark.readers.layouts.doses.partners import one_after_another
 from theramark.readers.layouts.doses.wells import filled
 from theramark.readers.layouts.repeats import Fact, conditions_among, facts_in, suffixes
 from theramark.readers.tables.table import Table

@@ -37,7 +37,7 @@ def _unnamed_lines(table: Table, wells: pd.DataFrame) -> Cells:
     drugs, partners = Cells.of(wells["drug"]), Cells.of(wells["partner"])
     pairs = drugs.join(partners, lambda *both: " + ".join(sorted(both)))
     blocks = Cells.of(wells["plate"]).map(str.strip)
-    repeated = differs(groups_of(pairs), blocks) & partners.where(bool)
+    repeated = differs(groups_of(pairs, Cells.of(wells["run"])), blocks) & partners.where(bool)
     columns = table.columns_for(Meaning.PLATE)
     replicates = table.options.replicate_columns or ()
     if not repeated.any() or set(columns) <= {table.find(name) for name in replicates}:

@@ -1,10 +1,15 @@
 """Which columns of a table of combinations hold each drug, its dose and its unit."""
 
 import re
+from collections.abc import Mapping
+from dataclasses import replace
 from typing import Literal
 
+import pyarrow as pa
+
 from theramark.errors import InputError
-from theramark.readers.formats.cells import differs, groups_of
+from theramark.readers.formats.cells import Cells, differs, groups_of, where
+from theramark.readers.formats.rows import HeldBody
 from theramark.readers.layouts.doses.layout import (
     dose_headings,
     line_before_reshaping,
@@ -14,6 +19,7 @@ from theramark.readers.layouts.keys import is_no_drug
 from theramark.readers.tables.stacking import stack
 from theramark.readers.tables.table import Table
 from theramark.readers.text import labels
+from theramark.readers.text.numbers import is_number
 from theramark.readers.text.pairs import SYNERGY_SCORE, part_of_pair
 from theramark.readers.text.vocabulary import (
     DRUGS,
@@ -59,12 +65,25 @@ def with_pairs_declared(table: Table) -> Table | None:
                 f"{quoted(partner_dose)}, but not the first drug and its doses. Head their "
                 'columns "Drug 1" and "Dose 1".'
             )
+        if drug and own:
+            table = _with_rows_alone(table, drug, own[0], [partner, partner_dose])
         return _declared(table, drug, partner, own[0] if own else None, partner_dose)
     has_values = table.column_for(*MEASUREMENTS)
     if drug and doses and not has_values and table.is_numeric(drug) and table.is_numeric(partner):
         # "Compound 1" and "Compound 2" head each one's viabilities, here in whole percent.
         return table.with_meanings({drug: Meaning.VALUE, partner: Meaning.VALUE})
     return table if table.means(partner, Meaning.PARTNER) else None
+
+
+def with_cells(table: Table, columns: Mapping[str, Cells]) -> Table:
+    """With other cells in some of its columns, which are added where it lacks them."""
+    table = stack([table], [{column: "" for column in columns if column not in table.columns}])
+    new = {
+        c: pa.chunked_array([pa.array(cells.series(), pa.string())]) for c, cells in columns.items()
+    }
+    raw = [new[column] if column in new else table.raw(column) for column in table.columns]
+    # Stacking takes the sample anew.
+    return stack([replace(table, body=HeldBody(raw, table.body.row_numbers))], [{}])
 
 
 def too_many_drugs(place: str) -> InputError:
@@ -81,6 +100,13 @@ def _declared(table: Table, *columns: str | None) -> Table:
     remarks = [
         c for c in others if SYNERGY_SCORE.search(words(c)) or table.means(c, Meaning.PARTNER)
     ]
+    numeric = [column for column in others if table.is_numeric(column)]
+    numeric = [c for c in numeric if not table.means(c, Meaning.PLATE, Meaning.REPLICATE)]
+    if numeric and set(numeric) <= set(remarks):
+        raise InputError(
+            f"{table.place()} has a score for each pair of doses, but no viabilities. Add those, "
+            "or give one score for each cell line and pair."
+        )
     table.account.leave_out("column", "worked out from the wells or their drugs", remarks)
     # SynergyFinder's "Row" and "Col" count a block's doses, and are no places on a plate.
     if table.find("BlockID") or table.find("PairIndex"):
@@ -88,6 +114,25 @@ def _declared(table: Table, *columns: str | None) -> Table:
         table.account.leave_out("column", "the number of a dose", counters)
         remarks += counters
     return table.with_meanings(dict.fromkeys(remarks, Meaning.REMARK) | declared)
+
+
+def _with_rows_alone(table: Table, drug: str, dose: str, second: list[str]) -> Table:
+    """Where a table of each drug alone, with its own headings, was joined to that of the pairs."""
+    drugs = [c for c in table.columns_for(Meaning.DRUG) if c not in (drug, *second)]
+    doses = [c for c in table.columns_for(Meaning.DOSE) if c not in (dose, *second)]
+    if not (drugs and doses):
+        return table
+    rows = table.cells(drugs[0]).where(bool)
+    if table.cells(drug).where(bool)[rows].any():
+        return table
+    unit = labels.unit_near([table.heading(doses[0])], may_be_molar=True)
+    own = table.cells(doses[0]).map(lambda text: f"{text} {unit}" if is_number(text) else text)
+    table.account.use(drugs[0], doses[0])
+    filled = {drug: table.cells(drugs[0]), dose: own}
+    table = with_cells(
+        table, {c: where(rows, cells, table.cells(c)) for c, cells in filled.items()}
+    )
+    return table.with_meanings(dict.fromkeys([drugs[0], doses[0]], Meaning.REMARK))
 
 
 def _of_side(table: Table, what: Literal["drug", "dose"], side: int) -> list[str]:

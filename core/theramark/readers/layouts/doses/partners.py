@@ -7,7 +7,7 @@ import pandas as pd
 
 from theramark.arrays import BoolArray, FloatArray
 from theramark.errors import InputError
-from theramark.readers.formats.cells import Cells, groups_of
+from theramark.readers.formats.cells import Cells, groups_of, where
 from theramark.readers.layouts import keys
 from theramark.readers.layouts.doses.layout import DoseLayout
 from theramark.readers.tables.table import Table
@@ -25,16 +25,6 @@ class Partners(NamedTuple):
     names: Cells
     doses: FloatArray
     units: Cells
-
-
-def one_after_another(first: Cells, second: Cells) -> Cells:
-    names = Cells.of([*first.names, *second.names])
-    codes = np.concatenate([first.codes, second.codes.astype(int) + len(first.names)])
-    return Cells(names.codes[codes], names.names)
-
-
-def where(rows: BoolArray, there: Cells, elsewhere: Cells) -> Cells:
-    return one_after_another(elsewhere, there).take(np.arange(len(rows)) + len(rows) * rows)
 
 
 def dose_cells(table: Table, column: str, named: BoolArray) -> Cells:
@@ -75,7 +65,8 @@ def read_partners(table: Table, name: str, dose: str, unit: str | None) -> Partn
     cells = where(named, dose_cells(table, dose, named), Cells.constant("DMSO", len(table)))
     parsed = []
     for code, text in enumerate(cells.names):
-        if (label := labels.parse_label(text, table.style)) is None:
+        label = labels.parse_label(text, table.style)
+        if label is None or label.kind not in ("treated", "control"):
             problem = "The dose is missing" if is_missing(text) else f"{quoted(text)} is no dose"
             place = table.place(int((cells.codes == code).argmax()), dose)
             raise InputError(f"{place}: {problem}. Give a number, or 0 for a well without it.")

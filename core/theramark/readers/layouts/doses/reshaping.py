@@ -9,6 +9,7 @@ import pyarrow as pa
 
 from theramark.errors import InputError
 from theramark.readers.formats.rows import HeldBody
+from theramark.readers.layouts.doses.joined_drugs import with_drugs_apart
 from theramark.readers.layouts.doses.layout import (
     dose_groups,
     has_doses,
@@ -31,7 +32,12 @@ _CURVE, _GROUP = "row of the curve", "name in the heading"
 
 
 def with_one_dose_a_row(table: Table) -> Table:
-    for reshape in (with_pairs_declared, _from_numbered_pairs, _from_dose_groups):
+    for reshape in (
+        with_drugs_apart,
+        with_pairs_declared,
+        _from_numbered_pairs,
+        _from_dose_groups,
+    ):
         if (reshaped := reshape(table)) is not None:
             return reshaped
     return table

@@ -6,11 +6,11 @@ from collections.abc import Sequence
 import numpy as np
 import pandas as pd
 
+from theramark.arrays import BoolArray
 from theramark.errors import AmbiguousFileError, InputError
 from theramark.measure import MICROGRAMS_PER_ML, MICROMOLAR, sizes_of
-from theramark.readers.formats.cells import Cells
+from theramark.readers.formats.cells import Cells, one_after_another
 from theramark.readers.layouts.doses.layout import DoseLayout
-from theramark.readers.layouts.doses.partners import one_after_another
 from theramark.readers.layouts.doses.summary import SUMMARIES
 from theramark.readers.source import DoseScale
 from theramark.readers.tables.table import Table
@@ -42,8 +42,12 @@ def convert_doses(table: Table, layout: DoseLayout, wells: pd.DataFrame, corner:
         units = units.map(lambda unit: unit or of_first)
         units = one_after_another(units, Cells.of(wells["partner_unit"]))
     dosed = (doses > 0).to_numpy()
+    stated = set(units.take(dosed).names)
+    if layout.partner_dose and "" not in stated and sizes_of(stated) is None:
+        unit, factors = "", _by_mass_and_molar(table, wells, units, dosed)
+    else:
+        unit, factors = _units(table, doses, sorted(stated), headings)
     units = units.take(dosed)
-    unit, factors = _units(table, doses, units.names, headings)
     table.account.options |= {"dose_unit": unit or None, "dose_scale": scale}
     sizes = np.array([factors[name] for name in units.names])
     codes, distinct = pd.factorize(doses.to_numpy()[dosed] * sizes[units.codes])
@@ -59,6 +63,28 @@ def convert_doses(table: Table, layout: DoseLayout, wells: pd.DataFrame, corner:
 def linear_doses(table: Table, doses: "pd.Series[float]", heading: str) -> "pd.Series[float]":
     """On the scale that their heading gives."""
     return _linear(table, doses, _infer_scale(doses, [heading], pd.Series([""])))
+
+
+def _by_mass_and_molar(
+    table: Table, wells: pd.DataFrame, units: Cells, dosed: BoolArray
+) -> dict[str, float]:
+    """Synergy needs no common unit, so an antibody keeps its own, and says so in its name."""
+    names = one_after_another(Cells.of(wells["drug"]), Cells.of(wells["partner"]))
+    by_mass = set(names.take(dosed & units.among(*MICROGRAMS_PER_ML)).names)
+    if both := by_mass & set(names.take(dosed & units.among(*MICROMOLAR)).names):
+        raise InputError(
+            f"{table.filename} gives some doses of {listed(sorted(both))} by mass and some as "
+            "molar, which cannot be converted. Give each drug's doses in one way."
+        )
+    for column in ("drug", "partner"):
+        own = Cells.of(wells[column]).map(
+            lambda name: f"{name} (µg/mL)" if name in by_mass else name
+        )
+        wells[column] = own.categorical()
+    table.account.notes.append(
+        f"The doses of {listed(sorted(by_mass))} are in µg/mL, and those of the other drugs in µM."
+    )
+    return {**MICROMOLAR, **MICROGRAMS_PER_ML}
 
 
 def _linear(table: Table, doses: "pd.Series[float]", scale: DoseScale) -> "pd.Series[float]":

@@ -29,16 +29,11 @@ import pyarrow as pa
 
 from theramark.arrays import BoolArray, FloatArray, IntArray
 from theramark.errors import InputError
-from theramark.readers.formats.cells import Cells
+from theramark.readers.formats.cells import Cells, one_after_another, where
 from theramark.readers.formats.workbook import UNCALCULATED
 from theramark.readers.layouts import keys
 from theramark.readers.layouts.doses.layout import DoseLayout
-from theramark.readers.layouts.doses.partners import (
-    dose_cells,
-    one_after_another,
-    read_partners,
-    where,
-)
+from theramark.readers.layouts.doses.partners import dose_cells, read_partners
 from theramark.readers.layouts.naming import name_drugs, name_lines, name_rows
 from theramark.readers.layouts.repeats import use_of
 from theramark.readers.tables.columns import NUMBER_LIST

@@ -9,6 +9,7 @@ import pytest
 
 from tests.core.readers.reading import read, read_path, remarks
 from theramark.errors import AmbiguousFileError, InputError
+from theramark.readers.formats.container import pack
 
 IC50 = {"A549": 0.3, "MCF7": 2}
 FIRST, SECOND = (0, 0.1, 1, 10), (0, 0.01, 0.1, 1)
@@ -309,3 +310,128 @@ def test_strong_inhibition_without_controls_is_not_taken_for_viability(tmp_path)
 def test_what_cannot_be_scored_is_refused_for_its_cause(tmp_path, rows, cause):
     with pytest.raises(InputError, match=cause):
         read_rows(tmp_path, rows)
+
+
+def joined(*parts):
+    return " + ".join(filter(None, parts)) or "DMSO"
+
+
+JOINED = {
+    "doses in the names": (
+        "Cell line,Treatment,Viability",
+        lambda a, b: [joined(a and f"Zetanib {a} µM", b and f"Alphanib ({1000 * b:g} nM)")],
+    ),
+    "both doses in a cell": (
+        "Cell line,Drug,Dose (µM),Viability",
+        lambda a, b: [
+            joined(a and "Zetanib", b and "Alphanib"),
+            "/".join(str(d) for d in (a, b) if d),
+        ],
+    ),
+    "a column for each dose": (
+        "Cell line,Drug,Conc 1 (µM),Conc 2 (nM),Viability",
+        lambda a, b: [joined(a and "Zetanib", b and "Alphanib"), a, 1000 * b],
+    ),
+    "a fixed dose in the name": (
+        "Cell line,Drug,Dose (µM),Viability",
+        lambda a, b: [joined("Zetanib", b and f"{b} µM Alphanib"), a],
+    ),
+    "an anchor with its dose": (
+        "Cell line,Drug,Dose (µM),Anchor,Viability",
+        lambda a, b: ["Zetanib", a, f"Alphanib {b} µM" if b else "none"],
+    ),
+}
+
+
+@pytest.mark.parametrize("name", JOINED)
+def test_drugs_written_in_one_cell(tmp_path, name):
+    header, cells = JOINED[name]
+    rows = [[line, *cells(a, b), 100 * alive(line, a, b)] for line, a, b in WELLS]
+    assert_blocks(read_rows(tmp_path, [header.split(","), *rows]))
+
+
+def test_a_mixture_with_one_dose_stays_a_drug_of_its_own(tmp_path):
+    drugs = ["(+)-JQ1", "Zetanib", "Zetanib + (+)-JQ1"]
+    rows = [["A549", drug, a, alive("A549", a, 0)] for drug in drugs for a in FIRST]
+    reading = read_rows(tmp_path, [["Cell line", "Drug", "Dose (µM)", "Viability"], *rows])
+    assert sorted(set(reading.table["drug"])) == drugs
+    assert reading.combinations is None
+
+
+def test_almanac(tmp_path):
+    header = (
+        "COMBODRUGSEQ,SCREENER,STUDY,TESTDATE,PLATE,PANELNBR,CELLNBR,PREFIX1,NSC1,SAMPLE1,CONCINDEX1,"
+        "CONC1,CONCUNIT1,PREFIX2,NSC2,SAMPLE2,CONCINDEX2,CONC2,CONCUNIT2,PERCENTGROWTH,"
+        "PERCENTGROWTHNOTZ,TESTVALUE,CONTROLVALUE,TZVALUE,EXPECTEDGROWTH,SCORE,VALID,PANEL,CELLNAME"
+    )
+    rows = []
+    for at, (line, a, b) in enumerate(well for well in WELLS if any(well[1:])):
+        given = [
+            ["S", nsc, 3, doses.index(d), f"{d}E-6", "M"]
+            for nsc, doses, d in ((752, FIRST, a), (740, SECOND, b))
+            if d
+        ]
+        first, second = [*given, ["", "", "", 0, "", ""]][:2]
+        v = 100 * alive(line, a, b)
+        values = [1.25 * v - 25, v, 9 * v, 900, 180, "", ""]
+        rows.append(
+            [at, "FF", "S1", "03/01/2011", line, 1, 4, *first, *second, *values, "Y", "Lung", line]
+        )
+    assert_blocks(read_rows(tmp_path, [header.split(","), *rows]), ("752", "740"))
+
+
+def test_drugs_alone_in_a_file_of_their_own(tmp_path):
+    pairs = [[n, x, a, y, b, v] for n, x, y, a, b, v in plain() if a and b]
+    alone = [[n, x if a else y, a or b, v] for n, x, y, a, b, v in plain() if bool(a) != bool(b)]
+    files = {
+        "pairs.csv": [
+            "cell_line,drugA_name,drugA Conc (µM),drugB_name,drugB Conc (µM),viability",
+            pairs,
+        ],
+        "alone.csv": ["cell_line,drug_name,Drug_concentration (µM),viability", alone],
+    }
+    for name, (header, rows) in files.items():
+        (tmp_path / name).write_text("\n".join([header, *(",".join(map(str, r)) for r in rows)]))
+    pack([(name, tmp_path / name) for name in files], tmp_path / "both.zip")
+    assert_blocks(read_path(tmp_path / "both.zip"))
+
+
+def test_a_drug_dosed_by_mass_keeps_its_own_unit(tmp_path):
+    reading = read_rows(tmp_path, [[*PLAIN[:4], "Dose 2 (µg/mL)", "Viability"], *plain()])
+    assert_blocks(reading, ("Zetanib", "Alphanib (µg/mL)"))
+    assert reading.understanding.options.dose_unit is None
+
+
+SCORES = [["A549", "X", "Y", 1.5, -2], ["MCF7", "Y", "X", -3, 4], ["K562", "X", "Y", 7, 0.5]]
+
+
+@pytest.mark.parametrize(
+    ("rows", "options", "model", "at"),
+    [
+        ([["Line", "Drug 1", "Drug 2", "ZIP", "Bliss"], *SCORES], {}, "Bliss", 4),
+        ([["Line", "drug_row", "drug_col", "synergy_zip", "ic50_row"], *SCORES], {}, "ZIP", 3),
+        (
+            [["Line", "Drug A", "Drug B", "Loewe", "HSA"], *SCORES],
+            {"value_column": "Loewe"},
+            "Loewe",
+            3,
+        ),
+        (
+            [["Line", "Combination", "HSA score"], *([r[0], "X + Y", r[3]] for r in SCORES)],
+            {},
+            "HSA",
+            3,
+        ),
+        (
+            [["ZIP scores"], ["Line", "X + Y", "X + Z"], *([r[0], *r[3:]] for r in SCORES)],
+            {},
+            "ZIP",
+            3,
+        ),
+    ],
+)
+def test_ready_scores_are_a_plain_response(tmp_path, rows, options, model, at):
+    reading = read_rows(tmp_path, rows, **options)
+    assert reading.table["X + Y"].to_dict() == {row[0]: row[at] for row in SCORES}
+    understood = reading.understanding
+    assert (understood.measure.name, understood.higher_is) == (f"{model} synergy", "sensitive")
