@@ -173,7 +173,7 @@ def test_synergy_shows_no_general_sensitivity():
         ("gr_aoc", "GR AOC", "−1", "sensitive"),
         ("gr_max", "GRmax", "−1", "resistant"),
         ("dss", "DSS", "−1", "sensitive"),
-        ("zip", "ZIP synergy", "−1", "synergistic"),
+        ("zip", "ZIP synergy (percentage points)", "−1 percentage points", "synergistic"),
     ],
 )
 def test_the_newer_summaries_are_worded_and_are_no_viability(summary, heading, value, direction):
