@@ -57,7 +57,7 @@ def report_layout(layout: str, plates: int) -> None:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--plates", type=int, default=300)
+    parser.add_argument("--plates", type=int, default=600)
     plates = parser.parse_args().plates
     for layout in LAYOUTS:
         report_layout(layout, plates)

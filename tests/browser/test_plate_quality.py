@@ -15,9 +15,9 @@ def test_wells_and_plates_are_left_out_by_mouse_and_keyboard(embedded, visit):
     expect(ready(title)).to_have_text(f"Plate {FAILED}")
 
     # It is no longer the worst, and stays in view.
-    press(page, "Keep all the same: this plate")
+    press(page, "Keep this plate")
     expect(page.locator(".plate-line")).to_contain_text("failed but kept")
-    press(page, "Leave out: this plate")
+    press(page, "Leave out this plate")
     expect(page.locator(".plate-line .badge")).to_have_text("left out")
     page.locator("#plate-quality").get_by_role("link", name="P2").click()
     expect(title).to_have_text("Plate P2")

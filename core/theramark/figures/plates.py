@@ -61,7 +61,9 @@ def plate_figure(wells: pd.DataFrame, chosen: str) -> go.Figure:
         "hovertemplate": HOVER,
         "hoverongaps": False,
         "colorscale": [*scale, [1, _NO_LEVEL]],
-        "colorbar": colour_bar([0, 50, 100, _TOP], ["0", "50", "100%", f"≥ {_TOP}"], tickangle=0),
+        "colorbar": colour_bar(
+            list(_COLOURS), ["0", "50", "100%", f"≥ {_TOP}"], tickangle=0, ypad=12
+        ),
         **{"zmin": 0, "zmax": beyond, "xgap": 2, "ygap": 2},
     }
     pixels = int(np.clip(440 // rows, 18, 40))

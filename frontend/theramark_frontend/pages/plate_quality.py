@@ -24,7 +24,7 @@ _MOST_LISTED = 8
 _LABELS: dict[Action, str] = {
     "leave-out": "Leave out",
     "put-back": "Put back",
-    "keep": "Keep all the same",
+    "keep": "Keep",
     "stop-keeping": "Stop keeping",
 }
 

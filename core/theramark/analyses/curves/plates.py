@@ -1,5 +1,7 @@
 """The plates behind a curves run: their section and words."""
 
+from dataclasses import replace
+
 import pandas as pd
 
 from theramark.analyses.curves.plate_tables import PLATES, WELLS
@@ -15,12 +17,12 @@ from theramark.pages.page import Chart, Control, Listing, Section, View
 from theramark.pages.paragraph import paragraph
 from theramark.plates import BY_USER, GOOD_Z_PRIME, OUTLYING, z_text
 from theramark.tables import Tables
-from theramark.wording import counted, joined
+from theramark.wording import counted, joined, signed
 
-_LISTED = [
-    *("plate", "cell_line", "status", "z_prime", "ssmd"),
-    *("edge_effect", "row_drift", "column_drift", "replicate_gap"),
-]
+_IN_WHOLE_PERCENT = [*LEAST_EFFECT, "replicate_gap"]
+_LISTED = PLATES.only("plate", "cell_line", "status", "z_prime", "ssmd") | {
+    name: replace(PLATES.columns[name], type="integer") for name in _IN_WHOLE_PERCENT
+}
 _MOST_NAMED = 3
 # What a note calls the plates of each status.
 _IN_CURVES = {
@@ -44,14 +46,17 @@ def sections(tables: Tables, view: View) -> list[Section]:
     wells = shared.described(tables.read("wells", plate=chosen), stored_measures(tables)["dose"])
     well = wells[wells["well"] == view.text("well")]
     caption = (
-        f"Z' of {GOOD_Z_PRIME:g} or more is good. A plate below {LOWEST_Z_PRIME:g}, or without a "
-        "Z', is drawn at the bottom. Click a plate to see its wells."
+        f"Z' of {GOOD_Z_PRIME:g} or more is good. A plate below {signed(LOWEST_Z_PRIME, 'g')}, or "
+        "without a Z', is drawn at the bottom. Click a plate to see its wells."
     )
     figure = z_prime_figure(plates, chosen)
+    listed = plates[list(_LISTED)].copy()
+    # Adding 0 takes the sign from a rounded -0.3.
+    listed[_IN_WHOLE_PERCENT] = listed[_IN_WHOLE_PERCENT].round() + 0.0
     blocks: list[Chart | Listing] = [
         Chart("z-prime", "All plates", caption, figure, plates[list(PLATES.columns)]),
         _plate_chart(tables, plates[plates["plate"] == chosen], wells, view.text("well")),
-        Listing.of("plates", PLATES, plates[_LISTED], title="Every plate", links=[*plates["link"]]),
+        Listing("plates", "Every plate", listed, _LISTED, links=plates["link"].tolist()),
     ]
     if len(well):
         # The reader came for this well.

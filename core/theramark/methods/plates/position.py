@@ -19,6 +19,8 @@ ALPHA = 0.005
 _LEAST_SPAN = 0.4
 # The SD of an effect that the layout does not show. It widens the error of one that it could mimic.
 _UNSEEN_EFFECT = 0.2
+# One or two odd wells are no effect of place.
+_FEWEST_EACH_SIDE = 3
 _LEAST_FREEDOM = 3
 _LEAST_NOISE = 1e-3
 _MOST_ERROR = 0.1
@@ -41,6 +43,9 @@ def position_effects(wells: pd.DataFrame, cultures: int) -> pd.DataFrame:
     found = {}
     for term, (name, least) in enumerate(LEAST_EFFECT.items()):
         tells: BoolArray = spans[:, term] >= _LEAST_SPAN
+        sides = (tells & (sign * centred[:, term] > 0) for sign in (1, -1))
+        fewest = np.minimum(*(np.bincount(culture[side], minlength=cultures) for side in sides))
+        tells &= fewest[culture] >= _FEWEST_EACH_SIDE
         own = culture[tells]
         products = _cross_products(centred[tells], own, cultures)
         size, error, left = _fit(products, np.bincount(own, freedom[tells], cultures), term)
