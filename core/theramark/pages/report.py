@@ -24,7 +24,7 @@ from theramark.pages.templating import STATIC, environment, links_of
 
 MOST_VIEWS = 30
 # A section's picker of these is as important as the pickers at the top of the page.
-_MAIN_NAMES = {"drug", "layer", "tissue"}
+_MAIN_NAMES = {"drug", "pair", "layer", "tissue"}
 # On these pages of the explorer, this choice would show other data than were sent.
 _SUBJECTS = {"overview": "show", "enrichment": "layer"}
 
