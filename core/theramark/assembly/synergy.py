@@ -20,8 +20,8 @@ def synergy_response(combinations: pd.DataFrame, model: str) -> tuple[pd.DataFra
     if len(undefined) == len(blocks):
         way_out = "Bliss or HSA, which need no curves" if MODELS[model].needs_curves else ""
         raise InputError(
-            f"{name} synergy is undefined for every block. {_example(undefined, model)}Add the "
-            f"wells that are lacking, or choose {way_out or 'another summary'}."
+            f"{name} synergy is undefined for every dose matrix. {_example(undefined, model)}"
+            f"Add the wells that are lacking, or choose {way_out or 'another summary'}."
         )
     notes = [
         f"The response is {name} synergy: observed less expected inhibition, in percentage points. "
@@ -29,7 +29,7 @@ def synergy_response(combinations: pd.DataFrame, model: str) -> tuple[pd.DataFra
     ]
     if len(undefined):
         notes.append(
-            f"Blocks for which {name} is undefined are left missing: {len(undefined):,} of "
+            f"Dose matrices for which {name} is undefined are left missing: {len(undefined):,} of "
             f"{len(blocks):,}. {_example(undefined, model)}".strip()
         )
     matrix = blocks.pivot(index="cell_line", columns="pair", values="shared")
@@ -52,5 +52,5 @@ def _dose_notes(blocks: pd.DataFrame, model: str) -> list[str]:
         "compared over the doses that nearly all of them share."
     )
     if missing := blocks["shared"].isna().sum():
-        note += f" Blocks that lack too many of those are left missing: {missing:,}."
+        note += f" Lines that lack too many of those are left missing: {missing:,}."
     return [note]

@@ -2,7 +2,8 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from tests.combination_screens import DOSES, block, hill, independent
+import theramark
+from tests.combination_screens import DOSES, as_file, block, hill, independent
 from theramark.assembly.synergy import synergy_response
 from theramark.errors import InputError
 from theramark.methods.synergy.scores import score_blocks
@@ -72,5 +73,35 @@ def test_undefined_blocks_are_missing_and_a_model_without_any_score_is_refused()
     matrix, notes = synergy_response(pd.concat([FULL, anchored]), "zip")
     assert matrix["A + B"].notna().tolist() == [True, False]
     assert "1 of 2. A + B in SIM-002: A alone has fewer than 3 doses" in notes[1]
-    with pytest.raises(InputError, match=r"ZIP synergy is undefined for every block.*Bliss or HSA"):
+    with pytest.raises(InputError, match=r"ZIP synergy is undefined for every dose.*Bliss or HSA"):
         synergy_response(anchored, "zip")
+
+
+def test_predict_and_the_explorer_find_a_planted_marker_of_synergy(tmp_path):
+    """One protein marks the lines in which the pair works, and another those that A kills alone."""
+    rng = np.random.default_rng(0)
+    names = [f"SIM-{number:03}" for number in range(40)]
+    protein = pd.DataFrame(rng.normal(size=(40, 20)), names).add_prefix("PROT")
+    truth = pd.concat(
+        block(
+            independent(hill(10 ** (0.3 * own["PROT7"]), 1, 0.5), boost=0.3 + 0.2 * own["PROT3"]),
+            DOSES[2:6],
+            line=line,
+        )
+        for line, own in protein.iterrows()
+    )
+    wells = truth.assign(viability=rng.normal(truth["viability"], 0.03))
+    as_file(wells).to_csv(tmp_path / "pairs.csv", index=False)
+    panel = theramark.read_panel(
+        tmp_path / "pairs.csv",
+        layers={"protein": protein},
+        options={"response": {"summary": "bliss"}},
+    )
+    assert (panel.response.columns.tolist(), panel.measure.name) == (["A + B"], "Bliss synergy")
+    best = theramark.drug_associations(panel, "A + B").iloc[0]
+    assert (best["feature"], best["r"] > 0.7) == ("PROT3", True)
+    markers = theramark.predict(panel, progress=False, jobs=1)["markers"]
+    best = markers.sort_values("inclusion").iloc[-1]
+    assert (best["feature"], best["effect"] > 0, best["inclusion"] > 0.9) == ("PROT3", True, True)
+    scores = theramark.curves(panel, progress=False, jobs=1)["synergy"]
+    assert scores["bliss"].tolist() == pytest.approx(panel.response["A + B"].tolist())

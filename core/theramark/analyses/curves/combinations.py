@@ -14,13 +14,23 @@ from theramark.wording import counted, interval, joined, signed, span
 # The field's rule of thumb for a score that matters.
 _NOTABLE = 10
 _FLAG_NOTES = {
-    POOR_FIT: "Blocks in which a drug alone follows no curve well: {}. Look at its wells before "
-    "using ZIP.",
-    LEFT_OUT: "Blocks with dose pairs that a model could not score: {}. Their scores are means "
-    "over the rest.",
-    OTHER_DOSES: "Blocks with doses that not all lines of their pair share: {}. Compare lines by "
-    "the score over shared doses.",
+    POOR_FIT: "Dose matrices in which a drug alone follows no curve well: {}. Look at its wells "
+    "before using ZIP.",
+    LEFT_OUT: "Dose matrices with dose pairs that a model could not score: {}. Their scores are "
+    "means over the rest.",
+    OTHER_DOSES: "Dose matrices with doses that not all lines of their pair share: {}. Compare "
+    "lines by the score over shared doses.",
 }
+_CURVES = (
+    "Loewe additivity and the zero interaction potency model (ZIP; Yadav et al. 2015) took a "
+    f"logistic curve of each drug alone, fitted to at least {FEWEST_DOSES} doses from a viability "
+    f"of 1, with its bottom between 0 and 2 and its slope between {SLOPES[0]:g} and {SLOPES[1]:g}. "
+    "Beyond the weaker drug's maximum, Loewe expected the effect of the stronger drug alone."
+)
+_INTERVALS = (
+    "Intervals (95%) came from the jackknife over whole replicates, with Student's t distribution, "
+    "and were extended by the bias that the jackknife showed."
+)
 
 
 def verdict(tables: Tables) -> str:
@@ -40,15 +50,16 @@ def verdict(tables: Tables) -> str:
         )
     notable = (scored[model] >= _NOTABLE).sum()
     share = f"{f'{notable:,}' if notable else 'none'} of {len(scored):,}"
-    highest = f"the highest score is {signed(best[model], '.1f')}"
-    exceeds = f"what {name} expects by {_NOTABLE} points or more in {share}"
+    reached, most = f"is {_NOTABLE} points or more in {share}", signed(best[model], ".1f")
     if scored["pair"].nunique() == 1:
         return (
-            f"the inhibition by {best['pair']} exceeds {exceeds} cell lines; {highest}, in "
-            f"{best['cell_line']}."
+            f"the {name} synergy of {best['pair']} {reached} cell lines, and highest in "
+            f"{best['cell_line']} ({most})."
         )
     where = f" in {best['cell_line']}" if scored["cell_line"].nunique() > 1 else ""
-    return f"inhibition exceeds {exceeds} dose matrices; {highest}, for {best['pair']}{where}."
+    return (
+        f"{name} synergy {reached} dose matrices, and highest for {best['pair']}{where} ({most})."
+    )
 
 
 def notes(tables: Tables) -> list[str]:
@@ -56,8 +67,8 @@ def notes(tables: Tables) -> list[str]:
     lacking = {model.name: blocks[key].isna().sum() for key, model in MODELS.items()}
     if undefined := [f"{name} for {count:,}" for name, count in lacking.items() if count]:
         found.append(
-            f"Of {counted(len(blocks), 'block')} (one pair in one line), a model is undefined and "
-            f"gives no score: {joined(undefined)}. Each block says why."
+            f"Dose matrices for which a model is undefined, of {len(blocks):,}: "
+            f"{joined(undefined)}. They have no such score, and say why."
         )
     counts = {note: blocks["flags"].str.contains(flag).sum() for flag, note in _FLAG_NOTES.items()}
     return found + [note.format(f"{n:,} of {len(blocks):,}") for note, n in counts.items() if n]
@@ -76,19 +87,7 @@ def methods(tables: Tables) -> str:
         "each drug alone at the same dose.",
         _CURVES if has_curves else "",
         _INTERVALS if (blocks["replicates"] > 1).any() else "",
-        "A model that was undefined for a block gave no score."
+        "A model that was undefined for a matrix gave no score."
         if blocks[list(MODELS)].isna().any(axis=None)
         else "",
     )
-
-
-_CURVES = (
-    "Loewe additivity and the zero interaction potency model (ZIP; Yadav et al. 2015) took a "
-    f"logistic curve of each drug alone, fitted to at least {FEWEST_DOSES} doses from a viability "
-    f"of 1, with its bottom between 0 and 2 and its slope between {SLOPES[0]:g} and {SLOPES[1]:g}. "
-    "Beyond the weaker drug's maximum, Loewe expected the effect of the stronger drug alone."
-)
-_INTERVALS = (
-    "Intervals (95%) came from the jackknife over whole replicates, with Student's t distribution, "
-    "and were extended by the bias that the jackknife showed."
-)

@@ -66,8 +66,8 @@ def test_the_scores_are_the_response_and_the_means_of_their_dose_pairs(result):
 
 def test_a_run_without_single_drugs_has_a_verdict_and_methods_for_the_responses_model(result):
     best = result["synergy"].sort_values("zip").iloc[-1]
-    assert "what ZIP expects" in result.verdict
-    assert result.verdict.endswith(f"{best['zip']:.1f}, for A + B in {best['cell_line']}.")
+    assert result.verdict.startswith("ZIP synergy is 10 points or more in")
+    assert result.verdict.endswith(f"for A + B in {best['cell_line']} ({best['zip']:.1f}).")
     assert "3 pairs of drugs in 3 cell lines" in result.methods
     assert "jackknife" in result.methods
 
