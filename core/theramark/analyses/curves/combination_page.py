@@ -1,5 +1,7 @@
 """The section of a curves run's page that shows a pair of drugs, and one block of it."""
 
+from typing import Any
+
 import numpy as np
 import pandas as pd
 
@@ -64,7 +66,7 @@ def sections(tables: Tables, view: View) -> list[Section]:
         plates.well_link(plate, well) if well else ""
         for plate, well in zip(wells["plate"], wells["well"], strict=True)
     ]
-    parts = [
+    parts: list[Chart | Listing] = [
         *_ranking(ranked, line, model),
         *_surfaces(tables.read("dose_pairs", **key), wells, block, model, doses),
         *_own_curves(tables.read("combination_curves", **key), wells, block, doses),
@@ -98,7 +100,7 @@ def _score_text(score: float, low: float, high: float) -> str:
     return f"{signed(score, '.1f')} points{doubt}"
 
 
-def _block_text(block: "pd.Series[object]", model: str) -> str:
+def _block_text(block: "pd.Series[Any]", model: str) -> str:
     name, subject = MODELS[model].name, f"{block['pair']} in {block['cell_line']}"
     score, low, high, reason, shared = block[list(_of_model(model).values())].tolist()
     if reason:
@@ -135,7 +137,7 @@ def _ranking(ranked: pd.DataFrame, line: str, model: str) -> list[Chart]:
 def _surfaces(
     cells: pd.DataFrame,
     wells: pd.DataFrame,
-    block: "pd.Series[object]",
+    block: "pd.Series[Any]",
     model: str,
     doses: Readout,
 ) -> list[Chart]:
@@ -168,7 +170,7 @@ def _surfaces(
 
 
 def _own_curves(
-    curves: pd.DataFrame, wells: pd.DataFrame, block: "pd.Series[object]", doses: Readout
+    curves: pd.DataFrame, wells: pd.DataFrame, block: "pd.Series[Any]", doses: Readout
 ) -> list[Chart]:
     labels = {side: str(block[side]) for side in PAIR}
     if block["drug"] == block["partner"]:
@@ -196,7 +198,7 @@ def _own_curves(
     return [Chart("drugs-alone", title, caption, figure, data, holds={"dose": "dose"})]
 
 
-def _models_listing(block: "pd.Series[object]") -> Listing:
+def _models_listing(block: "pd.Series[Any]") -> Listing:
     rows = pd.DataFrame(
         {"model": each.name} | {name: block[own] for name, own in _of_model(key).items()}
         for key, each in MODELS.items()
@@ -229,7 +231,7 @@ def _pairs_listing(blocks: pd.DataFrame) -> list[Listing]:
     return [Listing("synergy-pairs", "Every pair", rows[list(columns)], columns, caption, links)]
 
 
-def _wells_listing(wells: pd.DataFrame, block: "pd.Series[object]") -> Listing:
+def _wells_listing(wells: pd.DataFrame, block: "pd.Series[Any]") -> Listing:
     columns = _with_values(wells, WELLS.only("well", "plate"))
     columns |= WELLS.only(*DOSES, "replicate", "viability")
     title = f"The wells of {block['pair']} in {block['cell_line']}"

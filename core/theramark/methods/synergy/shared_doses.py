@@ -28,14 +28,14 @@ def over_shared_doses(surfaces: pd.DataFrame, model: str) -> "pd.Series[float]":
     scored = surfaces.loc[surfaces[model].notna(), [*BLOCK, *DOSES, model]]
     by_block = scored.groupby(BLOCK)
     means, block = by_block[model].mean(), by_block.ngroup().to_numpy()
-    pair = scored.groupby(PAIR).ngroup().to_numpy()
+    pair = scored.groupby(PAIR).ngroup().to_numpy(np.int64)
     doses, excess = scored[DOSES].to_numpy(float), scored[model].to_numpy(float)
     first, second = (dose_levels(pair, each)[0] for each in doses.T)
     place = np.unique(first * len(scored) + second, return_inverse=True)[1]
     lines_with = np.bincount(place)[place]
     lines = pd.Series(block).groupby(pair).transform("nunique").to_numpy()
     compared, rows_of = means.to_numpy(copy=True), pd.Series(pair).groupby(pair).indices
-    for uneven in np.unique(pair[lines_with < lines]):
+    for uneven in np.unique(pair[lines_with != lines]):
         rows = rows_of[uneven]
         own, line = np.unique(block[rows], return_inverse=True)
         compared[own] = _compare(line, np.log10(doses[rows]), excess[rows], lines_with[rows])
