@@ -99,7 +99,7 @@ def test_predict_and_the_explorer_find_a_planted_marker_of_synergy(tmp_path):
     )
     assert (panel.response.columns.tolist(), panel.measure.name) == (["A + B"], "Bliss synergy")
     best = theramark.drug_associations(panel, "A + B").iloc[0]
-    assert (best["feature"], best["r"] > 0.7) == ("PROT3", True)
+    assert (best["feature"], best["effect"] > 0.7) == ("PROT3", True)
     markers = theramark.predict(panel, progress=False, jobs=1)["markers"]
     best = markers.sort_values("inclusion").iloc[-1]
     assert (best["feature"], best["effect"] > 0, best["inclusion"] > 0.9) == ("PROT3", True, True)

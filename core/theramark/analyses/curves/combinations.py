@@ -49,8 +49,9 @@ def verdict(tables: Tables) -> str:
             f"{signed(best[model], '.1f')} percentage points{doubt}."
         )
     notable = (scored[model] >= _NOTABLE).sum()
-    share = f"{f'{notable:,}' if notable else 'none'} of {len(scored):,}"
-    reached, most = f"is {_NOTABLE} points or more in {share}", signed(best[model], ".1f")
+    reached, most = f"is under {_NOTABLE} points in all {len(scored):,}", signed(best[model], ".1f")
+    if notable:
+        reached = f"is {_NOTABLE} points or more in {notable:,} of {len(scored):,}"
     if scored["pair"].nunique() == 1:
         return (
             f"the {name} synergy of {best['pair']} {reached} cell lines, and highest in "

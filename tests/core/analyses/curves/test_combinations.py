@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 
 import theramark
-from tests.combination_screens import DOSES, block, independent, measured
+from tests.combination_screens import DOSES, as_file, block, independent, measured
 from tests.core.upgrades.old_runs import stored
 from theramark.analyses.curves import combination_tables
 from theramark.analyses.curves.plates import well_link
@@ -17,6 +17,7 @@ from theramark.pages.page import View
 from theramark.plates import well_name
 from theramark.runs.analysis import excerpt_of
 from theramark.runs.execute import execute
+from theramark.runs.panel_file import load_saved_panel, save_panel
 
 PAIRS = {("A", "B"): 0.9, ("A", "Secret"): 0.0, ("C", "Secret"): 0.2}
 
@@ -66,7 +67,8 @@ def test_the_scores_are_the_response_and_the_means_of_their_dose_pairs(result):
 
 def test_a_run_without_single_drugs_has_a_verdict_and_methods_for_the_responses_model(result):
     best = result["synergy"].sort_values("zip").iloc[-1]
-    assert result.verdict.startswith("ZIP synergy is 10 points or more in")
+    notable = (result["synergy"]["zip"] >= 10).sum()
+    assert result.verdict.startswith(f"ZIP synergy is 10 points or more in {notable} of 9")
     assert result.verdict.endswith(f"for A + B in {best['cell_line']} ({best['zip']:.1f}).")
     assert "3 pairs of drugs in 3 cell lines" in result.methods
     assert "jackknife" in result.methods
@@ -145,3 +147,28 @@ def test_a_run_from_before_combinations_opens_without_them():
     result = stored("0002", "curves")
     assert "synergy" not in [part.name for part in result.page().sections]
     assert result["synergy"].empty
+
+
+def test_raw_counts_on_plates_lead_to_scores_wells_and_a_bundle_that_repeats_them(wells, tmp_path):
+    rows = wells[wells["cell_line"] == "SIM-0001"]
+    vehicle = rows[rows["dose"] + rows["partner_dose"] == 0]
+    rows = pd.concat([rows, vehicle.assign(viability=1.02), vehicle.assign(viability=0.98)])
+    plate = rows.groupby(["drug", "partner"]).ngroup().to_numpy()
+    place = rows.groupby(plate).cumcount().to_numpy()
+    table = as_file(rows).assign(Plate=[f"P{number}" for number in plate])
+    table["Well"] = [well_name(*divmod(at, 12)) for at in place]
+    table["Signal"] = (50_000 * table.pop("Viability")).round()
+    panel = theramark.read_panel(table, options={"response": {"summary": "bliss"}})
+    result = run(panel, drugs="A + B")
+    truth = synergy_response(rows, "bliss")[0].loc["SIM-0001", "A + B"]
+    assert result["synergy"]["bliss"].item() == pytest.approx(truth, abs=0.5)
+    link = section(result)[1]["synergy-surface"].figure.data[0].customdata[1][1]
+    assert link == well_link("P0", well_name(0, 7))
+    part = excerpt_of(result.analysis, panel, result.parameters, result.tables)
+    with (tmp_path / "panel.zip").open("wb") as file:
+        save_panel(part.panel, file)
+    saved = load_saved_panel(tmp_path / "panel.zip")
+    assert "Secret" not in saved.plates.to_csv()
+    again = execute(result.analysis, saved, part.parameters, progress=False, jobs=1)
+    for name in ("synergy", "combination_wells", "plates"):
+        pd.testing.assert_frame_equal(again[name], result[name])
