@@ -20,7 +20,6 @@ from theramark_backend.services import Services
 from theramark_backend.storage.files import FileStore, hash_in
 from theramark_backend.storage.panel_files import StoredPanel
 from theramark_backend.uploads.bare_plates import next_step
-from theramark_backend.uploads.draft_states import default_name
 from theramark_backend.uploads.file_replacement import carry_over
 from theramark_backend.uploads.line_matches import recall, store_known_lines
 from theramark_backend.uploads.manifest import (
@@ -91,8 +90,7 @@ def _carry_over(
     dropped = follow_plates(recipe, file, earlier, files, reader)
     # Plates that were only joined by others are read as they were.
     if dropped is None or hash_in(earlier.original) not in file.grew_from:
-        maps = tuple(each.source(files) for each in recipe.plate_maps)
-        carry_over(file, replacement, files, read, maps)
+        carry_over(file, replacement, files, read, recipe.with_maps(file, files).plate_maps)
     if dropped is not None:
         # Also if the plates cannot be used until their map is complete.
         replacement.earlier = None
@@ -107,14 +105,14 @@ def _preview_plates(
     for file in maps:
         reading = readings[file.id]
         if len(rows := for_next_plates(reading.table)):
-            kept = map_file(files, rows, f"{default_name(file.filename)}.csv")
+            kept = map_file(files, rows, file.filename)
             kept.drawn = file.drawn
             shown = FilePreview(size=_size(replace(reading, table=rows)))
             preview.kept_maps[file.id] = KeptMap(file=kept, preview=shown)
     response = recipe.response
     if response is None or (response.id in readings and readings[response.id].plates is None):
         return
-    preview.bare_plates = reader.bare_plates(response.source(files))
+    preview.bare_plates = reader.bare_plates(recipe.with_maps(response, files))
     if preview.bare_plates and response.id not in readings and maps == recipe.plate_maps:
         tables = [readings[file.id].table for file in maps]
         preview.plates_need = next_step(files, preview.bare_plates, tables)

@@ -1,6 +1,7 @@
 """The list of a panel's files with the user's choices (a recipe), and the preview of them."""
 
 from collections.abc import Mapping
+from dataclasses import replace
 from typing import Annotated, Literal
 
 import pandas as pd
@@ -148,6 +149,10 @@ class Recipe(BaseModel):
     @property
     def plate_maps(self) -> list[InputFile]:
         return self.with_role("plate_map")
+
+    def with_maps(self, response: InputFile, files: FileStore) -> Source:
+        maps = tuple(each.source(files) for each in self.plate_maps)
+        return replace(response.source(files), plate_maps=maps)
 
     @property
     def pathways(self) -> list[InputFile]:

@@ -34,8 +34,10 @@ class CachingReader:
 
     def bare_plates(self, source: Source) -> BarePlates | None:
         options = source.options.model_copy(update=dict.fromkeys(_AFTER_MAPPING))
-        source = replace(source, options=options, plate_maps=())
-        key = _key("bare plates", source)
+        source = replace(source, options=options)
+        # The maps' names tell which parts of an upload are no plates. Their contents do not.
+        maps = [each.filename for each in source.plate_maps]
+        key = _key(f"bare plates beside {maps}", replace(source, plate_maps=()))
         if (cached := self._recall(key)) is None:
             found = find_bare_plates(self._services.files, source)
             cached = found.model_dump(mode="json") if found else {}

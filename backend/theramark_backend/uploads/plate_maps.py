@@ -11,25 +11,28 @@ from theramark.readers.layouts.plates.maps_columns import FACTS
 from theramark.readers.layouts.plates.maps_words import NO_CELLS
 from theramark.wording import counted
 from theramark_backend.storage.files import FileStore
+from theramark_backend.uploads.draft_states import default_name
 from theramark_backend.uploads.manifest import InputFile, Recipe, table_file
 
-DRAWN_NAME = "plate-map.csv"
+_DRAWN_NAME = "plate-map.csv"
 _COLUMNS = ["plate", "well", *FACTS, "replicate"]
 
 
 def map_file(files: FileStore, rows: pd.DataFrame, filename: str) -> InputFile:
     further = [column for column in rows.columns if column not in _COLUMNS]
     table = rows.reindex(columns=[*_COLUMNS, *further]).astype("str").fillna("")
-    return table_file(files, "plate_map", filename, table)
+    return table_file(files, "plate_map", f"{default_name(filename)}.csv", table)
 
 
 def drawn_file(files: FileStore, rows: Sequence[Mapping[str, str]]) -> InputFile:
-    file = map_file(files, pd.DataFrame(list(rows)), DRAWN_NAME)
+    file = map_file(files, pd.DataFrame(list(rows)), _DRAWN_NAME)
     return file.model_copy(update={"drawn": True})
 
 
 def put_in_place(recipe: Recipe, old: InputFile, new: InputFile) -> None:
     """`new` was written from `old` as that was read, so it needs none of its corrections."""
+    # A map's name may say which plate it is for.
+    new.filename = f"{default_name(old.filename)}.csv"
     recipe.files[recipe.files.index(old)] = new
     recipe.replacements.pop(old.id, None)
     new.id, new.name = old.id, old.name

@@ -14,7 +14,7 @@ import pandas as pd
 from theramark.arrays import FloatArray
 from theramark.errors import InputError
 from theramark.plates import SHAPES
-from theramark.readers.source import ReadOptions
+from theramark.readers.source import ReadOptions, Source
 from theramark.wording import listed
 from theramark_backend.storage.files import FileStore
 from theramark_backend.uploads.bare_plates import with_plates_names
@@ -35,8 +35,9 @@ def follow_plates(
 
     None unless both files hold plates.
     """
-    old = _readings(earlier, files, reader)
-    new = _readings(file, files, reader) if old else {}
+    before = recipe.with_maps(earlier, files)
+    old = _readings(before, files, reader)
+    new = _readings(recipe.with_maps(file, files), files, reader) if old else {}
     if not new:
         return None
     names = _new_names(old, new)
@@ -46,14 +47,13 @@ def follow_plates(
     for plate_map in recipe.plate_maps if moved else ():
         with suppress(InputError):
             rows = reader.read(plate_map.source(files)).table
-            rows = with_plates_names(files, reader.bare_plates(earlier.source(files)), rows)
+            rows = with_plates_names(files, reader.bare_plates(before), rows)
             dropped += _move_rows(recipe, plate_map, rows, moved, files)
     return dropped
 
 
-def _readings(file: InputFile, files: FileStore, reader: CachingReader) -> dict[str, FloatArray]:
+def _readings(source: Source, files: FileStore, reader: CachingReader) -> dict[str, FloatArray]:
     """Each plate's values, well by well. Empty for a file without plates."""
-    source = file.source(files)
     wells = None
     if bare := reader.bare_plates(source):
         wells = pd.read_parquet(files.path(bare.wells))
@@ -119,7 +119,7 @@ def _move_rows(
         rows = rows[~(rows["plate"].isin(taken) & (rows["well"] == ""))]
     if renamed or (taken and plate_map.drawn):
         rows = rows.assign(plate=rows["plate"].map(lambda name: renamed.get(name, name)))
-        rewritten = map_file(files, rows, f"{plate_map.source(files).stem}.csv")
+        rewritten = map_file(files, rows, plate_map.filename)
         put_in_place(recipe, plate_map, rewritten.model_copy(update={"drawn": plate_map.drawn}))
     if not taken:
         return []

@@ -11,9 +11,27 @@ async function whyBrokenOff() {
   throw new Failure("The connection broke off. Try again.");
 }
 
+// Where each file lay in a dropped folder, whose name may be that of its cell line.
+const paths = new WeakMap();
+
+/** The files of a dropped file or folder, but for hidden ones. */
+async function filesIn(entry) {
+  if (entry.name.startsWith(".")) return [];
+  if (entry.isFile) {
+    const file = await new Promise((...ends) => entry.file(...ends));
+    paths.set(file, entry.fullPath.slice(1));
+    return [file];
+  }
+  const reader = entry.createReader();
+  const more = () => new Promise((...ends) => reader.readEntries(...ends));
+  const entries = [];
+  for (let some = await more(); some.length; some = await more()) entries.push(...some);
+  return (await Promise.all(entries.map(filesIn))).flat();
+}
+
 function formOf(files) {
   const form = new FormData();
-  for (const file of files) form.append("files", file);
+  for (const file of files) form.append("files", file, paths.get(file) ?? file.name);
   return form;
 }
 
@@ -54,8 +72,16 @@ class FileDrop extends HTMLElement {
     this.ondrop = (event) => {
       event.preventDefault();
       this.classList.remove("over");
-      this.send([...event.dataTransfer.files].slice(0, input.multiple ? undefined : 1));
+      const entries = [...event.dataTransfer.items].map((item) => item.webkitGetAsEntry()).filter(Boolean);
+      if ("together" in this.dataset && entries.some((entry) => entry.isDirectory)) this.sendFolders(entries);
+      else this.send([...event.dataTransfer.files].slice(0, input.multiple ? undefined : 1));
     };
+  }
+
+  async sendFolders(entries) {
+    const files = await Promise.all(entries.map(filesIn)).then((all) => all.flat(), () => []);
+    if (files.length) this.send(files);
+    else notify("That folder is empty, or cannot be read. Choose its files instead.");
   }
 
   async send(files) {

@@ -5,6 +5,7 @@ import zipfile
 
 import pandas as pd
 import pytest
+from click.testing import CliRunner
 from sqlalchemy import select
 
 from tests.backend.uploads.plate_files import (
@@ -19,6 +20,7 @@ from tests.backend.uploads.plate_files import (
 from tests.client import small_files
 from theramark_backend.db.tables import CachedReading, PanelRecord
 from theramark_backend.panels import open_panel
+from theramark_cli.main import main
 
 
 def correct(client, draft, **options):
@@ -197,6 +199,20 @@ def test_an_uploaded_map_goes_through_the_editor_and_loses_nothing(client):
     redrawn = draw(client, draft, rows)
     assert map_of(client, redrawn)["rows"] == rows
     assert redrawn["preview"]["contents"]["response"] == draft["preview"]["contents"]["response"]
+
+
+def test_a_run_on_plates_is_repeated_from_the_originals_in_its_bundle(
+    client, tmp_path, brief_reports
+):
+    client.save(correct(client, mapped_draft(client, 1, 2), left_out=["plate1:B3"]))
+    run = client.finished(client.call("GET", "/runs")[0])
+    bundle = client.http.get(f"/api/runs/{run['id']}/bundle.zip?originals=true").content
+    folder = tmp_path / "bundle"
+    zipfile.ZipFile(io.BytesIO(bundle)).extractall(folder)
+    words = ["reproduce", str(folder / "inputs/run.json"), "--out", str(folder / "again")]
+    answer = CliRunner().invoke(main, [*words, "--jobs", "1"])
+    assert answer.exit_code == 0, answer.output
+    assert (folder / "again/summaries.csv").read_bytes() == client.csv(run, "summaries")
 
 
 def test_a_screen_of_plates_is_a_layer_with_the_values_of_its_panel(client, services):
