@@ -28,7 +28,7 @@ def over_shared_doses(surfaces: pd.DataFrame, model: str) -> "pd.Series[float]":
     scored = surfaces.loc[surfaces[model].notna(), [*BLOCK, *DOSES, model]]
     by_block = scored.groupby(BLOCK)
     means, block = by_block[model].mean(), by_block.ngroup().to_numpy()
-    pair = scored.groupby(PAIR).ngroup().to_numpy(np.int64)
+    pair: IntArray = np.asarray(scored.groupby(PAIR).ngroup(), np.int64)
     doses, excess = scored[DOSES].to_numpy(float), scored[model].to_numpy(float)
     first, second = (dose_levels(pair, each)[0] for each in doses.T)
     place = np.unique(first * len(scored) + second, return_inverse=True)[1]
