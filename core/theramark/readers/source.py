@@ -43,6 +43,7 @@ Summary = Literal[
 ]
 MutationLevel = Literal["gene", "protein-change", "base"]
 Part = Literal[
+    "file",
     "sheet",
     "row",
     "column",

@@ -288,18 +288,7 @@ class Table:
         return parts
 
     def not_a_number(self, text: str, row: int, column: str) -> InputError:
-        if text == UNCALCULATED:
-            return uncalculated(self.place(row, column))
-        start = f"{self.place(row, column)}: {quoted(text.strip())}"
-        if reads_either_way(text):
-            marks = {"point": "A point, as in 1,234.5", "comma": "A comma, as in 1.234,5"}
-            return AmbiguousFileError(
-                f"{start} may be a decimal, or may have a mark between thousands. "
-                "Which is the decimal mark?",
-                {"decimal_mark": list(marks)},
-                answers_to("decimal_mark", marks),
-            )
-        return InputError(f"{start} is not a number. Correct it or leave the cell empty.")
+        return not_a_number(self.place(row, column), text)
 
     def must_choose(self, what: str, option: str, columns: Sequence[str]) -> InputError:
         return AmbiguousFileError(
@@ -370,6 +359,21 @@ def no_such_column(place: str, name: str, columns: Sequence[str]) -> InputError:
 def nothing_left(source: Source, account: Account) -> InputError:
     why = f"{source.filename} has no values to use. {account.in_words()}".strip()
     return InputError(f"{why} Check that it is the file you meant.")
+
+
+def not_a_number(place: str, text: str) -> InputError:
+    if text == UNCALCULATED:
+        return uncalculated(place)
+    start = f"{place}: {quoted(text.strip())}"
+    if reads_either_way(text):
+        marks = {"point": "A point, as in 1,234.5", "comma": "A comma, as in 1.234,5"}
+        return AmbiguousFileError(
+            f"{start} may be a decimal, or may have a mark between thousands. "
+            "Which is the decimal mark?",
+            {"decimal_mark": list(marks)},
+            answers_to("decimal_mark", marks),
+        )
+    return InputError(f"{start} is not a number. Correct it or leave the cell empty.")
 
 
 def uncalculated(place: str) -> InputError:
