@@ -6,6 +6,8 @@ from theramark.readers.formats.rows import RowSource
 from theramark.readers.formats.workbook import Workbook
 from theramark.readers.source import Source
 
+ALL_SHEETS = "(all)"
+
 
 def sheets_of(source: Source) -> dict[str, RowSource]:
     """The sheets that are shown, or the one that is asked for. A text file has the sheet "".

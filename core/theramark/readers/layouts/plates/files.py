@@ -1,18 +1,30 @@
 """Files of bare readings, as plate readers save them, to one row for each well."""
 
+from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from pathlib import PurePosixPath
 
+import numpy as np
 import pandas as pd
 
-from theramark.readers.formats.container import is_archive, members, unpacked
-from theramark.readers.formats.rows import first_rows
-from theramark.readers.formats.sheets import sheets_of
-from theramark.readers.layouts.plates.grids import find_grids
+from theramark.errors import InputError
+from theramark.plates import ROW_NAMES, SHAPES
+from theramark.readers import limits
+from theramark.readers.formats.cells import Cells
+from theramark.readers.formats.container import documents_in, is_archive, members, unpacked
+from theramark.readers.formats.rows import RowSource
+from theramark.readers.formats.sheets import ALL_SHEETS, sheets_of
+from theramark.readers.layouts.plates.readouts import names_of, one_scan_a_plate, texts_of
+from theramark.readers.layouts.plates.scans import Scan, cut_off, opening_rows, place_of, scans_of
+from theramark.readers.layouts.plates.titles import names_a_map
 from theramark.readers.source import Source
 from theramark.readers.tables.account import Account
-from theramark.readers.text.numbers import NumberStyle, is_number, parse_number
-from theramark.readers.text.vocabulary import IDENTIFIERS, means
+from theramark.readers.text.numbers import is_missing, is_number
+from theramark.wording import counted, joined, listed
+
+# An archive that starts with this many other files is one of tables.
+_FILES_TRIED = 3
 
 
 @dataclass(frozen=True, eq=False)
@@ -36,28 +48,132 @@ def read_plates(source: Source) -> Plates | None:
 
     A source that is already unpacked is not unpacked again.
     """
-    if source.role != "response" or source.options.layout is not None:
+    is_table = source.options.layout not in (None, "doses" if source.plate_maps else None)
+    if source.role != "response" or is_table:
         return None
-    wells, sizes, texts = [], {}, {}
+    account = Account()
     with unpacked(source) as plain:
-        for file in members(plain) if is_archive(plain) else [plain]:
-            for sheet, rows in sheets_of(file).items():
-                if not find_grids(first_rows(rows.read())):
-                    continue
-                grids = [
-                    grid
-                    for grid in find_grids(rows.read())
-                    if not means(grid.corner, *IDENTIFIERS)
-                    and any(is_number(text) for *_, text in grid.wells())
-                ]
-                for grid in grids:
-                    name = (len(grids) > 1 and grid.title) or sheet or file.stem
-                    name = f"{name} {len(sizes) + 1}" if name in sizes else name
-                    sizes[name], texts[name] = grid.size, [grid.title, sheet, file.stem]
-                    wells += [
-                        (name, row, column, parse_number(text, NumberStyle()), file.filename)
-                        for row, column, text in grid.wells()
-                    ]
-    columns = ["plate", "plate_row", "plate_column", "value", "file"]
-    table = pd.DataFrame(wells, columns=columns).astype({"value": float})
-    return Plates("Plate grids", Account(), table, sizes, texts) if wells else None
+        scans = (_scans_in_archive if is_archive(plain) else _scans_in_file)(plain, account)
+    if not scans:
+        return None
+    scans = one_scan_a_plate(source, scans, account)
+    plates = dict(zip(names_of(scans), scans, strict=True))
+    _check(plates, account)
+    formats = dict.fromkeys(scan.format for scan in scans if scan.format)
+    return Plates(
+        format=f"{joined(list(formats))} plates" if formats else "Plates",
+        account=account,
+        wells=_wells(plates),
+        sizes={name: scan.size for name, scan in plates.items()},
+        texts={name: texts_of(scan) for name, scan in plates.items()},
+    )
+
+
+def _scans_in_archive(source: Source, account: Account) -> list[Scan]:
+    scans: list[Scan] = []
+    others, maps, wells = [], [], 0
+    given = {PurePosixPath(each.filename).name for each in source.plate_maps}
+    for file in members(source):
+        if own := _scans_in_file(file, account):
+            scans += own
+            wells += sum(len(scan.places) for scan in own)
+            limits.check_wells(source.filename, wells)
+        elif PurePosixPath(file.filename).name in given:
+            maps.append(file.filename)
+        else:
+            others.append(file.filename)
+        if not scans and len(others) == _FILES_TRIED:
+            break
+    if scans and others:
+        raise InputError(
+            f"{source.filename} has plates, but no plate's readings were found in {listed(others)}. "
+            "Give a plate map as a plate map, and remove any other file."
+        )
+    account.leave_out("file", "the plate map", maps)
+    account.leave_out("file", "no table", documents_in(source))
+    return scans
+
+
+def _scans_in_file(file: Source, account: Account) -> list[Scan]:
+    """A workbook that has a table too is read as that, unless it comes with a plate map."""
+    sources = sheets_of(file)
+    if file.options.sheet not in (None, ALL_SHEETS, *sources) and not file.plate_maps:
+        return []
+    sheets = {name: scans_of(file, name, rows) for name, rows in sources.items()}
+    scans = [scan for sheet in sheets.values() for scan in sheet.scans]
+    rest = [name for name, sheet in sheets.items() if not sheet.scans]
+    if not scans:
+        return []
+    tables = [
+        n for n in rest if not (sheets[n].maps or names_a_map(n)) and _has_numbers(sources[n])
+    ]
+    if tables and not file.plate_maps:
+        return []
+    account.leave_out("sheet", f"no plate's readings, in {file.filename}", rest)
+    if tables:
+        account.warnings.append(
+            f"{file.filename} has numbers that are not laid out as plates, and are not read, in "
+            f"the sheet {listed(tables)}."
+        )
+    for name, sheet in sheets.items():
+        if sheet.scans and sheet.maps and not sheet.scans[0].format:
+            account.notes.append(
+                f"{place_of(file, name)}: a map, and no reading, starts in row "
+                f"{joined([str(row) for row in dict.fromkeys(sheet.maps)])}."
+            )
+        account.leave_out("row", f"in no plate, in {place_of(file, name)}", rows=sheet.unread)
+    return scans
+
+
+def _has_numbers(rows: RowSource) -> bool:
+    return sum(any(map(is_number, row.cells[1:60])) for row in opening_rows(rows)) > 5
+
+
+def _check(plates: Mapping[str, Scan], account: Account) -> None:
+    """Refuse what is damaged, and report the wells that have no number."""
+    width = SHAPES[1536][1]
+    whole = {scan.size for scan in plates.values() if not scan.ends_early}
+    lowest = max(int(scan.places[-1]) // width for scan in plates.values())
+    wells, copies = defaultdict(list), defaultdict(list)
+    for name, scan in plates.items():
+        last = int(scan.places[-1]) // width
+        if scan.fault:
+            raise scan.fault
+        if scan.ends_early and scan.size in whole and last < lowest:
+            raise cut_off(f"{scan.place}, after the plate's row {ROW_NAMES[last]}")
+        for at, word in scan.words.items():
+            wells["" if is_missing(word) else word].append(f"{name}:{scan.well(at)}")
+        copies[scan.values.tobytes()].append(name)
+    if short := [name for name, scan in plates.items() if scan.ends_early]:
+        account.warnings.append(
+            f"The file ends before the last row of the plate {listed(short)}. Check that it was "
+            "not cut off."
+        )
+    account.leave_out("well", "no reading", wells.pop("", []))
+    if marked := [well for own in wells.values() for well in own]:
+        account.leave_out("well", f"{listed(wells, 3)} in place of a number", marked)
+        account.warnings.append(
+            f"The instrument gave no number for {counted(len(marked), 'well')}, but "
+            f"{listed(wells, 3)}. If the brightest wells overflowed, read the plate at a lower gain."
+        )
+    if twice := next((names for names in copies.values() if len(names) > 1), None):
+        account.warnings.append(
+            f"The plates {listed(twice)} have the same reading in every well. If one is a copy, "
+            "leave it out."
+        )
+
+
+def _wells(plates: Mapping[str, Scan]) -> pd.DataFrame:
+    scans = plates.values()
+    codes = np.repeat(np.arange(len(plates)), [len(scan.places) for scan in scans])
+    names = Cells(codes, list(plates))
+    rows, columns = np.divmod(np.concatenate([scan.places for scan in scans]), SHAPES[1536][1])
+    return pd.DataFrame(
+        {
+            "plate": names.series(),
+            "plate_row": rows,
+            "plate_column": columns,
+            "value": np.concatenate([scan.values for scan in scans]),
+            "file": names.renamed(scan.file.filename for scan in scans).series(),
+        }
+    )

@@ -39,6 +39,8 @@ class Grid:
     corner: str = ""
     # What stands to the right of each of its rows, or else to the left, if that is always the same.
     label: str = ""
+    # What the cells to the left of its wells call the plate.
+    names: Sequence[str] = ()
     # The row under it, if that looks like one of its own but has no fitting letter.
     stray: Row | None = None
 
@@ -152,6 +154,7 @@ def _under(rows: Sequence[Row], header: int, run: _Run, own: slice) -> tuple[lis
                 start=(top, first),
                 corner=corner,
                 label=next((text for side in sides if len(side) == 1 for text in side if text), ""),
+                names=list(margin) if len(margin := sides[1] - {""}) == 1 else (),
                 stray=stray,
             )
             grids.append(grid)
@@ -183,13 +186,13 @@ def _lettered(
 def _goes_on(cells: list[str], lettered: dict[int, list[Row]], first: int, width: int) -> bool:
     """Whether a row without a letter is a further one of the last letter's."""
     own = cells[first : first + width]
-    if not any(cells[first : first + width + 1]) or _is_header(own):
+    if not any(cells[first : first + width + 1]) or is_header(own):
         return False
     groups = list(lettered.values())
     return len(groups) == 1 or len(groups[-1]) < len(groups[0])
 
 
-def _is_header(cells: Sequence[str]) -> bool:
+def is_header(cells: Sequence[str]) -> bool:
     return any(len(run.columns) > len(cells) / 2 for run in _runs(cells))
 
 
@@ -202,4 +205,4 @@ def _is_stray(row: Row, lettered: dict[int, list[Row]], first: int, width: int) 
     is_next = row.number == lettered[last][-1].number + 1
     restarts = row_of(letter) == min(lettered) < last
     is_full = sum(map(bool, own)) > width / 2
-    return is_next and is_full and len(letter) < 3 and not restarts and not _is_header(own)
+    return is_next and is_full and len(letter) < 3 and not restarts and not is_header(own)
