@@ -43,7 +43,8 @@ def _without_repeats(new: Sequence[Named], old: Named, folder: Path) -> list[Nam
 def _tables_in(file: Named) -> Iterator[Source]:
     source = Source("response", file[1], file[0])
     if is_archive(source):
-        yield from members(source)
+        with members(source) as each:
+            yield from each
     else:
         with unpacked(source) as plain:
             yield plain

@@ -81,12 +81,15 @@ def _read(source: Source) -> Reading:
 
 def _read_response(source: Source) -> Reading:
     try:
-        if reading := read_bare_plates(source):
+        if source.plate_maps and (reading := read_bare_plates(source)):
             return reading
         table = with_conventions(open_table(source))
         return read_bare_wells(table) or with_unused_maps(source, _read_in_role(table))
     except InputError:
         refuse_map_grids(source)
+        # Opening a table refuses plates, so other files need not be searched for them.
+        if not source.plate_maps:
+            read_bare_plates(source)
         raise
 
 

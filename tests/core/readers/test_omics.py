@@ -141,7 +141,7 @@ def test_a_zip_of_one_table_is_read_like_the_table(tmp_path):
     members = {"a/t.csv": CLEAN, "__MACOSX/a/._t.csv": "x", "README.txt": "Read me"}
     assert_table(read(tmp_path, zipped(members)))
     with pytest.raises(InputError, match=r'"a\.csv", "b\.csv", and must hold one'):
-        read(tmp_path, zipped({"a.csv": CLEAN, "b.csv": CLEAN}))
+        read(tmp_path, zipped({"a.csv": CLEAN, "b.csv": CLEAN}), "layer")
 
 
 def test_a_zipped_gmt_with_weights(tmp_path):

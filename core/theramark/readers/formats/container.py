@@ -6,8 +6,8 @@ import shutil
 import zipfile
 import zlib
 from collections import Counter
-from collections.abc import Iterator, Sequence
-from contextlib import ExitStack, contextmanager
+from collections.abc import Generator, Iterator, Sequence
+from contextlib import ExitStack, closing, contextmanager
 from dataclasses import replace
 from pathlib import Path, PurePosixPath
 from tempfile import TemporaryDirectory
@@ -63,11 +63,15 @@ def is_archive(source: Source) -> bool:
         return not _is_workbook(archive)
 
 
-def members(source: Source) -> Iterator[Source]:
+def members(source: Source) -> closing[Generator[Source, None, None]]:
     """Each table of an archive, unpacked and under its own name. It lasts until the next is taken.
 
     The limit on a file's size holds for all of them together.
     """
+    return closing(_members(source))
+
+
+def _members(source: Source) -> Generator[Source, None, None]:
     size = 0
     with _archive(source) as archive, TemporaryDirectory() as folder:
         for at, (name, entry) in enumerate(_tables(archive).items()):

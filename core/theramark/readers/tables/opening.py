@@ -9,7 +9,7 @@ from itertools import pairwise
 
 from theramark.errors import AmbiguousFileError, InputError
 from theramark.readers.formats.cells import Cells
-from theramark.readers.formats.container import container_of, is_archive, members
+from theramark.readers.formats.container import container_of, is_archive
 from theramark.readers.formats.delimited import delimited_rows, parse_body
 from theramark.readers.formats.header import Header, find_header, table_positions
 from theramark.readers.formats.parquet import ParquetBody
@@ -23,8 +23,10 @@ from theramark.readers.formats.rows import (
     StreamedBody,
     first_rows,
 )
+from theramark.readers.formats.sheets import ALL_SHEETS
 from theramark.readers.formats.workbook import UNCALCULATED, Workbook
 from theramark.readers.source import Source
+from theramark.readers.tables.archives import table_of_archive
 from theramark.readers.tables.checkerboards import checkerboard_table
 from theramark.readers.tables.refusals import refuse_other_formats
 from theramark.readers.tables.stacking import (
@@ -33,7 +35,6 @@ from theramark.readers.tables.stacking import (
     by_section,
     lines_and_drugs,
     side_by_side,
-    stack,
     stack_titled,
     without_unit,
 )
@@ -50,7 +51,6 @@ _MOST_ROWS_IN_BLOCKS = 200_000
 # A footnote that says what the values are counts as a title.
 _ON_VALUES = re.compile(r"\b(values|data|numbers) (are|in|represent|show)\b", re.IGNORECASE)
 
-_ALL_SHEETS = "(all)"
 _ASIDE = re.compile(
     r"note|read.?me|legend|about|\binfo$|instruction|\bcover|content|protocol", re.I
 )
@@ -66,9 +66,7 @@ _NAMED_FOR_ROLE = {
 def open_table(source: Source) -> Table:
     """`source` is unpacked."""
     if is_archive(source):
-        # A member's file is gone once the next is taken, so each is held at once.
-        held = [replace(stack([open_table(m)], [{}]), sheet=m.stem) for m in members(source)]
-        return replace(stack_titled(held), source=source)
+        return table_of_archive(source, open_table, _alike)
     container = container_of(source)
     if container in ("zip", "xls"):
         return _table_of_workbook(source, Workbook(source, zipped=container == "zip"))
@@ -219,7 +217,7 @@ def _trimmed(
 def _table_of_workbook(source: Source, workbook: Workbook) -> Table:
     """Sheets that are laid out alike become one table, if their names say what each one is."""
     given = source.options.sheet
-    if given not in (None, _ALL_SHEETS, *workbook.names):
+    if given not in (None, ALL_SHEETS, *workbook.names):
         raise AmbiguousFileError(
             f"{source.filename} has no sheet {quoted(str(given))}.", {"sheet": workbook.names}
         )
@@ -237,8 +235,8 @@ def _table_of_workbook(source: Source, workbook: Workbook) -> Table:
             # Its error says more than a choice of unreadable sheets.
             _sheet(source, workbook, candidates[0])
     series = _alike_sheets(tables)
-    choices = [*workbook.names, _ALL_SHEETS] if series else workbook.names
-    if series and (given == _ALL_SHEETS or (given is None and _have_telling_names(series))):
+    choices = [*workbook.names, ALL_SHEETS] if series else workbook.names
+    if series and (given == ALL_SHEETS or (given is None and _have_telling_names(series))):
         chosen = series
     elif given in workbook.names:
         chosen = [str(given)]
@@ -248,7 +246,7 @@ def _table_of_workbook(source: Source, workbook: Workbook) -> Table:
     parts = [tables.get(name) or _sheet(source, workbook, name) for name in chosen]
     table = stack_titled(parts) if len(parts) > 1 else parts[0]
     account = table.account
-    account.options["sheet"] = _ALL_SHEETS if len(chosen) > 1 else chosen[0]
+    account.options["sheet"] = ALL_SHEETS if len(chosen) > 1 else chosen[0]
     account.choices["sheet"] = choices
     others = [name for name in workbook.names if name not in chosen]
     account.leave_out("sheet", "not chosen" if given else "no part of the table", others)
@@ -262,7 +260,7 @@ def _table_of_workbook(source: Source, workbook: Workbook) -> Table:
             f"Only the sheet {quoted(chosen[0])} is read, but {listed(set(series) - {*chosen})} is "
             "laid out alike. Does it hold further replicates, cell lines or drugs?",
             "sheet",
-            {_ALL_SHEETS: "Yes, read them together", chosen[0]: "No"},
+            {ALL_SHEETS: "Yes, read them together", chosen[0]: "No"},
         )
     return table
 

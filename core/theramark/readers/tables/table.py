@@ -61,6 +61,8 @@ class Table:
     sheet: str = ""
     # Each row's sheet, in a workbook that has several.
     sheets: Cells | None = None
+    # What `sheets` names: in a table of several files, those.
+    part: Part = "sheet"
     gct: GctSize | None = None
     # The numbers of the rows that lack their last cells. It grows as a streamed body is read.
     short_rows: Collection[int] = ()
@@ -240,7 +242,7 @@ class Table:
             return
         for code, sheet in enumerate(self.sheets.names):
             numbers = self.body.row_numbers[rows & (self.sheets.codes == code)]
-            self.account.leave_out(what, f"{reason}, in sheet {quoted(sheet)}", rows=numbers)
+            self.account.leave_out(what, f"{reason}, in {self.part} {quoted(sheet)}", rows=numbers)
 
     def without(self, rows: BoolArray, reason: str) -> "Table":
         self.report(rows, reason)
@@ -280,7 +282,7 @@ class Table:
             return [] if row is None else [self.well_of(self.body.row_numbers[row])]
         parts = []
         if self.sheets and (row is not None or len(self.sheets.names) == 1):
-            parts.append(f"sheet {quoted(self.sheets.names[self.sheets.codes[row or 0]])}")
+            parts.append(f"{self.part} {quoted(self.sheets.names[self.sheets.codes[row or 0]])}")
         if row is not None:
             parts.append(f"row {self.body.row_numbers[row]}")
         if column is not None:

@@ -48,8 +48,7 @@ def read_plates(source: Source) -> Plates | None:
 
     A source that is already unpacked is not unpacked again.
     """
-    is_table = source.options.layout not in (None, "doses" if source.plate_maps else None)
-    if source.role != "response" or is_table:
+    if source.role != "response" or source.options.layout is not None:
         return None
     account = Account()
     with unpacked(source) as plain:
@@ -73,20 +72,21 @@ def _scans_in_archive(source: Source, account: Account) -> list[Scan]:
     scans: list[Scan] = []
     others, maps, wells = [], [], 0
     given = {PurePosixPath(each.filename).name for each in source.plate_maps}
-    for file in members(source):
-        if own := _scans_in_file(file, account):
-            scans += own
-            wells += sum(len(scan.places) for scan in own)
-            limits.check_wells(source.filename, wells)
-        elif PurePosixPath(file.filename).name in given:
-            maps.append(file.filename)
-        else:
-            others.append(file.filename)
-        if not scans and len(others) == _FILES_TRIED:
-            break
+    with members(source) as files:
+        for file in files:
+            if own := _scans_in_file(file, account):
+                scans += own
+                wells += sum(len(scan.places) for scan in own)
+                limits.check_wells(source.filename, wells)
+            elif PurePosixPath(file.filename).name in given:
+                maps.append(file.filename)
+            else:
+                others.append(file.filename)
+            if not scans and len(others) == _FILES_TRIED:
+                break
     if scans and others:
         raise InputError(
-            f"{source.filename} has plates, but no plate's readings were found in {listed(others)}. "
+            f"{source.filename} has plates, but no readings were found in {listed(others)}. "
             "Give a plate map as a plate map, and remove any other file."
         )
     account.leave_out("file", "the plate map", maps)
@@ -96,7 +96,13 @@ def _scans_in_archive(source: Source, account: Account) -> list[Scan]:
 
 def _scans_in_file(file: Source, account: Account) -> list[Scan]:
     """A workbook that has a table too is read as that, unless it comes with a plate map."""
-    sources = sheets_of(file)
+    try:
+        sources = sheets_of(file)
+    except InputError:
+        # A sheet that cannot be read is no reason to refuse a table on another.
+        if file.plate_maps:
+            raise
+        return []
     if file.options.sheet not in (None, ALL_SHEETS, *sources) and not file.plate_maps:
         return []
     sheets = {name: scans_of(file, name, rows) for name, rows in sources.items()}
@@ -154,7 +160,7 @@ def _check(plates: Mapping[str, Scan], account: Account) -> None:
         account.leave_out("well", f"{listed(wells, 3)} in place of a number", marked)
         account.warnings.append(
             f"The instrument gave no number for {counted(len(marked), 'well')}, but "
-            f"{listed(wells, 3)}. If the brightest wells overflowed, read the plate at a lower gain."
+            f"{listed(wells, 3)}. If the brightest wells overflowed, read again at a lower gain."
         )
     if twice := next((names for names in copies.values() if len(names) > 1), None):
         account.warnings.append(

@@ -5,23 +5,18 @@ from bisect import bisect_right
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
+from itertools import pairwise
 
 from theramark.readers.formats.rows import Row
-from theramark.readers.layouts.plates.grids import Grid
 from theramark.readers.layouts.plates.titles import is_calculated, plate_and_readout
+from theramark.readers.tables.plates.finding import ENVISION, GEN5, SIGNATURES, SOFTMAX, TECAN
+from theramark.readers.tables.plates.grids import Grid
 from theramark.readers.tables.table import tidy
 from theramark.readers.text.vocabulary import LINES, Meaning, means
 
-GEN5, SOFTMAX, ENVISION, TECAN = "Gen5", "SoftMax Pro", "EnVision", "Tecan"
-_SIGNATURES = {
-    SOFTMAX: re.compile(r"##BLOCKS|Plate: .* (Plate|Time)Format "),
-    ENVISION: re.compile(r"Plate information$|Results for .* channel|Exported with EnVision"),
-    TECAN: re.compile(r"(Application|Programm): (Tecan|SparkControl)"),
-    GEN5: re.compile(r"Software Version\b|Procedure Details$"),
-}
 _NEW_PLATE = {
     SOFTMAX: re.compile(r"Plate:"),
-    TECAN: _SIGNATURES[TECAN],
+    TECAN: SIGNATURES[TECAN],
     GEN5: re.compile(r"Software Version|Plate Number"),
 }
 _BARCODE = re.compile(r"(?:plate )?(?:barcode|plate[ -]id(?: \(stacker\))?)[: ]+(.+)", re.I)
@@ -50,12 +45,6 @@ class Label:
     readout: str = ""
     is_calculated: bool = False
     texts: Sequence[str] = ()
-
-
-def instrument_of(rows: Sequence[Row]) -> str:
-    """Empty if the rows do not say."""
-    titles = [row.title for row in rows[:200] if len(row.text) < 1000]
-    return next((name for name, mark in _SIGNATURES.items() if any(map(mark.match, titles))), "")
 
 
 def labels_of(instrument: str, grids: Sequence[Grid], text: Sequence[Row]) -> list[Label]:
@@ -134,7 +123,7 @@ def _by_headers(instrument: str, grids: Sequence[Grid], text: Sequence[Row]) -> 
                 facts, reads = row.cells, Counter()
                 name = title.removeprefix("Plate Number") if "Number" in title else ""
                 name = row.padded(2)[1] if instrument == SOFTMAX else name.strip(": ")
-                plate = Label((row.number,), name, texts=[name])
+                plate = Label((row.number,), name)
             elif barcode := _BARCODE.fullmatch(title):
                 plate = replace(plate, barcode=_barcode(barcode[1]))
                 plate = replace(plate, section=(plate.section[0], plate.barcode))
@@ -168,7 +157,7 @@ def _by_envision(_: str, grids: Sequence[Grid], text: Sequence[Row]) -> Iterator
     """Each block has a table of "Plate information", which may be set to come after it."""
     tables = {
         header.number: dict(zip(header.cells, row.cells, strict=False))
-        for header, row in zip(text, text[1:], strict=False)
+        for header, row in pairwise(text)
         if header.cells[0] == "Plate" and {"Repeat", "Barcode"} <= set(header.cells)
     }
     numbers = list(tables)
@@ -181,4 +170,4 @@ def _by_envision(_: str, grids: Sequence[Grid], text: Sequence[Row]) -> Iterator
         readout = grid.label or grid.title.removeprefix("Results for ").partition(" = ")[0]
         repeat = f" repeat {facts.get('Repeat')}" if has_repeats else ""
         is_made = readout.startswith("Calc")
-        yield Label((name, barcode), name, barcode, "", readout + repeat, is_made, [name])
+        yield Label((name, barcode), name, barcode, "", readout + repeat, is_made)

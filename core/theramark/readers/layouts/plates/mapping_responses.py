@@ -16,13 +16,13 @@ from theramark.readers.layouts.doses.layout import dose_headings, has_doses
 from theramark.readers.layouts.doses.read import read_doses
 from theramark.readers.layouts.doses.reshaping import with_one_dose_a_row
 from theramark.readers.layouts.plates.files import Plates, read_plates
-from theramark.readers.layouts.plates.grids import find_grids
 from theramark.readers.layouts.plates.mapping import COLUMN_OPTIONS, SIGNAL, with_maps
 from theramark.readers.layouts.plates.maps import read_map, statements_in
 from theramark.readers.layouts.plates.maps_columns import fact_headed, find_columns, well_columns
 from theramark.readers.layouts.plates.maps_grids import are_map_grids
 from theramark.readers.layouts.plates.maps_words import WELL_NAMES, WIDTH
 from theramark.readers.source import Reading, Source
+from theramark.readers.tables.plates.grids import find_grids
 from theramark.readers.tables.refusals import misplaced
 from theramark.readers.tables.table import Table
 from theramark.readers.text.vocabulary import DESCRIPTIONS, DRUGS, MEASUREMENTS, Meaning

@@ -8,7 +8,6 @@ from dataclasses import dataclass, field, replace
 from theramark.errors import InputError
 from theramark.readers.formats.cells import Cells
 from theramark.readers.formats.workbook import UNCALCULATED, Merged
-from theramark.readers.layouts.plates.grids import Grid
 from theramark.readers.layouts.plates.maps_columns import fact_headed
 from theramark.readers.layouts.plates.maps_words import (
     WELL_NAMES,
@@ -18,6 +17,7 @@ from theramark.readers.layouts.plates.maps_words import (
     wells_in_words,
 )
 from theramark.readers.source import Source
+from theramark.readers.tables.plates.grids import Grid
 from theramark.readers.tables.refusals import misplaced
 from theramark.readers.tables.stacking import table_of
 from theramark.readers.tables.table import Table, tidy, uncalculated

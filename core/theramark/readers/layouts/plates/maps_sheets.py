@@ -7,12 +7,12 @@ from theramark.readers.formats.container import container_of
 from theramark.readers.formats.rows import RowSource, first_rows
 from theramark.readers.formats.sheets import sheets_of
 from theramark.readers.formats.workbook import Workbook
-from theramark.readers.layouts.plates.grids import find_grids, row_of
 from theramark.readers.layouts.plates.maps_columns import find_columns
 from theramark.readers.layouts.plates.maps_grids import tables_of_grids
 from theramark.readers.source import Source
 from theramark.readers.tables.account import Account
 from theramark.readers.tables.opening import open_table
+from theramark.readers.tables.plates.grids import find_grids, row_of
 from theramark.readers.tables.stacking import stack
 from theramark.readers.tables.table import Table
 

@@ -14,18 +14,12 @@ from theramark.plates import SHAPES, well_name
 from theramark.readers import limits
 from theramark.readers.formats.rows import BOUNDARY, Row, RowSource
 from theramark.readers.formats.workbook import UNCALCULATED
-from theramark.readers.layouts.plates.finding import readings_among
-from theramark.readers.layouts.plates.grids import Grid, find_grids
-from theramark.readers.layouts.plates.instruments import (
-    SOFTMAX,
-    TECAN,
-    Label,
-    instrument_of,
-    labels_of,
-)
+from theramark.readers.layouts.plates.instruments import Label, labels_of
 from theramark.readers.layouts.plates.titles import names_a_map
-from theramark.readers.layouts.plates.unlettered import NO_READING, are_readings, looks_read
 from theramark.readers.source import Source
+from theramark.readers.tables.plates.finding import SOFTMAX, TECAN, instrument_of, readings_among
+from theramark.readers.tables.plates.grids import Grid, find_grids
+from theramark.readers.tables.plates.unlettered import NO_READING, are_readings, looks_read
 from theramark.readers.tables.table import not_a_number
 from theramark.readers.text.numbers import NumberStyle, infer_style, is_missing, parse_cells
 from theramark.wording import quoted
@@ -88,12 +82,11 @@ def scans_of(file: Source, sheet: str, source: RowSource) -> Sheet:
     """A sheet that does not start with a plate is not read further."""
     rows = opening_rows(source)
     instrument = instrument_of(rows)
-    is_sure = bool(instrument or file.plate_maps)
-    grids = readings_among(rows, is_sure=is_sure)
+    grids = readings_among(rows, has_map=bool(file.plate_maps))
     is_whole = len(rows) < _FIRST_ROWS and sum(len(r.text) for r in rows) <= _FIRST_CHARACTERS
     if not is_whole and (grids or instrument):
         rows = _all_rows(file, source)
-        grids = readings_among(rows, is_sure=is_sure)
+        grids = readings_among(rows, has_map=bool(file.plate_maps))
     if not grids:
         return Sheet([], [grid.start[0] for grid in find_grids(rows)][:1] if is_whole else [], [])
     are_read = [are_readings(list(chain(*grid.cells))) for grid in grids]

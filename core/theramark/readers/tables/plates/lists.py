@@ -1,6 +1,6 @@
 """Lists of wells and their readings that say nothing of what the wells held, as grids.
 
-`is_sure` says that the rows are known to be of plates, so that further columns are no objection.
+`is_sure` says that the rows are known to be of plates, whatever their headings.
 """
 
 import re
@@ -10,9 +10,9 @@ from dataclasses import dataclass, replace
 
 from theramark.plates import ROW_NAMES, SHAPES, well_place
 from theramark.readers.formats.rows import Row
-from theramark.readers.layouts.plates.grids import Grid, titles_of
-from theramark.readers.layouts.plates.unlettered import are_readings, looks_read
-from theramark.readers.text.vocabulary import DRUGS, FEATURES, IDENTIFIERS, LINES, Meaning, means
+from theramark.readers.tables.plates.grids import Grid, titles_of
+from theramark.readers.tables.plates.unlettered import are_readings
+from theramark.readers.text.vocabulary import IDENTIFIERS, LINES, Meaning, means
 
 _Place = tuple[int, int]
 _PLACE_OF = {
@@ -41,7 +41,7 @@ class _Columns:
     values: list[int]
 
 
-def wells_down(rows: Sequence[Row], *, is_sure: bool) -> Iterator[Grid]:
+def wells_down(rows: Sequence[Row], *, is_sure: bool, by_instrument: bool) -> Iterator[Grid]:
     """Lists with a row for each well. `rows` are those that are not blank."""
     at = 0
     while at < len(rows):
@@ -66,7 +66,7 @@ def wells_down(rows: Sequence[Row], *, is_sure: bool) -> Iterator[Grid]:
         is_plain = sum(map(bool, body[0])) == 2 and len({row for row, _ in distinct}) > 1
         if not is_named and (means(headings[where[0]], *IDENTIFIERS) or not (is_sure or is_plain)):
             continue
-        if not (columns := _columns(headings, body, where, is_sure=is_sure)):
+        if not (columns := _columns(headings, body, where, by_instrument=by_instrument)):
             continue
         # A list that is broken off by a mistyped well would lose all the wells after it.
         after = rows[at : at + 2]
@@ -165,9 +165,13 @@ def _headings(rows: Sequence[Row], top: int, well: int, width: int) -> tuple[int
 
 
 def _columns(
-    headings: Sequence[str], body: Sequence[Sequence[str]], where: Sequence[int], *, is_sure: bool
+    headings: Sequence[str],
+    body: Sequence[Sequence[str]],
+    where: Sequence[int],
+    *,
+    by_instrument: bool,
 ) -> _Columns | None:
-    """None for a table that says what its wells held."""
+    """None for a table that says what its wells held, which no instrument knows."""
     columns = _Columns([], [], [])
     some = body[:: 1 + len(body) // 200]
     for at, heading in enumerate(headings):
@@ -177,24 +181,16 @@ def _columns(
         repeats = len(set(cells)) <= len(cells) / _FEWEST_WELLS
         if means(heading, Meaning.PLATE, Meaning.REPLICATE) and not _READ.fullmatch(heading):
             columns.plate.append(at)
-        elif means(heading, *DRUGS, *FEATURES, Meaning.DOSE):
-            return None
-        elif means(heading, *LINES) and repeats and is_sure:
-            if _varies_on_a_plate(body, at, columns.plate):
+        elif means(heading, *IDENTIFIERS, Meaning.DOSE):
+            if not by_instrument:
                 return None
-            columns.plate.append(at)
         elif repeats and _READ.fullmatch(heading) and not re.search(r"\d", heading):
             columns.read.append(at)
         elif are_readings(cells):
             columns.values.append(at)
-        elif not is_sure and not all(map(looks_read, cells)):
+        elif not by_instrument:
             return None
     return columns if columns.values else None
-
-
-def _varies_on_a_plate(body: Sequence[Sequence[str]], at: int, plate: Sequence[int]) -> bool:
-    pairs = {(tuple(row[c] for c in plate), row[at]) for row in body}
-    return len(pairs) > len({name for name, _ in pairs})
 
 
 def _grids_of_list(

@@ -1,4 +1,4 @@
-"""Grids of numbers that lack their letters or their column numbers, and are known by their shape."""
+"""Grids of numbers that lack their letters or column numbers, and are known by their shape."""
 
 import re
 from collections.abc import Iterator, Sequence
@@ -6,7 +6,7 @@ from itertools import groupby
 
 from theramark.plates import ROW_NAMES, SHAPES
 from theramark.readers.formats.rows import Row
-from theramark.readers.layouts.plates.grids import Grid, is_header, numbered_columns, titles_of
+from theramark.readers.tables.plates.grids import Grid, is_header, numbered_columns, titles_of
 from theramark.readers.text.numbers import is_missing
 
 # What instruments write for a well that they could not read, or that the user masked.
