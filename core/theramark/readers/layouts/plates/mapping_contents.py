@@ -3,7 +3,7 @@
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from typing import NamedTuple
+from functools import cached_property
 
 import numpy as np
 import pandas as pd
@@ -12,6 +12,7 @@ from theramark import plates
 from theramark.arrays import BoolArray, IntArray
 from theramark.errors import InputError
 from theramark.readers.formats.cells import Cells, groups_of
+from theramark.readers.layouts.plates.mapping_statements import EACH, Statements
 from theramark.readers.layouts.plates.maps_words import (
     NO_CELLS,
     WIDTH,
@@ -24,20 +25,10 @@ from theramark.readers.text import labels
 from theramark.readers.text.vocabulary import words
 from theramark.wording import counted, joined, listed, quoted
 
-EACH = -1
 _TREATMENT = ("drug", "dose", "unit", "partner", "partner_dose", "partner_unit")
 # How many outer rows and columns are commonly filled against evaporation.
 _EDGE = {96: 1, 384: 2, 1536: 4}
 _MOST_PLACES = 3
-
-
-class Statements(NamedTuple):
-    """Each is about a plate's number and a well's place, or `EACH`. `files` names its map."""
-
-    plates: IntArray
-    places: IntArray
-    files: Cells
-    facts: dict[str, Cells]
 
 
 @dataclass(eq=False)
@@ -53,7 +44,7 @@ class Wells:
     def shape(self) -> tuple[int, int]:
         return len(self.names), len(self.places)
 
-    @property
+    @cached_property
     def plate(self) -> IntArray:
         return np.repeat(np.arange(len(self.names)), len(self.places))
 

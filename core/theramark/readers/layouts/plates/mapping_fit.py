@@ -1,6 +1,7 @@
 """Whether the maps fit the plates. Each message names the plates and the wells."""
 
 from dataclasses import dataclass
+from itertools import compress
 
 import numpy as np
 
@@ -33,8 +34,8 @@ class Fit:
         """The wells of the plates that the user has not left out."""
         return ~self.wells.on_plates(np.isin(self.wells.names, self.source.options.left_out or ()))
 
-    def check_plates(self) -> None:
-        """Before the wells outside the map are marked unused."""
+    def check_plates(self, seeded: BoolArray) -> None:
+        """Before the wells outside the map are marked unused. `seeded` were each given a line."""
         wells = self.wells
         is_mapped = ~wells.of_kind("")
         in_use = is_mapped & ~wells.of_kind("unused") & self.is_used
@@ -46,12 +47,17 @@ class Fit:
             )
         self._check_not_smaller(is_mapped)
         if (bare := ~wells.any_on_plate(is_mapped) & wells.any_on_plate(self.is_used)).any():
-            names = [wells.names[at] for at in np.flatnonzero(bare)]
+            names = list(compress(wells.names, bare))
             text = f"{self.maps} does not say what the wells of {listed(names)} held."
             raise self._or_leave_out(f"{text} Add their drugs, doses and controls to a map.", bare)
         if (lacking := in_use & ~self.has_value).any():
             self.account.warnings.append(
                 f"The map has wells without a reading: {wells.in_words(lacking)}."
+            )
+        if (idle := seeded & ~is_mapped & self.has_value & self.is_used).any():
+            self.account.warnings.append(
+                f"Not used, as they have a cell line and nothing else: {wells.in_words(idle)}. "
+                'If they are controls, mark them "untreated".'
             )
 
     def _check_not_smaller(self, is_mapped: BoolArray) -> None:
@@ -71,43 +77,34 @@ class Fit:
                     'mark those wells "unused".'
                 )
 
-    def check_wells(self) -> None:
+    def check_wells(self) -> BoolArray:
+        """Gives the wells that lack something, but do not count."""
         wells, facts = self.wells, self.wells.facts
-        counts = self.has_value & self.is_used
-        treated = wells.of_kind("treated") & counts
-        has_partner, has_its_dose = (
-            facts[name].where(bool) for name in ("partner", "partner_dose")
-        )
-        mend = "Add it, or name the well as a control, such as DMSO, blank or positive control."
-        for what, lacking, way_out in (
-            ("a dose", treated & facts["dose"].among(""), mend),
-            ("a drug", treated & facts["drug"].among(""), mend),
-            ("the second drug's dose", treated & has_partner & ~has_its_dose, "Add it."),
-            (
-                "the second drug",
-                treated & ~has_partner & ~facts["partner_dose"].among("", "0"),
-                "Add it.",
-            ),
-            (
-                "a cell line",
-                wells.of_kind("treated", "control", "day-zero")
-                & counts
-                & facts["cell_line"].among(""),
-                'Add it, or mark the well "blank" or "unused".',
-            ),
-        ):
-            if lacking.any():
-                drugs = list(filter(None, facts["drug"].take(lacking).names))
+        treated, counts = wells.of_kind("treated"), self.has_value & self.is_used
+        with_cells = wells.of_kind("treated", "control", "day-zero")
+        no_partner, no_partner_dose = facts["partner"].among(""), facts["partner_dose"].among("")
+        lacks = {
+            "a dose": treated & facts["dose"].among(""),
+            "a drug": treated & facts["drug"].among(""),
+            "the second drug's dose": treated & ~no_partner & no_partner_dose,
+            "the second drug": treated & no_partner & ~facts["partner_dose"].among("", "0"),
+            "a cell line": with_cells & facts["cell_line"].among(""),
+        }
+        for what, lacking in lacks.items():
+            if (own := lacking & counts).any():
+                drugs = list(filter(None, facts["drug"].take(own).names))
+                marked = f", marked {listed(drugs, 3)}" if drugs else ""
                 raise InputError(
-                    f"{self.maps} has wells without {what}: {wells.in_words(lacking)}"
-                    f"{f', marked {listed(drugs, 3)}' if drugs else ''}. {way_out}"
+                    f"{self.maps} has wells without {what}: {wells.in_words(own)}{marked}. Add it, "
+                    'or mark them as "DMSO", "blank", "positive control" or "unused".'
                 )
         if not (wells.of_kind("treated") & self.has_value).any():
             raise InputError(
                 f"{self.maps} gives no well of {self.source.filename} a drug and a dose. Add them."
             )
         if self.source.options.viability_scale in (None, "counts"):
-            self._check_vehicles(treated)
+            self._check_vehicles(treated & counts)
+        return np.asarray(np.any(list(lacks.values()), axis=0))
 
     def _check_vehicles(self, treated: BoolArray) -> None:
         wells, lines = self.wells, self.wells.facts["cell_line"]
@@ -138,7 +135,7 @@ class Fit:
     def _or_leave_out(self, text: str, which: BoolArray) -> InputError:
         if (which | ~self.wells.any_on_plate(self.is_used)).all():
             return InputError(text)
-        names = [self.wells.names[at] for at in np.flatnonzero(which)]
+        names = list(compress(self.wells.names, which))
         left_out = [*(self.source.options.left_out or ()), *names]
         answer = Answer(label=f"Leave out {listed(names, 3)}", option="left_out", value=left_out)
         return AmbiguousFileError(text, answers=[answer])

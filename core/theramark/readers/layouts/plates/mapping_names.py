@@ -20,10 +20,10 @@ _TIME = re.compile(
 # A date, a time of day, a barcode or a sheet's number.
 _SERIAL = re.compile(
     r"(?<![^\W_])(\d{1,4}([-./])\d\d?\2\d{1,4}|\d\d?:\d\d(:\d\d)?( ?[ap]m)?|\d{5,}"
-    r"|(sheet|p) ?\d+(?![-.]))(?![^\W_])",
+    r"|(sheet ?|p(?!53))\d+(?![-.]))(?![^\W_])",
     re.IGNORECASE,
 )
-_BARCODE = re.compile(r"[a-z]{0,4}-?\d{4,}[a-z]?", re.I)
+_BARCODE = re.compile(r"[a-z]{0,4}-?(0\d{3}|\d{5,})[a-z]?", re.I)
 _HYPHEN_BEFORE_REPLICATE = re.compile(r"-(?=(rep|replicate|plate|exp|run)[ _-]?\d)", re.I)
 
 
@@ -53,14 +53,17 @@ def plate_key(name: str) -> tuple[str, ...]:
 class PlateIndex:
     """`texts` has each plate's other names, and `files` the file that it is in."""
 
-    def __init__(self, texts: Mapping[str, Sequence[str]], files: Mapping[str, str]) -> None:
-        self._names, self._files = list(texts), [files[name] for name in texts]
-        self._exact = {name: at for at, name in enumerate(texts)}
+    def __init__(
+        self, names: Sequence[str], texts: Sequence[Sequence[str]], files: Sequence[str]
+    ) -> None:
+        self.names = names
+        self._files = [plate_key(file.rpartition("/")[2]) for file in files]
+        self._exact = {name: at for at, name in enumerate(names)}
         self._by_name: dict[tuple[str, ...], list[int]] = defaultdict(list)
         self._by_text: dict[tuple[str, ...], list[int]] = defaultdict(list)
-        for at, (name, own) in enumerate(texts.items()):
+        for at, name in enumerate(names):
             self._by_name[plate_key(name)].append(at)
-            for key in set(map(plate_key, [*own, files[name], files[name].rpartition("/")[2]])):
+            for key in {self._files[at], *map(plate_key, [*texts[at], files[at]])}:
                 self._by_text[key].append(at)
 
     def has(self, name: str) -> bool:
@@ -73,11 +76,11 @@ class PlateIndex:
         if not (key := plate_key(name)):
             return []
         found = self._by_name.get(key) or self._by_text.get(key, [])
-        is_file = all(plate_key(self._files[at].rpartition("/")[2]) == key for at in found)
+        is_file = all(self._files[at] == key for at in found)
         if len(found) > 1 and (key in self._by_name or not is_file):
             raise InputError(
                 f"{place}: the plate {quoted(name)} could be "
-                f"{listed(self._names[at] for at in found)}. Name each in full."
+                f"{listed(self.names[at] for at in found)}. Name each in full."
             )
         return found
 
@@ -87,7 +90,7 @@ def said_by(texts: Sequence[str]) -> Said:
     lines: list[str] = []
     whole = " | ".join(texts)
     for text in dict.fromkeys(filter(None, texts)):
-        if _BARCODE.fullmatch(text) and not likeness.is_line_name(text):
+        if len(texts) > 1 and _BARCODE.fullmatch(text) and not likeness.is_line_name(text):
             continue
         text = _HYPHEN_BEFORE_REPLICATE.sub(" ", _EXTENSION.sub("", text))
         for pattern in (_DAY_ZERO, _TIME, _SERIAL):

@@ -17,10 +17,11 @@ from theramark.readers.layouts.doses.read import read_doses
 from theramark.readers.layouts.doses.reshaping import with_one_dose_a_row
 from theramark.readers.layouts.plates.files import Plates, read_plates
 from theramark.readers.layouts.plates.mapping import COLUMN_OPTIONS, SIGNAL, with_maps
+from theramark.readers.layouts.plates.mapping_statements import PlateMap
 from theramark.readers.layouts.plates.maps import read_map, statements_in
 from theramark.readers.layouts.plates.maps_columns import fact_headed, find_columns, well_columns
 from theramark.readers.layouts.plates.maps_grids import are_map_grids
-from theramark.readers.layouts.plates.maps_words import WELL_NAMES, WIDTH
+from theramark.readers.layouts.plates.maps_words import WIDTH, places_of
 from theramark.readers.source import Reading, Source
 from theramark.readers.tables.plates.grids import find_grids
 from theramark.readers.tables.refusals import misplaced
@@ -85,9 +86,8 @@ def read_bare_wells(table: Table) -> Reading | None:
     own["plate"] = own["plate"].map(lambda name: name or table.sheet or source.stem)
     table.account.leave_out("column", "other numbers", [c for c in numbers if c != value])
     table.account.options["value_column"] = value
-    places = np.array([WELL_NAMES.index(name) for name in own["well"].names])[own["well"].codes]
     frame = pd.DataFrame({"plate": own["plate"].series(), "file": source.filename})
-    frame["plate_row"], frame["plate_column"] = np.divmod(places, WIDTH)
+    frame["plate_row"], frame["plate_column"] = np.divmod(places_of(own["well"], 0), WIDTH)
     frame["value"] = table.parse_numbers(table.cells(value).names)[table.cells(value).codes]
     ends = frame.groupby("plate", sort=False)[["plate_row", "plate_column"]].max()
     sizes = {str(name): plates.plate_size(row, column) for name, row, column in ends.itertuples()}
@@ -107,10 +107,10 @@ def _mapped(source: Source, read: Plates, own: list[pd.DataFrame], signal: str) 
             "cell line, drug and dose of each well.",
             answers=[_AS_MATRIX] if len(read.sizes) == 1 else [],
         )
-    maps = [(source.filename, said) for said in own]
+    maps = [PlateMap(source.filename, said) for said in own]
     for each in source.plate_maps:
         with unpacked(each) as plain:
-            maps.append((each.filename, read_map(plain).table))
+            maps.append(PlateMap(each.filename, read_map(plain).table))
     table = with_maps(source, read, maps, signal)
     # The joined table's columns are none of the user's, so they are no choices.
     own_options = {name: read.account.options.get(name) for name in COLUMN_OPTIONS}

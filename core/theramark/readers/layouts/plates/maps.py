@@ -31,6 +31,7 @@ from theramark.readers.text import labels
 from theramark.readers.text.numbers import is_missing
 from theramark.wording import counted, joined, quoted
 
+_TREATED = re.compile("(sample|compound|cpd|drug|test|treatment|trt|library)s?", re.I)
 _YES = re.compile("y(es)?|x|true|1", re.I)
 
 
@@ -83,6 +84,9 @@ def statements_in(table: Table, columns: MapColumns) -> dict[str, Cells]:
 def _contents(table: Table, columns: MapColumns) -> dict[str, Cells]:
     """Rows that read alike are worked out once."""
     cells = columns.cells_in(table)
+    lines = cells["cell_line"]
+    # Only PBS or the like, in place of a line, bears on the rest of a row.
+    cells["cell_line"] = lines.map(lambda name: name if is_filler(name) else "")
     groups = groups_of(*cells.values())
     firsts: IntArray = np.unique(groups, return_index=True)[1]
     texts = zip(*(own.take(firsts).tolist() for own in cells.values()), strict=True)
@@ -91,7 +95,10 @@ def _contents(table: Table, columns: MapColumns) -> dict[str, Cells]:
         for row, own in zip(firsts, texts, strict=True)
     ]
     sides = map(Cells.of, zip(*found, strict=True))
-    return {name: side.take(groups) for name, side in zip(Contents._fields, sides, strict=True)}
+    said = {name: side.take(groups) for name, side in zip(Contents._fields, sides, strict=True)}
+    if "cell_line" in columns.named:
+        said["cell_line"] = lines.map(line_named)
+    return said
 
 
 class _Row(NamedTuple):
@@ -103,12 +110,18 @@ class _Row(NamedTuple):
     texts: Mapping[str, str]
 
     def contents(self) -> Contents:
-        line, drug, stated = (self.texts[name] for name in ("cell_line", "drug", "kind"))
-        kind = "day-zero" if _YES.fullmatch(self.texts["day_zero"]) else kind_named(stated)
-        if is_filler(line):
-            line, drug = "", drug or line
+        line, stated = "", self.texts["kind"]
+        drug = self.texts["drug"] or self.texts["cell_line"]
+        kind = "treated" if _TREATED.fullmatch(stated) else kind_named(stated)
+        kind = "day-zero" if _YES.fullmatch(self.texts["day_zero"]) else kind
         if is_missing(drug) and (is_filler(stated) or labels.is_untreated(stated)):
             drug = stated
+        if self.columns.wells and not (kind or drug or is_missing(stated)):
+            raise InputError(
+                f"{self.table.place(self.row, self.columns.named['kind'])}: {quoted(stated)} is no "
+                'kind of well. Write "treated", "vehicle", "blank", "positive control", "day zero" '
+                'or "unused".'
+            )
         if "cell_line" not in self.columns.named:
             line, drug = split_line(drug)
         is_dosed = kind in ("", "treated") and not kind_named(drug) and not is_filler(drug)
@@ -116,10 +129,10 @@ class _Row(NamedTuple):
         if kind in ("", "treated"):
             kind = _kind_of(first, second) or ("" if is_filler(first.drug) else kind)
         if kind in ("treated", ""):
-            return Contents(line_named(line), *first, *second, kind)
+            return Contents(line, *first, *second, kind)
         # "cells" is an untreated well, which the solvent's wells outrank.
         name = "cells only" if first.drug.lower() == "cells" else first.drug
-        return Contents(line_named(line), name, "", "", *Treatment(), kind)
+        return Contents(line, name, "", "", *Treatment(), kind)
 
     def _treatments(self, drug: str, *, is_dosed: bool) -> tuple[Treatment, Treatment]:
         names = [drug, self.texts["partner"]]
@@ -136,7 +149,11 @@ class _Row(NamedTuple):
             names, doses = in_name, in_dose if len(in_dose) > 1 else doses
         first = self._treatment(names[0], doses[0], "dose", "unit", is_dosed=is_dosed)
         second = self._treatment(names[1], doses[1], "partner_dose", "partner_unit", is_dosed=True)
-        if kind_named(second.drug) or (not second.drug and second.dose == "0"):
+        if (
+            kind_named(second.drug)
+            or is_filler(second.drug)
+            or (not second.drug and second.dose == "0")
+        ):
             return first, Treatment()
         second = second._replace(unit=second.unit or (first.unit if second.dose else ""))
         return first, second

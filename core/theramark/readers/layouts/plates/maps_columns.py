@@ -98,7 +98,7 @@ def find_columns(table: Table, besides: Sequence[str] = ()) -> MapColumns:
     def headed(pattern: re.Pattern[str]) -> list[str]:
         return [column for column in table.columns if pattern.fullmatch(name_key(column))]
 
-    plate = take(*table.columns_for(Meaning.PLATE), table.find("plate"), *headed(_FILE))
+    plate = take(*table.columns_for(Meaning.PLATE), *filter(names_plates, table.columns))
     if not (wells or plate):
         raise InputError(
             f"{table.filename} names neither wells nor plates, so it is no plate map. Give a "
@@ -134,6 +134,9 @@ def find_columns(table: Table, besides: Sequence[str] = ()) -> MapColumns:
         "kind": exact["kind"] or take(*kinds),
         "day_zero": take(*(c for c in table.columns_for(Meaning.DAY_ZERO) if _is_mark(table, c))),
     }
+    # Beside "day 0", a list's other times still keep its plates apart.
+    if (column := named["kind"]) and table.means(column, Meaning.CONDITION, Meaning.REPLICATE):
+        free.append(column)
     taken = {"plate", "well", *FACTS}
     return MapColumns(
         plate,

@@ -52,6 +52,16 @@ class _Drawn:
         return 2 * sum(map(is_number, self.cells.values())) > len(self.cells)
 
     @property
+    def may_be_readings(self) -> bool:
+        """Doses recur, and readings do not."""
+        is_varied = 2 * len(set(self.cells.values())) > len(self.cells)
+        return (
+            self.has_numbers
+            and is_varied
+            and self.fact not in ("dose", "partner_dose", "drug", "cell_line")
+        )
+
+    @property
     def fact(self) -> str:
         return fact_headed(self.heading) or self.heading.casefold()
 
@@ -68,6 +78,9 @@ def tables_of_grids(
         drawn += own
     if not drawn:
         raise InputError(f"{source.filename} has empty grids. Write each well's contents in them.")
+    # A workbook may hold the readings too.
+    if not (drawn := [each for each in drawn if not each.may_be_readings]):
+        raise misplaced(source, "response")
     for each in drawn:
         each.heading = each.heading or _unstated_heading(source, each, drawn)
     _tell_apart(source, drawn)
@@ -203,8 +216,6 @@ def _unstated_heading(source: Source, drawn: _Drawn, every: Sequence[_Drawn]) ->
             return "Cell line"
         if likeness.are_drugs(drawn.cells.values()) and not has_drugs:
             return "Drug"
-    if all(each.has_numbers and not each.heading for each in every):
-        raise misplaced(source, "response")
     if len(every) > 1 and (title := drawn.title or drawn.sheet):
         drawn.title = ""
         return title

@@ -5,7 +5,11 @@ from collections.abc import Iterable
 from itertools import groupby
 from typing import NamedTuple, get_args
 
+import numpy as np
+
 from theramark import plates
+from theramark.arrays import IntArray
+from theramark.readers.formats.cells import Cells
 from theramark.readers.text import labels, likeness
 from theramark.readers.text.numbers import NumberStyle, is_missing, is_number
 from theramark.readers.text.vocabulary import name_key, words
@@ -18,6 +22,7 @@ WELL_NAMES = [
 ]
 NO_CELLS = "no cells"
 
+_PLACES = {name: place for place, name in enumerate(WELL_NAMES)}
 _WELL = r"A?[A-Z][ _-]?\d{1,3}"
 _RANGE = re.compile(rf"({_WELL})(?: ?(?:[-:–—]|\.\.+|to) ?({_WELL}|\d\d?))?(?:[,; ]+|$)", re.I)
 _KINDS: dict[str, labels.Kind] = {name_key(kind): kind for kind in get_args(labels.Kind)}
@@ -58,6 +63,11 @@ def places_in(text: str) -> list[int] | None:
     return found
 
 
+def places_of(wells: Cells, otherwise: int) -> IntArray:
+    """From names as `WELL_NAMES` has them."""
+    return np.array([_PLACES.get(name, otherwise) for name in wells.names], dtype=int)[wells.codes]
+
+
 def wells_in_words(places: Iterable[int]) -> str:
     """Such as "A1:H1, B3:B5 and C7"."""
     stretches: dict[tuple[int, int], list[int]] = {}
@@ -95,7 +105,7 @@ def kind_named(name: str) -> str:
 def line_named(name: str) -> str:
     if name.lower() == "none" or kind_named(name) == "blank":
         return NO_CELLS
-    return "" if is_missing(name) else name
+    return "" if is_missing(name) or is_filler(name) else name
 
 
 def split_line(text: str) -> tuple[str, str]:
