@@ -25,7 +25,7 @@ _MEANINGS = {
     "drug": DRUGS,
     "kind": [Meaning.WELL_TYPE],
     "cell_line": LINES,
-    "other": [Meaning.REPLICATE, Meaning.CONDITION],
+    "other": [Meaning.REPLICATE, Meaning.CONDITION, Meaning.DOUBLING_TIME],
 }
 _KIND = re.compile("(well|plate|control)?(kind|type|role|contents?|controls?)")
 _FILE = re.compile("(file|sheet)(name)?s?")

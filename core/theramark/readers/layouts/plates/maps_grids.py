@@ -8,10 +8,11 @@ from dataclasses import dataclass, field, replace
 from theramark.errors import InputError
 from theramark.readers.formats.cells import Cells
 from theramark.readers.formats.workbook import UNCALCULATED, Merged
-from theramark.readers.layouts.plates.maps_columns import fact_headed
+from theramark.readers.layouts.plates.maps_columns import FACTS, fact_headed
 from theramark.readers.layouts.plates.maps_words import (
     WELL_NAMES,
     WIDTH,
+    dose_in,
     is_filler,
     kind_named,
     wells_in_words,
@@ -22,7 +23,7 @@ from theramark.readers.tables.refusals import misplaced
 from theramark.readers.tables.stacking import table_of
 from theramark.readers.tables.table import Table, tidy, uncalculated
 from theramark.readers.text import labels, likeness
-from theramark.readers.text.numbers import is_missing, is_number
+from theramark.readers.text.numbers import NumberStyle, is_number
 from theramark.readers.text.vocabulary import Meaning, means
 from theramark.wording import quoted
 
@@ -52,14 +53,13 @@ class _Drawn:
         return 2 * sum(map(is_number, self.cells.values())) > len(self.cells)
 
     @property
-    def may_be_readings(self) -> bool:
+    def is_varied(self) -> bool:
         """Doses recur, and readings do not."""
-        is_varied = 2 * len(set(self.cells.values())) > len(self.cells)
-        return (
-            self.has_numbers
-            and is_varied
-            and self.fact not in ("dose", "partner_dose", "drug", "cell_line")
-        )
+        return 2 * len(set(self.cells.values())) > len(self.cells)
+
+    @property
+    def may_be_readings(self) -> bool:
+        return self.has_numbers and self.is_varied and self.fact not in FACTS
 
     @property
     def fact(self) -> str:
@@ -82,7 +82,7 @@ def tables_of_grids(
     if not (drawn := [each for each in drawn if not each.may_be_readings]):
         raise misplaced(source, "response")
     for each in drawn:
-        each.heading = each.heading or _unstated_heading(source, each, drawn)
+        each.heading = each.heading or _unstated_heading(source, each, is_alone=len(drawn) == 1)
     _tell_apart(source, drawn)
     by_plate: dict[str, dict[str, dict[int, str]]] = {}
     for each in drawn:
@@ -105,10 +105,7 @@ def are_map_grids(source: Source, sheets: Mapping[str, Sequence[Grid]]) -> bool:
     drawn = [each for each in drawn if each.cells]
     has_contents = any(_holds_contents(each) or each.fact == "dose" for each in drawn)
     numbers = [each for each in drawn if each.has_numbers]
-    # Doses recur, and readings do not.
-    return has_contents and all(
-        each.heading and 2 * len(set(each.cells.values())) <= len(each.cells) for each in numbers
-    )
+    return has_contents and all(each.heading and not each.is_varied for each in numbers)
 
 
 def _drawn(source: Source, sheet: str, grid: Grid, merged: Sequence[Merged]) -> _Drawn:
@@ -170,6 +167,8 @@ def _heading_in(drawn: _Drawn, text: str) -> str:
     fact = fact_headed(text)
     if fact in ("dose", "partner_dose") and _has_names(drawn):
         return f"Drug ({unit})" if unit else "Drug"
+    if labels.split_replicate(text)[1] and fact not in FACTS:
+        return ""
     if fact or not unit:
         return text if fact else ""
     if not drawn.has_numbers:
@@ -182,9 +181,10 @@ def _heading_in(drawn: _Drawn, text: str) -> str:
 
 
 def _has_names(drawn: _Drawn) -> bool:
-    """Whether most cells that are no control start with a word, as "Erlotinib 10" does."""
-    texts = [t for t in set(drawn.cells.values()) if not (kind_named(t) or is_filler(t))]
-    return 2 * sum(text[0].isalpha() and not is_missing(text) for text in texts) > len(texts)
+    """Whether many cells are neither a dose nor a control."""
+    texts = set(drawn.cells.values())
+    doses = [dose_in(text, NumberStyle()) for text in texts]
+    return doses.count(None) > sum(bool(dose and dose.dose) for dose in doses)
 
 
 def _holds_contents(drawn: _Drawn) -> bool:
@@ -193,40 +193,28 @@ def _holds_contents(drawn: _Drawn) -> bool:
     return is_named and not drawn.has_numbers
 
 
-def _unstated_heading(source: Source, drawn: _Drawn, every: Sequence[_Drawn]) -> str:
+def _unstated_heading(source: Source, drawn: _Drawn, *, is_alone: bool) -> str:
     """From the file's name or from the cells. Any other title is that of a condition."""
-    if len(every) == 1:
-        _read_title(drawn, [source.stem.replace("_", " ")])
-        drawn.plate = (
-            drawn.plate
-            if drawn.plate.casefold() not in source.stem.casefold().replace("_", " ")
-            else ""
-        )
-        if drawn.heading:
-            return drawn.heading
-    has_drugs = any(
-        each.fact == "drug" for each in every if each.heading and each.heading != "Drug"
-    )
-    if not drawn.has_numbers:
-        if _holds_contents(drawn):
-            return (
-                "Drug" if _has_names(drawn) else "Well type" if _has_only_kinds(drawn) else "Dose"
-            )
-        if likeness.line_share(drawn.cells.values()) >= 0.3:
-            return "Cell line"
-        if likeness.are_drugs(drawn.cells.values()) and not has_drugs:
-            return "Drug"
-    if len(every) > 1 and (title := drawn.title or drawn.sheet):
+    of_file, texts = _Drawn("", "", drawn.cells), set(drawn.cells.values())
+    _read_title(of_file, [source.stem.replace("_", " ")])
+    if is_alone and of_file.heading:
+        drawn.stated |= of_file.stated
+        return of_file.heading
+    if all(kind_named(text) or is_filler(text) for text in texts):
+        return "Well type"
+    if _holds_contents(drawn):
+        return "Drug" if _has_names(drawn) else "Dose"
+    if likeness.line_share(texts) >= 0.3:
+        return "Cell line"
+    if likeness.are_drugs(texts):
+        return "Drug"
+    if not is_alone and (title := drawn.title or drawn.sheet):
         drawn.title = ""
         return title
     raise InputError(
         f"{drawn.where}: nothing says what this grid holds. Give it a title such as "
         '"Drug", "Dose (µM)" or "Cell line".'
     )
-
-
-def _has_only_kinds(drawn: _Drawn) -> bool:
-    return all(kind_named(text) or is_filler(text) for text in drawn.cells.values())
 
 
 def _tell_apart(source: Source, drawn: Sequence[_Drawn]) -> None:

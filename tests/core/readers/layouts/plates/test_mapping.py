@@ -163,7 +163,7 @@ def test_a_kept_maps_line_does_not_cover_other_lines_plates(tmp_path):
         ([pd.concat([LAYOUT, with_wells(LAYOUT, "C4", Dose=7)])], "dose is given twice .* C4 of"),
         ([LAYOUT.assign(Line="A549"), PLATE_LIST], 'as "A549" and "SIM-001"'),
         ([LAYOUT, PLATE_LIST[:2]], 'no cell line is given for "P3"'),
-        ([LAYOUT, "Plate,Line\nX,A549"], 'not among the files: "X". Those of plates.zip are "P1"'),
+        ([LAYOUT, "Plate,Line\nX,A549"], 'not among the files: "X". The files have "P1"'),
         ([LAYOUT[LAYOUT["Drug"] != "DMSO"], PLATE_LIST], "no vehicle .* A2:H11 of every plate"),
         (
             [LAYOUT, "Well,Line\nA1:H5,A549\nA6:H12,MCF7"],
