@@ -9,7 +9,7 @@ import pyarrow as pa
 
 from theramark.arrays import FloatArray
 from theramark.errors import InputError
-from theramark.readers.formats.cells import Cells
+from theramark.readers.formats.cells import Cells, differs, groups_of
 from theramark.readers.layouts.plates.files import Plates
 from theramark.readers.layouts.plates.mapping_contents import (
     Wells,
@@ -70,6 +70,7 @@ def with_maps(
     values = np.full(wells.plate.size, np.nan)
     values[at] = read.wells["value"].to_numpy()
     of_maps = joined([each.filename for each in source.plate_maps], 3)
+    of_maps = f"The map in {of_maps}" if len(source.plate_maps) > 1 else of_maps
     fit = Fit(source, of_maps, read.account, wells, ~np.isnan(values))
     _fill_in(fit, said, list(map(said_by, texts)))
     return _table(source, read, wells, values, signal)
@@ -114,7 +115,9 @@ def _table(source: Source, read: Plates, wells: Wells, values: FloatArray, signa
     for name in (name for name in facts if name not in FACTS and any(facts[name].names)):
         heading = f"{name} [2]" if name in own else name
         columns[heading] = facts[name]
-        if ranks(name).keys() <= _NOT_OF_A_MAP:
+        meanings = ranks(name).keys()
+        # What only goes with the dose, as a source well does, must not cut a curve into pieces.
+        if meanings <= _NOT_OF_A_MAP and (meanings or _splits_repeats(facts, name)):
             declared[heading] = Meaning.CONDITION
     options = source.options.model_copy(update={**dict.fromkeys(COLUMN_OPTIONS), "layout": "doses"})
     return replace(
@@ -124,6 +127,11 @@ def _table(source: Source, read: Plates, wells: Wells, values: FloatArray, signa
         known_style=NumberStyle("point"),
         well_of=lambda row: f"{names[plate[row]]}:{WELL_NAMES[places[row]]}",
     )
+
+
+def _splits_repeats(facts: Mapping[str, Cells], name: str) -> bool:
+    repeats = groups_of(*(facts[fact] for fact in FACTS))
+    return bool((differs(repeats, facts[name]) & facts["kind"].among("treated")).any())
 
 
 def _contents(facts: Mapping[str, Cells]) -> dict[str, tuple[Meaning, Cells]]:

@@ -73,7 +73,9 @@ def read_bare_wells(table: Table) -> Reading | None:
             raise misplaced(source, "plate_map")
         return None
     is_whole = keys.line_column(table) and has_drugs and has_doses(table)
-    if is_whole or not source.plate_maps:
+    is_bare = not (has_drugs or has_doses(table) or source.options.value_column)
+    is_bare = is_bare and all(table.means(c, Meaning.SIGNAL, Meaning.VALUE) for c in numbers)
+    if is_whole or not (source.plate_maps or (is_bare and numbers and _are_wells(table, wells))):
         return None
     named = [column for column in table.columns_for(*MEASUREMENTS) if column in numbers] or numbers
     if (value := table.given("value_column")) is None:
@@ -97,6 +99,10 @@ def read_bare_wells(table: Table) -> Reading | None:
     return _mapped(source, Plates(table.format, table.account, frame, sizes, texts), [said], signal)
 
 
+def _are_wells(table: Table, columns: list[str]) -> bool:
+    return len(columns) > 1 or all(map(plates.well_place, table.head(columns[0])))
+
+
 def _mapped(source: Source, read: Plates, own: list[pd.DataFrame], signal: str) -> Reading:
     """`own` has what the response itself says of its wells."""
     if not source.plate_maps:
@@ -105,7 +111,7 @@ def _mapped(source: Source, read: Plates, own: list[pd.DataFrame], signal: str) 
             f"{counted(len(read.sizes), 'plate')} ({listed(read.sizes, 3)}), and does not say "
             "what the wells held. Add a plate map (--plate-map, or plate_map in Python) with the "
             "cell line, drug and dose of each well.",
-            answers=[_AS_MATRIX] if len(read.sizes) == 1 else [],
+            answers=[_AS_MATRIX] if len(read.sizes) == 1 or own else [],
         )
     maps = [PlateMap(source.filename, said) for said in own]
     for each in source.plate_maps:

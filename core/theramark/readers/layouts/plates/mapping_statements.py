@@ -11,7 +11,7 @@ import pandas as pd
 from theramark.arrays import BoolArray, IntArray
 from theramark.errors import InputError
 from theramark.readers.formats.cells import Cells
-from theramark.readers.layouts.plates.mapping_names import PlateIndex
+from theramark.readers.layouts.plates.mapping_names import PlateIndex, plate_key
 from theramark.readers.layouts.plates.maps_columns import FACTS, names_plates
 from theramark.readers.layouts.plates.maps_words import places_of
 from theramark.readers.tables.account import Account
@@ -20,6 +20,7 @@ from theramark.wording import listed, quoted
 
 EACH = -1
 _OF_MAP = re.compile(r"[ _.-]*(plate[ _-]?)?(map|layout)[ _.-]*", re.I)
+_LAYOUT = re.compile(rf"{_OF_MAP.pattern}(name|id|file)?", re.I)
 
 
 class PlateMap(NamedTuple):
@@ -45,7 +46,7 @@ class Statements(NamedTuple):
 def statements_of(maps: Sequence[PlateMap], index: PlateIndex, account: Account) -> Statements:
     spellings: dict[str, str] = {}
     frames, numbers = [], []
-    for filename, said in _named_after_plates(maps, index, account):
+    for filename, said in _named_after_plates(_by_layout(maps), index, account):
         said = _with_plate_column(said, index)
         names = Cells.of(said["plate"])
         found = {name: index.find(name, filename) if name else [EACH] for name in names.names}
@@ -63,6 +64,32 @@ def statements_of(maps: Sequence[PlateMap], index: PlateIndex, account: Account)
     files = Cells.of([each.filename for each in maps])
     files = files.take(np.repeat(np.arange(len(maps)), list(map(len, frames))))
     return Statements(np.concatenate(numbers), places_of(facts.pop("well"), EACH), files, facts)
+
+
+def _by_layout(maps: Sequence[PlateMap]) -> list[PlateMap]:
+    """A list may give each plate a layout: a map's name, or its cell in a like-named column."""
+    columns = [next(filter(_LAYOUT.fullmatch, said.columns), None) for _, said in maps]
+    lists = [
+        said.loc[said["well"].eq("") & said["plate"].ne(""), ["plate", column]]
+        for (_, said), column in zip(maps, columns, strict=True)
+        if column
+    ]
+    users = [(plate, plate_key(name)) for each in lists for plate, name in each.to_numpy()]
+    if not users:
+        return list(maps)
+    plates: dict[tuple[str, ...], list[str]] = {}
+    for plate, layout in users:
+        plates.setdefault(layout, []).append(plate)
+    found = []
+    for (filename, said), column in zip(maps, columns, strict=True):
+        names = said[column] if column else said["plate"].replace("", filename)
+        # A layout that no plate has is reported as a plate that the files lack.
+        unlisted = {name: [name] for name in names.unique()} if column else {}
+        meant = names.map({n: plates.get(plate_key(n), unlisted.get(n)) for n in names.unique()})
+        meant = meant.where(meant.notna() & said["well"].ne(""), said["plate"])
+        said = said.assign(plate=meant).explode("plate").drop(columns=column or [])
+        found.append(PlateMap(filename, said))
+    return found
 
 
 def _named_after_plates(

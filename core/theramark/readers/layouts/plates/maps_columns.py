@@ -121,7 +121,7 @@ def find_columns(table: Table, besides: Sequence[str] = ()) -> MapColumns:
     if named["drug"] is None:
         # "Sample" may head the lines, but not if it lists DMSO.
         unnamed = [c for c in free if c in headed(_CONTENTS) or not table.meanings(c)]
-        unnamed += [column for column in (*kinds, line) if column]
+        unnamed += [column for column in (*table.columns_for(Meaning.NAME), *kinds, line) if column]
         named["drug"] = take(*(c for c in unnamed if wells and _holds_drugs(table, c)))
     if named["partner"] is None and named["drug"]:
         again = (c for c in free if table.heading(c) == table.heading(named["drug"] or ""))
@@ -197,7 +197,10 @@ def _holds_kinds(table: Table, column: str, *, has_wells: bool) -> bool:
 
 def _holds_drugs(table: Table, column: str) -> bool:
     names = table.cells(column).names
-    if fact_headed(without_unit(column)) == "drug" or any(map(labels.DOSE_WITH_UNIT.search, names)):
+    is_layout = name_key(column) in ("layout", "map")
+    if (fact_headed(without_unit(column)) == "drug" and not is_layout) or any(
+        map(labels.DOSE_WITH_UNIT.search, names)
+    ):
         return True
     is_kind = _KIND.fullmatch(name_key(column)) and not _CONTENTS.fullmatch(name_key(column))
     is_kind = is_kind or table.means(column, Meaning.WELL_TYPE)
