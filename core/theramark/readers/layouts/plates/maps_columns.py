@@ -197,10 +197,8 @@ def _holds_kinds(table: Table, column: str, *, has_wells: bool) -> bool:
 
 def _holds_drugs(table: Table, column: str) -> bool:
     names = table.cells(column).names
-    is_layout = name_key(column) in ("layout", "map")
-    if (fact_headed(without_unit(column)) == "drug" and not is_layout) or any(
-        map(labels.DOSE_WITH_UNIT.search, names)
-    ):
+    has_doses = any(map(labels.DOSE_WITH_UNIT.search, names))
+    if has_doses or fact_headed(without_unit(column)) == "drug":
         return True
     is_kind = _KIND.fullmatch(name_key(column)) and not _CONTENTS.fullmatch(name_key(column))
     is_kind = is_kind or table.means(column, Meaning.WELL_TYPE)

@@ -15,7 +15,12 @@ from tests.core.readers.layouts.plates.mapped import (
 from tests.core.readers.reading import remarks
 from tests.plate_screens import plate_map, read_plate
 from theramark.errors import AmbiguousFileError, InputError
+from theramark.readers.formats.cells import Cells
+from theramark.readers.layouts.plates.mapping_contents import Wells, lay_out
 from theramark.readers.layouts.plates.mapping_names import lines_of, said_by
+from theramark.readers.layouts.plates.mapping_statements import EACH, Statements
+from theramark.readers.layouts.plates.maps_columns import FACTS
+from theramark.readers.layouts.plates.maps_words import WIDTH
 
 NAN = np.nan
 
@@ -80,6 +85,44 @@ def test_a_further_column_keeps_plates_apart(tmp_path):
     plates = curves.groupby("drug")["plate"].unique().map(sorted)
     assert plates["Simdrug-A (Matrix 2D)"] == ["P1", "P2"]
     assert plates["Simdrug-A (Matrix collagen)"] == ["P3"]
+
+
+def test_a_list_gives_each_plate_its_layout(tmp_path):
+    other = LAYOUT.assign(Drug=LAYOUT["Drug"].str.replace("Simdrug", "Other"))
+    plate_list = PLATE_LIST.assign(Layout=["L1", "L2", "L1"])
+    curves = read_mapped(tmp_path, ("L1.csv", LAYOUT), ("L2.csv", other), plate_list).table
+    drugs = curves.groupby("plate")["drug"].min().to_dict()
+    assert drugs == {"P1": "Simdrug-A", "P2": "Other-A", "P3": "Simdrug-A"}
+
+
+def test_laying_out_agrees_with_a_loop_over_the_wells():
+    rng = np.random.default_rng(0)
+    names, places, outcomes = ["P1", "P2", "P3"], np.array([0, 1, WIDTH]), set()
+    for _ in range(60):
+        plates, at = rng.choice([EACH, 0, 1, 2], 4), rng.choice([EACH, *places], 4)
+        texts = rng.choice(["", "x", "x", "y"], 4).tolist()
+        rows = list(zip(plates, at, texts, strict=True))
+        expected = [
+            {text for p, w, text in rows if p in (EACH, plate) and w in (EACH, place) and text}
+            for plate in range(3)
+            for place in places
+        ]
+        facts = dict.fromkeys(FACTS, Cells.blank(4)) | {"cell_line": Cells.of(texts)}
+        said = Statements(plates, at, Cells.constant("map.csv", 4), facts)
+        wells = Wells(names, np.full(3, 96), places)
+        outcomes.add(contradicts := max(map(len, expected)) > 1)
+        if contradicts:
+            with pytest.raises(InputError, match="given twice"):
+                lay_out(wells, said)
+        else:
+            lay_out(wells, said)
+            assert wells.facts["cell_line"].tolist() == list(map("".join, expected))
+    assert outcomes == {True, False}
+
+
+def test_a_table_of_bare_wells_asks_for_a_map(tmp_path):
+    with pytest.raises(InputError, match="Add a plate map"):
+        read_mapped(tmp_path, response=WELLS[["Plate", "Well", "Cell line", "Signal"]])
 
 
 def test_two_drugs_in_a_well_are_a_combination(tmp_path):
