@@ -14,7 +14,7 @@ from theramark.readers.formats.rows import HeldBody, Row, RowSource, first_rows
 from theramark.readers.source import Source
 from theramark.readers.tables.account import Account, answers_to
 from theramark.readers.tables.dose_grids import DoseGrid, find_grids, has_zero, starts_with_grid
-from theramark.readers.tables.grid_titles import Axis, Said, said_in, said_of
+from theramark.readers.tables.grid_titles import Axis, Said, said_in, said_of, telling_words
 from theramark.readers.tables.stacking import table_of
 from theramark.readers.tables.table import Table, tidy
 from theramark.readers.text.labels import Label, without_decimal_mark
@@ -29,7 +29,7 @@ _SCORES = re.compile(r"\b(bliss|loewe|zip|hsa|excess|expected|scores?|sd|sem|std
 # Grids that a file has beside its wells, each left out if there are others.
 _DERIVED: Mapping[str, Callable[[str], object]] = {
     "scores or spreads worked out from the wells": _SCORES.search,
-    "a mean of other grids": lambda text: means(text, Meaning.AVERAGE),
+    "means of replicates": lambda text: means(text, Meaning.AVERAGE),
 }
 _MEANINGS = {
     "Cell line": Meaning.CELL_LINE,
@@ -56,6 +56,10 @@ class _Block:
     said: Said
     of_sheet: Said
     words: str
+
+    @property
+    def line(self) -> str:
+        return self.said.line or self.of_sheet.line
 
     @property
     def place(self) -> str:
@@ -96,7 +100,7 @@ def checkerboard_table(
     if choices:
         account.options["sheet"], account.choices["sheet"] = source.options.sheet, list(choices)
         account.leave_out("sheet", "not chosen", (name for name in choices if name not in chosen))
-    blocks = _measured(account, blocks)
+    blocks = _measured(source, account, blocks)
     heading = _readout(blocks[0].words) or ("Response" if blocks[0].said.has_keys else "Value")
     table = _table(source, blocks, _facts(source, account, blocks), heading)
     account.use("Grid", "Replicate")
@@ -151,11 +155,12 @@ def _blocks(grids: Sequence[DoseGrid], sheet: str) -> list[_Block]:
     of_sheet = Said() if _PLAIN_SHEET.fullmatch(sheet) else said_in(sheet)
     blocks, earlier, words = [], Said(), sheet
     for grid in grids:
-        earlier = said_of(grid).completed(earlier)
+        said = said_of(grid).completed(earlier, keeps_line=False)
         own = " ".join([*(cell for row in grid.titles for cell in row), *grid.over, grid.corner])
         words = f"{own} {sheet}" if _readout(own) else words
         text = own if _readout(own) else f"{own} {_readout(words)}"
-        blocks.append(_Block(grid, sheet, earlier, of_sheet, f"{text} {sheet}"))
+        blocks.append(_Block(grid, sheet, said, of_sheet, f"{text} {sheet}"))
+        earlier = earlier if earlier.line and _SCORES.search(own) else said
     return blocks
 
 
@@ -167,19 +172,27 @@ def _readout(words: str) -> str:
     return "Signal" if means(words, Meaning.SIGNAL) else ""
 
 
-def _measured(account: Account, blocks: list[_Block]) -> list[_Block]:
+def _measured(source: Source, account: Account, blocks: list[_Block]) -> list[_Block]:
     """Without the grids that only show the same wells in another way."""
     tests = dict(_DERIVED)
     readouts = {_readout(block.words) for block in blocks if not _SCORES.search(block.words)}
     for worse in [each for each in ("Viability", "Inhibition", "Signal") if each in readouts][1:]:
-        tests[f"{worse.lower()}, beside another readout"] = _is_readout(worse)
+        tests[f"the {worse.lower()}"] = _is_readout(worse)
     for reason, is_derived in tests.items():
         if kept := [block for block in blocks if not is_derived(block.words)]:
+            if only := {b.line for b in blocks if not _SCORES.search(b.words)} - {
+                "",
+                *(b.line for b in kept),
+            }:
+                raise InputError(
+                    f"{source.filename}: the grids of {listed(sorted(only))} hold {reason}, and "
+                    "those of other lines do not. Give each line's wells in the same way."
+                )
             for sheet in dict.fromkeys(block.sheet for block in blocks):
                 own = [b for b in blocks if b.sheet == sheet and is_derived(b.words)]
                 where = f", in sheet {quoted(sheet)}" if sheet else ""
                 rows = [row.number for block in own for row in block.grid.rows]
-                account.leave_out("row", f"{reason}{where}", rows=rows)
+                account.leave_out("row", f"{reason}, beside other grids{where}", rows=rows)
             blocks = kept
     return blocks
 
@@ -192,19 +205,19 @@ def _facts(source: Source, account: Account, blocks: Sequence[_Block]) -> list[d
     """For each grid, its cells in the columns that do not differ between its wells."""
     of_file = replace(said_in(source.stem.replace(".", " ")), lone=None)
     whole = [b.said.completed(b.of_sheet).completed(of_file) for b in blocks]
-    # Titles that tell the grids apart are their lines or, where those are known, conditions.
     is_turned = _is_turned(source, account, blocks, whole)
     axes = [_axes(source, *each, is_turned=is_turned) for each in zip(blocks, whole, strict=True)]
-    drugs = {axis.drug for both in axes for axis in both}
-    rests = [[block.said.rest for block in blocks], [block.of_sheet.rest for block in blocks]]
-    rests = [["" if text in drugs else text for text in each] for each in rests]
+    # Titles that tell the grids apart are their lines or, where those are known, conditions.
+    drugs = [[axis.drug for axis in both] for both in axes]
+    sources = ([block.said for block in blocks], [block.of_sheet for block in blocks])
+    rests = [list(map(telling_words, each, drugs)) for each in sources]
     telling = [each for each in rests if len(set(each)) > 1]
     titles = [" ".join(filter(None, texts)) for texts in zip(*telling, strict=True)]
     facts = []
     for at, (said, (down, across)) in enumerate(zip(whole, axes, strict=True)):
         title = titles[at] if titles else ""
         own = [said.line or title, down.drug, across.drug, down.unit, across.unit]
-        own += [f"{source.stem} {at + 1}", said.replicate, said.time, title if said.line else ""]
+        own += [f"{at + 1} in {source.stem}", said.replicate, said.time, title if said.line else ""]
         facts.append(dict(zip(_MEANINGS, map(tidy, own), strict=False)))
     if any(own["Cell line"] for own in facts):
         _require_lines(source, blocks, facts)
@@ -260,7 +273,8 @@ def _axes(source: Source, block: _Block, said: Said, *, is_turned: bool) -> list
     if said.lone and sum(not axis.drug for axis in axes) == 1:
         axes = [axis if axis.drug else axis.completed(said.lone) for axis in axes]
     sides = (block.grid.down, block.grid.across)
-    if not all(axis.drug for axis in axes) and not all(map(has_zero, sides)):
+    named = sum(bool(axis.drug) for axis in axes)
+    if named == 1 or not (named or all(map(has_zero, sides))):
         raise InputError(
             f"{source.filename}, {block.place}: this looks like a combination, with the doses of "
             "one drug across and of the other down. Name both in the corner, as in "

@@ -117,12 +117,26 @@ def _grid_at(
         return None
     if any(map(_heads_names, header[left : corner + 1])) or not _is_series(down):
         return None
+    above = [cell for row in rows[max(at - 4, 0) : at] for cell in row.cells[left:] if cell]
+    if not _are_both_doses(down, across, above, header[corner:], beside):
+        return None
     columns = range(corner + 1, corner + 1 + len(across))
     name = "" if is_missing(header[corner]) else header[corner]
     grid = DoseGrid(rows[at], own, columns, across, down, left, name, beside)
     grid.is_marked = any(map(_MARK.fullmatch, header[columns.stop : columns.stop + 1]))
     grid.broken = _mistyped_dose(grid, header, below[len(down) :][:1], style)
     return grid
+
+
+def _are_both_doses(
+    down: list[Label], across: list[Label], above: list[str], header: list[str], beside: list[str]
+) -> bool:
+    """Hours and numbers of cells rise from 0 too, so even steps need a unit for each side."""
+    if any(means(text, Meaning.CONDITION) for text in (*above[-1:], *beside)):
+        return False
+    has_units = any(map(labels.units_in, above)) or bool(re.search(r"[\\/]\s*\w{3}", header[0]))
+    is_plain = labels.is_dose_series(down) and labels.is_dose_series(across)
+    return is_plain or has_units or any(map(_MARK.fullmatch, header))
 
 
 def _side(cells: Iterable[str], style: NumberStyle) -> list[Label]:

@@ -1,6 +1,7 @@
 """What the texts around a grid of doses say: its drugs, their units, its line and its replicate."""
 
 import re
+from collections.abc import Collection
 from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
@@ -16,8 +17,12 @@ _AXES = (
     re.compile(r"\(?\b(col(umn)?s?|across|horizontal)\b\)?|→", re.I),
 )
 _IN_CORNER = re.compile(r"\s*(?:\\|\||(?<![µμunmp]g)(?<!mol)/)\s*|(?<=[↓→])\s+(?=\S)")
-_NAME = r"([^\s,;:]+(?:\s*[(\[][^()\[\]]*[)\]])*)"
-_PAIR = re.compile(rf"{_NAME}(?:\s*[+×&]\s*|\s(?:x|vs\.?|versus|and|plus|with)\s+){_NAME}", re.I)
+# One word, or two as in "Mitomycin C" and "MEK inhibitor"; then any unit or axis in brackets.
+_SECOND_WORD = r"(?: (?:(?-i:[A-Z])|\d\w*(?! ?(?:h|hrs?|hours|d|days)\b)|inhibitor|acid)\b)?"
+_NAME = rf"((?:\(\+\)-)?[^\s,;:+×&]+{_SECOND_WORD}(?:\s*[(\[][^()\[\]]*[)\]])*)"
+_JOINT = r"(?:\s*[+×&]\s*|\s+(?:x|vs\.?|versus|and|plus|with)\s+)"
+_PAIR = re.compile(f"{_NAME}{_JOINT}{_NAME}", re.I)
+_BETWEEN_DRUGS = re.compile(rf"\0(?:{_JOINT}\0)?", re.I)
 _TIME = re.compile(rf"(?<![^\s_(,])(?:{likeness.TIME.pattern})(?![^\s_),])", re.I)
 _FILLER = re.compile(
     r"\b(in|of|on|for|at|cells|line|combination|combo|matrix|data)\b|[%()\[\]]", re.I
@@ -45,14 +50,18 @@ class Said:
     line: str = ""
     replicate: str = ""
     time: str = ""
-    # What a title says besides.
+    # What the title with the line says besides, and what the nearest other title says.
+    variant: str = ""
     rest: str = ""
     # Its drugs are given as SynergyFinder and Combenefit want them.
     has_keys: bool = False
 
-    def completed(self, other: "Said") -> "Said":
+    def completed(self, other: "Said", *, keeps_line: bool = True) -> "Said":
         """With what holds for an earlier grid or for the sheet, where nothing else is said."""
-        names = ("unit", "line", "replicate", "time", "rest")
+        names = ["unit", "replicate", "time", "rest"]
+        # A title in the place of "A549" is another line, but one under it or after it is not.
+        if not self.rest or other.rest or other.variant or self.line or keeps_line:
+            names += ["line"] if self.line or self.rest else ["line", "variant"]
         said = replace(self, **{n: getattr(self, n) or getattr(other, n) for n in names})
         if self.pair is None and self.lone is not None:
             # It takes the place of the drug that went across.
@@ -102,7 +111,8 @@ def _axis(text: str) -> Axis:
 def _read_margin(said: Said, text: str, side: int) -> None:
     """Its drug's name, unless it is plainly a title."""
     axis, own = _axis(text), said_in(text)
-    is_title = own.pair or own.line or own.replicate or own.time or means(text, *_READOUTS)
+    is_line = own.line and not (axis.unit and axis.drug == own.line)
+    is_title = own.pair or is_line or own.replicate or own.time or means(text, *_READOUTS)
     if is_title or (axis.drug and said.axes[side].drug):
         _read_title(said, text)
     else:
@@ -155,15 +165,29 @@ def _read_title(said: Said, text: str) -> None:
     if lines := list(filter(likeness.is_line_name, words)):
         said.line, text = lines[0], text.replace(lines[0], " ").strip(" _-+")
     if pair := _PAIR.search(text):
-        text = text.replace(pair[0], " ")
         _read_pair(said, pair[1], pair[2])
     elif _is_one_drug(text):
         said.lone = _axis(text)
     if unit := labels.unit_near([text]):
-        said.unit, text = unit, labels.name_in(text)
-    words = _FILLER.sub(" ", text).split()
-    rest = " ".join(word for word in words if not means(word, *_READOUTS)).strip(" _-,.:;")
-    said.rest = rest or said.rest
+        said.unit = unit
+    if labels.units_in(text) - {"M"}:
+        text = labels.without_units(text)
+    for pattern in (*_AXES, _FILLER):
+        text = pattern.sub(" ", text)
+    words = [word for word in text.split() if not means(word, *_READOUTS, Meaning.AVERAGE)]
+    rest = " ".join(words).strip(" _-,.:;")
+    if lines:
+        said.variant = rest
+    else:
+        said.rest = rest or said.rest
+
+
+def telling_words(said: Said, drugs: Collection[str]) -> str:
+    """What its titles say besides the grid's line and `drugs`."""
+    text = f"{said.rest} {said.variant}"
+    for name in sorted(drugs, key=len, reverse=True):
+        text = re.sub(rf"(?<![^\W_]){re.escape(name)}(?![^\W_])", "\0", text, flags=re.I)
+    return " ".join(_BETWEEN_DRUGS.sub(" ", text).split()).strip(" _-,.:;")
 
 
 def _is_one_drug(text: str) -> bool:

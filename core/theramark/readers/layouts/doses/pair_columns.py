@@ -16,7 +16,7 @@ from theramark.readers.layouts.doses.layout import (
     summarises_curve,
 )
 from theramark.readers.layouts.keys import is_no_drug
-from theramark.readers.tables.stacking import stack
+from theramark.readers.tables.stacking import other_headings, select, stack
 from theramark.readers.tables.table import Table
 from theramark.readers.text import labels
 from theramark.readers.text.numbers import is_number
@@ -40,7 +40,7 @@ def with_pairs_declared(table: Table) -> Table | None:
     """None for a table that holds no combinations."""
     if {Meaning.PARTNER, Meaning.PARTNER_DOSE} <= set(table.declared.values()):
         return table
-    _refuse_third_drug(table)
+    table = _without_third_drug(table)
     named = _named_doses(table)
     if len(named) == 1 and dose_headings(table):
         table = stack([table], [{_SECOND: labels.name_in(named[0])}])
@@ -56,7 +56,9 @@ def with_pairs_declared(table: Table) -> Table | None:
     if partner is None:
         return None
     doses = [c for c in table.outer_columns if _holds_doses(table, c)]
-    across = dose_headings(table) if len(dose_headings(table)) > 2 else {}
+    across = dose_headings(table)
+    if all(part_of_pair(table.heading(c)) or not label.dose for c, label in across.items()):
+        across = {}  # "Dose 2 (µM)" is no dose of 2 µM.
     if (partner_dose := _partner_dose(table, partner, doses)) and partner_dose not in across:
         own = [c for c in _of_side(table, "dose", 1) or doses if c not in (partner_dose, *across)]
         if not (across or (own and drug)):
@@ -135,20 +137,23 @@ def _with_rows_alone(table: Table, drug: str, dose: str, second: list[str]) -> T
     return table.with_meanings(dict.fromkeys([drugs[0], doses[0]], Meaning.REMARK))
 
 
-def _of_side(table: Table, what: Literal["drug", "dose"], side: int) -> list[str]:
+def _of_side(table: Table, what: Literal["drug", "dose", "unit"], side: int) -> list[str]:
     return [c for c in table.outer_columns if part_of_pair(table.heading(c)) == (what, side)]
 
 
-def _refuse_third_drug(table: Table) -> None:
-    """Where the columns of a third drug are filled in. "Drug 3" alone may head its viabilities."""
+def _without_third_drug(table: Table) -> Table:
+    """Its columns must be unused. "Drug 3" alone may head its viabilities."""
     if not (_of_side(table, "dose", 2) and (thirds := _of_side(table, "drug", 3))):
-        return
+        return table
     given = ~table.cells(thirds[0]).where(is_no_drug)
     doses = _of_side(table, "dose", 3)[:1]
     for column in doses:
         given &= table.parse_numbers(table.cells(column).names)[table.cells(column).codes] != 0
     if given.any():
         raise too_many_drugs(table.place(int(given.argmax()), thirds[0]))
+    unused = [*thirds, *doses, *_of_side(table, "unit", 3)]
+    table.account.leave_out("column", "of a third drug, which no well has", unused)
+    return select(table, other_headings(table, unused))
 
 
 def _drugs(table: Table) -> tuple[str | None, str | None]:

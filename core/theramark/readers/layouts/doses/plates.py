@@ -36,6 +36,11 @@ def add_places(table: Table, wells: pd.DataFrame) -> bool:
     if groups_of(plate, place).max() + 1 < len(wells):
         _report_repeated(table, wells, groups_of(plate, place), has_names=bool(named_by))
         return False
+    if not named_by and _with_controls(wells, plate) < _with_controls(
+        wells, Cells.of(wells["plate"])
+    ):
+        # The file shares its controls among plates that it does not name.
+        return False
     table.account.use(*columns, *named_by)
     codes, distinct = pd.factorize(place)
     names = [plates.well_name(*divmod(each, plates.SHAPES[1536][1])) for each in distinct]
@@ -46,6 +51,13 @@ def add_places(table: Table, wells: pd.DataFrame) -> bool:
     sizes = np.array([plates.plate_size(*end) for end in ends.to_numpy()], np.int16)
     wells["size"] = sizes[wells["plate"].cat.codes]
     return True
+
+
+def _with_controls(wells: pd.DataFrame, plate: Cells) -> int:
+    """The number of treated wells that have a control of their line on their plate."""
+    cultures = groups_of(plate, Cells.of(wells["cell_line"]))
+    controlled = np.isin(cultures, cultures[wells["kind"] == "control"])
+    return int((controlled & (wells["kind"] == "treated")).sum())
 
 
 def _plate_names(table: Table, wells: pd.DataFrame) -> tuple[list[str], Cells]:

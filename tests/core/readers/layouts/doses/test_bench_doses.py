@@ -349,3 +349,16 @@ def test_a_mistyped_number_in_a_list_of_values_is_named(tmp_path):
     rows = ['A549,X,"0.1,1,10","98,60,12"', 'MCF7,X,"0.1,1,10","95,4.1.2,7"']
     with pytest.raises(InputError, match=r'row 3, column "viability": "4\.1\.2" is not a number'):
         read(tmp_path, "\n".join(["line,drug,dose (µM),viability", *rows]))
+
+
+def test_wells_that_recur_for_each_drug_keep_the_controls_that_they_share(tmp_path):
+    rows = [[f"{row}1", line, "DMSO", 0, 900] for row, line in zip("ABC", IC50, strict=True)]
+    rows += [
+        [f"{row}{at}", line, drug, dose, 900 * alive(line, dose)]
+        for row, line in zip("ABC", IC50, strict=True)
+        for at, dose in enumerate(DOSES, 2)
+        for drug in "XY"
+    ]
+    reading = read_rows(tmp_path, [["Well", "Cell line", "Drug", "Dose (µM)", "RLU"], *rows])
+    assert_curves(reading, "X")
+    assert_curves(reading, "Y")

@@ -13,6 +13,8 @@ from tests.core.readers.layouts.doses.test_combinations import (
 from tests.core.readers.reading import read, remarks
 from theramark.errors import AmbiguousFileError, InputError
 from theramark.readers.formats.container import pack
+from theramark.readers.source import Source
+from theramark.readers.tables.opening import open_table
 
 CORNER = "Zetanib (µM) \\ Alphanib (nM)"
 NANOMOLAR = [round(1000 * dose) for dose in SECOND]
@@ -137,4 +139,44 @@ def test_a_slip_is_named_with_its_row(tmp_path, row, column, cause):
     rows = grid("A549", CORNER)
     rows[row][column] = "1o"
     with pytest.raises(InputError, match=cause):
+        read_rows(tmp_path, rows)
+
+
+@pytest.mark.parametrize(
+    ("titles", "lines", "conditions"),
+    [
+        ([["A549"], ["GBM43"]], {"A549", "GBM43"}, [""]),
+        ([["Screen of May", "GBM12"], ["GBM43"]], {"GBM12", "GBM43"}, [""]),
+        ([["A549", "Rep 1"], ["Rep 2"]], {"A549"}, [""]),
+        ([["A549", "normoxia"], ["hypoxia"]], {"A549"}, [" (hypoxia)", " (normoxia)"]),
+        ([["A549 24 h"], ["A549 72 h"]], {"A549"}, [" (Time 24 h)", " (Time 72 h)"]),
+        ([["A549 cells with EGF"], ["A549"]], {"A549"}, ["", " (with EGF)"]),
+        ([["A549: Zetanib + Alphanib"], ["A549"]], {"A549"}, [""]),
+    ],
+)
+def test_what_titles_say_holds_until_another_says_otherwise(tmp_path, titles, lines, conditions):
+    rows = [row for own in titles for row in [*([text] for text in own), *grid("A549", CORNER)]]
+    wells = read_rows(tmp_path, rows).combinations
+    assert set(wells["cell_line"]) == lines
+    assert sorted(set(wells["drug"])) == [f"Zetanib{each}" for each in conditions]
+
+
+def test_names_of_two_words_or_like_a_line(tmp_path):
+    rows = [["Mitomycin C + Nutlin 3a (µM)"], *grid("A549", "", SECOND)]
+    wells = read_rows(tmp_path, rows, drug_name="Nutlin 3a").combinations
+    assert wells.loc[0, ["drug", "partner"]].tolist() == ["Nutlin 3a", "Mitomycin C"]
+    wells = read_rows(tmp_path, [["", "BT-11 (nM)"], *grid("A549", "5-FU (µM)")]).combinations
+    assert wells.loc[0, ["drug", "partner"]].tolist() == ["5-FU", "BT-11"]
+
+
+@pytest.mark.parametrize("above", [[], [["", "Time (h)"]]])
+def test_hours_across_are_no_second_drug(tmp_path, above):
+    rows = [*above, *grid("A549", "Zetanib (µM)", [0, 24, 48, 72])]
+    (tmp_path / "a.csv").write_text("\n".join(",".join(map(str, row)) for row in rows))
+    assert "grids" not in open_table(Source("response", tmp_path / "a.csv", "a.csv")).format
+
+
+def test_a_line_is_not_lost_for_having_another_readout(tmp_path):
+    rows = [["A549 viability"], *grid("A549", CORNER), ["MCF7 inhibition"], *grid("MCF7", CORNER)]
+    with pytest.raises(InputError, match='"MCF7" hold the inhibition'):
         read_rows(tmp_path, rows)

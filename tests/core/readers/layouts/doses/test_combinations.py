@@ -435,3 +435,8 @@ def test_ready_scores_are_a_plain_response(tmp_path, rows, options, model, at):
     assert reading.table["X + Y"].to_dict() == {row[0]: row[at] for row in SCORES}
     understood = reading.understanding
     assert (understood.measure.name, understood.higher_is) == (f"{model} synergy", "sensitive")
+
+
+def test_columns_of_a_third_drug_that_no_well_has(tmp_path):
+    rows = [[*PLAIN, "Drug 3", "Dose 3 (µM)"], *([*row, "X", 0] for row in plain())]
+    assert_blocks(read_rows(tmp_path, rows))
