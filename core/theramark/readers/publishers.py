@@ -38,6 +38,8 @@ class Publisher:
     measures: Mapping[str, str] = field(default_factory=dict)
     higher_is: Mapping[str, Direction] = field(default_factory=dict)
     drops: Sequence[Drop] = ()
+    # The rows of combinations, of which the two `within` one well become one.
+    paired: Drop | None = None
     # For a column, a replacement for each pattern of its cells.
     rewrites: Mapping[str, Mapping[str, str]] = field(default_factory=dict)
     # Patterns on whole headings that capture the sample, best first, each with its measure.
@@ -182,9 +184,9 @@ PUBLISHERS = (
         drops=[
             Drop("tag", ".*", "a failed well", if_any="FAIL", within=["barcode", "position"]),
             Drop("tag", "UN-USED|DMSO|SC", "unused, back-fill or a seeding control"),
-            Drop("tag", ".*-C", "a combination of drugs"),
             Drop("tag", "NC-0", "the plate has DMSO controls", if_any="NC-1", within=["barcode"]),
         ],
+        paired=Drop("tag", ".*-C", "", within=["barcode", "scanid", "position"]),
         rewrites={"tag": {"NC-[01]": "control", "B": "blank", "PC.*": "positive control"}},
         defaults=ReadOptions(dose_unit="µM", viability_scale="counts"),
     ),

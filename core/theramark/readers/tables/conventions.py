@@ -11,6 +11,7 @@ from theramark.arrays import BoolArray
 from theramark.errors import InputError
 from theramark.readers.formats.cells import groups_of
 from theramark.readers.publishers import DROPPED_NAMES, DROPS, MARKS, PUBLISHERS, Drop, Publisher
+from theramark.readers.tables.shared_wells import with_rows_paired
 from theramark.readers.tables.table import Table
 from theramark.readers.text.vocabulary import FEATURES, Meaning, name_key
 
@@ -52,7 +53,7 @@ def with_conventions(table: Table) -> Table:
     if not (publisher.name or declared):
         return table
     options = table.options.model_dump(exclude_none=True)
-    return replace(
+    table = replace(
         table,
         source=replace(table.source, options=publisher.defaults.model_copy(update=options)),
         format=publisher.name or table.format,
@@ -60,6 +61,11 @@ def with_conventions(table: Table) -> Table:
         declared={**table.declared, **declared},
         rewrites={c: rules for each, rules in publisher.rewrites.items() for c in columns(each)},
     )
+    if pairs := publisher.paired:
+        is_shared = _dropped(table, pairs, columns(pairs.column)[0])
+        well = [found for each in pairs.within for found in columns(each)]
+        return with_rows_paired(table, is_shared, well) if is_shared.any() else table
+    return table
 
 
 def _without_dropped_names(table: Table) -> Table:
