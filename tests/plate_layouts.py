@@ -49,6 +49,7 @@ LAYOUTS = {
     "vehicle on both sides": (96, _vehicle_on_both_sides, 1),
     "inner wells only": (96, _inner_wells_only, 1),
     "series down columns": (96, _series_down_columns, 1),
+    "series along rows, 384 wells": (384, _series_along_rows, 1),
     "a line for each half": (384, _series_along_rows, 2),
     "scattered": (384, _scattered, 1),
 }

@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 
-from theramark.plates import SHAPES, well_name
+from theramark.plates import ROW_NAMES, SHAPES, well_name
 
 BACKGROUND = 500.0
 
@@ -45,3 +45,12 @@ def screen(lines=6, **settings):
         )
         for at in range(lines)
     ).reset_index(drop=True)
+
+
+def gen5_text(signals):
+    """One plate's readings, which run along its rows, as Gen5 exports them."""
+    grid = np.reshape(np.asarray(signals, dtype=int), SHAPES[len(signals)])
+    rows = [["Software Version", "3.11"], ["Plate Number", "Plate 1"], ["Simulated readings"]]
+    rows += [[], ["Results"], ["", *range(1, grid.shape[1] + 1), ""]]
+    rows += [[letter, *row, "Lum"] for letter, row in zip(ROW_NAMES, grid, strict=False)]
+    return "".join("\t".join(map(str, row)) + "\n" for row in rows)

@@ -41,7 +41,8 @@ def small_disk(folder, megabytes):
 def wait_for(condition, seconds=180):
     start = time.monotonic()
     while not (answer := condition()):
-        assert (waited := time.monotonic() - start) < seconds, "Waited in vain"
+        waited = time.monotonic() - start
+        assert waited < seconds, "Waited in vain"
         # Each question takes a core from the work that is awaited.
         time.sleep(min(0.1 + waited / 10, 0.4))
     return answer

@@ -14,6 +14,9 @@ import pandas as pd
 # Rows and columns, by the number of wells.
 SHAPES = {6: (2, 3), 12: (3, 4), 24: (4, 6), 48: (6, 8), 96: (8, 12), 384: (16, 24), 1536: (32, 48)}
 ROW_NAMES = [*ascii_uppercase, *(f"A{letter}" for letter in "ABCDEF")]
+# On a plate of any size, a well's place is its row times this, plus its column.
+WIDTH = SHAPES[1536][1]
+WELL_NAMES = [f"{row}{column + 1}" for row in ROW_NAMES for column in range(WIDTH)]
 # Each cell line on a plate has controls of its own.
 CULTURE = ["plate", "cell_line"]
 GOOD_Z_PRIME = 0.5
@@ -36,13 +39,19 @@ _FEWEST_TO_OUTVOTE, _WELLS_PER_OUTLIER = 4, 6
 
 def well_name(row: int, column: int) -> str:
     """Rows and columns count from 0."""
-    return f"{ROW_NAMES[row]}{column + 1}"
+    return WELL_NAMES[row * WIDTH + column]
+
+
+def row_name(text: str) -> str:
+    """The letter of a row that may be numbered from 1."""
+    is_number = text.isdecimal() and 0 < int(text[:9]) <= len(ROW_NAMES)
+    return ROW_NAMES[int(text[:9]) - 1] if is_number else text
 
 
 def well_place(name: str) -> tuple[int, int] | None:
     """The row and column of a name such as "B3" or "b03"; None if it names no well."""
     match = _WELL.fullmatch(name.strip())
-    if not match or match[1].upper() not in ROW_NAMES or int(match[2]) > SHAPES[1536][1]:
+    if not match or match[1].upper() not in ROW_NAMES or int(match[2]) > WIDTH:
         return None
     return ROW_NAMES.index(match[1].upper()), int(match[2]) - 1
 

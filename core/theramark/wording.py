@@ -1,6 +1,7 @@
 """Counts, numbers and lists, as messages and pages write them."""
 
 import math
+import re
 from collections.abc import Iterable, Mapping, Sequence
 
 
@@ -64,3 +65,8 @@ def joined(names: Sequence[str], most: int = 6) -> str:
 def outline(heading: str, facts: Mapping[str, str]) -> str:
     """An object's repr: its heading, and an indented line for each fact that has any text."""
     return "\n".join([heading, *(f"    {name}: {text}" for name, text in facts.items() if text)])
+
+
+def natural_order(name: str) -> str:
+    """A key by which plate 2 comes before plate 10."""
+    return re.sub(r"\d+", lambda digits: digits[0].zfill(12), name)

@@ -1,6 +1,6 @@
 """Renews docs/images: THERAMARK_TEST_DATA=FOLDER python -m tests.browser.screenshots
 
-It follows docs/quick-start.md and docs/new-compound.md, and prints the verdicts that they quote.
+It follows the quick start and the tutorials, and prints the verdicts that they quote.
 """
 
 import os
@@ -11,7 +11,9 @@ from urllib.parse import urlsplit
 
 from playwright.sync_api import expect, sync_playwright
 
+from tests.browser.plate_steps import save_map
 from tests.browser.steps import add_file, create_panel, drawn, press, ready, start_run, verdict
+from tests.browser.test_from_plates import draw_the_map, find_the_marker
 from tests.browser.test_new_compound import add_compound
 from tests.client import simulated_files
 from tests.deployments import ROOT, Embedded, admit_owner
@@ -103,6 +105,19 @@ def new_compound(page, data, scratch):
     save(page, "untested", "#untested", "#block-forecasts")
 
 
+def from_plates(page, scratch):
+    draw_the_map(page, scratch)
+    save(page, "plate-map", "map-editor section", "map-editor section")
+    save_map(page)
+    print(page.locator("#plate-quality p").first.inner_text())
+    save(page, "plate-quality", "#plate-quality", "#plate-quality")
+    print(find_the_marker(page))
+    print(page.locator("#markers p").first.inner_text())
+    drawn(page, "top-markers")
+    drawn(page, "marker")
+    save(page, "plate-marker", "#markers", "#block-marker")
+
+
 if __name__ == "__main__":
     expect.set_options(timeout=60_000)
     data = Path(os.environ["THERAMARK_TEST_DATA"])
@@ -122,3 +137,5 @@ if __name__ == "__main__":
         ccle(tab, data / "panels/ccle24")
         tab.goto(server.url)
         new_compound(tab, data, Path(scratch))
+        tab.goto(server.url)
+        from_plates(tab, Path(scratch))

@@ -11,7 +11,8 @@ from tests.screens import MARKED, QUICK, covariate_files
 
 AXE = ROOT / "node_modules/axe-core/axe.min.js"
 VIOLATIONS = """async (runOnly) => {
-    const { violations } = await axe.run({ ...(runOnly && { runOnly }), resultTypes: ["violations"] });
+    const options = { ...(runOnly && { runOnly }), resultTypes: ["violations"] };
+    const { violations } = await axe.run(options);
     return violations.flatMap(({ id, nodes }) => nodes.map(({ html }) => `${id}: ${html}`));
 }"""
 

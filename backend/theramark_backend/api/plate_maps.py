@@ -110,4 +110,4 @@ def get_plate_signal(services: App, session: Reader, draft_id: OwnDraftId, plate
     wells = pd.read_parquet(services.files.path(bare.wells), filters=[("plate", "==", plate)])
     values = np.full(SHAPES[size], np.nan)
     values[wells["plate_row"], wells["plate_column"]] = wells["value"]
-    return SignalOut(values=np.where(np.isfinite(values), values.astype(object), None).tolist())
+    return SignalOut(values=np.ma.masked_invalid(values).tolist())

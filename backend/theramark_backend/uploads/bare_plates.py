@@ -8,9 +8,9 @@ import pandas as pd
 import pyarrow as pa
 
 from theramark.errors import InputError
-from theramark.readers.layouts.plates.files import read_plates
-from theramark.readers.layouts.plates.mapping_names import PlateIndex, Said, lines_of, said_by
-from theramark.readers.layouts.plates.maps_words import NO_CELLS
+from theramark.readers.layouts.plates.mapping.names import PlateIndex, Said, lines_of, said_by
+from theramark.readers.layouts.plates.maps.words import NO_CELLS
+from theramark.readers.layouts.plates.readings.files import read_plates
 from theramark.readers.source import Source
 from theramark_backend.storage.files import FileStore
 from theramark_backend.uploads.manifest import BarePlates, Plate
@@ -26,17 +26,25 @@ def find_bare_plates(files: FileStore, source: Source) -> BarePlates | None:
         return None
     wells = found.wells.astype({"plate": "str"})
     said = {name: said_by(found.texts[name] or [name]) for name in found.sizes}
-    lines = _lines_in_names(said)
+    lines, possible = (_lines_in_names(said, is_told=is_told) for is_told in (False, True))
     first = {name for name in said if said[name].is_day_zero}
     first = set() if len(first) == len(said) else first
+    file_of = wells.drop_duplicates("plate").set_index("plate")["file"]
     names = {
-        "texts": {name: list(found.texts[name]) for name in said},
-        "files": dict(wells.drop_duplicates("plate")[["plate", "file"]].to_numpy()),
+        "names": list(said),
+        "texts": [list(found.texts[name]) for name in said],
+        "files": [file_of.get(name, "") for name in said],
     }
     readings = wells[["plate", "plate_row", "plate_column", "value"]]
     return BarePlates(
         plates=[
-            Plate(name=name, size=size, cell_line=lines.get(name, ""), day_zero=name in first)
+            Plate(
+                name=name,
+                size=size,
+                cell_line=lines.get(name, ""),
+                day_zero=name in first,
+                possible_line=possible.get(name, ""),
+            )
             for name, size in found.sizes.items()
         ],
         wells=files.put_table(pa.Table.from_pandas(readings, preserve_index=False)),
@@ -55,7 +63,7 @@ def with_plates_names(
     for name in filter(None, meant):
         with suppress(InputError):
             meant[name] = [bare.plates[at].name for at in index.find(name, "")] or [name]
-    return rows.assign(plate=[meant[name] for name in rows["plate"]]).explode("plate")
+    return rows.assign(plate=rows["plate"].map(meant)).explode("plate")
 
 
 def plates_with_lines(rows: pd.DataFrame) -> set[str]:
@@ -74,9 +82,9 @@ def next_step(
     return "cell lines" if lacking and "" not in given else None
 
 
-def _lines_in_names(said: Mapping[str, Said]) -> dict[str, str]:
+def _lines_in_names(said: Mapping[str, Said], *, is_told: bool) -> dict[str, str]:
     """As the reader would take them: for all plates, or else for those named after a known line."""
     for some in (said, {name: each for name, each in said.items() if each.lines}):
         with suppress(InputError):
-            return dict(zip(some, lines_of(some, "", is_told=False), strict=True)) if some else {}
+            return dict(zip(some, lines_of(some, "", is_told=is_told), strict=True)) if some else {}
     return {}

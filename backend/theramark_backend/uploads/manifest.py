@@ -236,6 +236,8 @@ class Plate(BaseModel):
     # These two are what the plate's name, or its file's, says.
     cell_line: str = ""
     day_zero: bool = False
+    # Its line, should the user say that the plates are named after their lines.
+    possible_line: str = ""
 
 
 class BarePlates(BaseModel):

@@ -7,8 +7,8 @@ from collections.abc import Mapping, Sequence
 
 import pandas as pd
 
-from theramark.readers.layouts.plates.maps_columns import FACTS
-from theramark.readers.layouts.plates.maps_words import NO_CELLS
+from theramark.readers.layouts.plates.maps.columns import FACTS
+from theramark.readers.layouts.plates.maps.words import NO_CELLS
 from theramark.wording import counted
 from theramark_backend.storage.files import FileStore
 from theramark_backend.uploads.draft_states import default_name

@@ -10,7 +10,7 @@ import pandas as pd
 from theramark.assembly.responses import response_matrix
 from theramark.errors import AmbiguousFileError, InputError
 from theramark.panel import Panel
-from theramark.readers.layouts.plates.mapping_names import PLATE, LinesQuestionError
+from theramark.readers.layouts.plates.mapping.names import PLATE, LinesQuestionError
 from theramark.readers.names.lines import parse_name
 from theramark.readers.names.matching import table_directory
 from theramark.readers.read import read_source

@@ -17,13 +17,13 @@ from theramark.readers.layouts.gene_table import read_gene_table
 from theramark.readers.layouts.long import looks_long, read_long
 from theramark.readers.layouts.matrix import read_matrix
 from theramark.readers.layouts.other_measures import with_one_measure, without_derived_columns
-from theramark.readers.layouts.plates.mapping_responses import (
+from theramark.readers.layouts.plates.maps.read import read_map
+from theramark.readers.layouts.plates.read import (
     read_bare_plates,
     read_bare_wells,
     refuse_map_grids,
     with_unused_maps,
 )
-from theramark.readers.layouts.plates.maps import read_map
 from theramark.readers.layouts.roles import require_right_place, screen_in_other_role
 from theramark.readers.source import Layout, Reading, Role, Source
 from theramark.readers.tables.conventions import with_conventions

@@ -72,7 +72,7 @@ def draft_plates(request: Request, draft: DraftOut) -> DraftPlates:
     decided = decisions(files, wells)
     names = judged.drop_duplicates("plate").set_index("plate")["status"]
     name = View({"plate": request.query_params.getlist("plate")}).one("plate", [*names.index])
-    options = {plate: f"{plate} ({status})" for plate, status in names.items()}
+    options = {str(plate): f"{plate} ({status})" for plate, status in names.items()}
     own = shared.described(wells[wells["plate"] == name], Readout.of_dose_unit(contents.dose_unit))
     return DraftPlates(
         decided,

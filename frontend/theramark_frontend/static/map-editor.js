@@ -57,6 +57,7 @@ class MapEditor extends HTMLElement {
     this.#part("clear").onclick = () => this.#apply(() => emptied, "Cleared");
     this.#part("save").onclick = () => this.#save();
     this.#part("cancel").onclick = () => this.#cancel();
+    this.#part("use-names")?.addEventListener("click", () => this.#drawing.change(this.#list.linesFromNames()), { signal });
     this.#part("adds").onchange = ({ target }) => (this.#grid.alwaysAdds = target.checked);
     for (const button of this.querySelectorAll("[data-gives]")) {
       button.onclick = () => this.#apply(() => asControl(button.dataset.gives), `${button.dataset.label}:`);

@@ -48,6 +48,13 @@ export class PlateList {
     return prefilled.map((plate) => this.#edit(plate, { cell_line: "" }));
   }
 
+  /** Edits that give each plate without a cell line the one that its name may be. */
+  linesFromNames() {
+    const lacking = new Set(this.show());
+    const named = this.#plates.filter(({ name, possible_line }) => possible_line && lacking.has(name));
+    return named.map((plate) => this.#edit(plate, { cell_line: plate.possible_line }));
+  }
+
   /** Gives the names of the plates that have no cell line. */
   show() {
     const inWells = new Set(this.#drawing.rows.filter((row) => namesLine(row) && (row.well || !row.plate)).map((row) => row.plate ?? ""));

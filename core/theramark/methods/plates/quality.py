@@ -1,6 +1,5 @@
 """All that is known of each plate's quality, with a status and its reasons in words."""
 
-import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
@@ -12,7 +11,7 @@ from theramark.methods.plates.agreement import replicate_gaps
 from theramark.methods.plates.alike import WITH_CELLS, levels, with_sets
 from theramark.methods.plates.position import LEAST_EFFECT, position_effects
 from theramark.plates import CULTURE, GOOD_Z_PRIME
-from theramark.wording import capitalised, joined
+from theramark.wording import capitalised, joined, natural_order
 
 # The worst first.
 STATUSES = KEPT, FAILED, WEAK, CHECK, UNJUDGED, LEFT_OUT, GOOD = (
@@ -58,7 +57,7 @@ def assess(wells: pd.DataFrame) -> Quality:
     found["outlying_wells"] = _outlying(wells, found)
     found["findings"] = [" ".join(_findings(row)) for row in found.itertuples()]
     found["status"] = list(map(_status, found.itertuples()))
-    found = found.sort_values(CULTURE, key=lambda names: names.map(_with_long_numbers))
+    found = found.sort_values(CULTURE, key=lambda names: names.map(natural_order))
     return Quality(found.reset_index(drop=True), wells.assign(percent=100 * level))
 
 
@@ -66,11 +65,6 @@ def worst_first(judged: pd.DataFrame) -> pd.DataFrame:
     """Rows of `Quality.plates`, by status and then by Z'. A wrong plate is worse than an uneven."""
     ranked = judged.assign(rank=judged["status"].map(STATUSES.index) - judged["disagrees"] / 2)
     return judged.loc[ranked.sort_values(["rank", "judged_z_prime"], kind="stable").index]
-
-
-def _with_long_numbers(name: str) -> str:
-    """So that plate 2 comes before plate 10."""
-    return re.sub(r"\d+", lambda digits: digits[0].zfill(12), name)
 
 
 def _facts(living: pd.DataFrame) -> pd.DataFrame:

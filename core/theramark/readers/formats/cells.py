@@ -133,3 +133,10 @@ def one_after_another(first: Cells, second: Cells) -> Cells:
 
 def where(rows: BoolArray, there: Cells, elsewhere: Cells) -> Cells:
     return one_after_another(elsewhere, there).take(np.arange(len(rows)) + len(rows) * rows)
+
+
+def in_order(rows: pd.DataFrame, keys: list[str]) -> pd.DataFrame:
+    """Sorted, and with plain texts in place of categories."""
+    rows = rows.sort_values(keys, ignore_index=True)
+    texts = rows.select_dtypes("category").columns
+    return rows.assign(**{name: Cells.of(rows[name]).series() for name in texts})

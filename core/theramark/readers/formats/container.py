@@ -16,7 +16,7 @@ from typing import IO, Literal, cast
 from theramark.errors import InputError
 from theramark.readers import limits
 from theramark.readers.source import Source
-from theramark.wording import listed
+from theramark.wording import listed, natural_order
 
 Container = Literal["gzip", "zip", "xls", "parquet", "hdf5", "text"]
 _SIGNATURES: dict[bytes, Container] = {
@@ -179,7 +179,7 @@ def _files(archive: zipfile.ZipFile) -> list[zipfile.ZipInfo]:
 def _tables(archive: zipfile.ZipFile) -> dict[str, zipfile.ZipInfo]:
     """In the order of their names, with plate 2 before plate 10."""
     entries = [entry for entry in _files(archive) if not _NO_TABLE.search(entry.filename)]
-    entries.sort(key=lambda entry: re.sub(r"\d+", lambda n: n[0].zfill(12), entry.filename))
+    entries.sort(key=lambda entry: natural_order(re.sub(r"\.\w+$", "", entry.filename)))
     return dict(zip(_distinct([entry.filename for entry in entries]), entries, strict=True))
 
 

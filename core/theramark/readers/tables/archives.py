@@ -33,7 +33,7 @@ def table_of_archive(
     lacks_plates = first.column_for(Meaning.WELL) and not first.column_for(Meaning.PLATE)
     facts = [{"plate": name} if lacks_plates else {} for name in names]
     whole = stack(tables, facts)
-    places = [", ".join(filter(None, [t.filename, t.sheets and t.sheet])) for t in tables]
+    places = [f"{t.filename}, {t.sheet}" if t.sheets else t.filename for t in tables]
     origins = Cells.of(places)
     origins = Cells(origins.codes.repeat(list(map(len, tables))), origins.names)
     if _needs_names(whole, origins):

@@ -7,11 +7,10 @@ from typing import NamedTuple
 
 from theramark.readers.tables.dose_grids import DoseGrid
 from theramark.readers.text import labels, likeness
-from theramark.readers.text.labels import Label
+from theramark.readers.text.labels import KEYED, Label
 from theramark.readers.text.pairs import part_of_pair
 from theramark.readers.text.vocabulary import LINES, Meaning, means, name_key
 
-_KEYED = re.compile(r"([^:=]{2,30}?)\s*[:=]\s*(.+)")
 _AXES = (
     re.compile(r"\(?\b(rows?|down|vertical)\b\)?|↓", re.I),
     re.compile(r"\(?\b(col(umn)?s?|across|horizontal)\b\)?|→", re.I),
@@ -120,11 +119,11 @@ def _read_margin(said: Said, text: str, side: int) -> None:
 
 
 def _read_row(said: Said, cells: list[str]) -> None:
-    keyed = [match for cell in cells if (match := _KEYED.fullmatch(cell))]
+    keyed = [match for cell in cells if (match := KEYED.fullmatch(cell))]
     if len(cells) > 1 and not keyed and _read_key(said, cells[0], " ".join(cells[1:])):
         return
     for cell in cells:
-        match = _KEYED.fullmatch(cell)
+        match = KEYED.fullmatch(cell)
         if not (match and _read_key(said, match[1], match[2])):
             _read_title(said, cell)
 

@@ -21,7 +21,7 @@ ROLES: dict[Role, tuple[str, str]] = {
     "gene_sets": ("a GMT file", "gene sets"),
     "plate_map": ("a plate map", "a plate map"),
 }
-_AS_MATRIX = Answer(label="Read it as a matrix all the same", option="layout", value="wide")
+AS_MATRIX = Answer(label="Read it as a matrix all the same", option="layout", value="wide")
 _FIRST_WELLS = {(row, column) for row in range(2) for column in range(3)}
 
 
@@ -53,7 +53,7 @@ def refuse_other_formats(source: Source, first: Sequence[Row]) -> None:
         raise AmbiguousFileError(
             f"{source.filename} looks like a plate, as a plate reader saves it. {advice}.",
             # Beside a column of temperatures, the rows have no names that a matrix could use.
-            answers=[_AS_MATRIX] if source.is_measured and not is_timed else [],
+            answers=[AS_MATRIX] if source.is_measured and not is_timed else [],
         )
 
 

@@ -15,6 +15,7 @@ from theramark.readers.source import Source
 from theramark.readers.tables.account import Account
 from theramark.readers.tables.table import Table
 from theramark.readers.text import labels, likeness
+from theramark.readers.text.labels import KEYED
 from theramark.readers.text.measures import are_measures
 from theramark.readers.text.vocabulary import IDENTIFIERS, Meaning, means
 from theramark.wording import listed
@@ -24,7 +25,6 @@ _BLOCK = "part"
 _BRACKET = re.compile(r"\s*[(\[][^()\[\]]*[)\]]$")
 
 _TITLE, _SHEET, _LINE, _DRUG = "title", "sheet", "cell line", "drug"
-_KEYED = re.compile(r"([^:=]{2,30}?)\s*[:=]\s*(.+)")
 _JOINTS = (" + ", " - ", " / ", ", ", "_", " ")
 
 
@@ -238,7 +238,7 @@ def _facts_in_titles(rows: Sequence[Sequence[str]], sheet: str) -> dict[str, str
     """Such as {"Compound": "JQ1", "title replicate": "2"}."""
     facts: dict[str, str] = {}
     for cells in rows:
-        keyed = [match for cell in cells if (match := _KEYED.fullmatch(cell))]
+        keyed = [match for cell in cells if (match := KEYED.fullmatch(cell))]
         if len(cells) == 2 and means(cells[0], *IDENTIFIERS, Meaning.REPLICATE, Meaning.CONDITION):
             facts[cells[0].rstrip(": ")] = cells[1]
         elif keyed and not labels.is_replicate(keyed[0][1]):

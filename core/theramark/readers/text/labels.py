@@ -16,6 +16,8 @@ from theramark.readers.text.vocabulary import STATISTICS, Meaning, means, words
 Kind = Literal["treated", "control", "blank", "positive", "day-zero", "unused"]
 # Joins the parts of a label, as in PRISM's "compound::dose::screen".
 JOINT = "::"
+# A title such as "Cell line: A549".
+KEYED = re.compile(r"([^:=]{2,30}?)\s*[:=]\s*(.+)")
 
 
 def _pattern(text: str) -> re.Pattern[str]:

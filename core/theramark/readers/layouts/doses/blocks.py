@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 
 from theramark.arrays import FloatArray
-from theramark.readers.formats.cells import Cells, groups_of, one_after_another, where
+from theramark.readers.formats.cells import Cells, groups_of, in_order, one_after_another, where
 from theramark.readers.layouts.doses.replicates import number_replicates
 from theramark.readers.layouts.keys import are_turned
 from theramark.readers.tables.table import Table
@@ -14,7 +14,7 @@ _PAIR = ["cell_line", "drug", "partner"]
 _COLUMNS = [*_PAIR, "replicate", "dose", "partner_dose", "viability"]
 _LABELS = ["condition", "block", "plate", "run", "row"]
 # What a well of one drug should share with a block besides its line, the closest match first.
-_CLOSENESS = (
+_CLOSENESS: tuple[list[str], ...] = (
     _LABELS,
     ["condition", "block", "plate", "run"],
     ["condition", "block", "plate"],
@@ -50,9 +50,7 @@ def combination_rows(table: Table, wells: pd.DataFrame) -> pd.DataFrame | None:
     sides = [_margin(combined, alone, is_second=is_second) for is_second in (False, True)]
     _report(table, combined, sides)
     rows = pd.concat([each[_COLUMNS + places] for each in (combined, *sides)])
-    rows = rows.sort_values(_COLUMNS + places, ignore_index=True)
-    texts = rows.select_dtypes("category").columns
-    return rows.assign(**{name: Cells.of(rows[name]).series() for name in texts})
+    return in_order(rows, _COLUMNS + places)
 
 
 def _with_common_doses(wells: pd.DataFrame) -> pd.DataFrame:
@@ -98,7 +96,7 @@ def _are_alike(low: float, high: float) -> bool:
 
 def _in_one_order(wells: pd.DataFrame) -> pd.DataFrame:
     """A + B and B + A take the order of most of their wells, or else that of the alphabet."""
-    first, second = (wells[name].cat.codes.to_numpy(int) for name in ("drug", "partner"))
+    first, second = (np.asarray(wells[name].cat.codes, np.int64) for name in ("drug", "partner"))
     turned = are_turned(first, second)
     both = {"drug": "partner", "partner": "drug", "dose": "partner_dose", "partner_dose": "dose"}
     return wells.assign(**{a: wells[a].mask(turned, wells[b]) for a, b in both.items()})

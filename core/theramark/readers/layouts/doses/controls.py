@@ -6,6 +6,7 @@ from functools import cache
 import numpy as np
 import pandas as pd
 
+from theramark.arrays import IntArray
 from theramark.errors import InputError
 from theramark.plates import MOST_IF_DEAD
 from theramark.readers.formats.cells import groups_of
@@ -120,7 +121,11 @@ def closest_mean(
     if references.empty:
         return known
     found, values = known.to_numpy(float, copy=True), references["value"].to_numpy()
-    codes = cache(lambda key: pd.factorize(pd.concat([wells[key], references[key]]))[0])
+
+    @cache
+    def codes(key: str) -> IntArray:
+        return pd.factorize(pd.concat([wells[key], references[key]]))[0]
+
     tried = set()
     for scope in scopes:
         if not (lacks := np.isnan(found)).any():

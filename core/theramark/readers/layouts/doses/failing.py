@@ -156,7 +156,8 @@ def _lacks_cells(judged: pd.DataFrame, wells: pd.DataFrame) -> "pd.Series[bool]"
     vehicle = judged["vehicle_mean"].where(lowest.notna())
     is_faint = vehicle < _FAINT * vehicle.quantile(0.75)
     floor = judged["dead_mean"].fillna(lowest)[~is_faint].quantile(0.25)
-    return lacks_dead & is_faint & (vehicle < _NEAR_FLOOR * floor) & (lowest > _UNMOVED * vehicle)
+    is_level = (vehicle < _NEAR_FLOOR * float(floor)) & (lowest > _UNMOVED * vehicle)
+    return lacks_dead & is_faint & is_level
 
 
 def _leave_out_failed(

@@ -67,7 +67,8 @@ def with_drugs_apart(table: Table) -> Table | None:
 
 def _with(table: Table, new: Mapping[str, tuple[Meaning, Cells]]) -> Table:
     table = with_cells(table, {column: cells for column, (_, cells) in new.items()})
-    return replace(table, declared=table.declared | {c: meaning for c, (meaning, _) in new.items()})
+    declared = {column: meaning for column, (meaning, _) in new.items()}
+    return replace(table, declared={**table.declared, **declared})
 
 
 def _names(table: Table) -> tuple[str, Cells] | None:

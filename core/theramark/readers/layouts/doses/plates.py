@@ -5,7 +5,7 @@ import pandas as pd
 
 from theramark import plates
 from theramark.arrays import IntArray
-from theramark.readers.formats.cells import Cells, groups_of
+from theramark.readers.formats.cells import Cells, groups_of, in_order
 from theramark.readers.tables.table import Table
 from theramark.readers.text.vocabulary import Meaning, means, name_key
 
@@ -25,7 +25,7 @@ def add_places(table: Table, wells: pd.DataFrame) -> bool:
     if (found := _places(table, wells)) is None:
         return False
     columns, (row, column) = found
-    place = row * plates.SHAPES[1536][1] + column
+    place = row * plates.WIDTH + column
     named_by, plate = _plate_names(table, wells)
     for key in ("run", "condition", "cell_line", "drug"):
         if (count := groups_of(plate, place).max() + 1) == len(wells):
@@ -43,7 +43,7 @@ def add_places(table: Table, wells: pd.DataFrame) -> bool:
         return False
     table.account.use(*columns, *named_by)
     codes, distinct = pd.factorize(place)
-    names = [plates.well_name(*divmod(each, plates.SHAPES[1536][1])) for each in distinct]
+    names = [plates.WELL_NAMES[each] for each in distinct]
     wells["plate"] = plate.map(lambda name: name or _ONLY_PLATE).categorical()
     wells["well"] = Cells(codes, names).categorical()
     wells["plate_row"], wells["plate_column"] = row.astype(np.int8), column.astype(np.int8)
@@ -90,7 +90,7 @@ def _places(table: Table, wells: pd.DataFrame) -> tuple[list[str], IntArray] | N
     options = [([key], own) for key, own in cells.items() if key not in ("row", "col", "column")]
     if "row" in cells and (across := next((k for k in ("column", "col") if k in cells), None)):
         options.append(
-            (["row", across], cells["row"].map(_row_name).join(cells[across], str.__add__))
+            (["row", across], cells["row"].map(plates.row_name).join(cells[across], str.__add__))
         )
     for keys, own in options:
         places = list(map(plates.well_place, own.names))
@@ -99,11 +99,6 @@ def _places(table: Table, wells: pd.DataFrame) -> tuple[list[str], IntArray] | N
         if None not in places:
             return [columns[key] for key in keys], np.array(places)[own.codes].T
     return None
-
-
-def _row_name(text: str) -> str:
-    is_number = text.isdecimal() and 0 < int(text) <= len(plates.ROW_NAMES)
-    return plates.ROW_NAMES[int(text) - 1] if is_number else text
 
 
 def _numbered_along_rows(numbers: list[int]) -> list[tuple[int, int] | None]:
@@ -116,9 +111,7 @@ def plate_record(wells: pd.DataFrame, used: pd.DataFrame) -> pd.DataFrame:
     wells = wells.assign(viability=used["viability"].combine_first(_of_vehicles(wells, used)))
     is_lost = (wells["kind"] == "treated") & wells["viability"].isna() & (wells["left_out"] == "")
     wells["left_out"] = wells["left_out"].mask(is_lost, "no usable viability")
-    wells = wells[_COLUMNS].sort_values(["plate", "plate_row", "plate_column"], ignore_index=True)
-    texts = wells.select_dtypes("category").columns
-    return wells.assign(**{name: Cells.of(wells[name]).series() for name in texts})
+    return in_order(wells[_COLUMNS], ["plate", "plate_row", "plate_column"])
 
 
 def _of_vehicles(wells: pd.DataFrame, used: pd.DataFrame) -> "pd.Series[float]":

@@ -8,7 +8,7 @@ import pandas as pd
 from theramark.errors import InputError
 from theramark.measure import MICROMOLAR
 from theramark.readers import limits
-from theramark.readers.formats.cells import Cells
+from theramark.readers.formats.cells import Cells, in_order
 from theramark.readers.layouts.doses.block_scale import scale_of_blocks
 from theramark.readers.layouts.doses.blocks import combination_rows
 from theramark.readers.layouts.doses.conditions import add_conditions, mark_day_zero
@@ -166,9 +166,7 @@ def _points(wells: pd.DataFrame) -> pd.DataFrame:
     """The rows of `Panel.doses`."""
     further = [name for name in _FURTHER if name in wells and (name != "plate" or "well" in wells)]
     points = wells.assign(replicate=number_replicates(wells))[_COLUMNS + further]
-    points = points.sort_values(_COLUMNS + further, ignore_index=True)
-    texts = points.select_dtypes("category").columns
-    return points.assign(**{name: Cells.of(points[name]).series() for name in texts})
+    return in_order(points, _COLUMNS + further)
 
 
 def _named_wells(table: Table, layout: DoseLayout, wells: pd.DataFrame) -> pd.DataFrame:

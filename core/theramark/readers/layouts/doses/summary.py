@@ -53,17 +53,11 @@ def possible_summaries(doses: pd.DataFrame, *, has_combinations: bool) -> list[S
     has_gr = "gr" in doses and doses["gr"].notna().any()
     has_viability = doses["viability"].notna().any()
     can_fit = doses.groupby(["cell_line", "drug"])["dose"].nunique().max() >= _FEWEST_TO_FIT
+    has_wells = dict.fromkeys(SYNERGY, has_combinations) | dict.fromkeys(OF_GR, has_gr)
     return [
         summary
         for summary, about in SUMMARIES.items()
-        if (
-            has_combinations
-            if summary in SYNERGY
-            else has_gr
-            if summary in OF_GR
-            else has_viability
-        )
-        if can_fit or not about.needs_fit
+        if has_wells.get(summary, has_viability) and (can_fit or not about.needs_fit)
     ]
 
 

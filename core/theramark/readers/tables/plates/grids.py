@@ -4,15 +4,12 @@ import re
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 
-from theramark.plates import ROW_NAMES, SHAPES, plate_size
+from theramark.plates import ROW_NAMES, SHAPES, WIDTH, plate_size
 from theramark.readers.formats.rows import Row
 
-_MOST_COLUMNS = SHAPES[1536][1]
 _FEWEST_COLUMNS = 3
 _ROW_OF = {name: at for at, name in enumerate(ROW_NAMES)}
-_COLUMN_OF = {
-    style.format(at + 1): at for at in range(_MOST_COLUMNS) for style in ("{}", "{:02}", "{}.0")
-}
+_COLUMN_OF = {style.format(at + 1): at for at in range(WIDTH) for style in ("{}", "{:02}", "{}.0")}
 _LETTER = re.compile(r"(?:row ?)?(a?[a-z])", re.I)
 
 

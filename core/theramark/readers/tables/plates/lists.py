@@ -8,7 +8,7 @@ from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 
-from theramark.plates import ROW_NAMES, SHAPES, well_place
+from theramark.plates import ROW_NAMES, WIDTH, row_name, well_place
 from theramark.readers.formats.rows import Row
 from theramark.readers.tables.plates.grids import Grid, titles_of
 from theramark.readers.tables.plates.unlettered import are_readings
@@ -18,7 +18,7 @@ _Place = tuple[int, int]
 _PLACE_OF = {
     name: (row, column)
     for row, letter in enumerate(ROW_NAMES)
-    for column in range(SHAPES[1536][1])
+    for column in range(WIDTH)
     for name in (f"{letter}{column + 1}", f"{letter}{column + 1:02}")
 }
 _FEWEST_WELLS = 6
@@ -147,8 +147,7 @@ def _place(cells: Sequence[str], where: Sequence[int]) -> _Place | None:
         return None
     name = cells[where[0]]
     if len(where) == 2:
-        is_numbered = name.isdecimal() and 0 < int(name[:9]) <= len(ROW_NAMES)
-        name = (ROW_NAMES[int(name[:9]) - 1] if is_numbered else name) + cells[where[1]]
+        name = row_name(name) + cells[where[1]]
     return _PLACE_OF.get(name) or well_place(name)
 
 

@@ -5,7 +5,7 @@ import numpy as np
 from tests.core.readers.layouts.plates.mapped import write
 from theramark.plates import ROW_NAMES, SHAPES, well_name
 from theramark.readers.formats.container import pack
-from theramark.readers.layouts.plates.files import read_plates
+from theramark.readers.layouts.plates.readings.files import read_plates
 from theramark.readers.source import ReadOptions, Source
 
 

@@ -15,12 +15,12 @@ from tests.core.readers.layouts.plates.mapped import (
 from tests.core.readers.reading import remarks
 from tests.plate_screens import plate_map, read_plate
 from theramark.errors import AmbiguousFileError, InputError
+from theramark.plates import WIDTH
 from theramark.readers.formats.cells import Cells
-from theramark.readers.layouts.plates.mapping_contents import Wells, lay_out
-from theramark.readers.layouts.plates.mapping_names import lines_of, said_by
-from theramark.readers.layouts.plates.mapping_statements import EACH, Statements
-from theramark.readers.layouts.plates.maps_columns import FACTS
-from theramark.readers.layouts.plates.maps_words import WIDTH
+from theramark.readers.layouts.plates.mapping.contents import Wells, lay_out
+from theramark.readers.layouts.plates.mapping.names import lines_of, said_by
+from theramark.readers.layouts.plates.mapping.statements import EACH, Statements
+from theramark.readers.layouts.plates.maps.columns import FACTS
 
 NAN = np.nan
 

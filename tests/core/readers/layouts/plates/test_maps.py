@@ -16,7 +16,8 @@ from tests.core.readers.layouts.plates.mapped import (
 )
 from tests.core.readers.reading import read, read_path, remarks
 from theramark.errors import AmbiguousFileError, InputError
-from theramark.readers.layouts.plates.maps_words import WIDTH, places_in, wells_in_words
+from theramark.plates import WIDTH
+from theramark.readers.layouts.plates.maps.words import places_in, wells_in_words
 
 DOSE = "Dose (µM)"
 IN_NM = LAYOUT.assign(nM=(LAYOUT[DOSE] * 1000).round(3))

@@ -9,17 +9,13 @@ import numpy as np
 
 from theramark import plates
 from theramark.arrays import IntArray
+from theramark.plates import WELL_NAMES, WIDTH
 from theramark.readers.formats.cells import Cells
 from theramark.readers.text import labels, likeness
 from theramark.readers.text.numbers import NumberStyle, is_missing, is_number
 from theramark.readers.text.vocabulary import name_key, words
 from theramark.wording import joined
 
-# A well's place is its row times this, plus its column.
-WIDTH = plates.SHAPES[1536][1]
-WELL_NAMES = [
-    plates.well_name(row, column) for row in range(len(plates.ROW_NAMES)) for column in range(WIDTH)
-]
 NO_CELLS = "no cells"
 
 _PLACES = {name: place for place, name in enumerate(WELL_NAMES)}

@@ -11,9 +11,9 @@ import pandas as pd
 from theramark.arrays import BoolArray, IntArray
 from theramark.errors import InputError
 from theramark.readers.formats.cells import Cells
-from theramark.readers.layouts.plates.mapping_names import PlateIndex, plate_key
-from theramark.readers.layouts.plates.maps_columns import FACTS, names_plates
-from theramark.readers.layouts.plates.maps_words import places_of
+from theramark.readers.layouts.plates.mapping.names import PlateIndex, plate_key
+from theramark.readers.layouts.plates.maps.columns import FACTS, names_plates
+from theramark.readers.layouts.plates.maps.words import places_of
 from theramark.readers.tables.account import Account
 from theramark.readers.text.vocabulary import name_key
 from theramark.wording import listed, quoted
@@ -109,14 +109,11 @@ def _named_after_plates(
 
 def _with_plate_column(said: pd.DataFrame, index: PlateIndex) -> pd.DataFrame:
     """Of a barcode and a name, the one that the files use."""
-    if not (
-        others := [
-            name for name in said.columns if name not in ("plate", *FACTS) and names_plates(name)
-        ]
-    ):
+    others = [name for name in said.columns if name not in ("plate", *FACTS) and names_plates(name)]
+    if not others:
         return said
-    best = max(["plate", *others], key=lambda name: sum(map(index.has, said[name].unique())))
-    return said.assign(plate=said[best]).drop(columns=others)
+    known = {name: sum(map(index.has, said[name].unique())) for name in ("plate", *others)}
+    return said.assign(plate=said[max(known, key=known.__getitem__)]).drop(columns=others)
 
 
 def _checked(

@@ -11,11 +11,11 @@ import pandas as pd
 from theramark import plates
 from theramark.arrays import BoolArray, IntArray
 from theramark.errors import InputError
+from theramark.plates import WIDTH
 from theramark.readers.formats.cells import Cells, groups_of
-from theramark.readers.layouts.plates.mapping_statements import EACH, Statements
-from theramark.readers.layouts.plates.maps_words import (
+from theramark.readers.layouts.plates.mapping.statements import EACH, Statements
+from theramark.readers.layouts.plates.maps.words import (
     NO_CELLS,
-    WIDTH,
     is_filler,
     kind_named,
     wells_in_words,

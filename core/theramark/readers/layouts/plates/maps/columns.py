@@ -10,7 +10,7 @@ from theramark.errors import InputError
 from theramark.readers.formats.cells import Cells
 from theramark.readers.layouts import keys
 from theramark.readers.layouts.doses.units import linear_doses
-from theramark.readers.layouts.plates.maps_words import is_filler, kind_named, places_in
+from theramark.readers.layouts.plates.maps.words import is_filler, kind_named, places_in
 from theramark.readers.tables.stacking import without_unit
 from theramark.readers.tables.table import Table
 from theramark.readers.text import labels

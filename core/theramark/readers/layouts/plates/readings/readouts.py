@@ -7,8 +7,12 @@ from dataclasses import dataclass
 from pathlib import PurePosixPath
 
 from theramark.errors import AmbiguousFileError, InputError
-from theramark.readers.layouts.plates.scans import Scan
-from theramark.readers.layouts.plates.titles import is_calculated, plate_and_readout, sheet_title
+from theramark.readers.layouts.plates.readings.scans import Scan
+from theramark.readers.layouts.plates.readings.titles import (
+    is_calculated,
+    plate_and_readout,
+    sheet_title,
+)
 from theramark.readers.source import Source
 from theramark.readers.tables.account import Account, answers_to
 from theramark.wording import listed, quoted

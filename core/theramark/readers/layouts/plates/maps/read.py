@@ -10,10 +10,10 @@ import pandas as pd
 from theramark.arrays import IntArray
 from theramark.errors import InputError
 from theramark.readers.formats.cells import Cells, groups_of
-from theramark.readers.layouts.plates.maps_columns import MapColumns, find_columns
-from theramark.readers.layouts.plates.maps_places import statement_places
-from theramark.readers.layouts.plates.maps_sheets import map_tables
-from theramark.readers.layouts.plates.maps_words import (
+from theramark.readers.layouts.plates.maps.columns import MapColumns, find_columns
+from theramark.readers.layouts.plates.maps.places import statement_places
+from theramark.readers.layouts.plates.maps.sheets import map_tables
+from theramark.readers.layouts.plates.maps.words import (
     NO_CELLS,
     Treatment,
     dose_in,

@@ -5,11 +5,12 @@ import numpy as np
 from theramark import plates
 from theramark.arrays import IntArray
 from theramark.errors import InputError
+from theramark.plates import WELL_NAMES
 from theramark.readers import limits
 from theramark.readers.formats.cells import Cells
 from theramark.readers.layouts import keys
-from theramark.readers.layouts.plates.maps_columns import MapColumns
-from theramark.readers.layouts.plates.maps_words import WELL_NAMES, WIDTH, places_in
+from theramark.readers.layouts.plates.maps.columns import MapColumns
+from theramark.readers.layouts.plates.maps.words import places_in
 from theramark.readers.tables.table import Table
 from theramark.wording import quoted
 
@@ -64,10 +65,5 @@ def _well_texts(table: Table, columns: MapColumns) -> Cells:
 def _from_row_and_column(rows: str, columns: str) -> str:
     """Either may be a range, as in B-G and 2-11."""
     down, across = (text.replace(":", "-").replace("–", "-").split("-") for text in (rows, columns))
-    first, last = (f"{_row_name(down[at].strip())}{across[at].strip()}" for at in (0, -1))
+    first, last = (f"{plates.row_name(down[at].strip())}{across[at].strip()}" for at in (0, -1))
     return first if first == last else f"{first}:{last}"
-
-
-def _row_name(text: str) -> str:
-    is_number = text.isdecimal() and 0 < int(text) <= len(WELL_NAMES) // WIDTH
-    return plates.ROW_NAMES[int(text) - 1] if is_number else text

@@ -6,12 +6,11 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
 from theramark.errors import InputError
+from theramark.plates import WELL_NAMES, WIDTH
 from theramark.readers.formats.cells import Cells
 from theramark.readers.formats.workbook import UNCALCULATED, Merged
-from theramark.readers.layouts.plates.maps_columns import FACTS, fact_headed
-from theramark.readers.layouts.plates.maps_words import (
-    WELL_NAMES,
-    WIDTH,
+from theramark.readers.layouts.plates.maps.columns import FACTS, fact_headed
+from theramark.readers.layouts.plates.maps.words import (
     dose_in,
     is_filler,
     kind_named,
@@ -23,13 +22,13 @@ from theramark.readers.tables.refusals import misplaced
 from theramark.readers.tables.stacking import table_of
 from theramark.readers.tables.table import Table, tidy, uncalculated
 from theramark.readers.text import labels, likeness
+from theramark.readers.text.labels import KEYED
 from theramark.readers.text.numbers import NumberStyle, is_number
 from theramark.readers.text.vocabulary import Meaning, means
 from theramark.wording import quoted
 
 _PLATE = re.compile(r"\bplate[ _#-]*(?:[a-z]*\d[\w.-]*(?<![.-])|[a-f]\b)", re.I)
 _OF_MAP = re.compile(r"(?<![^\W_])(plate[ _]?)?(maps?|layouts?|grids?)(?![^\W_])", re.I)
-_KEYED = re.compile(r"([^:=]{2,30}?)\s*[:=]\s*(.+)")
 _PUNCTUATION = " _-–,:;/"
 
 
@@ -145,7 +144,7 @@ def _read_title(drawn: _Drawn, cells: Sequence[str]) -> None:
     if len(cells) == 2 and (means(cells[0], Meaning.PLATE) or fact_headed(cells[0])):
         cells = [f"{cells[0].rstrip(': ')}: {cells[1]}"]
     for text in cells:
-        if match := _KEYED.fullmatch(text):
+        if match := KEYED.fullmatch(text):
             if means(match[1], Meaning.PLATE):
                 drawn.plate = drawn.plate or match[2]
                 continue

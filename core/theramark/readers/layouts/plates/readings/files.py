@@ -9,15 +9,21 @@ import numpy as np
 import pandas as pd
 
 from theramark.errors import InputError
-from theramark.plates import ROW_NAMES, SHAPES
+from theramark.plates import ROW_NAMES, WIDTH
 from theramark.readers import limits
 from theramark.readers.formats.cells import Cells
 from theramark.readers.formats.container import documents_in, is_archive, members, unpacked
 from theramark.readers.formats.rows import RowSource
 from theramark.readers.formats.sheets import ALL_SHEETS, sheets_of
-from theramark.readers.layouts.plates.readouts import names_of, one_scan_a_plate, texts_of
-from theramark.readers.layouts.plates.scans import Scan, cut_off, opening_rows, place_of, scans_of
-from theramark.readers.layouts.plates.titles import names_a_map
+from theramark.readers.layouts.plates.readings.readouts import names_of, one_scan_a_plate, texts_of
+from theramark.readers.layouts.plates.readings.scans import (
+    Scan,
+    cut_off,
+    opening_rows,
+    place_of,
+    scans_of,
+)
+from theramark.readers.layouts.plates.readings.titles import names_a_map
 from theramark.readers.source import Source
 from theramark.readers.tables.account import Account
 from theramark.readers.text.numbers import is_missing, is_number
@@ -137,12 +143,11 @@ def _has_numbers(rows: RowSource) -> bool:
 
 def _check(plates: Mapping[str, Scan], account: Account) -> None:
     """Refuse what is damaged, and report the wells that have no number."""
-    width = SHAPES[1536][1]
     whole = {scan.size for scan in plates.values() if not scan.ends_early}
-    lowest = max(int(scan.places[-1]) // width for scan in plates.values())
+    lowest = max(int(scan.places[-1]) // WIDTH for scan in plates.values())
     wells, copies = defaultdict(list), defaultdict(list)
     for name, scan in plates.items():
-        last = int(scan.places[-1]) // width
+        last = int(scan.places[-1]) // WIDTH
         if scan.fault:
             raise scan.fault
         if scan.ends_early and scan.size in whole and last < lowest:
@@ -173,7 +178,7 @@ def _wells(plates: Mapping[str, Scan]) -> pd.DataFrame:
     scans = plates.values()
     codes = np.repeat(np.arange(len(plates)), [len(scan.places) for scan in scans])
     names = Cells(codes, list(plates))
-    rows, columns = np.divmod(np.concatenate([scan.places for scan in scans]), SHAPES[1536][1])
+    rows, columns = np.divmod(np.concatenate([scan.places for scan in scans]), WIDTH)
     return pd.DataFrame(
         {
             "plate": names.series(),

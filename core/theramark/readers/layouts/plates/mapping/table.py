@@ -9,29 +9,29 @@ import pyarrow as pa
 
 from theramark.arrays import FloatArray
 from theramark.errors import InputError
+from theramark.plates import WELL_NAMES, WIDTH
 from theramark.readers.formats.cells import Cells, differs, groups_of
-from theramark.readers.layouts.plates.files import Plates
-from theramark.readers.layouts.plates.mapping_contents import (
+from theramark.readers.layouts.plates.mapping.contents import (
     Wells,
     lay_out,
     mark_whole_plates,
     settle_kinds,
 )
-from theramark.readers.layouts.plates.mapping_fit import Fit
-from theramark.readers.layouts.plates.mapping_names import PLATE, PlateIndex, Said, said_by
-from theramark.readers.layouts.plates.mapping_statements import (
+from theramark.readers.layouts.plates.mapping.fit import Fit
+from theramark.readers.layouts.plates.mapping.names import PLATE, PlateIndex, Said, said_by
+from theramark.readers.layouts.plates.mapping.statements import (
     EACH,
     PlateMap,
     Statements,
     statements_of,
 )
-from theramark.readers.layouts.plates.mapping_unsaid import (
+from theramark.readers.layouts.plates.mapping.unsaid import (
     add_lines,
     at_time_zero,
     check_named_lines,
 )
-from theramark.readers.layouts.plates.maps_columns import FACTS
-from theramark.readers.layouts.plates.maps_words import WELL_NAMES, WIDTH
+from theramark.readers.layouts.plates.maps.columns import FACTS
+from theramark.readers.layouts.plates.readings.files import Plates
 from theramark.readers.source import Source
 from theramark.readers.tables.stacking import table_of
 from theramark.readers.tables.table import Table

@@ -8,10 +8,11 @@ from dataclasses import dataclass, replace
 from itertools import pairwise
 
 from theramark.readers.formats.rows import Row
-from theramark.readers.layouts.plates.titles import is_calculated, plate_and_readout
+from theramark.readers.layouts.plates.readings.titles import is_calculated, plate_and_readout
 from theramark.readers.tables.plates.finding import ENVISION, GEN5, SIGNATURES, SOFTMAX, TECAN
 from theramark.readers.tables.plates.grids import Grid
 from theramark.readers.tables.table import tidy
+from theramark.readers.text.labels import KEYED
 from theramark.readers.text.vocabulary import LINES, Meaning, means
 
 _NEW_PLATE = {
@@ -24,7 +25,6 @@ _BARCODE = re.compile(r"(?:plate )?(?:barcode|plate[ -]id(?: \(stacker\))?)[: ]+
 _NO_BARCODE = re.compile(r"n/?a|none|no ?read|no barcode|-*|\(.*|.*\d:\d\d.*", re.I)
 _TECAN_LABEL = re.compile(r"(?:Label:|Name) (.+)")
 _TECAN_CYCLE = re.compile(r"Cycle Nr\.?:? (\d+)")
-_KEYED = re.compile(r"([^:=]{2,30}?)\s*[:=]\s*(.+)")
 _WAVELENGTH = re.compile(r"[2-9]\d\d")
 _PLAIN_CORNER = re.compile(r"<>|rows?|wells?\b.*|temp.*|.*[/\\].*|unnamed.*|cycle.*", re.I)
 # The cells from "Raw" to the wavelengths, in SoftMax Pro's line about a plate.
@@ -91,7 +91,7 @@ def _key_and_text(cells: Sequence[str]) -> tuple[str, str]:
     title = tidy(" ".join(cells))
     if len(cells) == 2 and means(cells[0], Meaning.PLATE, *LINES) and not cells[1].isdecimal():
         return cells[0].rstrip(": "), tidy(cells[1])
-    keyed = _KEYED.fullmatch(title)
+    keyed = KEYED.fullmatch(title)
     return (keyed[1], keyed[2]) if keyed and means(keyed[1], Meaning.PLATE, *LINES) else ("", title)
 
 

@@ -7,7 +7,8 @@ import numpy as np
 import pandas as pd
 
 from theramark import plates
-from theramark.errors import AmbiguousFileError, Answer, InputError
+from theramark.errors import AmbiguousFileError, InputError
+from theramark.plates import WIDTH
 from theramark.readers.formats.container import is_archive, unpacked
 from theramark.readers.formats.rows import first_rows
 from theramark.readers.formats.sheets import sheets_of
@@ -15,21 +16,19 @@ from theramark.readers.layouts import keys
 from theramark.readers.layouts.doses.layout import dose_headings, has_doses
 from theramark.readers.layouts.doses.read import read_doses
 from theramark.readers.layouts.doses.reshaping import with_one_dose_a_row
-from theramark.readers.layouts.plates.files import Plates, read_plates
-from theramark.readers.layouts.plates.mapping import COLUMN_OPTIONS, SIGNAL, with_maps
-from theramark.readers.layouts.plates.mapping_statements import PlateMap
-from theramark.readers.layouts.plates.maps import read_map, statements_in
-from theramark.readers.layouts.plates.maps_columns import fact_headed, find_columns, well_columns
-from theramark.readers.layouts.plates.maps_grids import are_map_grids
-from theramark.readers.layouts.plates.maps_words import WIDTH, places_of
+from theramark.readers.layouts.plates.mapping.statements import PlateMap
+from theramark.readers.layouts.plates.mapping.table import COLUMN_OPTIONS, SIGNAL, with_maps
+from theramark.readers.layouts.plates.maps.columns import fact_headed, find_columns, well_columns
+from theramark.readers.layouts.plates.maps.grids import are_map_grids
+from theramark.readers.layouts.plates.maps.read import read_map, statements_in
+from theramark.readers.layouts.plates.maps.words import places_of
+from theramark.readers.layouts.plates.readings.files import Plates, read_plates
 from theramark.readers.source import Reading, Source
 from theramark.readers.tables.plates.grids import find_grids
-from theramark.readers.tables.refusals import misplaced
+from theramark.readers.tables.refusals import AS_MATRIX, misplaced
 from theramark.readers.tables.table import Table
 from theramark.readers.text.vocabulary import DESCRIPTIONS, DRUGS, MEASUREMENTS, Meaning
 from theramark.wording import counted, joined, listed
-
-_AS_MATRIX = Answer(label="Read it as a matrix all the same", option="layout", value="wide")
 
 
 def read_bare_plates(source: Source) -> Reading | None:
@@ -111,7 +110,7 @@ def _mapped(source: Source, read: Plates, own: list[pd.DataFrame], signal: str) 
             f"{counted(len(read.sizes), 'plate')} ({listed(read.sizes, 3)}), and does not say "
             "what the wells held. Add a plate map (--plate-map, or plate_map in Python) with the "
             "cell line, drug and dose of each well.",
-            answers=[_AS_MATRIX] if len(read.sizes) == 1 or own else [],
+            answers=[AS_MATRIX] if len(read.sizes) == 1 or own else [],
         )
     maps = [PlateMap(source.filename, said) for said in own]
     for each in source.plate_maps:

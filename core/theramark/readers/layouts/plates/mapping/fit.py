@@ -8,9 +8,9 @@ import numpy as np
 from theramark import plates
 from theramark.arrays import BoolArray
 from theramark.errors import AmbiguousFileError, Answer, InputError
+from theramark.plates import WIDTH
 from theramark.readers.formats.cells import groups_of
-from theramark.readers.layouts.plates.mapping_contents import Wells
-from theramark.readers.layouts.plates.maps_words import WIDTH
+from theramark.readers.layouts.plates.mapping.contents import Wells
 from theramark.readers.source import Source
 from theramark.readers.tables.account import Account
 from theramark.wording import listed

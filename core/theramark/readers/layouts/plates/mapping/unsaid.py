@@ -10,8 +10,8 @@ import numpy as np
 from theramark.arrays import BoolArray
 from theramark.errors import InputError
 from theramark.readers.formats.cells import Cells, differs
-from theramark.readers.layouts.plates.mapping_fit import Fit
-from theramark.readers.layouts.plates.mapping_names import PLATE, Said, lines_of
+from theramark.readers.layouts.plates.mapping.fit import Fit
+from theramark.readers.layouts.plates.mapping.names import PLATE, Said, lines_of
 from theramark.readers.text.vocabulary import Meaning, means, name_key
 from theramark.wording import joined, listed, quoted
 

@@ -10,12 +10,12 @@ import pyarrow as pa
 
 from theramark.arrays import FloatArray, IntArray
 from theramark.errors import InputError
-from theramark.plates import SHAPES, well_name
+from theramark.plates import SHAPES, WELL_NAMES, WIDTH
 from theramark.readers import limits
 from theramark.readers.formats.rows import BOUNDARY, Row, RowSource
 from theramark.readers.formats.workbook import UNCALCULATED
-from theramark.readers.layouts.plates.instruments import Label, labels_of
-from theramark.readers.layouts.plates.titles import names_a_map
+from theramark.readers.layouts.plates.readings.instruments import Label, labels_of
+from theramark.readers.layouts.plates.readings.titles import names_a_map
 from theramark.readers.source import Source
 from theramark.readers.tables.plates.finding import SOFTMAX, TECAN, instrument_of, readings_among
 from theramark.readers.tables.plates.grids import Grid, find_grids
@@ -26,7 +26,6 @@ from theramark.wording import quoted
 
 # An instrument's own text may be this long before its first plate.
 _FIRST_ROWS, _FIRST_CHARACTERS = 400, 300_000
-_WIDTH = SHAPES[1536][1]
 
 
 @dataclass(frozen=True, eq=False)
@@ -52,7 +51,7 @@ class Scan:
         return place_of(self.file, self.sheet)
 
     def well(self, at: int) -> str:
-        return well_name(*divmod(int(self.places[at]), _WIDTH))
+        return WELL_NAMES[int(self.places[at])]
 
 
 @dataclass(frozen=True)
@@ -194,7 +193,7 @@ def _scan(
     is_last: bool,
 ) -> Scan:
     texts = list(chain(*grid.cells))
-    places = (np.asarray(grid.rows)[:, None] * _WIDTH + np.asarray(grid.columns)).ravel()
+    places = (np.asarray(grid.rows)[:, None] * WIDTH + np.asarray(grid.columns)).ravel()
     if "" in texts:
         places, texts = places[list(map(bool, texts))], list(filter(None, texts))
     values, others = parse_cells(pa.array(texts, pa.string()), style)

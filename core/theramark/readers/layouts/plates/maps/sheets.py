@@ -7,8 +7,8 @@ from theramark.readers.formats.container import container_of
 from theramark.readers.formats.rows import RowSource, first_rows
 from theramark.readers.formats.sheets import sheets_of
 from theramark.readers.formats.workbook import Workbook
-from theramark.readers.layouts.plates.maps_columns import find_columns
-from theramark.readers.layouts.plates.maps_grids import tables_of_grids
+from theramark.readers.layouts.plates.maps.columns import find_columns
+from theramark.readers.layouts.plates.maps.grids import tables_of_grids
 from theramark.readers.source import Source
 from theramark.readers.tables.account import Account
 from theramark.readers.tables.opening import open_table

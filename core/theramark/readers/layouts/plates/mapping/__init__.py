@@ -1,0 +1,1 @@
+"""Readings and statements, joined into one table of wells."""

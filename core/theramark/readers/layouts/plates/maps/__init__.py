@@ -1,0 +1,1 @@
+"""Plate maps, to statements of what wells held."""

@@ -1,0 +1,1 @@
+"""Plate readers' files, to the reading of each well."""
