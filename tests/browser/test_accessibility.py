@@ -49,7 +49,7 @@ def test_the_main_pages_break_no_rule_of_axe_in_light_or_dark(server, run, paper
             plot.scroll_into_view_if_needed()
             expect(plot.locator(".main-svg").first).to_be_attached()
         # The dark page differs in its colours alone.
-        for scheme, rules in (("light", None), ("dark", ["cat.color"])):
+        for scheme, rules in (("light", None), ("dark", ["color-contrast", "link-in-text-block"])):
             page.emulate_media(color_scheme=scheme)
             found[name, scheme] = page.evaluate(VIOLATIONS, rules)
 

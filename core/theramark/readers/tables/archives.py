@@ -12,6 +12,7 @@ from theramark.readers.formats.rows import HeldBody
 from theramark.readers.source import Source
 from theramark.readers.tables.stacking import select, stack, stack_titled, without_unit
 from theramark.readers.tables.table import Table
+from theramark.readers.text.pairs import part_of_pair
 from theramark.readers.text.vocabulary import DRUGS, LINES, Meaning, name_key
 from theramark.wording import listed, quoted
 
@@ -62,6 +63,9 @@ def _like(first: Table, table: Table, alike: Callable[[Table, Table], bool]) -> 
     is_long = bool(first.column_for(Meaning.DOSE, Meaning.WELL))
     if is_long:
         table = replace(table, header=[spelled.get(name_key(h), h) for h in table.header])
+    # The drugs alone may have a file of their own, with other headings.
+    if is_long and _has_pairs(first) != _has_pairs(table) and table.column_for(Meaning.DOSE):
+        return table
     ours, theirs = (set(map(without_unit, each.header)) for each in (first, table))
     if not alike(first, table) or (is_long and ours - theirs and theirs - ours):
         raise InputError(
@@ -70,6 +74,10 @@ def _like(first: Table, table: Table, alike: Callable[[Table, Table], bool]) -> 
             f"response the same headings, or remove {quoted(table.filename)}."
         )
     return table
+
+
+def _has_pairs(table: Table) -> bool:
+    return ("dose", 2) in map(part_of_pair, table.header)
 
 
 def _names(tables: Sequence[Table]) -> list[str]:

@@ -196,7 +196,10 @@ def test_names_stay_text_in_svg_traces(result):
     charts = [block for block in page.blocks.values() if isinstance(block, Chart)]
     assert len(charts) == 9
     for chart in charts:
-        text = json.dumps(json.loads(chart.figure.to_json()))
+        figure = json.loads(chart.figure.to_json())
+        # A point's id is never drawn.
+        figure["data"] = [trace | {"ids": None} for trace in figure["data"]]
+        text = json.dumps(figure)
         assert "<b>%{x}" not in text
         assert "$a$" not in text
         assert ("&lt;b&gt;&#37;{x}" in text) or chart.name == "null"

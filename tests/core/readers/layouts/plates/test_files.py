@@ -46,7 +46,7 @@ def text(rows):
 FORMS = {
     "no titles": (lettered(A) + lettered(B), {"Plate 1": A, "Plate 2": B}),
     "titles": (lettered(A, "RAW 264.7") + lettered(B, "A549"), {"RAW 264.7": A, "A549": B}),
-    "corners": (lettered(A, corner="X, 1") + lettered(B, corner="X:2"), {"X 1": A, "X 2": B}),
+    "corners": (lettered(A, corner='"X, 1"') + lettered(B, corner="X:2"), {"X 1": A, "X 2": B}),
     "one title twice": (lettered(A, "A549") + lettered(B, "A549"), {"A549": A, "A549 (2)": B}),
     "side by side": (beside(lettered(A, "P1"), lettered(B, "P2")), {"P1": A, "P2": B}),
     "under one header": (
@@ -268,3 +268,8 @@ def test_a_plate_is_a_matrix_only_by_the_users_word(tmp_path):
         read(tmp_path, content, "layer")
     table = read(tmp_path, content, layout="wide", orientation="lines-in-rows").table
     assert table.loc["B", "3"] == A[1, 2]
+
+
+def test_a_plate_with_a_shifted_header_is_not_lost_in_silence(tmp_path):
+    found = plates_in(tmp_path, lettered(A, corner="X, 1") + lettered(B, "P2"))
+    assert "not read, from row 1 on" in found.account.warnings[0]

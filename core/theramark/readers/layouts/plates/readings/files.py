@@ -31,6 +31,8 @@ from theramark.wording import counted, joined, listed
 
 # An archive that starts with this many other files is one of tables.
 _FILES_TRIED = 3
+# Without its rim, a plate of 96 wells has this many.
+_FEWEST_ROWS_OF_PLATE = 6
 
 
 @dataclass(frozen=True, eq=False)
@@ -134,6 +136,12 @@ def _scans_in_file(file: Source, account: Account) -> list[Scan]:
                 f"{joined([str(row) for row in dict.fromkeys(sheet.maps)])}."
             )
         account.leave_out("row", f"in no plate, in {place_of(file, name)}", rows=sheet.unread)
+        if len(sheet.unread) >= _FEWEST_ROWS_OF_PLATE:
+            account.warnings.append(
+                f"{place_of(file, name)} has numbers that are not read, from row "
+                f"{sheet.unread[0]} on. If they are a plate, letter its rows from A and number its "
+                "columns from 1."
+            )
     return scans
 
 
