@@ -11,6 +11,8 @@ from string import ascii_uppercase
 import numpy as np
 import pandas as pd
 
+from theramark.wording import signed
+
 # Rows and columns, by the number of wells.
 SHAPES = {6: (2, 3), 12: (3, 4), 24: (4, 6), 48: (6, 8), 96: (8, 12), 384: (16, 24), 1536: (32, 48)}
 ROW_NAMES = [*ascii_uppercase, *(f"A{letter}" for letter in "ABCDEF")]
@@ -76,7 +78,7 @@ def split_entry(entry: str) -> tuple[str, str]:
 
 def z_text(z_prime: float) -> str:
     """Z' has no lower limit, and its digits say nothing there."""
-    return "under -10" if z_prime < -10 else f"{z_prime:.2f}"
+    return "under −10" if z_prime < -10 else signed(z_prime)
 
 
 def of_lines(wells: pd.DataFrame, lines: Collection[str]) -> pd.DataFrame:

@@ -45,9 +45,11 @@ def quoted(text: str) -> str:
     return f'"{text}"' if len(text) <= 60 else f'"{text[:60]}…"'
 
 
-def listed(names: Iterable[str], most: int = 8) -> str:
+def listed(names: Iterable[str], most: int = 8, *, total: int = 0) -> str:
+    """`total` is for names that are only the first of so many."""
     names = list(names)
-    more = f" and {len(names) - most:,} more" if len(names) > most else ""
+    left = (total or len(names)) - most
+    more = f" and {left:,} more" if len(names) > most else ""
     return ", ".join(map(quoted, names[:most])) + more
 
 
@@ -55,9 +57,9 @@ def capitalised(text: str) -> str:
     return text[:1].upper() + text[1:]
 
 
-def joined(names: Sequence[str], most: int = 6) -> str:
+def joined(names: Sequence[str], most: int = 6, *, total: int = 0) -> str:
     """The names, or the first `most` where that leaves out at least two."""
-    left = len(names) - most
+    left = (total or len(names)) - most
     parts = [*names[:most], f"{left:,} more"] if left > 1 else list(names)
     return " and ".join(filter(None, [", ".join(parts[:-1]), *parts[-1:]]))
 

@@ -32,7 +32,7 @@ def test_plates_lead_past_a_failed_one_to_a_marker_and_back_to_a_well(embedded, 
     page = visit(embedded.url)
     draw_the_map(page, tmp_path)
     steps.save_map(page)
-    expect(page.locator("#plate-quality")).to_contain_text("31 plates: 1 failed and left out")
+    expect(page.locator("#plate-quality")).to_contain_text("31 plates: 1 failed and left out, 30")
     expect(page.locator("#chosen-plate h3")).to_have_text(f"Plate {FAILED_LINE}")
 
     assert "1 of 2 drugs" in find_the_marker(page)

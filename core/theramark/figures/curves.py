@@ -10,6 +10,7 @@ from theramark.figures.effects import Effect
 from theramark.figures.marks import HOVER, points
 from theramark.figures.style import ACCENT, CATEGORIES, GUIDE, SENSITIVE, new_figure, plain
 from theramark.readout import Readout
+from theramark.wording import counted
 
 _MOST_NAMED_LINES = 70
 
@@ -19,6 +20,7 @@ def ranking_figure(
 ) -> go.Figure:
     """One bar for each line's area, in the order given; the `shown` lines stand out."""
     names = [plain(line) for line in ranked["cell_line"]]
+    title = f"{counted(len(names), 'cell line')}, most sensitive first"
     named = len(names) <= _MOST_NAMED_LINES
     figure = new_figure(
         height=400 if named else 320,
@@ -29,7 +31,7 @@ def ranking_figure(
             "dtick": 1 if named else len(names),
             "tickangle": -60,
             "tickfont": {"size": 10},
-            "title": {"text": f"{len(names):,} cell lines, most sensitive first", "standoff": 8},
+            "title": {"text": title, "standoff": 8},
         },
         yaxis={"title": {"text": effect.area_title}, "rangemode": "tozero"},
         showlegend=False,

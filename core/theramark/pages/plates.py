@@ -7,7 +7,7 @@ import pandas as pd
 from theramark.methods.plates import quality
 from theramark.plates import z_text
 from theramark.readout import Readout
-from theramark.wording import capitalised, counted, joined, signed
+from theramark.wording import capitalised, counted, signed
 
 # The letter and the name of each kind of well but the treated.
 _KINDS = {
@@ -57,7 +57,7 @@ def overview(plates: pd.DataFrame) -> str:
     """A plate with several lines counts once, by its worst. `plates` are `labelled`."""
     counts = plates.drop_duplicates("plate")["status"].value_counts()
     each = [f"{counts[s]:,} {_STATUS_WORDS[s]}" for s in quality.STATUSES if s in counts]
-    text = f"{counted(counts.sum(), 'plate')}: {joined(each, len(each))}."
+    text = f"{counted(counts.sum(), 'plate')}: {', '.join(each)}."
     if pd.isna(median := plates["z_prime"].median()):
         return text
     return f"{text} The median Z' is {z_text(median)}."

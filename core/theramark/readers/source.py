@@ -250,6 +250,9 @@ class Source:
         return PurePath(self.filename.removesuffix(".gz").removesuffix(".zip")).stem
 
 
+MOST_NAMED = 200
+
+
 class LeftOut(BaseModel, frozen=True):
     """Parts of a file that were not used, and why. Of many, only the first are named."""
 
@@ -266,9 +269,11 @@ class LeftOut(BaseModel, frozen=True):
         if self.what in ("cell", "well"):
             return "; ".join([*self.names[:4], "and more"] if self.count > 4 else self.names[:4])
         if self.names or not self.rows:
-            return listed(self.names)
+            return listed(self.names, total=self.count)
         noun = "rows" if len(self.rows) > 1 else "row"
-        return f"{noun} {joined([str(row) for row in self.rows])}"
+        # One line of a file may hold several rows of its table.
+        total = self.count if len(self.rows) == MOST_NAMED else 0
+        return f"{noun} {joined([str(row) for row in self.rows], total=total)}"
 
     def in_words(self) -> str:
         where = f": {self.where}" if self.where else ""

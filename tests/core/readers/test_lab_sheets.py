@@ -117,3 +117,9 @@ def test_positive_values_are_logged_only_if_linear(tmp_path, name, draw, transfo
     values = draw(np.random.default_rng(0), (3, 300))
     table = pd.DataFrame(values, LINES, [f"p{at:03}" for at in range(300)])
     assert_table(read(tmp_path, table.to_csv(), "layer", name), transform(table))
+
+
+def test_hundreds_of_rows_that_are_left_out_are_all_counted(tmp_path):
+    rows = ["Cell line,Drug,AUC", "A549,TM-1,0.5", "MCF7,TM-1,0.7", *[",TM-1,"] * 500]
+    (part,) = read(tmp_path, "\n".join(rows)).understanding.left_out
+    assert part.where == "rows 4, 5, 6, 7, 8, 9 and 494 more"

@@ -55,15 +55,15 @@ def curves_page(tables: Tables, view: View) -> Page:
     ranked = ranked_curves(tables, drug, effect)
     shown = shown_lines(ranked, view, effect)
     links = _line_links(drug, ranked["cell_line"].tolist())
-    sections = [
-        _ranking_section(ranked, shown, links, effect),
-        viewer_section(tables, ranked, shown, effect),
-    ]
+    sections = [viewer_section(tables, ranked, shown, effect)]
+    if curves["cell_line"].nunique() > 1:
+        sections.insert(0, _ranking_section(ranked, shown, links, effect))
+    to_drugs = drug_links(sections[0].name, drugs)
     if len(curves) > 1:
         sections.append(comparison_section(tables, ranked, shown, drugs, view, effect))
     sections += [
         _agreement_section(tables, drug, effect),
-        _summaries_section(ranked, links, by_drug, effect),
+        _summaries_section(ranked, links, by_drug, to_drugs, effect),
     ]
     verdict = drug_verdict(ranked, effect) if len(drugs) == 1 else screen_verdict(by_drug, effect)
     labels = {name: _SWITCH[each] for name, each in effects.items()}
@@ -160,7 +160,11 @@ def _agreement_text(icc: float, well_sd: float, effect: Effect) -> str:
 
 
 def _summaries_section(
-    ranked: pd.DataFrame, links: Sequence[str], by_drug: pd.DataFrame, effect: Effect
+    ranked: pd.DataFrame,
+    links: Sequence[str],
+    by_drug: pd.DataFrame,
+    to_drugs: Sequence[str],
+    effect: Effect,
 ) -> Section:
     # An earlier release made no DSS, and a file of GR values tells no doublings.
     lacking = [name for name in ("dss", "doublings") if ranked[name].isna().all()]
@@ -177,7 +181,6 @@ def _summaries_section(
         )
     ]
     if len(by_drug) > 1:
-        to_drugs = drug_links("overview", by_drug["drug"])
         columns = _drug_columns(effect)
         listings.append(Listing("drugs", "Every drug", by_drug, columns, links=to_drugs))
     return Section("summaries", "Summaries", blocks=listings)

@@ -10,9 +10,15 @@ from numpy.typing import ArrayLike
 
 from theramark.arrays import BoolArray
 from theramark.errors import Answer, Question
-from theramark.readers.source import LeftOut, Part, Reading, ReadOptions, Source, Understanding
-
-MOST_NAMED = 200
+from theramark.readers.source import (
+    MOST_NAMED,
+    LeftOut,
+    Part,
+    Reading,
+    ReadOptions,
+    Source,
+    Understanding,
+)
 
 # These answer a question, so they are among the options that applied wherever they are given.
 _ANSWERS = {"condition_columns", "replicate_columns", "different_lines", "decimal_mark"}

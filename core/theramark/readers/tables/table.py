@@ -17,8 +17,8 @@ from theramark.readers.formats.header import GctSize
 from theramark.readers.formats.rows import Block, Body
 from theramark.readers.formats.workbook import UNCALCULATED
 from theramark.readers.publishers import Publisher
-from theramark.readers.source import Part, ReadOptions, Source
-from theramark.readers.tables.account import MOST_NAMED, Account, answers_to
+from theramark.readers.source import MOST_NAMED, Part, ReadOptions, Source
+from theramark.readers.tables.account import Account, answers_to
 from theramark.readers.tables.columns import ColumnType, column_types, meanings_of
 from theramark.readers.text.numbers import (
     NumberStyle,

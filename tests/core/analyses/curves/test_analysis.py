@@ -45,6 +45,12 @@ def test_summaries_and_verdict(result):
     assert texts(page)["agreement"].startswith("The replicates agree well")
 
 
+def test_one_line_is_not_ranked():
+    doses = screen(3)
+    page = run(doses[doses["cell_line"] == "A549"]).page()
+    assert page.sections[0].name == "viewer"
+
+
 def test_a_bar_leads_to_its_curve(result):
     bars = result.figures()["ranking"].data[0]
     assert bars.x == ("A549", "MCF7", "697", "NA")
@@ -79,8 +85,9 @@ def test_the_page_says_when_there_are_no_replicates():
 def test_one_short_curve_with_markup_in_its_name():
     page = run(curve([0.9, 0.2], line="<b>x</b>")).page(View({"drug": ["absent"]}))
     assert page.verdict == "D has an active area of 0.45 in <b>x</b> (IC50 unknown)."
+    two = pd.concat([curve([0.9, 0.2], line=line) for line in ("<b>x</b>", "y")])
     for name in ("ranking", "curves"):
-        assert "<b>" not in str(page.blocks[name].figure.to_dict())
+        assert "<b>" not in str(run(two).figures()[name].to_dict())
 
 
 def test_drugs_and_tissues_narrow_the_run():

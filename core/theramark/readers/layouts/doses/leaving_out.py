@@ -4,12 +4,13 @@ import numpy as np
 import pandas as pd
 
 from theramark.readers.layouts.doses.layout import DoseLayout
+from theramark.readers.source import MOST_NAMED
 from theramark.readers.tables.table import Table
 from theramark.wording import counted
 
 # A well is impossible if it lies this far outside both 0 to 1 and most of its own curve.
 _MOST_ABOVE, _MOST_BELOW = 1.0, 0.75
-_MOST_NAMED = 5
+_MOST_IN_A_QUESTION = 5
 
 
 def leave_out_wells(table: Table, layout: DoseLayout, wells: pd.DataFrame, reason: str) -> None:
@@ -56,7 +57,7 @@ def without_impossible(table: Table, layout: DoseLayout, wells: pd.DataFrame) ->
     table.account.leave_out("well", "no possible viability", places, count=len(impossible))
     table.account.options["impossible_wells"] = "leave-out"
     if answer is None:
-        some = zip(places[:_MOST_NAMED], impossible.itertuples(), strict=False)
+        some = zip(places[:_MOST_IN_A_QUESTION], impossible.itertuples(), strict=False)
         named = [f"{place} ({well.cell_line}, {well.value:g})" for place, well in some]
         table.account.ask(
             f"Left out {counted(len(impossible), 'well')} whose viability is impossible: "
@@ -68,5 +69,5 @@ def without_impossible(table: Table, layout: DoseLayout, wells: pd.DataFrame) ->
 
 
 def _places(table: Table, layout: DoseLayout, wells: pd.DataFrame) -> list[str]:
-    some = zip(wells["at"][:200], wells["column"][:200], strict=True)
+    some = zip(wells["at"][:MOST_NAMED], wells["column"][:MOST_NAMED], strict=True)
     return [", ".join(table.address(row, layout.values[at])) for row, at in some]
