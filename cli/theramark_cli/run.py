@@ -125,7 +125,10 @@ def _run_on_files(
         result.write(folder, provenance, models=save_models)
     for mark in result.label.marks:
         click.echo(f"{mark.name.capitalize()}. {mark.text}")
-    click.echo(f"{result.verdict}\nThe tables and report.html are in {out}.")
+    page = result.page()
+    for note in page.notes:
+        click.echo(note, err=True)
+    click.echo(f"{page.verdict}\nThe tables and report.html are in {out}.")
     if result.failures:
         failed = "; ".join(f"{unit}: {why}" for unit, why in result.failures.items())
         raise click.ClickException(f"Part of the run failed. {failed}")

@@ -33,7 +33,7 @@ BY_USER, FAILED, OUTLYING = "by your choice", "its plate failed", "far from the 
 
 _WELL = re.compile(r"(A?[A-Z])[ _:-]?0*([1-9]\d?)", re.I)
 _SD_PER_MAD = 1.4826
-# Vehicles of several names count apart if their means differ by this share, and their wells'
+# Vehicles of several drugs count apart if their means differ by this share, and their wells'
 # variance is then this share of what it was.
 _VEHICLES_DIFFER_BY, _VARIANCE_LEFT = 0.15, 0.25
 _FEWEST_TO_OUTVOTE, _WELLS_PER_OUTLIER = 4, 6
@@ -106,9 +106,19 @@ def control_wells(wells: pd.DataFrame) -> pd.DataFrame:
     has_vehicle = (found["kind"] == "control").groupby(cultures).transform("any")
     found = found[(found["kind"] != "day-zero") | ~has_vehicle]
     found = found.assign(kind=found["kind"].replace("day-zero", "control"))
+    treated = set(wells["drug"][wells["kind"] == "treated"].unique())
+    found["drug"] = found["drug"].map({n: _served(n, treated) for n in found["drug"].unique()})
     pooled, named = (found.groupby(keys).ngroup() for keys in (texts[:-1], texts))
     is_apart = (found["kind"] == "control") & _differ(found["signal"], pooled, named)
     return found.assign(alike=named.where(is_apart, -1 - pooled))
+
+
+def _served(vehicle: str, drugs: Collection[str]) -> str:
+    """The drug, or else the condition, that has this vehicle to itself. Other names are pooled."""
+    if vehicle in drugs:
+        return vehicle
+    endings = (vehicle[found.start() :] for found in re.finditer(r" \(", vehicle))
+    return next((end for end in endings if any(drug.endswith(end) for drug in drugs)), "")
 
 
 def _differ(

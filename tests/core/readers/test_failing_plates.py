@@ -4,6 +4,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
+import theramark
 from tests.core.readers.test_plate_wells import EC50S, load
 from tests.plate_screens import BACKGROUND, plate_map, read_plate, screen
 from theramark.errors import AmbiguousFileError
@@ -68,6 +69,31 @@ def test_two_drugs_own_vehicles_may_differ():
     panel, warnings = load(wells)
     assert (statuses(panel), warnings) == (["good"], "")
     assert_true_viabilities(panel)
+
+
+def test_vehicles_that_differ_only_in_name_are_judged_together():
+    wells = screen(2, noise=0.005)
+    lower = at(wells, "P1", "E12", "F12", "G12", "H12")
+    wells.loc[lower, "Signal"] *= 0.6
+    wells.loc[lower, "Drug"] = "vehicle"
+    assert statuses(load(wells)[0]) == ["weak", "good"]
+
+
+def test_a_plate_whose_series_are_mirrored_fails():
+    wells = screen(3)
+    mirrored = at(wells, "P2", *EC50S)
+    wells.loc[mirrored, "Signal"] = wells["Signal"][mirrored].to_numpy()[::-1]
+    panel, warnings = load(wells)
+    assert statuses(panel) == ["good", "failed", "good"]
+    assert "The doses seem to run the other way on 1 plate: P2" in warnings
+    kept = theramark.curves(load(wells, kept_plates="P2")[0], progress=False)["summaries"]
+    assert kept["cell_line"][kept["flags"].str.contains("rising")].tolist() == ["SIM-002"] * 2
+
+
+def test_controls_in_each_other_s_places_are_named_as_the_cause():
+    wells = screen(2).replace({"DMSO": "blank", "blank": "DMSO", "positive control": "DMSO"})
+    with pytest.raises(AmbiguousFileError, match="Check that the controls"):
+        load(wells)
 
 
 def test_one_line_of_a_plate_fails_alone():

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from theramark.arrays import FloatArray
+from theramark.arrays import BoolArray, FloatArray
 from theramark.methods.curves.batch import Batch, Columns
 from theramark.methods.curves.fit import log_dose_at, parameter_bounds
 from theramark.methods.curves.ranges import covers_range
@@ -12,6 +12,11 @@ THRESHOLD = 0.1
 _LEAST_RISE = 0.2
 
 
+def measured_rise(batch: Batch) -> BoolArray:
+    """Whether the two highest doses leave clearly more cells than the two lowest."""
+    return np.asarray(batch.y[:, -2:].mean(axis=1) - batch.y[:, :2].mean(axis=1) >= _LEAST_RISE)
+
+
 def fitted_dss(batch: Batch) -> Columns:
     """From a fit that starts at no inhibition.
 
@@ -19,8 +24,7 @@ def fitted_dss(batch: Batch) -> Columns:
     So it may go no deeper than that curve's two highest doses.
     """
     lower, upper = parameter_bounds(batch.x, top=(1, 1), bottom=(0, 1))
-    start, end = batch.y[:, :2].mean(axis=1), batch.y[:, -2:].mean(axis=1)
-    lower[:, 1] = np.where(end - start >= _LEAST_RISE, end.clip(0, 1), 0)
+    lower[:, 1] = np.where(measured_rise(batch), batch.y[:, -2:].mean(axis=1).clip(0, 1), 0)
     fits = batch.fit((lower, upper))
     known = covers_range(batch.x, batch.y, batch.ranges) & ~np.isnan(fits[:, 0])
     scores = dss(fits, batch.ranges, top_dose=np.minimum(batch.x[:, -1], batch.ranges[:, 1]))

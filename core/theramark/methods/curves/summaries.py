@@ -13,7 +13,7 @@ from theramark.arrays import FloatArray, IntArray
 from theramark.errors import InputError
 from theramark.growth import LEAST_DOUBLINGS, SLOW_DOUBLINGS
 from theramark.methods.curves.batch import Batch, Columns, potency
-from theramark.methods.curves.dss import fitted_dss
+from theramark.methods.curves.dss import fitted_dss, measured_rise
 from theramark.methods.curves.fit import MIN_DOSES, PARAMETERS, log_logistic
 from theramark.methods.curves.gr import POOR_GR_FIT, gr_areas, gr_fits
 from theramark.methods.curves.ranges import (
@@ -170,8 +170,9 @@ def _fits(batch: Batch) -> Columns:
     largest_step = np.max(-np.diff(fitted), axis=1, initial=0)
     rmse = batch.rmse(fitted)
     midpoint = fits[:, 2]
-    inert = np.abs(fall) < _LEAST_CHANGE
-    rises = fall <= -_LEAST_CHANGE
+    # No fit starts far below 1, so one that rises from dead cells comes out level.
+    rises = (fall <= -_LEAST_CHANGE) | (~falls & (batch.y[:, 0] < 0.5) & measured_rise(batch))
+    inert = ~falls & ~rises
     spent = (inert | rises) & (fitted[:, 0] <= 0.5)
     return {
         **batch.half_dose("ic50", fits, fitted),

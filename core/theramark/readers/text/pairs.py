@@ -26,7 +26,7 @@ _THIRD_BY_LETTER = re.compile("(drug|compound|agent)c(?!o[nl])|(drug|compound|ag
 @lru_cache(maxsize=4096)
 def part_of_pair(heading: str) -> tuple[str, int] | None:
     """Whether a heading is that of a drug, a dose or a unit; and of which drug, counted from 1."""
-    rest = key = name_key(labels.without_units(heading))
+    rest = key = name_key(labels.without_units(labels.LOG.sub("", heading)))
     found = []
     for part, pattern in _PARTS.items():
         rest, count = pattern.subn("", rest)

@@ -6,6 +6,7 @@ nothing else.
 
 import re
 from collections.abc import Callable, Sequence
+from itertools import compress
 
 import numpy as np
 import pandas as pd
@@ -17,6 +18,7 @@ from theramark.readers.layouts.doses.wells import filled
 from theramark.readers.tables.table import Table
 from theramark.readers.text import likeness
 from theramark.readers.text.vocabulary import Meaning, words
+from theramark.wording import listed
 
 _HOURS_IN = {"h|hrs?|hours?": 1.0, "d|days?": 24.0, "min|minutes?": 1 / 60}
 _TIME_HEADING = re.compile(r"time|day|hour|duration|incubation|exposure|^h$", re.I)
@@ -56,11 +58,14 @@ def assay_hours(table: Table, layout: DoseLayout, treated: pd.DataFrame) -> Floa
 def doubling_hours(texts: Sequence[str], heading: str) -> tuple[FloatArray, str]:
     """The doubling times, and a warning if they cannot be read."""
     hours = _hours(texts, heading, _bare_doubling_time)
-    if (hours > 0).any() or not any(re.search("[1-9]", text) for text in texts):
-        return np.where(hours > 0, hours, np.nan), ""
-    return hours * np.nan, (
-        f'The doubling times in "{heading}" are not used. Give one number in each cell, and say '
-        'whether they are hours or days, as in "Doubling time (h)".'
+    hours = np.where(hours > 0, hours, np.nan)
+    unread = {text for text in compress(texts, np.isnan(hours)) if re.search("[1-9]", text)}
+    if not unread:
+        return hours, ""
+    which = "" if np.isnan(hours).all() else f" {listed(sorted(unread), 4)}"
+    return hours, (
+        f'The doubling times{which} in "{heading}" are not used. Give one number in each cell, and '
+        'say whether they are hours or days, as in "Doubling time (h)".'
     )
 
 

@@ -10,16 +10,20 @@ from theramark import plates
 from theramark.arrays import BoolArray
 from theramark.errors import AmbiguousFileError, Answer, Question
 from theramark.readers.formats.cells import Cells
+from theramark.readers.layouts.doses.unseeded import mark_unseeded
 from theramark.readers.tables.table import Table
 from theramark.wording import capitalised, counted, joined, listed
 
 _SPARE = "a positive control that this format does not use"
 _NO_CELLS = "the vehicle wells read like wells without living cells"
+_BACKWARDS = "the doses seem to run the other way"
 # A control this far off was missed by the dispenser or spoilt: see `plates.outlying_controls`.
 _WILD_SHARE, _WILD_SDS = 0.5, 6
 # A plate has no living cells if its vehicle reads under this share of the usual and under this
 # multiple of the other plates' lowest wells, and no drug brings it down to this share.
 _FAINT, _NEAR_FLOOR, _UNMOVED = 0.2, 2, 0.6
+# A series counts as falling or rising if its ends differ by this share of the vehicle.
+_CLEAR_CHANGE = 0.5
 _COMMA = re.compile(r"\s*,\s*")
 
 
@@ -93,10 +97,12 @@ def mark_failed(table: Table, wells: pd.DataFrame) -> None:
     known = _plate_names(wells)
     kept, chosen = (_entries(given, known) for given in (options.kept_plates, options.left_out))
     account.options |= {"least_z_prime": least, "kept_plates": kept or None}
+    mark_unseeded(table, wells)
     _mark_wild_controls(table, wells, kept)
     judged = plates.separation(_with_conditions(wells))
     z_prime = judged["judged_z_prime"]
     faults = pd.Series("", judged.index).mask(_lacks_cells(judged, wells), _NO_CELLS)
+    faults = faults.mask(_runs_backwards(judged, wells), _BACKWARDS)
     faults = faults.mask(z_prime < least, f"Z' is below {least:g}")
     # The last is for wells that were not judged, which are at -1.
     at = judged.index.get_indexer(pd.MultiIndex.from_frame(wells[plates.CULTURE]))
@@ -160,6 +166,18 @@ def _lacks_cells(judged: pd.DataFrame, wells: pd.DataFrame) -> "pd.Series[bool]"
     return lacks_dead & is_faint & is_level
 
 
+def _runs_backwards(judged: pd.DataFrame, wells: pd.DataFrame) -> "pd.Series[bool]":
+    """Whether more series rise from dead cells to living ones than fall, as on a mirrored plate."""
+    alone = wells[(wells["kind"] == "treated") & (wells["partner"] == "") & wells["is_counted"]]
+    series = [*plates.CULTURE, "drug", "drug_suffix"]
+    by_dose = alone.groupby([*series, "dose"])["signal"].mean().groupby(series)
+    ends = by_dose.agg(["first", "last"]).join(judged["vehicle_mean"], on=plates.CULTURE)
+    first, last = ends["first"] / ends["vehicle_mean"], ends["last"] / ends["vehicle_mean"]
+    rises = (last - first > _CLEAR_CHANGE) & (first < 1 - _CLEAR_CHANGE)
+    balance = rises.astype(int) - (first - last > _CLEAR_CHANGE)
+    return balance.groupby(plates.CULTURE).sum().reindex(judged.index, fill_value=0) > 0
+
+
 def _leave_out_failed(
     table: Table,
     wells: pd.DataFrame,
@@ -178,13 +196,14 @@ def _leave_out_failed(
     for fault in sorted(set(faults) - {""}):
         own = z_prime[faults == fault]
         table.account.leave_out("plate", fault, own.index.unique("plate"))
-        reasons.append(f"{fault} on {_in_words(own, wells, with_values=fault != _NO_CELLS)}")
+        named = _in_words(own, wells, with_values=fault not in (_NO_CELLS, _BACKWARDS))
+        reasons.append(f"{fault} on {named}")
     text, answers = ", and ".join(reasons), [_keep("Keep all the same", kept, names)]
     if not ((wells["kind"] == "treated") & (wells["left_out"] == "")).any():
         which = "every plate that is left" if table.options.left_out else "every plate"
         raise AmbiguousFileError(
-            f"{table.filename}: {which} fails, as {text}. Check that the controls are where the "
-            "map has them.",
+            f"{table.filename}: {which} fails, as {text}. Check that the controls and doses "
+            "are where the map has them.",
             answers=answers,
         )
     text = f"{capitalised(text)}, so those wells are left out."

@@ -232,6 +232,8 @@ def _needs_normalising(
     largest = treated["value"].abs().groupby(treated["cell_line"]).max()
     is_raw = means(heading, Meaning.SIGNAL) and not means(heading, Meaning.VIABILITY)
     least = 0.05 if is_raw else 0.3
+    if is_raw and len(untreated) and largest.median() > 200:
+        return True
     if untreated.empty or not (untreated / largest).dropna().median() > least:
         return False
     if is_raw:

@@ -130,6 +130,12 @@ def _mapped(source: Source, read: Plates, own: list[pd.DataFrame], signal: str) 
 def with_unused_maps(source: Source, reading: Reading) -> Reading:
     if not source.plate_maps:
         return reading
+    sides = reading.table.index, reading.table.columns
+    if any(len(side) > 3 and list(side) == plates.ROW_NAMES[: len(side)] for side in sides):
+        raise InputError(
+            f"{source.filename} looks like a plate on its side, with the letters of its rows "
+            "across the top. Transpose it, so that A, B, C run down and 1, 2, 3 across."
+        )
     warning = (
         f"No use is made of {joined([each.filename for each in source.plate_maps])}: a plate map "
         "is for readings of wells whose cell line, drug or dose the response does not give."

@@ -14,6 +14,7 @@ from theramark.readers.formats.container import pack
 IC50 = {"A549": 0.3, "MCF7": 2}
 FIRST, SECOND = (0, 0.1, 1, 10), (0, 0.01, 0.1, 1)
 WELLS = list(itertools.product(IC50, FIRST, SECOND))
+LOG_MOLAR = {0: "", 0.01: -8, 0.1: -7, 1: -6, 10: -5}
 PLAIN = ["Cell line", "Drug 1", "Drug 2", "Dose 1 (µM)", "Dose 2 (µM)", "Viability"]
 
 
@@ -115,6 +116,10 @@ LAYOUTS = {
             b or "",
             90 * v,
         ],
+    ),
+    "logarithms": (
+        "Cell line,Drug 1,log10 Dose 1 (M),Drug 2,log10 Dose 2 (M),Viability",
+        lambda n, a, b, v: [n, "Zetanib", LOG_MOLAR[a], "Alphanib", LOG_MOLAR[b], v],
     ),
     "an absent dose left empty": (
         ",".join(PLAIN),

@@ -15,6 +15,7 @@ from tests.core.analyses.curves.growing import (
 from tests.plate_screens import BACKGROUND, screen
 from theramark import read_panel
 from theramark.errors import InputError
+from theramark.readers.layouts.doses.durations import doubling_hours
 
 GR_FIRST = ["gr_aoc", "gr50", "gr_max", "active_area"]
 
@@ -241,3 +242,9 @@ def test_a_plate_map_tells_the_growth(growth):
         wells = pd.concat([wells, starts], ignore_index=True)
     readings, held = wells[["Plate", "Well", "Signal"]], wells.drop(columns="Signal")
     np.testing.assert_allclose(read_panel(readings, plate_map=held).doses["doublings"], 3)
+
+
+def test_a_doubling_time_that_cannot_be_read_is_named():
+    hours, warning = doubling_hours(["~36 h", "60-84 hours", ""], "Doubling time")
+    np.testing.assert_equal(hours, [36, np.nan, np.nan])
+    assert warning.startswith('The doubling times "60-84 hours" in')

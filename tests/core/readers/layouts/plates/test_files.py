@@ -182,11 +182,11 @@ def test_several_raw_readings_of_a_plate_are_asked_about(tmp_path, content, firs
 
 
 def test_readings_may_be_called_different_plates(tmp_path):
-    files = {"p_0h.csv": lettered(A), "p_72h.csv": lettered(B)}
+    files = {"p_24h.csv": lettered(A), "p_72h.csv": lettered(B)}
     with pytest.raises(AmbiguousFileError) as raised:
         plates_in(tmp_path, files)
     answer = raised.value.question.answers[-1].value
-    assert_plates(plates_in(tmp_path, files, readout=answer), {"p_0h": A, "p_72h": B})
+    assert_plates(plates_in(tmp_path, files, readout=answer), {"p_24h": A, "p_72h": B})
 
 
 def test_a_calculated_reading_is_used_if_it_is_asked_for(tmp_path):

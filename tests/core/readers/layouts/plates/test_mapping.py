@@ -79,6 +79,35 @@ def test_on_a_day_zero_plate_every_well_with_cells_counts_them(tmp_path, name, p
     assert set(reading.table["drug"]) == {"Simdrug-A", "Simdrug-B"}
 
 
+@pytest.mark.parametrize("seeded", ["[A-H][2-4]", ".*"])
+@pytest.mark.parametrize("names", [("A549_T0", "A549"), ("A549_0h", "A549_72h")])
+def test_a_day_zero_plate_may_be_seeded_in_fewer_wells_or_in_all(tmp_path, seeded, names):
+    later = read_plate(LAYOUT, "A549", {"Simdrug-A": 1, "Simdrug-B": 1}, plate=names[1], noise=0)
+    signals = np.where(later["Well"].str.fullmatch(seeded), 13_000, 500)
+    wells = pd.concat([later.assign(Plate=names[0], Signal=signals), later])
+    np.testing.assert_allclose(read_mapped(tmp_path, LAYOUT, wells=wells).table["doublings"], 2)
+
+
+def test_two_grids_titled_with_their_drugs_are_a_checkerboard(tmp_path):
+    wells = WELLS[WELLS["Plate"] == "P1"].assign(
+        down=lambda w: w["Well"].str[0].map(lambda row: "ABCDEFGH".index(row) / 4),
+        across=lambda w: 100 * (w["Well"].str[1:].astype(int) - 1),
+        Signal=lambda w: (50_000 / (1 + w["down"]) / (1 + w["across"] / 500)).round(),
+    )
+    grids = [*grid(wells, "down", "Erlotinib (µM)"), *grid(wells, "across", "JQ1 (nM)")]
+    pairs = read_mapped(tmp_path, grids, "Plate,Cell line\nplates,A549", wells=wells).combinations
+    assert pairs[["drug", "partner"]].drop_duplicates().to_numpy().tolist() == [
+        ["Erlotinib", "JQ1"]
+    ]
+    assert pairs[["dose", "partner_dose"]].max().tolist() == pytest.approx([1.75, 1.1])
+
+
+def test_a_plate_on_its_side_is_named_as_that(tmp_path):
+    rows = grid(WELLS[WELLS["Plate"] == "P1"], "Signal")[:-1]
+    with pytest.raises(InputError, match="a plate on its side"):
+        read_mapped(tmp_path, LAYOUT, response=list(zip(*rows, strict=True)))
+
+
 def test_a_further_column_keeps_plates_apart(tmp_path):
     plate_list = "Plate,Cell line,Matrix,Rep\nP1,A549,2D,1\nP2,A549,2D,2\nP3,A549,collagen,1"
     curves = read_mapped(tmp_path, LAYOUT, plate_list).table

@@ -4,6 +4,7 @@ import re
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from itertools import groupby
 
 from theramark.errors import InputError
 from theramark.plates import WELL_NAMES, WIDTH
@@ -30,6 +31,7 @@ from theramark.wording import quoted
 _PLATE = re.compile(r"\bplate[ _#-]*(?:[a-z]*\d[\w.-]*(?<![.-])|[a-f]\b)", re.I)
 _OF_MAP = re.compile(r"(?<![^\W_])(plate[ _]?)?(maps?|layouts?|grids?)(?![^\W_])", re.I)
 _PUNCTUATION = " _-–,:;/"
+_FEWEST_IN_SERIES = 3
 
 
 @dataclass
@@ -46,6 +48,8 @@ class _Drawn:
     plate: str = ""
     title: str = ""
     stated: dict[str, str] = field(default_factory=dict)
+    # From a title such as "JQ1 (nM)", of a drug or of something else that is dosed.
+    name_and_unit: tuple[str, str] | None = None
 
     @property
     def has_numbers(self) -> bool:
@@ -80,6 +84,7 @@ def tables_of_grids(
     # A workbook may hold the readings too.
     if not (drawn := [each for each in drawn if not each.may_be_readings]):
         raise misplaced(source, "response")
+    _pair_up(drawn)
     for each in drawn:
         each.heading = each.heading or _unstated_heading(source, each, is_alone=len(drawn) == 1)
     _tell_apart(source, drawn)
@@ -173,6 +178,7 @@ def _heading_in(drawn: _Drawn, text: str) -> str:
     if not drawn.has_numbers:
         return f"Drug ({unit})" if _has_names(drawn) else f"Dose ({unit})"
     if (name := labels.name_in(text)) and not fact_headed(name):
+        drawn.name_and_unit = name, unit
         if not likeness.DRUG.fullmatch(name):
             return ""
         drawn.stated["Drug"] = name
@@ -214,6 +220,22 @@ def _unstated_heading(source: Source, drawn: _Drawn, *, is_alone: bool) -> str:
         f"{drawn.where}: nothing says what this grid holds. Give it a title such as "
         '"Drug", "Dose (µM)" or "Cell line".'
     )
+
+
+def _pair_up(drawn: Sequence[_Drawn]) -> None:
+    """Two series of doses over the same wells, each titled with its drug, are a checkerboard."""
+    for _, grids in groupby(drawn, lambda each: (each.sheet, each.plate)):
+        dosed = [(each, each.name_and_unit) for each in grids if each.name_and_unit]
+        if len(dosed) != 2 or dosed[0][1][0] == dosed[1][1][0]:
+            continue
+        first, second = (each.cells for each, _ in dosed)
+        pairs = {(first[place], second[place]) for place in first.keys() & second.keys()}
+        if min(len({pair[side] for pair in pairs}) for side in (0, 1)) < _FEWEST_IN_SERIES:
+            continue
+        for (each, (name, unit)), side in zip(dosed, ("", " 2"), strict=True):
+            each.stated.pop("Drug", None)
+            each.stated[f"Drug{side}"] = name
+            each.heading, each.title = f"Dose{side} ({unit})", ""
 
 
 def _tell_apart(source: Source, drawn: Sequence[_Drawn]) -> None:

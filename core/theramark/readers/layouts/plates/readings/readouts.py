@@ -15,6 +15,7 @@ from theramark.readers.layouts.plates.readings.titles import (
 )
 from theramark.readers.source import Source
 from theramark.readers.tables.account import Account, answers_to
+from theramark.readers.text import likeness
 from theramark.wording import listed, quoted
 
 SEPARATE = "(different plates)"
@@ -48,6 +49,8 @@ def one_scan_a_plate(source: Source, scans: Sequence[Scan], account: Account) ->
     choices = list(dict.fromkeys(name for own in readouts if len(own) > 1 for name in own))
     if not choices:
         return [plate.scans[0] for plate in plates]
+    if wanted is None and _start_at_zero(choices):
+        wanted = SEPARATE
     account.choices["readout"] = choices
     chosen, used, unused = [], set(), dict[str, None]()
     for own in readouts:
@@ -73,6 +76,12 @@ def one_scan_a_plate(source: Source, scans: Sequence[Scan], account: Account) ->
             f"Of each plate's readings, {listed(sorted(used))} is used, and not {listed(unused)}."
         )
     return chosen
+
+
+def _start_at_zero(readouts: Sequence[str]) -> bool:
+    """Readings such as "0h" and "72h" are day zero and the end, of one plate or of two."""
+    are_times = all(map(likeness.TIME.fullmatch, readouts))
+    return are_times and not all(re.search("[1-9]", name) for name in readouts)
 
 
 def names_of(scans: Sequence[Scan]) -> list[str]:
