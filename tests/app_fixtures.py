@@ -27,15 +27,20 @@ from theramark_frontend.app import create_app
 from theramark_migrations.migrate import migrate
 
 # These run on Postgres as well as on SQLite.
-ON_BOTH_DATABASES = {"test_backup", "test_ledger", "test_storage", "test_upgrade", "test_routes"}
+ON_BOTH_DATABASES = {"test_backup", "test_ledger", "test_storage", "test_upgrade"}
+# Each route's own tests run on SQLite.
+ON_POSTGRES = {"test_routes"}
 
 
 def pytest_generate_tests(metafunc):
     marks = metafunc.definition.iter_markers("parametrize")
     is_chosen = any("database_url" in mark.args[0] for mark in marks)
-    on_both = metafunc.definition.path.stem in ON_BOTH_DATABASES
-    if "database_url" in metafunc.fixturenames and on_both and not is_chosen:
+    if "database_url" not in metafunc.fixturenames or is_chosen:
+        return
+    if (stem := metafunc.definition.path.stem) in ON_BOTH_DATABASES:
         metafunc.parametrize("database_url", ["sqlite", "postgres"], indirect=True)
+    elif stem in ON_POSTGRES:
+        metafunc.parametrize("database_url", ["postgres"], indirect=True)
 
 
 class CompiledStatements:

@@ -84,8 +84,8 @@ def follow_links(http, starts):
     while waiting:
         address = urlsplit(waiting.pop(0))
         shape = (address.path, bool(address.query))
-        # A figure's data would only draw its page again.
-        if shape in seen or address.scheme or "/data/" in address.path:
+        # A figure's data would only draw its page again, and the next test reads every table.
+        if shape in seen or address.scheme or re.search("/data/|/tables/", address.path):
             continue
         seen.add(shape)
         response = http.get(address.geturl())
