@@ -48,7 +48,8 @@ def position_effects(wells: pd.DataFrame, cultures: int) -> pd.DataFrame:
         tells &= fewest[culture] >= _FEWEST_EACH_SIDE
         own = culture[tells]
         products = _cross_products(centred[tells], own, cultures)
-        size, error, left = _fit(products, np.bincount(own, freedom[tells], cultures), term)
+        own_freedom = np.bincount(own, freedom[tells], cultures).astype(float)
+        size, error, left = _fit(products, own_freedom, term)
         is_flagged = (np.abs(size) >= least) & (np.abs(size) > stdtrit(left, 1 - ALPHA / 2) * error)
         found[name] = np.where(is_flagged | (error <= _MOST_ERROR), size, np.nan)
         found[f"has_{name}"] = is_flagged

@@ -124,7 +124,8 @@ def closest_mean(
 
     @cache
     def codes(key: str) -> IntArray:
-        return pd.factorize(pd.concat([wells[key], references[key]]))[0]
+        numbers: IntArray = pd.factorize(pd.concat([wells[key], references[key]]))[0]
+        return numbers
 
     tried = set()
     for scope in scopes:

@@ -154,7 +154,7 @@ def _mark_wild_controls(table: Table, wells: pd.DataFrame, kept: Sequence[str]) 
 
 def _lacks_cells(judged: pd.DataFrame, wells: pd.DataFrame) -> "pd.Series[bool]":
     """Without dead wells of its own, an empty plate reads evenly and would pass."""
-    lacks_dead = judged["dead_wells"] == 0
+    lacks_dead: pd.Series[bool] = judged["dead_wells"] == 0
     if not lacks_dead.any():
         return lacks_dead
     treated = wells[wells["kind"] == "treated"]
@@ -163,7 +163,8 @@ def _lacks_cells(judged: pd.DataFrame, wells: pd.DataFrame) -> "pd.Series[bool]"
     is_faint = vehicle < _FAINT * vehicle.quantile(0.75)
     floor = judged["dead_mean"].fillna(lowest)[~is_faint].quantile(0.25)
     is_level = (vehicle < _NEAR_FLOOR * float(floor)) & (lowest > _UNMOVED * vehicle)
-    return lacks_dead & is_faint & is_level
+    is_empty: pd.Series[bool] = lacks_dead & is_faint & is_level
+    return is_empty
 
 
 def _runs_backwards(judged: pd.DataFrame, wells: pd.DataFrame) -> "pd.Series[bool]":
