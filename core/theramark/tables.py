@@ -2,8 +2,9 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
-from typing import BinaryIO, Literal, cast
+from typing import Any, BinaryIO, Literal, cast
 
 import pandas as pd
 import pyarrow as pa
@@ -43,7 +44,7 @@ class TableSpec:
     columns: Mapping[str, Column]
     public: bool = True
 
-    @property
+    @cached_property
     def schema(self) -> pa.Schema:
         return pa.schema({name: _ARROW_TYPES[column.type] for name, column in self.columns.items()})
 
@@ -61,7 +62,7 @@ class TableSpec:
         """The declared columns of `frame`, in the declared order and types."""
         if frame.empty:
             return self.schema.empty_table()
-        columns = [pa.array(frame[name]) for name in self.columns]
+        columns = [pa.array(frame[name].values, from_pandas=True) for name in self.columns]
         return pa.table(columns, names=list(self.columns)).cast(self.schema)
 
 
@@ -78,6 +79,11 @@ def write_parquet(table: pa.Table, to: Path | BinaryIO) -> None:
     # Trying a dictionary on columns of measurements would double the time.
     texts = [field.name for field in table.schema if not pa.types.is_floating(field.type)]
     pq.write_table(table, to, row_group_size=65_536, use_dictionary=texts)
+
+
+def _read(path: Path) -> pa.Table:
+    with pq.ParquetFile(path) as file:
+        return file.read(use_threads=False)
 
 
 class Tables:
@@ -117,6 +123,12 @@ class Tables:
         rows = rows if columns is None else rows.select(list(columns))
         return cast(pd.DataFrame, rows.to_pandas(use_threads=False))
 
+    def records(self, table: str) -> list[dict[str, Any]]:
+        """The rows of a short table, with None for what is missing. It spares a data frame."""
+        if (rows := self._small(table)) is None:
+            rows = self._dataset(table).to_table(self._sources(table))
+        return cast(list[dict[str, Any]], rows.to_pylist())
+
     def with_parts(self, parts: Mapping[str, Sequence[pa.Table] | Sequence[Path]]) -> "Tables":
         return Tables(self.specs, parts, self._derived)
 
@@ -126,23 +138,33 @@ class Tables:
 
     def chunks(self, table: str) -> Iterator[pd.DataFrame]:
         """The whole table in order, a piece at a time. The first piece is empty."""
-        dataset = self._dataset(table)
-        yield dataset.schema.empty_table().to_pandas(use_threads=False)
-        for batch in dataset.to_batches(self._sources(table), batch_size=65_536, use_threads=False):
+        yield self.specs[table].schema.empty_table().to_pandas(use_threads=False)
+        if (rows := self._small(table)) is None:
+            dataset, sources = self._dataset(table), self._sources(table)
+            batches = dataset.to_batches(sources, batch_size=65_536, use_threads=False)
+        else:
+            batches = rows.to_batches(65_536)
+        for batch in batches:
             yield batch.to_pandas(use_threads=False)
 
     def _small(self, table: str) -> pa.Table | None:
+        """The whole table, if it is in memory already or its files are small."""
         parts = self.parts.get(table, ())
-        if not all(isinstance(part, Path) for part in parts):
-            return None
+        if not any(isinstance(part, Path) for part in parts):
+            return self._joined(table, parts)
         # A run that is under way gains parts.
         key = (table, *parts)
         if key not in self._kept:
-            rows = None
-            if sum(part.stat().st_size for part in parts) <= _SMALL_BYTES:
-                rows = self._dataset(table).to_table(self._sources(table), use_threads=False)
-            self._kept[key] = rows
+            is_small = sum(part.stat().st_size for part in parts) <= _SMALL_BYTES
+            self._kept[key] = self._joined(table, [*map(_read, parts)]) if is_small else None
         return self._kept[key]
+
+    def _joined(self, table: str, parts: Sequence[pa.Table]) -> pa.Table:
+        schema = self.specs[table].schema
+        # Setting up a scan takes longer than reading a small file.
+        if self._derived.get(table) or any(part.schema != schema for part in parts):
+            return self._dataset(table).to_table(self._sources(table), use_threads=False)
+        return pa.concat_tables(parts or [schema.empty_table()]).replace_schema_metadata()
 
     def _sources(self, table: str) -> dict[str, ds.Expression]:
         sources = {name: ds.field(name) for name in self.specs[table].columns}

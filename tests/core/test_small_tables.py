@@ -24,3 +24,27 @@ def test_a_kept_table_reads_as_its_files_do_also_after_it_grows(tmp_path, monkey
         assert kept.rows("scores") == number * len(ROWS)
         parts["scores"].append(tmp_path / f"{number}.parquet")
         write_parquet(SPEC.to_arrow(ROWS), parts["scores"][-1])
+
+
+@pytest.mark.parametrize("stored", [SPEC, TableSpec("Earlier", SPEC.without("n"))])
+def test_a_table_reads_alike_from_memory_and_from_small_or_large_files(
+    tmp_path, monkeypatch, stored
+):
+    parts = [stored.to_arrow(ROWS[:2]), stored.to_arrow(ROWS[2:])]
+    paths = [tmp_path / f"{number}.parquet" for number in range(2)]
+    for part, path in zip(parts, paths, strict=True):
+        write_parquet(part, path)
+
+    def readings(own):
+        found = Tables({"scores": SPEC}, {"scores": own})
+        return found.records("scores"), [found.read("scores"), *found.chunks("scores")]
+
+    # Only files can lack a column that came later.
+    quick = [readings(paths), *([readings(parts)] if stored is SPEC else [])]
+    monkeypatch.setattr(tables, "_SMALL_BYTES", -1)
+    records, frames = readings(paths)
+    assert records[1]["drug"] is records[2]["n"] is None
+    for own_records, own_frames in quick:
+        assert own_records == records
+        for own, plain in zip(own_frames, frames, strict=True):
+            pd.testing.assert_frame_equal(own, plain)

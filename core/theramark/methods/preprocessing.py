@@ -105,6 +105,8 @@ class Features:
         """Each `feature` (its position) that fails on all of the lines, and the `reason`."""
         kept = np.concatenate([block.kept for block in self.standardise_all()])
         failed = np.delete(np.arange(len(self.matrix)), kept)
+        if not failed.size:
+            return pd.DataFrame({"feature": failed, "reason": np.empty(0, object)})
         values = np.ma.masked_invalid(self.values(failed, np.arange(self.lines.size)))
         least_mean, least_sd = self.limits.least_mean, self.limits.least_sd
         tests = {

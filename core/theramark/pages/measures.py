@@ -52,9 +52,7 @@ def measures_table(measures: Measures) -> pd.DataFrame:
 
 
 def stored_measures(tables: Tables) -> dict[str, Readout]:
-    rows = tables.read("measures").astype(object)
-    records = rows.where(rows.notna(), None).to_dict("records")
-    return {row["of"]: Readout.model_validate(row) for row in records}
+    return {row["of"]: Readout.model_validate(row) for row in tables.records("measures")}
 
 
 def stored_response(tables: Tables) -> Readout:

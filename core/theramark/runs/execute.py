@@ -15,6 +15,8 @@ from tempfile import mkdtemp
 from typing import NoReturn
 from uuid import uuid4
 
+import numpy as np
+import pyarrow as pa
 from threadpoolctl import ThreadpoolController
 from tqdm import tqdm
 
@@ -25,6 +27,8 @@ from theramark.runs.result import Result
 from theramark.tables import Tables, write_parquet
 
 _Parts = dict[str, Path]
+# A finished table of no more bytes stays in memory.
+_SMALL_BYTES = 100_000
 _BAR = "{l_bar}{bar}| {elapsed} gone, {remaining} left"
 
 
@@ -60,7 +64,7 @@ def execute(
     panel = parameters.narrow(replace(panel))
     units = plan_units(analysis, panel, parameters)
     planned: set[str] = set()
-    parts: dict[str, list[Path]] = defaultdict(list)
+    parts: dict[str, list[Path] | list[pa.Table]] = defaultdict(list)
     failures: dict[str, str] = {}
     tables = Tables(analysis.tables, parts)
     # Rows wait on disk, so that a table may be larger than memory.
@@ -85,8 +89,9 @@ def execute(
                 raise InputError(next(iter(failures.values())))
             further = analysis.extend(panel, parameters, tables)
             units = [unit for unit in further if unit.key not in planned]
-        combined = _store(analysis, analysis.finish(panel, parameters, tables), folder)
-    parts.update({name: [part] for name, part in combined.items()})
+        combined = analysis.finish(panel, parameters, tables)
+    for name, frame in combined.items():
+        parts[name] = [_keep(analysis.tables[name].to_arrow(frame), folder)]
     return Result(analysis, parameters, tables, failures, panel)
 
 
@@ -129,7 +134,17 @@ def _compute_all(
 
 
 def _store(analysis: Analysis[P], frames: Frames, folder: Path) -> _Parts:
-    parts = {name: folder / f"{uuid4()}.parquet" for name in frames}
-    for name, frame in frames.items():
-        write_parquet(analysis.tables[name].to_arrow(frame), parts[name])
-    return parts
+    return {name: _write(analysis.tables[name].to_arrow(frames[name]), folder) for name in frames}
+
+
+def _keep(table: pa.Table, folder: Path) -> Path | pa.Table:
+    if table.get_total_buffer_size() > _SMALL_BYTES:
+        return _write(table, folder)
+    # A copy, as a column may share its memory with the user's panel.
+    return table.take(np.arange(table.num_rows))
+
+
+def _write(table: pa.Table, folder: Path) -> Path:
+    path = folder / f"{uuid4()}.parquet"
+    write_parquet(table, path)
+    return path

@@ -122,7 +122,7 @@ class Result:
 
     @property
     def _simulated(self) -> bool:
-        return bool(self["about"]["simulated"].any())
+        return any(row["simulated"] for row in self.tables.records("about"))
 
     @property
     def model_names(self) -> list[str]:

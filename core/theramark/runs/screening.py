@@ -4,7 +4,6 @@ from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 
-import numpy as np
 import pandas as pd
 
 from theramark.arrays import BoolArray
@@ -69,17 +68,15 @@ def screening_tables(
 
 
 def stored_screening(tables: Tables) -> Screening:
-    wild = tables.read("wild_values").replace({np.nan: None}).to_dict("records")
+    wild, copies = tables.records("wild_values"), tables.records("near_copies")
     drugs = defaultdict(list)
-    for plate, line, z_prime, drug in tables.read("weak_plates").to_numpy(object).tolist():
-        drugs[plate, line, z_prime].append(drug)
+    for row in tables.records("weak_plates"):
+        drugs[row["plate"], row["cell_line"], row["z_prime"]].append(row["drug"])
     plates = [
         WeakPlate(plate=plate, cell_line=line, z_prime=z_prime, drugs=tuple(own))
         for (plate, line, z_prime), own in drugs.items()
     ]
-    return Screening.model_validate(
-        {"wild": wild, "copies": tables.read("near_copies").to_dict("records"), "plates": plates}
-    )
+    return Screening.model_validate({"wild": wild, "copies": copies, "plates": plates})
 
 
 def with_screening(
@@ -196,10 +193,9 @@ def _left_out(panel: Panel, parameters: Modelling, layer: str) -> Iterator[pd.Da
     for tissue, members in parameters.line_sets(panel, layer).items():
         by_lines = _drugs_by_lines(measured, members)
         parts = [
-            replace(features, lines=features.lines[lines])
-            .left_out()
-            .assign(drugs=len(drugs), drug=drugs[0])
+            failed.assign(drugs=len(drugs), drug=drugs[0])
             for lines, drugs in by_lines
+            if len(failed := replace(features, lines=features.lines[lines]).left_out())
         ]
         if not parts:
             continue
