@@ -284,11 +284,14 @@ class Panel:
     @property
     def tissues(self) -> "pd.Series[str]":
         """Each line's tissue; lines without one form a tissue of their own."""
-        return _text_column(self.samples, "tissue").replace("", UNKNOWN_TISSUE)
+        tissues = _text_column(self.samples, "tissue")
+        return tissues.replace("", UNKNOWN_TISSUE) if "" in tissues.to_numpy() else tissues
 
     @property
     def patients(self) -> "pd.Series[int]":
         """A number per line, shared only by the lines of one patient and by near-copies."""
+        if "patient" not in self.samples and not (self.screening and self.screening.copies):
+            return pd.Series(np.arange(len(self.samples)), index=self.samples.index)
         patient = _text_column(self.samples, "patient")
         named = zip(patient.index.tolist(), patient.tolist(), strict=True)
         keys = {line: (name, "" if name else line) for line, name in named}
@@ -302,7 +305,8 @@ class Panel:
                     families.add(end)
                 families.merge(*ends)
             keys = {line: families[key] for line, key in keys.items()}
-        return pd.Series(pd.factorize(pd.Series(list(keys.values())))[0], index=patient.index)
+        codes = pd.factorize(np.fromiter(keys.values(), object, len(keys)))[0]
+        return pd.Series(codes, index=patient.index)
 
     @property
     def targets(self) -> dict[str, tuple[str, ...]]:
@@ -351,7 +355,8 @@ def targets_of(drugs: pd.DataFrame) -> dict[str, tuple[str, ...]]:
 def _text_column(table: pd.DataFrame, column: str) -> "pd.Series[str]":
     if column not in table:
         return pd.Series("", index=table.index, name=column)
-    return table[column].astype("str").fillna("")
+    texts = table[column]
+    return (texts if texts.dtype == "str" else texts.astype("str")).fillna("")
 
 
 def _require_unique(matrix: pd.DataFrame, what: str, column_noun: str) -> None:

@@ -32,16 +32,19 @@ def csv_bytes(chunks: Iterable[pd.DataFrame]) -> Iterator[bytes]:
     for number, chunk in enumerate(chunks):
         if number == 0:
             yield _csv_lines([pa.array([_text_cell(str(name))]) for name in chunk.columns])
-        yield _csv_lines([_csv_cells(column) for _, column in chunk.items()])
+        if len(chunk) or chunk.columns.empty:
+            yield _csv_lines([_csv_cells(column) for _, column in chunk.items()])
 
 
 def excel_misreads(chunks: Iterable[pd.DataFrame]) -> bool:
     """Whether opening the table's CSV in Excel would change any of its names."""
-    return any(
-        chunk[column].drop_duplicates().astype("str").str.fullmatch(_MISREAD).any()
-        for chunk in chunks
-        for column in chunk.select_dtypes(include=["str", "object", "category"])
-    )
+    for chunk in filter(len, chunks):
+        texts = chunk.select_dtypes(include=["str", "object", "category"])
+        names = [column.drop_duplicates().astype("str") for _, column in texts.items()]
+        # All at once, as compiling the pattern takes longer than matching it.
+        if names and pd.concat(names, ignore_index=True).str.fullmatch(_MISREAD).any():
+            return True
+    return False
 
 
 def write_workbook(
@@ -130,8 +133,9 @@ def _csv_cells(column: "pd.Series[Any]") -> pa.Array:
     if column.dtype == np.int64:
         return pa.array(column.to_numpy()).cast(pa.string())
     # Names repeat, so each is spelled once.
-    codes, distinct = pd.factorize(column.astype("str") if column.dtype == object else column)
-    texts = pd.Series(distinct).astype("str").tolist()
+    codes, distinct = (column.astype("str") if column.dtype == object else column).array.factorize()
+    is_text = isinstance(distinct.dtype, pd.StringDtype)
+    texts = (pa.array(distinct) if is_text else pd.Series(distinct).astype("str")).tolist()
     cells = texts if is_numeric_dtype(column) else [_text_cell(text) for text in texts]
     return pa.array(cells, pa.string()).take(pa.array(codes, mask=codes < 0))
 
