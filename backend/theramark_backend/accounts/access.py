@@ -3,6 +3,7 @@
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from enum import IntEnum
+from functools import lru_cache
 from typing import Any
 
 from sqlalchemy import ColumnElement, Select, or_, select
@@ -71,6 +72,8 @@ _REFUSALS = {
 }
 
 
+# Building a condition takes longer than its query. It holds no rows, so it cannot go stale.
+@lru_cache(maxsize=1024)
 def allowed(model: type[Record], actor: Actor, right: Right = Right.SEE) -> Condition:
     """The rows to which the actor has the right."""
     return _RULES[model](actor, right)
