@@ -74,6 +74,18 @@ def run(kind, panel, model="pls", **options):
     return getattr(theramark, kind)(panel, **options)
 
 
+@cache
+def shared_run(kind, model, gaps=True, **options):
+    return run(kind, screen(model, gaps), model, **options)
+
+
+@cache
+def unscreened_run(kind, model):
+    """Screening would take a wild value for missing, and its line would leave its fold."""
+    panel = replace(screen(), screening=Screening())
+    return panel, run(kind, panel, model, fold_column="fold")
+
+
 def predictions_of(kind, result):
     rows = result.tables.read("predictions", **KIND[kind].rows)
     rows = rows.assign(
@@ -97,13 +109,13 @@ def test_every_kind_that_holds_lines_out_is_here():
 @pytest.mark.parametrize(("kind", "model"), [*product(ALIKE, ["pls", "tree"]), *MIXED])
 @pytest.mark.parametrize("folds", [{"fold_column": "fold"}, {"folds": 5, "repeats": 2}], ids=str)
 def test_the_same_lines_folds_and_model_give_the_same_answer(kind, model, folds):
+    # `compare` draws its folds for all drugs at once.
+    gaps = kind != "compare" or "fold_column" in folds
     if model == "mixed":
         # Its drugs share their lines and folds, but in `tissues`.
-        panel = screen(gaps=kind != "tissues")
-    else:
-        # `compare` draws its folds for all drugs at once.
-        panel = screen(model, gaps=kind != "compare" or "fold_column" in folds)
-    found, expected = (run(name, panel, model, **folds) for name in (kind, "predict"))
+        gaps = kind != "tissues"
+    found = run(kind, screen(model, gaps), model, **folds)
+    expected = shared_run("predict", model, gaps, **folds)
     for read in (predictions_of, scores_of):
         pd.testing.assert_frame_equal(read(kind, found), read("predict", expected), atol=1e-8)
     assert scores_of(kind, found)["pve"].min() > 0.3
@@ -132,7 +144,7 @@ def test_the_mixed_model_of_all_layers_and_tissues_is_the_same_in_every_kind():
 
 @every_kind
 def test_the_scores_follow_from_the_downloaded_predictions(kind, model, tmp_path):
-    result = run(kind, screen(), model, folds=4, repeats=2)
+    result = shared_run(kind, model, folds=4, repeats=2)
     rows = predictions_of(kind, result)
     rows.to_csv(tmp_path / "predictions.csv")
     again = pd.read_csv(tmp_path / "predictions.csv").groupby("drug").apply(scores_from)
@@ -142,7 +154,7 @@ def test_the_scores_follow_from_the_downloaded_predictions(kind, model, tmp_path
 
 @every_kind
 def test_a_patients_lines_share_a_fold(kind, model):
-    rows = predictions_of(kind, run(kind, screen(), model, folds=4, repeats=2))
+    rows = predictions_of(kind, shared_run(kind, model, folds=4, repeats=2))
     patients = rows["cell_line"].map(screen().samples["patient"])
     assert patients.nunique() < rows["cell_line"].nunique()
     assert rows.groupby(["drug", "repeat", patients])["fold"].nunique().max() == 1
@@ -151,8 +163,7 @@ def test_a_patients_lines_share_a_fold(kind, model):
 @every_kind
 @pytest.mark.parametrize("changed", ["response", "features"])
 def test_nothing_of_a_held_out_line_reaches_the_model_of_its_fold(kind, model, changed):
-    # Screening would take such values for missing, and the line would leave its fold.
-    panel = other = replace(screen(), screening=Screening())
+    panel, unchanged = unscreened_run(kind, model)
     if changed == "response":
         response = panel.response.copy()
         response.loc["line030"] += 50
@@ -161,9 +172,8 @@ def test_nothing_of_a_held_out_line_reaches_the_model_of_its_fold(kind, model, c
         values = panel.layers["omics"].values.copy()
         values.loc["line030"] = 50
         other = replace(panel, layers={"omics": Layer(values)})
-    before, after = (
-        run(kind, each, model, fold_column="fold")["predictions"] for each in (panel, other)
-    )
+    before = unchanged["predictions"]
+    after = run(kind, other, model, fold_column="fold")["predictions"]
     if kind == "tissues":
         before, after = (rows.query("trained_on == 'within'") for rows in (before, after))
     own = before["cell_line"] == "line030"
@@ -189,7 +199,8 @@ def test_ten_patients_are_enough_and_nine_are_not(kind, model):
 
 def noise(seed, tissues):
     rng = np.random.default_rng(seed)
-    panel = panel_of(np.ones((40, 1)), rng.normal(size=(40, 1)), tissue=np.arange(40) % tissues)
+    tissue = (np.arange(40) % tissues).astype(str)
+    panel = panel_of(np.ones((40, 1)), rng.normal(size=(40, 1)), tissue=tissue)
     frames = (pd.DataFrame(rng.normal(size=(40, 5)), panel.response.index) for _ in range(8))
     return replace(panel, layers={f"l{n}": Layer(f.add_prefix("f")) for n, f in enumerate(frames)})
 

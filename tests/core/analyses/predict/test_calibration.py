@@ -24,7 +24,9 @@ def null_scores(model, patients, tissue_effect, drugs=DRUGS, screening=None, **s
         return by_patient[patients] + 0.3 * by_line + tissue_effect * by_tissue[TISSUES]
 
     panel = panel_of(matrix(60), matrix(drugs), **samples)
-    return run(replace(panel, screening=screening), model=model, permutations=99)["scores"]
+    # The mixed model's p-values owe nothing to the folds.
+    effort = {"repeats": 1, "folds": 3} if model == "mixed" else {"permutations": 99}
+    return run(replace(panel, screening=screening), model=model, **effort)["scores"]
 
 
 def assert_calibrated(p_values):

@@ -25,7 +25,7 @@ def ccle(data):
 
 @pytest.fixture(scope="module")
 def result(ccle):
-    parameters = PredictParameters(model="paper", permutations=1)
+    parameters = PredictParameters(model="paper", repeats=4, permutations=1)
     return execute(Predict(), ccle, parameters, jobs=1, progress=False)
 
 

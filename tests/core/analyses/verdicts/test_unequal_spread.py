@@ -25,9 +25,9 @@ def test_signature():
 @default_and_paper
 def test_predict(model):
     panels = (unequal_spread(seed, 60, 5) for seed in range(5))
-    scores = pd.concat(
-        theramark.predict(p, model=model, permutations=39, **QUICK)["scores"] for p in panels
-    )
+    # The mixed model's p-values owe nothing to the folds.
+    options = QUICK | ({"folds": 3} if model == "mixed" else {"permutations": 39})
+    scores = pd.concat(theramark.predict(p, model=model, **options)["scores"] for p in panels)
     assert_as_rare_as_stated(scores["p_value"])
     assert_as_rare_as_stated(scores["p_beyond_tissue"])
 
