@@ -1,6 +1,8 @@
 """The app in this process, its units done in turn by the test."""
 
+import os
 import shutil
+import sqlite3
 import threading
 from contextlib import ExitStack
 from functools import partial
@@ -20,7 +22,7 @@ from theramark_backend.accounts import passwords
 from theramark_backend.accounts.credentials import issue_api_token
 from theramark_backend.accounts.users import add_user, has_users
 from theramark_backend.db.tables import User
-from theramark_backend.jobs import fair_queue
+from theramark_backend.jobs import code_version, fair_queue
 from theramark_backend.settings import Settings
 from theramark_cli.services import open_services
 from theramark_frontend.app import create_app
@@ -67,6 +69,28 @@ _COMPILED = CompiledStatements()
 @event.listens_for(Engine, "engine_connect")
 def _share_compiled_statements(connection):
     connection.execution_options(compiled_cache=_COMPILED)
+
+
+@event.listens_for(Engine, "connect")
+def _spare_the_disk(connection, _):
+    """As on the tests' Postgres, no commit has to outlast a power cut."""
+    if isinstance(connection, sqlite3.Connection):
+        connection.execute("PRAGMA synchronous=OFF")
+
+
+@pytest.fixture(scope="session", autouse=True)
+def _sync_no_files():
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(os, "fsync", lambda _: None)
+        yield
+
+
+@pytest.fixture(scope="session", autouse=True)
+def _watch_no_source():
+    """Each unit and refusal would look at every file. Tests of upgrades bring their own watch."""
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(code_version, "SOURCE", code_version.SourceWatch([]))
+        yield
 
 
 @pytest.fixture(scope="session")
@@ -143,6 +167,12 @@ def brief_reports(monkeypatch):
     """Drawing takes most of the time, and a report's first views list all of its choices."""
     monkeypatch.setattr(report, "views_of", lambda *given: islice(views_of(*given), 2))
     monkeypatch.setattr(report, "get_plotlyjs", str)
+
+
+@pytest.fixture
+def no_reports(monkeypatch):
+    """For tests that read only the tables of a bundle or of a command's folder."""
+    monkeypatch.setattr(report, "report_html", lambda *_: "")
 
 
 @pytest.fixture

@@ -1,6 +1,7 @@
 """The REST API as a script would use it."""
 
 import io
+from functools import cache
 
 import numpy as np
 import pandas as pd
@@ -9,11 +10,12 @@ from theramark.assembly.demo import simulated_panel
 
 QUICK = {"repeats": 1, "folds": 5}
 ADMIN, PASSWORD = "admin@example.org", "a test's own password"
+_simulated_panel = cache(simulated_panel)
 
 
 def simulated_files():
     """The simulated panel as CSV files: role, file name and contents."""
-    panel = simulated_panel()
+    panel = _simulated_panel()
     tables = {
         "response": ("response", panel.response),
         "protein": ("layer", panel.layers["protein"].values),
@@ -76,7 +78,7 @@ class Client:
 
     def panel(self, files=None, higher_is=None, **body):
         draft = self.draft(files or simulated_files())
-        return self.save(draft, higher_is=higher_is or simulated_panel().higher_is, **body)
+        return self.save(draft, higher_is=higher_is or _simulated_panel().higher_is, **body)
 
     def fetch(self, key):
         self.call("POST", f"/catalogue/{key}")

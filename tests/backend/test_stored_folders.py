@@ -79,11 +79,16 @@ def assert_as_recorded(client, recorded):
 
 
 def follow_links(http, starts):
-    """Opens each path that the pages lead to, with no query and with one. Returns the paths."""
+    """Opens each page that the pages lead to, with no query and with one. Returns the paths.
+
+    A report or a bundle is opened once: its views are the page's, and the originals only add to it.
+    """
     waiting, seen = list(starts), set()
     while waiting:
         address = urlsplit(waiting.pop(0))
-        shape = (address.path, bool(address.query))
+        if address.path.endswith("/bundle.zip"):
+            address = address._replace(query="originals=true")
+        shape = (address.path, bool(address.query) and not address.path.endswith("/report.html"))
         # A figure's data would only draw its page again, and the next test reads every table.
         if shape in seen or address.scheme or re.search("/data/|/tables/", address.path):
             continue

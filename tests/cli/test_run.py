@@ -121,6 +121,7 @@ def test_a_file_of_the_users_own_is_not_written_over():
 
 
 @pytest.mark.parametrize("training", [PREDICT, PAPER, f"signature {PANEL} --folds 3 --repeats 1"])
+@pytest.mark.usefixtures("no_reports")
 def test_a_saved_model_predicts_lines_from_omics_alone(training):
     pd.read_csv("response.csv")[:18].to_csv("response.csv", index=False)
     assert run(f"{training} --save-models").exit_code == 0
@@ -147,6 +148,7 @@ def test_a_run_is_reproduced_from_its_record_unless_a_file_has_changed(command):
     assert "has changed since the run" in reproduce().output
 
 
+@pytest.mark.usefixtures("no_reports")
 def test_covariates_and_the_model_of_all_layers():
     for _, filename, content in covariate_files():
         Path(filename).write_text(content)
@@ -167,6 +169,7 @@ def test_covariates_and_the_model_of_all_layers():
     assert 'other settings ("covariates")' in run(command.replace("growth", "medium")).stderr
 
 
+@pytest.mark.usefixtures("no_reports")
 def test_options_of_shuffles_are_not_passed_over_in_silence():
     said = run(f"{PREDICT} --permutations 9 --no-early-stop").stderr
     for flag in ("--permutations", "--no-early-stop"):
@@ -174,6 +177,7 @@ def test_options_of_shuffles_are_not_passed_over_in_silence():
     assert "Warning" not in run(PAPER, "paper").stderr
 
 
+@pytest.mark.usefixtures("no_reports")
 def test_a_gene_that_excel_takes_for_a_date_brings_a_workbook_for_that_run_alone():
     clean = Path("rna.csv").read_text()
     Path("rna.csv").write_text(clean.replace("KRAS", "SEPT2"))
@@ -184,6 +188,7 @@ def test_a_gene_that_excel_takes_for_a_date_brings_a_workbook_for_that_run_alone
     assert not list(Path("clean").glob("*.xlsx"))
 
 
+@pytest.mark.usefixtures("no_reports")
 def test_a_rerun_drops_its_stale_model_but_not_a_copy_that_the_user_kept():
     run(f"{PREDICT} --save-models")
     Path("out/model-best.zip").write_bytes(Path("out/model-rna.zip").read_bytes())
@@ -191,6 +196,7 @@ def test_a_rerun_drops_its_stale_model_but_not_a_copy_that_the_user_kept():
     assert [path.name for path in Path("out").glob("*.zip")] == ["model-best.zip"]
 
 
+@pytest.mark.usefixtures("no_reports")
 def test_pathways_are_scored_from_a_layer_and_recorded():
     response, levels = pathway_data.simulated()
     response.to_csv("response.csv")

@@ -6,6 +6,7 @@ For a long search, set THERAMARK_TEST_EXAMPLES to the requests wanted for each r
 import json
 import os
 import re
+from functools import cache
 from urllib.parse import quote, urlencode
 
 import pytest
@@ -72,14 +73,30 @@ def variants(value, awkward, place=()):
 
 
 @st.composite
-def requests(draw, operation, known):
+def requests(draw, operation):
     case = draw(st.one_of([operation.as_strategy(mode) for mode in GenerationMode]))
     body = case.body if isinstance(case.body, dict | list | str | int | float) else None
     parts = {"path": case.path_parameters or {}, "query": case.query or {}, "body": body}
     # Mostly real ids, or few requests would get further than a 404.
-    if draw(st.integers(0, 4)) < 4:
-        parts = {name: with_real(part, known) for name, part in parts.items()}
-    return parts
+    return operation, parts, draw(st.integers(0, 4)) < 4
+
+
+@cache
+def generated(schema):
+    """Each request's operation and parts, and whether it takes real ids."""
+    # Python's regular expressions cannot read the patterns of names, so any text is tried.
+    schema = re.sub(r'"pattern": "\^\\\\P\{\w+}\*\$"', '"pattern": ""', schema)
+    quick = settings(
+        max_examples=EXAMPLES, phases=[Phase.generate], suppress_health_check=list(HealthCheck)
+    )
+    found = []
+
+    def keep(request):
+        found.append(request)
+
+    for operation in schemathesis.openapi.from_dict(json.loads(schema)).get_all_operations():
+        seed(0)(quick(given(requests(operation.ok()))(keep)))()
+    return found
 
 
 def address_of(operation, parts):
@@ -104,16 +121,14 @@ def test_only_broken_text_is_refused(client):
 def test_no_request_ends_in_a_fault(lab, known, new_client, services, caplog, brief_reports):
     headers = {"Content-Type": "application/json", **lab.user(ADMIN).http.headers}
     http = new_client(headers=headers, raise_server_exceptions=False).http
-    # Python's regular expressions cannot read the patterns of names, so any text is tried.
-    text = re.sub(
-        r'"pattern": "\^\\\\P\{\w+}\*\$"', '"pattern": ""', json.dumps(http.app.openapi())
-    )
-    schema = schemathesis.openapi.from_dict(json.loads(text))
     before, faults, answers = rows_of(services), {}, []
 
-    tried = set()
+    tried, awkwards = set(), AWKWARD
+    if services.engine.name == "sqlite":
+        # Text that Postgres takes, SQLite takes too. Each has its own limits on numbers.
+        awkwards = [value for value in AWKWARD if not isinstance(value, str)]
 
-    def send(parts):
+    def send(operation, parts):
         """No unit is ever worked on here, so asking for CCLE downloads nothing."""
         method, address = operation.method.upper(), address_of(operation, parts)
         body = None if parts["body"] is None else json.dumps(parts["body"], default=str)
@@ -127,22 +142,20 @@ def test_no_request_ends_in_a_fault(lab, known, new_client, services, caplog, br
             put_back(services, before)
         return answer.status_code
 
-    def send_with_variants(parts):
-        if send(parts) >= 400:
+    def send_with_variants(operation, parts):
+        if send(operation, parts) >= 400:
             return
-        for awkward in AWKWARD:
+        for awkward in awkwards:
             for place, changed in variants(parts, awkward):
                 # Ids in addresses all take one way, so each name of one is tried once.
                 where = place if place[0] == "path" else (operation.label, place)
                 if (where, awkward) not in tried:
                     tried.add((where, awkward))
-                    send(changed)
+                    send(operation, changed)
 
-    quick = settings(
-        max_examples=EXAMPLES, phases=[Phase.generate], suppress_health_check=list(HealthCheck)
-    )
-    for operation in (found.ok() for found in schema.get_all_operations()):
-        seed(0)(quick(given(requests(operation, known))(send_with_variants)))()
+    for operation, parts, is_real in generated(json.dumps(http.app.openapi())):
+        real = {name: with_real(part, known) for name, part in parts.items()}
+        send_with_variants(operation, real if is_real else parts)
     print(f"{len(answers)} requests, of which {sum(code < 400 for code in answers)} succeeded")
     assert not faults, "\n".join(map(ascii, faults.items()))
     assert sum(code < 400 for code in answers) > len(answers) / 10

@@ -48,7 +48,7 @@ def trained(client):
 
 
 @pytest.fixture
-def assert_reproduced(client, services, tmp_path):
+def assert_reproduced(client, services, tmp_path, no_reports):
     def assert_reproduced(run):
         folder = tmp_path / run["id"]
         with services.reading() as session:

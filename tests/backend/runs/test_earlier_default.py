@@ -73,7 +73,7 @@ def test_it_is_completed_with_its_own_model(app, state):
 
 
 @pytest.mark.parametrize("then", [{"model": "recommended"}, {}], ids=["recommended", "absent"])
-def test_its_bundle_is_reproduced_with_its_own_model(app, then, tmp_path, brief_reports):
+def test_its_bundle_is_reproduced_with_its_own_model(app, then, tmp_path, no_reports):
     services, client, run = app
     bundle = client.http.get(f"/api/runs/{run['id']}/bundle.zip").content
     ZipFile(io.BytesIO(bundle)).extractall(tmp_path / "bundle")

@@ -83,6 +83,7 @@ def assert_marked_everywhere(client, run):
         assert reason in bundle.read(name).decode(), name
 
 
+@pytest.mark.usefixtures("brief_reports")
 def test_it_is_marked_and_only_the_failed_part_is_tried_again(
     client, services, panel, monkeypatch, caplog
 ):

@@ -9,6 +9,7 @@ from tests.client import QUICK, simulated_files
 from theramark_cli.main import main
 
 
+@pytest.mark.usefixtures("brief_reports")
 def test_the_browser_the_command_and_the_function_give_the_same_tables(client, tmp_path):
     paths = {}
     for _, filename, content in simulated_files():

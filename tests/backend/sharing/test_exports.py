@@ -120,6 +120,7 @@ def test_a_bundle_repeats_a_run_on_corrected_files(client, tmp_path, monkeypatch
             assert fact in html.unescape(page.text)
 
 
+@pytest.mark.usefixtures("no_reports")
 def test_a_bundle_repeats_a_run_with_covariates_and_holds_no_other_drug(
     client, tmp_path, monkeypatch
 ):
@@ -139,12 +140,14 @@ def test_a_bundle_repeats_a_run_with_covariates_and_holds_no_other_drug(
         assert others.corrwith(level.astype(float)).abs().max() < 0.9
 
 
+@pytest.mark.usefixtures("no_reports")
 def test_a_bundle_repeats_a_run_on_the_simulated_demo(client, tmp_path, monkeypatch):
     run = client.result(client.call("POST", "/panels/demo"), "associate", drugs=["Simdrug-A1"])
     assert_reproduces(client, run, tmp_path / "bundle", monkeypatch)
     assert not (tmp_path / "bundle/inputs").exists()
 
 
+@pytest.mark.usefixtures("no_reports")
 def test_a_bundle_leaves_out_a_colleagues_library(lab, tmp_path):
     owner = lab.user()
     panel = owner.panel()
@@ -177,6 +180,7 @@ def test_a_bundle_leaves_out_a_colleagues_library(lab, tmp_path):
     assert (theirs / "again/gene_sets.csv").read_bytes() == owner.csv(run, "gene_sets")
 
 
+@pytest.mark.usefixtures("no_reports")
 def test_a_bundle_holds_only_the_original_files_of_its_senders_own_panels(lab, tmp_path):
     owner, colleague = lab.user(), lab.user("colleague")
     panel, target = first_screen(owner), second_screen(colleague)
@@ -190,6 +194,7 @@ def test_a_bundle_holds_only_the_original_files_of_its_senders_own_panels(lab, t
     assert "Not included: 3 files" in (folder / "README.txt").read_text()
 
 
+@pytest.mark.usefixtures("no_reports")
 def test_a_record_and_links_of_the_first_release_still_work_and_tell_no_more(tmp_path):
     folder = Path(__file__).parents[2] / "stored/0002"
     recorded = json.loads(gzip.decompress((folder / "recorded.json.gz").read_bytes()))

@@ -81,7 +81,7 @@ def test_pathways_are_merged_and_ask_for_a_source_that_has_gone(client):
     assert list(sizes(client.settled(removing)["preview"]["contents"])) == ["other", "rna 2"]
 
 
-def test_runs_on_pathways_are_repeated_from_their_bundles(client, tmp_path, brief_reports):
+def test_runs_on_pathways_are_repeated_from_their_bundles(client, tmp_path, no_reports):
     panel = with_pathways(client)
     trained = client.result(panel, layers=["sets"], **QUICK)
     model = {"stored_model": {"run_id": trained["id"]}, "parameters": {"scaling": "as-trained"}}

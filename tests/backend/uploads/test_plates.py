@@ -201,9 +201,7 @@ def test_an_uploaded_map_goes_through_the_editor_and_loses_nothing(client):
     assert redrawn["preview"]["contents"]["response"] == draft["preview"]["contents"]["response"]
 
 
-def test_a_run_on_plates_is_repeated_from_the_originals_in_its_bundle(
-    client, tmp_path, brief_reports
-):
+def test_a_run_on_plates_is_repeated_from_the_originals_in_its_bundle(client, tmp_path, no_reports):
     client.save(correct(client, mapped_draft(client, 1, 2), left_out=["plate1:B3"]))
     run = client.finished(client.call("GET", "/runs")[0])
     bundle = client.http.get(f"/api/runs/{run['id']}/bundle.zip?originals=true").content
