@@ -1,5 +1,6 @@
 import gc
 import os
+from contextlib import ExitStack
 from pathlib import Path
 
 import pytest
@@ -27,6 +28,8 @@ settings.load_profile("seeded")
 gc.set_threshold(50_000)
 
 _CORE = ROOT / "tests" / "core"
+# The deployments that tests share.
+_RUNNING = ExitStack()
 
 
 @pytest.fixture(scope="session", autouse=True)
@@ -67,14 +70,14 @@ def postgres():
 
 @pytest.fixture(scope="session")
 def embedded(tmp_path_factory):
-    with Embedded(tmp_path_factory.mktemp("embedded")) as deployment:
-        yield deployment
+    yield _RUNNING.enter_context(Embedded(tmp_path_factory.mktemp("embedded")))
+    _RUNNING.close()
 
 
 @pytest.fixture(scope="session")
 def composed(tmp_path_factory, postgres):
-    with Composed(tmp_path_factory.mktemp("composed"), postgres) as deployment:
-        yield deployment
+    yield _RUNNING.enter_context(Composed(tmp_path_factory.mktemp("composed"), postgres))
+    _RUNNING.close()
 
 
 @pytest.fixture(params=["embedded", "composed"])
@@ -89,6 +92,15 @@ def pytest_collection_modifyitems(items):
         item.add_marker(pytest.mark.xdist_group(_group_of(item)))
     # The longest group first and the short ones last, so that the processes end together.
     items.sort(key=lambda item: (_group_of(item) != "deployments", _CORE in item.path.parents))
+
+
+@pytest.hookimpl(trylast=True)
+def pytest_runtest_teardown(item):
+    """Stop the deployments after their last test. Left idle, they would go on polling."""
+    if _group_of(item) == "deployments":
+        later = item.session.items[item.session.items.index(item) + 1 :]
+        if "deployments" not in map(_group_of, later):
+            _RUNNING.close()
 
 
 def _group_of(item):

@@ -1,4 +1,4 @@
-"""From the upload of a real panel to a marker's lines and a share link, on both set-ups."""
+"""From the upload of a real panel to a marker's lines and a share link."""
 
 import re
 
@@ -16,14 +16,13 @@ from tests.browser.steps import (
     start_run,
     verdict,
 )
-from tests.deployments import Composed
 
 
-def test_from_an_upload_to_a_markers_lines_with_the_defaults(deployment, visit, data):
+def test_from_an_upload_to_a_markers_lines_with_the_defaults(composed, visit, data):
+    """On a lab server. The other tests upload, run and share on a laptop."""
     folder = data / "panels/ccle24"
-    page = visit(deployment.url)
-    if isinstance(deployment, Composed):
-        log_in(page)
+    page = visit(composed.url)
+    log_in(page)
     press(page, "New panel")
     expect(add_file(page, "response", folder / "response.csv")).to_contain_text("420 cell lines")
     page.get_by_label("More sensitive").check()
@@ -78,7 +77,7 @@ def test_from_an_upload_to_a_markers_lines_with_the_defaults(deployment, visit, 
 
     press(page, "Revoke")
     expect(page.get_by_label("Share link")).to_have_count(0)
-    assert deployment.http.get(link).status_code == 404
+    assert composed.http.get(link).status_code == 404
 
 
 def test_the_first_papers_analysis_from_the_form_to_a_markers_lines(embedded, visit):
