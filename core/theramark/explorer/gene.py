@@ -54,6 +54,11 @@ _LCS = {
     "weight": Column("number", "Weight"),
     "inclusion": Column("number", "Inclusion", "The probability that the LC uses the feature."),
 }
+_MARKED = {
+    **name_columns("run", "drug", "feature", "layer"),
+    "weight": Column("number", "Weight"),
+    "inclusion": Column("number", "Inclusion", "The probability that the feature moves the drug."),
+}
 
 _MOST_CHOICES = 100
 
@@ -116,6 +121,7 @@ def _stored_section(context: Context, gene: str, features: Sequence[Feature]) ->
     kinds = (
         ("models", "Prediction models", _MODELS, ["inclusion", "coefficient"], _model_rows),
         ("lcs", "Latent characteristics (LCs)", _LCS, ["inclusion"], _lc_rows),
+        ("lacrosse", "Drugs that it marks, by Lacrosse", _MARKED, ["inclusion"], _marked_rows),
     )
     blocks = []
     for name, title, columns, order, read in kinds:
@@ -165,6 +171,13 @@ def _lc_rows(run: Named, result: Result, features: Sequence[Feature]) -> Iterato
         rows = _rows_of(result, "weights", "weight", features).astype({"lc": "str"})
         rows = rows[rows["inclusion"] >= _LEAST_INCLUSION]
         yield rows.assign(run=run.name, link=[run.address + link("lc", lc=lc) for lc in rows["lc"]])
+
+
+def _marked_rows(run: Named, result: Result, features: Sequence[Feature]) -> Iterator[pd.DataFrame]:
+    if "drug_markers" in result.table_names:
+        rows = _rows_of(result, "drug_markers", "weight", features)
+        rows = rows[rows["inclusion"] >= _LEAST_INCLUSION]
+        yield rows.assign(run=run.name, link=run.address + link("drug-markers"))
 
 
 def _rows_of(

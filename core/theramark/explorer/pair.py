@@ -80,10 +80,12 @@ def pair_page(context: Context, view: View) -> Page:
     sections.append(_lines_section(context, pair, drug, layer, feature))
     verdict = _verdict(context, result, choices.setting(table))
     caveat = _outlier_caveat(pair, table, beyond)
+    which_r = "Spearman" if table["test"].iloc[0] == "spearman" else "Pearson"
     notes = [
         *choices.caveats(table),
         *_doubts(table.iloc[0], result),
-        "p is for this pair alone. The drug's page allows for the other features that were tried.",
+        f"r is {which_r}'s{choices.setting(table)}. p is for this pair alone. The drug's page "
+        "allows for the other features that were tried.",
         general_note(panel, [drug]),
     ]
     return Page(f"{verdict} {caveat}".strip(), notes, choices.controls(table), sections, name)

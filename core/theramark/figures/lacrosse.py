@@ -24,10 +24,11 @@ _WIDTHS = {0.0: 1, 0.25: 2, 0.5: 3.5}
 def network_figure(nodes: pd.DataFrame, edges: pd.DataFrame) -> go.Figure:
     """`nodes` has kind, y (0 to 1), label (made safe), hover and link.
 
-    `edges` has the kind and y of its outer node, the `hub_y` of its LC, and a signed strength.
+    `edges` has the kind and y of its outer node, the `hub_y` of its LC, a signed strength, and
+    whether it `is_sure`, and `is_faint`.
     """
     counts = nodes["kind"].value_counts()
-    pixels = max(_ROW_PIXELS * counts.max(), _HUB_PIXELS * counts["lc"], 120)
+    pixels = max(_ROW_PIXELS * counts.max(), _HUB_PIXELS * edges["hub_y"].nunique(), 120)
     headings = {"tickvals": [-1, 0, 1], "ticktext": ["Drugs", "LCs", "Genes"], "side": "top"}
     figure = new_figure(
         height=int(pixels) + 80,
@@ -50,15 +51,21 @@ def _edges(edges: pd.DataFrame) -> list[Spec]:
     start, end = edges[["hub_y"]].to_numpy(), edges[["y"]].to_numpy()
     x = np.outer(edges["kind"].map(_COLUMNS), _CURVE)
     y = start + (end - start) * _CURVE**2 * (3 - 2 * _CURVE)
-    classes = np.digitize(np.abs(strength), list(_WIDTHS)) - 1
-    traces = []
-    for name, sign, colour in (("Positive", 1, SENSITIVE), ("Negative", -1, RESISTANT)):
-        legend = {"name": name}
-        for number, width in enumerate(_WIDTHS.values()):
-            if (drawn := (classes == number) & (sign * strength > 0)).any():
-                look = {"line": {"color": colour, "width": width}, "opacity": 0.65}
-                traces.append(paths(x[drawn], y[drawn], legendgroup=name, **look, **legend))
-                legend = {}
+    widths = np.take(list(_WIDTHS.values()), np.digitize(np.abs(strength), list(_WIDTHS)) - 1)
+    looks = edges[["is_faint", "is_sure"]].assign(width=widths, is_negative=strength < 0)
+    traces, named = [], set()
+    for drawn in looks.groupby(list(looks)).indices.values():
+        is_faint, is_sure, width, is_negative = looks.iloc[drawn[0]]
+        name, colour = ("Negative", RESISTANT) if is_negative else ("Positive", SENSITIVE)
+        line = {
+            "color": colour,
+            "width": 1 if is_faint else width,
+            "dash": "solid" if is_sure else "dot",
+        }
+        legend = {"name": name} if is_sure and not is_faint and name not in named else {}
+        named |= set(legend.values())
+        look = {"line": line, "opacity": 0.2 if is_faint else 0.65, "legendgroup": name}
+        traces.append(paths(x[drawn], y[drawn], **look, **legend))
     return traces
 
 

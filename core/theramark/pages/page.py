@@ -125,6 +125,8 @@ class Listing:
     links: Sequence[str] | None = None
     measured: Measured | None = None
     value_links: Sequence[str] | None = None
+    # For sentences, which are no use when cut short.
+    wraps: bool = False
 
     @property
     def value_place(self) -> int | None:

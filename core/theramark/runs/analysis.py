@@ -68,7 +68,8 @@ Frames = Mapping[str, pd.DataFrame]
 class Unit:
     """A piece of a run. `spec` is JSON; `label` names the piece if it fails.
 
-    `seconds_after` is the time of the units that `extend` is sure to plan as its sequel.
+    `seconds_after` is the time of the units that `extend` is likely to plan as its sequel, and
+    `seconds_perhaps` that of all that it may plan beyond those.
     """
 
     key: str
@@ -76,6 +77,16 @@ class Unit:
     seconds: float
     spec: Mapping[str, Any] = field(default_factory=dict)
     seconds_after: float = 0.0
+    seconds_perhaps: float = 0.0
+
+
+@dataclass(frozen=True)
+class Sequel(Generic[P]):
+    """A longer run. The shorter one's `tables` stand in for the units whose keys start so."""
+
+    parameters: P
+    replaces: str
+    tables: Sequence[str]
 
 
 def seeded_rng(seed: int, *names: str) -> np.random.Generator:
@@ -215,6 +226,10 @@ class Analysis(ABC, Generic[P]):
     @abstractmethod
     def methods(self, parameters: P, tables: Tables) -> str:
         """What this run did, as a paragraph for a paper. Like `page`, it reads no panel."""
+
+    def sequel(self, parameters: P, tables: Tables) -> Sequel[P] | None:
+        """How a run that stopped short can go on."""
+        return None
 
     def main_model(self, parameters: P) -> str | None:
         """The name of the model to take if none is named, should the run have it."""

@@ -122,6 +122,18 @@ def upgrade_compare(run: OldRun) -> None:
 def upgrade_lacrosse(run: OldRun) -> None:
     """The first have no held-out predictions, and no SDs."""
     run.fill("predictions", repeat=1)
+    for table in ("lcs", "loadings", "weights"):
+        run.fill(table, firm=False)
+    if len(weights := run.read("weights")):
+        sets = 1 + weights.groupby("lc").cumcount()
+        run.write(
+            "weights",
+            weights.assign(marker_set=sets, set_inclusion=weights["inclusion"], firm=False),
+        )
+    run.methods.append(
+        "Every line counted as independent. LCs were matched across posterior draws, and those in "
+        "at least 30% of the draws were tabulated."
+    )
     drugs, named = run.read("drugs"), run.read("activities")
     if named.empty:
         # With no LC, only its predictions say which lines a run has seen.

@@ -130,8 +130,10 @@ def test_a_flipped_layer_gives_the_same_sentences_and_signs(draw, expected):
 @pytest.mark.parametrize("panel", [PANEL, FLIPPED], ids=["gene effects", "flipped"])
 def test_lacrosse_ties_dependence_to_sensitivity(panel):
     """Its chains take another path through a flipped layer, so only the finding is the same."""
-    result = theramark.lacrosse(panel, layers="crispr", sweeps=60, chains=1, **ONCE)
-    assert "ties dependence on MDM2 to sensitivity to" in result.verdict
+    shared = 0.3 * np.random.default_rng(1).normal(size=(len(LINES), 1))
+    panel = replace(panel, response=panel.response + shared)
+    result = theramark.lacrosse(panel, layers="crispr", sweeps=60, chains=2, **ONCE)
+    assert re.search("ties dependence on MDM2(, or a .* it,)? to sensitivity to", result.verdict)
     for table, column in (("correlates", "correlation"), ("maps", "effect")):
         assert result[table].query("lc == 1 and feature == 'MDM2'")[column].min() > 0.5
 

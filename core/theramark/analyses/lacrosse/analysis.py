@@ -7,13 +7,18 @@ import numpy as np
 import pandas as pd
 
 from theramark.analyses.kinds import register
-from theramark.analyses.lacrosse.chains import compute_stretch, first_stretches, further_stretches
+from theramark.analyses.lacrosse.chains import (
+    CHAIN,
+    compute_stretch,
+    first_stretches,
+    further_stretches,
+)
 from theramark.analyses.lacrosse.fitting import MODEL_NAME, FittedLacrosse
 from theramark.analyses.lacrosse.page import lacrosse_page
 from theramark.analyses.lacrosse.parameters import LacrosseParameters
 from theramark.analyses.lacrosse.posterior import posterior_tables
 from theramark.analyses.lacrosse.tables import TABLES
-from theramark.analyses.lacrosse.text import lacrosse_methods
+from theramark.analyses.lacrosse.text import lacrosse_methods, run_sentences
 from theramark.evaluation.analysis import Evaluating
 from theramark.evaluation.cohort import FEWEST_PATIENTS, Cohort, select
 from theramark.evaluation.definition import Evaluation
@@ -24,15 +29,18 @@ from theramark.evaluation.tables import POOLED
 from theramark.methods.lacrosse.estimator import LacrosseRegressor
 from theramark.methods.lacrosse.prior import MOST_LINES
 from theramark.panel import Panel
-from theramark.runs.analysis import Frames, Progress, Question, Scope, Unit
+from theramark.runs.analysis import Frames, Progress, Question, Scope, Sequel, Unit
 from theramark.runs.functions import run_analysis
+from theramark.runs.lacrosse_settings import MOST_SWEEPS
 from theramark.runs.result import Result
 from theramark.stored_models.fits import Fits
 from theramark.tables import Tables
 
 _FOLDS = 5
-# A refit gets one in this many of the run's sweeps. Predictions stop improving after a few hundred.
-_SWEEPS_PER_REFIT_SWEEP, _FEWEST_SWEEPS, _MOST_SWEEPS = 25, 10, 300
+# A refit gets one in this many of the sweeps that the user fixes. Predictions improve no further
+# after a few hundred.
+_SWEEPS_PER_REFIT_SWEEP, _FEWEST_REFIT_SWEEPS, _MOST_REFIT_SWEEPS = 25, 10, 120
+_LONGER = 4
 
 
 class _Refits(Evaluation):
@@ -54,8 +62,8 @@ class Lacrosse(Evaluating[LacrosseParameters]):
     def evaluations(self, panel: Panel, parameters: LacrosseParameters) -> list[Evaluation]:
         layers = parameters.layers_read(panel)
         cohort = select(panel, parameters.drugs_read(panel), layers, require="any")
-        sweeps = parameters.chains * parameters.sweeps // _SWEEPS_PER_REFIT_SWEEP
-        sweeps = min(max(sweeps, _FEWEST_SWEEPS), _MOST_SWEEPS)
+        sweeps = parameters.chains * (parameters.sweeps or MOST_SWEEPS) // _SWEEPS_PER_REFIT_SWEEP
+        sweeps = min(max(sweeps, _FEWEST_REFIT_SWEEPS), _MOST_REFIT_SWEEPS)
         model = replace(parameters.lacrosse_model(), sweeps=sweeps, chains=1)
         scheme = parameters.fold_scheme(panel, repeats=1, folds=_FOLDS)
         key = {"layer": ", ".join(layers), "tissue": POOLED}
@@ -75,7 +83,7 @@ class Lacrosse(Evaluating[LacrosseParameters]):
     def compute(
         self, panel: Panel, parameters: LacrosseParameters, unit: Unit, progress: Progress
     ) -> Frames:
-        if "chain" in unit.spec:
+        if unit.key.startswith(CHAIN):
             return compute_stretch(self.cohort(panel, parameters), parameters, unit, progress)
         return super().compute(panel, parameters, unit, progress)
 
@@ -86,13 +94,23 @@ class Lacrosse(Evaluating[LacrosseParameters]):
         refits, scores = outcome.evaluations[0], outcome.scores[["drug", *REPORTED]]
         tables = posterior_tables(refits.cohort, parameters, outcome.computed)
         summary = [outcome.mean_scores(refits, scores["drug"].tolist())] if len(scores) else []
-        sentence = "Each fold of held-out lines was predicted by one shorter chain."
         return {
             **tables,
             "drugs": tables["drugs"].merge(scores, how="left"),
             "summary": pd.DataFrame(summary),
-            "protocol": protocol_table(methods=[sentence]),
+            "protocol": protocol_table(methods=run_sentences(parameters)),
         }
+
+    def sequel(
+        self, parameters: LacrosseParameters, tables: Tables
+    ) -> Sequel[LacrosseParameters] | None:
+        end = int(tables.read("trace", columns=["sweep"])["sweep"].max())
+        if not tables.rows("checkpoints") or end >= MOST_SWEEPS:
+            return None
+        longer = {"sweeps" if parameters.sweeps else "max_sweeps": min(_LONGER * end, MOST_SWEEPS)}
+        return Sequel(
+            parameters.model_copy(update=longer), CHAIN, ("trace", "draws", "checkpoints")
+        )
 
     def model_names(self, parameters: LacrosseParameters, tables: Tables) -> list[str]:
         return [MODEL_NAME] if tables.rows("lines") else []
@@ -113,9 +131,10 @@ def lacrosse(
     layers: str | Sequence[str] = (),
     drugs: str | Sequence[str] = (),
     background: bool = True,
-    sweeps: int = 2000,
+    sweeps: int | None = None,
+    max_sweeps: int | None = None,
     chains: int = 4,
-    max_lcs: int = 50,
+    max_lcs: int | None = None,
     target_strength: float = 1.0,
     gene_strength: float = 1.0,
     folds: int | None = None,
@@ -135,6 +154,6 @@ def lacrosse(
     >>> panel = theramark.simulated_panel()
     >>> result = theramark.lacrosse(panel, layers="protein", sweeps=100, chains=2)
     >>> result["loadings"].columns.tolist()
-    ['lc', 'drug', 'loading', 'inclusion']
+    ['lc', 'drug', 'loading', 'inclusion', 'firm']
     """
     return run_analysis(Lacrosse, **locals())

@@ -1,23 +1,39 @@
-"""The chains of a run: what they sample, and the stretches that they are computed in."""
+"""The chains of a run: what they sample, in which stretches, and when they stop."""
 
 import math
+from collections.abc import Iterable
+from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
 
 from theramark.analyses.lacrosse.parameters import LacrosseParameters
+from theramark.arrays import FloatArray
 from theramark.evaluation.cohort import Cohort
-from theramark.methods.lacrosse.chain import rounds_of, run_stretch
+from theramark.methods.lacrosse.chain import ROUND, drawn_sweeps, run_stretch
+from theramark.methods.lacrosse.convergence import (
+    FIRST_CHECK,
+    TRACED,
+    checks,
+    diagnose,
+    have_settled,
+)
 from theramark.methods.lacrosse.design import Design
-from theramark.methods.lacrosse.sampler import TRACED, Guide
+from theramark.methods.lacrosse.estimator import LacrosseRegressor
+from theramark.methods.lacrosse.guide import Guide
 from theramark.methods.lacrosse.state import State
 from theramark.methods.models.bayesian.lacrosse import screen_of
 from theramark.runs.analysis import Frames, Progress, Unit
 from theramark.tables import Tables
 
+CHAIN = "chain-"
 LONGEST_STRETCH = 15.0
 # A stretch may run longer where it would otherwise spend much of its time on set-up.
-_WORK_PER_SET_UP = 5
+_WORK_PER_SET_UP = 10
+# For an estimate of the time: chains settle after about so many sweeps for each drug.
+_USUAL_SWEEPS_PER_DRUG = 100
+# Seconds of one chain, by its estimate, from which a large screen gets a lower limit of sweeps.
+_LONGEST_CHAIN = 300
 
 
 def design_of(cohort: Cohort, parameters: LacrosseParameters) -> Design:
@@ -25,42 +41,102 @@ def design_of(cohort: Cohort, parameters: LacrosseParameters) -> Design:
     return Design.of(screen, parameters.lacrosse_model().prior)
 
 
+@dataclass(frozen=True, eq=False)
+class Chains:
+    """Those that have come furthest, which leaves out any with a failed stretch.
+
+    `draws` are from their second halves, without the states.
+    """
+
+    end: int
+    trace: pd.DataFrame
+    draws: pd.DataFrame
+
+    @classmethod
+    def of(cls, computed: Tables) -> "Chains":
+        trace = computed.read("trace").drop_duplicates(["chain", "sweep"], keep="last")
+        end = int(trace["sweep"].max())
+        whole = trace["chain"][trace["sweep"] == end]
+        trace = trace[trace["chain"].isin(whole)].sort_values(["chain", "sweep"])
+        draws = computed.read("draws", columns=["chain", "sweep", "fitted"])
+        return cls(end, trace, _second_halves([draws], end, whole))
+
+    def with_states(self, computed: Tables) -> pd.DataFrame:
+        """The draws."""
+        return _second_halves(computed.chunks("draws"), self.end, self.trace["chain"])
+
+    def diagnostics(self) -> dict[str, tuple[float, float]]:
+        count = self.trace["chain"].nunique()
+        fitted: FloatArray = np.array([text.split() for text in self.draws["fitted"]], float)
+        traced = self.trace[list(TRACED)].to_numpy(float).reshape(count, self.end, -1)
+        return diagnose(traced, fitted.reshape(count, -1, fitted.shape[1]))
+
+
+def _second_halves(
+    draws: Iterable[pd.DataFrame], end: int, chains: "pd.Series[int]"
+) -> pd.DataFrame:
+    kept = pd.concat(d[(d["sweep"] > end // 2) & d["chain"].isin(chains.unique())] for d in draws)
+    return kept.drop_duplicates(["chain", "sweep"]).sort_values(["chain", "sweep"])
+
+
+def checkpoints_at(computed: Tables, end: int) -> pd.DataFrame:
+    chunks = computed.chunks("checkpoints")
+    return pd.concat(chunk[chunk["sweep"] == end] for chunk in chunks).sort_values("chain")
+
+
 def first_stretches(cohort: Cohort, parameters: LacrosseParameters) -> list[Unit]:
-    return [_unit(cohort, parameters, chain, 0, "") for chain in range(1, parameters.chains + 1)]
+    chains, (check, *_) = range(1, parameters.chains + 1), _checks(cohort, parameters)
+    return [_unit(cohort, parameters, chain, 0, check, "") for chain in chains]
 
 
 def further_stretches(
     cohort: Cohort, parameters: LacrosseParameters, computed: Tables
 ) -> list[Unit]:
-    """The next stretch of each chain that has not ended."""
-    latest: dict[int, tuple[int, str]] = {}
-    for chunk in computed.chunks("checkpoints"):
-        for chain, done, state in chunk.itertuples(index=False):
-            latest[chain] = max(latest.get(chain, (0, "")), (done, state))
+    """The next stretch of each chain, unless they have settled or reached their limit."""
+    reached = computed.read("checkpoints", columns=["chain", "sweep"])
+    if reached.empty:
+        return []
+    end, ends = int(reached["sweep"].max()), _checks(cohort, parameters)
+    if end == ends[-1] or (
+        end in ends and have_settled(Chains.of(computed).diagnostics().values())
+    ):
+        return []
+    check = next(check for check in ends if check > end)
     return [
-        _unit(cohort, parameters, int(chain), int(done), state)
-        for chain, (done, state) in sorted(latest.items())
-        if done < len(rounds_of(parameters.sweeps))
+        _unit(cohort, parameters, int(chain), end // ROUND * ROUND, check, state)
+        for chain, state in checkpoints_at(computed, end)[["chain", "state"]].itertuples(
+            index=False
+        )
     ]
 
 
+def _checks(cohort: Cohort, parameters: LacrosseParameters) -> list[int]:
+    sweep = parameters.lacrosse_model().costs(cohort.shape(joint=True)).sweep
+    affordable = max(FIRST_CHECK, int(round(_LONGEST_CHAIN / sweep, -2)))
+    limit = parameters.max_sweeps or min(affordable, LacrosseRegressor.max_sweeps)
+    return checks(parameters.sweeps, limit)
+
+
 def _unit(
-    cohort: Cohort, parameters: LacrosseParameters, chain: int, start: int, state: str
+    cohort: Cohort, parameters: LacrosseParameters, chain: int, start: int, check: int, state: str
 ) -> Unit:
-    costs = parameters.lacrosse_model().costs(cohort.shape(joint=True))
-    rounds = rounds_of(parameters.sweeps)
-    whole = parameters.sweeps * costs.sweep
-    stretches = math.ceil(whole / max(LONGEST_STRETCH, _WORK_PER_SET_UP * costs.set_up))
-    length = math.ceil(len(rounds) / stretches)
-    stop = min(start + length, len(rounds))
-    first, last = rounds[start].start, rounds[stop - 1].stop
-    later = math.ceil((len(rounds) - stop) / length)
+    costs, ends = (
+        parameters.lacrosse_model().costs(cohort.shape(joint=True)),
+        _checks(cohort, parameters),
+    )
+    longest = max(LONGEST_STRETCH, _WORK_PER_SET_UP * costs.set_up) / costs.sweep
+    stop = min(start + ROUND * math.ceil(longest / ROUND), check)
+    usual = next(
+        (end for end in ends if end >= _USUAL_SWEEPS_PER_DRUG * len(cohort.drugs)), ends[-1]
+    )
+    per_sweep = costs.sweep + costs.set_up / longest
     return Unit(
-        key=f"chain-{chain}-from-{start}",
-        label=f"Chain {chain}, sweeps {first + 1:,} to {last:,}",
-        seconds=costs.set_up + (last - first) * costs.sweep,
-        spec={"chain": chain, "start": start, "stop": stop, "state": state},
-        seconds_after=later * costs.set_up + (parameters.sweeps - last) * costs.sweep,
+        key=f"{CHAIN}{chain}-{start}-to-{stop}",
+        label=f"Chain {chain}, sweeps {start + 1:,} to {stop:,}",
+        seconds=costs.set_up + (stop - start) * costs.sweep,
+        spec={"chain": chain, "start": start, "stop": stop, "check": check, "state": state},
+        seconds_after=(max(usual, check) - stop) * per_sweep,
+        seconds_perhaps=(ends[-1] - max(usual, check)) * per_sweep,
     )
 
 
@@ -74,20 +150,20 @@ def compute_stretch(
         Guide.of(design),
         seed=parameters.seed,
         chain=chain - 1,
-        sweeps=parameters.sweeps,
-        rounds=range(start, stop),
+        sweeps=range(start, stop),
+        drawn=drawn_sweeps(unit.spec["check"], parameters.chains, len(cohort.drugs)),
         state=State.from_text(state) if state else None,
         progress=progress,
     )
-    sweeps = rounds_of(parameters.sweeps)[start].start + 1 + np.arange(len(stretch.trace))
-    draws = {
-        "round": range(stop - len(stretch.draws) + 1, stop + 1),
-        "state": [draw.to_text() for draw in stretch.draws],
-    }
+    draws = [
+        (chain, draw.sweep, draw.state.to_text(), " ".join(map(repr, draw.fitted.tolist())))
+        for draw in stretch.draws
+    ]
+    trace = pd.DataFrame(stretch.trace, columns=TRACED)
     return {
-        "trace": pd.DataFrame(stretch.trace, columns=TRACED).assign(chain=chain, sweep=sweeps),
-        "draws": pd.DataFrame(draws).assign(chain=chain),
+        "trace": trace.assign(chain=chain, sweep=range(start + 1, stop + 1)),
+        "draws": pd.DataFrame(draws, columns=["chain", "sweep", "state", "fitted"]),
         "checkpoints": pd.DataFrame(
-            {"chain": [chain], "round": [stop], "state": [stretch.last.to_text()]}
+            [{"chain": chain, "sweep": stop, "state": stretch.last.to_text()}]
         ),
     }

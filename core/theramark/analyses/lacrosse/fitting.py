@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 import pandas as pd
+from scipy import sparse
 
 from theramark.methods.lacrosse.posterior import LinearModel
 from theramark.methods.models.bayesian.lacrosse import by_drug
@@ -21,19 +22,23 @@ class FittedLacrosse(Fits):
     @classmethod
     def from_tables(cls, tables: Tables) -> "FittedLacrosse":
         features, drugs = tables.read("model_features"), tables.read("drugs")
-        mixing = tables.read("model_drugs")["effect"].to_numpy().reshape(len(drugs), -1).T
+        names, sds = pd.Index(drugs["drug"]), stored_response(tables).sign * drugs["sd"].to_numpy()
+        effects = tables.read("model_drugs")
+        places = effects["component"] - 1, names.get_indexer(pd.Index(effects["drug"]))
+        mixing = sparse.csr_array((effects["effect"] / sds[places[1]], places))
+        slopes = tables.read("model_slopes")["slope"].to_numpy()
         by_tissue = tables.read("model_tissues").groupby("tissue")["effect"]
         model = LinearModel(
             np.arange(len(features)),
             features["centre"].to_numpy(),
             features["scale"].to_numpy(),
-            tables.read("model_slopes")["slope"].to_numpy().reshape(len(features), len(mixing)),
-            {str(tissue): effects.to_numpy() for tissue, effects in by_tissue},
-            mixing,
+            slopes.reshape(len(features), mixing.shape[0]) @ mixing,
+            {str(tissue): own.to_numpy() @ mixing for tissue, own in by_tissue},
+            sds,
             drugs["intercept"].to_numpy(),
         )
-        tissues, sds = list(model.tissues), stored_response(tables).sign * drugs["sd"].to_numpy()
-        models = by_drug(model, model.columns, tissues, sds, tables.rows("lcs"))
+        tissues = list(model.tissues)
+        models = by_drug(model, model.columns, tissues, tables.rows("lcs"))
         return cls(
             MODEL_NAME,
             tables.read("layers")["layer"].tolist(),
@@ -55,14 +60,12 @@ class FittedLacrosse(Fits):
 def model_tables(model: LinearModel, features: pd.DataFrame, drugs: list[str], sign: int) -> Frames:
     """`features` names the columns of the model's screen. Intercepts go in the table `drugs`."""
     read = features.iloc[model.columns]
+    tissues = [(name, *cell) for name, row in model.tissues.items() for cell in enumerate(row, 1)]
+    # Each drug is a component of its own.
+    effects = {"component": 1 + np.arange(len(drugs)), "effect": sign * model.response_scale}
     return {
         "model_features": read.assign(centre=model.centre, scale=model.scale),
         "model_slopes": pd.DataFrame({"slope": model.slopes.ravel()}),
-        "model_tissues": _effects("tissue", dict(model.tissues)),
-        "model_drugs": _effects("drug", dict(zip(drugs, sign * model.mixing.T, strict=True))),
+        "model_tissues": pd.DataFrame(tissues, columns=["tissue", "component", "effect"]),
+        "model_drugs": pd.DataFrame({"drug": drugs, **effects}),
     }
-
-
-def _effects(noun: str, rows: dict[str, np.ndarray]) -> pd.DataFrame:
-    cells = [(name, i, effect) for name, row in rows.items() for i, effect in enumerate(row, 1)]
-    return pd.DataFrame(cells, columns=[noun, "component", "effect"])

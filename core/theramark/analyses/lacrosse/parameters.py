@@ -3,7 +3,8 @@
 from pydantic import Field
 
 from theramark.evaluation.parameters import CrossValidated
-from theramark.runs.lacrosse_settings import LacrosseSettings
+from theramark.methods.lacrosse.estimator import LacrosseRegressor
+from theramark.runs.lacrosse_settings import MOST_SWEEPS, LacrosseSettings
 from theramark.runs.parameters import Drugs, Layers
 
 
@@ -12,3 +13,20 @@ class LacrosseParameters(LacrosseSettings, CrossValidated):
         default=(), description="The measurements to use together. Leave empty for all."
     )
     drugs: Drugs = ()
+    sweeps: int | None = Field(
+        default=None,
+        ge=20,
+        le=MOST_SWEEPS,
+        title="Sweeps",
+        description="Exactly so many steps of each chain. Leave empty to go on until they agree.",
+    )
+    max_sweeps: int | None = Field(
+        default=None,
+        ge=20,
+        le=MOST_SWEEPS,
+        title="Most sweeps",
+        description=(
+            "Where chains that do not agree stop. Empty is "
+            f"{LacrosseRegressor.max_sweeps:,}, or fewer for a large screen."
+        ),
+    )

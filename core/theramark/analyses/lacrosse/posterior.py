@@ -3,26 +3,27 @@
 import numpy as np
 import pandas as pd
 
-from theramark.analyses.lacrosse.chains import design_of
-from theramark.analyses.lacrosse.findings import leading_features
+from theramark.analyses.lacrosse.chains import Chains, checkpoints_at, design_of
+from theramark.analyses.lacrosse.findings import doubts, leading_features
 from theramark.analyses.lacrosse.fitting import model_tables
 from theramark.analyses.lacrosse.parameters import LacrosseParameters
-from theramark.analyses.lacrosse.tables import CONFIDENT, HIGHEST_R_HAT, TABLES
+from theramark.analyses.lacrosse.tables import FIRM, TABLES
 from theramark.arrays import FloatArray
 from theramark.errors import InputError
 from theramark.evaluation.analysis import layers_table
 from theramark.evaluation.cohort import Cohort
 from theramark.methods.association.general_sensitivity import general_sensitivity
 from theramark.methods.association.scan import scan
+from theramark.methods.lacrosse.convergence import HIGHEST_R_HAT, have_settled
 from theramark.methods.lacrosse.design import Design
-from theramark.methods.lacrosse.posterior import Summary, diagnose, mean_model, summarise
-from theramark.methods.lacrosse.sampler import TRACED
+from theramark.methods.lacrosse.posterior import mean_model
 from theramark.methods.lacrosse.state import State
+from theramark.methods.lacrosse.summary import CONFIDENT, Summary, summarise
 from theramark.runs.analysis import Frames
 from theramark.tables import Tables
 
-# The least inclusion of a feature in `weights`, and of a drug in `maps`.
-_LEAST_STORED, _LEAST_MAPPED = 0.02, 0.2
+# The least inclusion of a drug in `maps`.
+_LEAST_MAPPED = 0.2
 _MAP_DRUGS, _STAND_INS, _CORRELATES_PER_LAYER = 40, 10, 100
 # The least correlation of a stand-in with its marker, and of an LC with general sensitivity.
 _STAND_IN_CORRELATION, _GENERAL_CORRELATION = 0.4, 0.7
@@ -30,32 +31,44 @@ _SMALLEST_P = 1e-300
 
 
 def posterior_tables(cohort: Cohort, parameters: LacrosseParameters, computed: Tables) -> Frames:
-    trace, chains = _finished_chains(parameters, computed)
+    if not computed.rows("trace"):
+        raise InputError("No chain ran to its end. Start the run again.")
+    run = Chains.of(computed)
+    draws = run.with_states(computed)
+    chains = [list(map(State.from_text, own)) for _, own in draws.groupby("chain")["state"]]
     panel, inputs, design = cohort.panel, cohort.joint_inputs, design_of(cohort, parameters)
     summary = summarise(design, chains)
     model = mean_model(design, [draw for chain in chains for draw in chain])
+    checked = run.diagnostics()
+    diagnostics = pd.DataFrame(
+        {"quantity": name, "r_hat": r_hat, "ess": ess, "agree": r_hat <= HIGHEST_R_HAT}
+        for name, (r_hat, ess) in checked.items()
+    )
+    firm = np.inf if doubts(parameters, run.trace, diagnostics) else FIRM
     names = inputs.names.iloc[inputs.by_name]
     names = names.assign(genes=names["genes"].map(";".join), sign=inputs.signs(inputs.by_name))
     features = names.iloc[design.kept].reset_index(drop=True)
-    drugs, weights = pd.DataFrame({"drug": cohort.drugs}), _weights(summary, features)
+    drugs, markers = pd.DataFrame({"drug": cohort.drugs}), _markers(summary, features, firm)
+    own, weights = markers[markers["row"] < len(drugs)], markers[markers["row"] >= len(drugs)]
+    weights = weights.assign(lc=weights["row"] - len(drugs) + 1)
     loadings = _by_lc(drugs, loading=summary.loadings, inclusion=summary.loading_inclusion)
     lines, leading = panel.tissues.take(cohort.lines).reset_index(), leading_features(weights)
-    traced = trace[list(TRACED)].to_numpy(float).reshape(len(chains), parameters.sweeps, -1)
-    diagnostics = [
-        {"quantity": name, "r_hat": r_hat, "ess": ess, "agree": r_hat <= HIGHEST_R_HAT}
-        for name, (r_hat, ess) in diagnose(design, traced, chains).items()
-    ]
+    to_lines = design.background.axes[design.patient_of].T
+    activity, expected = summary.activity @ to_lines, summary.expected @ to_lines
+    lcs = _lcs(summary, weights, _general_correlations(cohort, activity))
+    may_go_on = not have_settled(checked.values())
     return {
-        "lcs": _lcs(summary, _general_correlations(cohort, summary.activity)),
-        "loadings": loadings,
+        "lcs": lcs.assign(firm=lcs["recurrence"] >= firm),
+        "loadings": loadings.assign(firm=loadings["inclusion"] >= firm),
         "weights": weights,
+        "drug_markers": own.assign(drug=drugs["drug"].to_numpy()[own["row"]]),
         "shares": _shares(design, summary),
-        "activities": _by_lc(lines, activity=summary.activity, expected=summary.expected),
+        "activities": _by_lc(lines, activity=activity, expected=expected),
         "maps": _maps(cohort, loadings, leading),
-        "stand_ins": _stand_ins(cohort, design, features, leading),
+        "stand_ins": _stand_ins(design, features, leading),
         "correlates": _correlates(design, features, summary.activity),
-        "trace": trace,
-        "diagnostics": pd.DataFrame(diagnostics),
+        "trace": run.trace,
+        "diagnostics": diagnostics,
         "drugs": drugs.assign(
             targets=drugs["drug"].map(panel.targets).map(";".join),
             n=cohort.measured.sum(axis=1),
@@ -67,22 +80,9 @@ def posterior_tables(cohort: Cohort, parameters: LacrosseParameters, computed: T
             features=[(features["layer"] == name).sum() for name in cohort.layers],
         ),
         **model_tables(model, names, cohort.drugs, panel.sign),
-        "checkpoints": pd.DataFrame(),
-        "draws": pd.DataFrame(),
+        "checkpoints": checkpoints_at(computed, run.end) if may_go_on else pd.DataFrame(),
+        "draws": draws if may_go_on else pd.DataFrame(),
     }
-
-
-def _finished_chains(
-    parameters: LacrosseParameters, computed: Tables
-) -> tuple[pd.DataFrame, list[list[State]]]:
-    """The trace and the draws of the chains in which no stretch failed."""
-    trace = computed.read("trace").sort_values(["chain", "sweep"])
-    finished = trace.loc[trace["sweep"] == parameters.sweeps, "chain"]
-    if finished.empty:
-        raise InputError("No chain ran to its end. Start the run again.")
-    draws = computed.read("draws").sort_values("round")
-    chains = [list(map(State.from_text, draws["state"][draws["chain"] == c])) for c in finished]
-    return trace[trace["chain"].isin(finished)], chains
 
 
 def _by_lc(names: pd.DataFrame, **matrices: FloatArray) -> pd.DataFrame:
@@ -92,17 +92,17 @@ def _by_lc(names: pd.DataFrame, **matrices: FloatArray) -> pd.DataFrame:
     return names.iloc[row].assign(lc=lc + 1, **cells)
 
 
-def _weights(summary: Summary, features: pd.DataFrame) -> pd.DataFrame:
-    lc, column = np.nonzero(summary.weight_inclusion >= _LEAST_STORED)
-    weights = features.iloc[summary.markers[column]].assign(
-        lc=lc + 1,
-        weight=lambda rows: rows["sign"] * summary.weights[lc, column],
-        inclusion=summary.weight_inclusion[lc, column],
+def _markers(summary: Summary, features: pd.DataFrame, firm: float) -> pd.DataFrame:
+    """Indexed by the features' positions."""
+    markers = summary.markers.set_index("feature").rename_axis(None)
+    named = features.loc[markers.index].assign(
+        **{c: markers[c].to_numpy() for c in markers.columns}
     )
-    return weights.sort_values(["lc", "inclusion"], ascending=[True, False], kind="stable")
+    return named.assign(weight=named["sign"] * named["weight"], firm=named["set_inclusion"] >= firm)
 
 
-def _lcs(summary: Summary, correlations: FloatArray) -> pd.DataFrame:
+def _lcs(summary: Summary, weights: pd.DataFrame, correlations: FloatArray) -> pd.DataFrame:
+    sets = weights[weights["set_inclusion"] >= CONFIDENT].drop_duplicates(["lc", "marker_set"])
     # With few kinds of drug, the largest kind alone would pass for general sensitivity.
     broad = ((summary.loadings > 0) & (summary.loading_inclusion >= CONFIDENT)).mean(axis=1) > 0.5
     strength = np.where(broad, np.nan_to_num(correlations), 0)
@@ -113,7 +113,7 @@ def _lcs(summary: Summary, correlations: FloatArray) -> pd.DataFrame:
             "chains": (summary.recurrence >= CONFIDENT).sum(axis=1),
             "variance_explained": summary.variance_explained,
             "drugs": (summary.loading_inclusion >= CONFIDENT).sum(axis=1),
-            "markers": (summary.weight_inclusion >= CONFIDENT).sum(axis=1),
+            "markers": np.bincount(sets["lc"] - 1, minlength=correlations.size),
             "general_correlation": correlations,
             "general": strength == strength.max(initial=_GENERAL_CORRELATION),
         }
@@ -121,11 +121,13 @@ def _lcs(summary: Summary, correlations: FloatArray) -> pd.DataFrame:
 
 
 def _shares(design: Design, summary: Summary) -> pd.DataFrame:
-    backgrounds = [("background", layer) for layer in design.layers]
+    backgrounds = [("background", layer) for layer in design.layer_names]
     sources = [("markers", ""), *backgrounds, ("tissue", ""), ("unexplained", "")]
-    present = np.array([True, *(design.blocks.ranks > 0), True])
+    present = np.array([True, *(design.background.shares > 0), True])
+    markers, background, noise = np.hsplit(summary.shares, 3)
+    shares = np.hstack([markers, background * design.background.shares, noise])
     names = pd.DataFrame(sources, columns=["source", "layer"])
-    return _by_lc(names[present], share=summary.shares[:, present])
+    return _by_lc(names[present], share=shares[:, present])
 
 
 def _general_correlations(cohort: Cohort, activity: FloatArray) -> FloatArray:
@@ -158,16 +160,14 @@ def _maps(cohort: Cohort, loadings: pd.DataFrame, leading: pd.DataFrame) -> pd.D
     return pairs.merge(tested.assign(signed_log_p=np.sign(tested["effect"]) * size), how="left")
 
 
-def _stand_ins(
-    cohort: Cohort, design: Design, features: pd.DataFrame, leading: pd.DataFrame
-) -> pd.DataFrame:
+def _stand_ins(design: Design, features: pd.DataFrame, leading: pd.DataFrame) -> pd.DataFrame:
     """`features` names the design's, and `leading` is indexed by their positions."""
-    inputs, markers = cohort.joint_inputs, leading.index.unique().to_numpy()
-    values = inputs.values(inputs.by_name[design.kept[markers]], np.arange(cohort.lines.size)).T
-    values = np.where(np.isfinite(values), values, design.centre[markers, None])
+    markers = leading.index.unique().to_numpy()
     names, rows = features[["layer", "feature"]].to_numpy(), []
     signs = features["sign"].to_numpy()
-    for marker, r in zip(markers, design.blocks.correlations(values), strict=True):
+    for marker, r in zip(
+        markers, design.correlations(design.layers.features[markers]), strict=True
+    ):
         r *= signs[marker] * signs
         r[marker] = 0
         close = np.flatnonzero(np.abs(r) >= _STAND_IN_CORRELATION)
@@ -182,6 +182,6 @@ def _correlates(design: Design, features: pd.DataFrame, activity: FloatArray) ->
         .sort_values("correlation", key=np.abs, ascending=False, kind="stable")
         .groupby("layer")
         .head(_CORRELATES_PER_LAYER)
-        for lc, r in enumerate(design.blocks.correlations(activity), 1)
+        for lc, r in enumerate(design.correlations(activity), 1)
     ]
     return pd.concat(parts) if parts else pd.DataFrame()

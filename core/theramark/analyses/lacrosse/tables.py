@@ -1,5 +1,7 @@
 """The tables of a `lacrosse` run. LCs are numbered from 1, by the variance that they explain."""
 
+from dataclasses import replace
+
 from theramark.evaluation.scores import REPORTED
 from theramark.evaluation.tables import (
     DRUG,
@@ -10,24 +12,29 @@ from theramark.evaluation.tables import (
     predictions_table,
     score_columns,
 )
+from theramark.methods.lacrosse.convergence import HIGHEST_R_HAT
 from theramark.tables import Column, TableSpec
 
-# An LC, a loading or a marker is confident when it is in at least this share of the draws.
-CONFIDENT = 0.5
-# Chains disagree on a quantity whose R-hat is above this.
-HIGHEST_R_HAT = 1.1
+# A link is firm from this probability, if the chains have settled.
+FIRM = 0.9
 
 _LC = Column("integer", "LC", "The latent characteristic.")
 _FEATURE = {"layer": LAYER, "feature": Column("text", "Feature")}
 _GENES = Column("text", "Genes", 'The feature\'s genes, separated by ";".')
-_INCLUSION = Column("number", "Inclusion", "The share of all draws that have it in this LC.")
+_INCLUSION = Column("number", "Probability", "The share of all draws that have this link.")
+_FIRM = Column("flag", "Firm", f"The chains have settled, and its probability is {FIRM} or more.")
+_SETS = {
+    "marker_set": Column("integer", "Set", "Correlated features that take turns as one marker."),
+    "set_inclusion": Column("number", "Probability of the set", "That any of the set is a marker."),
+    "firm": replace(_FIRM, help=f"{_FIRM.help} It goes by the set."),
+}
 _CHAIN = Column("integer", "Chain", "Counted from 1.")
 _COMPONENT = Column("integer", "Component", "An axis of the stored model, not an LC.")
 _CORRELATION = Column("number", "r", "Pearson's r, with gaps filled by the mean.")
 _DESCRIPTIVE = "Descriptive: the model chose these pairs on the same lines."
 _STATE = {
     "chain": _CHAIN,
-    "round": Column("integer", "Rounds done"),
+    "sweep": Column("integer", "Sweeps done"),
     "state": Column("text", "State", "NumPy arrays, as an .npz archive in base64."),
 }
 
@@ -36,19 +43,22 @@ TABLES = {
         "Latent characteristics",
         {
             "lc": _LC,
-            "recurrence": Column("number", "Recurrence", "The share of all draws that have it."),
+            "recurrence": Column("number", "Probability", "The share of all draws that have it."),
             "chains": Column("integer", "Chains", "Chains that have it in half their draws."),
             "variance_explained": Column(
                 "number", "Variance explained", "Its share of all responses' variance, as fitted."
             ),
-            "drugs": Column("integer", "Drugs", "Drugs with an inclusion of at least 0.5."),
-            "markers": Column("integer", "Markers", "Features with an inclusion of at least 0.5."),
+            "drugs": Column("integer", "Drugs", "Drugs with a probability of at least 0.5."),
+            "markers": Column(
+                "integer", "Markers", "Sets of features with a probability of at least 0.5."
+            ),
             "general_correlation": Column(
                 "number",
                 "r with general sensitivity",
                 "Pearson's r of its activity with general drug sensitivity; empty for few drugs.",
             ),
             "general": Column("flag", "General sensitivity", "It is the LC that tracks that."),
+            "firm": _FIRM,
         },
     ),
     "loadings": TableSpec(
@@ -62,10 +72,11 @@ TABLES = {
                 "SDs of response per SD of the LC's activity. Positive means more sensitive.",
             ),
             "inclusion": _INCLUSION,
+            "firm": _FIRM,
         },
     ),
     "weights": TableSpec(
-        "Weights of the features in at least 2% of draws",
+        "Features that may mark an LC",
         {
             "lc": _LC,
             **_FEATURE,
@@ -77,6 +88,20 @@ TABLES = {
             ),
             "inclusion": _INCLUSION,
             "genes": _GENES,
+            **_SETS,
+        },
+    ),
+    "drug_markers": TableSpec(
+        "Features that may mark a drug, through any LC or on their own",
+        {
+            "drug": DRUG,
+            **_FEATURE,
+            "weight": Column(
+                "number", "Weight", "SDs of response per SD of the feature. Positive is sensitive."
+            ),
+            "inclusion": _INCLUSION,
+            "genes": _GENES,
+            **_SETS,
         },
     ),
     "shares": TableSpec(
@@ -108,7 +133,12 @@ TABLES = {
             **_FEATURE,
             "n": Column("integer", "Lines"),
             "test": Column("text", "Test", '"spearman", or "welch" for features of 0 and 1.'),
-            "effect": Column("number", "Correlation", "Positive means more sensitive."),
+            "effect": Column(
+                "number",
+                "Correlation",
+                "Over all tissues: Spearman's r, or Pearson's for a feature of 0 and 1. Positive "
+                "means more sensitive.",
+            ),
             "p_value": Column("number", "p", _DESCRIPTIVE),
             "signed_log_p": Column("number", "Signed −log10 p", _DESCRIPTIVE),
         },
@@ -133,11 +163,13 @@ TABLES = {
             "sweep": Column("integer", "Sweep", "Counted from 1; the first half is warm-up."),
             "lcs": Column("integer", "LCs"),
             "loadings": Column("integer", "Loadings", "Those that are not zero."),
-            "markers": Column("integer", "Markers", "Weights that are not zero."),
+            "markers": Column(
+                "integer", "Markers", "Weights that are not zero, of LCs and of drugs."
+            ),
             "explained": Column(
                 "number", "Explained", "Variance that features and tissue explain; not held out."
             ),
-            "noise": Column("number", "Noise", "Variance that the LCs' activities leave."),
+            "noise": Column("number", "Noise", "Variance that is left to each drug alone."),
         },
     ),
     "diagnostics": TableSpec(
@@ -185,7 +217,7 @@ TABLES = {
         public=False,
     ),
     "model_drugs": TableSpec(
-        "Stored model: drugs by components",
+        "Stored model: drugs by components, where not 0",
         {
             "drug": DRUG,
             "component": _COMPONENT,
@@ -202,7 +234,11 @@ TABLES = {
         },
         public=False,
     ),
-    # What the units hand to `extend` and `combine`.
+    # What the units hand to `extend` and `combine`. A run that stopped short keeps the last.
     "checkpoints": TableSpec("Where each stretch ended", _STATE, public=False),
-    "draws": TableSpec("Draws from the posterior", _STATE, public=False),
+    "draws": TableSpec(
+        "Draws from the posterior",
+        {**_STATE, "fitted": Column("text", "Fitted", "Some predictions, separated by spaces.")},
+        public=False,
+    ),
 }

@@ -2,12 +2,12 @@
 
 from collections.abc import Iterator
 
-import pandas as pd
-
-from theramark.analyses.lacrosse.findings import GENERAL, LC, Findings
+from theramark.analyses.lacrosse.findings import GENERAL, Doubt, Findings, Tie
 from theramark.analyses.lacrosse.parameters import LacrosseParameters
-from theramark.analyses.lacrosse.tables import CONFIDENT, HIGHEST_R_HAT
+from theramark.analyses.lacrosse.tables import FIRM
 from theramark.evaluation.protocol import stored_methods, stored_notes
+from theramark.methods.lacrosse.convergence import FEWEST_SAMPLES, HIGHEST_R_HAT
+from theramark.methods.lacrosse.summary import CONFIDENT
 from theramark.pages import paragraph as say
 from theramark.pages.features import SCREEN_WORDS, trait
 from theramark.tables import Tables
@@ -23,72 +23,59 @@ QUANTITIES = {
 }
 
 
+_PROVISIONAL = {
+    Doubt.UNSETTLED: "the chains have not settled",
+    Doubt.ONE_CHAIN: "from one chain",
+    Doubt.FULL: "the limit on LCs was reached",
+}
+
+
 def verdict(findings: Findings) -> str:
     claim = _claim(findings)
-    if not _disagree(findings):
-        return claim
-    if _marker_is_certain(findings):
-        return f"{claim} (the rest is provisional)"
-    return f"{claim} (provisional: the chains disagree)"
-
-
-def _marker_is_certain(findings: Findings) -> bool:
-    """Whether the marker that the verdict names is in nearly every draw of several chains."""
-    if findings.chains == 1 or not _links_drug_to_marker(findings):
-        return False
-    return bool(_strongest(findings.clearest)["inclusion"] > 1 - 0.25 / findings.chains)
-
-
-def _links_drug_to_marker(findings: Findings) -> bool:
-    return bool(
-        findings.recurring and len(findings.clearest.markers) and len(findings.clearest.drugs)
+    return (
+        f"{claim} (provisional: {_PROVISIONAL[findings.doubts[0]]})" if findings.doubts else claim
     )
 
 
-def _strongest(lc: LC) -> pd.Series:
-    return lc.markers.iloc[lc.markers["weight"].abs().argmax()]
-
-
 def _claim(findings: Findings) -> str:
-    drugs = list(findings.targets)
+    drugs, count, tie = list(findings.targets), len(findings.lcs), findings.clearest_tie
     scope = drugs[0] if len(drugs) == 1 else counted(len(drugs), "drug")
-    count = len(findings.recurring)
-    if not count:
-        return f"no latent characteristic was found behind the response to {scope}"
-    verb = "shapes" if count == 1 else "shape"
-    found = f"{counted(count, 'latent characteristic')} {verb} the response to {scope}"
-    if not _links_drug_to_marker(findings):
-        return f"{found}, but no feature is a confident marker"
-    subject = "it" if count == 1 else "the clearest"
-    return f"{found}; {subject} ties {_marker_phrase(findings, findings.clearest)}"
+    found = f"no latent characteristic was found behind the response to {scope}"
+    if count:
+        verb = "shapes" if count == 1 else "shape"
+        found = f"{counted(count, 'latent characteristic')} {verb} the response to {scope}"
+    if tie is None:
+        return f"{found}, but no feature is a confident marker" if count else found
+    subject = "the model" if tie.lc is None else "it" if count == 1 else "the clearest"
+    verb = "ties" if tie.is_sure else "probably ties"
+    return f"{found}; {subject} {verb} {_tie_phrase(findings, tie)}"
 
 
-def _marker_phrase(findings: Findings, lc: LC) -> str:
-    marker = _strongest(lc)
-    sign = lc.drugs["loading"].iloc[0]
-    alike = lc.drugs.loc[lc.drugs["loading"] * sign > 0, "drug"].tolist()
-    layer = findings.layers.set_index("layer").loc[marker["layer"]]
-    feature = marker["feature"]
+def _tie_phrase(findings: Findings, tie: Tie) -> str:
+    layer = findings.layers.set_index("layer").loc[tie.marker["layer"]]
+    feature = tie.marker["feature"]
     if layer["kind"] in SCREEN_WORDS:
         feature = trait(layer["kind"], feature)
     elif layer["scale"] != "binary":
         feature = f"higher {trait(layer['kind'], feature)}"
     elif layer["kind"] == "mutation":
         feature = f"mutant {feature}"
-    effect = f"{findings.words.end(sign * marker['weight']).noun} {findings.words.to}"
-    return f"{feature} to {effect} {'most drugs' if lc.general else joined(alike, most=2)}"
+    if tie.marker["label"] != tie.marker["name"] and tie.marker["inclusion"] < FIRM:
+        feature += ", or a feature that goes with it,"
+    effect = f"{findings.words.end(tie.direction).noun} {findings.words.to}"
+    is_broad = tie.lc and tie.lc.general and 2 * len(tie.drugs) > len(findings.targets)
+    return f"{feature} to {effect} {'most drugs' if is_broad else joined(tie.drugs, most=2)}"
 
 
 def notes(findings: Findings) -> list[str]:
-    first = [agreement(findings)] if _disagree(findings) else []
+    first = [agreement(findings)] if findings.doubts else []
     accuracy = [*_accuracy(findings), *stored_notes(findings.tables)]
-    if not findings.recurring:
+    if not findings.lcs:
         advice = (
             "No pattern of response recurred in the draws. Add cell lines, related drugs or "
             "another layer, or test single features in the explorer."
         )
-        doubt = " The LCs below (†) are in at most half the draws: do not rely on them."
-        return [*first, *accuracy, advice + (doubt if findings.lcs else "")]
+        return [*first, *accuracy, advice]
     return [*first, _definition(findings), *accuracy, *_caveats(findings)]
 
 
@@ -106,21 +93,12 @@ def _definition(findings: Findings) -> str:
 
 
 def _caveats(findings: Findings) -> Iterator[str]:
-    lcs = list(findings.lcs.values())
-    for lc in lcs:
+    for lc in findings.lcs.values():
         if lc.general:
             yield (
                 f"{lc.name} tracks {GENERAL} (r\xa0=\xa0{lc.general_correlation:.2f}): some lines "
                 "respond more to most drugs. Its markers are not specific to a drug."
             )
-    if doubtful := len(lcs) - len(findings.recurring):
-        yield f"Marked † and not counted: {counted(doubtful, 'LC')} in at most half the draws."
-    kept = findings.trace[findings.trace["sweep"] > findings.parameters.sweeps // 2]
-    if (kept["lcs"] >= findings.parameters.max_lcs).mean() > 0.5:
-        yield (
-            f"The fit reached its limit of {counted(findings.parameters.max_lcs, 'LC')}, so there "
-            'may be more. Raise "Most LCs", or choose fewer drugs.'
-        )
     yield 'The figures describe the fitted lines. "Compare models" sets Lacrosse beside others.'
 
 
@@ -136,32 +114,49 @@ def _accuracy(findings: Findings) -> list[str]:
     return [f"{opening} predicts about {share:.0%} of the variance in response{most}."]
 
 
-def _disagree(findings: Findings) -> bool:
-    return bool((findings.diagnostics["r_hat"] > HIGHEST_R_HAT).any())
-
-
 def agreement(findings: Findings) -> str:
     """Whether to trust the fit, and what to do if not."""
     diagnostics, chains = findings.diagnostics, findings.chains
-    worst = f"R-hat up to {diagnostics['r_hat'].max():.2f}"
-    if not _disagree(findings):
-        if chains == 1:
-            return f"One chain cannot show if another would agree. It is steady itself ({worst})."
-        return f"The {chains} chains agree ({worst}; the limit is {HIGHEST_R_HAT})."
-    apart = diagnostics.loc[diagnostics["r_hat"] > HIGHEST_R_HAT, "quantity"]
-    subject = "The chains" if chains > 1 else "The two halves of the one chain"
-    text = (
-        f"{subject} disagree on {joined([QUANTITIES[name] for name in apart])} ({worst}; the "
-        f"limit is {HIGHEST_R_HAT}). Run again with more sweeps, such as "
-        f"{min(4 * findings.parameters.sweeps, 100_000):,}, or with fewer drugs."
+    worst = (
+        f"R-hat up to {diagnostics['r_hat'].max():.2f} and effective samples from "
+        f"{diagnostics['ess'].min():,.0f}, after {findings.sweeps:,} sweeps"
     )
-    everywhere = sum(lc.chains == chains for lc in findings.lcs.values())
-    if chains > 1 and everywhere:
-        text += (
-            f" Until then, rely only on the LCs that every chain found ({everywhere} of "
-            f'{len(findings.lcs)}; see "Chains" in the table of LCs).'
-        )
-    return text
+    if not findings.doubts:
+        return f"The {chains} chains agree ({worst})."
+    is_settled = (diagnostics["r_hat"] <= HIGHEST_R_HAT) & (diagnostics["ess"] >= FEWEST_SAMPLES)
+    unsettled = joined([QUANTITIES[name] for name in diagnostics["quantity"][~is_settled]])
+    limit = counted(findings.parameters.lacrosse_model().prior.most_lcs, "LC")
+    said = {
+        Doubt.UNSETTLED: f"The run has not settled {unsettled} ({worst}; the limits are "
+        f"{HIGHEST_R_HAT} and {FEWEST_SAMPLES}). Continue it, or choose fewer drugs.",
+        Doubt.ONE_CHAIN: "One chain cannot show if another would agree.",
+        Doubt.FULL: f"The fit reached its limit of {limit}, so there may be more. Leave "
+        '"Most LCs" empty, or choose fewer drugs.',
+    }
+    return " ".join(["Nothing here is firm.", *(said[doubt] for doubt in findings.doubts)])
+
+
+def run_sentences(parameters: LacrosseParameters) -> list[str]:
+    """Those of the methods that a run stores, since earlier releases did otherwise."""
+    own = (
+        "An LC had at least two drugs, and each drug had markers and a background of its own too."
+        if parameters.background
+        else ""
+    )
+    stop = (
+        f"The chains ran until R-hat was at most {HIGHEST_R_HAT} with at least {FEWEST_SAMPLES} "
+        "effective samples for each of these, or to their limit."
+    )
+    sentences = [
+        "" if parameters.sweeps else stop,
+        "Lines of one patient were averaged.",
+        own,
+        "LCs were matched across posterior draws, and correlated features that took turns as a "
+        f"marker formed one set. A link in at least {FIRM:.0%} of the draws of chains that had "
+        "settled was called firm.",
+        "Each fold of held-out lines was predicted by one shorter chain.",
+    ]
+    return list(filter(None, sentences))
 
 
 def lacrosse_methods(parameters: LacrosseParameters, tables: Tables) -> str:
@@ -172,7 +167,8 @@ def lacrosse_methods(parameters: LacrosseParameters, tables: Tables) -> str:
         f"{row['layer']} ({counted(row['features'], 'feature')} in {counted(row['lines'], 'line')})"
         for row in layers.to_dict("records")
     )
-    finished = tables.read("trace", columns=["chain"])["chain"].nunique()
+    trace = tables.read("trace", columns=["chain", "sweep"])
+    finished = trace["chain"].nunique()
     return say.paragraph(
         f"Responses to {counted(len(drugs), 'drug')}, each measured in "
         f"{span(drugs['n'], 'cell line')}, were modelled together from {read} by Lacrosse.",
@@ -181,11 +177,10 @@ def lacrosse_methods(parameters: LacrosseParameters, tables: Tables) -> str:
         "Responses and features were standardised, missing features were set to their mean, and "
         "missing responses were integrated out.",
         "For the fit, responses were clipped at 3 SDs." if parameters.background else "",
-        parameters.lacrosse_sentences(),
+        parameters.lacrosse_sentences(int(trace["sweep"].max())),
         f"Only {counted(finished, 'chain')} finished." if finished < parameters.chains else "",
-        "LCs were matched across posterior draws, and those in at least 30% of the draws were "
-        f"reported ({tables.rows('lcs')} in all). A drug or a marker was assigned to an LC if it "
-        f"had it in at least {CONFIDENT:.0%} of all draws.",
+        f"A latent characteristic (LC), and each of its drugs and markers, was reported if over "
+        f"{CONFIDENT:.0%} of all draws had it.",
         _convergence(tables),
         stored_methods(tables),
     )

@@ -1,14 +1,16 @@
-"""What the sampler reads and never changes: standardised data, kernels and the two graphs."""
+"""What the sampler only reads: standardised data, the background and the two graphs."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Hashable, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
+import pandas as pd
 from scipy import sparse
 
 from theramark.arrays import BoolArray, FloatArray, IntArray, SingleArray, unit_rows
 from theramark.errors import InputError
+from theramark.methods.lacrosse.background import Background
 from theramark.methods.lacrosse.prior import (
     FARTHEST_RESPONSE,
     FEWEST_CARRIERS,
@@ -17,8 +19,6 @@ from theramark.methods.lacrosse.prior import (
 )
 from theramark.methods.preprocessing import Features
 
-# Eigenvalues this far below the largest are lost in single precision.
-_RANK_TOLERANCE = 1e-7
 _ROWS_AT_ONCE = 2048
 
 
@@ -26,8 +26,9 @@ _ROWS_AT_ONCE = 2048
 class Screen:
     """`features` is lines by features and `responses` lines by drugs, with NaN for missing.
 
-    `layers` labels each feature and `tissues` each line. `genes` and `targets` list each feature's
-    genes and each drug's targets. Without them there is one layer, one tissue and no graph.
+    `layers` labels each feature, and `tissues` and `patients` each line. `genes` and `targets` list
+    each feature's genes and each drug's targets. Without them there is one layer, one tissue, a
+    patient for each line and no graph.
     """
 
     features: FloatArray
@@ -36,13 +37,14 @@ class Screen:
     tissues: Sequence[str] | None = None
     genes: Sequence[Collection[str]] | None = None
     targets: Sequence[Collection[str]] | None = None
+    patients: Sequence[Hashable] | None = None
 
     def __post_init__(self) -> None:
         if self.features.ndim != 2 or not self.features.size or not self.responses.size:
             raise InputError("Lacrosse needs lines by features and lines by drugs. Give it both.")
         (lines, features), drugs = self.features.shape, self.responses.shape[1]
         wanted = {"responses": lines, "tissues": lines, "layers": features, "genes": features}
-        for name, size in (wanted | {"targets": drugs}).items():
+        for name, size in (wanted | {"targets": drugs, "patients": lines}).items():
             if (given := getattr(self, name)) is not None and len(given) != size:
                 raise InputError(f"{name} has {len(given)} entries. Give it {size}.")
         if (flat := np.flatnonzero(~varies(self.responses))).size:
@@ -59,11 +61,15 @@ def varies(responses: FloatArray) -> BoolArray:
 
 
 class Graph(NamedTuple):
-    """A Markov random field: node `i` has the edges from `starts[i]` up to `starts[i + 1]`."""
+    """A Markov random field: node `i` has the edges from `starts[i]` up to `starts[i + 1]`.
+
+    A node's log odds gain the strength of each edge to one that is on, and lose its cost.
+    """
 
     starts: IntArray
     neighbours: IntArray
     strengths: FloatArray
+    costs: FloatArray
 
     @classmethod
     def of(cls, labels: Sequence[Collection[str]], strength: float, *, shared: bool) -> "Graph":
@@ -78,126 +84,129 @@ class Graph(NamedTuple):
         node, other = node[node != other], other[node != other]
         degree = np.bincount(node, minlength=len(labels))
         divisor = np.maximum(degree[node], degree[other]) if shared else np.ones(node.size)
-        return cls(np.cumsum([0, *degree]), other.astype(np.int64), strength / divisor)
+        edges = np.cumsum([0, *degree]), other.astype(np.int64), strength / divisor
+        return cls(*edges, np.zeros(degree.size))
 
-    def energy(self, on: FloatArray) -> float:
-        """The summed strength of the edges whose two nodes are both non-zero."""
-        spans = (slice(self.starts[i], self.starts[i + 1]) for i in np.flatnonzero(on))
-        return sum(float(self.strengths[s] @ (on[self.neighbours[s]] != 0)) for s in spans) / 2
+    @classmethod
+    def of_strangers(cls, nodes: int) -> "Graph":
+        return cls(
+            np.zeros(nodes + 1, np.int64), np.empty(0, np.int64), np.empty(0), np.zeros(nodes)
+        )
+
+    def centred(self) -> "Graph":
+        """One in which all nodes together gain nothing, and an edge costs if its ends differ.
+
+        Otherwise an LC of all drugs has every edge, and the prior fills the model with such LCs.
+        """
+        nodes = np.repeat(np.arange(self.costs.size), np.diff(self.starts))
+        costs = np.bincount(nodes, self.strengths / 2, self.costs.size)
+        return self._replace(costs=costs.astype(float))
 
 
-class Blocks(NamedTuple):
-    """One block per layer, and one for tissue, which has no features.
+class Layers(NamedTuple):
+    """Layer `v` has the rows of `features` from `starts[v]`. `graph` joins those of one gene."""
 
-    Block `v` owns the rows from `feature_starts[v]` of `features`, and those from `axis_starts[v]`
-    of `axes` and `spectrum`, which are its kernel's eigenvectors and eigenvalues. A block with axes
-    holds its features in those coordinates, in the first columns; one without holds them by line.
-    """
-
-    feature_starts: IntArray
-    axis_starts: IntArray
     features: SingleArray
-    axes: SingleArray
-    spectrum: FloatArray
+    starts: IntArray
+    graph: Graph
 
     @property
     def sizes(self) -> IntArray:
-        return np.diff(self.feature_starts)
+        return np.diff(self.starts)
 
     @property
-    def ranks(self) -> IntArray:
-        return np.diff(self.axis_starts)
-
-    def spans(self) -> list[tuple[slice, slice]]:
-        """Each block's features and axes."""
-        f, a = self.feature_starts, self.axis_starts
-        return [(slice(f[v], f[v + 1]), slice(a[v], a[v + 1])) for v in range(f.size - 1)]
-
-    def by_line(self, weights: FloatArray, background: FloatArray) -> FloatArray:
-        """LCs by lines: the markers' part plus the background."""
-        total, coordinates = np.zeros((len(weights), self.axes.shape[1])), background.astype(float)
-        used = np.flatnonzero(weights.any(axis=0))
-        for features, axes in self.spans():
-            own = used[(used >= features.start) & (used < features.stop)]
-            part = weights[:, own] @ self.features[own]
-            if rank := axes.stop - axes.start:
-                coordinates[:, axes] += part[:, :rank]
-            else:
-                total += part
-        return total + coordinates.astype(np.float32) @ self.axes
-
-    def correlations(self, vectors: FloatArray) -> SingleArray:
-        """Pearson's r of each row of `vectors`, which are by lines, with each feature."""
-        unit = unit_rows(vectors - vectors.mean(axis=1, keepdims=True))
-        found = np.empty((len(vectors), len(self.features)), np.float32)
-        for features, axes in self.spans():
-            turned = unit @ self.axes[axes].T if axes.stop > axes.start else unit
-            values = self.features[features, : turned.shape[1]]
-            found[:, features] = turned.astype(np.float32) @ values.T
-        found /= np.sqrt(np.vecdot(self.features, self.features))
-        return np.clip(found, -1, 1, out=found)
+    def spans(self) -> list[slice]:
+        return list(map(slice, self.starts[:-1], self.starts[1:]))
 
 
 @dataclass(frozen=True, eq=False)
 class Design:
-    """`responses` is drugs by lines, standardised, and 0 where `observed` is 0.
+    """The lines of one patient are averaged, since they are no independent evidence.
 
-    `kept` is the screen's column of each row of `blocks.features`; constant features and those that
-    most of their layer's lines lack are left out. The rows are less `centre`, over `scale`.
-    `layers` names the blocks before tissue's.
+    `responses` is drugs by patients, standardised, and 0 where not `observed`. The features of
+    `layers` and the rows of `tissue_rows` are centred, and turned to the background's axes. Its
+    weights are by layer, and then tissue's.
+
+    `kept` is the screen's column of each feature; constant features and those that most of their
+    layer's lines lack are left out. A feature is less `centre`, over `scale`.
     """
 
     prior: Prior
+    patient_of: IntArray
     responses: SingleArray
-    observed: SingleArray
+    observed: BoolArray
     response_centre: FloatArray
     response_scale: FloatArray
-    blocks: Blocks
-    layers: list[str]
+    layers: Layers
+    layer_names: list[str]
     tissues: list[str]
+    tissue_rows: FloatArray
+    tissue_shares: FloatArray
+    background: Background
     kept: IntArray
     centre: FloatArray
     sd: FloatArray
     scale: FloatArray
+    binary: BoolArray
     drug_graph: Graph
-    feature_graph: Graph
 
     @classmethod
     def of(cls, screen: Screen, prior: Prior) -> "Design":
         lines, count = screen.features.shape
+        given = np.arange(lines) if screen.patients is None else np.asarray(screen.patients)
+        patient_of = pd.factorize(given, use_na_sentinel=False)[0]
+        averaging = sparse.csr_array(
+            (1 / np.bincount(patient_of)[patient_of], (np.arange(lines), patient_of))
+        )
         labels = np.array([""] * count if screen.layers is None else screen.layers, dtype=object)
         names = list(dict.fromkeys(labels))
-        features = np.zeros((count, lines), np.float32)
-        layers, starts = [], [0]
+        features = np.zeros((count, averaging.shape[1]), np.float32)
+        filled, starts = [], [0]
         for name in names:
-            columns = np.flatnonzero(labels == name)
-            layers.append(_fill_layer(screen.features, columns, features[starts[-1] :], prior))
-            starts.append(starts[-1] + layers[-1].kept.size)
-        kept, centre, sd, scale, axes, spectrum = map(np.concatenate, zip(*layers, strict=True))
+            columns, out = np.flatnonzero(labels == name), features[starts[-1] :]
+            filled.append(_fill_layer(screen.features, columns, averaging, out, prior))
+            starts.append(starts[-1] + filled[-1].kept.size)
+        *scaling, kernels = zip(*filled, strict=True)
+        kept, centre, sd, scale, binary = map(np.concatenate, scaling)
         tissues, member = _tissue_members(screen.tissues if prior.background else None, lines)
-        sizes = member.sum(axis=1)
-        blocks = Blocks(
-            np.array([*starts, starts[-1]]),
-            np.cumsum([0, *(layer.spectrum.size for layer in layers), sizes.size]),
-            features[: starts[-1]],
-            np.ascontiguousarray(np.vstack([axes, member / np.sqrt(sizes)[:, None]]), np.float32),
-            np.append(spectrum, sizes),
-        )
+        member = np.asarray(member @ averaging)
+        shares = member.mean(axis=1)
+        member -= shares[:, None]
+        responses, observed, *units = _patients_responses(screen.responses, averaging, prior)
+        background = Background.of([*kernels, member.T @ member], responses)
+        for piece in _pieces(features[: kept.size]):
+            piece[:] = piece @ background.axes
         genes = [() if screen.genes is None else screen.genes[column] for column in kept]
-        targets = [()] * screen.responses.shape[1] if screen.targets is None else screen.targets
+        targets = [()] * len(responses) if screen.targets is None else screen.targets
+        by_gene = Graph.of(genes, prior.gene_strength, shared=prior.background)
+        by_target = Graph.of(targets, prior.target_strength, shared=prior.background)
         return cls(
             prior,
-            *standardise_responses(screen.responses, prior),
-            blocks,
+            patient_of,
+            responses,
+            observed,
+            units[0],
+            units[1],
+            Layers(features[: kept.size], np.array(starts), by_gene),
             names,
             tissues,
+            member @ background.axes,
+            shares,
+            background,
             kept,
             centre,
             sd,
             scale,
-            Graph.of(targets, prior.target_strength, shared=prior.background),
-            Graph.of(genes, prior.gene_strength, shared=prior.background),
+            binary,
+            by_target.centred() if prior.background else by_target,
         )
+
+    def correlations(self, turned: FloatArray) -> SingleArray:
+        """Pearson's r of each feature with each of these centred rows, which are by axes."""
+        features = self.layers.features
+        found = unit_rows(turned).astype(np.float32) @ features.T
+        found /= np.maximum(np.sqrt(np.vecdot(features, features)), 1e-12)
+        return np.clip(found, -1, 1, out=found)
 
 
 class _Layer(NamedTuple):
@@ -205,11 +214,13 @@ class _Layer(NamedTuple):
     centre: FloatArray
     sd: FloatArray
     scale: FloatArray
-    axes: FloatArray
-    spectrum: FloatArray
+    binary: BoolArray
+    kernel: FloatArray
 
 
-def _fill_layer(raw: FloatArray, columns: IntArray, out: SingleArray, prior: Prior) -> _Layer:
+def _fill_layer(
+    raw: FloatArray, columns: IntArray, averaging: sparse.csr_array, out: SingleArray, prior: Prior
+) -> _Layer:
     """Write the layer's usable features to the first rows of `out`."""
     matrix = np.ascontiguousarray(raw.T[columns])
     measured = np.isfinite(matrix)
@@ -217,42 +228,48 @@ def _fill_layer(raw: FloatArray, columns: IntArray, out: SingleArray, prior: Pri
     binary = ((matrix == 0) | (matrix == 1) | ~measured).all()
     usable, least_sd = np.ones(len(matrix), bool), 0.0
     if binary and prior.background:
-        usable = np.minimum((matrix == 0).sum(axis=1), (matrix == 1).sum(axis=1)) >= FEWEST_CARRIERS
-        least_sd = LEAST_BINARY_SD
+        sides = [np.count_nonzero((matrix == side) @ averaging, axis=1) for side in (0, 1)]
+        usable, least_sd = np.minimum(*sides) >= FEWEST_CARRIERS, LEAST_BINARY_SD
     parts, count = [], 0
     for part in Features(matrix, lines).standardise_all():
         good = usable[part.kept]
         sd = part.scale[good]
         scale = np.maximum(sd, least_sd)
-        out[count : count + sd.size, lines] = part.values[good] * (sd / scale)[:, None]
-        parts.append((columns[part.kept[good]], part.centre[good], sd, scale))
+        values = (part.values[good] * (sd / scale)[:, None]) @ averaging[lines]
+        means = values.mean(axis=1)
+        out[count : count + sd.size] = values - means[:, None]
+        parts.append((columns[part.kept[good]], part.centre[good] + means * scale, sd, scale))
         count += sd.size
     kept, centre, sd, scale = map(np.concatenate, zip(*parts, strict=True))
-    if prior.background and count and not binary:
-        return _Layer(kept, centre, sd, scale, *_rotate(out[:count]))
-    return _Layer(kept, centre, sd, scale, np.empty((0, len(raw))), np.empty(0))
+    kernel = np.zeros((1, 1))
+    if prior.background and not binary:
+        for piece in _pieces(out[:count]):
+            kernel = kernel + piece.T @ piece
+    return _Layer(kept, centre, sd, scale, np.full(kept.size, binary), kernel)
 
 
-def _rotate(features: SingleArray) -> tuple[FloatArray, FloatArray]:
-    """Turn the features, in place, to the axes of their linear kernel. Return axes and spectrum."""
-    pieces = [features[i : i + _ROWS_AT_ONCE] for i in range(0, len(features), _ROWS_AT_ONCE)]
-    kernel = np.zeros((features.shape[1], features.shape[1]))
-    for piece in pieces:
-        double = piece.astype(float)
-        kernel += double.T @ double
-    spectrum, vectors = np.linalg.eigh(kernel / len(features))
-    real = spectrum > _RANK_TOLERANCE * spectrum[-1]
-    turn = (vectors * real)[:, ::-1].astype(np.float32)
-    for piece in pieces:
-        piece[:] = piece @ turn
-    return vectors[:, real].T[::-1], spectrum[real][::-1]
+def _pieces(features: SingleArray) -> list[SingleArray]:
+    return [features[i : i + _ROWS_AT_ONCE] for i in range(0, len(features), _ROWS_AT_ONCE)]
 
 
-def _tissue_members(tissues: Sequence[str] | None, lines: int) -> tuple[list[str], BoolArray]:
+def _tissue_members(tissues: Sequence[str] | None, lines: int) -> tuple[list[str], FloatArray]:
     names = [] if tissues is None else sorted(set(tissues))
     if tissues is None or len(names) < 2:
-        return [], np.empty((0, lines), bool)
-    return names, np.array(names, dtype=object)[:, None] == np.array(tissues, dtype=object)
+        return [], np.empty((0, lines))
+    return names, 1.0 * (np.array(names, dtype=object)[:, None] == np.array(tissues, dtype=object))
+
+
+def _patients_responses(
+    responses: FloatArray, averaging: sparse.csr_array, prior: Prior
+) -> tuple[SingleArray, BoolArray, FloatArray, FloatArray]:
+    standard, measured, centre, scale = standardise_responses(responses, prior)
+    shares = measured @ averaging
+    observed = shares > 0
+    means = (standard @ averaging) / np.where(observed, shares, 1)
+    shift = means.mean(axis=1, where=observed)
+    means -= observed * shift[:, None]
+    by_drug = np.ascontiguousarray(means, np.float32), np.ascontiguousarray(observed)
+    return *by_drug, centre + shift * scale, scale
 
 
 def standardise_responses(

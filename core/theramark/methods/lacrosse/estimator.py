@@ -1,7 +1,8 @@
 """Lacrosse in the style of scikit-learn, without importing it."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Hashable, Sequence
 from dataclasses import dataclass, fields
+from itertools import pairwise
 from typing import Any, Self
 
 import numpy as np
@@ -9,25 +10,32 @@ from numpy.typing import ArrayLike
 
 from theramark.arrays import FloatArray
 from theramark.errors import InputError
-from theramark.methods.lacrosse.chain import rounds_of, run_stretch
+from theramark.methods.lacrosse.chain import Draw, drawn_sweeps, run_stretch
+from theramark.methods.lacrosse.convergence import TRACED, checks, diagnose, have_settled
 from theramark.methods.lacrosse.design import Design, Screen
+from theramark.methods.lacrosse.guide import Guide
 from theramark.methods.lacrosse.posterior import mean_model
 from theramark.methods.lacrosse.prior import Prior
-from theramark.methods.lacrosse.sampler import Guide
+from theramark.methods.lacrosse.state import State
 from theramark.methods.progress import Progress, ignore_progress
 
 
 @dataclass(eq=False)
 class LacrosseRegressor:
-    """After `fit`: `model_`, `design_`, `draws_` by chain, `trace_` (chains, sweeps, TRACED)."""
+    """Without `sweeps`, the chains go on until they have settled, or up to `max_sweeps`.
 
-    sweeps: int = 2000
+    After `fit`: `model_`, `design_`, `draws_` by chain, `trace_` (chains, sweeps, TRACED), and
+    `diagnostics_`.
+    """
+
+    sweeps: int | None = None
     chains: int = 4
-    max_lcs: int = 50
+    max_lcs: int | None = None
     background: bool = True
     target_strength: float = 1.0
     gene_strength: float = 1.0
     seed: int = 0
+    max_sweeps: int = 12_800
 
     @property
     def prior(self) -> Prior:
@@ -52,34 +60,50 @@ class LacrosseRegressor:
         tissues: Sequence[str] | None = None,
         genes: Sequence[Collection[str]] | None = None,
         targets: Sequence[Collection[str]] | None = None,
+        patients: Sequence[Hashable] | None = None,
     ) -> Self:
         """`X` is lines by features and `y` lines by drugs, or one drug. See `Screen`."""
         responses = np.asarray(y, float)
         drugs = responses.reshape(len(responses), -1)
-        self.fit_screen(Screen(np.asarray(X, float), drugs, layers, tissues, genes, targets))
+        labels = layers, tissues, genes, targets, patients
+        self.fit_screen(Screen(np.asarray(X, float), drugs, *labels))
         self._response_shape: tuple[int, ...] = responses.shape[1:]
         return self
 
     def fit_screen(self, screen: Screen, progress: Progress = ignore_progress) -> Self:
-        if min(self.sweeps, self.chains, self.max_lcs) < 1:
+        counts = self.sweeps, self.max_sweeps, self.chains, self.max_lcs
+        if any(count is not None and count < 1 for count in counts):
             raise InputError("Lacrosse needs sweeps, chains and max_lcs of at least 1. Raise them.")
         self.design_ = Design.of(screen, self.prior)
         guide = Guide.of(self.design_)
-        stretches = [
-            run_stretch(
-                self.design_,
-                guide,
-                seed=self.seed,
-                chain=chain,
-                sweeps=self.sweeps,
-                rounds=range(len(rounds_of(self.sweeps))),
-                state=None,
-                progress=lambda share, done=chain: progress((done + share) / self.chains),  # type: ignore[misc]
-            )
-            for chain in range(self.chains)
-        ]
-        self.trace_ = np.array([stretch.trace for stretch in stretches])
-        self.draws_ = [stretch.draws for stretch in stretches]
+        states: list[State | None] = [None] * self.chains
+        draws: list[list[Draw]] = [[] for _ in states]
+        self.trace_ = np.empty((self.chains, 0, len(TRACED)))
+        ends = checks(self.sweeps, self.max_sweeps)
+        for start, end in pairwise([0, *ends]):
+            traces = []
+            for chain, state in enumerate(states):
+                work = np.array([self.chains * start + chain * (end - start), end - start])
+                before, size = work / (self.chains * ends[-1])
+                stretch = run_stretch(
+                    self.design_,
+                    guide,
+                    seed=self.seed,
+                    chain=chain,
+                    sweeps=range(start, end),
+                    drawn=drawn_sweeps(end, self.chains, screen.responses.shape[1]),
+                    state=state,
+                    progress=lambda share, a=before, b=size: progress(a + share * b),  # type: ignore[misc]
+                )
+                states[chain] = stretch.last
+                draws[chain] = [d for d in draws[chain] + stretch.draws if d.sweep > end // 2]
+                traces.append(stretch.trace)
+            self.trace_ = np.concatenate([self.trace_, traces], axis=1)
+            fitted = np.array([[draw.fitted for draw in chain] for chain in draws])
+            self.diagnostics_ = diagnose(self.trace_, fitted)
+            if have_settled(self.diagnostics_.values()):
+                break
+        self.draws_ = [[draw.state for draw in chain] for chain in draws]
         self.model_ = mean_model(self.design_, [draw for chain in self.draws_ for draw in chain])
         self.n_features_in_ = screen.features.shape[1]
         self._response_shape = screen.responses.shape[1:]

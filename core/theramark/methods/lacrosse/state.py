@@ -2,91 +2,52 @@
 
 import base64
 import io
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, replace
 
 import numpy as np
+from scipy import sparse
 
 from theramark.arrays import FloatArray, IntArray
 
 
-@dataclass(eq=False)
-class Lcs:
-    """One row per LC in each array.
+@dataclass(frozen=True, eq=False)
+class State:
+    """Activities, backgrounds and the weights' slabs are summed out, and so are no part of it.
 
-    `loadings` is by drugs, `activity` by lines, `weights` by features, `background` by kernel axes
-    and `log_scales` (the background's variances) by blocks. `precision` is that of the loadings'
-    slab: as an LC's own noise is scaled to 1, it stands for the paper's per-LC noise precision.
+    `loadings` is LCs by drugs. `precision` is that of each LC's loadings: as an LC's own noise is
+    scaled to 1, it stands for the paper's per-LC noise precision. `noise` is each drug's variance.
+
+    The drugs and then the LCs are the model's *rows*. Each has a `log_scale`, of its background's
+    variance over its noise, and markers: `weights[i]` is that of feature `markers[1, i]` in row
+    `markers[0, i]`. `chance` and `level` are the priors of the drugs, and then of the LCs.
+    `imputed` has the missing responses, drug by drug.
     """
 
     loadings: FloatArray
-    activity: FloatArray
-    weights: FloatArray
-    background: FloatArray
-    log_scales: FloatArray
     precision: FloatArray
-
-    def __len__(self) -> int:
-        return len(self.precision)
-
-    def without(self, lc: int) -> "Lcs":
-        return Lcs(**{name: np.delete(rows, lc, axis=0) for name, rows in vars(self).items()})
-
-    def with_inserted(self, position: int, new: "Lcs") -> "Lcs":
-        return Lcs(
-            **{
-                name: np.concatenate([rows[:position], getattr(new, name), rows[position:]])
-                for name, rows in vars(self).items()
-            }
-        )
-
-
-@dataclass(eq=False)
-class Shared:
-    """What no one LC owns. `noise_precision` is by drugs; the other arrays are by blocks."""
-
-    noise_precision: FloatArray
-    marker_chance: FloatArray
-    slab: FloatArray
+    noise: FloatArray
+    log_scales: FloatArray
+    markers: IntArray
+    weights: FloatArray
+    chance: FloatArray
     level: FloatArray
     noise_rate: float
     precision_rate: float
+    imputed: FloatArray
 
+    def weights_by_row(self, features: int) -> sparse.csr_array:
+        return sparse.csr_array((self.weights, self.markers), (self.log_scales.size, features))
 
-@dataclass(frozen=True, eq=False)
-class State:
-    """`lcs.weights` holds only the columns of the features in `markers`, which some LC uses."""
-
-    lcs: Lcs
-    shared: Shared
-    markers: IntArray
-
-    @classmethod
-    def of(cls, lcs: Lcs, shared: Shared, dtype: type = np.float64) -> "State":
-        """A copy of a working state, whose weights have a column for every feature."""
-        markers = np.flatnonzero(lcs.weights.any(axis=0))
-        arrays = vars(lcs) | {"weights": lcs.weights[:, markers]}
-        copied = Lcs(**{name: np.array(rows, dtype, order="C") for name, rows in arrays.items()})
-        return cls(copied, _copy(vars(shared)), markers)
-
-    def working_copy(self, features: int) -> tuple[Lcs, Shared]:
-        weights = np.zeros((len(self.lcs), features))
-        weights[:, self.markers] = self.lcs.weights
-        arrays = {name: rows.astype(float) for name, rows in vars(self.lcs).items()}
-        return Lcs(**arrays | {"weights": weights}), _copy(vars(self.shared))
+    def as_draw(self) -> "State":
+        return replace(self, loadings=self.loadings.astype(np.float32), imputed=np.empty(0))
 
     def to_text(self) -> str:
         """An .npz archive in base64, exact to the bit."""
         archive = io.BytesIO()
-        np.savez_compressed(archive, markers=self.markers, **vars(self.lcs), **vars(self.shared))
+        np.savez_compressed(archive, **vars(self))
         return base64.b64encode(archive.getvalue()).decode()
 
     @classmethod
     def from_text(cls, text: str) -> "State":
         with np.load(io.BytesIO(base64.b64decode(text)), allow_pickle=False) as arrays:
-            lcs = Lcs(**{field.name: arrays[field.name] for field in fields(Lcs)})
-            shared = _copy({field.name: arrays[field.name] for field in fields(Shared)})
-            return cls(lcs, shared, arrays["markers"])
-
-
-def _copy(shared: dict[str, FloatArray]) -> Shared:
-    return Shared(*(np.array(shared[field.name], float)[()] for field in fields(Shared)))  # type: ignore[arg-type]
+            return cls(**{name: arrays[name][()] for name in arrays})

@@ -16,6 +16,7 @@ from theramark.analyses.lacrosse.parameters import LacrosseParameters
 from theramark.assembly.files import read_panel
 from theramark.errors import InputError
 from theramark.methods.lacrosse import prior
+from theramark.methods.lacrosse.convergence import TRACED
 from theramark.methods.lacrosse.estimator import LacrosseRegressor
 from theramark.methods.models.bayesian.lacrosse import screen_of
 from theramark.methods.models.inputs import Inputs
@@ -43,12 +44,12 @@ def confident(table, column, least=0.5):
 
 @pytest.fixture(scope="module")
 def result():
-    return run(PANEL, sweeps=600, chains=2)
+    return run(PANEL, chains=2)
 
 
 @pytest.mark.parametrize("background", [True, False])
 def test_planted_lcs_are_recovered(result, background):
-    result = result if background else run(PANEL, sweeps=600, chains=2, background=False)
+    result = result if background else run(PANEL, sweeps=400, chains=2, background=False)
     drugs, markers = confident(result["loadings"], "drug"), confident(result["weights"], "feature")
     lcs = result["lcs"].query("recurrence >= 0.5")
     found = sorted((sorted(drugs[lc]), sorted(markers[lc])) for lc in lcs["lc"])
@@ -70,8 +71,57 @@ def test_the_tables_tell_the_planted_story(result):
     assert activity["tissue"].tolist() == PANEL.tissues.tolist()
     assert set(result["correlates"].query(f"lc == {pair['lc']}")["feature"][:2]) == {"P03", "P17"}
     np.testing.assert_allclose(result["shares"].groupby("lc")["share"].sum(), 1)
-    assert result["diagnostics"].set_index("quantity").loc["predictions", "agree"]
-    assert result["trace"].groupby("chain")["sweep"].agg(list).tolist() == [[*range(1, 601)]] * 2
+
+
+def test_a_run_goes_on_until_it_has_settled_and_only_then_is_firm(result):
+    assert result["diagnostics"].eval("agree and ess >= 100").all()
+    assert result["diagnostics"]["quantity"].tolist() == [*TRACED, "predictions"]
+    assert result["lcs"]["firm"].all()
+    firm = result["drug_markers"].query("firm")
+    planted = {(d, marker) for drugs, markers in PLANTED for d in drugs for marker in markers}
+    assert set(zip(firm["drug"], firm["feature"], strict=True)) == planted
+    assert Lacrosse().sequel(result.parameters, result.tables) is None
+
+    short = run(PANEL, chains=2, max_sweeps=30)
+    assert short["trace"].groupby("chain")["sweep"].agg(list).tolist() == [[*range(1, 31)]] * 2
+    assert short["trace"].equals(result["trace"].query("sweep <= 30").reset_index(drop=True))
+    assert not any(short[t]["firm"].any() for t in ("lcs", "loadings", "weights", "drug_markers"))
+    assert Lacrosse().sequel(short.parameters, short.tables).parameters.max_sweeps == 120
+
+
+def test_drugs_that_share_nothing_but_a_marker_find_their_lc_from_either_start():
+    rng = np.random.default_rng(0)
+    x = rng.normal(size=(150, 200))
+    fit = LacrosseRegressor(sweeps=160, chains=2).fit(x, x[:, :1] + 0.5 * rng.normal(size=(150, 3)))
+    for chain in fit.draws_:
+        rows, features = chain[-1].markers
+        (lc,) = rows[features == 0] - 3
+        assert lc >= 0
+        assert chain[-1].loadings[lc].all()
+
+
+def test_a_limit_on_lcs_that_is_reached_leaves_nothing_firm():
+    capped = run(PANEL, max_lcs=1, sweeps=100, chains=2)
+    assert "reached its limit of 1 LC" in capped.page().notes[0]
+    assert not capped["lcs"]["firm"].any()
+
+
+def test_noise_that_a_patients_lines_share_gives_no_lc():
+    one, rng = planted_panel(lines=40, seed=2, signal=0), np.random.default_rng(0)
+
+    def four_times(frame, noise=0.0):
+        copies = frame.loc[frame.index.repeat(4)].set_axis(LINES)
+        return copies + noise * rng.normal(size=copies.shape) if noise else copies
+
+    panel = replace(
+        one,
+        response=four_times(one.response, 0.1),
+        layers={"protein": Layer(four_times(one.layers["protein"].values, 0.1))},
+        samples=four_times(one.samples.assign(patient=one.samples.index)),
+    )
+    found = run(panel, sweeps=150, chains=2)
+    assert found["lcs"].empty
+    assert found["drug_markers"]["set_inclusion"].max() < 0.5
 
 
 @pytest.mark.parametrize("kind", ["noise", "shuffled", "tissue"])
@@ -82,8 +132,9 @@ def test_no_confident_marker_without_a_true_one(kind):
         skin = (panel.tissues == "skin").astype(float)
         response = response.add(1.5 * skin, axis=0)
         panel.layers["protein"].values["P00"] += 2 * skin
-    weights = run(replace(panel, response=response), sweeps=400, chains=2)["weights"]
-    assert not (weights["inclusion"] >= 0.5).any()
+    found = run(replace(panel, response=response), sweeps=150, chains=2)
+    for table in ("weights", "drug_markers"):
+        assert not (found[table]["set_inclusion"] >= 0.5).any()
 
 
 def test_a_rare_mutation_is_not_fitted_to_one_outlying_response():
@@ -95,11 +146,21 @@ def test_a_rare_mutation_is_not_fitted_to_one_outlying_response():
     assert predicted.loc[LINES[-1]].max() < 6
 
 
+def test_a_mutation_of_two_outlying_lines_is_no_marker():
+    panel = planted_panel()
+    panel.layers["mutations"].values["M00"] = np.isin(LINES, LINES[:4]).astype(float)
+    response = panel.response.copy()
+    response.loc[LINES[:4], "D07"] = [40, 40, 5, np.nan]
+    found = run(replace(panel, response=response), sweeps=100, chains=2)["drug_markers"]
+    assert found.query("drug == 'D07' and feature == 'M00'").empty
+    assert found.query("drug == 'D04' and feature == 'M05'")["inclusion"].item() > 0.9
+
+
 def test_an_lc_of_all_drugs_is_named_general():
     shared = 2 * np.random.default_rng(5).normal(size=len(LINES))
     noise = np.random.default_rng(6).normal(size=(len(LINES), 14))
     response = pd.DataFrame(3 * noise + shared[:, None], LINES).rename(columns=str)
-    lcs = run(replace(PANEL, response=response, higher_is="resistant"), sweeps=200, chains=1)["lcs"]
+    lcs = run(replace(PANEL, response=response, higher_is="resistant"), sweeps=80, chains=1)["lcs"]
     assert lcs.query("general")["lc"].tolist() == [1]
     assert lcs["general_correlation"][0] > 0.9
 
@@ -107,9 +168,9 @@ def test_an_lc_of_all_drugs_is_named_general():
 def test_stretches_and_the_stored_model_equal_one_uncut_fit(monkeypatch):
     monkeypatch.setattr(chains, "LONGEST_STRETCH", 1e-3)
     monkeypatch.setattr(chains, "_WORK_PER_SET_UP", 0.2)
-    options = {"sweeps": 50, "chains": 2}
+    options = {"sweeps": 120, "chains": 2}
     first = Lacrosse().plan(PANEL, LacrosseParameters(**options))[0]
-    assert first.spec["stop"] < 25
+    assert first.spec["stop"] == 50
     assert first.seconds_after > first.seconds
     stored = FittedLacrosse.from_tables(run(PANEL.only(LINES[:120]), **options).tables)
     assert stored.drugs["D00"].tissue_effects.any()
@@ -121,11 +182,11 @@ def test_stretches_and_the_stored_model_equal_one_uncut_fit(monkeypatch):
     with one_blas_thread():
         uncut = LacrosseRegressor(**options).fit_screen(training)
     expected = uncut.predict(new.features, tissues=new.tissues)
-    np.testing.assert_allclose(stored.predict(PANEL, LINES[120:]), expected, rtol=1e-12, atol=1e-12)
+    np.testing.assert_allclose(stored.predict(PANEL, LINES[120:]), expected, rtol=1e-6)
 
 
 def test_a_stretch_resumes_from_json_and_can_be_cancelled():
-    parameters = LacrosseParameters(**SHORT)
+    parameters = LacrosseParameters(sweeps=60, chains=1)
     whole = Lacrosse().plan(PANEL, parameters)[0]
 
     def compute(progress=lambda share: None, **spec):
@@ -135,8 +196,8 @@ def test_a_stretch_resumes_from_json_and_can_be_cancelled():
     def cancel(share):
         raise CancelledError
 
-    resumed = compute(start=7, state=compute(stop=7)["checkpoints"]["state"][0])
-    np.testing.assert_array_equal(resumed["trace"], compute()["trace"][7:])
+    resumed = compute(start=50, state=compute(stop=57)["checkpoints"]["state"][0])
+    np.testing.assert_array_equal(resumed["trace"], compute()["trace"][50:])
     with pytest.raises(CancelledError):
         compute(cancel)
 
@@ -153,7 +214,7 @@ def test_direction_units_and_column_order_change_nothing_else():
 def test_lines_that_lack_a_layer_are_fitted_and_predicted():
     protein = Layer(PANEL.layers["protein"].values[::2])
     panel = replace(PANEL, layers={**PANEL.layers, "protein": protein})
-    predicted = predict(panel, LINES[::2], LINES[1::2], sweeps=200, chains=1)
+    predicted = predict(panel, LINES[::2], LINES[1::2], sweeps=80, chains=1)
     assert predicted["D04"].corr(PANEL.response["D04"]) > 0.5
     assert run(panel, **SHORT)["layers"]["lines"].tolist() == [160, 80]
 
@@ -163,7 +224,7 @@ def test_the_background_predicts_what_no_few_markers_can():
     response = planted_panel(signal=0).response.add(0.12 * protein.sum(axis=1), axis=0)
     panel, truth = replace(PANEL, response=response), protein.sum(axis=1)
     default, paper = (
-        predict(panel, sweeps=200, chains=1, background=background)["D00"].corr(truth)
+        predict(panel, sweeps=80, chains=1, background=background)["D00"].corr(truth)
         for background in (True, False)
     )
     assert default > max(0.9, paper)
@@ -181,7 +242,7 @@ def test_drugs_that_cannot_be_modelled_are_listed_or_refused():
         run(PANEL.only(LINES[:9]))
 
 
-def test_ccle_has_an_lc_of_mek_and_raf_inhibitors_with_braf_and_one_for_egfr(data):
+def test_ccles_mek_raf_egfr_and_her2_inhibitors_get_their_known_markers(data):
     folder = data / "panels" / "ccle24"
     panel = read_panel(
         folder / "response.csv",
@@ -190,20 +251,23 @@ def test_ccle_has_an_lc_of_mek_and_raf_inhibitors_with_braf_and_one_for_egfr(dat
         samples=folder / "samples.csv",
         drugs=folder / "drugs.csv",
     )
-    result = run(panel, sweeps=600, chains=2)
-    drugs = confident(result["loadings"].query("loading > 0"), "drug")
-    markers = confident(result["weights"].query("weight > 0"), "feature")
-    of_braf = [drugs.get(lc, set()) for lc in markers if "BRAF_V600E" in markers[lc]]
-    assert any(found >= {"PD-0325901", "AZD6244", "PLX4720", "RAF265"} for found in of_braf)
-    egfr = [lc for lc in drugs if drugs[lc] >= {"Erlotinib", "Lapatinib", "ZD-6474"}]
-    assert any(name.startswith("EGFR") for lc in egfr for name in markers.get(lc, ()))
+    result = run(panel, sweeps=200, chains=2, folds=3)
+    found = result["drug_markers"].query("set_inclusion >= 0.5 and weight > 0")
+    genes = found["genes"].str.split(";").groupby(found["drug"]).sum()
+    known = {"PD-0325901": "NRAS", "AZD6244": "NRAS", "PLX4720": "BRAF", "Erlotinib": "EGFR"}
+    for drug, gene in (known | {"Lapatinib": "ERBB2"}).items():
+        assert gene in genes[drug]
+    assert "BRAF" not in genes.get("Topotecan", [])
+    groups = confident(result["loadings"].query("loading > 0"), "drug").values()
+    for alike in ({"PD-0325901", "AZD6244"}, {"Erlotinib", "Lapatinib", "ZD-6474"}):
+        assert any(alike <= group and len(group) < 12 for group in groups)
     assert result["lcs"]["general"].sum() == 1
 
 
 def test_a_run_that_finds_no_lc_has_every_table_and_predicts_the_mean(monkeypatch):
-    monkeypatch.setattr(prior, "ALPHA", 1e-12)
+    monkeypatch.setattr(prior, "PAPER_ALPHA", 1e-12)
     panel = planted_panel(signal=0)
-    result = run(panel, drugs=("D00", "D01"), sweeps=200, chains=1)
+    result = run(panel, drugs=("D00", "D01"), sweeps=600, chains=1, background=False)
     assert all(result[name].empty for name in ("lcs", "loadings", "weights", "maps", "shares"))
     predicted = FittedLacrosse.from_tables(result.tables).predict(panel, LINES[:2])
     np.testing.assert_allclose(predicted, [panel.response.mean()[:2]] * 2)

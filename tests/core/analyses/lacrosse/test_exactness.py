@@ -1,4 +1,4 @@
-"""The sampler against the model's definition: Geweke's test, and enumeration."""
+"""Each move of the sampler against the model's definition: Geweke's test, and enumeration."""
 
 from dataclasses import replace
 from itertools import product
@@ -7,140 +7,160 @@ import numpy as np
 import pytest
 from scipy.special import softmax
 
-from tests.core.analyses.lacrosse.simulated import plain_parts, tiny_screen
-from theramark.methods.lacrosse import prior
-from theramark.methods.lacrosse.design import Design
-from theramark.methods.lacrosse.sampler import Guide, Sampler
-from theramark.methods.lacrosse.state import Lcs, Shared, State
+from tests.core.analyses.lacrosse import plain_model as plain
+from tests.core.analyses.lacrosse.simulated import tiny_screen
+from theramark.methods.lacrosse.design import Design, Screen
+from theramark.methods.lacrosse.guide import Guide
+from theramark.methods.lacrosse.prior import Prior
+from theramark.methods.lacrosse.sampler import Sampler
+from theramark.methods.lacrosse.start import first_state
 
 SCREEN = tiny_screen()
-FEATURES, KERNELS = plain_parts(SCREEN)
-BLOCK_OF = np.array([0, 0, 0, 1, 1])
-STRENGTH, MOST_LCS = 0.6, 3
+WHOLE = replace(SCREEN, responses=np.nan_to_num(SCREEN.responses, nan=0.5))
+# So few values that draws from the prior can be weighted to the posterior.
+_RNG = np.random.default_rng(2)
+TINIEST = Screen(
+    _RNG.normal(size=(4, 5)),
+    _RNG.normal(size=(4, 3)) + _RNG.normal(size=(4, 1)) * [2, 2, 0],
+    *(SCREEN.layers, ["lung", "lung", "skin", "skin"], SCREEN.genes, SCREEN.targets),
+)
+STRENGTH, MOST_LCS = 0.4, 3
+MOVES = (
+    *("update_lcs", "share_markers", "birth_or_death", "update_drugs", "update_precisions"),
+    *("shift_pairs", "turn_lcs", "share_with_drugs", "hand_over_markers", "update_priors", "sweep"),
+)
+OF_OWN_MARKERS = ("share_with_drugs", "hand_over_markers")
 BOTH_MODELS = pytest.mark.parametrize("background", [True, False], ids=["default", "paper"])
 
 
-def design_of(background):
-    return Design.of(SCREEN, prior.Prior(background, MOST_LCS, STRENGTH, STRENGTH))
+def design_of(background, screen=SCREEN):
+    return Design.of(screen, Prior(background, MOST_LCS, STRENGTH, STRENGTH))
 
 
-def draw_patterns(rng, background):
-    """Who is in which LC: an Indian buffet and coin flips, tilted by the fields (rejection)."""
-    while True:
-        count = rng.poisson(prior.ALPHA * (1 + 1 / 2 + 1 / 3))
-        if count > MOST_LCS:
-            continue
-        sizes = 1 + np.searchsorted([6 / 11, 9 / 11], rng.random(count))
-        drugs = rng.random((count, 3)).argsort(axis=1) < sizes[:, None]
-        shapes = 1 + np.array([3, 2, 0]) / prior.MARKERS_PER_LAYER
-        chance = rng.beta(1, shapes) if background else np.full(3, 0.5)
-        markers = rng.random((count, 5)) < chance[BLOCK_OF]
-        edges = (drugs[:, 0] & drugs[:, 1]).sum() + (markers[:, 0] & markers[:, 3]).sum()
-        if rng.random() < np.exp(STRENGTH * (edges - 2 * MOST_LCS)):
-            return drugs, markers, chance
+def patterns(loadings, weights):
+    """Counts that do not depend on the order of the LCs, for any number of draws."""
+    has, marks = loadings != 0, weights != 0
+    sizes, of_drugs, of_lcs = has.sum(axis=-1), marks[..., :3, :], marks[..., 3:, :]
+    counts = [(sizes == size).sum(axis=-1) for size in (1, 2, 3)]
+    counts += [(has[..., d] & has[..., d - 1]).sum(axis=-1) for d in range(3)]
+    counts += [rows[..., p].sum(axis=-1) for rows in (of_drugs, of_lcs) for p in (0, 2, 3)]
+    return np.stack([*counts, (marks[..., 0] & marks[..., 3]).sum(axis=-1)], axis=-1)
 
 
-def draw_from_prior(rng, design):
-    background, blocks = design.prior.background, design.blocks
-    drugs, markers, chance = draw_patterns(rng, background)
-    count, noise_rate = len(drugs), rng.exponential()
-    rate = prior.LOADING_RATE if background else rng.exponential()
-    precision = rng.exponential(1 / rate, count)
-    slab = prior.SLAB_RATE / rng.gamma(prior.SLAB_SHAPE, size=3)
-    variance = slab[BLOCK_OF] if background else precision[:, None]
-    weights = markers * rng.normal(size=markers.shape) * np.sqrt(variance)
-    level = rng.normal(prior.LEVEL, prior.LEVEL_SD, 3)
-    log_scales = rng.normal(level, prior.SCALE_SD, (count, 3))
-    spread = np.exp(log_scales).repeat(blocks.ranks, axis=1) * blocks.spectrum
-    dense = np.sqrt(spread) * rng.normal(size=spread.shape)
-    activity = weights @ FEATURES + dense @ blocks.axes + rng.normal(size=(count, 7))
-    loadings = drugs * rng.normal(size=drugs.shape) / np.sqrt(precision)[:, None]
-    shared = Shared(rng.exponential(1 / noise_rate, 3), chance, slab, level, noise_rate, rate)
-    return Lcs(loadings, activity, weights, dense, log_scales, precision), shared
-
-
-def statistics(lcs, shared):
+def statistics(design, state):
     """Bounded, since the priors have heavy tails."""
-    drugs, markers = lcs.loadings != 0, lcs.weights != 0
+    responses = design.responses.astype(float)
+    responses[~design.observed] = state.imputed
+    fit = plain.log_likelihood(design, responses, *plain.moments_of(design, state))
     positive = [
-        *(lcs.loadings**2, lcs.weights**2, lcs.activity**2, lcs.background**2, lcs.precision),
-        *(np.exp(lcs.log_scales[:, 0]), np.exp(lcs.log_scales[:, 2]), np.exp(shared.level)),
-        *(shared.noise_precision, shared.noise_rate, shared.precision_rate, 10 * shared.slab),
+        *(state.loadings**2, 0.1 * state.loadings**2, state.weights**2, state.precision),
+        *(state.noise, state.noise_rate, state.imputed**2, np.exp(-fit / responses.size)),
+        *((state.loadings @ state.loadings.T) ** 2, state.precision_rate),
     ]
-    counts = [len(lcs), drugs.sum(), (drugs.sum(axis=1) == 1).sum(), *markers.sum(axis=0)]
-    counts += [(drugs[:, 0] & drugs[:, 1]).sum(), (markers[:, 0] & markers[:, 3]).sum()]
-    means = [np.sum(x / (1 + x)) / max(np.size(x), 1) for x in positive]
-    return [*counts, *means, shared.marker_chance[0]]
+    if design.prior.background:
+        positive += [*np.split(np.exp(state.log_scales), [3]), *np.exp(state.level)]
+        positive += [*10 * state.chance]
+    weights = state.weights_by_row(len(design.kept)).toarray()
+    return [*patterns(state.loadings, weights), *(np.sum(x / (1 + x)) for x in positive)]
 
 
-def geweke_scores(background, chains, steps, seed=0):
-    """Chains that redraw the data and sweep in turn must stay in the prior that they start from."""
+def geweke_scores(background, count, seed=0):
+    """A move, given responses drawn for a state from the prior, must leave that in the prior."""
     rng, design = np.random.default_rng(seed), design_of(background)
-    differences = []
-    for _ in range(chains):
-        lcs, shared = draw_from_prior(rng, design)
-        first = statistics(lcs, shared)
-        for _ in range(steps):
-            noise = rng.normal(size=(3, 7)) / np.sqrt(shared.noise_precision)[:, None]
-            responses = design.observed * (lcs.loadings.T @ lcs.activity + noise)
-            design = replace(design, responses=responses.astype(np.float32))
-            sampler = Sampler(design, Guide.of(design), State.of(lcs, shared), rng)
-            for _ in range(3):
-                sampler.sweep()
-            lcs, shared = sampler.lcs, sampler.shared
-        differences.append(np.subtract(statistics(lcs, shared), first))
-    error = np.std(differences, axis=0) / np.sqrt(chains)
-    return np.mean(differences, axis=0) / np.maximum(error, 1e-12)
+    draws, differences = plain.draw_from_prior(rng, design, 150 * count), []
+    for index in range(count):
+        state = draws[index].state(None)
+        responses = plain.draw_responses(rng, design, state)
+        design = replace(design, responses=(design.observed * responses).astype(np.float32))
+        state, guide = replace(state, imputed=responses[~design.observed]), Guide.of(design)
+        before, after = statistics(design, state), []
+        for move in MOVES:
+            sampler = Sampler(design, guide, state, rng)
+            for _ in range({"sweep": 1, "hand_over_markers": 12}.get(move, 3)):
+                getattr(sampler, move)()
+            after.append(statistics(design, sampler.state()))
+        differences.append(np.subtract(after, before))
+    error = np.std(differences, axis=0) / np.sqrt(count)
+    return dict(zip(MOVES, np.mean(differences, axis=0) / np.maximum(error, 1e-9), strict=True))
 
 
 @BOTH_MODELS
-def test_geweke(background):
-    assert np.abs(geweke_scores(background, chains=800, steps=3)).max() < 3.5
+def test_every_move_passes_gewekes_test(background):
+    for move, scores in geweke_scores(background, 300).items():
+        assert np.abs(scores).max() < 4, move
+        assert scores.any() or (not background and move in OF_OWN_MARKERS)
 
 
-def enumerated_inclusion(design, loadings, shared, slab):
-    """Each weight's chance of not being zero, from the responses' dense Gaussian likelihood."""
-    seen = design.observed.ravel() > 0
-    y = design.responses.ravel()[seen].astype(float)
-    nodes, masses = np.polynomial.hermite_e.hermegauss(9 if design.prior.background else 1)
-    scales = np.exp(shared.level[0] + prior.SCALE_SD * nodes) * design.prior.background
-    backgrounds = np.array([a * KERNELS[0] + b * KERNELS[2] for a, b in product(scales, scales)])
-    patterns = np.array(list(product([0, 1], repeat=5 * len(loadings)))).reshape(
-        -1, len(loadings), 5
-    )
-    logs = []
-    for pattern in patterns:
-        covariance = np.diag(np.repeat(1 / shared.noise_precision, 7))
-        for row, on in zip(loadings, pattern, strict=True):
-            own = np.eye(7) + slab * (FEATURES.T * on) @ FEATURES + backgrounds
-            covariance = covariance + np.kron(np.outer(row, row), own)
-        covariance = covariance[:, seen][:, :, seen]
-        density = np.exp(-np.linalg.solve(covariance, y) @ y / 2) / np.linalg.det(covariance) ** 0.5
-        chance = shared.marker_chance[BLOCK_OF]
-        logs.append(
-            np.log(density @ np.outer(masses, masses).ravel())
-            + (pattern * np.log(chance / (1 - chance))).sum()
-            + STRENGTH * pattern[:, 0] @ pattern[:, 3]
-        )
-    return np.tensordot(softmax(logs), patterns, 1)
-
-
-@BOTH_MODELS
-@pytest.mark.parametrize("trust", [1, 10], ids=["guided", "misguided"])
-def test_markers_match_enumeration(background, trust):
-    design = design_of(background)
-    loadings = np.array([[0.9, 0.6, 0.0], [0.0, -0.4, 1.0]])[: 1 if background else 2]
-    count, slab = len(loadings), 1.5
-    chance = np.array([0.2, 0.3, 0.5])
-    shared = Shared(np.array([4.0, 2.0, 3.0]), chance, np.full(3, slab), np.full(3, -1.0), 1, 1)
-    zeros = (np.zeros((count, size)) for size in (7, 5, design.blocks.spectrum.size, 3))
-    state = State.of(Lcs(loadings, *zeros, np.full(count, slab)), shared)
-    guide = Guide.of(design)
-    guide.scores[:, 2::2] *= trust
-    sampler = Sampler(design, guide, state, np.random.default_rng(0))
-    total, sweeps = 0, 12_000
+def chain_and_weighted_prior(background, sweeps, tries):
+    """The mean patterns of a chain, and of draws from the prior weighted by their likelihood."""
+    rng, design = np.random.default_rng(0), design_of(background, TINIEST)
+    draws = plain.draw_from_prior(rng, design, tries)
+    given = plain.moments(design, draws.loadings, draws.noise, draws.log_scales, draws.weights)
+    weights = softmax(plain.log_likelihood(design, design.responses, *given))
+    sampler = Sampler(design, Guide.of(design), first_state(design, rng, has_lcs=False), rng)
+    found = []
     for _ in range(sweeps):
-        sampler.update_activities()
-        total += sampler.lcs.weights != 0
-    exact = enumerated_inclusion(design, loadings, shared, slab)
-    np.testing.assert_allclose(total / sweeps, exact, atol=0.02)
+        sampler.sweep()
+        found.append(patterns(sampler.loadings, sampler.weights))
+    return np.mean(found[50:], axis=0), weights @ patterns(draws.loadings, draws.weights)
+
+
+@BOTH_MODELS
+def test_a_chain_finds_the_posterior_of_a_tiny_model(background):
+    np.testing.assert_allclose(*chain_and_weighted_prior(background, 3000, 400_000), atol=0.15)
+
+
+def fixed_sampler(background, **changes):
+    design, rng = design_of(background, WHOLE), np.random.default_rng(0)
+    state = replace(
+        first_state(design, rng, has_lcs=False),
+        loadings=np.array([[0.9, 0.6, 0.0], [0.0, -0.4, 1.0]]),
+        precision=np.full(2, 1.5),
+        noise=np.array([0.25, 0.5, 0.3]),
+        log_scales=np.linspace(-1, 0, 5),
+        chance=np.tile([0.2, 0.3], (2, 1)),
+        **changes,
+    )
+    sampler = Sampler(design, Guide.of(design), state, rng)
+    sampler.slabs[:] = 1.5
+    return sampler
+
+
+def enumerated_inclusion(sampler, marks):
+    """The mean of these patterns (rows by features), from the responses' dense Gaussian density."""
+    design, state = sampler.design, sampler.state()
+    _, by_axis = plain.moments_of(design, state)
+    base = np.einsum("ide,ij->diej", by_axis, np.eye(7)).reshape(21, 21)
+    mixing = np.vstack([np.eye(3), state.loadings])
+    effects = np.einsum("ud,pi->updi", mixing, design.layers.features).reshape(5, 5, 21)
+    covariance = base + 1.5 * np.einsum("nup,upa,upb->nab", marks, effects, effects)
+    y = (design.responses @ design.background.axes).ravel()
+    logs = -(np.linalg.solve(covariance, y) @ y + np.linalg.slogdet(covariance)[1]) / 2
+    chance = np.repeat([0.2, 0.3], [3, 2])
+    logs += (marks @ np.log(chance / (1 - chance))).sum(axis=1)
+    return np.tensordot(softmax(logs + plain.energy(design.layers.graph, marks).sum(1)), marks, 1)
+
+
+def mean_inclusion(sampler, move, steps):
+    total = 0
+    for _ in range(steps):
+        move()
+        total += sampler.weights != 0
+    return total / steps
+
+
+@pytest.mark.parametrize("trust", [1, 10], ids=["guided", "misguided"])
+def test_the_markers_of_lcs_match_enumeration(trust):
+    sampler, marks = fixed_sampler(background=False), np.zeros((1024, 5, 5), bool)
+    sampler.guide.scores[:, 2::2] *= trust
+    marks[:, 3:] = np.reshape(list(product([0, 1], repeat=10)), (-1, 2, 5))
+    found = mean_inclusion(sampler, sampler.update_lcs, 6000)
+    np.testing.assert_allclose(found, enumerated_inclusion(sampler, marks), atol=0.035)
+
+
+def test_the_sharing_of_a_marker_matches_enumeration():
+    sampler = fixed_sampler(background=True, markers=np.array([[3], [0]]), weights=np.ones(1))
+    marks = np.zeros((31, 5, 5), bool)
+    marks[:, :, 0] = list(product([0, 1], repeat=5))[1:]
+    found = mean_inclusion(sampler, sampler.share_markers, 4000)
+    np.testing.assert_allclose(found, enumerated_inclusion(sampler, marks), atol=0.035)

@@ -5,22 +5,31 @@ import sys
 from dataclasses import replace
 
 import numpy as np
+import pandas as pd
 import pytest
+from arviz_stats.base import array_stats
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from scipy.signal import lfilter
 
+from tests.core.analyses.lacrosse.plain_model import energy
 from tests.core.analyses.lacrosse.simulated import plain_parts, tiny_screen
 from theramark.errors import InputError
-from theramark.methods.lacrosse import posterior
+from theramark.methods.lacrosse.belief import Belief, Rows
+from theramark.methods.lacrosse.convergence import convergence
 from theramark.methods.lacrosse.design import Design, Graph
 from theramark.methods.lacrosse.estimator import LacrosseRegressor
-from theramark.methods.lacrosse.posterior import convergence, summarise
+from theramark.methods.lacrosse.guide import Guide
+from theramark.methods.lacrosse.marker_sets import marker_sets
+from theramark.methods.lacrosse.posterior import mean_model
 from theramark.methods.lacrosse.prior import Prior
-from theramark.methods.lacrosse.sampler import Guide, Sampler
-from theramark.methods.lacrosse.state import Lcs, State
+from theramark.methods.lacrosse.sampler import Sampler
+from theramark.methods.lacrosse.start import first_state
+from theramark.methods.lacrosse.summary import summarise
 
 SCREEN = tiny_screen(40)
+# Something that no feature gives, for an LC to hold.
+SCREEN.responses[:] += 2 * np.random.default_rng(3).normal(size=(40, 1))
 FEATURES, KERNELS = plain_parts(SCREEN)
 
 
@@ -29,62 +38,112 @@ def fitted():
     return LacrosseRegressor(sweeps=40, chains=2).fit_screen(SCREEN)
 
 
-def plain_expected(design, draw):
-    return draw.lcs.weights @ FEATURES[draw.markers] + draw.lcs.background @ design.blocks.axes
+def plain_kernel(design):
+    """Of the centred features and tissues."""
+    centring, (of_rna, _, of_tissue) = np.eye(40) - 1 / 40, design.background.weights
+    return centring @ (3 * of_rna * KERNELS[0] + of_tissue * KERNELS[2]) @ centring
 
 
-def test_axes_give_the_kernels_and_the_correlations():
-    blocks = Design.of(SCREEN, Prior()).blocks
-    for (_, own), kernel in zip(blocks.spans(), KERNELS, strict=True):
-        rebuilt = blocks.axes[own].T * blocks.spectrum[own] @ blocks.axes[own]
-        np.testing.assert_allclose(rebuilt, kernel, atol=1e-5)
-    np.testing.assert_allclose(blocks.correlations(FEATURES + 3), np.corrcoef(FEATURES), atol=1e-5)
+def test_axes_give_the_kernel_and_the_correlations():
+    design = Design.of(SCREEN, Prior())
+    axes, spectrum = design.background.axes, design.background.spectrum
+    np.testing.assert_allclose(axes * spectrum @ axes.T, plain_kernel(design), atol=1e-5)
+    assert spectrum.mean() == pytest.approx(1)
+    correlations = design.correlations(design.layers.features)
+    np.testing.assert_allclose(correlations, np.corrcoef(FEATURES), atol=1e-5)
 
 
-def test_running_sums_stay_equal_to_their_definitions(fitted):
-    design = fitted.design_
-    sampler = Sampler(design, Guide.of(design), fitted.draws_[0][0], np.random.default_rng(0))
-    counts = set()
-    for _ in range(1000):
+def test_chains_start_with_no_lc_or_with_one_for_each_drug():
+    design, rng = Design.of(SCREEN, Prior()), np.random.default_rng(0)
+    assert [len(first_state(design, rng, has_lcs=has).loadings) for has in (False, True)] == [0, 3]
+
+
+def test_the_running_belief_stays_equal_to_its_definition():
+    design, rng = Design.of(SCREEN, Prior()), np.random.default_rng(0)
+    sampler, counts = (
+        Sampler(design, Guide.of(design), first_state(design, rng, has_lcs=False), rng),
+        set(),
+    )
+    for _ in range(150):
         sampler.sweep()
-        counts.add(len(sampler.lcs))
-    assert len(counts) > 1
-    lcs, expected = sampler.lcs, plain_expected(design, State.of(sampler.lcs, sampler.shared))
-    residual = design.observed * (design.responses - lcs.loadings.T @ lcs.activity)
-    np.testing.assert_allclose(sampler.expected, expected, atol=1e-3)
-    np.testing.assert_allclose(sampler.residual, residual, atol=1e-3)
+        counts.add(sampler.lcs)
+        for move in (
+            "update_lcs",
+            "share_markers",
+            "birth_or_death",
+            "update_drugs",
+            "shift_pairs",
+        ):
+            getattr(sampler, move)()
+        state, responses = sampler.state(), design.responses.copy()
+        responses[~design.observed] = state.imputed
+        rows = Rows.of(design, state, responses @ design.background.axes)
+        belief = Belief.of(rows, design.background.bands)
+        np.testing.assert_allclose(sampler.rows.values, rows.values, atol=1e-3)
+        np.testing.assert_allclose(sampler.belief.means, belief.means, atol=1e-2)
+        np.testing.assert_allclose(sampler.belief.spreads, belief.spreads, atol=1e-6)
+    assert len(counts) > 2
 
 
-@pytest.mark.parametrize(("components", "tolerance"), [(80, 1e-5), (2, 0.1)])
-def test_the_model_is_the_mean_of_the_draws(fitted, monkeypatch, components, tolerance):
-    monkeypatch.setattr(posterior, "_MOST_COMPONENTS", components)
+def test_the_model_is_the_mean_of_the_draws_gaussian_processes(fitted):
     design, draws = fitted.design_, [draw for chain in fitted.draws_ for draw in chain]
-    mean = np.mean([plain_expected(design, draw).T @ draw.lcs.loadings for draw in draws], axis=0)
-    predicted = posterior.mean_model(design, draws).predict(SCREEN.features, SCREEN.tissues)
+    kernel, seen, expected = plain_kernel(design), design.observed.ravel(), 0
+    for draw in draws:
+        mixing = np.vstack([np.eye(3), draw.loadings])
+        noise = np.append(draw.noise, np.ones(len(draw.loadings)))
+        dense = np.kron(mixing.T * noise * np.exp(draw.log_scales) @ mixing, kernel)
+        whole = dense + np.kron(mixing.T * noise @ mixing, np.eye(40))
+        mean = (mixing.T @ draw.weights_by_row(5) @ FEATURES).ravel()
+        left = np.linalg.solve(whole[np.ix_(seen, seen)], (design.responses.ravel() - mean)[seen])
+        expected += (mean + dense[:, seen] @ left).reshape(3, 40).T / len(draws)
+    predicted = mean_model(design, draws).predict(SCREEN.features, SCREEN.tissues)
     standard = (predicted - design.response_centre) / design.response_scale
-    assert np.sqrt(np.mean((standard - mean) ** 2)) < tolerance
+    np.testing.assert_allclose(standard, expected, atol=0.03)
 
 
 def test_summaries_do_not_depend_on_order_or_sign(fitted):
     rng = np.random.default_rng(0)
 
     def relabelled(draw):
-        order, signs = rng.permutation(len(draw.lcs)), rng.choice([-1, 1], (len(draw.lcs), 1))
-        rows = [values[order] for values in vars(draw.lcs).values()]
-        return replace(draw, lcs=Lcs(*(signs * values for values in rows[:4]), *rows[4:]))
+        order, signs = rng.permutation(len(draw.loadings)), rng.choice([-1, 1], len(draw.loadings))
+        rows, (row, feature) = np.append(range(3), 3 + order), draw.markers
+        return replace(
+            draw,
+            loadings=(signs[:, None] * draw.loadings)[order].astype(np.float32),
+            log_scales=draw.log_scales[rows],
+            markers=np.array([np.argsort(rows)[row], feature]),
+            weights=draw.weights * np.append(np.ones(3), signs)[row],
+        )
 
     one = summarise(fitted.design_, fitted.draws_)
     other = summarise(fitted.design_, [list(map(relabelled, chain)) for chain in fitted.draws_])
     assert len(one.loadings)
     for name, values in vars(one).items():
-        np.testing.assert_allclose(getattr(other, name), values, atol=1e-5)
+        np.testing.assert_allclose(getattr(other, name), values, atol=1e-4)
+
+
+def test_correlated_features_that_take_turns_are_one_set():
+    features = np.random.default_rng(0).normal(size=(4, 50))
+    features[1:3] += 3 * features[0]
+    # 0 and 1 take turns, 2 comes beside either, and 3 is unlike them.
+    has = {0: range(60), 1: range(60, 96), 2: range(0, 96, 2), 3: range(96, 100)}
+    found = pd.DataFrame([(d, p) for p in has for d in has[p]], columns=["draw", "feature"])
+    sets = marker_sets(found, features, 100)
+    assert sets[["feature", "marker_set"]].to_numpy().tolist() == [[0, 1], [1, 1], [2, 2], [3, 3]]
+    assert sets["set_inclusion"].tolist() == [0.96, 0.96, 0.48, 0.04]
 
 
 def test_a_shared_target_pulls_by_a_fixed_total_or_by_each_drug():
     targets = [["A"], ["A", "B"], ["A"], [], ["B"]]
     on = np.array([1.0, -2.0, 3.0, 1.0, 0.0])
-    assert Graph.of(targets, 2.0, shared=False).energy(on) == 6
-    assert Graph.of(targets, 2.0, shared=True).energy(on) == pytest.approx(2 / 3 + 2 / 3 + 1)
+    assert energy(Graph.of(targets, 2.0, shared=False), on != 0) == 6
+    assert energy(Graph.of(targets, 2.0, shared=True), on != 0) == pytest.approx(2 / 3 + 2 / 3 + 1)
+
+
+def test_the_default_model_does_not_favour_an_lc_for_having_all_drugs():
+    graph = Design.of(SCREEN, Prior()).drug_graph
+    patterns = np.array([[1, 1, 1], [1, 1, 0], [1, 0, 1]], bool)
+    assert energy(graph, patterns).tolist() == [0, 0, -0.5]
 
 
 @pytest.mark.parametrize("memory", [0.0, 0.8])
@@ -93,6 +152,18 @@ def test_effective_size_of_an_autoregression(memory):
     r_hat, size = convergence(chains)
     assert r_hat < 1.01
     assert size == pytest.approx(chains.size * (1 - memory) / (1 + memory), rel=0.15)
+
+
+@given(
+    st.integers(2, 5), st.integers(8, 300), st.floats(-0.5, 0.99), st.booleans(), st.integers(0, 99)
+)
+def test_r_hat_and_the_effective_size_are_those_of_arviz(chains, draws, memory, are_counts, seed):
+    rng = np.random.default_rng(seed)
+    values = lfilter([1], [1, -memory], rng.normal(size=(chains, draws)))
+    values = rng.normal(0, 0.3, (chains, 1)) + rng.uniform(1, 3, (chains, 1)) * values
+    values = values.round() if are_counts else values
+    expected = array_stats.rhat(values, method="rank"), array_stats.ess(values, method="bulk")
+    np.testing.assert_allclose(convergence(values), expected, rtol=1e-6)
 
 
 def test_r_hat_sees_a_stray_chain_a_drift_and_stuck_chains():

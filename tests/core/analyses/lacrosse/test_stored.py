@@ -30,7 +30,7 @@ PANEL = replace(
 
 @pytest.fixture(scope="module")
 def result():
-    return run(PANEL, sweeps=500, chains=1)
+    return run(PANEL, sweeps=300, chains=2)
 
 
 def assert_predicts_as_the_run(result):

@@ -11,12 +11,13 @@ from theramark.analyses.lacrosse.findings import (
     leading_features,
 )
 from theramark.analyses.lacrosse.page.loadings import drug_axis
-from theramark.analyses.lacrosse.tables import CONFIDENT, TABLES
+from theramark.analyses.lacrosse.tables import TABLES
 from theramark.figures.comparison import ranked_bars
 from theramark.figures.heatmaps import signed_map
 from theramark.figures.lacrosse import activity_figure
 from theramark.figures.marks import short
 from theramark.figures.style import explore, muted, plain
+from theramark.methods.lacrosse.summary import CONFIDENT
 from theramark.pages.features import with_sign_note
 from theramark.pages.page import Chart, Control, Listing, Section, View
 from theramark.pages.sections import enrichment_link, line_links
@@ -25,6 +26,8 @@ from theramark.tables import Column
 from theramark.wording import counted, joined, signed
 
 _LOG_P_RANGE = (3, 10)
+# A pair's page then opens on the same r as its cell.
+_AS_MAPPED = {"method": "spearman", "beyond": "raw"}
 # The groups on offer are the lines at least this many SDs from the mean.
 _EXTREME = 1
 
@@ -62,7 +65,7 @@ def _markers(lc: LC) -> str:
     moves = [
         f"{verb} with {joined(names, most=4)}"
         for verb, sign in (("rises", 1), ("falls", -1))
-        if (names := lc.markers.loc[sign * lc.markers["weight"] > 0, "name"].tolist())
+        if (names := lc.markers.loc[sign * lc.markers["weight"] > 0, "label"].tolist())
     ]
     return f"Its activity {', and '.join(moves)}."
 
@@ -81,7 +84,7 @@ def _sources(findings: Findings, lc: LC) -> str:
 
 def _support(findings: Findings, lc: LC) -> str:
     chains = f" and in {lc.chains} of {findings.chains} chains" if findings.chains > 1 else ""
-    return f"It was found in {lc.recurrence:.0%} of the draws{chains}."
+    return f"It was found in {lc.recurrence:.0%} of the draws{chains}{': it is firm' * lc.firm}."
 
 
 def _map(findings: Findings, lc: LC, pairs: pd.DataFrame) -> Chart:
@@ -92,12 +95,14 @@ def _map(findings: Findings, lc: LC, pairs: pd.DataFrame) -> Chart:
     drugs = drugs.sort_values("loading", ascending=False, kind="stable")
     grid = features[["layer", "feature"]].merge(drugs[["drug"]], how="cross")
     data = grid.merge(pairs, how="left")
-    facts = data[["drug", "layer", "feature", "effect", "p_value", "n"]].to_numpy(object)
+    facts = data[["drug", "layer", "feature", "test", "effect", "p_value", "n"]].to_numpy(object)
     cells = pd.DataFrame(
         {
             "value": data["signed_log_p"],
             "hover": [_hover(*row) for row in facts],
-            "link": [explore("pair", drug=d, layer=at, feature=f) for d, at, f, *_ in facts],
+            "link": [
+                explore("pair", drug=d, layer=at, feature=f, **_AS_MAPPED) for d, at, f, *_ in facts
+            ],
         }
     )
     named = features[["feature", "layer", "inclusion"]].to_numpy(object)
@@ -126,28 +131,33 @@ def _flagged(label: str, inclusion: float) -> str:
     return label if inclusion >= CONFIDENT else f"† {label}"
 
 
-def _hover(drug: str, layer: str, feature: str, r: float, p: float, lines: float) -> str:
-    test = "Not tested" if np.isnan(p) else f"r = {signed(r)}, p = {p:.2g}, {lines:,.0f} lines"
-    return f"<b>{plain(feature)}</b> {plain(layer)}<br>{plain(drug)}<br>{test}"
+def _hover(drug: str, layer: str, feature: str, test: str, r: float, p: float, lines: float) -> str:
+    which = f"{'Spearman' if test == 'spearman' else 'Pearson'}'s r over all tissues"
+    found = (
+        "Not tested" if np.isnan(p) else f"{which}: {signed(r)}<br>p = {p:.2g}, {lines:,.0f} lines"
+    )
+    return f"<b>{plain(feature)}</b> {plain(layer)}<br>{plain(drug)}<br>{found}"
 
 
 def _features(lc: LC) -> Listing:
-    columns = TABLES["weights"].only("feature", "layer", "genes", "weight", "inclusion")
+    columns = TABLES["weights"].only("marker_set", "feature", "layer", "weight", "inclusion")
+    columns |= TABLES["weights"].only("set_inclusion", "firm")
     caption = (
-        f"A marker is a feature with an inclusion of at least {CONFIDENT}. Correlated features "
-        "share theirs. Click one to see it against the LC's leading drug."
+        "Correlated features that take turns form one set: the data say that one of them is a "
+        f"marker, but not which. A set counts from a probability of {CONFIDENT}. Click a feature "
+        "to see it against the LC's leading drug."
     )
     title = f"Features of {lc.name}"
     return Listing("weights", title, lc.weights, columns, caption, lc.pair_links(lc.weights))
 
 
 def _drugs(findings: Findings, lc: LC) -> Listing:
-    columns = TABLES["loadings"].only("drug", "loading", "inclusion")
+    columns = TABLES["loadings"].only("drug", "loading", "inclusion", "firm")
     if any(findings.targets.values()):
         columns = {"drug": columns["drug"], "targets": Column("text", "Targets"), **columns}
     rows = lc.loadings[lc.loadings["inclusion"] >= LEAST_INCLUSION]
     links = [explore("drug", drug=drug) for drug in rows["drug"]]
-    caption = f"Those with an inclusion of at least {LEAST_INCLUSION}."
+    caption = f"Those with a probability of at least {LEAST_INCLUSION}."
     return Listing("drugs", f"Drugs of {lc.name}", rows, columns, caption, links)
 
 

@@ -8,14 +8,15 @@ from dataclasses import dataclass
 import numpy as np
 
 from theramark.arrays import FloatArray, SingleArray
-from theramark.methods.lacrosse import prior
-from theramark.methods.lacrosse.chain import varimax
 from theramark.methods.lacrosse.design import Graph
-from theramark.methods.lacrosse.sampler import draw_noise
+from theramark.methods.lacrosse.hyperpriors import draw_noise
+from theramark.methods.lacrosse.start import varimax
 from theramark.methods.models.base import Progress, Shape
 from theramark.methods.models.bayesian.training import BayesianModel, Training
 from theramark.methods.models.fitted import Fitted
 
+# Of the exponential prior on the precision of a factor's loadings.
+LOADING_RATE = 0.2
 _SWEEPS, _WARM_UP, _THINNING = 400, 150, 5
 _MOST_FACTORS, _LINES_PER_FACTOR = 50, 4
 
@@ -40,10 +41,10 @@ class Chain:
         self.graph = Graph.of([*targets, *training.genes], strength, shared=True)
         self.loadings, self.activity = _first_factors(self.data)
         self.noise, self.noise_rate = np.ones(len(self.data)), 1.0
-        self.slab = np.full(len(self.loadings), 1 / prior.LOADING_RATE)
+        self.slab = np.full(len(self.loadings), 1 / LOADING_RATE)
 
     def sweep(self) -> None:
-        from theramark.methods.lacrosse.loadings_kernel import update_loadings
+        from theramark.methods.models.bayesian.factor_kernel import update_loadings
 
         rng, loadings, single = self.rng, self.loadings, self.activity.astype(np.float32)
         residual = loadings.T.astype(np.float32) @ single
@@ -55,9 +56,9 @@ class Chain:
         power = np.tile(np.vecdot(single, single), (len(residual), 1))
         power[: self.drugs] = self.observed[: self.drugs] @ (single * single).T
         members = np.count_nonzero(loadings, axis=1)
-        own = loadings, self.activity, np.zeros_like(self.activity), self.slab, members
+        own = loadings, self.activity, self.slab, members
         update_loadings(rng, self.graph, self.observed, residual, self.noise, *own, single, power)
-        rates = prior.LOADING_RATE + np.vecdot(loadings, loadings) / 2
+        rates = LOADING_RATE + np.vecdot(loadings, loadings) / 2
         self.slab = rng.standard_gamma(1 + members / 2) / rates
         self._update_activity()
 

@@ -27,9 +27,11 @@ class Costs:
 
 @dataclass(frozen=True)
 class Lacrosse(JointModel):
-    sweeps: int = LacrosseRegressor.sweeps
+    """In a fold its chains have a fixed length: predictions settle long before the LCs do."""
+
+    sweeps: int = 120
     chains: int = LacrosseRegressor.chains
-    max_lcs: int = LacrosseRegressor.max_lcs
+    max_lcs: int | None = LacrosseRegressor.max_lcs
     background: bool = LacrosseRegressor.background
     target_strength: float = LacrosseRegressor.target_strength
     gene_strength: float = LacrosseRegressor.gene_strength
@@ -45,34 +47,24 @@ class Lacrosse(JointModel):
         seed = int(fold.rng().integers(2**63))
         fit = LacrosseRegressor(self.sweeps, self.chains, seed=seed, **asdict(self.prior))
         fit.fit_screen(screen_of(inputs, responses, lines), progress)
-        lcs = round(np.mean([len(draw.lcs) for chain in fit.draws_ for draw in chain]))
-        sds = fit.design_.response_scale
-        return by_drug(fit.model_, inputs.by_name, inputs.tissue_names, sds, lcs)
+        lcs = round(np.mean([len(draw.loadings) for chain in fit.draws_ for draw in chain]))
+        return by_drug(fit.model_, inputs.by_name, inputs.tissue_names, lcs)
 
     def obstacle(self, shape: Shape) -> str | None:
         if shape.lines > MOST_LINES:
             return f"Lacrosse takes up to {MOST_LINES:,} cell lines. Choose fewer tissues."
-        cells = shape.features * (4 * shape.lines + 6 * shape.drugs) + 5 * shape.lines**2
+        cells = shape.features * (4 * shape.lines + 6 * shape.drugs)
+        cells += 8 * shape.lines**2 + 4 * shape.drugs**2
         return super().obstacle(shape) or JOINT.obstacle(self, shape, 8 * cells)
 
     def costs(self, shape: Shape) -> Costs:
-        lines, drugs = shape.lines, shape.drugs
-        # The shape does not say how the features are divided: one layer is taken to be binary.
-        continuous = max(1, shape.layers - bool(shape.binary))
-        widths = [(shape.features - shape.binary) // continuous] * continuous
-        layers = [size for size in (*widths, shape.binary) if size]
-        features = sum(layers)
-        dense = [size for size in widths if size and self.background]
-        axes = sum(min(lines, size) for size in dense)
+        lines, drugs, features = shape.lines, shape.drugs, shape.features
         # The number of LCs is not known yet. More drugs and more lines reveal more of them.
-        lcs = min(self.max_lcs, 3 + (drugs * lines) ** 0.5 / 5)
-        per_lc = 1e-5 * len(layers) + lines * (1e-7 + 2e-10 * axes + 5e-10 * drugs)
-        return Costs(
-            set_up=0.05
-            + features * (5e-6 + lines * (2e-8 + 1e-10 * drugs))
-            + sum(lines**2 * (1e-10 * size + 3e-10 * lines) for size in dense),
-            sweep=5e-4 + lcs * (per_lc + features * (8e-9 + 4e-11 * drugs)),
-        )
+        lcs = min(self.prior.most_lcs, 2 + 0.07 * drugs**0.7 * lines**0.5)
+        loadings = drugs * lcs * (1.8e-6 + 3e-9 * (lines + 4 * lcs))
+        markers, gaps = (drugs + 3 * lcs) * (1e-5 + 4e-9 * features), 3e-10 * drugs * lines**2
+        reading = features * (5e-6 + lines * (2e-8 + 1e-10 * (drugs + lines)))
+        return Costs(0.05 + reading + 2e-9 * lines**3, 1.5e-3 + loadings + markers + gaps)
 
     def seconds(self, shape: Shape) -> Seconds:
         costs = self.costs(shape)
@@ -90,23 +82,24 @@ def screen_of(inputs: Inputs, responses: FloatArray, lines: IntArray) -> Screen:
         [inputs.tissue_names[tissue] for tissue in inputs.tissues[lines]],
         names["genes"].tolist(),
         inputs.targets or None,
+        inputs.patients[lines].tolist(),
     )
 
 
 def by_drug(
-    model: LinearModel, positions: IntArray, tissues: Sequence[str], sds: FloatArray, lcs: int
+    model: LinearModel, positions: IntArray, tissues: Sequence[str], lcs: int
 ) -> list[Fitted]:
     """The same predictions. `positions` renumbers the columns; `tissues` orders the effects."""
-    mixing = model.mixing / sds
-    nothing = np.zeros(len(mixing))
+    nothing = np.zeros(model.intercept.size)
     effects = np.array([model.tissues.get(tissue, nothing) for tissue in tissues])
     kept = positions[model.columns]
     models = []
-    for drug, weights in enumerate(mixing.T @ model.slopes.T):
+    for drug, weights in enumerate(np.ascontiguousarray(model.slopes.T)):
         used = slice(None) if weights.all() else np.flatnonzero(weights)
         features = kept[used], model.centre[used], model.scale[used], weights[used]
-        own = effects @ mixing[:, drug] if model.tissues else None
-        models.append(Fitted(model.intercept[drug], sds[drug], lcs, *features, tissue_effects=own))
+        mean, sd = model.intercept[drug], model.response_scale[drug]
+        own = effects[:, drug] if model.tissues else None
+        models.append(Fitted(mean, sd, lcs, *features, tissue_effects=own))
     return models
 
 

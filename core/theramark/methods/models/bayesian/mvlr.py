@@ -8,7 +8,7 @@ import numpy as np
 from scipy import special
 
 from theramark.arrays import FloatArray
-from theramark.methods.lacrosse.sampler import draw_noise
+from theramark.methods.lacrosse.hyperpriors import draw_noise
 from theramark.methods.models.base import Progress, Shape
 from theramark.methods.models.bayesian.training import BayesianModel, Training
 from theramark.methods.models.fitted import Fitted

@@ -6,8 +6,8 @@ import numpy as np
 
 from theramark.arrays import FloatArray
 from theramark.methods.lacrosse import prior
-from theramark.methods.lacrosse.design import Blocks, Graph
-from theramark.methods.lacrosse.sampler import draw_noise, draw_sparsity, typical_chance
+from theramark.methods.lacrosse.design import Graph, Layers
+from theramark.methods.lacrosse.hyperpriors import draw_noise, draw_sparsity, typical_chance
 from theramark.methods.models.base import Progress, Shape
 from theramark.methods.models.bayesian.training import BayesianModel, Training
 from theramark.methods.models.fitted import Fitted
@@ -20,21 +20,21 @@ class Chain:
 
     def __init__(self, training: Training, rng: np.random.Generator) -> None:
         self.training, self.rng = training, rng
-        responses, features, starts = training.responses, training.features, training.starts
-        self.blocks = Blocks(starts, np.zeros_like(starts), features, features[:0], np.empty(0))
+        responses, features = training.responses, training.features
         self.link(0.0)
         self.measured = training.observed.sum(axis=1, dtype=float)
         self.scores = (responses @ features.T / np.sqrt(self.measured)[:, None]).astype(np.float32)
         self.scores /= training.spread
         self.weights, self.left = np.zeros(self.scores.shape), responses.astype(float)
         self.noise, self.noise_rate = np.ones(len(responses)), 1.0
-        self.chance = typical_chance(self.blocks.sizes)
+        self.chance = typical_chance(self.layers.sizes)
         self.slab = np.full(self.chance.size, prior.SLAB_RATE / prior.SLAB_SHAPE)
 
     def link(self, strength: float) -> None:
         """Turn on the fields. `chance` then stays: they would drive it up until all are markers."""
         self.strength = strength
-        self.genes = Graph.of(self.training.genes, strength, shared=True)
+        genes = Graph.of(self.training.genes, strength, shared=True)
+        self.layers = Layers(self.training.features, self.training.starts, genes)
         self.targets = Graph.of(self.training.targets, strength, shared=True)
 
     def sweep(self) -> None:
@@ -42,24 +42,21 @@ class Chain:
         self.noise, self.noise_rate = draw_noise(
             self.rng, self.noise_rate, self.measured, self.left * self.training.observed
         )
-        chance, self.slab = draw_sparsity(self.rng, self.blocks.sizes, counts, squares)
+        chance, self.slab = draw_sparsity(self.rng, self.layers.sizes, counts, squares)
         if not self.strength:
             self.chance = chance
 
     def update_weights(self) -> tuple[FloatArray, FloatArray]:
         """Returns the number and the sum of squares of the weights, drugs by layers."""
-        from theramark.methods.lacrosse.activity_kernel import Regressions, Work, update_markers
+        from theramark.methods.lacrosse import markers_kernel as kernels
 
-        slabs, unused = np.tile(self.slab, (len(self.weights), 1)), np.empty((0, 0))
-        counts, squares = np.zeros((2, *slabs.shape))
-        rows = Regressions(
-            unused, self.weights, unused, unused, slabs, self.scores, self.targets, counts, squares
-        )
+        chances, slabs = (np.tile(p, (len(self.weights), 1)) for p in (self.chance, self.slab))
+        rows = kernels.Regressions(self.weights, chances, slabs, self.scores, self.targets)
         precision = self.training.observed * self.noise[:, None]
-        work = Work.of(*self.blocks.features.shape)
-        update_markers(
-            self.rng, self.blocks, self.genes, rows, self.chance, self.left, precision, work
-        )
+        work = kernels.Scan.of(self.weights.shape[1])
+        kernels.update_all_markers(self.rng, self.layers, rows, self.left, precision, work)
+        counts, squares = np.empty((2, *slabs.shape))
+        kernels.tally(self.weights, self.layers.starts, counts, squares)
         return counts, squares
 
 

@@ -1,3 +1,4 @@
+import re
 from dataclasses import replace
 from urllib.parse import parse_qs, urlsplit
 
@@ -42,13 +43,34 @@ def test_the_verdict_names_the_planted_marker_and_the_general_lc(result):
     assert page.controls[0].options[str(general)].endswith("general drug sensitivity")
 
 
-@pytest.mark.parametrize(("r_hat", "warned"), [(1.01, False), (1.6, True)])
-def test_chains_that_disagree_are_announced_with_a_remedy(result, r_hat, warned):
-    diagnostics = result["diagnostics"].assign(r_hat=r_hat, agree=not warned)
-    page = with_tables(result, diagnostics=diagnostics).page()
+@pytest.mark.parametrize(("r_hat", "ess"), [(1.01, 100), (1.6, 100), (1.01, 99)])
+def test_chains_that_have_not_settled_are_announced_with_a_remedy(result, r_hat, ess):
+    warned = (r_hat, ess) != (1.01, 100)
+    page = with_tables(
+        result, diagnostics=result["diagnostics"].assign(r_hat=r_hat, ess=ess)
+    ).page()
     assert ("provisional" in page.verdict) == warned
-    assert ("more sweeps, such as 480" in page.notes[0]) == warned
+    assert ("Nothing here is firm" in page.notes[0] and "Continue it" in page.notes[0]) == warned
     assert ("The 2 chains agree" in section(page, "chains").text) != warned
+
+
+def test_the_page_opens_with_the_lcs_in_words_and_all_counts_agree(result):
+    page = result.page()
+    assert [block.name for block in page.sections[0].blocks] == ["lcs", "network"]
+    rows, cells = page.blocks["lcs"].rows, page.blocks["loadings"].data
+    own = rows.set_index("lc").loc[int(lc_of(result, "A"))]
+    assert sorted(re.findall(r"d\d+", own["leading"])) == ["d0", "d1", "d2"]
+    assert (own["target"], own["named"]) == ("MEK", "+A (mut) 100%")
+    assert f"{len(rows)} latent characteristics" in page.verdict
+    assert len(rows) == len(result["lcs"]) == cells["lc"].nunique()
+    assert cells.groupby("lc")["member"].sum().tolist() == result["lcs"]["drugs"].tolist()
+
+
+def test_the_verdict_names_no_drug_that_does_not_go_with_the_marker(result):
+    maps = result["maps"].assign(
+        p_value=lambda rows: rows["p_value"].where(rows["drug"] == "d1", 1)
+    )
+    assert re.findall(r"\bd\d+", with_tables(result, maps=maps).verdict) == ["d1"]
 
 
 def test_each_loading_is_drawn_under_its_drug_and_leads_to_its_lc(result):
@@ -74,7 +96,11 @@ def test_each_cell_of_a_map_leads_to_its_own_pair(panel, result):
     }
     assert drawn == expected["signed_log_p"].to_dict()
     assert drawn["d3", "rppa", "p1"] < -3
-    assert pair_page(Context(panel), view_of(cells.customdata[0][0])).sections
+    for link, hover in zip(cells.customdata[:, 0], np.array(cells.hovertext)[:, 0], strict=True):
+        pair = pair_page(Context(panel), view_of(link))
+        which, r = re.search(r"(\w+'s) r over all tissues: ([^<]+)", hover).groups()
+        assert f"r is {which}, before allowing for tissue." in " ".join(pair.notes)
+        assert f"r\xa0=\xa0{r}" in pair.verdict
 
 
 def test_an_lc_offers_stand_ins_and_gene_sets(result):
@@ -97,14 +123,16 @@ def test_activity_is_drawn_for_every_line_and_follows_the_marker(panel, result):
 def test_the_network_joins_the_planted_drugs_and_genes(result):
     chart = result.page().blocks["network"]
     for feature, gene, drugs in (("A", "A", "012"), ("p1", "GENE1", "345")):
-        nodes = chart.data.query(f"lc == {lc_of(result, feature)}")["node"]
+        nodes = chart.data["node"][chart.data["hub"] == f"LC\xa0{lc_of(result, feature)}"]
         assert {gene, *(f"d{drug}" for drug in drugs)} <= set(nodes)
     assert "explore/gene?gene=GENE1" in chart.figure.data[-2].customdata
 
 
 def test_a_gene_page_leads_to_the_lc(panel, result):
     context = Context(panel, results=lambda: [(Named("Run", "/runs/1"), result)])
-    listing = gene_page(context, View({"gene": ["GENE1"]})).blocks["lcs"]
+    blocks = gene_page(context, View({"gene": ["GENE1"]})).blocks
+    assert set(blocks["lacrosse"].rows.query("inclusion > 0.9")["drug"]) == {"d3", "d4", "d5"}
+    listing = blocks["lcs"]
     assert view_of(listing.links[0]).text("lc") == listing.rows["lc"].iloc[0] == lc_of(result, "p1")
     assert section(result.page(view_of(listing.links[0])), urlsplit(listing.links[0]).fragment)
 
@@ -120,9 +148,8 @@ def test_many_drugs_are_cut_to_each_lcs_strongest(result):
 
 
 def test_lcs_without_a_feature(result):
-    page = with_tables(result, weights=pd.DataFrame(), maps=pd.DataFrame()).page(
-        View({"lc": ["x"]})
-    )
+    empty = dict.fromkeys(["weights", "drug_markers", "maps"], pd.DataFrame())
+    page = with_tables(result, **empty).page(View({"lc": ["x"]}))
     assert "no feature is a confident marker" in page.verdict
     assert not {"map", "stand-ins"} & set(page.blocks)
     assert set(page.blocks["network"].data["kind"]) == {"drug"}
@@ -130,7 +157,9 @@ def test_lcs_without_a_feature(result):
 
 
 def test_no_lc(result):
-    empty = dict.fromkeys(["lcs", "loadings", "weights", "maps", "activities"], pd.DataFrame())
+    empty = dict.fromkeys(
+        ["lcs", "loadings", "weights", "drug_markers", "maps", "activities"], pd.DataFrame()
+    )
     page = with_tables(result, **empty).page()
     assert "no latent characteristic was found" in page.verdict
     assert "Add cell lines" in page.notes[-1]
@@ -140,10 +169,10 @@ def test_no_lc(result):
 def test_one_drug(panel):
     page = theramark.lacrosse(panel, drugs="d0", **SHORT | {"chains": 1}).page()
     assert "ties mutant A to sensitivity to d0" in page.verdict
-    assert page.blocks["map"].data["drug"].unique().tolist() == ["d0"]
+    assert page.blocks["drug-markers"].rows["label"].tolist() == ["A (mut)"]
 
 
 def test_an_lc_of_one_chain_in_two_is_not_counted(result):
     page = with_tables(result, lcs=result["lcs"].assign(recurrence=0.5, chains=1)).page()
     assert "no latent characteristic was found" in page.verdict
-    assert "do not rely on them" in page.notes[-1]
+    assert "lcs" not in page.blocks

@@ -81,7 +81,7 @@ def test_linked_factor_analysis_passes_geweke():
 
     def draw_from_prior(chain):
         rng = chain.rng
-        chain.slab = rng.exponential(1 / prior.LOADING_RATE, 2)
+        chain.slab = rng.exponential(1 / factor_analysis.LOADING_RATE, 2)
         on = np.array([draw_pattern(rng), draw_pattern(rng)])
         chain.loadings = on * rng.normal(size=(2, 8)) / np.sqrt(chain.slab)[:, None]
         chain.activity = rng.normal(size=(2, 7))

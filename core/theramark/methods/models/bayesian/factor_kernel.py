@@ -1,4 +1,4 @@
-"""The compiled updates of the loadings, given the activities. Missing responses are summed out."""
+"""Factor analysis's loadings, given its activities. Missing responses are summed out."""
 
 import math
 
@@ -18,16 +18,15 @@ def update_loadings(
     noise_precision: FloatArray,
     loadings: FloatArray,
     activity: FloatArray,
-    expected: FloatArray,
     precision: FloatArray,
     members: IntArray,
     single: SingleArray,
     power: SingleArray,
 ) -> None:
-    """One Gibbs step for every loading. `members` counts each LC's drugs, and is kept up.
+    """One Gibbs step for every loading. `members` counts each factor's rows, and is kept up.
 
-    `single` is the activity in single precision, and `power` (drugs by LCs) its sum of squares
-    over each drug's lines. An LC keeps its last drug: only a death removes that.
+    `single` is the activity in single precision, and `power` (rows by factors) its sum of squares
+    over each row's lines. A factor keeps its last row.
     """
     lcs, drugs = loadings.shape
     for d in range(drugs):
@@ -52,7 +51,7 @@ def update_loadings(
                     residual[d, n] -= change * observed[d, n] * single[k, n]
             loadings[k, d], members[k] = new, others + (new != 0)
     for k in range(lcs):
-        _rescale(rng, loadings[k], activity[k], expected[k], precision[k], members[k])
+        _rescale(rng, loadings[k], activity[k], precision[k], members[k])
 
 
 @fast_kernel()
@@ -60,7 +59,6 @@ def _rescale(
     rng: np.random.Generator,
     loadings: FloatArray,
     activity: FloatArray,
-    expected: FloatArray,
     precision: float,
     members: int,
 ) -> None:
@@ -69,7 +67,7 @@ def _rescale(
     factor = math.exp(step)
     gain = (activity.size - members) * step
     for n in range(activity.size):
-        gain -= (factor - 1) * activity[n] * (0.5 * (factor + 1) * activity[n] - expected[n])
+        gain -= 0.5 * (factor * factor - 1) * activity[n] * activity[n]
     for d in range(loadings.size):
         gain -= 0.5 * precision * loadings[d] * loadings[d] * (1 / (factor * factor) - 1)
     if math.log(rng.random()) < gain:
