@@ -30,7 +30,7 @@ FEW = {"folds": 3, "repeats": 1}
 PARAMETERS = {
     "predict": FEW,
     "signature": {**FEW, "most_markers": 3},
-    "lacrosse": {"sweeps": 200, "chains": 2},
+    "lacrosse": {"sweeps": 60, "chains": 2},
     "layers": {**FEW, "random_sets": 20},
     "compare": {"models": ["pls", "tissue"], "folds": 3},
     "tissues": {**FEW, "permutations": 20, "draws": 4},

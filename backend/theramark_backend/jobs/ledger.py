@@ -140,7 +140,7 @@ def commit(services: Services, claimed: UnitRecord, output: Output) -> None:
             job.outcome = output.outcome
             _finish(session, job, "done")
         else:
-            _add_further(session, job, output)
+            add_further(session, job, output)
             _combine_when_computed(session, job)
     _log(logging.INFO, "Unit finished", job, claimed)
 
@@ -212,7 +212,7 @@ def _lock(session: Session, job_id: str, key: str) -> tuple[Job | None, UnitReco
     return job, session.get(UnitRecord, (job_id, key))
 
 
-def _add_further(session: Session, job: Job, output: Output) -> None:
+def add_further(session: Session, job: Job, output: Output) -> None:
     if output.further:
         add_units(session, job, "compute", output.further)
     for key, tables in output.finished.items():

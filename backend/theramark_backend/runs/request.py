@@ -1,9 +1,10 @@
 """A request for a run: checks the right to all that it names, estimates it, and starts it."""
 
 from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
 from functools import cache, partial
 
-from pydantic import BaseModel
+from pydantic import BaseModel, Field
 from sqlalchemy.orm import Session
 
 from theramark.analyses.kinds import KINDS
@@ -19,7 +20,7 @@ from theramark.wording import counted, listed, quoted
 from theramark_backend.accounts.access import Actor, Right, obtain
 from theramark_backend.db.queries import find
 from theramark_backend.db.tables import Job, LibraryEntry, PanelRecord, PanelVersion, Run
-from theramark_backend.jobs import ledger
+from theramark_backend.jobs import code_version, ledger
 from theramark_backend.runs.curves import curves_of
 from theramark_backend.runs.inputs import (
     Attached,
@@ -28,6 +29,7 @@ from theramark_backend.runs.inputs import (
     OpenedRun,
     Requested,
     RunInputs,
+    inputs_of,
     open_if_read,
 )
 from theramark_backend.runs.results import (
@@ -36,6 +38,8 @@ from theramark_backend.runs.results import (
     model_title,
     models_of,
     open_model,
+    open_result,
+    outcome_of,
 )
 from theramark_backend.services import Services
 from theramark_backend.storage.files import FileStore
@@ -94,6 +98,33 @@ def model_name_in(files: FileStore, run: Run, name: str | None) -> str:
     return name or names[0]
 
 
+@dataclass(frozen=True)
+class HeadStart:
+    """A shorter run's `files` by table, in place of the units whose keys start with `replaces`."""
+
+    replaces: str
+    files: dict[str, str]
+
+    def applied(self, units: Sequence[Unit]) -> ledger.Output:
+        done = Unit("earlier", "The earlier run", 0.0)
+        others = [unit for unit in units if not unit.key.startswith(self.replaces)]
+        return ledger.Output(further=[done, *others], finished={done.key: self.files})
+
+
+def continue_run(services: Services, user_id: str | None, run: Run) -> str:
+    """Start a longer run from where this one stopped. This one stays as it is."""
+    result, outcome = open_result(services.files, run), outcome_of(run)
+    if (sequel := result.analysis.sequel(result.parameters, result.tables)) is None:
+        raise InputError("This run did not stop short, so there is nothing to continue.")
+    head_start = HeadStart(
+        sequel.replaces, {name: outcome.tables[name][0] for name in sequel.tables}
+    )
+    # Other code's chains may mean something else, and a failed one would be missing.
+    is_usable = outcome.computed_with == code_version.CODE and not outcome.failures
+    request = inputs_of(services.files, run), run.kind, sequel.parameters
+    return start_run(services, user_id, *request, head_start=head_start if is_usable else None)
+
+
 def start_run(
     services: Services,
     user_id: str | None,
@@ -103,11 +134,13 @@ def start_run(
     name: str | None = None,
     *,
     public: bool = False,
+    head_start: HeadStart | None = None,
 ) -> str:
     opened = open_if_read(services, kind, inputs)
     units = opened.plan(parameters) if opened else []
     if opened is None or opened.analysis.in_outline:
         units = [ledger.PLANNING]
+    plan = head_start.applied(units) if head_start else ledger.Output(further=units)
     attached = inputs.attached.model_copy()
     if inputs.model:
         attached.model_file = services.files.put(partial(save_model, inputs.model), ".zip")
@@ -126,7 +159,7 @@ def start_run(
         session.flush()
         job = Job(run_id=run.id, user_id=user_id)
         session.add(job)
-        ledger.add_units(session, job, "compute", units)
+        ledger.add_further(session, job, plan)
     services.wake_workers()
     return run.id
 
@@ -177,6 +210,7 @@ class Estimate(BaseModel):
     units: int
     cpu_seconds: float
     seconds: float
+    most_seconds: float = Field(description="More than `seconds` for a run that may have to go on.")
     scope: list[ScopeOut] = []
 
 
@@ -261,5 +295,8 @@ def _title(kind: str, inputs: RunInputs) -> str:
 
 def _time_of(units: Sequence[Unit], workers: int) -> Estimate:
     seconds = [unit.seconds + unit.seconds_after for unit in units]
-    waited = max(sum(seconds) / workers, *seconds)
-    return Estimate(units=len(seconds), cpu_seconds=sum(seconds), seconds=waited)
+    most = [usual + unit.seconds_perhaps for usual, unit in zip(seconds, units, strict=True)]
+    waited, longest = (max(sum(each) / workers, *each) for each in (seconds, most))
+    return Estimate(
+        units=len(units), cpu_seconds=sum(seconds), seconds=waited, most_seconds=longest
+    )

@@ -83,6 +83,7 @@ def run_page(
         "run_result.html",
         status=200,
         result=result,
+        may_continue=result.analysis.sequel(result.parameters, result.tables) is not None,
         models=models_of(services.files, run),
         page=with_curve_links(page, curves_behind(run)),
         view=view,

@@ -32,7 +32,9 @@ function paragraphsOf(answer) {
     paragraph([summary]),
     ...notes.map((note) => paragraph([note], "help")),
   ]);
-  return [...parts, paragraph([`Takes ${roughly(answer.seconds)}.`], "muted")];
+  const [usual, most] = [answer.seconds, answer.most_seconds].map(roughly);
+  const limit = most === usual ? "" : `, or ${most} if it runs to its limit`;
+  return [...parts, paragraph([`Takes ${usual}${limit}.`], "muted")];
 }
 
 class RunEstimate extends HTMLElement {

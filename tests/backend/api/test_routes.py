@@ -139,6 +139,7 @@ TABLE = [
     ("PATCH /api/runs/{run_id}", OWNER, NAME),
     ("POST /api/runs/{run_id}/cancel", OWNER),
     ("POST /api/runs/{run_id}/retry", OWNER),
+    ("POST /api/runs/{run_id}/continue", EDITORS),
     ("DELETE /api/runs/{run_id}", OWNER),
     ("GET /api/runs/{run_id}/page", VIEWERS),
     ("GET /api/runs/{run_id}/tables/{table}.csv", VIEWERS),
@@ -198,6 +199,7 @@ def world(lab, new_client):
         "number": 1,
         "run_id": run["id"],
         "trained_id": owner.result(panel, **QUICK)["id"],
+        "short_id": owner.result(panel, "lacrosse", sweeps=20, chains=1, folds=3)["id"],
         "share_id": share["id"],
         "draft_id": owner.settled(draft)["id"],
         "notice_id": notice.id,
@@ -237,6 +239,7 @@ def put_back(services, rows):
 def ask(client, route, body, values):
     if CURVES in route:
         values = values | {"panel_id": values["dosed_id"], "block": "curves"}
+    route = route.replace("{run_id}/continue", "{short_id}/continue")
     method, address = route.replace("{run_id}/model", "{trained_id}/model").split()
     body = body and {k: v.format(**values) if isinstance(v, str) else v for k, v in body.items()}
     response = client.http.request(
