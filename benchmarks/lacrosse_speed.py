@@ -12,7 +12,7 @@ import numpy as np
 from theramark.analyses.lacrosse.analysis import Lacrosse
 from theramark.methods.lacrosse.design import Screen
 from theramark.methods.lacrosse.estimator import LacrosseRegressor
-from theramark.methods.lacrosse.posterior import diagnose, summarise
+from theramark.methods.lacrosse.summary import summarise
 from theramark.runs.execute import one_blas_thread
 
 LINES, DRUGS, LCS, TISSUES = 432, 24, 14, 20
@@ -53,13 +53,13 @@ def yardstick(features):
 def measure(screen, markers, background):
     ticks = []
     start = time.process_time()
-    fit = LacrosseRegressor(chains=2, background=background)
+    fit = LacrosseRegressor(sweeps=400, chains=2, background=background)
     fit.fit_screen(screen, lambda share: ticks.append(time.process_time()))
     seconds = time.process_time() - start
     sweep = np.diff(np.reshape(ticks, (fit.chains, -1))[:, fit.sweeps // 2 :]).mean()
-    found = diagnose(fit.design_, fit.trace_, fit.draws_)
     summary = summarise(fit.design_, fit.draws_)
-    confident = fit.design_.kept[summary.markers[summary.weight_inclusion.max(axis=0) >= 0.5]]
+    likely = summary.markers.query(f"row >= {DRUGS} and inclusion >= 0.5")
+    confident = fit.design_.kept[likely["feature"].unique()]
     true = np.isin(confident, markers).sum()
     return {
         "LCs": f"{fit.trace_[:, fit.sweeps // 2 :, 0].mean():.1f}",
@@ -70,7 +70,7 @@ def measure(screen, markers, background):
         f"Confident markers: true (of {markers.size}), false": f"{true}, {confident.size - true}",
         **{
             f"Effective samples per second (R-hat): {name}": f"{size / seconds:.2f} ({r_hat:.2f})"
-            for name, (r_hat, size) in found.items()
+            for name, (r_hat, size) in fit.diagnostics_.items()
         },
     }
 
