@@ -238,5 +238,7 @@ def test_the_best_of_eight_layers_of_noise_is_seldom_a_headline(kind, choice):
         **NOISE_OPTIONS.get(kind, {}),
         **choice,
     }
-    trials = [getattr(theramark, kind)(noise(seed, 2), **options) for seed in range(16)]
+    # The default run is the one that most users see, so it gets more trials.
+    seeds = range(32 if kind == "predict" and not choice else 16)
+    trials = [getattr(theramark, kind)(noise(seed, 2), **options) for seed in seeds]
     assert sum(map(CLAIMS[kind], trials)) <= binom.ppf(0.95, len(trials), 0.05)
