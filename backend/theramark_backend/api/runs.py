@@ -16,7 +16,7 @@ from theramark.pages.label import Mark
 from theramark.runs.parameters import Parameters
 from theramark.runs.provenance import Provenance
 from theramark.stored_models.file import save_model
-from theramark_backend.accounts.access import Actor, Right, obtain
+from theramark_backend.accounts.access import Actor
 from theramark_backend.actions import removal
 from theramark_backend.api.dependencies import (
     AddressedView,
@@ -28,6 +28,7 @@ from theramark_backend.api.dependencies import (
     Reader,
     Rename,
     SeenRun,
+    UsableRun,
 )
 from theramark_backend.api.formats import (
     Download,
@@ -213,9 +214,8 @@ def retry_run(services: App, run: OwnRun) -> RunOut:
 
 
 @router.post("/{run_id}/continue", status_code=201)
-def continue_run(services: App, session: Reader, me: Me, run: SeenRun) -> RunOut:
+def continue_run(services: App, me: Me, run: UsableRun) -> RunOut:
     """Start a run four times as long, from where a Lacrosse run that did not settle has stopped."""
-    run = obtain(session, me, Run, run.id, Right.USE)
     return _current(services, request.continue_run(services, me.id, run))
 
 

@@ -104,8 +104,11 @@ class Lacrosse(Evaluating[LacrosseParameters]):
     def sequel(
         self, parameters: LacrosseParameters, tables: Tables
     ) -> Sequel[LacrosseParameters] | None:
-        end = int(tables.read("trace", columns=["sweep"])["sweep"].max())
-        if not tables.rows("checkpoints") or end >= MOST_SWEEPS:
+        if not tables.rows("checkpoints"):
+            return None
+        if (
+            end := int(tables.read("checkpoints", columns=["sweep"])["sweep"].max())
+        ) >= MOST_SWEEPS:
             return None
         longer = {"sweeps" if parameters.sweeps else "max_sweeps": min(_LONGER * end, MOST_SWEEPS)}
         return Sequel(

@@ -61,8 +61,7 @@ class Chains:
         draws = computed.read("draws", columns=["chain", "sweep", "fitted"])
         return cls(end, trace, _second_halves([draws], end, whole))
 
-    def with_states(self, computed: Tables) -> pd.DataFrame:
-        """The draws."""
+    def draws_with_states(self, computed: Tables) -> pd.DataFrame:
         return _second_halves(computed.chunks("draws"), self.end, self.trace["chain"])
 
     def diagnostics(self) -> dict[str, tuple[float, float]]:
@@ -93,7 +92,7 @@ def further_stretches(
     cohort: Cohort, parameters: LacrosseParameters, computed: Tables
 ) -> list[Unit]:
     """The next stretch of each chain, unless they have settled or reached their limit."""
-    reached = computed.read("checkpoints", columns=["chain", "sweep"])
+    reached = computed.read("checkpoints", columns=["sweep"])
     if reached.empty:
         return []
     end, ends = int(reached["sweep"].max()), _checks(cohort, parameters)

@@ -34,7 +34,7 @@ def posterior_tables(cohort: Cohort, parameters: LacrosseParameters, computed: T
     if not computed.rows("trace"):
         raise InputError("No chain ran to its end. Start the run again.")
     run = Chains.of(computed)
-    draws = run.with_states(computed)
+    draws = run.draws_with_states(computed)
     chains = [list(map(State.from_text, own)) for _, own in draws.groupby("chain")["state"]]
     panel, inputs, design = cohort.panel, cohort.joint_inputs, design_of(cohort, parameters)
     summary = summarise(design, chains)
