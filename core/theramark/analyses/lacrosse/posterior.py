@@ -31,9 +31,8 @@ _SMALLEST_P = 1e-300
 
 
 def posterior_tables(cohort: Cohort, parameters: LacrosseParameters, computed: Tables) -> Frames:
-    if not computed.rows("trace"):
+    if not computed.rows("draws") or (run := Chains.of(computed)).draws.empty:
         raise InputError("No chain ran to its end. Start the run again.")
-    run = Chains.of(computed)
     draws = run.draws_with_states(computed)
     chains = [list(map(State.from_text, own)) for _, own in draws.groupby("chain")["state"]]
     panel, inputs, design = cohort.panel, cohort.joint_inputs, design_of(cohort, parameters)

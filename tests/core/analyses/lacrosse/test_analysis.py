@@ -185,6 +185,19 @@ def test_stretches_and_the_stored_model_equal_one_uncut_fit(monkeypatch):
     np.testing.assert_allclose(stored.predict(PANEL, LINES[120:]), expected, rtol=1e-6)
 
 
+def test_chains_that_all_fail_in_their_warm_up_give_a_message(monkeypatch):
+    def failing_later(cohort, parameters, unit, progress):
+        if unit.spec["start"]:
+            raise InputError("Lost.")
+        return chains.compute_stretch(cohort, parameters, unit, progress)
+
+    monkeypatch.setattr(chains, "LONGEST_STRETCH", 1e-3)
+    monkeypatch.setattr(chains, "_WORK_PER_SET_UP", 0.2)
+    monkeypatch.setattr("theramark.analyses.lacrosse.analysis.compute_stretch", failing_later)
+    with pytest.raises(InputError, match="No chain ran to its end"):
+        run(PANEL, sweeps=120, chains=1, folds=3)
+
+
 def test_a_stretch_resumes_from_json_and_can_be_cancelled():
     parameters = LacrosseParameters(sweeps=60, chains=1)
     whole = Lacrosse().plan(PANEL, parameters)[0]
