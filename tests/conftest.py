@@ -12,7 +12,7 @@ from tests.programs import Postgres
 from tests.publisher import local_publisher
 from theramark.runs.execute import one_blas_thread
 
-pytest_plugins = ["tests.app_fixtures"]
+pytest_plugins = ["tests.app_fixtures", "tests.valid_figures"]
 
 settings.register_profile(
     "seeded",

@@ -4,12 +4,12 @@ import re
 from collections.abc import Iterable
 
 import pandas as pd
-import plotly.graph_objects as go
 import pyarrow as pa
 from pydantic import BaseModel
 from sqlalchemy import select
 from sqlalchemy.orm import Session
 
+from theramark.figures.plot import Plot
 from theramark.pages.label import Label, Mark
 from theramark.pages.measures import STATEMENTS
 from theramark.pages.page import Chart, Listing, Page, Section, View
@@ -114,7 +114,8 @@ class FrozenBlock(BaseModel):
         if isinstance(block, Listing):
             frozen.columns = dict(block.columns)
             return frozen
-        figure = go.Figure(block.figure).update_traces(customdata=None).to_json().encode()
+        unlinked = [trace | {"customdata": None} for trace in block.plot.data]
+        figure = Plot(block.plot.layout, unlinked).to_json().encode()
         frozen.figure = files.put(lambda to: to.write(figure), ".json")
         frozen.half_width, frozen.basis = block.half_width, block.basis
         return frozen
@@ -125,7 +126,7 @@ class FrozenBlock(BaseModel):
             return Listing(
                 self.name, self.title, rows, self.columns, self.caption, headings=self.headings
             )
-        figure = go.Figure(files.read_json(self.figure), skip_invalid=True)
+        figure = Plot.from_dict(files.read_json(self.figure))
         return Chart(
             self.name,
             self.title,

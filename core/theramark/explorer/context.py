@@ -6,9 +6,9 @@ from typing import Annotated
 from urllib.parse import quote
 
 import pandas as pd
-import plotly.graph_objects as go
 from pydantic import BaseModel, Field
 
+from theramark.figures.plot import Plot
 from theramark.pages.curve_links import Curves
 from theramark.panel import Panel
 from theramark.runs.result import Result
@@ -33,10 +33,10 @@ class Origin(BaseModel, frozen=True, extra="forbid"):
         few = len(self.drugs) <= _MOST_NAMED
         return f"the response to {joined(self.drugs)}" if few else "the drug responses"
 
-    def mark(self, figure: go.Figure) -> go.Figure:
+    def mark(self, figure: Plot) -> Plot:
         """The browser saves the mark with each group that is taken from this figure."""
         # Quoted, since plotly can put `meta` into a label, where a name would be read as markup.
-        meta = {**(figure.layout.meta or {}), "origin": quote(self.model_dump_json())}
+        meta = {**figure.layout.get("meta", {}), "origin": quote(self.model_dump_json())}
         return figure.update_layout(meta=meta)
 
 

@@ -251,7 +251,7 @@ def _boxes(
         drawn, "In the group", Readout(), Readout.of_response(panel), mutation=False
     )
     ticks = [f"Other lines ({(~inside).sum():,})", f"{short(sides.name)} ({inside.sum():,})"]
-    figure.layout.xaxis.update(ticktext=ticks, title=None)
+    figure.update_axis("xaxis", ticktext=ticks, title=None)
     data = lines.assign(in_group=inside)
     title, holds = f"Response to {drug}", {"observed": "response"}
     basis = f"{drug}, {n_is(len(lines))} {test}"

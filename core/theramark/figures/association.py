@@ -4,12 +4,12 @@ from collections.abc import Sequence
 
 import numpy as np
 import pandas as pd
-import plotly.graph_objects as go
 
 from theramark.figures.axes import numbered, padded, row_axis, titled
 from theramark.figures.labels import label_points
 from theramark.figures.marks import Spec, paths, points, short, whiskers
-from theramark.figures.style import GUIDE, MUTED, RESISTANT, SENSITIVE, new_figure, plain
+from theramark.figures.plot import Plot, new_figure
+from theramark.figures.style import GUIDE, MUTED, RESISTANT, SENSITIVE, plain
 from theramark.response_words import ResponseWords
 from theramark.wording import signed
 
@@ -27,7 +27,7 @@ def volcano_figure(
     effect_title: str,
     words: ResponseWords,
     box: Box | None = None,
-) -> go.Figure:
+) -> Plot:
     """`pairs`, best first, has label, detail, effect, p, q and found. `box` is the brushed one.
 
     The first `MOST_POINTS` are points, and the rest a density beneath them.
@@ -62,13 +62,13 @@ def volcano_figure(
         height=440,
         xaxis=titled(_with_sides(effect_title, words), range=x_span),
         yaxis=titled("−log₁₀ p", range=y_span, zeroline=False),
-        shapes=[_outline(box)] if box else [],
+        shapes=[_outline(box)] if box else None,
         showlegend=True,
     )
     return label_points(figure.add_traces(traces), names.head(_NAMED).tolist())
 
 
-def forest_figure(rows: pd.DataFrame, effect_title: str, words: ResponseWords) -> go.Figure:
+def forest_figure(rows: pd.DataFrame, effect_title: str, words: ResponseWords) -> Plot:
     """`rows` has label, n, effect, low, high and p, and may have link. It is drawn from the top."""
     rows = numbered(rows).assign(hover=_estimates_in_words(rows))
     colours = np.select([rows["p"] > 0.05, rows["effect"] < 0], [MUTED, RESISTANT], SENSITIVE)
@@ -85,7 +85,7 @@ def forest_figure(rows: pd.DataFrame, effect_title: str, words: ResponseWords) -
 
 def pooled_forest_figure(
     rows: pd.DataFrame, pools: pd.DataFrame, effect_title: str, words: ResponseWords
-) -> go.Figure:
+) -> Plot:
     """A `forest_figure` with a diamond beneath it for each of the `pools`, which have no p."""
     pools = pools.assign(row=len(rows) + np.arange(len(pools)), hover=_estimates_in_words(pools))
     figure = forest_figure(rows, effect_title, words)
@@ -93,12 +93,12 @@ def pooled_forest_figure(
         colour = SENSITIVE if low > 0 else RESISTANT if high < 0 else MUTED
         x = np.array([[low, effect, high, effect, low]])
         y = row + _DIAMOND_HEIGHT * np.array([[0, -0.5, 0, 0.5, 0]])
-        figure.add_trace(paths(x, y, fill="toself", fillcolor=colour, line={"width": 0}))
-    figure.add_trace(points(pools, "effect", "row", marker={"color": MUTED, "opacity": 0}))
+        figure.add_traces([paths(x, y, fill="toself", fillcolor=colour, line={"width": 0})])
+    figure.add_traces([points(pools, "effect", "row", marker={"color": MUTED, "opacity": 0})])
     labels = [*_row_labels(rows), *(f"<b>{label}</b>" for label in _row_labels(pools))]
     rule = {"type": "line", "xref": "paper", "x0": 0, "x1": 1, "line": GUIDE}
     rule |= dict.fromkeys(("y0", "y1"), len(rows) - 0.5)
-    height = figure.layout.height + _ROW_HEIGHT * len(pools)
+    height = figure.layout["height"] + _ROW_HEIGHT * len(pools)
     return figure.update_layout(height=height, yaxis=row_axis(labels), shapes=[rule])
 
 

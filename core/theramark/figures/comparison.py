@@ -5,13 +5,13 @@ from itertools import cycle
 
 import numpy as np
 import pandas as pd
-import plotly.graph_objects as go
 
 from theramark.figures import style
 from theramark.figures.axes import numbered, padded, row_axis, titled
 from theramark.figures.labels import label_points
 from theramark.figures.marks import Spec, across_rows, bars, paths, points, short, whiskers
-from theramark.figures.style import new_figure, plain
+from theramark.figures.plot import Plot, new_figure
+from theramark.figures.style import plain
 from theramark.wording import signed
 
 _SCATTER_HEIGHT = 460
@@ -29,7 +29,7 @@ def folds_figure(
     chance: float,
     *,
     lined: bool,
-) -> go.Figure:
+) -> Plot:
     """A row for each of `models` (name to label). With `lined`, a line joins each fold's scores.
 
     `folds` has model, fold, value and hover; `overall` has model, value and hover.
@@ -54,7 +54,7 @@ def folds_figure(
     return figure.add_traces(traces)
 
 
-def intervals_figure(rows: pd.DataFrame, title: str) -> go.Figure:
+def intervals_figure(rows: pd.DataFrame, title: str) -> Plot:
     """`rows`, from the top, has label, value, low, high and perhaps link. Grey ones include 0."""
     hover = [
         f"<b>{plain(label)}</b><br>{signed(value, 'z.3f')} "
@@ -76,7 +76,7 @@ def intervals_figure(rows: pd.DataFrame, title: str) -> go.Figure:
     return figure.add_traces(traces)
 
 
-def cost_figure(models: pd.DataFrame) -> go.Figure:
+def cost_figure(models: pd.DataFrame) -> Plot:
     """`models`, from the top, has label, pve and seconds."""
     hover = [
         f"<b>{plain(label)}</b><br>{seconds:.2g} s for a PVE of {signed(pve, '.3f')}"
@@ -96,7 +96,7 @@ def cost_figure(models: pd.DataFrame) -> go.Figure:
     return figure.add_traces([points(rows, "seconds", "row", marker=dot)])
 
 
-def versus_figure(drugs: pd.DataFrame, x_title: str, y_title: str) -> go.Figure:
+def versus_figure(drugs: pd.DataFrame, x_title: str, y_title: str) -> Plot:
     """`drugs` has drug, x, y, hover and link. Those furthest from the diagonal are named."""
     span = padded(drugs[["x", "y"]].to_numpy(), 0.1, 0.14)
     ranked = drugs.assign(gain=drugs["y"] - drugs["x"]).sort_values("gain", kind="stable")
@@ -115,7 +115,7 @@ def versus_figure(drugs: pd.DataFrame, x_title: str, y_title: str) -> go.Figure:
     return label_points(figure, [*above, *below])
 
 
-def layers_figure(scores: pd.DataFrame, layers: Mapping[str, str], title: str) -> go.Figure:
+def layers_figure(scores: pd.DataFrame, layers: Mapping[str, str], title: str) -> Plot:
     """A row for each tissue, in order, with a point for each of `layers` (name to label).
 
     `scores` has tissue, lines, layer, value, low, high, link and `mean`, which marks the row that
@@ -151,7 +151,7 @@ def tissues_figure(
     tissues: Mapping[str, str],
     layers: Sequence[str],
     ways: Mapping[str, str],
-) -> go.Figure:
+) -> Plot:
     """Each tissue's scores under several `ways` of training, with a column for each layer.
 
     `tissues` and `ways` map names to labels, in the order shown. `summary` has tissue, layer,
@@ -187,22 +187,20 @@ def tissues_figure(
                 points(part, "spearman_within_folds", "row", marker=marker, **legend, **shared),
             ]
             listed.add(way)
-    band = {"type": "rect", "xref": "paper", "x0": 0, "x1": 1, "layer": "below", "line_width": 0}
+    band = {"type": "rect", "xref": "paper", "x0": 0, "x1": 1, "layer": "below"}
+    band |= {"line": {"width": 0}, "fillcolor": "rgba(138,148,158,0.08)"}
     figure = new_figure(
         height=130 + max(12 * len(ways) * (len(tissues) + 1), 120),
         yaxis=row_axis(tissues.values(), range=[len(tissues) - 0.5, -1.1]),
         annotations=headings,
-        shapes=[
-            {**band, "y0": i - 0.5, "y1": i + 0.5, "fillcolor": "rgba(138,148,158,0.08)"}
-            for i in range(0, len(tissues), 2)
-        ],
+        shapes=[{**band, "y0": i - 0.5, "y1": i + 0.5} for i in range(0, len(tissues), 2)],
         legend=style.LEGEND,
         **axes,
     )
     return figure.add_traces(traces)
 
 
-def transfer_figure(drugs: pd.DataFrame) -> go.Figure:
+def transfer_figure(drugs: pd.DataFrame) -> Plot:
     """A row for each of `drugs`: drug, unseen, low, high, holds, all, agreement, hover and link."""
     drugs = numbered(drugs)
     tested = drugs.dropna(subset="unseen")
@@ -244,14 +242,14 @@ def _label_axis(labels: Iterable[str], *, showgrid: bool = False) -> Spec:
     return row_axis((short(label, _LABEL_LETTERS) for label in labels), showgrid=showgrid)
 
 
-def ranked_bars(rows: pd.DataFrame, title: str) -> go.Figure:
+def ranked_bars(rows: pd.DataFrame, title: str) -> Plot:
     """`rows`, from the top, has label (made safe), value, hover, link and perhaps `faint`."""
     faint = rows["faint"].to_numpy() if "faint" in rows else np.zeros(len(rows), bool)
     trace = bars(numbered(rows), "value", np.where(faint, style.MUTED, style.ACCENT))
     return _by_row(rows, title, top=8).add_traces([trace])
 
 
-def paired_dots(rows: pd.DataFrame, series: Mapping[str, str], title: str) -> go.Figure:
+def paired_dots(rows: pd.DataFrame, series: Mapping[str, str], title: str) -> Plot:
     """`rows` has label, hover and link. `series` maps one or two of its columns to their names."""
     rows = numbered(rows)
     looks = zip(style.CATEGORIES, ("circle", "diamond-open"), strict=False)
@@ -261,10 +259,10 @@ def paired_dots(rows: pd.DataFrame, series: Mapping[str, str], title: str) -> go
         for (column, name), marker in zip(series.items(), markers, strict=False)
     ]
     figure = _by_row(rows, title, top=40).add_traces(traces)
-    return figure.update_layout(yaxis_showgrid=True, showlegend=True)
+    return figure.update_axis("yaxis", showgrid=True).update_layout(showlegend=True)
 
 
-def _by_row(rows: pd.DataFrame, title: str, top: int) -> go.Figure:
+def _by_row(rows: pd.DataFrame, title: str, top: int) -> Plot:
     return new_figure(
         height=top + 60 + _BAR_PIXELS * max(len(rows), 2),
         margin={"t": top},

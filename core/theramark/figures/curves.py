@@ -4,12 +4,12 @@ from collections.abc import Sequence
 
 import numpy as np
 import pandas as pd
-import plotly.graph_objects as go
 
 from theramark.figures.axes import numbered, row_axis, titled
 from theramark.figures.effects import Effect
-from theramark.figures.marks import HOVER, points
-from theramark.figures.style import ACCENT, CATEGORIES, GUIDE, SENSITIVE, new_figure, plain
+from theramark.figures.marks import HOVER, paths, points
+from theramark.figures.plot import Plot, new_figure
+from theramark.figures.style import ACCENT, CATEGORIES, GUIDE, SENSITIVE, plain
 from theramark.readout import Readout
 from theramark.wording import counted
 
@@ -18,7 +18,7 @@ _MOST_NAMED_LINES = 70
 
 def ranking_figure(
     ranked: pd.DataFrame, shown: Sequence[str], links: Sequence[str], effect: Effect
-) -> go.Figure:
+) -> Plot:
     """One bar for each line's area, in the order given; the `shown` lines stand out."""
     names = [plain(line) for line in ranked["cell_line"]]
     title = f"{counted(len(names), 'cell line')}, most sensitive first"
@@ -39,26 +39,27 @@ def ranking_figure(
         for name, area, potency, flags in facts
     ]
     rows = numbered(ranked).assign(hover=hover, link=list(links)).set_index("cell_line")
-    figure.add_bar(
-        x=rows["row"].tolist(),
-        width=0.8 if named else 1,
-        y=ranked[effect.area].tolist(),
-        marker={"color": SENSITIVE, "opacity": 0.75, "line": {"width": 0}},
-        hovertext=hover,
-        customdata=list(links),
-        hovertemplate=HOVER,
-    )
+    areas = {
+        "type": "bar",
+        "x": rows["row"].tolist(),
+        "width": 0.8 if named else 1,
+        "y": ranked[effect.area].tolist(),
+        "marker": {"color": SENSITIVE, "opacity": 0.75, "line": {"width": 0}},
+        "hovertext": hover,
+        "customdata": list(links),
+        "hovertemplate": HOVER,
+    }
     dot = {"color": [_colour(number) for number in range(len(shown))], "size": 10}
     dots = points(rows.loc[list(shown)], "row", effect.area, marker=dot, cliponaxis=False)
     # Unseen, so that a bar can be labelled as a point is.
     tops = rows.assign(point_name=rows.index).drop(columns="link")
     unseen = {"marker": {"size": 1, "opacity": 0}, "hoverinfo": "skip", "hovertemplate": None}
-    return figure.add_traces([dots, points(tops, "row", effect.area, **unseen)])
+    return figure.add_traces([areas, dots, points(tops, "row", effect.area, **unseen)])
 
 
 def curves_figure(
     curves: pd.DataFrame, measured: pd.DataFrame, fits: pd.DataFrame, doses: Readout, effect: Effect
-) -> go.Figure:
+) -> Plot:
     """Wells, fitted lines and potencies. The three tables share a `label` for each curve.
 
     A click on a well follows its `link`, where `measured` has one.
@@ -77,36 +78,38 @@ def curves_figure(
     for number, curve in enumerate(curves.to_dict("records")):
         wells, fit = (table[table["label"] == curve["label"]] for table in (measured, fits))
         name, colour = plain(curve["label"]), _colour(number)
-        group = {"legendgroup": str(number), "showlegend": False}
-        figure.add_scatter(
-            x=doses.shown(fit["dose"]).tolist(),
-            y=fit["fitted"].tolist(),
-            mode="lines",
-            line={"color": colour, "width": 2, "dash": "dash" if curve["doubtful"] else "solid"},
-            hoverinfo="skip",
-            **group,
-        )
-        figure.add_scatter(
-            x=doses.shown(wells["dose"]).tolist(),
-            y=wells[effect.column].tolist(),
-            mode="markers",
-            marker={"color": colour, "size": 7, "opacity": 0.75},
-            name=f"{name} ({curve['flags']})" if curve["flags"] else name,
-            legendgroup=str(number),
-            hovertext=_well_texts(name, wells, doses),
-            hovertemplate=f"%{{hovertext}}, {effect.name} %{{y:.2f}}<extra></extra>",
-            customdata=wells["link"].tolist() if "link" in wells else None,
-        )
+        group = {"type": "scatter", "legendgroup": str(number)}
+        fitted = {
+            "x": doses.shown(fit["dose"]).tolist(),
+            "y": fit["fitted"].tolist(),
+            "mode": "lines",
+            "line": {"color": colour, "width": 2, "dash": "dash" if curve["doubtful"] else "solid"},
+            "hoverinfo": "skip",
+            "showlegend": False,
+        }
+        dots = {
+            "x": doses.shown(wells["dose"]).tolist(),
+            "y": wells[effect.column].tolist(),
+            "mode": "markers",
+            "marker": {"color": colour, "size": 7, "opacity": 0.75},
+            "name": f"{name} ({curve['flags']})" if curve["flags"] else name,
+            "hovertext": _well_texts(name, wells, doses),
+            "hovertemplate": f"%{{hovertext}}, {effect.name} %{{y:.2f}}<extra></extra>",
+            "customdata": wells["link"].tolist() if "link" in wells else None,
+        }
+        figure.add_traces([group | fitted, group | dots])
         if pd.notna(curve[effect.potency]):
-            figure.add_scatter(
-                x=[doses.shown(curve[effect.potency])],
-                y=[0.5],
-                mode="markers",
-                marker={"color": colour, "size": 12, "symbol": "diamond-open", "line_width": 2},
-                hovertext=[f"{name}<br>{effect.potency_name} {plain(curve['potency_text'])}"],
-                hovertemplate=HOVER,
-                **group,
-            )
+            diamond = {"color": colour, "size": 12, "symbol": "diamond-open", "line": {"width": 2}}
+            potency = {
+                "x": [doses.shown(curve[effect.potency])],
+                "y": [0.5],
+                "mode": "markers",
+                "marker": diamond,
+                "hovertext": [f"{name}<br>{effect.potency_name} {plain(curve['potency_text'])}"],
+                "hovertemplate": HOVER,
+                "showlegend": False,
+            }
+            figure.add_traces([group | potency])
     return figure
 
 
@@ -120,22 +123,21 @@ def _well_texts(name: str, wells: pd.DataFrame, doses: Readout) -> list[str]:
     return [f"{name}, replicate {number}{place}<br>{plain(dose)}" for number, place, dose in facts]
 
 
-def agreement_figure(areas: pd.DataFrame, links: Sequence[str], effect: Effect) -> go.Figure:
+def agreement_figure(areas: pd.DataFrame, links: Sequence[str], effect: Effect) -> Plot:
     """Each replicate's area against the mean of its line's other replicates (`others`)."""
-    ends = areas[effect.area].agg(["min", "max"]).tolist()
+    ends = np.array([areas[effect.area].agg(["min", "max"])])
     figure = new_figure(
         xaxis={"title": {"text": f"Mean {effect.area_name} of the other replicates"}},
         yaxis={"title": {"text": f"{effect.area_title} of one replicate"}},
         showlegend=False,
     )
-    figure.add_scatter(x=ends, y=ends, mode="lines", line=GUIDE, hoverinfo="skip")
     named = zip(areas["cell_line"], areas["replicate"], strict=True)
     hover = [f"{plain(line)}, replicate {replicate}" for line, replicate in named]
     rows = areas.assign(hover=hover, link=list(links), point_name=areas["cell_line"])
     dot = {"color": ACCENT, "size": 7, "opacity": 0.65}
     template = "%{hovertext}<br>%{y:.2f} against %{x:.2f}<extra></extra>"
     dots = points(rows, "others", effect.area, marker=dot, hovertemplate=template)
-    return figure.add_traces([dots])
+    return figure.add_traces([paths(ends, ends, line=GUIDE), dots])
 
 
 def _colour(number: int) -> str:

@@ -6,12 +6,12 @@ from typing import Any, Protocol
 
 import numpy as np
 import pandas as pd
-import plotly.graph_objects as go
 from numpy.typing import NDArray
 
 from theramark.arrays import BoolArray, FloatArray, IntArray
 from theramark.figures.axes import row_axis
 from theramark.figures.marks import HOVER, Spec, colour_bar, paths, short
+from theramark.figures.plot import Plot, new_figure
 from theramark.figures.style import (
     ACCENT,
     CATEGORIES,
@@ -19,7 +19,6 @@ from theramark.figures.style import (
     MUTED,
     WIDE_PLOT,
     muted,
-    new_figure,
     plain,
 )
 from theramark.response_words import SENSITIVITY, ResponseWords
@@ -94,7 +93,7 @@ def heatmap_figure(
     trees: tuple[Branches, Branches],
     measure: str,
     words: ResponseWords,
-) -> go.Figure:
+) -> Plot:
     """`matrix` is drugs by features, in the `trees`' order. `labels` are the drugs', made safe."""
     values = matrix.to_numpy()
     # A few large coefficients would otherwise leave every other cell pale.
@@ -119,7 +118,7 @@ def clustered_map(
     links: Sequence[Sequence[str]],
     trees: tuple[Branches, Branches],
     colours: Colours,
-) -> go.Figure:
+) -> Plot:
     """As `heatmap_figure`, for so many cells that their hover text is read off the axes."""
     cells = colours.cells(matrix.to_numpy(np.float32), links, hovertemplate=_hover(colours.value))
     named = matrix.shape[1] <= MOST_NAMED_COLUMNS
@@ -133,7 +132,7 @@ def _with_trees(
     trees: tuple[Branches, Branches],
     *,
     named: bool,
-) -> go.Figure:
+) -> Plot:
     (rows, columns), (row_tree, column_tree) = matrix.shape, trees
     below = 16 + 7 * min(24, max(map(len, matrix.columns))) if named else 12
     pixels = _CELL_PIXELS * max(rows, 3) + _TREE_PIXELS
@@ -167,7 +166,7 @@ def signed_map(
     words: ResponseWords,
     measure: str,
     asides: Sequence[str] = (),
-) -> go.Figure:
+) -> Plot:
     """`cells` has value, hover and link, row by row. The rows' and columns' `labels` are safe.
 
     `below` is the pixels that the columns' labels need, and `asides` stand right of the rows.
@@ -194,7 +193,7 @@ def signed_map(
     )
     traces = [heatmap | {"xgap": int(named)}]
     if asides:
-        figure.layout.yaxis2 = row_axis(
+        figure.layout["yaxis2"] = row_axis(
             asides, overlaying="y", matches="y", side="right", showline=False, automargin=True
         )
         # Plotly draws an axis only if a trace uses it.
@@ -206,7 +205,7 @@ def label_with_targets(drug: str, targets: Sequence[str]) -> str:
     return f"{short(drug, 26)}  {muted(short(', '.join(targets), 22))}"
 
 
-def mark_clusters(figure: go.Figure, clusters: IntArray) -> go.Figure:
+def mark_clusters(figure: Plot, clusters: IntArray) -> Plot:
     """A numbered band above each cluster's columns, which `clusters` gives in order."""
     starts = np.flatnonzero(np.diff(clusters, prepend=0))
     shapes, numbers = [], []
@@ -217,22 +216,21 @@ def mark_clusters(figure: go.Figure, clusters: IntArray) -> go.Figure:
         if end - start > len(clusters) / 80:
             text = {"text": str(clusters[start]), "font": {"color": "white", "size": 11}}
             numbers.append({"x": (start + end - 1) / 2, "y": -1.07, "showarrow": False, **text})
-    layout = figure.layout
-    layout.shapes, layout.annotations = [*layout.shapes, *shapes], numbers
-    layout.yaxis.range = [layout.yaxis.range[0], -1.5]
-    return figure
+    figure.update_layout(shapes=[*figure.layout.get("shapes", ()), *shapes], annotations=numbers)
+    return figure.update_axis("yaxis", range=[figure.layout["yaxis"]["range"][0], -1.5])
 
 
-def mark_cells(figure: go.Figure, marked: BoolArray) -> go.Figure:
+def mark_cells(figure: Plot, marked: BoolArray, *, small: bool = False) -> Plot:
     rows, columns = np.nonzero(marked)
-    marker = {"size": 6, "color": "white", "line": {"width": 1, "color": "#39434d"}}
+    size, outline = (4, 0.5) if small else (6, 1)
+    marker = {"size": size, "color": "white", "line": {"width": outline, "color": "#39434d"}}
     dots = {"x": columns, "y": rows, "marker": marker, "hoverinfo": "skip", "showlegend": False}
     return figure.add_traces([{"type": "scatter", "mode": "markers", **dots}])
 
 
 def share_map(
     matrix: pd.DataFrame, labels: Sequence[str], links: Sequence[str], measure: str
-) -> go.Figure:
+) -> Plot:
     """`matrix` holds a `measure` from 0 to 1, and has a link for each of its columns."""
     cells = {
         "type": "heatmap",
@@ -261,16 +259,16 @@ def _hover(value: str) -> str:
     return f"<b>%{{x}}</b><br>%{{y}}<br>{value}<extra></extra>"
 
 
-def _with_columns(figure: go.Figure, matrix: pd.DataFrame) -> go.Figure:
+def _with_columns(figure: Plot, matrix: pd.DataFrame) -> Plot:
     """Names the columns where there is room, and lays the grey of missing values underneath."""
     rows, columns = matrix.shape
     named = columns <= MOST_NAMED_COLUMNS
     names = [short(name, 20) if named else plain(name) for name in matrix.columns]
-    figure.layout.xaxis.update(
-        tickvals=np.arange(columns), ticktext=np.array(names, object), showticklabels=named
+    figure.update_axis(
+        "xaxis", tickvals=np.arange(columns), ticktext=np.array(names, object), showticklabels=named
     )
     extent = {"x0": -0.5, "x1": columns - 0.5, "y0": -0.5, "y1": rows - 0.5}
     look = {"fillcolor": _MISSING, "line": {"width": 0}, "layer": "below"}
-    figure.layout.shapes = [{"type": "rect", **extent, **look}]
-    figure.layout.meta = {"min_width": 300 + 12 * columns if named else 720}
-    return figure
+    least_width = 300 + 12 * columns if named else 720
+    grey = {"type": "rect", **extent, **look}
+    return figure.update_layout(shapes=[grey], meta={"min_width": least_width})

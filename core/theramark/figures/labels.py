@@ -7,11 +7,11 @@ from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
-import plotly.graph_objects as go
 
 from theramark.arrays import BoolArray, FloatArray, IntArray
 from theramark.figures.axes import padded
-from theramark.figures.marks import Spec, short, unpacked
+from theramark.figures.marks import Spec, short
+from theramark.figures.plot import Plot
 from theramark.figures.style import MUTED, plain
 
 MOST_LABELS = 40
@@ -42,38 +42,38 @@ class _Options(NamedTuple):
     cost: FloatArray
 
 
-def named_points(figure: go.Figure) -> pd.DataFrame:
+def named_points(figure: Plot) -> pd.DataFrame:
     """The name, x and y of each point that can be labelled."""
-    traces = [t for t in figure.data if _has_names(t) and len(t.text)]
+    traces = [t for t in figure.data if _has_names(t) and len(t["text"])]
     columns = {
-        column: np.concatenate([unpacked(trace[key]) for trace in traces] or [[]])
+        column: np.concatenate([trace[key] for trace in traces] or [[]])
         for column, key in (("name", "text"), ("x", "x"), ("y", "y"))
     }
     return pd.DataFrame(columns).astype({"x": float, "y": float}).dropna()
 
 
-def can_be_labelled(figure: go.Figure) -> bool:
+def can_be_labelled(figure: Plot) -> bool:
     return any(map(_has_names, figure.data))
 
 
-def labels_of(figure: go.Figure) -> dict[str, bool]:
+def labels_of(figure: Plot) -> dict[str, bool]:
     """The names that were asked for, and whether the page has room for each."""
-    labels = (note for note in figure.layout.annotations if note.name)
-    return {html.unescape(label.name): label.visible for label in labels}
+    labels = (note for note in figure.layout.get("annotations") or () if note.get("name"))
+    return {html.unescape(label["name"]): label.get("visible", True) for label in labels}
 
 
-def label_points(figure: go.Figure, names: Sequence[str]) -> go.Figure:
+def label_points(figure: Plot, names: Sequence[str]) -> Plot:
     """Replace the figure's labels. Where room runs out, the first names keep theirs."""
     points, layout = named_points(figure), figure.layout
     wanted = pd.DataFrame({"name": list(map(plain, dict.fromkeys(names)))}, dtype=object)
     chosen = wanted.merge(points.astype({"name": object}))
     if chosen.empty:
-        layout.annotations = []
-        return figure
-    for axis, values in ((layout.xaxis, points["x"]), (layout.yaxis, points["y"])):
-        axis.range = axis.range or padded(values.to_numpy())
-    low, high = np.transpose([layout.xaxis.range, layout.yaxis.range])
-    size = np.array([_PLOT_PIXELS, max(layout.height - _PIXELS_AROUND_PLOT, 2 * LABEL_PIXELS)])
+        return figure.update_layout(annotations=None)
+    for axis, values in (("xaxis", points["x"]), ("yaxis", points["y"])):
+        if layout[axis].get("range") is None:
+            figure.update_axis(axis, range=padded(values.to_numpy()))
+    low, high = np.transpose([layout["xaxis"]["range"], layout["yaxis"]["range"]])
+    size = np.array([_PLOT_PIXELS, max(layout["height"] - _PIXELS_AROUND_PLOT, 2 * LABEL_PIXELS)])
     scale = size / (high - low)
     anchors, others = ((rows[["x", "y"]].to_numpy() - low) * scale for rows in (chosen, points))
     texts = [html.unescape(name) for name in chosen["name"]]
@@ -89,8 +89,7 @@ def label_points(figure: go.Figure, names: Sequence[str]) -> go.Figure:
         look = {"arrowhead": 0, "arrowwidth": 1, "arrowcolor": MUTED, "standoff": 4}
         look |= {"font": {"size": 11}, "borderpad": 0, "ayref": "y", "xanchor": end.side}
         labels.append(label | line | look)
-    layout.annotations = labels
-    return figure
+    return figure.update_layout(annotations=labels)
 
 
 def places(
@@ -163,8 +162,8 @@ def _in_turn(options: Sequence[_Options], order: IntArray) -> tuple[float, list[
     return total, found
 
 
-def _has_names(trace: go.Scatter) -> bool:
-    return bool(trace.type == "scatter" and trace.mode == "markers" and trace.text is not None)
+def _has_names(trace: Spec) -> bool:
+    return trace.get("mode") == "markers" and trace.get("text") is not None
 
 
 def _overlap(boxes: FloatArray, others: FloatArray) -> BoolArray:

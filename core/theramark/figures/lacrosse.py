@@ -2,11 +2,11 @@
 
 import numpy as np
 import pandas as pd
-import plotly.graph_objects as go
 
 from theramark.figures.axes import line_names, row_axis, titled
 from theramark.figures.marks import Spec, paths, points, short
-from theramark.figures.style import ACCENT, CATEGORIES, MUTED, RESISTANT, SENSITIVE, new_figure
+from theramark.figures.plot import Plot, new_figure
+from theramark.figures.style import ACCENT, CATEGORIES, MUTED, RESISTANT, SENSITIVE
 
 _ROW_PIXELS, _HUB_PIXELS = 17, 32
 _CURVE = np.linspace(0, 1, 12)
@@ -21,7 +21,7 @@ _LOOKS: dict[str, Spec] = {
 _WIDTHS = {0.0: 1, 0.25: 2, 0.5: 3.5}
 
 
-def network_figure(nodes: pd.DataFrame, edges: pd.DataFrame) -> go.Figure:
+def network_figure(nodes: pd.DataFrame, edges: pd.DataFrame) -> Plot:
     """`nodes` has kind, y (0 to 1), label (made safe), hover and link.
 
     `edges` has the kind and y of its outer node, the `hub_y` of its LC, a signed strength, and
@@ -69,7 +69,7 @@ def _edges(edges: pd.DataFrame) -> list[Spec]:
     return traces
 
 
-def activity_figure(lines: pd.DataFrame) -> go.Figure:
+def activity_figure(lines: pd.DataFrame) -> Plot:
     """`lines` has cell_line, tissue, activity, hover and link. The most active tissue is first."""
     tissues = lines.groupby("tissue")["activity"].agg(["median", "size"])
     tissues = tissues.sort_values("median", ascending=False, kind="stable")
@@ -93,17 +93,19 @@ def activity_figure(lines: pd.DataFrame) -> go.Figure:
     return figure.add_traces([dots, bars])
 
 
-def trace_figure(trace: pd.DataFrame, column: str, title: str, warm_up: int) -> go.Figure:
+def trace_figure(trace: pd.DataFrame, column: str, title: str, warm_up: int) -> Plot:
     """`trace` has chain, sweep and `column`. The first `warm_up` sweeps are shaded."""
     extent = {"x0": 0, "x1": warm_up, "y0": 0, "y1": 1, "yref": "paper", "layer": "below"}
+    shade = {"fillcolor": MUTED, "opacity": 0.15, "line": {"width": 0}}
     figure = new_figure(
         height=280,
         xaxis=titled("Sweep", zeroline=False),
         yaxis=titled(title, zeroline=False),
-        shapes=[{"type": "rect", **extent, "fillcolor": MUTED, "opacity": 0.15, "line_width": 0}],
+        shapes=[{"type": "rect", **extent, **shade}],
         legend={"font": {"size": 11}},
     )
     for (chain, rows), colour in zip(trace.groupby("chain"), CATEGORIES, strict=False):
         look = {"mode": "lines", "line": {"color": colour, "width": 1}, "opacity": 0.8}
-        figure.add_scatter(x=rows["sweep"], y=rows[column], name=f"Chain {chain}", **look)
+        course = {"x": rows["sweep"].to_numpy(), "y": rows[column].to_numpy()}
+        figure.add_traces([{"type": "scatter", "name": f"Chain {chain}", **course, **look}])
     return figure

@@ -5,12 +5,12 @@ from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
-import plotly.graph_objects as go
 
 from theramark.figures import style
 from theramark.figures.axes import line_names, row_axis, titled
 from theramark.figures.marks import Spec, paths, points, short
-from theramark.figures.style import new_figure, plain
+from theramark.figures.plot import Plot, new_figure
+from theramark.figures.style import plain
 from theramark.wording import significant
 
 _ROW_PIXELS = 34
@@ -28,7 +28,7 @@ class Curve:
     dashed: bool = False
 
 
-def map_figure(lines: pd.DataFrame) -> go.Figure:
+def map_figure(lines: pd.DataFrame) -> Plot:
     """`lines` has name, tissue, x, y, link, is_chosen, is_available and a `label`."""
     figure = new_figure(
         height=480,
@@ -39,7 +39,7 @@ def map_figure(lines: pd.DataFrame) -> go.Figure:
     return figure.add_traces(_by_label(lines.assign(hover=_hover(lines))))
 
 
-def ends_figure(lines: pd.DataFrame, title: str, *, binary: bool) -> go.Figure:
+def ends_figure(lines: pd.DataFrame, title: str, *, binary: bool) -> Plot:
     """A row for each tissue. `lines` is as for `map_figure`, with the marker's `value`."""
     rows, tissues = pd.factorize(lines["tissue"], sort=True)
     # Spread out, as the points would hide each other.
@@ -83,7 +83,7 @@ def _by_label(lines: pd.DataFrame) -> list[Spec]:
     return traces
 
 
-def power_figure(curves: Sequence[Curve], along: str, wanted: float) -> go.Figure:
+def power_figure(curves: Sequence[Curve], along: str, wanted: float) -> Plot:
     """A dotted line marks the `wanted` power."""
     traces, places = [], pd.concat([curve.x for curve in curves])
     for curve in curves:

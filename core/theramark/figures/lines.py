@@ -4,7 +4,6 @@ from collections.abc import Sequence
 
 import numpy as np
 import pandas as pd
-import plotly.graph_objects as go
 
 from theramark.figures import style
 from theramark.figures.axes import (
@@ -20,7 +19,8 @@ from theramark.figures.axes import (
 )
 from theramark.figures.labels import label_points
 from theramark.figures.marks import Spec, paths, points, short, whiskers
-from theramark.figures.style import new_figure, plain
+from theramark.figures.plot import Plot, new_figure
+from theramark.figures.style import plain
 from theramark.readout import Readout
 from theramark.wording import significant
 
@@ -38,15 +38,13 @@ def largest_tissues(lines: pd.DataFrame) -> list[str]:
     return lines["tissue"].value_counts().index[:_COLOURED_TISSUES].tolist()
 
 
-def prediction_figure(
-    lines: pd.DataFrame, response: Readout, coloured: Sequence[str] = ()
-) -> go.Figure:
+def prediction_figure(lines: pd.DataFrame, response: Readout, coloured: Sequence[str] = ()) -> Plot:
     """`lines` has cell_line, tissue, observed and predicted."""
     texts = value_texts(response, "Predicted", lines["predicted"])
     hover = _hover(lines, response, texts)
     axis = response_axis(response, padded(lines["predicted"].to_numpy()), "Predicted")
     figure = _scatter(lines.assign(x=lines["predicted"], hover=hover), axis, response, coloured)
-    ends = np.array([figure.layout.xaxis.range])
+    ends = np.array([figure.layout["xaxis"]["range"]])
     return figure.add_traces([paths(ends, ends, line=style.GUIDE)])
 
 
@@ -57,7 +55,7 @@ def marker_figure(
     response: Readout,
     *,
     mutation: bool,
-) -> go.Figure:
+) -> Plot:
     """`lines` has cell_line, tissue, observed and value, which is the feature's in `measure`."""
     x, axis = lines["value"].to_numpy(), titled(feature_title(feature, measure))
     if np.isin(x, (0, 1)).all():
@@ -73,7 +71,7 @@ def marker_figure(
 
 def pair_figure(
     lines: pd.DataFrame, feature: str, measure: Readout, response: Readout, *, mutation: bool
-) -> go.Figure:
+) -> Plot:
     """`lines` has cell_line, tissue, value, observed and link. A lasso can select them."""
     figure = marker_figure(lines, feature, measure, response, mutation=mutation)
     x, y = lines["value"].to_numpy(), lines["observed"].to_numpy()
@@ -90,7 +88,7 @@ def pair_figure(
 
 def screens_figure(
     lines: pd.DataFrame, training: Readout, target: Readout, coloured: Sequence[str]
-) -> go.Figure:
+) -> Plot:
     """`lines` has cell_line, tissue, training and target."""
     drawn = lines.rename(columns={"training": "x", "target": "observed"})
     hover = _hover(drawn, target, value_texts(training, "Training", drawn["x"]))
@@ -100,7 +98,7 @@ def screens_figure(
 
 def neighbour_figure(
     lines: pd.DataFrame, drug: str, response: Readout, neighbour: str, readout: Readout
-) -> go.Figure:
+) -> Plot:
     """`lines` has cell_line, tissue, link, observed, and value: the response to the neighbour."""
     hover = _hover(lines, response, value_texts(readout, neighbour, lines["value"]))
     axis = response_axis(readout, padded(lines["value"].to_numpy()), neighbour)
@@ -122,7 +120,7 @@ def _scatter(
     response: Readout,
     coloured: Sequence[str] = (),
     y_name: str = "Measured",
-) -> go.Figure:
+) -> Plot:
     x_span = x_axis.get("range") or padded(lines["x"].to_numpy())
     y_span = padded(lines["observed"].to_numpy(), 0.15, 0.15)
     figure = new_figure(
@@ -155,7 +153,7 @@ def _by_tissue(lines: pd.DataFrame, largest: Sequence[str]) -> list[Spec]:
     return traces[::-1]
 
 
-def lasso_scatter(lines: pd.DataFrame, x_axis: Spec, y_axis: Spec) -> go.Figure:
+def lasso_scatter(lines: pd.DataFrame, x_axis: Spec, y_axis: Spec) -> Plot:
     """`lines` has cell_line, tissue, x, y, hover, link and `colour`, a category or NaN for grey."""
     lines = lines.assign(id=lines["cell_line"], point_name=line_names(lines))
     size = 9 if len(lines) <= 100 else 6
@@ -179,7 +177,7 @@ def lasso_scatter(lines: pd.DataFrame, x_axis: Spec, y_axis: Spec) -> go.Figure:
     return figure.add_traces(traces)
 
 
-def plate_figure(plate: pd.DataFrame, response: Readout) -> go.Figure:
+def plate_figure(plate: pd.DataFrame, response: Readout) -> Plot:
     """`plate` has a pair's rows together. Where its `predicted` is empty, `rank` is drawn."""
     if plate["predicted"].isna().all():
         title = f"Rank among the untested lines<br>(1 is the {response.words.high.most})"
@@ -211,7 +209,7 @@ def plate_figure(plate: pd.DataFrame, response: Readout) -> go.Figure:
     return figure
 
 
-def forecast_figure(lines: pd.DataFrame, response: Readout) -> go.Figure:
+def forecast_figure(lines: pd.DataFrame, response: Readout) -> Plot:
     """`lines` has cell_line, tissue, predicted, low, high and unusual, the most sensitive first."""
     rows = lines.assign(rank=np.arange(1, len(lines) + 1), hover=_forecast_hover(lines, response))
     rows["point_name"] = line_names(rows)

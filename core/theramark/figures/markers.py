@@ -4,12 +4,12 @@ from collections.abc import Mapping
 
 import numpy as np
 import pandas as pd
-import plotly.graph_objects as go
 
 from theramark.figures import style
 from theramark.figures.axes import numbered, row_axis, titled
 from theramark.figures.marks import bars, colour_bar, paths, points, short, whiskers
-from theramark.figures.style import new_figure, plain
+from theramark.figures.plot import Plot, new_figure
+from theramark.figures.style import plain
 from theramark.response_words import ResponseWords
 from theramark.wording import counted, signed
 
@@ -21,9 +21,7 @@ _LEAF_PIXELS, _COLUMN_PIXELS = 58, 215
 _LEAST_COLUMNS = 3
 
 
-def marker_bars(
-    markers: pd.DataFrame, words: ResponseWords, measure: str = "Coefficient"
-) -> go.Figure:
+def marker_bars(markers: pd.DataFrame, words: ResponseWords, measure: str = "Coefficient") -> Plot:
     """`markers` has feature, coefficient and link, and is drawn from the top."""
     rows = numbered(markers).assign(hover=_hover(markers, "coefficient", measure))
     colours = np.where(rows["coefficient"] > 0, style.SENSITIVE, style.RESISTANT)
@@ -35,7 +33,7 @@ def label_with_layer(feature: str, layer: str) -> str:
     return f"{short(feature, 20)} {style.muted(short(layer, 10))}"
 
 
-def inclusion_bars(markers: pd.DataFrame) -> go.Figure:
+def inclusion_bars(markers: pd.DataFrame) -> Plot:
     """`markers` has feature, layer, effect, inclusion, credible_set, hover and link."""
     rows = numbered(markers)
     colours = np.where(rows["effect"] > 0, style.SENSITIVE, style.RESISTANT)
@@ -46,7 +44,7 @@ def inclusion_bars(markers: pd.DataFrame) -> go.Figure:
     return _shares(rows, "inclusion", colours, labels, "Probability of being a marker")
 
 
-def share_bars(parts: pd.DataFrame) -> go.Figure:
+def share_bars(parts: pd.DataFrame) -> Plot:
     """`parts` has label, share and `quiet`, which makes a bar grey."""
     texts = [f"{share:.0%}" for share in parts["share"]]
     hover = [f"{plain(label)}: {text}" for label, text in zip(parts["label"], texts, strict=True)]
@@ -57,7 +55,7 @@ def share_bars(parts: pd.DataFrame) -> go.Figure:
 
 def _shares(
     rows: pd.DataFrame, column: str, colours: np.ndarray, labels: list[str], title: str
-) -> go.Figure:
+) -> Plot:
     numbers = {"texttemplate": "%{x:.0%}", "textposition": "outside", "cliponaxis": False}
     trace = bars(rows, column, colours, width=min(0.7, len(rows) / 10), **numbers)
     axis = titled(title, range=[0, 1.12], tickvals=[0, 0.25, 0.5, 0.75, 1], tickformat=".0%")
@@ -66,7 +64,7 @@ def _shares(
 
 def contrast_figure(
     markers: pd.DataFrame, groups: Mapping[str, str], words: ResponseWords, measure: str
-) -> go.Figure:
+) -> Plot:
     """`groups` maps two columns of coefficients to their names. Each has a `<column>_link`."""
     markers = numbered(markers)
     traces = [whiskers(markers, list(groups), style.MUTED, 1.5)]
@@ -84,7 +82,7 @@ def _hover(markers: pd.DataFrame, column: str, measure: str) -> list[str]:
     return [f"<b>{plain(name)}</b><br>{measure} {signed(value, '.2g')}" for name, value in pairs]
 
 
-def _by_feature(features: "pd.Series[str]", measure: str, words: ResponseWords) -> go.Figure:
+def _by_feature(features: "pd.Series[str]", measure: str, words: ResponseWords) -> Plot:
     return new_figure(
         height=_HEIGHT,
         xaxis=titled(f"{measure} (positive: {words.high.label})", rangemode="tozero", nticks=6),
@@ -93,7 +91,7 @@ def _by_feature(features: "pd.Series[str]", measure: str, words: ResponseWords) 
     )
 
 
-def accuracy_figure(curve: pd.DataFrame, levels: Mapping[str, float], chosen: float) -> go.Figure:
+def accuracy_figure(curve: pd.DataFrame, levels: Mapping[str, float], chosen: float) -> Plot:
     """`curve` has markers, r2, r2_low, r2_high and spearman. A level or `chosen` may be NaN."""
     sizes = curve["markers"].to_numpy()
     hover = [
@@ -127,7 +125,7 @@ def accuracy_figure(curve: pd.DataFrame, levels: Mapping[str, float], chosen: fl
     return figure.add_traces(traces)
 
 
-def selection_figure(features: pd.DataFrame) -> go.Figure:
+def selection_figure(features: pd.DataFrame) -> Plot:
     """`features` has feature, selected, in_signature and link, and is drawn from the top."""
     shares = zip(features["feature"], features["selected"], strict=True)
     hover = [f"<b>{plain(feature)}</b><br>{share:.0%}" for feature, share in shares]
@@ -146,7 +144,7 @@ def selection_figure(features: pd.DataFrame) -> go.Figure:
     return figure.add_traces(traces)
 
 
-def tree_figure(nodes: pd.DataFrame, words: ResponseWords) -> go.Figure:
+def tree_figure(nodes: pd.DataFrame, words: ResponseWords) -> Plot:
     """A regression tree, from its root on the left to a row for each leaf.
 
     `nodes` has a parent before its children, and leaves in their order from the top. Its columns

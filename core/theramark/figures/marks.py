@@ -1,6 +1,5 @@
 """Traces that several figures draw: points, bars, lines and intervals."""
 
-from base64 import b64decode
 from collections.abc import Sequence
 from typing import Any
 
@@ -18,18 +17,6 @@ def short(name: object, most: int = 24) -> str:
     """A name cut to fit an axis or a legend, safe for Plotly. Hover text gives it whole."""
     text = str(name)
     return plain(text if len(text) <= most else text[: most - 1] + "…")
-
-
-def unpacked(value: Any) -> Any:
-    """Any part of a figure, with arrays where Plotly's JSON has packed them."""
-    if isinstance(value, list):
-        return list(map(unpacked, value))
-    if not isinstance(value, dict):
-        return value
-    if "bdata" not in value:
-        return {key: unpacked(part) for key, part in value.items()}
-    shape = [int(length) for length in value.get("shape", "-1").split(",")]
-    return np.frombuffer(b64decode(value["bdata"]), value["dtype"]).astype(float).reshape(shape)
 
 
 def points(rows: pd.DataFrame, x: str, y: str, **style: Any) -> Spec:

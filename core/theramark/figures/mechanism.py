@@ -2,13 +2,13 @@
 
 import numpy as np
 import pandas as pd
-import plotly.graph_objects as go
 
 from theramark.figures import style
 from theramark.figures.axes import numbered, padded, row_axis, titled
 from theramark.figures.labels import label_points
 from theramark.figures.marks import bars, points, short
-from theramark.figures.style import muted, new_figure, plain
+from theramark.figures.plot import Plot, new_figure
+from theramark.figures.style import muted, plain
 from theramark.wording import signed
 
 MOST_COLOURED = 6
@@ -16,7 +16,7 @@ _ROW_PIXELS, _MAP_HEIGHT = 24, 560
 _NAMED = 3
 
 
-def similarity_figure(rows: pd.DataFrame) -> go.Figure:
+def similarity_figure(rows: pd.DataFrame) -> Plot:
     """`rows` has name, detail, similarity, link, and the flags found and own."""
     rows = numbered(rows).assign(hover=_hover(rows))
     details = rows["detail"].mask(rows["own"], "your compound")
@@ -36,7 +36,7 @@ def similarity_figure(rows: pd.DataFrame) -> go.Figure:
     return figure.add_traces([trace])
 
 
-def map_figure(rows: pd.DataFrame, drug: str) -> go.Figure:
+def map_figure(rows: pd.DataFrame, drug: str) -> Plot:
     """`rows` are as for `similarity_figure`, most alike first, with x, y and `colour`, a category
     that is NaN for grey. The drug lies at the origin."""
     rows = rows.assign(hover=_hover(rows), point_name=rows["name"])

@@ -2,12 +2,12 @@
 
 import numpy as np
 import pandas as pd
-import plotly.graph_objects as go
 from plotly.colors import hex_to_rgb
 
 from theramark.figures.axes import row_axis, titled
 from theramark.figures.marks import HOVER, Spec, colour_bar, paths, points, short
-from theramark.figures.style import ACCENT, CATEGORIES, DIVERGING, GUIDE, MUTED, new_figure, plain
+from theramark.figures.plot import Plot, new_figure
+from theramark.figures.style import ACCENT, CATEGORIES, DIVERGING, GUIDE, MUTED, plain
 from theramark.plates import GOOD_Z_PRIME, ROW_NAMES, SHAPES
 
 # By percent of the vehicle. Orange is fewer cells, as it is more sensitive everywhere else.
@@ -38,7 +38,7 @@ def well_colours(percent: "pd.Series[float]") -> pd.DataFrame:
     return colour.to_frame("colour").assign(ink=np.where(percent < _DARK_BELOW, _LIGHT_INK, _INK))
 
 
-def plate_figure(wells: pd.DataFrame, chosen: str) -> go.Figure:
+def plate_figure(wells: pd.DataFrame, chosen: str) -> Plot:
     """`wells` are one plate's, with percent, mark, description and link. `chosen` is outlined."""
     rows, columns = SHAPES[int(wells["size"].iloc[0])]
     at = wells["plate_row"].to_numpy(), wells["plate_column"].to_numpy()
@@ -98,7 +98,7 @@ def _outline(row: int, column: int) -> Spec:
     return {"type": "rect", **corners, "line": {"color": ACCENT, "width": 4}}
 
 
-def z_prime_figure(plates: pd.DataFrame, chosen: str) -> go.Figure:
+def z_prime_figure(plates: pd.DataFrame, chosen: str) -> Plot:
     """`plates` are in the order to draw, with label, status, judged_z_prime, summary and link."""
     drawn = plates.assign(
         place=np.arange(1, len(plates) + 1),

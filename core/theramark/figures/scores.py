@@ -4,11 +4,11 @@ from collections.abc import Mapping, Sequence
 
 import numpy as np
 import pandas as pd
-import plotly.graph_objects as go
 
 from theramark.figures.axes import numbered, padded, row_axis, titled
 from theramark.figures.labels import LABEL_PIXELS, label_points
 from theramark.figures.marks import Spec, paths, points, short, whiskers
+from theramark.figures.plot import Plot, new_figure
 from theramark.figures.style import (
     ACCENT,
     CATEGORIES,
@@ -16,7 +16,6 @@ from theramark.figures.style import (
     LEGEND,
     MUTED,
     TISSUE_COLOUR,
-    new_figure,
 )
 
 TEST_SCORE = "Held-out Spearman, or R² if higher"
@@ -25,15 +24,13 @@ _NULL_COLOURS = ["rgba(138,148,158,0.55)", "rgba(181,154,30,0.5)"]
 _MOST_LABELS = 6
 
 
-def volcano_figure(
-    models: pd.DataFrame, layers: Sequence[str], p_title: str, height: int
-) -> go.Figure:
+def volcano_figure(models: pd.DataFrame, layers: Sequence[str], p_title: str, height: int) -> Plot:
     """`models`, best first, has drug, layer, test_score, p, predictable, hover and link."""
     models = models.assign(x=models["test_score"], y=-np.log10(models["p"]))
     in_full = models["drug"] + " · " + models["layer"]
     models["point_name"] = models["drug"].mask(models["drug"].duplicated(), in_full)
     figure = _volcano(models, titled(TEST_SCORE), p_title, height)
-    figure.layout.showlegend = len(layers) > 1
+    figure.update_layout(showlegend=len(layers) > 1)
     passed = models["predictable"].to_numpy()
     size = 9 if len(models) <= 200 else 6
     traces = []
@@ -50,7 +47,7 @@ def volcano_figure(
     return _with_best_named(figure.add_traces(traces), models[passed])
 
 
-def gain_volcano(drugs: pd.DataFrame) -> go.Figure:
+def gain_volcano(drugs: pd.DataFrame) -> Plot:
     """`drugs`, best first, has drug, gain, p, signal, predictable, hover and link."""
     drugs = drugs.assign(x=drugs["gain"], y=-np.log10(drugs["p"]), point_name=drugs["drug"])
     axis = titled("Gain in variance explained", tickformat=".0%")
@@ -70,12 +67,12 @@ def gain_volcano(drugs: pd.DataFrame) -> go.Figure:
     return _with_best_named(figure, drugs[signal])
 
 
-def _with_best_named(figure: go.Figure, worth_naming: pd.DataFrame) -> go.Figure:
+def _with_best_named(figure: Plot, worth_naming: pd.DataFrame) -> Plot:
     best = worth_naming.drop_duplicates("drug").head(_MOST_LABELS)
     return label_points(figure, best["point_name"].tolist())
 
 
-def _volcano(rows: pd.DataFrame, x_axis: Spec, p_title: str, height: int) -> go.Figure:
+def _volcano(rows: pd.DataFrame, x_axis: Spec, p_title: str, height: int) -> Plot:
     """The axes for points at `x` and `y`, with room for labels above them."""
     x_span, pixels = padded(np.append(rows["x"], [-0.1, 0.1])), height - 130
     room_for_labels = LABEL_PIXELS * (_MOST_LABELS + 1) / pixels
@@ -90,7 +87,7 @@ def _volcano(rows: pd.DataFrame, x_axis: Spec, p_title: str, height: int) -> go.
 
 def nulls_figure(
     models: pd.DataFrame, nulls: Mapping[str, pd.DataFrame], height: int, title: str
-) -> go.Figure:
+) -> Plot:
     """A row for each of `models`. Each named null has the quantiles of those rows, in order."""
     models = numbered(models)
     traces = []
@@ -119,7 +116,7 @@ def nulls_figure(
 
 def null_histogram(
     nulls: Mapping[str, pd.DataFrame], score: float, tissue: float, title: str
-) -> go.Figure:
+) -> Plot:
     """Each named null has low, high and share. `tissue` is the score of tissue alone, or NaN."""
     traces: list[Spec] = [
         {

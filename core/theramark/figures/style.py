@@ -3,10 +3,7 @@
 import html
 from collections.abc import Mapping, Sequence
 from functools import lru_cache
-from typing import Any
 from urllib.parse import urlencode
-
-import plotly.graph_objects as go
 
 ACCENT = "#0d8577"
 MUTED = "#8a949e"
@@ -42,7 +39,7 @@ CONFIG = {
 
 _GRID = "rgba(138,148,158,0.22)"
 _AXIS = {"gridcolor": _GRID, "zerolinecolor": MUTED, "linecolor": _GRID, "automargin": True}
-_TEMPLATE = {
+TEMPLATE = {
     "layout": {
         "font": {"family": "Inter, system-ui, sans-serif", "size": 12, "color": "#39434d"},
         "paper_bgcolor": "rgba(0,0,0,0)",
@@ -56,11 +53,6 @@ _TEMPLATE = {
         "yaxis": _AXIS,
     }
 }
-
-
-def new_figure(*, height: int = 400, **layout: Any) -> go.Figure:
-    """An empty figure. Pages set the font colour for dark mode, so traces should not set it."""
-    return go.Figure(layout={"template": _TEMPLATE, "height": height, **layout})
 
 
 def plain(text: object) -> str:

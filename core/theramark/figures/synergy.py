@@ -4,12 +4,12 @@ from dataclasses import replace
 
 import numpy as np
 import pandas as pd
-import plotly.graph_objects as go
 
 from theramark.figures.axes import row_axis, titled
 from theramark.figures.heatmaps import RESPONSES, Colours
 from theramark.figures.marks import paths, points, short
-from theramark.figures.style import ACCENT, MUTED, RESISTANT, SENSITIVE, new_figure, plain
+from theramark.figures.plot import Plot, new_figure
+from theramark.figures.style import ACCENT, MUTED, RESISTANT, SENSITIVE, plain
 from theramark.readout import Readout
 from theramark.wording import signed, significant
 
@@ -33,7 +33,7 @@ def synergy_colours(excess: "pd.Series[float]") -> Colours:
     )
 
 
-def scores_figure(ranked: pd.DataFrame, model: str) -> go.Figure:
+def scores_figure(ranked: pd.DataFrame, model: str) -> Plot:
     """`ranked` has cell_line, score, low, high, is_chosen, hover and link, in the order drawn."""
     named, rows = len(ranked) <= _MOST_NAMED_LINES, ranked.assign(x=np.arange(len(ranked)))
     lines = row_axis(
@@ -63,7 +63,7 @@ def scores_figure(ranked: pd.DataFrame, model: str) -> go.Figure:
 
 def surface_figure(
     cells: pd.DataFrame, value: str, drugs: tuple[str, str], doses: Readout, colours: Colours
-) -> go.Figure:
+) -> Plot:
     """The column `value` over dose and partner_dose. `cells` also has hover and link."""
     grid = cells.set_index(["dose", "partner_dose"])
     values = grid[value].unstack()

@@ -9,7 +9,6 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
-import plotly.graph_objects as go
 
 from theramark.figures.style import link
 from theramark.measure import Measure
@@ -58,15 +57,15 @@ def _links(rows: pd.DataFrame, measured: Measured, curves: Curves) -> list[str]:
 
 
 def _linked_chart(chart: Chart, measured: Measured, curves: Curves) -> Chart:
-    figure, mark = go.Figure(chart.figure), "point"
-    for trace in figure.data:
-        if trace.type == "heatmap":
-            mark, values = "cell", np.asarray(trace.z)
+    plot, mark = chart.plot.copy(), "point"
+    for trace in plot.data:
+        if trace["type"] == "heatmap":
+            mark, values = "cell", np.asarray(trace["z"])
             links = np.array(_links(chart.data, measured, curves), object).reshape(values.shape)
-            trace.customdata = np.where(np.isnan(values), "", links)
-        elif trace.ids is not None:
-            points = pd.DataFrame({"drug": trace.ids, "cell_line": trace.ids})
-            trace.customdata = np.array(_links(points, measured, curves), object)
+            trace["customdata"] = np.where(np.isnan(values), "", links)
+        elif trace.get("ids") is not None:
+            points = pd.DataFrame({"drug": trace["ids"], "cell_line": trace["ids"]})
+            trace["customdata"] = np.array(_links(points, measured, curves), object)
     lasso = ", or draw around some to save them as a group" if chart.lasso else ""
     caption = f"{uninviting(chart.caption)} Click a {mark} to see its {curves.noun}{lasso}."
-    return replace(chart, figure=figure, caption=caption)
+    return replace(chart, plot=plot, caption=caption)

@@ -68,5 +68,5 @@ class FigureFiles:
         chart, texts = self.chart, self.chart.data.select_dtypes(["str", "object", "category"])
         names = [str(name) for _, column in texts.items() for name in column.unique()]
         names += chart.headings.values()
-        with sheet_of(chart.figure, WIDTHS[self.width], chart.basis, names) as sheet:
+        with sheet_of(chart.plot, WIDTHS[self.width], chart.basis, names) as sheet:
             return [sheet.file(format) for format in formats]

@@ -2,12 +2,16 @@
 
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Self
+from functools import cached_property
+from typing import TYPE_CHECKING, Self
 
 import pandas as pd
-import plotly.graph_objects as go
 
+from theramark.figures.plot import Plot
 from theramark.tables import Column, Holds, TableSpec
+
+if TYPE_CHECKING:
+    import plotly.graph_objects as go
 
 
 @dataclass(frozen=True)
@@ -102,7 +106,7 @@ class Chart:
     name: str
     title: str
     caption: str
-    figure: go.Figure
+    plot: Plot
     data: pd.DataFrame
     half_width: bool = False
     brush: str | None = None
@@ -111,6 +115,11 @@ class Chart:
     measured: Measured | None = None
     basis: str = ""
     headings: Mapping[str, str] = field(default_factory=dict)
+
+    @cached_property
+    def figure(self) -> "go.Figure":
+        """The `plot` as Plotly's own object, for a notebook or a script."""
+        return self.plot.to_plotly()
 
 
 @dataclass(frozen=True)

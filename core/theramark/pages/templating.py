@@ -13,7 +13,6 @@ from urllib.parse import parse_qs, urlencode, urljoin, urlsplit
 
 import numpy as np
 import pandas as pd
-import plotly.graph_objects as go
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 from markupsafe import Markup
 
@@ -90,7 +89,7 @@ def new_environment(*more_templates: Path) -> Environment:
         counted=counted,
         duration=duration,
         option_label=option_label,
-        figure_json=_figure_json,
+        figure_json=lambda plot: Markup(plot.to_json()),
         uninviting=uninviting,
         labels_of=labels_of,
     )
@@ -122,19 +121,17 @@ def links_of(block: Chart | Listing) -> Iterator[str]:
     if isinstance(block, Listing):
         links = [block.links]
     else:
-        links = [trace.customdata for trace in block.figure.data]
+        links = [trace.get("customdata") for trace in block.plot.data]
     listed = (np.ravel(np.asarray(some, dtype=object)) for some in links if some is not None)
     return (link for some in listed for link in some if isinstance(link, str) and link)
 
 
 def labelled(chart: Chart, view: View) -> Chart:
     """With the labels that the view chooses. Names that are all of other points choose nothing."""
-    if not (names := view.values(f"{chart.name}.label")) or not can_be_labelled(chart.figure):
+    if not (names := view.values(f"{chart.name}.label")) or not can_be_labelled(chart.plot):
         return chart
-    figure = label_points(go.Figure(chart.figure), names)
-    return (
-        replace(chart, figure=figure) if figure.layout.annotations or NO_LABELS in names else chart
-    )
+    plot = label_points(chart.plot.copy(), names)
+    return replace(chart, plot=plot) if labels_of(plot) or NO_LABELS in names else chart
 
 
 def uninviting(caption: str) -> str:
@@ -228,10 +225,6 @@ def duration(seconds: float) -> str:
 def option_label(value: object) -> str:
     """For values that the code defines, never for a user's text."""
     return _OPTION_LABELS.get(str(value)) or str(value).replace("_", " ").replace("-", " ")
-
-
-def _figure_json(figure: go.Figure) -> Markup:
-    return Markup(figure.to_json(validate=False).replace("<", "\\u003c"))
 
 
 environment = new_environment()

@@ -175,7 +175,7 @@ class Result:
         _check_known("format", format, FORMATS)
         if labels is not None:
             wanted = [labels] if isinstance(labels, str) else labels
-            found = labels_of(label_points(charts[name].figure, wanted))
+            found = labels_of(label_points(charts[name].plot, wanted))
             if unknown := [label for label in wanted if label not in found]:
                 raise InputError(f'The figure "{name}" has no point called {listed(unknown)}.')
         files = FigureFiles(charts[name], self.label.showing(page, view), width, self.methods)

@@ -49,13 +49,13 @@ def chart():
     ],
 )
 def test_the_view_chooses_the_labels(chart, asked, shown):
-    assert list(labels_of(labelled(chart, View({"versus.label": asked})).figure)) == shown
-    assert labels_of(chart.figure) == {"drug59": True}
+    assert list(labels_of(labelled(chart, View({"versus.label": asked})).plot)) == shown
+    assert labels_of(chart.plot) == {"drug59": True}
 
 
 def test_a_label_with_no_room_is_kept_to_be_reported(chart):
     names = chart.data["drug"].tolist()
-    labels = labels_of(labelled(chart, View({"versus.label": names})).figure)
+    labels = labels_of(labelled(chart, View({"versus.label": names})).plot)
     assert list(labels) == names
     assert labels[names[0]]
     assert not labels[names[-1]]

@@ -95,7 +95,7 @@ def test_no_text_overlaps_or_leaves_one_column_and_no_mark_is_a_bitmap(panel, mo
     monkeypatch.setattr(Text, "draw", record)
     overview = explored(panel, "overview", show="layer:rna")
     for chart in [*overview.charts, pair(panel, "tissue")["scatter"]]:
-        with sheet_of(chart.figure, 89, chart.basis, [FEATURE]) as sheet:
+        with sheet_of(chart.plot, 89, chart.basis, [FEATURE]) as sheet:
             assert b"<image" not in sheet.file("svg")
             drawn.clear()
             sheet.page.draw_without_rendering()

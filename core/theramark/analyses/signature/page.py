@@ -141,7 +141,7 @@ def _markers_section(tables: Tables, view: View, chosen: Row, curve: "pd.Series[
     control = Control("markers", "Markers", options, [str(size)])
     charts = [_weights(tables, chosen, markers), _selection(chosen, selection, markers, sets)]
     for chart in charts:
-        chart.figure.update_layout(height=180 + 14 * min(max(size, len(selection)), _MOST_BARS))
+        chart.plot.update_layout(height=180 + 14 * min(max(size, len(selection)), _MOST_BARS))
     blocks: list[Chart | Listing] = [*charts, _recipe(tables, chosen, markers, stand_ins)]
     return Section("markers", "The signature", text, [control], blocks)
 

@@ -8,7 +8,6 @@ from typing import Any
 
 import matplotlib.style
 import numpy as np
-import plotly.graph_objects as go
 from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 from matplotlib.backends.backend_agg import FigureCanvasAgg
@@ -16,11 +15,12 @@ from matplotlib.figure import Figure
 from matplotlib.transforms import Affine2D, Bbox
 
 from theramark.figures.labels import places
-from theramark.figures.marks import Spec, unpacked
+from theramark.figures.marks import Spec
 from theramark.figures.paper import text
 from theramark.figures.paper.scales import Scale
 from theramark.figures.paper.text import LINE_SPACING, SMALL, SMALLEST, TITLE, Lettering
 from theramark.figures.paper.traces import Painter, colour_scale
+from theramark.figures.plot import Plot
 from theramark.figures.style import WIDE_PLOT
 from theramark.wording import joined
 
@@ -58,7 +58,7 @@ _ONE_AT_A_TIME = threading.Lock()
 
 @contextmanager
 def sheet_of(
-    figure: go.Figure, millimetres: float, note: str, names: Iterable[str]
+    figure: Plot, millimetres: float, note: str, names: Iterable[str]
 ) -> Iterator["Sheet"]:
     """`note` stands beneath the plot. `names` are those that the figure may have cut short."""
     with _ONE_AT_A_TIME, matplotlib.style.context(["default", _STYLE]):
@@ -68,9 +68,10 @@ def sheet_of(
 class Sheet:
     """The plot is fitted to the width. The rest is stacked above and below it, and then cropped."""
 
-    def __init__(self, figure: go.Figure, width: float, note: str, lettering: Lettering) -> None:
-        spec = unpacked(figure.to_dict())
-        self._layout, self._width, self._lettering = spec["layout"], width, lettering
+    def __init__(self, figure: Plot, width: float, note: str, lettering: Lettering) -> None:
+        # As the browser gets it: with nothing that is not set, and all numbers as floats.
+        figure = Plot.from_dict(figure.to_dict())
+        self._layout, self._width, self._lettering = figure.layout, width, lettering
         self._scale = float(np.interp(width, [89 * _MM, 183 * _MM], [0.5, 0.65]))
         self.page = Figure((width / _INCH, 1), dpi=_INCH)
         FigureCanvasAgg(self.page)
@@ -81,13 +82,13 @@ class Sheet:
         self._scales: list[Scale] = []
         self._main = self._plot("x", "y")
         self._area = Bbox.from_bounds(0, 0, width, self._height())
-        keys = self._draw(spec["data"])
+        keys = self._draw(figure.data)
         remarks = [note]
         if not self._fit():
             remarks.append("Not every row and column is named at this size.")
-        if crowded := self._label(spec["data"]):
+        if crowded := self._label(figure.data):
             remarks.append(f"No room to label {joined(crowded)}.")
-        for trace in spec["data"]:
+        for trace in figure.data:
             self._colour_bar(trace)
         self._legend(keys)
         words = text.wrapped(text.printable(" ".join(remarks)), SMALL, width - 2 * _MARGIN)

@@ -87,8 +87,7 @@ def _heatmap(findings: Findings, lcs: dict[int, LC], drugs: list[str]) -> Chart:
     if any(lc.general for lc in lcs.values()):
         caption += f' "General" is {GENERAL}.'
     if len(findings.targets) <= MOST_NAMED_COLUMNS:
-        mark_cells(figure, data["member"].to_numpy(bool).reshape(len(lcs), -1))
-        figure.data[-1].marker.update(size=4, line_width=0.5)
+        mark_cells(figure, data["member"].to_numpy(bool).reshape(len(lcs), -1), small=True)
         caption += " Dots mark an LC's drugs: those with a probability of 50% or more."
     if len(drugs) > MOST_NAMED_COLUMNS:
         caption += " Hover for a drug's name and targets."

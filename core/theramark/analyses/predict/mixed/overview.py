@@ -93,8 +93,8 @@ def _heatmap(findings: MixedFindings, cells: pd.DataFrame, tissue: str) -> Chart
     low, high = words.low.label, words.high.label
     drawn = cells.assign(value=value, hover=hover, link=links)
     figure = signed_map(drawn, labels, 1, 190, words, "Probability of being a marker")
-    figure.update_traces(colorbar_ticktext=[f"100%<br>{low}", "0", f"100%<br>{high}"])
-    figure.layout.meta = {"min_width": max(160 + 14 * len(features), 420)}
+    figure.data[0]["colorbar"]["ticktext"] = [f"100%<br>{low}", "0", f"100%<br>{high}"]
+    figure.update_layout(meta={"min_width": max(160 + 14 * len(features), 420)})
     caption = (
         "The clearest markers of the best drugs. The deeper the colour, the likelier that this "
         f"very feature matters; orange marks {high} lines, and blue {low} ones. Click a cell "

@@ -6,13 +6,13 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-import plotly.graph_objects as go
 
 from theramark.analyses.predict.findings import Findings, Focus, largest
 from theramark.analyses.predict.tables import TOP_MARKERS
 from theramark.figures.lines import marker_figure
 from theramark.figures.markers import marker_bars, tree_figure
 from theramark.figures.marks import short
+from theramark.figures.plot import Plot
 from theramark.figures.style import explore, link, plain
 from theramark.pages.basis import NO_TEST, n_is
 from theramark.pages.features import SCREEN_WORDS, lines_with, trait, with_sign_note
@@ -201,7 +201,7 @@ def _mean_of(response: Readout) -> str:
     return f"{'geometric mean' if response.is_unlogged else 'mean'} {response.subject}"
 
 
-def _figure(focus: Focus, nodes: pd.DataFrame) -> go.Figure:
+def _figure(focus: Focus, nodes: pd.DataFrame) -> Plot:
     summaries = [
         f"{counted(count, 'line')}, mean {plain(focus.findings.response.text(mean))}"
         for count, mean in zip(nodes["lines"], nodes["mean"], strict=True)
