@@ -97,6 +97,28 @@ def test_a_pages_examples_run(page, small, tmp_path):
         exec("".join(scripts(page)), dict(names))
 
 
+def test_the_guides_example_files_are_read_as_it_says(tmp_path):
+    shown = (
+        text for page in ("file-formats", "omics") for kind, text in blocks(page) if kind == "text"
+    )
+    names = ("response", "two_lines", "samples", "rna", "mutations")
+    files = {name: tmp_path / f"{name}.csv" for name in names}
+    for file, text in zip(files.values(), shown, strict=True):
+        file.write_text(text)
+    panel = theramark.read_panel(files.pop("response"), samples=files.pop("samples"), layers=files)
+
+    assert panel.higher_is == "resistant"
+    assert 10 ** panel.response.loc["A549", "Erlotinib"] == pytest.approx(8000)
+    assert panel.tissues["SK-BR-3"] == "breast"
+    for layer in ("two_lines", "rna"):
+        assert round(panel.layers[layer].values.loc["SK-BR-3", "ERBB2"], 1) == 10.7
+    assert panel.layers["mutations"].values.loc["A549"].to_dict() == {
+        "KRAS": 1,
+        "PIK3CA": 0,
+        "TP53": 0,
+    }
+
+
 def test_the_scripting_examples_run(embedded, small):
     for _, filename, content in simulated_files():
         (embedded.folder / filename.replace("protein", "rppa")).write_text(content)
