@@ -18,7 +18,8 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
-from pls import SIZES, in_own_process, mean_seconds, simulate, time_predict
+from pls import SIZES, in_own_process, simulate
+from shuffle_time import mean_seconds, time_predict
 
 from theramark import Layer, Panel
 from theramark.evaluation.splits import hold_out

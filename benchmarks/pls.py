@@ -8,25 +8,21 @@ its shuffles; the peers share nothing between shuffles, so they are timed on a f
 import contextlib
 import multiprocessing
 import os
-import resource
 import subprocess
 import tempfile
-import time
 from concurrent.futures import ProcessPoolExecutor
 from functools import partial
 from pathlib import Path
 
 import numpy as np
-import pandas as pd
 from scipy.stats import spearmanr
+from shuffle_time import SECONDS, mean_seconds, time_predict
 
-from theramark import Layer, Panel, predict
 from theramark.evaluation.splits import hold_out
 from theramark.methods.models.pls.rotated import MOST_COMPONENTS
 from theramark.runs.execute import one_blas_thread
 
 SIZES = [(49, 88, 8192), (46, 6286, 8192), (480, 10_000, 4096)]
-SECONDS = 4
 FACTORS = 8
 
 
@@ -36,26 +32,6 @@ def simulate(lines, features):
     factors = rng.normal(size=(lines, FACTORS)) / np.sqrt(np.arange(1, FACTORS + 1))
     x = 0.6 * factors @ rng.normal(size=(FACTORS, features)) + rng.normal(size=(lines, features))
     return x, factors[:, 0] + rng.normal(size=lines)
-
-
-def mean_seconds(work, seconds=SECONDS):
-    start, runs = time.process_time(), 0
-    while time.process_time() - start < seconds:
-        work()
-        runs += 1
-    return (time.process_time() - start) / runs
-
-
-def time_predict(x, y, model, shuffles, scale="log-ratio", seconds=SECONDS):
-    """Seconds per shuffle of a whole `predict` run, and the process's peak memory in MB."""
-    values = pd.DataFrame(x).rename(index=str, columns=str)
-    response = pd.DataFrame({"drug": y}, values.index)
-    panel = Panel(response, "sensitive", {"layer": Layer(values, "other", scale)})
-    options = {"model": model, "folds": 10, "repeats": 1, "early_stop": False, "jobs": 1}
-    run = partial(predict, panel, progress=False, **options)
-    run(permutations=1)  # Compiles the kernels.
-    each = mean_seconds(partial(run, permutations=shuffles), seconds) / shuffles
-    return each, resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024
 
 
 def in_own_process(work, *arguments):

@@ -1,15 +1,20 @@
 """One nested cross-validation within a permutation test: the regression tree beside R's rpart, and
 maximum correlation beside our PLS.
 
+    python benchmarks/trees.py [--earlier CHECKOUT] [--parts binary continuous max-correlation]
+
 All run 10 outer folds on one core, with 10 inner folds where there is something to tune, and score
 by Spearman. The data are simulated. Our time is that of a whole `theramark.predict` run, divided by
 its shuffles; rpart shares nothing between shuffles, so it is timed on a few.
 """
 
+import argparse
 from functools import partial
+from pathlib import Path
 
 import numpy as np
 from pls import SIZES, simulate, time_apart, time_r
+from shuffle_time import time_predict_in
 
 from theramark.methods.models.catalogue import MODELS
 
@@ -29,30 +34,41 @@ def mutations(lines, features, median):
 TREE_CASES = [
     ("binary", partial(mutations, 45, 1716, 0.15), 2048),
     ("binary", partial(mutations, 420, 1500, 0.03), 512),
-    ("log-ratio", partial(simulate, 420, 214), 99),
+    ("continuous", partial(simulate, 420, 214), 99),
 ]
+PARTS = ["binary", "continuous", "max-correlation"]
 
 
-def print_row(name, scale, data, shuffles, peer, theirs):
-    ours, memory = time_apart(*data(), name, shuffles, scale, SECONDS)
+def print_row(name, kind, data, shuffles, peer, theirs, earlier):
+    case = *data(), name, shuffles, "binary" if kind == "binary" else "log-ratio", SECONDS
+    ours, memory = time_apart(*case)
+    before = f"{1e3 * time_predict_in(earlier, *case)[0]:.3f} ms" if earlier else ""
     lines, features = data()[0].shape
-    shape = f"{lines} × {features:,}{' binary' if scale == 'binary' else ''}"
     print(
-        f"| {MODELS[name].title} | {shape} | {shuffles:,} | {peer} | {1e3 * theirs:,.3f} ms "
-        f"| {1e3 * ours:.3f} ms | {theirs / ours:,.1f} | {memory:.0f} MB |",
+        f"| {MODELS[name].title} | {lines} × {features:,} {kind} | {shuffles:,} | {peer} "
+        f"| {1e3 * theirs:,.3f} ms | {before} | {1e3 * ours:.3f} ms | {theirs / ours:,.1f} "
+        f"| {memory:.0f} MB |",
         flush=True,
     )
 
 
 def main():
-    print("| Model | Lines × features | Shuffles | Peer | Its time | Ours | × peer | Memory |")
-    print("|---|---|--:|---|--:|--:|--:|--:|")
-    for scale, data, shuffles in TREE_CASES:
-        print_row("tree", scale, data, shuffles, "R rpart", time_r("trees.R", *data(), SECONDS))
-    for lines, features, shuffles in SIZES:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--earlier", type=Path)
+    parser.add_argument("--parts", nargs="+", choices=PARTS, default=PARTS)
+    given = parser.parse_args()
+    print(
+        "| Model | Lines × features | Shuffles | Peer | Its time | Earlier | Now | Ratio | Memory |"
+    )
+    print("|---|---|--:|---|--:|--:|--:|--:|--:|")
+    for kind, data, shuffles in TREE_CASES:
+        if kind in given.parts:
+            rpart = time_r("trees.R", *data(), SECONDS)
+            print_row("tree", kind, data, shuffles, "R rpart", rpart, given.earlier)
+    for lines, features, shuffles in SIZES if "max-correlation" in given.parts else ():
         data = partial(simulate, lines, features)
         pls = time_apart(*data(), "pls", shuffles)[0]
-        print_row("max-correlation", "log-ratio", data, shuffles, "Our PLS", pls)
+        print_row("max-correlation", "continuous", data, shuffles, "Our PLS", pls, given.earlier)
 
 
 if __name__ == "__main__":

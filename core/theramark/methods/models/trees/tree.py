@@ -22,7 +22,7 @@ from theramark.panel import FeatureLimits
 
 @dataclass(frozen=True, eq=False)
 class Grown:
-    """Held-out predictions and leaves of each response, and the last one's tree and pruning."""
+    """Held-out predictions and leaves of each response. A lone one's tree and pruning stay too."""
 
     predicted: FloatArray
     leaves: IntArray
@@ -46,12 +46,13 @@ class TreeLearner:
     def grow(self, responses: FloatArray) -> Grown:
         from theramark.methods.models.trees.tree_kernel import fit_and_predict
 
-        fold, workspace = self.fold, Workspace.of(self.splitters)
+        fold = self.fold
+        workspace = Workspace.of(self.splitters, len(responses), fold.bounds.size - 1)
         responses = np.require(responses, np.float64, ["C", "W"])
         predicted = np.empty((len(responses), fold.held_out.size))
         leaves = np.empty(len(responses), np.int64)
         complexity = fit_and_predict(
-            self.splitters, workspace, responses, fold.training, fold.bounds, predicted, leaves
+            self.splitters, *workspace, responses, fold.training, fold.bounds, predicted, leaves
         )
         return Grown(predicted, leaves, workspace, complexity)
 
@@ -65,14 +66,14 @@ class TreeLearner:
 
     def pruned(self, response: FloatArray, workspace: Workspace, complexity: float) -> Fitted:
         """The tree with the splits of greater complexity, numbered level by level."""
-        reached, below = [0], []
+        tree, reached, below = workspace.block.trees[0, 0], [0], []
         for at in reached:
-            node = workspace.tree[at]
+            node = tree[at]
             below.append(len(reached) if node["complexity"] > complexity else LEAF)
             if below[-1] != LEAF:
                 flipped = int(self.flipped[node["feature"]])
                 reached += [node["child"] + flipped, node["child"] + 1 - flipped]
-        nodes, splits = workspace.tree[reached], np.array(below) != LEAF
+        nodes, splits = tree[reached], np.array(below) != LEAF
         trained = response[self.fold.training]
         trees = Trees(
             roots=np.zeros(1, np.int64),
@@ -119,7 +120,9 @@ class RegressionTree(TreeModel):
         """Fitted to timings with no signal, where a tree grows some 30 splits before pruning."""
         lines, continuous = shape.lines, shape.features - shape.binary
         splits = min(lines / 10, 35)
-        shuffle = 1e-5 + splits * (9e-9 * shape.binary + 7.5e-9 * lines * continuous)
+        # Checking the screen's best costs as much as screening 50 more features.
+        screened = continuous + 50 if continuous else 0
+        shuffle = 1e-5 + splits * (9e-9 * shape.binary + 7e-10 * lines * screened)
         set_up = 3e-4 + lines * (8e-9 * shape.binary + 3e-8 * continuous)
         return Seconds(set_up, 2e-4 + shuffle, shuffle)
 
@@ -135,14 +138,15 @@ def _predict_from_flags(
     flags = flags[(flags.sum(axis=1) >= LEAST_BUCKET) & (most_trained >= LEAST_SPLIT)]
     whole = Splitters.of(flags, np.empty((0, lines.size)), lines.size)
     part = whole.room_for(most_trained, max(fold.held_out.size for fold in folds))
-    workspace, responses = Workspace.of(part), np.require(responses, np.float64, ["C", "W"])
+    workspace = Workspace.of(part, len(responses), max(fold.bounds.size - 1 for fold in folds))
+    responses = np.require(responses, np.float64, ["C", "W"])
     for number, fold in enumerate(folds):
         progress(number / len(folds))
         own = np.concatenate([fold.training, fold.held_out])
         select_lines(whole, lines.searchsorted(own), part)
         predicted = np.empty((len(responses), fold.held_out.size))
         leaves = np.empty(len(responses), np.int64)
-        fit_and_predict(part, workspace, responses, fold.training, fold.bounds, predicted, leaves)
+        fit_and_predict(part, *workspace, responses, fold.training, fold.bounds, predicted, leaves)
         yield predicted, leaves
 
 

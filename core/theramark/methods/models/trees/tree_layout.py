@@ -5,10 +5,12 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from theramark.arrays import BoolArray, FloatArray, Positions
+from theramark.arrays import BoolArray, FloatArray, IntArray, Positions, SingleArray, aligned
 
 # What rpart makes of a minimum bucket of 5, with its other settings left alone.
 LEAST_BUCKET, LEAST_SPLIT, LEAST_COMPLEXITY, MOST_DEPTH = 5, 15, 0.01, 30
+# Trees that grow side by side, where there are continuous features to screen.
+LANES = 16
 
 # `child` has the lines that the split leaves unmarked, and the next node the marked. `row` is where
 # the node's tallies are. Risks are sums of squares, and `kept_risk` is that of the leaves under its
@@ -22,6 +24,12 @@ _NODE = np.dtype(
     + [(name, np.float64) for name in ("risk", "kept_risk", "complexity")]
     + [(name, np.float64) for name in ("tested", "tested_total", "error")]
 )
+# Where a lane's tree has got to. Tree 0 is the response's own, and the others its inner folds'. A
+# split must remove more risk than the `floor`.
+_GROWTH = np.dtype(
+    [(name, np.int64) for name in ("response", "tree", "at", "size", "awaits_screen")]
+    + [("floor", np.float64)]
+)
 
 
 class Splitters(NamedTuple):
@@ -29,7 +37,7 @@ class Splitters(NamedTuple):
 
     `carriers` has a set of lines, as bits, for each binary feature, and a training line carries the
     features `carried[starts[line]:starts[line + 1]]`. `levels` is the other features by lines.
-    `order` is ranks by those features: the training line there, and `rises` if the next is higher.
+    `order` is those features by ranks: the training line there, and `rises` if the next is higher.
     """
 
     carriers: NDArray[np.uint64]
@@ -50,8 +58,8 @@ class Splitters(NamedTuple):
             starts.astype(np.uint64),
             carried.astype(np.uint32),
             np.ascontiguousarray(levels),
-            np.ascontiguousarray(order.T, np.uint32),
-            np.ascontiguousarray((ascending[:, 1:] > ascending[:, :-1]).T),
+            np.ascontiguousarray(order, np.uint32),
+            np.ascontiguousarray(ascending[:, 1:] > ascending[:, :-1]),
         )
 
     def room_for(self, training: int, held_out: int) -> "Splitters":
@@ -65,39 +73,86 @@ class Splitters(NamedTuple):
         return empty._replace(starts=np.zeros(lines + 1, np.uint64), carried=carried)
 
 
-class Workspace(NamedTuple):
-    """Room for one response. `complexities` and `errors` are rpart's table, before scaling."""
+class Block(NamedTuple):
+    """Room for some responses, and for the `trees` of each, which have `sizes` nodes once grown."""
 
-    tree: NDArray[np.void]
-    inner_tree: NDArray[np.void]
-    members: NDArray[np.uint64]
-    marked: NDArray[np.uint64]
-    tallies: FloatArray
-    all_tallies: FloatArray
+    means: FloatArray
+    squares: FloatArray
     centred: FloatArray
-    all_weights: FloatArray
     weights: FloatArray
-    inside: FloatArray
-    running: FloatArray
-    offered: FloatArray
+    tallies: FloatArray
+    trees: NDArray[np.void]
+    sizes: IntArray
+
+
+class Nursery(NamedTuple):
+    """Room for a tree in each lane: its lines' weights, and its nodes' lines and tallies."""
+
+    growths: NDArray[np.void]
+    weights: FloatArray
+    members: NDArray[np.uint64]
+    tallies: FloatArray
+    marked: NDArray[np.uint64]
+
+
+class Screen(NamedTuple):
+    """A node in each lane, to be split on a continuous feature.
+
+    Arrays in single precision have a column for each lane, and the rest but `tallies` a row. The
+    root of a feature's rough gain is within `slack` of the truth.
+    """
+
+    nodes: SingleArray
+    counts: SingleArray
+    excesses: SingleArray
+    gains: SingleArray
+    slack: FloatArray
+    weights: FloatArray
+    tallies: FloatArray
+
+
+class Table(NamedTuple):
+    """rpart's table of complexities and their cross-validated errors, before scaling."""
+
     complexities: FloatArray
     probes: FloatArray
     errors: FloatArray
 
+
+class Workspace(NamedTuple):
+    block: Block
+    nursery: Nursery
+    screen: Screen
+    table: Table
+
     @classmethod
-    def of(cls, splitters: Splitters) -> "Workspace":
-        (lines, continuous), (binary, words) = splitters.order.shape, splitters.carriers.shape
-        nodes = 2 * (lines // LEAST_BUCKET) + 1
+    def of(cls, splitters: Splitters, responses: int, inner_folds: int) -> "Workspace":
+        (continuous, lines), (binary, words) = splitters.order.shape, splitters.carriers.shape
+        nodes, lanes = 2 * (lines // LEAST_BUCKET) + 1, LANES if continuous else 1
+        responses, trees = max(min(responses, lanes), 1), 1 + inner_folds
+        rough = (np.zeros((rows, LANES), np.float32) for rows in (3, lines, lines, continuous))
         return cls(
-            np.zeros(nodes, _NODE),
-            np.zeros(nodes, _NODE),
-            np.zeros((nodes, words), np.uint64),
-            np.zeros(words, np.uint64),
-            np.empty((MOST_DEPTH + 1, binary)),
-            np.empty(binary),
-            *np.empty((4, lines)),
-            *np.empty((2, continuous)),
-            *np.zeros((3, nodes)),
+            Block(
+                *np.empty((2, responses)),
+                *np.empty((2, responses, lines)),
+                np.empty((responses, binary)),
+                np.zeros((responses, trees, nodes), _NODE),
+                np.empty((responses, trees), np.int64),
+            ),
+            Nursery(
+                np.zeros(lanes, _GROWTH),
+                np.empty((lanes, lines)),
+                np.zeros((lanes, nodes, words), np.uint64),
+                np.empty((lanes, MOST_DEPTH + 1, binary)),
+                np.zeros(words, np.uint64),
+            ),
+            Screen(
+                *map(aligned, rough),
+                np.empty(lanes),
+                np.empty((lanes, lines)),
+                np.empty(max(lines - LEAST_BUCKET, 0)),
+            ),
+            Table(*np.zeros((3, nodes))),
         )
 
 

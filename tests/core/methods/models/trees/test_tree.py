@@ -12,6 +12,7 @@ from theramark.methods.folds import Fold
 from theramark.methods.models.base import predict_lines
 from theramark.methods.models.fitted import LEAF
 from theramark.methods.models.trees.tree import TREE
+from theramark.methods.models.trees.tree_layout import LANES
 
 RPART = json.loads(Path(__file__).with_name("rpart_answers.json").read_text())
 
@@ -33,10 +34,10 @@ def test_splits_table_errors_and_pruned_predictions_are_rparts(name, outer):
     grown = learner.grow(y[None])
     work, squares = grown.workspace, y[fold.training].var() * fold.training.size
     rows = len(rpart["cp"])
-    np.testing.assert_allclose(work.complexities[: rows + 1] / squares, [*rpart["cp"], 0])
-    np.testing.assert_allclose(work.errors[:rows] / squares, rpart["xerror"])
+    np.testing.assert_allclose(work.table.complexities[: rows + 1] / squares, [*rpart["cp"], 0])
+    np.testing.assert_allclose(work.table.errors[:rows] / squares, rpart["xerror"])
 
-    whole = learner.pruned(y, work, work.complexities[rows - 1])
+    whole = learner.pruned(y, work, work.table.complexities[rows - 1])
     trees, splits = whole.trees, whole.trees.feature != LEAF
     ours = trees.lines[splits], whole.kept[trees.feature[splits]], trees.threshold[splits].round(9)
     theirs = rpart["lines"], rpart["feature"], np.round(rpart["threshold"], 9)
@@ -44,6 +45,51 @@ def test_splits_table_errors_and_pruned_predictions_are_rparts(name, outer):
 
     assert grown.leaves.tolist() == rpart["leaves"]
     np.testing.assert_allclose(grown.predicted[0], rpart["predicted"])
+
+
+def plain_splits(x, y, lines):
+    """The size, feature and lines below of each split, by trying every cut, with no pruning."""
+    best, found = 1e-12, None
+    for feature, levels in enumerate(x[lines].T):
+        for cut in np.unique(levels):
+            below, centred = levels <= cut, y[lines] - y[lines].mean()
+            if lines.size >= 15 and 5 <= below.sum() <= lines.size - 5:
+                gain = centred[below].sum() ** 2 / (below.sum() * (~below).sum())
+                if gain > best * (1 + 1e-9):
+                    best, found = gain, (feature, below)
+    if found:
+        feature, below = found
+        yield lines.size, feature, below.sum()
+        yield from plain_splits(x, y, lines[below])
+        yield from plain_splits(x, y, lines[~below])
+
+
+def test_trees_that_grow_side_by_side_split_as_plain_ones_do():
+    rng = np.random.default_rng(0)
+    x = np.column_stack([rng.normal(size=(70, 4)), rng.integers(4, size=(70, 2))]).repeat(2, axis=1)
+    responses, inputs = rng.standard_t(3, size=(LANES + 3, 70)), inputs_of(x)
+    learner = TREE.prepare(inputs, fold := fold_of(inputs, 5))
+    for y, predicted in zip(responses, learner.predict(responses)[0], strict=True):
+        alone = learner.grow(y[None])
+        np.testing.assert_array_equal(predicted, alone.predicted[0])
+        nodes = alone.workspace.block.trees[0, 0, : alone.workspace.block.sizes[0, 0]]
+        splits = nodes[nodes["feature"] != LEAF]
+        ours = zip(splits["lines"], splits["feature"], nodes["lines"][splits["child"]], strict=True)
+        assert splits.size
+        assert set(ours) <= set(plain_splits(x, y, fold.training))
+
+
+def test_gains_too_close_for_single_precision_are_told_apart():
+    rng = np.random.default_rng(0)
+    for _ in range(20):
+        # Both features pick out the first 40 lines, and one more: line 40, or line 41.
+        x, y = rng.random((200, 2)), rng.normal(size=200)
+        x[:40] += 1
+        x[[40, 41], [0, 1]] += 1
+        y[:42] += 30
+        y[41] = y[40] + 1e-5
+        model = TREE.prepare(inputs := inputs_of(x), fold_of(inputs)).fit(y)
+        assert model.kept[model.trees.feature[0]] == 1
 
 
 def test_a_planted_interaction_is_recovered_with_its_signs():
