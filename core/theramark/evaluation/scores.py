@@ -187,6 +187,14 @@ def pair_sums(held: HeldOut, groups: IntArray, *, by_gap: bool) -> tuple[FloatAr
     return gains, totals
 
 
+def warm_up() -> None:
+    """Compile or load the kernel of `pair_sums`."""
+    from theramark.evaluation.scores_kernel import add_pairs
+
+    nothing, no_lines = np.empty((0, 0)), np.empty((0, 0, 0), np.int64)
+    add_pairs(nothing, np.empty((0, 0, 0)), no_lines, no_lines, no_lines, True, nothing, nothing)
+
+
 def _of_pairs(held: HeldOut, *, by_gap: bool) -> Score:
     gains, totals = pair_sums(held, np.unique(held.groups, return_inverse=True)[1], by_gap=by_gap)
     return _score(held, *_ratios(gains[:, -1:], totals[:, -1:], gains[:, :-1], totals[:, :-1]))

@@ -6,7 +6,7 @@ from theramark.arrays import FloatArray, IntArray
 from theramark.methods.compiling import njit
 
 
-@njit(cache=True, nogil=True)
+@njit(cache=True, nogil=True, _nrt=False)
 def add_pairs(
     ranks: FloatArray,
     predicted: FloatArray,

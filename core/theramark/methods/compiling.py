@@ -22,12 +22,13 @@ _PACKAGE = Path(__file__).parents[1]
 _configuring = threading.Lock()
 # For another process's compiler, which may have been suspended.
 _PATIENCE_SECONDS = 60
+# No kernel is called from C, and the wrapper for that is slow to compile.
+_ALWAYS: dict[str, Any] = {"no_cfunc_wrapper": True}
 _FAST: dict[str, Any] = {
     "nogil": True,
     "error_model": "numpy",
     # Free to reorder sums, so that they vectorise, but not to assume that NaN is absent.
     "fastmath": {"reassoc", "contract"},
-    "no_cfunc_wrapper": True,
 }
 
 Decorator = Callable[[Callable[..., Any]], Any]
@@ -49,7 +50,7 @@ def njit(**options: Any) -> Decorator:
         with _configuring:
             usual, numba.config.CACHE_LOCATOR_CLASSES = numba.config.CACHE_LOCATOR_CLASSES, _PLACES
             try:
-                kernel = numba.njit(**options)(function)  # noqa: TID251
+                kernel = numba.njit(**_ALWAYS | options)(function)  # noqa: TID251
             finally:
                 numba.config.CACHE_LOCATOR_CLASSES = usual
         if options.get("cache") and not numba.config.DISABLE_JIT:

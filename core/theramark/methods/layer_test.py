@@ -10,12 +10,12 @@ from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
-import pandas as pd
 from scipy import special
 from scipy.sparse import csr_array
 
 from theramark.arrays import FloatArray, IntArray, unit_rows
-from theramark.methods.association import scan
+from theramark.methods.association.few_pairs import adjusted_sums
+from theramark.methods.association.scan import checked_below
 from theramark.methods.association.statistics import estimates
 from theramark.methods.covariates import Covariates
 from theramark.methods.models.mixed.features import layer_blocks
@@ -137,11 +137,8 @@ class FeatureTest:
         """Rows of `scores` by `features`."""
         own = self._residuals
         values = self._features.matrix[np.ix_(features, self._features.lines[own.lines])]
-        covariates = np.broadcast_to(own.covariates, (len(scores), *own.covariates.shape))
-        design, rows = scan.Design(scores, own.tissues), np.arange(features.size)
-        prepared = scan.Features(pd.DataFrame(values.T))
-        sums = scan.sums_of(prepared, rows, design, "pearson", covariates)[-1]
-        below = scan.checked_below(scores, "pearson")[:, None]
+        sums = adjusted_sums(values, scores, own.tissues, own.covariates)
+        below = checked_below(scores, "pearson")[:, None]
         return np.asarray(np.fmin(estimates(sums, "pearson", below)["p_value"], 1))
 
     def corrected(self, p_values: FloatArray) -> FloatArray:

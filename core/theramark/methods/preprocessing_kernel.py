@@ -28,7 +28,7 @@ def is_undetected(feature: FloatArray, lines: IntArray, measured: float) -> bool
     return 2 * count >= measured
 
 
-@fast_kernel()
+@fast_kernel(_nrt=False)
 def standardise(
     matrix: FloatArray,
     lines: IntArray,

@@ -11,17 +11,18 @@ from typing import NamedTuple
 import numpy as np
 
 from theramark.arrays import BoolArray, FloatArray, IntArray, Positions
+from theramark.methods.association.shuffling import (
+    LARGEST_PRODUCT,
+    NOTHING_LEFT,
+    UNREMARKABLE,
+    cumulant_weights,
+)
 from theramark.methods.association.spreads import OWN_MEAN_FROM
 from theramark.methods.compiling import fast_helper, fast_kernel
 
 # These allocate nothing, and counting references to their arguments would cost more than they do.
 _helper = fast_helper(_nrt=False)
-# A residual sum of squares below this share of the raw one is rounding error.
-_NOTHING_LEFT = 1e-20
-# Normal values give a product of more than this many SDs squared in one line of a million.
-_LARGEST_PRODUCT = 12
-# A sum of products that is fewer SDs than this from zero has no small p to check.
-_UNREMARKABLE = 1.5
+_cumulant_weights = _helper(cumulant_weights)
 # In the order of `statistics.Sums`.
 _N, _RANK, _XX, _XY, _YY, _SPREAD, _SKEW, _KURTOSIS, _EXCESS = range(9)
 _IN_GROUP, _VARIANCE, _DEGREES = range(9, 12)
@@ -151,7 +152,7 @@ def _fit(model: Model, response: FloatArray, order: Positions, covariates: Float
     y = model.residuals[2][:n]
     if len(order):
         _rank(response, order, model, y)
-    floor = _NOTHING_LEFT * _dot(y, y)
+    floor = NOTHING_LEFT * _dot(y, y)
     for stage in range(3):
         _remove(y, stage, model)
         for i in range(n):
@@ -169,22 +170,9 @@ def _fit(model: Model, response: FloatArray, order: Positions, covariates: Float
 
 @_helper
 def _weigh(y: FloatArray, leverage: float, weights: FloatArray) -> None:
-    """The exact cumulants of a sum of products over all orders of `y` (Pitman 1937).
-
-    Covariates use up more than one degree of freedom, which `y` is scaled up to make good.
-    """
-    n, degrees = len(y), len(y) - leverage
-    scale = (n - 1) / degrees if degrees > 1e-6 else 0.0
     _, y2, y3, y4 = _moments(y, y)
-    y2, y3, y4 = y2 * scale, y3 * scale * np.sqrt(scale), y4 * scale * scale
-    # A term whose divisor would be zero is itself zero.
-    less_1, less_2, less_3 = max(n - 1, 1), max(n - 2, 1), max(n - 3, 1)
-    distinct = (2 * y4 - y2 * y2) * (6 + 9 / less_3) / less_2
-    others = 3 * (y2 * y2 - y4)
-    weights[_SECOND] = y2 / less_1
-    weights[_THIRD] = y3 * n / (less_1 * less_2)
-    weights[_FOURTH] = (y4 * (n + 3) - others + 2 * distinct) / (n * less_1)
-    weights[_FOURTH_OF_SQUARES] = (others - distinct) / (n * less_1) - 3 * weights[_SECOND] ** 2
+    found = _cumulant_weights(len(y), leverage, y2, y3, y4)
+    weights[_SECOND], weights[_THIRD], weights[_FOURTH], weights[_FOURTH_OF_SQUARES] = found
 
 
 @_helper
@@ -205,7 +193,7 @@ def _weigh_raw(model: Model) -> None:
 def _add_direction(model: Model, covariate: FloatArray) -> None:
     _gather(covariate, model, model.basis[model.sizes[_DIRECTIONS]])
     direction = model.basis[model.sizes[_DIRECTIONS]][: model.sizes[_LINES]]
-    floor = _NOTHING_LEFT * _dot(direction, direction)
+    floor = NOTHING_LEFT * _dot(direction, direction)
     for stage in range(1, 3):
         _remove(direction, stage, model)
     squares = _dot(direction, direction)
@@ -221,7 +209,7 @@ def _stages(x: FloatArray, raw: FloatArray, model: Model, welch: bool, out: Floa
     if welch:
         for i in range(len(x)):
             raw[i] = x[i]
-    floor = _NOTHING_LEFT * _dot(x, x)
+    floor = NOTHING_LEFT * _dot(x, x)
     for stage in range(len(out)):
         sums, y = out[stage], model.residuals[stage]
         for field in range(len(sums)):
@@ -242,7 +230,7 @@ def _stages(x: FloatArray, raw: FloatArray, model: Model, welch: bool, out: Floa
             raw_spread += total * total * model.raw_weights[tissue, 1]
         sums[_XY], sums[_XX], sums[_SPREAD] = xy, xx if xx > floor else np.nan, second
         sums[_SKEW], sums[_KURTOSIS] = third / (second * np.sqrt(second)), fourth / second**2
-        remarkable = xy * xy > _UNREMARKABLE**2 * second
+        remarkable = xy * xy > UNREMARKABLE**2 * second
         sums[_EXCESS] = _excess(x, y, np.sign(xy), stage, model) if remarkable else 0
         if stage == 1:
             out[0, _SPREAD] = max(out[0, _SPREAD], raw_spread)
@@ -257,7 +245,7 @@ def _excess(x: FloatArray, y: FloatArray, sign: float, stage: int, model: Model)
     for tissue in range(model.sizes[_TISSUES] if stage else 1):
         start, stop = (model.starts[tissue], model.starts[tissue + 1]) if stage else (0, len(x))
         own_x, own_y = x[start:stop], y[start:stop]
-        usual = _LARGEST_PRODUCT * np.sqrt(_dot(own_x, own_x) * _dot(own_y, own_y)) / len(own_x)
+        usual = LARGEST_PRODUCT * np.sqrt(_dot(own_x, own_x) * _dot(own_y, own_y)) / len(own_x)
         for i in range(len(own_x)):
             excess = max(excess, sign * own_x[i] * own_y[i] - usual)
     return excess

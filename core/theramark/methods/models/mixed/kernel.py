@@ -1,8 +1,9 @@
-"""The mixed model's small loops, compiled."""
+"""The mixed model's small loops, compiled.
+
+A first run waits for these, so they allocate nothing: that would be slow to compile.
+"""
 
 import math
-
-import numpy as np
 
 from theramark.arrays import FloatArray, IntArray
 from theramark.methods.compiling import fast_helper, fast_kernel
@@ -11,17 +12,18 @@ from theramark.methods.compiling import fast_helper, fast_kernel
 VARIANCE_PRIOR_WEIGHT = 8.0
 _MOST_ROUNDS = 200
 _VARIANCES_SETTLED, _EFFECTS_SETTLED = 1e-7, 1e-5
+_kernel, _helper = fast_kernel(_nrt=False), fast_helper(_nrt=False)
 
 
-@fast_kernel()
+@_kernel
 def most_probable_variances(
-    slopes: FloatArray, information: FloatArray, variances: FloatArray
+    slopes: FloatArray, information: FloatArray, typical: FloatArray, variances: FloatArray
 ) -> None:
-    """Moves `variances` from the typical ones to the mode of a quadratic likelihood and the prior.
+    """Moves `variances` from the `typical` to the mode of a quadratic likelihood and the prior.
 
     `slopes` and `information` are of twice the log likelihood, at the typical ones.
     """
-    typical, weight = variances.copy(), VARIANCE_PRIOR_WEIGHT
+    weight = VARIANCE_PRIOR_WEIGHT
     for _ in range(_MOST_ROUNDS):
         moved = 0.0
         for part in range(variances.size):
@@ -36,7 +38,7 @@ def most_probable_variances(
             break
 
 
-@fast_kernel()
+@_kernel
 def covariance_of(
     kernels: FloatArray, variances: FloatArray, noise: FloatArray, lines: IntArray, out: FloatArray
 ) -> None:
@@ -50,7 +52,7 @@ def covariance_of(
                 out[i, j] += variance * row[lines[j]]
 
 
-@fast_kernel()
+@_kernel
 def fit_single_effects(
     gram: FloatArray,
     products: FloatArray,
@@ -62,16 +64,18 @@ def fit_single_effects(
     prior_variances: FloatArray,
     chances: FloatArray,
     means: FloatArray,
+    explained: FloatArray,
+    left: FloatArray,
+    by_size: FloatArray,
 ) -> int:
     """Fills `chances` and `means`, both effects by features, and returns how many effects it used.
 
     Each effect fits what the others leave. One more is added while the chances of the last come to
-    `enough`. If that is 0, all are used from the start.
+    `enough`. If that is 0, all are used from the start. The last three are working space:
+    `explained` starts at zero and `left` as the `products`.
     """
     most, features = chances.shape
-    left, explained = products.copy(), np.zeros((most, features))
-    variances = np.empty((prior_variances.size, features))
-    factors, weights, noise = np.empty_like(variances), np.empty_like(variances), 1.0
+    variances, factors, weights, noise = by_size[0], by_size[1], by_size[2], 1.0
     used = 1 if enough else most
     for _ in range(_MOST_ROUNDS):
         for size in range(prior_variances.size):
@@ -79,10 +83,10 @@ def fit_single_effects(
                 variances[size, j] = 1 / (1 / prior_variances[size] + gram[j, j] / noise)
                 shrinkage = math.sqrt(variances[size, j] / prior_variances[size])
                 factors[size, j] = priors[j] * shrinkage / prior_variances.size
-        moved, residual = 0.0, squares
+        moved, residual, presence = 0.0, squares, 0.0
         for effect in range(used):
             _add(left, explained[effect], 1.0)
-            _weigh(left, noise, variances, factors, elsewhere, weights)
+            presence = _weigh(left, noise, variances, factors, elsewhere, weights)
             for j in range(features):
                 chance, mean = 0.0, 0.0
                 for size in range(prior_variances.size):
@@ -98,14 +102,14 @@ def fit_single_effects(
         for effect in range(used):
             residual -= _dot(means[effect], products) + _dot(means[effect], left)
         moved, noise = max(moved, abs(residual / freedom / noise - 1)), residual / freedom
-        if used < most and chances[used - 1].sum() >= enough:
+        if used < most and presence >= enough:
             used += 1
         elif moved < _EFFECTS_SETTLED:
             break
     return used
 
 
-@fast_helper()
+@_helper
 def _weigh(
     left: FloatArray,
     noise: float,
@@ -113,24 +117,26 @@ def _weigh(
     factors: FloatArray,
     elsewhere: float,
     weights: FloatArray,
-) -> None:
-    """The chance of each prior variance and feature, for one effect."""
+) -> float:
+    """Fill in one effect's chance of each prior variance and feature, and return their sum."""
     highest = 0.0
     for size in range(len(weights)):
         for j in range(left.size):
-            weights[size, j] = variances[size, j] * (left[j] / noise) ** 2 / 2
+            weights[size, j] = variances[size, j] * left[j] * left[j] / (2 * noise * noise)
             highest = max(highest, weights[size, j])
-    whole = elsewhere * math.exp(-highest)
+    present = 0.0
     for size in range(len(weights)):
         for j in range(left.size):
             weights[size, j] = factors[size, j] * math.exp(weights[size, j] - highest)
-            whole += weights[size, j]
+            present += weights[size, j]
+    whole = present + elsewhere * math.exp(-highest)
     for size in range(len(weights)):
         for j in range(left.size):
             weights[size, j] /= whole
+    return present / whole
 
 
-@fast_helper()
+@_helper
 def _dot(one: FloatArray, other: FloatArray) -> float:
     total = 0.0
     for j in range(one.size):
@@ -138,7 +144,7 @@ def _dot(one: FloatArray, other: FloatArray) -> float:
     return total
 
 
-@fast_helper()
+@_helper
 def _add(to: FloatArray, values: FloatArray, factor: float) -> None:
     for j in range(to.size):
         to[j] += factor * values[j]

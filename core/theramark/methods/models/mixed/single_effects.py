@@ -65,12 +65,14 @@ class SingleEffects:
         """
         from theramark.methods.models.mixed.kernel import fit_single_effects
 
-        chances, means = np.zeros((2, prior.effects, products.size))
+        chances, means, explained = np.zeros((3, prior.effects, products.size))
         gram, elsewhere = np.ascontiguousarray(gram), prior.absent + unlisted
         enough = prior.least_evidence / (prior.least_evidence + elsewhere)
         sums = gram, products, float(squares), float(freedom)
         weights, variances = weights.clip(max=prior.most_for_a_feature), np.array(prior.variances)
-        used = fit_single_effects(*sums, weights, elsewhere, enough, variances, chances, means)
+        priors = weights, elsewhere, enough, variances
+        room = explained, products.copy(), np.empty((3, variances.size, products.size))
+        used = fit_single_effects(*sums, *priors, chances, means, *room)
         return cls(chances[:used], means[:used], gram)
 
     @property
@@ -113,3 +115,8 @@ class SingleEffects:
         """Of these with all, whatever their sign."""
         lengths = np.sqrt(self.gram.diagonal().clip(1e-300))
         return np.asarray(np.abs(self.gram[features] / lengths / lengths[features, None]))
+
+
+def warm_up() -> None:
+    """Compile or load the kernel."""
+    SingleEffects.of(np.ones((1, 1)), np.zeros(1), 1.0, 1.0, np.ones(1), FOR_PREDICTING)

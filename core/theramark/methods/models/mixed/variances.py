@@ -78,5 +78,6 @@ class DrugCovariance:
         slopes = typical.kernels @ solved @ solved - traces
         shares = np.sqrt((traces / typical.traces).clip(1e-9))
         variances = typical.variances.copy()
-        most_probable_variances(slopes, typical.information * np.outer(shares, shares), variances)
+        information = typical.information * np.outer(shares, shares)
+        most_probable_variances(slopes, information, typical.variances, variances)
         return variances

@@ -42,7 +42,7 @@ def _if_above(builder: Any, number: int, left: Any, right: Any, value: Any) -> A
     return builder.select(builder.fcmp_ordered(">", left, right), value, _REGISTER(None))
 
 
-@njit(cache=True, nogil=True, no_cfunc_wrapper=True, error_model="numpy")
+@njit(cache=True, nogil=True, error_model="numpy")
 def choose_components(  # noqa: C901  # Split into calls, it compiles and runs slower.
     z: FloatArray,
     spectrum: FloatArray,

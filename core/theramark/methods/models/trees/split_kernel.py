@@ -32,9 +32,7 @@ _LINES, _FEWEST_PAIRS, _BEST = range(3)
 
 # Nothing here allocates, and counting references would take longer than the work on a small node.
 # Sums keep their order, which the exact tallies need.
-helper = njit(
-    nogil=True, error_model="numpy", _nrt=False, no_cpython_wrapper=True, no_cfunc_wrapper=True
-)
+helper = njit(nogil=True, error_model="numpy", _nrt=False, no_cpython_wrapper=True)
 
 _VECTOR = ir.VectorType(ir.FloatType(), LANES)
 _NODES = Lanes(_VECTOR, 1)

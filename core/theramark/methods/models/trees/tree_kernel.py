@@ -312,7 +312,7 @@ def _leaf_of(x: Splitters, nodes: Any, complexity: float, line: int) -> Any:
     return node
 
 
-@njit(cache=True, nogil=True, error_model="numpy", _nrt=False, no_cfunc_wrapper=True)
+@njit(cache=True, nogil=True, error_model="numpy", _nrt=False)
 def fit_and_predict(
     x: Splitters,
     b: Block,
