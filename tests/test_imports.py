@@ -1,5 +1,6 @@
 """Each process loads what it uses, and no more."""
 
+import re
 import subprocess
 import sys
 
@@ -15,6 +16,15 @@ from theramark.analyses.kinds import KINDS
 assert "curves" in list(KINDS)
 for model in ("mixed", "pls"):
     KINDS["predict"].plan(simulated_panel(), KINDS["predict"].parameters(model=model))
+"""
+DEFAULT_RUN = """
+from theramark import predict, simulated_panel
+from theramark.evaluation import scores, scores_kernel
+from theramark.methods.models.mixed import kernel, single_effects
+scores.warm_up(), single_effects.warm_up()
+panel = simulated_panel()
+predict(panel, drugs=panel.response.columns[0], progress=False)
+assert len(scores_kernel.add_pairs.signatures) == len(kernel.fit_single_effects.signatures) == 1
 """
 
 
@@ -65,13 +75,25 @@ def test_a_kinds_command_loads_no_other_kind_and_no_server():
 
 
 def test_a_worker_loads_no_kind_until_it_needs_one():
-    loaded = loaded_by("import theramark_worker.local")
+    loaded = loaded_by("import theramark_worker.local, theramark_worker.polling")
     assert not kinds_among(loaded)
     assert not loaded & (COMPILER | SERVERS)
 
 
+def test_a_server_can_prepare_its_workers_before_it_loads_any_library_for_tables():
+    assert not loaded_by("import theramark_cli.serve") & (TABLES | SERVERS)
+
+
+def test_the_default_run_waits_for_few_kernels_and_those_compiled_ahead_serve_it():
+    assert {name for name in loaded_by(DEFAULT_RUN) if re.match("theramark.*kernel", name)} == {
+        "theramark.evaluation.scores_kernel",
+        "theramark.methods.models.mixed.kernel",
+        "theramark.methods.preprocessing_kernel",
+    }
+
+
 def test_the_web_process_has_every_kind_and_none_of_their_kernels():
-    loaded = loaded_by("import theramark_cli.serve")
+    loaded = loaded_by("import theramark_cli.serve, theramark_frontend.app")
     assert kinds_among(loaded) == set(KINDS)
     assert not loaded & (COMPILER | {"celery", "boto3"})
 

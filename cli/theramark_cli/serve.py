@@ -9,9 +9,9 @@ import webbrowser
 from contextlib import ExitStack
 from ipaddress import IPv4Address, IPv6Address
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import click
-import uvicorn
 
 from theramark.errors import InputError
 from theramark_backend.accounts.passwords import issue_link
@@ -20,10 +20,11 @@ from theramark_backend.db.queries import awaits_review
 from theramark_backend.services import Services
 from theramark_backend.settings import Settings
 from theramark_cli.services import data_dir_option, open_services, settings_for, sole_use_of
-from theramark_frontend.app import create_app
 from theramark_worker import upkeep
-from theramark_worker.local import local_workers
-from theramark_worker.matrices import release_deleted_matrices
+from theramark_worker.local import local_workers, prepare_workers
+
+if TYPE_CHECKING:
+    import uvicorn
 
 _LOOPBACK = IPv4Address("127.0.0.1")
 
@@ -56,18 +57,11 @@ def serve(
         if settings.listens_on != _LOOPBACK and settings.listens_on != IPv4Address("0.0.0.0"):
             # The health check asks here.
             listeners.append(stack.enter_context(_listen(_LOOPBACK, port)))
+        workers = None if settings.broker_url else prepare_workers()
         services = open_services(settings)
-        upkeep.repeat([release_deleted_matrices])
-        if not settings.broker_url:
-            stack.enter_context(local_workers(services))
-        # No access log: the address of a share link is its secret.
-        config = uvicorn.Config(
-            create_app(services),
-            log_config=None,
-            log_level="warning",
-            access_log=False,
-            timeout_graceful_shutdown=3,
-        )
+        server = _web_server(services)
+        if workers:
+            stack.enter_context(local_workers(services, workers))
         address = _announce(services, settings.public_origin or f"http://{_LOOPBACK}:{port}")
         if not settings.listens_on.is_loopback and not settings.public_url:
             click.echo(
@@ -78,7 +72,26 @@ def serve(
             threading.Thread(target=webbrowser.open, args=(address,), daemon=True).start()
         # Otherwise each full collection walks all the libraries' objects, and holds up every page.
         gc.freeze()
-        uvicorn.Server(config).run(listeners)
+        server.run(listeners)
+
+
+def _web_server(services: Services) -> "uvicorn.Server":
+    # These take a second or two, in which the workers' code loads too.
+    import uvicorn
+
+    from theramark_frontend.app import create_app
+    from theramark_worker.matrices import release_deleted_matrices
+
+    upkeep.repeat([release_deleted_matrices])
+    # No access log: the address of a share link is its secret.
+    config = uvicorn.Config(
+        create_app(services),
+        log_config=None,
+        log_level="warning",
+        access_log=False,
+        timeout_graceful_shutdown=3,
+    )
+    return uvicorn.Server(config)
 
 
 def _announce(services: Services, origin: str) -> str:

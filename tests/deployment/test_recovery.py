@@ -49,7 +49,7 @@ def assert_unharmed(deployment, run, undisturbed):
 
 
 def children_of(program):
-    return psutil.Process(program.process.pid).children()
+    return psutil.Process(program.process.pid).children(recursive=True)
 
 
 @contextmanager
@@ -104,9 +104,11 @@ def logged(deployment, service):
 def test_a_laptop_survives_killed_workers_and_then_a_killed_server(embedded, undisturbed):
     web = embedded.programs["web"]
     run = under_way(embedded)
-    for child in children_of(web):
-        if "spawn_main" in " ".join(child.cmdline()):
-            child.kill()
+    # Workers alone lower their priority.
+    workers = [child for child in children_of(web) if child.nice() > os.nice(0)]
+    assert workers
+    for worker in workers:
+        worker.kill()
     # A killed unit's progress is taken back, so a gain on this is the new workers' doing.
     reached = embedded.client.status(run)["progress"]
     wait_for(lambda: embedded.client.status(run)["progress"] > reached)
@@ -263,7 +265,8 @@ def test_a_full_disk_fails_a_run_with_its_reason_and_harms_nothing(tmp_path):
 
 def mapped_files(laptop):
     web = psutil.Process(laptop.programs["web"].process.pid)
-    paths = [area.path for process in (web, *web.children()) for area in process.memory_maps()]
+    processes = web, *web.children(recursive=True)
+    paths = [area.path for process in processes for area in process.memory_maps()]
     return [path for path in paths if path.startswith(str(laptop.folder / "data/files"))]
 
 

@@ -1,39 +1,56 @@
 """Worker processes for a laptop. They poll the ledger, so there is no broker to install."""
 
+import gc
 import multiprocessing
 import os
 import signal
 import sys
 import threading
-import time
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
+from functools import partial
+from multiprocessing import forkserver
+from multiprocessing.context import BaseContext
 from multiprocessing.process import BaseProcess
 
-from theramark.analyses.kinds import KINDS
 from theramark_backend.jobs import code_version, ledger, workers
 from theramark_backend.logs import start_logging
 from theramark_backend.services import Services
 from theramark_backend.settings import Settings
 from theramark_worker import upkeep
-from theramark_worker.matrices import release_deleted_matrices
-from theramark_worker.work import despite_outages, work_on_next
 
-_POLL_SECONDS = 0.1
+_SHARED_MODULES = ["theramark_worker.polling", "theramark.analyses.predict.analysis", "numba"]
+
+
+def prepare_workers() -> BaseContext:
+    """Begin to load the workers' code, once for all, in a process from which they are forked.
+
+    Only Linux forks safely, and it needs a socket in the temporary folder. Otherwise each worker
+    loads its own.
+    """
+    if sys.platform == "linux":
+        # Or that process would take a user's `numbers.py` in the working folder for Python's.
+        os.environ["PYTHONSAFEPATH"] = "1"
+        forkserver.set_forkserver_preload(_SHARED_MODULES)
+        with suppress(OSError):
+            forkserver.ensure_running()
+            return multiprocessing.get_context("forkserver")
+    return multiprocessing.get_context("spawn")
 
 
 @contextmanager
-def local_workers(services: Services) -> Iterator[None]:
+def local_workers(services: Services, context: BaseContext) -> Iterator[None]:
     """Run workers, and replace any that dies. The caller is the database's only server."""
     ledger.requeue_running(services)
-    processes = [_spawn(services.settings, slot) for slot in range(services.settings.worker_count)]
+    start = partial(_start, context, services.settings)
+    processes = [start(slot) for slot in range(services.settings.worker_count)]
 
     def replace_dead() -> None:
         for slot, worker in enumerate(processes):
             # After an upgrade a new process would load the other code, or half of it.
             if not worker.is_alive() and not code_version.SOURCE.has_changed():
                 ledger.retry_units_of(services, str(worker.pid))
-                processes[slot] = _spawn(services.settings, slot)
+                processes[slot] = start(slot)
 
     def report() -> None:
         workers.report(services, [str(w.pid) for w in processes if w.is_alive()], alone=True)
@@ -52,9 +69,9 @@ def local_workers(services: Services) -> Iterator[None]:
             worker.join()
 
 
-def _spawn(settings: Settings, slot: int) -> BaseProcess:
-    context = multiprocessing.get_context("spawn")
-    process = context.Process(target=_work, args=(settings.model_dump_json(), slot), daemon=True)
+def _start(context: BaseContext, settings: Settings, slot: int) -> BaseProcess:
+    arguments = settings.model_dump_json(), slot
+    process: BaseProcess = context.Process(target=_work, args=arguments, daemon=True)  # type: ignore[attr-defined]
     process.start()
     return process
 
@@ -62,35 +79,18 @@ def _spawn(settings: Settings, slot: int) -> BaseProcess:
 def _work(settings: str, slot: int) -> None:
     # Ctrl-C reaches the whole process group; the server decides what follows.
     signal.signal(signal.SIGINT, signal.SIG_IGN)
+    threading.Thread(target=_exit_with_server, daemon=True).start()
+    # Here, so that the server can prepare its workers before it loads the analyses itself.
+    from theramark_worker.polling import poll
+
+    # Otherwise each full collection, of which compiling has many, walks all the libraries' objects.
+    gc.freeze()
     if sys.platform != "win32":
         # Workers fill every core, and someone is waiting for a page.
         os.nice(10)
-    threading.Thread(target=_exit_with_server, daemon=True).start()
     services = Services(Settings.model_validate_json(settings))
     start_logging(services.settings)
-    upkeep.repeat([release_deleted_matrices])
-    # One worker compiles the kernels to disk while it is idle; the others stay free for the user.
-    uncompiled = list(KINDS) if slot == 0 else []
-    if slot == 0:
-        # Most of a first run's compiling. The other workers begin that run, and compile the rest.
-        KINDS["associate"].warm_up()
-    while True:
-        if work_on_next(services, str(os.getpid())):
-            continue
-        if uncompiled and _all_are_idle(services) and not code_version.SOURCE.has_changed():
-            KINDS[uncompiled.pop(0)].warm_up()
-        else:
-            time.sleep(_POLL_SECONDS)
-
-
-def _all_are_idle(services: Services) -> bool:
-    """Compiling ahead would take a core from a run that is under way."""
-
-    def oldest_claim() -> object:
-        with services.reading() as session:
-            return ledger.oldest_claim(session)
-
-    return despite_outages(oldest_claim) is None
+    poll(services, slot)
 
 
 def _exit_with_server() -> None:
