@@ -120,7 +120,7 @@ def split_levels(
     # The best rough gain may be too high by the slack, and the true best's too low.
     least_root = math.sqrt(s.nodes[_BEST, lane]) - 2 * s.slack[lane]
     least = least_root * least_root if least_root > 0 else 0.0
-    best, best_feature, best_rank = rival | _PLACE_BITS, np.int64(-1), np.int64(-1)
+    best, best_feature, best_rank = rival | _PLACE_BITS, -1, -1
     for feature in range(len(x.order)):
         if s.gains[feature, lane] >= least:
             running = 0.0

@@ -98,8 +98,9 @@ class Nursery(NamedTuple):
 class Screen(NamedTuple):
     """A node in each lane, to be split on a continuous feature.
 
-    Arrays in single precision have a column for each lane, and the rest but `tallies` a row. The
-    root of a feature's rough gain is within `slack` of the truth.
+    `counts` is 1 for the node's lines, and `excesses` their distances from its mean, scaled. These
+    and the rough `gains` have a column for each lane. A gain's root is within `slack` of the truth.
+    `weights` and `tallies` serve the exact check.
     """
 
     nodes: SingleArray
@@ -130,27 +131,35 @@ class Workspace(NamedTuple):
         (continuous, lines), (binary, words) = splitters.order.shape, splitters.carriers.shape
         nodes, lanes = 2 * (lines // LEAST_BUCKET) + 1, LANES if continuous else 1
         responses, trees = max(min(responses, lanes), 1), 1 + inner_folds
-        rough = (np.zeros((rows, LANES), np.float32) for rows in (3, lines, lines, continuous))
+
+        def in_lanes(rows: int) -> SingleArray:
+            return aligned(np.zeros((rows, LANES), np.float32))
+
         return cls(
             Block(
-                *np.empty((2, responses)),
-                *np.empty((2, responses, lines)),
-                np.empty((responses, binary)),
-                np.zeros((responses, trees, nodes), _NODE),
-                np.empty((responses, trees), np.int64),
+                means=np.empty(responses),
+                squares=np.empty(responses),
+                centred=np.empty((responses, lines)),
+                weights=np.empty((responses, lines)),
+                tallies=np.empty((responses, binary)),
+                trees=np.zeros((responses, trees, nodes), _NODE),
+                sizes=np.empty((responses, trees), np.int64),
             ),
             Nursery(
-                np.zeros(lanes, _GROWTH),
-                np.empty((lanes, lines)),
-                np.zeros((lanes, nodes, words), np.uint64),
-                np.empty((lanes, MOST_DEPTH + 1, binary)),
-                np.zeros(words, np.uint64),
+                growths=np.zeros(lanes, _GROWTH),
+                weights=np.empty((lanes, lines)),
+                members=np.zeros((lanes, nodes, words), np.uint64),
+                tallies=np.empty((lanes, MOST_DEPTH + 1, binary)),
+                marked=np.zeros(words, np.uint64),
             ),
             Screen(
-                *map(aligned, rough),
-                np.empty(lanes),
-                np.empty((lanes, lines)),
-                np.empty(max(lines - LEAST_BUCKET, 0)),
+                nodes=in_lanes(3),
+                counts=in_lanes(lines),
+                excesses=in_lanes(lines),
+                gains=in_lanes(continuous),
+                slack=np.empty(lanes),
+                weights=np.empty((lanes, lines)),
+                tallies=np.empty(max(lines - LEAST_BUCKET, 0)),
             ),
             Table(*np.zeros((3, nodes))),
         )
