@@ -50,7 +50,9 @@ def wells():
 
 RUNS = {
     "predict": lambda: theramark.predict(screen(), most_variable=250, permutations=19, **QUICK),
-    "predict-pls": lambda: theramark.predict(screen(), model="pls", layers="rna", permutations=19, **QUICK),
+    "predict-pls": lambda: theramark.predict(
+        screen(), model="pls", layers="rna", permutations=19, **QUICK
+    ),
     "associate": lambda: theramark.associate(screen(), progress=False),
     "layers": lambda: theramark.layers(screen(), model="pls", by_tissue=False, **QUICK),
     "compare": lambda: theramark.compare(screen(), models=["pls", "tissue"], **QUICK),

@@ -28,6 +28,8 @@ _ARROW_TYPES: dict[ColumnType, pa.DataType] = {
 COLUMN_TYPES = {arrow.id: name for name, arrow in _ARROW_TYPES.items()}
 # A table whose files are this small is read once and kept, as a page asks for it many times.
 _SMALL_BYTES = 100_000
+# The same, while a report's views are drawn.
+_SMALL_FOR_MANY_READS = 30_000_000
 
 
 @dataclass(frozen=True)
@@ -90,12 +92,14 @@ def _bytes_held(table: pa.Table) -> int:
     return int(table.get_total_buffer_size() + 1000 * table.num_columns)
 
 
-# Files never change, and every view of a result reads the same small ones. The key is no `Path`,
-# as holding one would keep a bucket's file on this host.
-@cached(LRUCache(32_000_000, _bytes_held), key=str, lock=threading.Lock())
 def _read(path: Path) -> pa.Table:
     with pq.ParquetFile(path) as file:
         return file.read(use_threads=False)
+
+
+# Files never change, and every view of a result reads the same small ones. The key is no `Path`,
+# as holding one would keep a bucket's file on this host.
+_read_and_keep = cached(LRUCache(32_000_000, _bytes_held), key=str, lock=threading.Lock())(_read)
 
 
 class Tables:
@@ -114,6 +118,13 @@ class Tables:
         self.parts = parts
         self._derived = derived or {}
         self._kept: dict[tuple[str | Path, ...], pa.Table | None] = {}
+        self._small_bytes = _SMALL_BYTES
+
+    def for_many_reads(self) -> "Tables":
+        """The same tables. All but the largest are read once, and kept as long as this is."""
+        tables = self.with_parts(self.parts)
+        tables._small_bytes = _SMALL_FOR_MANY_READS
+        return tables
 
     def read(
         self, table: str, /, *, columns: Sequence[str] | None = None, **wanted: str | Sequence[str]
@@ -167,8 +178,10 @@ class Tables:
         # A run that is under way gains parts.
         key = (table, *parts)
         if key not in self._kept:
-            is_small = sum(part.stat().st_size for part in parts) <= _SMALL_BYTES
-            self._kept[key] = self._joined(table, [*map(_read, parts)]) if is_small else None
+            size = sum(part.stat().st_size for part in parts)
+            read = _read_and_keep if size <= _SMALL_BYTES else _read
+            is_small = size <= self._small_bytes
+            self._kept[key] = self._joined(table, [*map(read, parts)]) if is_small else None
         return self._kept[key]
 
     def _joined(self, table: str, parts: Sequence[pa.Table]) -> pa.Table:

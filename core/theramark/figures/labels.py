@@ -6,7 +6,6 @@ from itertools import islice
 from typing import NamedTuple
 
 import numpy as np
-import pandas as pd
 
 from theramark.arrays import BoolArray, FloatArray, IntArray
 from theramark.figures.axes import padded
@@ -42,14 +41,13 @@ class _Options(NamedTuple):
     cost: FloatArray
 
 
-def named_points(figure: Plot) -> pd.DataFrame:
-    """The name, x and y of each point that can be labelled."""
-    traces = [t for t in figure.data if _has_names(t) and len(t["text"])]
-    columns = {
-        column: np.concatenate([trace[key] for trace in traces] or [[]])
-        for column, key in (("name", "text"), ("x", "x"), ("y", "y"))
-    }
-    return pd.DataFrame(columns).astype({"x": float, "y": float}).dropna()
+def _named_points(figure: Plot) -> tuple[list[str], FloatArray]:
+    """The name of each point that can be labelled, and a row of its x and y."""
+    traces = list(filter(_has_names, figure.data))
+    names, x, y = (np.concatenate([[], *(t[key] for t in traces)]) for key in ("text", "x", "y"))
+    points = np.column_stack([x, y]).astype(float)
+    is_drawn = ~np.isnan(points).any(axis=1)
+    return names[is_drawn].tolist(), points[is_drawn]
 
 
 def can_be_labelled(figure: Plot) -> bool:
@@ -64,25 +62,24 @@ def labels_of(figure: Plot) -> dict[str, bool]:
 
 def label_points(figure: Plot, names: Sequence[str]) -> Plot:
     """Replace the figure's labels. Where room runs out, the first names keep theirs."""
-    points, layout = named_points(figure), figure.layout
-    wanted = pd.DataFrame({"name": list(map(plain, dict.fromkeys(names)))}, dtype=object)
-    chosen = wanted.merge(points.astype({"name": object}))
-    if chosen.empty:
+    (known, points), layout = _named_points(figure), figure.layout
+    turns = {plain(name): turn for turn, name in enumerate(dict.fromkeys(names))}
+    named = (at for at, name in enumerate(known) if name in turns)
+    if not (chosen := sorted(named, key=lambda at: turns[known[at]])):
         return figure.update_layout(annotations=None)
-    for axis, values in (("xaxis", points["x"]), ("yaxis", points["y"])):
+    for axis, values in zip(("xaxis", "yaxis"), points.T, strict=True):
         if layout[axis].get("range") is None:
-            figure.update_axis(axis, range=padded(values.to_numpy()))
+            figure.update_axis(axis, range=padded(values))
     low, high = np.transpose([layout["xaxis"]["range"], layout["yaxis"]["range"]])
     size = np.array([_PLOT_PIXELS, max(layout["height"] - _PIXELS_AROUND_PLOT, 2 * LABEL_PIXELS)])
     scale = size / (high - low)
-    anchors, others = ((rows[["x", "y"]].to_numpy() - low) * scale for rows in (chosen, points))
-    texts = [html.unescape(name) for name in chosen["name"]]
+    others = (points - low) * scale
+    anchors, texts = others[chosen], [html.unescape(known[at]) for at in chosen]
     widths = [_LETTER_PIXELS * (min(len(text), _MOST_LETTERS) + 1) for text in texts]
     found = places(anchors, widths, LABEL_PIXELS, size, others)
     labels: list[Spec] = []
-    for (name, x, y), text, anchor, place in zip(
-        chosen.to_numpy(), texts, anchors, found, strict=True
-    ):
+    for at, text, anchor, place in zip(chosen, texts, anchors, found, strict=True):
+        name, (x, y) = known[at], points[at].tolist()
         end = place or Place(anchor[0], anchor[1], "left")
         label = {"name": name, "text": short(text, _MOST_LETTERS), "visible": place is not None}
         line = {"x": x, "y": y, "ax": end.x - anchor[0], "ay": low[1] + end.y / scale[1]}

@@ -18,7 +18,7 @@ from theramark.figures.axes import (
     without_tissue,
 )
 from theramark.figures.labels import label_points
-from theramark.figures.marks import Spec, paths, points, short, whiskers
+from theramark.figures.marks import Spec, paths, points, short, some_of, whiskers
 from theramark.figures.plot import Plot, new_figure
 from theramark.figures.style import plain
 from theramark.readout import Readout
@@ -107,7 +107,7 @@ def neighbour_figure(
 
 def _hover(lines: pd.DataFrame, response: Readout, texts: Sequence[str]) -> list[str]:
     measured = value_texts(response, "Measured", lines["observed"])
-    rows = zip(lines["cell_line"], lines["tissue"], measured, texts, strict=True)
+    rows = zip(lines["cell_line"].tolist(), lines["tissue"].tolist(), measured, texts, strict=True)
     return [
         f"<b>{plain(line)}</b><br>{plain(tissue)}<br>{observed}<br>{text}"
         for line, tissue, observed, text in rows
@@ -141,15 +141,13 @@ def _scatter(
 def _by_tissue(lines: pd.DataFrame, largest: Sequence[str]) -> list[Spec]:
     """The largest tissues each get a colour and a shape; the others lie beneath them in grey."""
     look = {"size": 8 if len(lines) <= 100 else 6, "opacity": 0.8}
-    traces = []
+    every, tissues, traces = points(lines, "x", "observed"), lines["tissue"].to_numpy(object), []
     for tissue, (colour, symbol) in zip(largest, style.LOOKS, strict=False):
         marker = {**look, "color": colour, "symbol": symbol}
-        rows = lines[lines["tissue"] == tissue]
-        traces.append(points(rows, "x", "observed", name=short(tissue, 16), marker=marker))
-    others = lines[~lines["tissue"].isin(largest)]
-    if len(others):
+        traces.append(some_of(every, tissues == tissue, name=short(tissue, 16), marker=marker))
+    if (others := ~np.isin(tissues, largest)).any():
         marker = {**look, "color": style.MUTED, "opacity": 0.45}
-        traces.append(points(others, "x", "observed", name="other tissues", marker=marker))
+        traces.append(some_of(every, others, name="other tissues", marker=marker))
     return traces[::-1]
 
 

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from theramark.arrays import FloatArray
+from theramark.arrays import BoolArray, FloatArray
 from theramark.figures.style import plain
 
 Spec = dict[str, Any]
@@ -37,6 +37,12 @@ def points(rows: pd.DataFrame, x: str, y: str, **style: Any) -> Spec:
         "hovertemplate": HOVER,
         **style,
     }
+
+
+def some_of(trace: Spec, chosen: BoolArray, **style: Any) -> Spec:
+    """The `chosen` of a trace's `points`. It is quicker than `points` of part of a data frame."""
+    arrays = {name: part[chosen] for name, part in trace.items() if isinstance(part, np.ndarray)}
+    return trace | arrays | style
 
 
 def bars(rows: pd.DataFrame, x: str, colour: object, width: float = 0.7, **style: Any) -> Spec:

@@ -57,7 +57,13 @@ TEMPLATE = {
 
 def plain(text: object) -> str:
     """Text that Plotly shows as typed: it would read tags, entities, `%{...}` and `$...$`."""
-    return html.escape(str(text), quote=False).replace("%", "&#37;").replace("$", "&#36;")
+    return _escaped(str(text))
+
+
+# The same names of lines, tissues and drugs are on every page.
+@lru_cache(maxsize=16_384)
+def _escaped(text: str) -> str:
+    return html.escape(text, quote=False).replace("%", "&#37;").replace("$", "&#36;")
 
 
 def muted(safe_text: str) -> str:

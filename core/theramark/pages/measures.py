@@ -9,7 +9,7 @@ from dataclasses import replace
 
 import pandas as pd
 
-from theramark.pages.page import Chart, Listing, Page
+from theramark.pages.page import Chart, Listing, Page, View
 from theramark.panel import Panel
 from theramark.readout import Readout
 from theramark.response_words import SENSITIVITY, ResponseWords
@@ -90,20 +90,24 @@ def stated_rows(rows: pd.DataFrame, holds: Mapping[str, Holds], measures: Measur
     return rows.assign(**in_unit, **statements)
 
 
-def stated_page(page: Page, measures: Measures) -> Page:
+def stated_page(page: Page, measures: Measures, view: View | None = None) -> Page:
     """Listings show values in the user's unit, and all downloads say what their values are."""
-    words = (measures.get("response") or measures.get("target") or Readout()).words
-
-    def stated(block: Chart | Listing) -> Chart | Listing:
-        if isinstance(block, Chart):
-            return replace(block, data=stated_rows(block.data, block.holds, measures))
-        rows = stated_rows(block.rows, holds_of(block.columns), measures)
-        worded = {name: _worded(column, words) for name, column in block.columns.items()}
-        columns = dict(_shown(name, column, measures) for name, column in worded.items())
-        return replace(block, rows=rows, columns=columns)
-
-    sections = [replace(part, blocks=list(map(stated, part.blocks))) for part in page.sections]
+    once = (view or View()).once
+    sections = [
+        replace(part, blocks=[once(_stated_block, block, measures) for block in part.blocks])
+        for part in page.sections
+    ]
     return replace(page, sections=sections)
+
+
+def _stated_block(block: Chart | Listing, measures: Measures) -> Chart | Listing:
+    if isinstance(block, Chart):
+        return replace(block, data=stated_rows(block.data, block.holds, measures))
+    words = (measures.get("response") or measures.get("target") or Readout()).words
+    rows = stated_rows(block.rows, holds_of(block.columns), measures)
+    worded = {name: _worded(column, words) for name, column in block.columns.items()}
+    columns = dict(_shown(name, column, measures) for name, column in worded.items())
+    return replace(block, rows=rows, columns=columns)
 
 
 def measure_sentences(measures: Measures) -> Iterator[str]:

@@ -1,9 +1,9 @@
 """A result as a reader sees it. The web app and the HTML report both draw this description."""
 
-from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import TYPE_CHECKING, Self
+from typing import TYPE_CHECKING, Any, Self, TypeVar, TypeVarTuple, cast
 
 import pandas as pd
 
@@ -13,6 +13,9 @@ from theramark.tables import Column, Holds, TableSpec
 if TYPE_CHECKING:
     import plotly.graph_objects as go
 
+Given = TypeVarTuple("Given")
+Made = TypeVar("Made")
+
 
 @dataclass(frozen=True)
 class View:
@@ -21,6 +24,8 @@ class View:
     query: Mapping[str, Sequence[str]] = field(default_factory=dict)
     # A value of the query may stand for a list that is too long for an address.
     kept: Mapping[str, Sequence[str]] = field(default_factory=dict)
+    # What `once` has made, and from what. The views of one report share it.
+    made: dict[Hashable, Any] = field(default_factory=dict, compare=False, repr=False)
 
     @property
     def chosen(self) -> dict[str, list[str]]:
@@ -43,6 +48,29 @@ class View:
     def many(self, name: str, options: Sequence[str]) -> list[str]:
         known = set(options)
         return [value for value in dict.fromkeys(self.values(name)) if value in known]
+
+    def only(self, *names: str) -> Self:
+        return replace(self, query={name: self.query[name] for name in names if name in self.query})
+
+    def once(self, make: Callable[[*Given], Made], *given: *Given) -> Made:
+        """`make(*given)`, made once for all the views of a report. Nobody may change it.
+
+        Names, numbers, lists and views count by their values. Any other argument must be the same
+        object, such as one that `once` gave.
+        """
+        key = make, _identity(given)
+        if key not in self.made:
+            # Holding the arguments keeps their ids from being used again.
+            self.made[key] = make(*given), given
+        return cast(Made, self.made[key][0])
+
+
+def _identity(value: object) -> Hashable:
+    if isinstance(value, View):
+        return _identity(list(value.query.items()))
+    if isinstance(value, list | tuple):
+        return tuple(map(_identity, value))
+    return value if isinstance(value, str | int) else ("id", id(value))
 
 
 @dataclass(frozen=True)

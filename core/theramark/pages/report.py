@@ -19,7 +19,7 @@ from pydantic import BaseModel
 
 from theramark.figures.style import CONFIG
 from theramark.pages.label import Label
-from theramark.pages.page import Control, Listing, Page, TextControl, View
+from theramark.pages.page import Chart, Control, Listing, Page, TextControl, View
 from theramark.pages.templating import STATIC, environment, links_of
 
 MOST_VIEWS = 30
@@ -98,14 +98,22 @@ def report_html(
 ) -> str:
     """The report of any page, opening on `view`. A run's also has its methods and provenance.
 
-    A region that several views share is stored once.
+    A region that several views share is drawn and stored once.
     """
     template = environment.get_template("report_view.html")
     pieces: dict[str, int] = {}
     views, opening = [], ""
+    markup: dict[int, tuple[Chart | Listing, str]] = {}
+
+    def drawn_once(block: Chart | Listing, caller: Callable[[], str]) -> str:
+        if id(block) not in markup:
+            markup[id(block)] = block, caller()
+        return markup[id(block)][1]
+
+    shared = {"view": view, "methods": methods, "drawn_once": drawn_once}
     for drawn in views_of(page_of, view, budget):
         stem = label.showing(drawn.page, replace(view, query=drawn.query)).stem
-        html = template.render(page=drawn.page, view=view, methods=methods, file_stem=stem)
+        html = template.render(page=drawn.page, file_stem=stem, **shared)
         opening = opening or html
         numbers = [pieces.setdefault(piece, len(pieces)) for piece in html.split(_CUT)]
         names = {"top": drawn.top, "main": drawn.main}

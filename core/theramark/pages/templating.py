@@ -77,6 +77,7 @@ def new_environment(*more_templates: Path) -> Environment:
         plotly_config=CONFIG,
         widths=WIDTHS,
         labelled=labelled,
+        drawn_once=lambda _, caller: caller(),
         arrange=arrange,
         arrange_for_report=arrange_for_report,
         fits_sheet=fits_sheet,

@@ -103,11 +103,13 @@ class Result:
         return stored_measures(self.tables)
 
     def page(self, view: View | None = None) -> Page:
-        page = self.analysis.page(self.parameters, self.tables, view or View())
-        found, measures = screening.stored_screening(self.tables), self.measures
+        view = view or View()
+        page = self.analysis.page(self.parameters, self.tables, view)
+        found = view.once(screening.stored_screening, self.tables)
+        measures = view.once(stored_measures, self.tables)
         page = screening.with_screening(page, found, measures, self["left_out_features"])
         verdict = as_headline(page.verdict, simulated=self._simulated)
-        return stated_page(replace(page, verdict=verdict), measures)
+        return stated_page(replace(page, verdict=verdict), measures, view)
 
     @property
     def verdict(self) -> str:
@@ -188,9 +190,8 @@ class Result:
         if isinstance(label, str):
             label = Label(subject=label, marks=self.label.marks)
         budget = Budget.for_run(sum(map(self.tables.rows, self.table_names)))
-        return report.report_html(
-            label, self.page, view or View(), budget, self.methods, provenance
-        )
+        page_of = replace(self, tables=self.tables.for_many_reads()).page
+        return report.report_html(label, page_of, view or View(), budget, self.methods, provenance)
 
     def save(
         self, folder: str | PathLike[str], *, models: bool = False, figures: Picture | None = None

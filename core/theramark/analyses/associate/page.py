@@ -22,13 +22,13 @@ _EFFECT = "For a mutation it is the difference, rescaled to r. Positive means mo
 
 
 def associate_page(parameters: AssociateParameters, tables: Tables, view: View) -> Page:
-    counts, top = tables.read("counts"), tables.read("top")
+    counts, top = view.once(tables.read, "counts"), view.once(tables.read, "top")
     drugs = ["", *sorted(set(counts["drug"]))]
     drug, method = view.one("drug", drugs), parameters.method
     control = Control("drug", "Drug", {name: name or "All drugs" for name in drugs}, [drug])
     left_out = left_out_sections(_untested(tables, drug))
     adjusted = is_adjusted(top)
-    top = _ranked(top, method, adjusted)
+    top = view.once(_ranked, top, method, adjusted)
     shown = top[top["drug"] == drug] if drug else top
     if shown.empty:
         return Page(
@@ -39,15 +39,19 @@ def associate_page(parameters: AssociateParameters, tables: Tables, view: View) 
         )
     beyond = " beyond tissue" if adjusted else ""
     leads = explore_drug(drug, method=method) if drug else {}
-    effect = Column("number", f"r{beyond}", f"{method.title()}'s correlation. {_EFFECT}")
+    effect = view.once(_effect_column, method, beyond)
     words = stored_response(tables).words
     pairs = replace(_leading_pairs(shown, method, effect, beyond, words), links=leads)
     return Page(
         verdict(counts, shown, drug, beyond, words) + chance_caveat(counts, shown),
         notes(counts, method),
         [control],
-        [pairs, _by_drug(counts, top, effect, adjusted), *left_out],
+        [pairs, view.once(_by_drug, counts, top, effect, adjusted), *left_out],
     )
+
+
+def _effect_column(method: str, beyond: str) -> Column:
+    return Column("number", f"r{beyond}", f"{method.title()}'s correlation. {_EFFECT}")
 
 
 def _ranked(top: pd.DataFrame, method: str, adjusted: bool) -> pd.DataFrame:

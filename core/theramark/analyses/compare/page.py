@@ -27,27 +27,37 @@ _MOST_BARS, _MOST_JOINED = 30, 6
 
 
 def compare_page(parameters: CompareParameters, tables: Tables, view: View) -> Page:
-    summary, by_drug, by_fold = map(tables.read, ("summary", "by_drug", "by_fold"))
-    claim, ranked = verdict(summary, tables.read("differences")), summary["model"].tolist()
+    summary, by_drug = view.once(tables.read, "summary"), view.once(tables.read, "by_drug")
+    claim = view.once(verdict, summary, view.once(tables.read, "differences"))
+    ranked, by_fold = summary["model"].tolist(), view.once(_named_folds, tables)
     if not ranked:
         return Page(claim, ["Run again without the model that failed."])
-    if by_fold["repeat"].max() > 1:
-        by_fold["fold"] += ", repeat " + by_fold["repeat"].astype("str")
     shown = shared.chosen_pair(view, "model", ranked)
     borrower = next((m for m in (*shown, *ranked) if MODELS[m].reads_features), shown[0])
     sections = [
-        _models_section(tables, by_fold),
+        view.once(_models_section, tables, by_fold),
         *borrowing_sections(tables, _titles(ranked), model=borrower),
-        _rivals_section(tables, by_fold, ranked, shown),
+        view.once(_rivals_section, tables, by_fold, ranked, shown),
     ]
     if by_drug["drug"].nunique() > 1:
-        sections.append(_drugs_section(by_drug, shown))
+        sections.append(view.once(_drugs_section, by_drug, shown))
     sections.append(_drug_section(tables, by_drug, shown, view))
-    sections += shared.left_out_sections(
+    sections += view.once(_left_out_sections, tables)
+    return Page(claim, list(notes(parameters, tables)), sections=sections)
+
+
+def _named_folds(tables: Tables) -> pd.DataFrame:
+    by_fold = tables.read("by_fold")
+    if by_fold["repeat"].max() > 1:
+        by_fold["fold"] += ", repeat " + by_fold["repeat"].astype("str")
+    return by_fold
+
+
+def _left_out_sections(tables: Tables) -> list[Section]:
+    return shared.left_out_sections(
         _listing("skipped_models", TABLES["skipped_models"], tables.read("skipped_models")),
         _listing("skipped", SKIPPED, tables.read("skipped")[["drug", "reason"]]),
     )
-    return Page(claim, list(notes(parameters, tables)), sections=sections)
 
 
 def _titles(models: "Sequence[str] | pd.Series[str]") -> dict[str, str]:

@@ -48,10 +48,10 @@ _GOOD_ICC, _FAIR_ICC = 0.75, 0.5
 
 
 def curves_page(tables: Tables, view: View) -> Page:
-    curves = tables.read("summaries", columns=[*CURVE, *_key(VIABILITY), *_key(GR), "flags"])
-    effects = _effects(tables, curves)
+    curves = view.once(_every_curve, tables)
+    effects = view.once(_effects, tables, curves)
     effect = effects[view.one("values", list(effects))]
-    by_drug = _drug_overview(curves, effect)
+    by_drug = view.once(_drug_overview, curves, effect)
     drugs = by_drug["drug"].tolist()
     drug = view.one("drug", drugs)
     ranked = ranked_curves(tables, drug, effect)
@@ -60,22 +60,31 @@ def curves_page(tables: Tables, view: View) -> Page:
     sections = [viewer_section(tables, ranked, shown, effect)]
     if curves["cell_line"].nunique() > 1:
         sections.insert(0, _ranking_section(ranked, shown, links, effect))
-    to_drugs = drug_links(sections[0].name, drugs)
+    every_drug = view.once(_every_drug, by_drug, sections[0].name, effect)
     if len(curves) > 1:
         sections.append(comparison_section(tables, ranked, shown, drugs, view, effect))
     sections += [
         _agreement_section(tables, drug, effect),
-        _summaries_section(ranked, links, by_drug, to_drugs, effect),
+        _summaries_section(ranked, links, every_drug, effect),
     ]
     verdict = drug_verdict(ranked, effect) if len(drugs) == 1 else screen_verdict(by_drug, effect)
     labels = {name: _SWITCH[each] for name, each in effects.items()}
     switch = [Control("values", "Values", labels, [effect.column])] if len(effects) > 1 else []
+    of_plates = view.once(plates.sections, tables, view.only("plate", "well"))
     return Page(
-        combinations.verdict(tables) or verdict,
-        [*plates.notes(tables), *combinations.notes(tables), *notes(tables, curves, effect)],
+        view.once(combinations.verdict, tables) or verdict,
+        view.once(_notes, tables, curves, effect),
         [*picker("drug", drugs, drug), *switch],
-        [*combinations.sections(tables, view), *sections, *plates.sections(tables, view)],
+        [*combinations.sections(tables, view), *sections, *of_plates],
     )
+
+
+def _every_curve(tables: Tables) -> pd.DataFrame:
+    return tables.read("summaries", columns=[*CURVE, *_key(VIABILITY), *_key(GR), "flags"])
+
+
+def _notes(tables: Tables, curves: pd.DataFrame, effect: Effect) -> list[str]:
+    return [*plates.notes(tables), *combinations.notes(tables), *notes(tables, curves, effect)]
 
 
 def _key(effect: Effect) -> list[str]:
@@ -167,11 +176,7 @@ def _agreement_text(icc: float, well_sd: float, effect: Effect) -> str:
 
 
 def _summaries_section(
-    ranked: pd.DataFrame,
-    links: Sequence[str],
-    by_drug: pd.DataFrame,
-    to_drugs: Sequence[str],
-    effect: Effect,
+    ranked: pd.DataFrame, links: Sequence[str], every_drug: Sequence[Listing], effect: Effect
 ) -> Section:
     # An earlier release made no DSS, and a file of GR values tells no doublings.
     lacking = [name for name in ("dss", "doublings") if ranked[name].isna().all()]
@@ -187,10 +192,14 @@ def _summaries_section(
             links=links,
         )
     ]
-    if len(by_drug) > 1:
-        columns = _drug_columns(effect)
-        listings.append(Listing("drugs", "Every drug", by_drug, columns, links=to_drugs))
-    return Section("summaries", "Summaries", blocks=listings)
+    return Section("summaries", "Summaries", blocks=[*listings, *every_drug])
+
+
+def _every_drug(by_drug: pd.DataFrame, section: str, effect: Effect) -> list[Listing]:
+    """None for a single drug. Each row leads to the drug's `section`."""
+    links = drug_links(section, by_drug["drug"])
+    listing = Listing("drugs", "Every drug", by_drug, _drug_columns(effect), links=links)
+    return [listing] if len(by_drug) > 1 else []
 
 
 def _drug_columns(effect: Effect) -> dict[str, Column]:

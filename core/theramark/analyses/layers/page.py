@@ -31,18 +31,19 @@ _Blocks = list[Chart | Listing]
 
 
 def layers_page(parameters: LayersParameters, tables: Tables, view: View) -> Page:
-    findings = Findings(parameters, tables)
-    scopes, verdict = findings.summary["tissue"].unique().tolist(), text.claim(findings, ALL_LINES)
+    findings = view.once(Findings, parameters, tables)
+    scopes = findings.summary["tissue"].unique().tolist()
+    verdict = view.once(text.claim, findings, ALL_LINES)
     if ALL_LINES not in scopes:
         return Page(verdict, ["Run again with another model."])
     scopes.sort(key=lambda scope: (scope != ALL_LINES, scope != WITHIN))
     tissue = view.one("tissue", scopes)
-    sections, controls = [_layers_section(findings, tissue)], []
+    sections, controls = [view.once(_layers_section, findings, tissue)], []
     if len(scopes) > 1:
-        sections.append(_tissues_section(findings))
+        sections.append(view.once(_tissues_section, findings))
         controls.append(Control.of("tissue", "Lines", scopes, [tissue]))
-    if len(tests := tables.read("gene_sets")):
-        sections.append(_gene_sets_section(findings, tests))
+    if len(tests := view.once(tables.read, "gene_sets")):
+        sections.append(view.once(_gene_sets_section, findings, tests))
     if tissue != WITHIN:
         sections += _drug_sections(findings, tissue, view)
     skipped, columns = tables.read("skipped"), SKIPPED.only("drug", "tissue", "reason")
@@ -50,7 +51,11 @@ def layers_page(parameters: LayersParameters, tables: Tables, view: View) -> Pag
     sections += shared.left_out_sections(
         _listing(findings, "skipped", "Not scored", skipped, columns)
     )
-    return Page(verdict, list(text.notes(findings)), controls, sections)
+    return Page(verdict, view.once(_notes, findings), controls, sections)
+
+
+def _notes(findings: Findings) -> list[str]:
+    return list(text.notes(findings))
 
 
 def _listing(
@@ -182,17 +187,31 @@ def _gene_sets_section(findings: Findings, tests: pd.DataFrame) -> Section:
 def _drug_sections(findings: Findings, tissue: str, view: View) -> list[Section]:
     sources = list(dict.fromkeys([*findings.layers(tissue), *findings.scores(tissue).index]))
     shown, noun = shared.chosen_pair(view, "layer", sources), capitalised(findings.noun)
-    by_drug = findings.tables.read("by_drug", tissue=tissue)
-    rows, columns = _side_by_side(findings, by_drug, ["drug", "n"], sources)
-    rows = rows.sort_values(f"by_{shown[0]}", ascending=False, kind="stable")
-    drugs = rows["drug"].tolist()
+    drugs, overview = view.once(_every_drug, findings, tissue, sources, shown)
     drug = view.one("drug", drugs)
     controls = shared.pair_pickers("layer", "Data", {s: findings.titles[s] for s in sources}, shown)
-    blocks = _one_drug(findings, by_drug[by_drug["drug"] == drug], shown)
+    blocks = _one_drug(findings, findings.tables.read("by_drug", tissue=tissue, drug=drug), shown)
     words = "Each line as predicted by models that never saw it, averaged over repeats."
     links = {} if findings.parameters.predicted_layer else shared.explore_drug(drug)
     if len(drugs) == 1:
         return [Section("drug", drug, words, controls, blocks, links)]
+    noise = f"One {findings.noun}'s score is noisy, and the highest of many is flattered by luck."
+    return [
+        Section("drugs", f"{noun}s", noise, controls, overview),
+        Section("drug", drug, words, shared.picker("drug", drugs, drug, noun), blocks, links),
+    ]
+
+
+def _every_drug(
+    findings: Findings, tissue: str, sources: list[str], shown: Sequence[str]
+) -> tuple[list[str], _Blocks]:
+    """The drugs, best first, and the blocks that compare them if there are several."""
+    by_drug, noun = findings.tables.read("by_drug", tissue=tissue), capitalised(findings.noun)
+    rows, columns = _side_by_side(findings, by_drug, ["drug", "n"], sources)
+    rows = rows.sort_values(f"by_{shown[0]}", ascending=False, kind="stable")
+    drugs = rows["drug"].tolist()
+    if len(drugs) == 1:
+        return drugs, []
     rows = rows.assign(link=shared.drug_links("drug", drugs))
     title, columns = (
         f"{_SCORE_TITLE} by {findings.noun}",
@@ -211,11 +230,7 @@ def _drug_sections(findings: Findings, tissue: str, view: View) -> list[Section]
                 "versus", title, caption, rows, labels, score=_SCORE_TITLE, half_width=False
             ),
         )
-    noise = f"One {findings.noun}'s score is noisy, and the highest of many is flattered by luck."
-    return [
-        Section("drugs", f"{noun}s", noise, controls, overview),
-        Section("drug", drug, words, shared.picker("drug", drugs, drug, noun), blocks, links),
-    ]
+    return drugs, overview
 
 
 def _one_drug(findings: Findings, scores: pd.DataFrame, shown: Sequence[str]) -> _Blocks:

@@ -38,7 +38,7 @@ from theramark.evaluation.outcome import Outcome
 from theramark.evaluation.shuffles import FREE, nulls_for
 from theramark.evaluation.tables import ALL_LAYERS, POOLED, SKIPPED
 from theramark.methods.models.catalogue import MODELS, model_name
-from theramark.pages.page import Listing, Page, View
+from theramark.pages.page import Listing, Page, Section, View
 from theramark.pages.sections import NOT_MODELLED, left_out_sections
 from theramark.panel import UNKNOWN_TISSUE, Layer, Panel
 from theramark.runs.analysis import Frames, Question
@@ -115,9 +115,11 @@ class Predict(Borrowing[PredictParameters]):
 
     def page(self, parameters: PredictParameters, tables: Tables, view: View) -> Page:
         page = mixed_page if parameters.model == MIXED else shuffled_page
+        return page(parameters, tables, view, view.once(self._left_out, parameters, tables))
+
+    def _left_out(self, parameters: PredictParameters, tables: Tables) -> list[Section]:
         skipped = tables.read("skipped").drop(columns=[] if parameters.by_tissue else "tissue")
-        left_out = left_out_sections(Listing.of("skipped", SKIPPED, skipped, title=NOT_MODELLED))
-        return page(parameters, tables, view, left_out)
+        return left_out_sections(Listing.of("skipped", SKIPPED, skipped, title=NOT_MODELLED))
 
     def main_model(self, parameters: PredictParameters) -> str | None:
         return ALL_LAYERS if parameters.model == MIXED else None

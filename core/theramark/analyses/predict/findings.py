@@ -1,7 +1,7 @@
 """A run's scores with a judgement on each, and the part of them that the reader has chosen."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -98,9 +98,16 @@ class Focus:
             if chosen := view.many(name, fitting[name].unique().tolist()):
                 fitting = fitting[fitting[name] == chosen[0]]
         best = findings.families.merge(fitting[MODEL_KEY], on=["layer", "tissue"]).iloc[0]
-        layer, tissue, models = best["layer"], best["tissue"], findings.models
+        family = view.once(cls.best_of, findings, best["layer"], best["tissue"])
+        return replace(family, drug=best["drug"])
+
+    @classmethod
+    def best_of(cls, findings: Findings, layer: str, tissue: str) -> "Focus":
+        models = findings.models
         models = models[(models["layer"] == layer) & (models["tissue"] == tissue)]
-        return cls(findings, best["drug"], layer, tissue, models.set_index("drug", drop=False))
+        return cls(
+            findings, models["drug"].iloc[0], layer, tissue, models.set_index("drug", drop=False)
+        )
 
     @property
     def scope(self) -> str:

@@ -41,6 +41,15 @@ _LISTED = [
 
 
 def transfer_page(parameters: TransferParameters, tables: Tables, view: View) -> Page:
+    scores, page = view.once(_layer_page, parameters, tables, view.only("layer"))
+    drugs, *others = page.sections
+    return replace(page, sections=[drugs, _drug_section(tables, scores, view), *others])
+
+
+def _layer_page(
+    parameters: TransferParameters, tables: Tables, view: View
+) -> tuple[pd.DataFrame, Page]:
+    """The chosen layer's scores, and all of its page that does not depend on the drug."""
     every = deciding_test(tables.read("scores"))
     every["holds"] = every["verdict"].isin(PASSED)
     unseen = text.scored(every, UNSEEN).groupby("layer").agg({"holds": "sum", "spearman": "mean"})
@@ -50,13 +59,12 @@ def transfer_page(parameters: TransferParameters, tables: Tables, view: View) ->
     scores, model = every[every["layer"] == layer], tables.read("models", layer=layer).iloc[0]
     sections = [
         _drugs_section(scores),
-        _drug_section(tables, scores, view),
         _matching_section(tables),
         *left_out_sections(Listing.of("skipped", TABLES["skipped"], tables.read("skipped"))),
     ]
     controls = [Control.of("layer", "Layer", layers, [layer])] if len(layers) > 1 else []
     notes = list(text.notes(parameters, tables, scores, model))
-    return Page(text.verdict(scores, model), notes, controls, sections)
+    return scores, Page(text.verdict(scores, model), notes, controls, sections)
 
 
 def _side_by_side(scores: pd.DataFrame) -> pd.DataFrame:
@@ -99,7 +107,7 @@ def _drugs_section(scores: pd.DataFrame) -> Section:
 
 
 def _drug_section(tables: Tables, scores: pd.DataFrame, view: View) -> Section:
-    drugs = _side_by_side(scores)["drug"].tolist()
+    drugs = view.once(_side_by_side, scores)["drug"].tolist()
     drug, measures = view.one("drug", drugs), stored_measures(tables)
     by_lines = {row["lines"]: row for _, row in scores[scores["drug"] == drug].iterrows()}
     whole, target = by_lines[ALL], measures["target"]

@@ -39,7 +39,7 @@ from theramark.wording import capitalised
 def mixed_page(
     parameters: PredictParameters, tables: Tables, view: View, left_out: list[Section]
 ) -> Page:
-    findings = MixedFindings(parameters, tables)
+    findings = view.once(MixedFindings, parameters, tables)
     if findings.drugs.empty:
         return Page(text.verdict(findings), sections=left_out)
     row = findings.chosen(view)
@@ -48,7 +48,7 @@ def mixed_page(
     lines = mean_over_repeats(tables.read("predictions", columns=columns, **key))
     lines.insert(1, "tissue", lines["cell_line"].map(findings.line_tissues))
     sections = [
-        overview_section(findings, row["tissue"]),
+        view.once(overview_section, findings, row["tissue"]),
         _drug_section(findings, row, lines, view),
         *other_lines_sections(findings, row),
     ]
@@ -56,7 +56,8 @@ def mixed_page(
         sections.append(_markers_section(findings, row, lines, view))
     sections += borrowing_sections(tables, tissue=row["tissue"])
     controls = picker("tissue", findings.drugs["tissue"], row["tissue"])
-    return Page(text.verdict(findings), text.notes(findings), controls, sections + left_out)
+    verdict, notes = view.once(text.verdict, findings), view.once(text.notes, findings)
+    return Page(verdict, notes, controls, sections + left_out)
 
 
 def _drug_section(

@@ -19,18 +19,22 @@ from theramark.tables import Tables
 def shuffled_page(
     parameters: PredictParameters, tables: Tables, view: View, left_out: list[Section]
 ) -> Page:
-    findings = Findings(parameters, tables)
+    findings = view.once(Findings, parameters, tables)
     if findings.models.empty:
         return Page(verdict(findings), sections=left_out)
     focus = Focus.of(findings, view)
-    clustered, groups = clustered_drugs(focus, view), Groups.of(focus, view)
-    # The largest table by far, so it is read once for all sections.
-    coefficients = focus.coefficients([focus.drug, *clustered, *groups.drugs])
-    sections = [overview_section(focus), *drug_sections(focus, view, coefficients)]
+    # What the drugs of a layer and tissue have in common does not depend on the chosen one.
+    family = view.once(Focus.best_of, findings, focus.layer, focus.tissue)
+    groups = view.once(Groups.of, family, view.only("group", "versus"))
+    # The largest table by far, so it is read once for as many sections as may be.
+    coefficients = view.once(family.coefficients, [*clustered_drugs(family, view), *groups.drugs])
+    own = coefficients if focus.drug in coefficients.index else focus.coefficients([focus.drug])
+    sections = [overview_section(family, focus.drug, view), *drug_sections(focus, view, own)]
     if len(focus.models) > 1:
-        sections += heatmap_sections(focus, view, coefficients)
-        sections += groups_sections(focus, groups, coefficients)
-    return Page(verdict(findings), notes(findings), _controls(focus), sections + left_out)
+        sections += view.once(heatmap_sections, family, view.only("heatmap"), coefficients)
+        sections += view.once(groups_sections, family, groups, coefficients)
+    claim, remarks = view.once(verdict, findings), view.once(notes, findings)
+    return Page(claim, remarks, view.once(_controls, family), sections + left_out)
 
 
 def _controls(focus: Focus) -> list[Control]:

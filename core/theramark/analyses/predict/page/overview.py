@@ -11,7 +11,7 @@ from theramark.figures.scores import TEST_SCORE, nulls_figure, volcano_figure
 from theramark.figures.style import link, plain
 from theramark.methods.significance import p_text
 from theramark.pages.basis import BENJAMINI, HELD_OUT, ONE_SIDED_SHUFFLES, n_is
-from theramark.pages.page import Chart, Listing, Section
+from theramark.pages.page import Chart, Listing, Section, View
 from theramark.tables import Column
 from theramark.wording import signed
 
@@ -19,25 +19,25 @@ NULL_NAMES = {FREE: "Shuffled", WITHIN_TISSUE: "Within tissue"}
 MOST_POINTS, MOST_ROWS = 3000, 30
 
 
-def overview_section(focus: Focus) -> Section:
+def overview_section(focus: Focus, chosen: str, view: View) -> Section:
     findings = focus.findings
     blocks: list[Chart | Listing] = []
-    rows = focus.models.head(MOST_ROWS)
-    if focus.drug not in rows.index:
-        rows = pd.concat([rows.iloc[:-1], focus.models.loc[[focus.drug]]])
-    height = max(440, 130 + 21 * len(rows))
+    drugs = focus.models.index[:MOST_ROWS].tolist()
+    if chosen not in drugs:
+        drugs[-1] = chosen
+    height = max(440, 130 + 21 * len(drugs))
     if len(findings.models) > 1 and len(_tested(focus)):
-        blocks.append(_volcano(focus, height))
-    if len(rows) > 1:
-        blocks.append(_nulls(focus, rows, height))
+        blocks.append(view.once(_volcano, focus, height))
+    if len(drugs) > 1:
+        blocks.append(view.once(_nulls, focus, drugs, height))
     if findings.families["tissue"].nunique() > 1:
-        blocks.append(_families(findings))
+        blocks.append(view.once(_families, findings))
     text = (
         "Each cell line is predicted by a model that never saw it. The score is the Spearman "
         "correlation of those predictions with the measurements: 1 is perfect, 0 is useless. The "
         "figures show R² where that is higher, as when a mutation sets a few lines apart."
     )
-    return Section("scores", "Scores", text, blocks=[*blocks, _scores(findings)])
+    return Section("scores", "Scores", text, blocks=[*blocks, view.once(_scores, findings)])
 
 
 def _pointed(findings: Findings, models: pd.DataFrame) -> pd.DataFrame:
@@ -89,8 +89,8 @@ def _volcano(focus: Focus, height: int) -> Chart:
     )
 
 
-def _nulls(focus: Focus, rows: pd.DataFrame, height: int) -> Chart:
-    drugs = rows["drug"].tolist()
+def _nulls(focus: Focus, drugs: list[str], height: int) -> Chart:
+    rows = focus.models.loc[drugs]
     quantiles = focus.read("null_quantiles", ["drug", "null", *QUANTILES], drug=drugs)
     nulls = {
         NULL_NAMES[str(null)]: part.set_index("drug").reindex(drugs)
