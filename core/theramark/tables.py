@@ -30,6 +30,7 @@ COLUMN_TYPES = {arrow.id: name for name, arrow in _ARROW_TYPES.items()}
 _SMALL_BYTES = 100_000
 # The same, while a report's views are drawn.
 _SMALL_FOR_MANY_READS = 30_000_000
+_MANY_NAMES = ("drug", "feature")
 
 
 @dataclass(frozen=True)
@@ -141,8 +142,11 @@ class Tables:
             chosen = {name: sources[name] for name in (sources if columns is None else columns)}
             rows = self._dataset(table).to_table(columns=chosen, filter=condition)
             return cast(pd.DataFrame, rows.to_pandas())
-        for column, values in among.items():
-            rows = rows.filter(pc.is_in(rows[column], values))
+        # A filter copies what it keeps, so those that keep least come first.
+        for column in sorted(among, key=lambda column: column not in _MANY_NAMES):
+            values, names = among[column], rows[column]
+            is_wanted = pc.equal(names, values[0]) if len(values) == 1 else pc.is_in(names, values)
+            rows = rows.filter(is_wanted)
         rows = rows if columns is None else rows.select(list(columns))
         return cast(pd.DataFrame, rows.to_pandas(use_threads=False))
 

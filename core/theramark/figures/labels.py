@@ -22,6 +22,7 @@ _MOST_LETTERS = 32
 _PASSING_A_POINT, _HIDING_A_POINT, _CROSSING = 1, 4, 25
 _LEAVING_THE_PLOT, _NO_ROOM = 1e3, 1e7
 _ALONG_LINE = np.linspace(0.1, 1, 19)
+_INWARDS = np.array([1, 1, -1, -1]) * 1e-6
 
 
 class Place(NamedTuple):
@@ -127,8 +128,9 @@ def places(
         cost += _LEAVING_THE_PLOT * ((boxes[:, 0] < 0) | (boxes[:, 2] > size[0]))
         lines = anchor + own[:, None] * _ALONG_LINE[:, None]
         passed = np.round(lines / grain) @ [1, 1j]
+        is_taken = cells[np.searchsorted(cells, passed).clip(max=len(cells) - 1)] == passed
         # A line through a cloud could be taken for that of any point on it.
-        cost += _PASSING_A_POINT * (np.isin(passed, cells) & (passed != passed[:, :1])).sum(axis=1)
+        cost += _PASSING_A_POINT * (is_taken & (passed != passed[:, :1])).sum(axis=1)
         options.append(_Options(boxes, lines, direction[inside], cost))
     # Points in a row want their labels in stairs, which only an order along the row gives.
     across = np.argsort(anchors[:MOST_LABELS, 0], kind="stable")
@@ -165,9 +167,11 @@ def _has_names(trace: Spec) -> bool:
 
 def _overlap(boxes: FloatArray, others: FloatArray) -> BoolArray:
     """Boxes by others. Each is left, bottom, right and top, and two may touch."""
-    left, bottom, right, top = (boxes + np.array([1, 1, -1, -1]) * 1e-6).T[:, :, None]
-    across = (left < others[:, 2]) & (others[:, 0] < right)
-    return np.asarray(across & (bottom < others[:, 3]) & (others[:, 1] < top))
+    left, bottom, right, top = (boxes + _INWARDS).T[:, :, None]
+    # Rows that lie together in memory are compared several times as fast.
+    other_left, other_bottom, other_right, other_top = np.ascontiguousarray(others.T)
+    across = (left < other_right) & (other_left < right)
+    return np.asarray(across & (bottom < other_top) & (other_bottom < top))
 
 
 def _hold(boxes: FloatArray, points: FloatArray) -> BoolArray:

@@ -5,7 +5,7 @@ Text is escaped unless a template says otherwise.
 
 import math
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, Literal
@@ -14,7 +14,7 @@ from urllib.parse import parse_qs, urlencode, urljoin, urlsplit
 import numpy as np
 import pandas as pd
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
-from markupsafe import Markup
+from markupsafe import Markup, escape
 
 from theramark.figures.labels import can_be_labelled, label_points, labels_of
 from theramark.figures.style import CONFIG
@@ -30,6 +30,7 @@ _INVITATION = re.compile(r"(?:^|(?<=\.) )(?:Click|Hover) [^.]*\.")
 # A journal's columns, in millimetres.
 Width = Literal["one-column", "two-columns"]
 WIDTHS: dict[Width, int] = {"one-column": 89, "two-columns": 183}
+_LONG_TEXT = 18
 NO_LABELS = "-"
 PAGE_SIZE = 15
 # A table this short is not worth a second page.
@@ -80,13 +81,13 @@ def new_environment(*more_templates: Path) -> Environment:
         drawn_once=lambda _, caller: caller(),
         arrange=arrange,
         arrange_for_report=arrange_for_report,
+        row_writer=row_writer,
         fits_sheet=fits_sheet,
         address=address,
         stays_on_page=stays_on_page,
     )
     environment.filters.update(
         cell=cell,
-        sort_value=sort_value,
         counted=counted,
         duration=duration,
         option_label=option_label,
@@ -185,6 +186,36 @@ def arrange_for_report(listing: Listing, view: View) -> Arranged:
     order = {name: values for name, values in view.query.items() if name.endswith(".sort")}
     shown = arrange(listing, View(order), REPORT_ROWS)
     return replace(shown, search=view.text(f"{listing.name}.find"))
+
+
+def row_writer(
+    listing: Listing, kinds: Sequence[ColumnType], *, sortable: bool
+) -> Callable[[Sequence[Any], str | None, str | None], Markup]:
+    """Writes a row's cells, which a template is too slow at for the many rows of a report.
+
+    It takes their values, the first one's link and the measured one's. With `sortable`, numbers
+    also have their exact value, for the browser to sort by.
+    """
+    measured = [column.holds is not None for column in listing.columns.values()]
+    value_place = listing.value_place
+
+    def row_markup(values: Sequence[Any], link: str | None, value_link: str | None) -> Markup:
+        cells = []
+        for place, (value, kind) in enumerate(zip(values, kinds, strict=True)):
+            text = cell(value, kind, measured[place] and not (link and place == 0))
+            text = escape(text) if kind == "text" else text
+            if link and place == 0:
+                text = f'<a href="{escape(link)}">{text}</a>'
+            elif value_link and place == value_place and sort_value(value):
+                text = f'<a href="{escape(value_link)}">{text}</a>'
+            is_long = isinstance(value, str) and len(value) > _LONG_TEXT
+            attributes = f'class="{kind} long"' if is_long else f'class="{kind}"'
+            if sortable and kind in ("number", "integer"):
+                attributes += f' data-value="{sort_value(value)}"'
+            cells.append(f"<td {attributes}>{text}</td>")
+        return Markup("".join(cells))
+
+    return row_markup
 
 
 def cell(value: str | float | None, kind: ColumnType, is_measured: bool = False) -> str:
