@@ -30,7 +30,7 @@ AWAITS_REVIEW = (
 )
 
 # These hold no data, are the same for everyone, and set no cookie.
-_PUBLIC_PATHS = ("/health/", "/static/")
+_PUBLIC_PATHS = ("/health/", "/static/", "/manual/")
 _SHARE_LINKS = "/s/"
 _LOGIN_PATHS = ("/login/", "/join/", "/api/login/", "/api/join/")
 _OWNER_LIFETIME = timedelta(days=365)

@@ -23,6 +23,8 @@ _COMPUTING_PACKAGES = ("theramark", "theramark_backend")
 _OTHER_PACKAGES = ("theramark_frontend", "theramark_worker", "theramark_cli")
 # Modules and templates. A process loads each when it first needs it.
 _SUFFIXES = (".py", ".pyi", ".html", ".txt")
+# The built manual is served from the disk as it is, so it may change under a running server.
+_NOT_SOURCE = ("__pycache__", "manual")
 
 
 class SourceWatch:
@@ -76,7 +78,7 @@ def _stamps(folders: Iterable[Path]) -> dict[str, tuple[int, int]]:
 def _sources(folder: Path | str) -> Iterator[os.DirEntry[str]]:
     with os.scandir(folder) as entries:
         for entry in entries:
-            if entry.name.startswith(".") or entry.name == "__pycache__":
+            if entry.name.startswith(".") or entry.name in _NOT_SOURCE:
                 continue
             if entry.is_dir():
                 yield from _sources(entry.path)

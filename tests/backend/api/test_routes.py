@@ -50,7 +50,7 @@ TABLE = [
     ("GET /library", USERS),
     ("GET /models", USERS),
     ("GET /shares", USERS),
-    ("GET /manual/{manual_file}", USERS),
+    ("GET /manual/{manual_file}", ANYONE),
     ("GET /account", USERS),
     ("GET /people", ADMINISTRATORS),
     ("GET /drafts/{draft_id}", PRIVATE),

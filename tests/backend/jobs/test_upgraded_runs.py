@@ -85,6 +85,9 @@ def test_a_watch_sees_a_change_of_source_and_nothing_else(module):
 
     module = module.parents[1] / "elsewhere/package/module.py"
     watch, stat = code_version.SourceWatch([module.parent]), module.stat()
+    (module.parent / "manual").mkdir()
+    (module.parent / "manual/index.html").write_text("Built anew")
+    assert not watch.has_changed()
     module.write_text("LIMIT = 2")
     os.utime(module, ns=(stat.st_atime_ns, stat.st_mtime_ns))
     assert watch.has_changed()

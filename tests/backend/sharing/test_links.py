@@ -37,7 +37,8 @@ def test_a_link_leads_nowhere_else(client, run):
     addresses = set(re.findall(r'(?:href|src|action)="([^"]*)"', page))
     assert "Own screen, version 1" in page
     assert len(token) >= 48
-    assert [a for a in addresses if not a.startswith(("#", "?", "/static/", f"/s/{token}/"))] == []
+    open_to_all = ("#", "?", "/static/", "/manual/", f"/s/{token}/")
+    assert [address for address in addresses if not address.startswith(open_to_all)] == []
     for private in (run["id"], run["panel_id"], "response.csv", "data-api"):
         assert private not in page
     assert client.http.get(f"{link}/tables/scores.csv").content == client.csv(run, "scores")
