@@ -31,10 +31,13 @@ class Commands(LazyGroup):
         except theramark.InputError as error:
             raise click.ClickException(str(error)) from error
         except pydantic.ValidationError as error:
+            from theramark.validation import fault_text
+
             faults = (
-                f"{fault['loc'][0]}: {fault['msg']}." for fault in error.errors() if fault["loc"]
+                fault_text(f'"{fault["loc"][0]}"' if fault["loc"] else "A setting", fault)
+                for fault in error.errors()
             )
-            raise click.ClickException(" ".join(faults) or str(error)) from error
+            raise click.ClickException(" ".join(faults)) from error
 
 
 @click.group(cls=Commands, commands=_COMMANDS)

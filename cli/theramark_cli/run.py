@@ -30,6 +30,7 @@ from theramark.runs.provenance import (
     Provenance,
 )
 from theramark.upgrades import upgraded_parameters
+from theramark.validation import fault_text
 from theramark.wording import quoted
 from theramark_cli.inputs import (
     FILE,
@@ -134,9 +135,10 @@ def _run_on_files(
     for mark in result.label.marks:
         click.echo(f"{mark.name.capitalize()}. {mark.text}")
     page = result.page()
-    for note in page.notes:
-        click.echo(note, err=True)
-    click.echo(f"{page.verdict}\nThe tables and report.html are in {out}.")
+    click.echo(page.verdict)
+    for note in page.ranked_notes:
+        click.echo(f"  {'Caveat' if note in page.caveats else 'Note'}: {note}", err=True)
+    click.echo(f"The tables and report.html are in {out}.")
     if result.failures:
         failed = "; ".join(f"{unit}: {why}" for unit, why in result.failures.items())
         raise click.ClickException(f"Part of the run failed. {failed}")
@@ -169,16 +171,14 @@ def _checked(analysis: Analysis[Any], values: dict[str, Any]) -> Any:
     except ValidationError as error:
         fault, options = error.errors()[0], click.get_current_context().command.params
         option = next((o for o in options if (o.name,) == fault["loc"][:1]), None)
-        raise click.BadParameter(f"{fault['msg']}.", param=option) from error
+        raise click.BadParameter(fault_text("It", fault), param=option) from error
 
 
 def _warn_of_unused(parameters: Parameters) -> None:
-    for field in fields_of(type(parameters)):
-        default = type(parameters).model_fields[field.name].default
-        if field.name in parameters.unused() and getattr(parameters, field.name) != default:
-            option = _option_for(field)
-            flag = (option.secondary_opts or option.opts)[0]
-            click.echo(f"Warning: {flag} does not apply to this model. See --model.", err=True)
+    for field in parameters.set_in_vain():
+        option = _option_for(field)
+        flag = (option.secondary_opts or option.opts)[0]
+        click.echo(f"Warning: {flag} does not apply to this model. See --model.", err=True)
 
 
 def _find(digest: InputDigest, folder: Path, candidates: Sequence[Path]) -> Path:

@@ -26,6 +26,8 @@ _ARROW_TYPES: dict[ColumnType, pa.DataType] = {
     "numbers": pa.list_(pa.float64()),
 }
 COLUMN_TYPES = {arrow.id: name for name, arrow in _ARROW_TYPES.items()}
+# The help of the columns "NAME, low" and "NAME, high".
+INTERVAL_END = "An end of the 95% interval."
 # A table whose files are this small is read once and kept, as a page asks for it many times.
 _SMALL_BYTES = 100_000
 # The same, while a report's views are drawn.

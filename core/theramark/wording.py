@@ -4,6 +4,15 @@ import math
 import re
 from collections.abc import Iterable, Mapping, Sequence
 
+_EXPONENT = re.compile(r"e\+?(-?)0*(\d+)$")
+_RAISED = str.maketrans("-0123456789", "⁻⁰¹²³⁴⁵⁶⁷⁸⁹")
+
+
+class Caveat(str):
+    """A note that could change what the reader decides. A page gives these before its others."""
+
+    __slots__ = ()
+
 
 def counted(count: int, noun: str) -> str:
     return f"{count:,} {noun}" + ("" if count == 1 else "s")
@@ -24,8 +33,13 @@ def size_text(size: float) -> str:
 
 
 def signed(value: float, style: str = ".2f") -> str:
-    """With a true minus sign, and a dash for NaN."""
-    return "–" if math.isnan(value) else format(value, style).replace("-", "−")
+    """With a true minus sign, a power of ten as in "2×10⁻¹⁶", and a dash for NaN."""
+    if math.isnan(value):
+        return "–"
+    text = _EXPONENT.sub(
+        lambda power: "×10" + (power[1] + power[2]).translate(_RAISED), format(value, style)
+    )
+    return text.replace("-", "−").replace("inf", "∞")
 
 
 def interval(low: float, high: float, style: str = ".2f") -> str:

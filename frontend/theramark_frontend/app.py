@@ -28,6 +28,10 @@ from theramark_frontend.templating import PLOTLY_ADDRESS, render
 PAGES = (menu, drafts, plate_map, new_run, panels, results, shared, accounts)
 _WITH_STATIC_FILES = ("theramark_frontend", "theramark.pages")
 _MAY_HAVE_ENDED = ("/panels/", "/runs/", "/drafts/")
+_CLOSED_DRAFT = {
+    "heading": "This draft is closed",
+    "message": "It was discarded, or saved to your panels or the Library.",
+}
 
 
 def create_app(services: Services) -> FastAPI:
@@ -50,8 +54,9 @@ def _error_page(request: Request, code: int, message: str) -> Response:
     if code == 404 and (me := actor_of(request)) and path.startswith(_MAY_HAVE_ENDED):
         with request.app.state.services.reading() as session:
             notices = list_notices(session, me)[:3]
-        if path.startswith("/drafts/"):
-            message = "This draft is no longer open. It may have been saved or discarded."
-        return render(request, "gone.html", status=code, message=message, notices=notices)
+        words = _CLOSED_DRAFT if path.startswith("/drafts/") else {"message": message}
+        return render(request, "gone.html", status=code, notices=notices, **words)
+    if code == 404 and path.startswith("/join/"):
+        return render(request, "link_ended.html", status=code)
     by_link = path.startswith(SECRET_PATHS)
     return render(request, "error.html", status=code, message=message, by_link=by_link)

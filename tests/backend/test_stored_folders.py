@@ -22,10 +22,10 @@ pytestmark = pytest.mark.parametrize("folder", FOLDERS, ids=lambda folder: folde
 TOLD = {
     "predict": ("predict sensitivity to 3 of 4 drugs beyond tissue", "from resampling patients"),
     "curves": ("8 of 8 curves fall to half viability", "over the curve's own doses"),
-    "associate": ("Markers were found for 3 of 4 drugs beyond tissue", "over twice as large"),
+    "associate": ("Associations were found for 3 of 4 drugs beyond tissue", "over twice as large"),
     "apply": ("NEW-36 to be most sensitive to Simdrug-B", "trained on 40 cell lines"),
-    "lacrosse": ("1 latent characteristic shapes the response", "2 Markov chains of 40 sweeps"),
-    "compare": ("% of variance explained", "3 folds"),
+    "lacrosse": ("One latent characteristic ties", "2 Markov chains of 40 sweeps"),
+    "compare": ("predicts new cell lines better", "3 folds"),
     "layers": ("better than tissue alone", "3 folds and 1 repeat"),
     "signature": ("explain 84% of the variance", "3 folds and 1 repeat"),
     "tissues": ("Too few shuffles to tell", "20 shuffles"),

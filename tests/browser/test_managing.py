@@ -6,7 +6,7 @@ from tests.browser.steps import add_file, create_panel, press, verdict
 def test_the_demo_is_one_click_from_a_result_on_a_phone(embedded, visit):
     page = visit(embedded.url, viewport={"width": 390, "height": 800}, color_scheme="dark")
     press(page, "Run the demo")
-    assert "signal beyond tissue for 7 of 12 drugs" in verdict(page)
+    assert "7 of 12 drugs clearly better than tissue alone" in verdict(page)
     assert page.evaluate("document.documentElement.scrollWidth") <= 390
 
 

@@ -54,7 +54,6 @@ def try_on(page, other, choose=None):
     ready(page.get_by_label("Screen to test on")).select_option(other)
     expect(page.locator("run-estimate")).to_contain_text("target lines")
     if choose:
-        page.get_by_text("Advanced").click()
         choose(page)
     press(page, "Start")
     return verdict(page)

@@ -4,7 +4,9 @@ import re
 from tests.client import small_files
 from tests.screens import covariate_files
 from theramark.analyses.kinds import KINDS
+from theramark.fields import fields_of
 from theramark.methods.models.catalogue import MODELS
+from theramark.runs.parameters import Basic
 
 
 def test_every_kind_is_offered_and_has_a_form_that_links_to_its_manual(client):
@@ -13,10 +15,28 @@ def test_every_kind_is_offered_and_has_a_form_that_links_to_its_manual(client):
     for kind, analysis in KINDS.items():
         form = client.http.get(f"{panel}/new/{kind}").raise_for_status().text
         assert analysis.title in offers
+        assert analysis.asks in offers
         assert analysis.title in form
         (help_page,) = re.findall(r'href="([^"]+)">Help<', form)
         assert help_page == f"/manual/{analysis.manual_page}/"
         assert client.http.get(help_page).status_code == 200
+
+
+def test_a_form_shows_at_most_four_parameters_and_drugs_where_it_analyses_them():
+    for kind, analysis in KINDS.items():
+        shown = [field.name for field in fields_of(analysis.parameters) if Basic() in field.marks]
+        assert len(shown) <= 4, kind
+        assert "drugs" in shown or kind == "choose_lines"
+
+
+def test_a_refused_value_is_explained_in_plain_words(client):
+    panel = client.panel(small_files())
+    blank = client.refusal("PATCH", f"/panels/{panel['id']}", {"name": " "})
+    assert blank == 'The field "name" cannot be empty.'
+    body = {"panel_id": panel["id"], "kind": "predict", "parameters": {"folds": 1, "seed": "x"}}
+    assert client.refusal("POST", "/runs", body) == (
+        'The field "seed" must be a whole number. The field "folds" must be at least 3.'
+    )
 
 
 def test_a_pasted_list_of_lines_is_checked_run_and_offered_again(client):

@@ -13,6 +13,8 @@ from starlette.middleware.trustedhost import TrustedHostMiddleware
 from starlette.requests import ClientDisconnect
 
 from theramark.errors import InputError
+from theramark.validation import fault_text
+from theramark.wording import quoted
 from theramark_backend.accounts.access import ForbiddenError
 from theramark_backend.accounts.passwords import ThrottledError, WrongPasswordError
 from theramark_backend.actions.consent import QuestionError
@@ -146,7 +148,9 @@ def _explain(error: Exception) -> tuple[int, str]:
         case InputError():
             return 422, str(error)
         case RequestValidationError():
-            return 422, " ".join(f"{_field(e['loc'])}: {e['msg']}." for e in error.errors())
+            return 422, " ".join(
+                fault_text(_field(fault["loc"]), fault) for fault in error.errors()
+            )
         case NotFoundError() | HTTPException(status_code=404):
             return 404, NOT_FOUND
         case ForbiddenError():
@@ -163,7 +167,8 @@ def _explain(error: Exception) -> tuple[int, str]:
 
 
 def _field(location: tuple[str | int, ...]) -> str:
-    return next(part for part in reversed(location) if isinstance(part, str))
+    name = next(part for part in reversed(location) if isinstance(part, str))
+    return "The request" if name == "body" else f"The field {quoted(name)}"
 
 
 def answer_question(_: Request, error: Exception) -> JSONResponse:

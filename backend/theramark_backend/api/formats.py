@@ -63,7 +63,7 @@ class PageOut(BaseModel):
         return cls(
             marks=list(marks),
             verdict=page.verdict,
-            notes=list(page.notes),
+            notes=page.ranked_notes,
             sections={section.title: section.text for section in page.sections},
             blocks={name: BlockOut.of(block, limit) for name, block in page.blocks.items()},
         )

@@ -14,6 +14,7 @@ from theramark.pages.label import Label, Mark
 from theramark.pages.measures import STATEMENTS
 from theramark.pages.page import Chart, Listing, Page, Section, View
 from theramark.tables import Column
+from theramark.wording import Caveat
 from theramark_backend.accounts.access import LOCAL, Actor, Right, may
 from theramark_backend.db.connections import now
 from theramark_backend.db.errors import NotFoundError
@@ -152,6 +153,8 @@ class Snapshot(BaseModel):
     subject: str
     verdict: str
     notes: list[str]
+    # Those of the notes that are caveats.
+    caveats: list[str] = []
     sections: list[FrozenSection]
     # The ids of the other panels whose numbers it holds.
     quoted: list[str] = []
@@ -174,6 +177,7 @@ class Snapshot(BaseModel):
             subject=page.subject,
             verdict=page.verdict,
             notes=list(page.notes),
+            caveats=page.caveats,
             sections=sections,
             quoted=sorted({lead[1] for lead in leads if lead}.union(drawn_on)),
         )
@@ -183,7 +187,8 @@ class Snapshot(BaseModel):
             Section(s.name, s.title, s.text, blocks=[block.load(files) for block in s.blocks])
             for s in self.sections
         ]
-        return Page(self.verdict, self.notes, sections=sections, subject=self.subject)
+        notes = [Caveat(note) if note in self.caveats else note for note in self.notes]
+        return Page(self.verdict, notes, sections=sections, subject=self.subject)
 
 
 def _marks(snapshot: Share, version: int | None) -> list[Mark]:

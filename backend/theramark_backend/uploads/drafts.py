@@ -10,6 +10,7 @@ from sqlalchemy.orm import Session
 from theramark.errors import Answer, InputError
 from theramark.panel import Direction
 from theramark.readers.source import ReadOptions, Role
+from theramark.validation import fault_text
 from theramark.wording import quoted
 from theramark_backend.accounts.access import Actor, visible
 from theramark_backend.db.queries import find
@@ -272,8 +273,8 @@ def _with_answer(options: ReadOptions, answer: Answer) -> ReadOptions:
     try:
         return ReadOptions.model_validate(options.model_dump() | {answer.option: answer.value})
     except ValidationError as error:
-        why = error.errors()[0]["msg"]
-        raise InputError(f"The read option {quoted(answer.option)}: {why}.") from error
+        option = f"The read option {quoted(answer.option)}"
+        raise InputError(fault_text(option, error.errors()[0])) from error
 
 
 def _put_file(

@@ -32,6 +32,7 @@ from theramark.readers.names.lines import parse_name
 from theramark.readers.names.matching import Choices
 from theramark.readers.names.settling import PANEL
 from theramark.readers.source import Reading, ReadOptions, Role, Source
+from theramark.validation import fault_text
 from theramark.wording import listed, quoted
 
 logger = logging.getLogger(__name__)
@@ -373,7 +374,7 @@ def _source(key: str, table: _Input, given: Options, scratch: Path) -> Source:
     except ValidationError as error:
         first = error.errors()[0]
         option = ".".join(map(str, first["loc"]))
-        raise InputError(f'The read option "{option}" for {key}: {first["msg"]}.') from error
+        raise InputError(fault_text(f'The read option "{option}" for {key}', first)) from error
     path = as_one_file(table.parts, table.name, table.role, scratch)
     return Source(table.role, path, table.name, options, key if table.paths else "")
 

@@ -17,10 +17,10 @@ from theramark.evaluation.significance import ENOUGH_HITS
 from theramark.evaluation.splits import NO_FOLD, GivenFolds
 from theramark.evaluation.tables import ALL_DRUGS
 from theramark.methods.models.base import Model
-from theramark.methods.significance import FALSE_DISCOVERY_RATE
+from theramark.methods.significance import FALSE_DISCOVERY_RATE, p_text
 from theramark.pages.paragraph import IN_TRAINING, early_stop, q_values
 from theramark.tables import Tables
-from theramark.wording import counted, joined, quoted, span
+from theramark.wording import Caveat, counted, joined, quoted, span
 
 _SUGGESTED_SHUFFLES = 99
 _CHOICES = {"layer": "layers", "tissue": "tissues"}
@@ -28,12 +28,14 @@ CORRECTED = "They were then corrected for picking the best of {} (Benjamini and 
 
 
 def protocol_table(notes: Iterable[str] = (), methods: Iterable[str] = ()) -> pd.DataFrame:
-    rows = [*(("note", text) for text in notes), *(("methods", text) for text in methods)]
+    rows = [("caveat" if isinstance(note, Caveat) else "note", str(note)) for note in notes]
+    rows += [("methods", text) for text in methods]
     return pd.DataFrame(rows, columns=["place", "text"])
 
 
 def stored_notes(tables: Tables) -> list[str]:
-    return tables.read("protocol", place="note")["text"].tolist()
+    rows = tables.read("protocol", place=["caveat", "note"])[["place", "text"]].to_numpy(object)
+    return [Caveat(text) if place == "caveat" else text for place, text in rows]
 
 
 def stored_methods(tables: Tables) -> str:
@@ -41,7 +43,7 @@ def stored_methods(tables: Tables) -> str:
 
 
 def weaknesses(models: Iterable[Model]) -> list[str]:
-    return sorted({model.weakness for model in models if model.weakness})
+    return sorted({Caveat(model.weakness) for model in models if model.weakness})
 
 
 def shared_protocol(outcome: Outcome) -> pd.DataFrame:
@@ -87,7 +89,7 @@ def _count_split(evaluations: Sequence[Evaluation]) -> int:
 
 def _split_patients(evaluations: Sequence[Evaluation]) -> Iterator[str]:
     if patients := _count_split(evaluations):
-        yield (
+        yield Caveat(
             f"These folds split the lines of {counted(patients, 'patient')}, which can flatter a "
             "model that recognises the patient. Leave the fold column empty to keep them together."
         )
@@ -99,7 +101,9 @@ def _fold_notes(evaluations: Sequence[Evaluation]) -> Iterator[str]:
         if lines := int((given.fold_of[0] == NO_FOLD).sum()):
             yield f"Left out: {counted(lines, 'line')} with no fold."
         if given.folds < 5:
-            yield f"With {counted(given.folds, 'fold')}, only a large gain stands out. Try 10."
+            yield Caveat(
+                f"With {counted(given.folds, 'fold')}, only a large gain stands out. Try 10."
+            )
 
 
 def _effort_notes(evaluations: Sequence[Evaluation]) -> Iterator[str]:
@@ -121,7 +125,7 @@ def _effort_notes(evaluations: Sequence[Evaluation]) -> Iterator[str]:
     )
     minutes = round(_SUGGESTED_SHUFFLES * seconds / 60)
     time = counted(minutes, "minute") if minutes < 90 else counted(round(minutes / 60), "hour")
-    yield (
+    yield Caveat(
         f"Predictions {joined([e.label for e in untested], 3)} were not tested against chance, as "
         f'the model is too slow for that by default. Set "Shuffles" to test them: '
         f"{_SUGGESTED_SHUFFLES} would take about {time} on one core."
@@ -150,7 +154,7 @@ def _test_notes(evaluations: Sequence[Evaluation], tests: pd.DataFrame) -> Itera
         "predictable, never an inverse marker."
     )
     most, varies = int(deciding["shuffles"].max()), deciding["shuffles"].nunique() > 1
-    floor = f"{counted(most, 'shuffle')}, p cannot fall below {1 / (1 + most):.2g}"
+    floor = f"{counted(most, 'shuffle')}, p cannot fall below {p_text(1 / (1 + most))}"
     if varies:
         yield f"With at most {floor}; drugs with fewer have a higher floor."
     else:
@@ -163,7 +167,7 @@ def _left_out_notes(outcome: Outcome) -> Iterator[str]:
     never = drugs[~drugs.isin(outcome.scores["drug"])]
     where = '"Left out" gives the reasons.'
     if len(never):
-        yield f"{counted(len(never), 'drug')} could not be modelled; {where}"
+        yield Caveat(f"{counted(len(never), 'drug')} could not be modelled; {where}")
     elif len(drugs):
         yield f"Some models of {counted(len(drugs), 'drug')} are missing; {where}"
 

@@ -67,7 +67,7 @@ class Context:
     results: Callable[[], Sequence[tuple[Named, Result]]] = tuple
     # Where the panel's curves are, if it has wells and the reader can go there.
     curves: Curves | None = None
-    # Whether the reader may start a run on this panel.
+    # Whether the reader may start a run on this panel, or save a group.
     may_run: bool = True
     # Whether the page will be asked for again while a slow section of it is `pending`.
     asks_again: bool = False

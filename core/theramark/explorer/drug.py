@@ -29,7 +29,7 @@ from theramark.pages.page import Chart, Control, Listing, Page, Section, View
 from theramark.pages.sections import enrichment_link
 from theramark.panel import Panel
 from theramark.tables import Column, name_columns
-from theramark.wording import counted, joined
+from theramark.wording import Caveat, counted, joined
 
 # Enough for a test of enrichment, and few enough for an address.
 _MOST_FEATURES = 100
@@ -81,13 +81,17 @@ def _markers_page(context: Context, view: View, drug: str) -> Page:
     )
     left_out = untested_sections(shown, beyond, names, choices.setting(table))
     targets = ", ".join(panel.targets[drug])
-    notes = [*choices.caveats(table), _power(layers), general_note(panel, [drug])]
+    known = [f"{drug} targets {targets}."] if targets else []
+    notes = [*choices.caveats(table), _power(layers), *known, general_note(panel, [drug])]
     markers = (markers_if_ready if context.asks_again else markers_of)(panel, drug)
     # Only then do the ranking and the markers answer one question.
     alike = not layer and beyond == (TISSUE if testable(table, TISSUE) else RAW)
+    verdict, *details = _answer(
+        panel, drug, pairs, choices.setting(table), markers if alike else None
+    )
     return Page(
-        _verdict(panel, drug, pairs, choices.setting(table), markers if alike else None),
-        [f"{drug} targets {targets}.", *notes] if targets else notes,
+        verdict,
+        [*details, *notes],
         choices.controls(table),
         [
             _markers_section(panel, drug, markers, _unheeded(choices, beyond)),
@@ -99,28 +103,31 @@ def _markers_page(context: Context, view: View, drug: str) -> Page:
     )
 
 
-def _verdict(
+def _answer(
     panel: Panel, drug: str, pairs: pd.DataFrame, setting: str, markers: Markers | None
-) -> str:
+) -> list[str]:
+    """The verdict, and any sentence that goes on from it."""
     tested, found, best = counted(len(pairs), "feature"), pairs["found"].sum(), pairs.iloc[0]
     rows = markers.rows if markers and not markers.obstacle else None
     sets = pd.DataFrame() if rows is None else rows.dropna(subset="credible_set")
     if not found:
         none = f"None of {tested} was shown to go with the response to {drug}{setting}"
         if sets.empty:
-            return f"{none}."
-        return (
-            f"{none}, when tested alone. Weighed together, they point to {_clearest(panel, sets)}."
-        )
+            return [f"{none}."]
+        together = Caveat(f"Weighed together, they point to {_clearest(panel, sets)}.")
+        return [f"{none}, when tested alone.", together]
+    verdict = finding(panel, best, setting)
     among = f"the strongest of {found:,} associations" if found > 1 else "the only association"
-    text = f"{finding(panel, best, setting)} It is {among} among {tested}"
+    text = f"It is {among} among {tested}"
+    if rows is None:
+        return [verdict, f"{text}."]
     if sets.empty:
-        return f"{text}." if rows is None else f"{text}, but no single marker stands out."
+        return [verdict, Caveat(f"{text}, but no single marker stands out.")]
     own = sets[(sets["layer"] == best["layer"]) & (sets["feature"] == best["feature"])]
     if own.empty:
-        return f"{text}, but the clearest marker is {_clearest(panel, sets)}."
+        return [verdict, Caveat(f"{text}, but the clearest marker is {_clearest(panel, sets)}.")]
     is_alone = sets["credible_set"].isin(own["credible_set"]).sum() == 1
-    return f"{text}, and {'' if is_alone else 'it or a feature like it is '}a marker."
+    return [verdict, f"{text}, and {'' if is_alone else 'it or a feature like it is '}a marker."]
 
 
 def _clearest(panel: Panel, sets: pd.DataFrame) -> str:

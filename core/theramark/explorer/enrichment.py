@@ -39,7 +39,7 @@ from theramark.readers.read import read_source
 from theramark.readers.source import Source
 from theramark.runs.names import chosen_names
 from theramark.tables import Column
-from theramark.wording import counted, listed
+from theramark.wording import Caveat, counted, listed, quoted
 
 logger = logging.getLogger(__name__)
 
@@ -59,7 +59,7 @@ _SETS = {
 }
 _NAMES = {"name": Column("text", "Name"), "gene": Column("text", "Counted as")}
 _NO_GENE = ""
-_ADD_TABLE = "Add a features table that gives each one's genes, such as the antibody list."
+_ADD_TABLE = "Add an antibody table that gives each one's genes."
 
 _SEPARATOR = re.compile(r"[,;\t]")
 _LIKE_A_SYMBOL = re.compile(r"[A-Z][A-Z\d-]+|\S*\d\S*")
@@ -152,11 +152,10 @@ def enrichment_page(context: Context, view: View) -> Page:
     if not panel.layers:
         verdict = "Enrichment needs measured genes. Add a layer of proteins, RNA or mutations."
         return Page(verdict, subject=_SUBJECT)
+    if (asked := view.text("collection")) and asked not in context.gene_sets:
+        return _without_gene_sets(f"Your Library has no gene sets called {quoted(asked)}.")
     if not context.gene_sets:
-        advice = "A GMT file lists one gene set a row. MSigDB and Reactome publish them."
-        section = Section("library", "Gene sets", advice, links={"Open the Library": "/library"})
-        verdict = "There are no gene sets yet. Add a GMT file in the Library."
-        return Page(verdict, sections=[section], subject=_SUBJECT)
+        return _without_gene_sets("Your Library has no gene sets yet, so add a GMT file.")
     # The default must not depend on the names, as the form shows it before any are pasted.
     [layer] = chosen_names([view.text("layer") or next(iter(panel.layers))], panel.layers, "layer")
     collection = view.one("collection", list(context.gene_sets))
@@ -179,12 +178,13 @@ def enrichment_page(context: Context, view: View) -> Page:
     gene_sets = context.gene_sets[collection]()
     table = _test(panel, layer, markers, gene_sets)
     doubted = _doubted_genes(panel, layer, gene_sets) & markers
-    notes = list(_left_out(layer, found))
+    notes: list[str] = [Caveat(note) for note in _left_out(layer, found)]
     if doubted:
         notes.append(
-            f"Taken from antibodies' names, and in no set of {collection}: "
-            f"{listed(sorted(doubted))}. If these are not gene symbols, add the antibody list as "
-            "a features table."
+            Caveat(
+                f"Taken from antibodies' names, and in no set of {collection}: "
+                f"{listed(sorted(doubted))}. If these are not gene symbols, add an antibody table."
+            )
         )
     notes.append(
         f"{counted(len(markers), 'gene')} against the {len(set(measured.genes.values())):,} "
@@ -201,6 +201,17 @@ def enrichment_page(context: Context, view: View) -> Page:
         )
     sections = [form, *_results(table, len(markers)), _names_section(found, doubted)]
     return Page(_verdict(table, collection, noun), notes, sections=sections, subject=_SUBJECT)
+
+
+def _without_gene_sets(verdict: str) -> Page:
+    """Another collection must not stand in for the one that a colleague's address names."""
+    own = (
+        "Gene sets that a colleague added are theirs alone. If this address is from one, ask for "
+        "a share link, or add the same file."
+    )
+    advice = "A GMT file lists one gene set a row. MSigDB and Reactome publish them."
+    section = Section("library", "Gene sets", advice, links={"Open the Library": "/library"})
+    return Page(verdict, [own], sections=[section], subject=_SUBJECT)
 
 
 def _holds_pathways(layer: str) -> str:

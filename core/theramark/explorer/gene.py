@@ -92,9 +92,10 @@ def features_page(
     lines = int(pairs["n"].median())
     reach = detectable_correlation(lines, len(pairs))
     power = f"{about} With {lines:,} lines, a pair is easily missed if its r is under {reach:.2f}."
+    verdict, *details = _answer(panel, gene, pairs, choices.setting(table))
     return Page(
-        _verdict(panel, gene, pairs, choices.setting(table)),
-        [*choices.caveats(table), power, general_note(panel, drugs)],
+        verdict,
+        [*details, *choices.caveats(table), power, general_note(panel, drugs)],
         choices.controls(table),
         [
             ranking_section(table, choices, names, family),
@@ -106,14 +107,16 @@ def features_page(
     )
 
 
-def _verdict(panel: Panel, gene: str, pairs: pd.DataFrame, setting: str) -> str:
+def _answer(panel: Panel, gene: str, pairs: pd.DataFrame, setting: str) -> list[str]:
+    """The verdict, and any sentence that goes on from it."""
     drugs, best = pairs["drug"].nunique(), pairs.iloc[0]
     tested = counted(drugs, "drug")
     found = pairs.loc[pairs["found"], "drug"].nunique()
     if not found:
-        return f"{gene} was not shown to go with the response to {any_of(pairs['drug'])}{setting}."
+        which = any_of(pairs["drug"])
+        return [f"{gene} was not shown to go with the response to {which}{setting}."]
     lead = finding(panel, best, setting)
-    return f"{lead} {gene} is associated with {found:,} of {tested}." if drugs > 1 else lead
+    return [lead, f"{gene} is associated with {found:,} of {tested}."] if drugs > 1 else [lead]
 
 
 def _stored_section(context: Context, gene: str, features: Sequence[Feature]) -> Section:

@@ -32,7 +32,7 @@ from theramark.panel import Panel
 from theramark.readout import Readout
 from theramark.response_words import ResponseWords
 from theramark.tables import Column, name_columns
-from theramark.wording import counted, interval, joined, listed, quoted, signed
+from theramark.wording import Caveat, counted, interval, joined, listed, quoted, signed
 
 _ADJUSTMENTS = {TISSUE: "beyond tissue", RAW: "raw", GENERAL: "beyond general sensitivity"}
 _CIRCULAR = (
@@ -72,11 +72,11 @@ def group_page(context: Context, view: View) -> Page:
     if RAW not in possible:
         verdict = (
             f"{name} has {len(members):,} of {counted(len(members) + len(others), 'cell line')}, "
-            "which leaves too few on one side to test. Save a group with several lines in and out "
-            "of it."
+            "which leaves too few on one side to test."
         )
         sections = [_members_section(panel, members), *_left_out(tests, RAW)]
-        return Page(verdict, [], controls, sections, subject=name)
+        advice = "A group needs several lines in and out of it."
+        return Page(verdict, [advice], controls, sections, subject=name)
 
     sides = _Sides(name, members, others)
     if origin.drugs:
@@ -97,7 +97,9 @@ def group_page(context: Context, view: View) -> Page:
     notes = _tissue_notes(tests, possible)
     known = name in context.origins or is_annotated(panel, panel.response.index.isin(members))
     if not known and origin == Origin() and len(_passed(tests, beyond)):
-        notes.append("This holds only if the lines were chosen without a look at their responses.")
+        notes.append(
+            Caveat("This holds only if the lines were chosen without a look at their responses.")
+        )
     if unknown := len(panel.response) - len(members) - len(others):
         notes.append(
             f"Left out of the comparison: {counted(unknown, 'line')} with no value of "
@@ -128,8 +130,11 @@ def _chosen_group(context: Context, view: View) -> str:
     if name in context.groups:
         return name
     cause = f"The panel has no group {quoted(name)}." if name else "No group is named."
-    saved = f", or open one of {listed(context.groups)}" if context.groups else ""
-    raise InputError(f"{cause} Save a cluster or a mutation as a group in the overview{saved}.")
+    saved = f" Open one of {listed(context.groups)}." if context.groups else ""
+    how = "Save a cluster or a mutation as a group in the overview."
+    if not context.may_run:
+        how = "The panel's owner and editors can save groups."
+    raise InputError(f"{cause}{saved} {how}")
 
 
 def _passed(tests: pd.DataFrame, beyond: str) -> pd.DataFrame:
@@ -161,7 +166,11 @@ def _tissue_notes(tests: pd.DataFrame, possible: Sequence[str]) -> list[str]:
         raw, adjusted = len(_passed(tests, RAW)), len(_passed(tests, TISSUE))
         return [f"Drugs at q ≤ {FALSE_DISCOVERY_RATE}: {raw:,} raw, {adjusted:,} beyond tissue."]
     if column("p_value", TISSUE) in tests:
-        return ["Too few of its lines share a tissue with other lines to tell group from tissue."]
+        return [
+            Caveat(
+                "Too few of its lines share a tissue with other lines to tell group from tissue."
+            )
+        ]
     return []
 
 
@@ -247,9 +256,7 @@ def _boxes(
     inside = lines["cell_line"].isin(sides.members)
     drawn = lines.assign(value=inside.astype(float), link=line_links(lines["cell_line"]))
     caption = f"{estimate}Boxes show the median and quartiles. Click a cell line to open it."
-    figure = pair_figure(
-        drawn, "In the group", Readout(), Readout.of_response(panel), mutation=False
-    )
+    figure = pair_figure(drawn, "In the group", Readout(), Readout.of_response(panel), kind="other")
     ticks = [f"Other lines ({(~inside).sum():,})", f"{short(sides.name)} ({inside.sum():,})"]
     figure.update_axis("xaxis", ticktext=ticks, title=None)
     data = lines.assign(in_group=inside)

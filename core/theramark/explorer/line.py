@@ -28,7 +28,7 @@ from theramark.panel import UNKNOWN_TISSUE, Panel
 from theramark.readout import Readout
 from theramark.runs.names import chosen_lines
 from theramark.tables import Column, Holds, name_columns
-from theramark.wording import counted, joined, signed
+from theramark.wording import Caveat, counted, joined, signed
 
 _FEWEST_PEERS = 5
 _DRAWN_EACH_END, _LISTED_FEATURES = 10, 100
@@ -63,11 +63,13 @@ def line_page(context: Context, view: View) -> Page:
     for number, layer in enumerate(profiled, start=1):
         build = _binary_section if layer_summary(panel, layer).binary else _extremes_section
         sections.append(build(panel, line, layer, f"layer-{number}"))
-    notes = []
+    notes: list[str] = []
     if relatives := _relatives(panel, line):
         notes.append(
-            f"From the same patient as {joined(relatives)}, or a near-copy, so not independent "
-            "evidence."
+            Caveat(
+                f"From the same patient as {joined(relatives)}, or a near-copy, so not independent "
+                "evidence."
+            )
         )
     if groups := [name for name, lines in context.groups.items() if line in lines]:
         notes.append(f"In the saved groups: {joined(groups)}.")

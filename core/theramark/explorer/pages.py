@@ -21,6 +21,7 @@ from theramark.pages.measures import measures_of, stated_page
 from theramark.pages.page import Page, View
 from theramark.panel import Panel, Screening
 from theramark.runs.screening import with_screening
+from theramark.wording import Caveat
 
 _Draw = Callable[[Context, View], Page]
 _DRAW: Mapping[str, _Draw] = {
@@ -43,7 +44,7 @@ def _page(name: str, context: Context, view: View) -> Page:
     panel = screened(context.panel)
     page = _DRAW[name](replace(context, panel=panel), view)
     if panel.simulated:
-        page = replace(page, notes=["These data are simulated.", *page.notes])
+        page = replace(page, notes=[Caveat("These data are simulated."), *page.notes])
     found, measures = _findings_behind(name, page, panel, view), measures_of(panel, panel.layers)
     page = stated_page(with_screening(page, found, measures), measures)
     return with_curve_links(page, {"response": context.curves}) if context.curves else page

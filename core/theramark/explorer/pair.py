@@ -35,14 +35,14 @@ from theramark.pages.sections import line_links
 from theramark.readout import Readout
 from theramark.response_words import ResponseWords
 from theramark.tables import Column, holds_of, name_columns
-from theramark.wording import capitalised, counted, interval, signed
+from theramark.wording import Caveat, capitalised, counted, interval, signed
 
 _ESTIMATES = {"n": COLUMNS["n"], **ESTIMATE, "p_value": COLUMNS["p_value"]}
 _TWO_GROUPS = {
     "in_group": Column("integer", "Mutant", "Lines with a 1."),
     "difference": COLUMNS["difference"],
-    "difference_low": replace(ESTIMATE["low"], holds="difference"),
-    "difference_high": replace(ESTIMATE["high"], holds="difference"),
+    "difference_low": replace(ESTIMATE["low"], title="Difference, low", holds="difference"),
+    "difference_high": replace(ESTIMATE["high"], title="Difference, high", holds="difference"),
 }
 
 _AT_EACH_END = 4
@@ -83,16 +83,17 @@ def pair_page(context: Context, view: View) -> Page:
         sections.append(_bench_section(pair, tissues, result, kind, choices.words))
     sections.append(_lines_section(context, pair, drug, layer, feature))
     verdict = _verdict(context, result, choices.setting(table))
-    caveat = _outlier_caveat(pair, table, beyond)
+    outliers = _outlier_caveat(pair, table, beyond)
     which_r = "Spearman" if table["test"].iloc[0] == "spearman" else "Pearson"
     notes = [
+        *([Caveat(outliers)] if outliers else []),
         *choices.caveats(table),
-        *_doubts(table.iloc[0], result),
+        *map(Caveat, _doubts(table.iloc[0], result)),
         f"r is {which_r}'s{choices.setting(table)}. p is for this pair alone. The drug's page "
         "allows for the other features that were tried.",
         general_note(panel, [drug]),
     ]
-    return Page(f"{verdict} {caveat}".strip(), notes, choices.controls(table), sections, name)
+    return Page(verdict, notes, choices.controls(table), sections, name)
 
 
 def _verdict(context: Context, result: "pd.Series[str]", setting: str) -> str:
@@ -184,12 +185,9 @@ def _scatter_chart(
     drawn = lines.assign(link=line_links(lines["cell_line"]))
     measure = Readout.of_layer(context.panel.layers[layer])
     response = Readout.of_response(context.panel)
-    figure = pair_figure(drawn, feature, measure, response, mutation=pair.mutation)
+    figure = pair_figure(drawn, feature, measure, response, kind=pair.kind)
     Origin(drugs=(drug,), layer=layer, feature=feature).mark(figure)
-    caption = (
-        "Each point is a cell line. Click one for its page, or draw around some to save them as a "
-        "group."
-    )
+    caption = "Each point is a cell line. Click one for its page."
     title, data = f"{drug} against {feature}", lines.drop(columns="sensitivity")
     holds, measured = marker_holds(layer), Measured(drug)
     basis = f"{drug}, {n_is(len(lines))} {test}"

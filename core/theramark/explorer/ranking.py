@@ -28,7 +28,7 @@ from theramark.pages.sections import left_out_sections
 from theramark.panel import Panel
 from theramark.response_words import ResponseWords
 from theramark.tables import Column
-from theramark.wording import capitalised, counted, joined, signed
+from theramark.wording import Caveat, capitalised, counted, joined, signed
 
 _METHODS = {"pearson": "Pearson", "spearman": "Spearman (ranks)"}
 _CARRIED = ("method", "beyond", "covariate", "adjust")
@@ -146,11 +146,13 @@ class Choices:
         return columns
 
     def caveats(self, table: pd.DataFrame) -> list[str]:
-        notes = list(self.notes)
+        notes: list[str] = [Caveat(note) for note in self.notes]
         wanted = COVARIATES if self.named else TISSUE
         if column("left_out", wanted) in table and not testable(table, wanted):
             beyond = joined(self.named or ["tissue"])
-            notes.append(f"Nothing is left to test beyond {beyond}. {commonest(table, wanted)}")
+            notes.append(
+                Caveat(f"Nothing is left to test beyond {beyond}. {commonest(table, wanted)}")
+            )
         return notes
 
 

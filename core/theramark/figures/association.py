@@ -11,7 +11,7 @@ from theramark.figures.marks import Spec, paths, points, short, whiskers
 from theramark.figures.plot import Plot, new_figure
 from theramark.figures.style import GUIDE, MUTED, RESISTANT, SENSITIVE, plain
 from theramark.response_words import ResponseWords
-from theramark.wording import signed
+from theramark.wording import signed, significant
 
 Box = tuple[float, float, float, float]
 MOST_POINTS = 2000
@@ -39,7 +39,8 @@ def volcano_figure(
         *(top[name].tolist() for name in ("label", "detail", "effect", "p", "q")), strict=True
     )
     top["hover"] = [
-        f"<b>{plain(label)}</b><br>{plain(detail)}<br>r = {effect:.2f}, p = {p:.3g}, q = {q:.3g}"
+        f"<b>{plain(label)}</b><br>{plain(detail)}<br>r = {signed(effect)}, "
+        f"p = {significant(p)}, q = {significant(q)}"
         for label, detail, effect, p, q in rows
     ]
     # One drug can stand with several of a gene's features, or with one in several layers.

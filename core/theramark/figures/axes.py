@@ -16,6 +16,14 @@ from theramark.wording import significant
 
 Span = tuple[float, float]
 _MOST_LETTERS = 44
+_LEVELS = {
+    "protein": "protein level",
+    "rna": "RNA level",
+    "copy-number": "copy number",
+    "pathway": "pathway activity",
+    "dependency": "gene effect",
+    "drug-screen": "response",
+}
 _MOST_TICKS = 8
 
 
@@ -56,10 +64,12 @@ def response_axis(readout: Readout, span: Span, before: str) -> Spec:
     return titled(title, range=span, zeroline=False, **_ticks(readout, span))
 
 
-def feature_title(feature: str, readout: Readout) -> str:
-    measure = short(readout.label("value"), _MOST_LETTERS) if readout.is_known else ""
-    remarks = ", ".join(filter(None, [measure, readout.direction]))
-    return short(feature, 40) + (f"<br>{remarks}" if remarks else "")
+def feature_title(feature: str, readout: Readout, kind: str = "") -> str:
+    """Where the file states no measure, the layer's `kind` says what the values are."""
+    measure = f"{_LEVELS.get(kind, 'value')} (unit not given)"
+    if readout.is_known:
+        measure = short(readout.label("value"), _MOST_LETTERS)
+    return f"{short(feature, 40)}<br>{', '.join(filter(None, [measure, readout.direction]))}"
 
 
 def value_texts(readout: Readout, title: str, values: ArrayLike) -> list[str]:

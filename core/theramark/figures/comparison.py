@@ -12,7 +12,7 @@ from theramark.figures.labels import label_points
 from theramark.figures.marks import Spec, across_rows, bars, paths, points, short, whiskers
 from theramark.figures.plot import Plot, new_figure
 from theramark.figures.style import plain
-from theramark.wording import signed
+from theramark.wording import signed, significant
 
 _SCATTER_HEIGHT = 460
 _NAMED_EACH_SIDE = 4
@@ -79,7 +79,7 @@ def intervals_figure(rows: pd.DataFrame, title: str) -> Plot:
 def cost_figure(models: pd.DataFrame) -> Plot:
     """`models`, from the top, has label, pve and seconds."""
     hover = [
-        f"<b>{plain(label)}</b><br>{seconds:.2g} s for a PVE of {signed(pve, '.3f')}"
+        f"<b>{plain(label)}</b><br>{significant(seconds)} s for a PVE of {signed(pve, '.3f')}"
         for label, seconds, pve in models[["label", "seconds", "pve"]].to_numpy(object)
     ]
     rows = numbered(models).assign(hover=hover)

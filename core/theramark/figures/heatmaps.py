@@ -65,7 +65,8 @@ class Colours:
     @classmethod
     def signed(cls, limit: float, words: ResponseWords, title: str) -> "Colours":
         low, high = words.low.label, words.high.label
-        return cls(DIVERGING, limit, f"≤ −{limit:g}<br>{low}", f"≥ {limit:g}<br>{high}", "", title)
+        end = signed(limit, "g")
+        return cls(DIVERGING, limit, f"≤ −{end}<br>{low}", f"≥ {end}<br>{high}", "", title)
 
     @classmethod
     def of_responses(cls, words: ResponseWords) -> "Colours":

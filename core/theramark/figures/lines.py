@@ -54,26 +54,26 @@ def marker_figure(
     measure: Readout,
     response: Readout,
     *,
-    mutation: bool,
+    kind: str,
 ) -> Plot:
     """`lines` has cell_line, tissue, observed and value, which is the feature's in `measure`."""
-    x, axis = lines["value"].to_numpy(), titled(feature_title(feature, measure))
+    x, axis = lines["value"].to_numpy(), titled(feature_title(feature, measure, kind))
     if np.isin(x, (0, 1)).all():
         # Spread sideways, as the points would hide each other in two columns.
         x = x + np.random.default_rng(0).uniform(-0.22, 0.22, x.size)
-        names = ("not mutated", "mutated") if mutation else ("0", "1")
+        names = ("not mutated", "mutated") if kind == "mutation" else ("0", "1")
         counts = [f"{name} ({(lines['value'] == v).sum():,})" for v, name in enumerate(names)]
-        axis |= {"tickvals": [0, 1], "ticktext": counts, "range": (-0.5, 1.5)}
+        axis = titled(short(feature, 40), tickvals=[0, 1], ticktext=counts, range=(-0.5, 1.5))
     name = plain(f"{feature}, {measure.label('value')}" if measure.is_known else feature)
     hover = _hover(lines, response, [f"{name}: {significant(value)}" for value in lines["value"]])
     return _scatter(lines.assign(x=x, hover=hover), axis, response)
 
 
 def pair_figure(
-    lines: pd.DataFrame, feature: str, measure: Readout, response: Readout, *, mutation: bool
+    lines: pd.DataFrame, feature: str, measure: Readout, response: Readout, *, kind: str
 ) -> Plot:
     """`lines` has cell_line, tissue, value, observed and link. A lasso can select them."""
-    figure = marker_figure(lines, feature, measure, response, mutation=mutation)
+    figure = marker_figure(lines, feature, measure, response, kind=kind)
     x, y = lines["value"].to_numpy(), lines["observed"].to_numpy()
     if np.isin(x, (0, 1)).all():
         look = {"line": {"color": style.MUTED, "width": 1.5}, "fillcolor": "rgba(0,0,0,0)"}

@@ -38,7 +38,14 @@ CONFIG = {
 }
 
 _GRID = "rgba(138,148,158,0.22)"
-_AXIS = {"gridcolor": _GRID, "zerolinecolor": MUTED, "linecolor": _GRID, "automargin": True}
+_AXIS = {
+    "gridcolor": _GRID,
+    "zerolinecolor": MUTED,
+    "linecolor": _GRID,
+    "automargin": True,
+    # Plotly would write 0.00005 as "50µ", which reads as a unit.
+    "exponentformat": "power",
+}
 TEMPLATE = {
     "layout": {
         "font": {"family": "Inter, system-ui, sans-serif", "size": 12, "color": "#39434d"},

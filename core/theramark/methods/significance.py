@@ -4,6 +4,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from theramark.arrays import BoolArray, FloatArray
+from theramark.wording import signed
 
 FALSE_DISCOVERY_RATE = 0.05
 SMALLEST_P = 1e-300
@@ -18,8 +19,9 @@ def passes(q_values: ArrayLike) -> BoolArray:
 
 def p_text(value: float, digits: int = 2) -> str:
     """A p- or q-value in print. One that misses the limit is never rounded onto it."""
-    texts = (f"{value:.{shown}g}" for shown in range(digits, 18))
-    return next(text for text in texts if passes(float(text)) == passes(value))
+    styles = (f".{shown}g" for shown in range(digits, 18))
+    faithful = (style for style in styles if passes(float(format(value, style))) == passes(value))
+    return signed(value, next(faithful))
 
 
 def benjamini_hochberg(p_values: FloatArray, planned: int = 0) -> FloatArray:

@@ -8,7 +8,7 @@ import pandas as pd
 from theramark.figures.style import explore
 from theramark.pages.features import SCREEN_WORDS, lines_with
 from theramark.response_words import ResponseWords
-from theramark.tables import Column, name_columns
+from theramark.tables import INTERVAL_END, Column, name_columns
 
 _MEASURED = {
     "rna": " RNA",
@@ -48,8 +48,8 @@ COLUMNS = {
 REASON = Column("text", "Reason", "Why the pair has no test.")
 ESTIMATE = {
     "effect": Column("number", "r", SIGN),
-    "low": Column("number", "95% from", "95% interval."),
-    "high": Column("number", "95% to", "95% interval."),
+    "low": Column("number", "r, low", INTERVAL_END),
+    "high": Column("number", "r, high", INTERVAL_END),
 }
 LAYER_COUNTS = {
     "lines": Column("integer", "Lines", "With the response and the layer, one per patient."),

@@ -10,14 +10,13 @@ from theramark.figures.marks import short
 from theramark.pages.basis import JACKKNIFE, n_is
 from theramark.pages.page import Chart, Listing, Section
 from theramark.pages.sections import drug_links
-from theramark.tables import Column, Tables, TableSpec, name_columns
+from theramark.tables import INTERVAL_END, Column, Tables, TableSpec, name_columns
 from theramark.wording import counted, interval, joined, signed
 
 EVERY_LINE, INSIDE, OUTSIDE = "all", "in the reference", "outside it"
 FROM_OMICS = "all, from omics alone"
 _Row = Mapping[Any, Any]
 _MOST_DRAWN = 30
-_INTERVAL = "An end of its 95% interval."
 _SCORES = {
     "lines": Column(
         "text",
@@ -29,8 +28,8 @@ _SCORES = {
     "pve": Column("number", "PVE", "The proportion of variance explained, with the reference."),
     "pve_without": Column("number", "PVE without", "Of the same model, lines and folds."),
     "added": Column("number", "Added", "PVE less PVE without the reference."),
-    "added_low": Column("number", "Added, low", _INTERVAL),
-    "added_high": Column("number", "Added, high", _INTERVAL),
+    "added_low": Column("number", "Added, low", INTERVAL_END),
+    "added_high": Column("number", "Added, high", INTERVAL_END),
     "spearman": Column("number", "Spearman", "With the reference, pooled over folds."),
 }
 

@@ -66,6 +66,5 @@ def _linked_chart(chart: Chart, measured: Measured, curves: Curves) -> Chart:
         elif trace.get("ids") is not None:
             points = pd.DataFrame({"drug": trace["ids"], "cell_line": trace["ids"]})
             trace["customdata"] = np.array(_links(points, measured, curves), object)
-    lasso = ", or draw around some to save them as a group" if chart.lasso else ""
-    caption = f"{uninviting(chart.caption)} Click a {mark} to see its {curves.noun}{lasso}."
+    caption = f"{uninviting(chart.caption)} Click a {mark} to see its {curves.noun}."
     return replace(chart, plot=plot, caption=caption)

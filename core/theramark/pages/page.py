@@ -9,6 +9,10 @@ import pandas as pd
 
 from theramark.figures.plot import Plot
 from theramark.tables import Column, Holds, TableSpec
+from theramark.wording import Caveat, counted
+
+# The characters of a note that fit on one line of a page.
+LINE_LENGTH = 160
 
 if TYPE_CHECKING:
     import plotly.graph_objects as go
@@ -220,7 +224,10 @@ class Section:
 
 @dataclass(frozen=True)
 class Page:
-    """`verdict` is one plain sentence; `notes` qualify it; `controls` apply to every section."""
+    """`verdict` is one short sentence; `notes` qualify it; `controls` apply to every section.
+
+    Two lines of notes stand under the verdict, each `Caveat` first, and the rest fold away.
+    """
 
     verdict: str
     notes: Sequence[str] = ()
@@ -231,6 +238,34 @@ class Page:
 
     def __repr__(self) -> str:
         return f"Page({self.verdict!r}, blocks={list(self.blocks)})"
+
+    @property
+    def caveats(self) -> list[str]:
+        return [note for note in self.notes if isinstance(note, Caveat)]
+
+    @property
+    def ranked_notes(self) -> list[str]:
+        return sorted(self.notes, key=lambda note: not isinstance(note, Caveat))
+
+    @property
+    def opening_notes(self) -> list[str]:
+        first = self.ranked_notes[:2]
+        return first if all(len(note) <= LINE_LENGTH for note in first) else first[:1]
+
+    @property
+    def folded_notes(self) -> list[str]:
+        return self.ranked_notes[len(self.opening_notes) :]
+
+    @property
+    def fold_title(self) -> str:
+        """As "1 more caveat and 3 notes", so that a folded caveat is not overlooked."""
+        caveats = sum(isinstance(note, Caveat) for note in self.folded_notes)
+        others = len(self.folded_notes) - caveats
+        if not caveats:
+            return counted(others, "more note")
+        return counted(caveats, "more caveat") + (
+            f" and {counted(others, 'note')}" if others else ""
+        )
 
     @property
     def blocks(self) -> dict[str, Chart | Listing]:

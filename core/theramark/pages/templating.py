@@ -22,7 +22,7 @@ from theramark.methods.significance import p_text, passes
 from theramark.pages.export import fits_sheet
 from theramark.pages.page import Chart, Listing, TextControl, View
 from theramark.tables import ColumnType
-from theramark.wording import counted, significant
+from theramark.wording import counted, signed, significant
 
 STATIC = Path(__file__).with_name("static")
 # A caption invites a click in a sentence of its own, which holds no name.
@@ -36,6 +36,8 @@ PAGE_SIZE = 15
 # A table this short is not worth a second page.
 _SHOWN_WHOLE = 30
 REPORT_ROWS = 1000
+_P_OR_Q = re.compile(r"[pq](_|$)")
+_ROUNDING_ERROR = 1e-12
 _OPTION_LABELS = {
     "rna": "RNA",
     "ic50": "IC50",
@@ -172,7 +174,7 @@ def arrange(listing: Listing, view: View, page_size: int = PAGE_SIZE) -> Arrange
     page_size = max(page_size, len(table)) if len(table) <= _SHOWN_WHOLE else page_size
     pages = max(1, math.ceil(len(table) / page_size))
     page = int(view.one(f"{listing.name}.page", [str(number + 1) for number in range(pages)]))
-    shown = table.iloc[(page - 1) * page_size : page * page_size]
+    shown = _without_rounding_errors(table.iloc[(page - 1) * page_size : page * page_size], listing)
     rows = [
         (None if listing.links is None else listing.links[position], tuple(cells))
         for position, *cells in shown.itertuples(name=None)
@@ -228,15 +230,15 @@ def cell(value: str | float | None, kind: ColumnType, is_measured: bool = False)
         return "yes" if value else "no"
     number = float(value)
     if kind == "integer" or abs(number) >= 1000:
-        text = f"{number:,.0f}"
+        text = signed(number, ",.0f")
     elif 0 < abs(number) < (0.1 if is_measured else 0.01):
         text = significant(number)
     elif passes(round(number, 3)) and not passes(number):
         # It may be a q-value, which must not read as the limit that it missed.
         text = p_text(number)
     else:
-        text = f"{number:.{3 if abs(number) < 10 else 1}f}"
-    return text.replace("-", "−")
+        text = signed(number, "z.3f" if abs(number) < 10 else ".1f")
+    return text
 
 
 def sort_value(value: float | None) -> str:
@@ -260,6 +262,18 @@ def option_label(value: object) -> str:
 
 
 environment = new_environment()
+
+
+def _without_rounding_errors(rows: pd.DataFrame, listing: Listing) -> pd.DataFrame:
+    """A score of 2e-16 is 0. A p- or q-value, or a measurement, may truly be that small."""
+    scores = [
+        name
+        for name, column in listing.columns.items()
+        if column.type == "number" and not column.holds and not _P_OR_Q.match(name)
+    ]
+    values = rows[scores].astype(float)
+    zeroed = values.mask(values.abs() < _ROUNDING_ERROR, 0.0)
+    return rows.assign(**{name: zeroed[name] for name in scores})
 
 
 def _kind(values: "pd.Series[float]", declared: ColumnType) -> ColumnType:

@@ -10,7 +10,7 @@ from numpy.typing import ArrayLike
 
 from theramark.arrays import BoolArray
 from theramark.methods.significance import FALSE_DISCOVERY_RATE, p_text
-from theramark.wording import capitalised, counted, joined
+from theramark.wording import Caveat, capitalised, counted, joined
 
 TOO_FEW_SHUFFLES = "Too few shuffles to tell"
 TISSUE_HIGHER = "Tissue alone scores higher"
@@ -34,6 +34,7 @@ def is_far_off(explained: ArrayLike) -> BoolArray:
 
 def as_headline(claim: str, *, simulated: bool) -> str:
     """A kind's verdict, which it words as the middle of a sentence, as it opens the page."""
+    claim = claim.removesuffix(".") + "."
     if simulated:
         return f"In simulated data, {claim}"
     # A name such as "mTORi" or "nutlin-3" keeps its spelling.
@@ -60,6 +61,12 @@ def any_of(drugs: Iterable[str]) -> str:
     return names.pop() if len(names) == 1 else f"any of {len(names):,} drugs"
 
 
+def some_of(count: int, drugs: Iterable[str]) -> str:
+    """As "3 of 24 drugs", or the drug's name if there is one."""
+    names = set(drugs)
+    return names.pop() if len(names) == 1 else f"{count:,} of {len(names):,} drugs"
+
+
 def p_and_q(p: float, q: float) -> str:
     return f"p = {p_text(p)}, q = {p_text(q)}"
 
@@ -74,9 +81,10 @@ def too_few_note(undecided: int, most: int, family: int, draw: str = "shuffle") 
     if not undecided:
         return ""
     enough = math.ceil(2 * family / FALSE_DISCOVERY_RATE)
-    return (
+    return Caveat(
         f"Too few {draw}s to tell for {counted(undecided, 'test')}: with {most:,}, p cannot fall "
-        f'below {1 / (1 + most):.2g}. Run again with "{draw.capitalize()}s" at {enough:,} or more.'
+        f"below {p_text(1 / (1 + most))}. "
+        f'Run again with "{draw.capitalize()}s" at {enough:,} or more.'
     )
 
 
@@ -93,7 +101,7 @@ def far_off(model: str) -> str:
 def far_off_note(names: Iterable[str]) -> str:
     if not (distinct := list(dict.fromkeys(names))):
         return ""
-    return (
+    return Caveat(
         f"Not counted: {joined(distinct, 3)}, where the lines are ranked better than by chance but "
         "the predicted values are far off (R² under −1). Look for a few extreme values."
     )
@@ -104,7 +112,7 @@ def outlier_note(models: pd.DataFrame) -> str:
     cases = [f"{line} to {drug}" for drug, line in odd.drop_duplicates().to_numpy(object)]
     if not cases:
         return ""
-    return (
+    return Caveat(
         f"A single response lies far from all others: that of {joined(cases, 3)}. It weighs "
         "heavily on the model. If it is a mistake, correct it; give concentrations as logarithms."
     )

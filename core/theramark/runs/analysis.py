@@ -97,6 +97,8 @@ class Analysis(ABC, Generic[P]):
     title: ClassVar[str]
     summary: ClassVar[str]
     question: ClassVar[Question]
+    # Its own, narrower question, by which a panel's page offers it.
+    asks: ClassVar[str]
     # The page of docs/ that its form and its results link to.
     manual_page: ClassVar[str] = "index"
     tables: ClassVar[Mapping[str, TableSpec]]

@@ -6,6 +6,7 @@ from typing import Annotated, Literal, Self
 from pydantic import AfterValidator, BaseModel, ConfigDict, Field
 
 from theramark.arrays import BoolArray
+from theramark.fields import FieldSpec, fields_of
 from theramark.methods.models.catalogue import AnyModelChoice
 from theramark.methods.preprocessing import paper_limits, recommended_limits
 from theramark.methods.screening import screened
@@ -18,7 +19,12 @@ from theramark.wording import counted
 
 @dataclass(frozen=True)
 class Basic:
-    """Marks, through `Annotated`, a parameter that the form shows outside "Advanced"."""
+    """Marks, through `Annotated`, one of up to four parameters that stand outside "Advanced"."""
+
+
+@dataclass(frozen=True)
+class InName:
+    """Marks an advanced parameter that goes into the run's name, as each basic one does."""
 
 
 @dataclass(frozen=True)
@@ -73,7 +79,7 @@ class Parameters(BaseModel):
         title="Tissues",
         description="Use only the cell lines of these tissues. Leave empty for all.",
     )
-    cell_lines: Annotated[tuple[str, ...], NamesOf("cell_line")] = Field(
+    cell_lines: Annotated[tuple[str, ...], NamesOf("cell_line"), InName()] = Field(
         default=(),
         title="Cell lines",
         description="Use only these cell lines, such as a saved group. Leave empty for all.",
@@ -110,6 +116,12 @@ class Parameters(BaseModel):
     def unused(self) -> set[str]:
         """The parameters that do not apply to the chosen model, which its form leaves out."""
         return set()
+
+    def set_in_vain(self) -> list[FieldSpec]:
+        """Those of the `unused` that are not at their default."""
+        unused = (field for field in fields_of(type(self)) if field.name in self.unused())
+        defaults = type(self).model_fields
+        return [f for f in unused if getattr(self, f.name) != defaults[f.name].default]
 
     def with_model(self, field: str, name: str) -> Self:
         """With this model alone in `field`, and the defaults for what does not apply to it."""
@@ -158,11 +170,11 @@ class Modelling(Parameters):
 
 
 def run_name(title: str, parameters: Parameters, *, with_reference: bool = False) -> str:
-    """The kind's title, and a few words for each basic choice that is not the default."""
+    """The kind's title, and a few words for each main choice that is not the default."""
     words = [title, "with a reference"] if with_reference else [title]
     for name, spec in type(parameters).model_fields.items():
         value = getattr(parameters, name)
-        if value == spec.default or not (Basic() in spec.metadata or name == "cell_lines"):
+        if value == spec.default or not (Basic() in spec.metadata or InName() in spec.metadata):
             continue
         label = (spec.title or name).lower()
         if isinstance(value, tuple):

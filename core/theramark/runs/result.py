@@ -61,8 +61,10 @@ class Result:
     panel: Panel | None = None
 
     def __repr__(self) -> str:
+        page = self.page()
         facts = {
-            "verdict": self.verdict,
+            "verdict": page.verdict,
+            "caveats": " ".join(page.caveats),
             "failed": joined(list(self.failures), 3),
             "tables": ", ".join(self.table_names),
             "models": joined(self.model_names),

@@ -15,7 +15,7 @@ from theramark.plates import GOOD_Z_PRIME, LEAST_Z_PRIME
 from theramark.readout import Readout
 from theramark.runs.parameters import Modelling, Parameters
 from theramark.tables import Column, Tables, TableSpec, name_columns
-from theramark.wording import counted, joined, signed
+from theramark.wording import Caveat, counted, joined, signed
 
 _WILD = {
     "cell_line": Column("text", "Cell line"),
@@ -121,10 +121,10 @@ def notes(found: Screening, measures: Measures) -> Iterator[str]:
             f"was {'left out' if v.clipped_to is None else 'clipped'}"
             for v in found.wild
         ]
-        yield f"For lying far from all other lines, {joined(cells, 2)}."
+        yield Caveat(f"For lying far from all other lines, {joined(cells, 2)}.")
     if found.copies:
         pair = found.copies[0]
-        yield (
+        yield Caveat(
             f"{counted(_copied_lines(found), 'cell line')} are near-copies of one another, such as "
             f"{pair.cell_line} and {pair.other_line}. Each set counts as one patient."
         )
@@ -163,7 +163,7 @@ def _plates_note(found: Screening) -> str:
     counts = {"failed plate": failed, "weak plate": len(lowest) - failed}
     plates = joined([counted(count, noun) for noun, count in counts.items() if count])
     named = [f"{plate} (Z'\xa0{signed(z_prime)})" for plate, z_prime in lowest.items()]
-    return f"Some of these responses come from {plates}: {joined(named, 2)}."
+    return Caveat(f"Some of these responses come from {plates}: {joined(named, 2)}.")
 
 
 def _readout_of(wild: WildValue, measures: Measures) -> Readout:
@@ -174,7 +174,7 @@ def _readout_of(wild: WildValue, measures: Measures) -> Readout:
 
 def _in_words(wild: WildValue, measures: Measures) -> str:
     readout = _readout_of(wild, measures)
-    return readout.text(wild.value) if readout.is_concentration else f"{wild.value:,.6g}"
+    return readout.text(wild.value) if readout.is_concentration else signed(wild.value, ",.6g")
 
 
 def _copied_lines(found: Screening) -> int:

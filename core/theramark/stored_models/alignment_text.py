@@ -12,7 +12,7 @@ from theramark.stored_models.aligning import (
     SHARED_LINES,
     UNKNOWN,
 )
-from theramark.wording import counted, quoted
+from theramark.wording import Caveat, counted, quoted
 
 
 def features_found(layer: str, partner: str, shared: int, features: int) -> str:
@@ -27,17 +27,17 @@ def unknown_notes(unknown: pd.DataFrame, then: str = "") -> Iterator[str]:
     for part, name, lacking, lines in rows.itertuples(index=False):
         who = f"{lacking:,} of {counted(lines, 'line')}" if lacking < lines else "these lines"
         if part == "layer":
-            yield (
+            yield Caveat(
                 f"The layer {quoted(name)} is missing for {who}, so the rest predicts them{then}. "
                 "A model that was trained without that layer may do better."
             )
         elif part == "tissue":
-            yield (
+            yield Caveat(
                 f"The tissue of {who} is not given, or has a name that the model does not know. "
                 f"It counts as average{then}."
             )
         else:
-            yield (
+            yield Caveat(
                 f"The covariate {quoted(name)} of {who} is not given, or is new to the model. It "
                 f"counts as average{then}."
             )

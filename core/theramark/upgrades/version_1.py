@@ -13,7 +13,7 @@ from theramark.runs.analysis import RESULT_VERSION
 from theramark.stored_models.aligning import OWN_LINES
 from theramark.upgrades.old_run import OldRun
 from theramark.upgrades.version_1_predict import upgrade_predict
-from theramark.wording import counted, joined, quoted, span
+from theramark.wording import Caveat, counted, joined, quoted, span
 
 
 def upgrade_any(run: OldRun) -> None:
@@ -97,7 +97,7 @@ def upgrade_compare(run: OldRun) -> None:
     run.methods.append(f"Accuracy came from cross-validation with {design}.")
     if patients := run.facts["split_patients"]:
         split = f"These folds split the lines of {counted(patients, 'patient')}"
-        run.notes.append(f"{split}, which can flatter a model that recognises the patient.")
+        run.notes.append(Caveat(f"{split}, which can flatter a model that recognises the patient."))
         run.methods.append(f"{split}.")
     if scarce := run.facts.get("scarce_layers"):
         run.notes.append(f"Left out: {scarce}, which under half of the lines have.")
@@ -107,7 +107,9 @@ def upgrade_compare(run: OldRun) -> None:
     if lost := sorted(folds.difference(run.read("by_fold")["fold"])):
         run.notes.append(f"Not every model predicted fold {joined(lost)}, so no score includes it.")
     if len(tests) and not tests["p_t"].equals(tests["p_widened"]):
-        run.notes.append("Its p_t and Wilcoxon's test take the folds as independent: ignore them.")
+        run.notes.append(
+            Caveat("Its p_t and Wilcoxon's test take the folds as independent: ignore them.")
+        )
     if summary["model"].tolist() != ["tissue"]:
         run.methods.append(IN_TRAINING)
     run.methods.append(
@@ -208,7 +210,7 @@ def upgrade_signature(run: OldRun) -> None:
     ]
     beyond = summary[summary["verdict"] == "Signature beyond tissue"]
     if drugs := beyond.loc[beyond["tissue_r2"] > beyond["r2"], "drug"].unique().tolist():
-        run.notes.insert(0, f"For {joined(drugs, 3)}, tissue alone scores higher.")
+        run.notes.insert(0, Caveat(f"For {joined(drugs, 3)}, tissue alone scores higher."))
     run.methods.append(f"Accuracy came from {say.cross_validation([folds], [repeats])}.")
     if summary["n"].min() < folds:
         run.methods.append("With fewer patients than folds, each was held out alone.")
@@ -281,11 +283,15 @@ def upgrade_transfer(run: OldRun) -> None:
     run.write("scores", scores.assign(verdict=verdicts))
     run.methods.append("95% intervals came from resampling patients.")
     if run.facts["stored"] and (run.parameters["refit"] or run.parameters["leave_out"]):
-        run.notes.append("This is not the stored model itself, but one of its kind trained again.")
+        run.notes.append(
+            Caveat("This is not the stored model itself, but one of its kind trained again.")
+        )
     elif run.facts["stored"]:
         run.methods.append("The models were stored ones, and were not trained again.")
     if not run.facts["tissues_known"]:
-        run.notes.append("The target gives no tissues, so tissue alone may be what carries over.")
+        run.notes.append(
+            Caveat("The target gives no tissues, so tissue alone may be what carries over.")
+        )
     run.notes.append(
         "Drugs count as predicted at a false discovery rate of 5%. This run is from an earlier "
         "Theramark, whose intervals came from resampling patients."

@@ -13,6 +13,7 @@ from theramark.evaluation.verdicts import (
     where_tissue_is_unknown,
 )
 from theramark.methods.models.catalogue import MODELS
+from theramark.methods.significance import p_text
 from theramark.pages import paragraph as say
 from theramark.upgrades.old_run import OldRun
 from theramark.wording import counted, joined, span
@@ -90,7 +91,7 @@ def _test_notes(run: OldRun, scores: pd.DataFrame) -> Iterator[str]:
         ", at a 5% false discovery rate. A negative score means not predictable, never an inverse "
         "marker."
     )
-    yield f"With at most {counted(most, 'shuffle')}, p cannot fall below {1 / (1 + most):.2g}."
+    yield f"With at most {counted(most, 'shuffle')}, p cannot fall below {p_text(1 / (1 + most))}."
     if run.has("scores", "test_score"):
         return
     yield "This run tested ranks alone, so its test score is Spearman even where R² is higher."

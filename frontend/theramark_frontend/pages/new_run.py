@@ -21,7 +21,7 @@ from theramark.methods.models.base import DrugModel, Model
 from theramark.methods.models.catalogue import MODELS, model_name
 from theramark.panel import Panel
 from theramark.runs.names import chosen_drugs, chosen_lines, chosen_names
-from theramark.runs.parameters import Basic, ModelChoice, NamesOf, Parameters, Pasted
+from theramark.runs.parameters import Basic, InName, ModelChoice, NamesOf, Parameters, Pasted
 from theramark.wording import counted, joined
 from theramark_backend.accounts.access import obtain
 from theramark_backend.api.dependencies import App, Me, Reader, UsablePanel
@@ -249,9 +249,8 @@ def _field_context(
     advanced = [field for field in fields if Basic() not in field.marks]
     only_for = _only_for(parameters(), fields)
     return {
-        # What comes and goes with the model stands below it.
-        "basic": sorted(basic, key=lambda field: (field.name in only_for, not field.multiple)),
-        "advanced": advanced,
+        "basic": sorted(basic, key=lambda field: (field.name != "drugs", not field.multiple)),
+        "advanced": sorted(advanced, key=lambda field: InName() not in field.marks),
         "customised": any(to_json(values[f.name]) != to_json(f.default) for f in advanced),
         "hidden": hidden,
         "pasted": pasted,

@@ -59,6 +59,9 @@ function takeBack(form, saved) {
   if (saved.length || "asks" in form.dataset) refresh({ quiet: true });
 }
 
+/** A form with data-ends-page leaves nothing to come back to, so Back skips its page. */
+const leave = (form, address) => ("endsPage" in form.dataset ? location.replace(address) : location.assign(address));
+
 /** `saved` are controls that save themselves. They end up showing what the server holds. */
 async function submit(form, saved = []) {
   const { api, next, confirm: question, asks, withView, stay, reveals, says } = form.dataset;
@@ -73,7 +76,7 @@ async function submit(form, saved = []) {
     if (!address) return takeBack(form, saved);
     const answer = await sendInTurn(method, address, body);
     // The form stays busy while the next page loads, or a second click would start a second run.
-    if (next) return location.assign(next.replace(/{(\w+)}/, (_, key) => encodeURIComponent(answer[key])));
+    if (next) return leave(form, next.replace(/{(\w+)}/, (_, key) => encodeURIComponent(answer[key])));
     if (stay === undefined && form.parentElement.matches("dialog")) form.parentElement.close();
     if (reveals || says) form.reset();
     if (reveals) reveal(answer[reveals]);

@@ -120,6 +120,7 @@ def test_an_invitation_works_once_and_not_for_ever(lab, client, services):
     account = join(client, link, name="chosen").json()
     assert (account["name"], account["is_admin"]) == ("new@example.org", False)
     assert join(client, link).status_code == 404
+    assert "If you have chosen your password, log in" in client.http.get(link).text
 
 
 def test_an_administrators_links_end_with_the_office(lab, client):

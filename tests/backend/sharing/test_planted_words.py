@@ -9,6 +9,7 @@ import pytest
 from click.testing import CliRunner
 
 from tests.backend.sharing.planted import DRUGS, LINES, PlantedLab, upload, words_in
+from tests.core.analyses.openings import RAW_VALUE
 from theramark.analyses.kinds import KINDS
 from theramark.pages import report
 from theramark_cli.main import main
@@ -85,6 +86,9 @@ def exports_of_page(client, link):
     """A link's page, and one download of each sort that it offers."""
     page = client.http.get(link)
     yield page
+    assert not RAW_VALUE.search(
+        re.sub(r"<script.*?</script>|<code>.*?</code>|<.*?>", " ", page.text)
+    )
     assert page.text.count("<plot-figure") == len(re.findall(r'basis">.*n = \d', page.text))
     figures = (f"figures/one-column/[^/]+.{format}" for format in ("svg", "txt"))
     for sort in ("data/[^/]+.csv", "data/[^/]+.xlsx", "tables/[^/]+.xlsx", *figures):

@@ -21,6 +21,7 @@ def search(page, text):
 def test_search_estimates_and_model_times_give_the_cause(proxy, screens, open_page):
     page = open_page(f"/panels/{screens[0]['id']}/new/predict")
     estimate = page.locator("run-estimate")
+    page.get_by_text("Advanced").click()
     with proxy.failing(STOPPED):
         expect(search(page, "lapatinib")).to_contain_text(AWAY)
         page.get_by_label("Each tissue in turn").check()

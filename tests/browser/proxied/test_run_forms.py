@@ -80,8 +80,8 @@ def test_only_the_choices_of_the_chosen_model_are_shown_and_run(proxy, open_page
         return run["model"], run["covariates"], run["permutations"], run["early_stop"]
 
     expect(mixed).to_be_checked()
-    pick(page, "covariates", "medium", "general sensitivity")
     page.get_by_text("Advanced").click()
+    pick(page, "covariates", "medium", "general sensitivity")
     expect(shuffles).to_be_hidden()
     expect(early).to_be_hidden()
     paper.check()
@@ -126,7 +126,6 @@ def test_ticked_pairs_after_back(proxy, screens, open_page):
 
 def test_the_form_says_which_pairs_are_tested(screens, open_page):
     page = open_page(f"/panels/{screens[0]['id']}/new/transfer?target={screens[1]['id']}")
-    page.get_by_text("Advanced").click()
     pick(page, "drugs", "lapatinib", "Compound 7")
     expect(page.locator("drug-matches output")).to_have_text("3 ticked, 1 tested")
     expect(page.locator("tr:has(.untested:visible) label")).to_have_text(
@@ -138,7 +137,6 @@ def test_choices_outlast_another_source_or_are_named(proxy, screens, open_page):
     page = open_page(f"/panels/{screens[0]['id']}/new/transfer?target={screens[1]['id']}")
     pair(page, "lapatinib").uncheck()
     pick(page, "model", "ridge")
-    page.get_by_text("Advanced").click()
     pick(page, "drugs", "erlotinib")
     tested = page.get_by_label("What to test")
 

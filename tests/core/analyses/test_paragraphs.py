@@ -1,4 +1,4 @@
-"""Each kind's methods paragraph says what the run did."""
+"""Each kind's methods paragraph says what the run did, and its page opens calmly."""
 
 import re
 from dataclasses import replace
@@ -10,6 +10,7 @@ import pytest
 
 import theramark
 from tests.core.analyses.curves.screens import curve, hill
+from tests.core.analyses.openings import assert_opens_calmly
 from theramark import Layer, Panel
 from theramark.analyses.kinds import KINDS
 from theramark.assembly.responses import summarise
@@ -30,6 +31,7 @@ def panel():
 
 
 def says(result, *phrases):
+    assert_opens_calmly(result.page())
     text = result.methods
     assert [phrase for phrase in phrases if phrase not in text] == [], text
     assert not re.search(r"\bnan\b|None|  |[{}]|\.\.", text)
@@ -117,6 +119,7 @@ def test_stored_models_and_curves(panel):
     trained = theramark.predict(panel, layers="rna", repeats=1, permutations=9, **QUIET)
     given = {"stored_model": trained.stored_model(), **QUIET}
     tested = theramark.transfer(target=panel, permutations=9, **given)
+    assert 'Shuffles" had no effect' in trained.page().opening_notes[0]
     says(
         tested,
         "models were stored ones",

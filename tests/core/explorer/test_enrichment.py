@@ -118,7 +118,7 @@ def test_an_antibody_without_a_sure_gene_is_named_with_the_way_out():
         "ABC1, if that is a gene",
         "G1",
     ]
-    assert all("features table" in note for note in found.notes[:2])
+    assert all("antibody table" in note for note in found.notes[:2])
 
 
 def members_of(path):

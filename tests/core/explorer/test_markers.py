@@ -92,7 +92,7 @@ def test_a_marker_leads_to_its_lines(panel):
     assert page.sections[0].text.startswith(
         "One marker of mutant stands out. Lines with mutated G2 (calls) are more resistant, all"
     )
-    assert page.verdict.endswith(", and a marker.")
+    assert page.notes[0].endswith(", and a marker.")
     link = page.blocks["marker-list"].links[0]
     assert link == "explore/pair?drug=mutant&layer=calls&feature=G2"
     assert link in page.blocks["top-markers"].figure.to_json().replace("\\u002f", "/")
@@ -103,9 +103,9 @@ def test_the_headline_tells_associations_from_markers(panel):
     sets = page.blocks["marker-list"].rows.dropna()
     assert set(sets["feature"]) == {"G1", "copy"}
     assert page.blocks["layers"].rows["found"].sum() == 4
-    assert "strongest of 4 associations" in page.verdict
-    assert page.verdict.endswith("and it or a feature like it is a marker.")
-    assert "marker" not in drug_page(panel, "noise").verdict
+    assert "strongest of 4 associations" in page.notes[0]
+    assert page.notes[0].endswith("and it or a feature like it is a marker.")
+    assert "marker" not in " ".join(drug_page(panel, "noise").notes)
 
 
 @pytest.mark.parametrize(
@@ -113,21 +113,21 @@ def test_the_headline_tells_associations_from_markers(panel):
     [
         ("mutant", np.nan, "but no single marker stands out."),
         ("mutant", 1, "but the clearest marker is G2 (rna)."),
-        ("noise", 1, "when tested alone. Weighed together, they point to G2 (rna)."),
+        ("noise", 1, "Weighed together, they point to G2 (rna)."),
     ],
 )
 def test_the_headline_says_where_the_two_differ(panel, monkeypatch, drug, credible_set, end):
     rows = theramark.drug_markers(panel, "mutant").head(1)
     found = markers.Markers(rows.assign(layer="rna", credible_set=credible_set))
     monkeypatch.setattr("theramark.explorer.drug.markers_of", lambda *_: found)
-    assert drug_page(panel, drug).verdict.endswith(end)
+    assert drug_page(panel, drug).caveats[0].endswith(end)
 
 
 def test_the_markers_say_that_they_ignore_the_readers_covariates(panel):
     plain, page = drug_page(panel, "level"), drug_page(panel, "level", covariate="column:growth")
     assert "not adjusted" not in plain.sections[0].text
     assert "Markers are not adjusted for growth" in page.sections[0].text
-    assert "marker" not in page.verdict
+    assert "marker" not in " ".join(page.notes)
     assert page.blocks["marker-list"].rows.equals(plain.blocks["marker-list"].rows)
 
 

@@ -3,10 +3,12 @@
 import pandas as pd
 import pytest
 
-from theramark.pages.page import Listing, View
+from theramark.pages.page import LINE_LENGTH, Listing, Page, View
 from theramark.pages.sections import chosen_pair, left_out_sections, picker, side_by_side
+from theramark.pages.templating import arrange, cell
 from theramark.pages.verdicts import as_headline, layer_phrases
 from theramark.tables import Column, TableSpec
+from theramark.wording import Caveat
 
 TABLE = TableSpec("Scores", {"drug": Column("text", "Drug"), "pve": Column("number", "PVE")})
 SCORES = pd.DataFrame({"pve": [0.1, 0.2, 0.3], "model": list("xxy"), "drug": list("abb")})
@@ -14,11 +16,26 @@ SCORES = pd.DataFrame({"pve": [0.1, 0.2, 0.3], "model": list("xxy"), "drug": lis
 
 @pytest.mark.parametrize(
     ("claim", "headline"),
-    [("no drug passes", "No drug passes"), ("mTORi halves it", "mTORi halves it")],
+    [("no drug passes", "No drug passes."), ("mTORi halves it", "mTORi halves it.")],
 )
 def test_a_headline_has_a_capital_unless_it_starts_with_a_name(claim, headline):
     assert as_headline(claim, simulated=False) == headline
-    assert as_headline(claim, simulated=True) == f"In simulated data, {claim}"
+    assert as_headline(claim, simulated=True) == f"In simulated data, {claim}."
+
+
+def test_caveats_open_a_page_and_the_fold_says_if_it_holds_more():
+    page = Page("It holds.", ["a", Caveat("b"), Caveat("c"), Caveat("d"), "e"])
+    assert (page.opening_notes, page.folded_notes) == (["b", "c"], ["d", "a", "e"])
+    assert page.fold_title == "1 more caveat and 2 notes"
+    long = Page("It holds.", ["a" * (LINE_LENGTH + 1), "b"])
+    assert (long.folded_notes, long.fold_title) == (["b"], "1 more note")
+
+
+def test_a_rounding_error_shows_as_zero_and_a_tiny_p_as_a_power_of_ten():
+    columns = {"pve": Column("number", "PVE"), "p_value": Column("number", "p")}
+    rows = pd.DataFrame({"pve": [-2.2e-16], "p_value": [2e-16]})
+    ((_, values),) = arrange(Listing("scores", "Scores", rows, columns), View()).rows
+    assert [cell(value, "number") for value in values] == ["0.000", "2×10⁻¹⁶"]
 
 
 def test_layers_of_one_kind_are_told_apart():

@@ -126,7 +126,7 @@ def test_the_references_own_omics_in_other_units_teach_as_much():
 def test_a_panel_needs_no_layer_or_tissue():
     panel, reference, _ = simulated()
     result = predict(Panel(panel.response, "resistant"), reference=reference, **QUICK)
-    assert result.verdict.startswith("The reference’s responses carry signal beyond tissue for 1")
+    assert result.verdict.startswith("The reference’s responses predict sensitivity to 1")
     assert set(result["untested"]["line_tissue"]) == {"lung", "skin"}
     assert result.model_names == []
 

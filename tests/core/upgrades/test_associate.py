@@ -15,5 +15,5 @@ def test_a_run_on_one_tissue_says_nothing_of_tissue():
     beyond = ["effect_beyond_tissue", "p_beyond_tissue", "q_beyond_tissue"]
     top = stored_table("0002", "associate", "top").assign(**dict.fromkeys(beyond, np.nan))
     result = stored("0002", "associate", top=top)
-    assert result.verdict.startswith("Markers were found for 3 of 4 drugs. ")
+    assert result.verdict.startswith("Associations were found for 3 of 4 drugs")
     assert "tissue as a covariate" not in result.methods

@@ -37,6 +37,7 @@ class Apply(Analysis[ApplyParameters]):
     title = "Predict untested lines"
     summary = "Apply a stored model to lines that have omics but no response, and plan a plate."
     question = Question.BENCH
+    asks = "Which lines should I test next?"
     manual_page = "stored-models"
     tables = TABLES
     takes = ("stored_model",)

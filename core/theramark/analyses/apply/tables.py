@@ -12,8 +12,8 @@ _PREDICTION = {
         "In the measure of the training screen. Empty if only ranks are given.",
         holds="response",
     ),
-    "low": Column("number", "Low", _INTERVAL, holds="response"),
-    "high": Column("number", "High", _INTERVAL, holds="response"),
+    "low": Column("number", "Predicted, low", _INTERVAL, holds="response"),
+    "high": Column("number", "Predicted, high", _INTERVAL, holds="response"),
 }
 _RANK = Column("integer", "Rank", "Among the drug's untested lines; 1 is the most sensitive.")
 _UNUSUAL = Column("text", "Unlike the training lines", "Why, if it is. Trust such a line less.")

@@ -12,7 +12,7 @@ from theramark.pages.measures import Measures, stored_measures
 from theramark.readout import Readout
 from theramark.stored_models.alignment_text import how_scaled, unknown_notes
 from theramark.tables import Tables
-from theramark.wording import counted, joined, quoted, span
+from theramark.wording import Caveat, counted, joined, quoted, span
 
 # A run gives ranks, predicted responses or both, and they agree.
 ORDER = ["rank", "predicted"]
@@ -56,14 +56,14 @@ def why_no_plate(scores: pd.Series) -> str:
 def notes(tables: Tables, drugs: pd.DataFrame, rows: pd.DataFrame) -> Iterator[str]:
     facts, lines = tables.read("facts").iloc[0], tables.read("lines")
     if has_only_ranks(rows):
-        yield RANKS_ONLY
+        yield Caveat(RANKS_ONLY)
     if facts["one_width"]:
         lack = (
             "cannot be anchored on tissues"
             if has_only_ranks(rows)
             else "gives all lines one interval, which can be too narrow for a marker's carriers"
         )
-        yield (
+        yield Caveat(
             f"This model is from an earlier Theramark, and {lack}. Apply it again from its run, "
             "or from a newly exported file."
         )
@@ -83,7 +83,7 @@ def notes(tables: Tables, drugs: pd.DataFrame, rows: pd.DataFrame) -> Iterator[s
     yield from unknown_notes(unknown, wider)
     if unusual := pd.concat([lines, rows]).query("unusual != ''")["cell_line"].nunique():
         verb = "is" if unusual == 1 else "are"
-        yield (
+        yield Caveat(
             f"{unusual:,} of {counted(len(lines), 'line')} {verb} unlike the "
             f"{facts['training_lines']:,} that trained the model, and {verb} kept off the plate."
         )
@@ -96,15 +96,16 @@ def _measure_notes(measures: Measures, facts: pd.Series, drugs: pd.DataFrame) ->
         return
     ours, theirs = measures["response"], measures["checked"]
     if facts["unchecked"]:
-        yield (
-            f"The model predicts {ours.description}; these lines have {theirs.description}. "
-            "One cannot be converted to the other, so the intervals were not checked on them."
+        yield Caveat(
+            "The intervals were not checked on these lines, as their responses cannot be converted "
+            "to the model's."
         )
+        yield f"The model predicts {ours.description}; these lines have {theirs.description}."
     elif drugs["checked"].any() and not theirs.is_like(ours):
         yield f"To check the intervals, {theirs.label()} was converted to {ours.label()}."
     elif drugs["checked"].any() and not (ours.unit and ours.is_complete):
         # A name is not enough: one screen's areas run to 1, and another's to 8.
-        yield (
+        yield Caveat(
             "The check of the intervals takes these lines' responses to be on the model's scale, "
             "which no stated unit confirms."
         )

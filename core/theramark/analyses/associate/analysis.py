@@ -54,6 +54,7 @@ class Associate(Analysis[AssociateParameters]):
     title = "Associate features with drugs"
     summary = "Test every feature against every drug, raw and beyond tissue, in one table."
     question = Question.MARKERS
+    asks = "Which single features go with each drug?"
     manual_page = "associations"
     tables = TABLES
     parameters = AssociateParameters

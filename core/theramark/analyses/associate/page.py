@@ -6,7 +6,7 @@ import pandas as pd
 
 from theramark.analyses.associate.parameters import AssociateParameters
 from theramark.analyses.associate.tables import LEADING, TABLES
-from theramark.analyses.associate.text import chance_caveat, is_adjusted, notes, verdict
+from theramark.analyses.associate.text import chance_caveat, is_adjusted, notes, strongest, verdict
 from theramark.figures.association import volcano_figure
 from theramark.pages.associations import COLUMNS, PairLinks
 from theramark.pages.basis import BENJAMINI, n_is, pair_tests
@@ -43,8 +43,8 @@ def associate_page(parameters: AssociateParameters, tables: Tables, view: View) 
     words = stored_response(tables).words
     pairs = replace(_leading_pairs(shown, method, effect, beyond, words), links=leads)
     return Page(
-        verdict(counts, shown, drug, beyond, words) + chance_caveat(counts, shown),
-        notes(counts, method),
+        verdict(counts, shown, drug, beyond) + chance_caveat(counts, shown),
+        list(filter(None, [strongest(shown, words), *notes(counts, method)])),
         [control],
         [pairs, view.once(_by_drug, counts, top, effect, adjusted), *left_out],
     )
@@ -55,7 +55,7 @@ def _effect_column(method: str, beyond: str) -> Column:
 
 
 def _ranked(top: pd.DataFrame, method: str, adjusted: bool) -> pd.DataFrame:
-    """With the `effect`, `p` and `q` of the one test that decides what is a marker."""
+    """With the `effect`, `p` and `q` of the one test that decides what is an association."""
     deciding = "beyond_tissue" if adjusted else "value"
     raw = top[method].mask(top["test"] == "welch", top["pearson"])
     effect = top["effect_beyond_tissue"] if adjusted else raw
@@ -102,9 +102,9 @@ def _by_drug(counts: pd.DataFrame, top: pd.DataFrame, effect: Column, adjusted: 
     rows = counts.merge(best[["drug", "layer", "feature", "effect"]], how="left")
     rows = rows.sort_values("effect", key=abs, ascending=False, kind="stable")
     columns = {**TABLES["counts"].columns} if adjusted else TABLES["counts"].without("found_raw")
-    columns |= {"feature": Column("text", "Strongest marker"), "effect": effect}
+    columns |= {"feature": Column("text", "Strongest feature"), "effect": effect}
     links = drug_links("pairs", rows["drug"])
-    listing = Listing("drugs", "Markers of each drug", rows, columns, links=links)
+    listing = Listing("drugs", "Associations of each drug", rows, columns, links=links)
     return Section("drugs", "Drugs", blocks=[listing])
 
 

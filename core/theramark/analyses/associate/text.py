@@ -10,6 +10,7 @@ from theramark.pages import paragraph as say
 from theramark.pages.associations import goes_with
 from theramark.pages.features import trait
 from theramark.pages.measures import stored_response
+from theramark.pages.verdicts import some_of
 from theramark.response_words import ResponseWords
 from theramark.tables import Tables
 from theramark.wording import counted, span
@@ -28,46 +29,47 @@ def is_adjusted(top: pd.DataFrame) -> bool:
     return bool(top["p_beyond_tissue"].notna().any())
 
 
-def verdict(
-    counts: pd.DataFrame, top: pd.DataFrame, drug: str, beyond: str, words: ResponseWords
-) -> str:
-    found, best = counts.groupby("drug")["found"].sum(), top.iloc[0]
-    if not best["found"]:
-        return f"no feature is associated with {drug or 'any drug'}{beyond}."
-    lead = (
-        f"{drug} has {counted(found[drug], 'marker')}"
-        if drug
-        else f"markers were found for {(found > 0).sum():,} of {counted(len(found), 'drug')}"
-    )
-    # Ranks play down a marker that sets a few lines far apart, as an amplified target does.
+def verdict(counts: pd.DataFrame, top: pd.DataFrame, drug: str, beyond: str) -> str:
+    found = counts.groupby("drug")["found"].sum()
+    if not top["found"].iloc[0]:
+        return f"no feature is associated with {drug or 'any drug'}{beyond}"
+    if drug:
+        return f"{drug} has {counted(found[drug], 'association')}{beyond}"
+    return f"associations were found for {some_of((found > 0).sum(), found.index)}{beyond}"
+
+
+def strongest(top: pd.DataFrame, words: ResponseWords) -> str:
+    if not (best := top.iloc[0])["found"]:
+        return ""
+    # Ranks play down a feature that sets a few lines far apart, as an amplified target does.
     # Fisher's z weighs each correlation by its lines.
     z = top["strength"].abs().clip(upper=_BELOW_ONE).map(np.arctanh) * (top["n"] - 3) ** 0.5
     by_value = top.iloc[int(z.where(top["found"], 0).fillna(0).argmax())]
-    strongest = goes_with(best, best["kind"], words)
+    claim = goes_with(best, best["kind"], words)
     if by_value.name == best.name or by_value["strength"] * by_value["effect"] <= 0:
-        return f"{lead}{beyond}. The strongest: {strongest}."
+        return f"The strongest: {claim}."
     of_another = "" if by_value["drug"] == best["drug"] else f", for {by_value['drug']}"
     return (
-        f"{lead}{beyond}. The strongest by rank: {strongest}. "
+        f"The strongest by rank: {claim}. "
         f"By Pearson's r it is {trait(by_value['kind'], by_value['feature'])}{of_another}."
     )
 
 
 def chance_caveat(counts: pd.DataFrame, top: pd.DataFrame) -> str:
-    """Hundreds of families yield markers from noise, so all their pairs are also judged as one."""
+    """Among hundreds of families some pass by chance, so all pairs are also judged as one."""
     tested = counts.loc[counts["drug"].isin(top["drug"].unique()), "tested"].sum()
     smallest_q = (top["p"] * tested / top["p"].rank(method="max")).min()
     doubtful = top["found"].any() and not passes(smallest_q)
-    return " With this many pairs tested, chance alone could give that." if doubtful else ""
+    return ", but with so many pairs chance alone could give that" if doubtful else ""
 
 
 def notes(counts: pd.DataFrame, method: str) -> list[str]:
     return [
+        f"An association with a correlation under about {counts['detectable'].median():.2f} is "
+        "easily missed. Of several lines from one patient, one counts.",
         f"{counted(counts['tested'].sum(), 'pair')} tested, by {method.title()}'s "
         "correlation, or by Welch's t-test for mutations. q (Benjamini-Hochberg) allows for the "
-        "features of one layer, so by chance up to one drug in 20 gets a marker in each layer.",
-        f"Markers with a correlation under about {counts['detectable'].median():.2f} are easily "
-        "missed. Of several lines from one patient, one counts.",
+        "features of one layer, so by chance up to one drug in 20 gets an association in each.",
     ]
 
 

@@ -40,6 +40,7 @@ class ChooseLines(Analysis[ChooseLinesParameters]):
         "test a marker, with the power to expect."
     )
     question = Question.BENCH
+    asks = "Which lines should I screen first?"
     manual_page = "choosing-lines"
     tables = TABLES
     runs_on_reference = True

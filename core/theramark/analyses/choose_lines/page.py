@@ -9,6 +9,7 @@ from theramark.analyses.choose_lines.tables import AVAILABLE, CHOSEN, OTHER, RAN
 from theramark.analyses.choose_lines.text import Plan, notes, power_sentence, power_test, verdict
 from theramark.figures.axes import feature_title
 from theramark.figures.line_choice import Curve, ends_figure, map_figure, power_figure
+from theramark.figures.marks import short
 from theramark.methods.line_choice.contrast import WANTED_POWER
 from theramark.methods.line_choice.power import SCREENS
 from theramark.methods.significance import FALSE_DISCOVERY_RATE
@@ -75,7 +76,8 @@ def _places(plan: Plan, tables: Tables, *, has_list: bool) -> Section:
     ]
     if plan.feature:
         shown = drawn[drawn["tissue"].isin(plan.chosen["tissue"]) & drawn["value"].notna()]
-        title = feature_title(plan.feature, of_layer(stored_measures(tables), plan.layer))
+        measure = of_layer(stored_measures(tables), plan.layer)
+        title = short(plan.feature, 40) if plan.binary else feature_title(plan.feature, measure)
         ends = Chart(
             "marker",
             f"{plan.feature} in the chosen tissues",

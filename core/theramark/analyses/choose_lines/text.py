@@ -14,7 +14,7 @@ from theramark.methods.significance import FALSE_DISCOVERY_RATE
 from theramark.pages import paragraph as say
 from theramark.panel import UNKNOWN_TISSUE
 from theramark.tables import Tables
-from theramark.wording import counted, joined, listed
+from theramark.wording import Caveat, counted, joined, listed
 
 
 @dataclass(frozen=True, eq=False)
@@ -82,18 +82,21 @@ def notes(plan: Plan, parameters: ChooseLinesParameters, names: pd.DataFrame) ->
     among = f"Chosen among {source} {counted(plan.candidates, 'usable line')}."
     if len(plan.chosen) < parameters.count:
         whose = " of different patients" if plan.feature else ""
-        among = f"Of the {parameters.count} lines asked for, there are {len(plan.chosen)}{whose}."
-    yield say.paragraph(among, *unused_names(names))
+        among = Caveat(
+            f"Of the {parameters.count} lines asked for, there are {len(plan.chosen)}{whose}."
+        )
+    yield among
+    yield from map(Caveat, unused_names(names))
     if not plan.feature:
         if plan.drugs < ENOUGH_DRUGS:
-            yield (
+            yield Caveat(
                 f"Without the responses to some {ENOUGH_DRUGS} drugs, the choice may tell little "
                 "more about a new drug than a random one."
             )
     elif plan.has_tissues:
         yield f"{_groups(plan)}, compared within tissues. The answer will hold for those tissues."
     else:
-        yield f"{_groups(plan)}. No line has a tissue, so tissue may explain what you find."
+        yield Caveat(f"{_groups(plan)}. No line has a tissue, so tissue may explain what you find.")
 
 
 def _groups(plan: Plan) -> str:

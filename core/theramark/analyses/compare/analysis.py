@@ -39,7 +39,7 @@ from theramark.runs.functions import run_analysis
 from theramark.runs.result import Result
 from theramark.screens.borrowed import Borrowed
 from theramark.screens.screen import REFERENCE
-from theramark.wording import counted, joined, quoted
+from theramark.wording import Caveat, counted, joined, quoted
 
 _SHARED_FOLDS = (
     "All drugs share their folds, so one that lacks some lines scores a little differently from a "
@@ -72,6 +72,7 @@ class Compare(Borrowing[CompareParameters]):
     title = "Compare models"
     summary = "Find which model best predicts cell lines that it has not seen, and by how much."
     question = Question.BEST_PREDICTOR
+    asks = "Would another model do better?"
     manual_page = "compare"
     tables = TABLES
     parameters = CompareParameters
@@ -166,7 +167,11 @@ def _usable_layers(
             f"Under half of the cell lines have the layer {quoted(scarce[0])}, so no model "
             "could use it. Choose it alone, choose only its lines, or leave it out."
         )
-    notes = [f"Left out: {joined(scarce)}, which under half of the lines have."] if scarce else []
+    notes: list[str] = (
+        [Caveat(f"Left out: {joined(scarce)}, which under half of the lines have.")]
+        if scarce
+        else []
+    )
     if has and (without := int((~np.any([*has.values(), lines.isin(borrowing)], axis=0)).sum())):
         notes.append(f"Left out: {counted(without, 'line')} with none of the layers.")
     return list(has), notes

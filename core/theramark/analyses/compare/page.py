@@ -73,17 +73,20 @@ def _listing(name: str, table: TableSpec, rows: pd.DataFrame, title: str = "") -
 def _models_section(tables: Tables, by_fold: pd.DataFrame) -> Section:
     summary, differences, times = map(tables.read, ("summary", "differences", "cpu_time"))
     more = stored_response(tables).words.high.more
-    text = (
-        "PVE is the proportion of variance explained: 0 for predicting each drug's average, 1 for "
-        f"perfect predictions. Concordance is how often the {more} of two lines is picked. "
-        "It and Spearman within folds compare only lines of one fold, which is fair to trees."
-    )
+    meanings = {
+        "pve": "PVE is 0 for predicting each drug's average, and 1 for perfect predictions.",
+        "c_index": f"Concordance is how often the {more} of two lines is picked. Like Spearman "
+        "within folds, it compares only lines of one fold, which is fair to trees.",
+    }
+    text = ""
     if len(differences):
         drugs = tables.rows("by_drug") // len(summary)
-        text = f"{_lead(differences, by_fold['fold'].nunique(), drugs)} {text}"
+        text = _lead(differences, by_fold["fold"].nunique(), drugs)
     summary["seconds"] = summary["model"].map(times.groupby("model")["seconds"].median())
     blocks: list[Chart | Listing] = [
-        _folds_chart(summary, by_fold, score) for score in _SCORES if summary[score].notna().any()
+        _folds_chart(summary, by_fold, score, meanings[score])
+        for score in _SCORES
+        if summary[score].notna().any()
     ]
     if len(differences) > 1:
         blocks.append(_gains_chart(differences, summary))
@@ -113,7 +116,7 @@ def _lead(differences: pd.DataFrame, folds: int, drugs: int) -> str:
     return text
 
 
-def _folds_chart(summary: pd.DataFrame, by_fold: pd.DataFrame, score: str) -> Chart:
+def _folds_chart(summary: pd.DataFrame, by_fold: pd.DataFrame, score: str, meaning: str) -> Chart:
     (title, chance), models = _SCORES[score], _titles(summary["model"])
 
     def points(rows: pd.DataFrame, names: "pd.Series[str]") -> pd.DataFrame:
@@ -123,7 +126,7 @@ def _folds_chart(summary: pd.DataFrame, by_fold: pd.DataFrame, score: str) -> Ch
 
     folds = points(by_fold, "Fold " + by_fold["fold"])
     overall = points(summary, summary["model"].map(models))
-    caption = "The dotted line is a model that knows nothing."
+    caption = f"{meaning} The dotted line is a model that knows nothing."
     if lined := 1 < len(models) <= _MOST_JOINED:
         caption += " A grey line joins one fold's scores: a real gain tilts most lines one way."
     figure = folds_figure(folds, models, overall, title, chance, lined=lined)

@@ -14,6 +14,7 @@ from theramark.runs.lacrosse_settings import LacrosseSettings
 from theramark.runs.parameters import (
     Basic,
     Drugs,
+    InName,
     Layers,
     ModelChoice,
     Modelling,
@@ -35,7 +36,7 @@ class CompareParameters(LacrosseSettings, CrossValidated, Modelling):
         default=(), description="The measurements to use together. Leave empty for all."
     )
     drugs: Drugs = ()
-    fold_column: Annotated[str | None, Basic()] = _FOLD_COLUMN
+    fold_column: Annotated[str | None, InName()] = _FOLD_COLUMN
 
     @property
     def chosen_models(self) -> dict[str, Model]:

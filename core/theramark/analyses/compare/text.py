@@ -10,7 +10,7 @@ from theramark.methods.models.catalogue import MODELS
 from theramark.pages import paragraph as say
 from theramark.pages.borrowing import borrowing_note
 from theramark.tables import Tables
-from theramark.wording import counted, joined, signed
+from theramark.wording import Caveat, counted, joined, signed
 
 HOW_COMPARED = [
     "Models were ranked by PVE. The 5% error rate was divided among the models to judge whether "
@@ -26,7 +26,7 @@ _MOST_NAMED, _MANY_MODELS = 4, 6
 def verdict(summary: pd.DataFrame, differences: pd.DataFrame) -> str:
     if summary.empty:
         return "no model predicted every response, so they cannot be compared"
-    pve, best = summary.set_index("model")["pve"], summary.iloc[0]
+    best = summary.iloc[0]
     name, explained = MODELS[best["model"]].phrase, signed(best["pve"], "z.1%")
     if not summary["predicts"].any():
         subject = "no model was" if len(summary) > 1 else f"{name} was not"
@@ -35,20 +35,32 @@ def verdict(summary: pd.DataFrame, differences: pd.DataFrame) -> str:
         return claim + (noise if best["pve"] >= 0.01 else "")
     if differences.empty:
         return f"{name} explains {explained} of the variance in new cell lines"
-    unbeaten = differences.loc[~(differences["low"] > 0), "other"].tolist()
-    rivals = unbeaten or differences["other"].tolist()
+    rivals, is_clear = _rivals(differences)
     names = [MODELS[rival].phrase for rival in rivals]
     others = joined(names) if len(names) <= _MOST_NAMED else f"{len(names)} other models"
-    against = "against at most" if len(rivals) > 1 else "against"
-    figures = f"{explained} of variance explained, {against} {signed(pve[rivals[0]], 'z.1%')}"
-    if unbeaten:
-        return f"{name} leads {others}, but not clearly: {figures}"
-    return f"{name} predicts new cell lines better than {others}: {figures}"
+    if is_clear:
+        return f"{name} predicts new cell lines better than {others}"
+    return f"{name} leads {others}, but not clearly"
+
+
+def _rivals(differences: pd.DataFrame) -> tuple[list[str], bool]:
+    """The models that the best does not clearly beat, or else all; and whether it beats all."""
+    unbeaten = differences.loc[~(differences["low"] > 0), "other"].tolist()
+    return unbeaten or differences["other"].tolist(), not unbeaten
+
+
+def _margin(summary: pd.DataFrame, differences: pd.DataFrame) -> Iterator[str]:
+    if summary["predicts"].any() and len(differences):
+        pve, (rivals, _) = summary.set_index("model")["pve"], _rivals(differences)
+        against = "against at most" if len(rivals) > 1 else "against"
+        ours, theirs = (signed(score, "z.1%") for score in (pve.iloc[0], pve[rivals[0]]))
+        yield f"It explains {ours} of the variance, {against} {theirs}."
 
 
 def notes(parameters: CompareParameters, tables: Tables) -> Iterator[str]:
     lines, drugs = tables.read("lines"), tables.read("by_drug").drop_duplicates("drug")
     models, layers = tables.read("summary")["model"].tolist(), tables.read("layers")["layer"]
+    yield from _margin(tables.read("summary"), tables.read("differences"))
     source = f", from {joined(layers.tolist())}" if models != ["tissue"] else ""
     yield f"{counted(len(drugs), 'drug')} in {counted(len(lines), 'cell line')}{source}."
     opening = f"For {MODELS[models[0]].phrase}, the reference"
@@ -58,7 +70,9 @@ def notes(parameters: CompareParameters, tables: Tables) -> Iterator[str]:
     if "lacrosse" in models and not parameters.background:
         yield "Lacrosse ran as published, without its background."
     if unscored := [MODELS[model].phrase for model in tables.read("skipped_models")["model"]]:
-        yield f"There is no score for {joined(unscored)}, which could not predict every response."
+        yield Caveat(
+            f"There is no score for {joined(unscored)}, which could not predict every response."
+        )
     if len(models) >= _MANY_MODELS:
         yield (
             f"The best of {len(models)} models is partly the luckiest. The verdict allows for "
@@ -70,7 +84,7 @@ def notes(parameters: CompareParameters, tables: Tables) -> Iterator[str]:
         yield "Whole tissues are held out, so tissue alone is each drug's average."
     heaviest = drugs.nlargest(1, "variance_share").iloc[0]
     if heaviest["variance_share"] > max(_OUTSIZE / len(drugs), 0.1):
-        yield (
+        yield Caveat(
             f"{heaviest['drug']} holds {heaviest['variance_share']:.0%} of the variance, as a few "
             "of its responses lie far from the rest. Look at concordance, or leave that drug out."
         )

@@ -49,6 +49,7 @@ class Curves(Analysis[CurvesParameters]):
     title = "Dose-response curves"
     summary = "Fit each curve, rank the lines, check the replicates and score combinations."
     question = Question.BENCH
+    asks = "How good are my plates, curves and combinations?"
     manual_page = "curves"
     tables = TABLES | plate_tables.TABLES | combination_tables.TABLES
     parameters = CurvesParameters

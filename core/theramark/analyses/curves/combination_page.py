@@ -20,7 +20,7 @@ from theramark.pages.measures import stored_measures
 from theramark.pages.page import Chart, Control, Listing, Section, View
 from theramark.pages.sections import picker
 from theramark.readout import Readout
-from theramark.tables import Column, Tables, name_columns
+from theramark.tables import INTERVAL_END, Column, Tables, name_columns
 from theramark.wording import counted, interval, signed
 
 _EXPECTS = {
@@ -31,8 +31,8 @@ _EXPECTS = {
 }
 _SCORE = {
     "score": Column("number", "Synergy", "Observed less expected inhibition, in points."),
-    "low": Column("number", "Low", "An end of the 95% interval."),
-    "high": Column("number", "High", "An end of the 95% interval."),
+    "low": Column("number", "Synergy, low", INTERVAL_END),
+    "high": Column("number", "Synergy, high", INTERVAL_END),
 }
 _REASON = {"reason": Column("text", "Undefined because")}
 _JACKKNIFE = "95% intervals from a jackknife over replicates."

@@ -10,7 +10,7 @@ from theramark.methods.synergy.scores import Synergy, score_blocks
 from theramark.methods.synergy.shared_doses import over_shared_doses
 from theramark.panel import Panel
 from theramark.runs.analysis import Frames, Progress, Unit
-from theramark.tables import Column, ColumnType, TableSpec, name_columns
+from theramark.tables import INTERVAL_END, Column, ColumnType, TableSpec, name_columns
 
 POOR_FIT, LEFT_OUT, OTHER_DOSES = "poor fit", "dose pairs left out", "other doses"
 
@@ -41,7 +41,7 @@ SYNERGY = TableSpec(
         **_BLOCK,
         **_by_model("{}", "number", "{}", _EXCESS),
         **{
-            f"{key}_{end}": Column("number", f"{model.name}, {end}", "An end of the 95% interval.")
+            f"{key}_{end}": Column("number", f"{model.name}, {end}", INTERVAL_END)
             for key, model in MODELS.items()
             for end in ("low", "high")
         },

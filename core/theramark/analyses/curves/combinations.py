@@ -9,7 +9,7 @@ from theramark.methods.synergy.blocks import pair_names
 from theramark.methods.synergy.models import FEWEST_DOSES, MODELS, SLOPES
 from theramark.pages import paragraph as say
 from theramark.tables import Tables
-from theramark.wording import counted, interval, joined, signed, span
+from theramark.wording import Caveat, counted, interval, joined, signed, span
 
 # The field's rule of thumb for a score that matters.
 _NOTABLE = 10
@@ -72,7 +72,8 @@ def notes(tables: Tables) -> list[str]:
             f"{joined(undefined)}. They have no such score, and say why."
         )
     counts = {note: blocks["flags"].str.contains(flag).sum() for flag, note in _FLAG_NOTES.items()}
-    return found + [note.format(f"{n:,} of {len(blocks):,}") for note, n in counts.items() if n]
+    flagged = [note.format(f"{n:,} of {len(blocks):,}") for note, n in counts.items() if n]
+    return [*found, *map(Caveat, flagged)]
 
 
 def methods(tables: Tables) -> str:

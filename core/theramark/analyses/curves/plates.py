@@ -18,7 +18,7 @@ from theramark.pages.page import Chart, Control, Listing, Section, View
 from theramark.pages.paragraph import paragraph
 from theramark.plates import BY_USER, GOOD_Z_PRIME, OUTLYING, z_text
 from theramark.tables import Tables
-from theramark.wording import counted, joined, signed
+from theramark.wording import Caveat, counted, joined, signed
 
 _IN_WHOLE_PERCENT = [*LEAST_EFFECT, "replicate_gap"]
 _LISTED = PLATES.only("plate", "cell_line", "status", "z_prime", "ssmd") | {
@@ -120,7 +120,7 @@ def notes(tables: Tables) -> list[str]:
         if len(own := plates[plates["status"] == status])
     ]
     found = {"Doubtful plates are in these curves": doubtful, "Plates were left out": left_out}
-    return [f"{start}: {'; '.join(each)}." for start, each in found.items() if each]
+    return [Caveat(f"{start}: {'; '.join(each)}.") for start, each in found.items() if each]
 
 
 def _named(plates: pd.DataFrame, words: str) -> str:

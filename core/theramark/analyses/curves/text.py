@@ -14,7 +14,7 @@ from theramark.methods.curves.summaries import CURVE
 from theramark.pages import paragraph as say
 from theramark.pages.measures import stored_measures
 from theramark.tables import Tables
-from theramark.wording import counted, listed, span
+from theramark.wording import Caveat, counted, listed, span
 
 SHARED_DOSES = (
     "All lines of a drug were compared over the range of doses that nearly all of them shared, and "
@@ -109,8 +109,10 @@ def notes(tables: Tables, curves: pd.DataFrame, effect: Effect) -> list[str]:
         "Curves over another range of doses than is usual for their drug: {}. "
         f"{stored_methods(tables)}": flagged("other dose range"),
     }
-    found = [
-        note.format(f"{own.sum():,} of {len(curves):,}") for note, own in among.items() if own.any()
+    found: list[str] = [
+        Caveat(note.format(f"{own.sum():,} of {len(curves):,}"))
+        for note, own in among.items()
+        if own.any()
     ]
     if effect is GR:
         still = flagged("no growth")
@@ -122,12 +124,14 @@ def notes(tables: Tables, curves: pd.DataFrame, effect: Effect) -> list[str]:
             ),
         }
         found[:0] = [
-            f"{note}, in {counted(own.sum(), 'curve')} of "
-            f"{listed(sorted(set(curves['cell_line'][own])), 4)}."
+            Caveat(
+                f"{note}, in {counted(own.sum(), 'curve')} of "
+                f"{listed(sorted(set(curves['cell_line'][own])), 4)}."
+            )
             for note, own in lines.items()
             if own.any()
         ]
-    return found if stored_measures(tables)["dose"].unit else [_NO_UNIT, *found]
+    return found if stored_measures(tables)["dose"].unit else [Caveat(_NO_UNIT), *found]
 
 
 def curves_methods(parameters: CurvesParameters, tables: Tables) -> str:

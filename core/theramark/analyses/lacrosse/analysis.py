@@ -54,6 +54,7 @@ class Lacrosse(Evaluating[LacrosseParameters]):
     title = "Find latent characteristics"
     summary = "Group the drugs that act alike, and find the few features behind each group."
     question = Question.MARKERS
+    asks = "Which drugs act alike, and what drives each group?"
     manual_page = "lacrosse"
     tables = TABLES
     parameters = LacrosseParameters

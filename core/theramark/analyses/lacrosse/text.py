@@ -11,7 +11,7 @@ from theramark.methods.lacrosse.summary import CONFIDENT
 from theramark.pages import paragraph as say
 from theramark.pages.features import SCREEN_WORDS, trait
 from theramark.tables import Tables
-from theramark.wording import counted, joined, span
+from theramark.wording import Caveat, capitalised, counted, joined, span
 
 QUANTITIES = {
     "lcs": "the number of LCs",
@@ -22,33 +22,38 @@ QUANTITIES = {
     "predictions": "the predictions",
 }
 
-
+_DEFINITION = (
+    "A latent characteristic (LC) is a hidden trait of cell lines that moves the response to some "
+    "drugs."
+)
 _PROVISIONAL = {
-    Doubt.UNSETTLED: "the chains have not settled",
-    Doubt.ONE_CHAIN: "from one chain",
+    Doubt.UNSETTLED: "the run has not settled",
+    Doubt.ONE_CHAIN: "it rests on one chain",
     Doubt.FULL: "the limit on LCs was reached",
 }
 
 
 def verdict(findings: Findings) -> str:
-    claim = _claim(findings)
-    return (
-        f"{claim} (provisional: {_PROVISIONAL[findings.doubts[0]]})" if findings.doubts else claim
-    )
+    return _claim(findings) + (" (provisional)" if findings.doubts else "")
 
 
 def _claim(findings: Findings) -> str:
-    drugs, count, tie = list(findings.targets), len(findings.lcs), findings.clearest_tie
-    scope = drugs[0] if len(drugs) == 1 else counted(len(drugs), "drug")
-    found = f"no latent characteristic was found behind the response to {scope}"
-    if count:
-        verb = "shapes" if count == 1 else "shape"
-        found = f"{counted(count, 'latent characteristic')} {verb} the response to {scope}"
+    count, tie = len(findings.lcs), findings.clearest_tie
     if tie is None:
-        return f"{found}, but no feature is a confident marker" if count else found
-    subject = "the model" if tie.lc is None else "it" if count == 1 else "the clearest"
-    verb = "ties" if tie.is_sure else "probably ties"
-    return f"{found}; {subject} {verb} {_tie_phrase(findings, tie)}"
+        return _found(findings) + (", but no feature is a confident marker" if count else "")
+    subject = "the model" if tie.lc is None else "one latent characteristic"
+    if tie.lc and count > 1:
+        subject = f"the clearest of {count:,} latent characteristics"
+    return f"{subject} {'ties' if tie.is_sure else 'probably ties'} {_tie_phrase(findings, tie)}"
+
+
+def _found(findings: Findings) -> str:
+    drugs, count = list(findings.targets), len(findings.lcs)
+    scope = drugs[0] if len(drugs) == 1 else counted(len(drugs), "drug")
+    if not count:
+        return f"no latent characteristic was found behind the response to {scope}"
+    verb = "shapes" if count == 1 else "shape"
+    return f"{counted(count, 'latent characteristic')} {verb} the response to {scope}"
 
 
 def _tie_phrase(findings: Findings, tie: Tie) -> str:
@@ -67,32 +72,38 @@ def _tie_phrase(findings: Findings, tie: Tie) -> str:
     return f"{feature} to {effect} {'most drugs' if is_broad else joined(tie.drugs, most=2)}"
 
 
-def notes(findings: Findings) -> list[str]:
-    first = [agreement(findings)] if findings.doubts else []
-    accuracy = [*_accuracy(findings), *stored_notes(findings.tables)]
-    if not findings.lcs:
+def notes(findings: Findings) -> Iterator[str]:
+    if doubts := [_PROVISIONAL[doubt] for doubt in findings.doubts]:
         advice = (
+            " Continue it, or choose fewer drugs." if Doubt.UNSETTLED in findings.doubts else ""
+        )
+        yield Caveat(f"Nothing here is firm, as {joined(doubts)}.{advice}")
+    if findings.lcs:
+        yield _DEFINITION
+    yield from _accuracy(findings)
+    if findings.clearest_tie:
+        yield f"{capitalised(_found(findings))}."
+    if findings.lcs:
+        yield _what_markers_are(findings)
+        yield from _remarks(findings)
+    else:
+        yield (
             "No pattern of response recurred in the draws. Add cell lines, related drugs or "
             "another layer, or test single features in the explorer."
         )
-        return [*first, *accuracy, advice]
-    return [*first, _definition(findings), *accuracy, *_caveats(findings)]
+    yield from _ways_out(findings)
+    yield from stored_notes(findings.tables)
 
 
-def _definition(findings: Findings) -> str:
+def _what_markers_are(findings: Findings) -> str:
     sources = f"features of {joined(findings.layers['layer'].tolist())}"
-    meaning = (
-        " beyond what tissue and the many weak features give"
-        if findings.parameters.background
-        else ". Without the background, a marker may only stand for a tissue"
-    )
-    return (
-        "A latent characteristic (LC) is a hidden trait of cell lines that moves the response to "
-        f"some drugs. Its markers are the {sources} that predict it{meaning}."
-    )
+    markers = f"An LC's markers are the {sources} that predict it"
+    if findings.parameters.background:
+        return f"{markers} beyond what tissue and the many weak features give."
+    return Caveat(f"{markers}. Without the background, a marker may only stand for a tissue.")
 
 
-def _caveats(findings: Findings) -> Iterator[str]:
+def _remarks(findings: Findings) -> Iterator[str]:
     for lc in findings.lcs.values():
         if lc.general:
             yield (
@@ -109,20 +120,28 @@ def _accuracy(findings: Findings) -> list[str]:
     share, best = summary["pve"].item(), drugs.nlargest(1, "pve").iloc[0]
     opening = "For held-out cell lines, the model"
     if share < 0.005:
-        return [f"{opening} predicts no better than each drug's mean response."]
+        return [Caveat(f"{opening} predicts no better than each drug's mean response.")]
     most = f", and most for {best['drug']} ({best['pve']:.0%})" if len(drugs) > 1 else ""
     return [f"{opening} predicts about {share:.0%} of the variance in response{most}."]
 
 
 def agreement(findings: Findings) -> str:
     """Whether to trust the fit, and what to do if not."""
-    diagnostics, chains = findings.diagnostics, findings.chains
-    worst = (
-        f"R-hat up to {diagnostics['r_hat'].max():.2f} and effective samples from "
-        f"{diagnostics['ess'].min():,.0f}, after {findings.sweeps:,} sweeps"
+    if findings.doubts:
+        return " ".join(["Nothing here is firm.", *_ways_out(findings)])
+    return f"The {findings.chains} chains agree ({_worst(findings)})."
+
+
+def _worst(findings: Findings) -> str:
+    return (
+        f"R-hat up to {findings.diagnostics['r_hat'].max():.2f} and effective samples from "
+        f"{findings.diagnostics['ess'].min():,.0f}, after {findings.sweeps:,} sweeps"
     )
-    if not findings.doubts:
-        return f"The {chains} chains agree ({worst})."
+
+
+def _ways_out(findings: Findings) -> list[str]:
+    """A sentence or two on each doubt."""
+    diagnostics, worst = findings.diagnostics, _worst(findings)
     is_settled = (diagnostics["r_hat"] <= HIGHEST_R_HAT) & (diagnostics["ess"] >= FEWEST_SAMPLES)
     unsettled = joined([QUANTITIES[name] for name in diagnostics["quantity"][~is_settled]])
     limit = counted(findings.parameters.lacrosse_model().prior.most_lcs, "LC")
@@ -133,7 +152,7 @@ def agreement(findings: Findings) -> str:
         Doubt.FULL: f"The fit reached its limit of {limit}, so there may be more. Leave "
         '"Most LCs" empty, or choose fewer drugs.',
     }
-    return " ".join(["Nothing here is firm.", *(said[doubt] for doubt in findings.doubts)])
+    return [said[doubt] for doubt in findings.doubts]
 
 
 def run_sentences(parameters: LacrosseParameters) -> list[str]:

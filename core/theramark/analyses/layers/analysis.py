@@ -45,6 +45,7 @@ class Layers(Evaluating[LayersParameters]):
     title = "Compare layers"
     summary = "Find which kind of data predicts best, and whether combining them or tissue does."
     question = Question.BEST_PREDICTOR
+    asks = "Is protein, RNA or mutation data worth measuring?"
     manual_page = "layers"
     tables = TABLES
     takes = ("gene_sets",)

@@ -17,6 +17,7 @@ from theramark.runs.parameters import (
     MODEL_FIELD,
     Basic,
     Drugs,
+    InName,
     Layers,
     ModelChoice,
     Modelling,
@@ -31,7 +32,7 @@ class LayersParameters(CrossValidated, Modelling):
     layers: Layers = Field(
         default=(), description="Only lines that have them all count. Leave empty for all."
     )
-    predicted_layer: Annotated[str | None, NamesOf("layer"), Basic()] = Field(
+    predicted_layer: Annotated[str | None, NamesOf("layer"), InName()] = Field(
         default=None,
         title="Layer to predict",
         description="Predict this layer's features from the others. Leave empty for drug response.",

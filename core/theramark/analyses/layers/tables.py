@@ -28,8 +28,8 @@ _TISSUE = Column("text", "Tissue", "The lines that the models were trained and t
 _LAYER, _OTHER = Column("text", "Data"), Column("text", "Against")
 _KEY = {"tissue": _TISSUE, "drug": shared.DRUG, "layer": _LAYER}
 _ENDS = {
-    "low": Column("number", "95% from", shared.INTERVAL),
-    "high": Column("number", "95% to", shared.INTERVAL),
+    "low": Column("number", "Gain, low", shared.INTERVAL),
+    "high": Column("number", "Gain, high", shared.INTERVAL),
 }
 _GAIN = {"difference": Column("number", "Gain"), **_ENDS}
 _SET_SIZE = {"layer": shared.LAYER, "features": Column("integer", "Features")}

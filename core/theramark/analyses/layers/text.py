@@ -27,7 +27,7 @@ from theramark.pages.verdicts import (
 )
 from theramark.panel import Panel
 from theramark.tables import Tables
-from theramark.wording import capitalised, counted, joined, quoted, span
+from theramark.wording import Caveat, capitalised, counted, joined, quoted, span
 
 # Two scores are about equal if the whole interval of their difference lies within this of 0.
 ALIKE = 0.05
@@ -178,7 +178,7 @@ def notes(findings: Findings) -> Iterator[str]:
     design = f"{counted(len(lines), 'cell line')} and {outcomes}, on the same folds for every layer"
     if len(users) > 1:
         used = ", and ".join(f"{model} for {joined(layers)}" for model, layers in users.items())
-        yield (
+        yield Caveat(
             f"{design}, with {used}. Part of a difference may be the model's: choose one model "
             "for all layers to check."
         )
@@ -197,7 +197,9 @@ def _far_off_drugs(findings: Findings) -> Iterator[str]:
     unsound = scores[is_far_off(scores["pve"])]
     names = (unsound["drug"] + " from " + unsound["layer"]).tolist()
     if names:
-        yield f"{FAR_OFF} for {joined(names, 3)} (PVE under −1). Look for a few extreme values."
+        yield Caveat(
+            f"{FAR_OFF} for {joined(names, 3)} (PVE under −1). Look for a few extreme values."
+        )
 
 
 def _other_score(findings: Findings) -> Iterator[str]:
@@ -205,7 +207,7 @@ def _other_score(findings: Findings) -> Iterator[str]:
     gains, best = findings.gains(ALL_LINES, in_pve=True), findings.layers(ALL_LINES)[0]
     ahead = gains[(gains["other"] == best) & (gains["low"] > 0)]["layer"]
     if rivals := [findings.phrases[name] for name in ahead if name not in (EARLY, LATE)]:
-        yield (
+        yield Caveat(
             f"{findings.titles[best]} are the best layer at ranking lines, but explain less of the "
             f"variance than {joined(rivals)}."
         )
@@ -235,7 +237,7 @@ def _cost_in_lines(panel: Panel, parameters: LayersParameters) -> Iterator[str]:
         costly = max(without, key=without.__getitem__)
         if len(compared) > 1 and without[costly] > used:
             words += f" Without {quoted(costly)}, {without[costly]:,} would count."
-        yield words
+        yield Caveat(words)
 
 
 def layers_methods(parameters: LayersParameters, tables: Tables) -> str:

@@ -38,6 +38,7 @@ class Mechanism(Analysis[MechanismParameters]):
         "Match each drug with the drugs and knockouts of a reference screen, and their targets."
     )
     question = Question.ACTS_LIKE
+    asks = "Which known drugs and knockouts kill the same lines?"
     manual_page = "mechanism"
     takes = ("reference",)
     tables = TABLES

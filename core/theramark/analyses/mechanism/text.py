@@ -18,7 +18,7 @@ from theramark.screens.lines import with_every_line
 from theramark.screens.same_compound import IN_COMBINATION
 from theramark.stored_models.kinship import ADD_A_CATALOGUE, differently_keyed
 from theramark.tables import Tables
-from theramark.wording import counted, listed, signed, span
+from theramark.wording import Caveat, counted, listed, signed, span
 
 _MOST_TIED = 3
 LIKENESS = "Drugs that kill the same lines often share a pathway, but need not share a target."
@@ -35,7 +35,7 @@ def unmatched(panel: Panel, reference: Panel | None) -> str:
     reference = with_every_line(reference)
     if len(unknown := differently_keyed(reference, panel)) <= len(panel.response) / 2:
         return ""
-    return (
+    return Caveat(
         f"The reference knows its lines as {listed(reference.response.index, 2)}, and the panel "
         f"as {listed(unknown, 2)}. The two use different kinds of id. {ADD_A_CATALOGUE}"
     )
@@ -75,10 +75,10 @@ def drug_verdict(found: "pd.Series[Any]", leading: pd.DataFrame, targets: pd.Dat
     supported = targets[passes(targets["q_value"])]
     if not names:
         return f"{drug} acts like the drugs of {_best_fit(supported)}, taken together."
-    text = f"{drug} acts most like {' and like '.join(names)}."
+    text = f"{drug} acts most like {' and like '.join(names)}"
     if not supported["compounds"].any():
-        return text
-    return f"{text} The best fit is {_best_fit(supported)}."
+        return f"{text}."
+    return f"{text}, and the best fit is {_best_fit(supported)}."
 
 
 def _best_fit(supported: pd.DataFrame) -> str:
@@ -103,11 +103,13 @@ def drug_notes(found: "pd.Series[Any]", leading: pd.DataFrame) -> Iterator[str]:
     if found["finding"] == Finding.ALIKE:
         first = f"This rests on {lines}. {LIKENESS}"
     else:
-        first = (
+        first = Caveat(
             f"With {lines}, a similarity under {found['detectable']:.2f} is easily missed. The "
             "nearest are listed as leads, but chance could give them."
         )
-    yield f"{first} {_NO_GENERAL}" if pd.isna(found["general"]) else first
+    yield first
+    if pd.isna(found["general"]):
+        yield Caveat(_NO_GENERAL)
     own = leading[~leading["own_compound"].isin(["", IN_COMBINATION])]
     if len(own):
         name, similarity = own[["reference_drug", "similarity"]].iloc[0]

@@ -55,6 +55,7 @@ class Predict(Borrowing[PredictParameters]):
     title = "Predict drug response"
     summary = "Find which drugs can be predicted, by which markers, and whether beyond tissue."
     question = Question.MARKERS
+    asks = "Which drugs can be predicted, and by which markers?"
     manual_page = "mixed-model"
     tables = TABLES
     parameters = PredictParameters

@@ -10,8 +10,8 @@ from theramark.panel import Panel
 from theramark.runs.parameters import (
     MIXED,
     AnyModel,
-    Basic,
     Drugs,
+    InName,
     Layers,
     Modelling,
     NamesOf,
@@ -26,13 +26,13 @@ class PredictParameters(ShuffleTested, Modelling):
             "other models each alone. Leave empty for all."
         ),
     )
-    by_tissue: Annotated[bool, Basic()] = Field(
+    by_tissue: Annotated[bool, InName()] = Field(
         default=False,
         title="Each tissue in turn",
         description="Model each tissue on its own. Tissues with too few cell lines are left out.",
     )
     drugs: Drugs = ()
-    most_variable: Annotated[int | None, Basic()] = Field(
+    most_variable: Annotated[int | None, InName()] = Field(
         default=None,
         ge=1,
         le=100_000,
@@ -47,7 +47,7 @@ class PredictParameters(ShuffleTested, Modelling):
             "PLS, or a tree for mutations, tested by shuffling."
         ),
     )
-    covariates: Annotated[tuple[str, ...], NamesOf("covariate"), Basic()] = Field(
+    covariates: Annotated[tuple[str, ...], NamesOf("covariate"), InName()] = Field(
         default=(),
         title="Covariates",
         description=(

@@ -96,8 +96,8 @@ TABLES = {
             "cell_line": shared.LINE,
             "line_tissue": Column("text", "Line's tissue"),
             "predicted": Column("number", "Predicted", holds="response"),
-            "low": Column("number", "Low", _BOUND, holds="response"),
-            "high": Column("number", "High", _BOUND, holds="response"),
+            "low": Column("number", "Predicted, low", _BOUND, holds="response"),
+            "high": Column("number", "Predicted, high", _BOUND, holds="response"),
             "in_reference": Column(
                 "flag", "In the reference", "If not, the line is predicted from its omics alone."
             ),

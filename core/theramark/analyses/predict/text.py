@@ -1,5 +1,7 @@
 """The verdict, the notes and the methods paragraph of a `predict` run."""
 
+from collections.abc import Iterator
+
 import pandas as pd
 
 from theramark.analyses.predict.findings import Findings, ranks_against_tissue
@@ -24,7 +26,7 @@ from theramark.pages.verdicts import (
 from theramark.panel import UNKNOWN_TISSUE
 from theramark.runs.parameters import MIXED
 from theramark.tables import Tables
-from theramark.wording import counted, joined, signed, span
+from theramark.wording import Caveat, counted, joined, signed, span
 
 _MOST_NAMED_LAYERS = 3
 
@@ -142,7 +144,7 @@ def notes(findings: Findings) -> list[str]:
         too_few_note(len(undecided), int(max(undecided, default=0)), len(models)),
         far_off_note(models.loc[models["verdict"] == FAR_OFF, "drug"]),
         outlier_note(models),
-        tissue_note(findings, models),
+        *tissue_notes(findings, models),
         _model_note(findings),
         *stored_notes(findings.tables),
     ]
@@ -158,21 +160,22 @@ def _model_note(findings: Findings) -> str:
     return " ".join(sentences)
 
 
-def tissue_note(findings: Findings, models: pd.DataFrame) -> str:
+def tissue_notes(findings: Findings, models: pd.DataFrame) -> Iterator[str]:
     if findings.no_tissues:
-        return (
+        yield Caveat(
             "No cell line has a tissue, so tissue could not be ruled out as the cause. "
             'To test that, add a cell-line table with a "tissue" column.'
         )
+        return
     if findings.tissue_untestable:
-        return (
+        yield Caveat(
             "Too few cell lines share a tissue, so nothing can be tested beyond tissue. Check that "
             'the "tissue" column holds tissues, or group them more broadly.'
         )
-    parts = []
+        return
     passed = models.loc[models["predictable"], "drug"]
     for layer, behind in models[models["tissue_higher"]].groupby("layer")["drug"]:
-        parts.append(
+        yield (
             f"For {joined(behind.tolist(), 3)}, {findings.phrases[str(layer)]} beat shuffles "
             "within tissue, but tissue alone scores higher, so that does not count."
         )
@@ -181,13 +184,12 @@ def tissue_note(findings: Findings, models: pd.DataFrame) -> str:
     ]
     if len(doubtful):
         drugs = joined(doubtful.unique().tolist(), 3)
-        parts.append(f"The signal for {drugs} beats chance, but tissue alone may explain that.")
+        yield f"The signal for {drugs} beats chance, but tissue alone may explain that."
     if unknown := int((findings.line_tissues == UNKNOWN_TISSUE).sum()):
-        parts.append(
+        yield Caveat(
             f"Lines with no tissue ({unknown:,}) were treated as one tissue, "
             "so among them tissue could not be ruled out."
         )
-    return " ".join(parts)
 
 
 def predict_methods(parameters: PredictParameters, tables: Tables) -> str:

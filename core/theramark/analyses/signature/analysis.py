@@ -39,6 +39,7 @@ class Signature(Evaluating[SignatureParameters]):
     title = "Find a short signature"
     summary = "Find the few markers that predict a drug nearly as well as many, to build an assay."
     question = Question.BENCH
+    asks = "Which few markers should an assay measure?"
     manual_page = "signatures"
     tables = TABLES
     parameters = SignatureParameters

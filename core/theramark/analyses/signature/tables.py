@@ -119,7 +119,9 @@ TABLES = {
         {
             **_KEY,
             "predictor": Column(
-                "text", "Predictor", '"signature", "tuned size", "full" or "tissue only".'
+                "text",
+                "Predictor",
+                '"signature", "tuned size", "full" or, for tissue alone, "tissue only".',
             ),
             "markers": Column("integer", "Markers", '0 unless the predictor is "signature".'),
             **ACCURACY,

@@ -13,7 +13,7 @@ from theramark.methods.significance import FALSE_DISCOVERY_RATE, p_text
 from theramark.pages import paragraph as say
 from theramark.pages.verdicts import TISSUE_HIGHER, any_of, outlier_note, tissue_higher_aside
 from theramark.tables import Tables
-from theramark.wording import counted, interval, joined, percent, signed, span
+from theramark.wording import Caveat, counted, interval, joined, percent, signed, span
 
 # A row of the table `summary`.
 Row = Mapping[Any, Any]
@@ -44,7 +44,7 @@ def _other_drugs(summary: pd.DataFrame) -> str:
         for layer, count in found["layer"].value_counts().items()
     ]
     aside = tissue_higher_aside(int((summary["verdict"] == TISSUE_HIGHER).sum())) if beyond else ""
-    return (
+    return Caveat(
         f"That is the best result. In all, a signature{' beyond tissue' if beyond else ''} was "
         f"found for {joined(shares)}{aside}."
     )

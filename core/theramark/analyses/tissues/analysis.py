@@ -41,6 +41,7 @@ class Tissues(Evaluating[TissuesParameters]):
     title = "Transfer between tissues"
     summary = "Find whether a tissue is better predicted from its own lines or from other tissues."
     question = Question.ELSEWHERE
+    asks = "Can other tissues stand in for mine?"
     manual_page = "transfer"
     tables = TABLES
     parameters = TissuesParameters

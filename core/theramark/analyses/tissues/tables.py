@@ -3,7 +3,7 @@
 from theramark.evaluation import tables as shared
 from theramark.evaluation.scores import REPORTED
 from theramark.evaluation.tables import predictions_table, score_columns
-from theramark.tables import Column, TableSpec
+from theramark.tables import INTERVAL_END, Column, TableSpec
 
 WITHIN, OTHERS, MATCHED, NAMED = "within", "others", "size-matched", "named"
 CHANCE = "chance"
@@ -56,8 +56,8 @@ TABLES = {
             "trained_on": _TRAINED_ON,
             "against": Column("text", "Against"),
             "difference": Column("number", "Difference", "In the mean Spearman within folds."),
-            "low": Column("number", "95% from"),
-            "high": Column("number", "95% to"),
+            "low": Column("number", "Difference, low", INTERVAL_END),
+            "high": Column("number", "Difference, high", INTERVAL_END),
             "tissues": Column("integer", "Tissues"),
             "tissues_ahead": Column("integer", "Tissues ahead"),
             "p_value": Column("number", "p", "A two-sided t test, with one value per tissue."),

@@ -23,7 +23,7 @@ from theramark.pages import paragraph as say
 from theramark.pages import verdicts
 from theramark.runs.parameters import Parameters
 from theramark.tables import Tables
-from theramark.wording import counted, interval, joined, signed, span
+from theramark.wording import Caveat, counted, interval, joined, signed, span
 
 
 def ranked_layers(summary: pd.DataFrame) -> list[str]:
@@ -53,7 +53,8 @@ def verdict(parameters: TissuesParameters, scores: pd.DataFrame, contrasts: pd.D
     clear = contrasts[passes(contrasts["q_value"])]
     gains = clear.set_index(["trained_on", "against"])["difference"].to_dict()
     if predicted := found.count(PREDICTABLE):
-        opening = f"{subject} predict {predicted:,} of {tested}"
+        share = f"{predicted:,} of {tested}" if len(tests) > 1 else any_test
+        opening = f"{subject} predict {share}"
     elif verdicts.TOO_FEW_SHUFFLES in found:
         return verdicts.too_few(f"{subject} predict {any_test}.")
     elif verdicts.FAR_OFF in found:
@@ -82,12 +83,12 @@ def notes(
     rivals = contrasts[contrasts["against"] != CHANCE]
     yield from (_difference(row) for _, row in rivals.iterrows())
     if rivals.empty:
-        yield (
+        yield Caveat(
             f"It takes {FEWEST_TISSUES} tissues to test which way of training is better, so the "
             "differences between them here may be noise."
         )
     if parameters.train_on and leading_way(scores) != NAMED:
-        yield (
+        yield Caveat(
             f"No model could be trained on {joined(parameters.train_on)} alone: it is the tissue "
             "predicted, or has too few lines with a response and the layer."
         )

@@ -41,6 +41,7 @@ class Transfer(Analysis[TransferParameters]):
     title = "Test on another screen"
     summary = "Train on this screen, or take a stored model, and find whether it holds in another."
     question = Question.ELSEWHERE
+    asks = "Does a model hold in another lab’s data?"
     manual_page = "transfer"
     tables = TABLES
     takes = ("target", "stored_model")

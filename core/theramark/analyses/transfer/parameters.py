@@ -9,6 +9,7 @@ from theramark.runs.parameters import (
     MIXED,
     AnyModel,
     Basic,
+    InName,
     Layers,
     Modelling,
     NamesOf,
@@ -30,12 +31,12 @@ class TransferParameters(Modelling):
         description="Train without the lines that the target also has, so that they count as "
         "unseen. At least half of the training lines are kept.",
     )
-    refit: Annotated[bool, Basic()] = Field(
+    refit: Annotated[bool, InName()] = Field(
         default=False,
         title="Shared features only",
         description="Train on just the features that the target also has.",
     )
-    drugs: Annotated[tuple[str, ...], NamesOf("drug")] = Field(
+    drugs: Annotated[tuple[str, ...], NamesOf("drug"), Basic()] = Field(
         default=(),
         title="Drugs",
         description="The drugs to train on, by their names in training. Leave empty for all.",

@@ -23,12 +23,12 @@ from theramark.methods.significance import FALSE_DISCOVERY_RATE
 from theramark.pages import paragraph as say
 from theramark.pages import verdicts
 from theramark.pages.measures import Measures, stored_measures
-from theramark.pages.verdicts import FAR_OFF, TISSUE_HIGHER, TOO_FEW_SHUFFLES
+from theramark.pages.verdicts import FAR_OFF, TISSUE_HIGHER, TOO_FEW_SHUFFLES, some_of
 from theramark.panel import UNKNOWN_TISSUE
 from theramark.readers.names.drugs import BUILT_IN
 from theramark.stored_models.alignment_text import how_scaled, unknown_notes
 from theramark.tables import Tables
-from theramark.wording import counted, joined, signed, span
+from theramark.wording import Caveat, counted, joined, signed, span
 
 # With fewer, a true Spearman of 0.35 is missed at least one time in five, even for a single drug.
 _FEW_LINES = 50
@@ -50,24 +50,24 @@ def verdict(scores: pd.DataFrame, model: pd.Series) -> str:
         return f"too few unseen cell lines to tell whether the model holds: {cause}."
     lines, subject = counted(new, "cell line"), f"the {model['layer']} model"
     opening = f"in {lines} that it never saw, {subject}"
-    drugs, found = counted(len(unseen), "drug"), Counter(unseen["verdict"])
+    names, found = unseen["drug"], Counter(unseen["verdict"])
     beyond = " beyond tissue" if tested_within_tissue(unseen) else ""
     if holds := unseen["holds"].sum():
         aside = verdicts.tissue_higher_aside(found[TISSUE_HIGHER])
-        which = unseen["drug"].item() if len(unseen) == 1 else f"{holds:,} of {drugs}"
-        return f"{opening} predicts {which}{beyond}{aside}."
+        return f"{opening} predicts {some_of(holds, names)}{beyond}{aside}."
     if higher := found[TISSUE_HIGHER]:
-        return f"{opening} finds signal for {higher:,} of {drugs}, but tissue alone scores higher."
+        which = some_of(higher, names)
+        return f"{opening} finds signal for {which}, but tissue alone scores higher."
     if found[TOO_FEW_SHUFFLES]:
         what = verdicts.any_of(unseen["drug"])
         return verdicts.too_few(f"{subject} predicts {what}{beyond}, in {lines} that it never saw.")
     if found[FAR_OFF]:
         return f"{verdicts.far_off(opening)}."
     if freely := found[MAYBE_TISSUE]:
-        return f"{opening} predicts {freely:,} of {drugs}, but none clearly beyond tissue."
+        return f"{opening} predicts {some_of(freely, names)}, but not clearly beyond tissue."
     if len(unseen) == 1:
         return f"{opening} does not clearly predict {unseen['drug'].item()}."
-    return f"{opening} clearly predicts none of {drugs}."
+    return f"{opening} clearly predicts none of {counted(len(names), 'drug')}."
 
 
 def notes(
@@ -84,7 +84,9 @@ def notes(
     unknown = tables.read("unknown", layer=model["layer"])
     yield from unknown_notes(unknown)
     if used := unknown.query("part == 'covariate' and lacking < lines")["name"].tolist():
-        yield f"The predictions use the target's {joined(used)}, which may be what carries over."
+        yield Caveat(
+            f"The predictions use the target's {joined(used)}, which may be what carries over."
+        )
     yield from _on_measures(stored_measures(tables))
     matches = tables.read("drug_matches")
     if len(coded := matches[matches["used"] & (matches["how"] == BUILT_IN)]):
@@ -118,23 +120,27 @@ def _on_lines(
     unseen, everything = scored(scores, UNSEEN), scored(scores, ALL)
     seen = model["target_lines"] - model["unseen_lines"]
     if len(unseen):
-        text = f"The median Spearman there is {signed(unseen['spearman'].median())}."
+        text = f"On unseen lines {_spearman_is(unseen)}."
         if len(agreement := unseen["screen_agreement"].dropna()):
             text += f" The two screens agree with each other at {signed(agreement.median())}."
-        if unseen["n"].median() < _FEW_LINES:
-            text += " So few unseen lines can confirm only a strong model."
         yield text
+        if unseen["n"].median() < _FEW_LINES:
+            yield Caveat("So few unseen lines can confirm only a strong model.")
     if seen and len(everything):
         yield (
-            f"On all {model['target_lines']:,} lines the median Spearman is "
-            f"{signed(everything['spearman'].median())}, which may flatter the model: it may "
-            f"have seen {seen:,} of them, or their patients."
+            f"On all {model['target_lines']:,} lines {_spearman_is(everything)}, which may flatter "
+            f"the model: it may have seen {seen:,} of them, or their patients."
         )
     if parameters.leave_out:
         yield f"Leaving out the target's lines left {model['training_lines']:,} to train on."
     elif seen > model["unseen_lines"]:
         where = "" if model["trainable"] else " from the panel that the model was trained on,"
         yield f'For more unseen lines, run again{where} with "Leave out the target\'s lines".'
+
+
+def _spearman_is(scores: pd.DataFrame) -> str:
+    which = "the median Spearman" if len(scores) > 1 else "Spearman"
+    return f"{which} is {signed(scores['spearman'].median())}"
 
 
 def _on_features(features: pd.DataFrame, missing: pd.Series, model: pd.Series) -> Iterator[str]:
@@ -144,9 +150,11 @@ def _on_features(features: pd.DataFrame, missing: pd.Series, model: pd.Series) -
         yield f"The target's {row['layer']} features were {how_scaled(row)}."
     if missing.max() >= 0.005:
         advice = ' "Shared features only" trains without them.' if model["trainable"] else ""
-        yield (
-            f"Features that the target lacks carry {missing.median():.0%} of a typical drug's "
-            f"weight, and up to {missing.max():.0%}. They count as average.{advice}"
+        share = f"{missing.median():.0%} of a typical drug's weight, and up to {missing.max():.0%}"
+        if missing.nunique() == 1:
+            share = f"{missing.max():.0%} of the model's weight"
+        yield Caveat(
+            f"Features that the target lacks carry {share}. They count as average.{advice}"
         )
 
 
@@ -156,11 +164,15 @@ def protocol(screens: ScreenPair, scores: pd.DataFrame) -> pd.DataFrame:
     methods = ["95% intervals came from a jackknife over patients."]
     if screens.stored and screens.trains:
         how = "again, without covariates" if screens.stored.covariates else "again"
-        notes.append(f"This is not the stored model itself, but one of its kind trained {how}.")
+        notes.append(
+            Caveat(f"This is not the stored model itself, but one of its kind trained {how}.")
+        )
     elif screens.stored:
         methods.append("The models were stored ones, and were not trained again.")
     if (screens.target.tissues == UNKNOWN_TISSUE).all():
-        notes.append("The target gives no tissues, so tissue alone may be what carries over.")
+        notes.append(
+            Caveat("The target gives no tissues, so tissue alone may be what carries over.")
+        )
     rate = f"Drugs count as predicted at a false discovery rate of {FALSE_DISCOVERY_RATE:.0%}"
     if len(tested := scores.dropna(subset="p_value")):
         methods.append(

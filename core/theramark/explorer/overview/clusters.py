@@ -214,7 +214,7 @@ def lines_chart(
         hover=[f"<b>{plain(line)}</b><br>{plain(tissue)}" for line, tissue in named],
         link=line_links(rows["cell_line"].tolist()),
     )
-    caption += " Click a cell line to open it, or draw around several to save them as a group."
+    caption += " Click a cell line to open it."
     data = rows.drop(columns="colour")
     figure = origin.mark(lasso_scatter(drawn, *axes))
     basis = f"{n_is(len(rows))} {NO_TEST}"

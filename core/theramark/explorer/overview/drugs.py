@@ -26,7 +26,7 @@ from theramark.pages.page import Chart, Control, Listing, Section, View
 from theramark.panel import Panel
 from theramark.readout import Readout
 from theramark.tables import Column, name_columns
-from theramark.wording import counted, joined, signed
+from theramark.wording import counted, joined, signed, significant
 
 _MOST_BARS = 20
 
@@ -60,7 +60,8 @@ def _variability_section(panel: Panel) -> Section | None:
         label=[label_with_targets(drug, targets[drug]) for drug in top["drug"]],
         value=top["variability"],
         hover=[
-            f"<b>{plain(d)}</b><br>{plain(measure)}: {v:.3g}<br>{n:,} lines" for d, v, n in facts
+            f"<b>{plain(d)}</b><br>{plain(measure)}: {significant(v)}<br>{n:,} lines"
+            for d, v, n in facts
         ],
         link=[explore("drug", drug=drug) for drug in top["drug"]],
     )

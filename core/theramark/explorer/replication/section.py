@@ -201,7 +201,7 @@ def _lines_chart(test: Tested) -> Chart:
         Readout.of_response(match.part),
     )
     drawn = lines.assign(link=links)
-    figure = pair_figure(drawn, match.feature, measure, response, mutation=test.pair.mutation)
+    figure = pair_figure(drawn, match.feature, measure, response, kind=test.pair.kind)
     title = f"{match.drug} in {screen.name}, against this panel's {match.feature}"
     opened = screen.curves.noun if screen.curves else "page"
     caption = f"Each point is a cell line. Click one for its {opened}."

@@ -34,7 +34,8 @@ class Pair:
 
     lines: pd.DataFrame
     test: Test
-    mutation: bool
+    # Of the feature's layer.
+    kind: str
     sign: int = 1
 
     @classmethod
@@ -48,7 +49,7 @@ class Pair:
         lines["sensitivity"] = panel.sign * lines["observed"]
         lines["counted"] = lines.index.isin(counted.index)
         test: Test = "welch" if values.dropna().isin([0, 1]).all() else method
-        return cls(lines, test, panel.layers[layer].kind == "mutation", panel.layers[layer].sign)
+        return cls(lines, test, panel.layers[layer].kind, panel.layers[layer].sign)
 
     @cached_property
     def counted(self) -> pd.DataFrame:

@@ -62,7 +62,7 @@ def test_an_outlier_does_not_turn_the_verdict_against_the_ranks():
     y = x + 0.3 * y
     y[x.argmin()] = 1e6
     panel = Panel(frame(y, "D"), "sensitive", {"rna": Layer(frame(x, "G"))})
-    assert "higher G0 goes with sensitivity" in associate(panel, progress=False).verdict
+    assert "higher G0 goes with sensitivity" in associate(panel, progress=False).page().notes[0]
 
 
 def test_an_outlier_in_a_line_without_the_response_changes_nothing():
@@ -88,7 +88,9 @@ def test_infinite_values_count_as_missing():
 def test_markers_are_reported_raw_where_every_line_is_its_own_tissue():
     panel = messy_panel()
     panel = replace(panel, samples=panel.samples.assign(tissue=panel.samples.index))
-    assert "3 of 3 drugs. The strongest: higher G0" in associate(panel, progress=False).verdict
+    page = associate(panel, progress=False).page()
+    assert page.verdict.endswith("3 of 3 drugs.")
+    assert "The strongest: higher G0" in page.notes[0]
 
 
 def test_few_lines_do_not_give_markers_from_noise():
@@ -108,7 +110,8 @@ def test_the_size_of_units_does_not_change_the_table(monkeypatch):
 
 def test_the_page_names_the_planted_marker():
     result = associate(messy_panel(), progress=False)
-    assert "3 of 3 drugs beyond tissue. The strongest: higher G0 RNA" in result.verdict
+    assert result.verdict == "Associations were found for 3 of 3 drugs beyond tissue."
+    assert "The strongest: higher G0 RNA" in result.page().opening_notes[0]
     assert set(result.page(view(drug="D2")).blocks["leading"].rows["drug"]) == {"D2"}
 
 

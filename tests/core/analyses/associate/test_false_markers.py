@@ -135,8 +135,8 @@ def test_the_volcano_and_the_ranking_show_the_statistic_that_was_tested(tissue, 
     assert method.title() in blocks["volcano"].figure.layout.xaxis.title.text
     first = {"pearson": "G0", "spearman": "G1"}[method]
     assert blocks["leading"].rows["feature"][0] == first
-    assert f": higher {first} goes" in result.verdict.split(". ")[1]
-    assert ("By Pearson's r it is G0" in result.verdict) == (method == "spearman")
+    assert f": higher {first} goes" in result.page().notes[0]
+    assert ("By Pearson's r it is G0" in result.page().notes[0]) == (method == "spearman")
 
 
 def test_the_verdict_names_the_best_evidence_and_not_a_large_correlation_in_a_few_lines():
@@ -148,4 +148,4 @@ def test_the_verdict_names_the_best_evidence_and_not_a_large_correlation_in_a_fe
     few, many = result["associations"].sort_values("n").itertuples()
     assert min(few.spearman - many.spearman, few.pearson - many.pearson) > 0
     assert many.q_value < few.q_value <= 0.05
-    assert "The strongest: higher G1" in result.verdict
+    assert "The strongest: higher G1" in result.page().notes[0]

@@ -142,8 +142,8 @@ def test_a_pair_that_a_few_lines_carry_is_flagged(outliers, flag):
     values[:outliers] += 12
     layers = {"rna": layer_of(frame(values[:, 1:], "G"))}
     page = pair_page(Context(Panel(frame(values[:, :1], "D"), "sensitive", layers)), view(**PAIR))
-    assert flag in page.verdict
-    assert ("L0000" in page.verdict) == bool(flag)
+    assert flag in page.opening_notes[0]
+    assert ("L0000" in page.opening_notes[0]) == bool(flag)
 
 
 @pytest.mark.parametrize("lines", [1, 4, 5, 7, 12])

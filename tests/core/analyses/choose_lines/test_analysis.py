@@ -86,7 +86,7 @@ def test_every_name_is_found_in_the_labs_spelling_or_listed_with_its_reason():
     problems = page.blocks["left-out"].rows.set_index("name")["problem"]
     assert list(problems.index) == ["TT", "U87_BRAIN", "ML-1 [Human, thyroid]"]
     assert "TT_OESOPHAGUS or TT_THYROID" in problems["TT"]
-    assert "Of the 30 lines asked for, there are 4. 3 of your 8 names" in page.notes[0]
+    assert "Of the 30 lines asked for, there are 4. 3 of your 8 names" in " ".join(page.caveats)
 
 
 def test_carriers_are_balanced_within_tissues():

@@ -102,7 +102,8 @@ def test_drugs_that_share_nothing_but_a_marker_find_their_lc_from_either_start()
 
 def test_a_limit_on_lcs_that_is_reached_leaves_nothing_firm():
     capped = run(PANEL, max_lcs=1, sweeps=100, chains=2)
-    assert "reached its limit of 1 LC" in capped.page().notes[0]
+    assert "the limit on LCs was reached" in capped.page().opening_notes[0]
+    assert "reached its limit of 1 LC" in " ".join(capped.page().notes)
     assert not capped["lcs"]["firm"].any()
 
 
@@ -284,7 +285,7 @@ def test_a_run_that_finds_no_lc_has_every_table_and_predicts_the_mean(monkeypatc
     assert all(result[name].empty for name in ("lcs", "loadings", "weights", "maps", "shares"))
     predicted = FittedLacrosse.from_tables(result.tables).predict(panel, LINES[:2])
     np.testing.assert_allclose(predicted, [panel.response.mean()[:2]] * 2)
-    assert "no better than each drug's mean" in result.page().notes[-3]
+    assert "no better than each drug's mean" in " ".join(result.page().caveats)
     stored = result.stored_model()
     np.testing.assert_allclose(stored.predict(np.empty((2, 0)), ["skin"] * 2), predicted)
     assert stored.trained.sum().tolist() == result["drugs"]["n"].tolist()

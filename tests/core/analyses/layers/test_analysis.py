@@ -184,7 +184,7 @@ def test_a_bundle_of_a_run_with_a_fold_column_reproduces():
 
 def test_one_layer_with_nothing_to_compare_it_to_has_a_page():
     result = run(screen(60), layers=["rppa"], tissues=["lung"])
-    assert result.page().verdict == "Protein levels predict drug response"
+    assert result.page().verdict == "Protein levels predict drug response."
     assert result["differences"].empty
 
 

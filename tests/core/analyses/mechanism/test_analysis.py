@@ -8,6 +8,7 @@ import pytest
 
 import theramark
 from tests.core.analyses.mechanism.screens import LINES, PANEL, REFERENCE, RESPONSES, run
+from tests.core.analyses.openings import assert_opens_calmly
 from theramark import InputError, Panel
 from theramark.analyses.kinds import KINDS
 from theramark.explorer.context import Context, Named
@@ -32,7 +33,7 @@ def page_of(result, drug, **view):
     ("drug", "words"),
     [
         ("", "a likeness was found for 3 of 7 drugs, and 1 only follows general sensitivity."),
-        ("new", "a knockout of EGFR and like gefitinib (1010). The best fit is the target EGFR."),
+        ("new", "a knockout of EGFR and like gefitinib (1010), and the best fit is the target"),
         ("undrugged", "undrugged acts most like a knockout of MDM2."),
         ("toxic", "toxic follows general sensitivity (r = 1.00)"),
         ("noise", "noise was not shown to act like any drug or knockout."),
@@ -41,7 +42,9 @@ def page_of(result, drug, **view):
     ],
 )
 def test_verdicts(result, drug, words):
-    assert words in page_of(result, drug).verdict
+    page = page_of(result, drug)
+    assert words in page.verdict
+    assert_opens_calmly(page)
 
 
 def test_only_what_was_planted_passes(result):
@@ -98,7 +101,7 @@ def test_knockouts_may_be_the_panels_own_layer_or_the_references_response():
     )
     for result in (own, response):
         assert result["targets"].loc[0, "target"] == "MDM2"
-        assert "general sensitivity cannot be told apart" in result.page().notes[0]
+        assert "general sensitivity cannot be told apart" in result.page().caveats[0]
     np.testing.assert_allclose(*(r["neighbours"]["similarity"] for r in (own, response)), atol=1e-5)
 
 
@@ -137,7 +140,7 @@ def with_cells(value, lines, drugs=slice(None)):
 def test_what_is_wild_in_the_reference_counts_as_not_measured(value, place):
     panel = Panel(RESPONSES[["new"]][:60], "sensitive")
     wild, blank = (run(panel, with_cells(each, *place)) for each in (value, np.nan))
-    assert wild.verdict.endswith("The best fit is the target EGFR.")
+    assert wild.verdict.endswith("the best fit is the target EGFR.")
     for table in ("findings", "neighbours", "targets", "screens"):
         pd.testing.assert_frame_equal(wild[table], blank[table], rtol=1e-3, atol=1e-5)
 
@@ -201,7 +204,7 @@ def test_the_explorer_quotes_the_latest_run_of_the_drug_or_offers_one(result):
     assert not drug_page(Context(PANEL, may_run=False), view).sections[0].links
     runs = [(Named("Other", "/runs/2"), run(drugs="rare")), (Named("All", "/runs/1"), result)]
     (quoted,) = drug_page(Context(PANEL, results=lambda: runs), view).sections
-    assert quoted.text.endswith("The best fit is the target EGFR.")
+    assert quoted.text.endswith("the best fit is the target EGFR.")
     assert quoted.blocks[1].links[0] == "/runs/1?drug=new&neighbour=EGFR#scatter"
 
 

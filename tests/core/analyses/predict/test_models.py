@@ -98,7 +98,7 @@ def test_a_slow_model_gets_less_and_the_page_says_so(monkeypatch):
 
     slowed(monkeypatch, "tree", 30)
     page = run(PANEL, **choices | {"drugs": []}).page()
-    assert page.verdict.endswith("which was not tested against chance")
+    assert page.verdict.endswith("which was not tested against chance.")
     assert set(page.blocks["models"].rows["verdict"]) == {"Not tested"}
     assert "99 would take about 25 hours" in " ".join(page.notes)
 
@@ -123,7 +123,7 @@ def test_the_tissue_model_needs_no_layer_and_has_one_test():
     scores = result["scores"]
     assert scores["p_beyond_tissue"].isna().all()
     np.testing.assert_allclose(scores["spearman"], scores["tissue_spearman"])
-    assert result.verdict == "Tissue means predict sensitivity to 1 of 2 drugs"
+    assert result.verdict == "Tissue means predict sensitivity to 1 of 2 drugs."
     assert result.page().blocks["tissue-effects"].data["line_tissue"].tolist() == ["skin", "lung"]
     with pytest.raises(InputError, match="several tissues"):
         run(panel, model="tissue", by_tissue=True)
@@ -166,7 +166,7 @@ def test_a_tree_that_finds_a_rare_mutation_passes_though_its_pooled_ranks_are_po
 def test_lines_that_share_no_tissue_cannot_be_tested_beyond_it(model):
     result = run(panel_of(*planted(drugs=1), tissue=np.arange(48)), model=model)
     assert result["scores"][["p_beyond_tissue", "tissue_spearman"]].isna().all(axis=None)
-    assert result.verdict.endswith(" whether that is more than tissue cannot be tested")
+    assert result.verdict.endswith(" whether that is more than tissue cannot be tested.")
     assert "than tissue alone" not in result.verdict
 
 

@@ -89,7 +89,7 @@ def test_many_noisy_drugs_score_no_better_than_the_mean():
     )
     assert result["summary"]["r2"].mean() < 0
     assert (result["summary"]["p_value"] <= 0.05).sum() <= 6
-    assert result.verdict == "No short signature was found for any of 40 drugs"
+    assert result.verdict == "No short signature was found for any of 40 drugs."
     assert result.analysis.model_names(result.parameters, result.tables) == []
 
 
@@ -203,7 +203,7 @@ def test_a_drug_with_a_failed_part_is_not_reported(panel, monkeypatch, part):
 
 def test_layers_without_features_or_with_too_many_are_explained(panel, monkeypatch):
     flat = replace(panel, layers={"flat": Layer(0 * panel.layers["omics"].values)})
-    assert run(flat).verdict == "No drug could be modelled"
+    assert run(flat).verdict == "No drug could be modelled."
     monkeypatch.setattr(analysis, "_MOST_VALUES", 1000)
     with pytest.raises(InputError, match="too large for a signature"):
         run(panel)

@@ -80,7 +80,7 @@ def test_tissue_alone_transfers_but_not_beyond_tissue():
     panel = replace(panel, response=panel.response.add(level, axis=0))
     for model in ("mixed", "pls", "tissue"):
         result = run(panel.only(LINES[::2]), panel.only(LINES[1::2]), model=model)
-        assert result.verdict.endswith("predicts 3 of 3 drugs, but none clearly beyond tissue.")
+        assert result.verdict.endswith("predicts 3 of 3 drugs, but not clearly beyond tissue.")
 
 
 def test_other_spellings_synonyms_and_patients_count_as_seen():

@@ -61,7 +61,7 @@ def test_the_mixed_model_gives_no_layer_the_credit_for_tissue(kind):
         "predict": "There is no evidence that omics data predict sensitivity to any of 3 drugs",
         "layers": "Omics data were not shown to predict drug response",
     }[kind]
-    assert run(replace(panel, layers={"omics": noise})).verdict == f"{expected} beyond tissue"
+    assert run(replace(panel, layers={"omics": noise})).verdict == f"{expected} beyond tissue."
 
 
 @pytest.mark.parametrize("kind", ["predict", "layers"])
@@ -111,7 +111,7 @@ def test_the_lasso_finds_braf_for_plx4720(data):
     panel = replace(public_panel(data, "ccle24", "sensitive"), layers=layers)
     options = {"drugs": "PLX4720", "model": "lasso", "repeats": 1, "permutations": 19}
     result = theramark.predict(panel, **options, **QUIET)
-    assert result.verdict == "Mutations predict sensitivity to PLX4720 beyond tissue"
+    assert result.verdict == "Mutations predict sensitivity to PLX4720 beyond tissue."
     assert result["coefficients"].nlargest(1, "coefficient")["feature"].item() == "BRAF_V600E"
 
 

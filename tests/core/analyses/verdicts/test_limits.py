@@ -24,7 +24,7 @@ def test_three_drugs_that_beat_19_shuffles_all_pass(data):
     )
     result = theramark.predict(panel, model="paper", drugs=drugs, permutations=19, **QUICK)
     assert result["scores"]["q_beyond_tissue"].tolist() == [0.05] * 3
-    assert result.verdict == "Protein levels predict sensitivity to 3 of 3 drugs beyond tissue"
+    assert result.verdict == "Protein levels predict sensitivity to 3 of 3 drugs beyond tissue."
 
 
 def run(kind, shuffles):

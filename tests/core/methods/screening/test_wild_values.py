@@ -56,7 +56,7 @@ def test_a_wild_level_hides_no_marker_and_is_named(ccle24, value, model):
     panel = replace(
         ccle24, layers={"rppa": replace(rppa, values=mistyped(rppa.values, HER2, value))}
     )
-    named = f"{HER2} in {LINE} ({value:,})"
+    named = f"{HER2} in {LINE} ({value:,})".replace("(-", "(−")
     assert theramark.drug_associations(panel, "Lapatinib")["feature"][0] == HER2
     page = PAGES["drug"](Context(panel), View({"drug": ["Lapatinib"]}))
     assert HER2 in page.verdict

@@ -99,7 +99,7 @@ def test_intervals_are_checked_only_against_the_same_measure(model):
     np.testing.assert_allclose(rows[["low_nM", "high_nM"]], 10 ** rows[["low", "high"]])
     for run in unlike:
         assert run["drugs"]["checked"].item() == 0
-        assert "the intervals were not checked" in run.page().notes[-1]
+        assert "The intervals were not checked" in run.page().caveats[-1]
 
 
 def test_a_scale_that_only_a_name_suggests_is_said_to_be_assumed(model):

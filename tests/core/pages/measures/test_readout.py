@@ -79,5 +79,5 @@ def test_a_measures_name_stays_text_in_figures():
 
 def test_small_values_keep_three_digits_in_a_table():
     values = (0.000112, 0.000198, 0.0000123, 0.0456, 0.456)
-    shown = ["0.000112", "0.000198", "1.23e−05", "0.0456", "0.456"]
+    shown = ["0.000112", "0.000198", "1.23×10⁻⁵", "0.0456", "0.456"]
     assert [cell(value, "number", is_measured=True) for value in values] == shown

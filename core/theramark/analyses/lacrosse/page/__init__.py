@@ -43,7 +43,7 @@ def lacrosse_page(parameters: LacrosseParameters, tables: Tables, view: View) ->
     sections.append(_chains_section(findings))
     skipped = tables.read("skipped", columns=["drug", "reason"])
     sections += left_out_sections(Listing.of("skipped", SKIPPED, skipped, title=NOT_MODELLED))
-    return Page(verdict(findings), notes(findings), controls, sections)
+    return Page(verdict(findings), list(notes(findings)), controls, sections)
 
 
 def _chains_section(findings: Findings) -> Section:

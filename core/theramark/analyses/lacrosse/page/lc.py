@@ -18,6 +18,7 @@ from theramark.figures.lacrosse import activity_figure
 from theramark.figures.marks import short
 from theramark.figures.style import explore, muted, plain
 from theramark.methods.lacrosse.summary import CONFIDENT
+from theramark.methods.significance import p_text
 from theramark.pages.basis import NO_TEST, n_is, pair_tests
 from theramark.pages.features import with_sign_note
 from theramark.pages.page import Chart, Control, Listing, Section, View
@@ -138,7 +139,9 @@ def _flagged(label: str, inclusion: float) -> str:
 def _hover(drug: str, layer: str, feature: str, test: str, r: float, p: float, lines: float) -> str:
     which = f"{'Spearman' if test == 'spearman' else 'Pearson'}'s r over all tissues"
     found = (
-        "Not tested" if np.isnan(p) else f"{which}: {signed(r)}<br>p = {p:.2g}, {lines:,.0f} lines"
+        "Not tested"
+        if np.isnan(p)
+        else f"{which}: {signed(r)}<br>p = {p_text(p)}, {lines:,.0f} lines"
     )
     return f"<b>{plain(feature)}</b> {plain(layer)}<br>{plain(drug)}<br>{found}"
 

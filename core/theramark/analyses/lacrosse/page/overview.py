@@ -42,7 +42,7 @@ def overview_section(findings: Findings, chosen: LC, view: View) -> Section:
             Control("network", "LCs in the map", options, list(drawable), multiple=True)
         )
     if drawable:
-        blocks.append(_map(findings, list(drawable.values()), is_large))
+        blocks.insert(0, _map(findings, list(drawable.values()), is_large))
     return Section("summary", "Which drugs act alike, and what marks them?", "", controls, blocks)
 
 

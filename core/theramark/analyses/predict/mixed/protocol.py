@@ -15,7 +15,7 @@ from theramark.methods.significance import FALSE_DISCOVERY_RATE
 from theramark.pages.paragraph import every, q_values
 from theramark.panel import Panel
 from theramark.screens.borrowed import Borrowed
-from theramark.wording import counted, joined, significant
+from theramark.wording import Caveat, counted, joined, quoted, significant
 
 _MODEL = (
     "The model was the sum of {}, a random effect with a kernel for each continuous layer, and a "
@@ -52,12 +52,21 @@ def mixed_protocol(
         CORRECTED.format(f"the single {every(choices)}") if choices else "",
     ]
     notes = [
+        *_unused_settings(parameters),
         *borrowing_notes(borrowed),
         *_without_covariates(panel, parameters, names),
         f"Signal is judged at a {FALSE_DISCOVERY_RATE:.0%} false discovery rate. A gain is clear "
         "if it reaches 1% and its 95% interval lies above zero.",
     ]
     return protocol_table(notes, filter(None, methods))
+
+
+def _unused_settings(parameters: PredictParameters) -> Iterator[str]:
+    if labels := [quoted(field.label) for field in parameters.set_in_vain()]:
+        yield Caveat(
+            f"{joined(labels)} had no effect, as the mixed model's test needs no shuffles. For a "
+            "test by shuffling, choose another model."
+        )
 
 
 def _without_covariates(
@@ -72,7 +81,9 @@ def _without_covariates(
             for term, line in np.argwhere(np.isnan(adjustment.values) & ~np.isnan(given) & tested)
         ]
         if wild:
-            yield f"Left out with its line, as it lies far from all others: {joined(wild, 3)}."
+            yield Caveat(
+                f"Left out with its line, as it lies far from all others: {joined(wild, 3)}."
+            )
         if lacking := int((tested & np.isnan(given).any(axis=0)).sum()):
             yield f"Left out: {counted(lacking, 'line')} with no value for a covariate."
         if categories := [name for name, level in adjustment.terms if level]:

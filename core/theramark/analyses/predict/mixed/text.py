@@ -5,13 +5,13 @@ from typing import Any
 import pandas as pd
 
 from theramark.analyses.predict.mixed.findings import MixedFindings
-from theramark.analyses.predict.text import place_of, tissue_note
+from theramark.analyses.predict.text import place_of, tissue_notes
 from theramark.evaluation import verdicts
 from theramark.evaluation.protocol import stored_notes
 from theramark.evaluation.tables import POOLED
 from theramark.methods.significance import passes
 from theramark.pages.borrowing import borrowing_note
-from theramark.pages.verdicts import FAR_OFF, any_of, far_off_note, outlier_note, p_and_q
+from theramark.pages.verdicts import FAR_OFF, any_of, far_off_note, outlier_note, p_and_q, some_of
 from theramark.wording import capitalised, counted, interval, signed
 
 UNTESTABLE = "too few cell lines are left to test whether"
@@ -23,18 +23,15 @@ def verdict(findings: MixedFindings) -> str:
         return "no drug could be modelled"
     if not drugs["signal"].any():
         return _failure(findings)
-    by_tissue = drugs.groupby("tissue", sort=False)["signal"].sum()
-    tissue = str(by_tissue.idxmax())
-    own, setting = drugs[drugs["tissue"] == tissue], _setting(findings, tissue)
-    signals, clear = own["signal"].sum(), own["predictable"].sum()
-    if drugs["drug"].nunique() == 1:
-        how = "and predict it clearly" if clear else "but do not clearly predict it"
-        claim = f"{subject} carry signal{setting} for {own['drug'].iloc[0]}, {how}"
+    by_tissue, own = _signals_by_tissue(findings), _leading_tissue(findings)
+    tissue, clear = own["tissue"].iloc[0], own["predictable"].sum()
+    if clear:
+        which = some_of(clear, own["drug"])
+        place = "" if findings.beyond_tissue else place_of(findings, tissue)
+        claim = f"{subject} predict {findings.words.trait_of(which)}{place} clearly"
     else:
-        how = f"and predict {clear:,} of them" if clear else "but predict none"
-        how = "and predict it" if clear == signals == 1 else how
-        share = f"{signals:,} of {counted(len(own), 'drug')}"
-        claim = f"{subject} carry signal{setting} for {share}, {how} clearly"
+        how = "do not clearly predict it" if len(own) == 1 else "predict none clearly"
+        claim = f"{subject} {_carry_signal(findings, own)}, but {how}"
     claim += f" better than {findings.baseline}"
     if len(by_tissue) > 1:
         more = (by_tissue > 0).sum() - 1
@@ -43,6 +40,28 @@ def verdict(findings: MixedFindings) -> str:
     if findings.tissue_untestable:
         return claim + "; whether that is more than tissue cannot be tested"
     return claim + ("; tissue could not be ruled out" if findings.no_tissues else "")
+
+
+def _signals_by_tissue(findings: MixedFindings) -> "pd.Series[int]":
+    return findings.drugs.groupby("tissue", sort=False)["signal"].sum()
+
+
+def _leading_tissue(findings: MixedFindings) -> pd.DataFrame:
+    """The drugs of the tissue with the most signals, or all in a run over all tissues."""
+    return findings.drugs[findings.drugs["tissue"] == _signals_by_tissue(findings).idxmax()]
+
+
+def _carry_signal(findings: MixedFindings, own: pd.DataFrame) -> str:
+    which = some_of(own["signal"].sum(), own["drug"])
+    return f"carry signal{_setting(findings, own['tissue'].iloc[0])} for {which}"
+
+
+def _weaker_signals(findings: MixedFindings) -> str:
+    """A verdict that counts clear gains leaves these out."""
+    own = _leading_tissue(findings)
+    if not 0 < own["predictable"].sum() < own["signal"].sum():
+        return ""
+    return f"They {_carry_signal(findings, own)}, though not always with a clear gain."
 
 
 def _setting(findings: MixedFindings, tissue: str) -> str:
@@ -66,11 +85,12 @@ def _failure(findings: MixedFindings) -> str:
 def notes(findings: MixedFindings) -> list[str]:
     drugs = findings.drugs
     written = [
+        _weaker_signals(findings),
         _overall(findings),
         borrowing_note(findings.tables, tissue=POOLED),
         far_off_note(drugs.loc[drugs["verdict"] == FAR_OFF, "drug"]),
         outlier_note(drugs),
-        tissue_note(findings, drugs),
+        *tissue_notes(findings, drugs),
         *stored_notes(findings.tables),
     ]
     return [note for note in written if note]

@@ -118,7 +118,7 @@ def marker_chart(
     if findings.beyond_tissue:
         caption += " Tissue is not taken out here, so some of the trend may be tissue."
     measure, response = of_layer(findings.measures, layer), findings.response
-    figure = marker_figure(lines, feature, measure, response, mutation=kind == "mutation")
+    figure = marker_figure(lines, feature, measure, response, kind=kind)
     title, data = f"{feature} and {drug}", lines.drop(columns="predicted")
     holds = marker_holds(layer)
     basis = f"{drug}, {n_is(len(lines))} {NO_TEST}"

@@ -33,9 +33,8 @@ def overview_section(focus: Focus, chosen: str, view: View) -> Section:
     if findings.families["tissue"].nunique() > 1:
         blocks.append(view.once(_families, findings))
     text = (
-        "Each cell line is predicted by a model that never saw it. The score is the Spearman "
-        "correlation of those predictions with the measurements: 1 is perfect, 0 is useless. The "
-        "figures show R² where that is higher, as when a mutation sets a few lines apart."
+        "Scores are Spearman's correlation in lines that the model never saw: 1 is perfect, 0 is "
+        "useless. The figures show R² where that is higher, as when a mutation sets a few apart."
     )
     return Section("scores", "Scores", text, blocks=[*blocks, view.once(_scores, findings)])
 

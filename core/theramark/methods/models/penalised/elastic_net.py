@@ -171,7 +171,7 @@ class TargetElasticNet(GroupElasticNet):
     def obstacle(self, shape: Shape) -> str | None:
         if not shape.linked_drugs:
             return (
-                f"{self.title} needs drugs that share a target. Add a drugs table with a "
+                f"{self.title} needs drugs that share a target. Add a drug table with a "
                 '"targets" column, or choose another model.'
             )
         return super().obstacle(shape)

@@ -72,7 +72,7 @@ def test_each_layer_and_all_have_a_row_and_a_verdict_in_two_parts():
     assert scores["p_beyond_tissue"]["mutation"] < 1e-10
     assert scores_of(result, "rppa")["q_beyond_tissue"]["mutation"] > 0.05
     np.testing.assert_allclose(scores["gain"], scores["pve"] - scores["baseline_pve"])
-    assert "carry signal beyond tissue for 4 of 6 drugs" in result.verdict
+    assert "to 4 of 6 drugs clearly better than tissue alone" in result.verdict
 
 
 def test_all_layers_get_simes_p_and_each_model_its_own_q():
@@ -128,7 +128,7 @@ def test_a_covariate_takes_away_the_signal_that_it_causes():
     assert (scores["n"] == 153).all()
     assert sets_of(result, "growth") == []
     assert sets_of(result, "mutation") == [{"M0"}]
-    assert "beyond tissue and growth rate" in result.verdict
+    assert "better than tissue and growth rate alone" in result.verdict
     assert any("7 lines with no value for a covariate" in note for note in result.page().notes)
 
 

@@ -16,7 +16,7 @@ def said(result):
 
 
 def test_the_verdict_leads_with_what_is_beyond_tissue(page):
-    assert page.verdict == f"{FOUR} beyond tissue; mutations predict none"
+    assert page.verdict == f"{FOUR} beyond tissue; mutations predict none."
     rows = page.blocks["models"].rows.query("layer == 'rppa'").set_index("drug")["verdict"]
     assert rows["mek 1"] == "Predictable beyond tissue"
     assert rows["tissue drug"] == "May be tissue alone"
@@ -51,7 +51,7 @@ def test_the_notes_qualify_it(page):
 )
 def test_each_kind_of_run_has_its_sentence_and_a_whole_page(options, expected):
     page = run(planted_panel(), **options).page()
-    assert page.verdict == expected
+    assert page.verdict == f"{expected}."
     assert {"models", "predictions", "null", "top-markers", "marker", "lines"} <= set(page.blocks)
     assert ("coefficients" in page.blocks) == (len(options.get("drugs", "all")) > 1)
 
@@ -59,7 +59,7 @@ def test_each_kind_of_run_has_its_sentence_and_a_whole_page(options, expected):
 def test_a_run_by_tissue_names_the_best_and_counts_the_rest(by_tissue):
     page = by_tissue.page(view(tissue="lung"))
     assert page.verdict.startswith(f"{FOUR} within ")
-    assert page.verdict.endswith("; drugs also pass in 1 other tissue")
+    assert page.verdict.endswith("; drugs also pass in 1 other tissue.")
     assert "corrected for picking the best of 2 layers and 2 tissues" in " ".join(page.notes)
     assert set(page.blocks["lines"].rows["tissue"]) == {"lung"}
     assert set(page.blocks["tissues"].rows["tissue"]) == {"lung", HOSTILE}
@@ -67,7 +67,7 @@ def test_a_run_by_tissue_names_the_best_and_counts_the_rest(by_tissue):
 
 def test_without_tissues_it_says_that_tissue_was_not_ruled_out():
     page = run(replace(planted_panel(), samples=pd.DataFrame()), layers=["rppa"]).page()
-    assert page.verdict.endswith("5 of 6 drugs, but tissue could not be ruled out")
+    assert page.verdict.endswith("5 of 6 drugs, but tissue could not be ruled out.")
     assert page.blocks["models"].rows["verdict"].iloc[0] == "Predictable; tissue not ruled out"
 
 
@@ -94,7 +94,7 @@ def test_a_negative_score_is_never_a_hit(result):
     page = edited(result, scores=scores.assign(verdict=verdicts(scores, False))).page()
     assert page.verdict == (
         "There is no evidence that any of 2 layers predicts sensitivity to any of 6 drugs "
-        "beyond tissue"
+        "beyond tissue."
     )
     assert set(page.blocks["models"].rows["verdict"]) == {"Not predictable"}
     for name in ("markers", "heatmap", "groups"):
@@ -103,7 +103,7 @@ def test_a_negative_score_is_never_a_hit(result):
 
 def test_a_run_with_no_model_lists_the_reasons(result):
     page = edited(result, scores=pd.DataFrame()).page()
-    assert page.verdict == "No drug could be modelled"
+    assert page.verdict == "No drug could be modelled."
     assert list(page.blocks) == ["skipped"]
 
 
