@@ -5,6 +5,7 @@ each of which would add to the time of compiling.
 """
 
 import math
+from typing import Any
 
 import numpy as np
 
@@ -42,13 +43,14 @@ def fit_curves(
     fit, trial, downhill, curvature = small[0], small[1], small[2], small[3:]
     for curve in range(len(values)):
         low, high, best = lower[curve], upper[curve], fits[curve]
-        n = 0
+        # A plain 0 has a type of its own, for which the helpers would be compiled as well.
+        n: Any = np.int64(0)
         for dose in range(values.shape[1]):
             x[n], y[n], w[n] = log_dose[curve, dose], values[curve, dose], wells[curve, dose]
             n += w[n] > 0 and math.isfinite(x[n] + y[n])
         for p in range(4):
             if not low[p] <= high[p]:
-                n = 0
+                n = np.int64(0)
         least, last_slope = math.inf, math.nan
         for start in _START_SLOPES:
             fit[3] = _clip(start, low[3], high[3])

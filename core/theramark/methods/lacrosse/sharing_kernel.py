@@ -5,6 +5,7 @@ few such rows, every way to share the feature is weighed at once, with its weigh
 """
 
 import math
+from typing import Any
 
 import numpy as np
 
@@ -102,7 +103,8 @@ def _share(
             layers.graph, weights[u], p
         )
     # Never to none of them, since only features that one of them has are visited.
-    best, highest = 0, -math.inf
+    best: Any = np.int64(0)  # For a plain 0, `_evidence` would be compiled again.
+    highest = -math.inf
     for pattern in range(1, 1 << group.size):
         score = _evidence(pattern, precision, linear, odds, factor, solved, work.chosen)
         score -= math.log(-math.log(rng.random()))
