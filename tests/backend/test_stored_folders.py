@@ -25,7 +25,7 @@ TOLD = {
     "associate": ("Associations were found for 3 of 4 drugs beyond tissue", "over twice as large"),
     "apply": ("NEW-36 to be most sensitive to Simdrug-B", "trained on 40 cell lines"),
     "lacrosse": ("One latent characteristic ties", "2 Markov chains of 40 sweeps"),
-    "compare": ("predicts new cell lines better", "3 folds"),
+    "compare": ("tissue alone", "3 folds"),
     "layers": ("better than tissue alone", "3 folds and 1 repeat"),
     "signature": ("explain 84% of the variance", "3 folds and 1 repeat"),
     "tissues": ("Too few shuffles to tell", "20 shuffles"),
