@@ -33,6 +33,7 @@ _SMALL_BYTES = 100_000
 # The same, while a report's views are drawn.
 _SMALL_FOR_MANY_READS = 30_000_000
 _MANY_NAMES = ("drug", "feature")
+_ROWS_AT_ONCE = 65_536
 
 
 @dataclass(frozen=True)
@@ -85,9 +86,16 @@ def holds_of(columns: Mapping[str, Column]) -> dict[str, Holds]:
 
 
 def write_parquet(table: pa.Table, to: Path | BinaryIO) -> None:
-    # Trying a dictionary on columns of measurements would double the time.
-    texts = [field.name for field in table.schema if not pa.types.is_floating(field.type)]
-    pq.write_table(table, to, row_group_size=65_536, use_dictionary=texts)
+    # Compression takes out repeats as well as a dictionary would, in a third of the time. Rows are
+    # in the order of the first column, so only its range lets a reader skip a group of them.
+    pq.write_table(
+        table,
+        to,
+        row_group_size=_ROWS_AT_ONCE,
+        write_batch_size=_ROWS_AT_ONCE,
+        use_dictionary=False,
+        write_statistics=table.column_names[:1],
+    )
 
 
 def _bytes_held(table: pa.Table) -> int:
@@ -170,9 +178,9 @@ class Tables:
         yield self.specs[table].schema.empty_table().to_pandas(use_threads=False)
         if (rows := self._small(table)) is None:
             dataset, sources = self._dataset(table), self._sources(table)
-            batches = dataset.to_batches(sources, batch_size=65_536, use_threads=False)
+            batches = dataset.to_batches(sources, batch_size=_ROWS_AT_ONCE, use_threads=False)
         else:
-            batches = rows.to_batches(65_536)
+            batches = rows.to_batches(_ROWS_AT_ONCE)
         for batch in batches:
             yield batch.to_pandas(use_threads=False)
 

@@ -29,6 +29,7 @@ class Lanes(types.Type):  # type: ignore[misc]
         super().__init__(f"Lanes({count} of {register})")
         self.register, self.registers = register, ir.ArrayType(register, count)
         self.load, self.store = self.instruction(self._load), self.instruction(self._store)
+        self.zero = self.instruction(lambda builder, number: register(None))
 
     def instruction(self, emit: Emit) -> Any:
         """A function that kernels can call, and that returns lanes."""
@@ -52,6 +53,12 @@ class Lanes(types.Type):  # type: ignore[misc]
             type_callable(function)(lambda _: lambda a, b: self if a == b == self else None)
             lower_builtin(function, self, self)(partial(generate, name))
 
+    def repeated(self, builder: Any, value: Any) -> Any:
+        """For an instruction: a register with one number in every lane."""
+        first = builder.insert_element(self.register(None), value, cgutils.int32_t(0))
+        places = ir.VectorType(cgutils.int32_t, self.register.count)
+        return builder.shuffle_vector(first, first, places(None))
+
     def _in_each_register(self, emit: Emit, builder: Any, values: Sequence[Any]) -> Any:
         results = []
         for i in range(self.registers.count):
@@ -66,10 +73,10 @@ class Lanes(types.Type):  # type: ignore[misc]
         return builder.gep(rows, [builder.add(first, cgutils.intp_t(number))])
 
     def _load(self, builder: Any, number: int, array: Any, row: Any) -> Any:
-        return builder.load(self._address(builder, number, array, row), align=4)
+        return builder.load(self._address(builder, number, array, row), align=2)
 
     def _store(self, builder: Any, number: int, array: Any, row: Any, value: Any) -> Any:
-        builder.store(value, self._address(builder, number, array, row), align=4)
+        builder.store(value, self._address(builder, number, array, row), align=2)
         return value
 
 

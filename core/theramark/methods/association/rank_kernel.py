@@ -1,4 +1,4 @@
-"""Ranks of a feature among the lines of many drugs at once.
+"""Sums of a feature's ranks and values among the lines of many drugs at once.
 
 Each drug has its own lines, so a feature has other ranks for each. One walk up the feature's sorted
 order counts them for `LANES` drugs side by side in vector registers. Ranks are doubled and centred,
@@ -12,92 +12,123 @@ import numpy as np
 from llvmlite import ir  # type: ignore[import-untyped]
 from numpy.typing import NDArray
 
-from theramark.arrays import FloatArray, IntArray, Positions
-from theramark.methods.compiling import njit
+from theramark.arrays import FloatArray, Positions
+from theramark.methods.compiling import fast_helper, fast_kernel
 from theramark.methods.lanes import Lanes
 
+Ranks = NDArray[np.int16]
+
 LANES = 32
-_VECTOR = ir.VectorType(ir.IntType(32), LANES)
-_DRUGS = Lanes(_VECTOR, 1)
-_DRUGS.define_operators(
-    {operator.add: "add", operator.sub: "sub", operator.mul: "mul", operator.and_: "and_"}
+_RANKS, _SUMS, _REALS = (
+    Lanes(ir.VectorType(element, LANES), 1)
+    for element in (ir.IntType(16), ir.IntType(32), ir.DoubleType())
 )
-_load, _store = _DRUGS.load, _DRUGS.store
+_RANKS.define_operators({operator.add: "add", operator.sub: "sub", operator.and_: "and_"})
+_SUMS.define_operators({operator.add: "add", operator.mul: "mul"})
+_REALS.define_operators({operator.add: "fadd", operator.sub: "fsub", operator.mul: "fmul"})
+_load, _store, _load_reals, _store_reals = _RANKS.load, _RANKS.store, _REALS.load, _REALS.store
+_no_ranks, _no_sums, _no_reals = _RANKS.zero, _SUMS.zero, _REALS.zero
 
 
-@_DRUGS.instruction
-def _positive(builder: Any, number: int, counts: Any) -> Any:
-    """-1, which has all bits set, where a count is positive, and 0 elsewhere."""
-    return builder.sext(builder.icmp_signed(">", counts, _VECTOR(None)), _VECTOR)
+@_RANKS.instruction
+def _positive(builder: Any, number: int, ranks: Any) -> Any:
+    """-1, which has all bits set, where a rank is positive, and 0 elsewhere."""
+    return builder.sext(builder.icmp_signed(">", ranks, ranks.type(None)), ranks.type)
 
 
-# It allocates nothing, and counting references to each row would cost more than the sums.
-@njit(cache=True, nogil=True, _nrt=False)
+@_SUMS.instruction
+def _widened(builder: Any, number: int, ranks: Any) -> Any:
+    return builder.sext(builder.extract_value(ranks, number), _SUMS.register)
+
+
+@_REALS.instruction
+def _real(builder: Any, number: int, sums: Any) -> Any:
+    return builder.sitofp(builder.extract_value(sums, number), _REALS.register)
+
+
+@_REALS.instruction
+def _add_where_positive(builder: Any, number: int, totals: Any, value: Any, ranks: Any) -> Any:
+    ranks = builder.extract_value(ranks, number)
+    chosen = builder.icmp_signed(">", ranks, ranks.type(None))
+    return builder.select(chosen, builder.fadd(totals, _REALS.repeated(builder, value)), totals)
+
+
+# These allocate nothing, and counting references to each row would cost more than the sums.
+@fast_kernel(_nrt=False)
 def rank_sums(
     values: FloatArray,
     orders: Positions,
-    ranks: NDArray[np.int32],
-    tissues: IntArray,
+    ranks: Ranks,
+    by_tissue: Positions,
+    starts: Positions,
     weights: FloatArray,
-    totals: NDArray[np.int32],
+    own_ranks: Ranks,
     out: FloatArray,
 ) -> None:
-    """Fill `out` (features, 6, drugs), which starts at zero, with sums of each feature's ranks.
+    """Fill `out` (features, 6, drugs) with sums of each feature's ranks.
 
     They are the products with the drug's `ranks` and their part between tissues, the squares and
     their part within tissues, and the variance of the products raw and within tissues. `ranks` is
-    lines by drugs, and 0 for a line with no response. `weights` is tissues by the five rows that
-    `table` gives by drugs. `totals` is working space: two rows per tissue, and one more.
+    lines by drugs, and 0 for a line with no response; `own_ranks` is working space of its shape.
+    `by_tissue` lists the lines, with each tissue's first at `starts`. `weights` is tissues by the
+    five rows that `table` gives by drugs.
     """
-    lines, count = len(ranks), len(weights)
-    zero = lowest = _load(ranks, 0) - _load(ranks, 0)
-    for line in range(lines):
+    lowest = _no_ranks()
+    for line in range(len(ranks)):
         lowest = lowest + _positive(_load(ranks, line))
     for feature in range(len(values)):
-        row, order = values[feature], orders[feature]
-        for tissue in range(2 * count + 1):
-            _store(totals, tissue, zero)
-        below, products, start = lowest, zero, 0
-        while start < lines:
-            # Values that tie with none have a loop of their own, small enough for the registers.
-            line = order[start]
-            for following in order[start + 1 :]:
-                if row[following] == row[line]:
-                    break
-                other, tissue = _load(ranks, line), tissues[line]
-                seen = _positive(other)
-                rank = below - seen
-                below, products = rank - seen, products + rank * other
-                _add(totals, tissue, rank & seen)
-                line, start = following, start + 1
-            stop, size = start, zero
-            while stop < lines and (stop == start or row[order[stop]] == row[line]):
-                size, stop = size - _positive(_load(ranks, order[stop])), stop + 1
-            rank = below + size
-            for line in order[start:stop]:
-                other = _load(ranks, line)
-                products = products + rank * other
-                _add(totals, tissues[line], rank & _positive(other))
-            below, start = rank + size, stop
-        _store(totals, 2 * count, products)
-        sums = out[feature]
-        for drug in range(LANES):
-            sums[0, drug] = totals[2 * count, drug]
-        for tissue in range(count):
-            weight = weights[tissue]
-            plain, squared = totals[2 * tissue], totals[2 * tissue + 1]
-            # A loop of fixed length would be unrolled and not vectorised.
-            for drug in range(len(plain)):
-                total, squares = float(plain[drug]), float(squared[drug])
-                within = squares - total * total * weight[1, drug]
-                sums[1, drug] += total * weight[0, drug]
-                sums[2, drug] += squares
-                sums[3, drug] += within
-                sums[4, drug] += within * weight[2, drug] + total * total * weight[3, drug]
-                sums[5, drug] += within * weight[4, drug]
+        _rank(values[feature], orders[feature], ranks, lowest, own_ranks)
+        products = _no_sums()
+        between = all_squares = all_within = raw_spread = spread_within = _no_reals()
+        for tissue in range(len(weights)):
+            plain = squared = _no_sums()
+            for line in by_tissue[starts[tissue] : starts[tissue + 1]]:
+                rank = _widened(_load(own_ranks, line))
+                plain, squared = plain + rank, squared + rank * rank
+                products = products + rank * _widened(_load(ranks, line))
+            weight, total, squares = weights[tissue], _real(plain), _real(squared)
+            within = squares - total * total * _load_reals(weight, 1)
+            between = between + total * _load_reals(weight, 0)
+            all_squares, all_within = all_squares + squares, all_within + within
+            raw_spread = raw_spread + within * _load_reals(weight, 2)
+            raw_spread = raw_spread + total * total * _load_reals(weight, 3)
+            spread_within = spread_within + within * _load_reals(weight, 4)
+        sums = _real(products), between, all_squares, all_within, raw_spread, spread_within
+        for row in range(len(sums)):
+            _store_reals(out[feature], row, sums[row])
 
 
-@njit(inline="always")
-def _add(totals: NDArray[np.int32], tissue: int, rank: Any) -> None:
-    _store(totals, 2 * tissue, _load(totals, 2 * tissue) + rank)
-    _store(totals, 2 * tissue + 1, _load(totals, 2 * tissue + 1) + rank * rank)
+@fast_helper(_nrt=False)
+def _rank(row: FloatArray, order: Positions, ranks: Ranks, below: Any, out: Ranks) -> None:
+    """Rank the row among the lines of each drug, counting up from `below`. Other lines get 0."""
+    start = 0
+    while start < len(order):
+        # Values that tie with none have a loop of their own, which is half the work.
+        line = order[start]
+        for following in order[start + 1 :]:
+            if row[following] == row[line]:
+                break
+            seen = _positive(_load(ranks, line))
+            rank = below - seen
+            _store(out, line, rank & seen)
+            below, line, start = rank - seen, following, start + 1
+        stop, size = start, _no_ranks()
+        while stop < len(order) and (stop == start or row[order[stop]] == row[line]):
+            size, stop = size - _positive(_load(ranks, order[stop])), stop + 1
+        rank = below + size
+        for line in order[start:stop]:
+            _store(out, line, rank & _positive(_load(ranks, line)))
+        below, start = rank + size, stop
+
+
+@fast_kernel(_nrt=False)
+def value_sums(values: FloatArray, ranks: Ranks, out: FloatArray) -> None:
+    """Fill `out` (features, 2, drugs) with the sums of values and of squares in each drug's lines."""
+    for feature in range(len(values)):
+        total = squares = _no_reals()
+        for line in range(len(ranks)):
+            value, rank = values[feature, line], _load(ranks, line)
+            total = _add_where_positive(total, value, rank)
+            squares = _add_where_positive(squares, value * value, rank)
+        _store_reals(out[feature], 0, total)
+        _store_reals(out[feature], 1, squares)

@@ -43,7 +43,6 @@ def layer_statistics(
     shape = (len(design.responses), len(features.names))
     found = {name: np.full(shape, np.nan) for name in STATISTICS}
     if not design.tissues.size:
-        # The rank kernel reads its first line unasked.
         untested = ("left_out", "left_out_beyond_tissue")
         found |= {name: np.full(shape, float(Untested.FEW_LINES)) for name in untested}
         return found | {"n": np.zeros(shape)}
@@ -60,7 +59,8 @@ def layer_statistics(
                 part[name][:] = values.T
         pair_by_pair: list[tuple[Test, BoolArray, BoolArray]] = [
             ("spearman", everyone, gaps),
-            ("spearman", apart, ~gaps & ~binary),
+            ("spearman", apart, ~gaps),
+            ("pearson", apart, ~gaps),
             ("pearson", everyone, gaps | (~binary & (method == "pearson"))),
             ("welch", everyone, binary),
         ]
@@ -112,8 +112,8 @@ class _Responses:
         seen = table.notna().to_numpy(np.float64)
         varies = (table.max() > table.min()).to_numpy()
         centred = (table - table.mean()).fillna(0).to_numpy()
-        self.n, self.tissues = seen.sum(axis=0), design.tissues
-        self.seen, self.centred_and_seen = seen, np.hstack([centred, seen])
+        self.n, self.centred, self.by_tissue = seen.sum(axis=0), centred, design.by_tissue
+        self.starts = np.r_[0, np.bincount(design.tissues).cumsum()].astype(np.uint32)
         self.squares = np.where(varies, (centred**2).sum(axis=0), np.nan)
 
         ranks = (2 * table.rank() - self.n - 1).fillna(0).to_numpy()
@@ -122,12 +122,13 @@ class _Responses:
         inverse_sizes = 1 / np.maximum(sizes, 1)
         tissue_means = member @ ranks * inverse_sizes
         # The features' ranks are centred, so these need not be, and 0 can stand for a gap.
-        whole = (ranks + seen * (self.n + 1)).astype(np.int32)
+        whole = (ranks + seen * (self.n + 1)).astype(np.int16)
         about_all = member @ ranks**2
         within = about_all - tissue_means**2 * sizes
         weights = [tissue_means, inverse_sizes, *raw_weights(sizes, within, about_all)]
         weights.append(within / np.maximum(sizes - 1, 1))
         self.groups = list(zip(_in_lanes(whole), _in_lanes(np.stack(weights, 1)), strict=True))
+        self.own_ranks = aligned(self.groups[0][0])
         self.degrees_within = self.n - np.count_nonzero(sizes, axis=0) - 1
         squares = about_all.sum(axis=0)
         self.rank_squares = _left(squares, 0)
@@ -173,25 +174,34 @@ class _Responses:
         }
 
     def _pearson(self, features: Features, block: slice) -> FloatArray:
+        from theramark.methods.association.rank_kernel import LANES, value_sums
+
         values = features.values[block]
         # Taking off the median spares the sums of squares from cancelling.
         middle = features.orders[block, features.measured.sum() // 2, None]
         x = values - np.take_along_axis(values, middle, axis=1)
         x[:, ~features.measured] = 0
-        xy, totals = np.hsplit(x @ self.centred_and_seen, 2)
-        x *= x
-        xx = _left(x @ self.seen, totals**2 / np.maximum(self.n, 1))
-        return correlation(xy, xx, self.squares, self.n, self.n - 2)
+        sums = np.empty((len(self.groups), len(x), 2, LANES))
+        for (ranks, _), out in zip(self.groups, sums, strict=True):
+            value_sums(x, ranks, out)
+        totals, squares = self._by_drug(sums)
+        xx = _left(squares, totals**2 / np.maximum(self.n, 1))
+        return correlation(x @ self.centred, xx, self.squares, self.n, self.n - 2)
 
     def _rank_sums(self, features: Features, block: slice) -> FloatArray:
         from theramark.methods.association.rank_kernel import LANES, rank_sums
 
         values, orders = features.values[block], features.orders[block]
-        sums = np.zeros((len(self.groups), len(values), 6, LANES))
+        sums = np.empty((len(self.groups), len(values), 6, LANES))
         for (ranks, weights), out in zip(self.groups, sums, strict=True):
-            totals = aligned(np.empty((2 * len(weights) + 1, LANES), np.int32))
-            rank_sums(values, orders, ranks, self.tissues, weights, totals, out)
-        return sums.transpose(2, 1, 0, 3).reshape(6, len(values), -1)[:, :, : len(self.n)]
+            lines = self.by_tissue, self.starts
+            rank_sums(values, orders, ranks, *lines, weights, self.own_ranks, out)
+        return self._by_drug(sums)
+
+    def _by_drug(self, sums: FloatArray) -> FloatArray:
+        """From groups, features, sums and lanes to sums, features and drugs."""
+        _, features, count, _ = sums.shape
+        return sums.transpose(2, 1, 0, 3).reshape(count, features, -1)[:, :, : len(self.n)]
 
 
 def _in_lanes(values: np.ndarray) -> list[np.ndarray]:

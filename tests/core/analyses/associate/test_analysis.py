@@ -44,17 +44,19 @@ def test_the_table_equals_the_pair_by_pair_path(method, lines):
         assert_allclose(family.q_value, stats.false_discovery_control(family.p_value))
 
 
-@pytest.mark.parametrize("lines", [70, 1800])
+@pytest.mark.parametrize("lines", [70, 1800, 2600])
 def test_many_drugs_with_gaps_equal_pandas_whatever_the_ties(lines):
     rng = np.random.default_rng(0)
     x, y = frame(rng.normal(size=(lines, 1)), "G"), frame(rng.normal(size=(lines, 35)), "D")
     y.iloc[:, 1:] = y.iloc[:, 1:].mask(rng.random((lines, 34)) < 0.2)
     g = x["G0"]
     x = x.assign(low=g.clip(lower=2), high=g.clip(upper=0), pairs=g.rank() // 2, same=y["D0"])
+    x["mutant"] = (y["D0"] > 0).astype(float)
     panel = Panel(y, "sensitive", {"rna": Layer(x)})
     table = associate(panel, progress=False)["associations"]
-    found = table.pivot(index="feature", columns="drug", values="spearman")
-    assert_allclose(found.loc[x.columns, y.columns], x.join(y).corr("spearman").iloc[:5, 5:])
+    for method in ("spearman", "pearson"):
+        found = table.pivot(index="feature", columns="drug", values=method)
+        assert_allclose(found.loc[x.columns, y.columns], x.join(y).corr(method).iloc[:6, 6:])
 
 
 def test_an_outlier_does_not_turn_the_verdict_against_the_ranks():
