@@ -21,8 +21,8 @@ _DATA_FIELD = models.ArrayModel(default_manager, types.float64[:, ::1]).get_fiel
 class Lanes(types.Type):  # type: ignore[misc]
     """`count` registers of the type `register`.
 
-    `load(array, row)` and `store(array, row, lanes)` take a C-ordered array with a column for each
-    lane. `store` returns what it stored.
+    `load(array, row)` and `store(array, row, lanes)` read a C-ordered array as rows with a column
+    for each lane. `store` returns what it stored. `zero()` is 0 in every lane.
     """
 
     def __init__(self, register: ir.VectorType, count: int) -> None:
@@ -41,6 +41,20 @@ class Lanes(types.Type):  # type: ignore[misc]
             return self(types.StarArgTuple.from_types(arguments)), generate
 
         return intrinsic(typer)
+
+    def reduction(self, name: str) -> Any:
+        """A function from one register of doubles to a number, by LLVM's "fadd" or "fmax"."""
+
+        def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+            double = self.register.element
+            given = [double(-0.0)] if name == "fadd" else []
+            given.append(builder.extract_value(values[0], 0))
+            kind = ir.FunctionType(double, [value.type for value in given])
+            full_name = f"llvm.vector.reduce.{name}.v{self.register.count}f64"
+            function = cgutils.get_or_insert_function(builder.module, kind, full_name)
+            return builder.call(function, given, fastmath=("reassoc",))
+
+        return intrinsic(lambda context, lanes: (types.float64(self), generate))
 
     def define_operators(self, names: Mapping[Callable[..., Any], str], **options: Any) -> None:
         """`names` gives LLVM's instruction for each of Python's operators."""

@@ -2,15 +2,20 @@
 
 Residuals are taken in three stages, each on top of the last: from the mean, from the tissue means,
 and from the covariates. Each stage also gives the variance and the shape of the sum of products
-when lines are shuffled, which past the first stage is within tissues. Loops are written out because
+when lines are shuffled, which past the first stage is within tissues.
+
+Lines are laid out tissue by tissue, each padded with zeros to whole vectors, since a loop over a few
+dozen lines would otherwise spend most of its time on the last few. Loops are written out because
 array expressions take a minute to compile.
 """
 
-from typing import NamedTuple
+import operator
+from typing import Any, NamedTuple
 
 import numpy as np
+from llvmlite import ir  # type: ignore[import-untyped]
 
-from theramark.arrays import BoolArray, FloatArray, IntArray, Positions
+from theramark.arrays import BoolArray, FloatArray, IntArray, Positions, aligned
 from theramark.methods.association.shuffling import (
     LARGEST_PRODUCT,
     NOTHING_LEFT,
@@ -19,16 +24,36 @@ from theramark.methods.association.shuffling import (
 )
 from theramark.methods.association.spreads import OWN_MEAN_FROM
 from theramark.methods.compiling import fast_helper, fast_kernel
+from theramark.methods.lanes import Lanes
+
+_WIDTH = 8
+_VECTOR = Lanes(ir.VectorType(ir.DoubleType(), _WIDTH), 1)
+_VECTOR.define_operators(
+    {operator.add: "fadd", operator.sub: "fsub", operator.mul: "fmul"}, flags=("contract",)
+)
+_load, _store, _zero = _VECTOR.load, _VECTOR.store, _VECTOR.zero
+_sum, _largest = _VECTOR.reduction("fadd"), _VECTOR.reduction("fmax")
+_repeated = _VECTOR.instruction(lambda builder, _, value: _VECTOR.repeated(builder, value))
+
+
+@_VECTOR.instruction
+def _larger(builder: Any, number: int, first: Any, second: Any) -> Any:
+    return builder.select(builder.fcmp_ordered(">", first, second), first, second)
+
 
 # These allocate nothing, and counting references to their arguments would cost more than they do.
 _helper = fast_helper(_nrt=False)
+# Passing a `Model` takes as long as a pass over the lines.
+_inlined = fast_helper(_nrt=False, forceinline=True)
 _cumulant_weights = _helper(cumulant_weights)
 # In the order of `statistics.Sums`.
 _N, _RANK, _XX, _XY, _YY, _SPREAD, _SKEW, _KURTOSIS, _EXCESS = range(9)
 _IN_GROUP, _VARIANCE, _DEGREES = range(9, 12)
 # What a tissue's sums of a feature's powers add to the cumulants under shuffling.
 _SECOND, _THIRD, _FOURTH, _FOURTH_OF_SQUARES = range(4)
-_LINES, _TISSUES, _DIRECTIONS = range(3)
+_LINES, _VECTORS, _TISSUES, _DIRECTIONS = range(4)
+# Lines that share a mean: their first vector, the one after their last, and their number.
+Group = tuple[int, int, int]
 
 
 class Model(NamedTuple):
@@ -36,7 +61,9 @@ class Model(NamedTuple):
 
     sizes: IntArray
     slots: Positions  # Where each of the layer's lines goes. Those left out share the last place.
-    starts: Positions  # Of each tissue in `lines`.
+    starts: IntArray  # Each tissue's first vector.
+    members: IntArray  # Each tissue's number of lines.
+    present: FloatArray  # 1 in a line's slot, and 0 in the padding.
     basis: FloatArray  # Orthonormal directions for what the covariates add to tissue.
     residuals: FloatArray
     leverages: FloatArray
@@ -44,22 +71,27 @@ class Model(NamedTuple):
     raw_weights: FloatArray  # By tissue, as `spreads.raw_weights` gives them.
     sums: FloatArray
     spare: Positions
+    feature: FloatArray  # The one being tested, and a copy of it.
 
     @classmethod
-    def empty(cls, lines: int, covariates: int) -> "Model":
+    def empty(cls, tissue_of_line: IntArray, covariates: int) -> "Model":
         # The first stage takes all lines as one tissue, even if there are none.
-        tissues = max(lines, 1)
+        lines, tissues = len(tissue_of_line), max(np.unique(tissue_of_line).size, 1)
+        slots = _WIDTH * (lines // _WIDTH + tissues + 1)
         return cls(
-            sizes=np.zeros(3, np.int64),
+            sizes=np.zeros(4, np.int64),
             slots=np.zeros(lines, np.uint32),
-            starts=np.zeros(tissues + 1, np.uint32),
-            basis=np.zeros((covariates, lines)),
-            residuals=np.zeros((3, lines)),
-            leverages=np.zeros((3, lines)),
+            starts=np.zeros(tissues + 1, np.int64),
+            members=np.zeros(tissues, np.int64),
+            present=aligned(np.zeros(slots)),
+            basis=aligned(np.zeros((covariates, slots))),
+            residuals=aligned(np.zeros((3, slots))),
+            leverages=aligned(np.zeros((3, slots))),
             weights=np.zeros((3, tissues, 4)),
             raw_weights=np.zeros((tissues, 2)),
             sums=np.full((3, _DEGREES + 1), np.nan),
             spare=np.zeros(lines + 1, np.uint32),
+            feature=aligned(np.zeros((2, slots))),
         )
 
 
@@ -75,7 +107,7 @@ def describe(values: FloatArray, binary: BoolArray, complete: BoolArray, used: B
         binary[feature], complete[feature] = not other, not gap
 
 
-@fast_kernel()
+@fast_kernel(_nrt=False)
 def pair_sums(
     values: FloatArray,
     orders: Positions,
@@ -89,10 +121,9 @@ def pair_sums(
     welch: bool,
     whole: Model,
     partial: Model,
-    scratch: FloatArray,
     out: FloatArray,
 ) -> None:
-    """Fill `out` (drugs, rows, stages, sums). The two models and `scratch` are working space.
+    """Fill `out` (drugs, rows, stages, sums). The two models are working space.
 
     Lines are the last axis of `values`, `responses` and `covariates` (drugs, covariates, lines).
     `by_tissue` lists them tissue by tissue. Given their sorting orders, values are ranked first;
@@ -103,75 +134,88 @@ def pair_sums(
         _choose_lines(whole, by_tissue, tissues, response, response)
         _fit(whole, response, order, extra)
         for position in range(len(rows)):
-            row, model = values[rows[position]], whole
-            x = scratch[0][: model.sizes[_LINES]]
-            if len(order) and distinct[rows[position]]:
-                _count(orders[rows[position]], model, scratch[0])
-                _stages(x, scratch[1], model, welch, out[drug, position])
-                continue
-            _gather(row, model, scratch[0])
-            if np.isnan(_dot(x, x)):
-                model = partial
-                _choose_lines(model, by_tissue, tissues, response, row)
-                _fit(model, response, order, extra)
-                _gather(row, model, scratch[0])
-                x = scratch[0][: model.sizes[_LINES]]
-            if len(order):
-                _rank(row, orders[rows[position]], model, x)
-            _stages(x, scratch[1], model, welch, out[drug, position])
+            feature, model = rows[position], whole
+            row, x = values[feature], whole.feature[0]
+            if len(order) and distinct[feature]:
+                _count(orders[feature], model, x)
+            else:
+                _gather(row, model, x)
+                if np.isnan(_total(x, _everyone(model))):
+                    model, x = partial, partial.feature[0]
+                    _choose_lines(model, by_tissue, tissues, response, row)
+                    _fit(model, response, order, extra)
+                    _gather(row, model, x)
+                if len(order):
+                    _rank(row, orders[feature], model, x)
+            _stages(model, welch, out[drug, position])
 
 
 @_helper
 def _choose_lines(
     model: Model, by_tissue: Positions, tissues: IntArray, response: FloatArray, row: FloatArray
 ) -> None:
-    n, count, tissue = 0, 0, -1
+    for vector in range(model.sizes[_VECTORS]):
+        _store(model.present, vector, _zero())
+    n, slot, count, tissue = 0, 0, 0, -1
     for line in by_tissue:
-        model.slots[line] = len(by_tissue) - 1
-        if not np.isnan(response[line] + row[line]):
-            count += tissues[line] != tissue
-            tissue = tissues[line]
-            model.slots[line] = n
-            n += 1
-            model.starts[count] = n
-    model.sizes[_LINES], model.sizes[_TISSUES], model.sizes[_DIRECTIONS] = n, count, 0
+        model.slots[line] = len(model.present) - 1
+        if np.isnan(response[line] + row[line]):
+            continue
+        if tissues[line] != tissue:
+            tissue, slot, count = tissues[line], _WIDTH * model.starts[count], count + 1
+        model.slots[line], model.present[slot] = slot, 1
+        n, slot = n + 1, slot + 1
+        model.starts[count] = (slot + _WIDTH - 1) // _WIDTH
+        model.members[count - 1] = slot - _WIDTH * model.starts[count - 1]
+    model.sizes[_LINES], model.sizes[_VECTORS] = n, model.starts[count]
+    model.sizes[_TISSUES], model.sizes[_DIRECTIONS] = count, 0
+
+
+@_inlined
+def _everyone(model: Model) -> Group:
+    return 0, model.sizes[_VECTORS], model.sizes[_LINES]
+
+
+@_inlined
+def _tissue(model: Model, tissue: int) -> Group:
+    return model.starts[tissue], model.starts[tissue + 1], model.members[tissue]
 
 
 @_helper
 def _fit(model: Model, response: FloatArray, order: Positions, covariates: FloatArray) -> None:
     """Find the residuals of the response and the leverage of each line, at each stage."""
-    n, count = model.sizes[_LINES], model.sizes[_TISSUES]
-    for tissue in range(count):
-        start, stop = model.starts[tissue], model.starts[tissue + 1]
-        for i in range(start, stop):
-            model.leverages[0, i] = 1 / n
-            model.leverages[1, i] = model.leverages[2, i] = 1 / (stop - start)
+    everyone, n, count = _everyone(model), model.sizes[_LINES], model.sizes[_TISSUES]
+    for stage in range(3):
+        for tissue in range(count):
+            start, stop, size = _tissue(model, tissue)
+            share = _repeated(1 / (size if stage else n))
+            for i in range(start, stop):
+                _store(model.leverages[stage], i, share * _load(model.present, i))
     for covariate in range(len(covariates)):
         _add_direction(model, covariates[covariate])
-    _gather(response, model, model.residuals[2])
-    y = model.residuals[2][:n]
+    y = model.residuals[2]
+    _gather(response, model, y)
     if len(order):
         _rank(response, order, model, y)
-    floor = NOTHING_LEFT * _dot(y, y)
+    floor = NOTHING_LEFT * _dot(y, y, everyone)
     for stage in range(3):
         _remove(y, stage, model)
-        for i in range(n):
-            model.residuals[stage, i] = y[i]
+        _copy(y, model.residuals[stage], everyone)
         sums = model.sums[stage]
-        yy = _dot(y, y)
+        yy = _dot(y, y, everyone)
         sums[_N], sums[_YY] = n, yy if yy > floor else np.nan
         sums[_RANK] = (count if stage else 1) + (stage == 2) * model.sizes[_DIRECTIONS]
         for tissue in range(count if stage else 1):
-            start, stop = (model.starts[tissue], model.starts[tissue + 1]) if stage else (0, n)
-            leverage = _total(model.leverages[stage][start:stop])
-            _weigh(y[start:stop], leverage, model.weights[stage, tissue])
+            group = _tissue(model, tissue) if stage else everyone
+            _weigh(y, group, _total(model.leverages[stage], group), model.weights[stage, tissue])
     _weigh_raw(model)
 
 
 @_helper
-def _weigh(y: FloatArray, leverage: float, weights: FloatArray) -> None:
-    _, y2, y3, y4 = _moments(y, y)
-    found = _cumulant_weights(len(y), leverage, y2, y3, y4)
+def _weigh(y: FloatArray, group: Group, leverage: float, weights: FloatArray) -> None:
+    _, _, lines = group
+    _, y2, y3, y4 = _moments(y, y, group)
+    found = _cumulant_weights(lines, leverage, y2, y3, y4)
     weights[_SECOND], weights[_THIRD], weights[_FOURTH], weights[_FOURTH_OF_SQUARES] = found
 
 
@@ -179,11 +223,11 @@ def _weigh(y: FloatArray, leverage: float, weights: FloatArray) -> None:
 def _weigh_raw(model: Model) -> None:
     n = model.sizes[_LINES]
     for tissue in range(model.sizes[_TISSUES]):
-        start, stop = model.starts[tissue], model.starts[tissue + 1]
-        size, own = stop - start, stop - start >= OWN_MEAN_FROM
-        y = model.residuals[1 if own else 0][start:stop]
+        group, size = _tissue(model, tissue), model.members[tissue]
+        own = size >= OWN_MEAN_FROM
+        y = model.residuals[1 if own else 0]
         scale = (n - 1) / (n * (size - 1)) if own else 1 / size
-        variance = _dot(y, y) * scale if size > 1 else model.sums[0, _YY] / n
+        variance = _dot(y, y, group) * scale if size > 1 else model.sums[0, _YY] / n
         weight = size * variance * scale * n / (n - 1)
         model.raw_weights[tissue, 0] = weight
         model.raw_weights[tissue, 1] = 0 if own else weight / size
@@ -191,25 +235,26 @@ def _weigh_raw(model: Model) -> None:
 
 @_helper
 def _add_direction(model: Model, covariate: FloatArray) -> None:
-    _gather(covariate, model, model.basis[model.sizes[_DIRECTIONS]])
-    direction = model.basis[model.sizes[_DIRECTIONS]][: model.sizes[_LINES]]
-    floor = NOTHING_LEFT * _dot(direction, direction)
+    direction, everyone = model.basis[model.sizes[_DIRECTIONS]], _everyone(model)
+    _gather(covariate, model, direction)
+    floor = NOTHING_LEFT * _dot(direction, direction, everyone)
     for stage in range(1, 3):
         _remove(direction, stage, model)
-    squares = _dot(direction, direction)
+    squares = _dot(direction, direction, everyone)
     if squares > floor:
         model.sizes[_DIRECTIONS] += 1
-        for i in range(len(direction)):
-            direction[i] /= np.sqrt(squares)
-            model.leverages[2, i] += direction[i] ** 2
+        leverages, scale = model.leverages[2], _repeated(1 / np.sqrt(squares))
+        for i in range(model.sizes[_VECTORS]):
+            unit = _store(direction, i, scale * _load(direction, i))
+            _store(leverages, i, _load(leverages, i) + unit * unit)
 
 
-@_helper
-def _stages(x: FloatArray, raw: FloatArray, model: Model, welch: bool, out: FloatArray) -> None:
+@_inlined
+def _stages(model: Model, welch: bool, out: FloatArray) -> None:
+    x, everyone = model.feature[0], _everyone(model)
     if welch:
-        for i in range(len(x)):
-            raw[i] = x[i]
-    floor = NOTHING_LEFT * _dot(x, x)
+        _copy(x, model.feature[1], everyone)
+    floor = NOTHING_LEFT * _dot(x, x, everyone)
     for stage in range(len(out)):
         sums, y = out[stage], model.residuals[stage]
         for field in range(len(sums)):
@@ -218,10 +263,10 @@ def _stages(x: FloatArray, raw: FloatArray, model: Model, welch: bool, out: Floa
             _remove(x, stage, model)
         xy = xx = second = third = fourth = raw_spread = 0.0
         for tissue in range(model.sizes[_TISSUES] if stage else 1):
-            start, stop = (model.starts[tissue], model.starts[tissue + 1]) if stage else (0, len(x))
-            part, weights = x[start:stop], model.weights[stage, tissue]
-            total = _centre(part) if stage == 1 else 0.0
-            products, x2, x3, x4 = _moments(part, y[start:stop])
+            group = _tissue(model, tissue) if stage else everyone
+            weights = model.weights[stage, tissue]
+            total = _centre(x, group, model.present) if stage == 1 else 0.0
+            products, x2, x3, x4 = _moments(x, y, group)
             xy, xx = xy + products, xx + x2
             second += x2 * weights[_SECOND]
             third += x3 * weights[_THIRD]
@@ -235,42 +280,43 @@ def _stages(x: FloatArray, raw: FloatArray, model: Model, welch: bool, out: Floa
         if stage == 1:
             out[0, _SPREAD] = max(out[0, _SPREAD], raw_spread)
         if welch:
-            _welch(raw, x, y, model.leverages[stage], sums)
+            _welch(x, y, stage, model, sums)
 
 
-@_helper
+@_inlined
 def _excess(x: FloatArray, y: FloatArray, sign: float, stage: int, model: Model) -> float:
     """The most that one line adds to the sum of products beyond what a usual line could."""
     excess = 0.0
     for tissue in range(model.sizes[_TISSUES] if stage else 1):
-        start, stop = (model.starts[tissue], model.starts[tissue + 1]) if stage else (0, len(x))
-        own_x, own_y = x[start:stop], y[start:stop]
-        usual = LARGEST_PRODUCT * np.sqrt(_dot(own_x, own_x) * _dot(own_y, own_y)) / len(own_x)
-        for i in range(len(own_x)):
-            excess = max(excess, sign * own_x[i] * own_y[i] - usual)
+        group = start, stop, size = _tissue(model, tissue) if stage else _everyone(model)
+        usual = LARGEST_PRODUCT * np.sqrt(_dot(x, x, group) * _dot(y, y, group)) / size
+        most = _zero()
+        for i in range(start, stop):
+            most = _larger(most, _repeated(sign) * _load(x, i) * _load(y, i))
+        excess = max(excess, _largest(most) - usual)
     return excess
 
 
-@_helper
-def _welch(
-    member: FloatArray, x: FloatArray, y: FloatArray, leverage: FloatArray, sums: FloatArray
-) -> None:
+@_inlined
+def _welch(x: FloatArray, y: FloatArray, stage: int, model: Model, sums: FloatArray) -> None:
     """The variance of the groups' difference when each has its own, and Satterthwaite's degrees.
 
     A group's degrees of freedom are its lines less their leverage: n - 1 with no adjustment.
     """
     scale = 1 / sums[_XX]
-    slope = sums[_XY] * scale
+    slope = _repeated(sums[_XY] * scale)
     variance = spread = 0.0
-    for side in range(2):
-        size = weight = squares = degrees = 0.0
-        for i in range(len(x)):
-            inside = member[i] * side + (1 - member[i]) * (1 - side)
-            residual = y[i] - slope * x[i]
-            size += inside
-            weight += inside * x[i] * x[i]
-            squares += inside * residual * residual
-            degrees += inside * (1 - leverage[i])
+    for mutant in range(2):
+        sizes = weights = squared = leverages = _zero()
+        for i in range(model.sizes[_VECTORS]):
+            member, own = _load(model.feature[1], i), _load(x, i)
+            inside = member if mutant else _load(model.present, i) - member
+            residual = _load(y, i) - slope * own
+            sizes, weights = sizes + inside, weights + inside * own * own
+            squared = squared + inside * residual * residual
+            leverages = leverages + inside * _load(model.leverages[stage], i)
+        size, weight, squares = _sum(sizes), _sum(weights), _sum(squared)
+        degrees = size - _sum(leverages)
         degrees -= weight * scale
         share = weight * scale * scale * squares / degrees if degrees > 1e-6 else np.nan
         variance += share
@@ -279,62 +325,59 @@ def _welch(
     sums[_VARIANCE], sums[_DEGREES] = variance, variance * variance / spread
 
 
-@_helper
+@_inlined
 def _remove(x: FloatArray, stage: int, model: Model) -> None:
     if stage == 2:
         for index in range(model.sizes[_DIRECTIONS]):
             direction = model.basis[index]
-            along = _dot(x, direction)
-            for i in range(len(x)):
-                x[i] -= along * direction[i]
+            _subtract(x, _dot(x, direction, _everyone(model)), direction, _everyone(model))
         return
     for tissue in range(model.sizes[_TISSUES] if stage else 1):
-        _centre(x[model.starts[tissue] : model.starts[tissue + 1]] if stage else x)
+        _centre(x, _tissue(model, tissue) if stage else _everyone(model), model.present)
 
 
-@_helper
-def _centre(x: FloatArray) -> float:
+@_inlined
+def _centre(x: FloatArray, group: Group, present: FloatArray) -> float:
     """Take off the mean, and give what the sum was."""
-    total: float = _total(x)
-    mean = total / len(x)
-    for i in range(len(x)):
-        x[i] -= mean
+    _, _, size = group
+    total: float = _total(x, group)
+    _subtract(x, total / size, present, group)
     return total
 
 
-@_helper
-def _total(x: FloatArray) -> float:
-    total = 0.0
-    for i in range(len(x)):
-        total += x[i]
-    return total
+@_inlined
+def _pad(model: Model, out: FloatArray) -> None:
+    for tissue in range(model.sizes[_TISSUES]):
+        _store(out, model.starts[tissue + 1] - 1, _zero())
 
 
-@_helper
+@_inlined
 def _gather(values: FloatArray, model: Model, out: FloatArray) -> None:
-    """Put the model's lines first. Reading in the layer's order lets memory be fetched ahead."""
+    """Put each line in its slot. Reading in the layer's order lets memory be fetched ahead."""
+    _pad(model, out)
     slots = model.slots
     for line in range(len(values)):
         out[slots[line]] = values[line]
 
 
-@_helper
+@_inlined
 def _count(order: Positions, model: Model, out: FloatArray) -> None:
     """Rank the model's lines where none ties."""
-    slots, size, n = model.slots, model.sizes[_LINES], 0
+    _pad(model, out)
+    slots, left_out, n = model.slots, len(out) - 1, 0
     for line in order:
         slot = slots[line]
         out[slot] = n
-        n += slot < size
+        n += slot < left_out
 
 
-@_helper
+@_inlined
 def _rank(values: FloatArray, order: Positions, model: Model, out: FloatArray) -> None:
     """Rank the model's lines. Ties share their mean rank."""
-    kept, slots, size, n = model.spare, model.slots, model.sizes[_LINES], 0
+    kept, slots, left_out, n = model.spare, model.slots, len(out) - 1, 0
     for line in order:
         kept[n] = line
-        n += slots[line] < size
+        n += slots[line] < left_out
     start = 0
     for last in range(n):
         line = kept[last]
@@ -345,21 +388,40 @@ def _rank(values: FloatArray, order: Positions, model: Model, out: FloatArray) -
             start = last + 1
 
 
-@_helper
-def _moments(x: FloatArray, y: FloatArray) -> tuple[float, float, float, float]:
-    xy = xx = x3 = x4 = 0.0
-    for i in range(len(x)):
-        square = x[i] * x[i]
-        xy += x[i] * y[i]
-        xx += square
-        x3 += square * x[i]
-        x4 += square * square
-    return xy, xx, x3, x4
+@_inlined
+def _moments(x: FloatArray, y: FloatArray, group: Group) -> tuple[float, float, float, float]:
+    xy = xx = x3 = x4 = _zero()
+    for i in range(group[0], group[1]):
+        value = _load(x, i)
+        square = value * value
+        xy, xx = xy + value * _load(y, i), xx + square
+        x3, x4 = x3 + square * value, x4 + square * square
+    return _sum(xy), _sum(xx), _sum(x3), _sum(x4)
 
 
-@_helper
-def _dot(x: FloatArray, y: FloatArray) -> float:
-    total = 0.0
-    for i in range(len(x)):
-        total += x[i] * y[i]
-    return total
+@_inlined
+def _total(x: FloatArray, group: Group) -> Any:
+    total = _zero()
+    for i in range(group[0], group[1]):
+        total = total + _load(x, i)
+    return _sum(total)
+
+
+@_inlined
+def _dot(x: FloatArray, y: FloatArray, group: Group) -> Any:
+    total = _zero()
+    for i in range(group[0], group[1]):
+        total = total + _load(x, i) * _load(y, i)
+    return _sum(total)
+
+
+@_inlined
+def _subtract(x: FloatArray, times: float, y: FloatArray, group: Group) -> None:
+    for i in range(group[0], group[1]):
+        _store(x, i, _load(x, i) - _repeated(times) * _load(y, i))
+
+
+@_inlined
+def _copy(x: FloatArray, out: FloatArray, group: Group) -> None:
+    for i in range(group[0], group[1]):
+        _store(out, i, _load(x, i))

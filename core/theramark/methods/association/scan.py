@@ -181,9 +181,8 @@ def sums_of(
         design.by_tissue,
         design.tissues,
         test == "welch",
-        Model.empty(lines, extra.shape[1]),
-        Model.empty(lines, extra.shape[1]),
-        np.empty((2, lines)),
+        Model.empty(design.tissues, extra.shape[1]),
+        Model.empty(design.tissues, extra.shape[1]),
         sums,
     )
     return [Sums(*stage) for stage in np.ascontiguousarray(sums.transpose(2, 3, 0, 1))]
