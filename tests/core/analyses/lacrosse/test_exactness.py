@@ -92,7 +92,7 @@ def test_every_move_passes_gewekes_test(background):
 
 
 def chain_and_weighted_prior(background, sweeps, tries):
-    """The mean patterns of a chain, and of draws from the prior weighted by their likelihood."""
+    """A chain's mean patterns less those of weighted draws from the prior, and the SEs of that."""
     rng, design = np.random.default_rng(0), design_of(background, TINIEST)
     draws = plain.draw_from_prior(rng, design, tries)
     given = plain.moments(design, draws.loadings, draws.noise, draws.log_scales, draws.weights)
@@ -102,12 +102,17 @@ def chain_and_weighted_prior(background, sweeps, tries):
     for _ in range(sweeps):
         sampler.sweep()
         found.append(patterns(sampler.loadings, sampler.weights))
-    return np.mean(found[50:], axis=0), weights @ patterns(draws.loadings, draws.weights)
+    batches = np.reshape(found[60:], (20, -1, len(found[0]))).mean(axis=1)
+    drawn = patterns(draws.loadings, draws.weights)
+    variances = batches.var(axis=0, ddof=1) / 20 + weights**2 @ (drawn - weights @ drawn) ** 2
+    return batches.mean(axis=0) - weights @ drawn, np.sqrt(variances)
 
 
 @BOTH_MODELS
 def test_a_chain_finds_the_posterior_of_a_tiny_model(background):
-    np.testing.assert_allclose(*chain_and_weighted_prior(background, 3000, 400_000), atol=0.15)
+    differences, errors = chain_and_weighted_prior(background, 3000, 400_000)
+    assert errors.max() < 0.15
+    assert (np.abs(differences) <= 3.5 * errors).all()
 
 
 def fixed_sampler(background, **changes):
