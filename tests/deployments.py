@@ -31,6 +31,7 @@ class Deployment:
             "THERAMARK_PORT": str(self.port),
             "THERAMARK_CATALOGUE_URL": os.environ.get("THERAMARK_CATALOGUE_URL", ""),
             "THERAMARK_WORKERS": "2",
+            "THERAMARK_WEB_PROCESSES": "1",
             "THERAMARK_LAPSE_SECONDS": "6",
             **settings,
         }

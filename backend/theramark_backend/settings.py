@@ -11,6 +11,7 @@ from sqlalchemy import URL, make_url
 
 # Each idle worker holds a few hundred megabytes, which a laptop with many cores would feel.
 _MOST_WORKERS_UNASKED = 8
+_MOST_WEB_PROCESSES_UNASKED = 4
 
 
 class Settings(BaseSettings):
@@ -30,6 +31,7 @@ class Settings(BaseSettings):
     files_url: str | None = None
     cache_gb: float = Field(default=20, gt=0)
     workers: int | None = Field(default=None, ge=1)
+    web_processes: int | None = Field(default=None, ge=1)
     # A unit whose worker has been silent for this long is given to another.
     lapse_seconds: float = Field(default=30, ge=3)
     # What each user may have, where accounts are on. The hours are those of one worker.
@@ -71,6 +73,13 @@ class Settings(BaseSettings):
     @property
     def worker_count(self) -> int:
         return self.workers or min(os.cpu_count() or 1, _MOST_WORKERS_UNASKED)
+
+    @property
+    def web_process_count(self) -> int:
+        """Without accounts there is one reader, whose way in is known to one process."""
+        if not self.demands_accounts:
+            return 1
+        return self.web_processes or min(os.cpu_count() or 1, _MOST_WEB_PROCESSES_UNASKED)
 
     @property
     def scheduler_alive_file(self) -> Path:

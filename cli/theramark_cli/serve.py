@@ -1,6 +1,5 @@
 """`theramark serve`"""
 
-import gc
 import signal
 import socket
 import sys
@@ -9,7 +8,6 @@ import webbrowser
 from contextlib import ExitStack
 from ipaddress import IPv4Address, IPv6Address
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 import click
 
@@ -20,11 +18,8 @@ from theramark_backend.db.queries import awaits_review
 from theramark_backend.services import Services
 from theramark_backend.settings import Settings
 from theramark_cli.services import data_dir_option, open_services, settings_for, sole_use_of
-from theramark_worker import upkeep
+from theramark_cli.web import further_web_processes, web_server
 from theramark_worker.local import local_workers, prepare_workers
-
-if TYPE_CHECKING:
-    import uvicorn
 
 _LOOPBACK = IPv4Address("127.0.0.1")
 
@@ -59,7 +54,8 @@ def serve(
             listeners.append(stack.enter_context(_listen(_LOOPBACK, port)))
         workers = None if settings.broker_url else prepare_workers()
         services = open_services(settings)
-        server = _web_server(services)
+        server = web_server(services)
+        stack.enter_context(further_web_processes(settings, listeners))
         if workers:
             stack.enter_context(local_workers(services, workers))
         address = _announce(services, settings.public_origin or f"http://{_LOOPBACK}:{port}")
@@ -70,28 +66,7 @@ def serve(
             )
         if not no_browser:
             threading.Thread(target=webbrowser.open, args=(address,), daemon=True).start()
-        # Otherwise each full collection walks all the libraries' objects, and holds up every page.
-        gc.freeze()
         server.run(listeners)
-
-
-def _web_server(services: Services) -> "uvicorn.Server":
-    # These take a second or two, in which the workers' code loads too.
-    import uvicorn
-
-    from theramark_frontend.app import create_app
-    from theramark_worker.matrices import release_deleted_matrices
-
-    upkeep.repeat([release_deleted_matrices])
-    # No access log: the address of a share link is its secret.
-    config = uvicorn.Config(
-        create_app(services),
-        log_config=None,
-        log_level="warning",
-        access_log=False,
-        timeout_graceful_shutdown=3,
-    )
-    return uvicorn.Server(config)
 
 
 def _announce(services: Services, origin: str) -> str:

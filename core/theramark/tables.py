@@ -7,6 +7,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any, BinaryIO, Literal, cast
 
+import numpy as np
 import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -33,7 +34,7 @@ _SMALL_BYTES = 100_000
 # The same, while a report's views are drawn.
 _SMALL_FOR_MANY_READS = 30_000_000
 _MANY_NAMES = ("drug", "feature")
-_ROWS_AT_ONCE = 65_536
+_MANY_ROWS, _ROWS_AT_ONCE = 10_000, 65_536
 
 
 @dataclass(frozen=True)
@@ -98,6 +99,12 @@ def write_parquet(table: pa.Table, to: Path | BinaryIO) -> None:
     )
 
 
+def _frame(rows: pa.Table | pa.RecordBatch) -> pd.DataFrame:
+    """Many names stay Arrow's, even in a process that prefers Python's strings for a few."""
+    text = {pa.string(): pd.StringDtype("pyarrow", np.nan)} if len(rows) > _MANY_ROWS else {}
+    return cast(pd.DataFrame, rows.to_pandas(use_threads=False, types_mapper=text.get))
+
+
 def _bytes_held(table: pa.Table) -> int:
     """Even a table without rows takes about a kilobyte for each column."""
     return int(table.get_total_buffer_size() + 1000 * table.num_columns)
@@ -150,15 +157,13 @@ class Tables:
             for column, values in among.items():
                 condition &= sources[column].isin(values)
             chosen = {name: sources[name] for name in (sources if columns is None else columns)}
-            rows = self._dataset(table).to_table(columns=chosen, filter=condition)
-            return cast(pd.DataFrame, rows.to_pandas())
+            return _frame(self._dataset(table).to_table(columns=chosen, filter=condition))
         # A filter copies what it keeps, so those that keep least come first.
         for column in sorted(among, key=lambda column: column not in _MANY_NAMES):
             values, names = among[column], rows[column]
             is_wanted = pc.equal(names, values[0]) if len(values) == 1 else pc.is_in(names, values)
             rows = rows.filter(is_wanted)
-        rows = rows if columns is None else rows.select(list(columns))
-        return cast(pd.DataFrame, rows.to_pandas(use_threads=False))
+        return _frame(rows if columns is None else rows.select(list(columns)))
 
     def records(self, table: str) -> list[dict[str, Any]]:
         """The rows of a short table, with None for what is missing. It spares a data frame."""
@@ -175,14 +180,13 @@ class Tables:
 
     def chunks(self, table: str) -> Iterator[pd.DataFrame]:
         """The whole table in order, a piece at a time. The first piece is empty."""
-        yield self.specs[table].schema.empty_table().to_pandas(use_threads=False)
+        yield _frame(self.specs[table].schema.empty_table())
         if (rows := self._small(table)) is None:
             dataset, sources = self._dataset(table), self._sources(table)
             batches = dataset.to_batches(sources, batch_size=_ROWS_AT_ONCE, use_threads=False)
         else:
             batches = rows.to_batches(_ROWS_AT_ONCE)
-        for batch in batches:
-            yield batch.to_pandas(use_threads=False)
+        yield from map(_frame, batches)
 
     def _small(self, table: str) -> pa.Table | None:
         """The whole table, if it is in memory already or its files are small."""

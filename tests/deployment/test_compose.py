@@ -8,7 +8,7 @@ import psutil
 import pytest
 from uvicorn.middleware.proxy_headers import ProxyHeadersMiddleware
 
-from tests.deployments import ROOT
+from tests.deployments import ROOT, Embedded
 from tests.needs import require
 from tests.programs import wait_for
 
@@ -86,3 +86,16 @@ def test_a_second_server_on_one_data_folder_is_refused(embedded):
     second = embedded.run(["theramark", "serve", "--no-browser", "--port", "0"])
     assert second.returncode == 1
     assert "already running" in second.stderr
+
+
+def test_web_processes_share_the_requests_and_end_with_their_server(tmp_path):
+    settings = {"THERAMARK_WEB_PROCESSES": "2", "THERAMARK_WORKERS": "1"}
+    with Embedded(tmp_path, THERAMARK_ACCOUNTS="true", **settings) as app:
+        first = psutil.Process(app.programs["web"].process.pid)
+        (second,) = wait_for(lambda: [p for p in first.children() if p.net_connections()])
+        first.suspend()
+        # Its open connection is to the first.
+        with httpx.Client(headers=app.http.headers, timeout=60, trust_env=False) as another:
+            assert another.get(f"{app.url}/api/panels").json() == []
+        first.kill()
+        wait_for(lambda: not second.is_running() or second.status() == "zombie")

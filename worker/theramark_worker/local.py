@@ -79,7 +79,7 @@ def _start(context: BaseContext, settings: Settings, slot: int) -> BaseProcess:
 def _work(settings: str, slot: int) -> None:
     # Ctrl-C reaches the whole process group; the server decides what follows.
     signal.signal(signal.SIGINT, signal.SIG_IGN)
-    threading.Thread(target=_exit_with_server, daemon=True).start()
+    exit_with_server()
     # Here, so that the server can prepare its workers before it loads the analyses itself.
     from theramark_worker.polling import poll
 
@@ -93,8 +93,13 @@ def _work(settings: str, slot: int) -> None:
     poll(services, slot)
 
 
-def _exit_with_server() -> None:
-    server = multiprocessing.parent_process()
-    assert server is not None
-    server.join()
-    os._exit(1)
+def exit_with_server() -> None:
+    """Have this process end when the one that started it does, even if that one is killed."""
+
+    def wait() -> None:
+        server = multiprocessing.parent_process()
+        assert server is not None
+        server.join()
+        os._exit(1)
+
+    threading.Thread(target=wait, daemon=True).start()
