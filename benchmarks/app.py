@@ -1,8 +1,11 @@
 """The running app, through HTTP, on simulated data: scaling with workers, and waiting times.
 
-Run it from the project's root, on a quiet machine: `python -m benchmarks.app`.
+    python -m benchmarks.app [--earlier CHECKOUT] [--scaling]
+
+Run it from the project's root, on a quiet machine.
 """
 
+import argparse
 import io
 import tempfile
 import time
@@ -11,14 +14,13 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-import theramark
+from benchmarks.start import checkouts, environment_of
 from tests.deployments import Embedded
-from theramark.explorer.markers import warm_up
-from theramark.methods.screening import screened
-from theramark.runs.execute import one_blas_thread
 
 RNG = np.random.default_rng(0)
 PAPER = {"model": "paper", "permutations": 8192, "early_stop": False}
+# From opening a panel to choosing a gene in its search box.
+FINDING_SECONDS = 4
 
 
 def simulated(lines, columns, prefix):
@@ -63,10 +65,8 @@ def milliseconds(app, path, **query):
     return 1000 * (time.perf_counter() - start)
 
 
-def report(what, times):
-    print(
-        f"| {what}: median, slowest | {np.median(times):.0f} ms, {max(times):.0f} ms |", flush=True
-    )
+def typical(times):
+    return f"{np.median(times):.0f} ({max(times):.0f})"
 
 
 def large_tables():
@@ -77,60 +77,67 @@ def large_tables():
     return response, layer, tissues
 
 
-def markers_alone(response, layer, tissues):
-    """In this process, and in CPU time. The copy lays the values out as the app stores them."""
-    layers = {"rna": theramark.Layer(layer.copy(), "rna")}
-    panel, times = screened(theramark.Panel(response, "sensitive", layers, tissues)), []
-    warm_up()
-    for number in range(11):
-        with one_blas_thread():
-            start = time.process_time()
-            theramark.drug_markers(panel, f"Drug{number}")
-            times.append(1000 * (time.process_time() - start))
-    print(f"| The markers of a panel's first drug | {times[0]:.0f} ms |")
-    report("The markers of a later drug", times[1:])
-
-
-def first_drug_page(app, panel):
-    """The page comes without its markers, and asks for them as a browser does."""
-    address, start = f"{panel}/explore/drug?drug=Drug0", time.perf_counter()
-    page = app.http.get(address).raise_for_status().text
-    shown = time.perf_counter() - start
-    while "data-poll" in page:
+def whole_page(app, path, **query):
+    """In milliseconds. A page that comes without a slow section asks again, as in a browser."""
+    start = time.perf_counter()
+    while "data-poll" in app.http.get(path, params=query).raise_for_status().text:
         time.sleep(0.5)
-        page = app.http.get(address).raise_for_status().text
-    whole = time.perf_counter() - start
-    print(f"| A panel's first drug page: shown, with markers | {shown:.1f} s, {whole:.1f} s |")
+    return 1000 * (time.perf_counter() - start)
 
 
-def waiting(response, layer, tissues):
-    with tempfile.TemporaryDirectory() as folder, Embedded(Path(folder)) as app:
-        client = app.client
-        draft = client.draft(
-            [("response", "auc.csv", response.to_csv()), ("samples", "lines.csv", tissues.to_csv())]
+def imported(app, response, layer, tissues):
+    """The panel's address, and the times of the first page meanwhile."""
+    client, times = app.client, []
+    draft = client.draft(
+        [("response", "auc.csv", response.to_csv()), ("samples", "lines.csv", tissues.to_csv())]
+    )
+    client.upload(draft, "layer", "rna.parquet", parquet(layer))
+    while client.call("GET", f"/drafts/{draft['id']}")["preview"] is None:
+        times.append(milliseconds(app, "/"))
+        time.sleep(0.2)
+    return f"/panels/{client.save(draft, higher_is='sensitive')['id']}", times
+
+
+def waiting(folder, code, tables):
+    with Embedded(folder, PYTHONPATH=code) as app:
+        panel, times = imported(app, *tables)
+        rows = {"The first page, while the panel is imported": typical(times)}
+        # Compiles the kernels.
+        whole_page(app, f"{panel}/explore/drug", drug="Drug0")
+    gene, drug = f"{panel}/explore/gene", f"{panel}/explore/drug"
+    with Embedded(folder, PYTHONPATH=code) as app:
+        rows["A link to a gene, just after a start"] = f"{whole_page(app, gene, gene='GENE0'):.0f}"
+    with Embedded(folder, PYTHONPATH=code) as app:
+        for address in (panel, f"/api{panel}/search"):
+            app.http.get(address).raise_for_status()
+        time.sleep(FINDING_SECONDS)
+        rows["The first gene, from the panel's page"] = f"{whole_page(app, gene, gene='GENE0'):.0f}"
+        rows["Later genes"] = typical(
+            [whole_page(app, gene, gene=f"GENE{n}") for n in range(1, 21)]
         )
-        client.upload(draft, "layer", "rna.parquet", parquet(layer))
-        times = []
-        while client.call("GET", f"/drafts/{draft['id']}")["preview"] is None:
-            times.append(milliseconds(app, "/"))
-            time.sleep(0.2)
-        report("The first page, while 1,000 × 60,000 is imported", times)
-
-        panel = f"/panels/{client.save(draft, higher_is='sensitive')['id']}"
-        app.http.get(f"/api{panel}/search").raise_for_status()
-        app.http.get(f"{panel}/explore/gene?gene=GENE0").raise_for_status()
-        first_drug_page(app, panel)
+        rows["The first drug"] = f"{whole_page(app, drug, drug='Drug0'):.0f}"
+        rows["Later drugs"] = typical(
+            [whole_page(app, drug, drug=f"Drug{n}") for n in range(1, 21)]
+        )
         typed = [name[:end] for name in ("gene4711", "drug12", "sim-99") for end in range(1, 7)]
-        report("Typeahead", [milliseconds(app, f"/api{panel}/search", q=text) for text in typed])
-        for page, prefix in (("drug", "Drug"), ("gene", "GENE")):
-            names = [{page: f"{prefix}{number}"} for number in range(1, 11)]
-            times = [milliseconds(app, f"{panel}/explore/{page}", **name) for name in names]
-            report(f"A whole {page} page", times)
+        rows["Typeahead"] = typical([milliseconds(app, f"/api{panel}/search", q=q) for q in typed])
+    return rows
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--earlier", type=Path)
+    parser.add_argument("--scaling", action="store_true", help="time one worker against two")
+    given, tables, sides = parser.parse_args(), large_tables(), {}
+    if given.scaling:
+        scaling()
+    for side, checkout in checkouts(given.earlier).items():
+        with tempfile.TemporaryDirectory() as folder:
+            sides[side] = waiting(Path(folder), environment_of(checkout)["PYTHONPATH"], tables)
+    print(f"| Milliseconds: median (slowest) | {' | '.join(sides)} |\n|---|" + "--:|" * len(sides))
+    for row in sides["Now"]:
+        print(f"| {row} | {' | '.join(rows[row] for rows in sides.values())} |")
 
 
 if __name__ == "__main__":
-    print("| Measure | Result |\n|---|--:|")
-    scaling()
-    tables = large_tables()
-    markers_alone(*tables)
-    waiting(*tables)
+    main()

@@ -1,16 +1,13 @@
-"""Associations on a simulated panel with missing responses, beside SciPy and bare matrix products.
+"""Associations on a simulated panel with missing responses, beside SciPy, and their error rates.
 
-    python benchmarks/associations.py [--lines N] [--features N] [--drugs N] [--part NAME]
+    python -m benchmarks.associations [--lines N] [--features N] [--drugs N] [--part NAME]
 
-Times are CPU seconds on one thread. The layer is memory-mapped, as in the app, and its pages count
-towards peak memory. The SciPy loop is timed on 1,000 features and scaled.
+Times are CPU seconds on one thread. The layer is memory-mapped, as in the app.
+The SciPy loop is timed on 1,000 features and scaled.
 """
 
 import argparse
-import resource
-import sys
 import tempfile
-import time
 from pathlib import Path
 
 import numpy as np
@@ -18,6 +15,7 @@ import pandas as pd
 from scipy import stats
 from threadpoolctl import threadpool_limits
 
+from benchmarks.associate_table import named, panel_of, seconds, simulate
 from theramark.analyses.associate.analysis import Associate, layer_tables
 from theramark.explorer.associations import drug_associations, gene_associations
 from theramark.explorer.context import Context
@@ -26,40 +24,8 @@ from theramark.explorer.gene import gene_page
 from theramark.methods.association.scan import add_q_values, scan
 from theramark.pages.page import View
 from theramark.panel import Layer, Panel
-from theramark.tables import write_parquet
 
 LOOPED = 1000
-
-
-def named(values, prefix):
-    lines = [f"L{i:05}" for i in range(len(values))]
-    return pd.DataFrame(values, lines, [f"{prefix}{i}" for i in range(values.shape[1])], copy=False)
-
-
-def panel_of(response, layers, tissues):
-    response = named(response, "D")
-    tissue = [f"T{i % tissues}" for i in np.random.default_rng(1).permutation(len(response))]
-    return Panel(response, "sensitive", layers, pd.DataFrame({"tissue": tissue}, response.index))
-
-
-def simulate(folder, lines, features, drugs):
-    rng = np.random.default_rng(0)
-    matrix = np.lib.format.open_memmap(folder / "layer.npy", "w+", shape=(features, lines))
-    rng.standard_normal(out=matrix)
-    response = rng.normal(size=(lines, drugs)) + 0.6 * rng.normal(size=(lines, 1))
-    response[rng.random(response.shape) < 0.15] = np.nan
-    values = named(np.load(folder / "layer.npy", mmap_mode="r").T, "G")
-    genes = {name: (f"GENE{i // 3}",) for i, name in enumerate(values.columns)}
-    return panel_of(response, {"rna": Layer(values, "rna", genes=genes)}, tissues=25)
-
-
-def seconds(work, repeats=1):
-    times = []
-    for _ in range(repeats):
-        start = time.process_time()
-        work()
-        times.append(time.process_time() - start)
-    return min(times)
 
 
 def scipy_loop(panel, method):
@@ -91,36 +57,6 @@ def questions(panel, folder):
         "The whole gene page": lambda: gene_page(context, View({"gene": ["GENE1"]})),
     }.items():
         print(f"| {name} | {seconds(work, 5) * 1e3:.0f} | |")
-
-
-def bare_products(panel):
-    """The three that one pairwise-complete correlation needs, with no squaring and no output."""
-    x, y = panel.layers["rna"].values.to_numpy().T, panel.response.fillna(0).to_numpy()
-    for start in range(0, len(x), 4096):
-        for _ in range(3):
-            x[start : start + 4096] @ y
-
-
-def whole_table(panel, folder):
-    analysis = Associate()
-    parameters, computing, writing = analysis.parameters(), 0, 0
-    for unit in analysis.plan(panel, parameters):
-        start = time.process_time()
-        rows = analysis.compute(panel, parameters, unit, lambda share: None)["associations"]
-        computed = time.process_time()
-        rows = analysis.tables["associations"].to_arrow(rows)
-        write_parquet(rows, folder / "part.parquet")
-        del rows
-        computing, writing = computing + computed - start, writing + time.process_time() - computed
-    peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
-    peak /= 1e9 if sys.platform == "darwin" else 1e9 / 1024
-    bare = seconds(lambda: bare_products(panel), 2)
-    print("| The whole table | Seconds | Times the products |\n|---|---|---|")
-    print(f"| Three bare matrix products | {bare:.1f} | 1 |")
-    print(f"| Computing | {computing:.1f} | {computing / bare:.1f} |")
-    print(
-        f"| Writing Parquet | {writing:.1f} | {writing / bare:.1f} |\n\nPeak memory: {peak:.2f} GB"
-    )
 
 
 def calibration(panel, folder):
@@ -161,7 +97,7 @@ def false_markers(panel, folder):
 
 
 def main():
-    parts = {"table": whole_table, "questions": questions, "calibration": calibration}
+    parts = {"questions": questions, "calibration": calibration}
     parts["false-markers"] = false_markers
     parser = argparse.ArgumentParser(description=__doc__)
     for name, default in {"lines": 1000, "features": 60_000, "drugs": 500}.items():

@@ -1,31 +1,34 @@
-"""Twenty people browse CTRP, logged in, while a run keeps every worker busy.
+"""A hundred people browse CTRP, logged in, while a run keeps every worker busy.
 
-Run it from the project's root, on a quiet machine: `python -m benchmarks.load [DATA]`. DATA, or
-THERAMARK_TEST_DATA, is the folder of public data. The peer is the same requests, one after
-another, on the idle server. A time runs to the last byte of the page, without the browser's work.
+    python -m benchmarks.load [--earlier CHECKOUT] [--people N]
+
+Run it from the project's root, on a quiet machine. THERAMARK_TEST_DATA is the folder of public
+data. No drug, gene, line or view of a result is asked for twice, so no answer comes from a cache. A
+time runs to the last byte of the page, without the browser's work.
 """
 
+import argparse
 import os
 import random
-import sys
 import tempfile
 import time
 from concurrent.futures import ThreadPoolExecutor
+from itertools import count, cycle
 from pathlib import Path
 
 import httpx
 import pandas as pd
 
+from benchmarks.start import checkouts, environment_of
 from tests.client import PASSWORD, QUICK, Client, public_files
 from tests.deployments import Embedded
 
-PEOPLE, SECONDS = 20, 60
+SECONDS = 60
 # Each pause is drawn evenly between these: reading a page, and between keystrokes in the search.
 THINKING, TYPING = (2.0, 8.0), (0.15, 0.4)
 # How often each is chosen. A search is three keystrokes, each a request.
 MIX = {"home": 1, "panel": 1, "search": 2, "drug": 3, "gene": 3, "pair": 3, "cell line": 2}
 MIX |= {"overview": 1, "prediction": 1, "associations": 1}
-TARGET_MS = 500
 
 
 class Site:
@@ -36,15 +39,22 @@ class Site:
         self.panel = owner.panel(files, "resistant")
         folder = data / "panels" / "ctrp"
         response = pd.read_csv(folder / "response.csv", index_col=0)
-        self.drugs, self.lines = list(response.columns), list(response.index)
-        self.genes = list(pd.read_csv(folder / "expression.csv", index_col=0, nrows=1).columns)
+        drugs, lines = list(response.columns), list(response.index)
+        genes = list(pd.read_csv(folder / "expression.csv", index_col=0, nrows=1).columns)
+        rng, self.visits = random.Random(0), count()
+        self.names = {
+            page: [cycle(rng.sample(names, len(names))) for names in (drugs, genes, lines)]
+            for page in MIX
+        }
         self.runs = {
-            "prediction": owner.result(self.panel, drugs=self.drugs[:12], layers=["rppa"], **QUICK),
+            "prediction": owner.result(self.panel, drugs=drugs[:12], layers=["rppa"], **QUICK),
             "associations": owner.result(self.panel, "associate", layers=["rppa"]),
         }
 
-    def requests(self, page, rng):
-        drug, gene, line = map(rng.choice, (self.drugs, self.genes, self.lines))
+    def requests(self, page):
+        drug, gene, line = map(next, self.names[page])
+        # The server keeps results' views by their whole address.
+        new_view = {"visit": next(self.visits)}
         panel = f"/panels/{self.panel['id']}"
         pair = {"drug": drug, "layer": "expression", "feature": gene}
         return {
@@ -56,7 +66,7 @@ class Site:
             "pair": [(f"{panel}/explore/pair", pair)],
             "cell line": [(f"{panel}/explore/line", {"cell_line": line})],
             "overview": [(f"{panel}/explore/overview", {})],
-            **{name: [(f"/runs/{run['id']}", {})] for name, run in self.runs.items()},
+            **{name: [(f"/runs/{run['id']}", new_view)] for name, run in self.runs.items()},
         }[page]
 
 
@@ -81,7 +91,7 @@ def timed(http, page, path, query):
     except httpx.TransportError:
         failed = True
     ms = 1000 * (time.perf_counter() - start)
-    return {"page": page, "path": path, "query": query, "ms": ms, "failed": failed}
+    return {"page": page, "ms": ms, "failed": failed}
 
 
 def browse(site, http, seed):
@@ -90,55 +100,65 @@ def browse(site, http, seed):
     time.sleep(rng.uniform(0, THINKING[1]))
     while time.monotonic() < end:
         (page,) = rng.choices(list(MIX), list(MIX.values()))
-        for number, request in enumerate(site.requests(page, rng)):
+        for number, request in enumerate(site.requests(page)):
             time.sleep(rng.uniform(*TYPING) if number else 0)
             visits.append(timed(http, page, *request))
         time.sleep(rng.uniform(*THINKING))
     return visits
 
 
-def measure(app, data):
+def measure(app, data, people):
     site = Site(app.client, data)
-    people = [colleague(app, site, number) for number in range(PEOPLE)]
-    for page in MIX:
-        # The first question after a start loads, or compiles, the kernels.
-        timed(people[0], page, *site.requests(page, random.Random(-1))[0])
-    # Its shuffles outlast the browsing.
-    run = app.client.start(site.panel, model="paper", layers=["expression"], early_stop=False)
-    app.client.wait(lambda: app.client.status(run)["state"] == "running")
-    with ThreadPoolExecutor(PEOPLE) as pool:
-        visits = pool.map(lambda number: browse(site, people[number], number), range(PEOPLE))
+    browsers = [colleague(app, site, number) for number in range(people)]
+
+    def open_each_page(http):
+        for page in MIX:
+            timed(http, page, *site.requests(page)[0])
+
+    with ThreadPoolExecutor(people) as pool:
+        # Each web process loads its kernels and checks the panel at its first questions.
+        for _ in range(2):
+            list(pool.map(open_each_page, browsers[:8]))
+        # Its shuffles outlast the browsing.
+        run = app.client.start(site.panel, model="paper", layers=["expression"], early_stop=False)
+        app.client.wait(lambda: app.client.status(run)["state"] == "running")
+        visits = pool.map(lambda number: browse(site, browsers[number], number), range(people))
         loaded = pd.DataFrame([visit for own in visits for visit in own])
     workers = app.client.call("GET", "/status")["workers"]
     assert all(worker["doing"] for worker in workers), "The run did not keep the workers busy."
-    app.client.call("POST", f"/runs/{run['id']}/cancel")
-    time.sleep(3)
-    again = loaded[["page", "path", "query"]].itertuples(index=False)
-    return loaded, pd.DataFrame([timed(people[0], *visit) for visit in again]), len(workers)
+    return loaded
 
 
-def report(loaded, idle, workers):
-    print(
-        f"{PEOPLE} people for {SECONDS} s, pausing {THINKING[0]:g} to {THINKING[1]:g} s on a page, "
-        f"with {workers} busy workers on {os.cpu_count()} cores.\n\n"
-        f"| Page | Requests | Errors | Under {TARGET_MS} ms | Median, ms | 95th percentile, ms "
-        "| Alone: median, ms | Alone: 95th, ms | Ratio of medians |\n|---|" + "--:|" * 8
-    )
+def report(side, loaded):
     rows = {page: loaded["page"] == page for page in MIX}
     for name, chosen in (rows | {"**All but search**": ~rows["search"]}).items():
-        busy, alone = loaded[chosen], idle[chosen]
-        errors = busy["failed"].sum() + alone["failed"].sum()
-        times = [part["ms"].quantile(q) for part in (busy, alone) for q in (0.5, 0.95)]
-        print(
-            f"| {name} | {len(busy)} | {errors} | {(busy['ms'] < TARGET_MS).mean():.1%} | "
-            f"{' | '.join(f'{ms:.0f}' for ms in times)} | {times[0] / times[2]:.1f}× |"
-        )
+        own = loaded[chosen]
+        times = " | ".join(f"{own['ms'].quantile(share):.0f}" for share in (0.5, 0.95))
+        print(f"| {side} | {name} | {len(own)} | {own['failed'].sum()} | {times} |", flush=True)
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--earlier", type=Path)
+    parser.add_argument("--people", type=int, default=100)
+    given, data = parser.parse_args(), Path(os.environ["THERAMARK_TEST_DATA"])
+    print(
+        "| | Page | Requests | Errors | Median, ms | 95th percentile, ms |\n|---|---|" + "--:|" * 4
+    )
+    # An empty setting is the default.
+    settings = {
+        "THERAMARK_ACCOUNTS": "true",
+        "THERAMARK_LAPSE_SECONDS": "",
+        "THERAMARK_WEB_PROCESSES": "",
+    }
+    for side, checkout in checkouts(given.earlier).items():
+        code = environment_of(checkout)["PYTHONPATH"]
+        with (
+            tempfile.TemporaryDirectory() as folder,
+            Embedded(Path(folder), PYTHONPATH=code, **settings) as app,
+        ):
+            report(side, measure(app, data, given.people))
 
 
 if __name__ == "__main__":
-    data = Path(sys.argv[1] if sys.argv[1:] else os.environ["THERAMARK_TEST_DATA"])
-    with (
-        tempfile.TemporaryDirectory() as folder,
-        Embedded(Path(folder), THERAMARK_ACCOUNTS="true", THERAMARK_LAPSE_SECONDS="30") as app,
-    ):
-        report(*measure(app, data))
+    main()

@@ -20,7 +20,7 @@ import pandas as pd
 
 import theramark
 from benchmarks.mixed_speed import simulated_screen
-from benchmarks.start import environment_of
+from benchmarks.start import checkouts, environment_of
 from theramark_frontend.report import report_html
 
 ROOT = Path(__file__).resolve().parents[1]
@@ -96,7 +96,7 @@ def main():
     if given.alone:
         print(json.dumps(time_report(given.alone)))
         return
-    sides = {"Now": ROOT} | ({"Earlier": given.earlier.resolve()} if given.earlier else {})
+    sides = checkouts(given.earlier)
     print("| Run |" + "".join(f" {side}, s (CPU s) | Views | MB |" for side in sides))
     print("|---|" + "--:|--:|--:|" * len(sides))
     for run in given.runs:

@@ -23,6 +23,13 @@ PACKAGES = ("core", "backend", "frontend", "worker", "migrations", "cli")
 THERAMARK = [sys.executable, "-m", "theramark_cli"]
 
 
+def checkouts(earlier):
+    """This one, and the `earlier` one if it is given."""
+    return {"Now": Path(__file__).resolve().parents[1]} | (
+        {"Earlier": earlier.resolve()} if earlier else {}
+    )
+
+
 def environment_of(checkout):
     return os.environ | {"PYTHONPATH": os.pathsep.join(str(checkout / p) for p in PACKAGES)}
 
@@ -68,18 +75,16 @@ def main():
     parser.add_argument("--earlier", type=Path)
     parser.add_argument("--rounds", type=int, default=3)
     given, rows = parser.parse_args(), []
-    sides = {"now": Path(__file__).resolve().parents[1], "earlier": given.earlier}
     commands = {
         "import pandas": [sys.executable, "-c", "import pandas"],
         "theramark --help": [*THERAMARK, "--help"],
     }
     for _ in range(given.rounds):
-        for side, checkout in sides.items():
-            if checkout:
-                environment = environment_of(checkout)
-                times = {work: time_command(line, environment) for work, line in commands.items()}
-                times["the demo"] = time_demo(environment)
-                rows += [{"work": work, "side": side, **each} for work, each in times.items()]
+        for side, checkout in checkouts(given.earlier).items():
+            environment = environment_of(checkout)
+            times = {work: time_command(line, environment) for work, line in commands.items()}
+            times["the demo"] = time_demo(environment)
+            rows += [{"work": work, "side": side, **each} for work, each in times.items()]
     print(pd.DataFrame(rows).groupby(["work", "side"]).median().round(2).to_string())
 
 
