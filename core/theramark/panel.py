@@ -346,10 +346,8 @@ class Panel:
 
 def targets_of(drugs: pd.DataFrame) -> dict[str, tuple[str, ...]]:
     """By drug, from a table such as `Panel.drugs`."""
-    return {
-        str(drug): tuple(filter(None, map(str.strip, listed.split(";"))))
-        for drug, listed in _text_column(drugs, "targets").items()
-    }
+    listed = zip(drugs.index.tolist(), _text_column(drugs, "targets").tolist(), strict=True)
+    return {str(drug): tuple(filter(None, map(str.strip, own.split(";")))) for drug, own in listed}
 
 
 def _text_column(table: pd.DataFrame, column: str) -> "pd.Series[str]":

@@ -10,6 +10,7 @@ from pydantic import BaseModel, Field
 from theramark.errors import InputError
 from theramark.explorer.context import Context, Origin
 from theramark.explorer.curves import curves_page
+from theramark.explorer.preparing import prepare_ahead
 from theramark.explorer.search import Hit, Noun, search
 from theramark.pages.label import Label
 from theramark.pages.page import Page
@@ -126,8 +127,10 @@ def search_panel(
 ) -> list[Hit]:
     """The drugs, genes, features and cell lines whose names best match `q`."""
     # A question is about to follow.
+    opened = open_panel(services.files, panel.latest)
+    afterwards.add_task(prepare_ahead, opened)
     afterwards.add_task(warm_up)
-    return search(open_panel(services.files, panel.latest), q, only=only)
+    return search(opened, q, only=only)
 
 
 @router.get("/panels/{panel_id}/explore/{page}")

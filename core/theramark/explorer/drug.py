@@ -3,13 +3,14 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
+import numpy as np
 import pandas as pd
 
 from theramark.explorer.acts_like import acts_like_section
 from theramark.explorer.associations import drug_table, ranked, testable
 from theramark.explorer.context import Context
 from theramark.explorer.lookup import known_drug
-from theramark.explorer.markers import Markers, markers_if_ready, markers_of
+from theramark.explorer.markers import Markers, markers_if_ready, markers_of, start_markers
 from theramark.explorer.ranking import (
     Choices,
     commonest,
@@ -55,6 +56,8 @@ def _markers_page(context: Context, view: View, drug: str) -> Page:
     if not panel.layers:
         advice = "Add one, such as mutations or RNA levels, to look for its markers."
         return Page(f"The panel has no layer to test {drug} against.", [advice], subject=drug)
+    if context.asks_again:
+        start_markers(panel, drug)
     choices = Choices.of(context, view)
     table = drug_table(panel, drug, choices.testing)
     names = name_columns("feature", "layer")
@@ -165,19 +168,17 @@ def _markers_section(
 
 
 def _by_layer(panel: Panel, drug: str, pairs: pd.DataFrame, *, adjusted: bool) -> pd.DataFrame:
-    layers = pairs.groupby("layer", sort=False, as_index=False).agg(
-        lines=("n", "median"),
-        tested=("p", "size"),
-        found=("found", "sum"),
-        best=("feature", "first"),
-    )
-    tissues = panel.tissues[panel.response[drug].notna()]
-    detectable = []
-    for name, lines, tested in layers[["layer", "lines", "tested"]].itertuples(index=False):
-        in_layer = tissues[tissues.index.isin(panel.layers[name].values.index)]
-        groups = in_layer.nunique() if adjusted else 1
-        detectable.append(detectable_correlation(int(lines), tested, groups))
-    return layers.assign(detectable=detectable, best=layers["best"].where(layers["found"] > 0))
+    has_response, rows = panel.response[drug].notna().to_numpy(), []
+    codes, names = pd.factorize(pairs["layer"])
+    lines, found = pairs["n"].to_numpy(), pairs["found"].to_numpy()
+    for code, name in enumerate(names):
+        own = np.flatnonzero(codes == code)
+        usual, count = np.median(lines[own]), found[own].sum()
+        groups = panel.tissues[has_response & panel.has_layer(name)].nunique() if adjusted else 1
+        best = pairs["feature"].iloc[own[0]] if count else None
+        detectable = detectable_correlation(int(usual), own.size, groups)
+        rows.append((name, usual, own.size, count, best, detectable))
+    return pd.DataFrame(rows, columns=["layer", "lines", "tested", "found", "best", "detectable"])
 
 
 def _power(layers: pd.DataFrame) -> str:

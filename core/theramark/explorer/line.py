@@ -6,13 +6,14 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
+from theramark.arrays import FloatArray
 from theramark.errors import InputError
 from theramark.explorer.context import Context
 from theramark.explorer.summaries import (
     feature_link,
     layer_summary,
     layer_values,
-    standardised,
+    moments,
     with_targets,
 )
 from theramark.figures.axes import value_texts
@@ -85,32 +86,43 @@ def _relatives(panel: Panel, line: str) -> list[str]:
 
 def _standing(panel: Panel, line: str, values: pd.DataFrame) -> pd.DataFrame:
     """Where the line stands in each column of `values`, among all lines and those of its tissue."""
-    tissues = panel.tissues
-    peers = (tissues == tissues[line]) & (tissues[line] != UNKNOWN_TISSUE) & (tissues.nunique() > 1)
+    tissues, own = panel.tissues, panel.tissues[line]
+    is_told_apart = own != UNKNOWN_TISSUE and tissues.nunique() > 1
+    peers = (tissues == own).reindex(values.index).to_numpy() & is_told_apart
+    matrix = values.to_numpy(np.float64)
+    value = matrix[values.index.get_loc(line)]
     columns = {
-        "value": values.loc[line],
-        "median": values.median(),
-        "z_panel": standardised(values).loc[line].where(values.count() >= _FEWEST_PEERS),
-        "z_tissue": np.nan,
+        "value": value,
+        "median": _medians(matrix),
+        "z_panel": _z_scores(value, matrix),
+        "z_tissue": _z_scores(value, matrix[peers]),
     }
-    if len(same_tissue := values[peers.loc[values.index]]):
-        columns["z_tissue"] = (
-            standardised(same_tissue).loc[line].where(same_tissue.count() >= _FEWEST_PEERS)
-        )
-    return pd.DataFrame(columns)
+    return pd.DataFrame(columns, values.columns)
+
+
+def _medians(matrix: FloatArray) -> FloatArray:
+    """Of each column. NumPy's own takes columns with gaps one at a time."""
+    ordered, counts = np.sort(matrix, axis=0), np.count_nonzero(~np.isnan(matrix), axis=0)
+    middle = np.take_along_axis(ordered, np.array([(counts - 1) // 2, counts // 2]), axis=0)
+    return np.asarray(middle.mean(axis=0))
+
+
+def _z_scores(value: FloatArray, peers: FloatArray) -> FloatArray:
+    counts, means, sds = moments(peers.T.copy())
+    return (value - means) / np.where((counts >= _FEWEST_PEERS) & (sds > 0), sds, np.nan)
 
 
 def _responses(panel: Panel, line: str) -> pd.DataFrame:
     """Most sensitive first."""
-    whole = panel.response
-    # As one block: pandas takes a frame that was read from a file column by column.
-    response = pd.DataFrame(whole.to_numpy(np.float64), whole.index, whole.columns)
-    response = response[whole.columns[np.asarray(response.loc[line].notna())]]
-    table = _standing(panel, line, response)
-    table[list(_STANDING)] *= panel.sign
-    ahead = panel.sign * (response - response.loc[line]) > 0
-    table = table.assign(rank=1 + ahead.sum(), lines=response.count())
-    table = with_targets(panel, table.rename_axis("drug").reset_index())
+    matrix = panel.response.to_numpy(np.float64)
+    own = matrix[panel.response.index.get_loc(line)]
+    table = _standing(panel, line, panel.response)
+    table = table.assign(
+        **{name: panel.sign * table[name] for name in _STANDING},
+        rank=1 + np.count_nonzero(panel.sign * (matrix - own) > 0, axis=0),
+        lines=np.count_nonzero(~np.isnan(matrix), axis=0),
+    )
+    table = with_targets(panel, table[~np.isnan(own)].rename_axis("drug").reset_index())
     return table.sort_values("z_panel", ascending=False, ignore_index=True)
 
 
@@ -209,10 +221,13 @@ def _extremes_section(panel: Panel, line: str, layer: str, name: str) -> Section
         return Section(name, layer, "No feature is far from its mean in this line.")
     chosen = (gap[large] / features["sd"][large]).nlargest(_LISTED_FEATURES).index
     table = _standing(panel, line, layer_values(panel.layers[layer], summary.filled.index, chosen))
-    table[list(_STANDING)] *= panel.layers[layer].sign
+    for column in _STANDING:
+        table[column] *= panel.layers[layer].sign
     table = table.rename_axis("feature").reset_index()
-    links = [feature_link(panel.layers[layer], feature) for feature in chosen]
-    drawn = table.assign(link=links, label=list(map(short, chosen))).head(_DRAWN_EACH_END * 2)
+    links = [feature_link(panel.layers[layer], feature) for feature in chosen.tolist()]
+    drawn = table.assign(link=links, label=list(map(short, chosen.tolist()))).head(
+        _DRAWN_EACH_END * 2
+    )
     drawn = drawn.sort_values("z_panel", ascending=False)
     words = SCREEN_WORDS.get(panel.layers[layer].kind)
     most, least = (f"most {words.state}", f"least {words.state}") if words else _ENDS

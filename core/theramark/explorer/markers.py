@@ -1,6 +1,7 @@
 """The markers that a default `predict` run finds for a drug, without a run."""
 
 import threading
+from collections.abc import Mapping
 from contextlib import nullcontext
 from typing import NamedTuple
 from weakref import WeakKeyDictionary
@@ -8,6 +9,7 @@ from weakref import WeakKeyDictionary
 import numpy as np
 import pandas as pd
 
+from theramark.arrays import FloatArray
 from theramark.errors import InputError
 from theramark.evaluation.cohort import NO_LAYER_TO_READ, Cohort, select
 from theramark.evaluation.definition import NO_FEATURE
@@ -58,31 +60,34 @@ def drug_markers(panel: Panel, drug: str) -> pd.DataFrame:
 
 @per_panel
 def markers_of(panel: Panel, drug: str) -> Markers:
-    cohort = _cohort(panel)
     if not panel.layers:
         return Markers(pd.DataFrame(), NO_LAYER_TO_READ)
-    if drug in cohort.left_out:
-        return _unmodelled(drug, cohort.left_out[drug])
-    if MIXED.obstacle(shape := _outline(panel).shape):
+    outline = _outline(panel)
+    if drug in outline.left_out:
+        return _unmodelled(drug, outline.left_out[drug])
+    if MIXED.obstacle(shape := outline.shape):
         return _unmodelled(
             drug,
             f"With {shape.lines:,} cell lines and {shape.features:,} features, the panel is too "
             "large to model at once. Run a prediction on some of its tissues or layers",
         )
-    own = cohort.of_drugs([drug])
-    learner = _learners.of(panel, own)
+    learner, response = _learners.of(panel, drug), outline.responses[drug]
     if not learner.features.kept.size:
         return _unmodelled(drug, NO_FEATURE)
-    rows = pd.DataFrame({"drug": drug, **learner.markers(own.responses[0])})
+    rows = pd.DataFrame({"drug": drug, **learner.markers(response)})
     rows = rows.astype(dict.fromkeys(("drug", "layer", "feature"), "str"))
-    return Markers(rows, lines=int(np.isfinite(own.responses[0]).sum()))
+    return Markers(rows, lines=int(np.isfinite(response).sum()))
+
+
+def start_markers(panel: Panel, drug: str) -> threading.Thread | None:
+    """Look for a large panel's markers in the background, while the page does its other work."""
+    return _started(panel, drug) if _is_slow(panel) else None
 
 
 def markers_if_ready(panel: Panel, drug: str) -> Markers | None:
-    """As `markers_of`. Where that would be slow it goes on in the background, so ask again."""
-    if _is_slow(panel) and not _learners.find(panel, drug):
-        thread = _started(panel, drug)
-        thread.join(_MOMENT_SECONDS)
+    """As `markers_of`, but None while a slow set-up is under way, so ask again."""
+    if thread := start_markers(panel, drug):
+        thread.join(None if _learners.find(panel, drug) else _MOMENT_SECONDS)
         if thread.is_alive():
             return None
     return markers_of(panel, drug)
@@ -92,7 +97,10 @@ def warm_up() -> None:
     """Compile or load the model's kernels."""
     values = pd.DataFrame(np.random.default_rng(0).normal(size=(20, 3)))
     values = values.rename(index=str, columns=str)
-    markers_of(Panel(values[["0"]], "sensitive", {"noise": Layer(values)}), "0")
+    panel = Panel(values[["0", "1"]], "sensitive", {"noise": Layer(values)})
+    # A panel's later drugs take a quicker path.
+    for drug in panel.response.columns:
+        markers_of(panel, drug)
 
 
 def _cohort(panel: Panel) -> Cohort:
@@ -110,13 +118,17 @@ class _Outline(NamedTuple):
 
     shape: Shape
     groups: dict[str, int]
+    responses: dict[str, FloatArray]
+    left_out: Mapping[str, str]
 
 
 @per_panel
 def _outline(panel: Panel) -> _Outline:
     cohort = _cohort(panel)
-    groups = enumerate(cohort.rows_by_features())
-    return _Outline(cohort.shape(), {cohort.drugs[row]: n for n, rows in groups for row in rows})
+    rows_of_groups = enumerate(cohort.rows_by_features())
+    groups = {cohort.drugs[row]: number for number, rows in rows_of_groups for row in rows}
+    responses = dict(zip(cohort.drugs, cohort.responses, strict=True))
+    return _Outline(cohort.shape(), groups, responses, cohort.left_out)
 
 
 def _is_slow(panel: Panel) -> bool:
@@ -151,11 +163,11 @@ class _Learners:
         groups = _outline(panel).groups
         return entry if entry and entry.group == groups.get(drug, entry.group) else None
 
-    def of(self, panel: Panel, cohort: Cohort) -> MixedLearner:
-        (drug,) = cohort.drugs
+    def of(self, panel: Panel, drug: str) -> MixedLearner:
         # Large set-ups take turns: none is then made twice, and their peaks of memory do not add.
         with self._setting_up if _is_slow(panel) and not self.find(panel, drug) else nullcontext():
             if (entry := self.find(panel, drug)) is None:
+                cohort = _cohort(panel).of_drugs([drug])
                 learner = MixedLearner(cohort.inputs, final_fold(cohort, Modelling().seed))
                 size = learner.nbytes + _copied_bytes(cohort)
                 entry = _Kept(learner, size, _outline(panel).groups[drug])

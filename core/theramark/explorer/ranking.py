@@ -166,9 +166,10 @@ def _covariate(context: Context, key: str) -> pd.DataFrame:
 
 def results(table: pd.DataFrame, beyond: str) -> pd.DataFrame:
     """The tested pairs under one adjustment: n, effect, low, high, p, q and found."""
-    names = {column(name, beyond): name.removesuffix("_value") for name in _STATISTICS}
-    rows = table[["drug", "layer", "feature", "test", *names]].rename(columns=names)
-    return rows.assign(found=passes(rows["q"])).dropna(subset="p")
+    columns = {name: table[name] for name in ("drug", "layer", "feature", "test")}
+    columns |= {name.removesuffix("_value"): table[column(name, beyond)] for name in _STATISTICS}
+    rows = pd.DataFrame({**columns, "found": passes(columns["q"])}, copy=False)
+    return rows[rows["p"].notna()]
 
 
 def finding(panel: Panel, pair: "pd.Series[str]", setting: str, *details: str) -> str:

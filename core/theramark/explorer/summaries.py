@@ -9,6 +9,7 @@ from weakref import WeakKeyDictionary
 import numpy as np
 import pandas as pd
 
+from theramark.arrays import FloatArray, IntArray
 from theramark.evaluation.cohort import FEWEST_PATIENTS, LOWEST_VIABILITY, as_viability
 from theramark.figures.style import explore
 from theramark.panel import Layer, Panel
@@ -73,23 +74,29 @@ def layer_summary(panel: Panel, name: str) -> LayerSummary:
     values = panel.layers[name].values
     lines = panel.lines_in(name)
     matrix, rows = values.to_numpy(np.float64).T, values.index.get_indexer(lines)
-    moments, filled, binary = [], np.zeros(len(lines)), not panel.layers[name].is_screen
+    blocks, filled, binary = [], np.zeros(len(lines)), not panel.layers[name].is_screen
     # In blocks, so that a mapped layer is never copied whole.
     for start in range(0, len(matrix), _FEATURES_AT_ONCE):
         block = matrix[start : start + _FEATURES_AT_ONCE].take(rows, axis=1)
         missing = np.isnan(block)
-        counts = len(lines) - missing.sum(axis=1)
-        block[missing] = 0
-        binary = binary and bool(((block == 0) | (block == 1)).all())
-        mean = block.sum(axis=1) / np.maximum(counts, 1)
-        block -= mean[:, None]
-        block[missing] = 0
-        sd = np.sqrt(np.einsum("ij,ij->i", block, block) / np.maximum(counts - 1, 1))
-        # A constant's mean can be off by rounding, which is no variation.
-        moments.append(np.column_stack([counts, mean, sd * (sd > 1e-12 * np.abs(mean))]))
+        binary = binary and bool(((block == 0) | (block == 1) | missing).all())
         filled += (~missing).sum(axis=0)
-    features = pd.DataFrame(np.vstack(moments), values.columns, ["lines", "mean", "sd"])
+        blocks.append(np.column_stack(moments(block)))
+    features = pd.DataFrame(np.vstack(blocks), values.columns, ["lines", "mean", "sd"])
     return LayerSummary(features, pd.Series(filled / len(matrix), lines), binary)
+
+
+def moments(rows: FloatArray) -> tuple[IntArray, FloatArray, FloatArray]:
+    """Each row's number of values, mean and SD. `rows` is overwritten."""
+    missing = np.isnan(rows)
+    counts = rows.shape[1] - missing.sum(axis=1)
+    rows[missing] = 0
+    mean = rows.sum(axis=1) / np.maximum(counts, 1)
+    rows -= mean[:, None]
+    rows[missing] = 0
+    sd = np.sqrt(np.einsum("ij,ij->i", rows, rows) / np.maximum(counts - 1, 1))
+    # A constant's mean can be off by rounding, which is no variation.
+    return counts, mean, sd * (sd > 1e-12 * np.abs(mean))
 
 
 def layer_values(layer: Layer, lines: "pd.Index[str]", features: "pd.Index[str]") -> pd.DataFrame:
@@ -131,8 +138,13 @@ def standardised(values: pd.DataFrame) -> pd.DataFrame:
 
 def with_targets(panel: Panel, rows: pd.DataFrame) -> pd.DataFrame:
     """Adds the `targets` of each row's `drug`, as text."""
-    targets = {drug: ", ".join(names) for drug, names in panel.targets.items()}
-    return rows.assign(targets=rows["drug"].map(targets))
+    targets = _targets_as_text(panel)
+    return rows.assign(targets=pd.array([targets.get(d) for d in rows["drug"].tolist()], "str"))
+
+
+@per_panel
+def _targets_as_text(panel: Panel) -> dict[str, str]:
+    return {drug: ", ".join(names) for drug, names in panel.targets.items()}
 
 
 def feature_link(layer: Layer, feature: str) -> str:

@@ -34,7 +34,7 @@ def volcano_figure(
     """
     x, y = pairs["effect"].to_numpy(), -np.log10(pairs["p"].to_numpy())
     top = pairs.head(MOST_POINTS)
-    top = top.assign(y=y[: len(top)], link=[links[row] for row in range(len(top))])
+    top = top.assign(y=y[: len(top)], link=list(links[: len(top)]))
     rows = zip(
         *(top[name].tolist() for name in ("label", "detail", "effect", "p", "q")), strict=True
     )

@@ -94,6 +94,18 @@ class Features:
         """As `standardise`, with no line held out."""
         return self.standardise_lines(np.arange(self.lines.size), self.lines.size)
 
+    def centred_products(
+        self, kept: IntArray, centre: FloatArray, positions: IntArray, weights: FloatArray
+    ) -> FloatArray:
+        """The `kept` features, centred, times a weight for each of some lines, with no copy."""
+        from theramark.methods.preprocessing_kernel import centred_products
+
+        lines, matrix, products = self.lines[positions], self.matrix.view(), np.empty(kept.size)
+        of_all = np.bincount(lines[lines >= 0], weights[lines >= 0], matrix.shape[1])
+        matrix.flags.writeable = False
+        centred_products(matrix, kept, centre, of_all, products)
+        return products
+
     def measured_lines(self, positions: IntArray) -> BoolArray:
         """Whether each has any value. Most have the first, which spares a pass over the rest."""
         measured: BoolArray = np.isfinite(self.values(np.zeros(1, np.int64), positions)[0])

@@ -73,3 +73,16 @@ def standardise(
                 values[count, i] *= factor
             count += 1
     return count
+
+
+@fast_kernel(_nrt=False)
+def centred_products(
+    matrix: FloatArray, kept: IntArray, centre: FloatArray, weights: FloatArray, out: FloatArray
+) -> None:
+    """Each `kept` feature less its `centre`, times the `weights` of all lines. A gap adds 0."""
+    for place in range(len(kept)):
+        feature, mean, total = matrix[kept[place]], centre[place], 0.0
+        for line in range(len(weights)):
+            product = (feature[line] - mean) * weights[line]
+            total += product if abs(product) < math.inf else 0.0
+        out[place] = total

@@ -76,11 +76,11 @@ class PairLinks(Sequence[str]):
     """Each row's pair page. Few of 60,000 rows are shown, so a link is made when asked for."""
 
     def __init__(self, pairs: pd.DataFrame, carried: Mapping[str, Sequence[str]]) -> None:
-        self._names = {name: pairs[name].to_numpy(object) for name in ("drug", "layer", "feature")}
+        self._names = [pairs[name].array for name in ("drug", "layer", "feature")]
         self._carried = carried
 
     def __len__(self) -> int:
-        return len(self._names["drug"])
+        return len(self._names[0])
 
     @overload
     def __getitem__(self, at: int) -> str: ...
@@ -88,6 +88,9 @@ class PairLinks(Sequence[str]):
     def __getitem__(self, at: slice) -> list[str]: ...
     def __getitem__(self, at: int | slice) -> str | list[str]:
         if isinstance(at, slice):
-            return [self[row] for row in range(len(self))[at]]
-        names = {name: values[at] for name, values in self._names.items()}
-        return explore("pair", **names, **self._carried)
+            rows = zip(*(names[at].tolist() for names in self._names), strict=True)
+            return [self._link(*row) for row in rows]
+        return self._link(*(names[at] for names in self._names))
+
+    def _link(self, drug: str, layer: str, feature: str) -> str:
+        return explore("pair", drug=drug, layer=layer, feature=feature, **self._carried)

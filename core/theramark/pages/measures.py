@@ -87,7 +87,7 @@ def stated_rows(rows: pd.DataFrame, holds: Mapping[str, Holds], measures: Measur
         statements |= _statements(rows, held, measures)
         if _is_level(held) and readout.is_shown_otherwise:
             in_unit[_name_in_unit(name, readout)] = readout.shown(rows[name].astype(float))
-    return rows.assign(**in_unit, **statements)
+    return rows.assign(**in_unit, **statements) if holds else rows
 
 
 def stated_page(page: Page, measures: Measures, view: View | None = None) -> Page:

@@ -21,7 +21,7 @@ from theramark.figures.style import CONFIG
 from theramark.methods.significance import p_text, passes
 from theramark.pages.export import fits_sheet
 from theramark.pages.page import Chart, Listing, TextControl, View
-from theramark.tables import ColumnType
+from theramark.tables import Column, ColumnType
 from theramark.wording import counted, signed, significant
 
 STATIC = Path(__file__).with_name("static")
@@ -156,7 +156,7 @@ class Arranged:
 
 
 def arrange(listing: Listing, view: View, page_size: int = PAGE_SIZE) -> Arranged:
-    table = listing.rows[list(listing.columns)].reset_index(drop=True)
+    table = listing.rows.reset_index(drop=True)
     kinds = [_kind(table[name], column.type) for name, column in listing.columns.items()]
     search = view.text(f"{listing.name}.find")
     if search:
@@ -174,11 +174,10 @@ def arrange(listing: Listing, view: View, page_size: int = PAGE_SIZE) -> Arrange
     page_size = max(page_size, len(table)) if len(table) <= _SHOWN_WHOLE else page_size
     pages = max(1, math.ceil(len(table) / page_size))
     page = int(view.one(f"{listing.name}.page", [str(number + 1) for number in range(pages)]))
-    shown = _without_rounding_errors(table.iloc[(page - 1) * page_size : page * page_size], listing)
-    rows = [
-        (None if listing.links is None else listing.links[position], tuple(cells))
-        for position, *cells in shown.itertuples(name=None)
-    ]
+    shown = table.iloc[(page - 1) * page_size : page * page_size]
+    columns = (_shown_values(shown[name], name, column) for name, column in listing.columns.items())
+    links = (None if listing.links is None else listing.links[at] for at in shown.index)
+    rows = list(zip(links, zip(*columns, strict=True), strict=True))
     value_links = [listing.value_links[at] if listing.value_links else None for at in shown.index]
     return Arranged(rows, value_links, kinds, len(table), page, pages, sort, search)
 
@@ -264,18 +263,17 @@ def option_label(value: object) -> str:
 environment = new_environment()
 
 
-def _without_rounding_errors(rows: pd.DataFrame, listing: Listing) -> pd.DataFrame:
+def _shown_values(values: "pd.Series[Any]", name: str, column: Column) -> list[Any]:
     """A score of 2e-16 is 0. A p- or q-value, or a measurement, may truly be that small."""
-    scores = [
-        name
-        for name, column in listing.columns.items()
-        if column.type == "number" and not column.holds and not _P_OR_Q.match(name)
-    ]
-    values = rows[scores].astype(float)
-    zeroed = values.mask(values.abs() < _ROUNDING_ERROR, 0.0)
-    return rows.assign(**{name: zeroed[name] for name in scores})
+    if column.type != "number" or column.holds or _P_OR_Q.match(name):
+        return values.tolist()
+    scores = values.to_numpy(np.float64, na_value=np.nan)
+    return list(np.where(np.abs(scores) < _ROUNDING_ERROR, 0.0, scores).tolist())
 
 
 def _kind(values: "pd.Series[float]", declared: ColumnType) -> ColumnType:
     """A column of 0 and 1, such as a mutation's, needs no decimals."""
-    return "integer" if declared == "number" and values.dropna().isin((0, 1)).all() else declared
+    if declared != "number":
+        return declared
+    numbers = values.to_numpy(np.float64, na_value=np.nan)
+    return "integer" if ((numbers == 0) | (numbers == 1) | np.isnan(numbers)).all() else declared

@@ -3,9 +3,10 @@
 from collections.abc import Iterator
 from typing import Any
 
-from fastapi import APIRouter, Request, Response
+from fastapi import APIRouter, BackgroundTasks, Request, Response
 
 from theramark.analyses.kinds import KINDS
+from theramark.explorer.preparing import prepare_ahead
 from theramark.panel import Panel
 from theramark.response_words import SENSITIVITY
 from theramark.runs.analysis import Analysis, Question
@@ -29,9 +30,16 @@ router = APIRouter()
 
 @router.get("/panels/{panel_id}")
 def panel_page(
-    request: Request, services: App, session: Reader, origin: Origin, me: Me, record: SeenPanel
+    request: Request,
+    afterwards: BackgroundTasks,
+    services: App,
+    session: Reader,
+    origin: Origin,
+    me: Me,
+    record: SeenPanel,
 ) -> Response:
     panel = open_panel(services.files, record.latest)
+    afterwards.add_task(prepare_ahead, panel)
     versions = [PanelOut.of(session, me, version) for version in reversed(record.versions)]
     groups, grants = groups_of(session, me, record), list_grants(session, record)
     members = {record.user_id, *(grant.user_id for grant in grants)}

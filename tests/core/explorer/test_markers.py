@@ -14,8 +14,12 @@ from theramark.errors import InputError
 from theramark.explorer import markers
 from theramark.explorer.context import Context, Named
 from theramark.explorer.pages import PAGES
+from theramark.explorer.preparing import prepare_ahead
+from theramark.methods import screening
 from theramark.methods.models import limits
+from theramark.methods.models.inputs import Inputs
 from theramark.methods.models.mixed import model
+from theramark.methods.models.mixed.features import FoldFeatures
 from theramark.methods.screening import screened
 from theramark.panel import Layer, Panel
 
@@ -85,6 +89,28 @@ def test_the_markers_are_a_default_runs(panel, run, drug):
     for rows in (theramark.drug_markers(panel, drug), listed):
         own = expected[rows.columns].astype({"credible_set": float})
         pd.testing.assert_frame_equal(rows, own, rtol=1e-6, atol=1e-9)
+
+
+def test_a_later_drugs_products_are_those_of_the_standardised_blocks():
+    rng = np.random.default_rng(0)
+    levels = pd.DataFrame(1e3 + rng.normal(size=(40, 6))).rename(index=str, columns=str)
+    calls = (levels > 1e3).astype(float).iloc[5:]
+    levels.iloc[3], levels.iloc[:4, 1], levels.iloc[9, 2], levels["4"] = np.nan, np.nan, np.inf, 1.0
+    layers = {"levels": Layer(levels), "calls": Layer(calls, "mutation", "binary")}
+    inputs = Inputs.of(Panel(levels[["0"]].iloc[:-2], "sensitive", layers), list(layers))
+    features, weights = FoldFeatures(inputs, rng.permutation(38), 30), rng.normal(size=30)
+    plain = np.concatenate([values @ weights for _, values in features.training_blocks()])
+    assert plain.size == 11
+    np.testing.assert_allclose(features.products(weights), plain)
+
+
+def test_a_panel_that_was_prepared_ahead_is_checked_once(panel, monkeypatch):
+    fresh, checks, check = replace(panel), [], screening._screen
+    monkeypatch.setattr(screening, "_screen", lambda own: checks.append(own) or check(own))
+    for _ in range(3):
+        prepare_ahead(fresh)
+    assert drug_page(fresh, "level").verdict == drug_page(panel, "level").verdict
+    assert checks.count(fresh) == 1
 
 
 def test_a_marker_leads_to_its_lines(panel):

@@ -36,12 +36,21 @@ def general_sensitivity(panel: Panel, drugs: Sequence[str] | None = None) -> Gen
     if panel not in _estimators:
         _estimators[panel] = _Estimator(panel)
     wanted = panel.response.columns if drugs is None else pd.Index(drugs)
-    numbers = np.unique(panel.response.columns.get_indexer(wanted) // MOST_INFORMING).tolist()
-    blocks = [_estimators[panel].block(number) for number in numbers or [0]]
+    places = panel.response.columns.get_indexer(wanted)
+    numbers, within = np.divmod(places, MOST_INFORMING)
+    levels, unrelated = np.empty((len(panel.response), places.size)), np.empty(places.size, int)
+    for number in np.unique(numbers):
+        block, own = _estimators[panel].block(number), numbers == number
+        levels[:, own], unrelated[own] = block.levels[:, within[own]], block.unrelated[within[own]]
     return GeneralSensitivity(
-        pd.concat([block.levels for block in blocks], axis="columns")[wanted],
-        pd.concat([block.unrelated for block in blocks]).loc[wanted],
+        pd.DataFrame(levels, panel.response.index, wanted, copy=False),
+        pd.Series(unrelated, wanted).astype(int),
     )
+
+
+class _Block(NamedTuple):
+    levels: FloatArray
+    unrelated: IntArray
 
 
 class _Standardised(NamedTuple):
@@ -62,15 +71,15 @@ class _Estimator:
         self._places = _evenly_spaced(np.flatnonzero(informs), MOST_INFORMING)
         self._informing = self._standardised(self._places)
         self._products = self._informing.values.T @ self._informing.values
-        self._blocks: dict[int, GeneralSensitivity] = {}
+        self._blocks: dict[int, _Block] = {}
 
-    def block(self, number: int) -> GeneralSensitivity:
+    def block(self, number: int) -> _Block:
         if number not in self._blocks:
             start, count = number * MOST_INFORMING, len(self._targets)
             self._blocks[number] = self._estimate(np.arange(count)[start : start + MOST_INFORMING])
         return self._blocks[number]
 
-    def _estimate(self, places: IntArray) -> GeneralSensitivity:
+    def _estimate(self, places: IntArray) -> _Block:
         r = _correlations(self._informing, self._standardised(places))
         unrelated = ~((np.abs(r) > RELATED_CORRELATION) | self._share_a_target(places))
         counts, (values, seen) = unrelated.sum(axis=0), self._informing
@@ -79,10 +88,7 @@ class _Estimator:
         # Least squares on the drugs that a line has, shrunk by one drug's worth towards the mean.
         levels = values @ loadings / (seen @ loadings**2 + 1 / np.maximum(counts, 1))
         levels[:, counts < FEWEST_UNRELATED] = np.nan
-        drugs = self._response.columns[places]
-        return GeneralSensitivity(
-            pd.DataFrame(levels, self._response.index, drugs), pd.Series(counts, drugs)
-        )
+        return _Block(levels, counts)
 
     def _standardised(self, places: IntArray) -> _Standardised:
         response = self._sign * self._response.iloc[:, places].where(np.isfinite)

@@ -4,9 +4,9 @@ Residuals are taken in three stages, each on top of the last: from the mean, fro
 and from the covariates. Each stage also gives the variance and the shape of the sum of products
 when lines are shuffled, which past the first stage is within tissues.
 
-Lines are laid out tissue by tissue, each padded with zeros to whole vectors, since a loop over a few
-dozen lines would otherwise spend most of its time on the last few. Loops are written out because
-array expressions take a minute to compile.
+Lines are laid out tissue by tissue, each padded with zeros to whole vectors, since a loop over a
+few dozen lines would otherwise spend most of its time on the last few. Loops are written out
+because array expressions take a minute to compile.
 """
 
 import operator

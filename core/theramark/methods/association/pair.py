@@ -47,7 +47,7 @@ class Pair:
         ).dropna()
         counted = counted_responses(panel, [drug], panel.lines_in(layer))[drug].dropna()
         lines["sensitivity"] = panel.sign * lines["observed"]
-        lines["counted"] = lines.index.isin(counted.index)
+        lines["counted"] = counted.index.get_indexer(lines.index) >= 0
         test: Test = "welch" if values.dropna().isin([0, 1]).all() else method
         return cls(lines, test, panel.layers[layer].kind, panel.layers[layer].sign)
 

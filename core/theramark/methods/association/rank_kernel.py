@@ -123,7 +123,7 @@ def _rank(row: FloatArray, order: Positions, ranks: Ranks, below: Any, out: Rank
 
 @fast_kernel(_nrt=False)
 def value_sums(values: FloatArray, ranks: Ranks, out: FloatArray) -> None:
-    """Fill `out` (features, 2, drugs) with the sums of values and of squares in each drug's lines."""
+    """Fill `out` (features, 2, drugs) with the values' total and squares in each drug's lines."""
     for feature in range(len(values)):
         total = squares = _no_reals()
         for line in range(len(ranks)):

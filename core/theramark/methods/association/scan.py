@@ -37,16 +37,38 @@ class Features:
     """Features by lines, with what is worth working out only once."""
 
     def __init__(self, values: pd.DataFrame) -> None:
+        self.names, self.lines = values.columns, values.index
+        self._given: FloatArray = values.to_numpy(np.float64).T
+        # Which lines have any value. Most have their first, which spares a pass over the rest.
+        self.measured: BoolArray = np.isfinite(self._given[0])
+        for line in np.flatnonzero(~self.measured):
+            self.measured[line] = np.isfinite(self._given[:, line]).any()
+
+    def some(self, names: Sequence[str]) -> "Features":
+        """It reads no others."""
+        values = self._given[np.array([self.names.get_loc(name) for name in names])]
+        return Features(pd.DataFrame(values.T, index=self.lines, columns=list(names)))
+
+    @cached_property
+    def values(self) -> FloatArray:
+        return read_only(finite(self._given))
+
+    @property
+    def binary(self) -> BoolArray:
+        return self._described[0]
+
+    @property
+    def complete(self) -> BoolArray:
+        """Which features have a value for each `measured` line."""
+        return self._described[1]
+
+    @cached_property
+    def _described(self) -> tuple[BoolArray, BoolArray]:
         from theramark.methods.association.kernel import describe
 
-        self.names, self.lines = values.columns, values.index
-        self.values = read_only(finite(values.to_numpy(np.float64).T))
-        # Which lines have any value. Most have their first, which spares a pass over the rest.
-        self.measured: BoolArray = ~np.isnan(self.values[0])
-        for line in np.flatnonzero(~self.measured):
-            self.measured[line] = not np.isnan(self.values[:, line]).all()
-        self.binary, self.complete = np.empty((2, len(self.values)), np.bool_)
-        describe(self.values, self.binary, self.complete, self.measured)
+        binary, complete = np.empty((2, len(self.values)), np.bool_)
+        describe(self.values, binary, complete, self.measured)
+        return binary, complete
 
     @cached_property
     def orders(self) -> Positions:
@@ -101,7 +123,7 @@ def scan(
     (cell lines by numbers). With one tissue, the columns beyond tissue are absent.
     """
     whole = features_of(layer)
-    chosen = whole if features is None else _some(whole, features)
+    chosen = whole if features is None else whole.some(features)
     design = design_for(panel, drugs, whole.lines, whole.measured, layer.sign)
     levels = None
     if general:
@@ -200,11 +222,6 @@ def checked_below(responses: FloatArray, test: Test) -> FloatArray:
         rows = ordered[span == step]
         tied[span == step] = (rows[:, step:] == rows[:, :-step]).any(axis=1)
     return np.where(tied | (lines < _MANY_RANKS), _CHECKED_BELOW, _RANKS_CHECKED_BELOW)
-
-
-def _some(features: Features, names: Sequence[str]) -> Features:
-    values = features.values[np.array([features.names.get_loc(name) for name in names])]
-    return Features(pd.DataFrame(values.T, index=features.lines, columns=list(names)))
 
 
 def _test_all(

@@ -18,7 +18,7 @@ def inputs(lines):
 
 
 def test_a_model_of_no_line_has_room_for_the_first_stage():
-    model = Model.empty(0, 0)
+    model = Model.empty(np.empty(0, int), 0)
     assert (model.weights.shape[1], len(model.raw_weights)) == (1, 1)
 
 

@@ -113,6 +113,16 @@ class FoldFeatures:
                 yield slice(start, start + block.kept.size), block.values[:, : self.trained]
                 start += block.kept.size
 
+    def products(self, weights: FloatArray) -> FloatArray:
+        """The `training_blocks` times a weight for each training line, without making them."""
+        products, training = np.empty(self.kept.size), self.lines[: self.trained]
+        for layer in np.unique(self.layer_of):
+            own, first = self.layer_of == layer, np.searchsorted(self.inputs.layer_of, layer)
+            products[own] = self.inputs.features[layer].centred_products(
+                self.kept[own] - first, self.centre[own], training, weights
+            )
+        return np.asarray(products / self.scale)
+
     def standardised(self, places: IntArray) -> FloatArray:
         """Lines by a few of `kept`."""
         values = self.inputs.values(self.kept[places], self.lines)

@@ -58,6 +58,8 @@ class Screen:
 
     def _scores(self, solved: FloatArray) -> tuple[FloatArray, FloatArray]:
         """Drugs by features, and each feature's squared length once whitened."""
+        if len(solved) == 1 and self._lengths is not None:
+            return self._features.products(solved[0])[None], self._lengths
         count = self._features.kept.size
         scores, lengths = np.empty((len(solved), count)), np.empty(count)
         sketch = self._sketch() if self._lengths is None and count else None
