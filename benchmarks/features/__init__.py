@@ -1,0 +1,1 @@
+"""Times every feature through the browser, REST, the command line and Python."""
