@@ -3,6 +3,7 @@
 import re
 import subprocess
 import sys
+from pathlib import Path
 
 import theramark
 from theramark.analyses.kinds import KINDS
@@ -102,3 +103,10 @@ def test_every_public_name_is_found_and_no_other():
     assert all(getattr(theramark, name) for name in theramark.__all__)
     assert not hasattr(theramark, "Classifier")
     assert "magic" not in KINDS
+
+
+def test_numba_is_imported_before_any_part_of_it():
+    """A run's threads import kernels at once. Python locks a part first, and then its package."""
+    for path in Path(theramark.__file__).parent.rglob("*.py"):
+        first = re.search(r"^(?:from|import) (numba\S*)", path.read_text("utf-8"), re.MULTILINE)
+        assert not first or first[1] == "numba", path

@@ -13,6 +13,7 @@ import math
 import operator
 from typing import Any
 
+import numba  # noqa: F401  # Two threads that start on different parts of it can deadlock.
 import numpy as np
 from llvmlite import ir  # type: ignore[import-untyped]
 from numba.cpython.unsafe.numbers import trailing_zeros

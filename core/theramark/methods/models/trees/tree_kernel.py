@@ -7,6 +7,7 @@ the trees of the other lanes do likewise. `split_kernel` has the screen, and exp
 import math
 from typing import Any, NamedTuple
 
+import numba  # noqa: F401  # Two threads that start on different parts of it can deadlock.
 import numpy as np
 from numba.cpython.unsafe.numbers import trailing_zeros
 from numpy.typing import NDArray
