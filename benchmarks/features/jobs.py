@@ -46,11 +46,13 @@ FEATURES = {
 
 
 def parameters_of(kind):
-    effort = {name: EFFORT[name] for name in EFFORT if name in KINDS[kind].parameters.model_fields}
+    parameters = KINDS[kind].parameters
+    taken = parameters.model_fields.keys() - parameters().unused()
+    effort = {name: value for name, value in EFFORT.items() if name in taken}
     if kind in ON_ALL_DRUGS:
         del effort["drugs"]
     if kind == "lacrosse":
-        # Its chains are the work. It holds lines out only for a score.
+        # It looks for what drugs share, so it needs more than a few.
         effort["drugs"] = DRUGS
     return effort
 
