@@ -7,6 +7,7 @@ import theramark
 from benchmarks.features import jobs
 from benchmarks.features.interface import Interface
 from benchmarks.features.screens import HIGHER_IS, LAYERS
+from theramark.pages.export import csv_bytes
 
 
 class Python(Interface):
@@ -50,8 +51,8 @@ class Python(Interface):
 
     def table(self):
         result = self.result
-        with self.timed():
-            result[jobs.TABLE]
+        with self.timed(), (self.screen.folder / "table.csv").open("wb") as stream:
+            stream.writelines(csv_bytes(result.chunks(jobs.TABLE)))
 
     def figure(self):
         result = self.result
