@@ -75,14 +75,14 @@ def test_a_kinds_command_loads_no_other_kind_and_no_server():
     assert not loaded & (COMPILER | SERVERS | {"sqlalchemy"})
 
 
-def test_a_worker_loads_no_kind_until_it_needs_one():
-    loaded = loaded_by("import theramark_worker.local, theramark_worker.polling")
-    assert not kinds_among(loaded)
-    assert not loaded & (COMPILER | SERVERS)
+def test_a_worker_loads_no_other_kind_than_the_default_until_it_needs_one():
+    loaded = loaded_by("import theramark_worker.local, theramark_worker.preloaded")
+    assert kinds_among(loaded) == {"predict"}
+    assert not loaded & (SERVERS | {"sklearn"})
 
 
-def test_a_server_can_prepare_its_workers_before_it_loads_any_library_for_tables():
-    assert not loaded_by("import theramark_cli.serve") & (TABLES | SERVERS)
+def test_a_server_can_prepare_its_workers_before_it_loads_any_large_library():
+    assert not loaded_by("import theramark_cli.serve") & (TABLES | SERVERS | {"alembic"})
 
 
 def test_the_default_run_waits_for_few_kernels_and_those_compiled_ahead_serve_it():
@@ -94,7 +94,7 @@ def test_the_default_run_waits_for_few_kernels_and_those_compiled_ahead_serve_it
 
 
 def test_the_web_process_has_every_kind_and_none_of_their_kernels():
-    loaded = loaded_by("import theramark_cli.serve, theramark_frontend.app")
+    loaded = loaded_by("import theramark_cli.serving, theramark_frontend.app")
     assert kinds_among(loaded) == set(KINDS)
     assert not loaded & (COMPILER | {"celery", "boto3"})
 

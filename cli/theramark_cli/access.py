@@ -12,7 +12,8 @@ from theramark_backend.accounts import users
 from theramark_backend.actions import grants, removal
 from theramark_backend.actions.access_review import all_access, finish_review
 from theramark_backend.actions.consent import YES, Consent, QuestionError
-from theramark_cli.services import data_dir_option, transaction
+from theramark_cli.data_dir import data_dir_option
+from theramark_cli.services import transaction
 from theramark_cli.users import name_argument, user_name
 
 T = TypeVar("T")

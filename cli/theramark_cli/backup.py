@@ -58,13 +58,8 @@ from theramark_backend.services import Services
 from theramark_backend.settings import Settings
 from theramark_backend.storage.files import NAME_PATTERN, DamagedFileError, FileStore, hash_in
 from theramark_backend.storage.references import names_in_tables
-from theramark_cli.services import (
-    data_dir_option,
-    explaining_outages,
-    keep_private,
-    settings_for,
-    sole_use_of,
-)
+from theramark_cli.data_dir import data_dir_option, settings_for, sole_use_of
+from theramark_cli.services import explaining_outages, keep_private
 from theramark_migrations.migrate import (
     changing_schema,
     latest_revision,

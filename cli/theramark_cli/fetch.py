@@ -16,7 +16,8 @@ from theramark_backend.jobs import code_version, ledger
 from theramark_backend.jobs.status import job_status
 from theramark_backend.panels import contents_of
 from theramark_backend.services import Services
-from theramark_cli.services import data_dir_option, open_services, settings_for
+from theramark_cli.data_dir import data_dir_option, settings_for
+from theramark_cli.services import open_services
 from theramark_worker.work import work_on
 
 _POLL_SECONDS = 0.2

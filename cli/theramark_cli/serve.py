@@ -3,8 +3,6 @@
 import signal
 import socket
 import sys
-import threading
-import webbrowser
 from contextlib import ExitStack
 from ipaddress import IPv4Address, IPv6Address
 from pathlib import Path
@@ -12,14 +10,9 @@ from pathlib import Path
 import click
 
 from theramark.errors import InputError
-from theramark_backend.accounts.passwords import issue_link
-from theramark_backend.accounts.users import adopt_unowned, has_users
-from theramark_backend.db.queries import awaits_review
-from theramark_backend.services import Services
 from theramark_backend.settings import Settings
-from theramark_cli.services import data_dir_option, open_services, settings_for, sole_use_of
-from theramark_cli.web import further_web_processes, web_server
-from theramark_worker.local import local_workers, prepare_workers
+from theramark_cli.data_dir import data_dir_option, settings_for, sole_use_of
+from theramark_worker.loading import prepare_workers
 
 _LOOPBACK = IPv4Address("127.0.0.1")
 
@@ -53,47 +46,11 @@ def serve(
             # The health check asks here.
             listeners.append(stack.enter_context(_listen(_LOOPBACK, port)))
         workers = None if settings.broker_url else prepare_workers()
-        services = open_services(settings)
-        server = web_server(services)
-        stack.enter_context(further_web_processes(settings, listeners))
-        if workers:
-            stack.enter_context(local_workers(services, workers))
-        address = _announce(services, settings.public_origin or f"http://{_LOOPBACK}:{port}")
-        if not settings.listens_on.is_loopback and not settings.public_url:
-            click.echo(
-                f"It listens on {settings.listens_on} without encryption. Before others use it, "
-                "put a TLS proxy in front and set THERAMARK_PUBLIC_URL."
-            )
-        if not no_browser:
-            threading.Thread(target=webbrowser.open, args=(address,), daemon=True).start()
-        server.run(listeners)
+        # Only now, so that the workers' code loads meanwhile.
+        from theramark_cli.serving import run_server
 
-
-def _announce(services: Services, origin: str) -> str:
-    """Print the way in, and give the address for the browser."""
-    with services.reading() as session:
-        has_accounts = services.settings.demands_accounts or has_users(session)
-        is_closed = awaits_review(session)
-    printed = opened = origin
-    if not has_accounts:
-        printed = f"{origin}/?token={services.local_token.secret}"
-        opened = f"{origin}/?token={services.local_token.for_one_use()}"
-    click.echo(
-        f"Theramark is at {printed} (data in {services.settings.data_dir}). Ctrl-C stops it."
-    )
-    if has_accounts and (set_up_path := _prepare_accounts(services)):
-        opened += set_up_path
-        click.echo(f"Make the first administrator at this one-time link: {opened}")
-    if is_closed:
-        click.echo("Accounts and share links stay closed until you have run `theramark review`.")
-    return opened
-
-
-def _prepare_accounts(services: Services) -> str | None:
-    """The path of a set-up link, if there is nobody to log in."""
-    with services.writing() as session:
-        adopt_unowned(session)
-        return None if has_users(session) else issue_link(session, None)
+        origin = settings.public_origin or f"http://{_LOOPBACK}:{port}"
+        run_server(settings, listeners, workers, origin=origin, opens_browser=not no_browser)
 
 
 def _listen(host: IPv4Address | IPv6Address, port: int) -> socket.socket:

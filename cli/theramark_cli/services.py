@@ -1,12 +1,11 @@
 """The commands of a lab server, and the start-up that they share with `serve`."""
 
 from collections.abc import Iterator
-from contextlib import AbstractContextManager, contextmanager, suppress
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 import click
-from filelock import FileLock, Timeout
 from sqlalchemy.exc import OperationalError
 from sqlalchemy.orm import Session
 
@@ -15,30 +14,11 @@ from theramark_backend.jobs.file_cleanup import owns_files, refers_to_files
 from theramark_backend.logs import start_logging
 from theramark_backend.services import Services
 from theramark_backend.settings import Settings
+from theramark_cli.data_dir import data_dir_option, settings_for
 from theramark_migrations.migrate import migrate as migrate_database
 
 if TYPE_CHECKING:
     from theramark_worker.celery_workers import CeleryWorkers
-
-data_dir_option = click.option(
-    "--data-dir",
-    type=click.Path(file_okay=False, path_type=Path),
-    help="Where panels and results are kept. [default: THERAMARK_DATA_DIR, or a user folder]",
-)
-
-
-def settings_for(data_dir: Path | None) -> Settings:
-    settings = Settings(data_dir=data_dir) if data_dir else Settings()
-    settings.data_dir.mkdir(mode=0o700, parents=True, exist_ok=True)
-    return settings
-
-
-def sole_use_of(data_dir: Path, advice: str) -> AbstractContextManager[object]:
-    """Locks the folder until the returned context ends. `advice` is for when it is in use."""
-    try:
-        return FileLock(data_dir / "serve.lock").acquire(timeout=0)
-    except Timeout:
-        raise InputError(f"Theramark is already running on {data_dir}. {advice}") from None
 
 
 def keep_private(data_dir: Path) -> None:

@@ -9,8 +9,9 @@ from theramark.errors import InputError
 from theramark_backend.accounts import users
 from theramark_backend.accounts.credentials import issue_api_token
 from theramark_backend.accounts.passwords import MAX_LENGTH, MIN_LENGTH, hash_password, issue_link
+from theramark_cli.data_dir import data_dir_option, settings_for
 from theramark_cli.lazy import LazyGroup, command_in
-from theramark_cli.services import data_dir_option, settings_for, transaction
+from theramark_cli.services import transaction
 
 admin_option = click.option("--admin", is_flag=True, help="Let this user manage the others.")
 

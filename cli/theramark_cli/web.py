@@ -1,6 +1,5 @@
 """The processes that answer requests. One draws a page at a time, so a lab's server has several."""
 
-import gc
 import multiprocessing
 import socket
 from collections.abc import Iterator
@@ -11,12 +10,14 @@ from theramark_backend.services import Services
 from theramark_backend.settings import Settings
 from theramark_cli.services import open_services
 from theramark_worker import upkeep
+from theramark_worker.loading import loading_for_good
 from theramark_worker.local import exit_with_server
 
 if TYPE_CHECKING:
     import uvicorn
 
 
+@loading_for_good()
 def web_server(services: Services) -> "uvicorn.Server":
     # These take a second or two, in which the workers' code loads too.
     import pandas as pd
@@ -38,8 +39,6 @@ def web_server(services: Services) -> "uvicorn.Server":
         access_log=False,
         timeout_graceful_shutdown=3,
     )
-    # Otherwise each full collection walks all the libraries' objects, and holds up every page.
-    gc.freeze()
     return uvicorn.Server(config)
 
 

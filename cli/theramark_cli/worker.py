@@ -4,7 +4,8 @@ from pathlib import Path
 
 import click
 
-from theramark_cli.services import data_dir_option, open_lab_services
+from theramark_cli.data_dir import data_dir_option
+from theramark_cli.services import open_lab_services
 from theramark_worker.celery_processes import Worker
 
 

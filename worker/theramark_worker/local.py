@@ -1,15 +1,13 @@
 """Worker processes for a laptop. They poll the ledger, so there is no broker to install."""
 
-import gc
 import multiprocessing
 import os
 import signal
 import sys
 import threading
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from functools import partial
-from multiprocessing import forkserver
 from multiprocessing.context import BaseContext
 from multiprocessing.process import BaseProcess
 
@@ -18,24 +16,6 @@ from theramark_backend.logs import start_logging
 from theramark_backend.services import Services
 from theramark_backend.settings import Settings
 from theramark_worker import upkeep
-
-_SHARED_MODULES = ["theramark_worker.polling", "theramark.analyses.predict.analysis", "numba"]
-
-
-def prepare_workers() -> BaseContext:
-    """Begin to load the workers' code, once for all, in a process from which they are forked.
-
-    Only Linux forks safely, and it needs a socket in the temporary folder. Otherwise each worker
-    loads its own.
-    """
-    if sys.platform == "linux":
-        # Or that process would take a user's `numbers.py` in the working folder for Python's.
-        os.environ["PYTHONSAFEPATH"] = "1"
-        forkserver.set_forkserver_preload(_SHARED_MODULES)
-        with suppress(OSError):
-            forkserver.ensure_running()
-            return multiprocessing.get_context("forkserver")
-    return multiprocessing.get_context("spawn")
 
 
 @contextmanager
@@ -80,11 +60,9 @@ def _work(settings: str, slot: int) -> None:
     # Ctrl-C reaches the whole process group; the server decides what follows.
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     exit_with_server()
-    # Here, so that the server can prepare its workers before it loads the analyses itself.
-    from theramark_worker.polling import poll
+    # Here, as the web process loads no compiler.
+    from theramark_worker.preloaded import poll
 
-    # Otherwise each full collection, of which compiling has many, walks all the libraries' objects.
-    gc.freeze()
     if sys.platform != "win32":
         # Workers fill every core, and someone is waiting for a page.
         os.nice(10)

@@ -17,6 +17,7 @@ import numba
 from filelock import FileLock
 from numba.core import caching
 from numba.core.compiler_lock import global_compiler_lock
+from numba.core.registry import cpu_target
 
 _PACKAGE = Path(__file__).parents[1]
 _configuring = threading.Lock()
@@ -32,6 +33,12 @@ _FAST: dict[str, Any] = {
 }
 
 Decorator = Callable[[Callable[..., Any]], Any]
+
+
+def load_compiler() -> None:
+    """Load what numba would at a process's first kernel."""
+    cpu_target.typing_context.refresh()
+    cpu_target.target_context.refresh()
 
 
 def fast_kernel(**options: Any) -> Decorator:
