@@ -26,8 +26,8 @@ from theramark_backend.storage.files import FileStore
 from theramark_backend.storage.table_files import put_table
 
 _Opened = tuple[Analysis[Any], Panel]
-# The last run, if it has a reference: what it learns on that serves all of its units.
-_borrowing: dict[str, _Opened] = {}
+# The last run, if it has a second panel: what it learns of the two serves all of its units.
+_last_opened: dict[str, _Opened] = {}
 
 
 def compute(services: Services, claimed: UnitRecord, progress: Progress) -> Output:
@@ -49,7 +49,7 @@ def combine(services: Services, claimed: UnitRecord, progress: Progress) -> Outp
     run = _run_of(services, claimed)
     inputs, parameters = inputs_of(services.files, run), parameters_of(run)
     analysis, panel = _opened(services, run)
-    _borrowing.clear()
+    _last_opened.clear()
     with services.reading() as session:
         computing = select(UnitRecord).filter_by(job_id=claimed.job_id, stage="compute")
         units = session.scalars(computing.order_by(UnitRecord.position)).all()
@@ -85,13 +85,13 @@ def combine(services: Services, claimed: UnitRecord, progress: Progress) -> Outp
 
 def _opened(services: Services, run: Run) -> _Opened:
     """The analysis and its narrowed panel."""
-    if kept := _borrowing.get(run.id):
+    if kept := _last_opened.get(run.id):
         return kept
-    _borrowing.clear()
+    _last_opened.clear()
     opened = open_inputs(services, run.kind, inputs_of(services.files, run))
     both = opened.analysis, parameters_of(run).narrow(opened.panel)
-    if opened.analysis.attached.reference:
-        _borrowing[run.id] = both
+    if opened.analysis.attached.reference or opened.analysis.attached.target:
+        _last_opened[run.id] = both
     return both
 
 

@@ -35,13 +35,20 @@ def usual_distance(training: FloatArray) -> float:
     training = training[np.isfinite(training).any(axis=1)]
     if not training.size:
         return math.inf
-    count = np.isfinite(training).sum(axis=0)
-    with np.errstate(divide="ignore", invalid="ignore"):
-        away = training - np.nansum(training, axis=0) / count
-        inflation = count / (count - 1)
-        variance = (np.nansum(away**2, axis=0) - inflation * away**2) / (count - 2)
-        squares, counts = _squares(inflation * away / np.sqrt(variance.clip(min=0)))
+    squares, counts = np.zeros((2, len(training)))
+    for start in range(0, training.shape[1], _FEATURES_AT_ONCE):
+        more, known = _squares(_z_against_others(training[:, start : start + _FEATURES_AT_ONCE]))
+        squares, counts = squares + more, counts + known
     return math.sqrt(np.quantile(squares / counts.clip(min=1), _USUAL_SHARE, method="higher"))
+
+
+def _z_against_others(values: FloatArray) -> FloatArray:
+    count = np.isfinite(values).sum(axis=0)
+    with np.errstate(divide="ignore", invalid="ignore"):
+        away = values - np.nansum(values, axis=0) / count
+        inflation, squares = count / (count - 1), away**2
+        variance = (np.nansum(squares, axis=0) - inflation * squares) / (count - 2)
+        return np.asarray(inflation * away / np.sqrt(variance.clip(min=0)))
 
 
 def _squares(z: FloatArray) -> tuple[FloatArray, IntArray]:
