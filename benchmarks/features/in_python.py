@@ -20,13 +20,12 @@ class Python(Interface):
             self.plates = self._read_plates()
 
     def run(self, kind):
-        panel, given = self.plates if kind == "curves" else self.panel, {}
-        match jobs.second_input_of(kind):
-            case "stored_model":
-                panel, given = self.other, {"stored_model": self._run("predict").stored_model()}
-            case str(name):
-                given = {name: self.other}
+        panel, second = self.plates if kind == "curves" else self.panel, jobs.second_input_of(kind)
+        given = {second: self.other} if second else {}
+        trained = self._run("predict") if second == "stored_model" else None
         with self.timed():
+            if trained:
+                panel, given = self.other, {second: trained.stored_model()}
             self._run(kind, panel, **given).page()
 
     def explore(self, page):
