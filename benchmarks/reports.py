@@ -55,7 +55,9 @@ RUNS = {
     ),
     "associate": lambda: theramark.associate(screen(), progress=False),
     "layers": lambda: theramark.layers(screen(), model="pls", by_tissue=False, **QUICK),
-    "compare": lambda: theramark.compare(screen(), models=["pls", "tissue"], **QUICK),
+    "compare": lambda: theramark.compare(
+        screen(), models=["pls", "tissue"], folds=3, progress=False
+    ),
     "transfer": lambda: theramark.transfer(
         screen().only(screen().response.index[:300]),
         target=screen(),
