@@ -22,13 +22,15 @@ class Lanes(types.Type):  # type: ignore[misc]
     """`count` registers of the type `register`.
 
     `load(array, row)` and `store(array, row, lanes)` read a C-ordered array as rows with a column
-    for each lane. `store` returns what it stored. `zero()` is 0 in every lane.
+    for each lane. `store` returns what it stored. `zero()` is 0 in every lane, and
+    `larger(one, other)` takes floats.
     """
 
     def __init__(self, register: ir.VectorType, count: int) -> None:
         super().__init__(f"Lanes({count} of {register})")
         self.register, self.registers = register, ir.ArrayType(register, count)
         self.load, self.store = self.instruction(self._load), self.instruction(self._store)
+        self.larger = self.instruction(self._larger)
         self.zero = self.instruction(lambda builder, number: register(None))
 
     def instruction(self, emit: Emit) -> Any:
@@ -85,6 +87,9 @@ class Lanes(types.Type):  # type: ignore[misc]
         rows = builder.bitcast(rows, self.register.as_pointer())
         first = builder.mul(builder.zext(row, cgutils.intp_t), cgutils.intp_t(self.registers.count))
         return builder.gep(rows, [builder.add(first, cgutils.intp_t(number))])
+
+    def _larger(self, builder: Any, number: int, one: Any, other: Any) -> Any:
+        return builder.select(builder.fcmp_ordered(">", one, other), one, other)
 
     def _load(self, builder: Any, number: int, array: Any, row: Any) -> Any:
         return builder.load(self._address(builder, number, array, row), align=2)

@@ -2,20 +2,33 @@
 
 Residuals are taken in three stages, each on top of the last: from the mean, from the tissue means,
 and from the covariates. Each stage also gives the variance and the shape of the sum of products
-when lines are shuffled, which past the first stage is within tissues.
-
-Lines are laid out tissue by tissue, each padded with zeros to whole vectors, since a loop over a
-few dozen lines would otherwise spend most of its time on the last few. Loops are written out
-because array expressions take a minute to compile.
+when lines are shuffled, which past the first stage is within tissues. Lines are laid out as
+`padded` describes. Loops are written out because array expressions take a minute to compile.
 """
 
-import operator
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
-from llvmlite import ir  # type: ignore[import-untyped]
 
 from theramark.arrays import BoolArray, FloatArray, IntArray, Positions, aligned
+from theramark.methods.association.padded import (
+    WIDTH,
+    Group,
+    centre,
+    copy,
+    dot,
+    inlined,
+    larger,
+    largest_lane,
+    load,
+    moments,
+    repeated,
+    store,
+    subtract,
+    sum_of_lanes,
+    total_of,
+    zero,
+)
 from theramark.methods.association.shuffling import (
     LARGEST_PRODUCT,
     NOTHING_LEFT,
@@ -24,27 +37,9 @@ from theramark.methods.association.shuffling import (
 )
 from theramark.methods.association.spreads import OWN_MEAN_FROM
 from theramark.methods.compiling import fast_helper, fast_kernel
-from theramark.methods.lanes import Lanes
-
-_WIDTH = 8
-_VECTOR = Lanes(ir.VectorType(ir.DoubleType(), _WIDTH), 1)
-_VECTOR.define_operators(
-    {operator.add: "fadd", operator.sub: "fsub", operator.mul: "fmul"}, flags=("contract",)
-)
-_load, _store, _zero = _VECTOR.load, _VECTOR.store, _VECTOR.zero
-_sum, _largest = _VECTOR.reduction("fadd"), _VECTOR.reduction("fmax")
-_repeated = _VECTOR.instruction(lambda builder, _, value: _VECTOR.repeated(builder, value))
-
-
-@_VECTOR.instruction
-def _larger(builder: Any, number: int, first: Any, second: Any) -> Any:
-    return builder.select(builder.fcmp_ordered(">", first, second), first, second)
-
 
 # These allocate nothing, and counting references to their arguments would cost more than they do.
 _helper = fast_helper(_nrt=False)
-# Passing a `Model` takes as long as a pass over the lines.
-_inlined = fast_helper(_nrt=False, forceinline=True)
 _cumulant_weights = _helper(cumulant_weights)
 # In the order of `statistics.Sums`.
 _N, _RANK, _XX, _XY, _YY, _SPREAD, _SKEW, _KURTOSIS, _EXCESS = range(9)
@@ -52,8 +47,6 @@ _IN_GROUP, _VARIANCE, _DEGREES = range(9, 12)
 # What a tissue's sums of a feature's powers add to the cumulants under shuffling.
 _SECOND, _THIRD, _FOURTH, _FOURTH_OF_SQUARES = range(4)
 _LINES, _VECTORS, _TISSUES, _DIRECTIONS = range(4)
-# Lines that share a mean: their first vector, the one after their last, and their number.
-Group = tuple[int, int, int]
 
 
 class Model(NamedTuple):
@@ -77,7 +70,7 @@ class Model(NamedTuple):
     def empty(cls, tissue_of_line: IntArray, covariates: int) -> "Model":
         # The first stage takes all lines as one tissue, even if there are none.
         lines, tissues = len(tissue_of_line), max(np.unique(tissue_of_line).size, 1)
-        slots = _WIDTH * (lines // _WIDTH + tissues + 1)
+        slots = WIDTH * (lines // WIDTH + tissues + 1)
         return cls(
             sizes=np.zeros(4, np.int64),
             slots=np.zeros(lines, np.uint32),
@@ -140,7 +133,7 @@ def pair_sums(
                 _count(orders[feature], model, x)
             else:
                 _gather(row, model, x)
-                if np.isnan(_total(x, _everyone(model))):
+                if np.isnan(total_of(x, _everyone(model))):
                     model, x = partial, partial.feature[0]
                     _choose_lines(model, by_tissue, tissues, response, row)
                     _fit(model, response, order, extra)
@@ -155,28 +148,28 @@ def _choose_lines(
     model: Model, by_tissue: Positions, tissues: IntArray, response: FloatArray, row: FloatArray
 ) -> None:
     for vector in range(model.sizes[_VECTORS]):
-        _store(model.present, vector, _zero())
+        store(model.present, vector, zero())
     n, slot, count, tissue = 0, 0, 0, -1
     for line in by_tissue:
         model.slots[line] = len(model.present) - 1
         if np.isnan(response[line] + row[line]):
             continue
         if tissues[line] != tissue:
-            tissue, slot, count = tissues[line], _WIDTH * model.starts[count], count + 1
+            tissue, slot, count = tissues[line], WIDTH * model.starts[count], count + 1
         model.slots[line], model.present[slot] = slot, 1
         n, slot = n + 1, slot + 1
-        model.starts[count] = (slot + _WIDTH - 1) // _WIDTH
-        model.members[count - 1] = slot - _WIDTH * model.starts[count - 1]
+        model.starts[count] = (slot + WIDTH - 1) // WIDTH
+        model.members[count - 1] = slot - WIDTH * model.starts[count - 1]
     model.sizes[_LINES], model.sizes[_VECTORS] = n, model.starts[count]
     model.sizes[_TISSUES], model.sizes[_DIRECTIONS] = count, 0
 
 
-@_inlined
+@inlined
 def _everyone(model: Model) -> Group:
     return 0, model.sizes[_VECTORS], model.sizes[_LINES]
 
 
-@_inlined
+@inlined
 def _tissue(model: Model, tissue: int) -> Group:
     return model.starts[tissue], model.starts[tissue + 1], model.members[tissue]
 
@@ -188,33 +181,33 @@ def _fit(model: Model, response: FloatArray, order: Positions, covariates: Float
     for stage in range(3):
         for tissue in range(count):
             start, stop, size = _tissue(model, tissue)
-            share = _repeated(1 / (size if stage else n))
+            share = repeated(1 / (size if stage else n))
             for i in range(start, stop):
-                _store(model.leverages[stage], i, share * _load(model.present, i))
+                store(model.leverages[stage], i, share * load(model.present, i))
     for covariate in range(len(covariates)):
         _add_direction(model, covariates[covariate])
     y = model.residuals[2]
     _gather(response, model, y)
     if len(order):
         _rank(response, order, model, y)
-    floor = NOTHING_LEFT * _dot(y, y, everyone)
+    floor = NOTHING_LEFT * dot(y, y, everyone)
     for stage in range(3):
         _remove(y, stage, model)
-        _copy(y, model.residuals[stage], everyone)
+        copy(y, model.residuals[stage], everyone)
         sums = model.sums[stage]
-        yy = _dot(y, y, everyone)
+        yy = dot(y, y, everyone)
         sums[_N], sums[_YY] = n, yy if yy > floor else np.nan
         sums[_RANK] = (count if stage else 1) + (stage == 2) * model.sizes[_DIRECTIONS]
         for tissue in range(count if stage else 1):
             group = _tissue(model, tissue) if stage else everyone
-            _weigh(y, group, _total(model.leverages[stage], group), model.weights[stage, tissue])
+            _weigh(y, group, total_of(model.leverages[stage], group), model.weights[stage, tissue])
     _weigh_raw(model)
 
 
 @_helper
 def _weigh(y: FloatArray, group: Group, leverage: float, weights: FloatArray) -> None:
     _, _, lines = group
-    _, y2, y3, y4 = _moments(y, y, group)
+    _, y2, y3, y4 = moments(y, y, group)
     found = _cumulant_weights(lines, leverage, y2, y3, y4)
     weights[_SECOND], weights[_THIRD], weights[_FOURTH], weights[_FOURTH_OF_SQUARES] = found
 
@@ -227,7 +220,7 @@ def _weigh_raw(model: Model) -> None:
         own = size >= OWN_MEAN_FROM
         y = model.residuals[1 if own else 0]
         scale = (n - 1) / (n * (size - 1)) if own else 1 / size
-        variance = _dot(y, y, group) * scale if size > 1 else model.sums[0, _YY] / n
+        variance = dot(y, y, group) * scale if size > 1 else model.sums[0, _YY] / n
         weight = size * variance * scale * n / (n - 1)
         model.raw_weights[tissue, 0] = weight
         model.raw_weights[tissue, 1] = 0 if own else weight / size
@@ -237,24 +230,24 @@ def _weigh_raw(model: Model) -> None:
 def _add_direction(model: Model, covariate: FloatArray) -> None:
     direction, everyone = model.basis[model.sizes[_DIRECTIONS]], _everyone(model)
     _gather(covariate, model, direction)
-    floor = NOTHING_LEFT * _dot(direction, direction, everyone)
+    floor = NOTHING_LEFT * dot(direction, direction, everyone)
     for stage in range(1, 3):
         _remove(direction, stage, model)
-    squares = _dot(direction, direction, everyone)
+    squares = dot(direction, direction, everyone)
     if squares > floor:
         model.sizes[_DIRECTIONS] += 1
-        leverages, scale = model.leverages[2], _repeated(1 / np.sqrt(squares))
+        leverages, scale = model.leverages[2], repeated(1 / np.sqrt(squares))
         for i in range(model.sizes[_VECTORS]):
-            unit = _store(direction, i, scale * _load(direction, i))
-            _store(leverages, i, _load(leverages, i) + unit * unit)
+            unit = store(direction, i, scale * load(direction, i))
+            store(leverages, i, load(leverages, i) + unit * unit)
 
 
-@_inlined
+@inlined
 def _stages(model: Model, welch: bool, out: FloatArray) -> None:
     x, everyone = model.feature[0], _everyone(model)
     if welch:
-        _copy(x, model.feature[1], everyone)
-    floor = NOTHING_LEFT * _dot(x, x, everyone)
+        copy(x, model.feature[1], everyone)
+    floor = NOTHING_LEFT * dot(x, x, everyone)
     for stage in range(len(out)):
         sums, y = out[stage], model.residuals[stage]
         for field in range(len(sums)):
@@ -265,8 +258,8 @@ def _stages(model: Model, welch: bool, out: FloatArray) -> None:
         for tissue in range(model.sizes[_TISSUES] if stage else 1):
             group = _tissue(model, tissue) if stage else everyone
             weights = model.weights[stage, tissue]
-            total = _centre(x, group, model.present) if stage == 1 else 0.0
-            products, x2, x3, x4 = _moments(x, y, group)
+            total = centre(x, group, model.present) if stage == 1 else 0.0
+            products, x2, x3, x4 = moments(x, y, group)
             xy, xx = xy + products, xx + x2
             second += x2 * weights[_SECOND]
             third += x3 * weights[_THIRD]
@@ -283,40 +276,40 @@ def _stages(model: Model, welch: bool, out: FloatArray) -> None:
             _welch(x, y, stage, model, sums)
 
 
-@_inlined
+@inlined
 def _excess(x: FloatArray, y: FloatArray, sign: float, stage: int, model: Model) -> float:
     """The most that one line adds to the sum of products beyond what a usual line could."""
     excess = 0.0
     for tissue in range(model.sizes[_TISSUES] if stage else 1):
         group = start, stop, size = _tissue(model, tissue) if stage else _everyone(model)
-        usual = LARGEST_PRODUCT * np.sqrt(_dot(x, x, group) * _dot(y, y, group)) / size
-        most = _zero()
+        usual = LARGEST_PRODUCT * np.sqrt(dot(x, x, group) * dot(y, y, group)) / size
+        most = zero()
         for i in range(start, stop):
-            most = _larger(most, _repeated(sign) * _load(x, i) * _load(y, i))
-        excess = max(excess, _largest(most) - usual)
+            most = larger(most, repeated(sign) * load(x, i) * load(y, i))
+        excess = max(excess, largest_lane(most) - usual)
     return excess
 
 
-@_inlined
+@inlined
 def _welch(x: FloatArray, y: FloatArray, stage: int, model: Model, sums: FloatArray) -> None:
     """The variance of the groups' difference when each has its own, and Satterthwaite's degrees.
 
     A group's degrees of freedom are its lines less their leverage: n - 1 with no adjustment.
     """
     scale = 1 / sums[_XX]
-    slope = _repeated(sums[_XY] * scale)
+    slope = repeated(sums[_XY] * scale)
     variance = spread = 0.0
     for mutant in range(2):
-        sizes = weights = squared = leverages = _zero()
+        sizes = weights = squared = leverages = zero()
         for i in range(model.sizes[_VECTORS]):
-            member, own = _load(model.feature[1], i), _load(x, i)
-            inside = member if mutant else _load(model.present, i) - member
-            residual = _load(y, i) - slope * own
+            member, own = load(model.feature[1], i), load(x, i)
+            inside = member if mutant else load(model.present, i) - member
+            residual = load(y, i) - slope * own
             sizes, weights = sizes + inside, weights + inside * own * own
             squared = squared + inside * residual * residual
-            leverages = leverages + inside * _load(model.leverages[stage], i)
-        size, weight, squares = _sum(sizes), _sum(weights), _sum(squared)
-        degrees = size - _sum(leverages)
+            leverages = leverages + inside * load(model.leverages[stage], i)
+        size, weight, squares = sum_of_lanes(sizes), sum_of_lanes(weights), sum_of_lanes(squared)
+        degrees = size - sum_of_lanes(leverages)
         degrees -= weight * scale
         share = weight * scale * scale * squares / degrees if degrees > 1e-6 else np.nan
         variance += share
@@ -325,33 +318,24 @@ def _welch(x: FloatArray, y: FloatArray, stage: int, model: Model, sums: FloatAr
     sums[_VARIANCE], sums[_DEGREES] = variance, variance * variance / spread
 
 
-@_inlined
+@inlined
 def _remove(x: FloatArray, stage: int, model: Model) -> None:
     if stage == 2:
         for index in range(model.sizes[_DIRECTIONS]):
             direction = model.basis[index]
-            _subtract(x, _dot(x, direction, _everyone(model)), direction, _everyone(model))
+            subtract(x, dot(x, direction, _everyone(model)), direction, _everyone(model))
         return
     for tissue in range(model.sizes[_TISSUES] if stage else 1):
-        _centre(x, _tissue(model, tissue) if stage else _everyone(model), model.present)
+        centre(x, _tissue(model, tissue) if stage else _everyone(model), model.present)
 
 
-@_inlined
-def _centre(x: FloatArray, group: Group, present: FloatArray) -> float:
-    """Take off the mean, and give what the sum was."""
-    _, _, size = group
-    total: float = _total(x, group)
-    _subtract(x, total / size, present, group)
-    return total
-
-
-@_inlined
+@inlined
 def _pad(model: Model, out: FloatArray) -> None:
     for tissue in range(model.sizes[_TISSUES]):
-        _store(out, model.starts[tissue + 1] - 1, _zero())
+        store(out, model.starts[tissue + 1] - 1, zero())
 
 
-@_inlined
+@inlined
 def _gather(values: FloatArray, model: Model, out: FloatArray) -> None:
     """Put each line in its slot. Reading in the layer's order lets memory be fetched ahead."""
     _pad(model, out)
@@ -360,7 +344,7 @@ def _gather(values: FloatArray, model: Model, out: FloatArray) -> None:
         out[slots[line]] = values[line]
 
 
-@_inlined
+@inlined
 def _count(order: Positions, model: Model, out: FloatArray) -> None:
     """Rank the model's lines where none ties."""
     _pad(model, out)
@@ -371,7 +355,7 @@ def _count(order: Positions, model: Model, out: FloatArray) -> None:
         n += slot < left_out
 
 
-@_inlined
+@inlined
 def _rank(values: FloatArray, order: Positions, model: Model, out: FloatArray) -> None:
     """Rank the model's lines. Ties share their mean rank."""
     kept, slots, left_out, n = model.spare, model.slots, len(out) - 1, 0
@@ -386,42 +370,3 @@ def _rank(values: FloatArray, order: Positions, model: Model, out: FloatArray) -
             for tied in range(start, last):
                 out[slots[kept[tied]]] = middle
             start = last + 1
-
-
-@_inlined
-def _moments(x: FloatArray, y: FloatArray, group: Group) -> tuple[float, float, float, float]:
-    xy = xx = x3 = x4 = _zero()
-    for i in range(group[0], group[1]):
-        value = _load(x, i)
-        square = value * value
-        xy, xx = xy + value * _load(y, i), xx + square
-        x3, x4 = x3 + square * value, x4 + square * square
-    return _sum(xy), _sum(xx), _sum(x3), _sum(x4)
-
-
-@_inlined
-def _total(x: FloatArray, group: Group) -> Any:
-    total = _zero()
-    for i in range(group[0], group[1]):
-        total = total + _load(x, i)
-    return _sum(total)
-
-
-@_inlined
-def _dot(x: FloatArray, y: FloatArray, group: Group) -> Any:
-    total = _zero()
-    for i in range(group[0], group[1]):
-        total = total + _load(x, i) * _load(y, i)
-    return _sum(total)
-
-
-@_inlined
-def _subtract(x: FloatArray, times: float, y: FloatArray, group: Group) -> None:
-    for i in range(group[0], group[1]):
-        _store(x, i, _load(x, i) - _repeated(times) * _load(y, i))
-
-
-@_inlined
-def _copy(x: FloatArray, out: FloatArray, group: Group) -> None:
-    for i in range(group[0], group[1]):
-        _store(out, i, _load(x, i))

@@ -40,12 +40,7 @@ _NODES = Lanes(_VECTOR, 1)
 _NODES.define_operators(
     {operator.add: "fadd", operator.sub: "fsub", operator.mul: "fmul", operator.truediv: "fdiv"}
 )
-_load, _store = _NODES.load, _NODES.store
-
-
-@_NODES.instruction
-def _larger(builder: Any, number: int, one: Any, other: Any) -> Any:
-    return builder.select(builder.fcmp_ordered(">", one, other), one, other)
+_load, _store, _larger = _NODES.load, _NODES.store, _NODES.larger
 
 
 @_NODES.instruction
