@@ -53,6 +53,9 @@ RUNS = {
     "predict-pls": lambda: theramark.predict(
         screen(), model="pls", layers="rna", permutations=19, **QUICK
     ),
+    "predict-wide": lambda: theramark.predict(
+        simulated_screen(200, 20_000, 286), model="pls", permutations=19, **QUICK
+    ),
     "associate": lambda: theramark.associate(screen(), progress=False),
     "layers": lambda: theramark.layers(screen(), model="pls", by_tissue=False, **QUICK),
     "compare": lambda: theramark.compare(
