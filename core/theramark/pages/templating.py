@@ -18,7 +18,7 @@ from markupsafe import Markup, escape
 
 from theramark.figures.labels import can_be_labelled, label_points, labels_of
 from theramark.figures.style import CONFIG
-from theramark.methods.significance import p_text, passes
+from theramark.methods.significance import FALSE_DISCOVERY_RATE, p_text, passes
 from theramark.pages.export import fits_sheet
 from theramark.pages.page import Chart, Listing, TextControl, View
 from theramark.tables import Column, ColumnType
@@ -232,7 +232,7 @@ def cell(value: str | float | None, kind: ColumnType, is_measured: bool = False)
         text = signed(number, ",.0f")
     elif 0 < abs(number) < (0.1 if is_measured else 0.01):
         text = significant(number)
-    elif passes(round(number, 3)) and not passes(number):
+    elif round(number, 3) == FALSE_DISCOVERY_RATE and not passes(number):
         # It may be a q-value, which must not read as the limit that it missed.
         text = p_text(number)
     else:
