@@ -1,6 +1,7 @@
 """Renews docs/images: THERAMARK_TEST_DATA=FOLDER python -m tests.browser.screenshots
 
-It follows the quick start and the tutorials, and prints the verdicts that they quote.
+It follows the quick start and the tutorials, and prints the verdicts that they quote. Install the
+font Inter first, which the pages ask for.
 """
 
 import os

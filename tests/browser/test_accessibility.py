@@ -75,6 +75,9 @@ def test_the_main_pages_break_no_rule_of_axe_in_light_or_dark(server, run, paper
     check("share dialog")
     page.goto(link)
     check("share page")
+    page.set_viewport_size({"width": 360, "height": 800})
+    page.locator("h1").evaluate("(h1) => h1.append(' NCIH929_HAEMATOPOIETIC_AND_LYMPHOID_TISSUE')")
+    assert page.evaluate("document.documentElement.scrollWidth") == 360
     assert {where: broken for where, broken in found.items() if broken} == {}
 
 

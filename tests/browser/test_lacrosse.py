@@ -45,5 +45,6 @@ def test_form_map_pair_and_share(embedded, visit, data):
 
     page.goto(panel)
     answer = start_run(page, "Compare models", Sweeps=20, Chains=1, Folds=3)
-    assert "of variance explained" in answer
+    assert "Lacrosse" in answer
+    expect(page.locator("#verdict")).to_contain_text("of the variance")
     expect(drawn(page, "pve-by-drug").locator(".point")).to_have_count(24)

@@ -33,7 +33,7 @@ def test_from_an_upload_to_a_markers_lines_with_the_defaults(composed, visit, da
     create_panel(page, "CCLE, 24 drugs")
 
     answer = start_run(page, "Predict drug response")
-    assert re.search(r"signal beyond tissue for \d+ of 24 drugs", answer)
+    assert re.search(r"\d+ of 24 drugs clearly better than tissue alone", answer)
     expect(drawn(page, "volcano").locator(".point")).to_have_count(24)
     assert page.locator(".modebar-btn[data-title*='Share' i]").count() == 0
 

@@ -64,7 +64,7 @@ def test_a_messy_workbook_joins_public_rppa_and_reaches_a_result(embedded, visit
     panel = page.url
 
     answer = start_run(page, "Predict drug response")
-    assert answer.startswith("Protein levels carry signal")
+    assert answer.startswith("Protein levels predict sensitivity")
     expect(page.locator("#markers")).to_contain_text("Lines with higher HER2")
 
     page.goto(panel)

@@ -37,7 +37,7 @@ PAGE_SIZE = 15
 _SHOWN_WHOLE = 30
 REPORT_ROWS = 1000
 _P_OR_Q = re.compile(r"[pq](_|$)")
-_ROUNDING_ERROR = 1e-12
+_SCORE = re.compile(r"(^|_)(pve|gain|added|spearman|r2)(_|$)")
 _OPTION_LABELS = {
     "rna": "RNA",
     "ic50": "IC50",
@@ -264,11 +264,11 @@ environment = new_environment()
 
 
 def _shown_values(values: "pd.Series[Any]", name: str, column: Column) -> list[Any]:
-    """A score of 2e-16 is 0. A p- or q-value, or a measurement, may truly be that small."""
+    """Scores get three decimals, and 2e-16 is 0 unless it is a measurement, a p or a q."""
     if column.type != "number" or column.holds or _P_OR_Q.match(name):
         return values.tolist()
-    scores = values.to_numpy(np.float64, na_value=np.nan)
-    return list(np.where(np.abs(scores) < _ROUNDING_ERROR, 0.0, scores).tolist())
+    numbers = values.to_numpy(np.float64, na_value=np.nan)
+    return list(numbers.round(3 if _SCORE.search(name) else 12).tolist())
 
 
 def _kind(values: "pd.Series[float]", declared: ColumnType) -> ColumnType:

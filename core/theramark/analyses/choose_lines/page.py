@@ -41,6 +41,9 @@ def _bench(plan: Plan) -> Section:
     hidden += [] if (rows["name"] != rows["cell_line"]).any() else ["name"]
     hidden += ["value"] if plan.binary else []
     columns = TABLES["chosen"].without(*hidden)
+    if "name" in columns:
+        # The bench goes by names, so the screen's id stands last.
+        columns["cell_line"] = replace(columns.pop("cell_line"), title="Id")
     if "value" in columns:
         columns["value"] = Column("number", plan.feature, holds=layer_key(plan.layer))
     caption = (

@@ -13,9 +13,10 @@ from theramark.panel import UNKNOWN_TISSUE, Panel
 from theramark.readers.names.lines import KNOWN_HOMONYMS, Found
 from theramark.readers.names.matching import table_directory
 from theramark.runs.feature_names import Feature
-from theramark.wording import counted, joined, listed
+from theramark.screens.lines import everyday_names
+from theramark.wording import counted, listed
 
-_FEWEST_LINES = 2
+_FEWEST_LINES, _MOST_NAMED = 2, 5
 
 
 @dataclass(frozen=True, eq=False)
@@ -121,14 +122,21 @@ def _looked_up(
         for name in given:
             found = directory.find(name, homonyms)
             line = min(found.rows) if found.certain else ""
-            rows.append((name, line, problems[line] if line else _why_not(found, is_narrowed)))
+            problem = problems[line] if line else _why_not(found, panel, is_narrowed)
+            rows.append((name, line, problem))
     names = pd.DataFrame(rows, columns=["name", "cell_line", "problem"], dtype="str")
     return names.assign(included=names["name"].isin(parameters.include))
 
 
-def _why_not(found: Found, is_narrowed: bool) -> str:
+def _why_not(found: Found, panel: Panel, is_narrowed: bool) -> str:
     if found.rows:
-        lines = joined(sorted(found.rows), 4).replace(" and ", " or ")
-        return f"It may be {lines} ({found.rule}). If so, give that name."
+        lines = " or ".join(_told_apart(panel, line) for line in sorted(found.rows)[:_MOST_NAMED])
+        return f"It may be {lines}: {found.rule}. If so, give that name or id."
     where = "among the chosen tissues and cell lines" if is_narrowed else "in the screen"
     return f"No line of this name is {where}."
+
+
+def _told_apart(panel: Panel, line: str) -> str:
+    """An id says nothing to the reader, so it gets its line's name and tissue."""
+    name = everyday_names(panel)[line].removesuffix(f" ({line})")
+    return line if name == line else f"{line} ({name}, {panel.tissues[line]})"

@@ -190,7 +190,8 @@ def test_lines_that_the_screen_knows_by_ids_get_their_everyday_names():
     chosen = result["chosen"]
     assert ids[chosen["name"]].tolist() == chosen["cell_line"].tolist()
     listing, chart = (section.blocks[0] for section in result.page().sections[:2])
-    assert list(listing.columns)[:2] == ["name", "cell_line"]
+    first, *_, last = listing.columns
+    assert (first, last) == ("name", "cell_line")
     drawn = chart.figure.to_json()
     assert all(f"{name}" in drawn for name in chosen["name"])
     assert "name" not in choose(count=5).page().sections[0].blocks[0].columns
