@@ -76,7 +76,7 @@ def test_from_an_upload_to_a_markers_lines_with_the_defaults(composed, visit, da
     assert verdict(theirs) == answer
     expect(theirs.locator("#block-marker h3")).to_have_text(marker)
     expect(drawn(theirs, "heatmap").locator(".hm image").first).to_be_visible()
-    expect(theirs.locator("a[href^='/']:not([href^='/s/'])")).to_have_count(0)
+    expect(theirs.locator("a[href^='/']:not([href^='/s/'], [href^='/manual/'])")).to_have_count(0)
 
     press(page, "Revoke")
     expect(page.get_by_label("Share link")).to_have_count(0)

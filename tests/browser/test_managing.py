@@ -7,6 +7,7 @@ def test_the_demo_is_one_click_from_a_result_on_a_phone(embedded, visit):
     page = visit(embedded.url, viewport={"width": 390, "height": 800}, color_scheme="dark")
     press(page, "Run the demo")
     assert "7 of 12 drugs clearly better than tissue alone" in verdict(page)
+    expect(page.locator("#verdict li").first).to_contain_text("The gain is largest for Simdrug-")
     assert page.evaluate("document.documentElement.scrollWidth") <= 390
 
 

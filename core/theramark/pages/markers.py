@@ -69,7 +69,7 @@ def markers_text(
         if sets[1:]
         else f"One marker of {drug} stands out."
     )
-    return " ".join([lead, *sets, "A marker is an association, and no proof of a cause."])
+    return " ".join([lead, *sets, "A marker need not be a cause."])
 
 
 def _set_text(

@@ -20,7 +20,14 @@ const lettered = (at) => (at < 26 ? "" : lettered(Math.floor(at / 26) - 1)) + St
 
 export const counted = (count, noun) => `${count.toLocaleString("en")} ${noun}${count === 1 ? "" : "s"}`;
 export const rounded = (dose, digits = 3) => (dose && Number.isFinite(+dose) ? String(+(+dose).toPrecision(digits)) : (dose ?? ""));
-const shortDose = (dose) => (+dose > 0 && +dose < 0.001 ? (+dose).toExponential(0) : rounded(dose, +dose < 1 ? 2 : 3));
+
+/** In the few characters that a well has room for. */
+function shortDose(dose) {
+  if (!(+dose > 0 && +dose < 0.001)) return rounded(dose, +dose < 1 ? 2 : 3);
+  if (+dose >= 0.0001) return rounded(dose, 1);
+  const [digit, power] = (+dose).toExponential(0).split("e-");
+  return `${digit}×10⁻${power.replace(/\d/g, (each) => "⁰¹²³⁴⁵⁶⁷⁸⁹"[each])}`;
+}
 
 export function inWords(row) {
   const given = (name, dose, unit) => name && [name, rounded(dose), unit].filter(Boolean).join(" ");

@@ -144,11 +144,20 @@ def notes(findings: Findings) -> list[str]:
         too_few_note(len(undecided), int(max(undecided, default=0)), len(models)),
         far_off_note(models.loc[models["verdict"] == FAR_OFF, "drug"]),
         outlier_note(models),
+        _leaders(models),
         *tissue_notes(findings, models),
         _model_note(findings),
         *stored_notes(findings.tables),
     ]
     return [note for note in written if note]
+
+
+def _leaders(models: pd.DataFrame) -> str:
+    """The drugs behind the verdict's count. `models` has the best first."""
+    passed = models.loc[models["predictable"], "drug"].unique().tolist()
+    if models["drug"].nunique() == 1 or not passed:
+        return ""
+    return f"Best predicted: {joined(passed[:3])}."
 
 
 def _model_note(findings: Findings) -> str:

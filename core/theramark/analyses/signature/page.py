@@ -129,7 +129,7 @@ def _markers_section(tables: Tables, view: View, chosen: Row, curve: "pd.Series[
     picks = picks[picks["markers"] == size]
     selection, markers = stability(terms[terms["markers"] == size], picks, stand_ins)
     sets = picks["training_set"].nunique()
-    text = "Fitted to all lines. Markers are associations, not proof of a cause."
+    text = "Fitted to all lines. A marker need not be a cause."
     if size != best:
         text = f"This is not the chosen size; its R² is {signed(curve[size])}. {text}"
     if unsteady := int((markers["selected_or_stand_in"] < 0.5).sum()):

@@ -12,7 +12,7 @@ from theramark.evaluation.tables import POOLED
 from theramark.methods.significance import passes
 from theramark.pages.borrowing import borrowing_note
 from theramark.pages.verdicts import FAR_OFF, any_of, far_off_note, outlier_note, p_and_q, some_of
-from theramark.wording import capitalised, counted, interval, signed
+from theramark.wording import capitalised, counted, interval, joined, signed
 
 UNTESTABLE = "too few cell lines are left to test whether"
 
@@ -56,12 +56,16 @@ def _carry_signal(findings: MixedFindings, own: pd.DataFrame) -> str:
     return f"carry signal{_setting(findings, own['tissue'].iloc[0])} for {which}"
 
 
-def _weaker_signals(findings: MixedFindings) -> str:
-    """A verdict that counts clear gains leaves these out."""
+def _leaders(findings: MixedFindings) -> str:
+    """The drugs behind the verdict's count, and the weaker signals that it leaves out."""
     own = _leading_tissue(findings)
-    if not 0 < own["predictable"].sum() < own["signal"].sum():
+    clear = own.loc[own["predictable"], "drug"].tolist()
+    if len(own) == 1 or not clear:
         return ""
-    return f"They {_carry_signal(findings, own)}, though not always with a clear gain."
+    text = f"The gain is {'largest' if clear[3:] else 'clear'} for {joined(clear[:3])}."
+    if len(clear) < own["signal"].sum():
+        text += f" The data {_carry_signal(findings, own)} in all."
+    return text
 
 
 def _setting(findings: MixedFindings, tissue: str) -> str:
@@ -85,7 +89,7 @@ def _failure(findings: MixedFindings) -> str:
 def notes(findings: MixedFindings) -> list[str]:
     drugs = findings.drugs
     written = [
-        _weaker_signals(findings),
+        _leaders(findings),
         _overall(findings),
         borrowing_note(findings.tables, tissue=POOLED),
         far_off_note(drugs.loc[drugs["verdict"] == FAR_OFF, "drug"]),

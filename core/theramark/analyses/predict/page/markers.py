@@ -49,7 +49,7 @@ def markers_section(
     text = f"The {len(top)} of the model's {len(model):,} features that weigh most."
     if len(top) == len(model):
         text = f"The model uses {counted(len(model), 'feature')}."
-    text += " Markers are associations, not proof of a cause."
+    text += " A marker need not be a cause."
     title, kind = f"Top markers of {focus.drug}", findings.fact(focus.layer, "kind")
     if kind in (*SCREEN_WORDS, "pathway"):
         name, weight = by_size[["feature", "coefficient"]].iloc[0]
