@@ -2,7 +2,7 @@
 
 import math
 import re
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from contextlib import suppress
 from typing import Literal, NamedTuple
 
@@ -40,6 +40,7 @@ POSITIVE = _pattern(r".*\b(pos(itive)?|kill) ?(control|ctrl|ctl|con)s?\b.*|pos|b
 POISON = _pattern(r"stauro|\bsts\b|triton|\bsds\b|digitonin|mg.?132")
 _START = "(day|d|t|time(point)?) ?(0|zero)|tz"
 DAY_ZERO = _pattern(rf"({_START})( (controls?|ctrl|plate|cells|counts?|{_SOLVENT}|{_UNTREATED}))?")
+_FIRST_NUMBERED = _pattern(r"[dt][ _-]?0+")
 _KINDS: dict[Kind, re.Pattern[str]] = {
     "control": CONTROL,
     "blank": BLANK,
@@ -112,6 +113,13 @@ class Label(NamedTuple):
 def kind_of_well(name: str) -> Kind:
     said = words(name)
     return next((kind for kind, pattern in _KINDS.items() if pattern.fullmatch(said)), "treated")
+
+
+def kind_among(name: str, drugs: Collection[str]) -> Kind:
+    """As `kind_of_well`. But beside a drug D1, D0 is another drug, and not day zero."""
+    kind = kind_of_well(name)
+    is_numbered = kind == "day-zero" and _FIRST_NUMBERED.fullmatch(name)
+    return "treated" if is_numbered and f"{name[:-1]}1" in drugs else kind
 
 
 def is_untreated(name: str) -> bool:

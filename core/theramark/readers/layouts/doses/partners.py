@@ -1,5 +1,6 @@
 """The second drug of each well. A well of one drug alone has it as `drug`, wherever it stood."""
 
+from collections.abc import Collection
 from typing import NamedTuple
 
 import numpy as np
@@ -48,7 +49,9 @@ def _are_zero(table: Table, doses: Cells) -> BoolArray:
     return doses.where(is_zero)
 
 
-def read_partners(table: Table, name: str, dose: str, unit: str | None) -> Partners:
+def read_partners(
+    table: Table, name: str, dose: str, unit: str | None, first_drugs: Collection[str]
+) -> Partners:
     """From the columns of those."""
     names = table.cells(name)
     given = table.cells(dose)
@@ -60,7 +63,8 @@ def read_partners(table: Table, name: str, dose: str, unit: str | None) -> Partn
             f"{table.place(int(nameless.argmax()), name)}: the second drug has a dose, but no "
             "name. Name it, or set its dose to 0."
         )
-    names = names.map(lambda text: "" if _is_no_partner(text) else text)
+    known = {*names.names, *first_drugs}
+    names = names.map(lambda text: "" if _is_no_partner(text, known) else text)
     named = names.where(bool)
     cells = where(named, dose_cells(table, dose, named), Cells.constant("DMSO", len(table)))
     parsed = []
@@ -79,8 +83,8 @@ def read_partners(table: Table, name: str, dose: str, unit: str | None) -> Partn
     return Partners(names, doses[cells.codes], units)
 
 
-def _is_no_partner(name: str) -> bool:
-    return keys.is_no_drug(name) or labels.kind_of_well(name) != "treated"
+def _is_no_partner(name: str, drugs: Collection[str]) -> bool:
+    return keys.is_no_drug(name) or labels.kind_among(name, drugs) != "treated"
 
 
 def settle_partners(layout: DoseLayout, wells: pd.DataFrame) -> None:

@@ -130,8 +130,9 @@ def _row_facts(
     kept, synonyms = ~keys.statistic_rows(table, [layout.line, layout.drug]), {}
     numbers: dict[str, FloatArray | IntArray] = {"at": np.arange(len(table))}
     if layout.partner and layout.partner_dose:
+        firsts = table.cells(layout.drug).names if layout.drug else ()
         facts["partner"], numbers["partner_dose"], facts["partner_unit"] = read_partners(
-            table, layout.partner, layout.partner_dose, layout.partner_unit
+            table, layout.partner, layout.partner_dose, layout.partner_unit, firsts
         )
     for name, column in (("cell_line", layout.line), ("drug", layout.drug)):
         if column:
@@ -147,7 +148,8 @@ def _row_facts(
     if layout.unit:
         facts["unit"] = filled(table, layout, layout.unit).map(labels.unit_in)
     drugs, well_types = facts.get("drug", nothing), table.use(table.column_for(Meaning.WELL_TYPE))
-    facts["kind"] = _kinds(drugs, facts.get("cell_line", nothing), well_types)
+    partners, lines = (facts.get(name, nothing) for name in ("partner", "cell_line"))
+    facts["kind"] = _kinds(drugs, partners, lines, well_types)
     facts["solvent"] = drugs.join(well_types, _solvent)
     for name in ("control", "blank", "day_zero"):
         column = getattr(layout, name)
@@ -186,9 +188,11 @@ def _solvent(*names: str) -> str:
     return "none" if any(map(labels.is_untreated, names)) else ""
 
 
-def _kinds(drugs: Cells, lines: Cells, well_types: Cells) -> Cells:
+def _kinds(drugs: Cells, partners: Cells, lines: Cells, well_types: Cells) -> Cells:
     """What each row's wells hold. The column of well types outranks the drug's and line's names."""
-    of_drugs, of_lines, stated = (c.map(labels.kind_of_well) for c in (drugs, lines, well_types))
+    of_lines, stated = (cells.map(labels.kind_of_well) for cells in (lines, well_types))
+    known = {*drugs.names, *partners.names}
+    of_drugs = drugs.map(lambda name: labels.kind_among(name, known))
     kinds = of_drugs.join(of_lines, lambda kind, of_line: "blank" if of_line == "blank" else kind)
     return kinds.join(stated, lambda kind, own: kind if own == "treated" else own)
 

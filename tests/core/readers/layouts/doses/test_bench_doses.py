@@ -362,3 +362,12 @@ def test_wells_that_recur_for_each_drug_keep_the_controls_that_they_share(tmp_pa
     reading = read_rows(tmp_path, [["Well", "Cell line", "Drug", "Dose (µM)", "RLU"], *rows])
     assert_curves(reading, "X")
     assert_curves(reading, "Y")
+
+
+@pytest.mark.parametrize("drugs", [["D0", "D1"], ["T00", "T01"]])
+def test_the_first_of_some_numbered_drugs_is_not_day_zero(tmp_path, drugs):
+    heading, *rows = long(["Viability"], lambda share: [share])
+    named = [["Drug", *heading], *([drug, *row] for drug in drugs for row in rows)]
+    doses = read_rows(tmp_path, named).table
+    assert doses["drug"].value_counts().to_dict() == dict.fromkeys(drugs, len(rows))
+    assert "gr" not in doses

@@ -167,6 +167,7 @@ def test_wells_in_words_are_read_back():
         ("Well,Drug,Dose\nA1,X,1\nA99,X,2", 'row 3, column "Well": "A99" is no well'),
         ("Well,Drug,Dose\nA1,X,1\nA2,X,1.2.3", 'row 3, column "Dose": "1.2.3" is no dose'),
         ("Drug,Dose\nX,1\nX,2", "names neither wells nor plates"),
+        ("Well,Drug,Dose\nA1,D0,1\nA2,D1,1", '"D0" may be a drug, or mark the wells of day zero'),
         ("Well,Drug\nA1,A 1 nM + B 1 nM + C 1 nM", "more than two drugs"),
         (grid(LAYOUT, "Drug", "Drug") + grid(LAYOUT, DOSE), "row 12: nothing says what this grid"),
         (grid(LAYOUT, "Drug", "Drug") * 2, 'a second grid of "Drug"'),

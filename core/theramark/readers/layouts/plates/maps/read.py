@@ -96,6 +96,13 @@ def _contents(table: Table, columns: MapColumns) -> dict[str, Cells]:
     ]
     sides = map(Cells.of, zip(*found, strict=True))
     said = {name: side.take(groups) for name, side in zip(Contents._fields, sides, strict=True)}
+    drugs = {*said["drug"].names, *said["partner"].names}
+    for name in sorted({*drugs, *cells["partner"].names}):
+        if labels.kind_among(name, drugs) != labels.kind_of_well(name):
+            raise InputError(
+                f"{table.filename}: {quoted(name)} may be a drug, or mark the wells of day zero. "
+                'Give the drug another name, or write "day zero".'
+            )
     if "cell_line" in columns.named:
         said["cell_line"] = lines.map(line_named)
     return said
