@@ -71,10 +71,16 @@ class TableSpec:
         """The declared columns of `frame`, in the declared order and types."""
         if frame.empty:
             return self.schema.empty_table()
-        columns = [pa.array(frame[name].values, from_pandas=True) for name in self.columns]
+        columns = [_arrow_column(frame[name].values) for name in self.columns]
         typed = zip(columns, self.schema.types, strict=True)
         # A cast takes long even if it has nothing to do.
         return pa.table([c if c.type == to else c.cast(to) for c, to in typed], schema=self.schema)
+
+
+def _arrow_column(values: Any) -> pa.Array:
+    # Arrow looks for NaN ten times as slowly as NumPy, and many columns have none.
+    is_whole = values.dtype == np.float64 and not np.isnan(values).any()
+    return pa.array(values, from_pandas=not is_whole)
 
 
 def name_columns(*names: str) -> dict[str, Column]:

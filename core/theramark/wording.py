@@ -36,9 +36,9 @@ def signed(value: float, style: str = ".2f") -> str:
     """With a true minus sign, a power of ten as in "2×10⁻¹⁶", and a dash for NaN."""
     if math.isnan(value):
         return "–"
-    text = _EXPONENT.sub(
-        lambda power: "×10" + (power[1] + power[2]).translate(_RAISED), format(value, style)
-    )
+    text = format(value, style)
+    if "e" in text:
+        text = _EXPONENT.sub(lambda power: "×10" + (power[1] + power[2]).translate(_RAISED), text)
     return text.replace("-", "−").replace("inf", "∞")
 
 

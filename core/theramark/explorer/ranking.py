@@ -207,7 +207,8 @@ def ranking_section(
     beyond, setting = choices.ranking(table), choices.setting(table)
     label, *details = names
     pairs = results(table, beyond)
-    detail = reduce(lambda text, more: text + " · " + more, (table[name] for name in details))
+    drawn = pairs.head(MOST_POINTS)
+    detail = reduce(lambda text, more: text + " · " + more, (drawn[name] for name in details))
     points = pairs.assign(label=pairs[label], detail=detail)
     box = _brushed(choices.view)
     to_pairs = PairLinks(pairs, choices.carried)

@@ -30,7 +30,7 @@ def volcano_figure(
 ) -> Plot:
     """`pairs`, best first, has label, detail, effect, p, q and found. `box` is the brushed one.
 
-    The first `MOST_POINTS` are points, and the rest a density beneath them.
+    The first `MOST_POINTS` are points. The rest are a density beneath them, and need no detail.
     """
     x, y = pairs["effect"].to_numpy(), -np.log10(pairs["p"].to_numpy())
     top = pairs.head(MOST_POINTS)
@@ -46,6 +46,8 @@ def volcano_figure(
     # One drug can stand with several of a gene's features, or with one in several layers.
     names = top["label"]
     for parts in (1, 2):
+        if names.is_unique:
+            break
         details = [" · ".join(detail.split(" · ")[:parts]) for detail in top["detail"].tolist()]
         names = names.mask(names.duplicated(keep=False), top["label"] + " · " + details)
     top["point_name"] = names

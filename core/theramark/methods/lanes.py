@@ -22,7 +22,8 @@ class Lanes(types.Type):  # type: ignore[misc]
     """`count` registers of the type `register`.
 
     `load(array, row)` and `store(array, row, lanes)` read a C-ordered array as rows with a column
-    for each lane. `store` returns what it stored. `zero()` is 0 in every lane, and
+    for each lane. `store` returns what it stored, and `prefetch(array, row)` asks memory for a row
+    ahead of its use. `zero()` is 0 in every lane, and
     `larger(one, other)` takes floats.
     """
 
@@ -30,6 +31,7 @@ class Lanes(types.Type):  # type: ignore[misc]
         super().__init__(f"Lanes({count} of {register})")
         self.register, self.registers = register, ir.ArrayType(register, count)
         self.load, self.store = self.instruction(self._load), self.instruction(self._store)
+        self.prefetch = self.instruction(self._prefetch)
         self.larger = self.instruction(self._larger)
         self.zero = self.instruction(lambda builder, number: register(None))
 
@@ -93,6 +95,16 @@ class Lanes(types.Type):  # type: ignore[misc]
 
     def _load(self, builder: Any, number: int, array: Any, row: Any) -> Any:
         return builder.load(self._address(builder, number, array, row), align=2)
+
+    def _prefetch(self, builder: Any, number: int, array: Any, row: Any) -> Any:
+        address = builder.bitcast(self._address(builder, number, array, row), cgutils.voidptr_t)
+        # For reading, into every cache, and as data.
+        given = [address, *map(cgutils.int32_t, (0, 3, 1))]
+        kind = ir.FunctionType(ir.VoidType(), [value.type for value in given])
+        builder.call(
+            cgutils.get_or_insert_function(builder.module, kind, "llvm.prefetch.p0"), given
+        )
+        return self.register(None)
 
     def _store(self, builder: Any, number: int, array: Any, row: Any, value: Any) -> Any:
         builder.store(value, self._address(builder, number, array, row), align=2)

@@ -17,6 +17,7 @@ from theramark.methods.association.padded import (
     centre,
     copy,
     dot,
+    fetch_ahead,
     inlined,
     larger,
     largest_lane,
@@ -106,6 +107,7 @@ def pair_sums(
     orders: Positions,
     distinct: BoolArray,
     rows: IntArray,
+    positions: IntArray,
     responses: FloatArray,
     response_orders: Positions,
     covariates: FloatArray,
@@ -116,7 +118,7 @@ def pair_sums(
     partial: Model,
     out: FloatArray,
 ) -> None:
-    """Fill `out` (drugs, rows, stages, sums). The two models are working space.
+    """Fill `out` (stages, sums, drugs, rows) at some `positions`. The models are working space.
 
     Lines are the last axis of `values`, `responses` and `covariates` (drugs, covariates, lines).
     `by_tissue` lists them tissue by tissue. Given their sorting orders, values are ranked first;
@@ -126,13 +128,14 @@ def pair_sums(
         response, order, extra = responses[drug], response_orders[drug], covariates[drug]
         _choose_lines(whole, by_tissue, tissues, response, response)
         _fit(whole, response, order, extra)
-        for position in range(len(rows)):
+        for position in positions:
             feature, model = rows[position], whole
             row, x = values[feature], whole.feature[0]
             if len(order) and distinct[feature]:
                 _count(orders[feature], model, x)
             else:
                 _gather(row, model, x)
+                fetch_ahead(values[rows[min(position + 1, len(rows) - 1)]])
                 if np.isnan(total_of(x, _everyone(model))):
                     model, x = partial, partial.feature[0]
                     _choose_lines(model, by_tissue, tissues, response, row)
@@ -140,7 +143,7 @@ def pair_sums(
                     _gather(row, model, x)
                 if len(order):
                     _rank(row, orders[feature], model, x)
-            _stages(model, welch, out[drug, position])
+            _stages(model, welch, out[:, :, drug, position])
 
 
 @_helper

@@ -21,7 +21,7 @@ _VECTOR.define_operators(
 load, store, zero = _VECTOR.load, _VECTOR.store, _VECTOR.zero
 sum_of_lanes, largest_lane = _VECTOR.reduction("fadd"), _VECTOR.reduction("fmax")
 repeated = _VECTOR.instruction(lambda builder, _, value: _VECTOR.repeated(builder, value))
-larger = _VECTOR.larger
+larger, _prefetch = _VECTOR.larger, _VECTOR.prefetch
 # Passing many arrays takes as long as a pass over the lines.
 inlined = fast_helper(_nrt=False, forceinline=True)
 # Lines that share a mean: their first vector, the one after their last, and their number.
@@ -74,3 +74,9 @@ def centre(x: FloatArray, group: Group, present: FloatArray) -> float:
     total: float = total_of(x, group)
     subtract(x, total / size, present, group)
     return total
+
+
+@inlined
+def fetch_ahead(x: FloatArray) -> None:
+    for i in range(len(x) // WIDTH):
+        _prefetch(x, i)

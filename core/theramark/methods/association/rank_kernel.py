@@ -12,7 +12,7 @@ import numpy as np
 from llvmlite import ir  # type: ignore[import-untyped]
 from numpy.typing import NDArray
 
-from theramark.arrays import FloatArray, Positions
+from theramark.arrays import BoolArray, FloatArray, Positions
 from theramark.methods.compiling import fast_helper, fast_kernel
 from theramark.methods.lanes import Lanes
 
@@ -56,8 +56,8 @@ def _add_where_positive(builder: Any, number: int, totals: Any, value: Any, rank
 # These allocate nothing, and counting references to each row would cost more than the sums.
 @fast_kernel(_nrt=False)
 def rank_sums(
-    values: FloatArray,
     orders: Positions,
+    rises: BoolArray,
     ranks: Ranks,
     by_tissue: Positions,
     starts: Positions,
@@ -76,8 +76,8 @@ def rank_sums(
     lowest = _no_ranks()
     for line in range(len(ranks)):
         lowest = lowest + _positive(_load(ranks, line))
-    for feature in range(len(values)):
-        _rank(values[feature], orders[feature], ranks, lowest, own_ranks)
+    for feature in range(len(orders)):
+        _rank(orders[feature], rises[feature], ranks, lowest, own_ranks)
         products = _no_sums()
         between = all_squares = all_within = raw_spread = spread_within = _no_reals()
         for tissue in range(len(weights)):
@@ -99,21 +99,20 @@ def rank_sums(
 
 
 @fast_helper(_nrt=False)
-def _rank(row: FloatArray, order: Positions, ranks: Ranks, below: Any, out: Ranks) -> None:
-    """Rank the row among the lines of each drug, counting up from `below`. Other lines get 0."""
+def _rank(order: Positions, rises: BoolArray, ranks: Ranks, below: Any, out: Ranks) -> None:
+    """Rank a feature among the lines of each drug, counting up from `below`. Other lines get 0."""
     start = 0
     while start < len(order):
         # Values that tie with none have a loop of their own, which is half the work.
-        line = order[start]
-        for following in order[start + 1 :]:
-            if row[following] == row[line]:
+        for rising, line in zip(rises[start:], order[start:]):  # noqa: B905
+            if not rising:
                 break
             seen = _positive(_load(ranks, line))
             rank = below - seen
             _store(out, line, rank & seen)
-            below, line, start = rank - seen, following, start + 1
+            below, start = rank - seen, start + 1
         stop, size = start, _no_ranks()
-        while stop < len(order) and (stop == start or row[order[stop]] == row[line]):
+        while stop < len(order) and (stop == start or not rises[stop - 1]):
             size, stop = size - _positive(_load(ranks, order[stop])), stop + 1
         rank = below + size
         for line in order[start:stop]:
@@ -122,12 +121,12 @@ def _rank(row: FloatArray, order: Positions, ranks: Ranks, below: Any, out: Rank
 
 
 @fast_kernel(_nrt=False)
-def value_sums(values: FloatArray, ranks: Ranks, out: FloatArray) -> None:
-    """Fill `out` (features, 2, drugs) with the values' total and squares in each drug's lines."""
+def value_sums(values: FloatArray, centres: FloatArray, ranks: Ranks, out: FloatArray) -> None:
+    """Fill `out` (features, 2, drugs) with the centred values' total and squares, by drug."""
     for feature in range(len(values)):
         total = squares = _no_reals()
         for line in range(len(ranks)):
-            value, rank = values[feature, line], _load(ranks, line)
+            value, rank = values[feature, line] - centres[feature], _load(ranks, line)
             total = _add_where_positive(total, value, rank)
             squares = _add_where_positive(squares, value * value, rank)
         _store_reals(out[feature], 0, total)

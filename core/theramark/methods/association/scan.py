@@ -1,6 +1,8 @@
 """Drugs against features, raw and adjusted side by side, on pairwise-complete lines."""
 
+import os
 from collections.abc import Collection, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from functools import cached_property
 from weakref import WeakKeyDictionary
@@ -29,7 +31,9 @@ Estimates = dict[str, FloatArray]
 _CHECKED_BELOW, _RANKS_CHECKED_BELOW = 0.05, 0.01
 _MANY_RANKS, _MANY_TIES = 50, 0.2
 
-_SORTED_AT_ONCE = 2048
+_SORTED_AT_ONCE = 128
+# A page waits for a whole layer. A run's blocks are smaller, and keep to their worker's core.
+_ROWS_FOR_A_CORE = 7000
 _patient_numbers: WeakKeyDictionary[Panel, IntArray] = WeakKeyDictionary()
 
 
@@ -75,14 +79,19 @@ class Features:
         return _sorting_orders(self.values)
 
     @cached_property
-    def distinct(self) -> BoolArray:
-        """Which features have no gap and no two equal values."""
-        distinct = self.complete.copy()
-        for start in range(0, len(distinct), _SORTED_AT_ONCE):
+    def rises(self) -> BoolArray:
+        """Whether each value of a feature, in `orders`, differs from the next."""
+        rises = np.ones(self.values.shape, np.bool_)
+        for start in range(0, len(rises), _SORTED_AT_ONCE):
             block = slice(start, start + _SORTED_AT_ONCE)
             ordered = np.sort(self.values[block], axis=1)
-            distinct[block] &= ~(ordered[:, 1:] == ordered[:, :-1]).any(axis=1)
-        return distinct
+            rises[block, :-1] = ordered[:, 1:] != ordered[:, :-1]
+        return rises
+
+    @cached_property
+    def distinct(self) -> BoolArray:
+        """Which features have no gap and no two equal values."""
+        return np.asarray(self.complete & self.rises.all(axis=1))
 
 
 @dataclass(frozen=True)
@@ -190,24 +199,35 @@ def sums_of(
 
     responses, ranked = read_only(design.responses), test == "spearman"
     drugs, lines = responses.shape
-    sums = np.empty((drugs, len(rows), 2 if covariates is None else 3, len(Sums._fields)))
+    sums = np.empty((2 if covariates is None else 3, len(Sums._fields), drugs, len(rows)))
     extra = read_only(np.empty((drugs, 0, lines)) if covariates is None else covariates)
-    pair_sums(
-        features.values,
-        features.orders if ranked else np.empty((0, 0), np.uint32),
-        features.distinct if ranked else np.empty(0, bool),
-        rows,
-        responses,
-        _sorting_orders(responses if ranked else responses[:, :0]),
-        extra,
-        design.by_tissue,
-        design.tissues,
-        test == "welch",
-        Model.empty(design.tissues, extra.shape[1]),
-        Model.empty(design.tissues, extra.shape[1]),
-        sums,
-    )
-    return [Sums(*stage) for stage in np.ascontiguousarray(sums.transpose(2, 3, 0, 1))]
+    orders = features.orders if ranked else np.empty((0, 0), np.uint32)
+    distinct = features.distinct if ranked else np.empty(0, bool)
+
+    def fill(positions: IntArray) -> None:
+        pair_sums(
+            features.values,
+            orders,
+            distinct,
+            rows,
+            positions,
+            responses,
+            _sorting_orders(responses if ranked else responses[:, :0]),
+            extra,
+            design.by_tissue,
+            design.tissues,
+            test == "welch",
+            Model.empty(design.tissues, extra.shape[1]),
+            Model.empty(design.tissues, extra.shape[1]),
+            sums,
+        )
+
+    if (pieces := len(rows) // _ROWS_FOR_A_CORE) < 2:
+        fill(np.arange(len(rows)))
+    else:
+        with ThreadPoolExecutor(os.cpu_count()) as cores:
+            list(cores.map(fill, np.array_split(np.arange(len(rows)), pieces)))
+    return [Sums(*stage) for stage in sums]
 
 
 def checked_below(responses: FloatArray, test: Test) -> FloatArray:
@@ -276,7 +296,7 @@ def tiled(names: "pd.Index[str]", times: int) -> "pd.Index[str]":
     return names.append([names] * (times - 1))
 
 
-# An entry goes with its layer, and is at most half the layer's size.
+# An entry goes with its layer, and is at most two thirds of the layer's size.
 _prepared: WeakKeyDictionary[Layer, Features] = WeakKeyDictionary()
 
 

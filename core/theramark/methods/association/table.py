@@ -29,7 +29,7 @@ STATISTICS = (
     "left_out_beyond_tissue",
 )
 # Few enough that a block's sums stay in the processor's cache.
-_FEATURES_AT_ONCE = 256
+_FEATURES_AT_ONCE = 512
 # A sum of products of doubled ranks reaches n³/3. Drugs with more lines go pair by pair.
 _MOST_LINES_IN_32_BITS = 1800
 # Sums of squares are differences here, so this share of the whole is rounding error.
@@ -113,6 +113,8 @@ class _Responses:
         varies = (table.max() > table.min()).to_numpy()
         centred = (table - table.mean()).fillna(0).to_numpy()
         self.n, self.centred, self.by_tissue = seen.sum(axis=0), centred, design.by_tissue
+        # Zero but for rounding, which a feature's large mean would multiply.
+        self.centred_totals = centred.sum(axis=0)
         self.starts = np.r_[0, np.bincount(design.tissues).cumsum()].astype(np.uint32)
         self.squares = np.where(varies, (centred**2).sum(axis=0), np.nan)
 
@@ -178,24 +180,25 @@ class _Responses:
 
         values = features.values[block]
         # Taking off the median spares the sums of squares from cancelling.
-        middle = features.orders[block, features.measured.sum() // 2, None]
-        x = values - np.take_along_axis(values, middle, axis=1)
-        x[:, ~features.measured] = 0
-        sums = np.empty((len(self.groups), len(x), 2, LANES))
+        middle = features.orders[block, features.measured.sum() // 2]
+        medians = values[np.arange(len(values)), middle]
+        sums = np.empty((len(self.groups), len(values), 2, LANES))
         for (ranks, _), out in zip(self.groups, sums, strict=True):
-            value_sums(x, ranks, out)
+            value_sums(values, medians, ranks, out)
         totals, squares = self._by_drug(sums)
         xx = _left(squares, totals**2 / np.maximum(self.n, 1))
-        return correlation(x @ self.centred, xx, self.squares, self.n, self.n - 2)
+        filled = values if features.measured.all() else np.where(features.measured, values, 0)
+        xy = filled @ self.centred - np.outer(medians, self.centred_totals)
+        return correlation(xy, xx, self.squares, self.n, self.n - 2)
 
     def _rank_sums(self, features: Features, block: slice) -> FloatArray:
         from theramark.methods.association.rank_kernel import LANES, rank_sums
 
-        values, orders = features.values[block], features.orders[block]
-        sums = np.empty((len(self.groups), len(values), 6, LANES))
+        orders, rises = features.orders[block], features.rises[block]
+        sums = np.empty((len(self.groups), len(orders), 6, LANES))
         for (ranks, weights), out in zip(self.groups, sums, strict=True):
             lines = self.by_tissue, self.starts
-            rank_sums(values, orders, ranks, *lines, weights, self.own_ranks, out)
+            rank_sums(orders, rises, ranks, *lines, weights, self.own_ranks, out)
         return self._by_drug(sums)
 
     def _by_drug(self, sums: FloatArray) -> FloatArray:

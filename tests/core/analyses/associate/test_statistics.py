@@ -128,3 +128,12 @@ def test_the_detectable_effect_is_found_four_times_in_five():
     y = rng.normal(size=(100, 2000))
     x = r * y + np.sqrt(1 - r**2) * rng.normal(size=y.shape)
     assert (stats.pearsonr(x, y).pvalue < 0.05 / 200).mean() == pytest.approx(0.8, abs=0.04)
+
+
+@pytest.mark.parametrize("method", ["pearson", "spearman"])
+def test_a_scan_on_several_cores_is_the_same(monkeypatch, method):
+    panel = messy_panel()
+    alone = scan(panel, panel.layers["rna"], ["D0", "D1"], method=method)
+    monkeypatch.setattr("theramark.methods.association.scan._ROWS_FOR_A_CORE", 1)
+    shared = scan(panel, panel.layers["rna"], ["D0", "D1"], method=method)
+    pd.testing.assert_frame_equal(shared, alone, check_exact=True)
