@@ -304,7 +304,8 @@ def _digests_of(loaded: LoadedPanel, key: str) -> Iterator[InputDigest]:
 def _what_was_understood(loaded: LoadedPanel, syntax: CommandLine) -> Iterator[str]:
     for key, reading in loaded.readings.items():
         options = reading.understanding.options.model_dump(exclude_none=True)
-        settings = "".join(f", {name}={option_text(value)}" for name, value in options.items())
+        texts = {name: option_text(value) for name, value in options.items()}
+        settings = "".join(f", {name}={text}" for name, text in texts.items() if text)
         yield f"{loaded.filenames[key]}: {reading.understanding.format}{settings}"
         yield from (f"  {note}" for note in reading.understanding.notes)
         yield from (f"  {part.in_words()}" for part in reading.understanding.left_out)

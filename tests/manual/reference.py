@@ -14,6 +14,7 @@ import theramark
 from theramark.analyses.kinds import KINDS
 from theramark.fields import fields_of
 from theramark.methods.models.catalogue import MODELS
+from theramark.readers.source import ReadOptions
 from theramark.runs.analysis import Analysis
 from theramark_backend.runs.inputs import Requested
 from theramark_backend.runs.request import taken_by
@@ -75,7 +76,9 @@ def python_names():
         parts = [
             (signature(part, value) if inspect.isfunction(value) else part, inspect.getdoc(value))
             for part, value in own
-            if not part.startswith("_") and hasattr(value, "__get__") and value.__doc__
+            # scikit-learn adds methods of its own for routing metadata.
+            if not part.startswith("_") and not part.endswith("_request")
+            if hasattr(value, "__get__") and value.__doc__
         ]
         shown = name if is_error else signature(name, member)
         yield name, shown, inspect.getdoc(member) or "", parts
@@ -116,6 +119,7 @@ def pages(schema):
             for model in MODELS
         },
         "commands": list(command_pages()),
+        "read_options": fields_of(ReadOptions),
         "names": list(python_names()),
         "routes": routes(schema),
     }

@@ -207,7 +207,7 @@ def ranking_section(
     beyond, setting = choices.ranking(table), choices.setting(table)
     label, *details = names
     pairs = results(table, beyond)
-    drawn = pairs.head(MOST_POINTS)
+    drawn = table.loc[pairs.index[:MOST_POINTS], details]
     detail = reduce(lambda text, more: text + " · " + more, (drawn[name] for name in details))
     points = pairs.assign(label=pairs[label], detail=detail)
     box = _brushed(choices.view)
