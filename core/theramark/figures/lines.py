@@ -27,6 +27,8 @@ from theramark.wording import significant
 _HEIGHT = 460
 _COLOURED_TISSUES = 5
 _EXTREMES = 3
+# So many lines, within this share of the responses' range, are a pile.
+_PILE, _CLOSE = 10, 0.02
 
 _SCATTER_HEIGHT = 480
 
@@ -56,7 +58,11 @@ def marker_figure(
     *,
     kind: str,
 ) -> Plot:
-    """`lines` has cell_line, tissue, observed and value, which is the feature's in `measure`."""
+    """`lines` has cell_line, tissue, observed and value, which is the feature's in `measure`.
+
+    Lines without a value are not drawn. They still decide the colours, as in their other figures.
+    """
+    coloured, lines = largest_tissues(lines), lines.dropna(subset="value")
     x, axis = lines["value"].to_numpy(), titled(feature_title(feature, measure, kind))
     if np.isin(x, (0, 1)).all():
         # Spread sideways, as the points would hide each other in two columns.
@@ -66,7 +72,7 @@ def marker_figure(
         axis = titled(short(feature, 40), tickvals=[0, 1], ticktext=counts, range=(-0.5, 1.5))
     name = plain(f"{feature}, {measure.label('value')}" if measure.is_known else feature)
     hover = _hover(lines, response, [f"{name}: {significant(value)}" for value in lines["value"]])
-    return _scatter(lines.assign(x=x, hover=hover), axis, response)
+    return _scatter(lines.assign(x=x, hover=hover), axis, response, coloured)
 
 
 def pair_figure(
@@ -133,9 +139,20 @@ def _scatter(
     drawn = lines.filter(["tissue", "x", "observed", "hover", "link"])
     drawn = drawn.assign(id=lines["cell_line"], point_name=line_names(lines))
     figure.add_traces(_by_tissue(drawn, coloured or largest_tissues(lines)))
-    ranked = drawn.sort_values("observed")["point_name"].tolist()
-    count = min(_EXTREMES, len(ranked) // 2)
-    return label_points(figure, [*ranked[::-1][:count], *ranked[:count]])
+    return label_points(figure, _standing_out(drawn))
+
+
+def _standing_out(lines: pd.DataFrame) -> list[str]:
+    """The few lines at each end. One in a pile would be an arbitrary pick, with a far-off label."""
+    ranked = lines.sort_values("observed")
+    names, values = ranked["point_name"].to_numpy(object), ranked["observed"].to_numpy()
+    count, chosen = min(_EXTREMES, len(ranked) // 2), []
+    close = _CLOSE * np.ptp(values) if count else 0
+    for end in (slice(None, None, -1), slice(None)):
+        distances = np.abs(values[end][:count, None] - values)
+        is_apart = (distances <= close).sum(axis=1) < _PILE
+        chosen += names[end][:count][is_apart].tolist()
+    return chosen
 
 
 def _by_tissue(lines: pd.DataFrame, largest: Sequence[str]) -> list[Spec]:

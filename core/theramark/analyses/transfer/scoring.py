@@ -71,11 +71,11 @@ def _scores(
     held = predicted_elsewhere(cohort, predicted, parameters.seed)
     scores = pd.DataFrame(with_interval("spearman", spearman(held), refitted=False), cohort.drugs)
     scores = scores.assign(concordance=concordance(held), r2=r2_apart_from_level(held).values)
-    if drugs := [drug for drug in cohort.drugs if drug in means]:
+    if drugs := [drug for drug in cohort.drugs if drug in means and screens.knows_tissues]:
         alone = predicted_elsewhere(cohort.of_drugs(drugs), means, parameters.seed)
         scores.loc[drugs, "tissue_spearman"] = spearman(alone).values
         scores.loc[drugs, "tissue_r2"] = r2_apart_from_level(alone).values
-    for null in nulls_for(screens.target):
+    for null in nulls_for(screens.target) if screens.knows_tissues else (FREE,):
         tallies = unrefitted_tests(held, null, parameters.permutations, ENOUGH_HITS, meter)
         tests = pd.DataFrame(list(tallies), cohort.drugs).drop(columns="hits")
         scores = scores.join(tests.rename(columns=TEST_COLUMNS[null]))

@@ -16,10 +16,11 @@ from theramark.analyses.transfer.training import (
     shared_features,
 )
 from theramark.errors import InputError
+from theramark.evaluation.cohort import FEWEST_PATIENTS
 from theramark.evaluation.prediction import is_joint
 from theramark.measure import Measure
 from theramark.methods.models.catalogue import MODELS
-from theramark.panel import Panel
+from theramark.panel import UNKNOWN_TISSUE, Panel
 from theramark.runs.analysis import Scope
 from theramark.runs.inputs import Attachments
 from theramark.runs.names import chosen_drugs, chosen_names
@@ -101,6 +102,17 @@ class ScreenPair:
     @property
     def trains(self) -> bool:
         return self.stored is None or self.parameters.refit or self.parameters.leave_out
+
+    @cached_property
+    def knows_tissues(self) -> bool:
+        """Of most lines that a verdict rests on. Shuffling the rest as one rules no tissue out."""
+        is_known = self.target.tissues != UNKNOWN_TISSUE
+        for coverage in self.coverages:
+            unseen = coverage.seen.index[~coverage.seen]
+            judged = unseen if len(unseen) >= FEWEST_PATIENTS else coverage.seen.index
+            if is_known[judged].mean() < 0.5:
+                return False
+        return True
 
     @property
     def drugs_learned(self) -> list[str]:

@@ -24,7 +24,6 @@ from theramark.pages import paragraph as say
 from theramark.pages import verdicts
 from theramark.pages.measures import Measures, stored_measures
 from theramark.pages.verdicts import FAR_OFF, TISSUE_HIGHER, TOO_FEW_SHUFFLES, some_of
-from theramark.panel import UNKNOWN_TISSUE
 from theramark.readers.names.drugs import BUILT_IN
 from theramark.stored_models.alignment_text import how_scaled, unknown_notes
 from theramark.tables import Tables
@@ -169,10 +168,10 @@ def protocol(screens: ScreenPair, scores: pd.DataFrame) -> pd.DataFrame:
         )
     elif screens.stored:
         methods.append("The models were stored ones, and were not trained again.")
-    if (screens.target.tissues == UNKNOWN_TISSUE).all():
-        notes.append(
-            Caveat("The target gives no tissues, so tissue alone may be what carries over.")
-        )
+    if not screens.knows_tissues:
+        lack = "The target gives no tissues for most of these lines"
+        way_out = "Add a cell-line table to it."
+        notes.append(Caveat(f"{lack}, so tissue alone may be what carries over. {way_out}"))
     rate = f"Drugs count as predicted at a false discovery rate of {FALSE_DISCOVERY_RATE:.0%}"
     if len(tested := scores.dropna(subset="p_value")):
         methods.append(

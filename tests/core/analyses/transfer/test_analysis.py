@@ -82,6 +82,13 @@ def test_tissue_alone_transfers_but_not_beyond_tissue():
         result = run(panel.only(LINES[::2]), panel.only(LINES[1::2]), model=model)
         assert result.verdict.endswith("predicts 3 of 3 drugs, but not clearly beyond tissue.")
 
+    # Only the lines that training has too get a tissue, and the unseen ones none.
+    result = run(panel.only(LINES[::2]), replace(panel, samples=pd.DataFrame()), model="pls")
+    assert result.verdict.endswith("predicts 3 of 3 drugs.")
+    assert set(result["scores"]["verdict"]) == {"Predictable; tissue not ruled out"}
+    assert result["scores"]["tissue_spearman"].isna().all()
+    assert any("gives no tissues" in caveat for caveat in result.page().caveats)
+
 
 def test_other_spellings_synonyms_and_patients_count_as_seen():
     # L080 is a patient's second line by the training samples, and L081 by the target's.

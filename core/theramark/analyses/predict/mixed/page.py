@@ -147,7 +147,7 @@ def _markers_section(
     bars = inclusion_chart(drug, markers, links, kinds, findings.words, row["n"])
     blocks: list[Chart | Listing] = [bars]
     if lines["value"].notna().any():
-        blocks.append(marker_chart(findings, drug, layer, feature, lines.dropna(subset="value")))
+        blocks.append(marker_chart(findings, drug, layer, feature, lines))
     else:
         sentence += f" The run keeps the values of the clearest markers only, and not of {feature}."
     blocks += [markers_listing(markers, links), listed_lines(findings, drug, lines, layer, feature)]

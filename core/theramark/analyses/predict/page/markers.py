@@ -71,9 +71,7 @@ def markers_section(
         Chart("top-markers", title, caption, figure, top, True, basis=basis)
     ]
     if lines["value"].notna().any():
-        blocks.append(
-            marker_chart(findings, focus.drug, focus.layer, feature, lines.dropna(subset="value"))
-        )
+        blocks.append(marker_chart(findings, focus.drug, focus.layer, feature, lines))
     else:
         text += f" The run holds no values of {feature} for these lines: it keeps only top markers."
     control = Control.of("feature", "Feature", features, [feature])
@@ -119,9 +117,9 @@ def marker_chart(
         caption += " Tissue is not taken out here, so some of the trend may be tissue."
     measure, response = of_layer(findings.measures, layer), findings.response
     figure = marker_figure(lines, feature, measure, response, kind=kind)
-    title, data = f"{feature} and {drug}", lines.drop(columns="predicted")
+    title, data = f"{feature} and {drug}", lines.dropna(subset="value").drop(columns="predicted")
     holds = marker_holds(layer)
-    basis = f"{drug}, {n_is(len(lines))} {NO_TEST}"
+    basis = f"{drug}, {n_is(len(data))} {NO_TEST}"
     chart = Chart("marker", title, caption, figure, data, True, holds=holds, basis=basis)
     return replace(chart, measured=Measured(drug), headings={"value": feature})
 
