@@ -120,7 +120,7 @@ def measure(app, data, people):
         for _ in range(2):
             list(pool.map(open_each_page, browsers[:8]))
         # Its shuffles outlast the browsing.
-        run = app.client.start(site.panel, model="paper", layers=["expression"], early_stop=False)
+        run = app.client.start(site.panel, model="pls", layers=["expression"], early_stop=False)
         app.client.wait(lambda: app.client.status(run)["state"] == "running")
         visits = pool.map(lambda number: browse(site, browsers[number], number), range(people))
         loaded = pd.DataFrame([visit for own in visits for visit in own])
