@@ -1,7 +1,7 @@
 """Shuffles that respect patients and tissues, and what they score."""
 
 import math
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from functools import partial
 from typing import NamedTuple
 
@@ -9,13 +9,14 @@ import numpy as np
 import pandas as pd
 
 from theramark.arrays import BoolArray, FloatArray, IntArray
+from theramark.evaluation.cohort import has_layers
 from theramark.evaluation.held_out import HeldOut
 from theramark.evaluation.prediction import CrossValidation
 from theramark.evaluation.scores import TIED, tested_score
 from theramark.evaluation.significance import permutation_p_values
 from theramark.methods.progress import Progress
 from theramark.methods.ranks import spearman, unit_ranks
-from theramark.panel import Panel
+from theramark.panel import UNKNOWN_TISSUE, Panel
 from theramark.runs.analysis import seeded_rng
 
 # The two nulls: responses are shuffled across all lines, or within each tissue.
@@ -64,8 +65,15 @@ class Shuffler:
         rng.bit_generator.advance(count * self._patients)
 
 
-def nulls_for(panel: Panel) -> tuple[str, ...]:
+def most_are_known(tissues: "pd.Series[str]") -> bool:
+    """Lines without a tissue are shuffled as one, which rules no tissue out among them."""
+    return bool(2 * (tissues == UNKNOWN_TISSUE).sum() <= len(tissues))
+
+
+def nulls_for(panel: Panel, layers: Sequence[str] = ()) -> tuple[str, ...]:
     """Shuffles within tissue too, if there are several and they leave enough for a test."""
+    if not most_are_known(panel.tissues[has_layers(panel, layers, "any")]):
+        return (FREE,)
     tissues = pd.factorize(panel.tissues)[0]
     within = Shuffler(np.asarray(panel.patients), tissues, WITHIN_TISSUE)
     can_test = np.ptp(tissues) and within.has_orders(_FEWEST_ORDERS)

@@ -81,7 +81,7 @@ class Predict(Borrowing[PredictParameters]):
         else:
             cohorts = {layer: select(panel, drugs, [layer]) for layer in layers}
             cohorts = cohorts or {NO_LAYER: select(panel, drugs, [])}
-        nulls = nulls_for(panel) if layers and not parameters.by_tissue else (FREE,)
+        nulls = nulls_for(panel, layers) if layers and not parameters.by_tissue else (FREE,)
         for tissue, members in _tissues(panel, parameters).items():
             kept = _most_variable(panel, drugs, members, parameters.most_variable)
             for layer, cohort in cohorts.items():

@@ -9,6 +9,7 @@ from theramark.analyses.predict.parameters import PredictParameters
 from theramark.analyses.predict.tables import NO_LAYER
 from theramark.evaluation.prediction import is_joint
 from theramark.evaluation.protocol import stored_methods, stored_notes
+from theramark.evaluation.shuffles import most_are_known
 from theramark.evaluation.verdicts import MAYBE_TISSUE, UNTESTED
 from theramark.methods.models.catalogue import MODELS
 from theramark.pages import paragraph as say
@@ -174,6 +175,12 @@ def tissue_notes(findings: Findings, models: pd.DataFrame) -> Iterator[str]:
         yield Caveat(
             "No cell line has a tissue, so tissue could not be ruled out as the cause. "
             'To test that, add a cell-line table with a "tissue" column.'
+        )
+        return
+    if findings.tissue_untestable and not most_are_known(findings.line_tissues):
+        yield Caveat(
+            "Most cell lines have no tissue, so nothing can be tested beyond tissue. "
+            "Add theirs to the cell-line table."
         )
         return
     if findings.tissue_untestable:

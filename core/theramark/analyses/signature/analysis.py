@@ -62,7 +62,7 @@ class Signature(Evaluating[SignatureParameters]):
                 final_rows=_terms,
                 most_markers=parameters.most_markers,
                 near_best=parameters.near_best,
-                nulls=nulls_for(panel),
+                nulls=nulls_for(panel, parameters.layers_read(panel)),
                 shuffles=max(_FEWEST_SHUFFLES, _SHUFFLES_PER_DRUG * len(cohort.drugs)),
             )
 

@@ -18,9 +18,10 @@ from theramark.analyses.transfer.training import (
 from theramark.errors import InputError
 from theramark.evaluation.cohort import FEWEST_PATIENTS
 from theramark.evaluation.prediction import is_joint
+from theramark.evaluation.shuffles import most_are_known
 from theramark.measure import Measure
 from theramark.methods.models.catalogue import MODELS
-from theramark.panel import UNKNOWN_TISSUE, Panel
+from theramark.panel import Panel
 from theramark.runs.analysis import Scope
 from theramark.runs.inputs import Attachments
 from theramark.runs.names import chosen_drugs, chosen_names
@@ -105,14 +106,13 @@ class ScreenPair:
 
     @cached_property
     def knows_tissues(self) -> bool:
-        """Of most lines that a verdict rests on. Shuffling the rest as one rules no tissue out."""
-        is_known = self.target.tissues != UNKNOWN_TISSUE
+        """Of most of the lines that each verdict rests on."""
         for coverage in self.coverages:
             unseen = coverage.seen.index[~coverage.seen]
             judged = unseen if len(unseen) >= FEWEST_PATIENTS else coverage.seen.index
-            if is_known[judged].mean() < 0.5:
+            if not most_are_known(self.target.tissues[judged]):
                 return False
-        return True
+        return most_are_known(self.target.tissues)
 
     @property
     def drugs_learned(self) -> list[str]:

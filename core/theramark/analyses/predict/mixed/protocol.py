@@ -39,9 +39,10 @@ def mixed_protocol(
     panel: Panel, parameters: PredictParameters, borrowed: Borrowed | None
 ) -> pd.DataFrame:
     names = covariate_names(panel, parameters.covariates)
-    within = not parameters.by_tissue and WITHIN_TISSUE in nulls_for(panel)
+    layers = list(panel.layers) if borrowed else parameters.layers_read(panel)
+    within = not parameters.by_tissue and WITHIN_TISSUE in nulls_for(panel, layers)
     tissue = ["tissue"] * (panel.tissues.nunique() > 1 and not parameters.by_tissue)
-    choices = ["layers"] * (len(panel.layers if borrowed else parameters.layers_read(panel)) > 1)
+    choices = ["layers"] * (len(layers) > 1)
     choices += ["tissues"] * parameters.by_tissue
     methods = [
         _MODEL.format(", ".join(["an intercept", *tissue, *names])),
