@@ -7,22 +7,14 @@ import pandas as pd
 import psutil
 
 from benchmarks.features import jobs
-from benchmarks.features.interface import Interface
+from benchmarks.features.interface import WithPanels
 from benchmarks.features.screens import HIGHER_IS
 
 
-class Rest(Interface):
+class Rest(WithPanels):
     def __init__(self, screen, app, programs=()):
         super().__init__(screen, [psutil.Process(app.programs["web"].process.pid), *programs])
         self.app, self.client = app, app.client
-
-    def import_matrices(self):
-        with self.timed():
-            self.panel = self._upload("own")
-
-    def import_plates(self):
-        with self.timed():
-            self.plates = self._upload_plates()
 
     def run(self, kind):
         request = self.request_for(kind)
@@ -50,18 +42,6 @@ class Rest(Interface):
 
     def bundle(self):
         self._download(f"/api/runs/{self.result}/bundle.zip")
-
-    @cached_property
-    def panel(self):
-        return self._upload("own")
-
-    @cached_property
-    def other(self):
-        return self._upload("other")
-
-    @cached_property
-    def plates(self):
-        return self._upload_plates()
 
     @cached_property
     def result(self):
@@ -111,10 +91,10 @@ class Rest(Interface):
         tables = self.screen.tables(panel)
         return self.client.draft([(role, path.name, path.read_bytes()) for role, path in tables])
 
-    def _upload(self, panel):
+    def load(self, panel):
         return self.client.save(self._draft_of(panel), higher_is=HIGHER_IS)["id"]
 
-    def _upload_plates(self):
+    def load_plates(self):
         draft = self.client.call("POST", "/drafts", {})
         plates = [("files", (path.name, path.read_bytes())) for path in self.screen.plates]
         self.client.call("PUT", f"/drafts/{draft['id']}/files?role=response", files=plates)

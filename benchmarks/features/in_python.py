@@ -5,20 +5,12 @@ from tempfile import mkdtemp
 
 import theramark
 from benchmarks.features import jobs
-from benchmarks.features.interface import Interface
+from benchmarks.features.interface import WithPanels
 from benchmarks.features.screens import HIGHER_IS, LAYERS
 from theramark.pages.export import csv_bytes
 
 
-class Python(Interface):
-    def import_matrices(self):
-        with self.timed():
-            self.panel = self._read("own")
-
-    def import_plates(self):
-        with self.timed():
-            self.plates = self._read_plates()
-
+class Python(WithPanels):
     def run(self, kind):
         panel, second = self.plates if kind == "curves" else self.panel, jobs.second_input_of(kind)
         given = {second: self.other} if second else {}
@@ -64,27 +56,15 @@ class Python(Interface):
             result.save(mkdtemp(dir=self.screen.folder))
 
     @cached_property
-    def panel(self):
-        return self._read("own")
-
-    @cached_property
-    def other(self):
-        return self._read("other")
-
-    @cached_property
-    def plates(self):
-        return self._read_plates()
-
-    @cached_property
     def result(self):
         return self._run(jobs.SHARED_KIND)
 
-    def _read(self, panel):
+    def load(self, panel):
         files = {name: self.screen.file(name, panel) for name in ("response", "samples", "drugs")}
         layers = {name: self.screen.file(name, panel) for name in LAYERS}
         return theramark.read_panel(**files, layers=layers, higher_is=HIGHER_IS)
 
-    def _read_plates(self):
+    def load_plates(self):
         return theramark.read_panel(self.screen.plates, plate_map=self.screen.plate_maps)
 
     def _run(self, kind, panel=None, **given):

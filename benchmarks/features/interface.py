@@ -3,6 +3,7 @@
 import os
 import time
 from contextlib import contextmanager, suppress
+from functools import cached_property
 from typing import NamedTuple
 
 import psutil
@@ -51,3 +52,27 @@ class Interface:
 
     import_matrices = import_plates = run = explore = _not_offered
     report = table = figure = share = bundle = _not_offered
+
+
+class WithPanels(Interface):
+    """One that keeps its panels between features. It makes them with `load` and `load_plates`."""
+
+    def import_matrices(self):
+        with self.timed():
+            self.panel = self.load("own")
+
+    def import_plates(self):
+        with self.timed():
+            self.plates = self.load_plates()
+
+    @cached_property
+    def panel(self):
+        return self.load("own")
+
+    @cached_property
+    def other(self):
+        return self.load("other")
+
+    @cached_property
+    def plates(self):
+        return self.load_plates()

@@ -225,10 +225,8 @@ def _extremes_section(panel: Panel, line: str, layer: str, name: str) -> Section
         table[column] *= panel.layers[layer].sign
     table = table.rename_axis("feature").reset_index()
     links = [feature_link(panel.layers[layer], feature) for feature in chosen.tolist()]
-    drawn = table.assign(link=links, label=list(map(short, chosen.tolist()))).head(
-        _DRAWN_EACH_END * 2
-    )
-    drawn = drawn.sort_values("z_panel", ascending=False)
+    drawn = table.assign(link=links, label=list(map(short, chosen.tolist())))
+    drawn = drawn.head(_DRAWN_EACH_END * 2).sort_values("z_panel", ascending=False)
     words = SCREEN_WORDS.get(panel.layers[layer].kind)
     most, least = (f"most {words.state}", f"least {words.state}") if words else _ENDS
     sides = {most: drawn[drawn["z_panel"] > 0], least: drawn[drawn["z_panel"] < 0][::-1]}

@@ -15,7 +15,7 @@ from theramark.explorer.lookup import features_of_gene, known_drug, known_featur
 from theramark.explorer.overview.page import overview_page
 from theramark.explorer.pair import pair_page
 from theramark.explorer.pathway import pathway_page
-from theramark.explorer.preparing import screened_once
+from theramark.methods.screening import screened
 from theramark.pages.curve_links import with_curve_links
 from theramark.pages.measures import measures_of, stated_page
 from theramark.pages.page import Page, View
@@ -41,7 +41,7 @@ def _page(name: str, context: Context, view: View) -> Page:
         raise InputError(
             "This panel has no drug responses to explore. Open a screen that has its layers."
         )
-    panel = screened_once(context.panel)
+    panel = screened(context.panel)
     page = _DRAW[name](replace(context, panel=panel), view)
     if panel.simulated:
         page = replace(page, notes=[Caveat("These data are simulated."), *page.notes])

@@ -1,21 +1,12 @@
 """What every page of a panel needs first. For a large one it takes seconds, so it is done ahead."""
 
 import threading
-from weakref import WeakKeyDictionary
 
 from theramark.explorer.summaries import per_panel
-from theramark.methods import screening
 from theramark.methods.association.general_sensitivity import general_sensitivity
+from theramark.methods.screening import screened
 from theramark.panel import Panel
 from theramark.runs.feature_names import gene_features
-
-_turns: WeakKeyDictionary[Panel, threading.Lock] = WeakKeyDictionary()
-
-
-def screened_once(panel: Panel) -> Panel:
-    """As `screened`, but readers who come at the same time wait for one of them to do it."""
-    with _turns.setdefault(panel, threading.Lock()):
-        return screening.screened(panel)
 
 
 def prepare_ahead(panel: Panel) -> None:
@@ -30,7 +21,7 @@ def _begin(panel: Panel) -> None:
 
 
 def _prepare(panel: Panel) -> None:
-    panel = screened_once(panel)
+    panel = screened(panel)
     # Looking for any name indexes all.
     gene_features(panel, "")
     general_sensitivity(panel)

@@ -23,8 +23,7 @@ class Lanes(types.Type):  # type: ignore[misc]
 
     `load(array, row)` and `store(array, row, lanes)` read a C-ordered array as rows with a column
     for each lane. `store` returns what it stored, and `prefetch(array, row)` asks memory for a row
-    ahead of its use. `zero()` is 0 in every lane, and
-    `larger(one, other)` takes floats.
+    ahead of its use. `zero()` is 0 in every lane, and `larger(one, other)` takes floats.
     """
 
     def __init__(self, register: ir.VectorType, count: int) -> None:

@@ -4,6 +4,7 @@ A wild value lies so far from all others that it would decide a correlation or a
 Near-copies lie far closer to each other than to any other line, as replicates and clones do.
 """
 
+import threading
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import NamedTuple
@@ -31,6 +32,7 @@ _STEP = 0.001
 # Fewer levels than this cannot show that two lines differ.
 _FEATURES_TO_SETTLE = 20
 _screened: WeakKeyDictionary[Panel, Panel] = WeakKeyDictionary()
+_turns: WeakKeyDictionary[Panel, threading.Lock] = WeakKeyDictionary()
 _findings: WeakKeyDictionary[Panel, Screening] = WeakKeyDictionary()
 
 # A line is judged against this neighbour, so up to as many copies of it are found.
@@ -51,8 +53,10 @@ def screened(panel: Panel) -> Panel:
     """The panel with its `screening`: no value is wild, and near-copies share a patient."""
     if panel.screening is not None:
         return panel
-    if panel not in _screened:
-        _screened[panel] = _screen(panel)
+    # Threads that come at the same time wait for one of them to do it.
+    with _turns.setdefault(panel, threading.Lock()):
+        if panel not in _screened:
+            _screened[panel] = _screen(panel)
     return _screened[panel]
 
 

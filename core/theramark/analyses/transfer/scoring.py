@@ -36,7 +36,8 @@ def score_model(screens: ScreenPair, aligned: Aligned, coverage: Coverage, meter
     # Lines that may be of one patient, going by either screen, are shuffled together.
     lines = pd.DataFrame({"tissue": target.tissues, "patient": screens.kinship.target.astype(str)})
     cohort = select(Panel(observed, target.higher_is, samples=lines), list(pairs), [])
-    by_tissue, parts = _tissue_alone(cohort, screens.parameters.seed), []
+    seed, parts = screens.parameters.seed, []
+    by_tissue = _tissue_alone(cohort, seed) if screens.knows_tissues else pd.DataFrame()
     for name, own in {UNSEEN: observed[~seen], ALL: observed}.items():
         tested = cohort.among(cohort.panel.response.index.isin(own.index))
         scores = _scores(screens, tested, predicted, by_tissue, meter).reindex(list(pairs))
@@ -71,7 +72,7 @@ def _scores(
     held = predicted_elsewhere(cohort, predicted, parameters.seed)
     scores = pd.DataFrame(with_interval("spearman", spearman(held), refitted=False), cohort.drugs)
     scores = scores.assign(concordance=concordance(held), r2=r2_apart_from_level(held).values)
-    if drugs := [drug for drug in cohort.drugs if drug in means and screens.knows_tissues]:
+    if drugs := [drug for drug in cohort.drugs if drug in means]:
         alone = predicted_elsewhere(cohort.of_drugs(drugs), means, parameters.seed)
         scores.loc[drugs, "tissue_spearman"] = spearman(alone).values
         scores.loc[drugs, "tissue_r2"] = r2_apart_from_level(alone).values

@@ -32,7 +32,7 @@ _CHECKED_BELOW, _RANKS_CHECKED_BELOW = 0.05, 0.01
 _MANY_RANKS, _MANY_TIES = 50, 0.2
 
 _SORTED_AT_ONCE = 128
-# A page waits for a whole layer. A run's blocks are smaller, and keep to their worker's core.
+# A page waits for a whole layer, so a wide one is shared among the cores.
 _ROWS_FOR_A_CORE = 7000
 _patient_numbers: WeakKeyDictionary[Panel, IntArray] = WeakKeyDictionary()
 
@@ -203,6 +203,7 @@ def sums_of(
     extra = read_only(np.empty((drugs, 0, lines)) if covariates is None else covariates)
     orders = features.orders if ranked else np.empty((0, 0), np.uint32)
     distinct = features.distinct if ranked else np.empty(0, bool)
+    response_orders = _sorting_orders(responses if ranked else responses[:, :0])
 
     def fill(positions: IntArray) -> None:
         pair_sums(
@@ -212,7 +213,7 @@ def sums_of(
             rows,
             positions,
             responses,
-            _sorting_orders(responses if ranked else responses[:, :0]),
+            response_orders,
             extra,
             design.by_tissue,
             design.tissues,

@@ -57,11 +57,12 @@ def layer_statistics(
         if not gaps.all():
             for name, values in responses.against(features, block).items():
                 part[name][:] = values.T
+        needs_pearson = gaps | (~binary & (method == "pearson"))
         pair_by_pair: list[tuple[Test, BoolArray, BoolArray]] = [
             ("spearman", everyone, gaps),
             ("spearman", apart, ~gaps),
-            ("pearson", apart, ~gaps),
-            ("pearson", everyone, gaps | (~binary & (method == "pearson"))),
+            ("pearson", apart, ~needs_pearson),
+            ("pearson", everyone, needs_pearson),
             ("welch", everyone, binary),
         ]
         for test, drugs, taken in pair_by_pair:
